@@ -1,0 +1,68 @@
+//! Binary search where some probes cannot be judged.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::Verdict;
+
+/// How many cuts are tried between two that could not be judged, before the range is accepted as it is.
+const PATIENCE: usize = 8;
+
+/// Cut `n` leaves the first `n` steps on. The cut that leaves all on is known to be bad.
+pub struct Interval {
+    /// The total weight of the steps before each cut.
+    weight_before: Vec<usize>,
+    good: Option<usize>,
+    bad: usize,
+    unknown: BTreeSet<usize>,
+    tried_between_unknowns: usize,
+}
+
+impl Interval {
+    /// A step's weight says how likely it is to be the one.
+    pub fn new(weights: impl Iterator<Item = usize>) -> Self {
+        let mut weight_before = vec![0];
+        weights.for_each(|weight| weight_before.push(weight_before[weight_before.len() - 1] + weight));
+        let bad = weight_before.len() - 1;
+        Self { weight_before, good: None, bad, unknown: BTreeSet::new(), tried_between_unknowns: 0 }
+    }
+
+    pub fn suspects(&self) -> Range<usize> {
+        self.good.unwrap_or(0)..self.bad
+    }
+
+    pub fn next_cut(&mut self) -> Option<usize> {
+        let Range { start, end } = self.suspects();
+        if start == end {
+            return None;
+        }
+        if self.good.is_none() && !self.unknown.contains(&0) {
+            return Some(0);
+        }
+        let mut tried = vec![start];
+        tried.extend(self.unknown.range(start + 1..end));
+        tried.push(end);
+        let gaps: Vec<_> = tried.windows(2).map(|pair| pair[0]..pair[1]).collect();
+        let has_room = |gap: &&Range<usize>| gap.len() > 1;
+        // Cuts that cannot be judged come in runs, so the gaps outside them are the ones that pay.
+        let outer = [gaps.last(), gaps.first()].into_iter().flatten().find(has_room);
+        let gap = match outer {
+            Some(gap) => gap,
+            None if self.tried_between_unknowns < PATIENCE => {
+                self.tried_between_unknowns += 1;
+                gaps.iter().filter(has_room).max_by_key(|gap| gap.len())?
+            }
+            None => return None,
+        };
+        let middle = self.weight_before[gap.start] + self.weight_before[gap.end];
+        (gap.start + 1..gap.end).min_by_key(|&cut| (2 * self.weight_before[cut]).abs_diff(middle))
+    }
+
+    pub fn learn(&mut self, cut: usize, verdict: Verdict) {
+        match verdict {
+            Verdict::Good => self.good = Some(cut),
+            Verdict::Bad => self.bad = cut,
+            Verdict::Unknown => drop(self.unknown.insert(cut)),
+        }
+    }
+}

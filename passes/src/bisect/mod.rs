@@ -1,0 +1,247 @@
+//! The search for the steps whose skipping makes a fault go away.
+//!
+//! It halves the passes, then the combines, by turning off all from some moment on. What that finds is only a guess,
+//! since a cut turns off much more than one step. So a guess counts once the result is good with that one step off.
+//! Where it is still bad, the step stays off and the search goes on, and in the end every needless step is dropped.
+//!
+//! The search is a pure function of its oracle's answers. To resume it, or to undo a mark, run it again.
+
+mod interval;
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Compilation, Tick, Toggles};
+use interval::Interval;
+
+/// The search gives up on a fault that needs more steps off than this.
+const MOST_CULPRITS: usize = 24;
+/// A range that cuts cannot narrow is tried step by step when it is no longer than this.
+const MOST_TRIED_SINGLY: usize = 8;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Good,
+    Bad,
+    Unknown,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Good => "good",
+            Self::Bad => "bad",
+            Self::Unknown => "cannot tell",
+        }
+    }
+}
+
+/// A step that did something and can be turned off.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Candidate {
+    pub id: String,
+    pub tick: Tick,
+    pub role: Role,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Pass,
+    /// Instruction selection or a combiner, where one combine is a narrower answer than the pass.
+    PassWithCombines,
+    Combine,
+}
+
+impl Candidate {
+    pub fn all_in(compilation: &Compilation) -> Vec<Self> {
+        let applied = compilation.steps().filter(|step| {
+            let ending = step.ending();
+            ending.optional && !ending.skipped && (ending.changed || ending.failed)
+        });
+        let candidates = applied.map(|step| {
+            let role = match step.kind() {
+                kind if kind.is_combine() => Role::Combine,
+                _ if step.descendants().any(|inner| inner.kind().is_combine()) => Role::PassWithCombines,
+                _ => Role::Pass,
+            };
+            Self { id: step.id(), tick: step.tick(), role }
+        });
+        candidates.collect()
+    }
+}
+
+pub trait Oracle {
+    /// Why there is no answer: an error, or a question that a person has yet to answer.
+    type Stop;
+
+    /// The candidates of the compilation with these steps off, in order.
+    fn candidates(&mut self, skips: &BTreeSet<String>) -> Result<Vec<Candidate>, Self::Stop>;
+
+    fn verdict(&mut self, toggles: &Toggles) -> Result<Verdict, Self::Stop>;
+
+    /// Hears which steps are still under suspicion. None are, once a cure is known.
+    fn narrowed(&mut self, suspects: &[Candidate]);
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finding {
+    NothingWrong,
+    /// The result is good with all of these steps off, and not good with any one of them back on.
+    Culprits(Vec<String>),
+    /// The fault appears within these steps, but the probes between them could not be judged.
+    Range {
+        first: String,
+        last: String,
+    },
+    /// It is still bad with every optional pass off, and with every combine off.
+    NotOptional,
+    /// The compilation as it stands could not be judged.
+    CannotJudge,
+    /// It is still bad after the search has turned off as many steps as it will.
+    TooMany,
+}
+
+/// Searches among the steps that are left when those in `skips` are off.
+pub fn search<O: Oracle>(oracle: &mut O, skips: &BTreeSet<String>) -> Result<Finding, O::Stop> {
+    let mut search = Search { oracle, given: skips, culprits: Vec::new() };
+    match search.verdict_with(&[])? {
+        Verdict::Good => return Ok(Finding::NothingWrong),
+        Verdict::Unknown => return Ok(Finding::CannotJudge),
+        Verdict::Bad => {}
+    }
+    while search.culprits.len() < MOST_CULPRITS {
+        match search.round()? {
+            Round::Cured(id) => {
+                search.culprits.push(id);
+                return search.minimize().map(Finding::Culprits);
+            }
+            Round::StillBad(id) => search.culprits.push(id),
+            Round::Stuck(finding) => return Ok(finding),
+        }
+    }
+    Ok(Finding::TooMany)
+}
+
+struct Search<'a, O> {
+    oracle: &'a mut O,
+    given: &'a BTreeSet<String>,
+    culprits: Vec<String>,
+}
+
+/// What came of turning off one more step.
+enum Round {
+    Cured(String),
+    StillBad(String),
+    Stuck(Finding),
+}
+
+impl<O: Oracle> Search<'_, O> {
+    fn round(&mut self) -> Result<Round, O::Stop> {
+        let skips = self.skips(&self.culprits);
+        let (combines, passes): (Vec<_>, Vec<_>) =
+            self.oracle.candidates(&skips)?.into_iter().partition(|candidate| candidate.role == Role::Combine);
+
+        let base = Toggles::skipping(skips);
+        let suspects = self.narrow(&passes, |from| Toggles { passes_off_from: Some(from), ..base.clone() })?;
+        let holds_combines = suspects.iter().any(|pass| pass.role == Role::PassWithCombines);
+        let by_pass = if holds_combines { None } else { Some(self.confirm(suspects)?) };
+        if let Some(cured @ Round::Cured(_)) = by_pass {
+            return Ok(cured);
+        }
+
+        // Later passes stay off, or a second fault in one of them would hide the combine.
+        let last = suspects.last().filter(|_| holds_combines);
+        let later = last.and_then(|last| passes.iter().map(|pass| pass.tick).find(|&tick| tick > last.tick));
+        let base = Toggles { passes_off_from: later, ..base };
+        let combines = &combines[..combines.partition_point(|combine| !base.passes_are_off_at(combine.tick))];
+        let combines = self.narrow(combines, |from| Toggles { combines_off_from: Some(from), ..base.clone() })?;
+        let by_combine = self.confirm(combines)?;
+        Ok(match (by_pass, by_combine) {
+            (_, cured @ Round::Cured(_)) => cured,
+            (Some(by_pass), by_combine) => by_pass.or(by_combine),
+            (None, by_combine @ Round::StillBad(_)) => by_combine,
+            (None, by_combine) => self.confirm(suspects)?.or(by_combine),
+        })
+    }
+
+    /// The fewest consecutive candidates within which the result turns bad. None when it is bad without any of them.
+    fn narrow<'c>(
+        &mut self,
+        candidates: &'c [Candidate],
+        cut: impl Fn(Tick) -> Toggles,
+    ) -> Result<&'c [Candidate], O::Stop> {
+        // Most faults are in instruction selection, so the first cuts go around it.
+        let holders = candidates.iter().filter(|candidate| candidate.role == Role::PassWithCombines).count();
+        let weight = |candidate: &Candidate| match candidate.role {
+            Role::PassWithCombines => candidates.len() / holders,
+            _ => 1,
+        };
+        let mut interval = Interval::new(candidates.iter().map(weight));
+        while let Some(position) = interval.next_cut() {
+            self.oracle.narrowed(&candidates[interval.suspects()]);
+            interval.learn(position, self.oracle.verdict(&cut(candidates[position].tick))?);
+        }
+        Ok(&candidates[interval.suspects()])
+    }
+
+    /// Turns off each suspect alone.
+    fn confirm(&mut self, suspects: &[Candidate]) -> Result<Round, O::Stop> {
+        let (Some(first), Some(last)) = (suspects.first(), suspects.last()) else {
+            return Ok(Round::Stuck(Finding::NotOptional));
+        };
+        let tried = if suspects.len() <= MOST_TRIED_SINGLY { suspects } else { &[] };
+        for suspect in tried {
+            self.oracle.narrowed(std::slice::from_ref(suspect));
+            let off = [self.culprits.as_slice(), std::slice::from_ref(&suspect.id)].concat();
+            match self.verdict_with(&off)? {
+                Verdict::Good => return Ok(Round::Cured(suspect.id.clone())),
+                Verdict::Bad if suspects.len() == 1 => return Ok(Round::StillBad(suspect.id.clone())),
+                _ => {}
+            }
+        }
+        Ok(Round::Stuck(Finding::Range { first: first.id.clone(), last: last.id.clone() }))
+    }
+
+    fn minimize(&mut self) -> Result<Vec<String>, O::Stop> {
+        self.oracle.narrowed(&[]);
+        let mut needed = self.culprits.clone();
+        let mut index = 0;
+        while index < needed.len() {
+            let mut fewer = needed.clone();
+            fewer.remove(index);
+            if !fewer.is_empty() && self.verdict_with(&fewer)? == Verdict::Good {
+                (needed, index) = (fewer, 0);
+            } else {
+                index += 1;
+            }
+        }
+        Ok(needed)
+    }
+
+    fn verdict_with(&mut self, off: &[String]) -> Result<Verdict, O::Stop> {
+        self.oracle.verdict(&Toggles::skipping(self.skips(off)))
+    }
+
+    fn skips(&self, off: &[String]) -> BTreeSet<String> {
+        self.given.iter().chain(off).cloned().collect()
+    }
+}
+
+impl Round {
+    /// The more useful of two results, and this one in a tie.
+    fn or(self, other: Self) -> Self {
+        let worth = |round: &Self| match round {
+            Self::Cured(_) => 3,
+            Self::StillBad(_) => 2,
+            Self::Stuck(Finding::Range { .. }) => 1,
+            Self::Stuck(_) => 0,
+        };
+        if worth(&other) > worth(&self) { other } else { self }
+    }
+}
+
+#[cfg(test)]
+mod tests;

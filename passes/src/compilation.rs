@@ -1,0 +1,250 @@
+//! The steps of one compilation, put together from the records that a worker streams out.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::dag::{EditLog, Edits, History};
+use crate::{Ending, Pass, Phase, Rewrite, Step, StepKind, Subject, Tick};
+
+/// One piece of news from a compilation. Steps nest: a `Begin` opens a step inside those that are still open.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Record {
+    Begin(Step),
+    /// Changes to the DAG of the latest `build` phase. They belong to every open step.
+    Edits(Edits),
+    End(Ending),
+}
+
+/// A step's position in the order in which steps began.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StepIndex(pub u32);
+
+#[derive(Debug, Default)]
+pub struct Compilation {
+    entries: Vec<Entry>,
+    open: Vec<StepIndex>,
+    dags: Vec<EditLog>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    step: Step,
+    ending: Option<Ending>,
+    parent: Option<StepIndex>,
+    /// How many steps lie inside this one, once it has ended.
+    descendants: u32,
+    dag: Option<DagSpan>,
+}
+
+/// The part of one DAG's log that a step wrote.
+#[derive(Debug)]
+struct DagSpan {
+    dag: u32,
+    edits: Range<usize>,
+}
+
+impl Compilation {
+    pub fn add(&mut self, record: Record) {
+        match record {
+            Record::Begin(step) => self.begin(step),
+            Record::Edits(edits) => {
+                if let Some(log) = self.dags.last_mut() {
+                    log.append(&edits);
+                }
+            }
+            Record::End(ending) => self.end(ending),
+        }
+    }
+
+    /// Ends the steps that were under way when the compiler died.
+    pub fn fail_open_steps(&mut self) {
+        while !self.open.is_empty() {
+            self.end(Ending { failed: true, ..Ending::default() });
+        }
+    }
+
+    fn begin(&mut self, step: Step) {
+        let has_dag = match &step.subject {
+            Subject::Phase { phase, .. } => {
+                if *phase == Phase::Build {
+                    self.dags.push(EditLog::default());
+                }
+                true
+            }
+            Subject::Rewrite(rewrite) => rewrite.kind != StepKind::GiselCombine,
+            Subject::Pass(_) | Subject::Emit => false,
+        };
+        let dag = self
+            .dags
+            .last()
+            .filter(|_| has_dag)
+            .map(|log| DagSpan { dag: self.dags.len() as u32 - 1, edits: log.position()..log.position() });
+        let parent = self.open.last().copied();
+        self.open.push(StepIndex(self.entries.len() as u32));
+        self.entries.push(Entry { step, ending: None, parent, descendants: 0, dag });
+    }
+
+    fn end(&mut self, ending: Ending) {
+        let Some(index) = self.open.pop() else { return };
+        let descendants = self.entries.len() as u32 - index.0 - 1;
+        let entry = &mut self.entries[index.0 as usize];
+        entry.ending = Some(ending);
+        entry.descendants = descendants;
+        if let Some(span) = &mut entry.dag {
+            span.edits.end = self.dags[span.dag as usize].position();
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub fn get(&self, index: StepIndex) -> Option<StepRef<'_>> {
+        self.entries.get(index.0 as usize).map(|entry| StepRef { compilation: self, index, entry })
+    }
+
+    /// Every step, each before the steps inside it.
+    pub fn steps(&self) -> impl DoubleEndedIterator<Item = StepRef<'_>> + ExactSizeIterator {
+        self.entries.iter().enumerate().map(|(index, entry)| StepRef {
+            compilation: self,
+            index: StepIndex(index as u32),
+            entry,
+        })
+    }
+
+    /// The innermost step that is under way.
+    pub fn current(&self) -> Option<StepRef<'_>> {
+        self.get(*self.open.last()?)
+    }
+
+    pub fn find(&self, id: &str) -> Option<StepRef<'_>> {
+        self.find_nearest(id).filter(|step| step.id() == id)
+    }
+
+    /// The step with this id or, when there is none, the innermost one that it would lie in.
+    pub fn find_nearest(&self, id: &str) -> Option<StepRef<'_>> {
+        let (mut nearest, mut rest) = (None, id);
+        let (mut next, mut end) = (0, self.entries.len() as u32);
+        while next < end {
+            let step = self.get(StepIndex(next))?;
+            match rest.strip_prefix(step.place()) {
+                Some("") => return Some(step),
+                Some(inner) if inner.starts_with('/') => {
+                    (nearest, rest) = (Some(step), &inner[1..]);
+                    (next, end) = (next + 1, step.end().0);
+                }
+                _ => next = step.end().0,
+            }
+        }
+        nearest
+    }
+}
+
+/// A step, with the compilation that gives it its context.
+#[derive(Clone, Copy)]
+pub struct StepRef<'a> {
+    compilation: &'a Compilation,
+    entry: &'a Entry,
+    pub index: StepIndex,
+}
+
+impl<'a> StepRef<'a> {
+    /// The name that stays with this step when other steps are turned off.
+    pub fn id(self) -> String {
+        match self.parent() {
+            Some(parent) => parent.id() + "/" + self.place(),
+            None => self.place().to_owned(),
+        }
+    }
+
+    pub fn place(self) -> &'a str {
+        &self.entry.step.place
+    }
+
+    pub fn tick(self) -> Tick {
+        self.entry.step.tick
+    }
+
+    pub fn subject(self) -> &'a Subject {
+        &self.entry.step.subject
+    }
+
+    pub fn has_ended(self) -> bool {
+        self.entry.ending.is_some()
+    }
+
+    /// How the step ended. All is false while it is under way.
+    pub fn ending(self) -> Ending {
+        self.entry.ending.unwrap_or_default()
+    }
+
+    pub fn kind(self) -> StepKind {
+        match self.subject() {
+            Subject::Pass(pass) if pass.machine => StepKind::MachinePass,
+            Subject::Pass(_) => StepKind::IrPass,
+            Subject::Phase { .. } => StepKind::DagPhase,
+            Subject::Rewrite(rewrite) => rewrite.kind,
+            Subject::Emit => StepKind::Emit,
+        }
+    }
+
+    pub fn parent(self) -> Option<StepRef<'a>> {
+        self.compilation.get(self.entry.parent?)
+    }
+
+    /// This step, and then each step that it lies in.
+    pub fn lineage(self) -> impl Iterator<Item = StepRef<'a>> {
+        std::iter::successors(Some(self), |step| step.parent())
+    }
+
+    /// The first step after this one that is not inside it.
+    pub fn end(self) -> StepIndex {
+        let all = self.compilation.entries.len() as u32;
+        StepIndex(if self.has_ended() { self.index.0 + 1 + self.entry.descendants } else { all })
+    }
+
+    /// The steps inside this one, at any depth.
+    pub fn descendants(self) -> impl Iterator<Item = StepRef<'a>> {
+        (self.index.0 + 1..self.end().0).filter_map(move |index| self.compilation.get(StepIndex(index)))
+    }
+
+    /// The pass that this step is, or is part of.
+    pub fn pass(self) -> Option<&'a Pass> {
+        self.lineage().find_map(|step| match step.subject() {
+            Subject::Pass(pass) => Some(pass),
+            _ => None,
+        })
+    }
+
+    pub fn function(self) -> Option<&'a str> {
+        self.pass()?.function.as_deref()
+    }
+
+    /// The block and the phase of the DAG that this step works on.
+    pub fn phase(self) -> Option<(&'a str, Phase)> {
+        self.lineage().find_map(|step| match step.subject() {
+            Subject::Phase { block, phase } => Some((block.as_str(), *phase)),
+            _ => None,
+        })
+    }
+
+    pub fn rewrite(self) -> Option<&'a Rewrite> {
+        match self.subject() {
+            Subject::Rewrite(rewrite) => Some(rewrite),
+            _ => None,
+        }
+    }
+
+    /// Leads to the DAG as it stood before this step and after it.
+    pub fn dag(self) -> Option<History> {
+        let span = self.entry.dag.as_ref()?;
+        let log = &self.compilation.dags[span.dag as usize];
+        let end = if self.has_ended() { span.edits.end } else { log.position() };
+        Some(log.history(span.edits.start..end))
+    }
+}

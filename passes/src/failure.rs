@@ -1,0 +1,115 @@
+//! How and where LLVM gave up.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Name;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// LLVM's own words, where it had any.
+    pub message: String,
+    /// The id of the innermost step that was under way.
+    pub step: Option<String>,
+    pub pass: Option<Name>,
+    pub function: Option<Name>,
+    /// The node or instruction that LLVM was working on.
+    pub node: Option<String>,
+    /// LLVM's functions, innermost first.
+    pub stack: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FailureKind {
+    /// LLVM reported an error.
+    Error,
+    /// The process got a fatal signal.
+    Signal,
+    /// The compilation ran past a limit on its time or its steps.
+    Limit,
+    /// gcndbg could not watch this LLVM.
+    Tap,
+}
+
+impl Failure {
+    /// A failure whose place is not known.
+    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), step: None, pass: None, function: None, node: None, stack: Vec::new() }
+    }
+
+    /// Whether this is the same fault, although other toggles gave its nodes other numbers and operands.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.kind == other.kind
+            && self.pass == other.pass
+            && self.function == other.function
+            && match self.kind {
+                FailureKind::Error | FailureKind::Tap => gist(&self.message) == gist(&other.message),
+                FailureKind::Signal => self.message == other.message && self.stack.first() == other.stack.first(),
+                // A loop is interrupted anywhere.
+                FailureKind::Limit => true,
+            }
+    }
+}
+
+/// The first line of a message without its numbers and, where it prints a node, without what follows the opcode.
+fn gist(message: &str) -> String {
+    let line = message.lines().next().unwrap_or_default();
+    let end = line.find(" = ").map_or(line.len(), |equals| {
+        let opcode = equals + " = ".len();
+        line[opcode..].find([' ', '<']).map_or(line.len(), |length| opcode + length)
+    });
+    let is_number = |word: &&str| word.trim_start_matches(['t', '%']).starts_with(|first: char| first.is_ascii_digit());
+    line[..end].split([' ', ':']).filter(|word| !is_number(word)).collect::<Vec<_>>().join(" ")
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // LLVM's message may go on for pages, so the place comes right after its first line.
+        let mut lines = self.message.trim_end().lines();
+        write!(f, "{}", lines.next().unwrap_or_default())?;
+        let places =
+            [("pass", self.pass.as_deref()), ("function", self.function.as_deref()), ("node", self.node.as_deref())];
+        for (what, name) in places {
+            if let Some(name) = name {
+                write!(f, "\n  in {what} {name}")?;
+            }
+        }
+        self.stack.iter().try_for_each(|function| write!(f, "\n  at {function}"))?;
+        lines.try_for_each(|line| write!(f, "\n{line}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn error(message: &str) -> Failure {
+        Failure::new(FailureKind::Error, message)
+    }
+
+    #[test]
+    fn node_numbers_and_operands_do_not_make_another_failure() {
+        let first = error("Cannot select: t12: i64 = AMDGPUISD::BFE_U32 t3, Constant:i32<4>\n  t3: i64 = load");
+        let second = error("Cannot select: 0x55d0c8: i64 = AMDGPUISD::BFE_U32 # D:1 0x55d1f0, 0x55d200");
+        assert!(first.is_same_as(&second));
+    }
+
+    #[test]
+    fn another_opcode_type_or_pass_is_another_failure() {
+        let first = error("Cannot select: t12: i64 = AMDGPUISD::BFE_U32 t3");
+        assert!(!first.is_same_as(&error("Cannot select: t12: i64 = fneg t3")));
+        assert!(!first.is_same_as(&error("Cannot select: t12: i16 = AMDGPUISD::BFE_U32 t3")));
+        assert!(!first.is_same_as(&Failure { pass: Some("greedy".into()), ..first.clone() }));
+    }
+
+    #[test]
+    fn signals_are_told_apart_by_their_function() {
+        let crash =
+            |function: &str| Failure { stack: vec![function.into()], ..Failure::new(FailureKind::Signal, "SEGV") };
+        assert!(crash("matchSDWAOperand").is_same_as(&crash("matchSDWAOperand")));
+        assert!(!crash("matchSDWAOperand").is_same_as(&crash("convertToSDWA")));
+    }
+}

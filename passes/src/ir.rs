@@ -1,0 +1,133 @@
+//! LLVM IR as data. Values refer to each other by position, so a module can be run without looking up names.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Flags, Name, Origin};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Module {
+    pub data_layout: String,
+    pub globals: Vec<Global>,
+    pub functions: Vec<Function>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Global {
+    pub name: Name,
+    pub address_space: u32,
+    pub value_type: Type,
+    pub align: u32,
+    pub constant: bool,
+    pub initializer: Option<Value>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Function {
+    pub name: Name,
+    /// LLVM's number for the convention.
+    pub calling_convention: u32,
+    pub attributes: Attributes,
+    pub result: Type,
+    pub parameters: Vec<Type>,
+    /// Empty for a declaration.
+    pub blocks: Vec<Block>,
+}
+
+/// The attributes of a function or a call, each as LLVM prints it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Attributes {
+    pub function: Vec<String>,
+    pub result: Vec<String>,
+    pub parameters: Vec<Vec<String>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Block {
+    pub name: Name,
+    pub instructions: Vec<Instruction>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Instruction {
+    pub opcode: Name,
+    pub result: Type,
+    /// In LLVM's order: a call's callee is last.
+    pub operands: Vec<Value>,
+    pub flags: Flags,
+    pub detail: Detail,
+    /// The attached metadata, each with those of its operands that are constants.
+    pub metadata: Vec<(Name, Vec<Value>)>,
+    pub origin: Origin,
+}
+
+/// What an instruction holds besides its operands.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Detail {
+    None,
+    Predicate(Name),
+    Alloca {
+        allocated: Type,
+        align: u32,
+    },
+    /// A load, store, fence or atomic. `operation` is that of an `atomicrmw`.
+    Memory {
+        align: u32,
+        volatile: bool,
+        ordering: Option<Name>,
+        operation: Option<Name>,
+    },
+    ElementPointer {
+        source: Type,
+    },
+    /// The block that each operand of a phi comes from.
+    Incoming(Vec<Value>),
+    /// The value that leads to each of a switch's successors after the default.
+    Cases(Vec<Value>),
+    /// A shuffle's mask, with -1 for poison.
+    Mask(Vec<i32>),
+    Indices(Vec<u32>),
+    Call(Box<Attributes>),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Value {
+    Argument(u32),
+    /// Instructions are counted through the whole function.
+    Instruction(u32),
+    Block(u32),
+    /// A variable, a function or an alias.
+    Global(Name),
+    /// An integer or a float as its bits, lowest word first.
+    Bits(Type, Vec<u64>),
+    Zero(Type),
+    Undef(Type),
+    Poison(Type),
+    Aggregate(Type, Vec<Value>),
+    Expression(Box<Instruction>),
+    /// Inline assembly, metadata and the like, as LLVM prints it.
+    Other(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Type {
+    Void,
+    Integer(u32),
+    Half,
+    Bfloat,
+    Float,
+    Double,
+    Pointer {
+        address_space: u32,
+    },
+    Vector(u32, Box<Type>),
+    Array(u64, Box<Type>),
+    Struct {
+        packed: bool,
+        fields: Vec<Type>,
+    },
+    /// Any other type, as LLVM prints it.
+    Other(String),
+}

@@ -1,0 +1,73 @@
+//! Machine IR as data, from GlobalISel's generic instructions to the code that is emitted.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Flags, MemoryAccess, Name, Origin};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Function {
+    pub name: Name,
+    pub stack: Vec<StackObject>,
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StackObject {
+    pub index: i32,
+    pub bytes: i64,
+    pub align: u64,
+    pub offset: i64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Block {
+    pub number: i32,
+    pub successors: Vec<i32>,
+    pub live_ins: Vec<Name>,
+    pub instructions: Vec<Instruction>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Instruction {
+    pub opcode: Name,
+    /// Definitions first, implicit operands last.
+    pub operands: Vec<Operand>,
+    pub flags: Flags,
+    pub memory: Vec<MemoryAccess>,
+    /// Whether it is in a bundle with the instruction before it.
+    pub bundled: bool,
+    /// Known for an instruction that selection or a combine made.
+    pub origin: Origin,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Operand {
+    Register(Register),
+    Immediate(i64),
+    /// A wide integer or a float as its bits, lowest word first.
+    Bits(Vec<u64>),
+    Block(i32),
+    FrameIndex(i32),
+    Global {
+        name: Name,
+        offset: i64,
+        target_flags: u32,
+    },
+    /// A predicate, an intrinsic, a mask and the like, as LLVM prints it.
+    Other(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Register {
+    /// `%5` or `$vgpr0`.
+    pub name: Name,
+    pub subregister: Option<Name>,
+    /// A virtual register's class, or its bank and type: `vgpr_32`, `sgpr(s32)`.
+    pub class: Option<Name>,
+    pub defined: bool,
+    pub implicit: bool,
+    pub undef: bool,
+    /// `killed` for a use, `dead` for a definition.
+    pub last: bool,
+}

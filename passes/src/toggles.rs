@@ -1,0 +1,36 @@
+//! What is turned off in a compilation.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Tick;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Toggles {
+    /// The ids of the steps that are turned off.
+    pub skips: BTreeSet<String>,
+    /// Bisection turns off every optional pass from this moment on.
+    pub passes_off_from: Option<Tick>,
+    /// Bisection turns off every combine from this moment on.
+    pub combines_off_from: Option<Tick>,
+}
+
+impl Toggles {
+    pub fn skipping(skips: BTreeSet<String>) -> Self {
+        Self { skips, ..Self::default() }
+    }
+
+    pub fn passes_are_off_at(&self, tick: Tick) -> bool {
+        self.passes_off_from.is_some_and(|from| tick >= from)
+    }
+
+    pub fn combines_are_off_at(&self, tick: Tick) -> bool {
+        self.combines_off_from.is_some_and(|from| tick >= from)
+    }
+
+    /// The places of the skipped steps that lie inside the step with this id.
+    pub fn skips_inside<'a>(&'a self, id: &'a str) -> impl Iterator<Item = &'a str> {
+        self.skips.iter().filter_map(move |skip| skip.strip_prefix(id)?.strip_prefix('/'))
+    }
+}
