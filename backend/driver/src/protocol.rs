@@ -1,0 +1,128 @@
+//! What a worker is asked and what it answers.
+//!
+//! A new worker reads a [`Request`] from its standard input, which is a socket, and writes [`Event`]s back until it is
+//! done. Along the way it may leave checkpoints: paused copies of itself. It sends a socket to each over its standard
+//! output. A checkpoint that is sent a socket forks, and the copy reads a [`Job`] there and carries on compiling.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use gcndbg_passes::{Failure, Options, Record, Snapshot, Source, Tick, Toggles};
+use serde::{Deserialize, Serialize};
+
+/// The argument that makes the binary a worker.
+pub const WORKER_ARGUMENT: &str = "--worker";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Request {
+    pub source: Source,
+    pub options: Options,
+    pub job: Job,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Job {
+    pub goal: Goal,
+    pub toggles: Toggles,
+    /// Processor time for the whole compilation.
+    pub time_limit: Duration,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Goal {
+    Assembly,
+    Object,
+    /// The assembly, and every step on the way.
+    Record {
+        checkpoints: bool,
+    },
+    /// A recording, with a walk of LLVM's DAG after each phase and, if asked, after each rewrite.
+    Audit {
+        rewrites: bool,
+    },
+    /// The program before and after the pass or GlobalISel combine that begins at this moment.
+    Inspect {
+        tick: Tick,
+        structured: bool,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Event {
+    Prepared(Target),
+    Record(Record),
+    Checkpoint {
+        tick: Tick,
+        spent: Duration,
+    },
+    Snapshot(Snapshot),
+    /// LLVM's DAG as the step that has just ended left it.
+    Walk(Walk),
+    /// No worker sends this. The driver puts it where the events that have arrived so far end.
+    Pause,
+    /// The last event, unless the worker is killed.
+    Done(Conclusion),
+}
+
+/// What the options and the module came to.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    pub triple: String,
+    pub cpu: String,
+    /// Every subtarget that this LLVM knows.
+    pub subtargets: Vec<String>,
+    /// Things that the user may not expect.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Conclusion {
+    Compiled(Output),
+    Failed(Failure),
+    Rejected(Rejection),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Output {
+    /// Assembly text or an object file.
+    #[serde(with = "serde_bytes")]
+    pub code: Vec<u8>,
+    /// What LLVM wrote to standard error.
+    pub log: String,
+    /// The skips that turned nothing off.
+    pub unmatched: Vec<String>,
+}
+
+impl Output {
+    pub fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.code)
+    }
+}
+
+/// Why a compilation could not begin.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum Rejection {
+    #[error("{0}")]
+    BadInput(String),
+    #[error("no subtarget is given, and the module names none: choose one, as in -mcpu=gfx1030")]
+    NoSubtarget { subtargets: Vec<String> },
+}
+
+/// A DAG as LLVM itself prints it, read without the recorder's help.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Walk {
+    pub nodes: Vec<WalkedNode>,
+    /// The root's address and result.
+    pub root: (usize, u32),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct WalkedNode {
+    pub address: usize,
+    pub opcode: String,
+    pub types: String,
+    /// The flags and the details.
+    pub details: String,
+    pub divergent: bool,
+    pub operands: Vec<(usize, u32)>,
+}

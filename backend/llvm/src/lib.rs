@@ -1,0 +1,22 @@
+//! The worker process: it compiles one module with the LLVM that is linked in, and reports each step as it happens.
+//!
+//! A worker has one thread, so that it can fork at any moment. It never frees LLVM's objects, since it exits next.
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+compile_error!("gcndbg's hooks into LLVM are written for x86-64 Linux");
+
+mod binary;
+mod prepare;
+mod process;
+mod read;
+mod recorder;
+mod tap;
+mod worker;
+
+pub use worker::serve;
+
+/// The version of the LLVM inside, such as `22.1.8`.
+pub fn llvm_version() -> String {
+    let (major, minor, patch) = inkwell::support::get_llvm_version();
+    format!("{major}.{minor}.{patch}")
+}

@@ -1,0 +1,55 @@
+//! Events wait here, because a write for each would cost more than most steps do. The timer empties it every few
+//! milliseconds, and the signal handlers empty it before the process dies.
+
+use std::cell::RefCell;
+use std::sync::atomic::{Ordering, compiler_fence};
+
+use gcndbg_driver::protocol::Event;
+use gcndbg_driver::wire;
+use rustix::net::SendFlags;
+
+const FLUSH_AT: usize = 1 << 16;
+
+thread_local! {
+    static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
+
+pub fn send(event: &Event) {
+    let full = with_buffer(|buffer| {
+        wire::encode(event, buffer);
+        buffer.len() >= FLUSH_AT
+    });
+    if full == Some(true) {
+        flush();
+    }
+}
+
+/// Safe in a signal handler, where it does nothing if the buffer was in use.
+pub fn flush() {
+    with_buffer(|buffer| {
+        let mut rest = buffer.as_slice();
+        while !rest.is_empty() {
+            let sent =
+                rustix::io::retry_on_intr(|| rustix::net::send(rustix::stdio::stdin(), rest, SendFlags::NOSIGNAL));
+            rest = &rest[super::or_exit(sent)..];
+        }
+        buffer.clear();
+    });
+}
+
+pub fn is_idle() -> bool {
+    with_buffer(|_| ()).is_some()
+}
+
+fn with_buffer<T>(work: impl FnOnce(&mut Vec<u8>) -> T) -> Option<T> {
+    BUFFER.with(|buffer| with_fences(buffer, work))
+}
+
+/// Borrows a cell that signal handlers borrow too. The fences keep the work between the writes to the cell's flag.
+pub fn with_fences<S, T>(cell: &RefCell<S>, work: impl FnOnce(&mut S) -> T) -> Option<T> {
+    let mut state = cell.try_borrow_mut().ok()?;
+    compiler_fence(Ordering::SeqCst);
+    let result = work(&mut state);
+    compiler_fence(Ordering::SeqCst);
+    Some(result)
+}

@@ -1,0 +1,107 @@
+//! Turns a crash, an exit or a hang inside LLVM into a last event.
+
+#![allow(unsafe_code, reason = "signal handlers and timers have no safe interface")]
+
+use std::ffi::{CStr, c_int, c_void};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use gcndbg_passes::FailureKind;
+use rustix::event::{PollFd, PollFlags, Timespec};
+
+use super::outbox;
+use crate::{binary, recorder};
+
+/// The timer counts processor time, so that a busy machine or a slow reader uses up none of the limit.
+const TIMER_MILLISECONDS: u64 = 10;
+/// How long past its limit a worker may look for a safe moment to say where it is.
+const GRACE_MILLISECONDS: u64 = 2000;
+const HANDLER_STACK_BYTES: usize = 1 << 20;
+
+static SPENT_MILLISECONDS: AtomicU64 = AtomicU64::new(0);
+static LIMIT_MILLISECONDS: AtomicU64 = AtomicU64::new(u64::MAX);
+static DYING: AtomicBool = AtomicBool::new(false);
+
+type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+
+pub fn install() {
+    // The handlers have a stack of their own, since LLVM may have overflowed the other.
+    let stack = Vec::leak(vec![0u8; HANDLER_STACK_BYTES]);
+    let stack = libc::stack_t { ss_sp: stack.as_mut_ptr().cast(), ss_flags: 0, ss_size: stack.len() };
+    // SAFETY: The stack is never freed, and each handler has the signature that its flags call for.
+    unsafe {
+        libc::sigaltstack(&stack, std::ptr::null_mut());
+        let handle = |signal, handler: Handler| {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            action.sa_sigaction = handler as usize;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART;
+            libc::sigaction(signal, &action, std::ptr::null_mut());
+        };
+        for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGABRT] {
+            handle(signal, on_crash);
+        }
+        handle(libc::SIGPROF, on_timer);
+        // Forks are never waited for, and this lets the kernel reap them.
+        libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+        libc::atexit(on_exit);
+    }
+}
+
+/// Starts the timer. A fork must do so again, and it inherits the time spent.
+pub fn limit_time(limit: Duration) {
+    LIMIT_MILLISECONDS.store(limit.as_millis().try_into().unwrap_or(u64::MAX), Relaxed);
+    let period = libc::timeval { tv_sec: 0, tv_usec: TIMER_MILLISECONDS as i64 * 1000 };
+    let timer = libc::itimerval { it_interval: period, it_value: period };
+    // SAFETY: The argument is valid, and the old value may be null.
+    unsafe { libc::setitimer(libc::ITIMER_PROF, &timer, std::ptr::null_mut()) };
+}
+
+pub fn time_spent() -> Duration {
+    Duration::from_millis(SPENT_MILLISECONDS.load(Relaxed))
+}
+
+/// Exits without running LLVM's destructors.
+pub fn exit() -> ! {
+    // SAFETY: It has no preconditions.
+    unsafe { libc::_exit(0) }
+}
+
+/// Describing a failure allocates, which a broken heap may not survive. So the steps so far go out first.
+fn die(kind: FailureKind, message: impl FnOnce() -> String) -> ! {
+    if DYING.swap(true, Relaxed) || !outbox::is_idle() {
+        exit()
+    }
+    outbox::flush();
+    recorder::fail(kind, message())
+}
+
+extern "C" fn on_crash(signal: c_int, _: *mut libc::siginfo_t, _: *mut c_void) {
+    die(FailureKind::Signal, || {
+        // SAFETY: For a real signal, strsignal returns a string that lasts.
+        let name = unsafe { CStr::from_ptr(libc::strsignal(signal)) };
+        format!("LLVM crashed: {}", name.to_string_lossy())
+    })
+}
+
+extern "C" fn on_exit() {
+    die(FailureKind::Error, || "LLVM exited before it had finished".into())
+}
+
+extern "C" fn on_timer(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
+    let mut socket = [PollFd::from_borrowed_fd(rustix::stdio::stdin(), PollFlags::empty())];
+    let hung_up = rustix::event::poll(&mut socket, Some(&Timespec::default())) == Ok(1);
+    let spent = SPENT_MILLISECONDS.fetch_add(TIMER_MILLISECONDS, Relaxed) + TIMER_MILLISECONDS;
+    let limit = LIMIT_MILLISECONDS.load(Relaxed);
+    outbox::flush();
+    if hung_up || spent > limit.saturating_add(GRACE_MILLISECONDS) {
+        exit()
+    }
+    // SAFETY: With SA_SIGINFO, the third argument is the interrupted context.
+    let interrupted_at = unsafe { (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs[libc::REG_RIP as usize] };
+    // Outside the binary is libc, whose allocator cannot be entered twice. A later beat will do.
+    if spent > limit && binary::holds(interrupted_at as usize) && outbox::is_idle() && recorder::is_between_hooks() {
+        die(FailureKind::Limit, || {
+            format!("LLVM ran past the time limit of {} s (--time-limit)", limit as f64 / 1000.0)
+        })
+    }
+}

@@ -1,0 +1,234 @@
+//! IR, through LLVM's C API. inkwell's own value types panic on kinds that they do not know, so this uses the layer
+//! beneath them.
+//!
+//! Every `unsafe` here has the same grounds: the module is alive and unchanged while it is read, and each accessor is
+//! called only on the kind of value that the code has just checked for.
+
+#![allow(unsafe_code, reason = "LLVM's C API")]
+#![allow(unsafe_op_in_unsafe_fn, reason = "nearly every line is a call to it, on the grounds above")]
+
+use std::ffi::{CStr, c_char};
+use std::iter::successors;
+
+use gcndbg_passes::ir::{Attributes, Block, Detail, Function, Global, Instruction, Module, Type, Value};
+use gcndbg_passes::{Flags, Name};
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::prelude::{LLVMTypeRef, LLVMValueRef};
+use inkwell::llvm_sys::*;
+use rustc_hash::FxHashMap;
+
+use super::{optional, words};
+use crate::tap;
+
+pub fn module() -> Module {
+    // SAFETY: See the top of the file.
+    unsafe {
+        let module = tap::current_module().cast();
+        let reader = Reader::default();
+        let global = |variable| Global {
+            name: name_of(variable),
+            address_space: LLVMGetPointerAddressSpace(LLVMTypeOf(variable)),
+            value_type: type_of(LLVMGlobalGetValueType(variable)),
+            align: LLVMGetAlignment(variable),
+            constant: LLVMIsGlobalConstant(variable) != 0,
+            initializer: present(LLVMGetInitializer(variable)).map(|value| reader.value(value)),
+        };
+        Module {
+            data_layout: CStr::from_ptr(LLVMGetDataLayoutStr(module)).to_string_lossy().into_owned(),
+            globals: list(LLVMGetFirstGlobal(module), LLVMGetNextGlobal).map(global).collect(),
+            functions: list(LLVMGetFirstFunction(module), LLVMGetNextFunction).map(|each| function(each)).collect(),
+        }
+    }
+}
+
+unsafe fn function(function: LLVMValueRef) -> Function {
+    let blocks = || list(LLVMGetFirstBasicBlock(function), LLVMGetNextBasicBlock);
+    let instructions = |block| list(LLVMGetFirstInstruction(block), LLVMGetNextInstruction);
+    let parameters: Vec<_> = list(LLVMGetFirstParam(function), LLVMGetNextParam).collect();
+    let mut reader = Reader::default();
+    reader.locals.extend(parameters.iter().copied().zip((0..).map(Value::Argument)));
+    reader.locals.extend(blocks().map(|block| LLVMBasicBlockAsValue(block)).zip((0..).map(Value::Block)));
+    reader.locals.extend(blocks().flat_map(instructions).zip((0..).map(Value::Instruction)));
+    let block = |block| Block {
+        name: name_of(LLVMBasicBlockAsValue(block)),
+        instructions: instructions(block).map(|instruction| reader.instruction(instruction)).collect(),
+    };
+    Function {
+        name: name_of(function),
+        calling_convention: LLVMGetFunctionCallConv(function),
+        attributes: attributes(function, parameters.len() as u32),
+        result: type_of(LLVMGetReturnType(LLVMGlobalGetValueType(function))),
+        parameters: parameters.iter().map(|&parameter| type_of(LLVMTypeOf(parameter))).collect(),
+        blocks: blocks().map(block).collect(),
+    }
+}
+
+#[derive(Default)]
+struct Reader {
+    locals: FxHashMap<LLVMValueRef, Value>,
+}
+
+impl Reader {
+    unsafe fn instruction(&self, value: LLVMValueRef) -> Instruction {
+        let mut count = 0;
+        let entries = LLVMInstructionGetAllMetadataOtherThanDebugLoc(value, &mut count);
+        let context = LLVMGetTypeContext(LLVMTypeOf(value));
+        let attachment = |index| {
+            let node = LLVMMetadataAsValue(context, LLVMValueMetadataEntriesGetMetadata(entries, index));
+            let constants = operands(node).filter(|&operand| !operand.is_null() && LLVMIsConstant(operand) != 0);
+            let kind = tap::metadata_kind(LLVMValueMetadataEntriesGetKind(entries, index));
+            (kind.into(), constants.map(|constant| self.value(constant)).collect())
+        };
+        let metadata = (0..count as u32).map(attachment).collect();
+        LLVMDisposeValueMetadataEntries(entries);
+        let opcode = LLVMGetInstructionOpcode(value);
+        Instruction { metadata, origin: optional(tap::origin_of(value.cast())), ..self.operation(value, opcode) }
+    }
+
+    /// What an instruction and a constant expression have in common.
+    unsafe fn operation(&self, value: LLVMValueRef, opcode: LLVMOpcode) -> Instruction {
+        let words = tap::operation_words(value.cast());
+        Instruction {
+            opcode: words.opcode.into(),
+            result: type_of(LLVMTypeOf(value)),
+            operands: operands(value).map(|operand| self.value(operand)).collect(),
+            flags: words.flags.split_whitespace().flat_map(flag).collect(),
+            detail: self.detail(value, opcode, optional(words.variant), optional(words.ordering)),
+            metadata: Vec::new(),
+            origin: None,
+        }
+    }
+
+    unsafe fn detail(
+        &self,
+        value: LLVMValueRef,
+        opcode: LLVMOpcode,
+        variant: Option<Name>,
+        ordering: Option<Name>,
+    ) -> Detail {
+        use LLVMOpcode::*;
+        match opcode {
+            LLVMICmp | LLVMFCmp => Detail::Predicate(variant.unwrap_or_default()),
+            LLVMAlloca => {
+                Detail::Alloca { allocated: type_of(LLVMGetAllocatedType(value)), align: LLVMGetAlignment(value) }
+            }
+            LLVMFence => Detail::Memory { align: 0, volatile: false, ordering, operation: None },
+            LLVMLoad | LLVMStore | LLVMAtomicRMW | LLVMAtomicCmpXchg => Detail::Memory {
+                align: LLVMGetAlignment(value),
+                volatile: LLVMGetVolatile(value) != 0,
+                ordering,
+                operation: variant,
+            },
+            LLVMGetElementPtr => Detail::ElementPointer { source: type_of(LLVMGetGEPSourceElementType(value)) },
+            LLVMPHI => {
+                let from = (0..LLVMCountIncoming(value))
+                    .map(|index| LLVMBasicBlockAsValue(LLVMGetIncomingBlock(value, index)));
+                Detail::Incoming(from.map(|block| self.value(block)).collect())
+            }
+            LLVMSwitch => Detail::Cases(
+                (1..LLVMGetNumSuccessors(value))
+                    .map(|index| self.value(LLVMGetSwitchCaseValue(value, index)))
+                    .collect(),
+            ),
+            LLVMShuffleVector if LLVMIsConstant(value) == 0 => {
+                Detail::Mask((0..LLVMGetNumMaskElements(value)).map(|index| LLVMGetMaskValue(value, index)).collect())
+            }
+            LLVMExtractValue | LLVMInsertValue => Detail::Indices(
+                std::slice::from_raw_parts(LLVMGetIndices(value), LLVMGetNumIndices(value) as usize).to_vec(),
+            ),
+            LLVMCall => Detail::Call(Box::new(attributes(value, LLVMGetNumArgOperands(value)))),
+            _ => Detail::None,
+        }
+    }
+
+    unsafe fn value(&self, value: LLVMValueRef) -> Value {
+        use LLVMValueKind::*;
+        if let Some(local) = self.locals.get(&value) {
+            return local.clone();
+        }
+        let own_type = type_of(LLVMTypeOf(value));
+        match (LLVMGetValueKind(value), &own_type) {
+            (LLVMFunctionValueKind | LLVMGlobalVariableValueKind | LLVMGlobalAliasValueKind, _) => {
+                Value::Global(name_of(value))
+            }
+            (LLVMUndefValueValueKind, _) => Value::Undef(own_type),
+            (LLVMPoisonValueKind, _) => Value::Poison(own_type),
+            (LLVMConstantAggregateZeroValueKind | LLVMConstantPointerNullValueKind, _) => Value::Zero(own_type),
+            (LLVMConstantExprValueKind, _) => {
+                Value::Expression(Box::new(self.operation(value, LLVMGetConstOpcode(value))))
+            }
+            (_, Type::Vector(..) | Type::Array(..) | Type::Struct { .. }) if LLVMIsConstant(value) != 0 => {
+                let elements = (0..).map_while(|index| present(LLVMGetAggregateElement(value, index)));
+                Value::Aggregate(own_type, elements.map(|element| self.value(element)).collect())
+            }
+            (LLVMConstantIntValueKind | LLVMConstantFPValueKind, _) => {
+                Value::Bits(own_type, words(tap::constant_bits(value.cast())))
+            }
+            _ => Value::Other(message(LLVMPrintValueToString(value))),
+        }
+    }
+}
+
+fn flag(word: &str) -> Option<Flags> {
+    match word {
+        "fast" => {
+            Some(Flags::NNAN | Flags::NINF | Flags::NSZ | Flags::ARCP | Flags::CONTRACT | Flags::AFN | Flags::REASSOC)
+        }
+        word => Flags::from_name(&word.to_ascii_uppercase()),
+    }
+}
+
+unsafe fn attributes(function_or_call: LLVMValueRef, parameters: u32) -> Attributes {
+    let at = |index| tap::attributes_of(function_or_call.cast(), index);
+    Attributes {
+        function: at(LLVMAttributeFunctionIndex),
+        result: at(LLVMAttributeReturnIndex),
+        parameters: (1..=parameters).map(at).collect(),
+    }
+}
+
+unsafe fn type_of(raw: LLVMTypeRef) -> Type {
+    use LLVMTypeKind::*;
+    match LLVMGetTypeKind(raw) {
+        LLVMVoidTypeKind => Type::Void,
+        LLVMIntegerTypeKind => Type::Integer(LLVMGetIntTypeWidth(raw)),
+        LLVMHalfTypeKind => Type::Half,
+        LLVMBFloatTypeKind => Type::Bfloat,
+        LLVMFloatTypeKind => Type::Float,
+        LLVMDoubleTypeKind => Type::Double,
+        LLVMPointerTypeKind => Type::Pointer { address_space: LLVMGetPointerAddressSpace(raw) },
+        LLVMVectorTypeKind => Type::Vector(LLVMGetVectorSize(raw), Box::new(type_of(LLVMGetElementType(raw)))),
+        LLVMArrayTypeKind => Type::Array(LLVMGetArrayLength2(raw), Box::new(type_of(LLVMGetElementType(raw)))),
+        LLVMStructTypeKind => Type::Struct {
+            packed: LLVMIsPackedStruct(raw) != 0,
+            fields: (0..LLVMCountStructElementTypes(raw))
+                .map(|index| type_of(LLVMStructGetTypeAtIndex(raw, index)))
+                .collect(),
+        },
+        _ => Type::Other(message(LLVMPrintTypeToString(raw))),
+    }
+}
+
+unsafe fn operands(user: LLVMValueRef) -> impl Iterator<Item = LLVMValueRef> {
+    (0..LLVMGetNumOperands(user) as u32).map(move |index| LLVMGetOperand(user, index))
+}
+
+unsafe fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> impl Iterator<Item = *mut T> {
+    successors(present(first), move |&each| present(next(each)))
+}
+
+fn present<T>(pointer: *mut T) -> Option<*mut T> {
+    (!pointer.is_null()).then_some(pointer)
+}
+
+unsafe fn name_of(value: LLVMValueRef) -> Name {
+    let mut length = 0;
+    let start = LLVMGetValueName2(value, &mut length);
+    Name::from_utf8_lossy(if length == 0 { &[] } else { std::slice::from_raw_parts(start.cast(), length) })
+}
+
+unsafe fn message(owned: *mut c_char) -> String {
+    let text = CStr::from_ptr(owned).to_string_lossy().into_owned();
+    LLVMDisposeMessage(owned);
+    text
+}

@@ -1,0 +1,112 @@
+//! GlobalISel's combines as steps.
+
+use compact_str::format_compact;
+use gcndbg_passes::{Failure, Name, Origin, Rewrite, StepKind, Subject, Tick};
+use rustc_hash::FxHashMap;
+
+use super::evidence::Evidence;
+use super::place;
+use super::timeline::Timeline;
+use crate::{read, tap};
+
+/// Lasts for one run of a combiner over one function.
+#[derive(Default)]
+pub struct GenericCombiner {
+    instructions: FxHashMap<u64, Instruction>,
+    /// How many instructions there are with each block, opcode and origin.
+    ranks: FxHashMap<(Name, Name, Origin), u32>,
+    trying: Option<(u64, Tick)>,
+}
+
+struct Instruction {
+    block: Name,
+    opcode: Name,
+    defines: Name,
+    origin: Origin,
+    rank: u32,
+    rewrites: u32,
+    vetoed: bool,
+}
+
+impl GenericCombiner {
+    /// Returns whether the combiner may try this instruction.
+    pub fn begin(&mut self, timeline: &mut Timeline, evidence: &mut Evidence, key: u64) -> bool {
+        let tick = timeline.advance();
+        timeline.inspect_before(tick);
+        let has_skips = timeline.skips_inside().next().is_some();
+        if has_skips || timeline.is_recording() {
+            let instruction = self.instructions.entry(key).or_insert_with(|| Instruction::read(&mut self.ranks));
+            if !instruction.vetoed && has_skips && timeline.skips_inside().any(|skip| skip == instruction.place()) {
+                instruction.begin_step(timeline, tick, Name::default());
+                instruction.vetoed = timeline.is_skipped();
+                timeline.end();
+            }
+            if instruction.vetoed {
+                timeline.inspect_after(tick);
+                return false;
+            }
+        }
+        evidence.reset(timeline.is_recording());
+        self.trying = Some((key, tick));
+        !timeline.toggles().combines_are_off_at(tick)
+    }
+
+    pub fn end(&mut self, timeline: &mut Timeline, evidence: &mut Evidence, applied: bool) {
+        let Some((key, tick)) = self.trying.take() else { return };
+        timeline.inspect_after(tick);
+        if let Some(instruction) = self.instructions.get_mut(&key).filter(|_| applied) {
+            let rule = evidence.rule(None).unwrap_or_else(|| format_compact!("tryCombineAll({})", instruction.opcode));
+            instruction.begin_step(timeline, tick, rule);
+            let ending = timeline.ending();
+            (ending.changed, ending.optional) = (true, true);
+            timeline.end();
+        }
+        evidence.reset(false);
+    }
+
+    /// Opens a step for the combine that LLVM failed in.
+    pub fn locate(&mut self, timeline: &mut Timeline, failure: &mut Failure) {
+        if let Some((key, tick)) = self.trying
+            && let Some(instruction) = self.instructions.get_mut(&key)
+        {
+            failure.node = Some(instruction.rewrite(Name::default()).node());
+            instruction.begin_step(timeline, tick, Name::default());
+            timeline.ending().optional = true;
+        }
+    }
+}
+
+impl Instruction {
+    fn read(ranks: &mut FxHashMap<(Name, Name, Origin), u32>) -> Self {
+        let raw = tap::generic_instruction();
+        let (block, opcode, origin) = (Name::from(raw.block), Name::from(raw.opcode), read::optional(raw.origin));
+        let count = ranks.entry((block.clone(), opcode.clone(), origin.clone())).or_default();
+        *count += 1;
+        let defines = if raw.defines { raw.register_name.into() } else { Name::default() };
+        Self { block, opcode, defines, origin, rank: *count - 1, rewrites: 0, vetoed: false }
+    }
+
+    fn place(&self) -> Name {
+        let mut place = Name::default();
+        place::push_escaped(&mut place, &self.block);
+        place + "/" + &place::of_rewrite(&self.opcode, self.origin.as_deref(), self.rank, self.rewrites)
+    }
+
+    fn rewrite(&self, rule: Name) -> Rewrite {
+        let (opcode, defines) = (self.opcode.clone(), self.defines.clone());
+        Rewrite {
+            kind: StepKind::GiselCombine,
+            opcode,
+            defines,
+            visited: None,
+            rule,
+            visit: None,
+            replacements: Vec::new(),
+        }
+    }
+
+    fn begin_step(&mut self, timeline: &mut Timeline, tick: Tick, rule: Name) {
+        timeline.begin(self.place(), tick, Subject::Rewrite(self.rewrite(rule)));
+        self.rewrites += 1;
+    }
+}

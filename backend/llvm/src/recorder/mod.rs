@@ -1,0 +1,108 @@
+//! Turns what the tap reports into steps, and decides what LLVM may do.
+
+pub mod hooks;
+
+mod evidence;
+mod generic;
+mod mirror;
+mod passes;
+mod place;
+mod selection;
+mod timeline;
+
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use gcndbg_driver::protocol::{Conclusion, Job, Output};
+use gcndbg_passes::{Failure, FailureKind, Subject};
+
+use crate::prepare::bad_input;
+use crate::{binary, process, tap};
+use evidence::Evidence;
+use generic::GenericCombiner;
+use passes::Passes;
+use selection::Selection;
+use timeline::Timeline;
+
+thread_local! {
+    static RECORDER: RefCell<Option<Recorder>> = const { RefCell::new(None) };
+}
+
+/// Until the compilation has begun, whatever goes wrong is the input's fault.
+static BEGUN: AtomicBool = AtomicBool::new(false);
+
+struct Recorder {
+    timeline: Timeline,
+    passes: Passes,
+    /// The block whose DAG exists.
+    selection: Option<Selection>,
+    generic: GenericCombiner,
+    evidence: Evidence,
+    /// The value of LLVM's `dagcombine` counter.
+    combine_visits: u64,
+}
+
+pub fn start(job: Job) {
+    tap::install_hooks();
+    RECORDER.set(Some(Recorder {
+        timeline: Timeline::new(job),
+        passes: Passes::default(),
+        selection: None,
+        generic: GenericCombiner::default(),
+        evidence: Evidence::default(),
+        combine_visits: 0,
+    }));
+    BEGUN.store(true, Relaxed);
+}
+
+pub fn finish(code: Vec<u8>) -> ! {
+    let unmatched = with(|recorder| {
+        require(recorder.passes.any_ran(), "passes");
+        let timeline = &mut recorder.timeline;
+        let tick = timeline.advance();
+        timeline.begin("emit".into(), tick, Subject::Emit);
+        timeline.ending().changed = true;
+        timeline.end();
+        timeline.unmatched_skips()
+    });
+    process::conclude(Conclusion::Compiled(Output { code, log: process::log(), unmatched }))
+}
+
+/// Reports a failure with its place, and exits. It may be called from inside a hook, which then knows no place.
+pub fn fail(kind: FailureKind, message: String) -> ! {
+    let log = process::log();
+    let message = if log.trim().is_empty() { message } else { format!("{message}\n{}", log.trim()) };
+    if !BEGUN.load(Relaxed) {
+        process::conclude(Conclusion::Rejected(bad_input(message)))
+    }
+    let mut failure = Failure { stack: binary::stack(), ..Failure::new(kind, message) };
+    try_with(|recorder| {
+        recorder.passes.locate(&mut failure);
+        if let Some(selection) = &mut recorder.selection {
+            selection.locate(&mut recorder.timeline, &mut failure);
+        }
+        recorder.generic.locate(&mut recorder.timeline, &mut failure);
+        failure.step = recorder.timeline.fail_open_steps();
+    });
+    process::conclude(Conclusion::Failed(failure))
+}
+
+pub fn is_between_hooks() -> bool {
+    RECORDER.with(|recorder| recorder.try_borrow_mut().is_ok())
+}
+
+/// A hook that stops firing must never pass for a compilation in which nothing happened.
+fn require(seen: bool, what: &str) {
+    if !seen {
+        let cause = "its binary was stripped of symbols, or built with an LLVM that its hooks do not fit";
+        fail(FailureKind::Tap, format!("gcndbg cannot see LLVM's {what}: {cause}"));
+    }
+}
+
+fn with<T>(work: impl FnOnce(&mut Recorder) -> T) -> T {
+    try_with(work).expect("hooks fire only after the start, and never inside each other")
+}
+
+fn try_with<T>(work: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
+    RECORDER.with(|recorder| process::with_fences(recorder, |recorder| recorder.as_mut().map(work)))?
+}

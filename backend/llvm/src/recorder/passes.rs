@@ -1,0 +1,111 @@
+//! Passes as steps.
+
+use gcndbg_passes::{Failure, Name, Pass, Subject, Tick};
+
+use super::timeline::Timeline;
+use super::{place, require};
+use crate::read;
+use crate::tap::{self, PassRun};
+
+#[derive(Default)]
+pub struct Passes {
+    open: Vec<OpenPass>,
+    /// The scope that the last pass ran on, and its fingerprint. Passes mostly run on one function after another.
+    content: Option<(usize, u64)>,
+    ran: bool,
+}
+
+struct OpenPass {
+    name: Name,
+    function: Option<Name>,
+    tick: Tick,
+    scope: usize,
+    /// Present when recording.
+    fingerprint: Option<u64>,
+    saw_dag: bool,
+}
+
+impl Passes {
+    pub fn begin(&mut self, timeline: &mut Timeline, run: PassRun) {
+        self.ran = true;
+        let name = if run.name.is_empty() { name_from_title(&run.title) } else { run.name.as_str().into() };
+        let function = run.has_function.then(|| Name::from(&run.function));
+        let place = timeline.numbered(place_of(&run, &name));
+        let tick = timeline.advance();
+        let fingerprint = timeline.is_recording().then(|| match self.content.take() {
+            Some((scope, fingerprint)) if scope == run.scope && scope != 0 => fingerprint,
+            _ => tap::fingerprint(),
+        });
+        self.open.push(OpenPass {
+            name: name.clone(),
+            function: function.clone(),
+            tick,
+            scope: run.scope,
+            fingerprint,
+            saw_dag: false,
+        });
+        let PassRun { machine, middle_end, .. } = run;
+        timeline.begin(
+            place,
+            tick,
+            Subject::Pass(Pass { name, title: run.title.into(), function, machine, middle_end }),
+        );
+        timeline.inspect_before(tick);
+    }
+
+    /// Whether the pass may do its optional work.
+    pub fn gate(&self, timeline: &mut Timeline) -> bool {
+        self.open.last().is_none_or(|pass| !timeline.is_skipped() && !timeline.toggles().passes_are_off_at(pass.tick))
+    }
+
+    pub fn end(&mut self, timeline: &mut Timeline) {
+        let pass = self.open.pop().expect("the tap ends only passes that it began");
+        timeline.inspect_after(pass.tick);
+        if let Some(before) = pass.fingerprint.filter(|_| timeline.is_recording()) {
+            let after = tap::fingerprint();
+            self.content = Some((pass.scope, after));
+            timeline.ending().changed = after != before && after != 0;
+            require(pass.saw_dag || pass.name != "amdgpu-isel" || !timeline.ending().changed, "DAGs");
+        }
+        timeline.end();
+    }
+
+    pub fn forget_content(&mut self) {
+        self.content = None;
+    }
+
+    pub fn saw_dag(&mut self) {
+        self.open.iter_mut().for_each(|pass| pass.saw_dag = true);
+    }
+
+    pub fn any_ran(&self) -> bool {
+        self.ran
+    }
+
+    pub fn locate(&self, failure: &mut Failure) {
+        let analysis = tap::analysis_under_way();
+        (failure.pass, failure.function) = match self.open.last() {
+            Some(pass) => (Some(pass.name.clone()), pass.function.clone()),
+            None => (read::optional(analysis.name), read::optional(analysis.function)),
+        };
+    }
+}
+
+/// `@kernel/licm@%loop`, or `module/opt.globaldce` in the middle end.
+fn place_of(run: &PassRun, name: &str) -> Name {
+    let mut place = Name::from(if run.has_function { "@" } else { "module" });
+    place::push_escaped(&mut place, &run.function);
+    place += if run.middle_end { "/opt." } else { "/" };
+    place::push_escaped(&mut place, name);
+    if !run.unit.is_empty() {
+        place.push('@');
+        place::push_escaped(&mut place, &run.unit);
+    }
+    place
+}
+
+/// A few passes are not registered, and llc has no name for them.
+fn name_from_title(title: &str) -> Name {
+    let words = title.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-").to_ascii_lowercase().into()
+}

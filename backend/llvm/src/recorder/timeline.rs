@@ -1,0 +1,177 @@
+//! The job, the clock and the steps that are open.
+
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+use std::time::Duration;
+
+use gcndbg_driver::protocol::{Conclusion, Event, Goal, Job, Output};
+use gcndbg_passes::{Ending, FailureKind, Name, Record, Snapshot, Step, Subject, Tick, Toggles};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::place;
+use crate::{process, read};
+
+/// A combiner that loops would otherwise fill the memory before its time is up.
+const MOST_STEPS: usize = 5_000_000;
+const SHORTEST_CHECKPOINT_GAP: Duration = Duration::from_millis(20);
+
+pub struct Timeline {
+    job: Job,
+    tick: Tick,
+    /// The id of the innermost open step.
+    id: String,
+    open: Vec<OpenStep>,
+    /// How often each id has come up, by its hash.
+    occurrences: FxHashMap<u64, u32>,
+    matched_skips: BTreeSet<String>,
+    steps: usize,
+    next_checkpoint: Duration,
+    /// The program before the step that is being inspected.
+    inspected: Option<(Tick, Snapshot)>,
+}
+
+struct OpenStep {
+    parent_id_length: usize,
+    ending: Ending,
+}
+
+impl Timeline {
+    pub fn new(job: Job) -> Self {
+        Self {
+            job,
+            tick: Tick(0),
+            id: String::new(),
+            open: Vec::new(),
+            occurrences: FxHashMap::default(),
+            matched_skips: BTreeSet::new(),
+            steps: 0,
+            next_checkpoint: Duration::ZERO,
+            inspected: None,
+        }
+    }
+
+    pub fn goal(&self) -> Goal {
+        self.job.goal
+    }
+
+    pub fn is_recording(&self) -> bool {
+        matches!(self.job.goal, Goal::Record { .. } | Goal::Audit { .. })
+    }
+
+    pub fn toggles(&self) -> &Toggles {
+        &self.job.toggles
+    }
+
+    /// The moment of whatever begins now.
+    pub fn advance(&mut self) -> Tick {
+        self.tick.0 += 1;
+        self.now()
+    }
+
+    pub fn now(&self) -> Tick {
+        Tick(self.tick.0 - 1)
+    }
+
+    /// Leaves a checkpoint if one is due. Afterwards this may be another process, with another job.
+    pub fn offer_checkpoint(&mut self) {
+        let spent = process::time_spent();
+        if self.job.goal == (Goal::Record { checkpoints: true }) && spent >= self.next_checkpoint {
+            self.next_checkpoint = spent + SHORTEST_CHECKPOINT_GAP.max(spent / 32);
+            if let Some(job) = process::leave_checkpoint(self.tick) {
+                self.job = job;
+            }
+        }
+    }
+
+    /// Adds to a place how often it has come up before in the open step.
+    pub fn numbered(&mut self, mut place: Name) -> Name {
+        let earlier = self.occurrences.entry(FxBuildHasher.hash_one((&self.id, &place))).or_default();
+        place::push_occurrence(&mut place, *earlier);
+        *earlier += 1;
+        place
+    }
+
+    pub fn begin(&mut self, place: Name, tick: Tick, subject: Subject) {
+        self.open.push(OpenStep { parent_id_length: self.id.len(), ending: Ending::default() });
+        if !self.id.is_empty() {
+            self.id.push('/');
+        }
+        self.id += &place;
+        self.steps += usize::from(self.is_recording());
+        if self.steps > MOST_STEPS {
+            super::fail(
+                FailureKind::Limit,
+                format!("the compilation has over {MOST_STEPS} steps, so LLVM may be in a loop"),
+            );
+        }
+        self.record(Record::Begin(Step { place, tick, subject }));
+    }
+
+    /// What will be said of the innermost open step when it ends.
+    pub fn ending(&mut self) -> &mut Ending {
+        &mut self.open.last_mut().expect("a step is open").ending
+    }
+
+    pub fn end(&mut self) {
+        let step = self.open.pop().expect("a step is open");
+        self.id.truncate(step.parent_id_length);
+        self.record(Record::End(step.ending));
+    }
+
+    pub fn record(&self, record: Record) {
+        if self.is_recording() {
+            process::send(&Event::Record(record));
+        }
+    }
+
+    /// Returns the id of the innermost.
+    pub fn fail_open_steps(&mut self) -> Option<String> {
+        let innermost = Some(self.id.clone()).filter(|id| !id.is_empty());
+        while !self.open.is_empty() {
+            self.ending().failed = true;
+            self.end();
+        }
+        innermost
+    }
+
+    /// The places of the skipped steps inside the open one.
+    pub fn skips_inside(&self) -> impl Iterator<Item = &str> {
+        self.job.toggles.skips_inside(&self.id)
+    }
+
+    /// Says that the innermost open step can be turned off, and returns whether it is.
+    pub fn is_skipped(&mut self) -> bool {
+        let skipped = self.job.toggles.skips.contains(&self.id);
+        if skipped {
+            self.matched_skips.insert(self.id.clone());
+        }
+        let ending = self.ending();
+        (ending.optional, ending.skipped) = (true, skipped);
+        skipped
+    }
+
+    pub fn unmatched_skips(&self) -> Vec<String> {
+        self.job.toggles.skips.difference(&self.matched_skips).cloned().collect()
+    }
+
+    /// Sends the program if the step that begins at this moment is the one to inspect.
+    pub fn inspect_before(&mut self, tick: Tick) {
+        if let Goal::Inspect { tick: wanted, structured } = self.job.goal
+            && tick == wanted
+        {
+            let before = read::snapshot(structured);
+            process::send(&Event::Snapshot(before.clone()));
+            self.inspected = Some((tick, before));
+        }
+    }
+
+    /// Sends the program and exits, if the step that began at this moment is the one to inspect.
+    pub fn inspect_after(&mut self, tick: Tick) {
+        if let Some((_, before)) = self.inspected.take_if(|(inspected, _)| *inspected == tick) {
+            let after = read::snapshot(before.program.is_some());
+            // The last pass frees the machine function, which is no change to show.
+            process::send(&Event::Snapshot(if before.machine && !after.machine { before } else { after }));
+            process::conclude(Conclusion::Compiled(Output::default()));
+        }
+    }
+}

@@ -1,0 +1,286 @@
+//! The boundary with the C++ in `tap/`, which reaches what LLVM's C API cannot. It reports and obeys; every decision is
+//! made on this side.
+//!
+//! Nodes cross as addresses, because LLVM frees and reuses them between calls. Only an address that was reported since
+//! the current DAG began may be read: the DAG's allocator keeps that memory until the DAG ends.
+
+#![allow(unsafe_code, reason = "this is the boundary with LLVM")]
+#![allow(clippy::missing_safety_doc, reason = "cxx does not carry the comments over")]
+
+pub use bridge::*;
+
+use crate::binary::redirect_calls;
+use crate::recorder::hooks::*;
+
+#[cxx::bridge(namespace = "gcndbg")]
+mod bridge {
+    struct PassRun {
+        name: String,
+        title: String,
+        /// The function's name, when `has_function`.
+        function: String,
+        has_function: bool,
+        /// The header block of the loop or region, where the pass runs on one.
+        unit: String,
+        machine: bool,
+        middle_end: bool,
+        /// Equal for runs that see the same content, and 0 where that is not known.
+        scope: usize,
+    }
+
+    struct AnalysisRun {
+        name: String,
+        function: String,
+    }
+
+    /// The order is that of `gcndbg_passes::Phase`.
+    enum RawPhase {
+        Build,
+        Combine1,
+        LegalizeTypes,
+        CombineAfterTypes,
+        LegalizeVectors,
+        CombineAfterVectors,
+        Legalize,
+        Combine2,
+        Select,
+        Schedule,
+    }
+
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    struct RawValue {
+        node: usize,
+        result: u32,
+    }
+
+    /// All of a node that can change, apart from its operands. It is cheap to read and to compare.
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    struct NodeState {
+        deleted: bool,
+        divergent: bool,
+        /// Negative for a machine instruction.
+        opcode: i32,
+        flags: u32,
+        /// The address of the list of types, which LLVM interns.
+        types: usize,
+        /// A hash of the memory operands.
+        memory: u64,
+    }
+
+    #[derive(Default)]
+    struct RawAccess {
+        loads: bool,
+        stores: bool,
+        is_volatile: bool,
+        invariant: bool,
+        address_space: u32,
+        /// Negative when it is not known.
+        bytes: i64,
+        align: u64,
+        offset: i64,
+        ordering: String,
+        range_bounds: Vec<u64>,
+    }
+
+    /// What the `name` and `numbers` of a node's detail or a machine operand hold.
+    enum RawKind {
+        None,
+        Bits,
+        Immediate,
+        Register,
+        /// The offset and the target flags.
+        Global,
+        FrameIndex,
+        Block,
+        Type,
+        Mask,
+        AddressSpaces,
+        Align,
+        /// The type in memory, and LLVM's `LoadExtType`.
+        Memory,
+    }
+
+    struct RawDetail {
+        kind: RawKind,
+        name: String,
+        numbers: Vec<i64>,
+        accesses: Vec<RawAccess>,
+        /// How LLVM prints it.
+        text: String,
+    }
+
+    struct RawOperand {
+        detail: RawDetail,
+        subregister: String,
+        register_class: String,
+        defined: bool,
+        implicit: bool,
+        undef: bool,
+        last: bool,
+    }
+
+    struct RawInstruction {
+        opcode: String,
+        operands: Vec<RawOperand>,
+        /// The names of `gcndbg_passes::Flags`.
+        flags: Vec<String>,
+        accesses: Vec<RawAccess>,
+        bundled: bool,
+        origin: String,
+    }
+
+    struct RawBlock {
+        number: i32,
+        successors: Vec<i32>,
+        live_ins: Vec<String>,
+        instructions: Vec<RawInstruction>,
+    }
+
+    struct RawStackObject {
+        index: i32,
+        bytes: i64,
+        align: u64,
+        offset: i64,
+    }
+
+    struct RawFunction {
+        name: String,
+        stack: Vec<RawStackObject>,
+        blocks: Vec<RawBlock>,
+    }
+
+    /// A generic instruction that GlobalISel's combiner is about to try.
+    struct GenericInstruction {
+        opcode: String,
+        /// Its first register, as in `%7`.
+        register_name: String,
+        defines: bool,
+        block: String,
+        origin: String,
+    }
+
+    /// The parts of an IR operation that LLVM has words for.
+    struct OperationWords {
+        opcode: String,
+        flags: String,
+        /// A comparison's predicate, or an `atomicrmw`'s operation.
+        variant: String,
+        ordering: String,
+    }
+
+    struct PrintedNode {
+        opcode: String,
+        types: String,
+        details: String,
+    }
+
+    struct Listing {
+        text: String,
+        machine: bool,
+    }
+
+    struct Demangled {
+        context: String,
+        name: String,
+    }
+
+    extern "Rust" {
+        fn on_pass_begin(run: PassRun);
+        fn on_pass_gate() -> bool;
+        fn on_pass_end();
+        /// A pass that is no step says that it changed something.
+        fn on_unlisted_change();
+
+        /// Returns whether the nodes of this DAG are to be reported.
+        fn on_dag_begin(block: String) -> bool;
+        fn on_dag_end();
+        fn on_phase_begin(phase: RawPhase);
+        fn on_phase_end();
+        fn on_combine_visit(node: usize) -> bool;
+        fn on_target_hook(entering: bool, had_result: bool);
+        /// The operation legalizer or the selector turns to a node.
+        fn on_node_visit(node: usize, selecting: bool);
+        fn on_visits_end();
+        /// The type or vector legalizer turns to a node, or has finished when it is 0.
+        fn on_focus(node: usize);
+        fn on_node_inserted(node: usize);
+        fn on_node_deleted(node: usize);
+        fn on_node_updated(node: usize);
+        fn on_node_edited(node: usize);
+        fn on_node_reused(node: usize);
+        fn on_node_scheduled(node: usize);
+        fn on_replace(from: RawValue, to: RawValue);
+
+        /// `key` stays the same for one instruction, and differs from that of any other that exists.
+        fn on_generic_try(key: u64) -> bool;
+        fn on_generic_edit();
+        fn on_generic_tried(applied: bool);
+
+        fn on_diagnostic(text: String, error: bool);
+        fn on_fatal_error(text: String);
+
+        /// Makes `caller` call `hook` in place of `callee`, and returns the callee's address, or 0.
+        fn redirect_calls(caller: &str, callee: &str, hook: usize) -> usize;
+    }
+
+    unsafe extern "C++" {
+        include!("gcndbg-llvm/tap/tap.h");
+
+        #[namespace = "llvm"]
+        type LLVMContext;
+        #[namespace = "llvm"]
+        type Module;
+        #[namespace = "llvm"]
+        type TargetMachine;
+        #[namespace = "llvm"]
+        type Value;
+
+        // driver.cpp. On bad input, these two say why on standard error, and return false or null.
+        fn initialize(flags: &[String]) -> bool;
+        unsafe fn parse(context: *mut LLVMContext, name: &str, bytes: &[u8], triple: &str) -> *mut Module;
+        unsafe fn subtargets(module: *const Module) -> Vec<String>;
+        unsafe fn create_machine(module: *mut Module, cpu: &str, features: &str, opt_level: u8) -> *mut TargetMachine;
+        unsafe fn generate_code(module: *mut Module, machine: *mut TargetMachine, object: bool) -> Vec<u8>;
+        fn demangle(symbol: &str) -> Demangled;
+
+        // hooks.cpp
+        fn install_hooks();
+        /// Returns whether the legalizers could be reached.
+        fn install_legalizer_hooks() -> bool;
+        fn analysis_under_way() -> AnalysisRun;
+
+        // scope.cpp and fingerprint.cpp: what the innermost pass works on.
+        /// 0 when the pass has freed it.
+        fn fingerprint() -> u64;
+        fn listing() -> Listing;
+        fn current_module() -> *mut Module;
+
+        // ir.cpp
+        unsafe fn attributes_of(function_or_call: *const Value, index: u32) -> Vec<String>;
+        unsafe fn operation_words(instruction_or_expression: *const Value) -> OperationWords;
+        unsafe fn constant_bits(integer_or_float: *const Value) -> Vec<i64>;
+        fn metadata_kind(kind: u32) -> String;
+
+        // origins.cpp
+        unsafe fn remember_names(module: *mut Module);
+        unsafe fn origin_of(instruction: *const Value) -> String;
+        fn origin_at(order: u32) -> String;
+        fn instruction_being_built() -> String;
+
+        // nodes.cpp
+        fn all_nodes(nodes: &mut Vec<usize>);
+        fn root() -> RawValue;
+        unsafe fn read_node(node: usize, operands: &mut Vec<RawValue>) -> NodeState;
+        unsafe fn node_order(node: usize) -> u32;
+        unsafe fn node_users(node: usize, users: &mut Vec<usize>);
+        unsafe fn node_name(node: usize) -> String;
+        unsafe fn node_types(node: usize) -> Vec<String>;
+        unsafe fn node_detail(node: usize) -> RawDetail;
+        unsafe fn print_node(node: usize) -> PrintedNode;
+
+        // machine.cpp
+        fn machine_function() -> RawFunction;
+        /// Only inside `on_generic_try`.
+        fn generic_instruction() -> GenericInstruction;
+    }
+}

@@ -1,0 +1,36 @@
+//! One compilation, from the request to the last event.
+
+use gcndbg_driver::protocol::{Conclusion, Event, Goal, Rejection, Request};
+use inkwell::context::Context;
+
+use crate::prepare::{Prepared, bad_input};
+use crate::{process, recorder};
+
+/// Answers the request on standard input, and exits.
+pub fn serve() -> ! {
+    let request: Request = process::start();
+    let context = Context::create();
+    let rejection = compile(&context, request);
+    process::conclude(Conclusion::Rejected(rejection))
+}
+
+/// Returns only when the compilation cannot begin.
+fn compile(context: &Context, request: Request) -> Rejection {
+    let Request { source, options, job } = request;
+    process::limit_time(job.time_limit);
+    let (prepared, target) = match Prepared::new(context, &source, &options) {
+        Ok(prepared) => prepared,
+        Err(rejection) => return rejection,
+    };
+    process::send(&Event::Prepared(target));
+
+    let object = job.goal == Goal::Object;
+    recorder::start(job);
+    if let Some(pipeline) = &options.passes
+        && let Err(error) = prepared.optimize(pipeline)
+    {
+        std::mem::forget(prepared);
+        return bad_input(format!("--passes: {error}"));
+    }
+    recorder::finish(prepared.generate_code(object))
+}

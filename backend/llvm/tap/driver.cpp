@@ -1,0 +1,152 @@
+// Sets up a compilation as llc does, where the C API would come to other code.
+#include "shared.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/RuntimeLibcallInfo.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/CodeGen/CommandFlags.h"
+#include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IRReader/IRReader.h"
+#include "llvm/InitializePasses.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+namespace gcndbg {
+namespace {
+
+struct Diagnostics : DiagnosticHandler {
+  bool handleDiagnostics(const DiagnosticInfo &Info) override {
+    if (auto *Remark = dyn_cast<DiagnosticInfoOptimizationBase>(&Info); Remark && !Remark->isEnabled())
+      return true;
+    rust::String Text = printed([&](raw_ostream &Out) {
+      DiagnosticPrinterRawOStream Printer(Out);
+      Out << LLVMContext::getDiagnosticMessagePrefix(Info.getSeverity()) << ": ";
+      Info.print(Printer);
+    });
+    on_diagnostic(std::move(Text), Info.getSeverity() == DS_Error);
+    return true;
+  }
+};
+
+const Target &targetOf(const Module &M) {
+  std::string Error;
+  return *TargetRegistry::lookupTarget(M.getTargetTriple(), Error);
+}
+
+} // namespace
+
+bool initialize(rust::Slice<const rust::String> Flags) {
+  static codegen::RegisterCodeGenFlags CodeGenFlags;
+  // A pass has a name only once it is registered.
+  PassRegistry &Registry = *PassRegistry::getPassRegistry();
+  for (auto Register : {initializeCore, initializeCodeGen, initializeScalarOpts, initializeVectorization,
+                        initializeTransformUtils, initializeIPO})
+    Register(Registry);
+  install_fatal_error_handler([](void *, const char *Reason, bool) { on_fatal_error(text(Reason)); });
+
+  // Some options keep pointing into their argument.
+  static std::vector<std::string> Kept(Flags.begin(), Flags.end());
+  std::vector<const char *> Arguments{"LLVM"};
+  for (const std::string &Flag : Kept)
+    Arguments.push_back(Flag.c_str());
+  return cl::ParseCommandLineOptions(Arguments.size(), Arguments.data(), "", &errs());
+}
+
+Module *parse(LLVMContext *Context, rust::Str Name, rust::Slice<const uint8_t> Bytes, rust::Str Wanted) {
+  Context->setDiagnosticHandler(std::make_unique<Diagnostics>());
+  auto Choose = [&](StringRef Own) {
+    return Triple(!Wanted.empty() ? Triple::normalize(ref(Wanted)) : !Own.empty() ? Own.str() : "amdgcn-amd-amdhsa");
+  };
+  // The parser takes default alignments from the layout, so setting it afterwards is too late.
+  ParserCallbacks Callbacks([&](StringRef Own, StringRef) -> std::optional<std::string> {
+    Triple Chosen = Choose(Own);
+    return Chosen.isAMDGCN() ? std::optional(Chosen.computeDataLayout()) : std::nullopt;
+  });
+  // The copy ends in the null byte that the lexer needs.
+  auto Buffer = MemoryBuffer::getMemBufferCopy({reinterpret_cast<const char *>(Bytes.data()), Bytes.size()}, ref(Name));
+  SMDiagnostic Diagnostic;
+  std::unique_ptr<Module> M = parseIR(*Buffer, Diagnostic, *Context, Callbacks);
+  if (M)
+    M->setTargetTriple(Choose(M->getTargetTriple().str()));
+  else
+    Diagnostic.print(nullptr, errs(), false, false);
+  return M.release();
+}
+
+rust::Vec<rust::String> subtargets(const Module *M) {
+  std::unique_ptr<MCSubtargetInfo> Info(targetOf(*M).createMCSubtargetInfo(M->getTargetTriple(), "", ""));
+  rust::Vec<rust::String> Names;
+  for (const SubtargetSubTypeKV &Processor : Info->getAllProcessorDescriptions())
+    Names.push_back(Processor.Key);
+  return Names;
+}
+
+TargetMachine *create_machine(Module *M, rust::Str Cpu, rust::Str Attributes, uint8_t OptLevel) {
+  // This supplies a missing plus sign.
+  SubtargetFeatures List;
+  for (StringRef Feature : split(ref(Attributes), ','))
+    List.AddFeature(Feature);
+  std::string Features = List.getString();
+  TargetOptions Options = codegen::InitTargetOptionsFromCodeGenFlags(M->getTargetTriple());
+  // These are the defaults of llc's own flags.
+  Options.BinutilsVersion = TargetMachine::parseBinutilsVersion("");
+  Options.MCOptions.AsmVerbose = true;
+  Options.MCOptions.PreserveAsmComments = true;
+  Options.MCOptions.MCUseDwarfDirectory = MCTargetOptions::DefaultDwarfDirectory;
+  Options.VerifyArgABICompliance = 0;
+  std::optional<CodeModel::Model> Model = codegen::getExplicitCodeModel();
+  TargetMachine *Machine =
+      targetOf(*M).createTargetMachine(M->getTargetTriple(), ref(Cpu), Features, Options,
+                                       codegen::getExplicitRelocModel(), Model, *CodeGenOpt::getLevel(OptLevel));
+  if (!Model && M->getCodeModel())
+    Machine->setCodeModel(*M->getCodeModel());
+  codegen::setFunctionAttributes(ref(Cpu), Features, *M);
+  return Machine;
+}
+
+rust::Vec<uint8_t> generate_code(Module *M, TargetMachine *Machine, bool Object) {
+  const TargetOptions &Options = Machine->Options;
+  // The worker exits next, so freeing the passes and their stream would only take time.
+  auto &Code = *new SmallString<0>;
+  auto &Passes = *new legacy::PassManager;
+  Passes.add(new TargetLibraryInfoWrapperPass(TargetLibraryInfoImpl(M->getTargetTriple(), Options.VecLib)));
+  Passes.add(new RuntimeLibraryInfoWrapper(M->getTargetTriple(), Options.ExceptionModel, Options.FloatABIType,
+                                           Options.EABIVersion, Options.MCOptions.ABIName, Options.VecLib));
+  auto *Functions = new MachineModuleInfoWrapperPass(Machine);
+  MachineModule = &Functions->getMMI();
+  CodeGenFileType Type = Object ? CodeGenFileType::ObjectFile : CodeGenFileType::AssemblyFile;
+  if (Machine->addPassesToEmitFile(Passes, *new raw_svector_ostream(Code), nullptr, Type, false, Functions))
+    on_fatal_error("the target cannot write this kind of file");
+  Passes.run(*M);
+
+  rust::Vec<uint8_t> Bytes;
+  Bytes.reserve(Code.size());
+  std::memcpy(Bytes.data(), Code.data(), Code.size());
+  Bytes.set_len(Code.size());
+  return Bytes;
+}
+
+Demangled demangle(rust::Str Symbol) {
+  std::string Terminated(Symbol);
+  ItaniumPartialDemangler Demangler;
+  if (Demangler.partialDemangle(Terminated.c_str()) || !Demangler.isFunction())
+    return {};
+  auto Take = [](char *Owned) {
+    rust::String Text = text(Owned ? Owned : "");
+    std::free(Owned);
+    return Text;
+  };
+  return {Take(Demangler.getFunctionDeclContextName(nullptr, nullptr)),
+          Take(Demangler.getFunctionBaseName(nullptr, nullptr))};
+}
+
+} // namespace gcndbg

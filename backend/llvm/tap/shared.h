@@ -1,0 +1,75 @@
+// What the files of the tap share with each other.
+#pragma once
+
+#include "gcndbg-llvm/src/tap.rs.h"
+#include "llvm/ADT/SmallString.h"
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/IR/Function.h"
+#include "llvm/IR/ValueHandle.h"
+#include "llvm/Support/raw_ostream.h"
+
+namespace llvm {
+class MachineModuleInfo;
+class SelectionDAG;
+} // namespace llvm
+
+namespace gcndbg {
+
+// What a pass works on: the whole module, or some of its functions.
+struct Scope {
+  llvm::Module *M;
+  bool Whole = false;
+  bool Machine = false;
+  // A pass may delete a function and give its name to a new one.
+  llvm::SmallVector<std::pair<llvm::WeakVH, std::string>, 1> Members = {};
+
+  void add(llvm::Function &F) { Members.emplace_back(&F, F.getName()); }
+  llvm::SmallVector<llvm::Function *, 1> functions() const;
+  // Null for an IR pass, before instruction selection, and once the function is freed.
+  llvm::MachineFunction *machineFunction() const;
+};
+
+// The passes under way, innermost last.
+inline std::vector<Scope> Scopes;
+inline llvm::MachineModuleInfo *MachineModule;
+// The DAG of the block being selected, if there is one.
+inline llvm::SelectionDAG *Dag;
+// The instruction that GlobalISel's combiner is trying, if there is one.
+inline llvm::MachineInstr *Tried;
+
+// origins.cpp
+std::string labelOf(const llvm::BasicBlock *Block);
+llvm::StringRef labelOf(const llvm::Instruction *I);
+llvm::StringRef originOf(const llvm::MachineInstr &MI);
+void forgetBuiltInstructions();
+void noteBuiltInstruction(const llvm::Instruction &I);
+const llvm::Instruction *builtInstruction(unsigned Order);
+void forgetMachineOrigins();
+void noteMachineOrigin(const llvm::MachineInstr &MI, llvm::StringRef Origin);
+
+// machine.cpp
+RawAccess describe(const llvm::MachineMemOperand &Access);
+RawDetail describeBits(const llvm::APInt &Bits);
+
+// fingerprint.cpp
+uint64_t fingerprintOf(llvm::ArrayRef<llvm::MachineMemOperand *> Accesses);
+
+// Names in IR may be any bytes.
+inline rust::String text(llvm::StringRef Text) {
+  return Text.empty() ? rust::String() : rust::String::lossy(Text.data(), Text.size());
+}
+
+inline llvm::StringRef ref(rust::Str Text) { return {Text.data(), Text.size()}; }
+
+template <class Printer> rust::String printed(Printer Print) {
+  llvm::SmallString<128> Buffer;
+  llvm::raw_svector_ostream Out(Buffer);
+  Print(Out);
+  return text(Buffer);
+}
+
+inline RawDetail detail(RawKind Kind, std::initializer_list<int64_t> Numbers = {}, rust::String Name = {}) {
+  return {Kind, std::move(Name), Numbers, {}, {}};
+}
+
+} // namespace gcndbg

@@ -1,0 +1,64 @@
+// What Rust calls. src/tap.rs declares the same functions, with their comments, and cxx checks that the two agree.
+#pragma once
+
+#include "rust/cxx.h"
+
+namespace llvm {
+class LLVMContext;
+class Module;
+class TargetMachine;
+class Value;
+} // namespace llvm
+
+namespace gcndbg {
+
+struct AnalysisRun;
+struct Demangled;
+struct GenericInstruction;
+struct Listing;
+struct NodeState;
+struct OperationWords;
+struct PrintedNode;
+struct RawDetail;
+struct RawFunction;
+struct RawValue;
+
+bool initialize(rust::Slice<const rust::String> Flags);
+llvm::Module *parse(llvm::LLVMContext *Context, rust::Str Name, rust::Slice<const uint8_t> Bytes, rust::Str Triple);
+rust::Vec<rust::String> subtargets(const llvm::Module *M);
+llvm::TargetMachine *create_machine(llvm::Module *M, rust::Str Cpu, rust::Str Attributes, uint8_t OptLevel);
+rust::Vec<uint8_t> generate_code(llvm::Module *M, llvm::TargetMachine *Machine, bool Object);
+Demangled demangle(rust::Str Symbol);
+
+void install_hooks();
+bool install_legalizer_hooks();
+AnalysisRun analysis_under_way();
+
+uint64_t fingerprint();
+Listing listing();
+llvm::Module *current_module();
+
+rust::Vec<rust::String> attributes_of(const llvm::Value *FunctionOrCall, uint32_t Index);
+OperationWords operation_words(const llvm::Value *InstructionOrExpression);
+rust::Vec<int64_t> constant_bits(const llvm::Value *IntegerOrFloat);
+rust::String metadata_kind(uint32_t Kind);
+
+void remember_names(llvm::Module *M);
+rust::String origin_of(const llvm::Value *Instruction);
+rust::String origin_at(uint32_t Order);
+rust::String instruction_being_built();
+
+void all_nodes(rust::Vec<size_t> &Nodes);
+RawValue root();
+NodeState read_node(size_t Node, rust::Vec<RawValue> &Operands);
+uint32_t node_order(size_t Node);
+void node_users(size_t Node, rust::Vec<size_t> &Users);
+rust::String node_name(size_t Node);
+rust::Vec<rust::String> node_types(size_t Node);
+RawDetail node_detail(size_t Node);
+PrintedNode print_node(size_t Node);
+
+RawFunction machine_function();
+GenericInstruction generic_instruction();
+
+} // namespace gcndbg
