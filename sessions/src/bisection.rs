@@ -1,0 +1,124 @@
+//! A bisection in progress, as the front ends see it.
+
+use std::sync::{Arc, Mutex};
+
+use gcndbg_driver::Outcome;
+use gcndbg_passes::bisect::{Candidate, Finding, Role, Verdict};
+
+use crate::search::{Memory, Search};
+use crate::{Digest, Mark, StepSummary, Task};
+
+#[derive(Default)]
+pub struct Bisection {
+    pub stage: Stage,
+    /// The steps still under suspicion, in order.
+    pub suspects: Vec<Candidate>,
+    /// The verdict on each probe so far.
+    pub verdicts: Vec<Verdict>,
+    /// What the judge's command has printed, for the front end to take.
+    pub printed: String,
+    pub(crate) memory: Arc<Mutex<Memory>>,
+    task: Option<Task<News>>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub enum Stage {
+    #[default]
+    Searching,
+    /// It waits for a mark on this assembly.
+    Asking {
+        assembly: Digest,
+        outcome: Arc<Outcome>,
+    },
+    Done(Report),
+    /// The judge or the compiler could not be run.
+    Broken(String),
+}
+
+#[derive(Debug, Clone)]
+pub struct Report {
+    pub finding: Finding,
+    /// The culprits, or the two ends of the range.
+    pub steps: Vec<StepSummary>,
+}
+
+pub(crate) enum News {
+    Narrowed(Vec<Candidate>),
+    Probed(Verdict),
+    /// The judge's command gave this mark and printed this.
+    Marked(Mark, String),
+    Stopped(Stage),
+}
+
+impl Bisection {
+    pub(crate) fn is_due(&self) -> bool {
+        matches!(self.stage, Stage::Searching) && self.task.is_none()
+    }
+
+    pub(crate) fn start(&mut self, search: Search) {
+        self.verdicts.clear();
+        self.suspects.clear();
+        self.task = Some(Task::streaming(|cancel, messages| News::Stopped(search.run(cancel, messages))));
+    }
+
+    /// Makes the search run again, with the marks as they now are.
+    pub(crate) fn restart(&mut self) {
+        (self.stage, self.task) = (Stage::Searching, None);
+    }
+
+    /// Takes in one piece of news. Returns whether there was any, with the mark that it brought.
+    pub(crate) fn absorb(&mut self, wait: bool) -> Option<Option<Mark>> {
+        match self.task.as_ref()?.next(wait)? {
+            News::Narrowed(suspects) => self.suspects = suspects,
+            News::Probed(verdict) => self.verdicts.push(verdict),
+            News::Marked(mark, printed) => {
+                self.printed += &printed;
+                return Some(Some(mark));
+            }
+            News::Stopped(stage) => (self.stage, self.task) = (stage, None),
+        }
+        Some(None)
+    }
+
+    /// How far it has come, as in "5 combines left, about 4 probes".
+    pub fn progress(&self) -> String {
+        let Some(first) = self.suspects.first() else {
+            return if self.verdicts.len() <= 1 {
+                "checking the compilation as it stands"
+            } else {
+                "dropping needless steps"
+            }
+            .into();
+        };
+        let what = if first.role == Role::Combine { "combines" } else { "passes" };
+        match self.suspects.len() {
+            1 => format!("trying without {}", first.id),
+            count => format!("{count} {what} left, about {} probes", count.next_power_of_two().ilog2() + 1),
+        }
+    }
+}
+
+impl Report {
+    /// The finding in words, a line for each step.
+    pub fn text(&self) -> String {
+        let heading = match &self.finding {
+            Finding::NothingWrong => "Nothing is wrong: the judge finds the compilation good as it stands.",
+            Finding::Culprits(ids) if ids.len() == 1 => "The fault goes away with this step turned off:",
+            Finding::Culprits(_) => "The fault goes away with all of these steps turned off:",
+            Finding::Range { .. } => {
+                "Cannot tell: the fault appears from the first of these steps to the second, but the probes there could not be judged."
+            }
+            Finding::NotOptional => {
+                "Cannot tell: it is still bad with every optional pass off, and with every combine off. The fault is in the input, or in a step that cannot be turned off."
+            }
+            Finding::CannotJudge => {
+                "Cannot tell: the compilation as it stands could not be judged. If LLVM fails on it, bisect for the crash."
+            }
+            Finding::TooMany => "Cannot tell: it is still bad with many steps turned off, one after another.",
+        };
+        self.steps.iter().fold(heading.to_owned(), |text, step| {
+            let what = step.rule.as_ref().or(step.title.as_ref()).map_or("", |name| name);
+            format!("{text}\n  {}  {what}", step.id)
+        })
+    }
+}

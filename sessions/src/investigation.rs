@@ -1,0 +1,261 @@
+//! Does the work that a session calls for.
+//!
+//! A command only changes the session. `advance` then compares what the session wants with what has been done, and
+//! starts or cancels work to close the gap. So several commands in a row cost one compilation, and a session that is
+//! opened from a file needs no path of its own.
+
+use std::sync::Arc;
+
+use gcndbg_driver::{Error, Outcome, Worker};
+use gcndbg_passes::{Options, Toggles};
+
+use crate::recording::News;
+use crate::search::Search;
+use crate::session::{Code, Observation};
+use crate::{Bisection, Command, Digest, Recording, Session, Stage, Task};
+
+pub struct Investigation {
+    worker: Worker,
+    session: Session,
+    checkpoints: bool,
+    /// It is shared only once it is finished.
+    shown: Arc<Recording>,
+    /// Replaces `shown` once it is finished, so that the steps do not vanish at each toggle.
+    next: Option<Recording>,
+    /// Feeds `next` if there is one, and otherwise `shown`.
+    recorder: Option<Task<News>>,
+    /// The code of the wanted setup, which a probe finds sooner than the recording does.
+    preview: Probe,
+    /// The code with nothing turned off, and the options that it is for.
+    untoggled: (Option<Options>, Probe),
+    bisection: Option<Bisection>,
+    may_run_judge: bool,
+    generation: u64,
+}
+
+#[derive(Default)]
+struct Probe {
+    task: Option<Task<Result<Outcome, Error>>>,
+    outcome: Option<Outcome>,
+}
+
+impl Probe {
+    fn start(recording: &Recording, toggles: Toggles) -> Self {
+        Self { task: Some(Task::spawn(recording.probe(toggles))), outcome: None }
+    }
+
+    fn absorb(&mut self) -> bool {
+        let Some(result) = self.task.as_ref().and_then(|task| task.next(false)) else { return false };
+        *self = Self { task: None, outcome: result.ok() };
+        true
+    }
+}
+
+impl Investigation {
+    /// `checkpoints` pays off when steps will be inspected, toggled or bisected.
+    pub fn new(worker: Worker, session: Session, checkpoints: bool) -> Self {
+        let shown = Arc::new(Recording::new(&worker, session.source(), session.setup().clone()));
+        let bisection = session.bisection().map(|_| Bisection::default());
+        let (preview, untoggled) = Default::default();
+        Self {
+            worker,
+            session,
+            checkpoints,
+            shown,
+            next: None,
+            recorder: None,
+            preview,
+            untoggled,
+            bisection,
+            may_run_judge: false,
+            generation: 0,
+        }
+    }
+
+    /// Applies a command of the user's own.
+    pub fn apply(&mut self, command: Command) {
+        self.may_run_judge |= matches!(command, Command::Bisect(_));
+        self.apply_from_file(command);
+    }
+
+    /// Applies a command that someone else may have written. A judge that it names is never run.
+    pub(crate) fn apply_from_file(&mut self, command: Command) {
+        match (&command, &mut self.bisection) {
+            (Command::Bisect(_), bisection) => *bisection = Some(Bisection::default()),
+            (Command::Mark(_) | Command::Unmark, Some(bisection)) => bisection.restart(),
+            _ => {}
+        }
+        self.session.apply(command);
+        self.bisection.take_if(|_| self.session.bisection().is_none());
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    /// The recording to show. After a command it is that of the earlier setup, until the new one is finished.
+    pub fn recording(&self) -> &Recording {
+        &self.shown
+    }
+
+    /// Changes whenever `recording` becomes another one.
+    pub fn generation(&self) -> u64 {
+        self.generation
+    }
+
+    pub fn bisection(&self) -> Option<&Bisection> {
+        self.bisection.as_ref()
+    }
+
+    pub fn take_judge_output(&mut self) -> String {
+        self.bisection.as_mut().map(|bisection| std::mem::take(&mut bisection.printed)).unwrap_or_default()
+    }
+
+    /// The code of the session's setup, as soon as it is known.
+    pub fn outcome(&self) -> Option<&Outcome> {
+        if self.shown.setup == *self.session.setup() { self.shown.outcome() } else { self.preview.outcome.as_ref() }
+    }
+
+    /// The code that the session's options give with nothing turned off, once `keep_untoggled` has found it.
+    pub fn untoggled(&self) -> Option<&Outcome> {
+        self.untoggled.1.outcome.as_ref().filter(|_| self.untoggled.0.as_ref() == Some(&self.session.setup().options))
+    }
+
+    /// Sees to it that `untoggled` will be known.
+    pub fn keep_untoggled(&mut self) {
+        let options = &self.shown.setup.options;
+        if self.untoggled.0.as_ref() != Some(options)
+            && let Some(outcome) = self.shown.outcome()
+        {
+            let known = Probe { task: None, outcome: Some(outcome.clone()) };
+            let probe =
+                if self.shown.setup.skips.is_empty() { known } else { Probe::start(&self.shown, Toggles::default()) };
+            self.untoggled = (Some(options.clone()), probe);
+        }
+    }
+
+    pub fn is_compiling(&self) -> bool {
+        self.shown.result.is_none() || self.shown.setup != *self.session.setup()
+    }
+
+    pub fn is_busy(&self) -> bool {
+        let searching = self.bisection.as_ref().is_some_and(|bisection| matches!(bisection.stage, Stage::Searching));
+        self.is_compiling() || searching || self.untoggled.1.task.is_some()
+    }
+
+    /// Works until there is nothing left to do, or a question for the user.
+    pub fn settle(&mut self) {
+        while self.advance(true) {}
+    }
+
+    /// Starts what is due, and takes in one small piece of news, waiting for it if asked. Returns whether there was any.
+    pub fn advance(&mut self, wait: bool) -> bool {
+        self.start_recording();
+        let news = self.preview.absorb()
+            || self.untoggled.1.absorb()
+            || self.absorb_recording(wait)
+            || self.absorb_bisection(wait);
+        if !self.is_busy() && self.session.unobserved().is_some() {
+            self.write_observation();
+        }
+        news
+    }
+
+    fn start_recording(&mut self) {
+        let wanted = self.session.setup();
+        if self.shown.setup == *wanted && self.next.take().is_some() {
+            self.recorder = None;
+        }
+        let latest = self.next.as_ref().unwrap_or(&self.shown);
+        if latest.setup == *wanted && (self.recorder.is_some() || latest.result.is_some()) {
+            return;
+        }
+        let recording = Recording::new(&self.worker, self.session.source(), wanted.clone());
+        self.recorder = Some(recording.start(self.checkpoints));
+        self.preview = Probe::default();
+        if self.shown.outcome().is_none() {
+            self.show(recording);
+            return;
+        }
+        if self.checkpoints && self.shown.setup.options == wanted.options {
+            self.preview = Probe::start(&self.shown, Toggles::skipping(wanted.skips.clone()));
+        }
+        self.next = Some(recording);
+    }
+
+    fn absorb_recording(&mut self, wait: bool) -> bool {
+        let Some(news) = self.recorder.as_ref().and_then(|recorder| recorder.next(wait)) else { return false };
+        let done = matches!(news, News::Done(_));
+        self.next
+            .as_mut()
+            .or(Arc::get_mut(&mut self.shown))
+            .expect("an unfinished recording is not shared")
+            .absorb(news);
+        if done {
+            (self.recorder, self.preview) = Default::default();
+            self.next.take().into_iter().for_each(|next| self.show(next));
+        }
+        true
+    }
+
+    fn show(&mut self, recording: Recording) {
+        let old = std::mem::replace(&mut self.shown, Arc::new(recording));
+        self.generation += 1;
+        // Freeing a large recording takes longer than a key may wait.
+        std::thread::spawn(move || drop(old));
+    }
+
+    fn absorb_bisection(&mut self, wait: bool) -> bool {
+        let compiling = self.is_compiling();
+        let (Some(bisection), Some((judge, marks)), false) = (&mut self.bisection, self.session.bisection(), compiling)
+        else {
+            return false;
+        };
+        if bisection.is_due() {
+            bisection.start(Search {
+                worker: self.worker.clone(),
+                source: Arc::clone(self.session.source()),
+                base: Arc::clone(&self.shown),
+                judge: judge.clone(),
+                may_run: self.may_run_judge,
+                marks: marks.to_vec(),
+                memory: Arc::clone(&bisection.memory),
+            });
+        }
+        let Some(mark) = bisection.absorb(wait) else { return false };
+        mark.into_iter().for_each(|mark| self.session.apply(Command::Mark(mark)));
+        true
+    }
+
+    fn write_observation(&mut self) {
+        let observation = self.observe();
+        if let (Some(Observation { code: Code::Assembly(digest), .. }), Some(Ok(output))) =
+            (&observation, self.shown.outcome())
+        {
+            self.session.assemblies.entry(digest.clone()).or_insert_with(|| output.text().into_owned());
+        }
+        self.session.unobserved().into_iter().for_each(|slot| *slot = observation.clone());
+    }
+
+    /// What has come of the commands so far.
+    pub(crate) fn observe(&self) -> Option<Observation> {
+        let code = match self.shown.result.as_ref()? {
+            Ok(Ok(output)) => Code::Assembly(Digest::of(&output.code)),
+            Ok(Err(failure)) => Code::Failure(Box::new(failure.clone())),
+            Err(error) => Code::Rejected(error.to_string()),
+        };
+        let changing = || self.shown.compilation.steps().filter(|step| step.ending().changed).map(|step| step.kind());
+        let (finding, question) = match self.bisection.as_ref().map(|bisection| &bisection.stage) {
+            Some(Stage::Done(report)) => (Some(report.finding.clone()), None),
+            Some(Stage::Asking { assembly, .. }) => (None, Some(assembly.clone())),
+            _ => (None, None),
+        };
+        Some(Observation {
+            code,
+            changing_passes: changing().filter(|kind| kind.is_pass()).count(),
+            combines: changing().filter(|kind| kind.is_combine()).count(),
+            finding,
+            question,
+        })
+    }
+}

@@ -1,0 +1,30 @@
+//! One investigation of one module.
+//!
+//! Every action of the user is a [`Command`], whether it comes from a key, the command line or a saved file. A
+//! [`Session`] is the input and the commands so far, as plain data. An [`Investigation`] does the work that a session
+//! calls for, in the background, and writes what came of it back into the session.
+
+mod bisection;
+mod file;
+mod input;
+mod investigation;
+mod judge;
+mod recording;
+mod replay;
+mod search;
+mod session;
+mod summary;
+mod task;
+mod trust;
+
+pub use bisection::{Bisection, Report, Stage};
+pub use file::{FileError, save};
+pub use input::{Input, InputError, read};
+pub use investigation::Investigation;
+pub use judge::{Judge, JudgeError};
+pub use recording::{Inspection, Recording};
+pub use replay::{Difference, replay};
+pub use session::{Command, Digest, Mark, Place, Session, Setup};
+pub use summary::StepSummary;
+pub use task::Task;
+pub use trust::untrusted_options;

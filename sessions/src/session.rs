@@ -1,0 +1,214 @@
+//! An investigation as data: the input, and each command with what came of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
+
+use gcndbg_passes::bisect::{Finding, Verdict};
+use gcndbg_passes::{Failure, Options, Source};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+use crate::Judge;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    /// Compile with these options. Skipped steps stay skipped.
+    Configure(Options),
+    Skip(String),
+    Unskip(String),
+    Bisect(Judge),
+    Mark(Mark),
+    /// Take back the last mark.
+    Unmark,
+    EndBisection,
+    Go(Place),
+}
+
+/// A verdict on one piece of assembly, whichever toggles led to it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub assembly: Digest,
+    pub verdict: Verdict,
+}
+
+/// Where the user is.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Place {
+    pub step: Option<String>,
+    pub show_unchanged: bool,
+}
+
+/// The SHA-256 of an assembly listing, in hex.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Digest(String);
+
+impl Digest {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect())
+    }
+}
+
+/// All that decides what LLVM does with the input.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Setup {
+    pub options: Options,
+    pub skips: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub command: Command,
+    /// Absent when the next command came before the work was done.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<Observation>,
+}
+
+/// What a replay compares.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Observation {
+    pub code: Code,
+    pub changing_passes: usize,
+    pub combines: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finding: Option<Finding>,
+    /// The assembly that the bisection waits for a verdict on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<Digest>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Code {
+    Assembly(Digest),
+    Failure(Box<Failure>),
+    Rejected(String),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Session {
+    pub(crate) source: Arc<Source>,
+    /// The version of LLVM that made the observations.
+    pub(crate) llvm: String,
+    pub(crate) history: Vec<Entry>,
+    /// The listings that the observations name, so that a replay can say which line differs.
+    pub(crate) assemblies: BTreeMap<Digest, String>,
+    // The rest follows from the history.
+    setup: Setup,
+    bisection: Option<(Judge, Vec<Mark>)>,
+    place: Place,
+}
+
+impl Session {
+    pub fn new(source: Arc<Source>, llvm: String) -> Self {
+        let (history, assemblies, setup, place) = Default::default();
+        Self { source, llvm, history, assemblies, setup, bisection: None, place }
+    }
+
+    pub fn apply(&mut self, command: Command) {
+        let setup = self.setup.clone();
+        match &command {
+            Command::Configure(options) => self.setup.options = options.clone(),
+            Command::Skip(id) => _ = self.setup.skips.insert(id.clone()),
+            Command::Unskip(id) => _ = self.setup.skips.remove(id),
+            Command::Bisect(judge) => self.bisection = Some((judge.clone(), Vec::new())),
+            Command::Mark(mark) => self.bisection.iter_mut().for_each(|(_, marks)| marks.push(mark.clone())),
+            Command::Unmark => self.bisection.iter_mut().for_each(|(_, marks)| _ = marks.pop()),
+            Command::EndBisection => self.bisection = None,
+            Command::Go(place) => {
+                self.place = place.clone();
+                // Only the end of a walk through the steps is worth keeping.
+                self.history.pop_if(|entry| matches!(entry.command, Command::Go(_)));
+            }
+        }
+        // A bisection is about one setup.
+        if self.setup != setup {
+            self.bisection = None;
+        }
+        self.history.push(Entry { command, observed: None });
+    }
+
+    pub fn source(&self) -> &Arc<Source> {
+        &self.source
+    }
+
+    pub fn llvm(&self) -> &str {
+        &self.llvm
+    }
+
+    pub fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    pub fn place(&self) -> &Place {
+        &self.place
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = &Command> {
+        self.history.iter().map(|entry| &entry.command)
+    }
+
+    pub(crate) fn bisection(&self) -> Option<(&Judge, &[Mark])> {
+        self.bisection.as_ref().map(|(judge, marks)| (judge, marks.as_slice()))
+    }
+
+    /// The last command that called for work, if nothing is yet known of its result.
+    pub(crate) fn unobserved(&mut self) -> Option<&mut Option<Observation>> {
+        let entry = self.history.iter_mut().rfind(|entry| !matches!(entry.command, Command::Go(_)))?;
+        entry.observed.is_none().then_some(&mut entry.observed)
+    }
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Configure(options) => {
+                write!(f, "compile for {}", options.cpu.as_deref().unwrap_or("the module's subtarget"))
+            }
+            Self::Skip(id) => write!(f, "turn off {id}"),
+            Self::Unskip(id) => write!(f, "turn on {id}"),
+            Self::Bisect(_) => write!(f, "bisect"),
+            Self::Mark(mark) => write!(f, "mark as {}", mark.verdict.name()),
+            Self::Unmark => write!(f, "take back a mark"),
+            Self::EndBisection => write!(f, "end the bisection"),
+            Self::Go(place) => write!(f, "go to {}", place.step.as_deref().unwrap_or("the start")),
+        }
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    pub fn session(bytes: &[u8], commands: impl IntoIterator<Item = Command>) -> Session {
+        let mut session = Session::new(Arc::new(Source { name: "k.ll".into(), bytes: bytes.into() }), "22.1.8".into());
+        commands.into_iter().for_each(|command| session.apply(command));
+        session
+    }
+
+    fn go(step: &str) -> Command {
+        Command::Go(Place { step: Some(step.into()), ..Place::default() })
+    }
+
+    #[test]
+    fn a_walk_is_kept_as_its_end() {
+        let session = session(b"", [go("a"), go("b"), Command::Skip("b".into()), go("c"), go("d")]);
+        assert_eq!(
+            session.commands().map(Command::to_string).collect::<Vec<_>>(),
+            ["go to b", "turn off b", "go to d"]
+        );
+    }
+
+    #[test]
+    fn marks_can_be_taken_back_and_another_setup_ends_the_bisection() {
+        let mark = |verdict| Mark { assembly: Digest::of(b"s_endpgm"), verdict };
+        let marks = [Verdict::Bad, Verdict::Good].map(|verdict| Command::Mark(mark(verdict)));
+        let mut session =
+            session(b"", [Command::Bisect(Judge::Person)].into_iter().chain(marks).chain([Command::Unmark]));
+        assert_eq!(session.bisection(), Some((&Judge::Person, [mark(Verdict::Bad)].as_slice())));
+        session.apply(Command::Skip("a".into()));
+        assert_eq!(session.bisection(), None);
+    }
+}

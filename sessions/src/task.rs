@@ -1,0 +1,52 @@
+//! Work in the background.
+
+use std::sync::mpsc::{self, Receiver, Sender};
+
+use gcndbg_driver::Cancel;
+
+/// A thread and its messages. Dropping it cancels the work, so a result that is no longer wanted never arrives.
+pub struct Task<M> {
+    messages: Receiver<M>,
+    cancel: Cancel,
+}
+
+/// Where a task puts its messages.
+pub struct Messages<M>(Sender<M>);
+
+impl<M> Messages<M> {
+    pub fn send(&self, message: M) {
+        // With no one listening, the task has been cancelled and will notice.
+        let _ = self.0.send(message);
+    }
+}
+
+impl<M: Send + 'static> Task<M> {
+    /// Runs work that has one result.
+    pub fn spawn(work: impl FnOnce(&Cancel) -> M + Send + 'static) -> Self {
+        Self::streaming(|cancel, _| work(cancel))
+    }
+
+    /// Runs work that has news along the way. What it returns is its last message.
+    pub(crate) fn streaming(work: impl FnOnce(&Cancel, &Messages<M>) -> M + Send + 'static) -> Self {
+        let (sender, messages) = mpsc::channel();
+        let cancel = Cancel::default();
+        let (theirs, sender) = (cancel.clone(), Messages(sender));
+        std::thread::spawn(move || sender.send(work(&theirs, &sender)));
+        Self { messages, cancel }
+    }
+
+    /// The next message, if there is one or `wait` is set.
+    pub fn next(&self, wait: bool) -> Option<M> {
+        if wait {
+            Some(self.messages.recv().expect("a task ends with a message"))
+        } else {
+            self.messages.try_recv().ok()
+        }
+    }
+}
+
+impl<M> Drop for Task<M> {
+    fn drop(&mut self) {
+        self.cancel.cancel();
+    }
+}
