@@ -1,0 +1,248 @@
+//! The command line's grammar.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use gcndbg_passes::Options;
+use gcndbg_sessions::Judge;
+
+/// llc writes these with one dash.
+const LLC_OPTIONS: [&str; 6] = ["mcpu", "mattr", "mtriple", "march", "global-isel", "passes"];
+
+/// A debugger for LLVM's AMDGPU backend. With just a file, it opens the debugger.
+#[derive(Debug, Parser)]
+#[command(
+    name = "gcndbg",
+    args_conflicts_with_subcommands = true,
+    arg_required_else_help = true,
+    subcommand_negates_reqs = true
+)]
+#[command(after_help = "llc's spellings work too: -mcpu=gfx1030, -mattr=…, -mtriple=…, -global-isel.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Action>,
+    #[command(flatten)]
+    pub debug: Compile,
+    #[command(flatten)]
+    pub judge: JudgeOptions,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Action {
+    /// Print the GCN assembly
+    Asm {
+        #[command(flatten)]
+        compile: Compile,
+        /// Record every step on the way, which must not change the assembly
+        #[arg(long)]
+        record: bool,
+    },
+    /// List the steps
+    Steps {
+        #[command(flatten)]
+        compile: Compile,
+        /// Leave out the steps that changed nothing
+        #[arg(long)]
+        changed: bool,
+    },
+    /// Print one step
+    Show {
+        #[command(flatten)]
+        compile: Compile,
+        /// The step's id, as `steps` lists it
+        #[arg(long, value_name = "ID")]
+        step: String,
+        /// Print the DAG after the step for Graphviz
+        #[arg(long, conflicts_with = "json")]
+        dot: bool,
+    },
+    /// Find the step whose skipping makes the fault go away
+    Bisect {
+        #[command(flatten)]
+        compile: Compile,
+        #[command(flatten)]
+        judge: JudgeOptions,
+    },
+    /// Run a session again and compare with what it recorded
+    Replay {
+        session: PathBuf,
+        #[command(flatten)]
+        general: General,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct Compile {
+    /// LLVM IR as text or bitcode, a saved session, or - for standard input
+    #[arg(required = true)]
+    pub file: Option<PathBuf>,
+    /// The subtarget; without it, the one that the module names
+    #[arg(long, value_name = "CPU", overrides_with = "mcpu")]
+    mcpu: Option<String>,
+    /// Compile for that subtarget even the functions that ask for another
+    #[arg(long)]
+    retarget: bool,
+    /// Subtarget features, as in +wavefrontsize64,-xnack
+    #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
+    mattr: Vec<String>,
+    /// The triple; without it, the module's own
+    #[arg(long, value_name = "TRIPLE", overrides_with = "mtriple")]
+    mtriple: Option<String>,
+    #[arg(long, hide = true, value_parser = ["amdgcn"])]
+    march: Option<String>,
+    /// The backend's optimization level [default: 2]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=3), overrides_with = "opt_level")]
+    opt_level: Option<u8>,
+    /// Select with GlobalISel and not SelectionDAG
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true, overrides_with = "global_isel")]
+    global_isel: Option<bool>,
+    /// Run the middle end first, spelled as opt does: 'default<O2>'
+    #[arg(long, value_name = "PIPELINE")]
+    passes: Option<String>,
+    /// Turn a step off; may be repeated
+    #[arg(long, value_name = "ID")]
+    pub skip: Vec<String>,
+    /// Save the session
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+    #[command(flatten)]
+    pub general: General,
+    /// Other flags for LLVM
+    #[arg(last = true, value_name = "LLVM_FLAGS")]
+    llvm_flags: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct General {
+    /// Print JSON on standard output
+    #[arg(long)]
+    pub json: bool,
+    /// The processor time that one compilation may take
+    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
+    pub time_limit: Duration,
+    /// Accept a session's LLVM flags even if they may read or write files
+    #[arg(long)]
+    pub trust: bool,
+}
+
+#[derive(Debug, Args)]
+#[group(multiple = false)]
+pub struct JudgeOptions {
+    /// Judge by a command: 0 is good, 125 cannot tell, else bad. {asm}, {obj} and {hsaco} stand for the compiled files
+    #[arg(long, value_name = "COMMAND")]
+    run: Option<String>,
+    /// Judge as bad the assembly that matches
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    bad_asm: Option<String>,
+    /// Judge as bad a compilation that fails in the same way
+    #[arg(long)]
+    crash: bool,
+    /// Judge each probe yourself
+    #[arg(long)]
+    ask: bool,
+}
+
+impl Arguments {
+    pub fn read() -> Result<Self> {
+        let version = format!("{} (LLVM {})", env!("CARGO_PKG_VERSION"), gcndbg_llvm::llvm_version());
+        let matches = Self::command().version(version).get_matches_from(respell(std::env::args_os())?);
+        Ok(Self::from_arg_matches(&matches)?)
+    }
+}
+
+/// Gives llc's options their second dash, and moves them in front of `--`, since they are not LLVM's own to read.
+fn respell(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString>> {
+    let (mut ours, mut llvm): (Vec<OsString>, Vec<OsString>) = Default::default();
+    let mut is_value = false;
+    for argument in arguments {
+        let text = argument.to_str().unwrap_or_default();
+        let name = text.trim_start_matches('-').split('=').next().unwrap_or_default();
+        let is_level = text.strip_prefix("-O").is_some_and(|level| level.trim_start_matches('=').len() == 1);
+        let takes_value = !text.contains('=') && name != "global-isel";
+        if std::mem::take(&mut is_value) || is_level {
+            ours.push(argument);
+        } else if text.starts_with('-') && LLC_OPTIONS.contains(&name) {
+            is_value = takes_value;
+            ours.push(format!("--{}", text.trim_start_matches('-')).into());
+        } else if text == "--" || !llvm.is_empty() {
+            llvm.push(argument);
+        } else if text.starts_with('-') && !text.starts_with("--") && name.len() > 1 {
+            bail!("{text} is no option of gcndbg's. Flags for LLVM go after --, as in: gcndbg kernel.ll -- {text}");
+        } else {
+            is_value = text == "--bad-asm";
+            ours.push(argument);
+        }
+    }
+    ours.append(&mut llvm);
+    Ok(ours)
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
+impl Compile {
+    /// The options given here, over those that a session has or the defaults.
+    pub fn options(&self, base: &Options) -> Options {
+        let base = base.clone();
+        Options {
+            triple: self.mtriple.clone().or(base.triple),
+            cpu: self.mcpu.clone().or(base.cpu),
+            retarget: self.retarget || base.retarget,
+            features: if self.mattr.is_empty() { base.features } else { self.mattr.join(",") },
+            opt_level: self.opt_level.unwrap_or(base.opt_level),
+            global_isel: self.global_isel.unwrap_or(base.global_isel),
+            passes: self.passes.clone().or(base.passes),
+            llvm_flags: if self.llvm_flags.is_empty() { base.llvm_flags } else { self.llvm_flags.clone() },
+        }
+    }
+}
+
+impl JudgeOptions {
+    pub fn judge(&self) -> Result<Option<Judge>> {
+        let plain = [(self.crash, Judge::Crash), (self.ask, Judge::Person)]
+            .into_iter()
+            .find_map(|(given, judge)| given.then_some(judge));
+        let judge = self.run.clone().map(Judge::Run).or(self.bad_asm.clone().map(Judge::BadAsm)).or(plain);
+        judge.iter().try_for_each(Judge::check)?;
+        Ok(judge)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn options(line: &str) -> Result<Options> {
+        let arguments = Arguments::try_parse_from(respell(line.split(' ').map(OsString::from))?)?;
+        Ok(arguments.debug.options(&Options::default()))
+    }
+
+    #[test]
+    fn llc_spellings_work_on_either_side_of_the_dashes() {
+        let expected = Options {
+            cpu: Some("gfx900".into()),
+            features: "-xnack,+cumode".into(),
+            opt_level: 0,
+            global_isel: true,
+            llvm_flags: vec!["-global-isel-abort=2".into()],
+            ..Options::default()
+        };
+        for line in [
+            "gcndbg -mcpu=gfx900 -mattr=-xnack,+cumode -O0 -global-isel k.ll -- -global-isel-abort=2",
+            "gcndbg k.ll --mcpu tahiti -march=amdgcn -- -mcpu gfx900 -mattr -xnack -global-isel-abort=2 -mattr=+cumode -O0 -global-isel=1",
+        ] {
+            assert_eq!(options(line).unwrap(), expected, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_flag_for_llvm_is_shown_its_place() {
+        let error = options("gcndbg k.ll -amdgpu-sdwa-peephole=0").unwrap_err();
+        assert!(error.to_string().ends_with("-- -amdgpu-sdwa-peephole=0"), "{error}");
+    }
+}

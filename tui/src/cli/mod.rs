@@ -1,0 +1,66 @@
+//! The commands. Each turns its arguments into a session, lets an investigation do the work, and prints the result.
+
+mod arguments;
+mod asm;
+mod bisect;
+mod open;
+mod output;
+mod replay;
+mod show;
+mod steps;
+
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+
+use crate::debugger;
+use arguments::{Action, Arguments};
+
+/// The exit statuses of the command-line contract.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    /// The compiler failed, nothing is wrong, or the replay differs.
+    Negative = 1,
+    BadInput = 2,
+    CannotTell = 125,
+}
+
+pub fn run() -> ExitCode {
+    let status = dispatch().unwrap_or_else(|error| {
+        // A reader such as `head` has seen enough.
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return Status::Done;
+        }
+        output::tell(&format!("error: {error:#}"));
+        Status::BadInput
+    });
+    ExitCode::from(status as u8)
+}
+
+fn dispatch() -> Result<Status> {
+    let arguments = Arguments::read()?;
+    match arguments.command {
+        Some(Action::Asm { compile, record }) => asm::run(&compile, record),
+        Some(Action::Steps { compile, changed }) => steps::run(&compile, changed),
+        Some(Action::Show { compile, step, dot }) => show::run(&compile, &step, dot),
+        Some(Action::Bisect { compile, judge }) => bisect::run(&compile, judge.judge()?),
+        Some(Action::Replay { session, general }) => replay::run(&session, &general),
+        None => {
+            let compile = arguments.debug;
+            ensure!(!compile.general.json, "--json needs a command, such as: gcndbg steps FILE --json");
+            let opened = open::session(&compile)?;
+            let save_as = compile.save.clone().or(opened.path);
+            let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+            let launch = debugger::Launch {
+                judge: arguments.judge.judge()?,
+                save_as,
+                save_on_exit: compile.save.is_some(),
+                colour,
+            };
+            debugger::run(open::investigation(&compile, opened.session, true), launch)?;
+            Ok(Status::Done)
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! From arguments to a session, and from a finished compilation to what the user must be told of it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use gcndbg_driver::protocol::Target;
+use gcndbg_driver::{Cancel, Outcome, Worker};
+use gcndbg_sessions::{Command, Input, Investigation, Recording, Session, Setup};
+
+use super::arguments::{Compile, General};
+use super::output::tell;
+
+pub struct Opened {
+    pub session: Session,
+    /// The file that the session came from, if it is a saved one.
+    pub path: Option<PathBuf>,
+}
+
+pub fn worker(general: &General) -> Worker {
+    // This path still leads to the running binary after that has been replaced on disk.
+    Worker { executable: "/proc/self/exe".into(), time_limit: general.time_limit }
+}
+
+pub fn read(path: &Path, general: &General) -> Result<Input> {
+    let input = gcndbg_sessions::read(path).with_context(|| path.display().to_string())?;
+    if let (Input::Session(session), false) = (&input, general.trust) {
+        let untrusted = gcndbg_sessions::untrusted_options(session).join(" ");
+        let path = path.display();
+        ensure!(
+            untrusted.is_empty(),
+            "{path} gives LLVM options that may read or write files: {untrusted}\nPass --trust to allow them."
+        );
+    }
+    Ok(input)
+}
+
+pub fn session(compile: &Compile) -> Result<Opened> {
+    let path = compile.file.as_deref().context("no file is given")?;
+    let (mut session, path) = match read(path, &compile.general)? {
+        Input::Module(source) => (Session::new(Arc::new(source), gcndbg_llvm::llvm_version()), None),
+        Input::Session(session) => (*session, Some(path.to_owned()).filter(|path| path.is_file())),
+    };
+    let options = compile.options(&session.setup().options);
+    if options != session.setup().options || session.commands().next().is_none() {
+        session.apply(Command::Configure(options));
+    }
+    compile.skip.iter().for_each(|id| session.apply(Command::Skip(id.clone())));
+    Ok(Opened { session, path })
+}
+
+pub fn investigation(compile: &Compile, session: Session, checkpoints: bool) -> Investigation {
+    Investigation::new(worker(&compile.general), session, checkpoints)
+}
+
+/// Records the compilation. It is an error if that cannot begin, but not if LLVM fails on the way.
+pub fn recorded(compile: &Compile, session: Session, checkpoints: bool) -> Result<Investigation> {
+    let mut investigation = investigation(compile, session, checkpoints);
+    while investigation.is_compiling() {
+        investigation.advance(true);
+    }
+    let recording = investigation.recording();
+    match &recording.result {
+        Some(Ok(outcome)) => check(compile, investigation.session(), recording.target.as_ref(), outcome)?,
+        Some(Err(error)) => bail!("{error}"),
+        None => unreachable!("the compilation has ended"),
+    }
+    Ok(investigation)
+}
+
+/// Passes on the notes and LLVM's warnings, and refuses a `--skip` that can never turn anything off.
+pub fn check(compile: &Compile, session: &Session, target: Option<&Target>, outcome: &Outcome) -> Result<()> {
+    target.iter().flat_map(|target| &target.notes).for_each(|note| tell(&format!("note: {note}")));
+    let Ok(output) = outcome else { return Ok(()) };
+    tell(&output.log);
+    if output.unmatched.is_empty() {
+        return Ok(());
+    }
+    let setup = Setup { options: session.setup().options.clone(), ..Setup::default() };
+    let untoggled = Recording::make(&worker(&compile.general), session.source(), setup, false, &Cancel::default());
+    for id in &output.unmatched {
+        match untoggled.compilation.find(id) {
+            None if compile.skip.contains(id) => bail!("--skip {id} matches no step: `gcndbg steps` lists their ids"),
+            Some(step) if !step.ending().optional => bail!("--skip {id}: LLVM cannot do without this step"),
+            _ => tell(&format!("warning: {id} is turned off, but this compilation does not come to it")),
+        }
+    }
+    Ok(())
+}
+
+pub fn save_if_asked(compile: &Compile, investigation: &mut Investigation) -> Result<()> {
+    let Some(path) = &compile.save else { return Ok(()) };
+    investigation.settle();
+    Ok(gcndbg_sessions::save(investigation.session(), path)?)
+}

@@ -1,0 +1,101 @@
+//! `gcndbg show`
+
+use std::fmt::Write;
+
+use anyhow::{Context, Result, anyhow};
+use gcndbg_driver::Cancel;
+use gcndbg_passes::dag::{Change, Dag, NodeId};
+use gcndbg_passes::diff::LineDiff;
+use gcndbg_passes::{StepKind, StepRef};
+use gcndbg_sessions::{Command, Inspection, Place, Recording, StepSummary};
+use serde_json::{Value, json};
+
+use super::arguments::Compile;
+use super::{Status, open, output};
+use crate::describe;
+
+enum Content {
+    Dag(Change),
+    Program(Inspection),
+    Assembly(String),
+}
+
+pub fn run(compile: &Compile, id: &str, dot: bool) -> Result<Status> {
+    let mut investigation = open::recorded(compile, open::session(compile)?.session, true)?;
+    let recording = investigation.recording();
+    let Some(step) = recording.compilation.find(id) else {
+        let missing = anyhow!("there is no step {id}: `gcndbg steps` lists their ids");
+        // The step may be one that LLVM never came to.
+        return recording.failure().ok_or(missing).map(|failure| output::conclude(Some(failure)));
+    };
+    if dot {
+        let history =
+            step.dag().with_context(|| format!("{id} has no DAG: --dot is for the steps inside amdgpu-isel"))?;
+        output::print(&history.rebuild().after.to_dot())?;
+    } else {
+        let content = content(recording, step, compile.general.json)?;
+        if compile.general.json {
+            output::print_json(&as_json(step, content))?
+        } else {
+            output::print(&as_text(step, &content)?)?
+        }
+    }
+    let status = output::conclude(recording.failure().filter(|_| step.ending().failed));
+    investigation.apply(Command::Go(Place { step: Some(id.into()), ..Place::default() }));
+    open::save_if_asked(compile, &mut investigation)?;
+    Ok(status)
+}
+
+fn content(recording: &Recording, step: StepRef, structured: bool) -> Result<Content> {
+    Ok(match (step.dag(), recording.outcome()) {
+        (Some(history), _) => Content::Dag(history.rebuild()),
+        (_, Some(Ok(output))) if step.kind() == StepKind::Emit => Content::Assembly(output.text().into()),
+        _ => {
+            Content::Program(recording.inspect(step, structured)(&Cancel::default()).map_err(|reason| anyhow!(reason))?)
+        }
+    })
+}
+
+fn as_text(step: StepRef, content: &Content) -> Result<String> {
+    let mut text = format!("{}\n{}: {}\n", step.id(), describe::heading(step), describe::status(step));
+    let change = if let Content::Dag(change) = content { Some(change) } else { None };
+    for (label, fact) in step.rewrite().map(|rewrite| describe::facts(rewrite, change)).unwrap_or_default() {
+        writeln!(text, "  {label:<10} {fact}")?;
+    }
+    text.push('\n');
+    match content {
+        Content::Assembly(assembly) => text += assembly,
+        Content::Program(Inspection { before, after: Some(after) })
+            if before.machine == after.machine && before != after =>
+        {
+            text += &LineDiff::new(&before.listing, &after.listing).whole();
+        }
+        Content::Program(Inspection { before, after }) => text += &after.as_ref().unwrap_or(before).listing,
+        Content::Dag(change) => {
+            let lines = |dag: &Dag, ids: Vec<NodeId>| -> String {
+                ids.into_iter().map(|id| format!("{} {}\n", change.mark(id).sign(), dag.line(id))).collect()
+            };
+            if step.rewrite().is_some() {
+                writeln!(text, "Before:\n{}", lines(&change.before, change.old_nodes()))?;
+                writeln!(text, "After:\n{}", lines(&change.after, change.new_nodes()))?;
+            }
+            write!(text, "The DAG after this step:\n{}", lines(&change.after, change.after.listing_order()))?;
+        }
+    }
+    Ok(text)
+}
+
+fn as_json(step: StepRef, content: Content) -> Value {
+    let dag = |dag: &Dag| {
+        let nodes: Vec<_> =
+            dag.nodes().map(|(id, node)| json!({ "id": id, "text": dag.line(id), "node": node })).collect();
+        json!({ "root": dag.root(), "nodes": nodes })
+    };
+    let (before, after) = match content {
+        Content::Dag(change) => (dag(&change.before), dag(&change.after)),
+        Content::Program(Inspection { before, after }) => (json!(before), json!(after)),
+        Content::Assembly(assembly) => (Value::Null, json!({ "listing": assembly })),
+    };
+    let replacements = step.rewrite().map(|rewrite| &rewrite.replacements);
+    json!({ "step": StepSummary::from(step), "replacements": replacements, "before": before, "after": after })
+}

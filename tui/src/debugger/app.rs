@@ -1,0 +1,228 @@
+//! The debugger's state, and how it keeps up with the investigation.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use gcndbg_driver::Error;
+use gcndbg_driver::protocol::Rejection;
+use gcndbg_passes::StepRef;
+use gcndbg_sessions::{Command, Investigation, Place};
+
+use super::Launch;
+use super::overlays::Overlay;
+use super::panes::{GcnPane, Pane, StepPane, StepTree};
+
+/// How much of a frame may go to taking in steps.
+const NEWS_BUDGET: Duration = Duration::from_millis(4);
+/// How often the tree is built again while steps stream in.
+const STREAM_REFRESH: Duration = Duration::from_millis(100);
+
+pub struct App {
+    pub(super) investigation: Investigation,
+    pub(super) tree: StepTree,
+    pub(super) step: StepPane,
+    pub(super) gcn: GcnPane,
+    pub(super) focus: Pane,
+    pub(super) zoomed: bool,
+    pub(super) overlay: Option<Overlay>,
+    /// A line for the user, which stays until the next key.
+    pub(super) message: Option<Message>,
+    pub(super) leave: Option<Leave>,
+    pub(super) save_as: Option<PathBuf>,
+    /// Whether there is work that quitting would lose.
+    pub(super) unsaved: bool,
+    /// Whether to save again once the work is done, so that the file has the result for a replay to compare.
+    pub(super) save_when_idle: bool,
+    pub(super) colour: bool,
+    /// Whether the result of the bisection has been announced.
+    pub(super) announced: bool,
+    save_on_exit: bool,
+    seen: Seen,
+    refreshed: Instant,
+    ever_compiled: bool,
+}
+
+/// How far the recording had come when the tree was built.
+#[derive(Default, Clone, Copy, PartialEq)]
+struct Seen {
+    generation: u64,
+    steps: usize,
+    finished: bool,
+}
+
+pub(super) struct Message {
+    pub text: String,
+    pub alarming: bool,
+}
+
+pub(super) enum Leave {
+    Quit,
+    Suspend,
+    /// The input cannot be compiled at all.
+    Refuse(String),
+}
+
+impl App {
+    pub fn new(mut investigation: Investigation, launch: Launch) -> Self {
+        let announced = launch.judge.is_none();
+        launch.judge.into_iter().for_each(|judge| investigation.apply(Command::Bisect(judge)));
+        Self {
+            investigation,
+            tree: StepTree::default(),
+            step: StepPane::default(),
+            gcn: GcnPane::default(),
+            focus: Pane::Steps,
+            zoomed: false,
+            overlay: None,
+            message: None,
+            leave: None,
+            save_as: launch.save_as,
+            unsaved: false,
+            save_when_idle: false,
+            colour: launch.colour,
+            announced,
+            save_on_exit: launch.save_on_exit,
+            seen: Seen::default(),
+            refreshed: Instant::now(),
+            ever_compiled: false,
+        }
+    }
+
+    pub fn investigation(&self) -> &Investigation {
+        &self.investigation
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.investigation.is_busy() || self.step.is_loading() || self.gcn.is_loading()
+    }
+
+    /// Takes in what the background work has found. Returns whether the screen may have changed.
+    pub fn tick(&mut self) -> bool {
+        let deadline = Instant::now() + NEWS_BUDGET;
+        let mut changed = false;
+        while Instant::now() < deadline && self.investigation.advance(false) {
+            changed = true;
+        }
+        self.investigation.keep_untoggled();
+        changed |= self.follow_recording();
+        changed |= self.follow_bisection();
+        let selected = self.tree.selected(&self.investigation.recording().compilation);
+        changed |= self.step.show(&self.investigation, selected);
+        changed |= self.gcn.show(&self.investigation, selected);
+        if self.save_when_idle && !self.investigation.is_busy() {
+            self.save();
+        }
+        changed
+    }
+
+    fn follow_recording(&mut self) -> bool {
+        let recording = self.investigation.recording();
+        let now = Seen {
+            generation: self.investigation.generation(),
+            steps: recording.compilation.len(),
+            finished: recording.result.is_some(),
+        };
+        let streaming = now.generation == self.seen.generation && !now.finished;
+        if now == self.seen || streaming && self.refreshed.elapsed() < STREAM_REFRESH {
+            return false;
+        }
+        if now.generation != self.seen.generation {
+            self.tree.forget_folds();
+        }
+        (self.seen, self.refreshed) = (now, Instant::now());
+        self.return_to_place();
+        if now.finished {
+            self.greet_result();
+        }
+        true
+    }
+
+    /// Selects the session's step or the nearest to it. Without one, a failure is what the user came for.
+    pub(super) fn return_to_place(&mut self) {
+        let (recording, place) = (self.investigation.recording(), self.investigation.session().place());
+        let failed = recording.failure().and_then(|failure| failure.step.as_deref());
+        let wanted = place.step.as_deref().or(failed).and_then(|id| recording.compilation.find_nearest(id));
+        self.tree.show_unchanged = place.show_unchanged;
+        self.tree.rebuild(&recording.compilation, wanted.map(|step| step.index));
+    }
+
+    fn greet_result(&mut self) {
+        let recording = self.investigation.recording();
+        match &recording.result {
+            Some(Err(Error::Rejected(Rejection::NoSubtarget { .. }))) => self.pick_subtarget(),
+            Some(Err(error)) if !self.ever_compiled => self.leave = Some(Leave::Refuse(error.to_string())),
+            Some(Ok(outcome)) => {
+                self.ever_compiled = true;
+                let output = outcome.as_ref().ok();
+                let unmatched = output.and_then(|output| output.unmatched.first());
+                let unmatched =
+                    unmatched.map(|id| format!("{id} is turned off, but this compilation does not come to it"));
+                let warning = output.and_then(|output| output.log.lines().next().map(String::from));
+                let note = recording.target.as_ref().and_then(|target| target.notes.first().cloned());
+                unmatched.or(warning).or(note).into_iter().for_each(|text| self.say(text));
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn selected(&self) -> Option<StepRef<'_>> {
+        self.tree.selected(&self.investigation.recording().compilation)
+    }
+
+    /// Applies a command that is worth saving.
+    pub(super) fn command(&mut self, command: Command) {
+        self.remember_place();
+        self.investigation.apply(command);
+        (self.unsaved, self.save_when_idle, self.announced) = (true, false, false);
+    }
+
+    /// Tells the session where the user is.
+    pub(super) fn remember_place(&mut self) {
+        let Some(step) = self.selected() else { return };
+        let place = Place { step: Some(step.id()), show_unchanged: self.tree.show_unchanged };
+        if place != *self.investigation.session().place() {
+            self.investigation.apply(Command::Go(place));
+        }
+    }
+
+    /// Selects the step with this id, or the nearest to it.
+    pub fn go_to(&mut self, id: String) {
+        self.investigation.apply(Command::Go(Place { step: Some(id), ..self.investigation.session().place().clone() }));
+        self.return_to_place();
+    }
+
+    pub(super) fn say(&mut self, text: impl Into<String>) {
+        self.message = Some(Message { text: text.into(), alarming: false });
+    }
+
+    pub(super) fn complain(&mut self, text: impl ToString) {
+        self.message = Some(Message { text: text.to_string(), alarming: true });
+    }
+
+    /// Returns whether the session is safely on disk.
+    pub(super) fn save(&mut self) -> bool {
+        let Some(path) = self.save_as.clone() else { return false };
+        self.remember_place();
+        let saved = gcndbg_sessions::save(self.investigation.session(), &path);
+        self.save_when_idle = saved.is_ok() && self.investigation.is_busy();
+        self.unsaved &= saved.is_err();
+        match &saved {
+            Ok(()) => self.say(format!("Saved {}", path.display())),
+            Err(error) => self.complain(error),
+        }
+        saved.is_ok()
+    }
+
+    pub(super) fn saves_on_exit(&self) -> bool {
+        self.save_on_exit
+    }
+
+    pub(super) fn save_for_exit(&mut self) -> Result<()> {
+        self.remember_place();
+        if let Some(path) = self.save_as.as_ref().filter(|_| self.save_on_exit && self.ever_compiled) {
+            gcndbg_sessions::save(self.investigation.session(), path)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,68 @@
+//! The debugger. [`App`] holds its state and knows nothing of the terminal; this file connects the two.
+
+mod actions;
+mod app;
+mod bisect;
+mod input;
+mod overlays;
+mod panes;
+mod perform;
+mod screen;
+mod terminal;
+mod theme;
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use gcndbg_sessions::{Investigation, Judge};
+
+pub use app::App;
+use app::Leave;
+use terminal::Screen;
+
+/// How long to wait for a key before looking for news: briefly while there is work, and otherwise for signals alone.
+const BUSY_PATIENCE: Duration = Duration::from_millis(4);
+const IDLE_PATIENCE: Duration = Duration::from_millis(200);
+
+/// What the command line says beyond the session.
+#[derive(Debug, Default)]
+pub struct Launch {
+    /// Begins a bisection at once.
+    pub judge: Option<Judge>,
+    pub save_as: Option<PathBuf>,
+    pub save_on_exit: bool,
+    pub colour: bool,
+}
+
+pub fn run(investigation: Investigation, launch: Launch) -> Result<()> {
+    ensure!(
+        io::stdout().is_terminal(),
+        "the debugger needs a terminal: for text, use a command such as `gcndbg steps FILE`"
+    );
+    let mut app = App::new(investigation, launch);
+    let result = Screen::enter().map_err(Into::into).and_then(|mut screen| interact(&mut app, &mut screen));
+    app.save_for_exit().and(result)
+}
+
+fn interact(app: &mut App, screen: &mut Screen) -> Result<()> {
+    let mut stale = true;
+    while !screen.was_signalled() {
+        stale |= app.tick();
+        match app.leave.take() {
+            Some(Leave::Quit) => break,
+            Some(Leave::Refuse(reason)) => bail!(reason),
+            Some(Leave::Suspend) => screen.suspend()?,
+            None => {}
+        }
+        if std::mem::take(&mut stale) {
+            screen.terminal.draw(|frame| app.draw(frame))?;
+        }
+        if let Some(event) = screen.next_event(if app.is_busy() { BUSY_PATIENCE } else { IDLE_PATIENCE })? {
+            app.handle(event);
+            stale = true;
+        }
+    }
+    Ok(())
+}

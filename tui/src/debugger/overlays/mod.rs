@@ -1,0 +1,114 @@
+//! The windows that open over the panes and take the keys until they close.
+
+mod help;
+mod menu;
+mod picker;
+mod prompt;
+
+use crossterm::event::KeyEvent;
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Rect};
+use ratatui::text::Span;
+use ratatui::widgets::{Block, BorderType, Clear, Padding};
+
+pub use picker::Item;
+
+use super::{App, actions, theme};
+use crate::text::one_line;
+
+/// What to do with the user's answer.
+pub type Answer = Box<dyn FnOnce(&mut App, String)>;
+
+pub enum Reply {
+    Stay,
+    Close,
+    Answer(Answer, String),
+}
+
+/// What a key did inside a window.
+enum Effect {
+    None,
+    Close,
+    Answer(String),
+}
+
+trait Window {
+    /// The width and the height that it would like inside its frame.
+    fn size(&self) -> (u16, u16);
+    fn hint(&self) -> &'static str;
+    /// `name` is the key as the list of actions names it.
+    fn handle(&mut self, name: &str, key: KeyEvent) -> Effect;
+    fn draw(&mut self, frame: &mut Frame, area: Rect);
+    fn start_at(&mut self, _item: usize) {}
+}
+
+pub struct Overlay {
+    title: String,
+    window: Box<dyn Window>,
+    answer: Option<Answer>,
+}
+
+impl Overlay {
+    fn new(title: &str, window: impl Window + 'static, answer: impl FnOnce(&mut App, String) + 'static) -> Self {
+        Self { title: one_line(title), window: Box::new(window), answer: Some(Box::new(answer)) }
+    }
+
+    pub fn help() -> Self {
+        Self::new("Keys", help::Help::new(), |_, _| {})
+    }
+
+    /// Answers with the key of the choice.
+    pub fn menu(
+        title: &str,
+        choices: &'static [(char, &'static str)],
+        answer: impl FnOnce(&mut App, String) + 'static,
+    ) -> Self {
+        Self::new(title, menu::Menu::new(choices), answer)
+    }
+
+    /// Answers with the value of the item.
+    pub fn pick(title: &str, items: Vec<Item>, answer: impl FnOnce(&mut App, String) + 'static) -> Self {
+        Self::new(title, picker::Picker::new(items), answer)
+    }
+
+    pub fn prompt(title: &str, suggestion: &str, answer: impl FnOnce(&mut App, String) + 'static) -> Self {
+        Self::new(title, prompt::Prompt::new(suggestion), answer)
+    }
+
+    pub fn starting_at(mut self, item: usize) -> Self {
+        self.window.start_at(item);
+        self
+    }
+
+    pub fn handle(&mut self, key: KeyEvent) -> Reply {
+        let name = actions::name_of(key);
+        match if name == "Esc" || name == "^c" { Effect::Close } else { self.window.handle(&name, key) } {
+            Effect::None => Reply::Stay,
+            Effect::Close => Reply::Close,
+            Effect::Answer(text) => self.answer.take().map_or(Reply::Close, |answer| Reply::Answer(answer, text)),
+        }
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame) {
+        let (title, hint) = (Span::styled(format!(" {} ", self.title), theme::STRONG), Span::raw(self.window.hint()));
+        let (width, height) = self.window.size();
+        let width = width.max(title.width() as u16).max(hint.width() as u16).saturating_add(4);
+        let height = height.saturating_add(2).min(frame.area().height.saturating_sub(2));
+        let area = frame.area().centered(Constraint::Length(width), Constraint::Length(height));
+        let block = Block::bordered().border_type(BorderType::Rounded).border_style(theme::ACCENT);
+        let block = block.padding(Padding::horizontal(1)).title(title).title_bottom(hint);
+        let inner = block.inner(area);
+        frame.render_widget(Clear, area);
+        frame.render_widget(block, area);
+        self.window.draw(frame, inner);
+    }
+}
+
+/// The motion that a key stands for in a list. Where letters are typed text, they are none.
+fn motion_for(name: &str, letters_are_text: bool) -> Option<super::panes::Motion> {
+    let is_text = name.is_ascii() && name.len() == 1 || matches!(name, "Home" | "End" | "^u" | "^d");
+    match actions::binding_for(name, |when| when == actions::When::Always)?.action {
+        actions::Action::Move(motion) if !(letters_are_text && is_text) => Some(motion),
+        _ => None,
+    }
+}

@@ -1,0 +1,198 @@
+//! The steps, as a tree under the names of their functions and blocks.
+
+use std::collections::HashMap;
+
+use gcndbg_passes::bisect::Candidate;
+use gcndbg_passes::{Compilation, Phase, StepIndex, StepRef, Subject};
+use gcndbg_sessions::{Investigation, Stage};
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::{Motion, Viewport};
+use crate::debugger::theme;
+use crate::text::one_line;
+
+#[derive(Default)]
+pub struct StepTree {
+    pub show_unchanged: bool,
+    rows: Vec<Row>,
+    viewport: Viewport,
+    /// The steps that the user has unfolded (true) or folded (false).
+    folds: HashMap<StepIndex, bool>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Row {
+    /// A heading has the first step under it.
+    step: StepIndex,
+    heading: bool,
+}
+
+impl StepTree {
+    pub fn area(&self) -> Rect {
+        self.viewport.area
+    }
+
+    pub fn selected<'a>(&self, compilation: &'a Compilation) -> Option<StepRef<'a>> {
+        compilation.get(self.rows.get(self.viewport.cursor)?.step)
+    }
+
+    pub fn title(&self, compilation: &Compilation) -> String {
+        let position = self.selected(compilation).map_or(0, |step| step.index.0 + 1);
+        format!("Step {position} of {}", compilation.len())
+    }
+
+    pub fn forget_folds(&mut self) {
+        self.folds.clear();
+    }
+
+    /// Lists the steps again, and selects `wanted`, which is shown even if it changed nothing.
+    pub fn rebuild(&mut self, compilation: &Compilation, wanted: Option<StepIndex>) {
+        let lineage: Vec<_> = wanted
+            .and_then(|index| compilation.get(index))
+            .into_iter()
+            .flat_map(StepRef::lineage)
+            .map(|step| step.index)
+            .collect();
+        self.folds.extend(lineage.iter().skip(1).map(|&index| (index, true)));
+        self.rows.clear();
+        let (mut function, mut block) = (None, None);
+        let mut next = StepIndex(0);
+        while let Some(step) = compilation.get(next) {
+            let shown =
+                self.show_unchanged || step.ending().is_eventful() || !step.has_ended() || lineage.contains(&next);
+            let begins_group = match step.subject() {
+                _ if !shown => false,
+                Subject::Pass(pass) => (block = None, function.replace(&pass.function) != Some(&pass.function)).1,
+                Subject::Phase { block: own, .. } => block.replace(own) != Some(own),
+                _ => false,
+            };
+            self.rows.extend(begins_group.then_some(Row { step: next, heading: true }));
+            self.rows.extend(shown.then_some(Row { step: next, heading: false }));
+            next = if shown && self.is_unfolded(step) { StepIndex(next.0 + 1) } else { step.end() };
+        }
+        let row = wanted.map_or(0, |wanted| self.rows.partition_point(|row| row.step < wanted));
+        if row.abs_diff(self.viewport.cursor) > usize::from(self.viewport.area.height) {
+            self.viewport.jump(row);
+        }
+        self.viewport.cursor = row;
+        self.leave_heading(true);
+    }
+
+    /// Legalization and selection touch nearly every node, so they begin folded.
+    fn is_unfolded(&self, step: StepRef) -> bool {
+        let begins_folded = matches!(step.subject(), Subject::Phase { phase: Phase::Legalize | Phase::Select, .. });
+        has_children(step) && self.folds.get(&step.index).copied().unwrap_or(!begins_folded)
+    }
+
+    pub fn go(&mut self, motion: Motion) {
+        self.viewport.go(motion, self.rows.len());
+        self.leave_heading(motion != Motion::Up);
+    }
+
+    /// A heading is always followed by a step, and the first row is a heading.
+    fn leave_heading(&mut self, down: bool) {
+        let cursor = self.viewport.cursor;
+        if self.rows.get(cursor).is_some_and(|row| row.heading) {
+            self.viewport.cursor = if down || cursor == 0 { cursor + 1 } else { cursor - 1 };
+        }
+    }
+
+    /// Folds the selected step or, if there is nothing to fold, goes to the one that it is in.
+    pub fn fold(&mut self, compilation: &Compilation) {
+        let Some(step) = self.selected(compilation) else { return };
+        if self.is_unfolded(step) {
+            self.folds.insert(step.index, false);
+            self.rebuild(compilation, Some(step.index));
+        } else if let Some(parent) = step.parent() {
+            self.rebuild(compilation, Some(parent.index));
+        }
+    }
+
+    pub fn unfold(&mut self, compilation: &Compilation) {
+        let Some(step) = self.selected(compilation) else { return };
+        if self.is_unfolded(step) {
+            self.go(Motion::Down);
+        } else {
+            self.folds.insert(step.index, true);
+            self.rebuild(compilation, Some(step.index));
+        }
+    }
+
+    /// Goes to the next or the previous pass or phase, past the rewrites between.
+    pub fn jump(&mut self, compilation: &Compilation, forward: bool) {
+        let is_stage = |&row: &usize| {
+            !self.rows[row].heading && compilation.get(self.rows[row].step).is_some_and(|step| step.rewrite().is_none())
+        };
+        let cursor = self.viewport.cursor;
+        let found = if forward { (cursor + 1..self.rows.len()).find(is_stage) } else { (0..cursor).rfind(is_stage) };
+        self.viewport.cursor = found.unwrap_or(cursor);
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, investigation: &Investigation) {
+        let bisection = investigation
+            .bisection()
+            .filter(|bisection| matches!(bisection.stage, Stage::Searching | Stage::Asking { .. }));
+        let suspects = bisection.map_or(&[][..], |bisection| &bisection.suspects);
+        for (index, place) in self.viewport.lay_out(area, self.rows.len()) {
+            let row = self.rows[index];
+            let Some(step) = investigation.recording().compilation.get(row.step) else { continue };
+            let line = if row.heading { heading(step) } else { self.line(step, investigation, suspects) };
+            frame.render_widget(line, place);
+            if index == self.viewport.cursor {
+                frame.buffer_mut().set_style(place, theme::CURSOR);
+            }
+        }
+    }
+
+    fn line(&self, step: StepRef, investigation: &Investigation, suspects: &[Candidate]) -> Line<'static> {
+        let (id, ending) = (step.id(), step.ending());
+        let (flag, style) = if investigation.session().setup().skips.contains(&id) {
+            ("off ", theme::CHANGED.bold())
+        } else if ending.failed {
+            ("✗ ", theme::ALARM)
+        } else if suspects.iter().any(|suspect| suspect.id == id) {
+            ("? ", theme::CHANGED)
+        } else if step.has_ended() && !ending.changed {
+            ("· ", theme::FAINT)
+        } else {
+            ("", theme::PLAIN)
+        };
+        let fold = if self.is_unfolded(step) {
+            '▾'
+        } else if has_children(step) {
+            '▸'
+        } else {
+            ' '
+        };
+        let (name, detail) = match step.subject() {
+            Subject::Rewrite(rewrite) => {
+                (short_opcode(&rewrite.opcode), rewrite.rule.rsplit(" › ").next().unwrap_or_default())
+            }
+            _ => (step.place().rsplit('/').next().unwrap_or_default(), ""),
+        };
+        Line::from(vec![
+            Span::raw(format!("{}{fold}", " ".repeat(step.lineage().count() - 1))),
+            Span::styled(format!("{flag}{}", one_line(name)), style),
+            Span::styled(format!(" {}", one_line(detail)), theme::FAINT),
+        ])
+    }
+}
+
+fn has_children(step: StepRef) -> bool {
+    step.end().0 > step.index.0 + 1
+}
+
+fn short_opcode(opcode: &str) -> &str {
+    opcode.trim_start_matches("AMDGPUISD::").trim_start_matches("llvm.amdgcn.")
+}
+
+fn heading(step: StepRef) -> Line<'static> {
+    let text = match (step.phase(), step.function()) {
+        (Some((block, _)), _) => format!(" {block}"),
+        (_, Some(function)) => format!("@{function}"),
+        _ => "module".into(),
+    };
+    Line::styled(one_line(&text), theme::ACCENT)
+}

@@ -1,0 +1,75 @@
+//! A cursor in a list that is longer than its place on the screen.
+
+use std::ops::Range;
+
+use ratatui::layout::Rect;
+
+/// How many rows stay in view beyond the cursor.
+const MARGIN: usize = 2;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Motion {
+    Up,
+    Down,
+    PageUp,
+    PageDown,
+    Top,
+    Bottom,
+    /// Counted from the top of what is on screen.
+    ToVisibleRow(usize),
+}
+
+#[derive(Debug, Default)]
+pub struct Viewport {
+    pub cursor: usize,
+    /// Where it was last drawn.
+    pub area: Rect,
+    top: usize,
+    /// Whether the next drawing puts the cursor near the top, with room for what follows it.
+    recentre: bool,
+}
+
+impl Viewport {
+    pub fn go(&mut self, motion: Motion, length: usize) {
+        let page = usize::from(self.area.height).max(2) - 1;
+        let wanted = match motion {
+            Motion::Up => self.cursor.saturating_sub(1),
+            Motion::Down => self.cursor + 1,
+            Motion::PageUp => self.cursor.saturating_sub(page),
+            Motion::PageDown => self.cursor + page,
+            Motion::Top => 0,
+            Motion::Bottom => length,
+            Motion::ToVisibleRow(row) => self.top + row,
+        };
+        self.cursor = wanted.min(length.saturating_sub(1));
+    }
+
+    /// Moves the cursor far, so that the rows around the old one no longer matter.
+    pub fn jump(&mut self, row: usize) {
+        (self.cursor, self.recentre) = (row, true);
+    }
+
+    /// Makes this row the first on screen.
+    pub fn jump_to_top(&mut self, row: usize) {
+        (self.top, self.cursor, self.recentre) = (row, row + MARGIN, false);
+    }
+
+    /// Scrolls to the cursor, and returns each row to draw with its place.
+    pub fn lay_out(&mut self, area: Rect, length: usize) -> impl Iterator<Item = (usize, Rect)> + use<> {
+        self.area = area;
+        self.visible(length).zip(area.rows())
+    }
+
+    fn visible(&mut self, length: usize) -> Range<usize> {
+        let height = usize::from(self.area.height);
+        let margin = MARGIN.min(height.saturating_sub(1) / 2);
+        self.cursor = self.cursor.min(length.saturating_sub(1));
+        if std::mem::take(&mut self.recentre) {
+            self.top = self.cursor.saturating_sub(height / 4);
+        }
+        self.top =
+            self.top.min(self.cursor.saturating_sub(margin)).max((self.cursor + margin + 1).saturating_sub(height));
+        self.top = self.top.min(length.saturating_sub(height));
+        self.top..length.min(self.top + height)
+    }
+}

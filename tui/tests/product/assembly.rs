@@ -1,0 +1,88 @@
+//! The assembly is llc's, byte for byte.
+
+use std::process::Command;
+
+use gcndbg_driver::protocol::Rejection;
+use gcndbg_driver::{Cancel, Error};
+use gcndbg_sessions::{Recording, Setup};
+
+use crate::support::{Kernel, Ran, corpus, miscompiles, worker};
+
+#[track_caller]
+fn check(kernel: &Kernel) {
+    let expected = kernel.llc(&[]).done();
+    assert!(expected.contains("s_") || expected.contains(".text"), "{kernel:?}");
+    assert!(kernel.gcndbg(&["asm"]).done() == expected, "{kernel:?}");
+    assert!(kernel.gcndbg(&["asm", "--record"]).done() == expected, "recording changes {kernel:?}");
+}
+
+#[test]
+fn on_the_examples() {
+    miscompiles().iter().for_each(check);
+}
+
+#[test]
+fn on_the_corpus() {
+    corpus().iter().for_each(check);
+}
+
+#[test]
+fn in_both_selectors_at_every_level() {
+    for kernel in [Kernel::data("mixed.ll", "-mcpu=gfx90a"), Kernel::data("shader.ll", "-mcpu=gfx1100")] {
+        for flags in (0..=3).flat_map(|level| [format!("-O{level}"), format!("-O{level} -global-isel")]) {
+            check(&kernel.with(&flags));
+        }
+    }
+}
+
+#[test]
+fn on_every_subtarget() {
+    let kernel = Kernel::data("mixed.ll", "-mtriple=amdgcn-mesa-mesa3d");
+    let (source, options) = kernel.source_and_options();
+    let without_subtarget =
+        Recording::make(&worker(), &source, Setup { options, ..Setup::default() }, false, &Cancel::default());
+    let Some(Err(Error::Rejected(Rejection::NoSubtarget { subtargets }))) = without_subtarget.result else { panic!() };
+    assert!(
+        ["tahiti", "gfx942", "gfx1201", "gfx11-generic"]
+            .iter()
+            .all(|name| subtargets.iter().any(|known| known == name))
+    );
+    for cpu in subtargets {
+        // The generic subtargets exist only for HSA, which the oldest ones lack.
+        let triple =
+            if cpu.ends_with("generic") { "-mtriple=amdgcn-amd-amdhsa" } else { "-mtriple=amdgcn-mesa-mesa3d" };
+        check(&Kernel::data("mixed.ll", &format!("{triple} -mcpu={cpu}")));
+    }
+}
+
+#[test]
+fn from_bitcode_and_after_the_middle_end() {
+    let folder = tempfile::tempdir().unwrap();
+    let bitcode = Kernel::new(folder.path().join("mixed.bc"), "-mcpu=gfx1030");
+    let text = Kernel::data("mixed.ll", "-mcpu=gfx1030");
+    for pipeline in ["default<O2>", "default<O3>", "function(sroa,instcombine)"] {
+        let passes = format!("-passes={pipeline}");
+        Ran::of(Command::new("opt-22").arg(&text.path).args([&passes, "-mcpu=gfx1030", "-o"]).arg(&bitcode.path))
+            .done();
+        check(&bitcode);
+        // The digits that LLVM adds to a new block's name start over when a module is written and read again.
+        let code = |assembly: String| {
+            assembly.lines().map(|line| line.split("; %").next().unwrap().to_owned()).collect::<Vec<_>>()
+        };
+        assert!(
+            code(text.gcndbg(&["asm", "--record", "--passes", pipeline]).done()) == code(bitcode.llc(&[]).done()),
+            "{pipeline}"
+        );
+    }
+}
+
+#[test]
+fn with_llvms_own_switches() {
+    for flags in ["-debug-counter=dagcombine=0-40", "-opt-bisect-limit=30", "-mattr=-promote-alloca -enable-misched=0"]
+    {
+        let (plain, switched) =
+            (Kernel::data("mixed.ll", "-mcpu=gfx900"), Kernel::data("mixed.ll", "-mcpu=gfx900").with(flags));
+        assert_ne!(switched.llc(&[]).done(), plain.llc(&[]).done());
+        check(&switched);
+    }
+}

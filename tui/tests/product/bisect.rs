@@ -1,0 +1,116 @@
+//! `gcndbg bisect`, with each judge.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use crate::support::{Case, Kernel, PERM_COMBINE, perm, text};
+
+#[track_caller]
+fn culprits(kernel: &Kernel, judge: &[&str]) -> Vec<String> {
+    let ran = kernel.gcndbg(&[&["bisect", "--json"], judge].concat());
+    let printed = ran.json();
+    assert_eq!((ran.status, &printed["culprit"]), (0, &printed["culprits"][0]), "{ran:?}");
+    printed["culprits"].as_array().unwrap().iter().map(|step| text(&step["id"]).to_owned()).collect()
+}
+
+#[test]
+fn a_pattern_leads_to_the_labelled_combine() {
+    for name in ["perm-ashr-sign-byte", "fdot2-runtime-lanes", "fneg-through-med3-nan", "legacy-min-zero-tie"] {
+        let Case { kernel, facts } = Case::named(name);
+        let culprit =
+            kernel.gcndbg(&["bisect", "--json", "--bad-asm", text(&facts["bad_asm"])]).json()["culprit"].clone();
+        assert_eq!(culprit["visit"], facts["culprit"]["visit"], "{name}: {culprit}");
+    }
+}
+
+#[test]
+fn whatever_is_named_cures_the_case() {
+    for case in Case::all("wrong") {
+        let ran = case.kernel.gcndbg(&["bisect", "--json", "--bad-asm", text(&case.facts["bad_asm"])]);
+        let printed = ran.json();
+        let skips = printed["culprits"].as_array().unwrap().iter().flat_map(|step| ["--skip", text(&step["id"])]);
+        let assembly = case.kernel.gcndbg(&["asm"].into_iter().chain(skips).collect::<Vec<_>>()).done();
+        assert_eq!(
+            (ran.status, case.is_bad(&assembly)),
+            if printed["culprit"].is_null() { (125, true) } else { (0, false) },
+            "{ran:?}"
+        );
+    }
+}
+
+#[test]
+fn a_command_leads_to_a_pass_and_judges_no_assembly_twice() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("judged");
+    let judge = format!("cksum < {{asm}} >> {}; ! grep -q _sdwa {{asm}}", log.display());
+    assert_eq!(
+        culprits(&Case::named("sdwa-ashr16-then-zext").kernel, &["--run", &judge]),
+        ["@sdwa_ashr16_then_zext/si-peephole-sdwa"]
+    );
+    let log = std::fs::read_to_string(log).unwrap();
+    assert_eq!(log.lines().collect::<std::collections::BTreeSet<_>>().len(), log.lines().count());
+}
+
+#[test]
+fn a_command_gets_an_object_and_a_code_object() {
+    let judge = "llvm-readelf-22 -h {hsaco} | grep -q DYN || exit 125; ! llvm-objdump-22 -d {obj} | grep -q 0x4010606";
+    assert_eq!(culprits(&perm().kernel, &["--run", judge]), [PERM_COMBINE]);
+}
+
+#[test]
+fn a_crash_leads_to_the_pass_that_crashes() {
+    assert_eq!(
+        culprits(&Case::named("crash-sdwa-or-of-ballot").kernel, &["--crash"]),
+        ["@crash_sdwa_or_of_ballot/si-peephole-sdwa"]
+    );
+}
+
+#[test]
+fn a_person_can_judge_on_standard_input() {
+    let mut child = perm()
+        .kernel
+        .command(&["bisect", "--ask"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    for line in BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap) {
+        if let Some(path) = line.strip_prefix("Is ").and_then(|rest| rest.split(' ').next()) {
+            let answer = if std::fs::read_to_string(path).unwrap().contains("0x4010606") { "bad" } else { "g" };
+            writeln!(child.stdin.as_ref().unwrap(), "{answer}").unwrap();
+        }
+    }
+    let printed = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+    assert!(printed.ends_with(&format!("off:\n  {PERM_COMBINE}  performOrCombine › matchPERM\n")), "{printed}");
+}
+
+#[test]
+fn the_exit_status_says_when_there_is_no_culprit() {
+    let crash = Case::named("crash-ubfe-i64").kernel;
+    let without = [
+        (perm().kernel, &["--run", "true"][..], 1),
+        (perm().kernel, &["--crash"], 1),
+        (perm().kernel, &["--run", "exit 125"], 125),
+        (perm().kernel, &["--bad-asm", "s_endpgm"], 125),
+        (crash.clone(), &["--crash"], 125),
+        (crash, &["--bad-asm", "v_"], 125),
+    ];
+    for (kernel, judge, status) in without {
+        let ran = kernel.gcndbg(&[&["bisect", "--json"], judge].concat());
+        let printed = ran.json();
+        assert!(
+            ran.status == status && printed["culprit"].is_null() && printed["culprits"] == serde_json::json!([]),
+            "{judge:?}: {ran:?}"
+        );
+    }
+}
+
+#[test]
+fn a_judge_that_cannot_work_is_refused() {
+    let kernel = perm().kernel;
+    kernel.gcndbg(&["bisect"]).refused("needs a judge");
+    kernel.gcndbg(&["bisect", "--bad-asm", "v_("]).refused("no regular expression");
+    kernel.gcndbg(&["bisect", "--run", "./no-such-judge {asm}"]).refused("could not be started");
+    kernel.gcndbg(&["bisect", "--crash", "--run", "true"]).refused("cannot be used with");
+}

@@ -1,0 +1,177 @@
+//! What `steps` and `show` print, and what every command says to bad input.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+
+use serde_json::{Value, json};
+
+use crate::support::{Kernel, PERM_COMBINE, Ran, gcndbg, perm, text};
+
+#[test]
+fn steps_come_in_order_with_the_keys_of_the_contract() {
+    let steps = perm().kernel.steps(&["--passes", "default<O1>"]);
+    let mut stages: Vec<_> = (steps.iter().filter(|step| step.get("rule").is_none()))
+        .map(|step| {
+            if text(&step["id"]).contains("/opt.") {
+                "middle end"
+            } else {
+                step["phase"].as_str().unwrap_or(text(&step["kind"]))
+            }
+        })
+        .collect();
+    stages.dedup();
+    let phases =
+        ["build", "combine1", "legalize-types", "legalize-vectors", "legalize", "combine2", "select", "schedule"];
+    assert_eq!(stages[..11], [&["middle end", "ir-pass", "machine-pass"][..], &phases].concat());
+    assert_eq!(stages.last(), Some(&"emit"));
+    for step in &steps {
+        assert!(step["id"].is_string() && step["changed"].is_boolean() && step.get("function").is_some(), "{step}");
+        assert_eq!(step["pass"].is_null(), step["kind"] == "emit");
+        assert_eq!(step["visit"].is_u64(), step["kind"] == "dag-combine");
+        assert!(step["kind"] != "dag-combine" || step["node"].is_string() && !text(&step["rule"]).is_empty(), "{step}");
+    }
+    assert!(steps.iter().any(|step| step["pass"] == "instcombine" && step["changed"] == true));
+}
+
+#[test]
+fn a_combine_is_shown_with_its_node_rule_replacement_and_number() {
+    let shown = perm().kernel.gcndbg(&["show", "--step", PERM_COMBINE]).done();
+    insta::assert_snapshot!(shown.split("The DAG after").next().unwrap());
+}
+
+#[test]
+fn a_pass_is_shown_as_a_diff_and_the_last_step_as_the_assembly() {
+    let kernel = perm().kernel;
+    let shown = kernel.gcndbg(&["show", "--step", "@perm_ashr_sign_byte/load-store-vectorizer"]).done();
+    assert!(
+        shown.contains("\n-  %x = load i32") && shown.contains("= load <2 x i32>") && shown.contains("\n   ret void"),
+        "{shown}"
+    );
+    assert!(kernel.gcndbg(&["show", "--step", "emit"]).done().ends_with(&kernel.llc(&[]).done()));
+}
+
+#[test]
+fn dot_has_a_box_for_each_end_of_each_edge() {
+    let dot = perm().kernel.gcndbg(&["show", "--step", PERM_COMBINE, "--dot"]).done();
+    assert!(dot.starts_with("digraph") && dot.contains("AMDGPUISD::PERM"));
+    let lines = || dot.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+    let boxes: BTreeSet<_> = lines()
+        .filter(|words| words.get(1).is_some_and(|word| word.starts_with("[label")))
+        .map(|words| words[0])
+        .collect();
+    let ends: BTreeSet<_> =
+        lines().filter(|words| words.get(1) == Some(&"->")).flat_map(|words| [words[0], words[2]]).collect();
+    assert!(ends.len() > 10 && ends.is_subset(&boxes));
+    perm().kernel.gcndbg(&["show", "--step", "emit", "--dot"]).refused("has no DAG");
+    perm().kernel.gcndbg(&["show", "--step", "nowhere"]).refused("there is no step");
+}
+
+fn program(step: &str) -> Value {
+    Kernel::data("mixed.ll", "-mcpu=gfx900").gcndbg(&["show", "--json", "--step", step]).json()["after"].clone()
+}
+
+fn instructions(function: &Value) -> Vec<&Value> {
+    function["blocks"].as_array().unwrap().iter().flat_map(|block| block["instructions"].as_array().unwrap()).collect()
+}
+
+#[test]
+fn ir_is_available_as_data() {
+    let module = &program("module/pre-isel-intrinsic-lowering")["program"]["ir"];
+    let all: Vec<_> = module["functions"].as_array().unwrap().iter().flat_map(instructions).collect();
+    let from = |origin: &str| *all.iter().find(|instruction| instruction["origin"] == origin).unwrap();
+    assert_eq!(from("%next")["flags"], "NUW | NSW");
+    assert_eq!(from("%next")["operands"], json!([{ "instruction": 4 }, { "bits": [{ "integer": 32 }, [1]] }]));
+    assert_eq!(from("%product")["flags"], "NNAN | CONTRACT");
+    assert_eq!(from("%total")["operands"][0], json!({ "bits": [{ "integer": 128 }, [1, 1]] }));
+    assert_eq!(from("%total")["detail"], json!({ "incoming": [{ "block": 0 }, { "block": 4 }] }));
+    assert_eq!(from("%sum")["operands"][1]["aggregate"][1][2], json!({ "bits": ["half", [0x3e00]] }));
+    assert_eq!(from("%turned")["detail"], json!({ "mask": [2, 0, 1] }));
+    assert_eq!(from("%more")["detail"], json!({ "predicate": "ult" }));
+    assert_eq!(from("%value")["metadata"][0][0], "range");
+    assert_eq!(from("%value")["metadata"][0][1][1]["bits"][1], json!([100]));
+    assert_eq!(
+        from("%old")["detail"]["memory"],
+        json!({ "align": 4, "volatile": false, "ordering": "monotonic", "operation": "add" })
+    );
+    assert_eq!(from("i11")["detail"]["cases"][1]["bits"][1], json!([7]));
+    assert_eq!(module["functions"][1]["attributes"]["parameters"], json!([["noalias"], []]));
+    assert_eq!(module["globals"][1]["initializer"]["aggregate"][1][3]["bits"][1], json!([0xffff]));
+}
+
+#[test]
+fn dags_and_machine_ir_are_available_as_data() {
+    let dag = program("@walk/amdgpu-isel/%NodeBlock/build");
+    let load = &dag["nodes"].as_array().unwrap().iter().find(|each| each["node"]["opcode"] == "load").unwrap()["node"];
+    let access = &load["detail"]["memory"]["accesses"][0];
+    assert_eq!(
+        (&load["origin"], &access["ranges"], &access["address_space"]),
+        (&json!("%value"), &json!([[0, 100]]), &json!(1))
+    );
+
+    let function = &program("@walk/amdgpu-isel")["program"]["machine"];
+    let atomic = instructions(function).into_iter().find(|each| text(&each["opcode"]).starts_with("DS_ADD")).unwrap();
+    assert_eq!((&atomic["origin"], &atomic["memory"][0]["ordering"]), (&json!("%old"), &json!("monotonic")));
+    assert_eq!(atomic["operands"][0]["register"]["class"], "vgpr_32");
+}
+
+fn with_content(bytes: &[u8], arguments: &[&str]) -> Ran {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("input.ll");
+    std::fs::write(&path, bytes).unwrap();
+    gcndbg(&[&["asm", path.to_str().unwrap()], arguments].concat())
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_assembly() {
+    let kernel = perm().kernel;
+    let (clean, expected) = (std::fs::read_to_string(&kernel.path).unwrap(), kernel.llc(&[]).done());
+    let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+    let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let latin1 = [b"; caf\xe9\n", clean.as_bytes()].concat();
+    let no_triple = clean.replace("target triple", "; ");
+    for bytes in [windows.as_bytes(), &utf16, &latin1, no_triple.as_bytes()] {
+        assert_eq!(with_content(bytes, &["-mcpu=gfx1030"]).done(), expected);
+    }
+    let piped = Ran::of(Kernel::new("-", "-mcpu=gfx1030").command(&["asm"]).stdin(File::open(&kernel.path).unwrap()));
+    assert_eq!(piped.done(), expected);
+}
+
+#[test]
+fn the_subtarget_is_the_users_and_otherwise_the_modules() {
+    let module = br#"define void @f() "target-cpu"="gfx90a" "target-features"="+mai-insts" { ret void }"#;
+    assert!(with_content(module, &[]).done().contains("amdhsa--gfx90a"));
+    let chosen = with_content(module, &["-mcpu=gfx1201"]);
+    assert!(chosen.err.contains("made for gfx90a") && chosen.out.contains("s_wait_loadcnt"), "{chosen:?}");
+
+    let deliberate = br#"define void @f() "target-cpu"="gfx1201" { ret void }"#;
+    let kept = with_content(deliberate, &["-mcpu=gfx1200", "-mtriple=amdgcn"]);
+    assert!(kept.err.contains("--retarget") && kept.status == 0, "{kept:?}");
+    assert!(!with_content(deliberate, &["-mcpu=gfx900", "--retarget"]).done().contains("s_wait_loadcnt"));
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause() {
+    let good = b"define void @f() { ret void }";
+    with_content(good, &[]).refused("no subtarget");
+    with_content(good, &["-mcpu=gfx1O30"]).refused("the nearest is gfx1030");
+    with_content(good, &["-mcpu=gfx900", "--", "-amdgpu-sdwa-peephol=0"]).refused("amdgpu-sdwa-peephole");
+    with_content(good, &["-mcpu=gfx900", "--", "-amdgpu-sdwa-peephole=maybe"]).refused("'maybe' is invalid");
+    with_content(good, &["-mcpu=gfx900", "--passes", "instcombin"]).refused("unknown pass name 'instcombin'");
+    with_content(good, &["-mcpu=gfx900", "-mtriple=x86_64"]).refused("only for amdgcn");
+    with_content(good, &["-mcpu=gfx900", "-O7"]).refused("0..=3");
+    with_content(b"", &["-mcpu=gfx900"]).refused("defines nothing");
+    with_content(b"BC\xc0\xde\x35\x14\0\0", &["-mcpu=gfx900"]).refused("input.ll");
+    with_content(b"define void @f() {\n  ret i32 %x\n}", &["-mcpu=gfx900"]).refused("input.ll:2:7");
+    with_content(b"define i32 @f() {\n%a = add i32 %a, 1\nret i32 %a\n}", &["-mcpu=gfx900"])
+        .refused("may reference their own value");
+    gcndbg(&["steps", "no-such-file.ll"]).refused("no-such-file.ll: No such file");
+}
+
+#[test]
+fn names_from_the_input_cannot_command_the_terminal() {
+    let folder = tempfile::tempdir().unwrap();
+    let kernel = Kernel::new(folder.path().join("k.ll"), "-mcpu=gfx900");
+    std::fs::write(&kernel.path, r#"define void @"a\1B[2J/b"() { ret void }"#).unwrap();
+    let shown = kernel.gcndbg(&["show", "--step", "@a=1b=5b2J=2fb/amdgpu-isel"]).done();
+    assert!(shown.contains(r"@a\u{1b}[2J/b") && !shown.contains('\x1b'), "{shown}");
+}

@@ -1,0 +1,13 @@
+//! Tests of the built binary, against the `llc-22` and `opt-22` of the same LLVM.
+
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod assembly;
+mod bisect;
+mod commands;
+mod failures;
+mod record;
+mod sessions;
+mod support;
+mod terminal;
+mod toggles;

@@ -1,0 +1,185 @@
+//! The inputs, and ways to run gcndbg and LLVM's own tools on them.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::Arc;
+use std::time::Duration;
+
+use gcndbg_driver::Worker;
+use gcndbg_passes::{Options, Source};
+use serde_json::Value;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_gcndbg");
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+pub fn worker() -> Worker {
+    Worker { executable: BINARY.into(), time_limit: Duration::from_secs(600) }
+}
+
+/// A file, with the flags that llc needs for it.
+#[derive(Debug, Clone)]
+pub struct Kernel {
+    pub path: PathBuf,
+    pub flags: Vec<String>,
+}
+
+impl Kernel {
+    pub fn new(path: impl Into<PathBuf>, flags: &str) -> Self {
+        Self { path: path.into(), flags: flags.split_whitespace().map(Into::into).collect() }
+    }
+
+    /// One of the files in `tests/data`.
+    pub fn data(name: &str, flags: &str) -> Self {
+        Self::new(repository().join("tui/tests/data").join(name), flags)
+    }
+
+    /// The same, with these flags after its own.
+    pub fn with(&self, flags: &str) -> Self {
+        Self::new(&self.path, &format!("{} {flags}", self.flags.join(" ")))
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(BINARY);
+        command.args(arguments).arg(&self.path).arg("--").args(&self.flags);
+        command
+    }
+
+    pub fn gcndbg(&self, arguments: &[&str]) -> Ran {
+        Ran::of(&mut self.command(arguments))
+    }
+
+    pub fn llc(&self, arguments: &[&str]) -> Ran {
+        Ran::of(Command::new("llc-22").arg(&self.path).args(&self.flags).args(arguments).args(["-o", "-"]))
+    }
+
+    pub fn steps(&self, arguments: &[&str]) -> Vec<Value> {
+        self.gcndbg(&[&["steps", "--json"], arguments].concat()).json()["steps"].as_array().unwrap().clone()
+    }
+
+    /// For tests that drive a worker themselves.
+    pub fn source_and_options(&self) -> (Arc<Source>, Options) {
+        let mut options = Options::default();
+        for flag in &self.flags {
+            match flag.split_once('=').unwrap_or((flag, "")) {
+                ("-mcpu", cpu) => options.cpu = Some(cpu.into()),
+                ("-mtriple", triple) => options.triple = Some(triple.into()),
+                ("-mattr", features) => options.features = features.into(),
+                ("-passes", pipeline) => options.passes = Some(pipeline.into()),
+                (level, "") if level.starts_with("-O") => options.opt_level = level[2..].parse().unwrap(),
+                _ => options.llvm_flags.push(flag.clone()),
+            }
+        }
+        let source = Source { name: self.path.display().to_string(), bytes: std::fs::read(&self.path).unwrap() };
+        (Arc::new(source), options)
+    }
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub status: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let Output { status, stdout, stderr } = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { status: status.code().unwrap_or(-1), out: text(stdout), err: text(stderr) }
+    }
+
+    /// Standard output, of a run that succeeded.
+    #[track_caller]
+    pub fn done(self) -> String {
+        assert_eq!(self.status, 0, "{}", self.err);
+        self.out
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+
+    /// Asserts that the input was refused, with a message that has this in it.
+    #[track_caller]
+    pub fn refused(&self, cause: &str) {
+        assert!(self.status == 2 && self.out.is_empty() && self.err.contains(cause), "{self:?}");
+    }
+}
+
+pub fn gcndbg(arguments: &[&str]) -> Ran {
+    Ran::of(Command::new(BINARY).args(arguments))
+}
+
+/// A folder of `examples/`.
+pub struct Case {
+    pub kernel: Kernel,
+    pub facts: Value,
+}
+
+impl Case {
+    pub fn named(name: &str) -> Self {
+        let folder = repository().join("examples").join(name);
+        let facts: Value = serde_json::from_slice(&std::fs::read(folder.join("case.json")).unwrap()).unwrap();
+        let flags: Vec<_> = facts["flags"].as_array().unwrap().iter().map(text).collect();
+        Self {
+            kernel: Kernel::new(
+                folder.join("kernel.ll"),
+                &format!("-mcpu={} {}", text(&facts["mcpu"]), flags.join(" ")),
+            ),
+            facts,
+        }
+    }
+
+    /// Those with this verdict: `wrong` or `crash`.
+    pub fn all(verdict: &str) -> Vec<Self> {
+        let folders = std::fs::read_dir(repository().join("examples")).unwrap().map(|entry| entry.unwrap().path());
+        let cases = folders.filter(|folder| folder.join("case.json").exists());
+        let cases: Vec<_> = cases.map(|folder| Self::named(folder.file_name().unwrap().to_str().unwrap())).collect();
+        cases.into_iter().filter(|case| case.facts["verdict"] == verdict).collect()
+    }
+
+    pub fn is_bad(&self, assembly: &str) -> bool {
+        regex::Regex::new(text(&self.facts["bad_asm"])).unwrap().is_match(assembly)
+    }
+}
+
+pub fn miscompiles() -> Vec<Kernel> {
+    let kernels: Vec<_> = Case::all("wrong").into_iter().map(|case| case.kernel).collect();
+    assert_eq!(kernels.len(), 14);
+    kernels
+}
+
+/// The miscompile that most tests use.
+pub fn perm() -> Case {
+    Case::named("perm-ashr-sign-byte")
+}
+
+pub const PERM_COMBINE: &str = "@perm_ashr_sign_byte/amdgpu-isel/%entry/combine1/or@%r";
+
+/// Public IR that the project may not hold, in `../shared/corpus` or `$GCNDBG_CORPUS`. Empty when that is absent.
+pub fn corpus() -> Vec<Kernel> {
+    let folder = std::env::var_os("GCNDBG_CORPUS").map_or(repository().join("../shared/corpus"), PathBuf::from);
+    let Ok(index) = std::fs::read_to_string(folder.join("index.tsv")) else {
+        // The test harness hides what eprintln prints.
+        let test = std::thread::current().name().unwrap_or_default().to_owned();
+        std::io::stderr()
+            .write_all(format!("SKIPPED {test}: there is no corpus in {}\n", folder.display()).as_bytes())
+            .unwrap();
+        return Vec::new();
+    };
+    let kernel = |line: &str| {
+        let fields: Vec<_> = line.split('\t').collect();
+        Kernel::new(folder.join(fields[0]), &format!("-mtriple={} -mcpu={} {}", fields[1], fields[2], fields[3]))
+    };
+    index.lines().skip(1).map(kernel).collect()
+}
+
+#[track_caller]
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is no string"))
+}

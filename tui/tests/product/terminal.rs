@@ -1,0 +1,192 @@
+//! The real binary in a pseudo-terminal.
+
+use std::io::{Read, Write};
+use std::path::Path;
+use std::process::Command;
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+
+use crate::support::{BINARY, Case, Kernel, gcndbg, perm};
+
+/// Only a hang takes this long.
+const DEADLINE: Duration = Duration::from_secs(45);
+
+struct Terminal {
+    child: Box<dyn Child + Send + Sync>,
+    master: Box<dyn MasterPty + Send>,
+    keys: Box<dyn Write + Send>,
+    output: Receiver<Vec<u8>>,
+    emulator: vt100::Parser,
+    modes_at_start: String,
+}
+
+impl Terminal {
+    fn open(kernel: &Kernel, folder: &Path) -> Self {
+        let (rows, cols) = (30, 110);
+        let pair = native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        let modes_at_start = format!("{:?}", pair.master.get_termios());
+        let mut command = CommandBuilder::new(BINARY);
+        command.arg(&kernel.path);
+        command.args(&kernel.flags);
+        command.cwd(folder);
+        let child = pair.slave.spawn_command(command).unwrap();
+        let (mut reader, keys) = (pair.master.try_clone_reader().unwrap(), pair.master.take_writer().unwrap());
+        let (sender, output) = mpsc::channel();
+        std::thread::spawn(move || {
+            let mut buffer = [0; 4096];
+            while let Ok(length @ 1..) = reader.read(&mut buffer)
+                && sender.send(buffer[..length].to_vec()).is_ok()
+            {}
+        });
+        Self { child, master: pair.master, keys, output, emulator: vt100::Parser::new(rows, cols, 0), modes_at_start }
+    }
+
+    fn press(&mut self, keys: &str) -> &mut Self {
+        self.keys.write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    /// Waits until `wanted` accepts the screen, and returns that.
+    #[track_caller]
+    fn until(&mut self, wanted: impl Fn(&str) -> bool) -> String {
+        loop {
+            let screen = self.emulator.screen().contents();
+            if wanted(&screen) {
+                return screen;
+            }
+            let bytes = self.output.recv_timeout(DEADLINE).unwrap_or_else(|_| panic!("the screen stays at:\n{screen}"));
+            self.emulator.process(&bytes);
+        }
+    }
+
+    /// Waits until the screen has all of these.
+    #[track_caller]
+    fn see(&mut self, texts: &[&str]) -> &mut Self {
+        self.until(|screen| texts.iter().all(|text| screen.contains(text)));
+        self
+    }
+
+    /// The debugger's workers and checkpoints, which are all in its session.
+    fn processes(&self) -> impl Fn() -> usize + use<> {
+        let session = self.child.process_id().unwrap().to_string();
+        let is_ours = move |stat: &String| {
+            let fields: Vec<_> = stat.rsplit(") ").next().unwrap().split(' ').collect();
+            fields[0] != "Z" && fields[3] == session
+        };
+        move || {
+            let stats = std::fs::read_dir("/proc")
+                .unwrap()
+                .filter_map(|entry| std::fs::read_to_string(entry.ok()?.path().join("stat")).ok());
+            stats.filter(&is_ours).count()
+        }
+    }
+
+    /// Waits for the exit, and checks that the terminal is as it was and that no worker is left.
+    #[track_caller]
+    fn exits(&mut self, status: u32) -> String {
+        let processes = self.processes();
+        while let Ok(bytes) = self.output.recv_timeout(DEADLINE) {
+            self.emulator.process(&bytes);
+        }
+        assert_eq!(self.child.wait().unwrap().exit_code(), status);
+        let screen = self.emulator.screen();
+        assert!(
+            !screen.alternate_screen()
+                && !screen.hide_cursor()
+                && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
+        );
+        assert_eq!(format!("{:?}", self.master.get_termios()), self.modes_at_start);
+        eventually(|| processes() == 0);
+        screen.contents()
+    }
+}
+
+#[track_caller]
+fn eventually(condition: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < DEADLINE);
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Whether the GCN pane has this text on a line with this sign.
+fn in_gcn(screen: &str, sign: char, text: &str) -> bool {
+    screen.lines().any(|line| line.contains(&format!("│{sign}  {text}")))
+}
+
+#[test]
+fn from_a_miscompile_to_its_combine_to_a_replay() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut terminal = Terminal::open(&perm().kernel, folder.path());
+    terminal.see(&["gfx1030 -O2 SelectionDAG", "amdgpu-isel", "+  %idxprom = sext", "s_load_dwordx4"]);
+    terminal.press("\t\tG").see(&["v_perm_b32 v1, v2, v1, 0x4010606"]);
+
+    terminal.press("\tjjjjjj").see(&["S_LOAD_DWORDX4_IMM"]);
+    terminal.press("j").see(&["The DAG in @perm_ashr_sign_byte", "EntryToken"]);
+    terminal.press("jj").see(&["performOrCombine › matchPERM", "AMDGPUISD::PERM", "dagcombine 2"]);
+
+    let wrong = "v_perm_b32 v1, v2, v1, 0x4010606";
+    terminal
+        .press(" ")
+        .until(|screen| in_gcn(screen, '-', wrong) && in_gcn(screen, '+', "v_ashrrev_i32") && screen.contains("off │"));
+    terminal.press("w").see(&["Save the session as", "kernel.gcndbg"]).press("\r").see(&["Saved kernel.gcndbg"]);
+    terminal.press("q").exits(0);
+
+    let session = folder.path().join("kernel.gcndbg");
+    assert!(gcndbg(&["replay", session.to_str().unwrap()]).done().contains("2 results compared"));
+    let mut terminal = Terminal::open(&Kernel::new(session, ""), folder.path());
+    terminal.until(|screen| {
+        in_gcn(screen, '-', wrong) && screen.contains("off │ DAG combine") && screen.contains("dagcombine 2")
+    });
+    terminal.press(" ").see(&["performOrCombine › matchPERM"]).press("q").see(&["unsaved changes"]).press("q").exits(0);
+}
+
+#[test]
+fn the_crash_cases_open_at_their_crash() {
+    for case in Case::all("crash") {
+        let mut terminal = Terminal::open(&case.kernel, Path::new("/"));
+        terminal.see(&[
+            "LLVM failed",
+            "failed │",
+            &format!("in pass {}", case.facts["culprit"]["pass"].as_str().unwrap()),
+        ]);
+        terminal.press("g").see(&["define amdgpu_kernel"]).press("q").exits(0);
+    }
+}
+
+#[test]
+fn a_module_without_a_subtarget_asks_for_one() {
+    let mut terminal = Terminal::open(&Kernel::new(perm().kernel.path, ""), Path::new("/"));
+    terminal.see(&["Subtarget"]).press("tahiti\r").see(&["tahiti -O2", "s_load_dwordx4"]);
+    terminal.press("tgfx1201\r").see(&["gfx1201 -O2", "s_load_b128"]).press("qq").exits(0);
+}
+
+#[test]
+fn the_terminal_is_restored_after_bad_input_and_after_signals() {
+    let mut terminal = Terminal::open(&Kernel::new(perm().kernel.path, "-mcpu=gfx1O30"), Path::new("/"));
+    assert!(terminal.exits(2).contains("the nearest is gfx1030"));
+    for signal in ["TERM", "INT", "HUP"] {
+        let mut terminal = Terminal::open(&perm().kernel, Path::new("/"));
+        terminal.see(&["s_load_dwordx4"]);
+        kill(&terminal, signal);
+        terminal.exits(0);
+    }
+}
+
+fn kill(terminal: &Terminal, signal: &str) {
+    let command = format!("kill -{signal} {}", terminal.child.process_id().unwrap());
+    assert!(Command::new("sh").args(["-c", &command]).status().unwrap().success());
+}
+
+#[test]
+fn no_worker_outlives_a_killed_debugger() {
+    let mut terminal = Terminal::open(&perm().kernel, Path::new("/"));
+    terminal.see(&["s_load_dwordx4"]);
+    let processes = terminal.processes();
+    assert!(processes() > 1);
+    kill(&terminal, "KILL");
+    eventually(|| processes() == 0);
+}
