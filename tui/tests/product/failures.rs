@@ -87,3 +87,18 @@ fn a_compilation_past_its_time_limit_is_stopped_where_it_is() {
     let innermost = steps.iter().rfind(|step| step["failed"] == true).map(|step| &step["id"]);
     assert!(steps.len() > 1 && innermost.unwrap_or(&serde_json::Value::Null) == &printed["failure"]["step"]);
 }
+
+#[test]
+fn a_module_that_takes_a_while_to_read_is_no_failure() {
+    // The worker's timer then first fires inside the parser, which is mostly inside the allocator.
+    let folder = tempfile::tempdir().unwrap();
+    let kernel = kernel_of(&folder, &(0..40_000).map(|n| format!("%unused{n} = add i32 {n}, 1\n")).collect::<String>());
+    for _ in 0..10 {
+        assert!(kernel.gcndbg(&["asm"]).done().contains("s_endpgm"));
+    }
+}
+
+#[test]
+fn a_flag_that_makes_llvm_exit_is_refused() {
+    crate::support::perm().kernel.with("-version").gcndbg(&["asm"]).refused("LLVM version");
+}

@@ -2,6 +2,7 @@
 //! milliseconds, and the signal handlers empty it before the process dies.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use gcndbg_driver::protocol::Event;
@@ -11,7 +12,8 @@ use rustix::net::SendFlags;
 const FLUSH_AT: usize = 1 << 16;
 
 thread_local! {
-    static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+    // A destructor would be registered at the first use, which allocates, and that use may be in a signal handler.
+    static BUFFER: ManuallyDrop<RefCell<Vec<u8>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
 pub fn send(event: &Event) {

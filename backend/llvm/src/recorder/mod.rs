@@ -11,6 +11,7 @@ mod selection;
 mod timeline;
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use gcndbg_driver::protocol::{Conclusion, Job, Output};
@@ -25,7 +26,8 @@ use selection::Selection;
 use timeline::Timeline;
 
 thread_local! {
-    static RECORDER: RefCell<Option<Recorder>> = const { RefCell::new(None) };
+    // Signal handlers and `atexit` use it, so it must have no destructor to register or to run.
+    static RECORDER: ManuallyDrop<RefCell<Option<Recorder>>> = const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
 /// Until the compilation has begun, whatever goes wrong is the input's fault.
@@ -44,14 +46,15 @@ struct Recorder {
 
 pub fn start(job: Job) {
     tap::install_hooks();
-    RECORDER.set(Some(Recorder {
+    let recorder = Recorder {
         timeline: Timeline::new(job),
         passes: Passes::default(),
         selection: None,
         generic: GenericCombiner::default(),
         evidence: Evidence::default(),
         combine_visits: 0,
-    }));
+    };
+    RECORDER.with(|slot| process::with_fences(slot, |slot| *slot = Some(recorder)));
     BEGUN.store(true, Relaxed);
 }
 
