@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::dag::{EditLog, Edits, History};
+use crate::dag::{self, Edit, EditLog, Edits, History};
 use crate::{Ending, Pass, Phase, Rewrite, Step, StepKind, Subject, Tick};
 
 /// One piece of news from a compilation. Steps nest: a `Begin` opens a step inside those that are still open.
@@ -25,6 +25,8 @@ pub struct Compilation {
     entries: Vec<Entry>,
     open: Vec<StepIndex>,
     dags: Vec<EditLog>,
+    /// The step that built each DAG.
+    builds: Vec<StepIndex>,
 }
 
 #[derive(Debug)]
@@ -69,6 +71,7 @@ impl Compilation {
             Subject::Phase { phase, .. } => {
                 if *phase == Phase::Build {
                     self.dags.push(EditLog::default());
+                    self.builds.push(StepIndex(self.entries.len() as u32));
                 }
                 true
             }
@@ -120,6 +123,11 @@ impl Compilation {
     /// The innermost step that is under way.
     pub fn current(&self) -> Option<StepRef<'_>> {
         self.get(*self.open.last()?)
+    }
+
+    /// The pass, or the building of a DAG, that began at this moment.
+    pub fn at(&self, tick: Tick) -> Option<StepRef<'_>> {
+        self.get(StepIndex(self.entries.partition_point(|entry| entry.step.tick < tick) as u32))
     }
 
     pub fn find(&self, id: &str) -> Option<StepRef<'_>> {
@@ -208,6 +216,11 @@ impl<'a> StepRef<'a> {
         StepIndex(if self.has_ended() { self.index.0 + 1 + self.entry.descendants } else { all })
     }
 
+    /// Sorts steps by when their work is done, which puts a step after those inside it.
+    pub fn finishing_order(self) -> impl Ord + use<> {
+        (self.end(), std::cmp::Reverse(self.index))
+    }
+
     /// The steps inside this one, at any depth.
     pub fn descendants(self) -> impl Iterator<Item = StepRef<'a>> {
         (self.index.0 + 1..self.end().0).filter_map(move |index| self.compilation.get(StepIndex(index)))
@@ -240,11 +253,46 @@ impl<'a> StepRef<'a> {
         }
     }
 
-    /// Leads to the DAG as it stood before this step and after it.
-    pub fn dag(self) -> Option<History> {
+    /// The log of this step's DAG, and the part of it that the step wrote.
+    fn span(self) -> Option<(&'a EditLog, Range<usize>)> {
         let span = self.entry.dag.as_ref()?;
         let log = &self.compilation.dags[span.dag as usize];
-        let end = if self.has_ended() { span.edits.end } else { log.position() };
-        Some(log.history(span.edits.start..end))
+        Some((log, span.edits.start..if self.has_ended() { span.edits.end } else { log.position() }))
+    }
+
+    /// Leads to the DAG as it stood before this step and after it.
+    pub fn dag(self) -> Option<History> {
+        self.span().map(|(log, positions)| log.history(positions))
+    }
+
+    /// The `build` phase of the DAG that this step works on, which stands for that DAG.
+    pub fn build(self) -> Option<StepRef<'a>> {
+        self.compilation.get(self.compilation.builds[self.entry.dag.as_ref()?.dag as usize])
+    }
+
+    /// Every phase of the DAG that this step works on.
+    pub fn phases_of_dag(self) -> impl Iterator<Item = StepRef<'a>> {
+        let build = self.build().map(|build| build.index);
+        let phases = std::iter::successors(self.build(), move |phase| self.compilation.get(phase.end()));
+        phases.take_while(move |phase| phase.build().map(|own| own.index) == build)
+    }
+
+    /// What this step did to its DAG, apart from what the rewrites inside it did.
+    pub fn own_edits(self) -> impl Iterator<Item = Edit> {
+        self.edits_by_step().filter(move |(owner, _)| owner.index == self.index).flat_map(|(_, edits)| edits)
+    }
+
+    /// All that this step did to its DAG, in order. Each run of edits comes with the rewrite that made it, or else
+    /// with this step.
+    pub fn edits_by_step(self) -> impl Iterator<Item = (StepRef<'a>, impl Iterator<Item = Edit>)> {
+        let mut runs = Vec::new();
+        if let Some((log, mut rest)) = self.span() {
+            for (inner, (_, own)) in self.descendants().filter_map(|inner| Some((inner, inner.span()?))) {
+                runs.extend([(self, log.encoded(rest.start..own.start)), (inner, log.encoded(own.clone()))]);
+                rest.start = own.end;
+            }
+            runs.push((self, log.encoded(rest)));
+        }
+        runs.into_iter().map(|(step, encoded)| (step, dag::decode(encoded)))
     }
 }

@@ -17,6 +17,18 @@ pub enum LineKind {
     Instruction,
 }
 
+impl<'a> CodeLine<'a> {
+    /// The name in a function's label.
+    pub fn function(&self) -> &'a str {
+        let label = self.text.rsplit_once(" ; @").map_or(self.text, |(label, _)| label.trim_end());
+        label.trim_end_matches(':').trim_matches('"')
+    }
+}
+
+pub fn instructions(assembly: &str) -> impl Iterator<Item = CodeLine<'_>> {
+    code_lines(assembly).filter(|line| line.kind == LineKind::Instruction)
+}
+
 pub fn code_lines(assembly: &str) -> impl Iterator<Item = CodeLine<'_>> {
     // LLVM frames each function with these comments and labels, whatever the triple.
     let (mut in_function, mut named, mut in_header) = (false, false, false);

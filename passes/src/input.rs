@@ -31,6 +31,13 @@ pub struct Options {
     pub llvm_flags: Vec<String>,
 }
 
+impl Options {
+    /// Makes this the subtarget of every function, whatever the module asks for.
+    pub fn choose_subtarget(&mut self, cpu: String) {
+        (self.cpu, self.retarget) = (Some(cpu), true);
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {

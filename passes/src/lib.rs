@@ -8,12 +8,15 @@ pub mod diff;
 pub mod gcn;
 pub mod ir;
 pub mod machine;
+pub mod syntax;
+pub mod trace;
 
 mod compilation;
 mod failure;
 mod flags;
 mod input;
 mod memory;
+mod resources;
 mod snapshot;
 mod step;
 mod toggles;
@@ -23,7 +26,8 @@ pub use failure::{Failure, FailureKind};
 pub use flags::Flags;
 pub use input::{Options, Source};
 pub use memory::MemoryAccess;
-pub use snapshot::{Program, Snapshot};
+pub use resources::Resources;
+pub use snapshot::{InstructionLine, Program, Snapshot};
 pub use step::{Ending, Pass, Phase, Replacement, Rewrite, Step, StepKind, Subject, Tick};
 pub use toggles::Toggles;
 

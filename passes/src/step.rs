@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::Name;
 use crate::dag::{NodeId, Value};
 
-/// A moment in a compilation. It advances with each pass, each block's DAG and each visit of a combiner, so two
-/// compilations agree on it for as long as they do the same. To name a step under other toggles, use its id.
+/// A moment in a compilation. It advances with each pass's beginning and end, each block's DAG and each visit of a
+/// combiner, so two compilations agree on it for as long as they do the same. To name a step under other toggles, use
+/// its id.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Tick(pub u64);
 
@@ -30,6 +31,8 @@ pub struct Ending {
     pub skipped: bool,
     /// Whether LLVM failed in it.
     pub failed: bool,
+    /// The moment at which a pass or a GlobalISel combine had done its work.
+    pub tick: Option<Tick>,
 }
 
 impl Ending {

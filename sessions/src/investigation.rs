@@ -6,13 +6,13 @@
 
 use std::sync::Arc;
 
-use gcndbg_driver::{Error, Outcome, Worker};
-use gcndbg_passes::{Options, Toggles};
+use gcndbg_driver::{Cancel, Error, Outcome, Worker};
+use gcndbg_passes::{Options, Source, Toggles};
 
 use crate::recording::News;
 use crate::search::Search;
 use crate::session::{Code, Observation};
-use crate::{Bisection, Command, Digest, Recording, Session, Stage, Task};
+use crate::{Bisection, Command, Digest, Judge, Recording, Session, Setup, Stage, Task};
 
 pub struct Investigation {
     worker: Worker,
@@ -29,7 +29,8 @@ pub struct Investigation {
     /// The code with nothing turned off, and the options that it is for.
     untoggled: (Option<Options>, Probe),
     bisection: Option<Bisection>,
-    may_run_judge: bool,
+    /// The last judge that the user gave in person. No other has its command run.
+    own_judge: Option<Judge>,
     generation: u64,
 }
 
@@ -67,26 +68,48 @@ impl Investigation {
             preview,
             untoggled,
             bisection,
-            may_run_judge: false,
+            own_judge: None,
             generation: 0,
         }
     }
 
     /// Applies a command of the user's own.
     pub fn apply(&mut self, command: Command) {
-        self.may_run_judge |= matches!(command, Command::Bisect(_));
+        if let Command::Bisect(judge) = &command {
+            self.own_judge = Some(judge.clone());
+        }
         self.apply_from_file(command);
     }
 
     /// Applies a command that someone else may have written. A judge that it names is never run.
     pub(crate) fn apply_from_file(&mut self, command: Command) {
-        match (&command, &mut self.bisection) {
-            (Command::Bisect(_), bisection) => *bisection = Some(Bisection::default()),
-            (Command::Mark(_) | Command::Unmark, Some(bisection)) => bisection.restart(),
-            _ => {}
-        }
+        let bisection = |session: &Session| session.bisection().map(|(judge, marks)| (judge.clone(), marks.len()));
+        let (setup, earlier, anew) =
+            (self.session.setup().clone(), bisection(&self.session), matches!(command, Command::Bisect(_)));
         self.session.apply(command);
-        self.bisection.take_if(|_| self.session.bisection().is_none());
+        let now = bisection(&self.session);
+        if anew || setup != *self.session.setup() || earlier.is_some() != now.is_some() {
+            self.bisection = now.map(|_| Bisection::default());
+        } else if earlier != now {
+            self.bisection.iter_mut().for_each(Bisection::restart);
+        }
+    }
+
+    /// Starts over on another version of the input.
+    pub fn reload(&mut self, source: Source) {
+        let session = self.session.with_source(source);
+        *self = Self { generation: self.generation + 1, ..Self::new(self.worker.clone(), session, self.checkpoints) };
+    }
+
+    /// The recording, for work in the background, once it is that of the session's setup and is finished.
+    pub fn finished(&self) -> Option<Arc<Recording>> {
+        (!self.is_compiling()).then(|| Arc::clone(&self.shown))
+    }
+
+    /// The work of recording the same input with another setup.
+    pub fn record_other(&self, setup: Setup) -> impl FnOnce(&Cancel) -> Recording + use<> {
+        let (worker, source) = (self.worker.clone(), Arc::clone(self.session.source()));
+        move |cancel| Recording::make(&worker, &source, setup, false, cancel)
     }
 
     pub fn session(&self) -> &Session {
@@ -217,7 +240,7 @@ impl Investigation {
                 source: Arc::clone(self.session.source()),
                 base: Arc::clone(&self.shown),
                 judge: judge.clone(),
-                may_run: self.may_run_judge,
+                may_run: self.own_judge.as_ref() == Some(judge),
                 marks: marks.to_vec(),
                 memory: Arc::clone(&bisection.memory),
             });

@@ -5,12 +5,16 @@
 //! calls for, in the background, and writes what came of it back into the session.
 
 mod bisection;
+mod compare;
 mod file;
+mod follow;
 mod input;
+mod inspect;
 mod investigation;
 mod judge;
 mod recording;
 mod replay;
+mod scan;
 mod search;
 mod session;
 mod summary;
@@ -18,12 +22,16 @@ mod task;
 mod trust;
 
 pub use bisection::{Bisection, Report, Stage};
+pub use compare::{Comparison, Parting, Side};
 pub use file::{FileError, save};
+pub use follow::{Anchor, Stop, Trail};
 pub use input::{Input, InputError, read};
+pub use inspect::{Inspection, Inspector, Moments};
 pub use investigation::Investigation;
 pub use judge::{Judge, JudgeError};
-pub use recording::{Inspection, Recording};
+pub use recording::Recording;
 pub use replay::{Difference, replay};
+pub use scan::Sought;
 pub use session::{Command, Digest, Mark, Place, Session, Setup};
 pub use summary::StepSummary;
 pub use task::Task;

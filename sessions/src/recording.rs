@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use gcndbg_driver::protocol::{Event, Goal, Target};
 use gcndbg_driver::{Cancel, Compiler, Error, Outcome, Worker};
-use gcndbg_passes::{Compilation, Failure, Snapshot, Source, StepRef, Tick, Toggles};
+use gcndbg_passes::trace::Trace;
+use gcndbg_passes::{Compilation, Failure, Source, StepRef, Tick, Toggles, gcn};
 
-use crate::{Setup, Task};
+use crate::{Inspector, Setup, Task};
 
 pub struct Recording {
     pub setup: Setup,
@@ -21,13 +22,6 @@ pub struct Recording {
 pub(crate) enum News {
     Events(Vec<Event>),
     Done(Result<Outcome, Error>),
-}
-
-/// The program around a step. There is no `after` when LLVM failed in the step.
-#[derive(Debug, Clone)]
-pub struct Inspection {
-    pub before: Snapshot,
-    pub after: Option<Snapshot>,
 }
 
 impl Recording {
@@ -101,29 +95,33 @@ impl Recording {
         Toggles::skipping(self.setup.skips.clone())
     }
 
-    /// The work of compiling up to a pass or a GlobalISel combine again, to print the program there.
-    pub fn inspect(
-        &self,
-        step: StepRef,
-        structured: bool,
-    ) -> impl FnOnce(&Cancel) -> Result<Inspection, String> + use<> {
-        let (compiler, tick) = (Arc::clone(&self.compiler), step.tick());
-        let job = compiler.job(Goal::Inspect { tick, structured }, self.toggles());
-        move |cancel| {
-            let mut snapshots = Vec::new();
-            let outcome = compiler.resume(job, tick, cancel, |event| {
-                if let Event::Snapshot(snapshot) = event {
-                    snapshots.push(snapshot);
-                }
-            });
-            let mut snapshots = snapshots.into_iter();
-            match (snapshots.next(), outcome) {
-                (Some(before), _) => Ok(Inspection { before, after: snapshots.next() }),
-                (None, Err(error)) => Err(error.to_string()),
-                (None, Ok(Err(failure))) => Err(failure.to_string()),
-                (None, Ok(Ok(_))) => Err("LLVM did not come to this step again".into()),
+    pub fn inspector(&self) -> Inspector {
+        Inspector { compiler: Arc::clone(&self.compiler), toggles: self.toggles() }
+    }
+
+    /// Compiles again, to find where each instruction came from.
+    pub fn trace(&self, cancel: &Cancel) -> Result<Trace, String> {
+        let Some(Ok(shown)) = self.outcome() else {
+            return Err("there is no code to follow, since LLVM failed".into());
+        };
+        let mut trace = None;
+        let outcome = self.compiler.run(self.compiler.job(Goal::Trace, self.toggles()), cancel, |event| {
+            if let Event::Trace(found) = event {
+                trace = Some(found);
             }
-        }
+        });
+        let traced = outcome.map_err(|error| error.to_string())?.map_err(|failure| failure.to_string())?;
+        let same = gcn::instructions(&traced.text())
+            .map(|line| line.text)
+            .eq(gcn::instructions(&shown.text()).map(|line| line.text));
+        trace
+            .filter(|_| same)
+            .ok_or_else(|| "LLVM emits other code when it is followed, so the links would not hold".into())
+    }
+
+    /// As in "gfx1030 -O2 SelectionDAG, 1 off".
+    pub fn label(&self) -> String {
+        self.setup.label(self.target.as_ref())
     }
 
     /// The work of compiling with other toggles, without recording. It begins as late as the toggles allow.

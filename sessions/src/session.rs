@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
+use gcndbg_driver::protocol::Target;
 use gcndbg_passes::bisect::{Finding, Verdict};
+use gcndbg_passes::dag::NodeId;
 use gcndbg_passes::{Failure, Options, Source};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
@@ -23,6 +25,14 @@ pub enum Command {
     /// Take back the last mark.
     Unmark,
     EndBisection,
+    Bookmark {
+        step: String,
+        note: String,
+    },
+    Unbookmark(String),
+    /// Take back the last command that changed the setup, the bisection or the bookmarks.
+    Undo,
+    Redo,
     Go(Place),
 }
 
@@ -39,6 +49,12 @@ pub struct Mark {
 pub struct Place {
     pub step: Option<String>,
     pub show_unchanged: bool,
+    /// The node that the user has picked in the step's DAG.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<NodeId>,
+    /// The other side of the comparison that is open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub against: Option<Setup>,
 }
 
 /// The SHA-256 of an assembly listing, in hex.
@@ -52,10 +68,30 @@ impl Digest {
 }
 
 /// All that decides what LLVM does with the input.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     pub options: Options,
     pub skips: BTreeSet<String>,
+}
+
+impl Setup {
+    /// As in "gfx1030 -O2 SelectionDAG, 1 off". `target` supplies a subtarget that the module chose.
+    pub fn label(&self, target: Option<&Target>) -> String {
+        let Options { cpu, features, opt_level, global_isel, .. } = &self.options;
+        let cpu = cpu.as_ref().or(target.map(|target| &target.cpu)).map_or("no subtarget", |cpu| cpu);
+        let selector = if *global_isel { "GlobalISel" } else { "SelectionDAG" };
+        let off = if self.skips.is_empty() { String::new() } else { format!(", {} off", self.skips.len()) };
+        format!("{} -O{opt_level} {selector}{off}", format!("{cpu} {features}").trim_end())
+    }
+}
+
+/// What undo brings back.
+#[derive(Debug, Clone, Default, PartialEq)]
+struct Work {
+    setup: Setup,
+    bisection: Option<(Judge, Vec<Mark>)>,
+    /// A note for each bookmarked step, which may be empty.
+    bookmarks: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -96,38 +132,63 @@ pub struct Session {
     /// The listings that the observations name, so that a replay can say which line differs.
     pub(crate) assemblies: BTreeMap<Digest, String>,
     // The rest follows from the history.
-    setup: Setup,
-    bisection: Option<(Judge, Vec<Mark>)>,
+    work: Work,
+    undo: Vec<Work>,
+    redo: Vec<Work>,
     place: Place,
 }
 
 impl Session {
     pub fn new(source: Arc<Source>, llvm: String) -> Self {
-        let (history, assemblies, setup, place) = Default::default();
-        Self { source, llvm, history, assemblies, setup, bisection: None, place }
+        let (history, assemblies, work, undo, redo, place) = Default::default();
+        Self { source, llvm, history, assemblies, work, undo, redo, place }
+    }
+
+    /// A session on another version of the input, with this one's setup, bookmarks and place.
+    pub fn with_source(&self, source: Source) -> Self {
+        let mut session = Self::new(Arc::new(source), self.llvm.clone());
+        let Work { setup, bookmarks, .. } = self.work.clone();
+        session.apply(Command::Configure(setup.options));
+        setup.skips.into_iter().for_each(|id| session.apply(Command::Skip(id)));
+        bookmarks.into_iter().for_each(|(step, note)| session.apply(Command::Bookmark { step, note }));
+        session.apply(Command::Go(Place { node: None, ..self.place.clone() }));
+        session
     }
 
     pub fn apply(&mut self, command: Command) {
-        let setup = self.setup.clone();
         match &command {
-            Command::Configure(options) => self.setup.options = options.clone(),
-            Command::Skip(id) => _ = self.setup.skips.insert(id.clone()),
-            Command::Unskip(id) => _ = self.setup.skips.remove(id),
-            Command::Bisect(judge) => self.bisection = Some((judge.clone(), Vec::new())),
-            Command::Mark(mark) => self.bisection.iter_mut().for_each(|(_, marks)| marks.push(mark.clone())),
-            Command::Unmark => self.bisection.iter_mut().for_each(|(_, marks)| _ = marks.pop()),
-            Command::EndBisection => self.bisection = None,
             Command::Go(place) => {
                 self.place = place.clone();
                 // Only the end of a walk through the steps is worth keeping.
                 self.history.pop_if(|entry| matches!(entry.command, Command::Go(_)));
             }
-        }
-        // A bisection is about one setup.
-        if self.setup != setup {
-            self.bisection = None;
+            Command::Undo => {
+                self.redo.extend(self.undo.pop().map(|earlier| std::mem::replace(&mut self.work, earlier)))
+            }
+            Command::Redo => self.undo.extend(self.redo.pop().map(|later| std::mem::replace(&mut self.work, later))),
+            command => {
+                let earlier = self.work.clone();
+                self.work.apply(command);
+                // The first command is how the session came to be.
+                if self.work != earlier && !self.history.is_empty() {
+                    self.undo.push(earlier);
+                    self.redo.clear();
+                }
+            }
         }
         self.history.push(Entry { command, observed: None });
+    }
+
+    pub fn can_undo(&self) -> bool {
+        !self.undo.is_empty()
+    }
+
+    pub fn can_redo(&self) -> bool {
+        !self.redo.is_empty()
+    }
+
+    pub fn bookmarks(&self) -> &BTreeMap<String, String> {
+        &self.work.bookmarks
     }
 
     pub fn source(&self) -> &Arc<Source> {
@@ -139,7 +200,7 @@ impl Session {
     }
 
     pub fn setup(&self) -> &Setup {
-        &self.setup
+        &self.work.setup
     }
 
     pub fn place(&self) -> &Place {
@@ -151,13 +212,35 @@ impl Session {
     }
 
     pub(crate) fn bisection(&self) -> Option<(&Judge, &[Mark])> {
-        self.bisection.as_ref().map(|(judge, marks)| (judge, marks.as_slice()))
+        self.work.bisection.as_ref().map(|(judge, marks)| (judge, marks.as_slice()))
     }
 
     /// The last command that called for work, if nothing is yet known of its result.
     pub(crate) fn unobserved(&mut self) -> Option<&mut Option<Observation>> {
         let entry = self.history.iter_mut().rfind(|entry| !matches!(entry.command, Command::Go(_)))?;
         entry.observed.is_none().then_some(&mut entry.observed)
+    }
+}
+
+impl Work {
+    fn apply(&mut self, command: &Command) {
+        let setup = self.setup.clone();
+        match command {
+            Command::Configure(options) => self.setup.options = options.clone(),
+            Command::Skip(id) => _ = self.setup.skips.insert(id.clone()),
+            Command::Unskip(id) => _ = self.setup.skips.remove(id),
+            Command::Bisect(judge) => self.bisection = Some((judge.clone(), Vec::new())),
+            Command::Mark(mark) => self.bisection.iter_mut().for_each(|(_, marks)| marks.push(mark.clone())),
+            Command::Unmark => self.bisection.iter_mut().for_each(|(_, marks)| _ = marks.pop()),
+            Command::EndBisection => self.bisection = None,
+            Command::Bookmark { step, note } => _ = self.bookmarks.insert(step.clone(), note.clone()),
+            Command::Unbookmark(step) => _ = self.bookmarks.remove(step),
+            Command::Undo | Command::Redo | Command::Go(_) => {}
+        }
+        // A bisection is about one setup.
+        if self.setup != setup {
+            self.bisection = None;
+        }
     }
 }
 
@@ -173,6 +256,10 @@ impl fmt::Display for Command {
             Self::Mark(mark) => write!(f, "mark as {}", mark.verdict.name()),
             Self::Unmark => write!(f, "take back a mark"),
             Self::EndBisection => write!(f, "end the bisection"),
+            Self::Bookmark { step, .. } => write!(f, "bookmark {step}"),
+            Self::Unbookmark(step) => write!(f, "remove the bookmark on {step}"),
+            Self::Undo => write!(f, "undo"),
+            Self::Redo => write!(f, "redo"),
             Self::Go(place) => write!(f, "go to {}", place.step.as_deref().unwrap_or("the start")),
         }
     }
@@ -210,5 +297,30 @@ pub(crate) mod tests {
         assert_eq!(session.bisection(), Some((&Judge::Person, [mark(Verdict::Bad)].as_slice())));
         session.apply(Command::Skip("a".into()));
         assert_eq!(session.bisection(), None);
+        session.apply(Command::Undo);
+        assert_eq!(session.bisection().unwrap().1.len(), 1);
+    }
+
+    #[test]
+    fn undo_passes_over_walks_and_stops_at_the_start() {
+        let bookmark = Command::Bookmark { step: "a".into(), note: "why?".into() };
+        let mut session = session(
+            b"",
+            [
+                Command::Configure(Options { opt_level: 0, ..Options::default() }),
+                bookmark,
+                Command::Skip("a".into()),
+                go("b"),
+            ],
+        );
+        let mut after = |command| {
+            session.apply(command);
+            (session.setup().options.opt_level, session.bookmarks().len(), session.setup().skips.len())
+        };
+        assert_eq!(
+            [Command::Undo, Command::Undo, Command::Undo, Command::Redo].map(&mut after),
+            [(0, 1, 0), (0, 0, 0), (0, 0, 0), (0, 1, 0)]
+        );
+        assert_eq!([Command::Unbookmark("a".into()), Command::Redo].map(after), [(0, 0, 0); 2]);
     }
 }

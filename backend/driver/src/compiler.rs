@@ -1,20 +1,19 @@
 //! One module with one set of options, and the workers that compile it.
 
 use std::io::{self, BufReader, Write};
-use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use gcndbg_passes::{Failure, FailureKind, Options, Source, Tick, Toggles};
 
 use crate::checkpoints::{Checkpoint, Checkpoints};
 use crate::protocol::{Conclusion, Event, Goal, Job, Output, Rejection, Request, WORKER_ARGUMENT};
-use crate::wire;
+use crate::{Cancel, lock, wire};
 
 /// A listener that works in batches gets them in a size that takes well under a frame.
 const MOST_EVENTS_UNPAUSED: usize = 2048;
@@ -24,6 +23,13 @@ const MOST_EVENTS_UNPAUSED: usize = 2048;
 pub struct Worker {
     pub executable: PathBuf,
     pub time_limit: Duration,
+}
+
+impl Worker {
+    pub fn own_binary(time_limit: Duration) -> Self {
+        // This path still leads to the running binary after that has been replaced on disk.
+        Self { executable: "/proc/self/exe".into(), time_limit }
+    }
 }
 
 /// LLVM's failure is a result like any other.
@@ -37,38 +43,6 @@ pub enum Error {
     Worker(#[from] io::Error),
     #[error("cancelled")]
     Cancelled,
-}
-
-/// Ends the jobs that were started with it, from any thread.
-#[derive(Debug, Clone, Default)]
-pub struct Cancel(Arc<Mutex<CancelState>>);
-
-#[derive(Debug, Default)]
-struct CancelState {
-    cancelled: bool,
-    connections: Vec<Weak<UnixStream>>,
-}
-
-impl Cancel {
-    pub fn cancel(&self) {
-        let mut state = lock(&self.0);
-        state.cancelled = true;
-        for connection in state.connections.iter().filter_map(Weak::upgrade) {
-            // A worker ends when its socket does. One that has ended already is no error.
-            let _ = connection.shutdown(Shutdown::Both);
-        }
-    }
-
-    pub fn is_cancelled(&self) -> bool {
-        lock(&self.0).cancelled
-    }
-
-    fn watch(&self, connection: &Arc<UnixStream>) -> Result<(), Error> {
-        let mut state = lock(&self.0);
-        state.connections.retain(|connection| connection.strong_count() > 0);
-        state.connections.push(Arc::downgrade(connection));
-        if state.cancelled { Err(Error::Cancelled) } else { Ok(()) }
-    }
 }
 
 /// Jobs on one `Compiler` share the checkpoints that its recording left.
@@ -86,6 +60,11 @@ impl Compiler {
 
     pub fn job(&self, goal: Goal, toggles: Toggles) -> Job {
         Job { goal, toggles, time_limit: self.worker.time_limit }
+    }
+
+    /// The moment from which a job that needs this one would start.
+    pub fn resumes_at(&self, tick: Tick) -> Option<Tick> {
+        lock(&self.checkpoints).before(tick).map(|checkpoint| checkpoint.tick)
     }
 
     /// Lets the paused workers exit.
@@ -183,9 +162,4 @@ impl Drop for Reaped {
             std::thread::spawn(move || child.wait());
         }
     }
-}
-
-/// The data under these locks is whole after any statement, so a panic elsewhere does not spoil it.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

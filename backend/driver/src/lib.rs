@@ -4,7 +4,16 @@
 pub mod protocol;
 pub mod wire;
 
+mod cancel;
 mod checkpoints;
 mod compiler;
 
-pub use compiler::{Cancel, Compiler, Error, Outcome, Worker};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use cancel::Cancel;
+pub use compiler::{Compiler, Error, Outcome, Worker};
+
+/// The data under these locks is whole after any statement, so a panic elsewhere does not spoil it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -7,6 +7,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use gcndbg_passes::trace::Trace;
 use gcndbg_passes::{Failure, Options, Record, Snapshot, Source, Tick, Toggles};
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +29,7 @@ pub struct Job {
     pub time_limit: Duration,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Goal {
     Assembly,
     Object,
@@ -40,11 +41,13 @@ pub enum Goal {
     Audit {
         rewrites: bool,
     },
-    /// The program before and after the pass or GlobalISel combine that begins at this moment.
+    /// The program at each of these moments, which are in order. Each begins or ends a pass or a GlobalISel combine.
     Inspect {
-        tick: Tick,
+        ticks: Vec<Tick>,
         structured: bool,
     },
+    /// The assembly, and where each of its instructions came from.
+    Trace,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -56,6 +59,7 @@ pub enum Event {
         spent: Duration,
     },
     Snapshot(Snapshot),
+    Trace(Trace),
     /// LLVM's DAG as the step that has just ended left it.
     Walk(Walk),
     /// No worker sends this. The driver puts it where the events that have arrived so far end.

@@ -177,6 +177,31 @@ mod bridge {
     struct Listing {
         text: String,
         machine: bool,
+        instructions: Vec<ListedInstruction>,
+    }
+
+    struct ListedInstruction {
+        /// Known only for IR.
+        line: usize,
+        function: String,
+        origin: String,
+    }
+
+    struct TaggedFunction {
+        name: String,
+        instructions: Vec<Tagged>,
+    }
+
+    /// Tags are given in order, from 1. All but `tag` and `new_opcode` are filled in only when a tag is first given.
+    struct Tagged {
+        tag: u32,
+        /// Empty unless it differs from the last time.
+        new_opcode: String,
+        parent: u32,
+        /// What `on_node_scheduled` returned.
+        node: u32,
+        origin: String,
+        source: String,
     }
 
     struct Demangled {
@@ -208,7 +233,9 @@ mod bridge {
         fn on_node_updated(node: usize);
         fn on_node_edited(node: usize);
         fn on_node_reused(node: usize);
-        fn on_node_scheduled(node: usize);
+        /// Returns a token for the instructions that are emitted for the node, or 0.
+        fn on_node_scheduled(node: usize) -> u32;
+        fn on_instruction_printed(tag: u32, offset: usize);
         fn on_replace(from: RawValue, to: RawValue);
 
         /// `key` stays the same for one instruction, and differs from that of any other that exists.
@@ -247,6 +274,7 @@ mod bridge {
         fn install_hooks();
         /// Returns whether the legalizers could be reached.
         fn install_legalizer_hooks() -> bool;
+        fn install_printer_hook();
         fn analysis_under_way() -> AnalysisRun;
 
         // scope.cpp and fingerprint.cpp: what the innermost pass works on.
@@ -266,6 +294,8 @@ mod bridge {
         unsafe fn origin_of(instruction: *const Value) -> String;
         fn origin_at(order: u32) -> String;
         fn instruction_being_built() -> String;
+        /// Empty unless the innermost pass has a machine function.
+        fn tag_instructions() -> TaggedFunction;
 
         // nodes.cpp
         fn all_nodes(nodes: &mut Vec<usize>);

@@ -116,7 +116,6 @@ TargetMachine *create_machine(Module *M, rust::Str Cpu, rust::Str Attributes, ui
 rust::Vec<uint8_t> generate_code(Module *M, TargetMachine *Machine, bool Object) {
   const TargetOptions &Options = Machine->Options;
   // The worker exits next, so freeing the passes and their stream would only take time.
-  auto &Code = *new SmallString<0>;
   auto &Passes = *new legacy::PassManager;
   Passes.add(new TargetLibraryInfoWrapperPass(TargetLibraryInfoImpl(M->getTargetTriple(), Options.VecLib)));
   Passes.add(new RuntimeLibraryInfoWrapper(M->getTargetTriple(), Options.ExceptionModel, Options.FloatABIType,
@@ -124,14 +123,14 @@ rust::Vec<uint8_t> generate_code(Module *M, TargetMachine *Machine, bool Object)
   auto *Functions = new MachineModuleInfoWrapperPass(Machine);
   MachineModule = &Functions->getMMI();
   CodeGenFileType Type = Object ? CodeGenFileType::ObjectFile : CodeGenFileType::AssemblyFile;
-  if (Machine->addPassesToEmitFile(Passes, *new raw_svector_ostream(Code), nullptr, Type, false, Functions))
+  if (Machine->addPassesToEmitFile(Passes, *new raw_svector_ostream(Emitted), nullptr, Type, false, Functions))
     on_fatal_error("the target cannot write this kind of file");
   Passes.run(*M);
 
   rust::Vec<uint8_t> Bytes;
-  Bytes.reserve(Code.size());
-  std::memcpy(Bytes.data(), Code.data(), Code.size());
-  Bytes.set_len(Code.size());
+  Bytes.reserve(Emitted.size());
+  std::memcpy(Bytes.data(), Emitted.data(), Emitted.size());
+  Bytes.set_len(Emitted.size());
   return Bytes;
 }
 

@@ -14,6 +14,7 @@
 #include "llvm/Analysis/LoopPass.h"
 #include "llvm/Analysis/RegionInfo.h"
 #include "llvm/Analysis/RegionPass.h"
+#include "llvm/CodeGen/AsmPrinter.h"
 #include "llvm/CodeGen/FunctionLoweringInfo.h"
 #include "llvm/CodeGen/GlobalISel/Combiner.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
@@ -36,6 +37,7 @@ using namespace llvm;
   Result wrap##Name Parameters
 
 extern void *LoweringTable[] __asm__("_ZTVN4llvm16SITargetLoweringE");
+extern void *PrinterTable[] __asm__("_ZTVN4llvm16AMDGPUAsmPrinterE");
 extern void *SelectorTable[] __asm__("_ZTVN4llvm18AMDGPUDAGToDAGISelE");
 
 namespace gcndbg {
@@ -60,8 +62,8 @@ static size_t address(const SDNode *N) { return reinterpret_cast<size_t>(N); }
 
 // Whether the innermost pass is a step, which analyses are not.
 static bool InStep;
-// The instruction of the input that new machine instructions stem from, while that is known.
-static StringRef MakingFor;
+// What new machine instructions are for, while that is known.
+static Purpose MakingFor;
 
 static void beginPass(Scope Covered, StringRef Name, StringRef Title, const BasicBlock *Unit, bool MiddleEnd) {
   SmallVector<Function *, 1> Functions = Covered.functions();
@@ -76,12 +78,12 @@ static void beginPass(Scope Covered, StringRef Name, StringRef Title, const Basi
               Key};
   Scopes.push_back(std::move(Covered));
   if (Scopes.back().Machine && !Scopes.back().machineFunction())
-    forgetMachineOrigins();
+    forgetMachineInstructions();
   on_pass_begin(std::move(Run));
 }
 
 static void endPass() {
-  MakingFor = "";
+  MakingFor = {};
   on_pass_end();
   Scopes.pop_back();
 }
@@ -298,6 +300,7 @@ WRAP(void, Combine, "_ZN4llvm12SelectionDAG7CombineENS_12CombineLevelEPNS_14Batc
   if (Level == BeforeLegalizeTypes) {
     // The parts of a lowered switch are built from no instruction.
     beginBuild(Self->FLI->MBB->getBasicBlock());
+    notePhis(*Self->FLI);
     Dag = Self;
     Building = false;
     on_phase_end();
@@ -346,9 +349,7 @@ WRAP(void, Schedule, "_ZN4llvm18ScheduleDAGSDNodes3RunEPNS_12SelectionDAGEPNS_17
        "_ZN4llvm12InstrEmitter15" #Name "EPNS_6SDNodeEbbRNS_13SmallDenseMapINS_7SDValueENS_8RegisterELj16ENS_"         \
        "12DenseMapInfoIS4_vEENS_6detail12DenseMapPairIS4_S5_EEEE",                                                     \
        (void *Self, SDNode *N, bool IsClone, bool IsCloned, void *Registers)) {                                        \
-    if (Watching)                                                                                                      \
-      on_node_scheduled(address(N));                                                                                   \
-    SaveAndRestore For(MakingFor, labelOf(builtInstruction(N->getIROrder())));                                         \
+    SaveAndRestore For(MakingFor, {instructionOf(N), Watching ? on_node_scheduled(address(N)) : 0});                   \
     real##Name(Self, N, IsClone, IsCloned, Registers);                                                                 \
   }
 WRAP_EMIT(EmitMachineNode)
@@ -532,7 +533,7 @@ WRAP(FoldingSetNode *, Find,
 // The translator asks this about each instruction before it translates it.
 static bool (*realFallsBack)(void *, const Instruction &);
 static bool fallsBack(void *Self, const Instruction &I) {
-  MakingFor = labelOf(&I);
+  MakingFor = {&I};
   return realFallsBack(Self, I);
 }
 
@@ -543,7 +544,7 @@ static bool tryCombine(const Combiner *Self, MachineInstr &MI) {
   bool HasRegister = MI.getNumOperands() && MI.getOperand(0).isReg();
   uint64_t Key = uint64_t(MI.getOpcode()) << 32 | (HasRegister ? MI.getOperand(0).getReg().id() : MI.getParent()->getNumber());
   Tried = &MI;
-  SaveAndRestore For(MakingFor, originOf(MI));
+  SaveAndRestore For(MakingFor, purposeOf(MI));
   bool Applied = on_generic_try(Key) && Combiners.at(tableOf(Self))(Self, MI);
   Tried = nullptr;
   on_generic_tried(Applied);
@@ -562,13 +563,13 @@ WRAP(MachineInstr *, CreateInstruction, "_ZN4llvm15MachineFunction18CreateMachin
   if (Tried)
     on_generic_edit();
   MachineInstr *MI = realCreateInstruction(Self, Description, Location, NoImplicit);
-  noteMachineOrigin(*MI, MakingFor);
+  noteMade(*MI, MakingFor);
   return MI;
 }
 
 WRAP(void, DeleteInstruction, "_ZN4llvm15MachineFunction18deleteMachineInstrEPNS_12MachineInstrE",
      (MachineFunction * Self, MachineInstr *MI)) {
-  noteMachineOrigin(*MI, "");
+  noteDeleted(*MI);
   realDeleteInstruction(Self, MI);
 }
 
@@ -578,7 +579,32 @@ WRAP(void, EraseInstruction, "_ZN4llvm12MachineInstr15eraseFromParentEv", (Machi
   realEraseInstruction(Self);
 }
 
+// Merging two tags would leave none. Outside a trace there are no tags.
+WRAP(DILocation *, Merge, "_ZN4llvm10DILocation17getMergedLocationEPS0_S1_", (DILocation * One, DILocation *Other)) {
+  return isTag(One) ? One : realMerge(One, Other);
+}
+
+static void (*realPrint)(AsmPrinter *, const MachineInstr *);
+static void print(AsmPrinter *Self, const MachineInstr *MI) {
+  // The printer would go through a bundle by itself, with calls that pass by its table.
+  for (auto Inner = std::next(MI->getIterator()); MI->isBundle() && Inner != getBundleEnd(MI->getIterator()); ++Inner)
+    print(Self, &*Inner);
+  if (MI->isBundle())
+    return;
+  on_instruction_printed(tagOf(*MI), Emitted.size());
+  realPrint(Self, MI);
+}
+
+WRAP(void, PrintInline, "_ZN4llvm10AsmPrinter13emitInlineAsmEPKNS_12MachineInstrE",
+     (AsmPrinter * Self, const MachineInstr *MI)) {
+  if (realPrint)
+    on_instruction_printed(tagOf(*MI), Emitted.size());
+  realPrintInline(Self, MI);
+}
+
 //===--- Installation ---===//
+
+void install_printer_hook() { realPrint = patchSlot(PrinterTable + 2, &AsmPrinter::emitInstruction, print); }
 
 void install_hooks() {
   CombineCounter = DebugCounter::instance().getCounterInfo("dagcombine");

@@ -27,10 +27,6 @@ rust::String nameOf(Register Reg, const MachineFunction &MF) {
   return printed([&](raw_ostream &Out) { Out << printReg(Reg, MF.getSubtarget().getRegisterInfo()); });
 }
 
-rust::String opcodeOf(const MachineInstr &MI) {
-  return text(MI.getMF()->getSubtarget().getInstrInfo()->getName(MI.getOpcode()));
-}
-
 RawDetail describeValue(const MachineOperand &Operand, const MachineFunction &MF) {
   switch (Operand.getType()) {
   case MachineOperand::MO_Register:
@@ -88,6 +84,10 @@ RawInstruction describe(const MachineInstr &MI, const MachineFunction &MF) {
 }
 
 } // namespace
+
+rust::String opcodeOf(const MachineInstr &MI) {
+  return text(MI.getMF()->getSubtarget().getInstrInfo()->getName(MI.getOpcode()));
+}
 
 RawDetail describeBits(const APInt &Bits) {
   RawDetail Detail = detail(RawKind::Bits);

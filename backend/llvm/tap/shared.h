@@ -9,7 +9,9 @@
 #include "llvm/Support/raw_ostream.h"
 
 namespace llvm {
+class FunctionLoweringInfo;
 class MachineModuleInfo;
+class SDNode;
 class SelectionDAG;
 } // namespace llvm
 
@@ -36,18 +38,31 @@ inline llvm::MachineModuleInfo *MachineModule;
 inline llvm::SelectionDAG *Dag;
 // The instruction that GlobalISel's combiner is trying, if there is one.
 inline llvm::MachineInstr *Tried;
+// The code that has been emitted so far.
+inline llvm::SmallString<0> &Emitted = *new llvm::SmallString<0>;
 
 // origins.cpp
+// What a machine instruction was made for.
+struct Purpose {
+  const llvm::Instruction *I = nullptr;
+  uint32_t NodeToken = 0;
+};
 std::string labelOf(const llvm::BasicBlock *Block);
 llvm::StringRef labelOf(const llvm::Instruction *I);
-llvm::StringRef originOf(const llvm::MachineInstr &MI);
 void forgetBuiltInstructions();
 void noteBuiltInstruction(const llvm::Instruction &I);
-const llvm::Instruction *builtInstruction(unsigned Order);
-void forgetMachineOrigins();
-void noteMachineOrigin(const llvm::MachineInstr &MI, llvm::StringRef Origin);
+const llvm::Instruction *instructionOf(const llvm::SDNode *N);
+void forgetMachineInstructions();
+void noteMade(const llvm::MachineInstr &MI, Purpose For);
+void notePhis(const llvm::FunctionLoweringInfo &Lowering);
+void noteDeleted(const llvm::MachineInstr &MI);
+Purpose purposeOf(const llvm::MachineInstr &MI);
+bool isTag(const llvm::DILocation *Location);
+uint32_t tagOf(const llvm::MachineInstr &MI);
+inline llvm::StringRef originOf(const llvm::MachineInstr &MI) { return labelOf(purposeOf(MI).I); }
 
 // machine.cpp
+rust::String opcodeOf(const llvm::MachineInstr &MI);
 RawAccess describe(const llvm::MachineMemOperand &Access);
 RawDetail describeBits(const llvm::APInt &Bits);
 

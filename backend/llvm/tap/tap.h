@@ -22,6 +22,7 @@ struct PrintedNode;
 struct RawDetail;
 struct RawFunction;
 struct RawValue;
+struct TaggedFunction;
 
 bool initialize(rust::Slice<const rust::String> Flags);
 llvm::Module *parse(llvm::LLVMContext *Context, rust::Str Name, rust::Slice<const uint8_t> Bytes, rust::Str Triple);
@@ -32,6 +33,7 @@ Demangled demangle(rust::Str Symbol);
 
 void install_hooks();
 bool install_legalizer_hooks();
+void install_printer_hook();
 AnalysisRun analysis_under_way();
 
 uint64_t fingerprint();
@@ -47,6 +49,7 @@ void remember_names(llvm::Module *M);
 rust::String origin_of(const llvm::Value *Instruction);
 rust::String origin_at(uint32_t Order);
 rust::String instruction_being_built();
+TaggedFunction tag_instructions();
 
 void all_nodes(rust::Vec<size_t> &Nodes);
 RawValue root();

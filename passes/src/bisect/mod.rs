@@ -152,11 +152,13 @@ impl<O: Oracle> Search<'_, O> {
             return Ok(cured);
         }
 
-        // Later passes stay off, or a second fault in one of them would hide the combine.
-        let last = suspects.last().filter(|_| holds_combines);
-        let later = last.and_then(|last| passes.iter().map(|pass| pass.tick).find(|&tick| tick > last.tick));
-        let base = Toggles { passes_off_from: later, ..base };
-        let combines = &combines[..combines.partition_point(|combine| !base.passes_are_off_at(combine.tick))];
+        // Later passes stay off, or a second fault in one of them would hide the combine. Their cut is set at the start
+        // of the suspect, because cutting combines shifts every moment after that.
+        let last = suspects.last().filter(|_| holds_combines).map(|last| last.tick);
+        let next_pass = passes.iter().map(|pass| pass.tick).find(|&tick| last.is_some_and(|last| tick > last));
+        let combines =
+            &combines[..combines.partition_point(|combine| next_pass.is_none_or(|next| combine.tick < next))];
+        let base = Toggles { passes_off_from: last.map(|last| Tick(last.0 + 1)), ..base };
         let combines = self.narrow(combines, |from| Toggles { combines_off_from: Some(from), ..base.clone() })?;
         let by_combine = self.confirm(combines)?;
         Ok(match (by_pass, by_combine) {

@@ -59,6 +59,10 @@ impl EditLog {
         self.0.len()
     }
 
+    pub fn encoded(&self, positions: Range<usize>) -> &[u8] {
+        &self.0[positions]
+    }
+
     /// What it takes to rebuild the DAGs at two positions.
     pub fn history(&self, positions: Range<usize>) -> History {
         History { encoded: self.0[..positions.end].to_vec(), step_start: positions.start }
@@ -79,6 +83,15 @@ impl History {
     }
 }
 
+pub(crate) fn decode(mut encoded: &[u8]) -> impl Iterator<Item = Edit> {
+    std::iter::from_fn(move || {
+        let edit;
+        (edit, encoded) =
+            (!encoded.is_empty()).then(|| postcard::take_from_bytes(encoded).expect("a log holds whole edits"))?;
+        Some(edit)
+    })
+}
+
 #[derive(Default)]
 struct State {
     nodes: Vec<Option<Arc<Node>>>,
@@ -87,12 +100,8 @@ struct State {
 }
 
 impl State {
-    fn advance(&mut self, mut encoded: &[u8]) -> Dag {
-        while !encoded.is_empty() {
-            let (edit, rest) = postcard::take_from_bytes(encoded).expect("a log holds whole edits");
-            self.apply(edit);
-            encoded = rest;
-        }
+    fn advance(&mut self, encoded: &[u8]) -> Dag {
+        decode(encoded).for_each(|edit| self.apply(edit));
         Dag::new(&self.nodes, self.root, self.schedule.clone())
     }
 

@@ -3,6 +3,8 @@
 mod change;
 mod dot;
 mod edit;
+mod expression;
+mod lineage;
 mod node;
 mod notation;
 
@@ -13,7 +15,10 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, EdgeRef};
 
 pub use change::{Change, Mark};
+pub(crate) use edit::decode;
 pub use edit::{Edit, EditLog, Edits, History};
+pub use expression::short_opcode;
+pub use lineage::{Life, Lineage};
 pub use node::{Detail, EdgeKind, Extension, Node, NodeId, Value};
 
 /// The edge from a node to one of its operands.
@@ -145,7 +150,10 @@ pub(crate) mod tests {
             Edit::Root(Value { node: NodeId(3), result: 0 }),
         ]);
         let combined = append(vec![
-            Edit::Put(NodeId(4), Box::new(Node { suffix: "<1>".into(), ..*node("Constant", "i32", &[]) })),
+            Edit::Put(
+                NodeId(4),
+                Box::new(Node { suffix: "<1>".into(), detail: Detail::Bits(vec![1]), ..*node("Constant", "i32", &[]) }),
+            ),
             Edit::Put(NodeId(5), node("shl", "i32", &[1, 4])),
             Edit::Rewire { user: NodeId(3), operand: 1, to: Value { node: NodeId(5), result: 0 } },
             Edit::Remove(NodeId(2)),

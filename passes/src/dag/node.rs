@@ -72,13 +72,13 @@ pub enum Extension {
     Zero,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum EdgeKind {
     Data,
-    /// Orders side effects.
-    Chain,
     /// Keeps two nodes next to each other.
     Glue,
+    /// Orders side effects.
+    Chain,
 }
 
 impl Node {

@@ -4,7 +4,7 @@ mod ir;
 mod machine;
 mod node;
 
-use gcndbg_passes::{MemoryAccess, Name, Program, Snapshot};
+use gcndbg_passes::{InstructionLine, MemoryAccess, Name, Program, Snapshot};
 
 pub use node::{node_detail, walk};
 
@@ -12,15 +12,37 @@ use crate::tap::{self, RawAccess};
 
 /// What the innermost pass works on, as it stands.
 pub fn snapshot(structured: bool) -> Snapshot {
-    let tap::Listing { text, machine } = tap::listing();
+    let tap::Listing { text, machine, instructions } = tap::listing();
     // The first and the last line only frame a machine function, and its properties there change with no instruction.
     let is_frame =
-        |line: &&str| machine && (line.starts_with("# Machine code for") || line.starts_with("# End machine code"));
-    let lines: Vec<_> = text.lines().filter(|line| !is_frame(line)).collect();
-    let listing = lines.join("\n").trim_matches('\n').to_owned() + "\n";
+        |line: &str| machine && (line.starts_with("# Machine code for") || line.starts_with("# End machine code"));
+    let (mut listing, mut lines) = (String::new(), Vec::new());
+    let mut instructions = instructions.into_iter().peekable();
+    let kept = text.lines().enumerate().filter(|(_, line)| !is_frame(line)).skip_while(|(_, line)| line.is_empty());
+    for (line, (printed_line, text)) in kept.enumerate() {
+        let begins = |next: &tap::ListedInstruction| {
+            if machine { is_machine_instruction(text) } else { next.line == printed_line }
+        };
+        if let Some(instruction) = instructions.next_if(begins) {
+            lines.push(InstructionLine {
+                line,
+                function: instruction.function.into(),
+                origin: optional(instruction.origin),
+            });
+        }
+        listing += text;
+        listing.push('\n');
+    }
+    listing.truncate(listing.trim_end().len() + 1);
     let program =
         structured.then(|| if machine { Program::Machine(machine::function()) } else { Program::Ir(ir::module()) });
-    Snapshot { listing, machine, program }
+    Snapshot { listing, instructions: lines, machine, program }
+}
+
+/// LLVM offers no callback while it prints machine IR, but indents only instructions and a few notes.
+fn is_machine_instruction(line: &str) -> bool {
+    let notes = ["successors:", "liveins:", "fi#", "cp#", "}"];
+    line.starts_with("  ") && !notes.iter().any(|note| line.trim_start().starts_with(note))
 }
 
 /// The tap gives an empty text for none.

@@ -32,7 +32,7 @@ impl GenericCombiner {
     /// Returns whether the combiner may try this instruction.
     pub fn begin(&mut self, timeline: &mut Timeline, evidence: &mut Evidence, key: u64) -> bool {
         let tick = timeline.advance();
-        timeline.inspect_before(tick);
+        timeline.inspect();
         let has_skips = timeline.skips_inside().next().is_some();
         if has_skips || timeline.is_recording() {
             let instruction = self.instructions.entry(key).or_insert_with(|| Instruction::read(&mut self.ranks));
@@ -42,7 +42,6 @@ impl GenericCombiner {
                 timeline.end();
             }
             if instruction.vetoed {
-                timeline.inspect_after(tick);
                 return false;
             }
         }
@@ -53,12 +52,13 @@ impl GenericCombiner {
 
     pub fn end(&mut self, timeline: &mut Timeline, evidence: &mut Evidence, applied: bool) {
         let Some((key, tick)) = self.trying.take() else { return };
-        timeline.inspect_after(tick);
+        let ended = timeline.advance();
+        timeline.inspect();
         if let Some(instruction) = self.instructions.get_mut(&key).filter(|_| applied) {
             let rule = evidence.rule(None).unwrap_or_else(|| format_compact!("tryCombineAll({})", instruction.opcode));
             instruction.begin_step(timeline, tick, rule);
             let ending = timeline.ending();
-            (ending.changed, ending.optional) = (true, true);
+            (ending.changed, ending.optional, ending.tick) = (true, true, Some(ended));
             timeline.end();
         }
         evidence.reset(false);

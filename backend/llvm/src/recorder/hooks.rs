@@ -20,7 +20,12 @@ pub fn on_pass_gate() -> bool {
 }
 
 pub fn on_pass_end() {
-    with(|recorder| recorder.passes.end(&mut recorder.timeline));
+    with(|recorder| {
+        // With a checkpoint here, the result of a slow pass can be shown without running it again.
+        recorder.timeline.offer_checkpoint();
+        recorder.tracer.iter_mut().for_each(|tracer| tracer.after_pass(recorder.passes.tick()));
+        recorder.passes.end(&mut recorder.timeline);
+    });
 }
 
 pub fn on_unlisted_change() {
@@ -105,8 +110,17 @@ pub fn on_node_reused(node: usize) {
     in_mirror(|mirror, recorder| mirror.touch(node).inspect(|&id| recorder.evidence.made(id)));
 }
 
-pub fn on_node_scheduled(node: usize) {
-    in_mirror(|mirror, _| mirror.schedule(node));
+pub fn on_node_scheduled(node: usize) -> u32 {
+    with(|Recorder { selection, tracer, .. }| {
+        let selection = selection.as_mut()?;
+        let id = selection.mirror()?.schedule(node)?;
+        Some(tracer.as_mut()?.token_for(selection.tick, id))
+    })
+    .unwrap_or(0)
+}
+
+pub fn on_instruction_printed(tag: u32, offset: usize) {
+    with(|recorder| recorder.tracer.iter_mut().for_each(|tracer| tracer.printed(tag, offset)));
 }
 
 pub fn on_replace(from: RawValue, to: RawValue) {

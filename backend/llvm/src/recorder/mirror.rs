@@ -77,10 +77,8 @@ impl Mirror {
         self.id(address).inspect(|&id| self.mark(id))
     }
 
-    pub fn schedule(&mut self, address: usize) {
-        if let Some(id) = self.id(address) {
-            self.edits.push(&Edit::Schedule(id));
-        }
+    pub fn schedule(&mut self, address: usize) -> Option<NodeId> {
+        self.id(address).inspect(|&id| self.edits.push(&Edit::Schedule(id)))
     }
 
     pub fn id(&self, address: usize) -> Option<NodeId> {

@@ -9,12 +9,13 @@ mod passes;
 mod place;
 mod selection;
 mod timeline;
+mod tracer;
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use gcndbg_driver::protocol::{Conclusion, Job, Output};
+use gcndbg_driver::protocol::{Conclusion, Event, Goal, Job, Output};
 use gcndbg_passes::{Failure, FailureKind, Subject};
 
 use crate::prepare::bad_input;
@@ -24,6 +25,7 @@ use generic::GenericCombiner;
 use passes::Passes;
 use selection::Selection;
 use timeline::Timeline;
+use tracer::Tracer;
 
 thread_local! {
     // Signal handlers and `atexit` use it, so it must have no destructor to register or to run.
@@ -40,6 +42,7 @@ struct Recorder {
     selection: Option<Selection>,
     generic: GenericCombiner,
     evidence: Evidence,
+    tracer: Option<Tracer>,
     /// The value of LLVM's `dagcombine` counter.
     combine_visits: u64,
 }
@@ -47,6 +50,7 @@ struct Recorder {
 pub fn start(job: Job) {
     tap::install_hooks();
     let recorder = Recorder {
+        tracer: (job.goal == Goal::Trace).then(Tracer::new),
         timeline: Timeline::new(job),
         passes: Passes::default(),
         selection: None,
@@ -61,6 +65,9 @@ pub fn start(job: Job) {
 pub fn finish(code: Vec<u8>) -> ! {
     let unmatched = with(|recorder| {
         require(recorder.passes.any_ran(), "passes");
+        if let Some(tracer) = recorder.tracer.take() {
+            process::send(&Event::Trace(tracer.finish(&code)));
+        }
         let timeline = &mut recorder.timeline;
         let tick = timeline.advance();
         timeline.begin("emit".into(), tick, Subject::Emit);

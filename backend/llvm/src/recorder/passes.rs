@@ -50,7 +50,7 @@ impl Passes {
             tick,
             Subject::Pass(Pass { name, title: run.title.into(), function, machine, middle_end }),
         );
-        timeline.inspect_before(tick);
+        timeline.inspect();
     }
 
     /// Whether the pass may do its optional work.
@@ -60,7 +60,8 @@ impl Passes {
 
     pub fn end(&mut self, timeline: &mut Timeline) {
         let pass = self.open.pop().expect("the tap ends only passes that it began");
-        timeline.inspect_after(pass.tick);
+        timeline.ending().tick = Some(timeline.advance());
+        timeline.inspect();
         if let Some(before) = pass.fingerprint.filter(|_| timeline.is_recording()) {
             let after = tap::fingerprint();
             self.content = Some((pass.scope, after));
@@ -68,6 +69,11 @@ impl Passes {
             require(pass.saw_dag || pass.name != "amdgpu-isel" || !timeline.ending().changed, "DAGs");
         }
         timeline.end();
+    }
+
+    /// The moment at which the innermost pass began.
+    pub fn tick(&self) -> Tick {
+        self.open.last().map_or(Tick(0), |pass| pass.tick)
     }
 
     pub fn forget_content(&mut self) {

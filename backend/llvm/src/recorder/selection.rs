@@ -20,6 +20,7 @@ use crate::{process, read};
 static LEGALIZERS_ARE_HOOKED: LazyLock<bool> = LazyLock::new(tap::install_legalizer_hooks);
 
 pub struct Selection {
+    pub tick: Tick,
     block: Name,
     place: Name,
     /// Present when recording, and when a combine in this block is to be skipped.
@@ -50,14 +51,16 @@ struct Visit {
 
 impl Selection {
     pub fn new(timeline: &mut Timeline, block: &str) -> Self {
-        timeline.advance();
+        let tick = timeline.advance();
         let mut place = Name::default();
         place::push_escaped(&mut place, block);
         let place = timeline.numbered(place);
-        let watched =
-            timeline.is_recording() || timeline.skips_inside().any(|skip| skip.split('/').next() == Some(&place));
+        let watched = timeline.is_recording()
+            || *timeline.goal() == Goal::Trace
+            || timeline.skips_inside().any(|skip| skip.split('/').next() == Some(&place));
         require(!watched || *LEGALIZERS_ARE_HOOKED, "legalizer");
         Self {
+            tick,
             block: block.into(),
             place,
             mirror: watched.then(Mirror::default),
@@ -175,7 +178,7 @@ impl Selection {
                 (ending.changed, ending.optional) = (true, optional);
                 self.mirror.iter_mut().for_each(|mirror| send_edits(timeline, mirror));
                 timeline.end();
-                if timeline.goal() == (Goal::Audit { rewrites: true }) {
+                if *timeline.goal() == (Goal::Audit { rewrites: true }) {
                     process::send(&Event::Walk(read::walk()));
                 }
             }

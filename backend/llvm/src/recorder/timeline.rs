@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use std::time::Duration;
 
 use gcndbg_driver::protocol::{Conclusion, Event, Goal, Job, Output};
-use gcndbg_passes::{Ending, FailureKind, Name, Record, Snapshot, Step, Subject, Tick, Toggles};
+use gcndbg_passes::{Ending, FailureKind, Name, Record, Step, Subject, Tick, Toggles};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::place;
@@ -26,8 +26,6 @@ pub struct Timeline {
     matched_skips: BTreeSet<String>,
     steps: usize,
     next_checkpoint: Duration,
-    /// The program before the step that is being inspected.
-    inspected: Option<(Tick, Snapshot)>,
 }
 
 struct OpenStep {
@@ -46,12 +44,11 @@ impl Timeline {
             matched_skips: BTreeSet::new(),
             steps: 0,
             next_checkpoint: Duration::ZERO,
-            inspected: None,
         }
     }
 
-    pub fn goal(&self) -> Goal {
-        self.job.goal
+    pub fn goal(&self) -> &Goal {
+        &self.job.goal
     }
 
     pub fn is_recording(&self) -> bool {
@@ -154,24 +151,15 @@ impl Timeline {
         self.job.toggles.skips.difference(&self.matched_skips).cloned().collect()
     }
 
-    /// Sends the program if the step that begins at this moment is the one to inspect.
-    pub fn inspect_before(&mut self, tick: Tick) {
-        if let Goal::Inspect { tick: wanted, structured } = self.job.goal
-            && tick == wanted
+    /// Sends the program if it is wanted at this moment, and exits after the last that is.
+    pub fn inspect(&self) {
+        if let Goal::Inspect { ticks, structured } = &self.job.goal
+            && let Ok(position) = ticks.binary_search(&self.now())
         {
-            let before = read::snapshot(structured);
-            process::send(&Event::Snapshot(before.clone()));
-            self.inspected = Some((tick, before));
-        }
-    }
-
-    /// Sends the program and exits, if the step that began at this moment is the one to inspect.
-    pub fn inspect_after(&mut self, tick: Tick) {
-        if let Some((_, before)) = self.inspected.take_if(|(inspected, _)| *inspected == tick) {
-            let after = read::snapshot(before.program.is_some());
-            // The last pass frees the machine function, which is no change to show.
-            process::send(&Event::Snapshot(if before.machine && !after.machine { before } else { after }));
-            process::conclude(Conclusion::Compiled(Output::default()));
+            process::send(&Event::Snapshot(read::snapshot(*structured)));
+            if position + 1 == ticks.len() {
+                process::conclude(Conclusion::Compiled(Output::default()));
+            }
         }
     }
 }

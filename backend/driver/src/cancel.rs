@@ -1,0 +1,49 @@
+//! Stops work that is no longer wanted.
+
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex, Weak};
+
+use crate::{Error, lock};
+
+/// Ends the jobs that were started with it, from any thread.
+#[derive(Debug, Clone, Default)]
+pub struct Cancel(Arc<Mutex<CancelState>>);
+
+#[derive(Debug, Default)]
+struct CancelState {
+    cancelled: bool,
+    connections: Vec<Weak<UnixStream>>,
+    children: Vec<Cancel>,
+}
+
+impl Cancel {
+    pub fn cancel(&self) {
+        let mut state = lock(&self.0);
+        state.cancelled = true;
+        state.children.iter().for_each(Cancel::cancel);
+        for connection in state.connections.iter().filter_map(Weak::upgrade) {
+            // A worker ends when its socket does. One that has ended already is no error.
+            let _ = connection.shutdown(Shutdown::Both);
+        }
+    }
+
+    /// One that is cancelled with this one, and can also be cancelled alone.
+    pub fn child(&self) -> Self {
+        let mut state = lock(&self.0);
+        let child = Self(Arc::new(Mutex::new(CancelState { cancelled: state.cancelled, ..CancelState::default() })));
+        state.children.push(child.clone());
+        child
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        lock(&self.0).cancelled
+    }
+
+    pub(crate) fn watch(&self, connection: &Arc<UnixStream>) -> Result<(), Error> {
+        let mut state = lock(&self.0);
+        state.connections.retain(|connection| connection.strong_count() > 0);
+        state.connections.push(Arc::downgrade(connection));
+        if state.cancelled { Err(Error::Cancelled) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,240 @@
+//! The difference between two listings of code.
+//!
+//! A pass that removes one instruction renumbers all the values after it, and a plain diff then shows the rest of the
+//! function as changed. Here such lines are told apart: a line is only renumbered if each name in it that differs
+//! stands for what the old name stood for.
+
+mod align;
+mod renaming;
+
+use std::ops::Range;
+
+use crate::syntax::{self, Token};
+use renaming::Renaming;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Relation {
+    Same,
+    Renumbered,
+    /// Changed, removed or added.
+    Different,
+}
+
+/// One row of a side-by-side diff.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Pair {
+    pub before: Option<Side>,
+    pub after: Option<Side>,
+    pub relation: Relation,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Side {
+    /// Counted from 0.
+    pub line: usize,
+    /// The words that really differ from the other side, as ranges of bytes.
+    pub marks: Vec<Range<usize>>,
+}
+
+/// One row of a unified diff.
+#[derive(Debug, Clone, Copy)]
+pub struct Row<'a> {
+    /// `-`, `+`, `≈` for a renumbered line, or a space. A row is from `after` unless it is a `-`.
+    pub sign: char,
+    pub text: &'a str,
+    pub side: &'a Side,
+}
+
+#[derive(Debug, Clone)]
+pub struct LineDiff<'a> {
+    pub before: Vec<&'a str>,
+    pub after: Vec<&'a str>,
+    pub pairs: Vec<Pair>,
+}
+
+impl<'a> LineDiff<'a> {
+    pub fn new(before: &'a str, after: &'a str) -> Self {
+        let (before, after): (Vec<_>, Vec<_>) = (before.lines().collect(), after.lines().collect());
+        let changes = |pairs: &Vec<Pair>| pairs.iter().filter(|pair| pair.relation == Relation::Different).count();
+        let by_text = relate(&before, &after, align::by_text_first(&before, &after));
+        // After a renumbering, lines with the same text may be different instructions, and match by accident.
+        let renumbers = changes(&by_text) > 1 && by_text.iter().any(|pair| pair.relation == Relation::Renumbered);
+        let by_shape = renumbers.then(|| relate(&before, &after, align::by_shape(&before, &after)));
+        let pairs = by_shape.filter(|by_shape| changes(by_shape) < changes(&by_text)).unwrap_or(by_text);
+        Self { before, after, pairs }
+    }
+
+    /// Each run of changes lists its old lines and then its new ones.
+    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        self.pairs.chunk_by(|one, next| one.relation == next.relation).flat_map(move |run| {
+            let (old, sign) = match run[0].relation {
+                Relation::Same => (&run[..0], ' '),
+                Relation::Renumbered => (&run[..0], '≈'),
+                Relation::Different => (run, '+'),
+            };
+            let old = old.iter().flat_map(|pair| &pair.before).map(|side| Row {
+                sign: '-',
+                text: self.before[side.line],
+                side,
+            });
+            old.chain(run.iter().flat_map(|pair| &pair.after).map(move |side| Row {
+                sign,
+                text: self.after[side.line],
+                side,
+            }))
+        })
+    }
+
+    /// Every line, behind its sign.
+    pub fn whole(&self) -> String {
+        self.rows().map(|row| format!("{}{}\n", row.sign, row.text)).collect()
+    }
+
+    /// The lines that differ with `context` lines around them, and `@@` where lines are left out.
+    pub fn unified(&self, context: usize) -> String {
+        let rows: Vec<_> = self.rows().collect();
+        let mut text = String::new();
+        let mut after_gap = false;
+        for (index, row) in rows.iter().enumerate() {
+            let near = &rows[index.saturating_sub(context)..rows.len().min(index + context + 1)];
+            if near.iter().all(|row| row.sign == ' ') {
+                after_gap = true;
+                continue;
+            }
+            if std::mem::take(&mut after_gap) {
+                text += "@@\n";
+            }
+            text.push(row.sign);
+            text += row.text;
+            text.push('\n');
+        }
+        text
+    }
+}
+
+/// Says how the lines of each aligned pair differ.
+fn relate(before: &[&str], after: &[&str], aligned: Vec<align::Aligned>) -> Vec<Pair> {
+    let differs = |&(old, new): &align::Aligned| old.zip(new).filter(|&(old, new)| before[old] != after[new]);
+    let mut renaming = Renaming::default();
+    // A phi or a branch uses a name before the line that defines it.
+    for (old, new) in aligned.iter().filter_map(differs) {
+        renaming.foresee(&syntax::tokens(before[old]), &syntax::tokens(after[new]));
+    }
+    let pair = |aligned: align::Aligned| {
+        let (mut marks, mut relation) = ((Vec::new(), Vec::new()), Relation::Different);
+        if let Some((old, new)) = differs(&aligned) {
+            let (old, new) = (syntax::tokens(before[old]), syntax::tokens(after[new]));
+            marks = word_marks(&old, &new, &renaming);
+            renaming.define(&old, &new);
+            if marks.0.is_empty() && marks.1.is_empty() {
+                relation = Relation::Renumbered;
+            }
+        } else if let (Some(same), Some(_)) = aligned {
+            renaming.keep(before[same]);
+            relation = Relation::Same;
+        }
+        let side = |line: Option<usize>, marks| line.map(|line| Side { line, marks });
+        Pair { before: side(aligned.0, marks.0), after: side(aligned.1, marks.1), relation }
+    };
+    aligned.into_iter().map(pair).collect()
+}
+
+fn word_marks(old: &[Token], new: &[Token], renaming: &Renaming) -> (Vec<Range<usize>>, Vec<Range<usize>>) {
+    let shapes =
+        |tokens: &[Token<'_>]| tokens.iter().map(|token| renaming::shape(token).into_owned()).collect::<Vec<_>>();
+    let defined = renaming::definitions(new);
+    let mut marks = (Vec::new(), Vec::new());
+    for (from, to) in align::equal(&shapes(old), &shapes(new)) {
+        if from.zip(to).is_none_or(|(from, to)| !defined.contains(&to) && !renaming.explains(&old[from], &new[to])) {
+            marks.0.extend(from.map(|from| old[from].range()));
+            marks.1.extend(to.map(|to| new[to].range()));
+        }
+    }
+    marks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The unified diff, with brackets around the marked words.
+    fn marked(before: &str, after: &str) -> String {
+        let line = |row: Row| {
+            let mut text = row.text.to_owned();
+            row.side
+                .marks
+                .iter()
+                .rev()
+                .for_each(|mark| text.replace_range(mark.clone(), &format!("«{}»", &row.text[mark.clone()])));
+            format!("{}{}\n", row.sign, text.trim())
+        };
+        LineDiff::new(before, after).rows().map(line).collect()
+    }
+
+    #[test]
+    fn only_changes_and_their_context_are_printed() {
+        let diff = LineDiff::new("a\nb\nc\nd\ne\nf\n", "a\nb\nc\nD\ne\nf\ng");
+        assert_eq!(diff.unified(1), "@@\n c\n-d\n+D\n e\n f\n+g\n");
+        assert_eq!(LineDiff::new("a\n", "a").unified(1), "");
+    }
+
+    #[test]
+    fn renumbered_values_do_not_hide_the_use_that_changed() {
+        let before = " %2 = mul i32 %0, 8\n %3 = mul i32 %0, 8\n %4 = xor i32 %2, -1\n br label %5\n5:\n %6 = or i32 %4, %3\n ret i32 %6";
+        let after = " %2 = mul i32 %0, 8\n %3 = xor i32 %2, -1\n br label %4\n4:\n %5 = or i32 %3, %2\n ret i32 %5";
+        assert_eq!(
+            marked(before, after),
+            " %2 = mul i32 %0, 8\n-%3 = mul i32 %0, 8\n≈%3 = xor i32 %2, -1\n≈br label %4\n≈4:\n\
+             -%6 = or i32 %4, «%3»\n+%5 = or i32 %3, «%2»\n≈ret i32 %5\n"
+        );
+    }
+
+    #[test]
+    fn of_two_like_instructions_the_first_is_taken_to_be_the_one_kept() {
+        let before = " %2 = add i32 %0, 0\n %3 = mul i32 %1, 8\n %4 = mul i32 %1, 8\n %5 = or i32 %3, %4";
+        let after = " %2 = mul i32 %1, 8\n %3 = or i32 %2, %2";
+        assert!(
+            marked(before, after).contains("-%4 = mul i32 %1, 8\n-%5 = or i32 %3, «%4»\n"),
+            "{}",
+            marked(before, after)
+        );
+    }
+
+    #[test]
+    fn another_allocation_of_registers_is_no_change_but_swapped_operands_are() {
+        let before = "  global_load_dwordx2 v[0:1], v4, s[0:1]\n  v_add_u32 v2, v0, v1\n  v_sub_u32 v0, v2, v1\n  global_store_dword v4, v0, s[2:3]";
+        let after = "  global_load_dwordx2 v[2:3], v4, s[0:1]\n  v_add_u32 v0, v2, v3\n  v_sub_u32 v1, v3, v0\n  global_store_dword v4, v1, s[2:3]";
+        assert_eq!(
+            marked(before, after),
+            "≈global_load_dwordx2 v[2:3], v4, s[0:1]\n≈v_add_u32 v0, v2, v3\n\
+             -v_sub_u32 v0, «v2», «v1»\n+v_sub_u32 v1, «v3», «v0»\n≈global_store_dword v4, v1, s[2:3]\n"
+        );
+    }
+
+    #[test]
+    fn a_store_of_another_register_and_another_constant_are_changes() {
+        assert_eq!(
+            marked("  ds_write_b32 v1, v2", "  ds_write_b32 v0, v2"),
+            "-ds_write_b32 «v1», v2\n+ds_write_b32 «v0», v2\n"
+        );
+        assert_eq!(
+            marked("  %1 = S_MOV_B32 16", "  %1 = S_MOV_B32 17"),
+            "-%1 = S_MOV_B32 «16»\n+%1 = S_MOV_B32 «17»\n"
+        );
+    }
+
+    #[test]
+    fn slot_indexes_and_metadata_numbers_are_no_change() {
+        assert_eq!(marked("16B  %1 = COPY %0, !dbg !4", "32B  %1 = COPY %0, !dbg !9"), "≈32B  %1 = COPY %0, !dbg !9\n");
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn every_line_appears_once_and_in_order(before in "( %[1-3] = [ab] %[1-3]\n){0,12}", after in "( %[1-3] = [ab] %[1-3]\n){0,12}") {
+            let diff = LineDiff::new(&before, &after);
+            let lines = |side: fn(&Pair) -> &Option<Side>| diff.pairs.iter().flat_map(side).map(|side| side.line).collect::<Vec<_>>();
+            assert_eq!(lines(|pair| &pair.before), (0..before.lines().count()).collect::<Vec<_>>());
+            assert_eq!(lines(|pair| &pair.after), (0..after.lines().count()).collect::<Vec<_>>());
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Which new name each old name has become, as the lines that define them show.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use crate::syntax::{self, Class, Token};
+
+/// A GCN instruction with one of these in its name reads its first operand. The others write it.
+const READERS: [&str; 9] = ["store", "write_", "write2", "s_cmp", "s_bitcmp", "branch", "s_set", "atomic", "exp"];
+
+#[derive(Default)]
+pub struct Renaming(HashMap<String, String>);
+
+impl Renaming {
+    /// Learns from a line that is still to come. A register that is written often has no one new name, so only the
+    /// names that are defined once are learnt ahead.
+    pub fn foresee(&mut self, old: &[Token], new: &[Token]) {
+        self.0.extend(defined_names(old, new).filter(|(old, _)| !is_register(old)));
+    }
+
+    pub fn define(&mut self, old: &[Token], new: &[Token]) {
+        self.0.extend(defined_names(old, new));
+    }
+
+    /// This line is the same on both sides, so what it defines has its old name again.
+    pub fn keep(&mut self, line: &str) {
+        if !self.0.is_empty() {
+            let tokens = syntax::tokens(line);
+            defined_names(&tokens, &tokens).for_each(|(name, _)| _ = self.0.remove(&name));
+        }
+    }
+
+    /// Whether two tokens of the same shape stand for the same thing.
+    pub fn explains(&self, old: &Token, new: &Token) -> bool {
+        // Nothing defines these in a function's listing.
+        let only_numbers = old.text.starts_with(['!', '#']) || old.class != Class::Name;
+        let renamed = |(old, new): (String, String)| *self.0.get(&old).unwrap_or(&old) == new;
+        let (old_parts, new_parts) = (parts(old.text), parts(new.text));
+        only_numbers
+            || old.text == new.text
+            || old_parts.len() == new_parts.len() && old_parts.into_iter().zip(new_parts).all(renamed)
+    }
+}
+
+/// A token without the number that a renumbering would change.
+pub fn shape<'a>(token: &Token<'a>) -> Cow<'a, str> {
+    let is_label_or_slot = token.class == Class::Number && token.start == 0;
+    if token.class == Class::Comment && !token.text.starts_with('#') {
+        // Comments list predecessors and loops, by names that are numbered too.
+        return token.text.replace(|digit: char| digit.is_ascii_digit(), "").into();
+    }
+    if token.class != Class::Name && !is_label_or_slot || token.text.starts_with('@') {
+        return token.text.into();
+    }
+    let (name, subregister) = token.text.split_at(token.text.find(".sub").unwrap_or(token.text.len()));
+    (name.replace(|digit: char| digit.is_ascii_digit(), "") + subregister).into()
+}
+
+/// The positions of the tokens that a line defines.
+pub fn definitions(tokens: &[Token]) -> Vec<usize> {
+    let is_name = |&position: &usize| tokens[position].class == Class::Name;
+    match (syntax::assignment(tokens), tokens) {
+        // A type in brackets, as in `%1:_(s32)`, is spelt like a register.
+        (Some(equals), _) => {
+            (0..equals).filter(is_name).filter(|&name| name == 0 || tokens[name - 1].text != "(").collect()
+        }
+        (_, [label, next, ..]) if label.start == 0 && matches!(next.text, ":" | "(") => vec![0],
+        (_, [opcode, _, ..]) if opcode.text.contains('_') && opcode.text.starts_with(char::is_lowercase) => Some(1)
+            .filter(|first| is_name(first) && !READERS.iter().any(|reader| opcode.text.contains(reader)))
+            .into_iter()
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn defined_names(old: &[Token], new: &[Token]) -> impl Iterator<Item = (String, String)> {
+    let names = |tokens: &[Token]| {
+        definitions(tokens).into_iter().flat_map(|position| parts(tokens[position].text)).collect::<Vec<_>>()
+    };
+    names(old).into_iter().zip(names(new))
+}
+
+/// The single registers of a tuple, or else the one name as both its definition and its uses spell it.
+fn parts(name: &str) -> Vec<String> {
+    let range = name.strip_suffix(']').and_then(|range| range.get(2..)?.split_once(':'));
+    if let Some((Ok(first), Ok(last))) = range.map(|(first, last)| (first.parse::<u16>(), last.parse::<u16>())) {
+        return (first..=last).take(64).map(|number| format!("{}{number}", &name[..1])).collect();
+    }
+    if let Some(tuple) = name.strip_prefix('$') {
+        return tuple.split('_').map(|register| format!("${register}")).collect();
+    }
+    let name = name.trim_start_matches('%');
+    let block = name.strip_prefix("bb.").map(|rest| "bb.".len() + rest.find('.').unwrap_or(rest.len()));
+    vec![name[..block.or(name.find(".sub")).unwrap_or(name.len())].to_owned()]
+}
+
+fn is_register(part: &str) -> bool {
+    part.starts_with('$')
+        || part.starts_with(['v', 's', 'a']) && part[1..].starts_with(|digit: char| digit.is_ascii_digit())
+}

@@ -1,0 +1,106 @@
+//! Two compilations of one input: where they part, and what each comes to.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::ControlFlow;
+
+use gcndbg_driver::Cancel;
+use gcndbg_passes::{Failure, Resources, StepRef};
+use serde::Serialize;
+
+use crate::{Recording, StepSummary};
+
+#[derive(Debug, Serialize)]
+pub struct Comparison {
+    /// Absent when every step does the same on both sides.
+    pub parting: Option<Parting>,
+    pub sides: [Side; 2],
+}
+
+/// The first step whose result differs, as each side has it. A side that does not come to the step has none.
+#[derive(Debug, Serialize)]
+pub struct Parting {
+    pub id: String,
+    pub steps: [Option<StepSummary>; 2],
+}
+
+#[derive(Debug, Serialize)]
+pub struct Side {
+    pub label: String,
+    pub assembly: Option<String>,
+    pub failure: Option<Failure>,
+    pub functions: Vec<Resources>,
+}
+
+impl Comparison {
+    /// Both recordings must be finished.
+    pub fn new(first: &Recording, second: &Recording, cancel: &Cancel) -> Result<Self, String> {
+        let sides = [Side::of(first)?, Side::of(second)?];
+        let parting = parting(first, second, cancel)?.map(|id| {
+            let steps = [first, second].map(|recording| recording.compilation.find(&id).map(StepSummary::from));
+            Parting { id, steps }
+        });
+        Ok(Self { parting, sides })
+    }
+}
+
+impl Side {
+    fn of(recording: &Recording) -> Result<Self, String> {
+        let outcome =
+            recording.result.as_ref().expect("the recording is finished").as_ref().map_err(ToString::to_string)?;
+        let assembly = outcome.as_ref().ok().map(|output| output.text().into_owned());
+        let functions = assembly.as_deref().map(Resources::of_each_function).unwrap_or_default();
+        Ok(Self { label: recording.label(), assembly, failure: outcome.as_ref().err().cloned(), functions })
+    }
+}
+
+fn parting(first: &Recording, second: &Recording, cancel: &Cancel) -> Result<Option<String>, String> {
+    let changes_in = |recording: &Recording, step: StepRef| {
+        recording.compilation.find(&step.id()).is_some_and(|same| same.ending().changed)
+    };
+    let [ours, theirs] = [(first, second), (second, first)].map(|(recording, other)| {
+        let counts = |&step: &StepRef| {
+            step.ending().changed || step.ending().failed || step.ending().skipped && changes_in(other, step)
+        };
+        let mut steps: Vec<_> = recording.compilation.steps().filter(counts).collect();
+        steps.sort_by_key(|step| step.finishing_order());
+        steps
+    });
+    // The record alone shows how far the two take the same steps, and do the same to their DAGs.
+    let agreed = ours.iter().zip(&theirs).take_while(|&(&one, &other)| is_alike(one, other)).count();
+
+    let [our_listings, their_listings] = std::thread::scope(|scope| {
+        let theirs = scope.spawn(|| listing_hashes(second, &theirs[..agreed], cancel));
+        [listing_hashes(first, &ours[..agreed], cancel), theirs.join().expect("a panic ends the process")]
+    });
+    if let Some(((id, _), _)) = our_listings?.into_iter().zip(their_listings?).find(|(one, other)| one != other) {
+        return Ok(Some(id));
+    }
+    let (our_next, their_next) = (ours.get(agreed), theirs.get(agreed));
+    let skipped = [our_next, their_next].into_iter().flatten().find(|step| step.ending().skipped);
+    let step = skipped.or(our_next.filter(|&&step| !changes_in(second, step))).or(their_next).or(our_next);
+    let emitted =
+        |recording: &Recording| recording.outcome().and_then(|outcome| Some(outcome.as_ref().ok()?.code.clone()));
+    Ok(step.or(ours.last().filter(|_| emitted(first) != emitted(second))).map(|step| step.id()))
+}
+
+fn is_alike(one: StepRef, other: StepRef) -> bool {
+    let outline = |step: StepRef| (step.ending().changed, step.ending().failed);
+    one.id() == other.id() && outline(one) == outline(other) && one.own_edits().eq(other.own_edits())
+}
+
+fn listing_hashes(recording: &Recording, steps: &[StepRef], cancel: &Cancel) -> Result<Vec<(String, u64)>, String> {
+    let mut hashes = Vec::new();
+    recording.inspector().each(steps.iter().copied().filter(|step| step.kind().is_pass()), cancel, |step, seen| {
+        let mut hasher = DefaultHasher::new();
+        // Attributes name the subtarget, so with two subtargets they differ from the start.
+        let code = seen
+            .latest()
+            .listing
+            .lines()
+            .filter(|line| !line.starts_with("; Attributes:") && !line.starts_with("attributes #"));
+        code.for_each(|line| line.hash(&mut hasher));
+        hashes.push((step.id(), hasher.finish()));
+        ControlFlow::Continue(())
+    })?;
+    Ok(hashes)
+}

@@ -1,0 +1,217 @@
+//! Follows one value through the compilation: from the IR, through nodes and machine instructions, to the GCN.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use gcndbg_passes::dag::{Lineage, NodeId, short_opcode};
+use gcndbg_passes::trace::{InstructionId, Trace};
+use gcndbg_passes::{Compilation, Name, StepIndex, StepKind, StepRef, Tick};
+
+/// A line on the screen that a value can be followed from.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Anchor {
+    Ir {
+        function: Name,
+        origin: Name,
+    },
+    /// `dag` is the step that built the DAG.
+    Node {
+        dag: StepIndex,
+        node: NodeId,
+    },
+    /// The instruction at this position, before or after the pass that began at this moment.
+    Machine {
+        function: Name,
+        pass: Tick,
+        after: bool,
+        position: usize,
+    },
+    /// The instruction at this position in the assembly.
+    Gcn(usize),
+}
+
+/// All that is linked to an anchor.
+pub struct Trail {
+    /// The steps that had a hand in the value, in the order in which they ended.
+    pub stops: Vec<Stop>,
+    /// Those that made the anchor's own node or instruction, or changed its opcode.
+    pub makers: Vec<StepIndex>,
+    pub origin: Option<Name>,
+    /// `file:line:column`, where the IR has debug information.
+    pub source: Option<Name>,
+    function: Name,
+    nodes: BTreeSet<(StepIndex, NodeId)>,
+    instructions: BTreeSet<InstructionId>,
+    trace: Arc<Trace>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Stop {
+    pub step: StepIndex,
+    /// The pass, the phase or the rule.
+    pub by: Name,
+    /// What the value was afterwards.
+    pub became: Name,
+}
+
+impl Trail {
+    /// Nothing where the trace does not know the anchor. An empty trace still leads through the IR and the DAGs.
+    pub fn follow(compilation: &Compilation, trace: Arc<Trace>, anchor: &Anchor) -> Option<Self> {
+        let (stops, makers, origin, source, function, nodes, instructions) = Default::default();
+        let mut walk = Walk {
+            compilation,
+            lineages: BTreeMap::new(),
+            trail: Self { stops, makers, origin, source, function, nodes, instructions, trace },
+        };
+        match anchor {
+            Anchor::Ir { function, origin } => walk.start_at_ir(function, origin),
+            Anchor::Node { dag, node } => walk.start_at_node(*dag, *node)?,
+            Anchor::Machine { .. } | Anchor::Gcn(_) => walk.start_at_instruction(walk.trail.instruction_at(anchor)?)?,
+        }
+        Some(walk.finish())
+    }
+
+    pub fn holds(&self, anchor: &Anchor) -> bool {
+        match anchor {
+            Anchor::Ir { function, origin } => *function == self.function && Some(origin) == self.origin.as_ref(),
+            Anchor::Node { dag, node } => self.nodes.contains(&(*dag, *node)),
+            Anchor::Machine { .. } | Anchor::Gcn(_) => {
+                self.instruction_at(anchor).is_some_and(|id| self.instructions.contains(&id))
+            }
+        }
+    }
+
+    fn instruction_at(&self, anchor: &Anchor) -> Option<InstructionId> {
+        match anchor {
+            Anchor::Machine { function, pass, after, position } => {
+                self.trace.order(function, *pass, *after).get(*position).copied()
+            }
+            Anchor::Gcn(position) => *self.trace.emitted.get(*position)?,
+            _ => None,
+        }
+    }
+}
+
+struct Walk<'a> {
+    compilation: &'a Compilation,
+    lineages: BTreeMap<StepIndex, Lineage>,
+    trail: Trail,
+}
+
+impl Walk<'_> {
+    fn start_at_ir(&mut self, function: &Name, origin: &Name) {
+        (self.trail.function, self.trail.origin) = (function.clone(), Some(origin.clone()));
+        let is_own_dag = |step: &StepRef| {
+            step.build().is_some_and(|build| build.index == step.index) && step.function() == Some(function)
+        };
+        for dag in self.compilation.steps().filter(is_own_dag).map(|step| step.index) {
+            let lineage = self.lineage(dag);
+            let nodes = lineage.descendants(lineage.stemming_from(origin));
+            self.go_forward(dag, nodes);
+        }
+        let trace = Arc::clone(&self.trail.trace);
+        let own = (0..).zip(&trace.instructions).filter(|(_, each)| {
+            !each.helper
+                && each.origin.as_ref() == Some(origin)
+                && trace.functions[each.function as usize].name == function
+        });
+        self.trail.instructions.extend(own.map(|(id, _)| InstructionId(id)));
+    }
+
+    fn start_at_node(&mut self, dag: StepIndex, node: NodeId) -> Option<()> {
+        self.trail.function = self.compilation.get(dag)?.function()?.into();
+        self.trail.origin = self.lineage(dag).life(node)?.origin.clone();
+        self.go_back(dag, node);
+        let later = self.lineage(dag).descendants([node]);
+        self.go_forward(dag, later);
+        Some(())
+    }
+
+    fn start_at_instruction(&mut self, id: InstructionId) -> Option<()> {
+        let trace = Arc::clone(&self.trail.trace);
+        let instruction = trace.instruction(id);
+        self.trail.function = trace.functions[instruction.function as usize].name.clone();
+        (self.trail.origin, self.trail.source) = (instruction.origin.clone(), instruction.source.clone());
+        self.trail.instructions.insert(id);
+        for (later, each) in (0..).zip(&trace.instructions).skip(id.0 as usize) {
+            if each.helper == instruction.helper
+                && each.parent.is_some_and(|parent| self.trail.instructions.contains(&parent))
+            {
+                self.trail.instructions.insert(InstructionId(later));
+            }
+        }
+        self.trail.instructions.extend(trace.ancestry(id));
+        if let Some((dag, node)) = instruction.node {
+            self.go_back(self.compilation.at(dag)?.index, node);
+        }
+        // Within instruction selection, the node's own steps say more than the pass.
+        let emitted_for_node = instruction.node.is_some() && instruction.parent.is_none();
+        if !emitted_for_node {
+            self.trail.makers.clear();
+        }
+        let passes = instruction.shaped.iter().skip(usize::from(emitted_for_node));
+        self.trail.makers.extend(passes.filter_map(|(tick, _)| Some(self.compilation.at(*tick)?.index)));
+        Some(())
+    }
+
+    fn go_back(&mut self, dag: StepIndex, node: NodeId) {
+        let lineage = self.lineage(dag);
+        let (nodes, own) = (lineage.ancestors([node]), lineage.life(node).map_or(&[][..], |life| &life.shaped));
+        self.trail.makers = own.iter().map(|(step, _)| *step).collect();
+        self.trail.nodes.extend(nodes.into_iter().map(|node| (dag, node)));
+    }
+
+    /// Adds these nodes, and the instructions that were emitted for them.
+    fn go_forward(&mut self, dag: StepIndex, nodes: BTreeSet<NodeId>) {
+        let tick = self.compilation.get(dag).filter(|_| !nodes.is_empty()).map(StepRef::tick);
+        let instructions = (0..).zip(&self.trail.trace.instructions).filter(|(_, each)| tick.is_some() && !each.helper);
+        let emitted = instructions
+            .filter(|(_, each)| each.node.is_some_and(|(own, node)| Some(own) == tick && nodes.contains(&node)));
+        self.trail.instructions.extend(emitted.map(|(id, _)| InstructionId(id)));
+        self.trail.nodes.extend(nodes.into_iter().map(|node| (dag, node)));
+    }
+
+    fn lineage(&mut self, dag: StepIndex) -> &Lineage {
+        self.lineages.entry(dag).or_insert_with(|| self.compilation.get(dag).map(Lineage::of).unwrap_or_default())
+    }
+
+    fn finish(mut self) -> Trail {
+        let (compilation, trail) = (self.compilation, &mut self.trail);
+        let instructions = || trail.instructions.iter().map(|&id| trail.trace.instruction(id));
+        let source = instructions().find(|each| each.origin == trail.origin).and_then(|each| each.source.clone());
+
+        // Where one step shaped several nodes or instructions, the last is the result and the others serve it.
+        let mut became: BTreeMap<StepIndex, Name> = BTreeMap::new();
+        for life in trail.nodes.iter().filter_map(|(dag, node)| self.lineages.get(dag)?.life(*node)) {
+            let promoted = life
+                .promoted
+                .iter()
+                .filter_map(|step| Some((*step, life.shaped.iter().rfind(|(at, _)| at < step)?.1.clone())));
+            became.extend(promoted.chain(life.shaped.iter().cloned()));
+        }
+        let passes = instructions().flat_map(|each| &each.shaped);
+        became.extend(passes.filter_map(|(tick, opcode)| Some((compilation.at(*tick)?.index, opcode.clone()))));
+        // The IR is best seen as instruction selection found it.
+        let own = compilation.steps().filter(|step| step.kind().is_pass() && step.function() == Some(&trail.function));
+        let ir = own
+            .take_while(|step| step.kind() == StepKind::IrPass)
+            .max_by_key(|step| (step.ending().changed, step.index));
+        became.extend(ir.map(|step| step.index).zip(trail.origin.clone()));
+
+        let mut steps: Vec<_> =
+            became.into_iter().filter_map(|(step, became)| Some((compilation.get(step)?, became))).collect();
+        steps.sort_by_key(|(step, _)| step.finishing_order());
+        let stop = |(step, became): (StepRef, Name)| {
+            let by = match (step.kind(), step.rewrite(), step.phase()) {
+                (StepKind::IrPass, ..) => "IR",
+                (StepKind::DagCombine | StepKind::Legalize, Some(rewrite), _) => &rewrite.rule,
+                (_, _, Some((_, phase))) => phase.name(),
+                _ => step.pass().map_or("", |pass| &pass.name),
+            };
+            Stop { step: step.index, by: by.into(), became: short_opcode(&became).into() }
+        };
+        trail.stops = steps.into_iter().map(stop).collect();
+        trail.source = trail.source.take().or(source);
+        self.trail
+    }
+}
