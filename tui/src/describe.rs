@@ -1,7 +1,10 @@
-//! Steps in words, for both the commands and the debugger.
+//! Steps and comparisons in words, for both the commands and the debugger.
 
-use gcndbg_passes::dag::{Change, Dag, Value};
-use gcndbg_passes::{Rewrite, StepKind, StepRef, Subject};
+use std::collections::{HashMap, HashSet};
+
+use gcndbg_passes::dag::{Change, Dag, Value, short_opcode};
+use gcndbg_passes::{Failure, Resources, Rewrite, StepKind, StepRef, Subject, gcn};
+use gcndbg_sessions::{Comparison, Side, StepSummary};
 
 /// What kind of step it is and where, as in "DAG combine in @kernel, block %entry, phase combine1".
 pub fn heading(step: StepRef) -> String {
@@ -16,9 +19,23 @@ pub fn heading(step: StepRef) -> String {
             _ => "DAG combine",
         },
     };
-    let function = step.function().map_or("the module".into(), |function| format!("@{function}"));
+    let within = step.function().map_or("the module".into(), function);
     let phase = step.phase().map(|(block, phase)| format!(", block {block}, phase {}", phase.name()));
-    format!("{what} in {function}{}", phase.unwrap_or_default())
+    format!("{what} in {within}{}", phase.unwrap_or_default())
+}
+
+/// `@kernel`, or a C++ name demangled.
+pub fn function(name: &str) -> String {
+    let demangled = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()?.demangle().ok());
+    demangled.flatten().unwrap_or_else(|| format!("@{name}"))
+}
+
+/// A step within its parent: `early-cse:2`, `combine1`, or `or performOrCombine › matchPERM`.
+pub fn label(step: StepRef) -> String {
+    match step.rewrite() {
+        Some(rewrite) => format!("{} {}", short_opcode(&rewrite.opcode), rewrite.rule),
+        None => step.place().rsplit('/').next().unwrap_or_default().into(),
+    }
 }
 
 pub fn status(step: StepRef) -> &'static str {
@@ -40,6 +57,7 @@ pub fn facts(rewrite: &Rewrite, change: Option<&Change>) -> Vec<(&'static str, S
     let line = rewrite.visited.zip(change).map(|(id, change)| change.before.line(id));
     facts.push(("visited", line.unwrap_or_else(|| rewrite.node())));
     if let Some(change) = change {
+        facts.extend(change.one_line(rewrite).map(|line| ("change", line)));
         let replaced = rewrite.replacements.iter().map(|replacement| {
             format!("{} → {}", value(&change.before, replacement.from), value(&change.after, replacement.to))
         });
@@ -47,6 +65,74 @@ pub fn facts(rewrite: &Rewrite, change: Option<&Change>) -> Vec<(&'static str, S
     }
     facts.extend(rewrite.visit.map(|visit| ("dagcombine", visit.to_string())));
     facts
+}
+
+/// The most telling of those, for a screen that shows the nodes too.
+pub fn brief_facts(rewrite: &Rewrite, change: Option<&Change>) -> Vec<(&'static str, String)> {
+    let facts = facts(rewrite, change);
+    let fact =
+        |wanted: &[&str]| wanted.iter().find_map(|&wanted| facts.iter().find(|(label, _)| *label == wanted)).cloned();
+    [fact(&["rule", "chosen"]), fact(&["change", "visited"]), fact(&["dagcombine"])].into_iter().flatten().collect()
+}
+
+/// Where two compilations part, and what each does there.
+pub fn parting(comparison: &Comparison) -> Vec<String> {
+    let Some(parting) = &comparison.parting else { return vec!["Every step does the same on both sides.".into()] };
+    let side = |(side, step): (&Side, &Option<StepSummary>)| {
+        let what = match step {
+            None => "has no such step",
+            Some(step) if step.failed => "fails",
+            Some(step) if step.skipped => "has it turned off",
+            Some(step) if step.changed => step.rule.as_deref().unwrap_or("changes the code"),
+            Some(_) => "changes nothing",
+        };
+        format!("  {}: {what}", side.label)
+    };
+    [format!("They part at {}", parting.id)]
+        .into_iter()
+        .chain(comparison.sides.iter().zip(&parting.steps).map(side))
+        .collect()
+}
+
+/// A table of what each function uses on each side, with the functions that differ first.
+pub fn resources(comparison: &Comparison) -> Vec<String> {
+    let [first, second] = comparison
+        .sides
+        .each_ref()
+        .map(|side| side.functions.iter().map(|each| (each.function.as_str(), each)).collect::<HashMap<_, _>>());
+    let mut seen = HashSet::new();
+    let mut names: Vec<_> = comparison
+        .sides
+        .iter()
+        .flat_map(|side| &side.functions)
+        .map(|each| each.function.as_str())
+        .filter(|&name| seen.insert(name))
+        .collect();
+    names.sort_by_key(|name| first.get(name) == second.get(name));
+    let headings = Resources::default().figures().map(|(heading, _)| heading.to_owned());
+    let figures = |name: &str| {
+        let text = |side: &HashMap<&str, &Resources>, column: usize| {
+            side.get(name).and_then(|each| each.figures()[column].1).map_or("-".into(), |figure| figure.to_string())
+        };
+        std::array::from_fn(|column| match (text(&first, column), text(&second, column)) {
+            (one, other) if one == other => one,
+            (one, other) => format!("{one}→{other}"),
+        })
+    };
+    let rows: Vec<(_, [String; 7])> = [("function".into(), headings)]
+        .into_iter()
+        .chain(names.into_iter().map(|name| (function(name), figures(name))))
+        .collect();
+    let width = |column: usize| rows.iter().map(|(_, cells)| cells[column].chars().count()).max().unwrap_or(0);
+    let widths: [usize; 7] = std::array::from_fn(width);
+    let line = |(name, cells): &(String, [String; 7])| {
+        cells.iter().zip(widths).map(|(cell, width)| format!("{cell:>width$} ")).collect::<String>() + " " + name
+    };
+    rows.iter().map(line).collect()
+}
+
+pub fn code_or_failure(side: &Side) -> String {
+    side.assembly.as_deref().map(gcn::code).or(side.failure.as_ref().map(Failure::to_string)).unwrap_or_default()
 }
 
 /// `t12 (or)`, or a constant in full.

@@ -5,3 +5,10 @@ pub mod debugger;
 
 mod describe;
 mod text;
+
+/// Never returns in a process that was started as a worker. A binary that compiles must call it first.
+pub fn serve_if_worker() {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == gcndbg_driver::protocol::WORKER_ARGUMENT) {
+        gcndbg_llvm::serve()
+    }
+}

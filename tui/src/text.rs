@@ -22,6 +22,11 @@ pub fn one_line(text: &str) -> String {
     printable(text).replace('\t', "  ").replace('\n', " ")
 }
 
+/// Cuts a text to this many characters, and shows that it did.
+pub fn shortened(text: &str, length: usize) -> String {
+    if text.chars().count() <= length { text.into() } else { text.chars().take(length - 1).chain(['…']).collect() }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -121,17 +121,12 @@ impl Felt {
                 terminal.draw(|frame| app.draw(frame)).unwrap();
             }));
         };
-        let wait = |app: &mut App, done: &dyn Fn(&App) -> bool| {
-            while (app.tick(), !done(app)).1 {
-                std::thread::sleep(Duration::from_millis(1));
-            }
-        };
         // Keys are timed while the steps stream in, too.
         while app.investigation().is_compiling() {
             press(&mut app, KeyCode::Down);
             std::thread::sleep(Duration::from_millis(30));
         }
-        wait(&mut app, &|app| !app.is_busy());
+        app.settle();
 
         let compilation = &app.investigation().recording().compilation;
         let steps = compilation.len();
@@ -149,17 +144,20 @@ impl Felt {
         for id in passes.iter().chain(&combines) {
             openings.push(seconds(|| {
                 app.go_to(id.clone());
-                wait(&mut app, &|app| !app.is_busy());
+                app.settle();
             }));
             [KeyCode::PageDown, KeyCode::Char('a'), KeyCode::Char('a')]
                 .into_iter()
                 .for_each(|key| press(&mut app, key));
-            wait(&mut app, &|app| !app.is_busy());
+            app.settle();
         }
         app.go_to(combines[combines.len() / 2].clone());
         let toggle = seconds(|| {
             press(&mut app, KeyCode::Char(' '));
-            wait(&mut app, &|app| app.investigation().outcome().is_some());
+            while app.investigation().outcome().is_none() {
+                std::thread::sleep(Duration::from_millis(1));
+                app.tick();
+            }
         });
         Self { steps, toggle, keys, openings }
     }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use gcndbg_passes::Options;
 use gcndbg_sessions::Judge;
@@ -66,6 +66,14 @@ pub enum Action {
         #[command(flatten)]
         judge: JudgeOptions,
     },
+    /// Compare two compilations: where they part, what each uses, and their code
+    Compare {
+        #[command(flatten)]
+        compile: Compile,
+        /// What differs on the other side, as in '-mcpu=gfx90a -O1'; without it, nothing is turned off there
+        #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
+        against: Option<String>,
+    },
     /// Run a session again and compare with what it recorded
     Replay {
         session: PathBuf,
@@ -79,6 +87,18 @@ pub struct Compile {
     /// LLVM IR as text or bitcode, a saved session, or - for standard input
     #[arg(required = true)]
     pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub setup: SetupOptions,
+    /// Save the session
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+    #[command(flatten)]
+    pub general: General,
+}
+
+// What decides the compilation. clap would take a doc comment here for the help text.
+#[derive(Debug, Args)]
+pub struct SetupOptions {
     /// The subtarget; without it, the one that the module names
     #[arg(long, value_name = "CPU", overrides_with = "mcpu")]
     mcpu: Option<String>,
@@ -106,11 +126,6 @@ pub struct Compile {
     /// Turn a step off; may be repeated
     #[arg(long, value_name = "ID")]
     pub skip: Vec<String>,
-    /// Save the session
-    #[arg(long, value_name = "FILE")]
-    pub save: Option<PathBuf>,
-    #[command(flatten)]
-    pub general: General,
     /// Other flags for LLVM
     #[arg(last = true, value_name = "LLVM_FLAGS")]
     llvm_flags: Vec<String>,
@@ -173,7 +188,7 @@ fn respell(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString>> {
         } else if text.starts_with('-') && !text.starts_with("--") && name.len() > 1 {
             bail!("{text} is no option of gcndbg's. Flags for LLVM go after --, as in: gcndbg kernel.ll -- {text}");
         } else {
-            is_value = text == "--bad-asm";
+            is_value = text == "--bad-asm" || text == "--against";
             ours.push(argument);
         }
     }
@@ -185,7 +200,14 @@ fn seconds(text: &str) -> Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
 }
 
-impl Compile {
+impl SetupOptions {
+    /// Reads options that were given as one argument.
+    pub fn parse(line: &str) -> Result<Self> {
+        let words = shlex::split(line).context("--against: a quote is not closed")?;
+        let command = Self::augment_args(clap::Command::new("--against").no_binary_name(true));
+        Ok(Self::from_arg_matches(&command.get_matches_from(respell(words.into_iter().map(OsString::from))?))?)
+    }
+
     /// The options given here, over those that a session has or the defaults.
     pub fn options(&self, base: &Options) -> Options {
         let base = base.clone();
@@ -219,7 +241,7 @@ mod tests {
 
     fn options(line: &str) -> Result<Options> {
         let arguments = Arguments::try_parse_from(respell(line.split(' ').map(OsString::from))?)?;
-        Ok(arguments.debug.options(&Options::default()))
+        Ok(arguments.debug.setup.options(&Options::default()))
     }
 
     #[test]

@@ -29,7 +29,14 @@ pub fn run(compile: &Compile, record: bool) -> Result<Status> {
         )?;
         // Only a recording knows the node that LLVM failed in, but that is not worth waiting out the time limit twice.
         if !outcome.as_ref().is_err_and(|failure| failure.kind != FailureKind::Limit) {
-            open::check(compile, &session, target.as_ref(), &outcome)?;
+            open::check(
+                compile,
+                session.source(),
+                &session.setup().options,
+                target.as_ref(),
+                &outcome,
+                &compile.setup.skip,
+            )?;
             return print(compile, &outcome);
         }
     }

@@ -3,6 +3,7 @@
 mod arguments;
 mod asm;
 mod bisect;
+mod compare;
 mod open;
 mod output;
 mod replay;
@@ -46,6 +47,7 @@ fn dispatch() -> Result<Status> {
         Some(Action::Steps { compile, changed }) => steps::run(&compile, changed),
         Some(Action::Show { compile, step, dot }) => show::run(&compile, &step, dot),
         Some(Action::Bisect { compile, judge }) => bisect::run(&compile, judge.judge()?),
+        Some(Action::Compare { compile, against }) => compare::run(&compile, against.as_deref()),
         Some(Action::Replay { session, general }) => replay::run(&session, &general),
         None => {
             let compile = arguments.debug;
@@ -58,6 +60,7 @@ fn dispatch() -> Result<Status> {
                 save_as,
                 save_on_exit: compile.save.is_some(),
                 colour,
+                watch: opened.module_path,
             };
             debugger::run(open::investigation(&compile, opened.session, true), launch)?;
             Ok(Status::Done)

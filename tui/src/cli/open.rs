@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use gcndbg_driver::protocol::Target;
 use gcndbg_driver::{Cancel, Outcome, Worker};
+use gcndbg_passes::{Options, Source};
 use gcndbg_sessions::{Command, Input, Investigation, Recording, Session, Setup};
 
 use super::arguments::{Compile, General};
@@ -15,11 +16,12 @@ pub struct Opened {
     pub session: Session,
     /// The file that the session came from, if it is a saved one.
     pub path: Option<PathBuf>,
+    /// The file that the module came from, if it is not a session's.
+    pub module_path: Option<PathBuf>,
 }
 
 pub fn worker(general: &General) -> Worker {
-    // This path still leads to the running binary after that has been replaced on disk.
-    Worker { executable: "/proc/self/exe".into(), time_limit: general.time_limit }
+    Worker::own_binary(general.time_limit)
 }
 
 pub fn read(path: &Path, general: &General) -> Result<Input> {
@@ -37,16 +39,17 @@ pub fn read(path: &Path, general: &General) -> Result<Input> {
 
 pub fn session(compile: &Compile) -> Result<Opened> {
     let path = compile.file.as_deref().context("no file is given")?;
-    let (mut session, path) = match read(path, &compile.general)? {
-        Input::Module(source) => (Session::new(Arc::new(source), gcndbg_llvm::llvm_version()), None),
-        Input::Session(session) => (*session, Some(path.to_owned()).filter(|path| path.is_file())),
+    let file = Some(path.to_owned()).filter(|path| path.is_file());
+    let (mut session, path, module_path) = match read(path, &compile.general)? {
+        Input::Module(source) => (Session::new(Arc::new(source), gcndbg_llvm::llvm_version()), None, file),
+        Input::Session(session) => (*session, file, None),
     };
-    let options = compile.options(&session.setup().options);
+    let options = compile.setup.options(&session.setup().options);
     if options != session.setup().options || session.commands().next().is_none() {
         session.apply(Command::Configure(options));
     }
-    compile.skip.iter().for_each(|id| session.apply(Command::Skip(id.clone())));
-    Ok(Opened { session, path })
+    compile.setup.skip.iter().for_each(|id| session.apply(Command::Skip(id.clone())));
+    Ok(Opened { session, path, module_path })
 }
 
 pub fn investigation(compile: &Compile, session: Session, checkpoints: bool) -> Investigation {
@@ -59,28 +62,39 @@ pub fn recorded(compile: &Compile, session: Session, checkpoints: bool) -> Resul
     while investigation.is_compiling() {
         investigation.advance(true);
     }
-    let recording = investigation.recording();
-    match &recording.result {
-        Some(Ok(outcome)) => check(compile, investigation.session(), recording.target.as_ref(), outcome)?,
-        Some(Err(error)) => bail!("{error}"),
-        None => unreachable!("the compilation has ended"),
-    }
+    check_recording(compile, investigation.session(), investigation.recording(), &compile.setup.skip)?;
     Ok(investigation)
 }
 
-/// Passes on the notes and LLVM's warnings, and refuses a `--skip` that can never turn anything off.
-pub fn check(compile: &Compile, session: &Session, target: Option<&Target>, outcome: &Outcome) -> Result<()> {
+pub fn check_recording(compile: &Compile, session: &Session, recording: &Recording, asked: &[String]) -> Result<()> {
+    match recording.result.as_ref().expect("the compilation has ended") {
+        Ok(outcome) => {
+            check(compile, session.source(), &recording.setup.options, recording.target.as_ref(), outcome, asked)
+        }
+        Err(error) => bail!("{error}"),
+    }
+}
+
+/// Passes on the notes and LLVM's warnings, and refuses a skip in `asked` that can never turn anything off.
+pub fn check(
+    compile: &Compile,
+    source: &Arc<Source>,
+    options: &Options,
+    target: Option<&Target>,
+    outcome: &Outcome,
+    asked: &[String],
+) -> Result<()> {
     target.iter().flat_map(|target| &target.notes).for_each(|note| tell(&format!("note: {note}")));
     let Ok(output) = outcome else { return Ok(()) };
     tell(&output.log);
     if output.unmatched.is_empty() {
         return Ok(());
     }
-    let setup = Setup { options: session.setup().options.clone(), ..Setup::default() };
-    let untoggled = Recording::make(&worker(&compile.general), session.source(), setup, false, &Cancel::default());
+    let setup = Setup { options: options.clone(), ..Setup::default() };
+    let untoggled = Recording::make(&worker(&compile.general), source, setup, false, &Cancel::default());
     for id in &output.unmatched {
         match untoggled.compilation.find(id) {
-            None if compile.skip.contains(id) => bail!("--skip {id} matches no step: `gcndbg steps` lists their ids"),
+            None if asked.contains(id) => bail!("--skip {id} matches no step: `gcndbg steps` lists their ids"),
             Some(step) if !step.ending().optional => bail!("--skip {id}: LLVM cannot do without this step"),
             _ => tell(&format!("warning: {id} is turned off, but this compilation does not come to it")),
         }

@@ -50,9 +50,12 @@ fn content(recording: &Recording, step: StepRef, structured: bool) -> Result<Con
     Ok(match (step.dag(), recording.outcome()) {
         (Some(history), _) => Content::Dag(history.rebuild()),
         (_, Some(Ok(output))) if step.kind() == StepKind::Emit => Content::Assembly(output.text().into()),
-        _ => {
-            Content::Program(recording.inspect(step, structured)(&Cancel::default()).map_err(|reason| anyhow!(reason))?)
-        }
+        _ => Content::Program(
+            recording
+                .inspector()
+                .around(step.into(), structured, &Cancel::default())
+                .map_err(|reason| anyhow!(reason))?,
+        ),
     })
 }
 
@@ -65,12 +68,10 @@ fn as_text(step: StepRef, content: &Content) -> Result<String> {
     text.push('\n');
     match content {
         Content::Assembly(assembly) => text += assembly,
-        Content::Program(Inspection { before, after: Some(after) })
-            if before.machine == after.machine && before != after =>
-        {
-            text += &LineDiff::new(&before.listing, &after.listing).whole();
-        }
-        Content::Program(Inspection { before, after }) => text += &after.as_ref().unwrap_or(before).listing,
+        Content::Program(seen) => match seen.listings().filter(|(before, after)| before != after) {
+            Some((before, after)) => text += &LineDiff::new(before, after).whole(),
+            None => text += &seen.latest().listing,
+        },
         Content::Dag(change) => {
             let lines = |dag: &Dag, ids: Vec<NodeId>| -> String {
                 ids.into_iter().map(|id| format!("{} {}\n", change.mark(id).sign(), dag.line(id))).collect()

@@ -1,30 +1,51 @@
 //! The debugger's state, and how it keeps up with the investigation.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use gcndbg_driver::Error;
 use gcndbg_driver::protocol::Rejection;
-use gcndbg_passes::StepRef;
-use gcndbg_sessions::{Command, Investigation, Place};
+use gcndbg_passes::trace::Trace;
+use gcndbg_passes::{StepIndex, StepRef};
+use gcndbg_sessions::{Command, Investigation, Place, Trail};
+use ratatui::layout::Rect;
 
 use super::Launch;
+use super::errand::Errand;
 use super::overlays::Overlay;
-use super::panes::{GcnPane, Pane, StepPane, StepTree};
+use super::panes::{ComparePane, GcnPane, Pane, StepPane, StepTree};
+use super::reload::Watch;
 
 /// How much of a frame may go to taking in steps.
 const NEWS_BUDGET: Duration = Duration::from_millis(4);
 /// How often the tree is built again while steps stream in.
 const STREAM_REFRESH: Duration = Duration::from_millis(100);
 
+const WELCOME: &str = "↓ steps on · f finds a step · Tab, Enter follow a value · : lists all commands";
+
 pub struct App {
     pub(super) investigation: Investigation,
     pub(super) tree: StepTree,
     pub(super) step: StepPane,
     pub(super) gcn: GcnPane,
+    pub(super) compare: ComparePane,
     pub(super) focus: Pane,
+    /// Where each pane was last drawn.
+    pub(super) panes: Vec<(Pane, Rect)>,
     pub(super) zoomed: bool,
+    pub(super) side_by_side: bool,
+    /// The text that is lit up in every pane, or none.
+    pub(super) search: String,
+    /// What the user last ran to.
+    pub(super) run_to: String,
+    pub(super) trail: Option<Trail>,
+    pub(super) trace: Option<Arc<Trace>>,
+    pub(super) errand: Option<Errand>,
+    pub(super) watch: Option<Watch>,
+    /// Text on its way to the terminal's clipboard.
+    pub(super) clipboard: Option<String>,
     pub(super) overlay: Option<Overlay>,
     /// A line for the user, which stays until the next key.
     pub(super) message: Option<Message>,
@@ -65,6 +86,7 @@ pub(super) enum Leave {
 
 impl App {
     pub fn new(mut investigation: Investigation, launch: Launch) -> Self {
+        let is_new = launch.judge.is_none() && investigation.session().place().step.is_none();
         let announced = launch.judge.is_none();
         launch.judge.into_iter().for_each(|judge| investigation.apply(Command::Bisect(judge)));
         Self {
@@ -73,9 +95,19 @@ impl App {
             step: StepPane::default(),
             gcn: GcnPane::default(),
             focus: Pane::Steps,
+            compare: ComparePane::default(),
+            panes: Vec::new(),
             zoomed: false,
+            side_by_side: false,
+            search: String::new(),
+            run_to: String::new(),
+            trail: None,
+            trace: None,
+            errand: None,
+            watch: launch.watch.map(Watch::new),
+            clipboard: None,
             overlay: None,
-            message: None,
+            message: is_new.then(|| Message { text: WELCOME.into(), alarming: false }),
             leave: None,
             save_as: launch.save_as,
             unsaved: false,
@@ -94,26 +126,51 @@ impl App {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.investigation.is_busy() || self.step.is_loading() || self.gcn.is_loading()
+        self.investigation.is_busy()
+            || self.step.is_loading()
+            || self.gcn.is_loading()
+            || self.compare.is_loading()
+            || self.errand.is_some() && self.overlay.is_none()
+    }
+
+    pub fn take_clipboard(&mut self) -> Option<String> {
+        self.clipboard.take()
+    }
+
+    pub(super) fn is_comparing(&self) -> bool {
+        self.investigation.session().place().against.is_some()
+    }
+
+    pub(super) fn focused(&self) -> Pane {
+        if self.is_comparing() { Pane::Compare } else { self.focus }
     }
 
     /// Takes in what the background work has found. Returns whether the screen may have changed.
     pub fn tick(&mut self) -> bool {
         let deadline = Instant::now() + NEWS_BUDGET;
-        let mut changed = false;
+        let mut changed = self.reload_if_changed();
         while Instant::now() < deadline && self.investigation.advance(false) {
             changed = true;
         }
         self.investigation.keep_untoggled();
         changed |= self.follow_recording();
         changed |= self.follow_bisection();
+        changed |= self.finish_errand();
+        changed |= self.compare.show(&self.investigation);
         let selected = self.tree.selected(&self.investigation.recording().compilation);
-        changed |= self.step.show(&self.investigation, selected);
-        changed |= self.gcn.show(&self.investigation, selected);
+        changed |= self.step.show(&self.investigation, selected, self.side_by_side, self.trail.as_ref());
+        changed |= self.gcn.show(&self.investigation, selected, self.side_by_side);
         if self.save_when_idle && !self.investigation.is_busy() {
             self.save();
         }
         changed
+    }
+
+    /// Waits until all background work is done, for a caller without a user.
+    pub fn settle(&mut self) {
+        while self.tick() || self.is_busy() {
+            std::thread::sleep(Duration::from_micros(500));
+        }
     }
 
     fn follow_recording(&mut self) -> bool {
@@ -128,7 +185,10 @@ impl App {
             return false;
         }
         if now.generation != self.seen.generation {
+            // All of these name steps by position.
             self.tree.forget_folds();
+            (self.trail, self.trace, self.errand, self.step.pinned) = Default::default();
+            self.overlay.take_if(|overlay| overlay.names_steps);
         }
         (self.seen, self.refreshed) = (now, Instant::now());
         self.return_to_place();
@@ -143,6 +203,8 @@ impl App {
         let (recording, place) = (self.investigation.recording(), self.investigation.session().place());
         let failed = recording.failure().and_then(|failure| failure.step.as_deref());
         let wanted = place.step.as_deref().or(failed).and_then(|id| recording.compilation.find_nearest(id));
+        self.step.pinned =
+            wanted.and_then(StepRef::build).map(|build| build.index).zip(place.node).or(self.step.pinned);
         self.tree.show_unchanged = place.show_unchanged;
         self.tree.rebuild(&recording.compilation, wanted.map(|step| step.index));
     }
@@ -173,14 +235,21 @@ impl App {
     /// Applies a command that is worth saving.
     pub(super) fn command(&mut self, command: Command) {
         self.remember_place();
+        self.announced &= !matches!(command, Command::Bisect(_) | Command::Mark(_));
         self.investigation.apply(command);
-        (self.unsaved, self.save_when_idle, self.announced) = (true, false, false);
+        (self.unsaved, self.save_when_idle) = (true, false);
     }
 
     /// Tells the session where the user is.
     pub(super) fn remember_place(&mut self) {
         let Some(step) = self.selected() else { return };
-        let place = Place { step: Some(step.id()), show_unchanged: self.tree.show_unchanged };
+        let node = self
+            .step
+            .pinned
+            .filter(|(dag, _)| step.build().is_some_and(|build| build.index == *dag))
+            .map(|(_, node)| node);
+        let against = self.investigation.session().place().against.clone();
+        let place = Place { step: Some(step.id()), show_unchanged: self.tree.show_unchanged, node, against };
         if place != *self.investigation.session().place() {
             self.investigation.apply(Command::Go(place));
         }
@@ -188,8 +257,22 @@ impl App {
 
     /// Selects the step with this id, or the nearest to it.
     pub fn go_to(&mut self, id: String) {
-        self.investigation.apply(Command::Go(Place { step: Some(id), ..self.investigation.session().place().clone() }));
+        self.investigation.apply(Command::Go(Place {
+            step: Some(id),
+            node: None,
+            ..self.investigation.session().place().clone()
+        }));
         self.return_to_place();
+    }
+
+    pub(super) fn go_to_step(&mut self, index: StepIndex) {
+        self.investigation
+            .recording()
+            .compilation
+            .get(index)
+            .map(StepRef::id)
+            .into_iter()
+            .for_each(|id| self.go_to(id));
     }
 
     pub(super) fn say(&mut self, text: impl Into<String>) {

@@ -58,7 +58,7 @@ pub fn banner(bisection: &Bisection) -> String {
     match &bisection.stage {
         Stage::Searching => format!("Bisecting: {}…", bisection.progress()),
         Stage::Asking { .. } => {
-            format!("Bisecting: {}. Is the code in the GCN pane good or bad?", bisection.progress())
+            format!("Is this GCN good or bad? Bisecting: {}", bisection.progress())
         }
         Stage::Broken(reason) => format!("The bisection stopped: {reason}"),
         Stage::Done(report) if matches!(&report.finding, Finding::Culprits(ids) if ids.len() == 1) => {

@@ -3,10 +3,16 @@
 mod actions;
 mod app;
 mod bisect;
+mod errand;
+mod export;
+mod find;
+mod follow;
 mod input;
+mod navigate;
 mod overlays;
 mod panes;
 mod perform;
+mod reload;
 mod screen;
 mod terminal;
 mod theme;
@@ -18,6 +24,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use gcndbg_sessions::{Investigation, Judge};
 
+pub use actions::keys_as_markdown;
 pub use app::App;
 use app::Leave;
 use terminal::Screen;
@@ -34,6 +41,8 @@ pub struct Launch {
     pub save_as: Option<PathBuf>,
     pub save_on_exit: bool,
     pub colour: bool,
+    /// The file to read again whenever it changes.
+    pub watch: Option<PathBuf>,
 }
 
 pub fn run(investigation: Investigation, launch: Launch) -> Result<()> {
@@ -56,6 +65,7 @@ fn interact(app: &mut App, screen: &mut Screen) -> Result<()> {
             Some(Leave::Suspend) => screen.suspend()?,
             None => {}
         }
+        app.take_clipboard().into_iter().try_for_each(|text| screen.copy(&text))?;
         if std::mem::take(&mut stale) {
             screen.terminal.draw(|frame| app.draw(frame))?;
         }

@@ -1,74 +1,90 @@
 //! What each action does.
 
-use std::path::{Path, PathBuf};
-
 use gcndbg_driver::Error;
 use gcndbg_driver::protocol::Rejection;
 use gcndbg_passes::Options;
-use gcndbg_sessions::Command;
+use gcndbg_sessions::{Command, Place, Setup};
 
 use super::App;
 use super::actions::Action;
 use super::app::Leave;
 use super::overlays::{Item, Overlay};
-use super::panes::{Motion, Pane, TextPane};
 
 impl App {
     pub(super) fn perform(&mut self, action: Action) {
         match action {
-            Action::Step(motion) => self.move_in_tree(motion),
-            Action::Move(_) | Action::Left | Action::Right | Action::NextChange | Action::PreviousChange => {
-                self.navigate(action)
+            Action::Move(motion) => self.go(motion),
+            Action::Step(motion) => {
+                self.tree.go(motion);
+                self.remember_place();
             }
+            Action::Sideways { right } => self.sideways(right),
+            Action::Scroll { right } => match self.focused_text() {
+                Some(text) => text.scroll_sideways(right),
+                None => self.step.text.scroll_sideways(right),
+            },
+            Action::Change { forward } => self.jump_to_change(forward),
             Action::NextPane => self.focus = self.focus.next(),
             Action::PreviousPane => self.focus = self.focus.next().next(),
             Action::Zoom => self.zoomed = !self.zoomed,
+            Action::NextView => self.next_view(),
             Action::ShowUnchanged => {
                 self.tree.show_unchanged = !self.tree.show_unchanged;
                 self.remember_place();
                 self.return_to_place();
             }
+            Action::Walk(walk) => self.walk(walk),
+            Action::Depth { deeper } => self.change_depth(deeper),
+            Action::Chains => self.step.reach.chains = !self.step.reach.chains,
+            Action::Follow => self.follow(),
+            Action::Trail { forward } => self.go_along_trail(forward),
+            Action::Maker => self.go_to_maker(),
+            Action::Search => self.search(),
+            Action::SearchAgain { forward } => self.search_again(forward),
+            Action::FindStep => self.find_step(),
+            Action::RunTo => self.ask_what_to_run_to(),
+            Action::FirstAppearance => self.ask_what_appears(),
+            Action::CountCombines => self.count_combines(),
+            Action::Bookmark => self.toggle_bookmark(),
+            Action::Note => self.write_note(),
+            Action::Bookmarks => self.list_bookmarks(),
             Action::Toggle => self.toggle(),
             Action::PickSubtarget => self.pick_subtarget(),
             Action::SwitchSelector => self.configure(|options| options.global_isel = !options.global_isel),
             Action::NextLevel => self.configure(|options| options.opt_level = (options.opt_level + 1) % 4),
+            Action::Compare => self.pick_comparison(),
+            Action::GoToParting => self.go_to_parting(),
+            Action::Undo if self.investigation.session().can_undo() => self.command(Command::Undo),
+            Action::Redo if self.investigation.session().can_redo() => self.command(Command::Redo),
+            Action::Undo | Action::Redo => self.say("There is nothing more to undo or redo."),
             Action::Bisect => self.pick_judge(),
             Action::Mark(verdict) => self.mark(verdict),
             Action::Unmark => self.command(Command::Unmark),
             Action::EndBisection => self.command(Command::EndBisection),
+            Action::Dismiss => self.dismiss(),
+            Action::Copy { whole } => self.copy(whole),
+            Action::ExportDot => self.export_dot(),
             Action::Save => self.save_then(self.save_as.is_none(), |_| {}),
             Action::SaveAs => self.save_then(true, |_| {}),
+            Action::Palette => self.open_palette(),
             Action::Help => self.overlay = Some(Overlay::help()),
             Action::Suspend => self.leave = Some(Leave::Suspend),
             Action::Quit => self.quit(),
         }
     }
 
-    fn navigate(&mut self, action: Action) {
-        let compilation = &self.investigation.recording().compilation;
-        let text: &mut TextPane = match (self.focus, action) {
-            (Pane::Steps, Action::Move(motion)) => return self.move_in_tree(motion),
-            (Pane::Steps, _) => {
-                match action {
-                    Action::Left => self.tree.fold(compilation),
-                    Action::Right => self.tree.unfold(compilation),
-                    _ => self.tree.jump(compilation, action == Action::NextChange),
-                }
-                return self.remember_place();
-            }
-            (Pane::Step, _) => &mut self.step.text,
-            (Pane::Gcn, _) => &mut self.gcn.text,
-        };
-        match action {
-            Action::Move(motion) => text.go(motion),
-            Action::Left | Action::Right => text.scroll_sideways(action == Action::Right),
-            _ => text.jump_to_change(action == Action::NextChange),
+    /// Ends one thing, the most recent kind first.
+    fn dismiss(&mut self) {
+        if self.errand.take().is_some() {
+            return;
         }
-    }
-
-    fn move_in_tree(&mut self, motion: Motion) {
-        self.tree.go(motion);
-        self.remember_place();
+        if self.is_comparing() {
+            return self.compare_with(None);
+        }
+        if self.trail.take().is_none() && std::mem::take(&mut self.search).is_empty() {
+            self.step.pinned = None;
+            self.remember_place();
+        }
     }
 
     fn toggle(&mut self) {
@@ -90,6 +106,15 @@ impl App {
     }
 
     pub(super) fn pick_subtarget(&mut self) {
+        self.with_subtarget("Subtarget", |app, cpu| {
+            // Choosing the first subtarget is no work worth asking about on the way out.
+            let unsaved = app.unsaved || app.investigation.recording().target.is_some();
+            app.configure(|options| options.choose_subtarget(cpu));
+            app.unsaved = unsaved;
+        });
+    }
+
+    fn with_subtarget(&mut self, title: &str, then: fn(&mut App, String)) {
         let recording = self.investigation.recording();
         let (subtargets, current) = match (&recording.target, &recording.result) {
             (Some(target), _) => (&target.subtargets, Some(&target.cpu)),
@@ -98,45 +123,29 @@ impl App {
         };
         let items = subtargets.iter().map(|name| Item::new(name, if Some(name) == current { "current" } else { "" }));
         let start = subtargets.iter().position(|name| Some(name) == current).unwrap_or(0);
-        let picker = Overlay::pick("Subtarget", items.collect(), |app, cpu| {
-            // Choosing the first subtarget is no work worth asking about on the way out.
-            let unsaved = app.unsaved || app.investigation.recording().target.is_some();
-            app.configure(|options| (options.cpu, options.retarget) = (Some(cpu), true));
-            app.unsaved = unsaved;
-        });
-        self.overlay = Some(picker.starting_at(start));
+        self.overlay = Some(Overlay::pick(title, items.collect(), then).starting_at(start));
     }
 
-    fn save_then(&mut self, ask_for_name: bool, then: fn(&mut App)) {
-        if !ask_for_name {
-            return if self.save() {
-                then(self)
-            };
-        }
-        let suggestion =
-            self.save_as.clone().unwrap_or_else(|| unused_name(&self.investigation.session().source().name));
-        self.overlay = Some(Overlay::prompt("Save the session as", &suggestion.to_string_lossy(), move |app, name| {
-            let earlier = app.save_as.replace(name.into());
-            if app.save() { then(app) } else { app.save_as = earlier }
+    fn pick_comparison(&mut self) {
+        let choices =
+            &[('t', "Another subtarget"), ('s', "The other selector"), ('n', "Nothing turned off"), ('0', "-O0")];
+        self.overlay = Some(Overlay::menu("Compare with", choices, |app, key| match key.as_str() {
+            "t" => app.with_subtarget("Compare with", |app, cpu| {
+                app.compare_with_changed(|setup| setup.options.choose_subtarget(cpu))
+            }),
+            "s" => app.compare_with_changed(|setup| setup.options.global_isel = !setup.options.global_isel),
+            "n" => app.compare_with_changed(|setup| setup.skips.clear()),
+            _ => app.compare_with_changed(|setup| setup.options.opt_level = 0),
         }));
     }
 
-    fn quit(&mut self) {
-        let leave = |app: &mut App| app.leave = Some(Leave::Quit);
-        if !self.unsaved || self.saves_on_exit() {
-            return leave(self);
-        }
-        let choices = &[('w', "Save and quit"), ('q', "Quit without saving")];
-        self.overlay = Some(Overlay::menu("The session has unsaved changes", choices, move |app, key| {
-            if key == "w" { app.save_then(app.save_as.is_none(), leave) } else { leave(app) }
-        }));
+    fn compare_with_changed(&mut self, change: impl FnOnce(&mut Setup)) {
+        let mut other = self.investigation.session().setup().clone();
+        change(&mut other);
+        self.compare_with(Some(other));
     }
-}
 
-/// `kernel.gcndbg` for `some/kernel.ll`, or `kernel-2.gcndbg` when that is taken.
-fn unused_name(input: &str) -> PathBuf {
-    let stem = Path::new(input).file_stem().unwrap_or_default().to_string_lossy().replace(['<', '>'], "");
-    let name =
-        |number| PathBuf::from(if number == 1 { format!("{stem}.gcndbg") } else { format!("{stem}-{number}.gcndbg") });
-    (1..).map(name).find(|path| !path.exists()).unwrap_or_default()
+    pub(super) fn compare_with(&mut self, against: Option<Setup>) {
+        self.investigation.apply(Command::Go(Place { against, ..self.investigation.session().place().clone() }));
+    }
 }

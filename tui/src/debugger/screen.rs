@@ -6,23 +6,27 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Paragraph, Wrap};
 
-use super::actions::{self, Binding};
-use super::panes::Pane;
-use super::{App, bisect, theme};
+use super::actions::{self, Action, Binding};
+use super::panes::{Emphasis, Pane};
+use super::{App, bisect, follow, theme};
 use crate::text::one_line;
 
 /// From this width on, the three panes stand side by side.
-const WIDE: u16 = 150;
+const WIDE: u16 = 190;
 
 impl App {
     pub fn draw(&mut self, frame: &mut Frame) {
         let notice = self.notice();
-        let notice_height =
-            notice.as_ref().map_or(0, |line| line.width().div_ceil(frame.area().width.max(9) as usize - 8).min(3));
+        let row_width = usize::from(frame.area().width.max(1));
+        // Wrapping at words leaves some of each row unused.
+        let rows_for =
+            |line: &Line| if line.width() <= row_width { 1 } else { (line.width() * 9 / 8).div_ceil(row_width).min(3) };
+        let notice_height = notice.as_ref().map_or(0, rows_for);
         let [title, body, notice_area, keys] =
             Layout::vertical([Length(1), Fill(1), Length(notice_height as u16), Length(1)]).areas(frame.area());
         frame.render_widget(self.title_line(title.width), title);
-        for (pane, area) in self.layout(body) {
+        self.panes = self.layout(body);
+        for (pane, area) in self.panes.clone() {
             self.draw_pane(frame, pane, area);
         }
         frame.render_widget(Paragraph::new(notice.unwrap_or_default()).wrap(Wrap { trim: false }), notice_area);
@@ -34,24 +38,35 @@ impl App {
     }
 
     fn layout(&self, body: Rect) -> Vec<(Pane, Rect)> {
-        if self.zoomed {
-            return vec![(self.focus, body)];
+        if self.zoomed || self.is_comparing() {
+            return vec![(self.focused(), body)];
         }
-        let [steps, rest] = Layout::horizontal([Length((body.width * 3 / 8).min(46)), Fill(1)]).areas(body);
+        let [steps, rest] = Layout::horizontal([Length((body.width / 3).clamp(28, 42)), Fill(1)]).areas(body);
         let [step, gcn] = if body.width >= WIDE {
-            Layout::horizontal([Fill(1), Length((rest.width * 2 / 5).min(60))]).areas(rest)
+            Layout::horizontal([Fill(1), Length((rest.width / 3).min(60))]).areas(rest)
         } else {
-            Layout::vertical([Percentage(if self.focus == Pane::Gcn { 35 } else { 60 }), Fill(1)]).areas(rest)
+            Layout::vertical([
+                Percentage(if body.height > 30 {
+                    72
+                } else if self.focus == Pane::Gcn {
+                    40
+                } else {
+                    60
+                }),
+                Fill(1),
+            ])
+            .areas(rest)
         };
         vec![(Pane::Steps, steps), (Pane::Step, step), (Pane::Gcn, gcn)]
     }
 
     fn draw_pane(&mut self, frame: &mut Frame, pane: Pane, area: Rect) {
-        let focused = pane == self.focus;
+        let focused = pane == self.focused();
         let title = match pane {
             Pane::Steps => self.tree.title(&self.investigation.recording().compilation),
             Pane::Step => self.step.title(),
             Pane::Gcn => self.gcn.title(),
+            Pane::Compare => self.compare.title(),
         };
         let (border, style) =
             if focused { (BorderType::Thick, theme::ACCENT) } else { (BorderType::Plain, theme::FAINT) };
@@ -59,25 +74,19 @@ impl App {
         let block = Block::bordered().border_type(border).border_style(style).title(title);
         let inner = block.inner(area);
         frame.render_widget(block, area);
+        let emphasis = Emphasis { trail: self.trail.as_ref(), search: &self.search };
         match pane {
-            Pane::Steps => self.tree.draw(frame, inner, &self.investigation),
-            Pane::Step => self.step.draw(frame, inner, focused),
-            Pane::Gcn => self.gcn.text.draw(frame, inner, focused),
+            Pane::Steps => self.tree.draw(frame, inner, &self.investigation, emphasis.trail),
+            Pane::Step => self.step.draw(frame, inner, focused, emphasis),
+            Pane::Gcn => self.gcn.text.draw(frame, inner, focused, emphasis),
+            Pane::Compare => self.compare.draw(frame, inner, emphasis),
         }
     }
 
     fn title_line(&self, width: u16) -> Line<'static> {
         let (session, recording) = (self.investigation.session(), self.investigation.recording());
-        let setup = session.setup();
-        let cpu = setup.options.cpu.as_ref().or(recording.target.as_ref().map(|target| &target.cpu));
-        let selector = if setup.options.global_isel { "GlobalISel" } else { "SelectionDAG" };
-        let mut spans = vec![
-            Span::styled(format!("  {}", one_line(cpu.map_or("no subtarget", |cpu| cpu))), theme::ACCENT),
-            Span::raw(format!(" -O{} {selector}", setup.options.opt_level)),
-        ];
-        if !setup.skips.is_empty() {
-            spans.push(Span::styled(format!("  {} off", setup.skips.len()), theme::CHANGED.bold()));
-        }
+        let label = session.setup().label(recording.target.as_ref());
+        let mut spans = vec![Span::styled(format!("  {}", one_line(&label)), theme::ACCENT)];
         if self.investigation.is_compiling() {
             spans.push(Span::styled("  compiling…", theme::CHANGED));
         } else if recording.failure().is_some() {
@@ -93,17 +102,37 @@ impl App {
     }
 
     fn notice(&self) -> Option<Line<'static>> {
-        let (text, style) = match &self.message {
-            Some(message) => (message.text.clone(), if message.alarming { theme::ALARM } else { theme::STRONG }),
-            None => (bisect::banner(self.investigation.bisection()?), theme::CHANGED.bold()),
+        let message = self
+            .message
+            .as_ref()
+            .map(|message| (message.text.clone(), if message.alarming { theme::ALARM } else { theme::STRONG }));
+        let errand = || Some((format!("{}…", self.errand.as_ref()?.doing), theme::CHANGED));
+        let trail = || Some((follow::banner(self.trail.as_ref()?), theme::LINK));
+        let bisection = || Some((bisect::banner(self.investigation.bisection()?), theme::CHANGED.bold()));
+        let note = || {
+            let note =
+                self.investigation.session().bookmarks().get(&self.selected()?.id()).filter(|note| !note.is_empty())?;
+            Some((format!("★ {note}"), theme::CHANGED))
         };
+        let (text, style) = message.or_else(errand).or_else(trail).or_else(bisection).or_else(note)?;
         Some(Line::styled(format!(" {}", one_line(&text)), style))
     }
 
     fn key_bar(&self, width: u16) -> Line<'static> {
         let wins = |binding: &&Binding| {
             let winner = actions::binding_for(binding.first_key(), |when| self.holds(when));
-            self.holds(binding.when) && winner.is_some_and(|winner| winner.action == binding.action)
+            let is_about_steps = matches!(
+                binding.action,
+                Action::NextPane
+                    | Action::NextView
+                    | Action::FindStep
+                    | Action::Bisect
+                    | Action::Zoom
+                    | Action::ShowUnchanged
+            );
+            !(is_about_steps && self.is_comparing())
+                && self.holds(binding.when)
+                && winner.is_some_and(|winner| winner.action == binding.action)
         };
         let mut entries: Vec<_> =
             actions::bindings().filter(wins).filter_map(|binding| Some((binding.bar?, binding.first_key()))).collect();

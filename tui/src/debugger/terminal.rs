@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
+use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{self, DisableMouseCapture, EnableMouseCapture, Event};
 use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
 use crossterm::{cursor, execute};
@@ -42,6 +43,11 @@ impl Screen {
 
     pub fn next_event(&self, patience: Duration) -> io::Result<Option<Event>> {
         self.events.recv_timeout(patience).ok().transpose()
+    }
+
+    /// Asks the terminal to fill the clipboard, which works over ssh too.
+    pub fn copy(&mut self, text: &str) -> io::Result<()> {
+        execute!(self.terminal.backend_mut(), CopyToClipboard::to_clipboard_from(text))
     }
 
     pub fn was_signalled(&self) -> bool {

@@ -2,11 +2,10 @@
 
 use std::process::Command;
 
+use gcndbg_driver::Error;
 use gcndbg_driver::protocol::Rejection;
-use gcndbg_driver::{Cancel, Error};
-use gcndbg_sessions::{Recording, Setup};
 
-use crate::support::{Kernel, Ran, corpus, miscompiles, worker};
+use crate::support::{Kernel, Ran, corpus, miscompiles};
 
 #[track_caller]
 fn check(kernel: &Kernel) {
@@ -37,10 +36,7 @@ fn in_both_selectors_at_every_level() {
 
 #[test]
 fn on_every_subtarget() {
-    let kernel = Kernel::data("mixed.ll", "-mtriple=amdgcn-mesa-mesa3d");
-    let (source, options) = kernel.source_and_options();
-    let without_subtarget =
-        Recording::make(&worker(), &source, Setup { options, ..Setup::default() }, false, &Cancel::default());
+    let without_subtarget = Kernel::data("mixed.ll", "").record();
     let Some(Err(Error::Rejected(Rejection::NoSubtarget { subtargets }))) = without_subtarget.result else { panic!() };
     assert!(
         ["tahiti", "gfx942", "gfx1201", "gfx11-generic"]

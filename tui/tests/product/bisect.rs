@@ -52,6 +52,25 @@ fn a_command_leads_to_a_pass_and_judges_no_assembly_twice() {
 }
 
 #[test]
+fn each_cut_gives_the_code_that_llcs_own_limits_give() {
+    let (folder, kernel) = (tempfile::tempdir().unwrap(), perm().kernel);
+    let judge = format!("cp {{asm}} $(mktemp -p {}); ! grep -q 0x4010606 {{asm}}", folder.path().display());
+    assert_eq!(culprits(&kernel, &["--run", &judge]), [PERM_COMBINE]);
+
+    // Instruction selection is the 21st optional pass here.
+    let limits = (0..=21).map(|limit| format!("-opt-bisect-limit={limit}"));
+    let counters = (1..45).map(|last| format!("-opt-bisect-limit=21 -debug-counter=dagcombine=0-{last}"));
+    let mut stock: Vec<_> =
+        limits.chain(counters).chain([String::new()]).map(|flags| kernel.with(&flags).llc(&[]).done()).collect();
+    stock.push(kernel.gcndbg(&["asm", "--skip", PERM_COMBINE]).done());
+    let probes: Vec<_> = std::fs::read_dir(folder.path())
+        .unwrap()
+        .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap())
+        .collect();
+    assert!(probes.len() > 5 && probes.iter().all(|probe| stock.contains(probe)));
+}
+
+#[test]
 fn a_command_gets_an_object_and_a_code_object() {
     let judge = "llvm-readelf-22 -h {hsaco} | grep -q DYN || exit 125; ! llvm-objdump-22 -d {obj} | grep -q 0x4010606";
     assert_eq!(culprits(&perm().kernel, &["--run", judge]), [PERM_COMBINE]);

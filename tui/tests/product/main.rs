@@ -5,8 +5,12 @@
 mod assembly;
 mod bisect;
 mod commands;
+mod compare;
+mod debugger;
 mod failures;
+mod follow;
 mod record;
+mod screens;
 mod sessions;
 mod support;
 mod terminal;

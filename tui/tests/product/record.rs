@@ -8,7 +8,6 @@ use gcndbg_driver::protocol::{Event, Goal, Walk};
 use gcndbg_driver::{Cancel, Compiler};
 use gcndbg_passes::dag::Dag;
 use gcndbg_passes::{Compilation, Flags, Record, StepIndex, StepKind, Toggles};
-use gcndbg_sessions::{Recording, Setup};
 use regex::Regex;
 
 use crate::support::{Kernel, corpus, miscompiles, text, worker};
@@ -180,13 +179,11 @@ fn changed_means_that_the_listing_differs() {
     // The order of a block's predecessors is no content.
     let predecessors = Regex::new(r" *; pred(s =|ecessors:) .*").unwrap();
     for flags in ["-mcpu=gfx900", "-mcpu=gfx1100 -global-isel -passes=default<O2>"] {
-        let (source, options) = Kernel::data("mixed.ll", flags).source_and_options();
-        let recording =
-            Recording::make(&worker(), &source, Setup { options, ..Setup::default() }, true, &Cancel::default());
+        let recording = Kernel::data("mixed.ll", flags).record();
         let passes =
             recording.compilation.steps().filter(|step| step.kind().is_pass() && step.function() != Some("unnamed"));
         for step in passes {
-            let inspection = recording.inspect(step, false)(&Cancel::default()).unwrap();
+            let inspection = recording.inspector().around(step.into(), false, &Cancel::default()).unwrap();
             let [before, after] = [&inspection.before, &inspection.after.unwrap()]
                 .map(|each| predecessors.replace_all(&each.listing, "").into_owned());
             assert_eq!(

@@ -6,8 +6,9 @@ use std::process::{Command, Output};
 use std::sync::Arc;
 use std::time::Duration;
 
-use gcndbg_driver::Worker;
+use gcndbg_driver::{Cancel, Worker};
 use gcndbg_passes::{Options, Source};
+use gcndbg_sessions::{Recording, Setup};
 use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_gcndbg");
@@ -58,6 +59,11 @@ impl Kernel {
 
     pub fn steps(&self, arguments: &[&str]) -> Vec<Value> {
         self.gcndbg(&[&["steps", "--json"], arguments].concat()).json()["steps"].as_array().unwrap().clone()
+    }
+
+    pub fn record(&self) -> Recording {
+        let (source, options) = self.source_and_options();
+        Recording::make(&worker(), &source, Setup { options, ..Setup::default() }, true, &Cancel::default())
     }
 
     /// For tests that drive a worker themselves.

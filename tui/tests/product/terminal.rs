@@ -114,7 +114,7 @@ fn eventually(condition: impl Fn() -> bool) {
 
 /// Whether the GCN pane has this text on a line with this sign.
 fn in_gcn(screen: &str, sign: char, text: &str) -> bool {
-    screen.lines().any(|line| line.contains(&format!("│{sign}  {text}")))
+    screen.lines().any(|line| line.contains(&format!("│ {sign}  {text}")))
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn from_a_miscompile_to_its_combine_to_a_replay() {
     terminal.press("\t\tG").see(&["v_perm_b32 v1, v2, v1, 0x4010606"]);
 
     terminal.press("\tjjjjjj").see(&["S_LOAD_DWORDX4_IMM"]);
-    terminal.press("j").see(&["The DAG in @perm_ashr_sign_byte", "EntryToken"]);
+    terminal.press("j").see(&["The DAG in @perm_ashr_sign_byte", "AMDGPUISD::ENDPGM"]);
     terminal.press("jj").see(&["performOrCombine › matchPERM", "AMDGPUISD::PERM", "dagcombine 2"]);
 
     let wrong = "v_perm_b32 v1, v2, v1, 0x4010606";

@@ -20,7 +20,10 @@ pub struct Help {
 impl Help {
     pub fn new() -> Self {
         let line = |binding: &Binding| {
-            Line::from(vec![Span::styled(format!("  {:<9}", binding.keys), theme::ACCENT), Span::raw(binding.help)])
+            Line::from(vec![
+                Span::styled(format!("  {:<9}", binding.shown_keys()), theme::ACCENT),
+                Span::raw(binding.help),
+            ])
         };
         let lines = GROUPS.iter().flat_map(|(title, bindings)| {
             [Line::styled(*title, theme::STRONG)].into_iter().chain(bindings.iter().map(line))

@@ -6,6 +6,7 @@ mod picker;
 mod prompt;
 
 use crossterm::event::KeyEvent;
+use gcndbg_passes::StepIndex;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Rect};
 use ratatui::text::Span;
@@ -43,6 +44,8 @@ trait Window {
 }
 
 pub struct Overlay {
+    /// Whether its answer is a step's position, which means nothing once another recording is shown.
+    pub names_steps: bool,
     title: String,
     window: Box<dyn Window>,
     answer: Option<Answer>,
@@ -50,7 +53,7 @@ pub struct Overlay {
 
 impl Overlay {
     fn new(title: &str, window: impl Window + 'static, answer: impl FnOnce(&mut App, String) + 'static) -> Self {
-        Self { title: one_line(title), window: Box::new(window), answer: Some(Box::new(answer)) }
+        Self { names_steps: false, title: one_line(title), window: Box::new(window), answer: Some(Box::new(answer)) }
     }
 
     pub fn help() -> Self {
@@ -69,6 +72,13 @@ impl Overlay {
     /// Answers with the value of the item.
     pub fn pick(title: &str, items: Vec<Item>, answer: impl FnOnce(&mut App, String) + 'static) -> Self {
         Self::new(title, picker::Picker::new(items), answer)
+    }
+
+    /// Goes to the step whose position is the value of the item.
+    pub fn pick_step(title: &str, items: Vec<Item>) -> Self {
+        let go =
+            |app: &mut App, index: String| index.parse().into_iter().for_each(|index| app.go_to_step(StepIndex(index)));
+        Self { names_steps: true, ..Self::pick(title, items, go) }
     }
 
     pub fn prompt(title: &str, suggestion: &str, answer: impl FnOnce(&mut App, String) + 'static) -> Self {

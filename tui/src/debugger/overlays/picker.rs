@@ -28,6 +28,10 @@ impl Item {
         let shown = one_line(label);
         Self { text: format!("{shown}  {}", one_line(note)), label_length: shown.len(), value: label.into() }
     }
+
+    pub fn standing_for(self, value: impl ToString) -> Self {
+        Self { value: value.to_string(), ..self }
+    }
 }
 
 impl AsRef<str> for Item {

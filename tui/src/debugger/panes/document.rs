@@ -1,9 +1,13 @@
-//! Lines of text with the signs of a diff.
+//! Lines of text, with the signs of a diff and what each line stands for.
 
-use gcndbg_passes::dag::{Change, Mark};
-use gcndbg_passes::diff::LineDiff;
+use std::ops::Range;
 
-use crate::text::one_line;
+use gcndbg_passes::dag::{Change, Dag, Mark, NodeId};
+use gcndbg_passes::diff::{LineDiff, Relation, Side};
+use gcndbg_passes::{StepIndex, gcn};
+use gcndbg_sessions::Anchor;
+
+use crate::text::{one_line, printable};
 
 #[derive(Debug, Default)]
 pub struct Document {
@@ -12,53 +16,143 @@ pub struct Document {
     pub prose: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Row {
+    /// The left half, in a side-by-side diff.
+    pub old: Option<Cell>,
+    pub cell: Cell,
+}
+
+#[derive(Debug)]
+pub struct Cell {
     pub sign: char,
     /// Safe to show.
     pub text: String,
+    /// The words that changed.
+    pub marks: Vec<Range<usize>>,
+    pub anchor: Option<Anchor>,
+}
+
+/// What a line of a listing stands for. It is told whether the line is from the later listing, and its number.
+pub type Anchors<'a> = &'a dyn Fn(bool, usize) -> Option<Anchor>;
+
+pub const NO_ANCHORS: Anchors = &|_, _| None;
+
+impl Default for Cell {
+    fn default() -> Self {
+        Self::new(' ', "", None)
+    }
+}
+
+impl Cell {
+    fn new(sign: char, text: &str, anchor: Option<Anchor>) -> Self {
+        Self { sign, text: one_line(text), marks: Vec::new(), anchor }
+    }
+}
+
+impl From<Cell> for Row {
+    fn from(cell: Cell) -> Self {
+        Self { old: None, cell }
+    }
 }
 
 impl Row {
-    fn new(sign: char, text: &str) -> Self {
-        Self { sign, text: one_line(text) }
+    pub fn cells(&self) -> impl DoubleEndedIterator<Item = &Cell> {
+        self.old.iter().chain([&self.cell])
+    }
+
+    /// The later half, unless the line was removed.
+    pub fn main(&self) -> &Cell {
+        self.cells().rfind(|cell| !cell.text.is_empty()).unwrap_or(&self.cell)
+    }
+
+    /// A line that is only renumbered is no change.
+    pub fn is_change(&self) -> bool {
+        self.cells().any(|cell| matches!(cell.sign, '+' | '-' | '~'))
+    }
+
+    pub fn node(&self) -> Option<NodeId> {
+        if let Some(Anchor::Node { node, .. }) = self.cell.anchor { Some(node) } else { None }
     }
 }
 
 impl Document {
-    pub fn plain(text: &str) -> Self {
-        Self { rows: text.lines().map(|line| Row::new(' ', line)).collect(), prose: false }
+    pub fn plain(text: &str, anchors: Anchors) -> Self {
+        let row = |(number, line)| Cell::new(' ', line, anchors(true, number)).into();
+        Self { rows: text.lines().enumerate().map(row).collect(), prose: false }
     }
 
     pub fn prose(text: &str) -> Self {
-        Self { prose: true, ..Self::plain(text) }
+        Self { prose: true, ..Self::plain(text, NO_ANCHORS) }
     }
 
-    pub fn diff(before: &str, after: &str) -> Self {
-        let diff = LineDiff::new(before, after);
-        Self { rows: diff.rows.iter().map(|&row| Row::new(row.sign(), diff.text(row))).collect(), prose: false }
+    pub fn diff(before: &str, after: &str, side_by_side: bool, anchors: Anchors) -> Self {
+        // The marks are positions in the text as it is shown.
+        let [before, after] = [before, after].map(|listing| printable(listing).replace('\t', "  "));
+        let diff = LineDiff::new(&before, &after);
+        let cell = |sign, later: bool, side: &Side| Cell {
+            sign,
+            text: if later { diff.after[side.line] } else { diff.before[side.line] }.into(),
+            marks: side.marks.clone(),
+            anchor: anchors(later, side.line),
+        };
+        let halves = diff.pairs.iter().map(|pair| {
+            let (old, new) = match pair.relation {
+                Relation::Same => (' ', ' '),
+                Relation::Renumbered => ('≈', '≈'),
+                Relation::Different => ('-', '+'),
+            };
+            let half = |sign, later, side: &Option<Side>| {
+                side.as_ref().map(|side| cell(sign, later, side)).unwrap_or_default()
+            };
+            Row { old: Some(half(old, false, &pair.before)), cell: half(new, true, &pair.after) }
+        });
+        let unified = || diff.rows().map(|row| cell(row.sign, row.sign != '-', row.side).into()).collect();
+        Self { rows: if side_by_side { halves.collect() } else { unified() }, prose: false }
+    }
+
+    /// The code in an assembly file, as a diff if there is an earlier one. `followable` says that it is the code of the
+    /// recording on screen.
+    pub fn gcn(before: Option<&str>, after: &str, side_by_side: bool, followable: bool) -> Self {
+        let mut positions = 0..;
+        let position = |line: gcn::CodeLine| (line.kind == gcn::LineKind::Instruction).then(|| positions.next())?;
+        let positions: Vec<_> = gcn::code_lines(after).map(position).collect();
+        let anchors = |later: bool, line: usize| positions.get(line).filter(|_| later && followable)?.map(Anchor::Gcn);
+        match before {
+            Some(before) => Self::diff(&gcn::code(before), &gcn::code(after), side_by_side, &anchors),
+            None => Self::plain(&gcn::code(after), &anchors),
+        }
     }
 
     /// The DAG after a step, with the nodes that it removed just before the first that it added or changed.
-    pub fn dag(change: &Change) -> Self {
-        let sign = |id| if change.before.is_empty() { ' ' } else { change.mark(id).sign() };
-        let mut rows: Vec<_> =
-            change.after.listing_order().into_iter().map(|id| Row::new(sign(id), &change.after.line(id))).collect();
-        let first = rows.iter().position(|row| row.sign != ' ').unwrap_or(rows.len());
+    pub fn dag(change: &Change, built_by: StepIndex) -> Self {
+        let row = |dag: &Dag, node| {
+            let sign = if change.before.is_empty() { ' ' } else { change.mark(node).sign() };
+            Row::from(Cell::new(sign, &dag.line(node), Some(Anchor::Node { dag: built_by, node })))
+        };
+        let mut rows: Vec<_> = change.after.listing_order().into_iter().map(|id| row(&change.after, id)).collect();
+        let first = rows.iter().position(Row::is_change).unwrap_or(rows.len());
         let removed = change.old_nodes().into_iter().filter(|&id| change.mark(id) == Mark::Removed);
-        rows.splice(first..first, removed.map(|id| Row::new('-', &change.before.line(id))));
+        rows.splice(first..first, removed.map(|id| row(&change.before, id)));
         Self { rows, prose: false }
     }
 
     /// Whether a run of changed rows begins here.
     pub fn begins_change(&self, row: usize) -> bool {
-        self.rows[row].sign != ' ' && (row == 0 || self.rows[row - 1].sign == ' ')
+        self.rows[row].is_change() && (row == 0 || !self.rows[row - 1].is_change())
     }
 
-    /// As in `+3 −1`. Empty when nothing differs.
+    /// As in ` +3 -1`. Empty when nothing differs.
     pub fn tally(&self) -> String {
-        let count = |sign| self.rows.iter().filter(|row| row.sign == sign).count();
-        let counts = ['+', '-', '~'].into_iter().map(|sign| (sign, count(sign))).filter(|&(_, count)| count > 0);
-        counts.map(|(sign, count)| format!(" {sign}{count}")).collect()
+        let count = |sign| self.rows.iter().flat_map(Row::cells).filter(|cell| cell.sign == sign).count();
+        let renumbered = self.rows.iter().filter(|row| row.cell.sign == '≈').count();
+        let counts = ['+', '-', '~'].map(|sign| (sign, count(sign))).into_iter().chain([('≈', renumbered)]);
+        counts.filter(|&(_, count)| count > 0).map(|(sign, count)| format!(" {sign}{count}")).collect()
+    }
+
+    /// The later side, as plain text.
+    pub fn text(&self) -> String {
+        let kept = self.rows.iter().filter(|row| row.main().sign != '-');
+        kept.map(|row| format!("{}\n", row.cell.text)).collect()
     }
 }

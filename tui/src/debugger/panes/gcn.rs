@@ -1,7 +1,7 @@
 //! The emitted code: as a diff once something is turned off, and the probe's while a bisection asks about one.
 
 use gcndbg_driver::Outcome;
-use gcndbg_passes::{StepRef, gcn};
+use gcndbg_passes::StepRef;
 use gcndbg_sessions::{Digest, Investigation, Setup, Stage, Task};
 
 use super::TextPane;
@@ -23,6 +23,7 @@ struct Wanted {
     setup: Setup,
     probe: Option<Digest>,
     compared: bool,
+    side_by_side: bool,
 }
 
 impl GcnPane {
@@ -35,8 +36,8 @@ impl GcnPane {
     }
 
     /// Returns whether anything changed.
-    pub fn show(&mut self, investigation: &Investigation, step: Option<StepRef>) -> bool {
-        self.load(investigation);
+    pub fn show(&mut self, investigation: &Investigation, step: Option<StepRef>, side_by_side: bool) -> bool {
+        self.load(investigation, side_by_side);
         let loaded = self.loading.as_ref().and_then(|task| task.next(false));
         let changed = loaded.is_some();
         let function = step.and_then(StepRef::function);
@@ -49,18 +50,13 @@ impl GcnPane {
         if let Some(function) = function.filter(|&function| Some(function) != self.function.as_deref()) {
             self.function = Some(function.into());
             let is_label = |text: &str| text.strip_suffix(':').is_some_and(|label| label.trim_matches('"') == function);
-            self.text
-                .document
-                .rows
-                .iter()
-                .position(|row| is_label(&row.text))
-                .into_iter()
-                .for_each(|row| self.text.viewport.jump_to_top(row));
+            let label = self.text.document.rows.iter().position(|row| is_label(&row.main().text));
+            label.into_iter().for_each(|row| self.text.viewport.jump_to_top(row));
         }
         changed
     }
 
-    fn load(&mut self, investigation: &Investigation) {
+    fn load(&mut self, investigation: &Investigation, side_by_side: bool) {
         let setup = investigation.session().setup();
         let (probe, after, before) = match investigation.bisection().map(|bisection| &bisection.stage) {
             Some(Stage::Asking { assembly, outcome }) => (Some(assembly), Some(&**outcome), investigation.outcome()),
@@ -69,37 +65,38 @@ impl GcnPane {
             _ => (None, investigation.outcome(), investigation.untoggled().filter(|_| !setup.skips.is_empty())),
         };
         let Some(after) = after else {
+            // After a reload, the same setup gives other code.
+            self.wanted = None;
             if let Some(Err(error)) =
                 &investigation.recording().result.as_ref().filter(|_| !investigation.is_compiling())
             {
-                (self.title, self.wanted, self.loading) = Default::default();
+                (self.title, self.loading) = Default::default();
                 self.text.open(Document::prose(&error.to_string()));
             }
             return;
         };
-        let is_current = |wanted: &Wanted| {
-            wanted.setup == *setup && wanted.probe.as_ref() == probe && wanted.compared == before.is_some()
-        };
-        if !self.wanted.as_ref().is_some_and(is_current) {
-            self.wanted = Some(Wanted { setup: setup.clone(), probe: probe.cloned(), compared: before.is_some() });
-            let (what, outcomes) =
-                (if probe.is_some() { "GCN of this probe" } else { "GCN" }, (before.cloned(), after.clone()));
-            self.loading = Some(Task::spawn(move |_| content(what, outcomes.0, outcomes.1)));
+        let wanted =
+            Some(Wanted { setup: setup.clone(), probe: probe.cloned(), compared: before.is_some(), side_by_side });
+        if wanted != self.wanted {
+            let (is_probe, before, after) = (probe.is_some(), before.cloned(), after.clone());
+            (self.wanted, self.loading) =
+                (wanted, Some(Task::spawn(move |_| content(before, after, is_probe, side_by_side))));
         }
     }
 }
 
-fn content(what: &str, before: Option<Outcome>, after: Outcome) -> (String, Document) {
-    match (before, after) {
-        (_, Err(failure)) => ("LLVM failed".into(), Document::prose(&failure.to_string())),
-        (Some(Ok(before)), Ok(after)) => {
-            let document = Document::diff(&gcn::code(&before.text()), &gcn::code(&after.text()));
-            let tally = document.tally();
-            (format!("{what} │{}", if tally.is_empty() { " the same code" } else { &tally }), document)
-        }
-        (before, Ok(after)) => {
-            let title = if before.is_some() { format!("{what} │ LLVM no longer fails") } else { what.into() };
-            (title, Document::plain(&gcn::code(&after.text())))
-        }
-    }
+fn content(before: Option<Outcome>, after: Outcome, is_probe: bool, side_by_side: bool) -> (String, Document) {
+    let after = match after {
+        Ok(output) => output,
+        Err(failure) => return ("LLVM failed".into(), Document::prose(&failure.to_string())),
+    };
+    let earlier = before.as_ref().and_then(|before| Some(before.as_ref().ok()?.text()));
+    let document = Document::gcn(earlier.as_deref(), &after.text(), side_by_side, !is_probe);
+    let remark = match (&before, document.tally()) {
+        (None, _) => String::new(),
+        (Some(Err(_)), _) => " │ LLVM no longer fails".into(),
+        (_, tally) if tally.is_empty() => " │ the same code".into(),
+        (_, tally) => format!(" │{tally}"),
+    };
+    (format!("GCN{}{remark}", if is_probe { " of this probe" } else { "" }), document)
 }

@@ -1,23 +1,41 @@
-//! The three panes, and the scrolling text that two of them are made of.
+//! The panes, and the scrolling text that most of them are made of.
 
+mod compare;
+mod content;
+mod dag;
 mod document;
 mod gcn;
+mod picture;
 mod step;
 mod text;
 mod tree;
 mod viewport;
 
+use gcndbg_sessions::Trail;
+
+pub use compare::ComparePane;
+pub use dag::Walk;
 pub use gcn::GcnPane;
-pub use step::StepPane;
+pub use step::{DagLayout, StepPane};
 pub use text::TextPane;
 pub use tree::StepTree;
 pub use viewport::{Motion, Viewport};
+
+/// What stands out in every pane.
+#[derive(Clone, Copy)]
+pub struct Emphasis<'a> {
+    pub trail: Option<&'a Trail>,
+    /// Empty for none.
+    pub search: &'a str,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pane {
     Steps,
     Step,
     Gcn,
+    /// It takes the place of the others while it is open.
+    Compare,
 }
 
 impl Pane {
@@ -25,7 +43,7 @@ impl Pane {
         match self {
             Self::Steps => Self::Step,
             Self::Step => Self::Gcn,
-            Self::Gcn => Self::Steps,
+            Self::Gcn | Self::Compare => Self::Steps,
         }
     }
 }

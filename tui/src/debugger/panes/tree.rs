@@ -4,13 +4,15 @@ use std::collections::HashMap;
 
 use gcndbg_passes::bisect::Candidate;
 use gcndbg_passes::{Compilation, Phase, StepIndex, StepRef, Subject};
-use gcndbg_sessions::{Investigation, Stage};
+use gcndbg_sessions::{Investigation, Stage, Trail};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use super::text::hits;
 use super::{Motion, Viewport};
 use crate::debugger::theme;
+use crate::describe;
 use crate::text::one_line;
 
 #[derive(Default)]
@@ -27,6 +29,12 @@ struct Row {
     /// A heading has the first step under it.
     step: StepIndex,
     heading: bool,
+}
+
+impl Row {
+    fn step(self, compilation: &Compilation) -> Option<StepRef<'_>> {
+        compilation.get(self.step).filter(|_| !self.heading)
+    }
 }
 
 impl StepTree {
@@ -73,10 +81,7 @@ impl StepTree {
             next = if shown && self.is_unfolded(step) { StepIndex(next.0 + 1) } else { step.end() };
         }
         let row = wanted.map_or(0, |wanted| self.rows.partition_point(|row| row.step < wanted));
-        if row.abs_diff(self.viewport.cursor) > usize::from(self.viewport.area.height) {
-            self.viewport.jump(row);
-        }
-        self.viewport.cursor = row;
+        self.viewport.reveal(row);
         self.leave_heading(true);
     }
 
@@ -122,15 +127,18 @@ impl StepTree {
 
     /// Goes to the next or the previous pass or phase, past the rewrites between.
     pub fn jump(&mut self, compilation: &Compilation, forward: bool) {
-        let is_stage = |&row: &usize| {
-            !self.rows[row].heading && compilation.get(self.rows[row].step).is_some_and(|step| step.rewrite().is_none())
-        };
-        let cursor = self.viewport.cursor;
-        let found = if forward { (cursor + 1..self.rows.len()).find(is_stage) } else { (0..cursor).rfind(is_stage) };
-        self.viewport.cursor = found.unwrap_or(cursor);
+        let is_stage = |row: usize| self.rows[row].step(compilation).is_some_and(|step| step.rewrite().is_none());
+        self.viewport.seek(forward, self.rows.len(), is_stage);
     }
 
-    pub fn draw(&mut self, frame: &mut Frame, area: Rect, investigation: &Investigation) {
+    pub fn search(&mut self, compilation: &Compilation, text: &str, forward: bool) -> bool {
+        let matches = |row: usize| {
+            self.rows[row].step(compilation).is_some_and(|step| hits(&describe::label(step), text).next().is_some())
+        };
+        self.viewport.seek_round(forward, self.rows.len(), matches)
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, investigation: &Investigation, trail: Option<&Trail>) {
         let bisection = investigation
             .bisection()
             .filter(|bisection| matches!(bisection.stage, Stage::Searching | Stage::Asking { .. }));
@@ -138,7 +146,7 @@ impl StepTree {
         for (index, place) in self.viewport.lay_out(area, self.rows.len()) {
             let row = self.rows[index];
             let Some(step) = investigation.recording().compilation.get(row.step) else { continue };
-            let line = if row.heading { heading(step) } else { self.line(step, investigation, suspects) };
+            let line = if row.heading { heading(step) } else { self.line(step, investigation, suspects, trail) };
             frame.render_widget(line, place);
             if index == self.viewport.cursor {
                 frame.buffer_mut().set_style(place, theme::CURSOR);
@@ -146,7 +154,13 @@ impl StepTree {
         }
     }
 
-    fn line(&self, step: StepRef, investigation: &Investigation, suspects: &[Candidate]) -> Line<'static> {
+    fn line(
+        &self,
+        step: StepRef,
+        investigation: &Investigation,
+        suspects: &[Candidate],
+        trail: Option<&Trail>,
+    ) -> Line<'static> {
         let (id, ending) = (step.id(), step.ending());
         let (flag, style) = if investigation.session().setup().skips.contains(&id) {
             ("off ", theme::CHANGED.bold())
@@ -166,16 +180,19 @@ impl StepTree {
         } else {
             ' '
         };
-        let (name, detail) = match step.subject() {
-            Subject::Rewrite(rewrite) => {
-                (short_opcode(&rewrite.opcode), rewrite.rule.rsplit(" › ").next().unwrap_or_default())
-            }
-            _ => (step.place().rsplit('/').next().unwrap_or_default(), ""),
-        };
+        let label = describe::label(step);
+        let (name, rule) = label.split_once(' ').unwrap_or((&label, ""));
+        // A folded step shows the link for those inside it.
+        let inside = step.index..if self.is_unfolded(step) { StepIndex(step.index.0 + 1) } else { step.end() };
+        let linked = trail.is_some_and(|trail| trail.stops.iter().any(|stop| inside.contains(&stop.step)));
+        let note = investigation.session().bookmarks().get(&id);
         Line::from(vec![
             Span::raw(format!("{}{fold}", " ".repeat(step.lineage().count() - 1))),
+            Span::styled(if linked { "●" } else { "" }, theme::LINK),
+            Span::styled(if note.is_some() { "★" } else { "" }, theme::CHANGED),
             Span::styled(format!("{flag}{}", one_line(name)), style),
-            Span::styled(format!(" {}", one_line(detail)), theme::FAINT),
+            // The innermost function says most.
+            Span::styled(format!(" {}", one_line(rule.rsplit(" › ").next().unwrap_or_default())), theme::FAINT),
         ])
     }
 }
@@ -184,14 +201,10 @@ fn has_children(step: StepRef) -> bool {
     step.end().0 > step.index.0 + 1
 }
 
-fn short_opcode(opcode: &str) -> &str {
-    opcode.trim_start_matches("AMDGPUISD::").trim_start_matches("llvm.amdgcn.")
-}
-
 fn heading(step: StepRef) -> Line<'static> {
     let text = match (step.phase(), step.function()) {
         (Some((block, _)), _) => format!(" {block}"),
-        (_, Some(function)) => format!("@{function}"),
+        (_, Some(function)) => describe::function(function),
         _ => "module".into(),
     };
     Line::styled(one_line(&text), theme::ACCENT)

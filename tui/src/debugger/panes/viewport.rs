@@ -49,6 +49,29 @@ impl Viewport {
         (self.cursor, self.recentre) = (row, true);
     }
 
+    /// Moves the cursor, and scrolls only if the row is far from the screen.
+    pub fn reveal(&mut self, row: usize) {
+        let near = self.top.saturating_sub(MARGIN)..self.top + usize::from(self.area.height) + MARGIN;
+        (self.cursor, self.recentre) = (row, self.recentre || !near.contains(&row));
+    }
+
+    /// Goes to the next or the previous row that `wanted` accepts, and returns whether there is one.
+    pub fn seek(&mut self, forward: bool, length: usize, wanted: impl Fn(usize) -> bool) -> bool {
+        let found = if forward {
+            (self.cursor + 1..length).find(|&row| wanted(row))
+        } else {
+            (0..self.cursor.min(length)).rfind(|&row| wanted(row))
+        };
+        found.inspect(|&row| self.reveal(row)).is_some()
+    }
+
+    /// The same, going round at the end.
+    pub fn seek_round(&mut self, forward: bool, length: usize, wanted: impl Fn(usize) -> bool) -> bool {
+        let from_the_other_end =
+            || if forward { (0..length).find(|&row| wanted(row)) } else { (0..length).rfind(|&row| wanted(row)) };
+        self.seek(forward, length, &wanted) || from_the_other_end().inspect(|&row| self.reveal(row)).is_some()
+    }
+
     /// Makes this row the first on screen.
     pub fn jump_to_top(&mut self, row: usize) {
         (self.top, self.cursor, self.recentre) = (row, row + MARGIN, false);

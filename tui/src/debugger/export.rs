@@ -1,0 +1,86 @@
+//! Taking things out of the debugger: the clipboard, DOT files and sessions.
+
+use std::path::{Path, PathBuf};
+
+use super::App;
+use super::app::Leave;
+use super::overlays::Overlay;
+
+impl App {
+    /// Copies the cursor's line or the whole pane. In the tree, that is the step's id.
+    pub(super) fn copy(&mut self, whole: bool) {
+        let id = self.selected().map(|step| step.id());
+        self.clipboard = match self.focused_text() {
+            Some(pane) if whole => Some(pane.document.text()),
+            Some(pane) => pane.row().map(|row| row.main().text.trim().to_owned()),
+            None if whole => Some(self.step.text.document.text()),
+            None => id,
+        };
+        match self.clipboard.clone() {
+            Some(text) if whole => self.say(format!("Copied {} lines", text.lines().count())),
+            Some(text) => self.say(format!("Copied {text}")),
+            None => {}
+        }
+    }
+
+    pub(super) fn export_dot(&mut self) {
+        let Some(history) = self.selected().and_then(|step| step.dag()) else { return };
+        let suggestion = self.unused_name("dot");
+        self.overlay =
+            Some(Overlay::prompt("Write the DAG for Graphviz to", &suggestion.to_string_lossy(), move |app, name| {
+                let path = typed_path(&name);
+                if path.exists()
+                    && !(path.is_file() && std::fs::read(&path).is_ok_and(|old| old.starts_with(b"digraph")))
+                {
+                    return app.complain(format!("{name} holds something other than a graph, so it is left as it is"));
+                }
+                match std::fs::write(&path, history.rebuild().after.to_dot()) {
+                    Ok(()) => app.say(format!("Wrote {name}")),
+                    Err(error) => app.complain(format!("cannot write {name}: {error}")),
+                }
+            }));
+    }
+
+    pub(super) fn save_then(&mut self, ask_for_name: bool, then: fn(&mut App)) {
+        if !ask_for_name {
+            return if self.save() {
+                then(self)
+            };
+        }
+        let suggestion = self.save_as.clone().unwrap_or_else(|| self.unused_name("gcndbg"));
+        self.overlay = Some(Overlay::prompt("Save the session as", &suggestion.to_string_lossy(), move |app, name| {
+            let earlier = app.save_as.replace(typed_path(&name));
+            if app.save() { then(app) } else { app.save_as = earlier }
+        }));
+    }
+
+    pub(super) fn quit(&mut self) {
+        let leave = |app: &mut App| app.leave = Some(Leave::Quit);
+        if !self.unsaved || self.saves_on_exit() {
+            return leave(self);
+        }
+        let choices = &[('w', "Save and quit"), ('q', "Quit without saving")];
+        self.overlay = Some(Overlay::menu("The session has unsaved changes", choices, move |app, key| {
+            if key == "w" { app.save_then(app.save_as.is_none(), leave) } else { leave(app) }
+        }));
+    }
+
+    /// `kernel.dot` for `some/kernel.ll`, or `kernel-2.dot` when that is taken.
+    fn unused_name(&self, extension: &str) -> PathBuf {
+        let input = Path::new(&self.investigation.session().source().name);
+        let stem = input.file_stem().unwrap_or_default().to_string_lossy().replace(['<', '>'], "");
+        let name = |number| {
+            PathBuf::from(if number == 1 {
+                format!("{stem}.{extension}")
+            } else {
+                format!("{stem}-{number}.{extension}")
+            })
+        };
+        (1..).map(name).find(|path| !path.exists()).unwrap_or_default()
+    }
+}
+
+/// No shell stands between the prompt and the file, and people type `~/` all the same.
+fn typed_path(text: &str) -> PathBuf {
+    text.strip_prefix("~/").zip(std::env::home_dir()).map_or(text.into(), |(rest, home)| home.join(rest))
+}

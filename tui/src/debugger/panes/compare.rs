@@ -1,0 +1,90 @@
+//! The session's compilation beside another.
+
+use gcndbg_sessions::{Comparison, Investigation, Setup, Task};
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::Line;
+use ratatui::widgets::Paragraph;
+
+use super::document::{Document, NO_ANCHORS};
+use super::{Emphasis, TextPane};
+use crate::debugger::theme;
+use crate::describe;
+use crate::text::one_line;
+
+/// The table's heading, and the first few functions.
+const MOST_TABLE_LINES: usize = 5;
+
+#[derive(Default)]
+pub struct ComparePane {
+    pub text: TextPane,
+    /// The id of the first step that differs.
+    pub parting: Option<String>,
+    summary: Vec<String>,
+    labels: [String; 2],
+    wanted: Option<(u64, Setup)>,
+    loading: Option<Task<Result<(Comparison, Document), String>>>,
+}
+
+impl ComparePane {
+    pub fn is_loading(&self) -> bool {
+        self.loading.is_some()
+    }
+
+    pub fn title(&self) -> String {
+        if self.is_loading() {
+            "Comparing…".into()
+        } else {
+            format!("Comparison │{}", self.text.document.tally()).trim_end_matches('│').into()
+        }
+    }
+
+    /// Returns whether anything changed.
+    pub fn show(&mut self, investigation: &Investigation) -> bool {
+        let wanted = investigation.session().place().against.clone().map(|setup| (investigation.generation(), setup));
+        if wanted != self.wanted
+            && let Some(own) = investigation.finished()
+        {
+            let record_other = wanted.as_ref().map(|(_, setup)| investigation.record_other(setup.clone()));
+            let compare = |record_other: Box<dyn FnOnce(&_) -> _ + Send>| {
+                Task::spawn(move |cancel| Comparison::new(&own, &record_other(cancel), cancel).map(with_document))
+            };
+            *self = Self { wanted, loading: record_other.map(|record| compare(Box::new(record))), ..Self::default() };
+            return true;
+        }
+        let Some(loaded) = self.loading.as_ref().and_then(|task| task.next(false)) else { return false };
+        self.loading = None;
+        match loaded {
+            Err(reason) => self.text.open(Document::prose(&reason)),
+            Ok((comparison, document)) => {
+                self.summary = describe::parting(&comparison)
+                    .into_iter()
+                    .chain(describe::resources(&comparison).into_iter().take(MOST_TABLE_LINES))
+                    .collect();
+                self.labels = comparison.sides.map(|side| side.label);
+                self.parting = comparison.parting.map(|parting| parting.id);
+                self.text.open(document);
+            }
+        }
+        true
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, emphasis: Emphasis) {
+        let height = (self.summary.len() as u16).min(area.height / 2);
+        let [summary, labels, code] = Layout::vertical([Length(height), Length(1), Fill(1)]).areas(area);
+        frame.render_widget(
+            Paragraph::new(self.summary.iter().map(|line| Line::raw(one_line(line))).collect::<Vec<_>>()),
+            summary,
+        );
+        for (label, place) in self.labels.iter().zip(Layout::horizontal([Fill(1); 2]).areas::<2>(labels)) {
+            frame.render_widget(Line::styled(format!("  {}", one_line(label)), theme::ACCENT), place);
+        }
+        self.text.draw(frame, code, true, emphasis);
+    }
+}
+
+fn with_document(comparison: Comparison) -> (Comparison, Document) {
+    let [first, second] = comparison.sides.each_ref().map(describe::code_or_failure);
+    (comparison, Document::diff(&first, &second, true, NO_ANCHORS))
+}

@@ -1,0 +1,403 @@
+//! The debugger's behaviour, on a terminal in memory.
+
+use std::sync::Arc;
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use gcndbg::debugger::{App, Launch, keys_as_markdown};
+use gcndbg_passes::Source;
+use gcndbg_sessions::{Command, Input, Investigation, Session};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::style::Color;
+
+use crate::support::{Case, Kernel, PERM_COMBINE, gcndbg, perm, repository, worker};
+
+pub struct Debugger {
+    app: App,
+    terminal: Terminal<TestBackend>,
+}
+
+impl Debugger {
+    pub fn open(kernel: &Kernel, width: u16, height: u16) -> Self {
+        Self::launch(session_of(kernel), Launch { colour: true, ..Launch::default() }, width, height)
+    }
+
+    fn launch(session: Session, launch: Launch, width: u16, height: u16) -> Self {
+        let app = App::new(Investigation::new(worker(), session, true), launch);
+        let mut debugger = Self { app, terminal: Terminal::new(TestBackend::new(width, height)).unwrap() };
+        debugger.settle();
+        debugger
+    }
+
+    fn draw(&mut self) {
+        self.terminal.draw(|frame| self.app.draw(frame)).unwrap();
+    }
+
+    fn settle(&mut self) -> &mut Self {
+        self.app.settle();
+        self.draw();
+        self
+    }
+
+    /// Presses keys by the names that the help gives them. Any other word is typed.
+    pub fn press(&mut self, keys: &str) -> &mut Self {
+        for key in keys.split_whitespace().flat_map(keys_of) {
+            self.app.handle(Event::Key(key));
+            self.settle();
+        }
+        self
+    }
+
+    fn click(&mut self, text: &str) -> &mut Self {
+        let screen = self.screen();
+        let place = screen
+            .lines()
+            .zip(0..)
+            .find_map(|(line, row)| Some((line[..line.find(text)?].chars().count() as u16, row)));
+        let (column, row) = place.unwrap_or_else(|| panic!("no {text} in\n{screen}"));
+        self.app.handle(mouse(MouseEventKind::Down(MouseButton::Left), column, row));
+        self.settle()
+    }
+
+    pub fn screen(&self) -> String {
+        let buffer = self.terminal.backend().buffer();
+        let line = |cells: &[ratatui::buffer::Cell]| {
+            cells.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n"
+        };
+        buffer.content.chunks(buffer.area.width.into()).map(line).collect()
+    }
+
+    #[track_caller]
+    fn shows(&mut self, text: &str) -> &mut Self {
+        assert!(self.screen().contains(text), "no {text} in\n{}", self.screen());
+        self
+    }
+
+    #[track_caller]
+    fn lacks(&mut self, text: &str) -> &mut Self {
+        assert!(!self.screen().contains(text), "{text} in\n{}", self.screen());
+        self
+    }
+
+    /// The selected node has the thick box, in the picture on the right where there are two.
+    #[track_caller]
+    fn is_at_node(&mut self, node: &str) -> &mut Self {
+        let screen = self.screen();
+        let thick = regex::Regex::new(r"┏[-+~]?(t\d+) ").unwrap();
+        let boxes = screen.lines().flat_map(|line| {
+            thick
+                .captures_iter(line)
+                .map(|found| (line[..found.get(0).unwrap().start()].chars().count(), found[1].to_owned()))
+        });
+        assert_eq!(boxes.max().map(|(_, node)| node).as_deref(), Some(node), "{screen}");
+        self
+    }
+
+    #[track_caller]
+    fn is_at(&mut self, id: &str) -> &mut Self {
+        assert_eq!(self.app.investigation().session().place().step.as_deref(), Some(id));
+        self
+    }
+}
+
+fn session_of(kernel: &Kernel) -> Session {
+    let (source, options) = kernel.source_and_options();
+    let mut session =
+        Session::new(Arc::new(Source { name: "kernel.ll".into(), ..Source::clone(&source) }), String::new());
+    session.apply(Command::Configure(options));
+    session
+}
+
+fn keys_of(word: &str) -> Vec<KeyEvent> {
+    use KeyCode::*;
+    let named = [
+        ("Enter", Enter),
+        ("Esc", Esc),
+        ("Tab", Tab),
+        ("⇧Tab", BackTab),
+        ("Space", Char(' ')),
+        ("Bksp", Backspace),
+        ("↓", Down),
+        ("↑", Up),
+    ];
+    let paging = [("←", Left), ("→", Right), ("PgUp", PageUp), ("PgDn", PageDown), ("Home", Home), ("End", End)];
+    match (named.iter().chain(&paging).find(|(name, _)| *name == word), word.strip_prefix('^')) {
+        (Some(&(_, code)), _) => vec![code.into()],
+        (_, Some(letter)) => letter.chars().map(|letter| KeyEvent::new(Char(letter), KeyModifiers::CONTROL)).collect(),
+        _ => word.chars().map(|letter| Char(letter).into()).collect(),
+    }
+}
+
+fn mouse(kind: MouseEventKind, column: u16, row: u16) -> Event {
+    Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })
+}
+
+fn at_the_combine() -> Debugger {
+    let mut debugger = Debugger::open(&perm().kernel, 160, 60);
+    debugger.press("f matchPERM Enter").is_at(PERM_COMBINE);
+    debugger
+}
+
+#[test]
+fn the_dag_is_walked_by_key_and_by_mouse() {
+    let mut debugger = at_the_combine();
+    debugger
+        .is_at_node("t53")
+        .press("Tab ←")
+        .is_at_node("t33")
+        .press("J")
+        .is_at_node("t32")
+        .press("→")
+        .is_at_node("t53");
+    debugger.press("→").is_at_node("t50").press("3").is_at_node("t30").press("→ 2").is_at_node("t53");
+    debugger.press("3").shows("Constants are written inside their users");
+    debugger.click("╭t32").is_at_node("t32").press("→").click("t30, undef:i64").is_at_node("t30");
+}
+
+#[test]
+fn depth_and_chains_change_the_graph() {
+    let mut debugger = at_the_combine();
+    debugger
+        .press("[ [ v")
+        .shows("┊ chain")
+        .shows("store t")
+        .press("e")
+        .shows("chains hidden")
+        .lacks("store t")
+        .press("e");
+    debugger.shows("╭t49 i32").press("-").lacks("╭t49 i32").press("+ +").shows("╭t48 i32");
+}
+
+#[test]
+fn a_picked_node_stays_selected_and_passes_to_its_replacement() {
+    let mut debugger = at_the_combine();
+    debugger.press("Tab ←").is_at_node("t33").press(". . .").is_at_node("t33").press("Esc , , ,").is_at_node("t53");
+    debugger
+        .press(", , / t49: Enter Esc")
+        .is_at_node("t49")
+        .press(". . .")
+        .is_at_node("t53")
+        .press(".")
+        .is_at_node("t53");
+}
+
+#[test]
+fn one_key_goes_to_the_maker_and_then_further_back() {
+    let mut debugger = Debugger::open(&perm().kernel, 160, 60);
+    debugger.press("⇧Tab / v_perm Enter o").is_at("@perm_ashr_sign_byte/amdgpu-isel/%entry/select/PERM@%r");
+    debugger
+        .press("o")
+        .is_at(PERM_COMBINE)
+        .press("o o")
+        .shows("●   %r = or i32 %o2, %mv3")
+        .press("o")
+        .is_at("@perm_ashr_sign_byte/early-cse")
+        .press("f annotate-uniform Enter");
+    debugger.press("> > > >").is_at("@perm_ashr_sign_byte/amdgpu-isel").shows("● ").shows("V_PERM_B32_e64 killed");
+    debugger.press(">").shows("┏ GCN").shows("●   v_perm_b32").press("Esc").lacks("●");
+}
+
+#[test]
+fn running_to_a_text_and_counting_lead_to_steps() {
+    let mut debugger = Debugger::open(&perm().kernel, 120, 40);
+    debugger
+        .press("R 0x4010606 Enter")
+        .is_at(PERM_COMBINE)
+        .press("r V_PERM Enter")
+        .is_at("@perm_ashr_sign_byte/amdgpu-isel/%entry/select/PERM@%r");
+    debugger
+        .press("r Enter")
+        .is_at("@perm_ashr_sign_byte/si-fold-operands")
+        .press("R v_mfma Enter")
+        .shows("never appears");
+    debugger.press("# matchPERM Enter").is_at(PERM_COMBINE).press("c n").shows("Every step does the same");
+    debugger.press("Esc Space Home c n Enter").is_at(PERM_COMBINE);
+}
+
+#[test]
+fn a_bisection_by_hand_can_take_back_a_wrong_mark() {
+    let mut debugger = Debugger::open(&perm().kernel, 200, 80);
+    debugger.press("b h g").shows("Nothing is wrong").press("u");
+    while debugger.screen().contains("good or bad?") {
+        let wrong = debugger.screen().lines().any(|line| {
+            line.rsplit_once("││").is_some_and(|(_, gcn)| gcn.contains("0x4010606") && !gcn.starts_with(" -"))
+        });
+        debugger.press(if wrong { "b" } else { "g" });
+    }
+    debugger.shows("Found: performOrCombine › matchPERM").is_at(PERM_COMBINE);
+}
+
+#[test]
+fn undo_and_redo_go_through_toggles_and_subtargets() {
+    let mut debugger = at_the_combine();
+    debugger
+        .press("Space t gfx900 Enter")
+        .shows("gfx900 -O2 SelectionDAG, 1 off")
+        .press("u")
+        .shows("gfx1030 -O2 SelectionDAG, 1 off");
+    debugger
+        .press("u")
+        .lacks("1 off")
+        .shows("matchPERM")
+        .press("u")
+        .shows("nothing more to undo")
+        .press("^r")
+        .shows("1 off");
+    debugger.press(": GlobalISel Enter").shows("-O2 GlobalISel").shows("does not come to it");
+}
+
+#[test]
+fn a_session_keeps_notes_the_node_and_the_comparison_and_replays() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.gcndbg");
+    let path_text = path.to_str().unwrap();
+    at_the_combine()
+        .press(&format!("M look Space here Enter Tab ← Esc Tab Tab Space u Tab ← b h b g c s W ^u {path_text} Enter"))
+        .shows("Saved");
+    let Ok(Input::Session(session)) = gcndbg_sessions::read(&path) else { panic!() };
+    let mut debugger = Debugger::launch(*session, Launch::default(), 160, 60);
+    debugger
+        .shows("gfx1030 -O2 GlobalISel")
+        .press("Esc")
+        .is_at(PERM_COMBINE)
+        .shows("good or bad?")
+        .shows("┏t33")
+        .press("'")
+        .shows("look here");
+    gcndbg(&["replay", path_text]).done();
+}
+
+#[test]
+fn lines_are_copied_and_dags_exported() {
+    let folder = tempfile::tempdir().unwrap();
+    let (dot, other) = (folder.path().join("a.dot"), folder.path().join("notes.txt"));
+    let mut debugger = at_the_combine();
+    assert_eq!(debugger.press("y").app.take_clipboard().unwrap(), PERM_COMBINE);
+    assert!(debugger.press("Tab y").app.take_clipboard().unwrap().starts_with("t53: i32 = AMDGPUISD::PERM"));
+    assert!(
+        debugger
+            .press("Tab Y")
+            .app
+            .take_clipboard()
+            .unwrap()
+            .ends_with("0x4010606\n  global_store_dword v0, v1, s[2:3]\n  s_endpgm\n")
+    );
+    debugger.press(&format!("D ^u {} Enter", dot.display()));
+    assert_eq!(
+        std::fs::read_to_string(dot).unwrap(),
+        perm().kernel.gcndbg(&["show", "--dot", "--step", PERM_COMBINE]).done()
+    );
+    std::fs::write(&other, "mine").unwrap();
+    debugger.press(&format!("D ^u {} Enter", other.display())).shows("left as it is");
+    assert_eq!(std::fs::read_to_string(other).unwrap(), "mine");
+}
+
+#[test]
+fn a_changed_file_is_compiled_again_and_a_broken_one_loses_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, original) = (folder.path().join("kernel.ll"), std::fs::read_to_string(perm().kernel.path).unwrap());
+    std::fs::write(&path, &original).unwrap();
+    let mut debugger = Debugger::launch(
+        session_of(&perm().kernel),
+        Launch { watch: Some(path.clone()), ..Launch::default() },
+        160,
+        60,
+    );
+    debugger.press("f matchPERM Enter m").shows("0x4010606");
+    std::fs::write(&path, original.replace("ret void", "return")).unwrap();
+    debugger.settle().shows("expected instruction opcode");
+    std::fs::write(&path, original.replace("lshr i32 %y, 16", "lshr i32 %y, 8")).unwrap();
+    debugger.settle().shows("compiled again").shows("v_perm_b32").lacks("0x4010606").is_at(PERM_COMBINE).shows("★");
+}
+
+#[test]
+fn without_colour_the_screen_says_the_same() {
+    let keys = "f matchPERM Enter Space Tab Tab / v_or3 Enter Enter";
+    let (mut coloured, mut plain) = (
+        Debugger::open(&perm().kernel, 120, 40),
+        Debugger::launch(session_of(&perm().kernel), Launch::default(), 120, 40),
+    );
+    assert_eq!(coloured.press(keys).screen(), plain.press(keys).screen());
+    let colours = |debugger: &Debugger| {
+        debugger
+            .terminal
+            .backend()
+            .buffer()
+            .content
+            .iter()
+            .flat_map(|cell| [cell.fg, cell.bg])
+            .any(|colour| colour != Color::Reset)
+    };
+    assert!(colours(&coloured) && !colours(&plain));
+}
+
+#[test]
+fn control_characters_in_the_input_never_reach_the_screen() {
+    let folder = tempfile::tempdir().unwrap();
+    let kernel = Kernel::new(folder.path().join("k.ll"), "-mcpu=gfx900");
+    let module = r#"define amdgpu_kernel void @"k\1B[2J\C2\9B"(ptr %p) {
+"b\07\E2\80\AE":
+  %"v\1B]0;x" = load i32, ptr %p
+  call void asm sideeffect "s_nop 0 ; \1B[31m\0D", "v"(i32 %"v\1B]0;x")
+  ret void
+}"#;
+    std::fs::write(&kernel.path, module).unwrap();
+    let mut debugger = Debugger::open(&kernel, 200, 60);
+    debugger.shows(r"k\u{1b}[2J");
+    for keys in std::iter::repeat_n("↓", 40).chain([
+        "f",
+        "Esc ⇧Tab / s_nop Enter Enter",
+        "Enter",
+        "Esc y",
+        "c 0",
+        "Esc Tab End",
+    ]) {
+        let screen = debugger.press(keys).screen();
+        assert!(
+            !screen.contains(|glyph: char| glyph.is_control() && glyph != '\n' || glyph == '\u{202e}'),
+            "{screen:?}"
+        );
+    }
+}
+
+#[test]
+fn the_manual_lists_the_keys_that_there_are() {
+    let manual = std::fs::read_to_string(repository().join("docs/keys.md")).unwrap();
+    assert!(manual.contains(&keys_as_markdown()), "docs/keys.md should have:\n{}", keys_as_markdown());
+}
+
+#[test]
+fn random_keys_clicks_and_resizes_never_panic() {
+    // Left out are the keys that write a file, and the words that would run a command or choose such a key.
+    let keys: Vec<_> = "↓ ↓ ↓ ↑ ← → PgDn PgUp Home End Tab Tab ⇧Tab Enter Enter Enter Esc Esc Esc Space Bksp . . , ] [ H L z v v a 1 2 3 J K + - e \
+                        < > o f / n N R # m M ' t S O c b h g s u ^r y Y ? 0 é"
+        .split(' ')
+        .flat_map(keys_of)
+        .collect();
+    let kernels = [perm().kernel, Kernel::data("mixed.ll", "-mcpu=gfx1100"), Case::named("crash-ubfe-i64").kernel];
+    let seeds = std::env::var("GCNDBG_SEEDS").map_or(6, |seeds| seeds.parse().unwrap());
+    for (seed, kernel) in (0..seeds).zip(kernels.iter().cycle()) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut debugger = Debugger::open(kernel, 80, 24);
+        for _ in 0..1500 {
+            let size = debugger.terminal.backend().buffer().area;
+            match random.u8(..20) {
+                0 => debugger.terminal.backend_mut().resize(random.u16(..220), random.u16(..70)),
+                1..=3 => {
+                    let kinds =
+                        [MouseEventKind::Down(MouseButton::Left), MouseEventKind::ScrollDown, MouseEventKind::ScrollUp];
+                    debugger.app.handle(mouse(
+                        random.choice(kinds).unwrap(),
+                        random.u16(..=size.width),
+                        random.u16(..=size.height),
+                    ));
+                }
+                _ => debugger.app.handle(Event::Key(*random.choice(&keys).unwrap())),
+            }
+            // Often the next event comes while the work for this one is still under way.
+            if random.bool() { debugger.settle().draw() } else { (debugger.app.tick(), debugger.draw()).1 }
+        }
+        debugger.terminal.backend_mut().resize(100, 30);
+        debugger.press("Esc ?").shows("Move down");
+    }
+}
