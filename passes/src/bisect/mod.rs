@@ -152,13 +152,17 @@ impl<O: Oracle> Search<'_, O> {
             return Ok(cured);
         }
 
-        // Later passes stay off, or a second fault in one of them would hide the combine. Their cut is set at the start
-        // of the suspect, because cutting combines shifts every moment after that.
-        let last = suspects.last().filter(|_| holds_combines).map(|last| last.tick);
-        let next_pass = passes.iter().map(|pass| pass.tick).find(|&tick| last.is_some_and(|last| tick > last));
-        let combines =
-            &combines[..combines.partition_point(|combine| next_pass.is_none_or(|next| combine.tick < next))];
-        let base = Toggles { passes_off_from: last.map(|last| Tick(last.0 + 1)), ..base };
+        let (combines, base) = match suspects {
+            [first, .., last] | [first @ last] if holds_combines => {
+                let next = passes.iter().map(|pass| pass.tick).find(|&tick| tick > last.tick);
+                let start = combines.partition_point(|combine| combine.tick < first.tick);
+                let end = combines.partition_point(|combine| next.is_none_or(|next| combine.tick < next));
+                // Later passes stay off, or a second fault in one of them would hide the combine. Their cut is set at
+                // the start of the suspect, because cutting combines shifts every moment after that.
+                (&combines[start..end], Toggles { passes_off_from: Some(Tick(last.tick.0 + 1)), ..base })
+            }
+            _ => (combines.as_slice(), base),
+        };
         let combines = self.narrow(combines, |from| Toggles { combines_off_from: Some(from), ..base.clone() })?;
         let by_combine = self.confirm(combines)?;
         Ok(match (by_pass, by_combine) {

@@ -21,9 +21,9 @@ const BINARY: &str = env!("CARGO_BIN_EXE_gcndbg");
 
 fn main() {
     println!(
-        "| Input | Steps | llc | Recording ÷ llc | Stock bisection ÷ `bisect` | GCN after a toggle ÷ llc | Key, p99 | Step opens, p50 / worst |"
+        "| Input | Steps | llc | Recording ÷ llc | Stock bisection ÷ `bisect` | GCN after a toggle ÷ llc | First follow ÷ llc | Key, p99 / worst | Step opens, p50 / worst |"
     );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
     if let [file, cpu] = &std::env::args().skip(1).filter(|argument| argument != "--bench").collect::<Vec<_>>()[..] {
         return measure(&Path::new(file).file_name().unwrap().to_string_lossy(), Path::new(file), cpu, false);
     }
@@ -51,17 +51,19 @@ fn measure(name: &str, path: &Path, cpu: &str, bisect: bool) {
         let stock = fastest(|| stock_bisection(llc, &judge.replace("{asm}", assembly.to_str().unwrap())));
         format!("{:.1}", stock / fastest(|| run(tool(BINARY, &["bisect", "--run", &judge]))))
     });
-    let Felt { steps, toggle, mut keys, mut openings } = Felt::measure(path, cpu);
+    let Felt { steps, toggle, follow, mut keys, mut openings } = Felt::measure(path, cpu);
     let milliseconds = |times: &mut Vec<f64>, share: f64| {
         times.sort_by(f64::total_cmp);
         1000.0 * times[((times.len() - 1) as f64 * share) as usize]
     };
     println!(
-        "| {name} | {steps} | {llc:.2} s | {:.2} | {} | {:.2} | {:.1} ms | {:.0} / {:.0} ms |",
+        "| {name} | {steps} | {llc:.2} s | {:.2} | {} | {:.2} | {:.2} | {:.0} / {:.0} ms | {:.0} / {:.0} ms |",
         recording / llc,
         speedup.unwrap_or_default(),
         toggle / llc,
+        follow / llc,
         milliseconds(&mut keys, 0.99),
+        milliseconds(&mut keys, 1.0),
         milliseconds(&mut openings, 0.5),
         milliseconds(&mut openings, 1.0),
     );
@@ -101,6 +103,7 @@ fn stock_bisection(llc: impl Fn(&str) -> Command, judge: &str) {
 struct Felt {
     steps: usize,
     toggle: f64,
+    follow: f64,
     keys: Vec<f64>,
     openings: Vec<f64>,
 }
@@ -152,6 +155,23 @@ impl Felt {
             app.settle();
         }
         app.go_to(combines[combines.len() / 2].clone());
+        app.settle();
+        let follow = seconds(|| {
+            press(&mut app, KeyCode::Enter);
+            app.settle();
+        });
+        // Walk the DAG, search the GCN, and type into the finder and the count of combines.
+        for keys in ["\thhlJ1+++jjjkkk>>><<<", "\t/v_perm\nnnN\t", "fsimplify\x1b", "#shl\x1b"] {
+            let named = [('\t', KeyCode::Tab), ('\n', KeyCode::Enter), ('\x1b', KeyCode::Esc)];
+            for key in keys.chars() {
+                press(
+                    &mut app,
+                    named.iter().find(|(name, _)| *name == key).map_or(KeyCode::Char(key), |(_, code)| *code),
+                );
+                app.settle();
+            }
+        }
+        app.go_to(combines[combines.len() / 2].clone());
         let toggle = seconds(|| {
             press(&mut app, KeyCode::Char(' '));
             while app.investigation().outcome().is_none() {
@@ -159,6 +179,6 @@ impl Felt {
                 app.tick();
             }
         });
-        Self { steps, toggle, keys, openings }
+        Self { steps, toggle, follow, keys, openings }
     }
 }

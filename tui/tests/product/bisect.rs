@@ -77,6 +77,20 @@ fn a_command_gets_an_object_and_a_code_object() {
 }
 
 #[test]
+fn only_the_combines_of_the_function_at_fault_are_searched() {
+    let folder = tempfile::tempdir().unwrap();
+    let kernel = Kernel::new(folder.path().join("both.ll"), "-mcpu=gfx1030");
+    let read = |kernel: Kernel| std::fs::read_to_string(kernel.path).unwrap();
+    std::fs::write(
+        &kernel.path,
+        read(Kernel::data("mixed.ll", "")) + &read(perm().kernel).replace("target triple", ";"),
+    )
+    .unwrap();
+    let ran = kernel.gcndbg(&["bisect", "--bad-asm", "0x4010606"]);
+    assert!(ran.out.contains(PERM_COMBINE) && ran.err.contains(" 15 combines left"), "{ran:?}");
+}
+
+#[test]
 fn a_crash_leads_to_the_pass_that_crashes() {
     assert_eq!(
         culprits(&Case::named("crash-sdwa-or-of-ballot").kernel, &["--crash"]),

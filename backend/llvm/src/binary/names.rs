@@ -53,11 +53,22 @@ pub struct RuleNames {
 }
 
 impl RuleNames {
+    fn frame(&mut self, return_address: usize) -> &Frame {
+        self.frames
+            .entry(return_address)
+            .or_insert_with(|| function_at(return_address).map_or(Frame::Unnamed, classify))
+    }
+
+    /// Whether a stack need not be walked past this frame.
+    pub fn is_driver(&mut self, return_address: usize) -> bool {
+        *self.frame(return_address) == Frame::Driver
+    }
+
     /// The functions between the driver and the change, as in `performOrCombine › matchPERM`.
     pub fn name(&mut self, return_addresses: &[usize]) -> Option<Name> {
         let mut inner_first: Vec<Name> = Vec::new();
         for &address in return_addresses {
-            match self.frames.entry(address).or_insert_with(|| function_at(address).map_or(Frame::Unnamed, classify)) {
+            match self.frame(address) {
                 Frame::Driver => break,
                 Frame::Service => inner_first.clear(),
                 Frame::Unnamed => {}

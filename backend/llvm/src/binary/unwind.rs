@@ -41,9 +41,9 @@ impl Unwinder {
         Some(Self { unwinder, cache: CacheX86_64::new() })
     }
 
-    /// Appends the return addresses on the stack, innermost first.
+    /// Appends the return addresses on the stack, innermost first, for as long as `goes_on` accepts them.
     #[inline(never)]
-    pub fn trace(&mut self, frames: &mut Vec<usize>) {
+    pub fn trace(&mut self, frames: &mut Vec<usize>, mut goes_on: impl FnMut(usize) -> bool) {
         let (ip, sp, bp): (u64, u64, u64);
         // SAFETY: This only copies three registers. The outputs are named so that none of them is rbp.
         unsafe { asm!("lea rax, [rip]", "mov rcx, rsp", "mov rdx, rbp", out("rax") ip, out("rcx") sp, out("rdx") bp) };
@@ -51,6 +51,6 @@ impl Unwinder {
         let mut read = |address: u64| Ok(unsafe { (address as *const u64).read() });
         let mut walk = self.unwinder.iter_frames(ip, UnwindRegsX86_64::new(ip, sp, bp), &mut self.cache, &mut read);
         let addresses = std::iter::from_fn(|| Some(walk.next().ok()??.address() as usize));
-        frames.extend(addresses.take_while(|&address| super::holds(address)).take(MOST_FRAMES));
+        frames.extend(addresses.take_while(|&address| super::holds(address) && goes_on(address)).take(MOST_FRAMES));
     }
 }

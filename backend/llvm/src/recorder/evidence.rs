@@ -91,7 +91,10 @@ impl Evidence {
 
     fn trace(&mut self) -> Option<Trace> {
         let start = self.frames.len();
-        self.unwinder.as_mut().filter(|_| self.collecting)?.trace(&mut self.frames);
+        self.unwinder
+            .as_mut()
+            .filter(|_| self.collecting)?
+            .trace(&mut self.frames, |address| !self.names.is_driver(address));
         Some(start..self.frames.len())
     }
 }
