@@ -88,13 +88,20 @@ fn encode(session: &Session) -> Vec<u8> {
     serde_json::to_vec_pretty(&file).expect("a session has only text for keys")
 }
 
-/// Replaces the file in one step, so that it is whole whenever the process dies. It replaces nothing but a session.
-pub fn save(session: &Session, path: &Path) -> Result<(), FileError> {
+/// Finds out, before there is work to lose, whether a session may be saved here. It may replace nothing but a session.
+pub fn check_destination(path: &Path) -> Result<(), FileError> {
     if std::fs::metadata(path).is_ok_and(|file| !file.is_file())
         || std::fs::read(path).is_ok_and(|old| !old.is_empty() && serde_json::from_slice::<Header>(&old).is_err())
     {
         return Err(FileError::Occupied(path.into()));
     }
+    let can_write = std::path::absolute(path).and_then(|path| tempfile::tempfile_in(path.parent().unwrap_or(&path)));
+    can_write.map(drop).map_err(|cause| FileError::Save { path: path.into(), cause })
+}
+
+/// Replaces the file in one step, so that it is whole whenever the process dies.
+pub fn save(session: &Session, path: &Path) -> Result<(), FileError> {
+    check_destination(path)?;
     let write = || {
         // A link keeps pointing at the session.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;

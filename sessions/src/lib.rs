@@ -23,7 +23,7 @@ mod trust;
 
 pub use bisection::{Bisection, Report, Stage};
 pub use compare::{Comparison, Parting, Side};
-pub use file::{FileError, save};
+pub use file::{FileError, check_destination, save};
 pub use follow::{Anchor, Stop, Trail};
 pub use input::{Input, InputError, read};
 pub use inspect::{Inspection, Inspector, Moments};

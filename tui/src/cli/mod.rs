@@ -62,7 +62,9 @@ fn dispatch() -> Result<Status> {
                 colour,
                 watch: opened.module_path,
             };
-            debugger::run(open::investigation(&compile, opened.session, true), launch)?;
+            if let Some(path) = debugger::run(open::investigation(&compile, opened.session, true), launch)? {
+                output::tell(&format!("The session is saved in {}", path.display()));
+            }
             Ok(Status::Done)
         }
     }

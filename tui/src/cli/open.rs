@@ -39,6 +39,7 @@ pub fn read(path: &Path, general: &General) -> Result<Input> {
 
 pub fn session(compile: &Compile) -> Result<Opened> {
     let path = compile.file.as_deref().context("no file is given")?;
+    compile.save.as_deref().map_or(Ok(()), gcndbg_sessions::check_destination)?;
     let file = Some(path.to_owned()).filter(|path| path.is_file());
     let (mut session, path, module_path) = match read(path, &compile.general)? {
         Input::Module(source) => (Session::new(Arc::new(source), gcndbg_llvm::llvm_version()), None, file),

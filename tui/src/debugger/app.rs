@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
 use gcndbg_driver::Error;
 use gcndbg_driver::protocol::Rejection;
 use gcndbg_passes::trace::Trace;
@@ -58,7 +57,7 @@ pub struct App {
     pub(super) colour: bool,
     /// Whether the result of the bisection has been announced.
     pub(super) announced: bool,
-    save_on_exit: bool,
+    pub(super) save_on_exit: bool,
     seen: Seen,
     refreshed: Instant,
     ever_compiled: bool,
@@ -281,31 +280,5 @@ impl App {
 
     pub(super) fn complain(&mut self, text: impl ToString) {
         self.message = Some(Message { text: text.to_string(), alarming: true });
-    }
-
-    /// Returns whether the session is safely on disk.
-    pub(super) fn save(&mut self) -> bool {
-        let Some(path) = self.save_as.clone() else { return false };
-        self.remember_place();
-        let saved = gcndbg_sessions::save(self.investigation.session(), &path);
-        self.save_when_idle = saved.is_ok() && self.investigation.is_busy();
-        self.unsaved &= saved.is_err();
-        match &saved {
-            Ok(()) => self.say(format!("Saved {}", path.display())),
-            Err(error) => self.complain(error),
-        }
-        saved.is_ok()
-    }
-
-    pub(super) fn saves_on_exit(&self) -> bool {
-        self.save_on_exit
-    }
-
-    pub(super) fn save_for_exit(&mut self) -> Result<()> {
-        self.remember_place();
-        if let Some(path) = self.save_as.as_ref().filter(|_| self.save_on_exit && self.ever_compiled) {
-            gcndbg_sessions::save(self.investigation.session(), path)?;
-        }
-        Ok(())
     }
 }

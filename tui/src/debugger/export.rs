@@ -1,9 +1,8 @@
-//! Taking things out of the debugger: the clipboard, DOT files and sessions.
+//! Taking things out of the debugger: the clipboard and DOT files.
 
 use std::path::{Path, PathBuf};
 
 use super::App;
-use super::app::Leave;
 use super::overlays::Overlay;
 
 impl App {
@@ -41,32 +40,8 @@ impl App {
             }));
     }
 
-    pub(super) fn save_then(&mut self, ask_for_name: bool, then: fn(&mut App)) {
-        if !ask_for_name {
-            return if self.save() {
-                then(self)
-            };
-        }
-        let suggestion = self.save_as.clone().unwrap_or_else(|| self.unused_name("gcndbg"));
-        self.overlay = Some(Overlay::prompt("Save the session as", &suggestion.to_string_lossy(), move |app, name| {
-            let earlier = app.save_as.replace(typed_path(&name));
-            if app.save() { then(app) } else { app.save_as = earlier }
-        }));
-    }
-
-    pub(super) fn quit(&mut self) {
-        let leave = |app: &mut App| app.leave = Some(Leave::Quit);
-        if !self.unsaved || self.saves_on_exit() {
-            return leave(self);
-        }
-        let choices = &[('w', "Save and quit"), ('q', "Quit without saving")];
-        self.overlay = Some(Overlay::menu("The session has unsaved changes", choices, move |app, key| {
-            if key == "w" { app.save_then(app.save_as.is_none(), leave) } else { leave(app) }
-        }));
-    }
-
     /// `kernel.dot` for `some/kernel.ll`, or `kernel-2.dot` when that is taken.
-    fn unused_name(&self, extension: &str) -> PathBuf {
+    pub(super) fn unused_name(&self, extension: &str) -> PathBuf {
         let input = Path::new(&self.investigation.session().source().name);
         let stem = input.file_stem().unwrap_or_default().to_string_lossy().replace(['<', '>'], "");
         let name = |number| {
@@ -81,6 +56,6 @@ impl App {
 }
 
 /// No shell stands between the prompt and the file, and people type `~/` all the same.
-fn typed_path(text: &str) -> PathBuf {
+pub fn typed_path(text: &str) -> PathBuf {
     text.strip_prefix("~/").zip(std::env::home_dir()).map_or(text.into(), |(rest, home)| home.join(rest))
 }

@@ -16,7 +16,10 @@ impl App {
     pub fn handle(&mut self, event: Event) {
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => self.handle_key(key),
-            Event::Mouse(mouse) if self.overlay.is_none() => self.handle_mouse(mouse),
+            Event::Mouse(mouse) => match &mut self.overlay {
+                Some(overlay) => overlay.key_for(mouse).into_iter().for_each(|key| self.handle_key(key.into())),
+                None => self.handle_mouse(mouse),
+            },
             _ => {}
         }
     }
@@ -59,15 +62,11 @@ impl App {
     }
 
     fn click(&mut self, position: Position) {
-        let tree_area = self.tree.area();
-        let area = self.focused_text().map_or(tree_area, |text| text.area());
-        if area.contains(position) {
-            self.go(Motion::ToVisibleRow(usize::from(position.y - area.y)));
-        }
+        self.go(Motion::ToPoint(position));
         // In a DAG, a box or a node's name in the listing leads to that node.
         let Some(dag) = self.step.dag.as_ref().filter(|_| self.focused() == Pane::Step) else { return };
         let named = || self.step.text.word_at(position.x)?.strip_prefix('t')?.parse().ok().map(NodeId);
-        if let Some(node) = if area.contains(position) { named() } else { dag.node_at(position) } {
+        if let Some(node) = if self.step.text.area().contains(position) { named() } else { dag.node_at(position) } {
             self.step.select_node(node);
             self.after_move();
         }

@@ -13,6 +13,7 @@ mod overlays;
 mod panes;
 mod perform;
 mod reload;
+mod saving;
 mod screen;
 mod terminal;
 mod theme;
@@ -45,24 +46,33 @@ pub struct Launch {
     pub watch: Option<PathBuf>,
 }
 
-pub fn run(investigation: Investigation, launch: Launch) -> Result<()> {
+/// Returns the file that the session was saved to, if the debugger was cut short.
+pub fn run(investigation: Investigation, launch: Launch) -> Result<Option<PathBuf>> {
     ensure!(
         io::stdout().is_terminal(),
         "the debugger needs a terminal: for text, use a command such as `gcndbg steps FILE`"
     );
     let mut app = App::new(investigation, launch);
-    let result = Screen::enter().map_err(Into::into).and_then(|mut screen| interact(&mut app, &mut screen));
-    app.save_for_exit().and(result)
+    let left = Screen::enter().and_then(|mut screen| interact(&mut app, &mut screen));
+    match left {
+        Ok(Some(Leave::Quit)) => Ok(None),
+        Ok(Some(Leave::Refuse(reason))) => bail!(reason),
+        interrupted => {
+            let rescued = app.rescue()?;
+            // A terminal that has closed gives errors, and the news that matters is where the work went.
+            if rescued.is_some() { Ok(rescued) } else { Ok(interrupted.map(|_| None)?) }
+        }
+    }
 }
 
-fn interact(app: &mut App, screen: &mut Screen) -> Result<()> {
+/// Returns how the user left, or nothing after a signal.
+fn interact(app: &mut App, screen: &mut Screen) -> io::Result<Option<Leave>> {
     let mut stale = true;
     while !screen.was_signalled() {
         stale |= app.tick();
         match app.leave.take() {
-            Some(Leave::Quit) => break,
-            Some(Leave::Refuse(reason)) => bail!(reason),
             Some(Leave::Suspend) => screen.suspend()?,
+            Some(leave) => return Ok(Some(leave)),
             None => {}
         }
         app.take_clipboard().into_iter().try_for_each(|text| screen.copy(&text))?;
@@ -74,5 +84,5 @@ fn interact(app: &mut App, screen: &mut Screen) -> Result<()> {
             stale = true;
         }
     }
-    Ok(())
+    Ok(None)
 }

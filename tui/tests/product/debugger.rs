@@ -155,6 +155,12 @@ fn the_dag_is_walked_by_key_and_by_mouse() {
 }
 
 #[test]
+fn steps_and_the_rows_of_windows_can_be_clicked() {
+    let mut debugger = Debugger::open(&perm().kernel, 120, 40);
+    debugger.click("or matchPERM").is_at(PERM_COMBINE).press("t gfx12").click("gfx1201").shows("gfx1201 -O2");
+}
+
+#[test]
 fn depth_and_chains_change_the_graph() {
     let mut debugger = at_the_combine();
     debugger

@@ -99,6 +99,13 @@ fn files_that_are_no_usable_session_are_refused() {
 }
 
 #[test]
+fn a_place_that_cannot_be_saved_to_is_refused_before_any_work() {
+    let kernel = perm().kernel;
+    kernel.gcndbg(&["bisect", "--ask", "--save", "/no/such/folder/a.gcndbg"]).refused("cannot save");
+    kernel.gcndbg(&["asm", "--save", kernel.path.to_str().unwrap()]).refused("left as it is");
+}
+
+#[test]
 fn every_released_format_still_replays() {
     let folder = repository().join("tui/tests/data/sessions");
     let sessions: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();

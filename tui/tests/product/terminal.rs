@@ -176,6 +176,19 @@ fn the_terminal_is_restored_after_bad_input_and_after_signals() {
     }
 }
 
+#[test]
+fn a_hang_up_loses_no_work() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut terminal = Terminal::open(&perm().kernel, folder.path());
+    terminal.see(&["s_load_dwordx4", "+  %idxprom"]).press("Mhard won\r").see(&["★ hard won"]);
+    kill(&terminal, "HUP");
+    assert!(terminal.exits(0).contains("saved in kernel.rescued.gcndbg"));
+    Terminal::open(&Kernel::new(folder.path().join("kernel.rescued.gcndbg"), ""), folder.path())
+        .see(&["★ hard won"])
+        .press("q")
+        .exits(0);
+}
+
 fn kill(terminal: &Terminal, signal: &str) {
     let command = format!("kill -{signal} {}", terminal.child.process_id().unwrap());
     assert!(Command::new("sh").args(["-c", &command]).status().unwrap().success());

@@ -40,6 +40,10 @@ impl Window for Menu {
         Effect::None
     }
 
+    fn list(&mut self) -> Option<(&mut Viewport, usize)> {
+        Some((&mut self.viewport, self.choices.len()))
+    }
+
     fn draw(&mut self, frame: &mut Frame, area: Rect) {
         for (index, place) in self.viewport.lay_out(area, self.choices.len()) {
             let (key, words) = self.choices[index];

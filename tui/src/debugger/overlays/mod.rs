@@ -5,15 +5,16 @@ mod menu;
 mod picker;
 mod prompt;
 
-use crossterm::event::KeyEvent;
+use crossterm::event::{KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use gcndbg_passes::StepIndex;
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Rect};
+use ratatui::layout::{Constraint, Position, Rect};
 use ratatui::text::Span;
 use ratatui::widgets::{Block, BorderType, Clear, Padding};
 
 pub use picker::Item;
 
+use super::panes::{Motion, Viewport};
 use super::{App, actions, theme};
 use crate::text::one_line;
 
@@ -40,6 +41,10 @@ trait Window {
     /// `name` is the key as the list of actions names it.
     fn handle(&mut self, name: &str, key: KeyEvent) -> Effect;
     fn draw(&mut self, frame: &mut Frame, area: Rect);
+    /// The list whose rows can be clicked, with its length.
+    fn list(&mut self) -> Option<(&mut Viewport, usize)> {
+        None
+    }
     fn start_at(&mut self, _item: usize) {}
 }
 
@@ -99,6 +104,21 @@ impl Overlay {
         }
     }
 
+    /// The key that the mouse stands for. A click on a row of a list selects the row first.
+    pub fn key_for(&mut self, mouse: MouseEvent) -> Option<KeyCode> {
+        let position = Position::new(mouse.column, mouse.row);
+        match mouse.kind {
+            MouseEventKind::ScrollDown => Some(KeyCode::Down),
+            MouseEventKind::ScrollUp => Some(KeyCode::Up),
+            MouseEventKind::Down(MouseButton::Left) => {
+                let (list, length) = self.window.list()?;
+                list.cursor = list.row_at(position).filter(|&row| row < length)?;
+                Some(KeyCode::Enter)
+            }
+            _ => None,
+        }
+    }
+
     pub fn draw(&mut self, frame: &mut Frame) {
         let (title, hint) = (Span::styled(format!(" {} ", self.title), theme::STRONG), Span::raw(self.window.hint()));
         let (width, height) = self.window.size();
@@ -115,7 +135,7 @@ impl Overlay {
 }
 
 /// The motion that a key stands for in a list. Where letters are typed text, they are none.
-fn motion_for(name: &str, letters_are_text: bool) -> Option<super::panes::Motion> {
+fn motion_for(name: &str, letters_are_text: bool) -> Option<Motion> {
     let is_text = name.is_ascii() && name.len() == 1 || matches!(name, "Home" | "End" | "^u" | "^d");
     match actions::binding_for(name, |when| when == actions::When::Always)?.action {
         actions::Action::Move(motion) if !(letters_are_text && is_text) => Some(motion),

@@ -108,6 +108,10 @@ impl Window for Picker {
         }
     }
 
+    fn list(&mut self) -> Option<(&mut Viewport, usize)> {
+        Some((&mut self.viewport, self.matches.len()))
+    }
+
     fn start_at(&mut self, item: usize) {
         self.viewport.jump(item);
     }

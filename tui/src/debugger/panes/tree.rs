@@ -38,10 +38,6 @@ impl Row {
 }
 
 impl StepTree {
-    pub fn area(&self) -> Rect {
-        self.viewport.area
-    }
-
     pub fn selected<'a>(&self, compilation: &'a Compilation) -> Option<StepRef<'a>> {
         compilation.get(self.rows.get(self.viewport.cursor)?.step)
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 
 /// How many rows stay in view beyond the cursor.
 const MARGIN: usize = 2;
@@ -15,8 +15,7 @@ pub enum Motion {
     PageDown,
     Top,
     Bottom,
-    /// Counted from the top of what is on screen.
-    ToVisibleRow(usize),
+    ToPoint(Position),
 }
 
 #[derive(Debug, Default)]
@@ -39,9 +38,14 @@ impl Viewport {
             Motion::PageDown => self.cursor + page,
             Motion::Top => 0,
             Motion::Bottom => length,
-            Motion::ToVisibleRow(row) => self.top + row,
+            Motion::ToPoint(position) => self.row_at(position).unwrap_or(self.cursor),
         };
         self.cursor = wanted.min(length.saturating_sub(1));
+    }
+
+    /// The row at this point of the screen, which may lie past the end of the list.
+    pub fn row_at(&self, position: Position) -> Option<usize> {
+        self.area.contains(position).then(|| self.top + usize::from(position.y - self.area.y))
     }
 
     /// Moves the cursor far, so that the rows around the old one no longer matter.
