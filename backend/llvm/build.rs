@@ -3,7 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const SOURCES: [&str; 8] = ["driver", "fingerprint", "hooks", "ir", "machine", "nodes", "origins", "scope"];
+const SOURCES: [&str; 10] = [
+    "driver",
+    "fingerprint",
+    "hooks/dag",
+    "hooks/machine",
+    "hooks/passes",
+    "ir",
+    "machine",
+    "nodes",
+    "origins",
+    "scope",
+];
 
 fn main() {
     println!("cargo::rerun-if-changed=tap");
@@ -35,7 +46,7 @@ fn main() {
         println!("cargo::rustc-link-lib={library}");
     }
 
-    // The list of hooks is whatever hooks.cpp defines. Cargo does not hand link arguments on to dependents, so the
+    // The list of hooks is whatever tap/hooks defines. Cargo does not hand link arguments on to dependents, so the
     // binary's build script reads them from DEP_GCNDBG_TAP_LINK_ARGUMENT.
     let archive = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR")).join("libgcndbg-tap.a");
     let nm = Path::new(&ask(&["--bindir"])).join("llvm-nm");

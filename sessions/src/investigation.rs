@@ -90,8 +90,10 @@ impl Investigation {
         let now = bisection(&self.session);
         if anew || setup != *self.session.setup() || earlier.is_some() != now.is_some() {
             self.bisection = now.map(|_| Bisection::default());
-        } else if earlier != now {
-            self.bisection.iter_mut().for_each(Bisection::restart);
+        } else if earlier != now
+            && let Some(bisection) = &mut self.bisection
+        {
+            bisection.restart();
         }
     }
 
@@ -216,7 +218,9 @@ impl Investigation {
             .absorb(news);
         if done {
             (self.recorder, self.preview) = Default::default();
-            self.next.take().into_iter().for_each(|next| self.show(next));
+            if let Some(next) = self.next.take() {
+                self.show(next);
+            }
         }
         true
     }
@@ -246,7 +250,9 @@ impl Investigation {
             });
         }
         let Some(mark) = bisection.absorb(wait) else { return false };
-        mark.into_iter().for_each(|mark| self.session.apply(Command::Mark(mark)));
+        if let Some(mark) = mark {
+            self.session.apply(Command::Mark(mark));
+        }
         true
     }
 
@@ -257,7 +263,9 @@ impl Investigation {
         {
             self.session.assemblies.entry(digest.clone()).or_insert_with(|| output.text().into_owned());
         }
-        self.session.unobserved().into_iter().for_each(|slot| *slot = observation.clone());
+        if let Some(slot) = self.session.unobserved() {
+            *slot = observation;
+        }
     }
 
     /// What has come of the commands so far.

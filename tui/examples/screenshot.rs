@@ -38,7 +38,9 @@ fn main() -> Result<()> {
     for key in keys.map(Some).chain([None]) {
         app.settle();
         terminal.draw(|frame| app.draw(frame))?;
-        key.into_iter().for_each(|key| app.handle(Event::Key(key.into())));
+        if let Some(key) = key {
+            app.handle(Event::Key(key.into()));
+        }
     }
     print!("{}", svg(terminal.backend().buffer())?);
     Ok(())

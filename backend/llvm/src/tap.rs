@@ -270,8 +270,9 @@ mod bridge {
         unsafe fn generate_code(module: *mut Module, machine: *mut TargetMachine, object: bool) -> Vec<u8>;
         fn demangle(symbol: &str) -> Demangled;
 
-        // hooks.cpp
-        fn install_hooks();
+        // hooks/
+        fn install_dag_hooks();
+        fn install_translator_hook();
         /// Returns whether the legalizers could be reached.
         fn install_legalizer_hooks() -> bool;
         fn install_printer_hook();

@@ -31,7 +31,8 @@ llvm::TargetMachine *create_machine(llvm::Module *M, rust::Str Cpu, rust::Str At
 rust::Vec<uint8_t> generate_code(llvm::Module *M, llvm::TargetMachine *Machine, bool Object);
 Demangled demangle(rust::Str Symbol);
 
-void install_hooks();
+void install_dag_hooks();
+void install_translator_hook();
 bool install_legalizer_hooks();
 void install_printer_hook();
 AnalysisRun analysis_under_way();

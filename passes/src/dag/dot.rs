@@ -14,8 +14,9 @@ impl Dag {
             let label = self.line(id).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
             let _ = writeln!(dot, "  {id} [label=\"{label}\"];");
         }
-        for edge in self.graph.edge_references() {
-            let ((user, _), (operand, node)) = (&self.graph[edge.source()], &self.graph[edge.target()]);
+        let graph = self.graph();
+        for edge in graph.edge_references() {
+            let ((user, _), (operand, node)) = (&graph[edge.source()], &graph[edge.target()]);
             let style = match edge.weight().kind {
                 EdgeKind::Data => "",
                 EdgeKind::Chain => ", style=dashed, color=blue",

@@ -35,7 +35,10 @@ impl Lineage {
                 let (own_made, own_removed) = lineage.read(owner, edits);
                 match owner.rewrite() {
                     Some(_) => lineage.link_rewrite(owner, &own_made, &own_removed),
-                    None => (made.extend(own_made), removed.extend(own_removed)).0,
+                    None => {
+                        made.extend(own_made);
+                        removed.extend(own_removed);
+                    }
                 }
             }
             lineage.link_by_origin(&made, &removed);
@@ -76,16 +79,22 @@ impl Lineage {
         let mut results: Vec<_> =
             rewrite.replacements.iter().filter(|each| each.from.result == 0).map(|each| each.to.node).collect();
         for result in results.iter().filter(|result| !made.contains(result)) {
-            self.lives.get_mut(result).into_iter().for_each(|life| life.promoted.push(step.index));
+            if let Some(life) = self.lives.get_mut(result) {
+                life.promoted.push(step.index);
+            }
         }
         for id in made {
-            self.lives.get_mut(id).into_iter().for_each(|life| life.parents.extend(rewrite.visited));
+            if let Some(life) = self.lives.get_mut(id) {
+                life.parents.extend(rewrite.visited);
+            }
         }
         // A node that is selected in place takes over from the operands that its pattern covered.
         results.extend(rewrite.visited.filter(|visited| !removed.contains(visited)));
         results.extend(made.iter().filter(|id| self.lives.get(id).is_some_and(|life| !life.inline)));
         for id in removed {
-            self.lives.get_mut(id).into_iter().for_each(|life| life.heirs.clone_from(&results));
+            if let Some(life) = self.lives.get_mut(id) {
+                life.heirs.clone_from(&results);
+            }
         }
     }
 
@@ -97,7 +106,9 @@ impl Lineage {
         made.iter().filter_map(origin).for_each(|(origin, id)| groups.entry(origin).or_default().1.push(id));
         for (old, new) in groups.into_values() {
             for id in &old {
-                self.lives.get_mut(id).into_iter().for_each(|life| life.heirs.clone_from(&new));
+                if let Some(life) = self.lives.get_mut(id) {
+                    life.heirs.clone_from(&new);
+                }
             }
             for id in &new {
                 self.lives

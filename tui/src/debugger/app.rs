@@ -87,7 +87,9 @@ impl App {
     pub fn new(mut investigation: Investigation, launch: Launch) -> Self {
         let is_new = launch.judge.is_none() && investigation.session().place().step.is_none();
         let announced = launch.judge.is_none();
-        launch.judge.into_iter().for_each(|judge| investigation.apply(Command::Bisect(judge)));
+        if let Some(judge) = launch.judge {
+            investigation.apply(Command::Bisect(judge));
+        }
         Self {
             investigation,
             tree: StepTree::default(),
@@ -221,7 +223,9 @@ impl App {
                     unmatched.map(|id| format!("{id} is turned off, but this compilation does not come to it"));
                 let warning = output.and_then(|output| output.log.lines().next().map(String::from));
                 let note = recording.target.as_ref().and_then(|target| target.notes.first().cloned());
-                unmatched.or(warning).or(note).into_iter().for_each(|text| self.say(text));
+                if let Some(text) = unmatched.or(warning).or(note) {
+                    self.say(text);
+                }
             }
             _ => {}
         }

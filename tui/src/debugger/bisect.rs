@@ -48,7 +48,9 @@ impl App {
         if std::mem::replace(&mut self.announced, true) {
             return false;
         }
-        first.into_iter().for_each(|id| self.go_to(id));
+        if let Some(id) = first {
+            self.go_to(id);
+        }
         true
     }
 }

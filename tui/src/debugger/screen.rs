@@ -31,7 +31,9 @@ impl App {
         }
         frame.render_widget(Paragraph::new(notice.unwrap_or_default()).wrap(Wrap { trim: false }), notice_area);
         frame.render_widget(self.key_bar(keys.width), keys);
-        self.overlay.iter_mut().for_each(|overlay| overlay.draw(frame));
+        if let Some(overlay) = &mut self.overlay {
+            overlay.draw(frame);
+        }
         if !self.colour {
             theme::remove_colour(frame.buffer_mut());
         }

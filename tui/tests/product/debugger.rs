@@ -1,136 +1,12 @@
-//! The debugger's behaviour, on a terminal in memory.
+//! What the debugger does for keys and the mouse.
 
-use std::sync::Arc;
-
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
-use gcndbg::debugger::{App, Launch, keys_as_markdown};
-use gcndbg_passes::Source;
-use gcndbg_sessions::{Command, Input, Investigation, Session};
-use ratatui::Terminal;
-use ratatui::backend::TestBackend;
+use crossterm::event::{Event, MouseButton, MouseEventKind};
+use gcndbg::debugger::{Launch, keys_as_markdown};
+use gcndbg_sessions::Input;
 use ratatui::style::Color;
 
-use crate::support::{Case, Kernel, PERM_COMBINE, gcndbg, perm, repository, worker};
-
-pub struct Debugger {
-    app: App,
-    terminal: Terminal<TestBackend>,
-}
-
-impl Debugger {
-    pub fn open(kernel: &Kernel, width: u16, height: u16) -> Self {
-        Self::launch(session_of(kernel), Launch { colour: true, ..Launch::default() }, width, height)
-    }
-
-    fn launch(session: Session, launch: Launch, width: u16, height: u16) -> Self {
-        let app = App::new(Investigation::new(worker(), session, true), launch);
-        let mut debugger = Self { app, terminal: Terminal::new(TestBackend::new(width, height)).unwrap() };
-        debugger.settle();
-        debugger
-    }
-
-    fn draw(&mut self) {
-        self.terminal.draw(|frame| self.app.draw(frame)).unwrap();
-    }
-
-    fn settle(&mut self) -> &mut Self {
-        self.app.settle();
-        self.draw();
-        self
-    }
-
-    /// Presses keys by the names that the help gives them. Any other word is typed.
-    pub fn press(&mut self, keys: &str) -> &mut Self {
-        for key in keys.split_whitespace().flat_map(keys_of) {
-            self.app.handle(Event::Key(key));
-            self.settle();
-        }
-        self
-    }
-
-    fn click(&mut self, text: &str) -> &mut Self {
-        let screen = self.screen();
-        let place = screen
-            .lines()
-            .zip(0..)
-            .find_map(|(line, row)| Some((line[..line.find(text)?].chars().count() as u16, row)));
-        let (column, row) = place.unwrap_or_else(|| panic!("no {text} in\n{screen}"));
-        self.app.handle(mouse(MouseEventKind::Down(MouseButton::Left), column, row));
-        self.settle()
-    }
-
-    pub fn screen(&self) -> String {
-        let buffer = self.terminal.backend().buffer();
-        let line = |cells: &[ratatui::buffer::Cell]| {
-            cells.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n"
-        };
-        buffer.content.chunks(buffer.area.width.into()).map(line).collect()
-    }
-
-    #[track_caller]
-    fn shows(&mut self, text: &str) -> &mut Self {
-        assert!(self.screen().contains(text), "no {text} in\n{}", self.screen());
-        self
-    }
-
-    #[track_caller]
-    fn lacks(&mut self, text: &str) -> &mut Self {
-        assert!(!self.screen().contains(text), "{text} in\n{}", self.screen());
-        self
-    }
-
-    /// The selected node has the thick box, in the picture on the right where there are two.
-    #[track_caller]
-    fn is_at_node(&mut self, node: &str) -> &mut Self {
-        let screen = self.screen();
-        let thick = regex::Regex::new(r"┏[-+~]?(t\d+) ").unwrap();
-        let boxes = screen.lines().flat_map(|line| {
-            thick
-                .captures_iter(line)
-                .map(|found| (line[..found.get(0).unwrap().start()].chars().count(), found[1].to_owned()))
-        });
-        assert_eq!(boxes.max().map(|(_, node)| node).as_deref(), Some(node), "{screen}");
-        self
-    }
-
-    #[track_caller]
-    fn is_at(&mut self, id: &str) -> &mut Self {
-        assert_eq!(self.app.investigation().session().place().step.as_deref(), Some(id));
-        self
-    }
-}
-
-fn session_of(kernel: &Kernel) -> Session {
-    let (source, options) = kernel.source_and_options();
-    let mut session =
-        Session::new(Arc::new(Source { name: "kernel.ll".into(), ..Source::clone(&source) }), String::new());
-    session.apply(Command::Configure(options));
-    session
-}
-
-fn keys_of(word: &str) -> Vec<KeyEvent> {
-    use KeyCode::*;
-    let named = [
-        ("Enter", Enter),
-        ("Esc", Esc),
-        ("Tab", Tab),
-        ("⇧Tab", BackTab),
-        ("Space", Char(' ')),
-        ("Bksp", Backspace),
-        ("↓", Down),
-        ("↑", Up),
-    ];
-    let paging = [("←", Left), ("→", Right), ("PgUp", PageUp), ("PgDn", PageDown), ("Home", Home), ("End", End)];
-    match (named.iter().chain(&paging).find(|(name, _)| *name == word), word.strip_prefix('^')) {
-        (Some(&(_, code)), _) => vec![code.into()],
-        (_, Some(letter)) => letter.chars().map(|letter| KeyEvent::new(Char(letter), KeyModifiers::CONTROL)).collect(),
-        _ => word.chars().map(|letter| Char(letter).into()).collect(),
-    }
-}
-
-fn mouse(kind: MouseEventKind, column: u16, row: u16) -> Event {
-    Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })
-}
+use crate::in_memory::{Debugger, keys_of, mouse, session_of};
+use crate::support::{Case, Kernel, PERM_COMBINE, gcndbg, perm, repository};
 
 fn at_the_combine() -> Debugger {
     let mut debugger = Debugger::open(&perm().kernel, 160, 60);
@@ -401,7 +277,11 @@ fn random_keys_clicks_and_resizes_never_panic() {
                 _ => debugger.app.handle(Event::Key(*random.choice(&keys).unwrap())),
             }
             // Often the next event comes while the work for this one is still under way.
-            if random.bool() { debugger.settle().draw() } else { (debugger.app.tick(), debugger.draw()).1 }
+            if random.bool() {
+                debugger.app.settle();
+            }
+            debugger.app.tick();
+            debugger.draw();
         }
         debugger.terminal.backend_mut().resize(100, 30);
         debugger.press("Esc ?").shows("Move down");

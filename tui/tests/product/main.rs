@@ -9,6 +9,7 @@ mod compare;
 mod debugger;
 mod failures;
 mod follow;
+mod in_memory;
 mod record;
 mod screens;
 mod sessions;

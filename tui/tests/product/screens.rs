@@ -1,6 +1,6 @@
 //! Each screen, at the smallest size that is supported and at a large one.
 
-use crate::debugger::Debugger;
+use crate::in_memory::Debugger;
 use crate::support::{Case, Kernel, perm};
 
 fn snapshot(name: &str, kernel: &Kernel, keys: &str) {

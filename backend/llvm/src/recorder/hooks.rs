@@ -23,7 +23,9 @@ pub fn on_pass_end() {
     with(|recorder| {
         // With a checkpoint here, the result of a slow pass can be shown without running it again.
         recorder.timeline.offer_checkpoint();
-        recorder.tracer.iter_mut().for_each(|tracer| tracer.after_pass(recorder.passes.tick()));
+        if let Some(tracer) = &mut recorder.tracer {
+            tracer.after_pass(recorder.passes.tick());
+        }
         recorder.passes.end(&mut recorder.timeline);
     });
 }

@@ -48,7 +48,8 @@ struct Recorder {
 }
 
 pub fn start(job: Job) {
-    tap::install_hooks();
+    tap::install_dag_hooks();
+    tap::install_translator_hook();
     let recorder = Recorder {
         tracer: (job.goal == Goal::Trace).then(Tracer::new),
         timeline: Timeline::new(job),

@@ -176,7 +176,9 @@ impl Selection {
                 self.begin_step(timeline, visit, rule);
                 let ending = timeline.ending();
                 (ending.changed, ending.optional) = (true, optional);
-                self.mirror.iter_mut().for_each(|mirror| send_edits(timeline, mirror));
+                if let Some(mirror) = &mut self.mirror {
+                    send_edits(timeline, mirror);
+                }
                 timeline.end();
                 if *timeline.goal() == (Goal::Audit { rewrites: true }) {
                     process::send(&Event::Walk(read::walk()));
@@ -229,7 +231,9 @@ impl Selection {
             self.begin_step(timeline, visit, Name::default());
             timeline.ending().optional = optional;
         }
-        self.mirror.iter_mut().for_each(|mirror| send_edits(timeline, mirror));
+        if let Some(mirror) = &mut self.mirror {
+            send_edits(timeline, mirror);
+        }
     }
 }
 

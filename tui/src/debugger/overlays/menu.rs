@@ -36,7 +36,9 @@ impl Window for Menu {
         if self.choices.iter().any(|(key, _)| key.to_string() == name) {
             return Effect::Answer(name.into());
         }
-        motion_for(name, false).into_iter().for_each(|motion| self.viewport.go(motion, self.choices.len()));
+        if let Some(motion) = motion_for(name, false) {
+            self.viewport.go(motion, self.choices.len());
+        }
         Effect::None
     }
 

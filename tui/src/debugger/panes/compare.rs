@@ -46,11 +46,11 @@ impl ComparePane {
         if wanted != self.wanted
             && let Some(own) = investigation.finished()
         {
-            let record_other = wanted.as_ref().map(|(_, setup)| investigation.record_other(setup.clone()));
-            let compare = |record_other: Box<dyn FnOnce(&_) -> _ + Send>| {
+            let loading = wanted.as_ref().map(|(_, setup)| {
+                let record_other = investigation.record_other(setup.clone());
                 Task::spawn(move |cancel| Comparison::new(&own, &record_other(cancel), cancel).map(with_document))
-            };
-            *self = Self { wanted, loading: record_other.map(|record| compare(Box::new(record))), ..Self::default() };
+            });
+            *self = Self { wanted, loading, ..Self::default() };
             return true;
         }
         let Some(loaded) = self.loading.as_ref().and_then(|task| task.next(false)) else { return false };

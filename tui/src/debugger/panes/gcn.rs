@@ -51,7 +51,9 @@ impl GcnPane {
             self.function = Some(function.into());
             let is_label = |text: &str| text.strip_suffix(':').is_some_and(|label| label.trim_matches('"') == function);
             let label = self.text.document.rows.iter().position(|row| is_label(&row.main().text));
-            label.into_iter().for_each(|row| self.text.viewport.jump_to_top(row));
+            if let Some(row) = label {
+                self.text.viewport.jump_to_top(row);
+            }
         }
         changed
     }

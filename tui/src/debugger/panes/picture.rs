@@ -59,7 +59,9 @@ impl Picture {
                     .iter()
                     .position(|&node| node == operand)
                     .map(|operand| edges.entry((operand, user)).or_insert(kind));
-                between.into_iter().for_each(|shown| *shown = kind.min(*shown));
+                if let Some(shown) = between {
+                    *shown = kind.min(*shown);
+                }
             }
         }
         edges.keys().for_each(|&(operand, user)| _ = graph.add_edge(operand, user, None));

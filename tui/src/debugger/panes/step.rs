@@ -150,7 +150,11 @@ impl StepPane {
         }
         let root = root.filter(|_| !self.text.document.rows.iter().any(Row::is_change));
         let choices = subject.into_iter().flat_map(|(from, to)| [to.node, from]).chain(root.map(|root| root.node));
-        let _ = choices.into_iter().any(|node| self.select_node(node));
+        for node in choices {
+            if self.select_node(node) {
+                break;
+            }
+        }
     }
 
     /// Whether the pictures are on screen with the listing.

@@ -68,7 +68,10 @@ impl StepTree {
                 self.show_unchanged || step.ending().is_eventful() || !step.has_ended() || lineage.contains(&next);
             let begins_group = match step.subject() {
                 _ if !shown => false,
-                Subject::Pass(pass) => (block = None, function.replace(&pass.function) != Some(&pass.function)).1,
+                Subject::Pass(pass) => {
+                    block = None;
+                    function.replace(&pass.function) != Some(&pass.function)
+                }
                 Subject::Phase { block: own, .. } => block.replace(own) != Some(own),
                 _ => false,
             };
