@@ -125,7 +125,7 @@ impl Recording {
     }
 
     /// The work of compiling with other toggles, without recording. It begins as late as the toggles allow.
-    pub(crate) fn probe(&self, toggles: Toggles) -> impl FnOnce(&Cancel) -> Result<Outcome, Error> + use<> {
+    pub fn probe(&self, toggles: Toggles) -> impl FnOnce(&Cancel) -> Result<Outcome, Error> + use<> {
         let (compiler, same_until) = (Arc::clone(&self.compiler), self.same_until(&toggles));
         move |cancel| compiler.resume(compiler.job(Goal::Assembly, toggles), same_until, cancel, |_| {})
     }

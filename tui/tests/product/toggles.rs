@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use gcndbg_driver::Cancel;
+use gcndbg_passes::Toggles;
+use gcndbg_passes::bisect::Candidate;
 use serde_json::Value;
 
-use crate::support::{Case, Kernel, PERM_COMBINE, perm, text};
+use crate::support::{Case, Kernel, PERM_COMBINE, corpus, perm, text};
 
 fn ids(steps: &[Value], kind: &str) -> Vec<String> {
     steps.iter().filter(|step| step["kind"] == kind).map(|step| text(&step["id"]).to_owned()).collect()
@@ -124,4 +127,25 @@ fn a_skip_that_another_one_hides_is_only_a_warning() {
     assert_eq!(perm().kernel.gcndbg(&["asm", "--skip", &second]).err, "");
     let ran = perm().kernel.gcndbg(&["asm", "--skip", first, "--skip", &second]);
     assert!(ran.status == 0 && ran.err.contains("does not come to it"), "{ran:?}");
+}
+
+#[test]
+fn code_from_a_checkpoint_is_the_code_from_the_start() {
+    let own =
+        ["-mcpu=gfx900", "-mcpu=gfx1100 -global-isel -passes=default<O2>"].map(|flags| Kernel::data("mixed.ll", flags));
+    // The corpus has kernels that take long enough to leave checkpoints in the middle of instruction selection.
+    for kernel in own.iter().chain(corpus().iter().skip(9).step_by(40)) {
+        let recording = kernel.record();
+        let candidates = Candidate::all_in(&recording.compilation);
+        for candidate in candidates.iter().step_by(candidates.len().div_ceil(6)) {
+            let resumed =
+                recording.probe(Toggles::skipping([candidate.id.clone()].into()))(&Cancel::default()).unwrap();
+            let anew = kernel.gcndbg(&["asm", "--record", "--skip", &candidate.id]);
+            assert!(
+                resumed.map(|output| output.text().into_owned()).unwrap_or_default() == anew.out,
+                "{kernel:?}: {}",
+                candidate.id
+            );
+        }
+    }
 }
