@@ -51,6 +51,10 @@ pub(crate) enum News {
 }
 
 impl Bisection {
+    pub fn is_under_way(&self) -> bool {
+        matches!(self.stage, Stage::Searching | Stage::Asking { .. })
+    }
+
     pub(crate) fn is_due(&self) -> bool {
         matches!(self.stage, Stage::Searching) && self.task.is_none()
     }

@@ -78,9 +78,8 @@ fn parting(first: &Recording, second: &Recording, cancel: &Cancel) -> Result<Opt
     let (our_next, their_next) = (ours.get(agreed), theirs.get(agreed));
     let skipped = [our_next, their_next].into_iter().flatten().find(|step| step.ending().skipped);
     let step = skipped.or(our_next.filter(|&&step| !changes_in(second, step))).or(their_next).or(our_next);
-    let emitted =
-        |recording: &Recording| recording.outcome().and_then(|outcome| Some(outcome.as_ref().ok()?.code.clone()));
-    Ok(step.or(ours.last().filter(|_| emitted(first) != emitted(second))).map(|step| step.id()))
+    let [our_code, their_code] = [first, second].map(|recording| recording.output().map(|output| &output.code));
+    Ok(step.or(ours.last().filter(|_| our_code != their_code)).map(|step| step.id()))
 }
 
 fn is_alike(one: StepRef, other: StepRef) -> bool {

@@ -152,9 +152,11 @@ impl Investigation {
         if self.untoggled.0.as_ref() != Some(options)
             && let Some(outcome) = self.shown.outcome()
         {
-            let known = Probe { task: None, outcome: Some(outcome.clone()) };
-            let probe =
-                if self.shown.setup.skips.is_empty() { known } else { Probe::start(&self.shown, Toggles::default()) };
+            let probe = if self.shown.setup.skips.is_empty() {
+                Probe { task: None, outcome: Some(outcome.clone()) }
+            } else {
+                Probe::start(&self.shown, Toggles::default())
+            };
             self.untoggled = (Some(options.clone()), probe);
         }
     }
@@ -258,8 +260,8 @@ impl Investigation {
 
     fn write_observation(&mut self) {
         let observation = self.observe();
-        if let (Some(Observation { code: Code::Assembly(digest), .. }), Some(Ok(output))) =
-            (&observation, self.shown.outcome())
+        if let (Some(Observation { code: Code::Assembly(digest), .. }), Some(output)) =
+            (&observation, self.shown.output())
         {
             self.session.assemblies.entry(digest.clone()).or_insert_with(|| output.text().into_owned());
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use gcndbg_driver::protocol::{Event, Goal, Target};
+use gcndbg_driver::protocol::{Event, Goal, Output, Target};
 use gcndbg_driver::{Cancel, Compiler, Error, Outcome, Worker};
 use gcndbg_passes::trace::Trace;
 use gcndbg_passes::{Compilation, Failure, Source, StepRef, Tick, Toggles, gcn};
@@ -83,6 +83,10 @@ impl Recording {
         self.result.as_ref()?.as_ref().ok()
     }
 
+    pub fn output(&self) -> Option<&Output> {
+        self.outcome()?.as_ref().ok()
+    }
+
     pub fn failure(&self) -> Option<&Failure> {
         self.outcome()?.as_ref().err()
     }
@@ -101,9 +105,7 @@ impl Recording {
 
     /// Compiles again, to find where each instruction came from.
     pub fn trace(&self, cancel: &Cancel) -> Result<Trace, String> {
-        let Some(Ok(shown)) = self.outcome() else {
-            return Err("there is no code to follow, since LLVM failed".into());
-        };
+        let shown = self.output().ok_or("there is no code to follow, since LLVM failed")?;
         let mut trace = None;
         let outcome = self.compiler.run(self.compiler.job(Goal::Trace, self.toggles()), cancel, |event| {
             if let Event::Trace(found) = event {

@@ -33,11 +33,7 @@ impl Recording {
                 Subject::Pass(pass) => has(&pass.name),
                 Subject::Rewrite(rewrite) => has(&rewrite.rule) || has(&rewrite.opcode),
                 Subject::Phase { .. } => false,
-                Subject::Emit => {
-                    return self
-                        .outcome()
-                        .is_some_and(|outcome| outcome.as_ref().is_ok_and(|output| has(&output.text())));
-                }
+                Subject::Emit => return self.output().is_some_and(|output| has(&output.text())),
             };
             touching && named
                 || step.own_edits().any(|edit| matches!(edit, Edit::Put(_, node) if has(&searchable(&node))))

@@ -71,7 +71,6 @@ pub enum Event {
 /// What the options and the module came to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
-    pub triple: String,
     pub cpu: String,
     /// Every subtarget that this LLVM knows.
     pub subtargets: Vec<String>,

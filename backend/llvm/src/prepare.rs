@@ -69,7 +69,7 @@ impl<'context> Prepared<'context> {
             tap::remember_names(raw);
             TargetMachine::new(tap::create_machine(raw, &cpu, &options.features, options.opt_level).cast())
         };
-        Ok((Self { module, machine }, Target { triple, cpu, subtargets, notes }))
+        Ok((Self { module, machine }, Target { cpu, subtargets, notes }))
     }
 
     pub fn optimize(&self, pipeline: &str) -> Result<(), String> {

@@ -33,7 +33,7 @@ mod bridge {
         function: String,
     }
 
-    /// The order is that of `gcndbg_passes::Phase`.
+    /// `gcndbg_passes::Phase`, again: cxx shares only the enums that its bridge declares.
     enum RawPhase {
         Build,
         Combine1,

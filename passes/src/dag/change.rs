@@ -38,6 +38,11 @@ impl Change {
         }
     }
 
+    /// The sign to draw beside a node. A DAG that has just been built is all new, so signs would say nothing.
+    pub fn sign(&self, id: NodeId) -> char {
+        if self.before.is_empty() { ' ' } else { self.mark(id).sign() }
+    }
+
     /// The listed nodes of `before` that are gone or changed.
     pub fn old_nodes(&self) -> Vec<NodeId> {
         self.differing(&self.before)

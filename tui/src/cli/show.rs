@@ -47,9 +47,9 @@ pub fn run(compile: &Compile, id: &str, dot: bool) -> Result<Status> {
 }
 
 fn content(recording: &Recording, step: StepRef, structured: bool) -> Result<Content> {
-    Ok(match (step.dag(), recording.outcome()) {
+    Ok(match (step.dag(), recording.output()) {
         (Some(history), _) => Content::Dag(history.rebuild()),
-        (_, Some(Ok(output))) if step.kind() == StepKind::Emit => Content::Assembly(output.text().into()),
+        (_, Some(output)) if step.kind() == StepKind::Emit => Content::Assembly(output.text().into()),
         _ => Content::Program(
             recording
                 .inspector()

@@ -38,7 +38,7 @@ impl App {
 
     pub(super) fn jump_to_change(&mut self, forward: bool) {
         match self.focused_text() {
-            Some(text) => _ = text.jump_to_change(forward),
+            Some(text) => text.jump_to_change(forward),
             None => self.tree.jump(&self.investigation.recording().compilation, forward),
         }
         self.after_move();

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use gcndbg_sessions::{Input, Stage};
+use gcndbg_sessions::Input;
 
 use super::App;
 
@@ -23,10 +23,7 @@ impl Watch {
 impl App {
     /// Returns whether it did. A bisection that is under way is about the old input, so the reload waits for its end.
     pub(super) fn reload_if_changed(&mut self) -> bool {
-        let bisecting = self
-            .investigation
-            .bisection()
-            .is_some_and(|bisection| matches!(bisection.stage, Stage::Searching | Stage::Asking { .. }));
+        let bisecting = self.investigation.bisection().is_some_and(|bisection| bisection.is_under_way());
         let Some(watch) = self.watch.as_mut().filter(|_| !bisecting && self.overlay.is_none()) else { return false };
         // An editor may remove or empty the file for a moment while it saves.
         let stamp = watch

@@ -47,20 +47,20 @@ pub fn on_dag_end() {
 }
 
 pub fn on_phase_begin(phase: RawPhase) {
-    use Phase::*;
-    const PHASES: [Phase; 10] = [
-        Build,
-        Combine1,
-        LegalizeTypes,
-        CombineAfterTypes,
-        LegalizeVectors,
-        CombineAfterVectors,
-        Legalize,
-        Combine2,
-        Select,
-        Schedule,
-    ];
-    in_dag(|selection, recorder| selection.begin_phase(recorder.timeline, PHASES[usize::from(phase.repr)]));
+    let phase = match phase {
+        RawPhase::Build => Phase::Build,
+        RawPhase::Combine1 => Phase::Combine1,
+        RawPhase::LegalizeTypes => Phase::LegalizeTypes,
+        RawPhase::CombineAfterTypes => Phase::CombineAfterTypes,
+        RawPhase::LegalizeVectors => Phase::LegalizeVectors,
+        RawPhase::CombineAfterVectors => Phase::CombineAfterVectors,
+        RawPhase::Legalize => Phase::Legalize,
+        RawPhase::Combine2 => Phase::Combine2,
+        RawPhase::Select => Phase::Select,
+        RawPhase::Schedule => Phase::Schedule,
+        _ => unreachable!("the tap names only these phases"),
+    };
+    in_dag(|selection, recorder| selection.begin_phase(recorder.timeline, phase));
 }
 
 pub fn on_phase_end() {

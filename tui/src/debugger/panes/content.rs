@@ -33,7 +33,7 @@ pub fn load(recording: &Recording, step: StepRef, side_by_side: bool) -> Task<Co
         });
     }
     if step.kind() == StepKind::Emit {
-        let assembly = recording.outcome().and_then(|outcome| Some(outcome.as_ref().ok()?.text().into_owned()));
+        let assembly = recording.output().map(|output| output.text().into_owned());
         return Task::spawn(move |_| content(Document::plain(&assembly.unwrap_or_default(), NO_ANCHORS), None));
     }
     let (inspector, moments, pass) = (recording.inspector(), step.into(), step.kind().is_pass().then(|| step.tick()));

@@ -110,15 +110,15 @@ impl DagView {
     fn paint(&self, selected: NodeId, reach: Reach, two: bool) -> Vec<(&'static str, Picture)> {
         let Change { before, after } = &self.change;
         let is_touched = self.touched.iter().any(|nodes| nodes.contains(&selected));
+        let sign = |node| self.change.sign(node);
         let picture = |dag: &Dag, stand_in: Option<NodeId>, touched: &[NodeId]| {
             let centre = Some(selected).filter(|&node| dag.node(node).is_some()).or(stand_in).unwrap_or(selected);
-            let sign = |node| if before.is_empty() { ' ' } else { self.change.mark(node).sign() };
             Picture::new(dag, centre, if is_touched { touched } else { &[] }, reach, sign)
         };
         let (from, to) = self.subject.map(|(from, to)| (from, to.node)).unzip();
         // The node that stood in for the subject is best seen beside the subject.
         let old = || match from.filter(|_| to == Some(selected)) {
-            Some(from) => Picture::new(before, from, &self.touched[0], reach, |node| self.change.mark(node).sign()),
+            Some(from) => Picture::new(before, from, &self.touched[0], reach, sign),
             None => picture(before, from, &self.touched[0]),
         };
         let new = || picture(after, to, &self.touched[1]);

@@ -127,8 +127,7 @@ impl Document {
     /// The DAG after a step, with the nodes that it removed just before the first that it added or changed.
     pub fn dag(change: &Change, built_by: StepIndex) -> Self {
         let row = |dag: &Dag, node| {
-            let sign = if change.before.is_empty() { ' ' } else { change.mark(node).sign() };
-            Row::from(Cell::new(sign, &dag.line(node), Some(Anchor::Node { dag: built_by, node })))
+            Row::from(Cell::new(change.sign(node), &dag.line(node), Some(Anchor::Node { dag: built_by, node })))
         };
         let mut rows: Vec<_> = change.after.listing_order().into_iter().map(|id| row(&change.after, id)).collect();
         let first = rows.iter().position(Row::is_change).unwrap_or(rows.len());

@@ -61,8 +61,8 @@ impl TextPane {
             if right { self.left.saturating_add(SIDEWAYS_STEP) } else { self.left.saturating_sub(SIDEWAYS_STEP) };
     }
 
-    pub fn jump_to_change(&mut self, forward: bool) -> bool {
-        self.viewport.seek(forward, self.document.rows.len(), |row| self.document.begins_change(row))
+    pub fn jump_to_change(&mut self, forward: bool) {
+        self.viewport.seek(forward, self.document.rows.len(), |row| self.document.begins_change(row));
     }
 
     pub fn search(&mut self, text: &str, forward: bool) -> bool {

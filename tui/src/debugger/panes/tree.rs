@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use gcndbg_passes::bisect::Candidate;
 use gcndbg_passes::{Compilation, Phase, StepIndex, StepRef, Subject};
-use gcndbg_sessions::{Investigation, Stage, Trail};
+use gcndbg_sessions::{Investigation, Trail};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -138,9 +138,7 @@ impl StepTree {
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, investigation: &Investigation, trail: Option<&Trail>) {
-        let bisection = investigation
-            .bisection()
-            .filter(|bisection| matches!(bisection.stage, Stage::Searching | Stage::Asking { .. }));
+        let bisection = investigation.bisection().filter(|bisection| bisection.is_under_way());
         let suspects = bisection.map_or(&[][..], |bisection| &bisection.suspects);
         for (index, place) in self.viewport.lay_out(area, self.rows.len()) {
             let row = self.rows[index];
