@@ -36,6 +36,26 @@ pub enum Command {
     Go(Place),
 }
 
+impl Command {
+    /// The options that this has LLVM run with. Every kind is listed, so that a new one cannot escape the trust check.
+    pub(crate) fn options(&self) -> Option<&Options> {
+        match self {
+            Self::Configure(options) => Some(options),
+            Self::Go(place) => place.against.as_ref().map(|setup| &setup.options),
+            Self::Skip(_)
+            | Self::Unskip(_)
+            | Self::Bisect(_)
+            | Self::Mark(_)
+            | Self::Unmark
+            | Self::EndBisection
+            | Self::Bookmark { .. }
+            | Self::Unbookmark(_)
+            | Self::Undo
+            | Self::Redo => None,
+        }
+    }
+}
+
 /// A verdict on one piece of assembly, whichever toggles led to it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mark {

@@ -47,8 +47,7 @@ const OUTSIDE_WORDS: [&str; 18] = [
 /// The LLVM flags and pipelines in a session that may reach outside the compilation.
 pub fn untrusted_options(session: &Session) -> Vec<&str> {
     let mut untrusted = Vec::new();
-    for command in session.commands() {
-        let Command::Configure(options) = command else { continue };
+    for options in session.commands().filter_map(Command::options) {
         let in_family = |flag: &str| {
             flag.starts_with('-') && FLAG_FAMILIES.iter().any(|family| flag.trim_start_matches('-').starts_with(family))
         };

@@ -88,6 +88,17 @@ fn flags_that_write_files_need_consent() {
 }
 
 #[test]
+fn the_other_side_of_a_comparison_needs_consent_too() {
+    saved(&perm().kernel, &["compare", "--against", "-- -info-output-file=-"], |session| {
+        gcndbg(&["replay", session]).refused("-info-output-file");
+        gcndbg(&["replay", session, "--trust"]).done();
+    });
+    saved(&perm().kernel, &["compare", "--against", "-- -amdgpu-sdwa-peephole=0"], |session| {
+        gcndbg(&["replay", session]).done();
+    });
+}
+
+#[test]
 fn files_that_are_no_usable_session_are_refused() {
     gcndbg(&["replay", perm().kernel.path.to_str().unwrap()]).refused("is not a session");
     saved(&perm().kernel, &["asm"], |session| {
