@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use crate::syntax::{self, Class, Token};
 
 /// A GCN instruction with one of these in its name reads its first operand. The others write it.
-const READERS: [&str; 9] = ["store", "write_", "write2", "s_cmp", "s_bitcmp", "branch", "s_set", "atomic", "exp"];
+const READERS: [&str; 9] = ["store", "write_", "write2", "s_cmp", "s_bitcmp", "branch", "s_set", "atomic", "expcnt"];
 
 #[derive(Default)]
 pub struct Renaming(HashMap<String, String>);
