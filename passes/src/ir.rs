@@ -4,6 +4,27 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Flags, Name, Origin};
 
+/// The user's module before any pass, with what LLVM made of the options that bear on its meaning.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Unit {
+    pub module: Module,
+    pub triple: String,
+    pub code_object_version: u32,
+    /// Whether `-fp-contract=fast` allows what the `contract` flag does, everywhere.
+    pub contracts: bool,
+    /// Whether the middle end runs first, which may infer attributes that the code then relies on.
+    pub optimized: bool,
+    /// For each kernel, by name.
+    pub subtargets: Vec<(Name, Subtarget)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Subtarget {
+    pub cpu: String,
+    /// The processor's own features and those that are turned on, with commas between them.
+    pub features: String,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Module {
     pub data_layout: String,
@@ -18,20 +39,43 @@ pub struct Global {
     pub value_type: Type,
     pub align: u32,
     pub constant: bool,
+    /// Whether nothing outside the module can see it.
+    pub internal: bool,
     pub initializer: Option<Value>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Function {
     pub name: Name,
+    /// An intrinsic's name without the types that it is overloaded on.
+    pub intrinsic: Option<Name>,
     /// LLVM's number for the convention.
     pub calling_convention: u32,
     pub attributes: Attributes,
     pub result: Type,
     pub parameters: Vec<Type>,
+    /// For each parameter that is `byref` or `byval`, the type that it points to.
+    pub pointees: Vec<Option<Type>>,
+    pub metadata: Metadata,
     /// Empty for a declaration.
     pub blocks: Vec<Block>,
 }
+
+impl Function {
+    pub fn is_kernel(&self) -> bool {
+        const SPIR_KERNEL: u32 = 76;
+        const AMDGPU_KERNEL: u32 = 91;
+        matches!(self.calling_convention, SPIR_KERNEL | AMDGPU_KERNEL) && !self.blocks.is_empty()
+    }
+
+    /// In the order in which [`Value::Instruction`] counts them.
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.blocks.iter().flat_map(|block| &block.instructions)
+    }
+}
+
+/// Each attachment, with those of its operands that are constants.
+pub type Metadata = Vec<(Name, Vec<Value>)>;
 
 /// The attributes of a function or a call, each as LLVM prints it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -55,8 +99,7 @@ pub struct Instruction {
     pub operands: Vec<Value>,
     pub flags: Flags,
     pub detail: Detail,
-    /// The attached metadata, each with those of its operands that are constants.
-    pub metadata: Vec<(Name, Vec<Value>)>,
+    pub metadata: Metadata,
     pub origin: Origin,
 }
 
@@ -97,7 +140,7 @@ pub enum Value {
     /// Instructions are counted through the whole function.
     Instruction(u32),
     Block(u32),
-    /// A variable, a function or an alias.
+    /// A variable or a function. An alias is given as what it stands for.
     Global(Name),
     /// An integer or a float as its bits, lowest word first.
     Bits(Type, Vec<u64>),

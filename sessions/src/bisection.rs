@@ -40,6 +40,8 @@ pub struct Report {
     pub finding: Finding,
     /// The culprits, or the two ends of the range.
     pub steps: Vec<StepSummary>,
+    /// The built-in judge's verdict on the compilation as it stands, if that was the judge.
+    pub check: Option<Arc<gcndbg_exec::Report>>,
 }
 
 pub(crate) enum News {
@@ -103,8 +105,20 @@ impl Bisection {
 }
 
 impl Report {
+    /// Whether the search could not begin because the program is undefined.
+    pub fn blames_input(&self) -> bool {
+        self.finding == Finding::CannotJudge
+            && self.check.as_ref().is_some_and(|check| check.worst.verdict == gcndbg_exec::Verdict::Undefined)
+    }
+
     /// The finding in words, a line for each step.
     pub fn text(&self) -> String {
+        if let (Finding::CannotJudge, Some(check)) = (&self.finding, &self.check) {
+            let differs = check.worst.differs == Some(true);
+            let way_on =
+                if differs { "\nTo bisect by the differences all the same, pass --despite-undefined." } else { "" };
+            return format!("Cannot tell: the compilation as it stands is {}{way_on}", check.worst.headline());
+        }
         let heading = match &self.finding {
             Finding::NothingWrong => "Nothing is wrong: the judge finds the compilation good as it stands.",
             Finding::Culprits(ids) if ids.len() == 1 => "The fault goes away with this step turned off:",

@@ -7,12 +7,13 @@
 use std::sync::Arc;
 
 use gcndbg_driver::{Cancel, Error, Outcome, Worker};
+use gcndbg_exec::{Criteria, Report};
 use gcndbg_passes::{Options, Source, Toggles};
 
 use crate::recording::News;
 use crate::search::Search;
 use crate::session::{Code, Observation};
-use crate::{Bisection, Command, Digest, Judge, Recording, Session, Setup, Stage, Task};
+use crate::{Bisection, Command, Digest, Judge, Recording, Referee, Session, Setup, Stage, Task};
 
 pub struct Investigation {
     worker: Worker,
@@ -29,10 +30,23 @@ pub struct Investigation {
     /// The code with nothing turned off, and the options that it is for.
     untoggled: (Option<Options>, Probe),
     bisection: Option<Bisection>,
+    referee: Option<Arc<Referee>>,
+    /// Absent until someone asks for verdicts.
+    check: Option<Check>,
     /// The last judge that the user gave in person. No other has its command run.
     own_judge: Option<Judge>,
     generation: u64,
 }
+
+/// The verdict on one setup.
+#[derive(Default)]
+struct Check {
+    subject: Option<(Setup, Arc<Criteria>)>,
+    task: Option<Task<Checked>>,
+    result: Option<Checked>,
+}
+
+pub(crate) type Checked = Result<Arc<Report>, String>;
 
 #[derive(Default)]
 struct Probe {
@@ -68,6 +82,8 @@ impl Investigation {
             preview,
             untoggled,
             bisection,
+            referee: None,
+            check: None,
             own_judge: None,
             generation: 0,
         }
@@ -161,13 +177,56 @@ impl Investigation {
         }
     }
 
+    /// Sees to it that `verdict` will be known, from now on.
+    pub fn keep_verdict(&mut self) {
+        self.check.get_or_insert_default();
+    }
+
+    /// What the built-in judge says of the session's setup, or why it cannot be asked.
+    pub fn verdict(&self) -> Option<&Checked> {
+        self.check.as_ref().filter(|check| self.is_about_the_session(check))?.result.as_ref()
+    }
+
+    fn is_about_the_session(&self, check: &Check) -> bool {
+        check.subject.as_ref().is_some_and(|(setup, criteria)| {
+            setup == self.session.setup() && Arc::ptr_eq(criteria, self.session.criteria())
+        })
+    }
+
+    fn referee(&mut self) -> Arc<Referee> {
+        let (options, criteria) = (&self.session.setup().options, self.session.criteria());
+        self.referee.take_if(|referee| referee.options != *options || !Arc::ptr_eq(&referee.criteria, criteria));
+        let new = || {
+            Referee::new(self.worker.clone(), Arc::clone(self.session.source()), options.clone(), Arc::clone(criteria))
+        };
+        Arc::clone(self.referee.get_or_insert_with(|| Arc::new(new())))
+    }
+
+    fn absorb_check(&mut self, wait: bool) -> bool {
+        if self.check.as_ref().is_some_and(|check| !self.is_about_the_session(check)) {
+            self.check = Some(self.outcome().cloned().map_or_else(Check::default, |outcome| {
+                let referee = self.referee();
+                let subject = Some((self.session.setup().clone(), Arc::clone(&referee.criteria)));
+                let judge = move |cancel: &Cancel| {
+                    referee.judge(&outcome, cancel).map(Arc::new).map_err(|error| error.to_string())
+                };
+                Check { subject, task: Some(Task::spawn(judge)), result: None }
+            }));
+        }
+        let Some(check) = &mut self.check else { return false };
+        let Some(result) = check.task.as_ref().and_then(|task| task.next(wait)) else { return false };
+        (check.task, check.result) = (None, Some(result));
+        true
+    }
+
     pub fn is_compiling(&self) -> bool {
         self.shown.result.is_none() || self.shown.setup != *self.session.setup()
     }
 
     pub fn is_busy(&self) -> bool {
         let searching = self.bisection.as_ref().is_some_and(|bisection| matches!(bisection.stage, Stage::Searching));
-        self.is_compiling() || searching || self.untoggled.1.task.is_some()
+        let checking = self.check.is_some() && self.outcome().is_some() && self.verdict().is_none();
+        self.is_compiling() || searching || checking || self.untoggled.1.task.is_some()
     }
 
     /// Works until there is nothing left to do, or a question for the user.
@@ -181,6 +240,7 @@ impl Investigation {
         let news = self.preview.absorb()
             || self.untoggled.1.absorb()
             || self.absorb_recording(wait)
+            || self.absorb_check(wait)
             || self.absorb_bisection(wait);
         if !self.is_busy() && self.session.unobserved().is_some() {
             self.write_observation();
@@ -235,7 +295,14 @@ impl Investigation {
     }
 
     fn absorb_bisection(&mut self, wait: bool) -> bool {
-        let compiling = self.is_compiling();
+        // The built-in judge bisects by its verdict on the whole, which the debugger shows anyway.
+        let by_check = self.session.bisection().is_some_and(|(judge, _)| *judge == Judge::Check);
+        if by_check && self.check.is_none() {
+            self.keep_verdict();
+            return true;
+        }
+        let checked = by_check.then(|| self.referee()).zip(self.verdict().cloned());
+        let compiling = self.is_compiling() || (by_check && checked.is_none() && self.outcome().is_some());
         let (Some(bisection), Some((judge, marks)), false) = (&mut self.bisection, self.session.bisection(), compiling)
         else {
             return false;
@@ -247,6 +314,7 @@ impl Investigation {
                 base: Arc::clone(&self.shown),
                 judge: judge.clone(),
                 may_run: self.own_judge.as_ref() == Some(judge),
+                checked,
                 marks: marks.to_vec(),
                 memory: Arc::clone(&bisection.memory),
             });
@@ -289,6 +357,7 @@ impl Investigation {
             combines: changing().filter(|kind| kind.is_combine()).count(),
             finding,
             question,
+            verdict: self.verdict().and_then(|checked| Some(checked.as_ref().ok()?.worst.verdict)),
         })
     }
 }

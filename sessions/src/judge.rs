@@ -16,6 +16,8 @@ const LINKERS: [&str; 2] = ["ld.lld-22", "ld.lld"];
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Judge {
+    /// The built-in one, by the session's criteria. Where LLVM fails, it is like `Crash`.
+    Check,
     Person,
     /// A shell command, whose exit status counts as it does for `git bisect run`.
     Run(String),
@@ -31,6 +33,8 @@ pub enum JudgeError {
     Pattern(#[from] regex::Error),
     #[error("the judge could not be started: {0}")]
     CannotStart(String),
+    #[error("{0}")]
+    Criteria(String),
     #[error("{{hsaco}} needs LLD to link the code object: install lld-22, or put ld.lld on the PATH")]
     NoLinker,
     #[error("cannot run the judge: {0}")]

@@ -28,6 +28,9 @@ pub fn replay(worker: Worker, recorded: &Session, llvm: String) -> Result<usize,
     for (entry, position) in recorded.history.iter().zip(1..) {
         again.apply_from_file(entry.command.clone());
         let Some(then) = &entry.observed else { continue };
+        if then.verdict.is_some() {
+            again.keep_verdict();
+        }
         again.settle();
         let now = again.observe().expect("a settled investigation has a result");
         if let Some(what) = difference((recorded, then), (again.session(), &now)) {
@@ -56,6 +59,9 @@ fn difference((recorded, then): (&Session, &Observation), (replayed, now): (&Ses
     };
     if counts(then) != counts(now) {
         return changed("the way to the same code", counts(then), counts(now));
+    }
+    if let Some(then) = then.verdict.filter(|&then| Some(then) != now.verdict) {
+        return changed("the verdict", then.name().into(), now.verdict.map_or("none", |now| now.name()).into());
     }
     // With neither, the judge could not be run, and there is nothing to hold the replay to.
     let bisected = then.finding.is_some() || then.question.is_some();

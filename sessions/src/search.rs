@@ -8,8 +8,9 @@ use gcndbg_passes::bisect::{self, Candidate, Finding, Oracle, Verdict};
 use gcndbg_passes::{Source, Toggles};
 
 use crate::bisection::{News, Report, Stage};
+use crate::investigation::Checked;
 use crate::task::Messages;
-use crate::{Digest, Judge, JudgeError, Mark, Recording, Setup, StepSummary, judge};
+use crate::{Digest, Judge, JudgeError, Mark, Recording, Referee, Setup, StepSummary, judge};
 
 /// The compilations of one bisection. The search starts over after each mark, and finds its earlier probes here.
 #[derive(Default)]
@@ -26,6 +27,8 @@ pub(crate) struct Search {
     pub judge: Judge,
     /// Whether the judge's command came from this user, and not from a file.
     pub may_run: bool,
+    /// For the built-in judge: what it makes of the base.
+    pub checked: Option<(Arc<Referee>, Checked)>,
     pub marks: Vec<Mark>,
     pub memory: Arc<Mutex<Memory>>,
 }
@@ -64,7 +67,8 @@ impl Search {
         let recordings = self.recordings();
         let summary =
             |id: &String| recordings.iter().find_map(|recording| recording.compilation.find(id)).map(StepSummary::from);
-        Report { steps: ids.into_iter().filter_map(summary).collect(), finding }
+        let check = self.checked.as_ref().and_then(|(_, checked)| checked.clone().ok());
+        Report { steps: ids.into_iter().filter_map(summary).collect(), finding, check }
     }
 }
 
@@ -86,8 +90,9 @@ impl Running<'_> {
     }
 
     fn judge(&mut self, toggles: &Toggles, outcome: &Arc<Outcome>) -> Result<Verdict, Stage> {
-        let Search { judge, base, marks, may_run, .. } = &mut self.search;
-        let output = match (&**outcome, &*judge) {
+        let Search { judge, base, marks, may_run, checked, .. } = &mut self.search;
+        let judge = if *judge == Judge::Check && base.failure().is_some() { &Judge::Crash } else { &*judge };
+        let output = match (&**outcome, judge) {
             (Ok(_), Judge::Crash) => return Ok(Verdict::Good),
             (Err(failure), Judge::Crash) if base.failure().is_some_and(|first| first.is_same_as(failure)) => {
                 return Ok(Verdict::Bad);
@@ -104,11 +109,20 @@ impl Running<'_> {
         if let Some(mark) = marks.iter().find(|mark| mark.assembly == assembly) {
             return Ok(mark.verdict);
         }
-        let (Judge::Run(command), true) = (judge, may_run) else {
-            return Err(Stage::Asking { assembly, outcome: Arc::clone(outcome) });
+        let (verdict, printed) = match (judge, checked) {
+            (Judge::Run(command), _) if *may_run => {
+                let object = || Ok(base.object(toggles.clone(), self.cancel)?.ok().map(|output| output.code));
+                judge::run(command, &output.code, object, self.cancel)?
+            }
+            (_, Some((_, Err(reason)))) => return Err(Stage::Broken(reason.clone())),
+            (_, Some((referee, Ok(report)))) if base.output() == Some(output) => {
+                (referee.mark_all(report), String::new())
+            }
+            (_, Some((referee, Ok(report)))) => {
+                (referee.judge_probe(report, &output.text(), self.cancel)?, String::new())
+            }
+            _ => return Err(Stage::Asking { assembly, outcome: Arc::clone(outcome) }),
         };
-        let object = || Ok(base.object(toggles.clone(), self.cancel)?.ok().map(|output| output.code));
-        let (verdict, printed) = judge::run(command, &output.code, object, self.cancel)?;
         marks.push(Mark { assembly: assembly.clone(), verdict });
         self.messages.send(News::Marked(Mark { assembly, verdict }, printed));
         Ok(verdict)

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use gcndbg_driver::protocol::Target;
+use gcndbg_exec::Criteria;
 use gcndbg_passes::bisect::{Finding, Verdict};
 use gcndbg_passes::dag::NodeId;
 use gcndbg_passes::{Failure, Options, Source};
@@ -20,6 +21,8 @@ pub enum Command {
     Configure(Options),
     Skip(String),
     Unskip(String),
+    /// Judge by these criteria from now on.
+    Check(Criteria),
     Bisect(Judge),
     Mark(Mark),
     /// Take back the last mark.
@@ -44,6 +47,7 @@ impl Command {
             Self::Go(place) => place.against.as_ref().map(|setup| &setup.options),
             Self::Skip(_)
             | Self::Unskip(_)
+            | Self::Check(_)
             | Self::Bisect(_)
             | Self::Mark(_)
             | Self::Unmark
@@ -109,6 +113,8 @@ impl Setup {
 #[derive(Debug, Clone, Default, PartialEq)]
 struct Work {
     setup: Setup,
+    /// Shared, since a launch may be large and each command keeps a copy for undo.
+    criteria: Arc<Criteria>,
     bisection: Option<(Judge, Vec<Mark>)>,
     /// A note for each bookmarked step, which may be empty.
     bookmarks: BTreeMap<String, String>,
@@ -133,6 +139,8 @@ pub(crate) struct Observation {
     /// The assembly that the bisection waits for a verdict on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<gcndbg_exec::Verdict>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -164,11 +172,14 @@ impl Session {
         Self { source, llvm, history, assemblies, work, undo, redo, place }
     }
 
-    /// A session on another version of the input, with this one's setup, bookmarks and place.
+    /// A session on another version of the input, with this one's setup, criteria, bookmarks and place.
     pub fn with_source(&self, source: Source) -> Self {
         let mut session = Self::new(Arc::new(source), self.llvm.clone());
-        let Work { setup, bookmarks, .. } = self.work.clone();
+        let Work { setup, criteria, bookmarks, .. } = self.work.clone();
         session.apply(Command::Configure(setup.options));
+        if *criteria != Criteria::default() {
+            session.apply(Command::Check(Arc::unwrap_or_clone(criteria)));
+        }
         setup.skips.into_iter().for_each(|id| session.apply(Command::Skip(id)));
         bookmarks.into_iter().for_each(|(step, note)| session.apply(Command::Bookmark { step, note }));
         session.apply(Command::Go(Place { node: None, ..self.place.clone() }));
@@ -223,6 +234,10 @@ impl Session {
         &self.work.setup
     }
 
+    pub fn criteria(&self) -> &Arc<Criteria> {
+        &self.work.criteria
+    }
+
     pub fn place(&self) -> &Place {
         &self.place
     }
@@ -249,6 +264,11 @@ impl Work {
             Command::Configure(options) => self.setup.options = options.clone(),
             Command::Skip(id) => _ = self.setup.skips.insert(id.clone()),
             Command::Unskip(id) => _ = self.setup.skips.remove(id),
+            Command::Check(criteria) if *criteria == *self.criteria => {}
+            Command::Check(criteria) => {
+                self.criteria = Arc::new(criteria.clone());
+                self.bisection.take_if(|(judge, _)| *judge == Judge::Check);
+            }
             Command::Bisect(judge) => self.bisection = Some((judge.clone(), Vec::new())),
             Command::Mark(mark) => self.bisection.iter_mut().for_each(|(_, marks)| marks.push(mark.clone())),
             Command::Unmark => self.bisection.iter_mut().for_each(|(_, marks)| _ = marks.pop()),
@@ -272,6 +292,7 @@ impl fmt::Display for Command {
             }
             Self::Skip(id) => write!(f, "turn off {id}"),
             Self::Unskip(id) => write!(f, "turn on {id}"),
+            Self::Check(_) => write!(f, "check"),
             Self::Bisect(_) => write!(f, "bisect"),
             Self::Mark(mark) => write!(f, "mark as {}", mark.verdict.name()),
             Self::Unmark => write!(f, "take back a mark"),

@@ -7,6 +7,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use gcndbg_passes::ir::Unit;
 use gcndbg_passes::trace::Trace;
 use gcndbg_passes::{Failure, Options, Record, Snapshot, Source, Tick, Toggles};
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,8 @@ pub struct Job {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Goal {
+    /// The input as data. Nothing is compiled.
+    Read,
     Assembly,
     Object,
     /// The assembly, and every step on the way.
@@ -53,6 +56,7 @@ pub enum Goal {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Event {
     Prepared(Target),
+    Unit(Box<Unit>),
     Record(Record),
     Checkpoint {
         tick: Tick,

@@ -5,15 +5,16 @@
 use std::collections::BTreeSet;
 
 use gcndbg_driver::protocol::{Rejection, Target};
+use gcndbg_passes::ir::{Subtarget, Unit};
 use gcndbg_passes::{Options, Source};
 use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{InitializationConfig, TargetMachine};
-use inkwell::values::FunctionValue;
+use inkwell::values::{AsValueRef, FunctionValue};
 
-use crate::{process, tap};
+use crate::{process, read, tap};
 
 pub struct Prepared<'context> {
     module: Module<'context>,
@@ -70,6 +71,32 @@ impl<'context> Prepared<'context> {
             TargetMachine::new(tap::create_machine(raw, &cpu, &options.features, options.opt_level).cast())
         };
         Ok((Self { module, machine }, Target { cpu, subtargets, notes }))
+    }
+
+    pub fn unit(&self, options: &Options) -> Unit {
+        /// LLVM's `DefaultAMDHSACodeObjectVersion`.
+        const DEFAULT_VERSION: u32 = 6;
+        let module = read::module(self.module.as_mut_ptr());
+        let machine = self.machine.as_mut_ptr().cast();
+        let subtarget = |function: FunctionValue| Subtarget {
+            cpu: attribute(function, "target-cpu").unwrap_or_default(),
+            // SAFETY: Both objects are alive.
+            features: unsafe { tap::features(machine, function.as_value_ref().cast()) }.join(","),
+        };
+        let functions = module.functions.iter().zip(self.module.get_functions());
+        let kernels = functions.filter(|(function, _)| function.is_kernel());
+        let flag = self.module.get_flag("amdhsa_code_object_version");
+        let version =
+            flag.and_then(|flag| flag.get_node_values()?.first()?.into_int_value().get_zero_extended_constant());
+        Unit {
+            subtargets: kernels.map(|(kernel, raw)| (kernel.name.clone(), subtarget(raw))).collect(),
+            module,
+            optimized: options.passes.is_some(),
+            triple: self.module.get_triple().as_str().to_string_lossy().into_owned(),
+            code_object_version: version.map_or(DEFAULT_VERSION, |version| version as u32 / 100),
+            // SAFETY: As above.
+            contracts: unsafe { tap::contracts_everywhere(machine) },
+        }
     }
 
     pub fn optimize(&self, pipeline: &str) -> Result<(), String> {

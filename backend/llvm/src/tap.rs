@@ -267,6 +267,8 @@ mod bridge {
         unsafe fn parse(context: *mut LLVMContext, name: &str, bytes: &[u8], triple: &str) -> *mut Module;
         unsafe fn subtargets(module: *const Module) -> Vec<String>;
         unsafe fn create_machine(module: *mut Module, cpu: &str, features: &str, opt_level: u8) -> *mut TargetMachine;
+        unsafe fn features(machine: *const TargetMachine, function: *const Value) -> Vec<String>;
+        unsafe fn contracts_everywhere(machine: *const TargetMachine) -> bool;
         unsafe fn generate_code(module: *mut Module, machine: *mut TargetMachine, object: bool) -> Vec<u8>;
         fn demangle(symbol: &str) -> Demangled;
 
@@ -288,7 +290,10 @@ mod bridge {
         unsafe fn attributes_of(function_or_call: *const Value, index: u32) -> Vec<String>;
         unsafe fn operation_words(instruction_or_expression: *const Value) -> OperationWords;
         unsafe fn constant_bits(integer_or_float: *const Value) -> Vec<i64>;
-        fn metadata_kind(kind: u32) -> String;
+        /// Empty for a function that is no intrinsic.
+        unsafe fn intrinsic_name(function: *const Value) -> String;
+        unsafe fn global_number(unnamed: *const Value) -> String;
+        unsafe fn metadata_kind(owner: *const Value, kind: u32) -> String;
 
         // origins.cpp
         unsafe fn remember_names(module: *mut Module);

@@ -1,6 +1,6 @@
 //! One compilation, from the request to the last event.
 
-use gcndbg_driver::protocol::{Conclusion, Event, Goal, Rejection, Request};
+use gcndbg_driver::protocol::{Conclusion, Event, Goal, Output, Rejection, Request};
 use inkwell::context::Context;
 
 use crate::prepare::{Prepared, bad_input};
@@ -23,6 +23,10 @@ fn compile(context: &Context, request: Request) -> Rejection {
         Err(rejection) => return rejection,
     };
     process::send(&Event::Prepared(target));
+    if job.goal == Goal::Read {
+        process::send(&Event::Unit(Box::new(prepared.unit(&options))));
+        process::conclude(Conclusion::Compiled(Output::default()))
+    }
 
     let object = job.goal == Goal::Object;
     recorder::start(job);

@@ -6,6 +6,7 @@
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/CodeGen/CommandFlags.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
@@ -112,6 +113,21 @@ TargetMachine *create_machine(Module *M, rust::Str Cpu, rust::Str Attributes, ui
   codegen::setFunctionAttributes(ref(Cpu), Features, *M);
   return Machine;
 }
+
+rust::Vec<rust::String> features(const TargetMachine *Machine, const Value *V) {
+  const MCSubtargetInfo *Chosen = Machine->getSubtargetImpl(*cast<Function>(V));
+  // Turning a feature off also turns off the generation that implies it, but the hardware stays what it is.
+  std::unique_ptr<const MCSubtargetInfo> Plain(
+      Machine->getTarget().createMCSubtargetInfo(Machine->getTargetTriple(), Chosen->getCPU(), ""));
+  rust::Vec<rust::String> Names;
+  for (const SubtargetFeatureKV &Feature : Chosen->getAllProcessorFeatures())
+    if (Chosen->hasFeature(Feature.Value) ||
+        (Plain->hasFeature(Feature.Value) && !StringRef(Feature.Key).starts_with("wavefrontsize")))
+      Names.push_back(Feature.Key);
+  return Names;
+}
+
+bool contracts_everywhere(const TargetMachine *Machine) { return Machine->Options.AllowFPOpFusion == FPOpFusion::Fast; }
 
 rust::Vec<uint8_t> generate_code(Module *M, TargetMachine *Machine, bool Object) {
   const TargetOptions &Options = Machine->Options;

@@ -61,9 +61,21 @@ rust::Vec<int64_t> constant_bits(const Value *V) {
   return describeBits(Float ? Float->getValueAPF().bitcastToAPInt() : cast<ConstantInt>(V)->getValue()).numbers;
 }
 
-rust::String metadata_kind(uint32_t Kind) {
+rust::String intrinsic_name(const Value *V) {
+  Intrinsic::ID Id = cast<Function>(V)->getIntrinsicID();
+  return text(Id ? Intrinsic::getBaseName(Id) : "");
+}
+
+rust::String global_number(const Value *V) {
+  std::string Operand;
+  raw_string_ostream Out(Operand);
+  V->printAsOperand(Out, false);
+  return text(StringRef(Operand).drop_front());
+}
+
+rust::String metadata_kind(const Value *Owner, uint32_t Kind) {
   SmallVector<StringRef, 64> Names;
-  current_module()->getMDKindNames(Names);
+  Owner->getContext().getMDKindNames(Names);
   return text(Names[Kind]);
 }
 

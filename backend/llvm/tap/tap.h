@@ -28,6 +28,8 @@ bool initialize(rust::Slice<const rust::String> Flags);
 llvm::Module *parse(llvm::LLVMContext *Context, rust::Str Name, rust::Slice<const uint8_t> Bytes, rust::Str Triple);
 rust::Vec<rust::String> subtargets(const llvm::Module *M);
 llvm::TargetMachine *create_machine(llvm::Module *M, rust::Str Cpu, rust::Str Attributes, uint8_t OptLevel);
+rust::Vec<rust::String> features(const llvm::TargetMachine *Machine, const llvm::Value *Function);
+bool contracts_everywhere(const llvm::TargetMachine *Machine);
 rust::Vec<uint8_t> generate_code(llvm::Module *M, llvm::TargetMachine *Machine, bool Object);
 Demangled demangle(rust::Str Symbol);
 
@@ -44,7 +46,9 @@ llvm::Module *current_module();
 rust::Vec<rust::String> attributes_of(const llvm::Value *FunctionOrCall, uint32_t Index);
 OperationWords operation_words(const llvm::Value *InstructionOrExpression);
 rust::Vec<int64_t> constant_bits(const llvm::Value *IntegerOrFloat);
-rust::String metadata_kind(uint32_t Kind);
+rust::String intrinsic_name(const llvm::Value *Function);
+rust::String global_number(const llvm::Value *Unnamed);
+rust::String metadata_kind(const llvm::Value *Owner, uint32_t Kind);
 
 void remember_names(llvm::Module *M);
 rust::String origin_of(const llvm::Value *Instruction);

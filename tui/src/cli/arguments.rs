@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use gcndbg_exec::Criteria;
 use gcndbg_passes::Options;
-use gcndbg_sessions::Judge;
+use gcndbg_sessions::{Command, Judge, Session};
 
 /// llc writes these with one dash.
 const LLC_OPTIONS: [&str; 6] = ["mcpu", "mattr", "mtriple", "march", "global-isel", "passes"];
@@ -28,6 +29,8 @@ pub struct Arguments {
     pub debug: Compile,
     #[command(flatten)]
     pub judge: JudgeOptions,
+    #[command(flatten)]
+    pub check: CheckOptions,
 }
 
 #[derive(Debug, Subcommand)]
@@ -59,12 +62,27 @@ pub enum Action {
         #[arg(long, conflicts_with = "json")]
         dot: bool,
     },
+    /// Judge the compiled code, by running it and the IR on the same inputs
+    Check {
+        #[command(flatten)]
+        compile: Compile,
+        #[command(flatten)]
+        options: CheckOptions,
+        /// Judge this assembly against the IR, in place of compiling
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["save", "skip"])]
+        asm: Option<PathBuf>,
+        /// Write the input that the verdict is about as a launch file
+        #[arg(long, value_name = "FILE")]
+        write_launch: Option<PathBuf>,
+    },
     /// Find the step whose skipping makes the fault go away
     Bisect {
         #[command(flatten)]
         compile: Compile,
         #[command(flatten)]
         judge: JudgeOptions,
+        #[command(flatten)]
+        check: CheckOptions,
     },
     /// Compare two compilations: where they part, what each uses, and their code
     Compare {
@@ -159,6 +177,46 @@ pub struct JudgeOptions {
     /// Judge each probe yourself
     #[arg(long)]
     ask: bool,
+}
+
+// For the built-in judge.
+#[derive(Debug, Args)]
+pub struct CheckOptions {
+    /// Check on the inputs in this launch file; without it, inputs are generated
+    #[arg(long, value_name = "FILE")]
+    launch: Option<PathBuf>,
+    /// Check only this kernel
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// For the generated inputs, and the dirt in registers [default: 0]
+    #[arg(long, value_name = "NUMBER")]
+    seed: Option<u64>,
+    /// The operations of a wave that one run of the IR may take [default: 20000000]
+    #[arg(long, value_name = "STEPS", value_parser = clap::value_parser!(u64).range(1..1 << 50))]
+    step_limit: Option<u64>,
+    /// Bisect by the differences even where the program is undefined
+    #[arg(long)]
+    despite_undefined: bool,
+}
+
+impl CheckOptions {
+    /// The options given here, over those that a session has or the defaults.
+    pub fn criteria(&self, base: &Criteria) -> Result<Criteria> {
+        let base = base.clone();
+        Ok(Criteria {
+            launch: self.launch.as_deref().map(gcndbg_sessions::read_launch).transpose()?.or(base.launch),
+            kernel: self.kernel.clone().or(base.kernel),
+            seed: self.seed.unwrap_or(base.seed),
+            step_limit: self.step_limit.unwrap_or(base.step_limit),
+            despite_undefined: self.despite_undefined || base.despite_undefined,
+        })
+    }
+
+    /// Returns whether that changed anything.
+    pub fn apply(&self, session: &mut Session) -> Result<bool> {
+        let changed = Some(self.criteria(session.criteria())?).filter(|criteria| criteria != &**session.criteria());
+        Ok(changed.map(|criteria| session.apply(Command::Check(criteria))).is_some())
+    }
 }
 
 impl Arguments {

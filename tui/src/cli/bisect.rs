@@ -2,20 +2,24 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use gcndbg_driver::Outcome;
 use gcndbg_passes::bisect::{Finding, Verdict};
 use gcndbg_sessions::{Command, Investigation, Judge, Mark, Report, Stage};
 use serde_json::json;
 
-use super::arguments::Compile;
+use super::arguments::{CheckOptions, Compile};
 use super::output::tell;
 use super::{Status, open, output};
 
-pub fn run(compile: &Compile, judge: Option<Judge>) -> Result<Status> {
-    let judge =
-        judge.context("bisect needs a judge: --run COMMAND, --bad-asm REGEX, --crash, or --ask to judge by hand")?;
-    let mut investigation = open::recorded(compile, open::session(compile)?.session, true)?;
+pub fn run(compile: &Compile, judge: Judge, check: &CheckOptions) -> Result<Status> {
+    let mut session = open::session(compile)?.session;
+    let has_criteria = check.apply(&mut session)?;
+    ensure!(
+        !has_criteria || judge == Judge::Check,
+        "--launch and the like are for the built-in judge, and another is given"
+    );
+    let mut investigation = open::recorded(compile, session, true)?;
     if judge != Judge::Crash {
         output::conclude(investigation.recording().failure());
     }
@@ -30,6 +34,9 @@ pub fn run(compile: &Compile, judge: Option<Judge>) -> Result<Status> {
         let mut printed = json!({ "culprit": culprits.first(), "culprits": culprits, "reason": report.text() });
         if let Finding::Range { .. } = report.finding {
             printed["range"] = json!(report.steps);
+        }
+        if report.blames_input() {
+            printed["cause"] = json!("input");
         }
         output::print_json(&printed)?;
     } else {

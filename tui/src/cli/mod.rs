@@ -3,6 +3,7 @@
 mod arguments;
 mod asm;
 mod bisect;
+mod check;
 mod compare;
 mod open;
 mod output;
@@ -14,6 +15,7 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use gcndbg_sessions::Judge;
 
 use crate::debugger;
 use arguments::{Action, Arguments};
@@ -22,7 +24,7 @@ use arguments::{Action, Arguments};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Status {
     Done = 0,
-    /// The compiler failed, nothing is wrong, or the replay differs.
+    /// The compiler failed, the code is wrong, nothing is wrong, or the replay differs.
     Negative = 1,
     BadInput = 2,
     CannotTell = 125,
@@ -46,13 +48,19 @@ fn dispatch() -> Result<Status> {
         Some(Action::Asm { compile, record }) => asm::run(&compile, record),
         Some(Action::Steps { compile, changed }) => steps::run(&compile, changed),
         Some(Action::Show { compile, step, dot }) => show::run(&compile, &step, dot),
-        Some(Action::Bisect { compile, judge }) => bisect::run(&compile, judge.judge()?),
+        Some(Action::Check { compile, options, asm, write_launch }) => {
+            check::run(&compile, &options, asm.as_deref(), write_launch.as_deref())
+        }
+        Some(Action::Bisect { compile, judge, check }) => {
+            bisect::run(&compile, judge.judge()?.unwrap_or(Judge::Check), &check)
+        }
         Some(Action::Compare { compile, against }) => compare::run(&compile, against.as_deref()),
         Some(Action::Replay { session, general }) => replay::run(&session, &general),
         None => {
             let compile = arguments.debug;
             ensure!(!compile.general.json, "--json needs a command, such as: gcndbg steps FILE --json");
-            let opened = open::session(&compile)?;
+            let mut opened = open::session(&compile)?;
+            arguments.check.apply(&mut opened.session)?;
             let save_as = compile.save.clone().or(opened.path);
             let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
             let launch = debugger::Launch {

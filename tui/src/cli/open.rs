@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use gcndbg_driver::protocol::Target;
-use gcndbg_driver::{Cancel, Outcome, Worker};
-use gcndbg_passes::{Options, Source};
+use gcndbg_driver::protocol::{Event, Goal, Target};
+use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
+use gcndbg_passes::{FailureKind, Options, Source, Toggles};
 use gcndbg_sessions::{Command, Input, Investigation, Recording, Session, Setup};
 
 use super::arguments::{Compile, General};
@@ -57,6 +57,31 @@ pub fn investigation(compile: &Compile, session: Session, checkpoints: bool) -> 
     Investigation::new(worker(&compile.general), session, checkpoints)
 }
 
+/// Compiles without recording, unless that is asked for or needed.
+pub fn compiled(compile: &Compile, session: Session, record: bool) -> Result<Outcome> {
+    if !record && compile.save.is_none() {
+        let (Setup { options, skips }, mut target) = (session.setup(), None);
+        let compiler = Compiler::new(worker(&compile.general), Arc::clone(session.source()), options.clone());
+        let outcome = compiler.run(
+            compiler.job(Goal::Assembly, Toggles::skipping(skips.clone())),
+            &Cancel::default(),
+            |event| {
+                if let Event::Prepared(prepared) = event {
+                    target = Some(prepared);
+                }
+            },
+        )?;
+        // Only a recording knows the node that LLVM failed in, but that is not worth waiting out the time limit twice.
+        if !outcome.as_ref().is_err_and(|failure| failure.kind != FailureKind::Limit) {
+            check(compile, session.source(), options, target.as_ref(), &outcome, &compile.setup.skip)?;
+            return Ok(outcome);
+        }
+    }
+    let mut investigation = recorded(compile, session, false)?;
+    save_if_asked(compile, &mut investigation)?;
+    Ok(investigation.outcome().expect("the compilation has ended").clone())
+}
+
 /// Records the compilation. It is an error if that cannot begin, but not if LLVM fails on the way.
 pub fn recorded(compile: &Compile, session: Session, checkpoints: bool) -> Result<Investigation> {
     let mut investigation = investigation(compile, session, checkpoints);
@@ -77,7 +102,7 @@ pub fn check_recording(compile: &Compile, session: &Session, recording: &Recordi
 }
 
 /// Passes on the notes and LLVM's warnings, and refuses a skip in `asked` that can never turn anything off.
-pub fn check(
+fn check(
     compile: &Compile,
     source: &Arc<Source>,
     options: &Options,

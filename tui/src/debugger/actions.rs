@@ -40,6 +40,9 @@ pub enum Action {
     GoToParting,
     Undo,
     Redo,
+    Verdict,
+    ChooseLaunch,
+    WriteLaunch,
     Bisect,
     Mark(Verdict),
     Unmark,
@@ -170,6 +173,11 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
         bind("O", Action::NextLevel, "Go to the next optimization level"),
         bind("c", Action::Compare, "Compare with another subtarget, selector or toggles").bar(41, "compare"),
         bind("Enter", Action::GoToParting, "Go to the step at which the compared runs part").bar(5, "go to that step").when(When::Comparing),
+    ]),
+    ("Check", &[
+        bind("V", Action::Verdict, "Show the verdict on the code, and what differs").bar(22, "verdict"),
+        bind("i", Action::ChooseLaunch, "Check with a launch file, or with generated inputs"),
+        bind("I", Action::WriteLaunch, "Write the verdict's input as a launch file"),
     ]),
     ("Bisect", &[
         bind("b", Action::Bisect, "Bisect passes and combines").bar(27, "bisect"),

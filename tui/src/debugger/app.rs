@@ -150,6 +150,7 @@ impl App {
     pub fn tick(&mut self) -> bool {
         let deadline = Instant::now() + NEWS_BUDGET;
         let mut changed = self.reload_if_changed();
+        self.investigation.keep_verdict();
         while Instant::now() < deadline && self.investigation.advance(false) {
             changed = true;
         }

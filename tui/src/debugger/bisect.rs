@@ -9,12 +9,14 @@ use super::overlays::Overlay;
 impl App {
     pub(super) fn pick_judge(&mut self) {
         let choices = &[
+            ('v', "By the verdict: gcndbg runs each probe itself"),
             ('h', "By hand: you mark each probe as good or bad"),
             ('r', "By running a command on each probe"),
             ('a', "By a pattern that matches the bad assembly"),
             ('c', "By the crash"),
         ];
         self.overlay = Some(Overlay::menu("Bisect", choices, |app, key| match key.as_str() {
+            "v" => app.bisect(Judge::Check),
             "h" => app.bisect(Judge::Person),
             "c" => app.bisect(Judge::Crash),
             "r" => app

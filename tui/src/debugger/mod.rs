@@ -3,6 +3,7 @@
 mod actions;
 mod app;
 mod bisect;
+mod check;
 mod errand;
 mod export;
 mod find;

@@ -93,6 +93,8 @@ impl App {
             spans.push(Span::styled("  compiling…", theme::CHANGED));
         } else if recording.failure().is_some() {
             spans.push(Span::styled("  LLVM failed", theme::ALARM));
+        } else if recording.outcome().is_some() {
+            spans.push(self.verdict_label());
         }
         // The end of a path says most.
         let room = usize::from(width).saturating_sub(spans.iter().map(Span::width).sum::<usize>() + 2);

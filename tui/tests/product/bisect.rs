@@ -142,7 +142,7 @@ fn the_exit_status_says_when_there_is_no_culprit() {
 #[test]
 fn a_judge_that_cannot_work_is_refused() {
     let kernel = perm().kernel;
-    kernel.gcndbg(&["bisect"]).refused("needs a judge");
+    kernel.gcndbg(&["bisect", "--crash", "--seed", "1"]).refused("for the built-in judge");
     kernel.gcndbg(&["bisect", "--bad-asm", "v_("]).refused("no regular expression");
     kernel.gcndbg(&["bisect", "--run", "./no-such-judge {asm}"]).refused("could not be started");
     kernel.gcndbg(&["bisect", "--crash", "--run", "true"]).refused("cannot be used with");

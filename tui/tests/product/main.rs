@@ -4,12 +4,14 @@
 
 mod assembly;
 mod bisect;
+mod check;
 mod commands;
 mod compare;
 mod debugger;
 mod failures;
 mod follow;
 mod in_memory;
+mod judged;
 mod record;
 mod screens;
 mod sessions;

@@ -38,6 +38,16 @@ impl Kernel {
         Self::new(repository().join("tui/tests/data").join(name), flags)
     }
 
+    /// One of the files in `examples/episodes`.
+    pub fn episode(name: &str, flags: &str) -> Self {
+        Self::new(repository().join("examples/episodes").join(name), flags)
+    }
+
+    /// The path of a file beside it.
+    pub fn beside(&self, name: &str) -> String {
+        self.path.with_file_name(name).display().to_string()
+    }
+
     /// The same, with these flags after its own.
     pub fn with(&self, flags: &str) -> Self {
         Self::new(&self.path, &format!("{} {flags}", self.flags.join(" ")))
@@ -81,6 +91,28 @@ impl Kernel {
         }
         let source = Source { name: self.path.display().to_string(), bytes: std::fs::read(&self.path).unwrap() };
         (Arc::new(source), options)
+    }
+}
+
+/// A kernel that a test has written, in a folder of its own.
+pub struct Scratch {
+    pub kernel: Kernel,
+    _folder: tempfile::TempDir,
+}
+
+impl Scratch {
+    pub fn new(module: &str, flags: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let kernel = Kernel::new(folder.path().join("kernel.ll"), flags);
+        std::fs::write(&kernel.path, module).unwrap();
+        Self { kernel, _folder: folder }
+    }
+
+    /// Writes a file beside the kernel, and returns its path.
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> String {
+        let path = self.kernel.beside(name);
+        std::fs::write(&path, contents).unwrap();
+        path
     }
 }
 

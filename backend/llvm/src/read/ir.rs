@@ -10,27 +10,30 @@
 use std::ffi::{CStr, c_char};
 use std::iter::successors;
 
-use gcndbg_passes::ir::{Attributes, Block, Detail, Function, Global, Instruction, Module, Type, Value};
+use gcndbg_passes::ir::{Attributes, Block, Detail, Function, Global, Instruction, Metadata, Module, Type, Value};
 use gcndbg_passes::{Flags, Name};
 use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::prelude::{LLVMTypeRef, LLVMValueRef};
+use inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMTypeRef, LLVMValueRef};
 use inkwell::llvm_sys::*;
 use rustc_hash::FxHashMap;
 
 use super::{optional, words};
 use crate::tap;
 
-pub fn module() -> Module {
+pub fn module(module: LLVMModuleRef) -> Module {
     // SAFETY: See the top of the file.
     unsafe {
-        let module = tap::current_module().cast();
         let reader = Reader::default();
         let global = |variable| Global {
-            name: name_of(variable),
+            name: global_name(variable),
             address_space: LLVMGetPointerAddressSpace(LLVMTypeOf(variable)),
             value_type: type_of(LLVMGlobalGetValueType(variable)),
             align: LLVMGetAlignment(variable),
             constant: LLVMIsGlobalConstant(variable) != 0,
+            internal: matches!(
+                LLVMGetLinkage(variable),
+                LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage
+            ),
             initializer: present(LLVMGetInitializer(variable)).map(|value| reader.value(value)),
         };
         Module {
@@ -53,8 +56,16 @@ unsafe fn function(function: LLVMValueRef) -> Function {
         name: name_of(LLVMBasicBlockAsValue(block)),
         instructions: instructions(block).map(|instruction| reader.instruction(instruction)).collect(),
     };
+    let pointee = |index| {
+        let kinds = ["byref", "byval"].map(|name| LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()));
+        let attribute = kinds.into_iter().find_map(|kind| present(LLVMGetEnumAttributeAtIndex(function, index, kind)));
+        attribute.map(|attribute| type_of(LLVMGetTypeAttributeValue(attribute)))
+    };
     Function {
-        name: name_of(function),
+        name: global_name(function),
+        intrinsic: optional(tap::intrinsic_name(function.cast())),
+        pointees: (1..=parameters.len() as u32).map(pointee).collect(),
+        metadata: reader.metadata(function, LLVMGlobalCopyAllMetadata),
         calling_convention: LLVMGetFunctionCallConv(function),
         attributes: attributes(function, parameters.len() as u32),
         result: type_of(LLVMGetReturnType(LLVMGlobalGetValueType(function))),
@@ -70,19 +81,30 @@ struct Reader {
 
 impl Reader {
     unsafe fn instruction(&self, value: LLVMValueRef) -> Instruction {
+        Instruction {
+            metadata: self.metadata(value, LLVMInstructionGetAllMetadataOtherThanDebugLoc),
+            origin: optional(tap::origin_of(value.cast())),
+            ..self.operation(value, LLVMGetInstructionOpcode(value))
+        }
+    }
+
+    unsafe fn metadata(
+        &self,
+        value: LLVMValueRef,
+        copy_all: unsafe extern "C" fn(LLVMValueRef, *mut usize) -> *mut prelude::LLVMValueMetadataEntry,
+    ) -> Metadata {
         let mut count = 0;
-        let entries = LLVMInstructionGetAllMetadataOtherThanDebugLoc(value, &mut count);
+        let entries = copy_all(value, &mut count);
         let context = LLVMGetTypeContext(LLVMTypeOf(value));
         let attachment = |index| {
             let node = LLVMMetadataAsValue(context, LLVMValueMetadataEntriesGetMetadata(entries, index));
             let constants = operands(node).filter(|&operand| !operand.is_null() && LLVMIsConstant(operand) != 0);
-            let kind = tap::metadata_kind(LLVMValueMetadataEntriesGetKind(entries, index));
+            let kind = tap::metadata_kind(value.cast(), LLVMValueMetadataEntriesGetKind(entries, index));
             (kind.into(), constants.map(|constant| self.value(constant)).collect())
         };
         let metadata = (0..count as u32).map(attachment).collect();
         LLVMDisposeValueMetadataEntries(entries);
-        let opcode = LLVMGetInstructionOpcode(value);
-        Instruction { metadata, origin: optional(tap::origin_of(value.cast())), ..self.operation(value, opcode) }
+        metadata
     }
 
     /// What an instruction and a constant expression have in common.
@@ -148,9 +170,8 @@ impl Reader {
         }
         let own_type = type_of(LLVMTypeOf(value));
         match (LLVMGetValueKind(value), &own_type) {
-            (LLVMFunctionValueKind | LLVMGlobalVariableValueKind | LLVMGlobalAliasValueKind, _) => {
-                Value::Global(name_of(value))
-            }
+            (LLVMFunctionValueKind | LLVMGlobalVariableValueKind, _) => Value::Global(global_name(value)),
+            (LLVMGlobalAliasValueKind, _) => self.value(LLVMAliasGetAliasee(value)),
             (LLVMUndefValueValueKind, _) => Value::Undef(own_type),
             (LLVMPoisonValueKind, _) => Value::Poison(own_type),
             (LLVMConstantAggregateZeroValueKind | LLVMConstantPointerNullValueKind, _) => Value::Zero(own_type),
@@ -219,6 +240,11 @@ unsafe fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -
 
 fn present<T>(pointer: *mut T) -> Option<*mut T> {
     (!pointer.is_null()).then_some(pointer)
+}
+
+/// One without a name gets its number, as in LLVM's listings.
+unsafe fn global_name(value: LLVMValueRef) -> Name {
+    Some(name_of(value)).filter(|name| !name.is_empty()).unwrap_or_else(|| tap::global_number(value.cast()).into())
 }
 
 unsafe fn name_of(value: LLVMValueRef) -> Name {

@@ -6,6 +6,7 @@ mod node;
 
 use gcndbg_passes::{InstructionLine, MemoryAccess, Name, Program, Snapshot};
 
+pub use ir::module;
 pub use node::{node_detail, walk};
 
 use crate::tap::{self, RawAccess};
@@ -34,8 +35,9 @@ pub fn snapshot(structured: bool) -> Snapshot {
         listing.push('\n');
     }
     listing.truncate(listing.trim_end().len() + 1);
-    let program =
-        structured.then(|| if machine { Program::Machine(machine::function()) } else { Program::Ir(ir::module()) });
+    let program = structured.then(|| {
+        if machine { Program::Machine(machine::function()) } else { Program::Ir(module(tap::current_module().cast())) }
+    });
     Snapshot { listing, instructions: lines, machine, program }
 }
 

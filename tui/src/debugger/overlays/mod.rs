@@ -1,9 +1,9 @@
 //! The windows that open over the panes and take the keys until they close.
 
-mod help;
 mod menu;
 mod picker;
 mod prompt;
+mod sheet;
 
 use crossterm::event::{KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use gcndbg_passes::StepIndex;
@@ -62,7 +62,11 @@ impl Overlay {
     }
 
     pub fn help() -> Self {
-        Self::new("Keys", help::Help::new(), |_, _| {})
+        Self::new("Keys", sheet::Sheet::keys(), |_, _| {})
+    }
+
+    pub fn text(title: &str, text: &str) -> Self {
+        Self::new(title, sheet::Sheet::text(text), |_, _| {})
     }
 
     /// Answers with the key of the choice.

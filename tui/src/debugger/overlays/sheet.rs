@@ -1,4 +1,4 @@
-//! The list of keys.
+//! Lines to read, such as the list of keys.
 
 use crossterm::event::KeyEvent;
 use ratatui::Frame;
@@ -10,15 +10,29 @@ use super::{Effect, Window, motion_for};
 use crate::debugger::actions::{Binding, GROUPS};
 use crate::debugger::panes::Viewport;
 use crate::debugger::theme;
+use crate::text::one_line;
 
-pub struct Help {
+/// What fits a window on a screen of 80 columns.
+const WIDTH: usize = 76;
+
+pub struct Sheet {
     lines: Vec<Line<'static>>,
     /// Its cursor is the first line shown.
     viewport: Viewport,
 }
 
-impl Help {
-    pub fn new() -> Self {
+impl Sheet {
+    pub fn text(text: &str) -> Self {
+        let wrapped = |line: &str| {
+            let line = one_line(line);
+            let indent = format!("{}  ", &line[..line.len() - line.trim_start().len()]);
+            let rows = textwrap::wrap(&line, textwrap::Options::new(WIDTH).subsequent_indent(&indent));
+            rows.into_iter().map(|row| Line::raw(row.into_owned())).collect::<Vec<_>>()
+        };
+        Self { lines: text.lines().flat_map(wrapped).collect(), viewport: Viewport::default() }
+    }
+
+    pub fn keys() -> Self {
         let line = |binding: &Binding| {
             Line::from(vec![
                 Span::styled(format!("  {:<9}", binding.shown_keys()), theme::ACCENT),
@@ -32,7 +46,7 @@ impl Help {
     }
 }
 
-impl Window for Help {
+impl Window for Sheet {
     fn size(&self) -> (u16, u16) {
         (self.lines.iter().map(Line::width).max().unwrap_or(0) as u16, self.lines.len() as u16)
     }

@@ -1,0 +1,217 @@
+//! Compares the memory that the emulator left with what the reference allows.
+
+use std::collections::BTreeSet;
+
+use gcndbg_passes::ir::Instruction;
+
+use super::report::{GcnLine, Mismatch};
+use crate::dispatch::Place;
+use crate::gcn::{Loaded, Memory, Region};
+use crate::layout;
+use crate::ops::{Ty, ones};
+use crate::pages::{PAGE, Pages, split};
+use crate::reference::shadow::{Cell, Doubt, LITERAL, Shadow};
+use crate::reference::{Expected, Program, Stored};
+use crate::text;
+
+const MOST_LISTED: usize = 4096;
+
+#[derive(Default)]
+pub struct Comparison {
+    /// Where the reference has poison, these are against the value that it computed all the same.
+    pub mismatches: Vec<Mismatch>,
+    pub mismatch_count: usize,
+    /// A difference that may or may not be allowed.
+    pub undecided: Option<String>,
+    /// The latitude that some difference needed.
+    pub allowances: BTreeSet<&'static str>,
+}
+
+/// One place, on both sides.
+struct Sides<'a> {
+    place: &'a Place,
+    stored: &'a Pages<[Option<Stored>; PAGE]>,
+    region: &'a Region<'a>,
+}
+
+enum Agreement {
+    Same,
+    Allowed(Option<&'static str>),
+    Undecided(Doubt),
+    Differs,
+}
+
+pub fn compare(program: &Program, loaded: &Loaded, expected: &Expected, memory: &Memory) -> Comparison {
+    let mut comparison = Comparison::default();
+    for (place, stored) in &expected.results {
+        let Some(region) = memory.regions.iter().find(|region| region.place.as_ref() == Some(place)) else {
+            if stored.len() > 0 {
+                comparison.undecided = Some(format!("the assembly has no symbol for {}", text::place(place)));
+            }
+            continue;
+        };
+        let sides = Sides { place, stored, region };
+        let written =
+            region.pages.iter().filter(|(_, page)| page.stores.iter().any(Option::is_some)).map(|(start, _)| start);
+        let starts: BTreeSet<_> = stored.iter().map(|(start, _)| start).chain(written).collect();
+        for start in starts.into_iter().filter(|&start| !sides.is_same_page(start)) {
+            for offset in (start..start + PAGE as i64).step_by(4) {
+                let mut differs = false;
+                for byte in offset..offset + 4 {
+                    match sides.agreement(byte) {
+                        Agreement::Same => {}
+                        Agreement::Allowed(allowance) => comparison.allowances.extend(allowance),
+                        Agreement::Undecided(doubt) => {
+                            let words = || {
+                                format!(
+                                    "offset {byte} of {} differs, but depends on {}",
+                                    text::place(place),
+                                    doubt.describe()
+                                )
+                            };
+                            comparison.undecided.get_or_insert_with(words);
+                        }
+                        Agreement::Differs => differs = true,
+                    }
+                }
+                comparison.mismatch_count += usize::from(differs);
+                if differs && comparison.mismatches.len() < MOST_LISTED {
+                    comparison.mismatches.push(sides.mismatch(offset, program, loaded, expected));
+                }
+            }
+        }
+    }
+    comparison
+}
+
+impl Sides<'_> {
+    fn initial<const N: usize>(&self, offset: i64) -> [u8; N] {
+        self.region.initial.as_ref().map_or([0; N], |buffer| buffer.read(offset))
+    }
+
+    /// Nearly all pages are, which is quick to see.
+    fn is_same_page(&self, start: i64) -> bool {
+        let (Some(stored), Some(actual), initial) =
+            (self.stored.get(start), self.region.pages.get(start), self.initial::<PAGE>(start))
+        else {
+            return false;
+        };
+        (0..PAGE).all(|at| {
+            !self.region.holds(start + at as i64)
+                || stored[at].map_or(initial[at], |stored| stored.value) == actual.bytes[at]
+        })
+    }
+
+    fn stored(&self, offset: i64) -> Option<Stored> {
+        let (start, within) = split(offset);
+        self.stored.get(start)?[within]
+    }
+
+    fn expected(&self, offset: i64, size: usize) -> Cell {
+        (0..size).fold(Cell::default(), |cell, byte| {
+            let (value, tag) = self.stored(offset + byte as i64).map_or_else(
+                || (self.initial::<1>(offset + byte as i64)[0], [0; 3]),
+                |stored| (stored.value, stored.tag),
+            );
+            Cell {
+                bits: cell.bits | u64::from(value) << (8 * byte),
+                shadow: cell.shadow.beside(Shadow::of_tag(tag, byte)),
+            }
+        })
+    }
+
+    fn actual(&self, offset: i64, size: usize) -> u64 {
+        let byte = |offset: i64| {
+            let ((start, within), held) = (split(offset), self.region.holds(offset));
+            self.region
+                .pages
+                .get(start)
+                .filter(|_| held)
+                .map_or_else(|| self.initial::<1>(offset)[0], |page| page.bytes[within])
+        };
+        (offset..offset + size as i64).rfold(0, |bits, offset| bits << 8 | u64::from(byte(offset)))
+    }
+
+    fn agreement(&self, offset: i64) -> Agreement {
+        let (cell, actual) = (self.expected(offset, 1), self.actual(offset, 1));
+        let (open, doubt) = cell.shadow.opening();
+        match cell.shadow.cause() {
+            _ if cell.bits == actual => return Agreement::Same,
+            Some(LITERAL) => return Agreement::Allowed(None),
+            Some(_) => return Agreement::Differs,
+            None if (cell.bits ^ actual) & !open != 0 => return Agreement::Differs,
+            None if doubt == Doubt::Address => {
+                return Agreement::Allowed(Some(
+                    "values that depend on where the compiler puts a variable were not compared",
+                ));
+            }
+            None if doubt.allows_any() => return Agreement::Allowed(None),
+            None => {}
+        }
+        let float = (0..8).map(|back| offset - back).find_map(|start| {
+            let format = self.expected(start, 1).shadow.format()?;
+            let size = format.bits() as usize / 8;
+            Some((
+                format,
+                self.expected(start, size).range(format).filter(|_| offset < start + size as i64)?,
+                self.actual(start, size),
+            ))
+        });
+        match float {
+            Some((format, range, actual)) if range.holds(format, actual) && format.is_nan(actual) => {
+                Agreement::Allowed(None)
+            }
+            Some((format, range, actual)) if range.holds(format, actual) => Agreement::Allowed(Some(
+                "some floats differ within what contraction, fast math, flushing or an approximate function allows",
+            )),
+            Some(_) => Agreement::Differs,
+            None => Agreement::Undecided(doubt),
+        }
+    }
+
+    fn mismatch(&self, offset: i64, program: &Program, loaded: &Loaded, expected: &Expected) -> Mismatch {
+        let differing = (offset..offset + 4).filter(|&byte| matches!(self.agreement(byte), Agreement::Differs));
+        let stored = differing.chain(offset..offset + 4).find_map(|byte| self.stored(byte));
+        let (start, within) = split(offset);
+        let store = self.region.pages.get(start).and_then(|page| page.stores[within / 4]);
+        let ty = stored.and_then(|stored| stored_type(program, stored)).unwrap_or(Ty::U32);
+        // A 64-bit value is shown whole, and smaller ones side by side.
+        let (first, size) = if ty.bits() > 32 { (offset & !7, 8) } else { (offset, 4) };
+        let typed = |bits: u64| {
+            let step = ty.bits().next_power_of_two().max(8);
+            let values: Vec<_> = (0..8 * size)
+                .step_by(step as usize)
+                .map(|shift| text::value(bits >> shift & ones(ty.bits()), ty))
+                .collect();
+            if values.len() == 1 { values.concat() } else { format!("<{}>", values.join(", ")) }
+        };
+        let item = store.map(|store| store.item).or(stored.map(|stored| stored.item)).unwrap_or_default();
+        Mismatch {
+            arg: if let Place::Argument(index) = self.place { Some(*index) } else { None },
+            buffer: text::place(self.place),
+            offset,
+            expected: format!("{:#010x}", self.expected(offset, 4).bits),
+            actual: format!("{:#010x}", self.actual(offset, 4)),
+            r#type: text::type_name(ty),
+            expected_value: typed(self.expected(first, size as usize).bits),
+            actual_value: typed(self.actual(first, size as usize)),
+            work_item: item.in_grid(&expected.launch),
+            line: store
+                .map(|store| loaded.line(store.instruction as usize))
+                .map(|line| GcnLine { number: line.number, text: line.text.into() }),
+            store: stored.map(|stored| program.describe(stored.site)),
+        }
+    }
+}
+
+/// The type of the first element that the instruction stores.
+fn stored_type(program: &Program, stored: Stored) -> Option<Ty> {
+    let (function, instruction) = program.instruction(stored.site);
+    let value = instruction.operands.get(usize::from(!matches!(instruction.opcode.as_str(), "store" | "call")))?;
+    let instructions: Vec<&Instruction> = function.instructions().collect();
+    layout::leaves(&program.type_of(function, &instructions, value))
+        .ok()?
+        .first()
+        .filter(|leaf| leaf.space.is_none() || instruction.opcode != "call")
+        .map(|leaf| leaf.ty)
+}

@@ -1,0 +1,197 @@
+//! The emulator: runs a kernel's final assembly as the chosen subtarget would.
+//!
+//! Instructions are decoded from their text, once, when a wave first comes to them. The waves of a workgroup take turns,
+//! and workgroups run one after another.
+
+mod access;
+mod alu;
+mod decode;
+mod entry;
+mod expression;
+mod image;
+mod instruction;
+mod listing;
+mod memory;
+mod registers;
+mod wave;
+
+use std::collections::BTreeSet;
+
+use gcndbg_passes::ir::Unit;
+
+pub use image::Image;
+pub use listing::{Line, Listing};
+pub use memory::{Memory, Region};
+
+use self::decode::Decoder;
+use self::entry::Entry;
+use self::instruction::{Instruction, Operation};
+use self::memory::LocalLayout;
+use self::registers::Registers;
+use self::wave::{Machine, Wave};
+use crate::dispatch::{Item, MOST_MEGABYTES, Progress, SCRATCH, Stop, Workgroup};
+use crate::kernel::Kernel;
+use crate::launch::Launch;
+use crate::ops::Rounding;
+use crate::ops::buffer::Resource;
+
+pub struct Emulator<'a> {
+    loaded: &'a Loaded<'a>,
+    code: Decoded,
+    assumptions: BTreeSet<&'static str>,
+}
+
+/// One kernel of an image.
+pub struct Loaded<'a> {
+    pub image: &'a Image<'a>,
+    kernel: &'a Kernel,
+    entry: Entry,
+    local: LocalLayout<'a>,
+}
+
+/// The instructions that have been met, each with whether it has run in any lane.
+struct Decoded(Vec<Option<Box<(Instruction, bool)>>>);
+
+/// What a run may choose freely.
+#[derive(Clone, Copy)]
+pub struct Conditions {
+    /// Of the dirt in registers and memory.
+    pub seed: u64,
+    pub approximation: Option<Rounding>,
+    pub step_limit: u64,
+}
+
+impl<'a> Loaded<'a> {
+    /// An error is a whole sentence.
+    pub fn new(image: &'a Image, unit: &Unit, kernel: &'a Kernel) -> Result<Self, String> {
+        let entry = Entry::find(image, kernel, unit)?;
+        Ok(Self { image, kernel, local: LocalLayout::new(image, &entry), entry })
+    }
+
+    pub fn line(&self, instruction: usize) -> Line<'a> {
+        self.image.listing.instructions[instruction]
+    }
+
+    fn describe(&self, instruction: usize) -> String {
+        let Line { number, text } = self.line(instruction);
+        format!("line {number}, `{text}`,")
+    }
+
+    fn decode(&self, index: usize) -> Instruction {
+        let scratch = Resource::for_scratch(SCRATCH, &self.kernel.chip);
+        // Without an OS, the driver patches these in.
+        let patched = [("SCRATCH_RSRC_DWORD0", scratch[0].into()), ("SCRATCH_RSRC_DWORD1", scratch[1].into())];
+        let linked = |name: &str| {
+            self.local.symbols.iter().chain(&patched).find(|(own, _)| *own == name).map(|(_, value)| *value as i64)
+        };
+        let decoder = Decoder {
+            chip: &self.kernel.chip,
+            evaluate: &|text| self.image.operand(text, index, &linked),
+            label: &|name| self.image.listing.labels.get(name).copied(),
+            next_address: self.image.addresses[index + 1],
+            assumption: None,
+        };
+        decoder.decode(self.line(index).text)
+    }
+}
+
+impl Decoded {
+    #[inline]
+    fn fetch(&mut self, loaded: &Loaded, index: usize, any_lane: bool) -> Option<&Operation> {
+        let (instruction, ran) =
+            &mut **self.0.get_mut(index)?.get_or_insert_with(|| Box::new((loaded.decode(index), false)));
+        *ran |= any_lane || !matches!(instruction.operation, Operation::Vector { .. } | Operation::Transfer(_));
+        Some(&instruction.operation)
+    }
+}
+
+impl<'a> Emulator<'a> {
+    pub fn new(loaded: &'a Loaded<'a>) -> Self {
+        let code = Decoded(loaded.image.listing.instructions.iter().map(|_| None).collect());
+        Self { loaded, code, assumptions: BTreeSet::new() }
+    }
+
+    /// Returns the memory as the run left it, and why it stopped early if it did.
+    pub fn run<'b>(&mut self, launch: &'b Launch, conditions: Conditions) -> (Memory<'b>, Option<Stop>)
+    where
+        'a: 'b,
+    {
+        let Loaded { image, kernel, entry, local } = self.loaded;
+        let mut memory = Memory::new(image, entry, local, kernel, launch, conditions.seed);
+        let stop = self.run_grid(launch, &mut memory, conditions).err();
+        (memory, stop)
+    }
+
+    fn run_grid<'b>(&mut self, launch: &'b Launch, memory: &mut Memory<'b>, conditions: Conditions) -> Result<(), Stop>
+    where
+        'a: 'b,
+    {
+        let (loaded, kernel) = (self.loaded, self.loaded.kernel);
+        let (mut alu, mut steps) = (alu::Alu::new(conditions.approximation), 0);
+        for group in Workgroup::all(launch) {
+            memory.begin_workgroup();
+            let start = |items: (usize, usize)| {
+                let first = Item::new(group.number, items.0);
+                let mut registers = Registers::dirty(conditions.seed ^ u64::from(first.0) << 32, kernel.chip.wave_size);
+                loaded.entry.start(&mut registers, kernel, &group, items);
+                Wave { registers, next: loaded.entry.instruction, first, progress: Progress::default(), indexed: 0 }
+            };
+            let mut waves: Vec<_> = group.waves(kernel.chip.wave_size).map(start).collect();
+            while let Some(passed) = Progress::barriers_passed(waves.iter().map(|wave| wave.progress)) {
+                if !waves.iter().any(|wave| wave.progress.may_run(passed)) {
+                    return Err(Stop::Fault("every wave waits at a barrier that none has signalled".into()));
+                }
+                for wave in waves.iter_mut().filter(|wave| wave.progress.may_run(passed)) {
+                    let (current, assumptions) = (loaded.entry.instruction, &mut self.assumptions);
+                    let mut machine =
+                        Machine { loaded, kernel, launch, memory, alu: &mut alu, assumptions, wave, current };
+                    machine.run(&mut self.code, Progress::TURN, &mut steps)?;
+                    if steps > conditions.step_limit {
+                        return Err(Stop::Limit(format!("{} instructions", conditions.step_limit)));
+                    }
+                    // Spills and stack frames come on top of what the reference touches.
+                    if memory.bytes_touched() > (8 * MOST_MEGABYTES) << 20 {
+                        return Err(Stop::Limit(format!("{} MB of memory touched", 8 * MOST_MEGABYTES)));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn ran(&self) -> impl Iterator<Item = (usize, &Instruction)> {
+        self.code.0.iter().enumerate().filter_map(|(index, met)| {
+            met.as_deref().filter(|(_, ran)| *ran).map(|(instruction, _)| (index, instruction))
+        })
+    }
+
+    /// How many instructions have run, and how many the functions that were entered have.
+    pub fn coverage(&self) -> (usize, usize) {
+        let entered = self.ran().map(|(index, _)| index).chain([self.loaded.entry.instruction]);
+        let functions: BTreeSet<_> = entered
+            .map(|index| self.loaded.image.listing.function_around(index))
+            .map(|span| (span.start, span.len()))
+            .collect();
+        (self.ran().count(), functions.iter().map(|(_, length)| length).sum())
+    }
+
+    pub fn assumptions(&self) -> BTreeSet<String> {
+        let noted = self.ran().filter_map(|(_, instruction)| instruction.assumption.clone());
+        noted.chain(self.assumptions.iter().map(|&assumption| assumption.into())).collect()
+    }
+
+    pub fn has_approximated(&self) -> bool {
+        let approximates = |part: &instruction::Part| part.alu.precision == crate::ops::table::Precision::Approximate;
+        self.ran().any(|(_, instruction)| matches!(&instruction.operation, Operation::Vector { parts, .. } | Operation::Scalar { parts, .. } if parts.iter().any(approximates)))
+    }
+}
+
+/// The subtarget that some assembly says it is for, and its wave size where a descriptor gives one.
+pub fn declared_target(assembly: &str) -> (Option<&str>, Option<u32>) {
+    let listing = Listing::parse(assembly);
+    let mut fields = listing
+        .descriptors
+        .values()
+        .filter_map(|fields| fields.get(".amdhsa_wavefront_size32").or(fields.get("enable_wavefront_size32")));
+    (listing.cpu, fields.next().map(|is_narrow| if is_narrow.trim() == "1" { 32 } else { 64 }))
+}

@@ -1,0 +1,215 @@
+//! Reads a launch file.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use serde::Deserialize;
+
+use super::{Argument, Buffer, Launch, Number, Piece};
+use crate::dispatch::REACH;
+use crate::ops::{Format, Ty};
+
+const TYPES: [(&str, Ty); 12] = [
+    ("u8", Ty::Unsigned(8)),
+    ("u16", Ty::Unsigned(16)),
+    ("u32", Ty::U32),
+    ("u64", Ty::U64),
+    ("i8", Ty::Signed(8)),
+    ("i16", Ty::Signed(16)),
+    ("i32", Ty::Signed(32)),
+    ("i64", Ty::Signed(64)),
+    ("f16", Ty::F16),
+    ("bf16", Ty::Float(Format::Bfloat)),
+    ("f32", Ty::F32),
+    ("f64", Ty::F64),
+];
+const OTHER_KEYS: [&str; 8] = ["zeros", "file", "value", "bytes", "generate", "before", "at", "offset"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum LaunchError {
+    #[error(transparent)]
+    Syntax(#[from] toml::de::Error),
+    #[error("{0}")]
+    Meaning(String),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    kernel: Option<String>,
+    grid: Vec<u32>,
+    workgroup: Vec<u32>,
+    lds: Option<u32>,
+    #[serde(default)]
+    arg: Vec<Table>,
+    heap: Option<Table>,
+}
+
+type Table = BTreeMap<String, Entry>;
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a number, a list of numbers or a file's name")]
+enum Entry {
+    Number(Number),
+    Numbers(Vec<Number>),
+    Text(String),
+    Tables(Vec<Table>),
+}
+
+type ReadFile<'a> = &'a dyn Fn(&str) -> io::Result<Vec<u8>>;
+
+impl Launch {
+    /// `read` gives the contents of a file that the launch names.
+    pub fn parse(text: &str, read: ReadFile) -> Result<Self, LaunchError> {
+        let file: File = toml::from_str(text)?;
+        let sizes = |name, given: &[u32]| match given.len() {
+            1..=3 => Ok(std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(1))),
+            count => Err(LaunchError::Meaning(format!("{name} has {count} sizes, and takes one to three"))),
+        };
+        let within = |part: String| move |why| LaunchError::Meaning(format!("{part}: {why}"));
+        let arguments = file.arg.into_iter().enumerate();
+        let arguments =
+            arguments.map(|(index, table)| argument(table, read).map_err(within(format!("argument {index}"))));
+        Ok(Self {
+            kernel: file.kernel,
+            grid: sizes("grid", &file.grid)?,
+            workgroup: sizes("workgroup", &file.workgroup)?,
+            lds: file.lds,
+            arguments: arguments.collect::<Result<_, _>>()?,
+            heap: file.heap.map(|table| buffer(table, read)).transpose().map_err(within("heap".into()))?,
+        })
+    }
+}
+
+fn argument(table: Table, read: ReadFile) -> Result<Argument, String> {
+    match table.first_key_value().filter(|_| table.len() == 1).map(|(key, entry)| (key.as_str(), entry)) {
+        Some(("value", Entry::Number(number))) => Ok(Argument::Number(*number)),
+        Some(("bytes", Entry::Numbers(numbers))) => encode(numbers, Ty::Unsigned(8)).map(Argument::Bytes),
+        Some(("generate", Entry::Number(Number::Truth(true)))) => Ok(Argument::Generated),
+        _ => buffer(table, read).map(Argument::Buffer),
+    }
+}
+
+fn buffer(mut table: Table, read: ReadFile) -> Result<Buffer, String> {
+    let start = -size(&mut table, "before", 0)?.unwrap_or(0);
+    let (Some(end), at) = (size(&mut table, "zeros", 0)?, table.remove("at")) else {
+        let whole = Piece { offset: start, bytes: contents(table, read)? };
+        return Ok(Buffer { start, end: whole.end(), pieces: vec![whole] });
+    };
+    if let Some(key) = table.keys().next() {
+        return Err(unknown(key).unwrap_or(format!("zeros and {key} exclude each other")));
+    }
+    let piece = |mut table: Table| {
+        let offset = size(&mut table, "offset", -REACH)?.ok_or("a piece has no offset")?;
+        Ok(Piece { offset, bytes: contents(table, read)? })
+    };
+    let mut pieces = match at {
+        Some(Entry::Tables(tables)) => tables.into_iter().map(piece).collect::<Result<Vec<_>, String>>()?,
+        Some(_) => return Err("at takes tables, as in [[arg.at]]".into()),
+        None => Vec::new(),
+    };
+    pieces.sort_by_key(|piece| piece.offset);
+    Ok(Buffer { start, end: start + end, pieces })
+}
+
+fn size(table: &mut Table, key: &str, least: i64) -> Result<Option<i64>, String> {
+    match table.remove(key) {
+        None => Ok(None),
+        Some(Entry::Number(Number::Signed(size))) if (least..=REACH).contains(&size) => Ok(Some(size)),
+        Some(_) => Err(format!("{key} takes a number of bytes from {least} to {REACH}")),
+    }
+}
+
+fn contents(table: Table, read: ReadFile) -> Result<Vec<u8>, String> {
+    if let Some(complaint) = table.keys().find_map(|key| unknown(key)) {
+        return Err(complaint);
+    }
+    let [(key, entry)] = table.iter().collect::<Vec<_>>()[..] else {
+        let keys = table.keys().map(String::as_str).collect::<Vec<_>>().join(" and ");
+        return Err(if keys.is_empty() { "it is empty".into() } else { format!("{keys} exclude each other") });
+    };
+    match (key.as_str(), entry, TYPES.iter().find(|(name, _)| name == key)) {
+        (_, Entry::Numbers(numbers), Some((_, ty))) => encode(numbers, *ty),
+        ("file", Entry::Text(name), _) => {
+            let bytes = read(name).and_then(|bytes| if name.ends_with(".npy") { array(&bytes) } else { Ok(bytes) });
+            bytes.map_err(|error| format!("{name}: {error}"))
+        }
+        ("file", ..) => Err("file takes a name in quotes".into()),
+        ("value", ..) => Err("value takes one number".into()),
+        ("generate", ..) => Err("generate can only be true".into()),
+        _ => Err(format!("{key} takes a list of numbers")),
+    }
+}
+
+fn unknown(key: &str) -> Option<String> {
+    let keys = TYPES.iter().map(|(name, _)| *name).chain(OTHER_KEYS);
+    let nearest = keys.min_by_key(|known| strsim::damerau_levenshtein(known, key))?;
+    (nearest != key).then(|| format!("there is no key {key}: the nearest is {nearest}"))
+}
+
+fn encode(numbers: &[Number], ty: Ty) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    for number in numbers {
+        bytes.extend(&number.bits(ty)?.to_le_bytes()[..ty.bits() as usize / 8]);
+    }
+    Ok(bytes)
+}
+
+/// The data of a NumPy file, as they would lie in the memory of a little-endian host.
+fn array(mut file: &[u8]) -> io::Result<Vec<u8>> {
+    let header = npyz::NpyHeader::from_reader(&mut file)?;
+    let size = header.dtype().num_bytes().filter(|_| !header.uses_pickled_array());
+    let size = size.ok_or_else(|| io::Error::other("it holds Python objects, and not numbers"))?;
+    if header.dtype().descr().contains('>') {
+        return Err(io::Error::other("it is big-endian: save it with a little-endian dtype"));
+    }
+    let data = file.get(..size.saturating_mul(header.len() as usize));
+    data.map(<[u8]>::to_vec).ok_or_else(|| io::Error::other("it is shorter than its header says"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn argument(table: &str) -> Result<Argument, String> {
+        let npy =
+            [b"\x93NUMPY\x01\x00\x38\x00{'descr': '<u2', 'fortran_order': False, 'shape': (2,)}\n", &[1, 0, 2, 0][..]];
+        let read = |name: &str| if name == "a.npy" { Ok(npy.concat()) } else { Err(io::ErrorKind::NotFound.into()) };
+        let launch = Launch::parse(&format!("grid = [1]\nworkgroup = [1]\n[[arg]]\n{table}"), &read);
+        launch.map(|mut launch| launch.arguments.remove(0)).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn each_way_to_give_a_buffer() {
+        for (table, bytes) in [
+            ("i16 = [-2, 3]", vec![0xfe, 0xff, 3, 0]),
+            ("u64 = [0xffffffffffffff01]", vec![1, 255, 255, 255, 255, 255, 255, 255]),
+            ("f16 = [1, -0.0, inf]", vec![0, 0x3c, 0, 0x80, 0, 0x7c]),
+            ("bf16 = [1.5]", vec![0xc0, 0x3f]),
+            ("file = 'a.npy'", vec![1, 0, 2, 0]),
+        ] {
+            assert_eq!(argument(table), Ok(Argument::Buffer(Buffer::of(bytes))), "{table}");
+        }
+        let Ok(Argument::Buffer(sparse)) = argument("zeros = 8\nbefore = 2\n[[arg.at]]\noffset = -1\nu8 = [7, 8]")
+        else {
+            panic!()
+        };
+        assert_eq!((sparse.start, sparse.end, sparse.read(-2)), (-2, 6, [0, 7, 8, 0]));
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        for (table, cause) in [
+            ("zeroes = 4", "argument 0: there is no key zeroes: the nearest is zeros"),
+            ("u8 = [256]", "256 does not fit 8 bits"),
+            ("u32 = [1.5]", "1.5 is no integer"),
+            ("u32 = [1]\nf32 = [1]", "f32 and u32 exclude each other"),
+            ("u32 = 1", "u32 takes a list"),
+            ("zeros = -1", "zeros takes a number of bytes"),
+            ("file = 'b.bin'", "b.bin: entity not found"),
+            ("", "it is empty"),
+        ] {
+            assert!(argument(table).unwrap_err().contains(cause), "{table}: {:?}", argument(table));
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Sizes and alignments under amdgcn's data layout, which the parser gives every module.
+
+use gcndbg_passes::ir::Type;
+
+use crate::ops::{Format, Ty};
+
+pub const FLAT: u32 = 0;
+pub const GLOBAL: u32 = 1;
+pub const LOCAL: u32 = 3;
+pub const CONSTANT: u32 = 4;
+pub const PRIVATE: u32 = 5;
+pub const FAT_POINTER: u32 = 7;
+pub const RESOURCE: u32 = 8;
+
+const MOST_LEAVES: u64 = 1 << 16;
+
+/// A scalar within a value, or one word of a scalar that is wider than 64 bits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Leaf {
+    /// Where it lies in memory.
+    pub bit: u64,
+    pub ty: Ty,
+    /// Set for a pointer.
+    pub space: Option<u32>,
+}
+
+impl Leaf {
+    pub fn plain(bit: u64, ty: Ty) -> Self {
+        Self { bit, ty, space: None }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.ty.bits().div_ceil(8) as usize
+    }
+}
+
+pub fn element(ty: &Type) -> &Type {
+    if let Type::Vector(_, element) = ty { element } else { ty }
+}
+
+pub fn length(ty: &Type) -> usize {
+    if let Type::Vector(length, _) = ty { *length as usize } else { 1 }
+}
+
+pub fn space(ty: &Type) -> Option<u32> {
+    if let Type::Pointer { address_space } = element(ty) { Some(*address_space) } else { None }
+}
+
+pub fn format(ty: &Type) -> Option<Format> {
+    match ty {
+        Type::Half => Some(Format::Half),
+        Type::Bfloat => Some(Format::Bfloat),
+        Type::Float => Some(Format::Single),
+        Type::Double => Some(Format::Double),
+        _ => None,
+    }
+}
+
+pub fn bits(ty: &Type) -> u64 {
+    match ty {
+        Type::Integer(bits) => (*bits).into(),
+        Type::Pointer { address_space: 2 | LOCAL | PRIVATE | 6 } => 32,
+        Type::Pointer { address_space: FAT_POINTER } => 160,
+        Type::Pointer { address_space: RESOURCE } => 128,
+        Type::Pointer { address_space: 9 } => 192,
+        Type::Pointer { .. } => 64,
+        Type::Vector(length, element) => u64::from(*length) * bits(element),
+        Type::Array(length, element) => length.saturating_mul(size(element)).saturating_mul(8),
+        Type::Struct { fields, .. } => field_offset(ty, fields.len()).next_multiple_of(align(ty)).saturating_mul(8),
+        Type::Other(name) if name.contains("128") => 128,
+        _ => format(ty).map_or(0, |format| format.bits().into()),
+    }
+}
+
+pub fn store_size(ty: &Type) -> u64 {
+    bits(ty).div_ceil(8)
+}
+
+/// With the padding that an array would put after it.
+pub fn size(ty: &Type) -> u64 {
+    store_size(ty).next_multiple_of(align(ty))
+}
+
+pub fn align(ty: &Type) -> u64 {
+    match ty {
+        Type::Integer(_) => store_size(ty).next_power_of_two().min(8),
+        Type::Array(_, element) => align(element),
+        Type::Struct { packed, fields } => fields.iter().filter(|_| !packed).map(align).max().unwrap_or(1),
+        _ => store_size(ty).next_power_of_two(),
+    }
+}
+
+/// In bytes, for a struct or an array.
+pub fn field_offset(ty: &Type, index: usize) -> u64 {
+    match ty {
+        Type::Struct { packed, fields } => {
+            let start = |end: u64, field| if *packed { end } else { end.next_multiple_of(align(field)) };
+            let end = fields[..index].iter().fold(0, |end, field| start(end, field) + size(field));
+            fields.get(index).map_or(end, |field| start(end, field))
+        }
+        _ => index as u64 * size(field(ty, 0)),
+    }
+}
+
+pub fn field(ty: &Type, index: usize) -> &Type {
+    match ty {
+        Type::Struct { fields, .. } => &fields[index],
+        Type::Array(_, element) | Type::Vector(_, element) => element,
+        _ => ty,
+    }
+}
+
+/// Fails with the name of a type that is not modelled.
+pub fn leaves(ty: &Type) -> Result<Vec<Leaf>, String> {
+    let mut found = Vec::new();
+    if store_size(ty) > 8 * MOST_LEAVES {
+        return Err(format!("a value of {} bytes", store_size(ty)));
+    }
+    collect(ty, 0, &mut found)?;
+    Ok(found)
+}
+
+fn collect(ty: &Type, bit: u64, found: &mut Vec<Leaf>) -> Result<(), String> {
+    let mut parts = |count: usize, start: &dyn Fn(usize) -> u64| {
+        (0..count).try_for_each(|index| collect(field(ty, index), bit + start(index), found))
+    };
+    match ty {
+        Type::Void => {}
+        Type::Other(name) if name == "token" || name == "metadata" => {}
+        Type::Other(name) => return Err(format!("the type {name}")),
+        Type::Vector(length, element) => parts(*length as usize, &|index| index as u64 * bits(element))?,
+        Type::Array(length, _) => parts((*length).min(MOST_LEAVES * 8) as usize, &|index| 8 * field_offset(ty, index))?,
+        Type::Struct { fields, .. } => parts(fields.len(), &|index| 8 * field_offset(ty, index))?,
+        // The offset, and then the resource.
+        Type::Pointer { address_space: FAT_POINTER } => {
+            found.extend([(0, Ty::U32), (32, Ty::U64), (96, Ty::U64)].map(|(start, ty)| Leaf::plain(bit + start, ty)));
+        }
+        _ => found.extend((0..bits(ty)).step_by(64).map(|start| Leaf {
+            bit: bit + start,
+            ty: format(ty).map_or(Ty::Unsigned((bits(ty) - start).min(64) as u8), Ty::Float),
+            space: space(ty),
+        })),
+    }
+    Ok(())
+}
+
+/// `bits` bits as integers of `width` bits, of which the last may be shorter.
+pub fn words(bits: u64, width: u64) -> Vec<Leaf> {
+    (0..bits).step_by(width as usize).map(|bit| Leaf::plain(bit, Ty::Unsigned((bits - bit).min(width) as u8))).collect()
+}
+
+/// Puts a value into memory that is zero there.
+pub fn deposit(bytes: &mut [u8], leaf: &Leaf, value: u64) {
+    let shifted = u128::from(value & leaf.ty.mask()) << (leaf.bit % 8);
+    bytes[leaf.bit as usize / 8..].iter_mut().zip(shifted.to_le_bytes()).for_each(|(byte, part)| *byte |= part);
+}
+
+/// The number in up to eight little-endian bytes.
+pub fn number(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte))
+}

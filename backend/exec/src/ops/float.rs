@@ -1,0 +1,166 @@
+//! Operations on floats. Flushing denormals is left to the caller.
+
+use std::cmp::Ordering;
+use std::f64::consts::TAU;
+
+use super::{EQUAL, Env, GREATER, LESS, UNORDERED, rounded, sign_extend};
+
+ops! {
+    NEGATE = |e, a| a ^ e.format().sign();
+    ABSOLUTE = |e, a| e.format().magnitude(a);
+    COPY_SIGN = |e, a, b| e.format().magnitude(a) | b & e.format().sign();
+
+    ADD = |e, a, b| rounded::add(e, a, b);
+    SUBTRACT = |e, a, b| rounded::add(e, a, b ^ e.format().sign());
+    MULTIPLY = |e, a, b| rounded::multiply(e, a, b);
+    DIVIDE = |e, a, b| rounded::divide(e, a, b);
+    REMAINDER = |e, a, b| e.round(e.real(a) % e.real(b));
+    FUSED = |e, a, b, c| rounded::fused(e, a, b, c);
+    UNFUSED = |e, a, b, c| rounded::add(e, rounded::multiply(e, a, b), c);
+    UNFUSED_FLUSHING = |e, a, b, c| rounded::add(e, e.format().flush(rounded::multiply(e, a, b)), c);
+    /// Zero times anything is +0 in the legacy forms.
+    MULTIPLY_LEGACY = |e, a, b| if has_zero(e, a, b) { 0 } else { rounded::multiply(e, a, b) };
+    FUSED_LEGACY = |e, a, b, c| if has_zero(e, a, b) { rounded::add(e, 0, c) } else { rounded::fused(e, a, b, c) };
+    UNFUSED_LEGACY = |e, a, b, c| {
+        rounded::add(e, if has_zero(e, a, b) { 0 } else { e.format().flush(rounded::multiply(e, a, b)) }, c)
+    };
+    /// The immediate is the width of the exponent.
+    SCALE = |e, a, b| rounded::scaled(e, a, sign_extend(b, e.immediate.into()));
+    SQUARE_ROOT = |e, a| rounded::square_root(e, a);
+
+    FLOOR = |e, a| e.round(e.real(a).floor());
+    CEILING = |e, a| e.round(e.real(a).ceil());
+    TRUNCATE = |e, a| e.round(e.real(a).trunc());
+    ROUND_EVEN = |e, a| e.round(e.real(a).round_ties_even());
+    ROUND_AWAY = |e, a| e.round(e.real(a).round());
+    FRACTION = |e, a| {
+        let fraction = rounded::add(e, a, e.round(-e.real(a).floor()));
+        if e.real(fraction) == 1.0 { fraction - 1 } else { fraction }
+    };
+    MANTISSA = |e, a| rounded::scaled(e, a, -exponent(e, a));
+    EXPONENT = |e, a| exponent(e, a) as u64;
+
+    CONVERT = |e, a| e.round(e.real(a));
+    CANONICALIZE = |e, a| quieted(e, a);
+    FROM_INTEGER = |e, a| rounded::from_integer(e, e.from.integer(a));
+    /// The immediate picks the byte.
+    FROM_BYTE = |e, a| e.round((a >> (8 * e.immediate) & 255) as f64);
+    /// It saturates, and NaN gives 0.
+    TO_INTEGER = |e, a| e.to.saturate(e.real(a) as i128) as u64;
+    FLOOR_TO_INTEGER = |e, a| e.to.saturate(e.real(a).floor() as i128) as u64;
+    HALF_UP_TO_INTEGER = |e, a| e.to.saturate((e.real(a) + 0.5).floor() as i128) as u64;
+    FITS_NO_INTEGER = |e, a| u64::from(e.real(a).is_nan() || e.to.saturate(e.real(a) as i128) != e.real(a) as i128);
+
+    COMPARE = |e, a, b| {
+        let relation = match e.real(a).partial_cmp(&e.real(b)) {
+            Some(Ordering::Less) => LESS,
+            Some(Ordering::Equal) => EQUAL,
+            Some(Ordering::Greater) => GREATER,
+            None => UNORDERED,
+        };
+        u64::from(e.immediate & relation != 0)
+    };
+    /// The second source is a mask, as for `llvm.is.fpclass`.
+    CLASS = |e, a, b| b >> class(e, a) & 1;
+
+    MIN = |e, a, b| number(e, a, b, Ordering::Less);
+    MAX = |e, a, b| number(e, a, b, Ordering::Greater);
+    MIN3 = |e, a, b, c| number(e, number(e, a, b, Ordering::Less), c, Ordering::Less);
+    MAX3 = |e, a, b, c| number(e, number(e, a, b, Ordering::Greater), c, Ordering::Greater);
+    MIN_MAX = |e, a, b, c| number(e, number(e, a, b, Ordering::Less), c, Ordering::Greater);
+    MAX_MIN = |e, a, b, c| number(e, number(e, a, b, Ordering::Greater), c, Ordering::Less);
+    /// With a NaN it is the minimum of the three, as LLVM's `AMDGPUInstCombineIntrinsic.cpp` sets out.
+    MEDIAN = |e, a, b, c| {
+        let low = number(e, a, b, Ordering::Less);
+        if [a, b, c].iter().any(|&source| e.format().is_nan(source)) {
+            number(e, low, c, Ordering::Less)
+        } else {
+            number(e, low, number(e, number(e, a, b, Ordering::Greater), c, Ordering::Less), Ordering::Greater)
+        }
+    };
+    MINIMUM = |e, a, b| extreme(e, a, b, Ordering::Less);
+    MAXIMUM = |e, a, b| extreme(e, a, b, Ordering::Greater);
+    MINIMUM3 = |e, a, b, c| extreme(e, extreme(e, a, b, Ordering::Less), c, Ordering::Less);
+    MAXIMUM3 = |e, a, b, c| extreme(e, extreme(e, a, b, Ordering::Greater), c, Ordering::Greater);
+    MINIMUM_MAXIMUM = |e, a, b, c| extreme(e, extreme(e, a, b, Ordering::Less), c, Ordering::Greater);
+    MAXIMUM_MINIMUM = |e, a, b, c| extreme(e, extreme(e, a, b, Ordering::Greater), c, Ordering::Less);
+    MIN_LEGACY = |e, a, b| if e.real(a) < e.real(b) { a } else { b };
+    MAX_LEGACY = |e, a, b| if e.real(a) >= e.real(b) { a } else { b };
+    /// To between 0 and 1. With an immediate, NaN gives 0.
+    CLAMP = |e, a| match e.real(a) {
+        value if value.is_nan() && e.immediate == 0 => a,
+        value if value > 0.0 => e.round(value.min(1.0)),
+        _ => 0,
+    };
+
+    RECIPROCAL = |e, a| rounded::divide(e, e.round(1.0), a);
+    RECIPROCAL_ROOT = |e, a| e.round(e.real(a).sqrt().recip());
+    EXP = |e, a| e.round(e.real(a).exp());
+    EXP2 = |e, a| e.round(e.real(a).exp2());
+    EXP10 = |e, a| e.round(10_f64.powf(e.real(a)));
+    LOG = |e, a| e.round(e.real(a).ln());
+    LOG2 = |e, a| e.round(e.real(a).log2());
+    LOG10 = |e, a| e.round(e.real(a).log10());
+    POWER = |e, a, b| e.round(e.real(a).powf(e.real(b)));
+    SINE = |e, a| e.round(e.real(a).sin());
+    COSINE = |e, a| e.round(e.real(a).cos());
+    /// The hardware counts angles in turns.
+    SINE_OF_TURNS = |e, a| e.round(sine_of_turns(e.real(a)));
+    COSINE_OF_TURNS = |e, a| e.round(sine_of_turns(e.real(a) % 1.0 + 0.25));
+}
+
+fn has_zero(env: Env, a: u64, b: u64) -> bool {
+    env.format().magnitude(a) == 0 || env.format().magnitude(b) == 0
+}
+
+#[inline(always)]
+fn quieted(env: Env, value: u64) -> u64 {
+    if env.format().is_nan(value) { value | env.format().quiet_bit() } else { value }
+}
+
+/// The lesser or the greater, where a number beats a NaN.
+#[inline(always)]
+fn number(env: Env, a: u64, b: u64, wanted: Ordering) -> u64 {
+    let format = env.format();
+    match (format.is_nan(a), format.is_nan(b)) {
+        (true, false) if !(env.ieee && format.is_signalling(a)) => b,
+        (false, true) if !(env.ieee && format.is_signalling(b)) => a,
+        _ => extreme(env, a, b, wanted),
+    }
+}
+
+/// The lesser or the greater, where a NaN wins.
+#[inline(always)]
+fn extreme(env: Env, a: u64, b: u64, wanted: Ordering) -> u64 {
+    let format = env.format();
+    let first = format.is_nan(a) || (!format.is_nan(b) && format.rank(a).cmp(&format.rank(b)) == wanted);
+    quieted(env, if first { a } else { b })
+}
+
+/// As `frexp` gives it.
+fn exponent(env: Env, value: u64) -> i64 {
+    let format = env.format();
+    match format.magnitude(value) {
+        magnitude if magnitude == 0 || magnitude > format.largest() => 0,
+        magnitude => {
+            let missing = format.fraction_bits().saturating_sub(magnitude.ilog2());
+            i64::from(format.exponent(value).max(1) - format.bias() + 1) - i64::from(missing)
+        }
+    }
+}
+
+fn class(env: Env, value: u64) -> u32 {
+    let format = env.format();
+    let size = match format.magnitude(value) {
+        _ if format.is_nan(value) => return u32::from(!format.is_signalling(value)),
+        0 => 0,
+        _ if format.is_denormal(value) => 1,
+        magnitude => 2 + u32::from(magnitude == format.infinity()),
+    };
+    if value & format.sign() == 0 { 6 + size } else { 5 - size }
+}
+
+fn sine_of_turns(turns: f64) -> f64 {
+    let turn = turns % 1.0;
+    if turns != 0.0 && turn % 0.5 == 0.0 { 0.0 } else { (turn * TAU).sin() }
+}

@@ -1,0 +1,66 @@
+//! Operations on several small values in one word. The types in the environment are those of the elements.
+
+use super::format::power_of_two;
+use super::{Env, Format, Ty, ones};
+
+ops! {
+    /// The immediate's two bits choose the high half of each source.
+    PACK = |e, a, b| a >> (16 * (e.immediate & 1)) & 0xffff | b >> (8 * (e.immediate & 2)) << 16;
+    PERMUTE = |_, high, low, selectors| {
+        let bytes = high << 32 | low;
+        let byte = |selector: u64| match selector {
+            0..8 => bytes >> (8 * selector) & 255,
+            8..12 => (bytes >> (16 * (selector - 8) + 15) & 1) * 255,
+            12 => 0,
+            _ => 255,
+        };
+        (0..4).fold(0, |word, place| word | byte(selectors >> (8 * place) & 255) << (8 * place))
+    };
+    AVERAGE_BYTES = |_, a, b, c| {
+        let byte = |shift: u64| (((a >> shift & 255) + (b >> shift & 255) + (c >> shift & 1)) / 2) << shift;
+        byte(0) | byte(8) | byte(16) | byte(24)
+    };
+    /// The immediate shifts the sum.
+    SUM_DIFFERENCES = |e, a, b, c| total(e, pairs(e, a, b).map(|(a, b)| (a - b).abs()).sum::<i128>() << e.immediate, c);
+    SUM_MASKED_DIFFERENCES = |e, a, b, c| {
+        total(e, pairs(e, a, b).filter(|&(_, b)| b != 0).map(|(a, b)| (a - b).abs()).sum(), c)
+    };
+    /// The immediate's two bits make each source signed.
+    DOT = |e, a, b, c| {
+        let kind = |bit: u8| if e.immediate & bit == 0 { e.from } else { e.from.signed() };
+        total(e, elements(kind(1), a).zip(elements(kind(2), b)).map(|(a, b)| a * b).sum(), c)
+    };
+    FLOAT_DOT = |e, a, b, c| {
+        let product = |shift: u64| e.real(a >> shift & 0xffff) * e.real(b >> shift & 0xffff);
+        e.round(product(0) + product(16) + e.to.format().map_or(0.0, |format| format.decode(c)))
+    };
+
+    CONVERT_PAIR = |e, a, b| pair(e, a, b, |value| e.round(e.real(value)));
+    /// Divides by the power of two in the third source's exponent.
+    CONVERT_SCALED_PAIR = |e, a, b, c| {
+        pair(e, a, b, |value| e.round(e.real(value) * power_of_two(127 - Format::Single.exponent(c))))
+    };
+    SATURATE_PAIR = |e, a, b| pair(e, a, b, |value| e.to.saturate(e.from.integer(value)) as u64);
+    NORMALIZE_PAIR = |e, a, b| pair(e, a, b, |value| {
+        let largest = e.to.saturate(i128::MAX) as f64;
+        e.to.saturate((e.real(value).clamp(-1.0, 1.0) * largest).round_ties_even() as i128) as u64
+    });
+    WIDEN_PAIR = |e, a| pair(e, a & 255, a >> 8 & 255, |value| e.round(e.real(value)));
+}
+
+fn elements(ty: Ty, word: u64) -> impl Iterator<Item = i128> {
+    (0..32 / ty.bits()).map(move |index| ty.integer(word >> (index * ty.bits()) & ty.mask()))
+}
+
+fn pairs(env: Env, a: u64, b: u64) -> impl Iterator<Item = (i128, i128)> {
+    elements(env.from, a).zip(elements(env.from, b))
+}
+
+fn total(env: Env, sum: i128, accumulator: u64) -> u64 {
+    let exact = sum + env.to.integer(accumulator);
+    (if env.saturate { env.to.saturate(exact) } else { exact }) as u64
+}
+
+fn pair(env: Env, low: u64, high: u64, convert: impl Fn(u64) -> u64) -> u64 {
+    convert(low) & ones(env.to.bits()) | convert(high) << env.to.bits()
+}

@@ -1,0 +1,265 @@
+//! Both machines share the operations, so a mistake in one would cancel out. These tests hold them to things that do not
+//! share them: Berkeley SoftFloat, LLVM's APFloat, and values that are worked out in the test.
+
+#![allow(unsafe_code, reason = "SoftFloat is a C library, whose functions take plain values")]
+
+use fastrand::Rng;
+use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2};
+use rustc_apfloat::{Float, FloatConvert, Round};
+use softfloat_sys as soft;
+
+use super::lanes::Pattern;
+use super::matrix::Matrix;
+use super::table::Alu;
+use super::*;
+use crate::Chip;
+
+const SAMPLES: usize = 20_000;
+const ROUNDINGS: [(Rounding, u8, Round); 4] = [
+    (Rounding::Nearest, soft::softfloat_round_near_even, Round::NearestTiesToEven),
+    (Rounding::Up, soft::softfloat_round_max, Round::TowardPositive),
+    (Rounding::Down, soft::softfloat_round_min, Round::TowardNegative),
+    (Rounding::Zero, soft::softfloat_round_minMag, Round::TowardZero),
+];
+
+fn chip(features: &str) -> Chip {
+    Chip::new(&gcndbg_passes::ir::Subtarget { cpu: String::new(), features: features.into() }, "").unwrap()
+}
+
+/// Mostly near an edge of the format or near 1, with few bits or with many.
+fn sample(rng: &mut Rng, format: Format) -> u64 {
+    let top = 2 * format.bias() + 1;
+    let exponent = rng
+        .choice([0, 1, top - 1, top, format.bias(), format.bias() + 1, format.bias() - 11])
+        .filter(|_| rng.u8(..3) > 0);
+    let fraction =
+        [0, 1, u64::MAX, rng.u64(..), rng.u64(..), rng.u64(..) << (format.fraction_bits() - 3)][rng.usize(..6)];
+    (rng.u64(..) & format.sign())
+        | (exponent.unwrap_or(rng.i32(0..=top)) as u64) << format.fraction_bits()
+        | fraction & ones(format.fraction_bits())
+}
+
+macro_rules! soft_arithmetic {
+    ($float:ident, $add:ident, $sub:ident, $mul:ident, $div:ident, $sqrt:ident, $fma:ident, $from:ident, $narrow:ident) => {
+        |[a, b, c]: [u64; 3], wide: u64| {
+            let [x, y, z] = [a, b, c].map(|bits| soft::$float { v: bits as _ });
+            // SAFETY: See the top of the file.
+            let results = unsafe {
+                let narrowed = soft::$narrow(soft::float64_t { v: wide });
+                [
+                    soft::$add(x, y),
+                    soft::$sub(x, y),
+                    soft::$mul(x, y),
+                    soft::$div(x, y),
+                    soft::$sqrt(x),
+                    soft::$fma(x, y, z),
+                    soft::$from(wide as i64),
+                    narrowed,
+                ]
+            };
+            results.map(|result| result.v as u64)
+        }
+    };
+}
+
+#[test]
+fn arithmetic_agrees_with_softfloat_in_every_rounding() {
+    mod soft {
+        pub use softfloat_sys::*;
+        pub unsafe fn f64_to_f64(value: float64_t) -> float64_t {
+            value
+        }
+    }
+    type Soft = fn([u64; 3], u64) -> [u64; 8];
+    let formats: [(Format, Soft); 3] = [
+        (
+            Format::Half,
+            soft_arithmetic!(
+                float16_t, f16_add, f16_sub, f16_mul, f16_div, f16_sqrt, f16_mulAdd, i64_to_f16, f64_to_f16
+            ),
+        ),
+        (
+            Format::Single,
+            soft_arithmetic!(
+                float32_t, f32_add, f32_sub, f32_mul, f32_div, f32_sqrt, f32_mulAdd, i64_to_f32, f64_to_f32
+            ),
+        ),
+        (
+            Format::Double,
+            soft_arithmetic!(
+                float64_t, f64_add, f64_sub, f64_mul, f64_div, f64_sqrt, f64_mulAdd, i64_to_f64, f64_to_f64
+            ),
+        ),
+    ];
+    let mut rng = Rng::with_seed(1);
+    for ((format, reference), (rounding, mode, _)) in
+        formats.into_iter().flat_map(|format| ROUNDINGS.map(|rounding| (format, rounding)))
+    {
+        // SAFETY: The mode belongs to this thread.
+        unsafe { soft::softfloat_roundingMode_write_helper(mode) };
+        for _ in 0..SAMPLES {
+            let (sources, ty) = ([(); 3].map(|()| sample(&mut rng, format)), Ty::Float(format));
+            let near = format.decode(sources[0]).to_bits() ^ rng.u64(..) >> (12 + rng.u32(..52));
+            let wide = [near, sample(&mut rng, Format::Double), (rng.i64(..) >> rng.u32(..64)) as u64][rng.usize(..3)];
+            let run = |op: Op, from, sources| op.once(Env { rounding, ..Env::new(from, ty) }, sources);
+            let arithmetic =
+                [float::ADD, float::SUBTRACT, float::MULTIPLY, float::DIVIDE, float::SQUARE_ROOT, float::FUSED]
+                    .map(|op| run(op, ty, sources));
+            let conversions =
+                [run(float::FROM_INTEGER, Ty::Signed(64), [wide; 3]), run(float::CONVERT, Ty::F64, [wide; 3])];
+            for (index, (ours, theirs)) in
+                arithmetic.into_iter().chain(conversions).zip(reference(sources, wide)).enumerate()
+            {
+                let agree = ours == theirs || (format.is_nan(ours) && format.is_nan(theirs));
+                assert!(
+                    agree,
+                    "operation {index} of {format:?}, {rounding:?}, {sources:x?}, {wide:x}: {ours:x} for {theirs:x}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn the_small_formats_agree_with_apfloat() {
+    fn compare<F: Float + FloatConvert<Double>>(format: Format)
+    where
+        Double: FloatConvert<F>,
+    {
+        // The hardware makes 8-bit floats only by rounding to nearest.
+        let roundings = &ROUNDINGS[..if format.bits() == 8 { 1 } else { 4 }];
+        for bits in 0..=ones(format.bits()) {
+            let (value, theirs) = (format.decode(bits), F::from_bits(bits.into()).convert(&mut false).value);
+            assert!(
+                u128::from(value.to_bits()) == theirs.to_bits() || (value.is_nan() && theirs.is_nan()),
+                "{format:?} {bits:x}"
+            );
+            for (factor, (rounding, _, round)) in [1.0, 1.001, 1.031_25, 1.062_5, 1.125, 0.999]
+                .into_iter()
+                .flat_map(|factor| roundings.iter().map(move |each| (factor, *each)))
+            {
+                let (ours, theirs): (_, F) = (
+                    format.encode(value * factor, rounding),
+                    Double::from_bits((value * factor).to_bits().into()).convert_r(round, &mut false).value,
+                );
+                assert!(
+                    u128::from(ours) == theirs.to_bits() || (format.is_nan(ours) && theirs.is_nan()),
+                    "{format:?} {value} {factor} {rounding:?}"
+                );
+            }
+        }
+    }
+    compare::<BFloat>(Format::Bfloat);
+    compare::<Float8E5M2>(Format::E5M2);
+    compare::<Float8E4M3FN>(Format::E4M3);
+    let largest = [Format::E4M3Fnuz, Format::E5M2Fnuz, Format::E2M3, Format::E3M2, Format::E2M1]
+        .map(|format| format.decode(format.largest()));
+    assert_eq!(largest, [240.0, 57344.0, 7.5, 28.0, 6.0]);
+}
+
+/// LLVM's expansion of `fdiv`, which is correctly rounded on the hardware only if these three instructions are as modelled.
+#[test]
+fn the_division_helpers_give_a_correctly_rounded_quotient() {
+    let (mut rng, env) = (Rng::with_seed(2), Env::of(Ty::F32));
+    let (run, negated) = (|op: Op, sources| op.once(env, sources), |bits| bits ^ Format::Single.sign());
+    for _ in 0..10 * SAMPLES {
+        let [numerator, denominator] = [(); 2].map(|()| sample(&mut rng, Format::Single));
+        let [below, above] =
+            [denominator, numerator].map(|value| run(division::SCALE, [value, denominator, numerator]));
+        let rough = run(float::RECIPROCAL, [below, 0, 0]);
+        let reciprocal =
+            run(float::FUSED, [run(float::FUSED, [negated(below), rough, 1_f32.to_bits().into()]), rough, rough]);
+        let remainder = |quotient| run(float::FUSED, [negated(below), quotient, above]);
+        let first = run(float::MULTIPLY, [above, reciprocal, 0]);
+        let second = run(float::FUSED, [remainder(first), reciprocal, first]);
+        let last = if run(division::IS_SCALED, [0, denominator, numerator]) == 1 {
+            division::SCALE_BACK
+        } else {
+            float::FUSED
+        };
+        let quotient =
+            run(division::FIX_UP, [run(last, [remainder(second), reciprocal, second]), denominator, numerator]);
+        let (ours, native) =
+            (f32::from_bits(quotient as u32), f32::from_bits(numerator as u32) / f32::from_bits(denominator as u32));
+        assert!(
+            ours.to_bits() == native.to_bits() || (ours.is_nan() && native.is_nan()),
+            "{numerator:x} / {denominator:x}"
+        );
+    }
+}
+
+#[test]
+fn named_operations_give_worked_values() {
+    let float = |value: f32| u64::from(value.to_bits());
+    let cases: &[(&str, [u64; 3], u64)] = &[
+        ("perm_b32", [0x8877_6655, 0x4433_2211, 0x0b0c_0700], 0xff00_8811),
+        ("bfe_i32", [0xf80, 7, 5], 0xffff_ffff),
+        ("bfe_u32", [0xf80, 39, 0], 0),
+        ("alignbyte_b32", [0x1122_3344, 0x5566_7788, 5], 0x4455_6677),
+        ("mul_hi_i32_i24", [0x80_0000, 0x7f_ffff, 0], 0xffff_c000),
+        ("ffbh_i32", [0xffff_0000, 0, 0], 16),
+        ("ffbh_u32", [0, 0, 0], 0xffff_ffff),
+        ("lerp_u8", [0x00ff_0102, 0x00ff_0205, 0x0000_0100], 0x00ff_0203),
+        ("sad_hi_u8", [0x0102_0304, 0x0403_0201, 5], 0x8_0005),
+        ("msad_u8", [0x0102_0304, 0x0400_0200, 0], 4),
+        ("dot4_i32_i8", [0xff02_0380, 0x0202_0202, 1], -247_i32 as u32 as u64),
+        ("mbcnt_hi_u32_b32", [0xff, 100, 35], 103),
+        ("wqm_b32", [0x0210_0008, 0, 0], 0x0ff0_000f),
+        ("med3_f32", [0x7fc0_0000, float(3.0), float(8.0)], float(3.0)),
+        ("med3_f32", [0x7f80_0001, float(3.0), float(8.0)], float(8.0)),
+        ("min_f32", [0, float(-0.0), 0], float(-0.0)),
+        ("mul_legacy_f32", [float(f32::INFINITY), float(-0.0), 0], 0),
+        ("fract_f32", [float(-1e-30), 0, 0], 0x3f7f_ffff),
+        ("frexp_mant_f32", [1, 0, 0], float(0.5)),
+        ("frexp_exp_i32_f32", [1, 0, 0], -148_i32 as u32 as u64),
+        ("cvt_u32_f32", [float(-5.0), 0, 0], 0),
+        ("cvt_pkrtz_f16_f32", [float(1e9), float(-1.000_9), 0], 0xbc00_7bff),
+        ("cvt_pknorm_i16_f32", [float(-2.0), float(0.5), 0], 0x4000_8001),
+        ("sin_f32", [float(0.25), 0, 0], float(1.0)),
+        ("cmp_nlt_f32", [0x7fc0_0000, 0, 0], 1),
+        ("cmp_class_f16", [0x8001, 1 << 4, 0], 1),
+    ];
+    for &(name, sources, expected) in cases {
+        let alu = Alu::named(name, &chip("gfx9")).unwrap();
+        assert_eq!(alu.op.once(alu.env, sources) & alu.result.mask(), expected, "{name}");
+    }
+}
+
+/// LLVM's atomic optimizer sums a wave with these, which fixes the direction of each.
+#[test]
+fn dpp_shifts_and_broadcasts_make_a_prefix_sum() {
+    let mut sums: Vec<u64> = (1..=64).collect();
+    for (control, rows) in [(0x111, 15), (0x112, 15), (0x114, 15), (0x118, 15), (0x142, 0xa), (0x143, 0xc)] {
+        let (shuffle, before) = (lanes::Shuffle::dpp(control, rows, 15, false), sums.clone());
+        for (lane, sum) in sums.iter_mut().enumerate() {
+            *sum += if let lanes::Pick::Lane(source) = shuffle.pick(lane, u64::MAX, 64) { before[source] } else { 0 };
+        }
+    }
+    assert!(sums.into_iter().eq((1..=64).map(|count| count * (count + 1) / 2)));
+    assert_eq!([0, 5, 33].map(|lane| Pattern::Swizzle(0x041f).source(lane, 64)), [Some(1), Some(4), Some(32)]);
+}
+
+#[test]
+fn each_matrix_layout_has_a_place_for_every_element_and_no_two_in_one() {
+    for (name, features, registers) in [
+        ("mfma_f32_32x32x1f32", "gfx9", [1, 32]),
+        ("mfma.f32.4x4x4f16", "gfx9", [2, 4]),
+        ("mfma_f32_16x16x16bf16_1k", "gfx9", [2, 4]),
+        ("mfma_f32_16x16x8bf16", "gfx9", [1, 4]),
+        ("mfma_i32_32x32x16_i8", "gfx9", [2, 16]),
+        ("mfma_f64_16x16x4_f64", "gfx9", [2, 8]),
+        ("mfma.scale.f32.16x16x128.f8f6f4", "gfx9", [8, 4]),
+        ("wmma_f32_16x16x16_f16", "gfx11,wavefrontsize32", [8, 8]),
+        ("wmma_i32_16x16x16_iu8", "gfx12,wavefrontsize32", [2, 8]),
+        ("wmma_f32_16x16x16_bf16", "gfx12", [2, 4]),
+    ] {
+        let matrix = Matrix::named(name, [0; 3], &chip(features)).unwrap();
+        assert_eq!([matrix.input_registers(0), matrix.result_registers()], registers, "{name}");
+        for places in matrix.input_places.iter().chain([&matrix.result_places]) {
+            assert_eq!(places.iter().collect::<std::collections::BTreeSet<_>>().len(), places.len(), "{name}");
+        }
+    }
+    // In 16x16x4, lane 16k + i has A[i][k], and row 6 of the result is register 2 of lanes 16 to 31.
+    let matrix = Matrix::named("mfma_f32_16x16x4f32", [0; 3], &chip("gfx9")).unwrap();
+    assert_eq!((matrix.input_places[0][6 * 4 + 3], matrix.result_places[6 * 16 + 9]), ((54, 0), (25, 64)));
+}

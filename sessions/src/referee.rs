@@ -1,0 +1,87 @@
+//! The built-in judge, for one module with one set of options.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use gcndbg_driver::protocol::{Event, Goal};
+use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
+use gcndbg_exec::{Checker, Criteria, Report, Verdict};
+use gcndbg_passes::{FailureKind, Options, Source, Toggles, bisect};
+
+use crate::JudgeError;
+
+pub struct Referee {
+    pub options: Options,
+    pub criteria: Arc<Criteria>,
+    compiler: Compiler,
+    checker: Mutex<Option<Arc<Checker>>>,
+}
+
+impl Referee {
+    pub fn new(worker: Worker, source: Arc<Source>, options: Options, criteria: Arc<Criteria>) -> Self {
+        Self { compiler: Compiler::new(worker, source, options.clone()), options, criteria, checker: Mutex::default() }
+    }
+
+    /// Has LLVM read the module, the first time.
+    pub fn checker(&self, cancel: &Cancel) -> Result<Arc<Checker>, JudgeError> {
+        let mut checker = self.checker.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(checker) = &*checker {
+            return Ok(Arc::clone(checker));
+        }
+        let mut unit = None;
+        let outcome = self.compiler.run(self.compiler.job(Goal::Read, Toggles::default()), cancel, |event| {
+            if let Event::Unit(read) = event {
+                unit = Some(Arc::from(read));
+            }
+        })?;
+        let unit = unit.ok_or_else(|| {
+            JudgeError::CannotStart(outcome.err().map(|failure| failure.to_string()).unwrap_or_default())
+        })?;
+        Ok(Arc::clone(checker.insert(Arc::new(Checker::new(unit, &self.criteria).map_err(JudgeError::Criteria)?))))
+    }
+
+    pub fn judge(&self, outcome: &Outcome, cancel: &Cancel) -> Result<Report, JudgeError> {
+        let checker = self.checker(cancel)?;
+        Ok(match outcome {
+            Ok(output) => checker.judge(&output.text(), |_| true, &|| cancel.is_cancelled()),
+            Err(failure) if failure.kind == FailureKind::Tap => {
+                Report::without_kernels(Verdict::Unknown, failure.to_string())
+            }
+            Err(failure) => Report::without_kernels(Verdict::Crash, failure.to_string()),
+        })
+    }
+
+    /// Judges a probe of a bisection, by the kernels that are at fault in the compilation that is bisected.
+    pub(crate) fn judge_probe(
+        &self,
+        base: &Report,
+        assembly: &str,
+        cancel: &Cancel,
+    ) -> Result<bisect::Verdict, JudgeError> {
+        let is_faulty = |name: &str| {
+            base.kernels
+                .iter()
+                .any(|kernel| kernel.kernel.as_deref() == Some(name) && self.mark(kernel) == bisect::Verdict::Bad)
+        };
+        let report = self.checker(cancel)?.judge(assembly, is_faulty, &|| cancel.is_cancelled());
+        if cancel.is_cancelled() {
+            return Err(gcndbg_driver::Error::Cancelled.into());
+        }
+        Ok(self.mark_all(&report))
+    }
+
+    pub(crate) fn mark_all(&self, report: &Report) -> bisect::Verdict {
+        let marks: Vec<_> = report.kernels.iter().chain([&report.worst]).map(|kernel| self.mark(kernel)).collect();
+        [bisect::Verdict::Bad, bisect::Verdict::Unknown]
+            .into_iter()
+            .find(|mark| marks.contains(mark))
+            .unwrap_or(bisect::Verdict::Good)
+    }
+
+    fn mark(&self, judgement: &gcndbg_exec::Judgement) -> bisect::Verdict {
+        match (judgement.verdict, judgement.differs.filter(|_| self.criteria.despite_undefined)) {
+            (Verdict::Wrong, _) | (Verdict::Undefined, Some(true)) => bisect::Verdict::Bad,
+            (Verdict::Right, _) | (Verdict::Undefined, Some(false)) => bisect::Verdict::Good,
+            _ => bisect::Verdict::Unknown,
+        }
+    }
+}

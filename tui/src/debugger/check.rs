@@ -1,0 +1,62 @@
+//! The built-in judge in the debugger.
+
+use std::path::Path;
+
+use gcndbg_exec::{Criteria, Verdict};
+use gcndbg_sessions::Command;
+use ratatui::text::Span;
+
+use super::overlays::Overlay;
+use super::{App, theme};
+
+impl App {
+    /// For the title line, once the code is known.
+    pub(super) fn verdict_label(&self) -> Span<'static> {
+        let Some(verdict) = self.investigation.verdict() else { return Span::styled("  checking…", theme::CHANGED) };
+        match verdict.as_ref().map(|report| report.worst.verdict) {
+            Ok(Verdict::Right) => Span::styled("  ✓ right", theme::ADDED),
+            Ok(Verdict::Wrong | Verdict::Crash) => Span::styled("  ✗ wrong", theme::ALARM),
+            Ok(verdict) => Span::styled(format!("  ? {}", verdict.name()), theme::CHANGED),
+            Err(_) => Span::styled("  ? cannot check", theme::ALARM),
+        }
+    }
+
+    pub(super) fn show_verdict(&mut self) {
+        match self.investigation.verdict() {
+            Some(Ok(report)) => self.overlay = Some(Overlay::text("Verdict", &report.to_string())),
+            Some(Err(reason)) => self.complain(reason.clone()),
+            None => self.say("The check has not finished yet."),
+        }
+    }
+
+    pub(super) fn ask_for_launch(&mut self) {
+        self.overlay = Some(Overlay::prompt(
+            "Launch file to check with, or nothing to generate inputs",
+            "",
+            |app, name| match Some(name.trim())
+                .filter(|name| !name.is_empty())
+                .map(|name| gcndbg_sessions::read_launch(Path::new(name)))
+                .transpose()
+            {
+                Ok(launch) => app.command(Command::Check(Criteria {
+                    launch,
+                    ..Criteria::clone(app.investigation.session().criteria())
+                })),
+                Err(error) => app.complain(error),
+            },
+        ));
+    }
+
+    pub(super) fn write_launch(&mut self) {
+        let Some(launch) = self.investigation.verdict().and_then(|verdict| verdict.as_ref().ok()?.worst.launch.clone())
+        else {
+            return self.say("No input has been compared yet.");
+        };
+        self.overlay = Some(Overlay::prompt("Write the verdict's input to", "launch.toml", move |app, name| {
+            match gcndbg_sessions::write_launch(&launch, Path::new(name.trim())) {
+                Ok(()) => app.say(format!("The input is written to {name}")),
+                Err(error) => app.complain(error),
+            }
+        }));
+    }
+}

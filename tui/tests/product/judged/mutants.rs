@@ -1,0 +1,196 @@
+//! One-instruction changes to correct assembly, which the judge should notice.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use fastrand::Rng;
+use gcndbg_exec::{Criteria, Verdict};
+use gcndbg_passes::gcn::{self, LineKind};
+use rayon::prelude::*;
+use regex::Regex;
+
+use super::corpus::{files_with_kernels, is_triton, retargeted};
+use super::random::Draw;
+use super::{SUBTARGETS, Subject, count_from};
+use crate::support::Kernel;
+
+const KINDS: [&str; 4] = ["opcode", "operand", "modifier", "dropped wait"];
+const MUTANTS_OF_EACH: u64 = 5;
+
+/// They bear only on timing or on caches, which the judge does not claim to check.
+const UNCHECKED: &str = "^(s_nop|s_delay_alu|s_clause|s_wait_alu|s_waitcnt_depctr|s_sendmsg|s_(inc|dec)perf|s_sleep|s_setprio|s_inst_pref|s_set_inst|s_endpgm|buffer_(wb|inv|gl)|global_(wb|inv))";
+/// Waits that cover loads.
+const WAIT: &str = "^s_wait(cnt .*(vmcnt|lgkmcnt)|_(load|ds|km)cnt)";
+
+struct Mutator<'a> {
+    rng: Rng,
+    /// The kernel's instructions, each with its line.
+    code: Vec<(usize, &'a str)>,
+    /// The mnemonics that the module uses with operands of each shape.
+    alike: BTreeMap<String, Vec<&'a str>>,
+    number: Regex,
+}
+
+impl<'a> Mutator<'a> {
+    fn new(assembly: &'a str, kernel: &str, seed: u64) -> Self {
+        let (unchecked, mut function) = (Regex::new(UNCHECKED).unwrap(), "");
+        let number = Regex::new(r"\b(?:([sva])\[(\d+):(\d+)\]|([sva]|)(0x[0-9a-f]+|\d+)\b)").unwrap();
+        let mut mutator = Self { rng: Rng::with_seed(seed), code: Vec::new(), alike: BTreeMap::new(), number };
+        for line in gcn::code_lines(assembly) {
+            let text = line.text.split(';').next().unwrap().trim_end();
+            match line.kind {
+                LineKind::Function => function = line.function(),
+                LineKind::Instruction if !unchecked.is_match(text) => {
+                    mutator.code.extend((function == kernel).then_some((line.number, text)));
+                    mutator.alike.entry(mutator.shape(text)).or_default().push(text.split(' ').next().unwrap());
+                }
+                _ => {}
+            }
+        }
+        mutator
+    }
+
+    fn shape(&self, text: &str) -> String {
+        format!("{}{}", &text[..2], text.matches(',').count())
+    }
+
+    /// A line, and what takes its place.
+    fn mutate(&mut self, kind: &str) -> Option<(usize, &'a str, String)> {
+        let (line, text) = self.rng.choice(self.code.iter().copied())?;
+        let (mnemonic, operands) = text.split_once(' ')?;
+        let changed = match kind {
+            "dropped wait" => Regex::new(WAIT).unwrap().is_match(text).then(String::new)?,
+            _ if mnemonic.starts_with("s_wait") => return None,
+            "opcode" => format!("{} {operands}", self.rng.choice(&self.alike[&self.shape(text)])?),
+            "operand" => {
+                let found = self.rng.choice(
+                    self.number
+                        .captures_iter(operands.split(':').next()?)
+                        .chain(self.number.captures_iter(operands).filter(|each| each.get(1).is_some()))
+                        .collect::<Vec<_>>(),
+                )?;
+                let value = |index: usize| {
+                    found[index]
+                        .strip_prefix("0x")
+                        .map_or(found[index].parse().ok(), |hex| u64::from_str_radix(hex, 16).ok())
+                };
+                let new = match found.get(1) {
+                    Some(file) => {
+                        format!("{}[{}:{}]", file.as_str(), value(2)? ^ 4, (value(2)? ^ 4) + value(3)? - value(2)?)
+                    }
+                    None if found[4].is_empty() => {
+                        format!("{:#x}", value(5)? ^ 1 << self.rng.u32(..=value(5)?.max(4).ilog2()))
+                    }
+                    None => format!("{}{}", &found[4], value(5)? ^ self.rng.u64(1..4)),
+                };
+                let span = found.get(0)?.range();
+                format!("{mnemonic} {}{new}{}", &operands[..span.start], &operands[span.end..])
+            }
+            _ => {
+                let is_float =
+                    mnemonic.starts_with("v_") && ["_f16", "_f32", "_f64"].iter().any(|ty| mnemonic.contains(ty));
+                let (from, to) = self.rng.choice([
+                    (", -v", ", v"),
+                    (", v", if is_float { ", -v" } else { ", v" }),
+                    ("|", ""),
+                    (" clamp", ""),
+                    ("sext(", "("),
+                    ("WORD_1", "WORD_0"),
+                    ("WORD_0", "WORD_1"),
+                    ("BYTE_0", "BYTE_1"),
+                    ("src0_sel:DWORD", "src0_sel:BYTE_0"),
+                    ("_1 dst_unused:UNUSED_PAD", "_1 dst_unused:UNUSED_PRESERVE"),
+                    (".h", ".l"),
+                    (".l", ".h"),
+                    (":[0,", ":[1,"),
+                    (":[1,", ":[0,"),
+                    (" offset:", " offset:1"),
+                    (" offen", " idxen"),
+                    (" bound_ctrl:1", ""),
+                    ("row_mask:0xf", "row_mask:0xe"),
+                ])?;
+                let changed = if from == "|" { text.replace(from, to) } else { text.replacen(from, to, 1) };
+                if changed.contains(", -v") { changed.replace("_e32", "_e64") } else { changed }
+            }
+        };
+        (plain_spelling(&changed) != plain_spelling(text)).then_some((line, text, changed))
+    }
+}
+
+/// Another encoding of an instruction is no change, and neither is a sign in a test for NaN.
+fn plain_spelling(text: &str) -> String {
+    let text = text.replace("_e32", "").replace("_e64", "").replace("s_movk_i32", "s_mov_b32");
+    if text.starts_with("v_cmp_o_") || text.starts_with("v_cmp_u_") { text.replace(['-', '|'], "") } else { text }
+}
+
+fn assembles(line: &str, subject: &Subject) -> bool {
+    let options = &subject.options;
+    let cpu = options.cpu.as_deref().unwrap();
+    let true16 = if line.contains(".l") || line.contains(".h") { "+real-true16" } else { "-real-true16" };
+    let mut assembler = Command::new("llvm-mc-22");
+    assembler.args(["-triple=amdgcn", &format!("-mcpu={cpu}"), &format!("-mattr={true16},{}", options.features)]);
+    let mut child = assembler.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    writeln!(child.stdin.take().unwrap(), "{line}").unwrap();
+    child.wait().unwrap().success()
+}
+
+/// The kind and the verdict of each mutant of one kernel. Every other kernel is from the corpus, where that is present.
+fn mutants(seed: u64, files: &[Kernel]) -> Option<Vec<(&'static str, Verdict)>> {
+    let mut rng = Rng::with_seed(seed);
+    let mut subject = match rng.choice(files).filter(|_| seed % 2 == 1) {
+        Some(file) => retargeted(file, rng.choice(SUBTARGETS)?, (2, rng.u8(..3) == 0)),
+        None => Draw::new(seed / 2).subject,
+    };
+    // No judge can see a change to dead code, of which unoptimized kernels are full.
+    (subject.options.passes, subject.options.opt_level) = (Some("default<O2>".into()), 2);
+    let (output, checker) = (subject.compile().ok()?, subject.checker(Criteria::default()));
+    let assembly = output.text();
+    let labels: Vec<_> =
+        gcn::code_lines(&assembly).filter(|line| line.kind == LineKind::Function).map(|line| line.function()).collect();
+    let kernel = if subject.source.name.starts_with(char::is_numeric) { "k" } else { rng.choice(labels)? };
+    let judge = |assembly: &str| checker.judge(assembly, |name| name == kernel, &|| false).worst;
+    if judge(&assembly).verdict != Verdict::Right {
+        return None;
+    }
+    let mut mutator = Mutator::new(&assembly, kernel, seed);
+    let mutant = |number: u64| {
+        let kind = KINDS[[0, 1, 2, 3, seed as usize / 2 % 2][number as usize]];
+        let (line, old, new) =
+            (0..400).filter_map(|_| mutator.mutate(kind)).take(20).find(|(.., new)| assembles(new, &subject))?;
+        let mut lines: Vec<_> = assembly.lines().collect();
+        lines[line] = &new;
+        let changed = lines.join("\n");
+        let verdict = judge(&changed).verdict;
+        if verdict != Verdict::Wrong {
+            let kept = subject.keep("--asm", &format!("mutant-{seed}-{number}.s"), &changed);
+            println!("{}: {kept} --kernel {kernel}\n  line {}: `{old}` to `{new}`", verdict.name(), line + 1);
+        }
+        Some((kind, verdict))
+    };
+    Some((0..MUTANTS_OF_EACH).filter_map(mutant).collect())
+}
+
+#[test]
+fn changed_assembly_is_caught() {
+    let large = count_from("GCNDBG_MUTANTS");
+    let (wanted, mut all) = (large.unwrap_or(100) as usize, Vec::new());
+    let files: Vec<_> = large.iter().flat_map(|_| files_with_kernels()).filter(|file| !is_triton(file)).collect();
+    for first in (0..).step_by(8) {
+        all.par_extend(
+            (first..first + 8_u64).into_par_iter().flat_map_iter(|seed| mutants(seed, &files).unwrap_or_default()),
+        );
+        if all.len() >= wanted {
+            break;
+        }
+    }
+    all.truncate(wanted);
+    let caught =
+        |kind: &str| all.iter().filter(|(own, verdict)| own.contains(kind) && *verdict == Verdict::Wrong).count();
+    KINDS
+        .iter()
+        .for_each(|kind| println!("{kind}: {} of {}", caught(kind), all.iter().filter(|(own, _)| own == kind).count()));
+    println!("caught {} of {wanted}", caught(""));
+    // A small sample varies more.
+    assert!(caught("") * 100 >= wanted * if large.is_some() { 90 } else { 80 });
+}
