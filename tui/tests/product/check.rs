@@ -184,6 +184,8 @@ fn assembly_from_elsewhere_is_judged_with_its_waits_and_dirt() {
         ("v_xor_b32", "v_or_b32", "wrong", ""),
         ("s_waitcnt vmcnt(0)", "", "wrong", "wait"),
         ("s_waitcnt vmcnt(0)", "s_waitcnt vmcnt(0)\nv_or_b32_e32 v1, v1, v9", "wrong", ""),
+        ("s_waitcnt vmcnt(0)", &"global_load_dword v9, v0, s[0:1]\n".repeat(62), "wrong", "wait"),
+        ("s_waitcnt vmcnt(0)", &"global_load_dword v9, v0, s[0:1]\n".repeat(63), "right", ""),
         ("v_xor_b32", "v_frobnicate_b32", "unknown", "v_frobnicate_b32"),
     ] {
         assert!(assembly.contains(old));
@@ -202,15 +204,8 @@ fn dirt_and_generated_workgroups_expose_what_the_ir_does_not_read() {
     let stale_carry = sum.kernel.gcndbg(&["asm"]).done().replace("s_add_i32", "s_addc_u32");
     judged(&sum.kernel, &["--asm", &sum.write("k.s", stale_carry)], "wrong", "");
 
-    let body = "%a = alloca [4 x i32], addrspace(5); %i = and i32 %n, 3; %p = getelementptr i32, ptr addrspace(5) %a, i32 %i; \
-                store volatile i32 0, global ptr %in; store i32 %id, ptr addrspace(5) %p; %y = load i32, ptr addrspace(5) %a; \
-                %q = getelementptr i32, global ptr %out, i32 %id; store i32 %y, global ptr %q";
-    let in_lds = with_body(body, "-mcpu=gfx900 -disable-promote-alloca-to-vector");
-    let assembly = in_lds.kernel.gcndbg(&["asm"]).done();
-    let rows_overlap =
-        regex::Regex::new(r"v_mad_u32_u24 (v\d+), v1, s\d+").unwrap().replace(&assembly, "v_mad_u32_u24 $1, v1, 16");
-    assert_ne!(assembly, rows_overlap);
-    judged(&in_lds.kernel, &["--asm", &in_lds.write("k.s", &*rows_overlap)], "wrong", "");
+    let stale_id = sum.kernel.gcndbg(&["asm"]).done().replace("v_mov_b32_e32 v0, 0", "");
+    judged(&sum.kernel, &["--asm", &sum.write("k.s", stale_id)], "wrong", "");
 }
 
 #[test]

@@ -132,7 +132,7 @@ impl<'a> Emulator<'a> {
             memory.begin_workgroup();
             let start = |items: (usize, usize)| {
                 let first = Item::new(group.number, items.0);
-                let mut registers = Registers::dirty(conditions.seed ^ u64::from(first.0) << 32, kernel.chip.wave_size);
+                let mut registers = Registers::dirty(conditions.seed ^ u64::from(first.0) << 32, &kernel.chip);
                 loaded.entry.start(&mut registers, kernel, &group, items);
                 Wave { registers, next: loaded.entry.instruction, first, progress: Progress::default(), indexed: 0 }
             };

@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 
+use crate::Chip;
 use crate::ops::matrix::Register;
 use crate::ops::{LANES, Mode, ones};
 
@@ -55,6 +56,8 @@ pub struct Registers {
     pub wave_size: usize,
     issued: [u64; 3],
     done: [u64; 3],
+    /// The most that each counter can hold.
+    capacities: [u64; 3],
     /// For each half of each register, scalars first.
     tickets: Vec<Option<Ticket>>,
     /// The first use that came before its wait.
@@ -62,12 +65,14 @@ pub struct Registers {
 }
 
 impl Registers {
-    pub fn dirty(seed: u64, wave_size: usize) -> Self {
+    pub fn dirty(seed: u64, chip: &Chip) -> Self {
         let mut dirt = fastrand::Rng::with_seed(seed);
         // One bit could come out the same for each of the few seeds that are tried.
         let (scalars, scc) = (std::array::from_fn(|_| dirt.u32(..)), seed % 2 == 1);
         let (vectors, issued, done, tickets, early_use) = Default::default();
-        Self { scalars, vectors, dirt, scc, mode: Mode(0), wave_size, issued, done, tickets, early_use }
+        let (wave_size, wide_from) = (chip.wave_size, |generation| if chip.generation >= generation { 63 } else { 15 });
+        let capacities = [wide_from(9), wide_from(10), u64::MAX];
+        Self { scalars, vectors, dirt, scc, mode: Mode(0), wave_size, issued, done, capacities, tickets, early_use }
     }
 
     pub fn dirt(&mut self) -> u64 {
@@ -118,9 +123,10 @@ impl Registers {
         &mut self.vectors[index]
     }
 
-    /// Counts an instruction that a wait can be for.
+    /// Counts an instruction that a wait can be for. With a full counter, it waits for the oldest.
     pub fn issue(&mut self, counter: Counter) {
         self.issued[counter as usize] += 1;
+        self.wait(counter, self.capacities[counter as usize]);
     }
 
     /// Marks a register as the destination of the instruction that was last issued on this counter.

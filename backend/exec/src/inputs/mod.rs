@@ -95,8 +95,8 @@ impl Search {
         let (mut crowd, mut usable, mut attempt) = (self.crowd, None, 0);
         let expected = loop {
             attempt += 1;
-            // Code that keeps an alloca in LDS reads the ids of all axes, whether or not the IR does.
-            let all_axes = survey.has_allocas && attempt == 1 && self.drawn % 3 == 2;
+            // The code may read ids that the IR does not: to keep an alloca in LDS, or by mistake.
+            let all_axes = !survey.has_matrices && attempt == 1 && self.drawn % 8 == 4;
             let launch = self.launch(program.function(kernel.index), kernel, &values, crowd, all_axes);
             let is_last = attempt == ATTEMPTS || self.effort > 4 * BUDGET;
             let limit =

@@ -22,7 +22,6 @@ pub struct Survey {
     pub has_barriers: bool,
     pub has_atomics: bool,
     pub has_matrices: bool,
-    pub has_allocas: bool,
     /// Whether it has an instruction that may write memory which the host sees.
     pub stores: bool,
 }
@@ -36,7 +35,7 @@ impl Survey {
         let mut seen: FxHashSet<_> = functions.iter().copied().collect();
         let (mut intrinsics, mut ranges, mut integers, mut floats) =
             (Vec::new(), FxHashMap::default(), Vec::new(), Vec::new());
-        let (mut stores, mut has_atomics, mut has_allocas, mut next) = (false, false, false, 0);
+        let (mut stores, mut has_atomics, mut next) = (false, false, 0);
         while let Some(&index) = functions.get(next) {
             next += 1;
             let function = program.function(index);
@@ -72,7 +71,6 @@ impl Survey {
                     );
                 }
                 has_atomics |= matches!(instruction.opcode.as_str(), "atomicrmw" | "cmpxchg");
-                has_allocas |= instruction.opcode == "alloca";
                 let pointer = written_pointer(instruction).map(|pointer| uncast(pointer, &instructions));
                 let space =
                     pointer.and_then(|pointer| layout::space(&program.type_of(function, &instructions, pointer)));
@@ -93,7 +91,6 @@ impl Survey {
             has_barriers: calls("s.barrier"),
             has_atomics: has_atomics || calls(".atomic."),
             has_matrices: calls("mfma") || calls("wmma"),
-            has_allocas,
             stores: stores || calls("buffer.store"),
         }
     }

@@ -39,6 +39,8 @@ struct Generator {
     functions: String,
     /// What the current place may use, each with whether anything has used it.
     scope: Vec<(Value, bool)>,
+    /// The index in the scope of what was used last. `x / x` and the like test little.
+    last_used: Option<usize>,
     block: String,
     names: usize,
     slots: usize,
@@ -94,6 +96,7 @@ impl Program {
             text,
             functions,
             scope,
+            last_used: None,
             block,
             names,
             slots,
@@ -237,11 +240,12 @@ impl Generator {
     }
 
     fn value(&mut self, ty: Type) -> Value {
-        let fitting: Vec<_> =
-            (0..self.scope.len()).rev().filter(|&index| self.scope[index].0.ty == ty).take(4).collect();
+        let avoided = self.last_used.take().filter(|_| self.rng.u8(..16) > 0);
+        let fits = |&index: &usize| self.scope[index].0.ty == ty && Some(index) != avoided;
+        let fitting: Vec<_> = (0..self.scope.len()).rev().filter(fits).take(4).collect();
         if !fitting.is_empty() && self.rng.u8(..5) > 0 {
             let index = self.pick(&fitting);
-            self.scope[index].1 = true;
+            (self.scope[index].1, self.last_used) = (true, Some(index));
             return self.scope[index].0.clone();
         }
         if ty.bits == 1 {

@@ -20,8 +20,13 @@ const MUTANTS_OF_EACH: u64 = 5;
 
 /// They bear only on timing or on caches, which the judge does not claim to check.
 const UNCHECKED: &str = "^(s_nop|s_delay_alu|s_clause|s_wait_alu|s_waitcnt_depctr|s_sendmsg|s_(inc|dec)perf|s_sleep|s_setprio|s_inst_pref|s_set_inst|s_endpgm|buffer_(wb|inv|gl)|global_(wb|inv))";
-/// Waits that cover loads.
-const WAIT: &str = "^s_wait(cnt .*(vmcnt|lgkmcnt)|_(load|ds|km)cnt)";
+/// Each kind of wait, with the loads that it is for. The judge does not claim to check waits for stores.
+const WAITS: [(&str, &str); 4] = [
+    ("^s_wait.*(vm|load)cnt", "^(global|flat|buffer|scratch)_(load|atomic)"),
+    ("^s_wait.*lgkmcnt", "^(s_load|s_buffer_load|flat_load|ds_(read|load|.*rtn|.*permute|swizzle))"),
+    ("^s_wait.*dscnt", "^(flat_load|ds_(load|.*rtn|.*permute|swizzle))"),
+    ("^s_wait.*kmcnt", "^s_(buffer_)?load"),
+];
 
 struct Mutator<'a> {
     rng: Rng,
@@ -55,12 +60,20 @@ impl<'a> Mutator<'a> {
         format!("{}{}", &text[..2], text.matches(',').count())
     }
 
+    fn covers_a_load(&self, line: usize, text: &str) -> bool {
+        let earlier = self.code.iter().rev().skip_while(|(number, _)| *number >= line).map(|(_, text)| *text);
+        WAITS.map(|(wait, load)| [wait, load].map(|pattern| Regex::new(pattern).unwrap())).iter().any(|[wait, load]| {
+            let mut outstanding = earlier.clone().take_while(|text| !(wait.is_match(text) && drains(text)));
+            wait.is_match(text) && outstanding.any(|text| load.is_match(text))
+        })
+    }
+
     /// A line, and what takes its place.
     fn mutate(&mut self, kind: &str) -> Option<(usize, &'a str, String)> {
         let (line, text) = self.rng.choice(self.code.iter().copied())?;
         let (mnemonic, operands) = text.split_once(' ')?;
         let changed = match kind {
-            "dropped wait" => Regex::new(WAIT).unwrap().is_match(text).then(String::new)?,
+            "dropped wait" => (mnemonic.starts_with("s_wait") && self.covers_a_load(line, text)).then(String::new)?,
             _ if mnemonic.starts_with("s_wait") => return None,
             "opcode" => format!("{} {operands}", self.rng.choice(&self.alike[&self.shape(text)])?),
             "operand" => {
@@ -118,9 +131,15 @@ impl<'a> Mutator<'a> {
     }
 }
 
+fn drains(wait: &str) -> bool {
+    wait.ends_with("0x0") || wait.contains("(0)")
+}
+
 /// Another encoding of an instruction is no change, and neither is a sign in a test for NaN.
 fn plain_spelling(text: &str) -> String {
-    let text = text.replace("_e32", "").replace("_e64", "").replace("s_movk_i32", "s_mov_b32");
+    let text = ["_e32", "_e64", "_sdwa"]
+        .iter()
+        .fold(text.replace("s_movk_i32", "s_mov_b32"), |text, suffix| text.replace(suffix, ""));
     if text.starts_with("v_cmp_o_") || text.starts_with("v_cmp_u_") { text.replace(['-', '|'], "") } else { text }
 }
 
@@ -150,17 +169,25 @@ fn mutants(seed: u64, files: &[Kernel]) -> Option<Vec<(&'static str, Verdict)>> 
         gcn::code_lines(&assembly).filter(|line| line.kind == LineKind::Function).map(|line| line.function()).collect();
     let kernel = if subject.source.name.starts_with(char::is_numeric) { "k" } else { rng.choice(labels)? };
     let judge = |assembly: &str| checker.judge(assembly, |name| name == kernel, &|| false).worst;
-    if judge(&assembly).verdict != Verdict::Right {
+    let mut mutator = Mutator::new(&assembly, kernel, seed);
+    let with_line = |line: usize, new: &str| {
+        assembly
+            .lines()
+            .enumerate()
+            .map(|(number, old)| if number == line { new } else { old })
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    // A kernel that may as well end at once has no result to spoil.
+    let verdicts = [judge(&assembly).verdict, judge(&with_line(mutator.code.first()?.0, "s_endpgm")).verdict];
+    if verdicts != [Verdict::Right, Verdict::Wrong] {
         return None;
     }
-    let mut mutator = Mutator::new(&assembly, kernel, seed);
     let mutant = |number: u64| {
         let kind = KINDS[[0, 1, 2, 3, seed as usize / 2 % 2][number as usize]];
         let (line, old, new) =
             (0..400).filter_map(|_| mutator.mutate(kind)).take(20).find(|(.., new)| assembles(new, &subject))?;
-        let mut lines: Vec<_> = assembly.lines().collect();
-        lines[line] = &new;
-        let changed = lines.join("\n");
+        let changed = with_line(line, &new);
         let verdict = judge(&changed).verdict;
         if verdict != Verdict::Wrong {
             let kept = subject.keep("--asm", &format!("mutant-{seed}-{number}.s"), &changed);

@@ -80,7 +80,7 @@ impl Draw {
         }
         let output = match self.subject.compile() {
             Ok(output) => output,
-            Err(failure) => return ("LLVM fails on it", failure.message.lines().next().map(String::from)),
+            Err(_) => return ("LLVM fails on it", None),
         };
         let judgement = checker.judge(&output.text(), |_| true, &|| false).worst;
         (judgement.verdict.name(), (judgement.verdict != Verdict::Right).then_some(judgement.reason))

@@ -173,10 +173,10 @@ impl Lowering<'_> {
                 return self.join(&[converted], width.into(), result);
             }
             ("cvt.pk.fp8.f32" | "cvt.pk.bf8.f32", [a, b, old, high]) => {
-                return self.into_half(name, &[a.clone(), b.clone()], old, self.known(high)?);
+                return self.write_half(name, &[a.clone(), b.clone()], old, self.known(high)?);
             }
             ("cvt.scalef32.pk.fp8.f32" | "cvt.scalef32.pk.bf8.f32", [old, sources @ .., high]) => {
-                return self.into_half(name, sources, old, self.known(high)?);
+                return self.write_half(name, sources, old, self.known(high)?);
             }
             ("make.buffer.rsrc", [pointer, stride, records, flags]) => {
                 let fields =
@@ -253,7 +253,7 @@ impl Lowering<'_> {
     }
 
     /// A conversion that replaces one half of a dword.
-    fn into_half(&mut self, name: &str, sources: &[Operand], old: &Operand, high: u64) -> Lowered {
+    fn write_half(&mut self, name: &str, sources: &[Operand], old: &Operand, high: u64) -> Lowered {
         let alu = Alu::named(&name.replace('.', "_"), &self.program.chip).ok_or(name)?;
         let mut halves = self.split(old, 16)?;
         halves[high as usize] = self.one_instruction("cvt", alu, Flags::empty(), sources, &Type::Integer(16))?[0];

@@ -239,8 +239,8 @@ impl Lowering<'_> {
             (latitude.reassociates, latitude.ulps) = (is_sum, 2);
         }
         let is_library = name.starts_with("exp") || name.starts_with("log");
-        latitude.moderate_only = (latitude.ulps > 0 && (is_loose || !is_library) && !(name == "sqrt" && !is_loose))
-            || (name == "frem" && is_loose);
+        latitude.moderate_only =
+            (latitude.ulps > 0 && (is_loose || (!is_library && name != "sqrt"))) || (name == "frem" && is_loose);
         latitude.unrounded =
             flags.contains(Flags::CONTRACT) && (is_sum || matches!(name, "fmul" | "fdiv" | "sqrt" | "fptrunc"));
         if name == "fmuladd" {
