@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Workaround;
+
 /// A module of IR.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
@@ -29,9 +31,22 @@ pub struct Options {
     /// The middle-end pipeline to run first, as `opt -passes` spells it.
     pub passes: Option<String>,
     pub llvm_flags: Vec<String>,
+    pub workarounds: Vec<Workaround>,
 }
 
 impl Options {
+    /// The user's flags for LLVM, and then those of the workarounds.
+    pub fn all_flags(&self) -> impl Iterator<Item = &String> {
+        self.llvm_flags.iter().chain(self.workarounds.iter().flat_map(Workaround::flags))
+    }
+
+    pub fn with(mut self, workaround: Workaround) -> Self {
+        if !self.workarounds.contains(&workaround) {
+            self.workarounds.push(workaround);
+        }
+        self
+    }
+
     /// Makes this the subtarget of every function, whatever the module asks for.
     pub fn choose_subtarget(&mut self, cpu: String) {
         (self.cpu, self.retarget) = (Some(cpu), true);
@@ -49,6 +64,7 @@ impl Default for Options {
             global_isel: false,
             passes: None,
             llvm_flags: Vec::new(),
+            workarounds: Vec::new(),
         }
     }
 }

@@ -20,16 +20,18 @@ mod resources;
 mod snapshot;
 mod step;
 mod toggles;
+mod workaround;
 
 pub use compilation::{Compilation, Record, StepIndex, StepRef};
 pub use failure::{Failure, FailureKind};
 pub use flags::Flags;
 pub use input::{Options, Source};
 pub use memory::MemoryAccess;
-pub use resources::Resources;
+pub use resources::{Cost, Resources};
 pub use snapshot::{InstructionLine, Program, Snapshot};
 pub use step::{Ending, Pass, Phase, Replacement, Rewrite, Step, StepKind, Subject, Tick};
-pub use toggles::Toggles;
+pub use toggles::{Refusals, Toggles};
+pub use workaround::{Change, IrRewrite, Workaround};
 
 /// A short text: an opcode, a type, the name of a pass or a value. Most need no allocation.
 pub type Name = compact_str::CompactString;

@@ -1,5 +1,7 @@
 //! What each function of an assembly file uses, as LLVM reports it in comments.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
 use crate::gcn::{self, LineKind};
@@ -62,6 +64,46 @@ impl Resources {
             ("scratch", self.scratch),
             ("LDS", self.lds),
             ("occupancy", self.occupancy),
+        ]
+    }
+}
+
+/// What a change to the compilation does to the code: the sum for instructions, and otherwise the worst in any function.
+/// The fields are in the order of how much they matter, so less is cheaper.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Cost {
+    pub occupancy_lost: i64,
+    pub scratch: i64,
+    pub instructions: i64,
+    pub vgprs: i64,
+    pub sgprs: i64,
+}
+
+impl Cost {
+    pub fn between(before: &[Resources], after: &[Resources]) -> Self {
+        let earlier: HashMap<_, _> = before.iter().map(|each| (&each.function, each)).collect();
+        let growth = |figure: fn(&Resources) -> Option<i64>| {
+            let each = after.iter().filter_map(|new| Some(figure(new)? - figure(earlier.get(&new.function)?)?));
+            each.filter(|&growth| growth != 0).max().unwrap_or(0)
+        };
+        let instructions = |side: &[Resources]| side.iter().map(|each| each.instructions as i64).sum::<i64>();
+        Self {
+            occupancy_lost: growth(|each| Some(-(each.occupancy? as i64))),
+            scratch: growth(|each| Some(each.scratch? as i64)),
+            instructions: instructions(after) - instructions(before),
+            vgprs: growth(|each| Some((each.vgprs? + each.agprs.unwrap_or(0)) as i64)),
+            sgprs: growth(|each| Some(each.sgprs? as i64)),
+        }
+    }
+
+    /// Each figure's growth, with its name.
+    pub fn figures(&self) -> [(&'static str, i64); 5] {
+        [
+            ("instructions", self.instructions),
+            ("VGPRs", self.vgprs),
+            ("SGPRs", self.sgprs),
+            ("scratch", self.scratch),
+            ("occupancy", -self.occupancy_lost),
         ]
     }
 }

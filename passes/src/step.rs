@@ -112,6 +112,8 @@ pub struct Rewrite {
     pub rule: Name,
     /// The value of LLVM's `dagcombine` counter.
     pub visit: Option<u64>,
+    /// In GlobalISel, what the combiner's `-disable-rule` flag takes.
+    pub rule_number: Option<u32>,
     pub replacements: Vec<Replacement>,
 }
 

@@ -1,6 +1,7 @@
 //! What is turned off in a compilation.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -32,5 +33,25 @@ impl Toggles {
     /// The places of the skipped steps that lie inside the step with this id.
     pub fn skips_inside<'a>(&'a self, id: &'a str) -> impl Iterator<Item = &'a str> {
         self.skips.iter().filter_map(move |skip| skip.strip_prefix(id)?.strip_prefix('/'))
+    }
+}
+
+/// What was turned off, in the numbers that LLVM's own flags take.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Refusals {
+    /// Runs of values of the `dagcombine` counter.
+    pub visits: Vec<Range<u64>>,
+    /// Runs of the numbers that `-opt-bisect` gives to passes, counted through the middle end and the backend.
+    pub passes: Vec<Range<u64>>,
+    pub middle_end_passes: u64,
+}
+
+impl Refusals {
+    /// Numbers come in order.
+    pub fn add(runs: &mut Vec<Range<u64>>, number: u64) {
+        match runs.last_mut() {
+            Some(last) if last.end == number => last.end += 1,
+            _ => runs.push(number..number + 1),
+        }
     }
 }

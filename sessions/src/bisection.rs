@@ -1,5 +1,6 @@
 //! A bisection in progress, as the front ends see it.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use gcndbg_driver::Outcome;
@@ -30,7 +31,7 @@ pub enum Stage {
         assembly: Digest,
         outcome: Arc<Outcome>,
     },
-    Done(Report),
+    Done(Arc<Report>),
     /// The judge or the compiler could not be run.
     Broken(String),
 }
@@ -42,6 +43,9 @@ pub struct Report {
     pub steps: Vec<StepSummary>,
     /// The built-in judge's verdict on the compilation as it stands, if that was the judge.
     pub check: Option<Arc<gcndbg_exec::Report>>,
+    /// Stock commands that give the code, or why there are none.
+    pub as_it_stands: Result<String, String>,
+    pub cured: Option<Result<String, String>>,
 }
 
 pub(crate) enum News {
@@ -65,6 +69,10 @@ impl Bisection {
         self.verdicts.clear();
         self.suspects.clear();
         self.task = Some(Task::streaming(|cancel, messages| News::Stopped(search.run(cancel, messages))));
+    }
+
+    pub(crate) fn stop(&mut self) {
+        self.task.take().into_iter().for_each(Task::stop);
     }
 
     /// Makes the search run again, with the marks as they now are.
@@ -97,9 +105,11 @@ impl Bisection {
             .into();
         };
         let what = if first.role == Role::Combine { "combines" } else { "passes" };
+        let functions: HashSet<_> = self.suspects.iter().filter_map(|suspect| suspect.function.as_ref()).collect();
+        let within = if functions.len() > 1 { format!(" in {} functions", functions.len()) } else { String::new() };
         match self.suspects.len() {
             1 => format!("trying without {}", first.id),
-            count => format!("{count} {what} left, about {} probes", count.next_power_of_two().ilog2() + 1),
+            count => format!("{count} {what} left{within}, about {} probes", count.next_power_of_two().ilog2() + 1),
         }
     }
 }
@@ -109,6 +119,18 @@ impl Report {
     pub fn blames_input(&self) -> bool {
         self.finding == Finding::CannotJudge
             && self.check.as_ref().is_some_and(|check| check.worst.verdict == gcndbg_exec::Verdict::Undefined)
+    }
+
+    /// How to get the code without gcndbg.
+    pub fn commands(&self) -> String {
+        let line = |what, command: &Result<String, String>| match command {
+            Ok(command) => format!("{what}:\n  {command}\n"),
+            Err(why) => format!("{what}: {why}\n"),
+        };
+        match &self.cured {
+            Some(cured) => line("The bad code", &self.as_it_stands) + &line("The good code", cured),
+            None => line("The code as it stands", &self.as_it_stands),
+        }
     }
 
     /// The finding in words, a line for each step.
@@ -127,10 +149,13 @@ impl Report {
                 "Cannot tell: the fault appears from the first of these steps to the second, but the probes there could not be judged."
             }
             Finding::NotOptional => {
-                "Cannot tell: it is still bad with every optional pass off, and with every combine off. The fault is in the input, or in a step that cannot be turned off."
+                "Cannot tell: it is still bad with every optional pass and every combine off. The fault is in the input, or in a step that cannot be turned off, which `gcndbg blame` can name."
             }
             Finding::CannotJudge => {
                 "Cannot tell: the compilation as it stands could not be judged. If LLVM fails on it, bisect for the crash."
+            }
+            Finding::Flaky => {
+                "Cannot tell: the judge is flaky. Asked again about the bad code and the cured code, it gave another answer."
             }
             Finding::TooMany => "Cannot tell: it is still bad with many steps turned off, one after another.",
         };

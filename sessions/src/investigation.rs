@@ -8,12 +8,13 @@ use std::sync::Arc;
 
 use gcndbg_driver::{Cancel, Error, Outcome, Worker};
 use gcndbg_exec::{Criteria, Report};
-use gcndbg_passes::{Options, Source, Toggles};
+use gcndbg_passes::{FailureKind, Options, Source, Toggles, Workaround};
 
+use crate::cures::Trials;
 use crate::recording::News;
 use crate::search::Search;
 use crate::session::{Code, Observation};
-use crate::{Bisection, Command, Digest, Judge, Recording, Referee, Session, Setup, Stage, Task};
+use crate::{Bisection, Command, Cures, Digest, Judge, Recording, Referee, Session, Setup, Stage, Task};
 
 pub struct Investigation {
     worker: Worker,
@@ -61,7 +62,9 @@ impl Probe {
 
     fn absorb(&mut self) -> bool {
         let Some(result) = self.task.as_ref().and_then(|task| task.next(false)) else { return false };
-        *self = Self { task: None, outcome: result.ok() };
+        // A probe has less time than a recording, so reaching its limit says little.
+        let is_late = |outcome: &Outcome| outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::Limit);
+        *self = Self { task: None, outcome: result.ok().filter(|outcome| !is_late(outcome)) };
         true
     }
 }
@@ -97,6 +100,20 @@ impl Investigation {
         self.apply_from_file(command);
     }
 
+    /// Lets the session's bisection go on from its marks, with its judge taken as the user's own.
+    pub fn resume_bisection(&mut self) {
+        self.own_judge = self.session.bisection().map(|(judge, _)| judge.clone());
+    }
+
+    /// Tries those that suit the subtarget, once the compilation has ended.
+    pub fn try_workarounds(&mut self, judge: Judge, workarounds: Vec<Workaround>) -> Option<Cures> {
+        let (worker, source) = (self.worker.clone(), Arc::clone(self.session.source()));
+        Some(Cures::start(
+            Trials { worker, source, base: self.finished()?, judge, referee: self.referee() },
+            workarounds,
+        ))
+    }
+
     /// Applies a command that someone else may have written. A judge that it names is never run.
     pub(crate) fn apply_from_file(&mut self, command: Command) {
         let bisection = |session: &Session| session.bisection().map(|(judge, marks)| (judge.clone(), marks.len()));
@@ -111,6 +128,11 @@ impl Investigation {
         {
             bisection.restart();
         }
+    }
+
+    /// Ends a judge's command that is running, which would outlive the process.
+    pub fn stop(&mut self) {
+        self.bisection.iter_mut().for_each(Bisection::stop);
     }
 
     /// Starts over on another version of the input.
@@ -159,21 +181,27 @@ impl Investigation {
 
     /// The code that the session's options give with nothing turned off, once `keep_untoggled` has found it.
     pub fn untoggled(&self) -> Option<&Outcome> {
-        self.untoggled.1.outcome.as_ref().filter(|_| self.untoggled.0.as_ref() == Some(&self.session.setup().options))
+        self.untoggled
+            .1
+            .outcome
+            .as_ref()
+            .filter(|_| self.untoggled.0.as_ref() == Some(&self.session.setup().untoggled().options))
     }
 
     /// Sees to it that `untoggled` will be known.
     pub fn keep_untoggled(&mut self) {
-        let options = &self.shown.setup.options;
-        if self.untoggled.0.as_ref() != Some(options)
+        let plain = self.shown.setup.untoggled();
+        if self.untoggled.0.as_ref() != Some(&plain.options)
             && let Some(outcome) = self.shown.outcome()
         {
-            let probe = if self.shown.setup.skips.is_empty() {
+            let probe = if plain == self.shown.setup {
                 Probe { task: None, outcome: Some(outcome.clone()) }
-            } else {
+            } else if plain.options == self.shown.setup.options {
                 Probe::start(&self.shown, Toggles::default())
+            } else {
+                Probe::start(&Recording::new(&self.worker, self.session.source(), plain.clone()), Toggles::default())
             };
-            self.untoggled = (Some(options.clone()), probe);
+            self.untoggled = (Some(plain.options), probe);
         }
     }
 

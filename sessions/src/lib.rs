@@ -5,7 +5,10 @@
 //! calls for, in the background, and writes what came of it back into the session.
 
 mod bisection;
+mod catalogue;
+mod command;
 mod compare;
+mod cures;
 mod file;
 mod follow;
 mod input;
@@ -19,12 +22,17 @@ mod replay;
 mod scan;
 mod search;
 mod session;
+mod setup;
+mod shell;
+mod stock;
 mod summary;
 mod task;
 mod trust;
 
 pub use bisection::{Bisection, Report, Stage};
+pub use catalogue::{Catalogue, CatalogueError, Entry};
 pub use compare::{Comparison, Parting, Side};
+pub use cures::{Attempt, Cures, Effect};
 pub use file::{FileError, check_destination, save};
 pub use follow::{Anchor, Stop, Trail};
 pub use input::{Input, InputError, read, read_text};
@@ -36,7 +44,9 @@ pub use recording::Recording;
 pub use referee::Referee;
 pub use replay::{Difference, replay};
 pub use scan::Sought;
-pub use session::{Command, Digest, Mark, Place, Session, Setup};
+pub use session::{Command, Digest, Mark, Place, Session};
+pub use setup::Setup;
+pub use stock::Stock;
 pub use summary::StepSummary;
 pub use task::Task;
 pub use trust::untrusted_options;

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use gcndbg_driver::protocol::{Event, Goal, Output, Target};
+use gcndbg_driver::protocol::{Event, Goal, Job, Output, Target};
 use gcndbg_driver::{Cancel, Compiler, Error, Outcome, Worker};
 use gcndbg_passes::trace::Trace;
 use gcndbg_passes::{Compilation, Failure, Source, StepRef, Tick, Toggles, gcn};
 
+use crate::judge::patience;
 use crate::{Inspector, Setup, Task};
 
 pub struct Recording {
@@ -17,6 +19,11 @@ pub struct Recording {
     /// Absent while LLVM is at work.
     pub result: Option<Result<Outcome, Error>>,
     compiler: Arc<Compiler>,
+    /// The setup's, and in a bisection perhaps a cut too.
+    pub(crate) toggles: Toggles,
+    began: Instant,
+    /// The time limit for variants of this compilation, past which they hang.
+    pub(crate) patience: Duration,
 }
 
 pub(crate) enum News {
@@ -27,23 +34,36 @@ pub(crate) enum News {
 impl Recording {
     pub(crate) fn new(worker: &Worker, source: &Arc<Source>, setup: Setup) -> Self {
         let compiler = Arc::new(Compiler::new(worker.clone(), Arc::clone(source), setup.options.clone()));
-        Self { setup, target: None, compilation: Compilation::default(), result: None, compiler }
+        let (toggles, began, patience) = (Toggles::skipping(setup.skips.clone()), Instant::now(), worker.time_limit);
+        Self {
+            setup,
+            target: None,
+            compilation: Compilation::default(),
+            result: None,
+            compiler,
+            toggles,
+            began,
+            patience,
+        }
     }
 
     /// Records in this thread. Checkpoints make later probes and inspections faster, and the recording slower.
     pub fn make(worker: &Worker, source: &Arc<Source>, setup: Setup, checkpoints: bool, cancel: &Cancel) -> Self {
-        let mut recording = Self::new(worker, source, setup);
-        let compiler = Arc::clone(&recording.compiler);
-        let job = compiler.job(Goal::Record { checkpoints }, recording.toggles());
-        let result = compiler.run(job, cancel, |event| recording.absorb_event(event));
-        recording.absorb(News::Done(result));
-        recording
+        Self::new(worker, source, setup).run(checkpoints, cancel)
+    }
+
+    pub(crate) fn run(mut self, checkpoints: bool, cancel: &Cancel) -> Self {
+        let compiler = Arc::clone(&self.compiler);
+        let job = compiler.job(Goal::Record { checkpoints }, self.toggles.clone());
+        let result = compiler.run(job, cancel, |event| self.absorb_event(event));
+        self.absorb(News::Done(result));
+        self
     }
 
     /// Records in the background.
     pub(crate) fn start(&self, checkpoints: bool) -> Task<News> {
         let (compiler, job) =
-            (Arc::clone(&self.compiler), self.compiler.job(Goal::Record { checkpoints }, self.toggles()));
+            (Arc::clone(&self.compiler), self.compiler.job(Goal::Record { checkpoints }, self.toggles.clone()));
         Task::streaming(move |cancel, messages| {
             let mut batch = Vec::new();
             let result = compiler.run(job, cancel, |event| {
@@ -64,6 +84,10 @@ impl Recording {
             News::Done(mut result) => {
                 if let (Ok(Err(failure)), Some(step)) = (&mut result, self.compilation.current()) {
                     locate(failure, step);
+                }
+                // One that has failed early says nothing of how long a whole one takes.
+                if let Ok(Ok(_)) = result {
+                    self.patience = patience(self.began.elapsed(), self.patience);
                 }
                 self.compilation.fail_open_steps();
                 self.result = Some(result);
@@ -95,19 +119,15 @@ impl Recording {
         self.compiler.release_checkpoints();
     }
 
-    fn toggles(&self) -> Toggles {
-        Toggles::skipping(self.setup.skips.clone())
-    }
-
     pub fn inspector(&self) -> Inspector {
-        Inspector { compiler: Arc::clone(&self.compiler), toggles: self.toggles() }
+        Inspector { compiler: Arc::clone(&self.compiler), toggles: self.toggles.clone() }
     }
 
     /// Compiles again, to find where each instruction came from.
     pub fn trace(&self, cancel: &Cancel) -> Result<Trace, String> {
         let shown = self.output().ok_or("there is no code to follow, since LLVM failed")?;
         let mut trace = None;
-        let outcome = self.compiler.run(self.compiler.job(Goal::Trace, self.toggles()), cancel, |event| {
+        let outcome = self.compiler.run(self.compiler.job(Goal::Trace, self.toggles.clone()), cancel, |event| {
             if let Event::Trace(found) = event {
                 trace = Some(found);
             }
@@ -129,7 +149,8 @@ impl Recording {
     /// The work of compiling with other toggles, without recording. It begins as late as the toggles allow.
     pub fn probe(&self, toggles: Toggles) -> impl FnOnce(&Cancel) -> Result<Outcome, Error> + use<> {
         let (compiler, same_until) = (Arc::clone(&self.compiler), self.same_until(&toggles));
-        move |cancel| compiler.resume(compiler.job(Goal::Assembly, toggles), same_until, cancel, |_| {})
+        let job = Job { goal: Goal::Assembly, toggles, time_limit: self.patience };
+        move |cancel| compiler.resume(job, same_until, cancel, |_| {})
     }
 
     /// An object file needs other passes from the start, so no checkpoint helps.

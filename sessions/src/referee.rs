@@ -12,13 +12,18 @@ use crate::JudgeError;
 pub struct Referee {
     pub options: Options,
     pub criteria: Arc<Criteria>,
-    compiler: Compiler,
+    worker: Worker,
+    source: Arc<Source>,
     checker: Mutex<Option<Arc<Checker>>>,
 }
 
 impl Referee {
     pub fn new(worker: Worker, source: Arc<Source>, options: Options, criteria: Arc<Criteria>) -> Self {
-        Self { compiler: Compiler::new(worker, source, options.clone()), options, criteria, checker: Mutex::default() }
+        Self { options, criteria, worker, source, checker: Mutex::default() }
+    }
+
+    pub(crate) fn with(&self, options: Options, criteria: Criteria) -> Self {
+        Self::new(self.worker.clone(), Arc::clone(&self.source), options, criteria.into())
     }
 
     /// Has LLVM read the module, the first time.
@@ -28,7 +33,8 @@ impl Referee {
             return Ok(Arc::clone(checker));
         }
         let mut unit = None;
-        let outcome = self.compiler.run(self.compiler.job(Goal::Read, Toggles::default()), cancel, |event| {
+        let compiler = Compiler::new(self.worker.clone(), Arc::clone(&self.source), self.options.clone());
+        let outcome = compiler.run(compiler.job(Goal::Read, Toggles::default()), cancel, |event| {
             if let Event::Unit(read) = event {
                 unit = Some(Arc::from(read));
             }
@@ -67,6 +73,44 @@ impl Referee {
             return Err(gcndbg_driver::Error::Cancelled.into());
         }
         Ok(self.mark_all(&report))
+    }
+
+    /// Judges code that was made with other options. It is good if what was at fault is cured, and nothing else is spoilt.
+    pub(crate) fn judge_variant(
+        &self,
+        base: &Report,
+        options: &Options,
+        assembly: &str,
+        cancel: &Cancel,
+    ) -> Result<bisect::Verdict, JudgeError> {
+        let own = self.with(options.clone(), Criteria::clone(&self.criteria));
+        let referee = if own.checker(cancel)?.unit() == self.checker(cancel)?.unit() { self } else { &own };
+        let faulty = || base.kernels.iter().filter(|kernel| self.mark(kernel) == bisect::Verdict::Bad);
+        // Another program gets other inputs, which may miss the fault.
+        for launch in faulty().filter_map(|kernel| kernel.launch.clone()).filter(|_| std::ptr::eq(referee, &own)) {
+            let again = self.with(
+                options.clone(),
+                Criteria { kernel: launch.kernel.clone(), launch: Some(launch), ..Criteria::clone(&self.criteria) },
+            );
+            if let mark @ (bisect::Verdict::Bad | bisect::Verdict::Unknown) =
+                again.judge_probe(base, assembly, cancel)?
+            {
+                return Ok(mark);
+            }
+        }
+        let mark = if faulty().next().is_some() {
+            referee.judge_probe(base, assembly, cancel)?
+        } else {
+            bisect::Verdict::Good
+        };
+        let is_other = |name: &str| !faulty().any(|kernel| kernel.kernel.as_deref() == Some(name));
+        let spoils = || {
+            Ok::<_, JudgeError>(
+                referee.checker(cancel)?.judge(assembly, is_other, &|| cancel.is_cancelled()).worst.verdict
+                    == Verdict::Wrong,
+            )
+        };
+        Ok(if mark == bisect::Verdict::Good && spoils()? { bisect::Verdict::Bad } else { mark })
     }
 
     pub(crate) fn mark_all(&self, report: &Report) -> bisect::Verdict {

@@ -1,6 +1,6 @@
 //! Answers the bisection's questions with real compilations and a judge.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use gcndbg_driver::{Cancel, Outcome, Worker};
@@ -9,8 +9,9 @@ use gcndbg_passes::{Source, Toggles};
 
 use crate::bisection::{News, Report, Stage};
 use crate::investigation::Checked;
+use crate::judge::Arbiter;
 use crate::task::Messages;
-use crate::{Digest, Judge, JudgeError, Mark, Recording, Referee, Setup, StepSummary, judge};
+use crate::{Digest, Judge, JudgeError, Mark, Recording, Referee, Setup, StepSummary, Stock};
 
 /// The compilations of one bisection. The search starts over after each mark, and finds its earlier probes here.
 #[derive(Default)]
@@ -35,6 +36,7 @@ pub(crate) struct Search {
 
 struct Running<'a> {
     search: Search,
+    arbiter: Arbiter,
     cancel: &'a Cancel,
     messages: &'a Messages<News>,
 }
@@ -42,11 +44,10 @@ struct Running<'a> {
 impl Search {
     pub fn run(self, cancel: &Cancel, messages: &Messages<News>) -> Stage {
         let skips = self.base.setup.skips.clone();
-        let mut running = Running { search: self, cancel, messages };
-        match bisect::search(&mut running, &skips) {
-            Ok(finding) => Stage::Done(running.search.report(finding)),
-            Err(stage) => stage,
-        }
+        let arbiter = Arbiter::new(self.judge.clone(), self.base.failure(), self.worker.time_limit);
+        let mut running = Running { search: self, arbiter, cancel, messages };
+        let report = bisect::search(&mut running, &skips).and_then(|finding| Ok(running.report(finding)?));
+        report.map_or_else(|stage| stage, |report| Stage::Done(report.into()))
     }
 
     fn memory(&self) -> MutexGuard<'_, Memory> {
@@ -57,71 +58,81 @@ impl Search {
     fn recordings(&self) -> Vec<Arc<Recording>> {
         [&self.base].into_iter().chain(&self.memory().recordings).cloned().collect()
     }
+}
 
-    fn report(&self, finding: Finding) -> Report {
+impl Running<'_> {
+    fn report(&self, finding: Finding) -> Result<Report, JudgeError> {
+        let Search { worker, source, base, checked, .. } = &self.search;
         let ids = match &finding {
             Finding::Culprits(ids) => ids.iter().collect(),
             Finding::Range { first, last } => vec![first, last],
             _ => Vec::new(),
         };
-        let recordings = self.recordings();
+        let recordings = self.search.recordings();
         let summary =
             |id: &String| recordings.iter().find_map(|recording| recording.compilation.find(id)).map(StepSummary::from);
-        let check = self.checked.as_ref().and_then(|(_, checked)| checked.clone().ok());
-        Report { steps: ids.into_iter().filter_map(summary).collect(), finding, check }
+        let steps: Vec<_> = ids.into_iter().filter_map(summary).collect();
+        let stock = Stock { worker, source, target: base.target.as_ref().ok_or(JudgeError::NoCode)? };
+        let command = |off: &[StepSummary]| -> Result<_, JudgeError> {
+            let mut setup = base.setup.clone();
+            setup.skips.extend(off.iter().map(|step| step.id.clone()));
+            Ok(stock.command(&setup, &*self.outcome(&Toggles::skipping(setup.skips.clone()))?, off, self.cancel)?)
+        };
+        Ok(Report {
+            as_it_stands: command(&[])?,
+            cured: matches!(finding, Finding::Culprits(_)).then(|| command(&steps)).transpose()?,
+            check: checked.as_ref().and_then(|(_, checked)| checked.clone().ok()),
+            steps,
+            finding,
+        })
     }
-}
 
-impl Running<'_> {
     /// Compiles from the checkpoints of the recording that has the most in common with these toggles.
     fn outcome(&self, toggles: &Toggles) -> Result<Arc<Outcome>, JudgeError> {
         if let Some(outcome) = self.search.memory().outcomes.get(toggles) {
             return Ok(Arc::clone(outcome));
         }
         let recordings = self.search.recordings();
-        let nearest = recordings.iter().rfind(|recording| recording.setup.skips.is_subset(&toggles.skips));
+        let nearest = recordings.iter().rfind(|recording| {
+            recording.toggles.passes_off_from.is_none() && recording.toggles.skips.is_subset(&toggles.skips)
+        });
         let nearest = nearest.unwrap_or(&self.search.base);
         let outcome = Arc::new(match nearest.outcome() {
-            Some(outcome) if *toggles == Toggles::skipping(nearest.setup.skips.clone()) => outcome.clone(),
+            Some(outcome) if *toggles == nearest.toggles => outcome.clone(),
             _ => nearest.probe(toggles.clone())(self.cancel)?,
         });
         self.search.memory().outcomes.insert(toggles.clone(), Arc::clone(&outcome));
         Ok(outcome)
     }
 
-    fn judge(&mut self, toggles: &Toggles, outcome: &Arc<Outcome>) -> Result<Verdict, Stage> {
-        let Search { judge, base, marks, may_run, checked, .. } = &mut self.search;
-        let judge = if *judge == Judge::Check && base.failure().is_some() { &Judge::Crash } else { &*judge };
-        let output = match (&**outcome, judge) {
-            (Ok(_), Judge::Crash) => return Ok(Verdict::Good),
-            (Err(failure), Judge::Crash) if base.failure().is_some_and(|first| first.is_same_as(failure)) => {
-                return Ok(Verdict::Bad);
-            }
-            // Turning steps off can break later ones, which says nothing of the fault.
-            (Err(_), _) => return Ok(Verdict::Unknown),
-            (Ok(output), Judge::BadAsm(pattern)) => {
-                let matches = judge::pattern(pattern).map_err(JudgeError::from)?.is_match(&output.code);
-                return Ok(if matches { Verdict::Bad } else { Verdict::Good });
-            }
-            (Ok(output), _) => output,
+    /// `earlier` is how often this assembly has been judged before.
+    fn judge(&mut self, toggles: &Toggles, earlier: usize) -> Result<Verdict, Stage> {
+        let outcome = self.outcome(toggles)?;
+        let output = match self.arbiter.at_sight(&outcome)? {
+            Ok(verdict) => return Ok(verdict),
+            Err(output) => output,
         };
+        let Search { base, marks, may_run, checked, .. } = &mut self.search;
         let assembly = Digest::of(&output.code);
-        if let Some(mark) = marks.iter().find(|mark| mark.assembly == assembly) {
+        let own_marks = || marks.iter().filter(|mark| mark.assembly == assembly);
+        let command =
+            if let (Judge::Run(command), true) = (self.arbiter.judge(), *may_run) { Some(command) } else { None };
+        // Only a command is ever asked twice.
+        if let Some(mark) = own_marks().nth(earlier).or(own_marks().next().filter(|_| command.is_none())) {
             return Ok(mark.verdict);
         }
-        let (verdict, printed) = match (judge, checked) {
-            (Judge::Run(command), _) if *may_run => {
-                let object = || Ok(base.object(toggles.clone(), self.cancel)?.ok().map(|output| output.code));
-                judge::run(command, &output.code, object, self.cancel)?
+        let (verdict, printed) = match (command, checked) {
+            (Some(command), _) => {
+                self.arbiter.run(command, &output.code, || base.object(toggles.clone(), self.cancel), self.cancel)?
             }
             (_, Some((_, Err(reason)))) => return Err(Stage::Broken(reason.clone())),
-            (_, Some((referee, Ok(report)))) if base.output() == Some(output) => {
+            (_, Some((referee, Ok(report)))) if base.output().is_some_and(|base| base.code == output.code) => {
                 (referee.mark_all(report), String::new())
             }
             (_, Some((referee, Ok(report)))) => {
                 (referee.judge_probe(report, &output.text(), self.cancel)?, String::new())
             }
-            _ => return Err(Stage::Asking { assembly, outcome: Arc::clone(outcome) }),
+            _ => return Err(Stage::Asking { assembly, outcome: Arc::clone(&outcome) }),
         };
         marks.push(Mark { assembly: assembly.clone(), verdict });
         self.messages.send(News::Marked(Mark { assembly, verdict }, printed));
@@ -132,13 +143,16 @@ impl Running<'_> {
 impl Oracle for Running<'_> {
     type Stop = Stage;
 
-    fn candidates(&mut self, skips: &BTreeSet<String>) -> Result<Vec<Candidate>, Stage> {
+    fn candidates(&mut self, toggles: &Toggles) -> Result<Vec<Candidate>, Stage> {
         let search = &self.search;
-        if let Some(known) = search.recordings().iter().find(|recording| recording.setup.skips == *skips) {
+        if let Some(known) = search.recordings().iter().find(|recording| recording.toggles == *toggles) {
             return Ok(Candidate::all_in(&known.compilation));
         }
-        let setup = Setup { options: search.base.setup.options.clone(), skips: skips.clone() };
-        let mut recording = Recording::make(&search.worker, &search.source, setup, true, self.cancel);
+        let setup = Setup { options: search.base.setup.options.clone(), skips: toggles.skips.clone() };
+        let worker = Worker { time_limit: search.base.patience, ..search.worker.clone() };
+        let mut recording = Recording::new(&worker, &search.source, setup);
+        recording.toggles = toggles.clone();
+        let mut recording = recording.run(toggles.passes_off_from.is_none(), self.cancel);
         if let Some(Err(error)) = recording.result.take_if(|result| result.is_err()) {
             return Err(JudgeError::from(error).into());
         }
@@ -151,10 +165,11 @@ impl Oracle for Running<'_> {
     }
 
     fn verdict(&mut self, toggles: &Toggles) -> Result<Verdict, Stage> {
-        let outcome = self.outcome(toggles)?;
-        let verdict = self.judge(toggles, &outcome)?;
-        self.messages.send(News::Probed(verdict));
-        Ok(verdict)
+        self.judge(toggles, 0).inspect(|&verdict| self.messages.send(News::Probed(verdict)))
+    }
+
+    fn verdict_again(&mut self, toggles: &Toggles) -> Result<Verdict, Stage> {
+        self.judge(toggles, 1)
     }
 
     fn narrowed(&mut self, suspects: &[Candidate]) {

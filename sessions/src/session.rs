@@ -1,10 +1,10 @@
 //! An investigation as data: the input, and each command with what came of it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gcndbg_driver::protocol::Target;
 use gcndbg_exec::Criteria;
 use gcndbg_passes::bisect::{Finding, Verdict};
 use gcndbg_passes::dag::NodeId;
@@ -12,7 +12,7 @@ use gcndbg_passes::{Failure, Options, Source};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use crate::Judge;
+use crate::{Judge, Setup};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -88,24 +88,6 @@ pub struct Digest(String);
 impl Digest {
     pub fn of(bytes: &[u8]) -> Self {
         Self(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect())
-    }
-}
-
-/// All that decides what LLVM does with the input.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Setup {
-    pub options: Options,
-    pub skips: BTreeSet<String>,
-}
-
-impl Setup {
-    /// As in "gfx1030 -O2 SelectionDAG, 1 off". `target` supplies a subtarget that the module chose.
-    pub fn label(&self, target: Option<&Target>) -> String {
-        let Options { cpu, features, opt_level, global_isel, .. } = &self.options;
-        let cpu = cpu.as_ref().or(target.map(|target| &target.cpu)).map_or("no subtarget", |cpu| cpu);
-        let selector = if *global_isel { "GlobalISel" } else { "SelectionDAG" };
-        let off = if self.skips.is_empty() { String::new() } else { format!(", {} off", self.skips.len()) };
-        format!("{} -O{opt_level} {selector}{off}", format!("{cpu} {features}").trim_end())
     }
 }
 
@@ -250,6 +232,23 @@ impl Session {
         self.work.bisection.as_ref().map(|(judge, marks)| (judge, marks.as_slice()))
     }
 
+    /// The judge of a bisection that has come to no finding yet.
+    pub fn unfinished_bisection(&self) -> Option<&Judge> {
+        let is_finished = self.history.iter().rfind(|entry| !matches!(entry.command, Command::Go(_)));
+        let is_finished =
+            is_finished.is_some_and(|entry| entry.observed.as_ref().is_some_and(|seen| seen.finding.is_some()));
+        self.bisection().filter(|_| !is_finished).map(|(judge, _)| judge)
+    }
+
+    /// `kernel.dot` for `some/kernel.ll`, or `kernel-2.dot` when that is taken.
+    pub fn unused_name(&self, extension: &str) -> PathBuf {
+        let stem =
+            Path::new(&self.source.name).file_stem().unwrap_or_default().to_string_lossy().replace(['<', '>'], "");
+        let name =
+            |number| if number == 1 { format!("{stem}.{extension}") } else { format!("{stem}-{number}.{extension}") };
+        (1..).map(name).map(PathBuf::from).find(|path| !path.exists()).unwrap_or_default()
+    }
+
     /// The last command that called for work, if nothing is yet known of its result.
     pub(crate) fn unobserved(&mut self) -> Option<&mut Option<Observation>> {
         let entry = self.history.iter_mut().rfind(|entry| !matches!(entry.command, Command::Go(_)))?;
@@ -288,7 +287,8 @@ impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Configure(options) => {
-                write!(f, "compile for {}", options.cpu.as_deref().unwrap_or("the module's subtarget"))
+                write!(f, "compile for {}", options.cpu.as_deref().unwrap_or("the module's subtarget"))?;
+                options.workarounds.iter().try_for_each(|workaround| write!(f, ", with {workaround}"))
             }
             Self::Skip(id) => write!(f, "turn off {id}"),
             Self::Unskip(id) => write!(f, "turn on {id}"),

@@ -27,6 +27,8 @@ pub struct StepSummary {
     pub rule: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub visit: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule_number: Option<u32>,
 }
 
 fn is_false(flag: &bool) -> bool {
@@ -52,6 +54,7 @@ impl From<StepRef<'_>> for StepSummary {
             node: rewrite.map(|rewrite| rewrite.node()),
             rule: rewrite.map(|rewrite| rewrite.rule.clone()),
             visit: rewrite.and_then(|rewrite| rewrite.visit),
+            rule_number: rewrite.and_then(|rewrite| rewrite.rule_number),
         }
     }
 }

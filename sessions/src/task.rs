@@ -35,6 +35,12 @@ impl<M: Send + 'static> Task<M> {
         Self { messages, cancel }
     }
 
+    /// Cancels the work, and waits for it to notice.
+    pub(crate) fn stop(self) {
+        self.cancel.cancel();
+        self.messages.iter().for_each(drop);
+    }
+
     /// The next message, if there is one or `wait` is set.
     pub fn next(&self, wait: bool) -> Option<M> {
         if wait {

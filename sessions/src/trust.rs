@@ -13,7 +13,7 @@ const FLAG_FAMILIES: [&str; 16] = [
     "fp-contract",
     "global-isel",
     "misched",
-    "opt-bisect-limit",
+    "opt-bisect",
     "opt-disable",
     "sgpr-regalloc",
     "structurizecfg-",
@@ -51,7 +51,7 @@ pub fn untrusted_options(session: &Session) -> Vec<&str> {
         let in_family = |flag: &str| {
             flag.starts_with('-') && FLAG_FAMILIES.iter().any(|family| flag.trim_start_matches('-').starts_with(family))
         };
-        let flags = options.llvm_flags.iter().map(String::as_str);
+        let flags = options.all_flags().map(String::as_str);
         untrusted.extend(flags.filter(|flag| !in_family(flag) || reaches_outside(flag)));
         untrusted.extend(options.passes.as_deref().filter(|pipeline| reaches_outside(pipeline)));
     }

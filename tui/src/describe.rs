@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use gcndbg_passes::dag::{Change, Dag, Value, short_opcode};
 use gcndbg_passes::{Failure, Resources, Rewrite, StepKind, StepRef, Subject, gcn};
-use gcndbg_sessions::{Comparison, Side, StepSummary};
+use gcndbg_sessions::{Attempt, Comparison, Side, StepSummary};
 
 /// What kind of step it is and where, as in "DAG combine in @kernel, block %entry, phase combine1".
 pub fn heading(step: StepRef) -> String {
@@ -129,6 +129,15 @@ pub fn resources(comparison: &Comparison) -> Vec<String> {
         cells.iter().zip(widths).map(|(cell, width)| format!("{cell:>width$} ")).collect::<String>() + " " + name
     };
     rows.iter().map(line).collect()
+}
+
+/// As in "+3 instructions, -1 VGPRs".
+pub fn cost_or_failure(attempt: &Attempt) -> String {
+    let Some(cost) = attempt.cost else {
+        return attempt.failure.as_deref().and_then(|failure| failure.lines().next()).unwrap_or_default().into();
+    };
+    let shown = cost.figures().into_iter().filter(|&(name, growth)| growth != 0 || name == "instructions");
+    shown.map(|(name, growth)| format!("{growth:+} {name}")).collect::<Vec<_>>().join(", ")
 }
 
 pub fn code_or_failure(side: &Side) -> String {

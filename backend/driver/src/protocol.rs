@@ -5,11 +5,12 @@
 //! output. A checkpoint that is sent a socket forks, and the copy reads a [`Job`] there and carries on compiling.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use gcndbg_passes::ir::Unit;
 use gcndbg_passes::trace::Trace;
-use gcndbg_passes::{Failure, Options, Record, Snapshot, Source, Tick, Toggles};
+use gcndbg_passes::{Failure, Options, Record, Refusals, Snapshot, Source, Tick, Toggles, Workaround};
 use serde::{Deserialize, Serialize};
 
 /// The argument that makes the binary a worker.
@@ -34,6 +35,8 @@ pub struct Job {
 pub enum Goal {
     /// The input as data. Nothing is compiled.
     Read,
+    /// The module as the backend would get it, as text.
+    Text,
     Assembly,
     Object,
     /// The assembly, and every step on the way.
@@ -76,10 +79,21 @@ pub enum Event {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
     pub cpu: String,
+    pub triple: String,
     /// Every subtarget that this LLVM knows.
     pub subtargets: Vec<String>,
+    /// Every feature that it knows, with whether the subtarget has it.
+    pub features: BTreeMap<String, bool>,
+    /// Whether functions have lost the subtarget that they asked for, which no flag of llc's does.
+    pub retargeted: bool,
     /// Things that the user may not expect.
     pub notes: Vec<String>,
+}
+
+impl Target {
+    pub fn suits(&self, workaround: &Workaround) -> bool {
+        workaround.needs.iter().all(|feature| self.features.get(feature) == Some(&true))
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -98,9 +112,19 @@ pub struct Output {
     pub log: String,
     /// The skips that turned nothing off.
     pub unmatched: Vec<String>,
+    /// The workarounds that found nothing to act on.
+    pub idle: Vec<String>,
+    pub refusals: Refusals,
 }
 
 impl Output {
+    /// About the toggles that did nothing.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let skips =
+            self.unmatched.iter().map(|id| format!("{id} is turned off, but this compilation does not come to it"));
+        skips.chain(self.idle.iter().map(|name| format!("the workaround {name} matches nothing in this compilation")))
+    }
+
     pub fn text(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.code)
     }

@@ -6,10 +6,12 @@
 compile_error!("gcndbg's hooks into LLVM are written for x86-64 Linux");
 
 mod binary;
+mod capi;
 mod prepare;
 mod process;
 mod read;
 mod recorder;
+mod rewrite;
 mod tap;
 mod worker;
 

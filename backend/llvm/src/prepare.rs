@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use gcndbg_driver::protocol::{Rejection, Target};
 use gcndbg_passes::ir::{Subtarget, Unit};
-use gcndbg_passes::{Options, Source};
+use gcndbg_passes::{Change, Options, Source, Workaround};
 use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
 use inkwell::module::Module;
@@ -14,11 +14,13 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{InitializationConfig, TargetMachine};
 use inkwell::values::{AsValueRef, FunctionValue};
 
-use crate::{process, read, tap};
+use crate::{binary, process, read, rewrite, tap};
 
 pub struct Prepared<'context> {
     module: Module<'context>,
     machine: TargetMachine,
+    /// Those that suit the subtarget.
+    pub workarounds: Vec<Workaround>,
 }
 
 pub fn bad_input(message: impl AsRef<str>) -> Rejection {
@@ -28,7 +30,7 @@ pub fn bad_input(message: impl AsRef<str>) -> Rejection {
 impl<'context> Prepared<'context> {
     pub fn new(context: &'context Context, source: &Source, options: &Options) -> Result<(Self, Target), Rejection> {
         inkwell::targets::Target::initialize_amd_gpu(&InitializationConfig::default());
-        let mut flags = options.llvm_flags.clone();
+        let mut flags: Vec<_> = options.all_flags().cloned().collect();
         if options.global_isel {
             flags.push("-global-isel".into());
         }
@@ -64,13 +66,59 @@ impl<'context> Prepared<'context> {
         // SAFETY: The module is alive, and its triple has a target.
         let mut subtargets = unsafe { tap::subtargets(raw) };
         subtargets.retain(|name| !name.starts_with("generic"));
-        let (cpu, notes) = choose_subtarget(&module, options, &subtargets)?;
+        let (cpu, retargeted, notes) = choose_subtarget(&module, options, &subtargets)?;
+        // SAFETY: As above.
+        let features = unsafe { tap::subtarget_features(raw, &cpu) };
+        let features = features.into_iter().map(|feature| (feature.name, feature.present)).collect();
+        let target = Target { cpu, triple, subtargets, features, retargeted, notes };
+        check_names(options, &target)?;
+
+        let workarounds: Vec<_> = options.workarounds.iter().filter(|each| target.suits(each)).cloned().collect();
+        let everywhere = workarounds.iter().filter(|each| each.function.is_none()).flat_map(Workaround::features);
+        let features = [&options.features].into_iter().chain(everywhere).filter(|list| !list.is_empty());
+        let features = features.map(String::as_str).collect::<Vec<_>>().join(",");
         // SAFETY: As above. The target machine is new, and nothing else owns it.
         let machine = unsafe {
             tap::remember_names(raw);
-            TargetMachine::new(tap::create_machine(raw, &cpu, &options.features, options.opt_level).cast())
+            TargetMachine::new(tap::create_machine(raw, &target.cpu, &features, options.opt_level).cast())
         };
-        Ok((Self { module, machine }, Target { cpu, subtargets, notes }))
+        Ok((Self { module, machine, workarounds }, target))
+    }
+
+    /// Makes the workarounds' changes to functions, and returns those that found something to change. Promises are
+    /// stripped before the middle end too, which would draw on them. It would undo the other rewrites.
+    pub fn edit(&self, before_middle_end: bool) -> Vec<&Workaround> {
+        let edit = |workaround: &Workaround, change: &Change, function: FunctionValue| match change {
+            Change::Feature(feature) if before_middle_end && workaround.function.is_some() => {
+                let all =
+                    attribute(function, "target-features").map_or(feature.clone(), |own| format!("{own},{feature}"));
+                let context = self.module.get_context();
+                function
+                    .add_attribute(AttributeLoc::Function, context.create_string_attribute("target-features", &all));
+                true
+            }
+            Change::Rewrite(rewrite) if rewrite.strips_a_promise() || !before_middle_end => {
+                // SAFETY: The function is the module's.
+                unsafe { rewrite::apply(*rewrite, function.as_value_ref()) }
+            }
+            Change::Feature(_) | Change::Flag(_) => workaround.function.is_none(),
+            _ => false,
+        };
+        let finds_something = |workaround: &&Workaround| {
+            let covered =
+                self.module.get_functions().filter(|each| workaround.covers(Some(&each.get_name().to_string_lossy())));
+            let each = covered.flat_map(|function| workaround.changes.iter().map(move |change| (change, function)));
+            each.collect::<Vec<_>>()
+                .into_iter()
+                .filter(|(change, function)| edit(workaround, change, *function))
+                .count()
+                > 0
+        };
+        self.workarounds.iter().filter(finds_something).collect()
+    }
+
+    pub fn text(&self) -> Vec<u8> {
+        self.module.print_to_string().to_bytes().into()
     }
 
     pub fn unit(&self, options: &Options) -> Unit {
@@ -124,25 +172,22 @@ fn choose_subtarget(
     module: &Module,
     options: &Options,
     subtargets: &[String],
-) -> Result<(String, Vec<String>), Rejection> {
+) -> Result<(String, bool, Vec<String>), Rejection> {
     let named: BTreeSet<Option<String>> =
         definitions(module).map(|function| attribute(function, "target-cpu")).collect();
     let common = named.first().filter(|_| named.len() == 1).and_then(Option::as_deref);
     let cpu =
         options.cpu.as_deref().or(common).ok_or_else(|| Rejection::NoSubtarget { subtargets: subtargets.to_vec() })?;
-    if !subtargets.iter().any(|known| known == cpu) {
-        let nearest = subtargets.iter().min_by_key(|known| strsim::damerau_levenshtein(known, &cpu.to_lowercase()));
-        let nearest = nearest.map(String::as_str).unwrap_or_default();
-        return Err(bad_input(format!("this LLVM knows no subtarget {cpu}: the nearest is {nearest}")));
-    }
+    require_known("subtarget", cpu, subtargets)?;
 
     let others =
         named.iter().flatten().map(String::as_str).filter(|&named| named != cpu).collect::<Vec<_>>().join(", ");
     let stamped =
         common.is_some() && definitions(module).all(|function| attribute(function, "target-features").is_some());
+    let retargeted = !others.is_empty() && (stamped || options.retarget);
     let notes = if others.is_empty() {
         vec![]
-    } else if stamped || options.retarget {
+    } else if retargeted {
         for function in module.get_functions() {
             function.remove_string_attribute(AttributeLoc::Function, "target-cpu");
             function.remove_string_attribute(AttributeLoc::Function, "target-features");
@@ -153,5 +198,32 @@ fn choose_subtarget(
     } else {
         vec![format!("functions that ask for {others} get it, as in llc: --retarget compiles them for {cpu} too")]
     };
-    Ok((cpu.to_owned(), notes))
+    Ok((cpu.to_owned(), retargeted, notes))
+}
+
+/// LLVM only warns of a feature that it does not know.
+fn check_names(options: &Options, target: &Target) -> Result<(), Rejection> {
+    let given = options.workarounds.iter().flat_map(|each| each.features().chain(&each.needs)).map(String::as_str);
+    for feature in options.features.split(',').chain(given).filter(|feature| !feature.is_empty()) {
+        require_known("feature", &feature.trim_start_matches(['+', '-']).to_lowercase(), target.features.keys())?;
+    }
+    for change in options.workarounds.iter().flat_map(|each| &each.changes) {
+        if let Change::Rule(rule) = change
+            && let Some(stranger) = rule.split(" › ").find(|function| !binary::has_function(function))
+        {
+            return Err(bad_input(format!(
+                "{stranger} is no workaround, nor a function of LLVM's: `gcndbg workarounds` and `gcndbg steps` list them"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn require_known<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a String>) -> Result<(), Rejection> {
+    match known.into_iter().min_by_key(|known| strsim::damerau_levenshtein(known, &name.to_lowercase())) {
+        Some(nearest) if nearest != name => {
+            Err(bad_input(format!("this LLVM knows no {what} {name}: the nearest is {nearest}")))
+        }
+        _ => Ok(()),
+    }
 }

@@ -204,6 +204,11 @@ mod bridge {
         source: String,
     }
 
+    struct RawFeature {
+        name: String,
+        present: bool,
+    }
+
     struct Demangled {
         context: String,
         name: String,
@@ -211,7 +216,8 @@ mod bridge {
 
     extern "Rust" {
         fn on_pass_begin(run: PassRun);
-        fn on_pass_gate() -> bool;
+        /// `number` is the one that `-opt-bisect` gives this run.
+        fn on_pass_gate(number: u64) -> bool;
         fn on_pass_end();
         /// A pass that is no step says that it changed something.
         fn on_unlisted_change();
@@ -241,7 +247,7 @@ mod bridge {
         /// `key` stays the same for one instruction, and differs from that of any other that exists.
         fn on_generic_try(key: u64) -> bool;
         fn on_generic_edit();
-        fn on_generic_tried(applied: bool);
+        fn on_generic_tried(applied: bool, rule_number: u32);
 
         fn on_diagnostic(text: String, error: bool);
         fn on_fatal_error(text: String);
@@ -266,6 +272,7 @@ mod bridge {
         fn initialize(flags: &[String]) -> bool;
         unsafe fn parse(context: *mut LLVMContext, name: &str, bytes: &[u8], triple: &str) -> *mut Module;
         unsafe fn subtargets(module: *const Module) -> Vec<String>;
+        unsafe fn subtarget_features(module: *const Module, cpu: &str) -> Vec<RawFeature>;
         unsafe fn create_machine(module: *mut Module, cpu: &str, features: &str, opt_level: u8) -> *mut TargetMachine;
         unsafe fn features(machine: *const TargetMachine, function: *const Value) -> Vec<String>;
         unsafe fn contracts_everywhere(machine: *const TargetMachine) -> bool;
@@ -294,6 +301,8 @@ mod bridge {
         unsafe fn intrinsic_name(function: *const Value) -> String;
         unsafe fn global_number(unnamed: *const Value) -> String;
         unsafe fn metadata_kind(owner: *const Value, kind: u32) -> String;
+        /// All fast-math flags, or else those that can give poison.
+        unsafe fn drop_flags(instruction: *mut Value);
 
         // origins.cpp
         unsafe fn remember_names(module: *mut Module);

@@ -23,18 +23,25 @@ fn compile(context: &Context, request: Request) -> Rejection {
         Err(rejection) => return rejection,
     };
     process::send(&Event::Prepared(target));
+    let mut effective = prepared.edit(true);
     if job.goal == Goal::Read {
         process::send(&Event::Unit(Box::new(prepared.unit(&options))));
         process::conclude(Conclusion::Compiled(Output::default()))
     }
 
-    let object = job.goal == Goal::Object;
-    recorder::start(job);
+    let goal = job.goal.clone();
+    recorder::start(job, prepared.workarounds.clone());
     if let Some(pipeline) = &options.passes
         && let Err(error) = prepared.optimize(pipeline)
     {
         std::mem::forget(prepared);
         return bad_input(format!("--passes: {error}"));
     }
-    recorder::finish(prepared.generate_code(object))
+    effective.extend(prepared.edit(false));
+    recorder::hooks::on_unlisted_change();
+    if goal == Goal::Text {
+        process::conclude(Conclusion::Compiled(Output { code: prepared.text(), ..Output::default() }))
+    }
+    let code = prepared.generate_code(goal == Goal::Object);
+    recorder::finish(code, options.workarounds.iter().filter(|each| !effective.contains(each)))
 }

@@ -91,6 +91,14 @@ rust::Vec<rust::String> subtargets(const Module *M) {
   return Names;
 }
 
+rust::Vec<RawFeature> subtarget_features(const Module *M, rust::Str Cpu) {
+  std::unique_ptr<MCSubtargetInfo> Info(targetOf(*M).createMCSubtargetInfo(M->getTargetTriple(), ref(Cpu), ""));
+  rust::Vec<RawFeature> All;
+  for (const SubtargetFeatureKV &Feature : Info->getAllProcessorFeatures())
+    All.push_back({Feature.Key, Info->hasFeature(Feature.Value)});
+  return All;
+}
+
 TargetMachine *create_machine(Module *M, rust::Str Cpu, rust::Str Attributes, uint8_t OptLevel) {
   // This supplies a missing plus sign.
   SubtargetFeatures List;

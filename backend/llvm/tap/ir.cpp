@@ -79,4 +79,9 @@ rust::String metadata_kind(const Value *Owner, uint32_t Kind) {
   return text(Names[Kind]);
 }
 
+void drop_flags(Value *V) {
+  isa<FPMathOperator>(V) ? cast<Instruction>(V)->copyFastMathFlags(FastMathFlags())
+                         : cast<Instruction>(V)->dropPoisonGeneratingFlags();
+}
+
 } // namespace gcndbg

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Compilation, Tick, Toggles};
+use crate::{Compilation, Name, Tick, Toggles};
 use interval::Interval;
 
 /// The search gives up on a fault that needs more steps off than this.
@@ -44,6 +44,7 @@ pub struct Candidate {
     pub id: String,
     pub tick: Tick,
     pub role: Role,
+    pub function: Option<Name>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,7 +67,7 @@ impl Candidate {
                 _ if step.descendants().any(|inner| inner.kind().is_combine()) => Role::PassWithCombines,
                 _ => Role::Pass,
             };
-            Self { id: step.id(), tick: step.tick(), role }
+            Self { id: step.id(), tick: step.tick(), role, function: step.function().map(Name::from) }
         });
         candidates.collect()
     }
@@ -76,10 +77,13 @@ pub trait Oracle {
     /// Why there is no answer: an error, or a question that a person has yet to answer.
     type Stop;
 
-    /// The candidates of the compilation with these steps off, in order.
-    fn candidates(&mut self, skips: &BTreeSet<String>) -> Result<Vec<Candidate>, Self::Stop>;
+    /// The candidates of the compilation with these toggles, in order.
+    fn candidates(&mut self, toggles: &Toggles) -> Result<Vec<Candidate>, Self::Stop>;
 
     fn verdict(&mut self, toggles: &Toggles) -> Result<Verdict, Self::Stop>;
+
+    /// A second opinion, from a judge that may be flaky. Any other gives its first.
+    fn verdict_again(&mut self, toggles: &Toggles) -> Result<Verdict, Self::Stop>;
 
     /// Hears which steps are still under suspicion. None are, once a cure is known.
     fn narrowed(&mut self, suspects: &[Candidate]);
@@ -96,12 +100,14 @@ pub enum Finding {
         first: String,
         last: String,
     },
-    /// It is still bad with every optional pass off, and with every combine off.
+    /// It is still bad with every optional pass and every combine off.
     NotOptional,
     /// The compilation as it stands could not be judged.
     CannotJudge,
     /// It is still bad after the search has turned off as many steps as it will.
     TooMany,
+    /// Asked again about the bad code or the cured code, the judge changed its mind.
+    Flaky,
 }
 
 /// Searches among the steps that are left when those in `skips` are off.
@@ -116,7 +122,8 @@ pub fn search<O: Oracle>(oracle: &mut O, skips: &BTreeSet<String>) -> Result<Fin
         match search.round()? {
             Round::Cured(id) => {
                 search.culprits.push(id);
-                return search.minimize().map(Finding::Culprits);
+                let needed = search.minimize()?;
+                return Ok(if search.is_steady(&needed)? { Finding::Culprits(needed) } else { Finding::Flaky });
             }
             Round::StillBad(id) => search.culprits.push(id),
             Round::Stuck(finding) => return Ok(finding),
@@ -140,11 +147,9 @@ enum Round {
 
 impl<O: Oracle> Search<'_, O> {
     fn round(&mut self) -> Result<Round, O::Stop> {
-        let skips = self.skips(&self.culprits);
+        let base = Toggles::skipping(self.skips(&self.culprits));
         let (combines, passes): (Vec<_>, Vec<_>) =
-            self.oracle.candidates(&skips)?.into_iter().partition(|candidate| candidate.role == Role::Combine);
-
-        let base = Toggles::skipping(skips);
+            self.oracle.candidates(&base)?.into_iter().partition(|candidate| candidate.role == Role::Combine);
         let suspects = self.narrow(&passes, |from| Toggles { passes_off_from: Some(from), ..base.clone() })?;
         let holds_combines = suspects.iter().any(|pass| pass.role == Role::PassWithCombines);
         let by_pass = if holds_combines { None } else { Some(self.confirm(suspects)?) };
@@ -167,10 +172,20 @@ impl<O: Oracle> Search<'_, O> {
         let by_combine = self.confirm(combines)?;
         Ok(match (by_pass, by_combine) {
             (_, cured @ Round::Cured(_)) => cured,
+            (Some(Round::Stuck(Finding::NotOptional)), Round::Stuck(Finding::NotOptional)) => self.without_passes()?,
             (Some(by_pass), by_combine) => by_pass.or(by_combine),
             (None, by_combine @ Round::StillBad(_)) => by_combine,
             (None, by_combine) => self.confirm(suspects)?.or(by_combine),
         })
+    }
+
+    /// A fault in a pass and one in a combine can each hide the other's cure, until both kinds are off.
+    fn without_passes(&mut self) -> Result<Round, O::Stop> {
+        let base = Toggles { passes_off_from: Some(Tick(0)), ..Toggles::skipping(self.skips(&self.culprits)) };
+        let mut combines = self.oracle.candidates(&base)?;
+        combines.retain(|candidate| candidate.role == Role::Combine);
+        let suspects = self.narrow(&combines, |from| Toggles { combines_off_from: Some(from), ..base.clone() })?;
+        self.confirm(suspects)
     }
 
     /// The fewest consecutive candidates within which the result turns bad. None when it is bad without any of them.
@@ -225,6 +240,11 @@ impl<O: Oracle> Search<'_, O> {
             }
         }
         Ok(needed)
+    }
+
+    fn is_steady(&mut self, cure: &[String]) -> Result<bool, O::Stop> {
+        let [bad, good] = [&[], cure].map(|off| Toggles::skipping(self.skips(off)));
+        Ok(self.oracle.verdict_again(&bad)? == Verdict::Bad && self.oracle.verdict_again(&good)? == Verdict::Good)
     }
 
     fn verdict_with(&mut self, off: &[String]) -> Result<Verdict, O::Stop> {

@@ -104,6 +104,7 @@ mod tests {
             visited: Some(NodeId(2)),
             rule,
             visit: None,
+            rule_number: None,
             replacements,
         };
         assert_eq!(doubling().one_line(&rewrite).unwrap(), "(add nuw nsw t1, t1) → (shl t1, 1)");

@@ -4,11 +4,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use gcndbg_exec::Criteria;
 use gcndbg_passes::Options;
-use gcndbg_sessions::{Command, Judge, Session};
+use gcndbg_sessions::{Catalogue, Command, Judge, Session};
 
 /// llc writes these with one dash.
 const LLC_OPTIONS: [&str; 6] = ["mcpu", "mattr", "mtriple", "march", "global-isel", "passes"];
@@ -42,6 +42,9 @@ pub enum Action {
         /// Record every step on the way, which must not change the assembly
         #[arg(long)]
         record: bool,
+        /// Print the IR as the backend gets it, after --passes and any workarounds
+        #[arg(long, conflicts_with_all = ["record", "save", "json"])]
+        emit_llvm: bool,
     },
     /// List the steps
     Steps {
@@ -69,7 +72,7 @@ pub enum Action {
         #[command(flatten)]
         options: CheckOptions,
         /// Judge this assembly against the IR, in place of compiling
-        #[arg(long, value_name = "FILE", conflicts_with_all = ["save", "skip"])]
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["save", "skip", "with"])]
         asm: Option<PathBuf>,
         /// Write the input that the verdict is about as a launch file
         #[arg(long, value_name = "FILE")]
@@ -77,6 +80,16 @@ pub enum Action {
     },
     /// Find the step whose skipping makes the fault go away
     Bisect {
+        #[command(flatten)]
+        compile: Compile,
+        #[command(flatten)]
+        judge: JudgeOptions,
+        #[command(flatten)]
+        check: CheckOptions,
+    },
+    /// List the workarounds; with a file, try each
+    #[command(mut_arg("file", |file| file.required(false)))]
+    Workarounds {
         #[command(flatten)]
         compile: Compile,
         #[command(flatten)]
@@ -144,6 +157,12 @@ pub struct SetupOptions {
     /// Turn a step off; may be repeated
     #[arg(long, value_name = "ID")]
     pub skip: Vec<String>,
+    /// Turn a workaround on, or turn off a rule, opcode:NAME, pass:NAME or feature:-NAME; @FUNCTION narrows it
+    #[arg(long, value_name = "NAME")]
+    with: Vec<String>,
+    /// Read more workarounds from this file
+    #[arg(long, value_name = "FILE")]
+    catalogue: Vec<PathBuf>,
     /// Other flags for LLVM
     #[arg(last = true, value_name = "LLVM_FLAGS")]
     llvm_flags: Vec<String>,
@@ -154,7 +173,7 @@ pub struct General {
     /// Print JSON on standard output
     #[arg(long)]
     pub json: bool,
-    /// The processor time that one compilation may take
+    /// The time that one compilation, or one run of a judge, may take
     #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
     pub time_limit: Duration,
     /// Accept a session's LLVM flags even if they may read or write files
@@ -212,10 +231,15 @@ impl CheckOptions {
         })
     }
 
-    /// Returns whether that changed anything.
-    pub fn apply(&self, session: &mut Session) -> Result<bool> {
-        let changed = Some(self.criteria(session.criteria())?).filter(|criteria| criteria != &**session.criteria());
-        Ok(changed.map(|criteria| session.apply(Command::Check(criteria))).is_some())
+    /// `judge` is another that the user has given.
+    pub fn apply(&self, session: &mut Session, judge: Option<&Judge>) -> Result<()> {
+        let criteria = self.criteria(session.criteria())?;
+        if criteria != **session.criteria() {
+            let is_built_in = judge.is_none_or(|judge| *judge == Judge::Check);
+            ensure!(is_built_in, "--launch and the like are for the built-in judge, and another is given");
+            session.apply(Command::Check(criteria));
+        }
+        Ok(())
     }
 }
 
@@ -267,9 +291,9 @@ impl SetupOptions {
     }
 
     /// The options given here, over those that a session has or the defaults.
-    pub fn options(&self, base: &Options) -> Options {
+    pub fn options(&self, base: &Options) -> Result<Options> {
         let base = base.clone();
-        Options {
+        let options = Options {
             triple: self.mtriple.clone().or(base.triple),
             cpu: self.mcpu.clone().or(base.cpu),
             retarget: self.retarget || base.retarget,
@@ -278,7 +302,15 @@ impl SetupOptions {
             global_isel: self.global_isel.unwrap_or(base.global_isel),
             passes: self.passes.clone().or(base.passes),
             llvm_flags: if self.llvm_flags.is_empty() { base.llvm_flags } else { self.llvm_flags.clone() },
-        }
+            workarounds: base.workarounds,
+        };
+        self.with.iter().try_fold(options, |options, name| {
+            Ok(options.with(self.catalogue()?.resolve(name).map_err(|why| anyhow!("--with: {why}"))?))
+        })
+    }
+
+    pub fn catalogue(&self) -> Result<Catalogue> {
+        Ok(Catalogue::load(&self.catalogue)?)
     }
 }
 
@@ -299,7 +331,7 @@ mod tests {
 
     fn options(line: &str) -> Result<Options> {
         let arguments = Arguments::try_parse_from(respell(line.split(' ').map(OsString::from))?)?;
-        Ok(arguments.debug.setup.options(&Options::default()))
+        arguments.debug.setup.options(&Options::default())
     }
 
     #[test]

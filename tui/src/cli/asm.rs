@@ -3,6 +3,8 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
+use gcndbg_driver::Cancel;
+use gcndbg_driver::protocol::{Goal, Output};
 use serde_json::json;
 
 use super::arguments::Compile;
@@ -15,10 +17,20 @@ pub fn run(compile: &Compile, record: bool) -> Result<Status> {
         _ if compile.general.json => {
             output::print_json(&json!({ "assembly": code.map(|code| code.text()), "failure": failure }))?
         }
-        Some(code) if io::stdout().is_terminal() => output::print(&code.text())?,
-        // A file or a pipe gets just what llc would write.
-        Some(code) => io::stdout().write_all(&code.code)?,
-        None => {}
+        code => code.into_iter().try_for_each(print)?,
     }
     Ok(output::conclude(failure))
+}
+
+pub fn print_ir(compile: &Compile) -> Result<Status> {
+    let session = open::session(compile)?.session;
+    let outcome =
+        session.setup().compile(&open::worker(&compile.general), session.source(), Goal::Text, &Cancel::default())?;
+    outcome.iter().try_for_each(print)?;
+    Ok(output::conclude(outcome.as_ref().err()))
+}
+
+/// A file or a pipe gets just what LLVM would write.
+fn print(code: &Output) -> Result<()> {
+    if io::stdout().is_terminal() { output::print(&code.text()) } else { Ok(io::stdout().write_all(&code.code)?) }
 }

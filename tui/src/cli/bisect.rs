@@ -1,37 +1,50 @@
 //! `gcndbg bisect`
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use gcndbg_driver::Outcome;
 use gcndbg_passes::bisect::{Finding, Verdict};
-use gcndbg_sessions::{Command, Investigation, Judge, Mark, Report, Stage};
+use gcndbg_sessions::{Command, Investigation, Judge, Mark, Report, Stage, Task};
 use serde_json::json;
 
 use super::arguments::{CheckOptions, Compile};
+use super::interruption::Interruption;
 use super::output::tell;
 use super::{Status, open, output};
 
-pub fn run(compile: &Compile, judge: Judge, check: &CheckOptions) -> Result<Status> {
-    let mut session = open::session(compile)?.session;
-    let has_criteria = check.apply(&mut session)?;
-    ensure!(
-        !has_criteria || judge == Judge::Check,
-        "--launch and the like are for the built-in judge, and another is given"
-    );
-    let mut investigation = open::recorded(compile, session, true)?;
-    if judge != Judge::Crash {
+pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Result<Status> {
+    let mut opened = open::session(compile)?;
+    check.apply(&mut opened.session, judge.as_ref())?;
+    let unfinished =
+        opened.session.unfinished_bisection().filter(|&own| judge.as_ref().is_none_or(|judge| judge == own)).cloned();
+    if let (Some(Judge::Run(command)), None, false) = (&unfinished, &judge, compile.general.trust) {
+        bail!("the session's bisection runs a command: {command}\nPass --trust to go on with it, or give a judge.");
+    }
+    let mut investigation = open::recorded(compile, opened.session, true)?;
+    if judge != Some(Judge::Crash) {
         output::conclude(investigation.recording().failure());
     }
-    investigation.apply(Command::Bisect(judge));
-    let report = search(&mut investigation);
-    // The marks so far are worth keeping even if the search broke off.
+    match unfinished {
+        Some(_) => investigation.resume_bisection(),
+        None => investigation.apply(Command::Bisect(judge.unwrap_or(Judge::Check))),
+    }
+    let report = match search(compile, &mut investigation) {
+        Ok(Some(report)) => report,
+        stopped => {
+            put_aside(compile, &investigation)?;
+            investigation.stop();
+            return stopped.map(|_| Status::Interrupted);
+        }
+    };
     open::save_if_asked(compile, &mut investigation)?;
-    let report = report?;
 
     if compile.general.json {
         let culprits = if let Finding::Culprits(_) = report.finding { report.steps.as_slice() } else { &[] };
-        let mut printed = json!({ "culprit": culprits.first(), "culprits": culprits, "reason": report.text() });
+        let llc = json!({ "bad": report.as_it_stands.as_ref().ok(), "good": report.cured.iter().flatten().next() });
+        let mut printed =
+            json!({ "culprit": culprits.first(), "culprits": culprits, "reason": report.text(), "llc": llc });
         if let Finding::Range { .. } = report.finding {
             printed["range"] = json!(report.steps);
         }
@@ -40,7 +53,7 @@ pub fn run(compile: &Compile, judge: Judge, check: &CheckOptions) -> Result<Stat
         }
         output::print_json(&printed)?;
     } else {
-        output::print(&(report.text() + "\n"))?;
+        output::print(&format!("{}\n\n{}", report.text(), report.commands()))?;
     }
     Ok(match report.finding {
         Finding::Culprits(_) => Status::Done,
@@ -49,11 +62,16 @@ pub fn run(compile: &Compile, judge: Judge, check: &CheckOptions) -> Result<Stat
     })
 }
 
-fn search(investigation: &mut Investigation) -> Result<Report> {
-    let mut told = 0;
-    loop {
-        investigation.advance(true);
+/// Returns nothing after a signal.
+fn search(compile: &Compile, investigation: &mut Investigation) -> Result<Option<Arc<Report>>> {
+    let interruption = Interruption::watch()?;
+    let (mut told, mut saved, mut question) = (0, investigation.session().commands().count(), None);
+    while interruption.goes_on(investigation.advance(false)) {
         tell(&investigation.take_judge_output());
+        let commands = investigation.session().commands().count();
+        if let Some(path) = compile.save.as_ref().filter(|_| std::mem::replace(&mut saved, commands) != commands) {
+            gcndbg_sessions::save(investigation.session(), path)?;
+        }
         let bisection = investigation.bisection().expect("nothing has ended the bisection");
         if let Some(verdict) = bisection.verdicts.get(told) {
             told += 1;
@@ -62,12 +80,28 @@ fn search(investigation: &mut Investigation) -> Result<Report> {
         match bisection.stage.clone() {
             Stage::Searching => {}
             Stage::Asking { assembly, outcome } => {
-                investigation.apply(Command::Mark(Mark { assembly, verdict: ask(&outcome)? }))
+                if let Some(answer) = question.get_or_insert_with(|| Task::spawn(move |_| ask(&outcome))).next(false) {
+                    question = None;
+                    investigation.apply(Command::Mark(Mark { assembly, verdict: answer? }));
+                }
             }
-            Stage::Done(report) => return Ok(report),
+            Stage::Done(report) => return Ok(Some(report)),
             Stage::Broken(reason) => bail!(reason),
         }
     }
+    Ok(None)
+}
+
+/// Saves a bisection that has broken off, unless there is nothing in it that would take a person or a GPU to get again.
+fn put_aside(compile: &Compile, investigation: &Investigation) -> Result<()> {
+    let session = investigation.session();
+    let is_dear = session.unfinished_bisection() != Some(&Judge::Check)
+        && matches!(session.commands().last(), Some(Command::Mark(_)));
+    if let Some(path) = compile.save.clone().or_else(|| is_dear.then(|| session.unused_name("rescued.gcndbg"))) {
+        gcndbg_sessions::save(session, &path)?;
+        tell(&format!("The bisection is saved. To go on: gcndbg bisect {}", path.display()));
+    }
+    Ok(())
 }
 
 fn ask(outcome: &Outcome) -> Result<Verdict> {

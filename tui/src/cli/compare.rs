@@ -14,14 +14,14 @@ pub fn run(compile: &Compile, against: Option<&str>) -> Result<Status> {
     let own = session.setup().clone();
     let other = match against.map(SetupOptions::parse).transpose()? {
         Some(given) => Setup {
-            options: given.options(&own.options),
+            options: given.options(&own.options)?,
             skips: own.skips.iter().chain(&given.skip).cloned().collect(),
         },
-        None => Setup { options: own.options.clone(), ..Setup::default() },
+        None => own.untoggled(),
     };
     ensure!(
         other != own,
-        "both sides are the same: give --against OPTIONS, or --skip ID to compare with nothing turned off"
+        "both sides are the same: give --against OPTIONS, or --skip or --with to compare with nothing turned off"
     );
 
     let mut investigation = open::recorded(compile, session, false)?;

@@ -5,17 +5,18 @@ mod asm;
 mod bisect;
 mod check;
 mod compare;
+mod interruption;
 mod open;
 mod output;
 mod replay;
 mod show;
 mod steps;
+mod workarounds;
 
 use std::io;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use gcndbg_sessions::Judge;
 
 use crate::debugger;
 use arguments::{Action, Arguments};
@@ -28,6 +29,7 @@ enum Status {
     Negative = 1,
     BadInput = 2,
     CannotTell = 125,
+    Interrupted = 130,
 }
 
 pub fn run() -> ExitCode {
@@ -45,22 +47,22 @@ pub fn run() -> ExitCode {
 fn dispatch() -> Result<Status> {
     let arguments = Arguments::read()?;
     match arguments.command {
-        Some(Action::Asm { compile, record }) => asm::run(&compile, record),
+        Some(Action::Asm { compile, emit_llvm: true, .. }) => asm::print_ir(&compile),
+        Some(Action::Asm { compile, record, .. }) => asm::run(&compile, record),
         Some(Action::Steps { compile, changed }) => steps::run(&compile, changed),
         Some(Action::Show { compile, step, dot }) => show::run(&compile, &step, dot),
         Some(Action::Check { compile, options, asm, write_launch }) => {
             check::run(&compile, &options, asm.as_deref(), write_launch.as_deref())
         }
-        Some(Action::Bisect { compile, judge, check }) => {
-            bisect::run(&compile, judge.judge()?.unwrap_or(Judge::Check), &check)
-        }
+        Some(Action::Bisect { compile, judge, check }) => bisect::run(&compile, judge.judge()?, &check),
+        Some(Action::Workarounds { compile, judge, check }) => workarounds::run(&compile, judge.judge()?, &check),
         Some(Action::Compare { compile, against }) => compare::run(&compile, against.as_deref()),
         Some(Action::Replay { session, general }) => replay::run(&session, &general),
         None => {
             let compile = arguments.debug;
             ensure!(!compile.general.json, "--json needs a command, such as: gcndbg steps FILE --json");
             let mut opened = open::session(&compile)?;
-            arguments.check.apply(&mut opened.session)?;
+            arguments.check.apply(&mut opened.session, None)?;
             let save_as = compile.save.clone().or(opened.path);
             let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
             let launch = debugger::Launch {
@@ -68,6 +70,7 @@ fn dispatch() -> Result<Status> {
                 save_as,
                 save_on_exit: compile.save.is_some(),
                 colour,
+                catalogue: compile.setup.catalogue()?,
                 watch: opened.module_path,
             };
             if let Some(path) = debugger::run(open::investigation(&compile, opened.session, true), launch)? {

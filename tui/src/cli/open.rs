@@ -45,7 +45,7 @@ pub fn session(compile: &Compile) -> Result<Opened> {
         Input::Module(source) => (Session::new(Arc::new(source), gcndbg_llvm::llvm_version()), None, file),
         Input::Session(session) => (*session, file, None),
     };
-    let options = compile.setup.options(&session.setup().options);
+    let options = compile.setup.options(&session.setup().options)?;
     if options != session.setup().options || session.commands().next().is_none() {
         session.apply(Command::Configure(options));
     }
@@ -113,18 +113,20 @@ fn check(
     target.iter().flat_map(|target| &target.notes).for_each(|note| tell(&format!("note: {note}")));
     let Ok(output) = outcome else { return Ok(()) };
     tell(&output.log);
-    if output.unmatched.is_empty() {
-        return Ok(());
-    }
-    let setup = Setup { options: options.clone(), ..Setup::default() };
-    let untoggled = Recording::make(&worker(&compile.general), source, setup, false, &Cancel::default());
-    for id in &output.unmatched {
-        match untoggled.compilation.find(id) {
-            None if asked.contains(id) => bail!("--skip {id} matches no step: `gcndbg steps` lists their ids"),
-            Some(step) if !step.ending().optional => bail!("--skip {id}: LLVM cannot do without this step"),
-            _ => tell(&format!("warning: {id} is turned off, but this compilation does not come to it")),
+    if !output.unmatched.is_empty() {
+        let setup = Setup { options: options.clone(), ..Setup::default() }.untoggled();
+        let untoggled = Recording::make(&worker(&compile.general), source, setup, false, &Cancel::default());
+        for id in &output.unmatched {
+            match untoggled.compilation.find(id) {
+                None if asked.contains(id) && options.workarounds.is_empty() => {
+                    bail!("--skip {id} matches no step: `gcndbg steps` lists their ids")
+                }
+                Some(step) if !step.ending().optional => bail!("--skip {id}: LLVM cannot do without this step"),
+                _ => {}
+            }
         }
     }
+    output.warnings().for_each(|warning| tell(&format!("warning: {warning}")));
     Ok(())
 }
 

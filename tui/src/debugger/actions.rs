@@ -33,6 +33,8 @@ pub enum Action {
     Note,
     Bookmarks,
     Toggle,
+    ToggleWidely,
+    Workarounds,
     PickSubtarget,
     SwitchSelector,
     NextLevel,
@@ -168,6 +170,8 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
     ]),
     ("Compile", &[
         bind("Space", Action::Toggle, "Turn this pass or combine off, or on again").bar(20, "off/on").when(When::Optional),
+        bind("X", Action::ToggleWidely, "Turn off this step's whole rule, opcode or pass, or a feature"),
+        bind("x", Action::Workarounds, "Try all workarounds, and turn one on or off").bar(39, "workarounds"),
         bind("t", Action::PickSubtarget, "Choose the subtarget").bar(40, "subtarget"),
         bind("S", Action::SwitchSelector, "Switch between SelectionDAG and GlobalISel"),
         bind("O", Action::NextLevel, "Go to the next optimization level"),
@@ -175,7 +179,7 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
         bind("Enter", Action::GoToParting, "Go to the step at which the compared runs part").bar(5, "go to that step").when(When::Comparing),
     ]),
     ("Check", &[
-        bind("V", Action::Verdict, "Show the verdict on the code, and what differs").bar(22, "verdict"),
+        bind("V", Action::Verdict, "Show the verdict on the code, what differs, and a bisection's result").bar(22, "verdict"),
         bind("i", Action::ChooseLaunch, "Check with a launch file, or with generated inputs"),
         bind("I", Action::WriteLaunch, "Write the verdict's input as a launch file"),
     ]),

@@ -8,7 +8,7 @@ use gcndbg_driver::Error;
 use gcndbg_driver::protocol::Rejection;
 use gcndbg_passes::trace::Trace;
 use gcndbg_passes::{StepIndex, StepRef};
-use gcndbg_sessions::{Command, Investigation, Place, Trail};
+use gcndbg_sessions::{Catalogue, Command, Investigation, Place, Trail};
 use ratatui::layout::Rect;
 
 use super::Launch;
@@ -16,6 +16,7 @@ use super::errand::Errand;
 use super::overlays::Overlay;
 use super::panes::{ComparePane, GcnPane, Pane, StepPane, StepTree};
 use super::reload::Watch;
+use super::workarounds::Panel;
 
 /// How much of a frame may go to taking in steps.
 const NEWS_BUDGET: Duration = Duration::from_millis(4);
@@ -43,6 +44,8 @@ pub struct App {
     pub(super) trace: Option<Arc<Trace>>,
     pub(super) errand: Option<Errand>,
     pub(super) watch: Option<Watch>,
+    pub(super) catalogue: Catalogue,
+    pub(super) panel: Option<Panel>,
     /// Text on its way to the terminal's clipboard.
     pub(super) clipboard: Option<String>,
     pub(super) overlay: Option<Overlay>,
@@ -87,8 +90,12 @@ impl App {
     pub fn new(mut investigation: Investigation, launch: Launch) -> Self {
         let is_new = launch.judge.is_none() && investigation.session().place().step.is_none();
         let announced = launch.judge.is_none();
-        if let Some(judge) = launch.judge {
-            investigation.apply(Command::Bisect(judge));
+        match launch.judge {
+            Some(judge) if investigation.session().unfinished_bisection() == Some(&judge) => {
+                investigation.resume_bisection()
+            }
+            Some(judge) => investigation.apply(Command::Bisect(judge)),
+            None => {}
         }
         Self {
             investigation,
@@ -106,6 +113,8 @@ impl App {
             trace: None,
             errand: None,
             watch: launch.watch.map(Watch::new),
+            catalogue: launch.catalogue,
+            panel: None,
             clipboard: None,
             overlay: None,
             message: is_new.then(|| Message { text: WELCOME.into(), alarming: false }),
@@ -131,6 +140,7 @@ impl App {
             || self.step.is_loading()
             || self.gcn.is_loading()
             || self.compare.is_loading()
+            || self.is_trying_workarounds()
             || self.errand.is_some() && self.overlay.is_none()
     }
 
@@ -157,6 +167,7 @@ impl App {
         self.investigation.keep_untoggled();
         changed |= self.follow_recording();
         changed |= self.follow_bisection();
+        changed |= self.follow_workarounds();
         changed |= self.finish_errand();
         changed |= self.compare.show(&self.investigation);
         let selected = self.tree.selected(&self.investigation.recording().compilation);
@@ -189,8 +200,8 @@ impl App {
         if now.generation != self.seen.generation {
             // All of these name steps by position.
             self.tree.forget_folds();
-            (self.trail, self.trace, self.errand, self.step.pinned) = Default::default();
-            self.overlay.take_if(|overlay| overlay.names_steps);
+            (self.trail, self.trace, self.errand, self.step.pinned, self.panel) = Default::default();
+            self.overlay.take_if(|overlay| overlay.names_steps || overlay.is_live);
         }
         (self.seen, self.refreshed) = (now, Instant::now());
         self.return_to_place();
@@ -219,9 +230,7 @@ impl App {
             Some(Ok(outcome)) => {
                 self.ever_compiled = true;
                 let output = outcome.as_ref().ok();
-                let unmatched = output.and_then(|output| output.unmatched.first());
-                let unmatched =
-                    unmatched.map(|id| format!("{id} is turned off, but this compilation does not come to it"));
+                let unmatched = output.and_then(|output| output.warnings().next());
                 let warning = output.and_then(|output| output.log.lines().next().map(String::from));
                 let note = recording.target.as_ref().and_then(|target| target.notes.first().cloned());
                 if let Some(text) = unmatched.or(warning).or(note) {

@@ -68,7 +68,7 @@ pub fn banner(bisection: &Bisection) -> String {
         Stage::Done(report) if matches!(&report.finding, Finding::Culprits(ids) if ids.len() == 1) => {
             let step = &report.steps[0];
             format!(
-                "Found: {}. The fault goes away with it turned off.",
+                "Found: {}. The fault goes away with it turned off. V shows the llc commands.",
                 step.rule.as_ref().or(step.pass.as_ref()).map_or("", |name| name)
             )
         }

@@ -1,11 +1,10 @@
 //! The built-in judge in the debugger.
 
-use std::path::Path;
-
 use gcndbg_exec::{Criteria, Verdict};
-use gcndbg_sessions::Command;
+use gcndbg_sessions::{Command, Stage};
 use ratatui::text::Span;
 
+use super::export::typed_path;
 use super::overlays::Overlay;
 use super::{App, theme};
 
@@ -22,8 +21,12 @@ impl App {
     }
 
     pub(super) fn show_verdict(&mut self) {
+        let bisected = match self.investigation.bisection().map(|bisection| &bisection.stage) {
+            Some(Stage::Done(report)) => format!("{}\n\n{}\n", report.text(), report.commands()),
+            _ => String::new(),
+        };
         match self.investigation.verdict() {
-            Some(Ok(report)) => self.overlay = Some(Overlay::text("Verdict", &report.to_string())),
+            Some(Ok(report)) => self.overlay = Some(Overlay::text("Verdict", &format!("{bisected}{report}"))),
             Some(Err(reason)) => self.complain(reason.clone()),
             None => self.say("The check has not finished yet."),
         }
@@ -35,7 +38,7 @@ impl App {
             "",
             |app, name| match Some(name.trim())
                 .filter(|name| !name.is_empty())
-                .map(|name| gcndbg_sessions::read_launch(Path::new(name)))
+                .map(|name| gcndbg_sessions::read_launch(&typed_path(name)))
                 .transpose()
             {
                 Ok(launch) => app.command(Command::Check(Criteria {
@@ -53,7 +56,7 @@ impl App {
             return self.say("No input has been compared yet.");
         };
         self.overlay = Some(Overlay::prompt("Write the verdict's input to", "launch.toml", move |app, name| {
-            match gcndbg_sessions::write_launch(&launch, Path::new(name.trim())) {
+            match gcndbg_sessions::write_launch(&launch, &typed_path(name.trim())) {
                 Ok(()) => app.say(format!("The input is written to {name}")),
                 Err(error) => app.complain(error),
             }

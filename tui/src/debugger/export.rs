@@ -1,6 +1,6 @@
 //! Taking things out of the debugger: the clipboard and DOT files.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::App;
 use super::overlays::Overlay;
@@ -24,7 +24,7 @@ impl App {
 
     pub(super) fn export_dot(&mut self) {
         let Some(history) = self.selected().and_then(|step| step.dag()) else { return };
-        let suggestion = self.unused_name("dot");
+        let suggestion = self.investigation.session().unused_name("dot");
         self.overlay =
             Some(Overlay::prompt("Write the DAG for Graphviz to", &suggestion.to_string_lossy(), move |app, name| {
                 let path = typed_path(&name);
@@ -38,20 +38,6 @@ impl App {
                     Err(error) => app.complain(format!("cannot write {name}: {error}")),
                 }
             }));
-    }
-
-    /// `kernel.dot` for `some/kernel.ll`, or `kernel-2.dot` when that is taken.
-    pub(super) fn unused_name(&self, extension: &str) -> PathBuf {
-        let input = Path::new(&self.investigation.session().source().name);
-        let stem = input.file_stem().unwrap_or_default().to_string_lossy().replace(['<', '>'], "");
-        let name = |number| {
-            PathBuf::from(if number == 1 {
-                format!("{stem}.{extension}")
-            } else {
-                format!("{stem}-{number}.{extension}")
-            })
-        };
-        (1..).map(name).find(|path| !path.exists()).unwrap_or_default()
     }
 }
 

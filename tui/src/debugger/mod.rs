@@ -18,13 +18,14 @@ mod saving;
 mod screen;
 mod terminal;
 mod theme;
+mod workarounds;
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use gcndbg_sessions::{Investigation, Judge};
+use gcndbg_sessions::{Catalogue, Investigation, Judge};
 
 pub use actions::keys_as_markdown;
 pub use app::App;
@@ -43,6 +44,7 @@ pub struct Launch {
     pub save_as: Option<PathBuf>,
     pub save_on_exit: bool,
     pub colour: bool,
+    pub catalogue: Catalogue,
     /// The file to read again whenever it changes.
     pub watch: Option<PathBuf>,
 }
@@ -55,6 +57,7 @@ pub fn run(investigation: Investigation, launch: Launch) -> Result<Option<PathBu
     );
     let mut app = App::new(investigation, launch);
     let left = Screen::enter().and_then(|mut screen| interact(&mut app, &mut screen));
+    app.investigation.stop();
     match left {
         Ok(Some(Leave::Quit)) => Ok(None),
         Ok(Some(Leave::Refuse(reason))) => bail!(reason),

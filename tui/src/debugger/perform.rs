@@ -49,6 +49,8 @@ impl App {
             Action::Note => self.write_note(),
             Action::Bookmarks => self.list_bookmarks(),
             Action::Toggle => self.toggle(),
+            Action::ToggleWidely => self.pick_wide_toggle(),
+            Action::Workarounds => self.open_workarounds(),
             Action::PickSubtarget => self.pick_subtarget(),
             Action::SwitchSelector => self.configure(|options| options.global_isel = !options.global_isel),
             Action::NextLevel => self.configure(|options| options.opt_level = (options.opt_level + 1) % 4),
@@ -95,6 +97,8 @@ impl App {
         let id = step.id();
         if self.investigation.session().setup().skips.contains(&id) {
             self.command(Command::Unskip(id));
+        } else if step.ending().skipped {
+            self.say("A workaround keeps this step off. x lists those that are on.");
         } else if step.ending().optional {
             self.command(Command::Skip(id));
         } else {
@@ -102,7 +106,7 @@ impl App {
         }
     }
 
-    fn configure(&mut self, change: impl FnOnce(&mut Options)) {
+    pub(super) fn configure(&mut self, change: impl FnOnce(&mut Options)) {
         let mut options = self.investigation.session().setup().options.clone();
         change(&mut options);
         self.command(Command::Configure(options));
@@ -137,7 +141,7 @@ impl App {
                 app.compare_with_changed(|setup| setup.options.choose_subtarget(cpu))
             }),
             "s" => app.compare_with_changed(|setup| setup.options.global_isel = !setup.options.global_isel),
-            "n" => app.compare_with_changed(|setup| setup.skips.clear()),
+            "n" => app.compare_with_changed(|setup| *setup = setup.untoggled()),
             _ => app.compare_with_changed(|setup| setup.options.opt_level = 0),
         }));
     }

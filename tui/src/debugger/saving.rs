@@ -30,7 +30,7 @@ impl App {
                 then(self)
             };
         }
-        let suggestion = self.save_as.clone().unwrap_or_else(|| self.unused_name("gcndbg"));
+        let suggestion = self.save_as.clone().unwrap_or_else(|| self.investigation.session().unused_name("gcndbg"));
         self.overlay = Some(Overlay::prompt("Save the session as", &suggestion.to_string_lossy(), move |app, name| {
             let earlier = app.save_as.replace(typed_path(&name));
             if app.save() { then(app) } else { app.save_as = earlier }
@@ -53,7 +53,9 @@ impl App {
     /// the command line named one. Returns where.
     pub(super) fn rescue(&mut self) -> Result<Option<PathBuf>, FileError> {
         let asked_for = self.save_as.clone().filter(|_| self.save_on_exit);
-        let Some(path) = asked_for.or_else(|| self.unsaved.then(|| self.unused_name("rescued.gcndbg"))) else {
+        let Some(path) =
+            asked_for.or_else(|| self.unsaved.then(|| self.investigation.session().unused_name("rescued.gcndbg")))
+        else {
             return Ok(None);
         };
         self.remember_place();

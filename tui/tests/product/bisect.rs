@@ -1,9 +1,9 @@
 //! `gcndbg bisect`, with each judge.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
-use crate::support::{Case, Kernel, PERM_COMBINE, perm, text};
+use crate::support::{Case, Kernel, PERM_COMBINE, Ran, Scratch, gcndbg, perm, text};
 
 #[track_caller]
 fn culprits(kernel: &Kernel, judge: &[&str]) -> Vec<String> {
@@ -39,7 +39,7 @@ fn whatever_is_named_cures_the_case() {
 }
 
 #[test]
-fn a_command_leads_to_a_pass_and_judges_no_assembly_twice() {
+fn a_command_leads_to_a_pass_and_judges_only_the_final_pair_twice() {
     let folder = tempfile::tempdir().unwrap();
     let log = folder.path().join("judged");
     let judge = format!("cksum < {{asm}} >> {}; ! grep -q _sdwa {{asm}}", log.display());
@@ -48,7 +48,7 @@ fn a_command_leads_to_a_pass_and_judges_no_assembly_twice() {
         ["@sdwa_ashr16_then_zext/si-peephole-sdwa"]
     );
     let log = std::fs::read_to_string(log).unwrap();
-    assert_eq!(log.lines().collect::<std::collections::BTreeSet<_>>().len(), log.lines().count());
+    assert_eq!(log.lines().collect::<std::collections::BTreeSet<_>>().len() + 2, log.lines().count());
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn a_person_can_judge_on_standard_input() {
         }
     }
     let printed = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
-    assert!(printed.ends_with(&format!("off:\n  {PERM_COMBINE}  performOrCombine › matchPERM\n")), "{printed}");
+    assert!(printed.contains(&format!("off:\n  {PERM_COMBINE}  performOrCombine › matchPERM\n")), "{printed}");
 }
 
 #[test]
@@ -146,4 +146,106 @@ fn a_judge_that_cannot_work_is_refused() {
     kernel.gcndbg(&["bisect", "--bad-asm", "v_("]).refused("no regular expression");
     kernel.gcndbg(&["bisect", "--run", "./no-such-judge {asm}"]).refused("could not be started");
     kernel.gcndbg(&["bisect", "--crash", "--run", "true"]).refused("cannot be used with");
+}
+
+/// Asserts that the culprits cure the kernel, that each is needed, and that stock LLVM gives both codes. Returns them.
+#[track_caller]
+fn cured_by(kernel: &Kernel, options: &[&str]) -> Vec<serde_json::Value> {
+    let printed = kernel.gcndbg(&[&["bisect", "--json"], options].concat()).json();
+    let steps = printed["culprits"].as_array().unwrap();
+    let without = |command, kept: usize| {
+        let skips = steps
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| *index != kept)
+            .flat_map(|(_, step)| ["--skip", text(&step["id"])]);
+        kernel.gcndbg(
+            &[command]
+                .into_iter()
+                .chain(skips)
+                .chain(if command == "check" { options } else { &[] }.iter().copied())
+                .collect::<Vec<_>>(),
+        )
+    };
+    assert_eq!(without("check", usize::MAX).status, 0, "{kernel:?}: {printed}");
+    assert!((0..steps.len()).all(|kept| without("check", kept).status == 1), "{printed}");
+    let code = |assembly: String| gcndbg_passes::gcn::code(&assembly);
+    for (side, ours) in [("bad", kernel.gcndbg(&["asm"])), ("good", without("asm", usize::MAX))] {
+        let stock = Ran::of(Command::new("sh").args(["-c", text(&printed["llc"][side])]));
+        if kernel.flags.iter().any(|flag| flag.starts_with("-passes")) {
+            assert_eq!(code(stock.out), code(ours.out), "{printed}");
+        } else {
+            assert_eq!(stock.out, ours.out, "{printed}");
+        }
+    }
+    steps.clone()
+}
+
+#[test]
+fn each_case_that_a_counter_or_limit_hides_is_cured_and_reproduced() {
+    let cases = Case::all("wrong").into_iter().filter(|case| case.facts["goes_away_with"].to_string().contains('='));
+    let counts: Vec<_> =
+        cases.map(|case| cured_by(&case.kernel, &["--launch", &case.kernel.beside("launch.toml")]).len()).collect();
+    assert!(counts.len() == 9 && counts.iter().any(|&count| count > 1), "{counts:?}");
+    assert_eq!(cured_by(&Case::named("gisel-empty-clamp-range").kernel, &[])[0]["kind"], "gisel-combine");
+    cured_by(&Case::named("crash-sdwa-or-of-ballot").kernel, &[]);
+    assert_eq!(
+        cured_by(&Case::named("wave-sum-of-constant").kernel.with("-passes=early-cse,dce"), &[])[0]["id"],
+        "@wave_sum_of_constant/opt.early-cse"
+    );
+}
+
+#[test]
+fn a_kernel_with_two_faults_yields_both() {
+    let body = |name| {
+        let module = std::fs::read_to_string(Case::named(name).kernel.path).unwrap();
+        module.split_once("%out) {").unwrap().1.split_once("ret void").unwrap().0.to_owned()
+    };
+    let second = body("sdwa-ashr16-then-zext").replace('%', "%second.").replace("entry:", "");
+    let parameters =
+        ["in", "out", "second.in", "second.out"].map(|name| format!("ptr addrspace(1) noalias %{name}")).join(", ");
+    let scratch = Scratch::new(
+        &format!("define amdgpu_kernel void @k({parameters}) {{{}{second}ret void\n}}", body("perm-ashr-sign-byte")),
+        "-mcpu=gfx900",
+    );
+    let found = serde_json::to_string(&cured_by(&scratch.kernel, &[])).unwrap();
+    assert!(found.contains("matchPERM") && found.contains("si-peephole-sdwa"), "{found}");
+}
+
+#[test]
+fn what_no_stock_flag_can_do_is_said() {
+    let ran = perm().kernel.gcndbg(&["bisect", "--with", "strip-range"]);
+    assert!(ran.done().contains("The good code: no stock flags can"));
+    assert!(perm().kernel.gcndbg(&["bisect", "--bad-asm", "s_endpgm"]).out.contains("gcndbg blame"));
+}
+
+#[test]
+fn a_judge_that_changes_its_mind_is_noticed() {
+    let scratch = Scratch::new("", "");
+    let log = scratch.write("judged", "");
+    let bad_only_once = format!(
+        "grep -q \"$(cksum < {{asm}})\" {log} && exit 0; cksum < {{asm}} >> {log}; ! grep -q 0x4010606 {{asm}}"
+    );
+    let ran = perm().kernel.gcndbg(&["bisect", "--run", &bad_only_once]);
+    assert!(ran.status == 125 && ran.out.contains("flaky"), "{ran:?}");
+}
+
+#[test]
+fn an_interrupted_bisection_goes_on_from_its_marks_whatever_its_files_are_called() {
+    let scratch = Scratch::new("", "");
+    let (log, folder) = (scratch.write("judged", ""), scratch.kernel.beside("it's a \"$folder\""));
+    std::fs::create_dir(&folder).unwrap();
+    let judge = format!(
+        "cksum < '{{asm}}' >> {log}; [ $(wc -l < {log}) = 4 ] && kill -INT $PPID && sleep 1000; ! grep -q 0x4010606 \"{{asm}}\""
+    );
+    let ran = Ran::of(perm().kernel.command(&["bisect", "--run", &judge]).current_dir(&folder).env("TMPDIR", &folder));
+    assert!(ran.status == 130 && ran.err.contains("gcndbg bisect kernel.rescued.gcndbg"), "{ran:?}");
+    let saved = format!("{folder}/kernel.rescued.gcndbg");
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
+
+    gcndbg(&["bisect", &saved]).refused("--trust");
+    assert!(gcndbg(&["bisect", &saved, "--trust"]).done().contains(PERM_COMBINE));
+    let log = std::fs::read_to_string(log).unwrap();
+    // Judged twice are the probe that was cut short, and the final pair.
+    assert_eq!(log.lines().collect::<std::collections::BTreeSet<_>>().len() + 3, log.lines().count());
 }

@@ -252,7 +252,7 @@ fn the_manual_lists_the_keys_that_there_are() {
 fn random_keys_clicks_and_resizes_never_panic() {
     // Left out are the keys that write a file, and the words that would run a command or choose such a key.
     let keys: Vec<_> = "↓ ↓ ↓ ↑ ← → PgDn PgUp Home End Tab Tab ⇧Tab Enter Enter Enter Esc Esc Esc Space Bksp . . , ] [ H L z v v a 1 2 3 J K + - e \
-                        < > o f / n N R # m M ' t S O c b h g s u ^r y Y ? 0 é"
+                        < > o f / n N R # m M ' t S O c b h g s u ^r y Y ? 0 é X V"
         .split(' ')
         .flat_map(keys_of)
         .collect();

@@ -18,3 +18,4 @@ mod sessions;
 mod support;
 mod terminal;
 mod toggles;
+mod workarounds;

@@ -34,6 +34,8 @@ fn dags() {
 #[test]
 fn toggles_and_bisection() {
     snapshot("turned-off", &perm().kernel, &format!("{TO_COMBINE} Space"));
+    snapshot("widths", &perm().kernel, &format!("{TO_COMBINE} X"));
+    snapshot("workarounds", &perm().kernel, "x");
     snapshot("subtargets", &perm().kernel, "t gfx12");
     snapshot("judges", &perm().kernel, "b");
     snapshot("probe", &perm().kernel, "b h b g");

@@ -79,6 +79,10 @@ impl Checker {
         Ok(Self { unit, trials })
     }
 
+    pub fn unit(&self) -> &Unit {
+        &self.unit
+    }
+
     /// The first kernel's buffer argument as the reference leaves it on the first input, unless that run is undefined.
     pub fn reference_result(&self, argument: usize) -> Result<Vec<u8>, String> {
         self.trials.first().ok_or("there is no kernel")?.1.as_ref()?.reference_result(argument)

@@ -82,6 +82,14 @@ fn symbol_at(address: usize) -> Option<&'static str> {
     (offset - function.start < function.size).then(|| str::from_utf8(binary.name(function)).ok())?
 }
 
+/// Takes a name as a rule has it, such as `matchPERM` or `DAGCombiner::visit(or)`.
+pub fn has_function(name: &str) -> bool {
+    let name = name.split('(').next().and_then(|name| name.rsplit("::").next()).unwrap_or_default();
+    let mangled = format!("{}{name}", name.len());
+    let is_it = |symbol| str::from_utf8(symbol).is_ok_and(|symbol| symbol.contains(&mangled));
+    BINARY.iter().any(|binary| binary.functions.iter().any(|&function| is_it(binary.name(function))))
+}
+
 /// Makes `caller` call `hook` wherever it calls `callee`. Returns the callee's address, or 0 if it found no such call.
 pub fn redirect_calls(caller: &str, callee: &str, hook: usize) -> usize {
     try_redirect_calls(caller, callee, hook).unwrap_or(0)

@@ -47,12 +47,12 @@ pub fn leave_checkpoint(tick: Tick) -> Option<Job> {
 }
 
 #[derive(PartialEq)]
-enum Side {
+pub enum Side {
     Parent,
     Child,
 }
 
-fn fork() -> Option<Side> {
+pub fn fork() -> Option<Side> {
     // SAFETY: The worker has one thread, so the child is a whole copy of it.
     match unsafe { libc::fork() } {
         -1 => None,

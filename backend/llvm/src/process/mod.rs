@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod outbox;
+mod scout;
 mod signals;
 
 use std::fs::File;
@@ -14,6 +15,7 @@ use serde::de::DeserializeOwned;
 
 pub use checkpoint::leave_checkpoint;
 pub use outbox::{flush, send, with_fences};
+pub use scout::{Scout, send_scout};
 pub use signals::{exit, limit_time, time_spent};
 
 /// Takes over the process, and reads the request.
@@ -24,10 +26,14 @@ pub fn start<T: DeserializeOwned>() -> T {
     read_request()
 }
 
-fn read_request<T: DeserializeOwned>() -> T {
-    // Whatever LLVM prints goes to a file in memory, and never to the user's terminal.
+/// Whatever LLVM prints goes to a file in memory, and never to the user's terminal.
+fn begin_log() {
     let log = or_exit(rustix::fs::memfd_create(c"log", rustix::fs::MemfdFlags::CLOEXEC));
     or_exit(rustix::stdio::dup2_stdout(&log).and(rustix::stdio::dup2_stderr(&log)));
+}
+
+fn read_request<T: DeserializeOwned>() -> T {
+    begin_log();
     let mut socket = File::from(or_exit(io::stdin().as_fd().try_clone_to_owned()));
     or_exit(wire::decode(&mut socket, &mut Vec::new()))
 }

@@ -3,7 +3,7 @@
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
-use std::sync::atomic::{Ordering, compiler_fence};
+use std::sync::atomic::{AtomicBool, Ordering, compiler_fence};
 
 use gcndbg_driver::protocol::Event;
 use gcndbg_driver::wire;
@@ -16,7 +16,16 @@ thread_local! {
     static BUFFER: ManuallyDrop<RefCell<Vec<u8>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
+static SILENT: AtomicBool = AtomicBool::new(false);
+
+pub fn silence() {
+    SILENT.store(true, Ordering::Relaxed);
+}
+
 pub fn send(event: &Event) {
+    if SILENT.load(Ordering::Relaxed) {
+        return;
+    }
     let full = with_buffer(|buffer| {
         wire::encode(event, buffer);
         buffer.len() >= FLUSH_AT

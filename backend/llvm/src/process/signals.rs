@@ -47,9 +47,13 @@ pub fn install() {
     }
 }
 
-/// Starts the timer. A fork must do so again, and it inherits the time spent.
 pub fn limit_time(limit: Duration) {
     LIMIT_MILLISECONDS.store(limit.as_millis().try_into().unwrap_or(u64::MAX), Relaxed);
+    start_timer();
+}
+
+/// A fork must do so again, and it inherits the time spent.
+pub fn start_timer() {
     let period = libc::timeval { tv_sec: 0, tv_usec: TIMER_MILLISECONDS as i64 * 1000 };
     let timer = libc::itimerval { it_interval: period, it_value: period };
     // SAFETY: The argument is valid, and the old value may be null.

@@ -1,5 +1,4 @@
-//! IR, through LLVM's C API. inkwell's own value types panic on kinds that they do not know, so this uses the layer
-//! beneath them.
+//! IR, through LLVM's C API.
 //!
 //! Every `unsafe` here has the same grounds: the module is alive and unchanged while it is read, and each accessor is
 //! called only on the kind of value that the code has just checked for.
@@ -8,7 +7,6 @@
 #![allow(unsafe_op_in_unsafe_fn, reason = "nearly every line is a call to it, on the grounds above")]
 
 use std::ffi::{CStr, c_char};
-use std::iter::successors;
 
 use gcndbg_passes::ir::{Attributes, Block, Detail, Function, Global, Instruction, Metadata, Module, Type, Value};
 use gcndbg_passes::{Flags, Name};
@@ -18,6 +16,7 @@ use inkwell::llvm_sys::*;
 use rustc_hash::FxHashMap;
 
 use super::{optional, words};
+use crate::capi::{self, list, name_of, operands, present};
 use crate::tap;
 
 pub fn module(module: LLVMModuleRef) -> Module {
@@ -39,7 +38,7 @@ pub fn module(module: LLVMModuleRef) -> Module {
         Module {
             data_layout: CStr::from_ptr(LLVMGetDataLayoutStr(module)).to_string_lossy().into_owned(),
             globals: list(LLVMGetFirstGlobal(module), LLVMGetNextGlobal).map(global).collect(),
-            functions: list(LLVMGetFirstFunction(module), LLVMGetNextFunction).map(|each| function(each)).collect(),
+            functions: capi::functions(module).map(|each| function(each)).collect(),
         }
     }
 }
@@ -51,7 +50,7 @@ unsafe fn function(function: LLVMValueRef) -> Function {
     let mut reader = Reader::default();
     reader.locals.extend(parameters.iter().copied().zip((0..).map(Value::Argument)));
     reader.locals.extend(blocks().map(|block| LLVMBasicBlockAsValue(block)).zip((0..).map(Value::Block)));
-    reader.locals.extend(blocks().flat_map(instructions).zip((0..).map(Value::Instruction)));
+    reader.locals.extend(capi::instructions(function).zip((0..).map(Value::Instruction)));
     let block = |block| Block {
         name: name_of(LLVMBasicBlockAsValue(block)),
         instructions: instructions(block).map(|instruction| reader.instruction(instruction)).collect(),
@@ -230,27 +229,9 @@ unsafe fn type_of(raw: LLVMTypeRef) -> Type {
     }
 }
 
-unsafe fn operands(user: LLVMValueRef) -> impl Iterator<Item = LLVMValueRef> {
-    (0..LLVMGetNumOperands(user) as u32).map(move |index| LLVMGetOperand(user, index))
-}
-
-unsafe fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> impl Iterator<Item = *mut T> {
-    successors(present(first), move |&each| present(next(each)))
-}
-
-fn present<T>(pointer: *mut T) -> Option<*mut T> {
-    (!pointer.is_null()).then_some(pointer)
-}
-
 /// One without a name gets its number, as in LLVM's listings.
 unsafe fn global_name(value: LLVMValueRef) -> Name {
     Some(name_of(value)).filter(|name| !name.is_empty()).unwrap_or_else(|| tap::global_number(value.cast()).into())
-}
-
-unsafe fn name_of(value: LLVMValueRef) -> Name {
-    let mut length = 0;
-    let start = LLVMGetValueName2(value, &mut length);
-    Name::from_utf8_lossy(if length == 0 { &[] } else { std::slice::from_raw_parts(start.cast(), length) })
 }
 
 unsafe fn message(owned: *mut c_char) -> String {

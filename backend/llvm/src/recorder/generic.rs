@@ -34,29 +34,34 @@ impl GenericCombiner {
         let tick = timeline.advance();
         timeline.inspect();
         let has_skips = timeline.skips_inside().next().is_some();
-        if has_skips || timeline.is_recording() {
+        if has_skips || timeline.is_recording() || timeline.vetoes.concern_combines() {
             let instruction = self.instructions.entry(key).or_insert_with(|| Instruction::read(&mut self.ranks));
-            if !instruction.vetoed && has_skips && timeline.skips_inside().any(|skip| skip == instruction.place()) {
-                instruction.begin_step(timeline, tick, Name::default());
-                instruction.vetoed = timeline.is_skipped();
-                timeline.end();
-            }
             if instruction.vetoed {
                 return false;
             }
+            instruction.vetoed = has_skips && timeline.skips_inside().any(|skip| skip == instruction.place())
+                || timeline.vetoes.veto_opcode(&instruction.opcode);
+            if let Some(rule) = instruction.vetoed.then(Name::default).or_else(|| timeline.vetoes.veto_rule(tick)) {
+                instruction.begin_step(timeline, tick, rule, None);
+                timeline.is_skipped(true);
+                timeline.end();
+                return false;
+            }
         }
-        evidence.reset(timeline.is_recording());
+        evidence.reset(timeline.names_rules());
         self.trying = Some((key, tick));
         !timeline.toggles().combines_are_off_at(tick)
     }
 
-    pub fn end(&mut self, timeline: &mut Timeline, evidence: &mut Evidence, applied: bool) {
+    /// `applied` is the number of the rule that did.
+    pub fn end(&mut self, timeline: &mut Timeline, evidence: &mut Evidence, applied: Option<u32>) {
         let Some((key, tick)) = self.trying.take() else { return };
         let ended = timeline.advance();
         timeline.inspect();
-        if let Some(instruction) = self.instructions.get_mut(&key).filter(|_| applied) {
+        if let Some(instruction) = self.instructions.get_mut(&key).filter(|_| applied.is_some()) {
             let rule = evidence.rule(None).unwrap_or_else(|| format_compact!("tryCombineAll({})", instruction.opcode));
-            instruction.begin_step(timeline, tick, rule);
+            timeline.vetoes.saw_rule(tick, &rule);
+            instruction.begin_step(timeline, tick, rule, applied);
             let ending = timeline.ending();
             (ending.changed, ending.optional, ending.tick) = (true, true, Some(ended));
             timeline.end();
@@ -69,8 +74,8 @@ impl GenericCombiner {
         if let Some((key, tick)) = self.trying
             && let Some(instruction) = self.instructions.get_mut(&key)
         {
-            failure.node = Some(instruction.rewrite(Name::default()).node());
-            instruction.begin_step(timeline, tick, Name::default());
+            failure.node = Some(instruction.rewrite(Name::default(), None).node());
+            instruction.begin_step(timeline, tick, Name::default(), None);
             timeline.ending().optional = true;
         }
     }
@@ -92,7 +97,7 @@ impl Instruction {
         place + "/" + &place::of_rewrite(&self.opcode, self.origin.as_deref(), self.rank, self.rewrites)
     }
 
-    fn rewrite(&self, rule: Name) -> Rewrite {
+    fn rewrite(&self, rule: Name, rule_number: Option<u32>) -> Rewrite {
         let (opcode, defines) = (self.opcode.clone(), self.defines.clone());
         Rewrite {
             kind: StepKind::GiselCombine,
@@ -101,12 +106,13 @@ impl Instruction {
             visited: None,
             rule,
             visit: None,
+            rule_number,
             replacements: Vec::new(),
         }
     }
 
-    fn begin_step(&mut self, timeline: &mut Timeline, tick: Tick, rule: Name) {
-        timeline.begin(self.place(), tick, Subject::Rewrite(self.rewrite(rule)));
+    fn begin_step(&mut self, timeline: &mut Timeline, tick: Tick, rule: Name, rule_number: Option<u32>) {
+        timeline.begin(self.place(), tick, Subject::Rewrite(self.rewrite(rule, rule_number)));
         self.rewrites += 1;
     }
 }

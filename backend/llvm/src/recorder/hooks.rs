@@ -15,8 +15,8 @@ pub fn on_pass_begin(run: PassRun) {
     });
 }
 
-pub fn on_pass_gate() -> bool {
-    with(|recorder| recorder.passes.gate(&mut recorder.timeline))
+pub fn on_pass_gate(number: u64) -> bool {
+    with(|recorder| recorder.passes.gate(&mut recorder.timeline, number))
 }
 
 pub fn on_pass_end() {
@@ -137,8 +137,10 @@ pub fn on_generic_edit() {
     with(|recorder| recorder.evidence.edited());
 }
 
-pub fn on_generic_tried(applied: bool) {
-    with(|recorder| recorder.generic.end(&mut recorder.timeline, &mut recorder.evidence, applied));
+pub fn on_generic_tried(applied: bool, rule_number: u32) {
+    with(|recorder| {
+        recorder.generic.end(&mut recorder.timeline, &mut recorder.evidence, applied.then_some(rule_number))
+    });
 }
 
 pub fn on_diagnostic(text: String, error: bool) {

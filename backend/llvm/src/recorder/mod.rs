@@ -10,13 +10,14 @@ mod place;
 mod selection;
 mod timeline;
 mod tracer;
+mod vetoes;
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use gcndbg_driver::protocol::{Conclusion, Event, Goal, Job, Output};
-use gcndbg_passes::{Failure, FailureKind, Subject};
+use gcndbg_passes::{Failure, FailureKind, Subject, Workaround};
 
 use crate::prepare::bad_input;
 use crate::{binary, process, tap};
@@ -26,6 +27,7 @@ use passes::Passes;
 use selection::Selection;
 use timeline::Timeline;
 use tracer::Tracer;
+use vetoes::Vetoes;
 
 thread_local! {
     // Signal handlers and `atexit` use it, so it must have no destructor to register or to run.
@@ -47,12 +49,12 @@ struct Recorder {
     combine_visits: u64,
 }
 
-pub fn start(job: Job) {
+pub fn start(job: Job, workarounds: Vec<Workaround>) {
     tap::install_dag_hooks();
     tap::install_translator_hook();
     let recorder = Recorder {
         tracer: (job.goal == Goal::Trace).then(Tracer::new),
-        timeline: Timeline::new(job),
+        timeline: Timeline::new(job, Vetoes::new(workarounds)),
         passes: Passes::default(),
         selection: None,
         generic: GenericCombiner::default(),
@@ -63,8 +65,9 @@ pub fn start(job: Job) {
     BEGUN.store(true, Relaxed);
 }
 
-pub fn finish(code: Vec<u8>) -> ! {
-    let unmatched = with(|recorder| {
+/// `without_edits` are the workarounds that have changed nothing before the compilation.
+pub fn finish<'a>(code: Vec<u8>, without_edits: impl Iterator<Item = &'a Workaround>) -> ! {
+    let output = with(|recorder| {
         require(recorder.passes.any_ran(), "passes");
         if let Some(tracer) = recorder.tracer.take() {
             process::send(&Event::Trace(tracer.finish(&code)));
@@ -74,9 +77,15 @@ pub fn finish(code: Vec<u8>) -> ! {
         timeline.begin("emit".into(), tick, Subject::Emit);
         timeline.ending().changed = true;
         timeline.end();
-        timeline.unmatched_skips()
+        Output {
+            code,
+            log: process::log(),
+            unmatched: timeline.unmatched_skips(),
+            idle: without_edits.filter(|each| !timeline.vetoes.has_used(each)).map(ToString::to_string).collect(),
+            refusals: std::mem::take(&mut timeline.refusals),
+        }
     });
-    process::conclude(Conclusion::Compiled(Output { code, log: process::log(), unmatched }))
+    process::conclude(Conclusion::Compiled(output))
 }
 
 /// Reports a failure with its place, and exits. It may be called from inside a hook, which then knows no place.

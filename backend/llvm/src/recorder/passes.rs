@@ -1,6 +1,6 @@
 //! Passes as steps.
 
-use gcndbg_passes::{Failure, Name, Pass, Subject, Tick};
+use gcndbg_passes::{Failure, Name, Pass, Refusals, Subject, Tick};
 
 use super::timeline::Timeline;
 use super::{place, require};
@@ -22,6 +22,7 @@ struct OpenPass {
     scope: usize,
     /// Present when recording.
     fingerprint: Option<u64>,
+    middle_end: bool,
     saw_dag: bool,
 }
 
@@ -30,6 +31,7 @@ impl Passes {
         self.ran = true;
         let name = if run.name.is_empty() { name_from_title(&run.title) } else { run.name.as_str().into() };
         let function = run.has_function.then(|| Name::from(&run.function));
+        timeline.vetoes.enter(function.clone());
         let place = timeline.numbered(place_of(&run, &name));
         let tick = timeline.advance();
         let fingerprint = timeline.is_recording().then(|| match self.content.take() {
@@ -42,6 +44,7 @@ impl Passes {
             tick,
             scope: run.scope,
             fingerprint,
+            middle_end: run.middle_end,
             saw_dag: false,
         });
         let PassRun { machine, middle_end, .. } = run;
@@ -54,8 +57,18 @@ impl Passes {
     }
 
     /// Whether the pass may do its optional work.
-    pub fn gate(&self, timeline: &mut Timeline) -> bool {
-        self.open.last().is_none_or(|pass| !timeline.is_skipped() && !timeline.toggles().passes_are_off_at(pass.tick))
+    pub fn gate(&self, timeline: &mut Timeline, number: u64) -> bool {
+        let Some(pass) = self.open.last() else { return true };
+        timeline.vetoes.enter(pass.function.clone());
+        let is_vetoed = timeline.vetoes.veto_pass(&pass.name);
+        let allowed = !timeline.is_skipped(is_vetoed) && !timeline.toggles().passes_are_off_at(pass.tick);
+        if !allowed {
+            Refusals::add(&mut timeline.refusals.passes, number);
+        }
+        if pass.middle_end {
+            timeline.refusals.middle_end_passes = number;
+        }
+        allowed
     }
 
     pub fn end(&mut self, timeline: &mut Timeline) {

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use compact_str::format_compact;
 use gcndbg_driver::protocol::{Event, Goal};
 use gcndbg_passes::dag::NodeId;
-use gcndbg_passes::{Failure, Name, Phase, Record, Replacement, Rewrite, StepKind, Subject, Tick};
+use gcndbg_passes::{Failure, Name, Phase, Record, Refusals, Replacement, Rewrite, StepKind, Subject, Tick};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::evidence::Evidence;
@@ -57,6 +57,7 @@ impl Selection {
         let place = timeline.numbered(place);
         let watched = timeline.is_recording()
             || *timeline.goal() == Goal::Trace
+            || timeline.vetoes.concern_combines()
             || timeline.skips_inside().any(|skip| skip.split('/').next() == Some(&place));
         require(!watched || *LEGALIZERS_ARE_HOOKED, "legalizer");
         Self {
@@ -120,23 +121,39 @@ impl Selection {
     ) -> bool {
         let tick = timeline.advance();
         self.visit(timeline, evidence, address, StepKind::DagCombine);
-        let mut allowed = !timeline.toggles().combines_are_off_at(tick);
-        if let Some(mut visit) = self.visit.take() {
-            visit.counter = Some(counter);
-            let node = visit.node.as_ref().map(|node| node.id);
-            if node.is_some_and(|node| self.vetoed.contains(&node)) {
-                allowed = false;
-            } else if !self.skips.is_empty() && self.skips.remove(&self.place_of(&visit)) {
-                self.vetoed.extend(node);
-                self.begin_step(timeline, visit, Name::default());
-                timeline.is_skipped();
-                timeline.end();
-                allowed = false;
-            } else {
-                self.visit = Some(visit);
-            }
+        let is_vetoed = self
+            .visit
+            .take()
+            .is_some_and(|visit| self.vetoes(timeline, evidence, Visit { counter: Some(counter), ..visit }));
+        let allowed = !is_vetoed && !timeline.toggles().combines_are_off_at(tick);
+        if !allowed {
+            Refusals::add(&mut timeline.refusals.visits, counter);
         }
         allowed
+    }
+
+    /// If not, the visit goes on.
+    fn vetoes(&mut self, timeline: &mut Timeline, evidence: &mut Evidence, visit: Visit) -> bool {
+        let node = visit.node.as_ref();
+        if node.is_some_and(|node| self.vetoed.contains(&node.id)) {
+            return true;
+        }
+        let rule = if !self.skips.is_empty() && self.skips.remove(&self.place_of(&visit))
+            || node.is_some_and(|node| timeline.vetoes.veto_opcode(&node.opcode))
+        {
+            self.vetoed.extend(node.map(|node| node.id));
+            Name::default()
+        } else if let Some(rule) = timeline.vetoes.veto_rule(visit.tick) {
+            rule
+        } else {
+            evidence.reset(timeline.names_rules());
+            self.visit = Some(visit);
+            return false;
+        };
+        self.begin_step(timeline, visit, rule);
+        timeline.is_skipped(true);
+        timeline.end();
+        true
     }
 
     pub fn visit(&mut self, timeline: &mut Timeline, evidence: &mut Evidence, address: usize, kind: StepKind) {
@@ -171,8 +188,11 @@ impl Selection {
         let edited = mirror.settle(visit.as_ref().map_or(NodeId(0), |visit| visit.first_new));
         match visit.filter(|visit| edited.is_some() || !visit.replacements.is_empty()) {
             Some(visit) => {
-                let rule = if timeline.is_recording() { visit.rule(mirror, evidence, edited) } else { Name::default() };
+                let rule = if timeline.names_rules() { visit.rule(mirror, evidence, edited) } else { Name::default() };
                 let optional = visit.kind.is_combine();
+                if optional {
+                    timeline.vetoes.saw_rule(visit.tick, &rule);
+                }
                 self.begin_step(timeline, visit, rule);
                 let ending = timeline.ending();
                 (ending.changed, ending.optional) = (true, optional);
@@ -202,7 +222,16 @@ impl Selection {
         timeline.begin(
             place,
             tick,
-            Subject::Rewrite(Rewrite { kind, opcode, defines, visited, rule, visit: counter, replacements }),
+            Subject::Rewrite(Rewrite {
+                kind,
+                opcode,
+                defines,
+                visited,
+                rule,
+                visit: counter,
+                rule_number: None,
+                replacements,
+            }),
         );
     }
 

@@ -5,10 +5,11 @@ use std::hash::BuildHasher;
 use std::time::Duration;
 
 use gcndbg_driver::protocol::{Conclusion, Event, Goal, Job, Output};
-use gcndbg_passes::{Ending, FailureKind, Name, Record, Step, Subject, Tick, Toggles};
+use gcndbg_passes::{Ending, FailureKind, Name, Record, Refusals, Step, Subject, Tick, Toggles};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::place;
+use super::vetoes::Vetoes;
 use crate::{process, read};
 
 /// A combiner that loops would otherwise fill the memory before its time is up.
@@ -26,6 +27,8 @@ pub struct Timeline {
     matched_skips: BTreeSet<String>,
     steps: usize,
     next_checkpoint: Duration,
+    pub vetoes: Vetoes,
+    pub refusals: Refusals,
 }
 
 struct OpenStep {
@@ -34,7 +37,7 @@ struct OpenStep {
 }
 
 impl Timeline {
-    pub fn new(job: Job) -> Self {
+    pub fn new(job: Job, vetoes: Vetoes) -> Self {
         Self {
             job,
             tick: Tick(0),
@@ -44,15 +47,21 @@ impl Timeline {
             matched_skips: BTreeSet::new(),
             steps: 0,
             next_checkpoint: Duration::ZERO,
+            vetoes,
+            refusals: Refusals::default(),
         }
     }
 
     pub fn goal(&self) -> &Goal {
-        &self.job.goal
+        if self.vetoes.is_scouting() { &Goal::Assembly } else { &self.job.goal }
     }
 
     pub fn is_recording(&self) -> bool {
-        matches!(self.job.goal, Goal::Record { .. } | Goal::Audit { .. })
+        matches!(self.goal(), Goal::Record { .. } | Goal::Audit { .. })
+    }
+
+    pub fn names_rules(&self) -> bool {
+        self.is_recording() || self.vetoes.is_scouting()
     }
 
     pub fn toggles(&self) -> &Toggles {
@@ -72,10 +81,11 @@ impl Timeline {
     /// Leaves a checkpoint if one is due. Afterwards this may be another process, with another job.
     pub fn offer_checkpoint(&mut self) {
         let spent = process::time_spent();
-        if self.job.goal == (Goal::Record { checkpoints: true }) && spent >= self.next_checkpoint {
+        if *self.goal() == (Goal::Record { checkpoints: true }) && spent >= self.next_checkpoint {
             self.next_checkpoint = spent + SHORTEST_CHECKPOINT_GAP.max(spent / 32);
             if let Some(job) = process::leave_checkpoint(self.tick) {
                 self.job = job;
+                self.vetoes.forget_findings();
             }
         }
     }
@@ -136,12 +146,13 @@ impl Timeline {
         self.job.toggles.skips_inside(&self.id)
     }
 
-    /// Says that the innermost open step can be turned off, and returns whether it is.
-    pub fn is_skipped(&mut self) -> bool {
-        let skipped = self.job.toggles.skips.contains(&self.id);
-        if skipped {
+    /// Says that the innermost open step can be turned off, and returns whether it is, by its id or by a veto.
+    pub fn is_skipped(&mut self, is_vetoed: bool) -> bool {
+        let is_named = self.job.toggles.skips.contains(&self.id);
+        if is_named {
             self.matched_skips.insert(self.id.clone());
         }
+        let skipped = is_named || is_vetoed;
         let ending = self.ending();
         (ending.optional, ending.skipped) = (true, skipped);
         skipped
@@ -153,7 +164,7 @@ impl Timeline {
 
     /// Sends the program if it is wanted at this moment, and exits after the last that is.
     pub fn inspect(&self) {
-        if let Goal::Inspect { ticks, structured } = &self.job.goal
+        if let Goal::Inspect { ticks, structured } = self.goal()
             && let Ok(position) = ticks.binary_search(&self.now())
         {
             process::send(&Event::Snapshot(read::snapshot(*structured)));

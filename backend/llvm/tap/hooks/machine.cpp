@@ -19,7 +19,18 @@ static bool fallsBack(void *Self, const Instruction &I) {
   return realFallsBack(Self, I);
 }
 
-static DenseMap<void **, bool (*)(const Combiner *, MachineInstr &)> Combiners;
+struct CombinerClass {
+  bool (*TryCombine)(const Combiner *, MachineInstr &);
+  bool (*TestPredicate)(const Combiner *, unsigned);
+};
+static DenseMap<void **, CombinerClass> Combiners;
+
+// A combiner's simple predicates ask whether each rule is enabled, and are numbered from 1.
+static unsigned LastRule;
+static bool testPredicate(const Combiner *Self, unsigned Predicate) {
+  LastRule = Predicate - 1;
+  return Combiners.at(tableOf(Self)).TestPredicate(Self, Predicate);
+}
 
 static bool tryCombine(const Combiner *Self, MachineInstr &MI) {
   // Addresses are reused, but registers are not.
@@ -28,15 +39,16 @@ static bool tryCombine(const Combiner *Self, MachineInstr &MI) {
       uint64_t(MI.getOpcode()) << 32 | (HasRegister ? MI.getOperand(0).getReg().id() : MI.getParent()->getNumber());
   Tried = &MI;
   SaveAndRestore For(MakingFor, purposeOf(MI));
-  bool Applied = on_generic_try(Key) && Combiners.at(tableOf(Self))(Self, MI);
+  bool Applied = on_generic_try(Key) && Combiners.at(tableOf(Self)).TryCombine(Self, MI);
   Tried = nullptr;
-  on_generic_tried(Applied);
+  on_generic_tried(Applied, LastRule);
   return Applied;
 }
 
 WRAP(bool, CombineInstructions, "_ZN4llvm8Combiner20combineMachineInstrsEv", (Combiner * Self)) {
   if (!Combiners.contains(tableOf(Self)))
-    Combiners[tableOf(Self)] = patchSlot(tableOf(Self), &Combiner::tryCombineAll, tryCombine);
+    Combiners[tableOf(Self)] = {patchSlot(tableOf(Self), &Combiner::tryCombineAll, tryCombine),
+                                patchSlot(tableOf(Self), &Combiner::testSimplePredicate, testPredicate)};
   return realCombineInstructions(Self);
 }
 

@@ -148,6 +148,8 @@ WRAP(void *, PassTimer, "_ZN4llvm12getPassTimerEPNS_4PassE", (Pass * P)) {
   return realPassTimer(P);
 }
 
+static uint64_t TimesAsked;
+
 // An optional pass asks this before it does anything. LLVM's own gate, which -opt-bisect-limit sets, keeps its say.
 struct Gate : OptPassGate {
   OptPassGate &Stock;
@@ -155,7 +157,8 @@ struct Gate : OptPassGate {
   bool isEnabled() const override { return true; }
   bool shouldRunPass(StringRef Name, StringRef On) const override {
     bool Allowed = !Stock.isEnabled() || Stock.shouldRunPass(Name, On);
-    return (!InStep || on_pass_gate()) && Allowed;
+    ++TimesAsked;
+    return (!InStep || on_pass_gate(TimesAsked)) && Allowed;
   }
 };
 
@@ -193,7 +196,7 @@ WRAP(void, Instrument,
   };
   Callbacks.registerShouldRunOptionalPassCallback([=](StringRef Class, Any IR) {
     Begin(Class, IR);
-    return !IsStep(Class) || on_pass_gate();
+    return !IsStep(Class) || on_pass_gate(TimesAsked);
   });
   Callbacks.registerBeforeNonSkippedPassCallback([=](StringRef Class, Any IR) {
     Begin(Class, IR);

@@ -46,11 +46,14 @@ trait Window {
         None
     }
     fn start_at(&mut self, _item: usize) {}
+    fn refill(&mut self, _items: Vec<Item>) {}
 }
 
 pub struct Overlay {
     /// Whether its answer is a step's position, which means nothing once another recording is shown.
     pub names_steps: bool,
+    /// Whether its items are still coming in.
+    pub is_live: bool,
     title: String,
     window: Box<dyn Window>,
     answer: Option<Answer>,
@@ -58,7 +61,13 @@ pub struct Overlay {
 
 impl Overlay {
     fn new(title: &str, window: impl Window + 'static, answer: impl FnOnce(&mut App, String) + 'static) -> Self {
-        Self { names_steps: false, title: one_line(title), window: Box::new(window), answer: Some(Box::new(answer)) }
+        Self {
+            names_steps: false,
+            is_live: false,
+            title: one_line(title),
+            window: Box::new(window),
+            answer: Some(Box::new(answer)),
+        }
     }
 
     pub fn help() -> Self {
@@ -81,6 +90,16 @@ impl Overlay {
     /// Answers with the value of the item.
     pub fn pick(title: &str, items: Vec<Item>, answer: impl FnOnce(&mut App, String) + 'static) -> Self {
         Self::new(title, picker::Picker::new(items), answer)
+    }
+
+    /// Like `pick`, for a list that is filled and refilled while it is open.
+    pub fn live(answer: impl FnOnce(&mut App, String) + 'static) -> Self {
+        Self { is_live: true, ..Self::pick("", Vec::new(), answer) }
+    }
+
+    pub fn refill(&mut self, title: &str, items: Vec<Item>) {
+        self.title = one_line(title);
+        self.window.refill(items);
     }
 
     /// Goes to the step whose position is the value of the item.

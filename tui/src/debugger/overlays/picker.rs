@@ -112,6 +112,19 @@ impl Window for Picker {
         Some((&mut self.viewport, self.matches.len()))
     }
 
+    /// A cursor that the user has moved stays on its item.
+    fn refill(&mut self, items: Vec<Item>) {
+        let old = std::mem::replace(self, Self::new(items));
+        let chosen = old
+            .matches
+            .get(old.viewport.cursor)
+            .filter(|_| old.viewport.cursor > 0)
+            .map(|&item| &old.items[item].value);
+        self.query = old.query;
+        self.filter();
+        self.viewport.jump(self.matches.iter().position(|&item| Some(&self.items[item].value) == chosen).unwrap_or(0));
+    }
+
     fn start_at(&mut self, item: usize) {
         self.viewport.jump(item);
     }

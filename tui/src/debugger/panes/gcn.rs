@@ -64,7 +64,7 @@ impl GcnPane {
             Some(Stage::Asking { assembly, outcome }) => (Some(assembly), Some(&**outcome), investigation.outcome()),
             // The last probe stays until the next is ready.
             Some(Stage::Searching) if self.wanted.is_some() => return,
-            _ => (None, investigation.outcome(), investigation.untoggled().filter(|_| !setup.skips.is_empty())),
+            _ => (None, investigation.outcome(), investigation.untoggled().filter(|_| setup.is_toggled())),
         };
         let Some(after) = after else {
             // After a reload, the same setup gives other code.

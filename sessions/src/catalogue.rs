@@ -1,0 +1,164 @@
+//! The named workarounds: the built-in ones, and the user's own.
+
+use std::path::{Path, PathBuf};
+
+use gcndbg_passes::{Change, Workaround};
+use serde::Deserialize;
+
+use crate::{read_text, shell};
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Catalogue {
+    #[serde(rename = "workaround", default)]
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    pub name: String,
+    pub does: String,
+    #[serde(default)]
+    pub symptom: String,
+    changes: Vec<Change>,
+    #[serde(default)]
+    needs: Vec<String>,
+    llc: Option<String>,
+    clang: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {}", .0.display(), .1.trim_end())]
+pub struct CatalogueError(PathBuf, String);
+
+impl Default for Catalogue {
+    fn default() -> Self {
+        toml::from_str(include_str!("catalogue.toml")).expect("the tests read the built-in catalogue")
+    }
+}
+
+impl Catalogue {
+    /// The built-in entries, then those in the user's configuration, then those in `files`. A later one replaces an
+    /// earlier one of its name.
+    pub fn load(files: &[PathBuf]) -> Result<Self, CatalogueError> {
+        let folder = std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let own = folder
+            .or_else(|| Some(std::env::home_dir()?.join(".config")))
+            .map(|folder| folder.join("gcndbg/workarounds.toml"));
+        let mut catalogue = Self::default();
+        for path in own.iter().filter(|path| path.exists()).chain(files) {
+            for entry in Self::read(path).map_err(|why| CatalogueError(path.clone(), why))? {
+                catalogue.entries.retain(|earlier| earlier.name != entry.name);
+                catalogue.entries.push(entry);
+            }
+        }
+        Ok(catalogue)
+    }
+
+    fn read(path: &Path) -> Result<Vec<Entry>, String> {
+        let text = read_text(path).map_err(|error| error.to_string())?;
+        let Self { entries } = toml::from_str(&text).map_err(|error| error.to_string())?;
+        match entries
+            .iter()
+            .find(|entry| entry.name.is_empty() || entry.name.contains(['@', ':']) || entry.changes.is_empty())
+        {
+            Some(entry) => {
+                Err(format!("the workaround {:?} needs a name without @ or :, and at least one change", entry.name))
+            }
+            None => Ok(entries),
+        }
+    }
+
+    /// Reads what `--with` takes: an entry's name, a rule or a change, and then perhaps `@function`.
+    pub fn resolve(&self, text: &str) -> Result<Workaround, String> {
+        let (name, function) = text.split_once('@').map_or((text, None), |(name, function)| (name, Some(function)));
+        let nearest = self.entries.iter().min_by_key(|entry| strsim::damerau_levenshtein(&entry.name, name));
+        let workaround = match nearest {
+            Some(entry) if entry.name == name => {
+                Workaround { function: function.map(Into::into), ..entry.workaround() }
+            }
+            _ if name.split("::").next().is_some_and(|start| start.contains(':')) => {
+                Workaround::of(name.parse()?, function)
+            }
+            // No function of LLVM's has a dash in its name.
+            Some(entry) if name.contains('-') => {
+                return Err(format!(
+                    "there is no workaround {name}: the nearest is {}. A pass is written pass:NAME",
+                    entry.name
+                ));
+            }
+            _ => Workaround::of(format!("rule:{name}").parse()?, function),
+        };
+        match workaround.flags().next().filter(|_| function.is_some()) {
+            Some(flag) => {
+                Err(format!("{text}: LLVM's flag {flag} holds for all functions, so it cannot be given to one"))
+            }
+            None => Ok(workaround.clone()),
+        }
+    }
+}
+
+impl Entry {
+    pub fn workaround(&self) -> Workaround {
+        Workaround { name: self.name.clone(), changes: self.changes.clone(), needs: self.needs.clone(), function: None }
+    }
+
+    pub fn subtargets(&self) -> String {
+        if self.needs.is_empty() { "all".into() } else { format!("those with {}", self.needs.join(" and ")) }
+    }
+
+    /// How to get the same effect with llc.
+    pub fn llc(&self) -> String {
+        self.llc.clone().unwrap_or_else(|| self.spelled(|flag| vec![flag], |feature| vec![format!("-mattr={feature}")]))
+    }
+
+    pub fn clang(&self) -> String {
+        let feature = |feature: &str| ["-Xclang", "-target-feature", "-Xclang", feature].map(String::from).into();
+        self.clang.clone().unwrap_or_else(|| self.spelled(|flag| vec!["-mllvm".into(), flag], feature))
+    }
+
+    fn spelled(&self, flag: fn(String) -> Vec<String>, feature: impl Fn(&str) -> Vec<String>) -> String {
+        let words = self.changes.iter().map(|change| match change {
+            Change::Flag(given) => Ok(flag(given.clone())),
+            Change::Pass(pass) => Ok(flag(format!("-opt-disable={pass}"))),
+            Change::Feature(given) => Ok(feature(given)),
+            Change::Rule(_) | Change::Opcode(_) => {
+                Err("no flag: `gcndbg bisect` gives counter values for one input".into())
+            }
+            Change::Rewrite(_) => {
+                Err(format!("no flag: compile the IR that `gcndbg asm --emit-llvm --with {}` prints", self.name))
+            }
+        });
+        words.collect::<Result<Vec<_>, String>>().map_or_else(|why| why, |words| shell::join(words.concat()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_spelling_of_a_workaround() {
+        let resolve =
+            |text| Catalogue::default().resolve(text).map(|each| (each.changes[0].to_string(), each.function));
+        for (text, change, function) in [
+            ("no-sdwa", "flag:-amdgpu-sdwa-peephole=0", None),
+            ("strip-range@a@b", "rewrite:strip-range", Some("a@b")),
+            ("matchPERM@k", "rule:matchPERM", Some("k")),
+            ("DAGCombiner::visit(or)", "rule:DAGCombiner::visit(or)", None),
+            ("opcode:AMDGPUISD::PERM", "opcode:PERM", None),
+            ("feature:xnack", "feature:+xnack", None),
+        ] {
+            assert_eq!(resolve(text), Ok((change.into(), function.map(Into::into))));
+        }
+        for (text, cause) in [
+            ("no-swda", "nearest is no-sdwa"),
+            ("no-sdwa@k", "all functions"),
+            ("pas:x", "none of"),
+            ("", "names nothing"),
+        ] {
+            assert!(resolve(text).unwrap_err().contains(cause), "{text}");
+        }
+    }
+}

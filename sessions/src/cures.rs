@@ -1,0 +1,210 @@
+//! Tries many workarounds on one compilation.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use gcndbg_driver::protocol::Goal;
+use gcndbg_driver::{Cancel, Error, Worker};
+use gcndbg_exec::Criteria;
+use gcndbg_passes::bisect::Verdict;
+use gcndbg_passes::{Cost, Resources, Source, Workaround};
+use serde::Serialize;
+
+use crate::judge::Arbiter;
+use crate::task::Messages;
+use crate::{Digest, Judge, JudgeError, Recording, Referee, Setup, Task};
+
+/// The trials, as far as they have come.
+pub struct Cures {
+    /// What the judge makes of the compilation as it stands.
+    pub base: Option<(Verdict, String)>,
+    /// The cheapest cure first.
+    pub attempts: Vec<Attempt>,
+    /// How many suit the subtarget.
+    pub count: usize,
+    /// Set once they are over.
+    pub end: Option<Result<(), String>>,
+    task: Task<News>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Attempt {
+    pub effect: Effect,
+    /// Absent when there is no code on one side.
+    pub cost: Option<Cost>,
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    Fixes,
+    /// This and the next are for code that was right.
+    Breaks,
+    StillRight,
+    StillWrong,
+    CannotTell,
+    Crashes,
+    NoEffect,
+}
+
+enum News {
+    Base(Verdict, String),
+    Tried(Attempt),
+    End(Result<(), String>),
+}
+
+pub(crate) struct Trials {
+    pub worker: Worker,
+    pub source: Arc<Source>,
+    pub base: Arc<Recording>,
+    pub judge: Judge,
+    pub referee: Arc<Referee>,
+}
+
+struct Running<'a> {
+    trials: Trials,
+    arbiter: Arbiter,
+    /// For the built-in judge.
+    check: Option<gcndbg_exec::Report>,
+    resources: Option<Vec<Resources>>,
+    marks: Mutex<HashMap<Digest, Verdict>>,
+    cancel: &'a Cancel,
+}
+
+impl Cures {
+    pub(crate) fn start(trials: Trials, mut workarounds: Vec<Workaround>) -> Self {
+        let Recording { target, setup, .. } = &*trials.base;
+        workarounds.retain(|each| {
+            target.as_ref().is_some_and(|target| target.suits(each)) && !setup.options.workarounds.contains(each)
+        });
+        let count = workarounds.len();
+        let task = Task::streaming(move |cancel, messages| {
+            News::End(trials.run(&workarounds, cancel, messages).map_err(|error| error.to_string()))
+        });
+        Self { base: None, attempts: Vec::new(), count, end: None, task }
+    }
+
+    /// Ends a judge's command that is running, which would outlive the process.
+    pub fn stop(self) {
+        self.task.stop();
+    }
+
+    /// Takes in one piece of news, and returns whether there was any.
+    pub fn advance(&mut self, wait: bool) -> bool {
+        match self.end.is_none().then(|| self.task.next(wait)).flatten() {
+            Some(News::Base(verdict, reason)) => self.base = Some((verdict, reason)),
+            Some(News::Tried(attempt)) => {
+                self.attempts.insert(self.attempts.partition_point(|other| *other < attempt), attempt)
+            }
+            Some(News::End(end)) => self.end = Some(end),
+            None => return false,
+        }
+        true
+    }
+}
+
+impl Trials {
+    fn run(mut self, workarounds: &[Workaround], cancel: &Cancel, messages: &Messages<News>) -> Result<(), JudgeError> {
+        let base = Arc::clone(&self.base);
+        let outcome = base.outcome().ok_or(JudgeError::NoCode)?;
+        let check = (self.judge == Judge::Check).then(|| self.referee.judge(outcome, cancel)).transpose()?;
+        // Whoever tries workarounds on an undefined program wants its differences gone.
+        if check.as_ref().is_some_and(|check| {
+            check.worst.verdict == gcndbg_exec::Verdict::Undefined && check.worst.differs == Some(true)
+        }) {
+            let criteria = Criteria { despite_undefined: true, ..Criteria::clone(&self.referee.criteria) };
+            self.referee = Arc::new(self.referee.with(base.setup.options.clone(), criteria));
+        }
+        let arbiter = Arbiter::new(self.judge.clone(), base.failure(), self.worker.time_limit);
+        let resources = base.output().map(|output| Resources::of_each_function(&output.text()));
+        let running = Running { trials: self, arbiter, check, resources, marks: Mutex::default(), cancel };
+        let (verdict, reason) = match (&running.check, outcome) {
+            (Some(check), Ok(_)) => (running.trials.referee.mark_all(check), check.worst.headline()),
+            (_, Err(failure)) => (Verdict::Bad, failure.to_string()),
+            _ => running
+                .verdict(&base.setup, outcome)
+                .map(|verdict| (verdict, format!("The judge says: {}", verdict.name())))?,
+        };
+        messages.send(News::Base(verdict, reason));
+
+        let waiting = Mutex::new(workarounds.iter());
+        let work = || {
+            let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
+            std::iter::from_fn(next)
+                .try_for_each(|each| running.attempt(each, verdict).map(|attempt| messages.send(News::Tried(attempt))))
+        };
+        std::thread::scope(|scope| {
+            let threads: Vec<_> =
+                (0..std::thread::available_parallelism().map_or(1, usize::from)).map(|_| scope.spawn(work)).collect();
+            threads.into_iter().try_for_each(|thread| thread.join().expect("a trial does not panic"))
+        })
+    }
+}
+
+impl Running<'_> {
+    fn attempt(&self, workaround: &Workaround, before: Verdict) -> Result<Attempt, JudgeError> {
+        let Trials { worker, source, base, .. } = &self.trials;
+        let setup = Setup { options: base.setup.options.clone().with(workaround.clone()), ..base.setup.clone() };
+        let worker = Worker { time_limit: base.patience, ..worker.clone() };
+        let attempt = |effect, cost, failure| Attempt { name: workaround.to_string(), effect, cost, failure };
+        let outcome = match setup.compile(&worker, source, Goal::Assembly, self.cancel) {
+            Err(Error::Rejected(why)) => return Ok(attempt(Effect::Crashes, None, Some(why.to_string()))),
+            outcome => outcome?,
+        };
+        let output = match &outcome {
+            Err(failure) if base.failure().is_some_and(|first| first.is_same_as(failure)) => {
+                return Ok(attempt(Effect::NoEffect, None, None));
+            }
+            Err(failure) => return Ok(attempt(Effect::Crashes, None, Some(failure.to_string()))),
+            Ok(output) if base.output().is_some_and(|base| base.code == output.code) => {
+                return Ok(attempt(Effect::NoEffect, None, None));
+            }
+            Ok(output) => output,
+        };
+        let effect = match (before, self.verdict(&setup, &outcome)?) {
+            (Verdict::Good, Verdict::Good) => Effect::StillRight,
+            (Verdict::Good, Verdict::Bad) => Effect::Breaks,
+            (Verdict::Bad, Verdict::Good) => Effect::Fixes,
+            (Verdict::Bad, Verdict::Bad) => Effect::StillWrong,
+            _ => Effect::CannotTell,
+        };
+        let cost =
+            self.resources.as_ref().map(|before| Cost::between(before, &Resources::of_each_function(&output.text())));
+        Ok(attempt(effect, cost, None))
+    }
+
+    fn verdict(&self, setup: &Setup, outcome: &gcndbg_driver::Outcome) -> Result<Verdict, JudgeError> {
+        let Trials { worker, source, referee, .. } = &self.trials;
+        match (&self.check, outcome, self.arbiter.at_sight(outcome)?, self.arbiter.judge()) {
+            (Some(check), Ok(output), ..) => referee.judge_variant(check, &setup.options, &output.text(), self.cancel),
+            (_, _, Ok(verdict), _) => Ok(verdict),
+            (_, _, Err(output), Judge::Run(command)) => {
+                let (mut marks, assembly) =
+                    (self.marks.lock().unwrap_or_else(PoisonError::into_inner), Digest::of(&output.code));
+                if !marks.contains_key(&assembly) {
+                    let object = || setup.compile(worker, source, Goal::Object, self.cancel);
+                    marks.insert(assembly.clone(), self.arbiter.run(command, &output.code, object, self.cancel)?.0);
+                }
+                Ok(marks[&assembly])
+            }
+            _ => Err(JudgeError::CannotStart("workarounds are not tried by hand: use --with for one at a time".into())),
+        }
+    }
+}
+
+impl Effect {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Fixes => "fixes it",
+            Self::Breaks => "makes it wrong",
+            Self::StillRight => "changes the code, still right",
+            Self::StillWrong => "changes the code but still wrong",
+            Self::CannotTell => "changes the code, cannot tell",
+            Self::Crashes => "crashes",
+            Self::NoEffect => "no effect",
+        }
+    }
+}

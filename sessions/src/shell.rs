@@ -1,0 +1,62 @@
+//! Text for a POSIX shell.
+
+/// Quotes the words that need it.
+pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let quote = |word: &str| {
+        // shlex would quote every flag that has a value.
+        let is_plain =
+            !word.is_empty() && word.chars().all(|each| each.is_ascii_alphanumeric() || "-_=+.,:/@%".contains(each));
+        if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    };
+    words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<String>>().join(" ")
+}
+
+/// Replaces each placeholder with the variable that holds its value, as one word, within whatever quotes it stands.
+pub fn substitute(command: &str, variables: &[(&str, &str)]) -> String {
+    let (mut script, mut rest, mut open) = (String::new(), command, Vec::new());
+    while let Some(first) = rest.chars().next() {
+        let quote = open.last().copied();
+        if let Some((placeholder, variable)) = variables.iter().find(|(placeholder, _)| rest.starts_with(placeholder)) {
+            script += &match quote {
+                Some('"') => format!("${{{variable}}}"),
+                Some('\'') => format!("'\"${variable}\"'"),
+                _ => format!("\"${variable}\""),
+            };
+            rest = &rest[placeholder.len()..];
+            continue;
+        }
+        match (first, quote) {
+            ('\'', Some('\'')) | ('"', Some('"')) | ('`', Some('`')) | (')', Some('(')) => _ = open.pop(),
+            (_, Some('\'')) | ('\'', Some('"')) => {}
+            ('(', Some('"')) if !script.ends_with('$') => {}
+            ('\'' | '"' | '`' | '(', _) => open.push(first),
+            _ => {}
+        }
+        let taken =
+            rest.chars().take(if first == '\\' && quote != Some('\'') { 2 } else { 1 }).map(char::len_utf8).sum();
+        script += &rest[..taken];
+        rest = &rest[taken..];
+    }
+    script
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const AWKWARD: &str = "a  b'c\"$HOME`x`\\*{f}";
+
+    fn printed(script: &str) -> String {
+        let output = std::process::Command::new("sh").args(["-c", script]).env("F", AWKWARD).output().unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[test]
+    fn a_value_arrives_as_one_word_however_it_is_quoted() {
+        for word in ["{f}", "'{f}'", "\"{f}\"", "\"$(printf %s {f})\"", "\"`printf %s {f}`\""] {
+            let command = format!(r#": "it's (" \" ; printf '<%s>' {word}"#);
+            assert_eq!(printed(&substitute(&command, &[("{f}", "F")])), format!("<{AWKWARD}>"), "{word}");
+        }
+        assert_eq!(printed(&join(["printf", "<%s>", AWKWARD, ""])), format!("<{AWKWARD}><>"));
+    }
+}

@@ -1,0 +1,158 @@
+//! The commands with which a stock LLVM gives the same code.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use gcndbg_driver::protocol::{Goal, Target};
+use gcndbg_driver::{Cancel, Error, Outcome, Worker};
+use gcndbg_passes::{Change, Options, Refusals, Source, Workaround};
+
+use crate::{Setup, StepSummary, shell};
+
+/// The largest that both `-opt-bisect` and `-debug-counter` take.
+const LAST_NUMBER: u64 = i32::MAX as u64;
+
+pub struct Stock<'a> {
+    pub worker: &'a Worker,
+    pub source: &'a Arc<Source>,
+    pub target: &'a Target,
+}
+
+/// Flags that stand in for toggles.
+#[derive(Default)]
+struct Flags {
+    opt: Vec<String>,
+    llc: Vec<String>,
+    /// For a worker, which runs both in one.
+    both: Vec<String>,
+}
+
+impl Stock<'_> {
+    /// A command line that gives `outcome`, which is that of `setup`, or why there is none. `skipped` describes steps that
+    /// it turns off. Flags that stand in for toggles are offered only once they are seen to give that very code.
+    pub fn command(
+        &self,
+        setup: &Setup,
+        outcome: &Outcome,
+        skipped: &[StepSummary],
+        cancel: &Cancel,
+    ) -> Result<Result<String, String>, Error> {
+        let mut plain = setup.untoggled();
+        let workarounds = || setup.options.workarounds.iter().filter(|each| self.target.suits(each));
+        let edits = |each: &Workaround| {
+            each.changes.iter().any(|change| {
+                matches!((change, &each.function), (Change::Rewrite(_), _) | (Change::Feature(_), Some(_)))
+            })
+        };
+        if self.target.retargeted || workarounds().any(edits) {
+            return Ok(Err("no stock flags can, since the IR is edited: `gcndbg asm --emit-llvm` prints it".into()));
+        }
+        plain.options.llvm_flags = setup.options.all_flags().cloned().collect();
+        let features = [&setup.options.features].into_iter().chain(workarounds().flat_map(Workaround::features));
+        plain.options.features =
+            features.map(String::as_str).filter(|each| !each.is_empty()).collect::<Vec<_>>().join(",");
+
+        let refusals = outcome.as_ref().map(|output| output.refusals.clone()).unwrap_or_default();
+        for flags in [by_name(&refusals, skipped), by_number(&refusals, skipped)] {
+            let mut trial = plain.clone();
+            trial.options.llvm_flags.extend(flags.both.iter().cloned());
+            let is_same = !setup.is_toggled()
+                || match (trial.compile(self.worker, self.source, Goal::Assembly, cancel), outcome) {
+                    (Ok(Ok(theirs)), Ok(ours)) => theirs.code == ours.code,
+                    (Ok(Err(theirs)), Err(ours)) => theirs.is_same_as(ours),
+                    (Ok(_) | Err(Error::Rejected(_)), _) => false,
+                    (Err(error), _) => return Err(error),
+                };
+            if is_same {
+                return Ok(Ok(self.spell(&plain.options, &flags)));
+            }
+        }
+        Ok(Err("no stock flags give just this code".into()))
+    }
+
+    fn spell(&self, options: &Options, flags: &Flags) -> String {
+        let mut common = vec![format!("-mtriple={}", self.target.triple), format!("-mcpu={}", self.target.cpu)];
+        common.extend((!options.features.is_empty()).then(|| format!("-mattr={}", options.features)));
+        common.extend(options.llvm_flags.iter().cloned());
+        let file = match self.source.name.as_str() {
+            "<stdin>" => "-".into(),
+            name if name.starts_with(['-', '@']) => format!("./{name}"),
+            name => name.into(),
+        };
+        let tool = |name: &str, own: &[String], flags: &[String], file: &str| {
+            let rest = [&common[..], own, flags].concat();
+            shell::join([name].into_iter().chain(rest.iter().map(String::as_str)).chain([file, "-o", "-"]))
+        };
+        let mut own = vec![format!("-O{}", options.opt_level)];
+        own.extend(options.global_isel.then(|| "-global-isel".into()));
+        match &options.passes {
+            None => tool("llc-22", &own, &flags.llc, &file),
+            Some(pipeline) => {
+                let opt = tool("opt-22", &[format!("-passes={pipeline}")], &flags.opt, &file);
+                format!("{opt} | {}", tool("llc-22", &own, &flags.llc, "-"))
+            }
+        }
+    }
+}
+
+/// A pass's name holds for other inputs too, but turns off all its runs.
+fn by_name(refusals: &Refusals, skipped: &[StepSummary]) -> Flags {
+    let mut names: Vec<_> =
+        skipped.iter().filter(|step| step.rule.is_none()).filter_map(|step| step.pass.as_deref()).collect();
+    names.sort_unstable();
+    names.dedup();
+    let passes = Vec::from_iter((!names.is_empty()).then(|| format!("-opt-disable={}", names.join(","))));
+    let llc = [passes.clone(), combine_flags(refusals, skipped)].concat();
+    Flags { opt: passes, both: llc.clone(), llc }
+}
+
+fn by_number(refusals: &Refusals, skipped: &[StepSummary]) -> Flags {
+    let passes = |own: Range<u64>| {
+        let shifted = |number: u64| number.clamp(own.start, own.end) - own.start + 1;
+        let runs = refusals.passes.iter().map(|run| shifted(run.start)..shifted(run.end)).filter(|run| !run.is_empty());
+        Vec::from_iter(others(1, runs, ",").map(|list| format!("-opt-bisect={list}")))
+    };
+    let (backend, combines) = (refusals.middle_end_passes + 1, combine_flags(refusals, skipped));
+    Flags {
+        opt: passes(1..backend),
+        llc: [passes(backend..LAST_NUMBER), combines.clone()].concat(),
+        both: [passes(1..LAST_NUMBER), combines].concat(),
+    }
+}
+
+fn combine_flags(refusals: &Refusals, skipped: &[StepSummary]) -> Vec<String> {
+    let visits =
+        others(0, refusals.visits.iter().cloned(), ":").map(|list| format!("-debug-counter=dagcombine={list}"));
+    let rule = |step: &StepSummary| {
+        Some(format!("-{}-disable-rule={}", step.pass.as_ref()?.replace('-', ""), step.rule_number?))
+    };
+    visits.into_iter().chain(skipped.iter().filter_map(rule)).collect()
+}
+
+/// The numbers from `first` on that are in none of the runs, as in `0-5:7:9-…`. Nothing if there are no runs.
+fn others(first: u64, runs: impl Iterator<Item = Range<u64>>, separator: &str) -> Option<String> {
+    let (mut next, mut parts) = (first, Vec::new());
+    for run in runs {
+        // LLVM refuses a range of one.
+        parts.extend(
+            (run.start > next)
+                .then(|| if run.start == next + 1 { next.to_string() } else { format!("{next}-{}", run.start - 1) }),
+        );
+        next = run.end;
+    }
+    parts.push(format!("{next}-{LAST_NUMBER}"));
+    (next != first).then(|| parts.join(separator))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_middle_end_and_the_backend_count_passes_apart() {
+        let refusals = Refusals { visits: vec![0..1, 2..5], passes: vec![2..3, 10..12, 15..16], middle_end_passes: 10 };
+        let Flags { opt, llc, .. } = by_number(&refusals, &[]);
+        assert_eq!(opt, ["-opt-bisect=1,3-9,11-2147483647"]);
+        assert_eq!(llc, ["-opt-bisect=2-4,6-2147483647", "-debug-counter=dagcombine=1:5-2147483647"]);
+    }
+}

@@ -1,0 +1,98 @@
+//! `gcndbg workarounds`
+
+use anyhow::{Context, Result, anyhow};
+use gcndbg_sessions::{Attempt, Catalogue, Cures, Effect, Entry, Judge};
+use serde_json::{Value, json};
+
+use super::arguments::{CheckOptions, Compile};
+use super::interruption::Interruption;
+use super::{Status, open, output};
+use crate::describe;
+
+pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Result<Status> {
+    let catalogue = compile.setup.catalogue()?;
+    if compile.file.is_none() {
+        return list(compile, &catalogue).map(|()| Status::Done);
+    }
+    let mut session = open::session(compile)?.session;
+    check.apply(&mut session, judge.as_ref())?;
+    let mut investigation = open::recorded(compile, session, false)?;
+    open::save_if_asked(compile, &mut investigation)?;
+    let workarounds = catalogue.entries.iter().map(Entry::workaround).collect();
+    let mut cures =
+        investigation.try_workarounds(judge.unwrap_or(Judge::Check), workarounds).context("there is no code")?;
+    let interruption = Interruption::watch()?;
+    while cures.end.is_none() {
+        if !interruption.goes_on(cures.advance(false)) {
+            cures.stop();
+            return Ok(Status::Interrupted);
+        }
+    }
+    cures.end.take().transpose().map_err(|reason| anyhow!(reason))?;
+
+    let entry = |attempt: &Attempt| {
+        catalogue.entries.iter().find(|entry| entry.name == attempt.name).expect("it was tried from there")
+    };
+    if compile.general.json {
+        let each = |attempt| {
+            let mut all = as_json(entry(attempt));
+            (all["effect"], all["cost"], all["failure"]) =
+                (json!(attempt.effect), json!(attempt.cost), json!(attempt.failure));
+            all
+        };
+        let (verdict, reason) = cures.base.clone().unzip();
+        output::print_json(
+            &json!({ "verdict": verdict, "reason": reason, "workarounds": Vec::from_iter(cures.attempts.iter().map(each)) }),
+        )?;
+    } else {
+        output::print(&report(&cures, entry))?;
+    }
+    Ok(Status::Done)
+}
+
+fn report<'a>(cures: &Cures, entry: impl Fn(&Attempt) -> &'a Entry) -> String {
+    let mut text = cures.base.iter().map(|(_, reason)| format!("{reason}\n")).collect::<String>();
+    for group in cures.attempts.chunk_by(|one, other| one.effect == other.effect) {
+        text += &format!("\n{}:\n", group[0].effect.words());
+        if group[0].effect == Effect::NoEffect {
+            let names = group.iter().map(|attempt| attempt.name.as_str()).collect::<Vec<_>>().join(", ");
+            let options = textwrap::Options::new(100).initial_indent("  ").subsequent_indent("  ");
+            text += &(textwrap::fill(&names, options.word_splitter(textwrap::WordSplitter::NoHyphenation)) + "\n");
+            continue;
+        }
+        for attempt in group {
+            text += format!("  {:<28}{}", attempt.name, describe::cost_or_failure(attempt)).trim_end();
+            text += "\n";
+            if attempt.effect == Effect::Fixes {
+                text += &how_to(entry(attempt));
+            }
+        }
+    }
+    text
+}
+
+fn list(compile: &Compile, catalogue: &Catalogue) -> Result<()> {
+    if compile.general.json {
+        return output::print_json(&json!({ "workarounds": Vec::from_iter(catalogue.entries.iter().map(as_json)) }));
+    }
+    let each = |entry: &Entry| {
+        format!(
+            "{}: {}\n    symptom     {}\n    subtargets  {}\n{}",
+            entry.name,
+            entry.does,
+            entry.symptom,
+            entry.subtargets(),
+            how_to(entry)
+        )
+    };
+    output::print(&catalogue.entries.iter().map(each).collect::<Vec<_>>().join("\n"))
+}
+
+fn how_to(entry: &Entry) -> String {
+    format!("    llc         {}\n    clang       {}\n", entry.llc(), entry.clang())
+}
+
+fn as_json(entry: &Entry) -> Value {
+    let Entry { name, does, symptom, .. } = entry;
+    json!({ "name": name, "does": does, "symptom": symptom, "subtargets": entry.subtargets(), "llc": entry.llc(), "clang": entry.clang() })
+}
