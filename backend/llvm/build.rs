@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const SOURCES: [&str; 10] = [
+const SOURCES: [&str; 11] = [
     "driver",
     "fingerprint",
     "hooks/dag",
@@ -14,6 +14,7 @@ const SOURCES: [&str; 10] = [
     "nodes",
     "origins",
     "scope",
+    "spelling",
 ];
 
 fn main() {

@@ -195,6 +195,7 @@ impl<'a> StepRef<'a> {
         match self.subject() {
             Subject::Pass(pass) if pass.machine => StepKind::MachinePass,
             Subject::Pass(_) => StepKind::IrPass,
+            Subject::Phase { phase: Phase::LegalizeTypes | Phase::LegalizeVectors, .. } => StepKind::Legalize,
             Subject::Phase { .. } => StepKind::DagPhase,
             Subject::Rewrite(rewrite) => rewrite.kind,
             Subject::Emit => StepKind::Emit,
@@ -268,6 +269,10 @@ impl<'a> StepRef<'a> {
     /// The `build` phase of the DAG that this step works on, which stands for that DAG.
     pub fn build(self) -> Option<StepRef<'a>> {
         self.compilation.get(self.compilation.builds[self.entry.dag.as_ref()?.dag as usize])
+    }
+
+    pub fn builds_dag(self) -> bool {
+        matches!(self.subject(), Subject::Phase { phase: Phase::Build, .. })
     }
 
     /// Every phase of the DAG that this step works on.

@@ -30,6 +30,8 @@ pub enum FailureKind {
     Signal,
     /// The compilation ran past a limit on its time or its steps.
     Limit,
+    /// LLVM's verifier, which runs only on request, rejects what a pass has left.
+    Invalid,
     /// gcndbg could not watch this LLVM.
     Tap,
 }
@@ -46,7 +48,9 @@ impl Failure {
             && self.pass == other.pass
             && self.function == other.function
             && match self.kind {
-                FailureKind::Error | FailureKind::Tap => gist(&self.message) == gist(&other.message),
+                FailureKind::Error | FailureKind::Invalid | FailureKind::Tap => {
+                    gist(&self.message) == gist(&other.message)
+                }
                 FailureKind::Signal => self.message == other.message && self.stack.first() == other.stack.first(),
                 // A loop is interrupted anywhere.
                 FailureKind::Limit => true,

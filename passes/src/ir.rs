@@ -61,11 +61,12 @@ pub struct Function {
     pub blocks: Vec<Block>,
 }
 
+/// LLVM's numbers for `spir_kernel` and `amdgpu_kernel`.
+pub const KERNEL_CONVENTIONS: [u32; 2] = [76, 91];
+
 impl Function {
     pub fn is_kernel(&self) -> bool {
-        const SPIR_KERNEL: u32 = 76;
-        const AMDGPU_KERNEL: u32 = 91;
-        matches!(self.calling_convention, SPIR_KERNEL | AMDGPU_KERNEL) && !self.blocks.is_empty()
+        KERNEL_CONVENTIONS.contains(&self.calling_convention) && !self.blocks.is_empty()
     }
 
     /// In the order in which [`Value::Instruction`] counts them.

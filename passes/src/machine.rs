@@ -40,6 +40,24 @@ pub struct Instruction {
     pub origin: Origin,
 }
 
+impl Instruction {
+    /// The results, and then the others.
+    pub fn explicit_operands(&self) -> (&[Operand], &[Operand]) {
+        let leading = |test: fn(Option<&Register>) -> bool| {
+            self.operands.iter().take_while(|operand| test(operand.register())).count()
+        };
+        let explicit = leading(|register| register.is_none_or(|register| !register.implicit));
+        self.operands[..explicit]
+            .split_at(leading(|register| register.is_some_and(|register| register.defined && !register.implicit)))
+    }
+}
+
+impl Operand {
+    pub fn register(&self) -> Option<&Register> {
+        if let Self::Register(register) = self { Some(register) } else { None }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Operand {

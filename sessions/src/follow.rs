@@ -101,9 +101,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn start_at_ir(&mut self, function: &Name, origin: &Name) {
         (self.trail.function, self.trail.origin) = (function.clone(), Some(origin.clone()));
-        let is_own_dag = |step: &StepRef| {
-            step.build().is_some_and(|build| build.index == step.index) && step.function() == Some(function)
-        };
+        let is_own_dag = |step: &StepRef| step.builds_dag() && step.function() == Some(function);
         for dag in self.compilation.steps().filter(is_own_dag).map(|step| step.index) {
             let lineage = self.lineage(dag);
             let nodes = lineage.descendants(lineage.stemming_from(origin));

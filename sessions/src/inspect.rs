@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use gcndbg_driver::protocol::{Event, Goal};
-use gcndbg_driver::{Cancel, Compiler};
+use gcndbg_driver::{Cancel, Compiler, Error, Outcome};
 use gcndbg_passes::{Snapshot, StepRef, Tick, Toggles};
 
 /// It borrows nothing, so it can work in another thread while the recording goes on.
@@ -103,6 +103,17 @@ impl Inspector {
         })
     }
 
+    /// The answer to a [`Goal::Examine`] of this moment.
+    pub(crate) fn examine(&self, goal: Goal, tick: Tick, cancel: &Cancel) -> Result<Event, String> {
+        let mut answer = None;
+        let outcome = self.compiler.resume(self.compiler.job(goal, self.toggles.clone()), tick, cancel, |event| {
+            if let Event::Module(_) | Event::Runnable(_) = event {
+                answer = Some(event);
+            }
+        });
+        answer.ok_or_else(|| why_not(outcome))
+    }
+
     fn snapshots(
         &self,
         ticks: Vec<Tick>,
@@ -122,11 +133,14 @@ impl Inspector {
                 }
             }
         });
-        match outcome {
-            _ if missing == 0 => Ok(()),
-            Err(error) => Err(error.to_string()),
-            Ok(Err(failure)) => Err(failure.to_string()),
-            Ok(Ok(_)) => Err("LLVM did not come to this step again".into()),
-        }
+        if missing == 0 { Ok(()) } else { Err(why_not(outcome)) }
+    }
+}
+
+fn why_not(outcome: Result<Outcome, Error>) -> String {
+    match outcome {
+        Err(error) => error.to_string(),
+        Ok(Err(failure)) => failure.to_string(),
+        Ok(Ok(_)) => "LLVM did not come to this step again".into(),
     }
 }

@@ -8,8 +8,10 @@ use std::sync::Arc;
 
 use gcndbg_driver::{Cancel, Error, Outcome, Worker};
 use gcndbg_exec::{Criteria, Report};
-use gcndbg_passes::{FailureKind, Options, Source, Toggles, Workaround};
+use gcndbg_passes::{FailureKind, Options, Source, StepIndex, Toggles, Workaround};
 
+use crate::answer::Answer;
+use crate::blame::{Blame, Stages, Valued};
 use crate::cures::Trials;
 use crate::recording::News;
 use crate::search::Search;
@@ -33,18 +35,21 @@ pub struct Investigation {
     bisection: Option<Bisection>,
     referee: Option<Arc<Referee>>,
     /// Absent until someone asks for verdicts.
-    check: Option<Check>,
+    check: Option<Answer<Judged, Checked>>,
+    blame: Answer<(Judged, bool), Result<Arc<Blame>, String>>,
     /// The last judge that the user gave in person. No other has its command run.
     own_judge: Option<Judge>,
     generation: u64,
 }
 
-/// The verdict on one setup.
-#[derive(Default)]
-struct Check {
-    subject: Option<(Setup, Arc<Criteria>)>,
-    task: Option<Task<Checked>>,
-    result: Option<Checked>,
+/// What a verdict is about.
+struct Judged(Setup, Arc<Criteria>);
+
+impl PartialEq for Judged {
+    /// A launch may be too large to compare at each frame.
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0 && Arc::ptr_eq(&self.1, &other.1)
+    }
 }
 
 pub(crate) type Checked = Result<Arc<Report>, String>;
@@ -87,6 +92,7 @@ impl Investigation {
             bisection,
             referee: None,
             check: None,
+            blame: Answer::default(),
             own_judge: None,
             generation: 0,
         }
@@ -212,13 +218,37 @@ impl Investigation {
 
     /// What the built-in judge says of the session's setup, or why it cannot be asked.
     pub fn verdict(&self) -> Option<&Checked> {
-        self.check.as_ref().filter(|check| self.is_about_the_session(check))?.result.as_ref()
+        self.check.as_ref()?.to(&self.judged())
     }
 
-    fn is_about_the_session(&self, check: &Check) -> bool {
-        check.subject.as_ref().is_some_and(|(setup, criteria)| {
-            setup == self.session.setup() && Arc::ptr_eq(criteria, self.session.criteria())
+    /// The blame that the session asks for, once it is known.
+    pub fn blame(&self) -> Option<&Result<Arc<Blame>, String>> {
+        self.blame.to(&(self.judged(), self.session.blame()?))
+    }
+
+    pub fn is_blaming(&self) -> bool {
+        self.session.blame().is_some() && self.outcome().is_some() && self.blame().is_none()
+    }
+
+    /// The work of finding the values that a work-item sees around a step, on the input that the verdict is about.
+    pub fn values(
+        &mut self,
+        step: StepIndex,
+        work_item: Vec<u32>,
+    ) -> Option<impl FnOnce(&Cancel) -> Result<Valued, String> + use<>> {
+        let (recording, check, referee) = (self.finished()?, self.verdict()?.clone(), self.referee());
+        Some(move |cancel: &Cancel| {
+            let (check, checker) = (check?, referee.checker(cancel).map_err(|error| error.to_string())?);
+            let step = recording.compilation.get(step).ok_or("there is no such step")?;
+            let own = check.kernels.iter().find(|kernel| kernel.kernel.as_deref() == step.function());
+            let assembly = recording.output().ok_or("there is no code to run")?.text();
+            let stages = Stages::new(&recording, checker.examiner(own.unwrap_or(&check.worst), &assembly)?, cancel);
+            stages.values(step, &work_item, false)
         })
+    }
+
+    fn judged(&self) -> Judged {
+        Judged(self.session.setup().clone(), Arc::clone(self.session.criteria()))
     }
 
     fn referee(&mut self) -> Arc<Referee> {
@@ -231,20 +261,36 @@ impl Investigation {
     }
 
     fn absorb_check(&mut self, wait: bool) -> bool {
-        if self.check.as_ref().is_some_and(|check| !self.is_about_the_session(check)) {
-            self.check = Some(self.outcome().cloned().map_or_else(Check::default, |outcome| {
+        if self.session.blame().is_some() {
+            self.keep_verdict();
+        }
+        if self.check.as_ref().is_some_and(|check| !check.is_about(&self.judged())) {
+            self.check = Some(self.outcome().cloned().map_or_else(Answer::default, |outcome| {
                 let referee = self.referee();
-                let subject = Some((self.session.setup().clone(), Arc::clone(&referee.criteria)));
                 let judge = move |cancel: &Cancel| {
                     referee.judge(&outcome, cancel).map(Arc::new).map_err(|error| error.to_string())
                 };
-                Check { subject, task: Some(Task::spawn(judge)), result: None }
+                Answer::start(self.judged(), judge)
             }));
         }
-        let Some(check) = &mut self.check else { return false };
-        let Some(result) = check.task.as_ref().and_then(|task| task.next(wait)) else { return false };
-        (check.task, check.result) = (None, Some(result));
-        true
+        self.check.as_mut().is_some_and(|check| check.absorb(wait))
+    }
+
+    fn absorb_blame(&mut self, wait: bool) -> bool {
+        let (Some(verify), Some(recording), Some(check)) =
+            (self.session.blame(), self.finished(), self.verdict().cloned())
+        else {
+            self.blame = Answer::default();
+            return false;
+        };
+        let question = (self.judged(), verify);
+        if !self.blame.is_about(&question) {
+            let referee = self.referee();
+            self.blame = Answer::start(question, move |cancel| {
+                Blame::find(&recording, &referee, check?, verify, cancel).map(Arc::new)
+            });
+        }
+        self.blame.absorb(wait)
     }
 
     pub fn is_compiling(&self) -> bool {
@@ -254,7 +300,7 @@ impl Investigation {
     pub fn is_busy(&self) -> bool {
         let searching = self.bisection.as_ref().is_some_and(|bisection| matches!(bisection.stage, Stage::Searching));
         let checking = self.check.is_some() && self.outcome().is_some() && self.verdict().is_none();
-        self.is_compiling() || searching || checking || self.untoggled.1.task.is_some()
+        self.is_compiling() || searching || checking || self.is_blaming() || self.untoggled.1.task.is_some()
     }
 
     /// Works until there is nothing left to do, or a question for the user.
@@ -269,6 +315,7 @@ impl Investigation {
             || self.untoggled.1.absorb()
             || self.absorb_recording(wait)
             || self.absorb_check(wait)
+            || self.absorb_blame(wait)
             || self.absorb_bisection(wait);
         if !self.is_busy() && self.session.unobserved().is_some() {
             self.write_observation();
@@ -385,6 +432,10 @@ impl Investigation {
             combines: changing().filter(|kind| kind.is_combine()).count(),
             finding,
             question,
+            blame: self
+                .blame()
+                .and_then(|blame| blame.as_ref().ok())
+                .map(|blame| blame.culprit().map_or(blame.headline(), |step| step.id.clone())),
             verdict: self.verdict().and_then(|checked| Some(checked.as_ref().ok()?.worst.verdict)),
         })
     }

@@ -4,6 +4,9 @@
 //! [`Session`] is the input and the commands so far, as plain data. An [`Investigation`] does the work that a session
 //! calls for, in the background, and writes what came of it back into the session.
 
+pub mod blame;
+
+mod answer;
 mod bisection;
 mod catalogue;
 mod command;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use gcndbg_driver::protocol::{Event, Goal, Job, Output, Target};
 use gcndbg_driver::{Cancel, Compiler, Error, Outcome, Worker};
 use gcndbg_passes::trace::Trace;
-use gcndbg_passes::{Compilation, Failure, Source, StepRef, Tick, Toggles, gcn};
+use gcndbg_passes::{Compilation, Failure, FailureKind, Source, StepRef, Tick, Toggles, gcn};
 
 use crate::judge::patience;
 use crate::{Inspector, Setup, Task};
@@ -139,6 +139,12 @@ impl Recording {
         trace
             .filter(|_| same)
             .ok_or_else(|| "LLVM emits other code when it is followed, so the links would not hold".into())
+    }
+
+    /// Compiles again, and returns the first complaint of LLVM's verifiers.
+    pub(crate) fn verify(&self, cancel: &Cancel) -> Result<Option<Failure>, String> {
+        let outcome = self.compiler.run(self.compiler.job(Goal::Verify, self.toggles.clone()), cancel, |_| {});
+        Ok(outcome.map_err(|error| error.to_string())?.err().filter(|failure| failure.kind == FailureKind::Invalid))
     }
 
     /// As in "gfx1030 -O2 SelectionDAG, 1 off".

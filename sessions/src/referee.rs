@@ -113,6 +113,11 @@ impl Referee {
         Ok(if mark == bisect::Verdict::Good && spoils()? { bisect::Verdict::Bad } else { mark })
     }
 
+    /// The one that the verdict is about, if its code is bad.
+    pub(crate) fn faulty_kernel<'a>(&self, report: &'a Report) -> Option<&'a gcndbg_exec::Judgement> {
+        [&report.worst].into_iter().chain(&report.kernels).find(|kernel| self.mark(kernel) == bisect::Verdict::Bad)
+    }
+
     pub(crate) fn mark_all(&self, report: &Report) -> bisect::Verdict {
         let marks: Vec<_> = report.kernels.iter().chain([&report.worst]).map(|kernel| self.mark(kernel)).collect();
         [bisect::Verdict::Bad, bisect::Verdict::Unknown]

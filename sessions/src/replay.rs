@@ -22,7 +22,8 @@ pub struct Difference {
 /// Returns how many results were the same, or the first difference. Verdicts come from the session, so no judge's
 /// command is run.
 pub fn replay(worker: Worker, recorded: &Session, llvm: String) -> Result<usize, Difference> {
-    let bisects = recorded.commands().any(|command| matches!(command, crate::Command::Bisect(_)));
+    let bisects =
+        recorded.commands().any(|command| matches!(command, crate::Command::Bisect(_) | crate::Command::Blame { .. }));
     let mut again = Investigation::new(worker, Session::new(Arc::clone(recorded.source()), llvm), bisects);
     let mut compared = 0;
     for (entry, position) in recorded.history.iter().zip(1..) {
@@ -62,6 +63,9 @@ fn difference((recorded, then): (&Session, &Observation), (replayed, now): (&Ses
     }
     if let Some(then) = then.verdict.filter(|&then| Some(then) != now.verdict) {
         return changed("the verdict", then.name().into(), now.verdict.map_or("none", |now| now.name()).into());
+    }
+    if let Some(then) = then.blame.clone().filter(|then| Some(then) != now.blame.as_ref()) {
+        return changed("the blame", then, now.blame.clone().unwrap_or("none".into()));
     }
     // With neither, the judge could not be run, and there is nothing to hold the replay to.
     let bisected = then.finding.is_some() || then.question.is_some();

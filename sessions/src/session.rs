@@ -23,6 +23,10 @@ pub enum Command {
     Unskip(String),
     /// Judge by these criteria from now on.
     Check(Criteria),
+    /// Name the step that is wrong, and perhaps run LLVM's verifiers too.
+    Blame {
+        verify: bool,
+    },
     Bisect(Judge),
     Mark(Mark),
     /// Take back the last mark.
@@ -48,6 +52,7 @@ impl Command {
             Self::Skip(_)
             | Self::Unskip(_)
             | Self::Check(_)
+            | Self::Blame { .. }
             | Self::Bisect(_)
             | Self::Mark(_)
             | Self::Unmark
@@ -97,6 +102,8 @@ struct Work {
     setup: Setup,
     /// Shared, since a launch may be large and each command keeps a copy for undo.
     criteria: Arc<Criteria>,
+    /// Whether the blame that is asked for runs the verifiers.
+    blame: Option<bool>,
     bisection: Option<(Judge, Vec<Mark>)>,
     /// A note for each bookmarked step, which may be empty.
     bookmarks: BTreeMap<String, String>,
@@ -123,6 +130,9 @@ pub(crate) struct Observation {
     pub question: Option<Digest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verdict: Option<gcndbg_exec::Verdict>,
+    /// The id of the step that is blamed, or else what blame says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blame: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -228,6 +238,10 @@ impl Session {
         self.history.iter().map(|entry| &entry.command)
     }
 
+    pub(crate) fn blame(&self) -> Option<bool> {
+        self.work.blame
+    }
+
     pub(crate) fn bisection(&self) -> Option<(&Judge, &[Mark])> {
         self.work.bisection.as_ref().map(|(judge, marks)| (judge, marks.as_slice()))
     }
@@ -265,9 +279,10 @@ impl Work {
             Command::Unskip(id) => _ = self.setup.skips.remove(id),
             Command::Check(criteria) if *criteria == *self.criteria => {}
             Command::Check(criteria) => {
-                self.criteria = Arc::new(criteria.clone());
+                (self.criteria, self.blame) = (Arc::new(criteria.clone()), None);
                 self.bisection.take_if(|(judge, _)| *judge == Judge::Check);
             }
+            Command::Blame { verify } => self.blame = Some(*verify),
             Command::Bisect(judge) => self.bisection = Some((judge.clone(), Vec::new())),
             Command::Mark(mark) => self.bisection.iter_mut().for_each(|(_, marks)| marks.push(mark.clone())),
             Command::Unmark => self.bisection.iter_mut().for_each(|(_, marks)| _ = marks.pop()),
@@ -276,9 +291,9 @@ impl Work {
             Command::Unbookmark(step) => _ = self.bookmarks.remove(step),
             Command::Undo | Command::Redo | Command::Go(_) => {}
         }
-        // A bisection is about one setup.
+        // These are about one setup.
         if self.setup != setup {
-            self.bisection = None;
+            (self.bisection, self.blame) = (None, None);
         }
     }
 }
@@ -293,6 +308,7 @@ impl fmt::Display for Command {
             Self::Skip(id) => write!(f, "turn off {id}"),
             Self::Unskip(id) => write!(f, "turn on {id}"),
             Self::Check(_) => write!(f, "check"),
+            Self::Blame { .. } => write!(f, "blame"),
             Self::Bisect(_) => write!(f, "bisect"),
             Self::Mark(mark) => write!(f, "mark as {}", mark.verdict.name()),
             Self::Unmark => write!(f, "take back a mark"),

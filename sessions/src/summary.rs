@@ -58,3 +58,25 @@ impl From<StepRef<'_>> for StepSummary {
         }
     }
 }
+
+impl StepSummary {
+    /// As in "the combine matchPERM in @kernel".
+    pub fn in_words(&self) -> String {
+        let (pass, rule) =
+            (self.pass.as_deref().unwrap_or_default(), self.rule.as_deref().filter(|rule| !rule.is_empty()));
+        let opcode = self.node.as_deref().and_then(|node| node.rsplit(' ').next());
+        let what = match (self.kind, opcode, self.phase) {
+            ("emit", ..) => return "the printing of the assembly".into(),
+            ("isel", Some(opcode), _) => {
+                format!("the selection of {opcode}{}", rule.map_or(String::new(), |rule| format!(" as {rule}")))
+            }
+            (kind, Some(opcode), _) => {
+                let by = rule.map_or(String::new(), |rule| format!(" by {rule}"));
+                format!("the {} of {opcode}{by}", if kind == "legalize" { "legalization" } else { "combine" })
+            }
+            (.., Some(phase)) => format!("the phase {phase} of {pass}"),
+            _ => format!("the pass {pass}"),
+        };
+        what + &self.function.as_ref().map_or(String::new(), |function| format!(" in @{function}"))
+    }
+}

@@ -2,9 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use gcndbg_passes::bisect::Finding;
 use gcndbg_passes::dag::{Change, Dag, Value, short_opcode};
 use gcndbg_passes::{Failure, Resources, Rewrite, StepKind, StepRef, Subject, gcn};
-use gcndbg_sessions::{Attempt, Comparison, Side, StepSummary};
+use gcndbg_sessions::blame::Blame;
+use gcndbg_sessions::{Attempt, Comparison, Report, Side, StepSummary};
 
 /// What kind of step it is and where, as in "DAG combine in @kernel, block %entry, phase combine1".
 pub fn heading(step: StepRef) -> String {
@@ -138,6 +140,16 @@ pub fn cost_or_failure(attempt: &Attempt) -> String {
     };
     let shown = cost.figures().into_iter().filter(|&(name, growth)| growth != 0 || name == "instructions");
     shown.map(|(name, growth)| format!("{growth:+} {name}")).collect::<Vec<_>>().join(", ")
+}
+
+/// What a bisection finds, beside what blame has found.
+pub fn trigger(blame: &Blame, bisection: &Report) -> String {
+    match (&bisection.finding, blame.culprit()) {
+        (Finding::Culprits(ids), Some(step)) if *ids == [step.id.clone()] => "Turning that step off cures it.".into(),
+        (Finding::Culprits(_), _) => format!("The trigger is another. {}", bisection.text()),
+        (Finding::NotOptional, _) => "Turning off passes and combines does not hide it.".into(),
+        _ => format!("Bisection finds no trigger. {}", bisection.text()),
+    }
 }
 
 pub fn code_or_failure(side: &Side) -> String {

@@ -8,9 +8,10 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use gcndbg_passes::ir::Unit;
+use gcndbg_passes::ir::{Module, Unit};
+use gcndbg_passes::runnable::{Runnable, Shape};
 use gcndbg_passes::trace::Trace;
-use gcndbg_passes::{Failure, Options, Record, Refusals, Snapshot, Source, Tick, Toggles, Workaround};
+use gcndbg_passes::{Failure, Name, Options, Record, Refusals, Snapshot, Source, Tick, Toggles, Workaround};
 use serde::{Deserialize, Serialize};
 
 /// The argument that makes the binary a worker.
@@ -52,6 +53,15 @@ pub enum Goal {
         ticks: Vec<Tick>,
         structured: bool,
     },
+    /// The program at the end of a step, to be run. Machine IR comes with the spellings of these shapes too.
+    Examine {
+        tick: Tick,
+        /// The other kernels are left out of IR.
+        kernel: Name,
+        shapes: Vec<Shape>,
+    },
+    /// Runs LLVM's verifiers after each pass, and fails at the first complaint.
+    Verify,
     /// The assembly, and where each of its instructions came from.
     Trace,
 }
@@ -66,6 +76,8 @@ pub enum Event {
         spent: Duration,
     },
     Snapshot(Snapshot),
+    Module(Module),
+    Runnable(Box<Runnable>),
     Trace(Trace),
     /// LLVM's DAG as the step that has just ended left it.
     Walk(Walk),

@@ -14,6 +14,8 @@ pub struct Chip {
     pub packs_ids: bool,
     /// Whether the hardware sets up the scratch base itself.
     pub architected_scratch: bool,
+    /// Whether the stack is reached with scratch instructions, and not through a buffer.
+    pub flat_stack: bool,
     /// Whether the workgroup ids arrive in ttmp7 and ttmp9.
     pub architected_ids: bool,
     /// Whether a d16 load clears the other half of its register, as `GCNSubtarget::d16PreservesUnusedBits` says it may.
@@ -40,6 +42,7 @@ impl Chip {
             lds_bytes: if has("gfx950-insts") { 160 << 10 } else { 64 << 10 },
             packs_ids: has("packed-tid"),
             architected_scratch: has("architected-flat-scratch"),
+            flat_stack: has("architected-flat-scratch") || (has("enable-flat-scratch") && has("flat-scratch-insts")),
             architected_ids: has("architected-sgprs"),
             d16_clears: has("sramecc-support") && !asked.contains("-sramecc"),
             pads_user_registers: has("user-sgpr-init16-bug") && has("wavefrontsize32"),

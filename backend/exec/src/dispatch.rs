@@ -65,6 +65,22 @@ impl Item {
         Self(group * LARGEST_WORKGROUP + index as u32)
     }
 
+    /// The reverse of `in_grid`.
+    pub fn at(coordinates: &[u32], launch: &Launch) -> Option<Self> {
+        let along: [u32; 3] = std::array::from_fn(|axis| coordinates.get(axis).copied().unwrap_or(0));
+        let number = |place: [u32; 3], [x, y, _]: [u32; 3]| place[0] + x * (place[1] + y * place[2]);
+        (0..3).all(|axis| along[axis] < launch.grid[axis]).then(|| {
+            let group = Workgroup::new(
+                launch,
+                number(std::array::from_fn(|axis| along[axis] / launch.workgroup[axis]), counts(launch)),
+            );
+            Self::new(
+                group.number,
+                number(std::array::from_fn(|axis| along[axis] % launch.workgroup[axis]), group.size) as usize,
+            )
+        })
+    }
+
     pub fn group(self) -> u32 {
         self.0 / LARGEST_WORKGROUP
     }

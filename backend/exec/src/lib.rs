@@ -14,9 +14,12 @@ mod layout;
 mod ops;
 mod pages;
 mod reference;
+mod sighting;
 mod text;
 
-pub use check::{Checker, Criteria, GcnLine, Judgement, Mismatch, Report, Verdict};
+pub use check::{Checker, Criteria, Examiner, GcnLine, Judgement, Mismatch, Report, Verdict, Version};
 use chip::Chip;
-pub use gcn::declared_target;
+pub use gcn::{Draft, declared_target};
 pub use launch::{Argument, Buffer, Launch, LaunchError};
+pub use sighting::{Seen, Sighting, Subject};
+pub use text::work_item as work_item_in_words;

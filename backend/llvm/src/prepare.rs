@@ -124,7 +124,7 @@ impl<'context> Prepared<'context> {
     pub fn unit(&self, options: &Options) -> Unit {
         /// LLVM's `DefaultAMDHSACodeObjectVersion`.
         const DEFAULT_VERSION: u32 = 6;
-        let module = read::module(self.module.as_mut_ptr());
+        let module = read::module(self.module.as_mut_ptr(), None);
         let machine = self.machine.as_mut_ptr().cast();
         let subtarget = |function: FunctionValue| Subtarget {
             cpu: attribute(function, "target-cpu").unwrap_or_default(),

@@ -149,6 +149,38 @@ mod bridge {
         blocks: Vec<RawBlock>,
     }
 
+    struct Numbered {
+        name: String,
+        first: i64,
+        second: i64,
+    }
+
+    /// The fields of `gcndbg_passes::runnable::Runnable`, with their numbers in order.
+    struct RawSurroundings {
+        registers: Vec<Numbered>,
+        live_ins: Vec<Numbered>,
+        subregisters: Vec<Numbered>,
+        target_flags: Vec<Numbered>,
+        local_offsets: Vec<Numbered>,
+        addresses: Vec<Numbered>,
+        /// What the target keeps for the function, as YAML.
+        target_info: String,
+    }
+
+    /// A register if it has a name, and otherwise an immediate.
+    struct RawSlot {
+        is_value: bool,
+        name: String,
+        immediate: i64,
+    }
+
+    struct RawSpelling {
+        text: String,
+        stand_ins: Vec<String>,
+        results: usize,
+        implicit_results: Vec<String>,
+    }
+
     /// A generic instruction that GlobalISel's combiner is about to try.
     struct GenericInstruction {
         opcode: String,
@@ -292,6 +324,9 @@ mod bridge {
         fn fingerprint() -> u64;
         fn listing() -> Listing;
         fn current_module() -> *mut Module;
+        fn has_machine_function() -> bool;
+        /// What LLVM's verifier has to say, if anything.
+        fn verify() -> String;
 
         // ir.cpp
         unsafe fn attributes_of(function_or_call: *const Value, index: u32) -> Vec<String>;
@@ -320,12 +355,19 @@ mod bridge {
         unsafe fn node_users(node: usize, users: &mut Vec<usize>);
         unsafe fn node_name(node: usize) -> String;
         unsafe fn node_types(node: usize) -> Vec<String>;
+        unsafe fn node_is_legal(node: usize) -> bool;
+        fn dag_block() -> i32;
         unsafe fn node_detail(node: usize) -> RawDetail;
         unsafe fn print_node(node: usize) -> PrintedNode;
 
         // machine.cpp
         fn machine_function() -> RawFunction;
+        fn surroundings() -> RawSurroundings;
         /// Only inside `on_generic_try`.
         fn generic_instruction() -> GenericInstruction;
+
+        // spelling.cpp
+        /// Without `with_results`, the slots begin after the results.
+        fn spell(opcode: &str, slots: &[RawSlot], with_results: bool) -> RawSpelling;
     }
 }

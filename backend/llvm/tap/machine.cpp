@@ -1,13 +1,22 @@
 // Reads machine IR.
 #include "shared.h"
 
+#include "llvm/CodeGen/MIRYamlMapping.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/AMDGPUAddrSpace.h"
+#include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
+
+// Gives a variable's place in LDS, and chooses one if lowering has not yet. The target's private headers are not
+// installed.
+unsigned allocateLDSGlobal(const MachineFunctionInfo *, const DataLayout &, const GlobalVariable &, Align) __asm__(
+    "_ZN4llvm21AMDGPUMachineFunction17allocateLDSGlobalERKNS_10DataLayoutERKNS_14GlobalVariableENS_5AlignE");
 
 namespace gcndbg {
 namespace {
@@ -23,8 +32,25 @@ constexpr std::pair<MachineInstr::MIFlag, const char *> FlagNames[] = {
     {MachineInstr::NoUSWrap, "NUSW"},     {MachineInstr::NoFPExcept, "NOFPEXCEPT"},
 };
 
+bool isUsedIn(const Value &V, const Function &F) {
+  return any_of(V.users(), [&](const User *U) {
+    return isa<Instruction>(U) ? cast<Instruction>(U)->getFunction() == &F : isa<ConstantExpr>(U) && isUsedIn(*U, F);
+  });
+}
+
 rust::String nameOf(Register Reg, const MachineFunction &MF) {
   return printed([&](raw_ostream &Out) { Out << printReg(Reg, MF.getSubtarget().getRegisterInfo()); });
+}
+
+rust::String classOf(Register Reg, const MachineFunction &MF) {
+  return printed([&](raw_ostream &Out) {
+    const MachineRegisterInfo &Info = MF.getRegInfo();
+    LLT Type = Info.getType(Reg);
+    if (Type.isValid() || Info.getRegClassOrRegBank(Reg))
+      Out << printRegClassOrBank(Reg, Info, MF.getSubtarget().getRegisterInfo());
+    if (Type.isValid())
+      Out << '(' << Type << ')';
+  });
 }
 
 RawDetail describeValue(const MachineOperand &Operand, const MachineFunction &MF) {
@@ -59,11 +85,7 @@ RawOperand describe(const MachineOperand &Operand, const MachineFunction &MF) {
   if (Operand.getSubReg())
     Raw.subregister = Names->getSubRegIndexName(Operand.getSubReg());
   if (Register Reg = Operand.getReg(); Reg.isVirtual())
-    Raw.register_class = printed([&](raw_ostream &Out) {
-      Out << printRegClassOrBank(Reg, MF.getRegInfo(), Names);
-      if (LLT Type = MF.getRegInfo().getType(Reg); Type.isValid())
-        Out << '(' << Type << ')';
-    });
+    Raw.register_class = classOf(Reg, MF);
   Raw.defined = Operand.isDef();
   Raw.implicit = Operand.isImplicit();
   Raw.undef = Operand.isUndef();
@@ -131,6 +153,45 @@ RawFunction machine_function() {
       Each.instructions.push_back(describe(MI, MF));
     Raw.blocks.push_back(std::move(Each));
   }
+  return Raw;
+}
+
+RawSurroundings surroundings() {
+  const MachineFunction &MF = *Scopes.back().machineFunction();
+  const MachineRegisterInfo &Info = MF.getRegInfo();
+  const TargetRegisterInfo &Names = *MF.getSubtarget().getRegisterInfo();
+  RawSurroundings Raw;
+  for (unsigned Index = 0; Index < Info.getNumVirtRegs(); ++Index) {
+    Register Reg = Register::index2VirtReg(Index);
+    bool HasSize = Info.getType(Reg).isValid() || Info.getRegClassOrNull(Reg);
+    Raw.registers.push_back({classOf(Reg, MF), HasSize ? int64_t(Names.getRegSizeInBits(Reg, Info)) : 0, 0});
+  }
+  for (auto [Physical, Virtual] : LiveInsOfDag)
+    if (Virtual)
+      Raw.live_ins.push_back({nameOf(Physical, MF), Virtual.virtRegIndex(), 0});
+  Raw.subregisters.push_back({});
+  for (unsigned Index = 1; Index < Names.getNumSubRegIndices(); ++Index)
+    Raw.subregisters.push_back(
+        {Names.getSubRegIndexName(Index), Names.getSubRegIdxOffset(Index), Names.getSubRegIdxSize(Index)});
+  for (auto [Number, Name] : MF.getSubtarget().getInstrInfo()->getSerializableDirectMachineOperandTargetFlags())
+    Raw.target_flags.push_back({Name, Number, 0});
+  for (int Index = 0; Index < MF.getFrameInfo().getLocalFrameObjectCount(); ++Index) {
+    auto [Object, Offset] = MF.getFrameInfo().getLocalFrameObjectMap(Index);
+    Raw.local_offsets.push_back({{}, Object, Offset});
+  }
+  for (const GlobalVariable &Variable : MF.getFunction().getParent()->globals())
+    if (std::optional<ConstantRange> Range = Variable.getAbsoluteSymbolRange(); Range && Range->isSingleElement())
+      Raw.addresses.push_back({text(Variable.getName()), Range->getLower().getSExtValue(), 0});
+    else if (Variable.getAddressSpace() == AMDGPUAS::LOCAL_ADDRESS && Variable.hasLocalLinkage() &&
+             isUsedIn(Variable, MF.getFunction()))
+      Raw.addresses.push_back(
+          {text(Variable.getName()),
+           allocateLDSGlobal(MF.getInfo<MachineFunctionInfo>(), MF.getDataLayout(), Variable, Align()), 0});
+  std::unique_ptr<yaml::MachineFunctionInfo> Own(MF.getTarget().convertFuncInfoToYAML(MF));
+  Raw.target_info = printed([&](raw_ostream &Out) {
+    yaml::Output Writer(Out);
+    Writer << Own;
+  });
   return Raw;
 }
 

@@ -1,7 +1,9 @@
 // Reads the nodes of the current DAG.
 #include "shared.h"
 
+#include "llvm/CodeGen/FunctionLoweringInfo.h"
 #include "llvm/CodeGen/SelectionDAG.h"
+#include "llvm/CodeGen/TargetLowering.h"
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/ModuleSlotTracker.h"
@@ -124,6 +126,14 @@ rust::Vec<rust::String> node_types(size_t Node) {
     Names.push_back(Type.getEVTString());
   return Names;
 }
+
+bool node_is_legal(size_t Node) {
+  return all_of(at(Node).values(), [](EVT Type) {
+    return !(Type.isInteger() || Type.isFloatingPoint()) || Dag->getTargetLoweringInfo().isTypeLegal(Type);
+  });
+}
+
+int32_t dag_block() { return Dag->FLI->MBB->getNumber(); }
 
 RawDetail node_detail(size_t Node) {
   SDNode &N = at(Node);

@@ -1,9 +1,10 @@
-// Prints what the innermost pass works on.
+// Prints and verifies what the innermost pass works on.
 #include "shared.h"
 
 #include "llvm/CodeGen/MachineModuleInfo.h"
 #include "llvm/IR/AssemblyAnnotationWriter.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
 #include "llvm/Support/FormattedStream.h"
 
 using namespace llvm;
@@ -64,5 +65,22 @@ Listing listing() {
 }
 
 Module *current_module() { return Scopes.back().M; }
+
+bool has_machine_function() { return Scopes.back().machineFunction(); }
+
+rust::String verify() {
+  const Scope &Current = Scopes.back();
+  return printed([&](raw_ostream &Out) {
+    if (MachineFunction *MF = Current.machineFunction()) {
+      if (!MF->getProperties().hasFailsVerification())
+        MF->verify(static_cast<Pass *>(nullptr), nullptr, &Out, false);
+    } else if (Current.Whole)
+      verifyModule(*Current.M, &Out);
+    else
+      for (Function *F : Current.functions())
+        if (!F->isDeclaration())
+          verifyFunction(*F, &Out);
+  });
+}
 
 } // namespace gcndbg

@@ -36,6 +36,8 @@ inline std::vector<Scope> Scopes;
 inline llvm::MachineModuleInfo *MachineModule;
 // The DAG of the block being selected, if there is one.
 inline llvm::SelectionDAG *Dag;
+// The registers that the latest DAG's function starts with. Selection ends by dropping those that are no longer used.
+inline std::vector<std::pair<llvm::MCRegister, llvm::Register>> LiveInsOfDag;
 // The instruction that GlobalISel's combiner is trying, if there is one.
 inline llvm::MachineInstr *Tried;
 // The code that has been emitted so far.

@@ -22,6 +22,9 @@ struct PrintedNode;
 struct RawDetail;
 struct RawFeature;
 struct RawFunction;
+struct RawSlot;
+struct RawSpelling;
+struct RawSurroundings;
 struct RawValue;
 struct TaggedFunction;
 
@@ -44,6 +47,8 @@ AnalysisRun analysis_under_way();
 uint64_t fingerprint();
 Listing listing();
 llvm::Module *current_module();
+bool has_machine_function();
+rust::String verify();
 
 rust::Vec<rust::String> attributes_of(const llvm::Value *FunctionOrCall, uint32_t Index);
 OperationWords operation_words(const llvm::Value *InstructionOrExpression);
@@ -66,10 +71,15 @@ uint32_t node_order(size_t Node);
 void node_users(size_t Node, rust::Vec<size_t> &Users);
 rust::String node_name(size_t Node);
 rust::Vec<rust::String> node_types(size_t Node);
+bool node_is_legal(size_t Node);
+int32_t dag_block();
 RawDetail node_detail(size_t Node);
 PrintedNode print_node(size_t Node);
 
 RawFunction machine_function();
+RawSurroundings surroundings();
 GenericInstruction generic_instruction();
+
+RawSpelling spell(rust::Str Opcode, rust::Slice<const RawSlot> Slots, bool WithResults);
 
 } // namespace gcndbg

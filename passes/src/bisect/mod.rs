@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{Compilation, Name, Tick, Toggles};
-use interval::Interval;
+pub use interval::Interval;
 
 /// The search gives up on a fault that needs more steps off than this.
 const MOST_CULPRITS: usize = 24;

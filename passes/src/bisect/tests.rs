@@ -160,7 +160,9 @@ proptest! {
         });
         // Where the combine cannot be told, the pass that holds it is still a cure.
         let hidden = (from.saturating_sub(1)..from + length).contains(&culprit);
-        prop_assert!(finding == culprits(&[&id]) || hidden && (finding == culprits(&["p10"]) || matches!(&finding, Finding::Range { last, .. } if last == "p10")), "{finding:?}");
+        let number = |id: &str| id.strip_prefix('c').and_then(|number| number.parse().ok());
+        let is_in_range = matches!(&finding, Finding::Range { first, last } if last == "p10" || (number(first)..=number(last)).contains(&Some(culprit)));
+        prop_assert!(finding == culprits(&[&id]) || hidden && (finding == culprits(&["p10"]) || is_in_range), "{finding:?}");
         prop_assert!(probes <= 47, "{probes} probes");
     }
 }

@@ -22,6 +22,8 @@ pub enum Edit {
     Root(Value),
     /// The scheduler emitted this node next.
     Schedule(NodeId),
+    /// The number of the machine block.
+    Block(i32),
 }
 
 /// A run of encoded edits.
@@ -76,6 +78,14 @@ pub struct History {
 }
 
 impl History {
+    pub fn before(&self) -> Dag {
+        State::default().advance(&self.encoded[..self.step_start])
+    }
+
+    pub fn after(&self) -> Dag {
+        State::default().advance(&self.encoded)
+    }
+
     pub fn rebuild(&self) -> Change {
         let (earlier, own) = self.encoded.split_at(self.step_start);
         let mut state = State::default();
@@ -93,19 +103,28 @@ pub(crate) fn decode(mut encoded: &[u8]) -> impl Iterator<Item = Edit> {
 }
 
 #[derive(Default)]
-struct State {
+pub(super) struct State {
     nodes: Vec<Option<Arc<Node>>>,
     root: Option<Value>,
     schedule: Vec<NodeId>,
+    block: i32,
 }
 
 impl State {
     fn advance(&mut self, encoded: &[u8]) -> Dag {
         decode(encoded).for_each(|edit| self.apply(edit));
-        Dag::new(&self.nodes, self.root, self.schedule.clone())
+        Dag::new(&self.nodes, self.root, self.schedule.clone(), self.block)
     }
 
-    fn apply(&mut self, edit: Edit) {
+    pub fn node(&self, id: NodeId) -> Option<&Node> {
+        self.nodes.get(id.0 as usize)?.as_deref()
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = NodeId> + use<> {
+        (0..self.nodes.len() as u32).map(NodeId)
+    }
+
+    pub fn apply(&mut self, edit: Edit) {
         match edit {
             Edit::Put(id, node) => *self.slot(id) = Some(node.into()),
             Edit::Rewire { user, operand, to } => {
@@ -116,6 +135,7 @@ impl State {
             Edit::Remove(id) => *self.slot(id) = None,
             Edit::Root(root) => self.root = Some(root),
             Edit::Schedule(id) => self.schedule.push(id),
+            Edit::Block(number) => self.block = number,
         }
     }
 

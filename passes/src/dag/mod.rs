@@ -4,6 +4,7 @@ mod change;
 mod dot;
 mod edit;
 mod expression;
+mod flaws;
 mod lineage;
 mod node;
 mod notation;
@@ -18,6 +19,7 @@ pub use change::{Change, Mark};
 pub(crate) use edit::decode;
 pub use edit::{Edit, EditLog, Edits, History};
 pub use expression::short_opcode;
+pub use flaws::{Flaw, first_flaw};
 pub use lineage::{Life, Lineage};
 pub use node::{Detail, EdgeKind, Extension, Node, NodeId, Value};
 
@@ -36,13 +38,14 @@ pub struct Dag {
     indices: Vec<Option<NodeIndex>>,
     root: Option<Value>,
     schedule: Vec<NodeId>,
+    block: i32,
 }
 
 impl Dag {
-    fn new(slots: &[Option<Arc<Node>>], root: Option<Value>, schedule: Vec<NodeId>) -> Self {
+    fn new(slots: &[Option<Arc<Node>>], root: Option<Value>, schedule: Vec<NodeId>, block: i32) -> Self {
         let mut graph = DiGraph::new();
         let indices = (0..).zip(slots).map(|(id, slot)| Some(graph.add_node((NodeId(id), slot.clone()?)))).collect();
-        let mut dag = Self { graph, indices, root, schedule };
+        let mut dag = Self { graph, indices, root, schedule, block };
         for user in dag.graph.node_indices() {
             let node = Arc::clone(&dag.graph[user].1);
             for (operand, &value) in (0..).zip(&node.operands) {
@@ -78,6 +81,18 @@ impl Dag {
 
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// The number of the machine block that it becomes.
+    pub fn block(&self) -> i32 {
+        self.block
+    }
+
+    /// The same with another node in the place of one.
+    pub fn with_node(&self, id: NodeId, node: Node) -> Self {
+        let mut slots: Vec<_> = self.indices.iter().map(|index| Some(Arc::clone(&self.graph[(*index)?].1))).collect();
+        slots[id.0 as usize] = Some(node.into());
+        Self::new(&slots, self.root, self.schedule.clone(), self.block)
     }
 
     pub fn root(&self) -> Option<Value> {
@@ -129,6 +144,7 @@ pub(crate) mod tests {
             operands: operands.iter().map(|&id| Value { node: NodeId(id), result: 0 }).collect(),
             flags: Flags::empty(),
             divergent: false,
+            legal: true,
             detail: Detail::None,
             suffix: "".into(),
             origin: None,

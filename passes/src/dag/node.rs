@@ -25,6 +25,8 @@ pub struct Node {
     pub operands: Vec<Value>,
     pub flags: Flags,
     pub divergent: bool,
+    /// Whether the subtarget has registers for the type of each result.
+    pub legal: bool,
     pub detail: Detail,
     /// How LLVM prints the detail.
     pub suffix: Name,

@@ -64,6 +64,11 @@ pub enum Action {
         /// Print the DAG after the step for Graphviz
         #[arg(long, conflicts_with = "json")]
         dot: bool,
+        /// Print the values that this work-item sees, as in 5 or 5,1
+        #[arg(long, value_name = "X[,Y[,Z]]", value_delimiter = ',', conflicts_with_all = ["json", "dot"])]
+        work_item: Vec<u32>,
+        #[command(flatten)]
+        check: CheckOptions,
     },
     /// Judge the compiled code, by running it and the IR on the same inputs
     Check {
@@ -86,6 +91,19 @@ pub enum Action {
         judge: JudgeOptions,
         #[command(flatten)]
         check: CheckOptions,
+    },
+    /// Find the step that is wrong, by running the program as it stood after each
+    Blame {
+        #[command(flatten)]
+        compile: Compile,
+        #[command(flatten)]
+        check: CheckOptions,
+        /// Also run LLVM's verifiers after each pass
+        #[arg(long)]
+        verify: bool,
+        /// Then bisect, to show the trigger too [default: true, and false with --json]
+        #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+        trigger: Option<bool>,
     },
     /// List the workarounds; with a file, try each
     #[command(mut_arg("file", |file| file.required(false)))]
@@ -213,7 +231,7 @@ pub struct CheckOptions {
     /// The operations of a wave that one run of the IR may take [default: 20000000]
     #[arg(long, value_name = "STEPS", value_parser = clap::value_parser!(u64).range(1..1 << 50))]
     step_limit: Option<u64>,
-    /// Bisect by the differences even where the program is undefined
+    /// Bisect and blame by the differences even where the program is undefined
     #[arg(long)]
     despite_undefined: bool,
 }

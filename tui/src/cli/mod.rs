@@ -3,6 +3,7 @@
 mod arguments;
 mod asm;
 mod bisect;
+mod blame;
 mod check;
 mod compare;
 mod interruption;
@@ -50,11 +51,14 @@ fn dispatch() -> Result<Status> {
         Some(Action::Asm { compile, emit_llvm: true, .. }) => asm::print_ir(&compile),
         Some(Action::Asm { compile, record, .. }) => asm::run(&compile, record),
         Some(Action::Steps { compile, changed }) => steps::run(&compile, changed),
-        Some(Action::Show { compile, step, dot }) => show::run(&compile, &step, dot),
+        Some(Action::Show { compile, step, dot, work_item, check }) => {
+            show::run(&compile, &step, dot, work_item, &check)
+        }
         Some(Action::Check { compile, options, asm, write_launch }) => {
             check::run(&compile, &options, asm.as_deref(), write_launch.as_deref())
         }
         Some(Action::Bisect { compile, judge, check }) => bisect::run(&compile, judge.judge()?, &check),
+        Some(Action::Blame { compile, check, verify, trigger }) => blame::run(&compile, &check, verify, trigger),
         Some(Action::Workarounds { compile, judge, check }) => workarounds::run(&compile, judge.judge()?, &check),
         Some(Action::Compare { compile, against }) => compare::run(&compile, against.as_deref()),
         Some(Action::Replay { session, general }) => replay::run(&session, &general),

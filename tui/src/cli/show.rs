@@ -7,10 +7,11 @@ use gcndbg_driver::Cancel;
 use gcndbg_passes::dag::{Change, Dag, NodeId};
 use gcndbg_passes::diff::LineDiff;
 use gcndbg_passes::{StepKind, StepRef};
+use gcndbg_sessions::blame::Valued;
 use gcndbg_sessions::{Command, Inspection, Place, Recording, StepSummary};
 use serde_json::{Value, json};
 
-use super::arguments::Compile;
+use super::arguments::{CheckOptions, Compile};
 use super::{Status, open, output};
 use crate::describe;
 
@@ -20,15 +21,25 @@ enum Content {
     Assembly(String),
 }
 
-pub fn run(compile: &Compile, id: &str, dot: bool) -> Result<Status> {
-    let mut investigation = open::recorded(compile, open::session(compile)?.session, true)?;
+pub fn run(compile: &Compile, id: &str, dot: bool, work_item: Vec<u32>, check: &CheckOptions) -> Result<Status> {
+    let mut session = open::session(compile)?.session;
+    check.apply(&mut session, None)?;
+    let mut investigation = open::recorded(compile, session, true)?;
+    if !work_item.is_empty() {
+        investigation.keep_verdict();
+        investigation.settle();
+    }
+    let index = investigation.recording().compilation.find(id).map(|step| step.index);
+    let values = index.filter(|_| !work_item.is_empty()).and_then(|index| investigation.values(index, work_item));
     let recording = investigation.recording();
     let Some(step) = recording.compilation.find(id) else {
         let missing = anyhow!("there is no step {id}: `gcndbg steps` lists their ids");
         // The step may be one that LLVM never came to.
         return recording.failure().ok_or(missing).map(|failure| output::conclude(Some(failure)));
     };
-    if dot {
+    if let Some(values) = values {
+        output::print(&with_values(step, &values(&Cancel::default()).map_err(|reason| anyhow!(reason))?))?;
+    } else if dot {
         let history =
             step.dag().with_context(|| format!("{id} has no DAG: --dot is for the steps inside amdgpu-isel"))?;
         output::print(&history.rebuild().after.to_dot())?;
@@ -84,6 +95,20 @@ fn as_text(step: StepRef, content: &Content) -> Result<String> {
         }
     }
     Ok(text)
+}
+
+fn with_values(step: StepRef, valued: &Valued) -> String {
+    let mut text = format!("{}\n{}: {}\n", step.id(), describe::heading(step), describe::status(step));
+    text.extend(valued.trouble.iter().map(|why| format!("It cannot be run to its end: {why}\n")));
+    for (heading, lines) in ["Before", "After"].iter().zip(&valued.sides).filter(|(_, lines)| !lines.is_empty()) {
+        text += &format!("\n{heading}:\n");
+        for line in lines {
+            let values = Some(line.values()).filter(|values| !values.is_empty());
+            text +=
+                &format!("  {}{}\n", line.text.trim(), values.map_or(String::new(), |values| format!("  ; {values}")));
+        }
+    }
+    text
 }
 
 fn as_json(step: StepRef, content: Content) -> Value {

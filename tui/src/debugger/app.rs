@@ -12,6 +12,7 @@ use gcndbg_sessions::{Catalogue, Command, Investigation, Place, Trail};
 use ratatui::layout::Rect;
 
 use super::Launch;
+use super::blame::Lane;
 use super::errand::Errand;
 use super::overlays::Overlay;
 use super::panes::{ComparePane, GcnPane, Pane, StepPane, StepTree};
@@ -23,7 +24,7 @@ const NEWS_BUDGET: Duration = Duration::from_millis(4);
 /// How often the tree is built again while steps stream in.
 const STREAM_REFRESH: Duration = Duration::from_millis(100);
 
-const WELCOME: &str = "↓ steps on · f finds a step · Tab, Enter follow a value · : lists all commands";
+const WELCOME: &str = "↓ steps on · B finds the wrong step · f finds any step · : lists all commands";
 
 pub struct App {
     pub(super) investigation: Investigation,
@@ -46,6 +47,9 @@ pub struct App {
     pub(super) watch: Option<Watch>,
     pub(super) catalogue: Catalogue,
     pub(super) panel: Option<Panel>,
+    /// Whether to go to the culprit once it is known.
+    pub(super) awaits_blame: bool,
+    pub(super) lane: Option<Lane>,
     /// Text on its way to the terminal's clipboard.
     pub(super) clipboard: Option<String>,
     pub(super) overlay: Option<Overlay>,
@@ -115,6 +119,8 @@ impl App {
             watch: launch.watch.map(Watch::new),
             catalogue: launch.catalogue,
             panel: None,
+            awaits_blame: false,
+            lane: None,
             clipboard: None,
             overlay: None,
             message: is_new.then(|| Message { text: WELCOME.into(), alarming: false }),
@@ -141,6 +147,7 @@ impl App {
             || self.gcn.is_loading()
             || self.compare.is_loading()
             || self.is_trying_workarounds()
+            || self.lane.as_ref().is_some_and(Lane::is_loading)
             || self.errand.is_some() && self.overlay.is_none()
     }
 
@@ -167,6 +174,8 @@ impl App {
         self.investigation.keep_untoggled();
         changed |= self.follow_recording();
         changed |= self.follow_bisection();
+        changed |= self.follow_blame();
+        changed |= self.follow_lane();
         changed |= self.follow_workarounds();
         changed |= self.finish_errand();
         changed |= self.compare.show(&self.investigation);

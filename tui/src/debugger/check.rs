@@ -7,6 +7,7 @@ use ratatui::text::Span;
 use super::export::typed_path;
 use super::overlays::Overlay;
 use super::{App, theme};
+use crate::describe;
 
 impl App {
     /// For the title line, once the code is known.
@@ -22,11 +23,15 @@ impl App {
 
     pub(super) fn show_verdict(&mut self) {
         let bisected = match self.investigation.bisection().map(|bisection| &bisection.stage) {
-            Some(Stage::Done(report)) => format!("{}\n\n{}\n", report.text(), report.commands()),
+            Some(Stage::Done(report)) => {
+                let finding = self.known_blame().map_or(report.text(), |blame| describe::trigger(blame, report));
+                format!("{finding}\n\n{}\n", report.commands())
+            }
             _ => String::new(),
         };
+        let blamed = self.known_blame().map_or(String::new(), |blame| format!("{blame}\n"));
         match self.investigation.verdict() {
-            Some(Ok(report)) => self.overlay = Some(Overlay::text("Verdict", &format!("{bisected}{report}"))),
+            Some(Ok(report)) => self.overlay = Some(Overlay::text("Verdict", &format!("{blamed}{bisected}{report}"))),
             Some(Err(reason)) => self.complain(reason.clone()),
             None => self.say("The check has not finished yet."),
         }

@@ -87,6 +87,7 @@ impl App {
                 self.errand.is_some()
                     || self.is_comparing()
                     || self.trail.is_some()
+                    || self.lane.is_some()
                     || !self.search.is_empty()
                     || self.step.pinned.is_some()
             }

@@ -3,6 +3,7 @@
 mod actions;
 mod app;
 mod bisect;
+mod blame;
 mod check;
 mod errand;
 mod export;

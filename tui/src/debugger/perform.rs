@@ -60,6 +60,8 @@ impl App {
             Action::Redo if self.investigation.session().can_redo() => self.command(Command::Redo),
             Action::Undo | Action::Redo => self.say("There is nothing more to undo or redo."),
             Action::Verdict => self.show_verdict(),
+            Action::Blame { verify } => self.blame(verify),
+            Action::WorkItem => self.ask_for_work_item(),
             Action::ChooseLaunch => self.ask_for_launch(),
             Action::WriteLaunch => self.write_launch(),
             Action::Bisect => self.pick_judge(),
@@ -86,7 +88,7 @@ impl App {
         if self.is_comparing() {
             return self.compare_with(None);
         }
-        if self.trail.take().is_none() && std::mem::take(&mut self.search).is_empty() {
+        if self.trail.take().is_none() && std::mem::take(&mut self.search).is_empty() && self.lane.take().is_none() {
             self.step.pinned = None;
             self.remember_place();
         }

@@ -76,7 +76,11 @@ impl App {
         let block = Block::bordered().border_type(border).border_style(style).title(title);
         let inner = block.inner(area);
         frame.render_widget(block, area);
-        let emphasis = Emphasis { trail: self.trail.as_ref(), search: &self.search };
+        let emphasis = Emphasis {
+            trail: self.trail.as_ref(),
+            search: &self.search,
+            values: self.lane.as_ref().filter(|_| pane != Pane::Compare).map(|lane| lane.lines(pane)),
+        };
         match pane {
             Pane::Steps => self.tree.draw(frame, inner, &self.investigation, emphasis.trail),
             Pane::Step => self.step.draw(frame, inner, focused, emphasis),
@@ -111,6 +115,8 @@ impl App {
             .as_ref()
             .map(|message| (message.text.clone(), if message.alarming { theme::ALARM } else { theme::STRONG }));
         let errand = || Some((format!("{}…", self.errand.as_ref()?.doing), theme::CHANGED));
+        let blaming = || self.investigation.is_blaming().then(|| ("Blaming…".into(), theme::CHANGED));
+        let lane = || Some((self.lane.as_ref()?.banner(), theme::VALUE));
         let trail = || Some((follow::banner(self.trail.as_ref()?), theme::LINK));
         let bisection = || Some((bisect::banner(self.investigation.bisection()?), theme::CHANGED.bold()));
         let note = || {
@@ -118,7 +124,8 @@ impl App {
                 self.investigation.session().bookmarks().get(&self.selected()?.id()).filter(|note| !note.is_empty())?;
             Some((format!("★ {note}"), theme::CHANGED))
         };
-        let (text, style) = message.or_else(errand).or_else(trail).or_else(bisection).or_else(note)?;
+        let (text, style) =
+            message.or_else(errand).or_else(blaming).or_else(trail).or_else(bisection).or_else(note).or_else(lane)?;
         Some(Line::styled(format!(" {}", one_line(&text)), style))
     }
 
@@ -131,6 +138,7 @@ impl App {
                     | Action::NextView
                     | Action::FindStep
                     | Action::Bisect
+                    | Action::Blame { .. }
                     | Action::Zoom
                     | Action::ShowUnchanged
             );

@@ -24,6 +24,7 @@ pub const ALARM: Style = Style::new().fg(RED).bold();
 pub const CURSOR: Style = Style::new().fg(Color::Reset).reversed().not_dim();
 pub const CHANGED_WORD: Style = Style::new().bold().underlined();
 pub const HIT: Style = Style::new().reversed();
+pub const VALUE: Style = Style::new().fg(BLUE);
 pub const LINK: Style = Style::new().fg(PURPLE).bold();
 
 pub fn of_class(class: Class) -> Style {

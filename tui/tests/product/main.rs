@@ -4,6 +4,7 @@
 
 mod assembly;
 mod bisect;
+mod blame;
 mod check;
 mod commands;
 mod compare;

@@ -27,6 +27,12 @@ pub struct Comparison {
     pub allowances: BTreeSet<&'static str>,
 }
 
+impl Comparison {
+    pub fn summary(&self) -> String {
+        format!("the code leaves {} other than the IR allows", text::count(self.mismatch_count, "dword"))
+    }
+}
+
 /// One place, on both sides.
 struct Sides<'a> {
     place: &'a Place,
@@ -185,7 +191,7 @@ impl Sides<'_> {
                 .collect();
             if values.len() == 1 { values.concat() } else { format!("<{}>", values.join(", ")) }
         };
-        let item = store.map(|store| store.item).or(stored.map(|stored| stored.item)).unwrap_or_default();
+        let item = stored.map(|stored| stored.item).or(store.map(|store| store.item)).unwrap_or_default();
         Mismatch {
             arg: if let Place::Argument(index) = self.place { Some(*index) } else { None },
             buffer: text::place(self.place),
@@ -198,6 +204,7 @@ impl Sides<'_> {
             work_item: item.in_grid(&expected.launch),
             line: store
                 .map(|store| loaded.line(store.instruction as usize))
+                .filter(|line| line.number > 0)
                 .map(|line| GcnLine { number: line.number, text: line.text.into() }),
             store: stored.map(|stored| program.describe(stored.site)),
         }

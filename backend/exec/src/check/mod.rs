@@ -1,6 +1,7 @@
 //! The judge: holds assembly to the IR that it is meant to be.
 
 mod compare;
+mod examiner;
 mod report;
 mod trial;
 
@@ -11,6 +12,7 @@ use gcndbg_passes::ir::Unit;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use examiner::{Examiner, Version};
 pub use report::{GcnLine, Judgement, Mismatch, Report, Verdict};
 
 use self::trial::Trial;
@@ -77,6 +79,13 @@ impl Checker {
             trials.push((name, trial));
         }
         Ok(Self { unit, trials })
+    }
+
+    /// For the input that a judgement of this assembly is about.
+    pub fn examiner<'a>(&'a self, judgement: &Judgement, assembly: &'a str) -> Result<Examiner<'a>, String> {
+        let trial = self.trials.iter().find(|(name, _)| Some(name) == judgement.kernel.as_ref());
+        let (trial, launch) = trial.zip(judgement.launch.as_ref()).ok_or("no input could be run")?;
+        Examiner::new(trial.1.as_ref()?, launch, assembly)
     }
 
     pub fn unit(&self) -> &Unit {

@@ -76,6 +76,13 @@ pub struct GcnLine {
     pub text: String,
 }
 
+impl Mismatch {
+    pub fn differing_bits(&self) -> String {
+        let [right, wrong] = [&self.expected, &self.actual].map(|hex| u32::from_str_radix(&hex[2..], 16).unwrap_or(0));
+        format!("{:#010x}", right ^ wrong)
+    }
+}
+
 impl Verdict {
     pub fn name(self) -> &'static str {
         ["right", "unknown", "undefined", "wrong", "crash"][self as usize]

@@ -15,16 +15,16 @@ use crate::reference::{Expected, Program};
 use crate::text::count;
 
 /// How many patterns of dirt there are. A given input gets each, so that one which was written out fails again.
-const DIRTS: u64 = 4;
+pub const DIRTS: u64 = 4;
 const CHEAP_RUN: u64 = 200_000;
 const LEAST_PERCENT_REACHED: usize = 10;
 
 pub struct Trial {
     pub kernel: Kernel,
-    program: Arc<Program>,
+    pub program: Arc<Program>,
     template: Option<Launch>,
     seed: u64,
-    step_limit: u64,
+    pub step_limit: u64,
     /// The reference's side is the same for any assembly, so it is kept.
     inputs: Mutex<Option<Inputs>>,
 }
@@ -37,7 +37,7 @@ struct Inputs {
     telling: Option<usize>,
 }
 
-enum Outcome {
+pub enum Outcome {
     Same,
     Differs(Comparison, Option<String>),
     /// Another input may do better.
@@ -95,12 +95,7 @@ impl Trial {
                     }
                     Outcome::Differs(comparison, fault) => {
                         *telling = Some(number);
-                        let reason = fault.unwrap_or_else(|| {
-                            format!(
-                                "the code leaves {} other than the IR allows",
-                                count(comparison.mismatch_count, "dword")
-                            )
-                        });
+                        let reason = fault.unwrap_or_else(|| comparison.summary());
                         let source = if self.is_given() {
                             String::new()
                         } else {
@@ -234,18 +229,7 @@ impl Trial {
     ) -> Outcome {
         let repeats = if self.is_given() && expected.spent.steps < CHEAP_RUN { DIRTS } else { 1 };
         for dirt in (number as u64..).take(repeats as usize) {
-            // Unoptimized code spends many instructions on a step.
-            let step_limit = expected
-                .spent
-                .steps
-                .saturating_mul(1000)
-                .saturating_add(1 << 20)
-                .min(self.step_limit.saturating_mul(20));
-            let conditions = Conditions {
-                seed: self.seed ^ (dirt % DIRTS).wrapping_mul(0x9e37_79b9),
-                approximation: None,
-                step_limit,
-            };
+            let conditions = self.conditions(expected, dirt);
             let outcome = self.run_once(loaded, emulator, expected, conditions, judgement);
             let Outcome::Differs(..) = outcome else {
                 if let Outcome::Same = outcome { continue } else { return outcome }
@@ -268,7 +252,19 @@ impl Trial {
         Outcome::Same
     }
 
-    fn run_once(
+    pub fn conditions(&self, expected: &Expected, dirt: u64) -> Conditions {
+        // Unoptimized code spends many instructions on a step.
+        let step_limit =
+            expected.spent.steps.saturating_mul(1000).saturating_add(1 << 20).min(self.step_limit.saturating_mul(20));
+        Conditions {
+            seed: self.seed ^ (dirt % DIRTS).wrapping_mul(0x9e37_79b9),
+            approximation: None,
+            step_limit,
+            watched: None,
+        }
+    }
+
+    pub fn run_once(
         &self,
         loaded: &Loaded,
         emulator: &mut Emulator,
@@ -299,6 +295,6 @@ impl Trial {
     }
 }
 
-fn not_modelled(what: &str) -> String {
+pub fn not_modelled(what: &str) -> String {
     format!("gcndbg does not model {what}")
 }

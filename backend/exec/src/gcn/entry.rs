@@ -1,10 +1,14 @@
 //! What a kernel's descriptor asks for, and the registers that a wave then starts with. See "Initial Kernel Execution
 //! State" in AMDGPUUsage.
 
+use std::ops::Range;
+
 use gcndbg_passes::ir::Unit;
 
 use super::image::Image;
+use super::memory::Memory;
 use super::registers::{EXEC, FLAT_SCRATCH, Registers, TRAP_TEMPORARIES};
+use crate::Chip;
 use crate::dispatch::{KERNARG, PACKET, QUEUE, SCRATCH, Workgroup};
 use crate::kernel::{Abi, Kernel};
 use crate::ops::buffer::Resource;
@@ -33,6 +37,8 @@ pub struct Entry {
     pub instruction: usize,
     user: [bool; 7],
     user_count: usize,
+    /// The dwords of the kernarg segment that follow the other user registers.
+    preloaded: Range<usize>,
     /// The workgroup's three ids, its information word, and the wave's scratch offset.
     system: [bool; 5],
     item_ids: usize,
@@ -124,10 +130,13 @@ impl Entry {
             | field("dx10_clamp", "enable_dx10_clamp", 1)? << 8
             | field("ieee_mode", "enable_ieee_mode", 1)? << 9
             | field("fp16_overflow", "", 0)? << 23;
+        let preloaded_first = field("user_sgpr_kernarg_preload_offset", "", 0)?.min(1 << 16) as usize;
         let dynamic_stack = field("uses_dynamic_stack", "is_dynamic_callstack", 0)?.min(1) * DYNAMIC_STACK_BYTES;
         Ok(Self {
             instruction,
             user,
+            preloaded: preloaded_first
+                ..preloaded_first + field("user_sgpr_kernarg_preload_length", "", 0)?.min(32) as usize,
             user_count: field("user_sgpr_count", "user_sgpr_count", least)? as usize,
             system,
             item_ids: field("system_vgpr_workitem_id", "enable_vgpr_workitem_id", 0)?.min(2) as usize + 1,
@@ -184,6 +193,7 @@ impl Entry {
             instruction,
             user,
             user_count,
+            preloaded: 0..0,
             system: [7, 8, 9, 10, 0].map(|bit| second >> bit & 1 == 1),
             item_ids: (second >> 11 & 3).min(2) as usize + 1,
             mode: Mode((first >> 12 & 255 | (first >> 21 & 1) << 8 | (first >> 23 & 1) << 9) as u32),
@@ -192,15 +202,26 @@ impl Entry {
         })
     }
 
+    /// The value of FLAT_SCRATCH for a wave whose scratch memory begins here.
+    pub fn flat_scratch(&self, start: u64, chip: &Chip) -> u64 {
+        if chip.generation <= 8 { (start - SCRATCH) >> 8 << 32 | self.scratch_bytes } else { start }
+    }
+
+    /// Does what firmware that preloads arguments would. Final code begins with a prologue for firmware that does not.
+    pub fn preload(&self, registers: &mut Registers, memory: &mut Memory) {
+        let first: usize =
+            self.user.iter().zip(USER_REGISTERS).map(|(&wanted, (_, size))| usize::from(wanted) * size).sum();
+        for (register, dword) in registers.scalars[first..].iter_mut().zip(self.preloaded.clone()) {
+            *register = memory.load(KERNARG + 4 * dword as u64, 4).unwrap_or(*register);
+        }
+    }
+
     /// Sets up the wave that has these work-items. All else keeps its dirt.
     pub fn start(&self, registers: &mut Registers, kernel: &Kernel, group: &Workgroup, (first, width): (usize, usize)) {
         let chip = &kernel.chip;
         let (wave, halves) = ((first / chip.wave_size) as u64, |value: u64| vec![value as u32, (value >> 32) as u32]);
         let offset = wave * SCRATCH_STRIDE;
-        let (flat_start, flat_base) = match chip.generation {
-            ..=8 => (self.scratch_bytes << 32, offset >> 8 << 32 | self.scratch_bytes),
-            _ => (SCRATCH, SCRATCH + offset),
-        };
+        let flat_start = if chip.generation <= 8 { self.scratch_bytes << 32 } else { SCRATCH };
         let values = [
             Resource::for_scratch(SCRATCH, chip).into(),
             halves(PACKET),
@@ -225,7 +246,7 @@ impl Entry {
         set(EXEC, &halves(ones(width as u32)));
         // Only the code for amdhsa sets up flat scratch itself.
         if chip.architected_scratch || !(kernel.abi == Abi::Hsa || self.user[5]) {
-            set(FLAT_SCRATCH, &halves(flat_base));
+            set(FLAT_SCRATCH, &halves(self.flat_scratch(SCRATCH + offset, chip)));
         }
         if chip.architected_ids {
             set(TRAP_TEMPORARIES + 7, &[group.id[2] << 16 | group.id[1], (wave as u32) << 25, group.id[0]]);

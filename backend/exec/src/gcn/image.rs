@@ -92,6 +92,19 @@ impl<'a> Image<'a> {
         self.addresses[..self.addresses.len() - 1].binary_search(&address).ok()
     }
 
+    /// The address of a symbol's entry in the global offset table.
+    pub fn table_entry(&self, name: &str) -> Option<u64> {
+        Some(OFFSET_TABLE + 8 * self.symbols.get(self.listing.assignments.get(name).copied().unwrap_or(name))?.1)
+    }
+
+    /// By its name in the IR. One that is private has a prefix here.
+    pub fn address_of(&self, name: &str) -> Option<u64> {
+        [name, &format!(".L{name}")]
+            .into_iter()
+            .find_map(|name| self.symbol(name, &|_| None, &Default::default(), 0))
+            .map(|address| address as u64)
+    }
+
     /// `other` gives the symbols that the listing does not define.
     pub fn evaluate(&self, text: &str, other: &dyn Fn(&str) -> Option<i64>) -> Option<i64> {
         evaluate(text, &|name| self.symbol(name, other, &Default::default(), 0))
@@ -125,11 +138,7 @@ impl<'a> Image<'a> {
         let value = match kind {
             "abs32" => self.evaluate(name, other)?,
             "rel32" => self.evaluate(name, other)?.wrapping_sub(literal),
-            "gotpcrel32" | "gotpcrel" => {
-                let name = name.trim_matches('"');
-                let target = self.listing.assignments.get(name).copied().unwrap_or(name);
-                (OFFSET_TABLE + 8 * self.symbols.get(target)?.1) as i64 - literal
-            }
+            "gotpcrel32" | "gotpcrel" => self.table_entry(name.trim_matches('"'))? as i64 - literal,
             _ => return None,
         };
         Some(value.wrapping_add(addend) >> if half == "hi" { 32 } else { 0 } & 0xffff_ffff)

@@ -104,6 +104,18 @@ pub enum Condition {
     Exec,
 }
 
+impl Condition {
+    /// By the end of a branch's name, with the value at which it is taken.
+    pub fn named(name: &str) -> Option<(Self, bool)> {
+        Some(match name {
+            "scc0" | "scc1" => (Self::Scc, name == "scc1"),
+            "vccz" | "vccnz" => (Self::Vcc, name == "vccnz"),
+            "execz" | "execnz" => (Self::Exec, name == "execnz"),
+            _ => return None,
+        })
+    }
+}
+
 pub enum Permutation {
     Fixed(Shuffle),
     Row(Shuffle, [Source; 2]),

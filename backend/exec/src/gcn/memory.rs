@@ -9,6 +9,7 @@ use crate::kernel::{Kernel, LARGEST_WORKGROUP};
 use crate::launch::{Buffer, Launch};
 use crate::layout;
 use crate::pages::{PAGE, Pages, split};
+use crate::sighting::Watch;
 
 /// A load may go this far past a buffer, since the compiler may widen one within a page.
 const SLACK: i64 = 4096;
@@ -19,6 +20,7 @@ pub struct Memory<'a> {
     pub regions: Vec<Region<'a>>,
     last: usize,
     seed: u64,
+    pub watch: Watch,
 }
 
 pub struct Region<'a> {
@@ -132,7 +134,7 @@ impl<'a> Memory<'a> {
                 .map(|wave| dirty(SCRATCH + wave * SCRATCH_STRIDE, scratch, SLACK)),
         );
         regions.sort_by_key(|region| region.base);
-        Self { regions, last: 0, seed }
+        Self { regions, last: 0, seed, watch: Watch::default() }
     }
 
     pub fn begin_workgroup(&mut self) {
@@ -157,7 +159,9 @@ impl<'a> Memory<'a> {
                 && (region.writable || !writes))
                 .then_some(offset)
         };
-        if offset_in(&self.regions[self.last]).is_none() {
+        // One wave's slack may reach into the next wave's scratch memory.
+        let last = &self.regions[self.last];
+        if !offset_in(last).is_some_and(|offset| last.holds(offset)) {
             let after = self.regions.partition_point(|region| region.base <= address);
             self.last = (after.saturating_sub(1)..self.regions.len().min(after + 1))
                 .find(|&index| offset_in(&self.regions[index]).is_some())?;
@@ -190,6 +194,19 @@ impl<'a> Memory<'a> {
             let page = region.page(start, seed);
             (page.bytes[within], page.stores[within / 4]) = (*byte, Some(store));
         }
+        Some(())
+    }
+
+    /// Puts in a byte that another machine has stored, if the place has room for it.
+    pub fn put(&mut self, place: &Place, offset: i64, byte: u8) -> Option<()> {
+        let (seed, (start, within)) = (self.seed, split(offset));
+        let page = self
+            .regions
+            .iter_mut()
+            .find(|region| region.place.as_ref() == Some(place) && region.holds(offset))?
+            .page(start, seed);
+        (page.bytes[within], page.stores[within / 4]) =
+            (byte, Some(Store { instruction: u32::MAX, item: Item::default() }));
         Some(())
     }
 

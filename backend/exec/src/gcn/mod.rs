@@ -6,6 +6,7 @@
 mod access;
 mod alu;
 mod decode;
+mod draft;
 mod entry;
 mod expression;
 mod image;
@@ -19,11 +20,13 @@ use std::collections::BTreeSet;
 
 use gcndbg_passes::ir::Unit;
 
+pub use draft::Draft;
 pub use image::Image;
 pub use listing::{Line, Listing};
 pub use memory::{Memory, Region};
 
 use self::decode::Decoder;
+use self::draft::Drafts;
 use self::entry::Entry;
 use self::instruction::{Instruction, Operation};
 use self::memory::LocalLayout;
@@ -34,6 +37,7 @@ use crate::kernel::Kernel;
 use crate::launch::Launch;
 use crate::ops::Rounding;
 use crate::ops::buffer::Resource;
+use crate::reference::Program;
 
 pub struct Emulator<'a> {
     loaded: &'a Loaded<'a>,
@@ -47,6 +51,7 @@ pub struct Loaded<'a> {
     kernel: &'a Kernel,
     entry: Entry,
     local: LocalLayout<'a>,
+    drafts: Drafts<'a>,
 }
 
 /// The instructions that have been met, each with whether it has run in any lane.
@@ -59,47 +64,73 @@ pub struct Conditions {
     pub seed: u64,
     pub approximation: Option<Rounding>,
     pub step_limit: u64,
+    /// The work-item whose values are kept.
+    pub watched: Option<Item>,
 }
 
 impl<'a> Loaded<'a> {
     /// An error is a whole sentence.
     pub fn new(image: &'a Image, unit: &Unit, kernel: &'a Kernel) -> Result<Self, String> {
         let entry = Entry::find(image, kernel, unit)?;
-        Ok(Self { image, kernel, local: LocalLayout::new(image, &entry), entry })
+        Ok(Self { image, kernel, local: LocalLayout::new(image, &entry), entry, drafts: Drafts::default() })
     }
 
-    pub fn line(&self, instruction: usize) -> Line<'a> {
-        self.image.listing.instructions[instruction]
+    /// The same with some functions as they stood earlier.
+    pub fn with_drafts(mut self, program: &'a Program, drafts: &[Draft], is_harsh: bool, is_watched: bool) -> Self {
+        self.drafts = Drafts::new(&self, program, drafts, is_harsh, is_watched);
+        if self.drafts.have_own_frames() {
+            self.entry.scratch_bytes = (self.entry.scratch_bytes + draft::STACK_BYTES).min(entry::SCRATCH_STRIDE / 64);
+        }
+        self
+    }
+
+    fn function_start(&self, name: &str) -> Option<usize> {
+        self.image.instruction_at(self.image.address_of(name)?)
+    }
+
+    /// An action of a draft has its opcode, and the number 0.
+    pub fn line(&self, instruction: usize) -> Line<'_> {
+        let opcode = || Line { number: 0, text: self.drafts.action(instruction).map_or("", |(_, opcode)| opcode) };
+        self.image.listing.instructions.get(instruction).copied().unwrap_or_else(opcode)
+    }
+
+    /// The memory that a run begins with.
+    pub fn memory(&'a self, launch: &'a Launch, seed: u64) -> Memory<'a> {
+        Memory::new(self.image, &self.entry, &self.local, self.kernel, launch, seed)
     }
 
     fn describe(&self, instruction: usize) -> String {
         let Line { number, text } = self.line(instruction);
-        format!("line {number}, `{text}`,")
+        if number == 0 { text.into() } else { format!("line {number}, `{text}`,") }
     }
 
-    fn decode(&self, index: usize) -> Instruction {
+    /// A symbol that the linker gives a value, or the driver where there is no OS.
+    fn linked(&self, name: &str) -> Option<i64> {
         let scratch = Resource::for_scratch(SCRATCH, &self.kernel.chip);
-        // Without an OS, the driver patches these in.
         let patched = [("SCRATCH_RSRC_DWORD0", scratch[0].into()), ("SCRATCH_RSRC_DWORD1", scratch[1].into())];
-        let linked = |name: &str| {
-            self.local.symbols.iter().chain(&patched).find(|(own, _)| *own == name).map(|(_, value)| *value as i64)
-        };
+        self.local.symbols.iter().chain(&patched).find(|(own, _)| *own == name).map(|(_, value)| *value as i64)
+    }
+
+    /// As if it were the instruction with this index.
+    fn decode_text(&self, text: &str, index: usize) -> Instruction {
         let decoder = Decoder {
             chip: &self.kernel.chip,
-            evaluate: &|text| self.image.operand(text, index, &linked),
+            evaluate: &|text| self.image.operand(text, index, &|name| self.linked(name)),
             label: &|name| self.image.listing.labels.get(name).copied(),
             next_address: self.image.addresses[index + 1],
             assumption: None,
         };
-        decoder.decode(self.line(index).text)
+        decoder.decode(text)
     }
 }
 
 impl Decoded {
     #[inline]
     fn fetch(&mut self, loaded: &Loaded, index: usize, any_lane: bool) -> Option<&Operation> {
-        let (instruction, ran) =
-            &mut **self.0.get_mut(index)?.get_or_insert_with(|| Box::new((loaded.decode(index), false)));
+        let (instruction, ran) = &mut **self
+            .0
+            .get_mut(index)?
+            .get_or_insert_with(|| Box::new((loaded.decode_text(loaded.line(index).text, index), false)));
         *ran |= any_lane || !matches!(instruction.operation, Operation::Vector { .. } | Operation::Transfer(_));
         Some(&instruction.operation)
     }
@@ -116,8 +147,8 @@ impl<'a> Emulator<'a> {
     where
         'a: 'b,
     {
-        let Loaded { image, kernel, entry, local } = self.loaded;
-        let mut memory = Memory::new(image, entry, local, kernel, launch, conditions.seed);
+        let mut memory = self.loaded.memory(launch, conditions.seed);
+        memory.watch.item = conditions.watched;
         let stop = self.run_grid(launch, &mut memory, conditions).err();
         (memory, stop)
     }
@@ -128,13 +159,17 @@ impl<'a> Emulator<'a> {
     {
         let (loaded, kernel) = (self.loaded, self.loaded.kernel);
         let (mut alu, mut steps) = (alu::Alu::new(conditions.approximation), 0);
+        // Of two seeds in a row, one has each bit set.
+        let (mut calculator, dirt) = (None, if conditions.seed.is_multiple_of(2) { 0x5aa5_c33c } else { !0x5aa5_c33c });
         for group in Workgroup::all(launch) {
             memory.begin_workgroup();
             let start = |items: (usize, usize)| {
                 let first = Item::new(group.number, items.0);
                 let mut registers = Registers::dirty(conditions.seed ^ u64::from(first.0) << 32, &kernel.chip);
                 loaded.entry.start(&mut registers, kernel, &group, items);
-                Wave { registers, next: loaded.entry.instruction, first, progress: Progress::default(), indexed: 0 }
+                let (progress, indexed, activations, stage, noted) = Default::default();
+                let next = loaded.drafts.in_place_of(loaded.entry.instruction);
+                Wave { registers, next, first, progress, indexed, group, index: items.0, activations, stage, noted }
             };
             let mut waves: Vec<_> = group.waves(kernel.chip.wave_size).map(start).collect();
             while let Some(passed) = Progress::barriers_passed(waves.iter().map(|wave| wave.progress)) {
@@ -143,8 +178,18 @@ impl<'a> Emulator<'a> {
                 }
                 for wave in waves.iter_mut().filter(|wave| wave.progress.may_run(passed)) {
                     let (current, assumptions) = (loaded.entry.instruction, &mut self.assumptions);
-                    let mut machine =
-                        Machine { loaded, kernel, launch, memory, alu: &mut alu, assumptions, wave, current };
+                    let mut machine = Machine {
+                        loaded,
+                        kernel,
+                        launch,
+                        memory,
+                        alu: &mut alu,
+                        assumptions,
+                        wave,
+                        current,
+                        calculator: &mut calculator,
+                        dirt,
+                    };
                     machine.run(&mut self.code, Progress::TURN, &mut steps)?;
                     if steps > conditions.step_limit {
                         return Err(Stop::Limit(format!("{} instructions", conditions.step_limit)));
@@ -173,6 +218,11 @@ impl<'a> Emulator<'a> {
             .map(|span| (span.start, span.len()))
             .collect();
         (self.ran().count(), functions.iter().map(|(_, length)| length).sum())
+    }
+
+    /// Whether any instruction of this function has run.
+    pub fn has_entered(&self, function: &str) -> bool {
+        self.loaded.function_start(function).is_some_and(|start| self.code.0[start].is_some())
     }
 
     pub fn assumptions(&self) -> BTreeSet<String> {

@@ -46,6 +46,7 @@ pub struct Ticket {
     pub instruction: u32,
 }
 
+#[derive(Clone)]
 pub struct Registers {
     pub scalars: [u32; SCALARS],
     /// They get their dirt when they are first used.
@@ -143,6 +144,16 @@ impl Registers {
             self.done[counter as usize] =
                 self.done[counter as usize].max(self.issued[counter as usize].saturating_sub(left));
         }
+    }
+
+    pub fn wait_for_all(&mut self) {
+        self.done = self.issued;
+    }
+
+    /// Takes back the numbered registers.
+    pub fn restore(&mut self, earlier: Self) {
+        self.scalars[..VCC].copy_from_slice(&earlier.scalars[..VCC]);
+        self.vectors = earlier.vectors;
     }
 
     /// A load may follow one of its own kind into a register without a wait.

@@ -2,17 +2,22 @@
 
 use std::collections::BTreeSet;
 
+use gcndbg_passes::ir::Type;
+
 use super::Loaded;
 use super::alu::{Alu, read_uniform, write_scalar};
+use super::draft::{Activation, physical_bits};
 use super::instruction::{Condition, Operation, Permutation, Place, Source};
 use super::memory::Memory;
 use super::registers::{BOTH, Counter, M0, Name, Registers, VCC};
-use crate::dispatch::{Item, Progress, Stop};
+use crate::dispatch::{Item, Progress, Stop, Workgroup};
 use crate::kernel::Kernel;
 use crate::launch::Launch;
 use crate::ops::lanes::{self, Pattern, Pick};
 use crate::ops::matrix::{Matrix, Register};
 use crate::ops::{LANES, lanes_of};
+use crate::reference::Calculator;
+use crate::sighting::{Seen, Sighting, Subject};
 
 pub struct Wave {
     pub registers: Registers,
@@ -21,6 +26,15 @@ pub struct Wave {
     pub progress: Progress,
     /// The operands that `s_set_gpr_idx_on` has made relative.
     pub indexed: u8,
+    pub group: Workgroup,
+    /// That of its first work-item within the workgroup.
+    pub index: usize,
+    // The rest is for drafts.
+    pub activations: Vec<Activation>,
+    /// The registers that stand in for operands.
+    pub stage: Option<Box<Registers>>,
+    /// The instruction under way, if it is watched.
+    pub noted: Option<Sighting>,
 }
 
 impl Wave {
@@ -39,19 +53,31 @@ pub struct Machine<'a, 'b> {
     pub assumptions: &'b mut BTreeSet<&'static str>,
     pub wave: &'b mut Wave,
     pub current: usize,
+    pub calculator: &'b mut Option<Calculator<'a>>,
+    /// What the bits that a draft leaves open get.
+    pub dirt: u32,
 }
 
 impl Machine<'_, '_> {
     /// Runs until the wave ends or waits at a barrier, or for at most `limit` instructions. Adds those to `steps`.
     pub fn run(&mut self, code: &mut super::Decoded, limit: u64, steps: &mut u64) -> Result<(), Stop> {
         for _ in 0..limit {
-            let Some(operation) = code.fetch(self.loaded, self.wave.next, self.wave.registers.exec() != 0) else {
-                return Err(self.fault("is the last before the code runs off its end"));
+            let (loaded, next) = (self.loaded, self.wave.next);
+            let done = if let Some((action, _)) = loaded.drafts.action(next) {
+                (self.current, self.wave.next) = (next, next + 1);
+                self.act(action)
+            } else {
+                let Some(operation) = code.fetch(loaded, next, self.wave.registers.exec() != 0) else {
+                    return Err(self.fault("is the last before the code runs off its end"));
+                };
+                (self.current, self.wave.next) = (next, next + 1);
+                let done = self.execute(operation);
+                if let Some(lane) = self.memory.watch.lane(self.wave.first, self.wave.registers.exec()) {
+                    self.note_first_operand(lane);
+                }
+                done
             };
-            self.current = self.wave.next;
-            self.wave.next += 1;
             *steps += 1;
-            let done = self.execute(operation);
             if let Some((name, load)) = self.wave.registers.early_use.get() {
                 let counter = match (load.counter, self.kernel.chip.generation) {
                     (Counter::Vector, 12..) => "loadcnt",
@@ -70,12 +96,51 @@ impl Machine<'_, '_> {
         Ok(())
     }
 
+    /// That is the result, where there is one.
+    fn note_first_operand(&mut self, lane: usize) {
+        let (line, registers) = (self.loaded.line(self.current), &mut self.wave.registers);
+        let Some((mnemonic, operands)) = line.text.split_once(' ') else { return };
+        let stores = mnemonic.contains("store") || mnemonic.contains("ds_write");
+        let operand = operands
+            .split([',', ' '])
+            .filter(|word| !word.is_empty())
+            .nth(usize::from(stores && !mnemonic.starts_with("buffer")));
+        let Some((place, bits)) = operand.and_then(physical_bits) else { return };
+        let word = |index| match place {
+            Place::Vector(first) => registers.vector_mut(first + index)[lane],
+            Place::Scalar(first) => registers.scalars[first + index],
+            _ => 0,
+        };
+        let results = vec![Seen::of_words((0..bits as usize / 32).map(word), Type::Integer(bits))];
+        self.memory.watch.sightings.push(Sighting {
+            subject: Subject::Line(line.number),
+            results,
+            operands: Vec::new(),
+        });
+    }
+
+    pub fn holds(&self, condition: Condition) -> bool {
+        match condition {
+            Condition::Scc => self.wave.registers.scc,
+            Condition::Vcc => self.wave.registers.wide_scalar(VCC, self.kernel.chip.wave_size as u32) != 0,
+            Condition::Exec => self.wave.registers.exec() != 0,
+        }
+    }
+
+    pub fn jump(&mut self, address: u64) -> Result<(), Stop> {
+        let (image, drafts) = (self.loaded.image, &self.loaded.drafts);
+        let next = image.instruction_at(address).map(|index| drafts.in_place_of(index)).or(drafts.action_at(address));
+        self.wave.next =
+            next.ok_or_else(|| self.fault(&format!("jumps to {address:#x}, where there is no instruction")))?;
+        Ok(())
+    }
+
     pub fn fault(&self, what: &str) -> Stop {
         Stop::Fault(format!("{} {what}", self.loaded.describe(self.current)))
     }
 
     /// Returns whether the wave's turn is over.
-    fn execute(&mut self, operation: &Operation) -> Result<bool, Stop> {
+    pub fn execute(&mut self, operation: &Operation) -> Result<bool, Stop> {
         let (wave, wave_size) = (&mut *self.wave, self.kernel.chip.wave_size);
         let registers = &mut wave.registers;
         match operation {
@@ -107,25 +172,14 @@ impl Machine<'_, '_> {
                 multiply(registers, matrix, *result, operands, scales)
             }
             Operation::Branch { target, condition } => {
-                let holds = |(condition, wanted)| {
-                    wanted
-                        == match condition {
-                            Condition::Scc => registers.scc,
-                            Condition::Vcc => registers.wide_scalar(VCC, wave_size as u32) != 0,
-                            Condition::Exec => registers.exec() != 0,
-                        }
-                };
-                if condition.is_none_or(holds) {
-                    wave.next = *target;
+                if condition.is_none_or(|(condition, wanted)| self.holds(condition) == wanted) {
+                    self.wave.next = *target;
                 }
             }
             Operation::Jump { target, link } => {
                 let address = read_uniform(registers, target);
                 link.iter().for_each(|&link| registers.set_scalar(link, 64, self.loaded.image.addresses[wave.next]));
-                let Some(next) = self.loaded.image.instruction_at(address) else {
-                    return Err(self.fault(&format!("jumps to {address:#x}, where there is no instruction")));
-                };
-                wave.next = next;
+                self.jump(address)?;
             }
             Operation::Wait(counts) => counts.iter().for_each(|&(counter, left)| registers.wait(counter, left)),
             Operation::Count(counter) => registers.issue(*counter),

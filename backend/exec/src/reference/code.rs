@@ -1,5 +1,6 @@
 //! A function as the interpreter runs it: steps on scalar registers, each of which has a value for every lane.
 
+use gcndbg_passes::ir::Type;
 use gcndbg_passes::{Flags, Name};
 
 use super::shadow::{Cell, Shadow};
@@ -198,6 +199,8 @@ pub enum Action {
     Trap,
     EndWave,
     Unmodelled(String),
+    /// Shows whoever watches an instruction's position in its function, its result and its operands.
+    Note(Name, usize, Vec<(Vec<Reg>, Type)>),
 }
 
 /// A promise. Where `broken` gives anything but zero, the value becomes poison, or without one the run is undefined.
@@ -242,6 +245,8 @@ pub enum Builtin {
     GroupSize(usize),
     Lane,
     ImplicitArguments,
+    /// The kernel's row in the tables of LDS addresses.
+    KernelId,
     Mode,
 }
 

@@ -12,6 +12,7 @@ use super::shadow::{CauseId, LITERAL, Shadow, Tag};
 use crate::dispatch::{Item, Place, Stop};
 use crate::launch::{Argument, Launch};
 use crate::pages::{PAGE, Pages, split};
+use crate::sighting::Sighting;
 use crate::text;
 
 pub struct Expected {
@@ -29,6 +30,7 @@ pub struct Expected {
     /// The work-items whose inputs led to trouble.
     pub blamed: FxHashSet<Item>,
     pub spent: Work,
+    pub sightings: Vec<Sighting>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -114,6 +116,7 @@ impl Expected {
             raced: first.is_some_and(|event| findings.is_race(event)),
             blamed: findings.blamed.clone(),
             spent,
+            sightings: std::mem::take(&mut memory.watch.sightings),
         }
     }
 

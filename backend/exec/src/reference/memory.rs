@@ -18,6 +18,7 @@ use crate::layout::{self, LOCAL, Leaf};
 use crate::ops::atomic::Update;
 use crate::ops::{Ty, ones};
 use crate::pages::PAGE;
+use crate::sighting::Watch;
 
 /// For each byte, the writes that came after a read which they race with. Only a second run can taint such reads.
 pub type Contested = FxHashMap<(usize, i64), Vec<Actor>>;
@@ -35,6 +36,7 @@ pub struct Memory<'a> {
     supply: &'a mut dyn Supply,
     /// Set when an object was used whose contents are not modelled.
     pub unmodelled: Option<String>,
+    pub watch: Watch,
 }
 
 /// How an access stands to those of other work-items.
@@ -131,7 +133,17 @@ impl<'a> Memory<'a> {
         add(Place::Heap, HEAP, launch.heap.as_ref(), anywhere, REACH as u64);
         objects.sort_by_key(|object| object.base);
         let (stack, findings, contested, updates) = Default::default();
-        Self { objects, stack, findings, contested, foreseen, updates, supply, unmodelled: None }
+        Self {
+            objects,
+            stack,
+            findings,
+            contested,
+            foreseen,
+            updates,
+            supply,
+            unmodelled: None,
+            watch: Watch { item: program.watched, sightings: Vec::new() },
+        }
     }
 
     pub fn begin_workgroup(&mut self) {

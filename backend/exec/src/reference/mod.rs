@@ -6,6 +6,7 @@
 pub mod shadow;
 
 mod access;
+mod calculator;
 mod code;
 mod compute;
 mod cross;
@@ -22,8 +23,10 @@ mod spread;
 mod wave;
 mod wide;
 
+pub use calculator::{Calculator, Situation};
 pub use code::Site;
 pub use expected::{Expected, Stored};
+pub use lower::{Formula, Input, Node};
 pub use order::blocks_in_loops;
 pub use program::Program;
 
@@ -34,12 +37,25 @@ use crate::dispatch::{Item, KERNARG, MOST_MEGABYTES, Progress, Stop, Workgroup};
 use crate::kernel::Kernel;
 use crate::launch::Launch;
 use crate::layout::Leaf;
-use crate::ops::{LANES, ones};
+use crate::ops::ones;
 
 /// Makes up the contents of generated buffers. It must give the same answers when a run is repeated.
 pub trait Supply {
     fn seed(&self) -> u64;
     fn value(&mut self, site: Site, leaf: &Leaf, address: u64, item: Item) -> u64;
+}
+
+/// For a launch that leaves nothing to generate.
+pub struct NoSupply;
+
+impl Supply for NoSupply {
+    fn seed(&self) -> u64 {
+        0
+    }
+
+    fn value(&mut self, _: Site, _: &Leaf, _: u64, _: Item) -> u64 {
+        0
+    }
 }
 
 /// What a run may spend, or has spent.
@@ -75,7 +91,7 @@ fn run_grid<'a>(
     spent: &mut Work,
 ) -> Result<(), Stop> {
     let mut clock = Clock { now: 1, group_synchronized: 0 };
-    let mut scratch = Scratch { sources: [[0; LANES]; 3], results: [0; LANES], moved: Vec::new(), effort: 0 };
+    let mut scratch = Scratch::new();
     let (code, mode) = (program.code(kernel.index), kernel.mode());
     for group in Workgroup::all(launch) {
         memory.begin_workgroup();
@@ -83,19 +99,7 @@ fn run_grid<'a>(
             // A kernel's code loads its arguments from the kernarg segment, which is its only parameter.
             let mut frame = Frame::new(code, ones(width as u32));
             frame.registers[0] = code::Register::splat(Cell::exact(KERNARG));
-            let (stack, progress) = Default::default();
-            Wave {
-                frames: vec![frame],
-                stack,
-                group,
-                first,
-                width,
-                mode,
-                progress,
-                synchronized: 0,
-                used_atomics: false,
-                acquired: false,
-            }
+            Wave::new(frame, group, (first, width), mode)
         };
         let mut waves: Vec<_> = group.waves(kernel.chip.wave_size).map(start).collect();
         let mut passed = 0;

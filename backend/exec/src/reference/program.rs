@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::code::{Code, Site};
 use super::lower::lower;
-use crate::dispatch::{CODE, PRIVATE_APERTURE, SHARED_APERTURE, VARIABLES};
+use crate::dispatch::{CODE, Item, PRIVATE_APERTURE, SHARED_APERTURE, VARIABLES};
 use crate::launch::{Buffer, Piece};
 use crate::layout::{self, LOCAL, PRIVATE};
 use crate::{Chip, kernel};
@@ -29,6 +29,8 @@ pub struct Program {
     pub variables: Vec<Variable>,
     /// The start of dynamic LDS, which follows all variables.
     pub dynamic_lds: u64,
+    /// The work-item whose values a run keeps. It must be set before the first.
+    pub watched: Option<Item>,
     first_sites: Vec<u32>,
     code: Vec<OnceLock<Code>>,
 }
@@ -79,7 +81,8 @@ impl Program {
             sites += function.instructions().count() as u32;
         }
         let code = module.functions.iter().map(|_| OnceLock::new()).collect();
-        let mut program = Self { unit, chip, symbols, variables: Vec::new(), dynamic_lds, first_sites, code };
+        let mut program =
+            Self { unit, chip, symbols, variables: Vec::new(), dynamic_lds, watched: None, first_sites, code };
         for variable in &mut variables {
             variable.contents = program.contents(&program.unit.module.globals[variable.index]);
         }
@@ -205,7 +208,7 @@ impl Program {
         let (mut address, from) = self.address(&expression.operands[0])?;
         match (expression.opcode.as_str(), &expression.detail) {
             ("addrspacecast", _) => address = flat(address, layout::space(&from).unwrap_or(0)),
-            ("inttoptr" | "bitcast", _) => {}
+            ("inttoptr" | "ptrtoint" | "bitcast", _) => {}
             (_, Detail::ElementPointer { source }) => {
                 let mut ty = &Type::Array(0, Box::new(source.clone()));
                 for index in &expression.operands[1..] {

@@ -1,5 +1,8 @@
 //! Runs one wave's steps, with its lanes in lockstep.
 
+use gcndbg_passes::Name;
+use gcndbg_passes::ir::Type;
+
 use super::code::{Action, Builtin, Code, Edge, Reg, Register, Site};
 use super::findings::What;
 use super::memory::Memory;
@@ -11,6 +14,8 @@ use crate::dispatch::{Item, KERNARG, Progress, Stop, Workgroup};
 use crate::kernel::Kernel;
 use crate::launch::Launch;
 use crate::ops::{Lanes, Mode, lanes_of, ones};
+use crate::sighting::{Seen, Sighting, Subject};
+use crate::{kernel, layout};
 
 const MOST_FRAMES: usize = 1024;
 
@@ -125,6 +130,12 @@ pub struct Scratch {
     pub effort: u64,
 }
 
+impl Scratch {
+    pub fn new() -> Self {
+        Self { sources: [[0; _]; 3], results: [0; _], moved: Vec::new(), effort: 0 }
+    }
+}
+
 impl<'a> Machine<'a, '_> {
     #[inline]
     pub fn frame(&mut self) -> &mut Frame<'a> {
@@ -198,6 +209,7 @@ impl<'a> Machine<'a, '_> {
                     self.memory.findings.blamed.extend(lanes_of(active).map(|lane| self.wave.item(lane)));
                     return Err(Stop::Trap(self.program.describe(self.site)));
                 }
+                Action::Note(function, position, values) => self.note(function, *position, values),
                 Action::Unmodelled(what) => return Err(self.unmodelled(what)),
             }
         }
@@ -206,6 +218,20 @@ impl<'a> Machine<'a, '_> {
 
     pub fn unmodelled(&self, what: &str) -> Stop {
         Stop::Unmodelled(format!("{what}, which {} needs", self.program.describe(self.site)))
+    }
+
+    fn note(&mut self, function: &Name, position: usize, values: &[(Vec<Reg>, Type)]) {
+        let (first, frame, watch) = (self.wave.item(0), self.wave.frame(), &mut self.memory.watch);
+        let Some(lane) = watch.lane(first, frame.active) else { return };
+        let seen = |(regs, ty): &(Vec<Reg>, Type)| {
+            let mut bytes = vec![0; layout::store_size(ty) as usize];
+            for (leaf, reg) in layout::leaves(ty).unwrap_or_default().iter().zip(regs) {
+                layout::deposit(&mut bytes, leaf, frame.get(*reg).lanes[lane]);
+            }
+            (!regs.is_empty()).then(|| Seen { bytes, ty: ty.clone(), is_constant: false })
+        };
+        let [results, operands] = [&values[..1], &values[1..]].map(|part| part.iter().filter_map(seen).collect());
+        watch.sightings.push(Sighting { subject: Subject::Instruction(function.clone(), position), results, operands });
     }
 
     fn undefined_in_all(&mut self, words: &str) {
@@ -232,8 +258,12 @@ impl<'a> Machine<'a, '_> {
     fn read(&mut self, what: Builtin, result: Reg) {
         let Wave { group, first, mode, .. } = *self.wave;
         let (workgroup, hidden) = (self.launch.workgroup, KERNARG + self.kernel.implicit_offset());
+        let metadata = &self.program.function(self.kernel.index).metadata;
         self.frame().fill(result, |_, lane| {
             Cell::exact(match what {
+                Builtin::KernelId => kernel::attached(metadata, "llvm.amdgcn.lds.kernel.id")
+                    .and_then(|id| kernel::constant(id.first()?))
+                    .unwrap_or(0),
                 Builtin::ItemId(axis) => group.item(first + lane)[axis].into(),
                 Builtin::GroupId(axis) => group.id[axis].into(),
                 Builtin::GroupSize(axis) => workgroup[axis].into(),
@@ -338,6 +368,11 @@ impl<'a> Machine<'a, '_> {
 }
 
 impl<'a> Wave<'a> {
+    pub fn new(frame: Frame<'a>, group: Workgroup, (first, width): (usize, usize), mode: Mode) -> Self {
+        let (stack, progress, synchronized, used_atomics, acquired) = Default::default();
+        Self { frames: vec![frame], stack, group, first, width, mode, progress, synchronized, used_atomics, acquired }
+    }
+
     #[inline]
     pub fn frame(&mut self) -> &mut Frame<'a> {
         self.frames.last_mut().expect("a running wave has a frame")

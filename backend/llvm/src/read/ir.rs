@@ -8,7 +8,9 @@
 
 use std::ffi::{CStr, c_char};
 
-use gcndbg_passes::ir::{Attributes, Block, Detail, Function, Global, Instruction, Metadata, Module, Type, Value};
+use gcndbg_passes::ir::{
+    Attributes, Block, Detail, Function, Global, Instruction, KERNEL_CONVENTIONS, Metadata, Module, Type, Value,
+};
 use gcndbg_passes::{Flags, Name};
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMTypeRef, LLVMValueRef};
@@ -19,7 +21,8 @@ use super::{optional, words};
 use crate::capi::{self, list, name_of, operands, present};
 use crate::tap;
 
-pub fn module(module: LLVMModuleRef) -> Module {
+/// With a kernel's name, the other kernels are left out.
+pub fn module(module: LLVMModuleRef, kernel: Option<&str>) -> Module {
     // SAFETY: See the top of the file.
     unsafe {
         let reader = Reader::default();
@@ -38,9 +41,16 @@ pub fn module(module: LLVMModuleRef) -> Module {
         Module {
             data_layout: CStr::from_ptr(LLVMGetDataLayoutStr(module)).to_string_lossy().into_owned(),
             globals: list(LLVMGetFirstGlobal(module), LLVMGetNextGlobal).map(global).collect(),
-            functions: capi::functions(module).map(|each| function(each)).collect(),
+            functions: capi::functions(module)
+                .filter(|&each| kernel.is_none_or(|name| !is_other_kernel(each, name)))
+                .map(|each| function(each))
+                .collect(),
         }
     }
+}
+
+unsafe fn is_other_kernel(function: LLVMValueRef, name: &str) -> bool {
+    KERNEL_CONVENTIONS.contains(&LLVMGetFunctionCallConv(function)) && global_name(function) != name
 }
 
 unsafe fn function(function: LLVMValueRef) -> Function {

@@ -1,10 +1,14 @@
 //! Machine IR.
 
+use std::collections::HashMap;
+
+use compact_str::format_compact;
 use gcndbg_passes::machine::{Block, Function, Instruction, Operand, Register, StackObject};
+use gcndbg_passes::runnable::{Runnable, Shape, Slot, Spelling, VirtualRegister};
 use gcndbg_passes::{Flags, Name};
 
 use super::{access, optional, words};
-use crate::tap::{self, RawBlock, RawDetail, RawInstruction, RawKind, RawOperand, RawStackObject};
+use crate::tap::{self, RawBlock, RawDetail, RawInstruction, RawKind, RawOperand, RawSlot, RawStackObject};
 
 pub fn function() -> Function {
     let raw = tap::machine_function();
@@ -13,6 +17,53 @@ pub fn function() -> Function {
         name: raw.name.into(),
         stack: raw.stack.into_iter().map(object).collect(),
         blocks: raw.blocks.into_iter().map(block).collect(),
+    }
+}
+
+/// With the spellings of its own instructions, and of `shapes`.
+pub fn runnable(shapes: &[Shape]) -> Runnable {
+    let (function, raw) = (function(), tap::surroundings());
+    let own =
+        function.blocks.iter().flat_map(|block| &block.instructions).filter(|each| !each.opcode.starts_with("G_"));
+    let mut spellings = HashMap::new();
+    for shape in own.map(Shape::of_instruction).chain(shapes.iter().cloned()) {
+        spellings.entry(shape).or_insert_with_key(spell);
+    }
+    let scratch_resource = raw.target_info.lines().find_map(|line| line.trim().strip_prefix("scratchRSrcReg:"));
+    Runnable {
+        function,
+        registers: raw
+            .registers
+            .into_iter()
+            .map(|each| VirtualRegister { class: each.name.into(), bits: each.first as u32 })
+            .collect(),
+        live_ins: raw.live_ins.into_iter().map(|each| (each.name.into(), format_compact!("%{}", each.first))).collect(),
+        subregisters: raw
+            .subregisters
+            .into_iter()
+            .map(|each| (each.name.into(), each.first as u32, each.second as u32))
+            .collect(),
+        target_flags: raw.target_flags.into_iter().map(|each| (each.first as u32, each.name.into())).collect(),
+        scratch_resource: scratch_resource.map_or("$private_rsrc_reg", |name| name.trim_matches([' ', '\''])).into(),
+        local_offsets: raw.local_offsets.into_iter().map(|each| (each.first as i32, each.second)).collect(),
+        addresses: raw.addresses.into_iter().map(|each| (each.name.into(), each.first as u64)).collect(),
+        spellings,
+    }
+}
+
+fn spell(shape: &Shape) -> Spelling {
+    let slot = |slot: &Slot| match slot {
+        Slot::Immediate(immediate) => RawSlot { is_value: false, name: String::new(), immediate: *immediate },
+        Slot::Physical(name) => RawSlot { is_value: false, name: name.to_string(), immediate: 0 },
+        Slot::Value => RawSlot { is_value: true, name: String::new(), immediate: 0 },
+    };
+    let slots: Vec<_> = shape.results.iter().chain(&shape.operands).map(slot).collect();
+    let raw = tap::spell(&shape.opcode, &slots, !shape.results.is_empty());
+    Spelling {
+        text: raw.text.trim().into(),
+        stand_ins: raw.stand_ins.into_iter().map(optional).collect(),
+        results: raw.results,
+        implicit_results: raw.implicit_results.into_iter().map(Name::from).collect(),
     }
 }
 

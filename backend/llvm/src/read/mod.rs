@@ -4,6 +4,8 @@ mod ir;
 mod machine;
 mod node;
 
+use gcndbg_driver::protocol::Event;
+use gcndbg_passes::runnable::Shape;
 use gcndbg_passes::{InstructionLine, MemoryAccess, Name, Program, Snapshot};
 
 pub use ir::module;
@@ -36,9 +38,22 @@ pub fn snapshot(structured: bool) -> Snapshot {
     }
     listing.truncate(listing.trim_end().len() + 1);
     let program = structured.then(|| {
-        if machine { Program::Machine(machine::function()) } else { Program::Ir(module(tap::current_module().cast())) }
+        if machine {
+            Program::Machine(machine::function())
+        } else {
+            Program::Ir(module(tap::current_module().cast(), None))
+        }
     });
     Snapshot { listing, instructions: lines, machine, program }
+}
+
+/// What the innermost pass works on, in the form in which it can be run.
+pub fn examined(kernel: &str, shapes: &[Shape]) -> Event {
+    if tap::has_machine_function() {
+        Event::Runnable(Box::new(machine::runnable(shapes)))
+    } else {
+        Event::Module(module(tap::current_module().cast(), Some(kernel)))
+    }
 }
 
 /// LLVM offers no callback while it prints machine IR, but indents only instructions and a few notes.

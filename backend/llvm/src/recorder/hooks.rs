@@ -1,11 +1,12 @@
 //! The functions that the tap calls. Each hands its news to the part of the recorder that it concerns.
 
+use gcndbg_driver::protocol::Goal;
 use gcndbg_passes::{FailureKind, Phase, StepKind};
 
 use super::mirror::Mirror;
 use super::selection::Selection;
 use super::{Recorder, fail, with};
-use crate::tap::{PassRun, RawPhase, RawValue};
+use crate::tap::{self, PassRun, RawPhase, RawValue};
 
 pub fn on_pass_begin(run: PassRun) {
     with(|recorder| {
@@ -20,6 +21,14 @@ pub fn on_pass_gate(number: u64) -> bool {
 }
 
 pub fn on_pass_end() {
+    if with(|recorder| *recorder.timeline.goal() == Goal::Verify) {
+        // The machine verifier prints the whole function before its complaints.
+        let complaint = tap::verify();
+        let complaint = &complaint[complaint.find("*** Bad machine code").unwrap_or(0)..];
+        if !complaint.is_empty() {
+            fail(FailureKind::Invalid, complaint.into());
+        }
+    }
     with(|recorder| {
         // With a checkpoint here, the result of a slow pass can be shown without running it again.
         recorder.timeline.offer_checkpoint();

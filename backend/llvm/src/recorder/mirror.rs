@@ -27,7 +27,8 @@ pub struct Mirror {
     /// How many nodes of each opcode and origin this phase has seen.
     ranks: FxHashMap<u64, u32>,
     names: FxHashMap<i32, Name>,
-    types: FxHashMap<usize, Vec<Name>>,
+    /// Each list of types, with whether all are legal.
+    types: FxHashMap<usize, (Vec<Name>, bool)>,
     origins: FxHashMap<u32, Origin>,
     raw_operands: Vec<RawValue>,
 }
@@ -79,6 +80,10 @@ impl Mirror {
 
     pub fn schedule(&mut self, address: usize) -> Option<NodeId> {
         self.id(address).inspect(|&id| self.edits.push(&Edit::Schedule(id)))
+    }
+
+    pub fn note_block(&mut self) {
+        self.edits.push(&Edit::Block(tap::dag_block()));
     }
 
     pub fn id(&self, address: usize) -> Option<NodeId> {
@@ -210,12 +215,11 @@ impl Mirror {
             users.into_iter().for_each(|user| _ = self.touch(user));
         }
         // SAFETY: As above.
-        let (opcode, types, order, raw) = unsafe {
+        let (opcode, (types, legal), order, raw) = unsafe {
             let opcode = self.names.get(&state.opcode).cloned().unwrap_or_else(|| tap::node_name(address).into());
-            let types = self
-                .types
-                .entry(state.types)
-                .or_insert_with(|| tap::node_types(address).into_iter().map(Name::from).collect());
+            let types = self.types.entry(state.types).or_insert_with(|| {
+                (tap::node_types(address).into_iter().map(Name::from).collect(), tap::node_is_legal(address))
+            });
             (opcode, types.clone(), tap::node_order(address), tap::node_detail(address))
         };
         // An intrinsic is named after its operand, and an opaque constant shares its opcode with the plain ones.
@@ -232,7 +236,8 @@ impl Mirror {
         }
         let (suffix, detail) = (raw.text.as_str().into(), read::node_detail(raw));
         let (machine, flags, origin) = (state.opcode < 0, Flags::from_bits_truncate(state.flags), node.origin.clone());
-        let node = Node { opcode, machine, types, operands, flags, divergent: state.divergent, detail, suffix, origin };
+        let node =
+            Node { opcode, machine, types, operands, flags, divergent: state.divergent, legal, detail, suffix, origin };
         self.edits.push(&Edit::Put(id, Box::new(node)));
     }
 
@@ -253,7 +258,7 @@ impl Mirror {
 
     /// `t12: i32,ch`
     pub fn defines(&self, visited: &Visited) -> Name {
-        let types = self.types.get(&visited.types).map(|types| types.join(",")).unwrap_or_default();
+        let types = self.types.get(&visited.types).map(|(types, _)| types.join(",")).unwrap_or_default();
         compact_str::format_compact!("{}: {types}", visited.id)
     }
 

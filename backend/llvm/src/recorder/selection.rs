@@ -101,6 +101,9 @@ impl Selection {
         if let Some(mirror) = &mut self.mirror {
             // Each of these phases visits the root at least.
             require(self.visits_in_phase > 0 || !self.phase.is_some_and(has_visits), "visits to nodes");
+            if self.phase == Some(Phase::Build) {
+                mirror.note_block();
+            }
             let before = std::mem::replace(&mut self.content, mirror.settle_all());
             timeline.ending().changed = before != self.content || self.phase == Some(Phase::Schedule);
             send_edits(timeline, mirror);

@@ -164,6 +164,12 @@ impl Timeline {
 
     /// Sends the program if it is wanted at this moment, and exits after the last that is.
     pub fn inspect(&self) {
+        if let Goal::Examine { tick, kernel, shapes } = self.goal()
+            && *tick == self.now()
+        {
+            process::send(&read::examined(kernel, shapes));
+            process::conclude(Conclusion::Compiled(Output::default()));
+        }
         if let Goal::Inspect { ticks, structured } = self.goal()
             && let Ok(position) = ticks.binary_search(&self.now())
         {

@@ -124,6 +124,7 @@ WRAP_EMIT(EmitSpecialNode)
 WRAP(void, Clear, "_ZN4llvm12SelectionDAG5clearEv", (SelectionDAG * Self)) {
   if (Dag) {
     LongPhase.reset();
+    LiveInsOfDag = Dag->getMachineFunction().getRegInfo().liveins();
     on_dag_end();
   }
   Dag = nullptr;

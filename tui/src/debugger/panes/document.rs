@@ -31,7 +31,11 @@ pub struct Cell {
     /// The words that changed.
     pub marks: Vec<Range<usize>>,
     pub anchor: Option<Anchor>,
+    pub key: Option<LineKey>,
 }
+
+/// Whether a line is from the later listing, and its number there or that of its node.
+pub type LineKey = (bool, usize);
 
 /// What a line of a listing stands for. It is told whether the line is from the later listing, and its number.
 pub type Anchors<'a> = &'a dyn Fn(bool, usize) -> Option<Anchor>;
@@ -40,13 +44,13 @@ pub const NO_ANCHORS: Anchors = &|_, _| None;
 
 impl Default for Cell {
     fn default() -> Self {
-        Self::new(' ', "", None)
+        Self::new(' ', "", None, None)
     }
 }
 
 impl Cell {
-    fn new(sign: char, text: &str, anchor: Option<Anchor>) -> Self {
-        Self { sign, text: one_line(text), marks: Vec::new(), anchor }
+    fn new(sign: char, text: &str, anchor: Option<Anchor>, key: Option<LineKey>) -> Self {
+        Self { sign, text: one_line(text), marks: Vec::new(), anchor, key }
     }
 }
 
@@ -78,7 +82,7 @@ impl Row {
 
 impl Document {
     pub fn plain(text: &str, anchors: Anchors) -> Self {
-        let row = |(number, line)| Cell::new(' ', line, anchors(true, number)).into();
+        let row = |(number, line)| Cell::new(' ', line, anchors(true, number), Some((true, number))).into();
         Self { rows: text.lines().enumerate().map(row).collect(), prose: false }
     }
 
@@ -95,6 +99,7 @@ impl Document {
             text: if later { diff.after[side.line] } else { diff.before[side.line] }.into(),
             marks: side.marks.clone(),
             anchor: anchors(later, side.line),
+            key: Some((later, side.line)),
         };
         let halves = diff.pairs.iter().map(|pair| {
             let (old, new) = match pair.relation {
@@ -118,16 +123,21 @@ impl Document {
         let position = |line: gcn::CodeLine| (line.kind == gcn::LineKind::Instruction).then(|| positions.next())?;
         let positions: Vec<_> = gcn::code_lines(after).map(position).collect();
         let anchors = |later: bool, line: usize| positions.get(line).filter(|_| later && followable)?.map(Anchor::Gcn);
-        match before {
+        let mut document = match before {
             Some(before) => Self::diff(&gcn::code(before), &gcn::code(after), side_by_side, &anchors),
             None => Self::plain(&gcn::code(after), &anchors),
-        }
+        };
+        // Only the code of the recording is run.
+        document.rows.iter_mut().filter(|_| !followable).for_each(|row| row.cell.key = None);
+        document
     }
 
     /// The DAG after a step, with the nodes that it removed just before the first that it added or changed.
     pub fn dag(change: &Change, built_by: StepIndex) -> Self {
         let row = |dag: &Dag, node| {
-            Row::from(Cell::new(change.sign(node), &dag.line(node), Some(Anchor::Node { dag: built_by, node })))
+            let (anchor, key) =
+                (Anchor::Node { dag: built_by, node }, (change.mark(node) != Mark::Removed, node.0 as usize));
+            Row::from(Cell::new(change.sign(node), &dag.line(node), Some(anchor), Some(key)))
         };
         let mut rows: Vec<_> = change.after.listing_order().into_iter().map(|id| row(&change.after, id)).collect();
         let first = rows.iter().position(Row::is_change).unwrap_or(rows.len());

@@ -11,10 +11,13 @@ mod text;
 mod tree;
 mod viewport;
 
+use std::collections::HashMap;
+
 use gcndbg_sessions::Trail;
 
 pub use compare::ComparePane;
 pub use dag::Walk;
+pub use document::LineKey;
 pub use gcn::GcnPane;
 pub use step::{DagLayout, StepPane};
 pub use text::TextPane;
@@ -27,6 +30,8 @@ pub struct Emphasis<'a> {
     pub trail: Option<&'a Trail>,
     /// Empty for none.
     pub search: &'a str,
+    /// What the chosen work-item sees on each line.
+    pub values: Option<&'a HashMap<LineKey, String>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -14,6 +14,7 @@ use ratatui::widgets::{Paragraph, Wrap};
 use super::document::{Cell, Document, Row};
 use super::{Emphasis, Motion, Viewport};
 use crate::debugger::theme;
+use crate::text::shortened;
 
 const SIDEWAYS_STEP: u16 = 16;
 /// One column for the sign of a link, and one for that of the diff.
@@ -129,6 +130,17 @@ impl TextPane {
             Span::styled(text, run[0])
         });
         let [gutter, text] = Layout::horizontal([Length(GUTTER), Fill(1)]).areas(place);
+        let values = emphasis
+            .values
+            .zip(cell.key)
+            .and_then(|(values, key)| values.get(&key))
+            .filter(|values| !values.is_empty());
+        // Values keep the right edge, so that a long line does not hide them.
+        let room = usize::from(text.width / 2).max(1);
+        let values = values.map(|values| Span::styled(shortened(&format!("  {values}"), room), theme::VALUE));
+        let width = values.as_ref().map_or(0, |values| values.width() as u16);
+        let [text, margin] = Layout::horizontal([Fill(1), Length(width)]).areas(text);
+        values.into_iter().for_each(|values| frame.render_widget(values, margin));
         frame.render_widget(Paragraph::new(Line::from_iter(spans)).scroll((0, self.left)), text);
         let sign = Span::styled(cell.sign.to_string(), if cell.sign == '≈' { theme::FAINT } else { base.bold() });
         frame.render_widget(Line::from(vec![Span::styled(if linked { "●" } else { " " }, theme::LINK), sign]), gutter);

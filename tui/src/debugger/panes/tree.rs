@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
+use gcndbg_exec::Verdict;
 use gcndbg_passes::bisect::Candidate;
 use gcndbg_passes::{Compilation, Phase, StepIndex, StepRef, Subject};
+use gcndbg_sessions::blame::Blame;
 use gcndbg_sessions::{Investigation, Trail};
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -159,11 +161,19 @@ impl StepTree {
         trail: Option<&Trail>,
     ) -> Line<'static> {
         let (id, ending) = (step.id(), step.ending());
+        let blame = investigation.blame().and_then(|blame| blame.as_deref().ok());
+        let run = blame.and_then(|blame| blame.runs.iter().find(|(own, _)| *own == id)).map(|(_, verdict)| *verdict);
         let (flag, style) = if investigation.session().setup().skips.contains(&id) {
             ("off ", theme::CHANGED.bold())
         } else if ending.failed {
             ("✗ ", theme::ALARM)
-        } else if suspects.iter().any(|suspect| suspect.id == id) {
+        } else if blame.and_then(Blame::culprit).is_some_and(|culprit| culprit.id == id) {
+            ("✗✗ ", theme::ALARM)
+        } else if blame.is_some_and(|blame| blame.flagged.iter().any(|flagged| flagged.step.id == id)) {
+            ("! ", theme::ALARM)
+        } else if let Some(verdict @ (Verdict::Right | Verdict::Wrong)) = run {
+            if verdict == Verdict::Right { ("✓ ", theme::ADDED) } else { ("✗ ", theme::REMOVED) }
+        } else if run.is_some() || suspects.iter().any(|suspect| suspect.id == id) {
             ("? ", theme::CHANGED)
         } else if step.has_ended() && !ending.changed {
             ("· ", theme::FAINT)

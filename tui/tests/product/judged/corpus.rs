@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{SUBTARGETS, Subject};
 use crate::support::{Kernel, corpus};
 
-const MODES: [(u8, bool); 4] = [(0, false), (2, false), (0, true), (2, true)];
+pub const MODES: [(u8, bool); 4] = [(0, false), (2, false), (0, true), (2, true)];
 
 /// The files with a kernel that LLVM 22 miscompiles. `docs/check.md` says how.
 const MISCOMPILED: [&str; 6] = [

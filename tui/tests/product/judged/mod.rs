@@ -5,7 +5,9 @@ mod corpus;
 mod generator;
 mod mutants;
 mod operations;
+mod planted;
 mod random;
+mod stages;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -54,7 +54,7 @@ impl Draw {
         Self { program, subject: Subject { source, options }, input }
     }
 
-    fn launch(&self) -> Launch {
+    pub fn launch(&self) -> Launch {
         let items = self.input.len() / INPUT_BYTES;
         let zeros = || Argument::Buffer(Buffer { end: (items * OUTPUT_BYTES) as i64, ..Buffer::default() });
         let (size, arguments) =
@@ -116,4 +116,10 @@ fn random_kernels() {
     };
     assert!(tally.keys().all(is_expected), "{tally:?}");
     assert!(tally["right"] * 10 >= seeds.count() * 7, "{tally:?}");
+}
+
+/// Its stack is dynamic, and one wave's turn ends just before the other reloads a spill.
+#[test]
+fn waves_with_the_largest_stack_keep_their_own_scratch_memory() {
+    assert_eq!(Draw::new(2051).outcome(), ("right", None));
 }

@@ -69,15 +69,7 @@ impl Decoder<'_> {
             ("trap" | "sethalt" | "code_end", _) => Operation::Trap,
             ("branch", [target]) => Operation::Branch { target: label(target)?, condition: None },
             (_, [target]) if name.starts_with("cbranch_") => {
-                let condition = match &name["cbranch_".len()..] {
-                    "scc0" => (Condition::Scc, false),
-                    "scc1" => (Condition::Scc, true),
-                    "vccz" => (Condition::Vcc, false),
-                    "vccnz" => (Condition::Vcc, true),
-                    "execz" => (Condition::Exec, false),
-                    "execnz" => (Condition::Exec, true),
-                    _ => return Err(statement.unknown()),
-                };
+                let condition = Condition::named(&name["cbranch_".len()..]).ok_or_else(|| statement.unknown())?;
                 Operation::Branch { target: label(target)?, condition: Some(condition) }
             }
             ("getpc_b64", [result]) => {

@@ -7,7 +7,8 @@ mod scalar;
 mod syntax;
 mod vector;
 
-use self::syntax::{Statement, call, register};
+pub use self::syntax::register;
+use self::syntax::{Statement, call};
 use super::expression::integer;
 use super::instruction::{Field, Instruction, Operation, Place, Source, Target};
 use crate::Chip;

@@ -110,7 +110,7 @@ impl Lowering<'_> {
             .collect())
     }
 
-    fn cross(&mut self, how: Cross, sources: &[Reg], ty: Ty) -> Reg {
+    pub fn cross(&mut self, how: Cross, sources: &[Reg], ty: Ty) -> Reg {
         self.define(|result| Action::Cross { how, sources: three(sources), result, ty })
     }
 

@@ -106,6 +106,17 @@ impl Lowering<'_> {
             ("workgroup.id", _) => self.read(Builtin::GroupId(axis)),
             ("read.local.size", _) => self.read(Builtin::GroupSize(axis)),
             ("implicitarg.ptr", _) => self.read(Builtin::ImplicitArguments),
+            ("lds.kernel.id", _) => self.read(Builtin::KernelId),
+            // The backend adds these. Here each lane's copy of a mask only says whether that lane is in it.
+            ("if" | "else", [taken]) => {
+                let taken = self.copied(taken.regs[0], Ty::BIT);
+                return Ok(vec![taken, self.compare(EQUAL, Ty::BIT, taken, Reg::ZERO)]);
+            }
+            ("if.break", [leaves, left]) => {
+                self.compute(integer::OR, Spread::Or, Ty::BIT, &[leaves.regs[0], left.regs[0]])
+            }
+            ("loop", [left]) => self.copied(left.regs[0], Ty::BIT),
+            ("end.cf" | "unreachable", _) => return Ok(Vec::new()),
             ("dispatch.ptr", _) => self.number(PACKET),
             ("queue.ptr", _) => self.number(QUEUE),
             ("kernarg.segment.ptr", _) => self.number(if self.function.is_kernel() { KERNARG } else { 0 }),
@@ -202,7 +213,7 @@ impl Lowering<'_> {
     }
 
     /// An operand beyond the instruction's sources is its clamp bit or its truth table.
-    fn one_instruction(
+    pub fn one_instruction(
         &mut self,
         name: &str,
         mut alu: Alu,
@@ -219,8 +230,7 @@ impl Lowering<'_> {
             Some(1) if alu.result.format().is_some() => {
                 let (ty, latitude) = (alu.result, self.latitude(Shape::Monotonic, flags));
                 let regs = self.one_instruction(name, alu, flags, &operands[..sources.len()], result)?;
-                let nan_is_zero =
-                    kernel::text(&self.function.attributes.function, "amdgpu-dx10-clamp") != Some("false");
+                let nan_is_zero = self.clamps_nan_to_zero();
                 return Ok(vec![self.run(
                     Alu::new(float::CLAMP, ty, &[ty]).with(nan_is_zero.into()),
                     Spread::Real(latitude),
@@ -250,6 +260,10 @@ impl Lowering<'_> {
             self.run(alu, Spread::All, &sources)
         };
         self.join(&[value], width.into(), result)
+    }
+
+    pub fn clamps_nan_to_zero(&self) -> bool {
+        kernel::text(&self.function.attributes.function, "amdgpu-dx10-clamp") != Some("false")
     }
 
     /// A conversion that replaces one half of a dword.

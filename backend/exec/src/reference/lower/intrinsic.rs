@@ -43,6 +43,16 @@ impl Lowering<'_> {
                 Ok([each(&name[1..4], &a.ty)?, each(name, layout::field(result, 1))?].concat())
             }
             ("frexp", [a]) => Ok([each(name, &a.ty)?, each("frexp.exponent", layout::field(result, 1))?].concat()),
+            ("vector.extract", [whole, at]) => {
+                let elements = whole.elements().skip(self.known(at)? as usize).take(layout::length(result));
+                Ok(elements.flat_map(|element| element.regs).collect())
+            }
+            ("vector.insert", [whole, part, at]) => {
+                let (mut regs, first) =
+                    (whole.regs.clone(), self.known(at)? as usize * whole.regs.len() / layout::length(result));
+                regs.get_mut(first..first + part.regs.len()).ok_or(name)?.copy_from_slice(&part.regs);
+                Ok(regs)
+            }
             ("sincos", [a]) => Ok([each("sin", &a.ty)?, each("cos", &a.ty)?].concat()),
             ("amdgcn.fdiv.fast" | "amdgcn.addrspacecast.nonnull", _) => each(name, result),
             _ if name.starts_with("amdgcn.") || name.starts_with("r600.") => self.hardware(name, instruction, operands),

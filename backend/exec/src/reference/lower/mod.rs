@@ -10,7 +10,11 @@ mod cross;
 mod hardware;
 mod intrinsic;
 mod memory;
+mod node;
 mod real;
+mod target_node;
+
+pub use node::{Formula, Input, Node};
 
 use gcndbg_passes::ir::{Detail, Function, Instruction, Type, Value};
 use rustc_hash::FxHashMap;
@@ -45,12 +49,9 @@ struct Operand {
 }
 
 pub fn lower(program: &Program, index: usize) -> Code {
-    let function = program.function(index);
-    let instructions: Vec<_> = function.instructions().collect();
-    let (arguments, code, constants) = Default::default();
-    let (values, site) = (vec![Vec::new(); instructions.len()], program.site(index, 0));
-    let mut lowering = Lowering { program, function, instructions, arguments, values, code, constants, site };
-    lowering.number(0);
+    let mut lowering = Lowering::new(program, index);
+    lowering.instructions = lowering.function.instructions().collect();
+    lowering.values = vec![Vec::new(); lowering.instructions.len()];
     if let Err(what) = lowering.enter(index) {
         lowering.emit(Action::Unmodelled(what));
         return lowering.code;
@@ -59,7 +60,28 @@ pub fn lower(program: &Program, index: usize) -> Code {
     lowering.code
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
+    fn new(program: &'a Program, index: usize) -> Self {
+        let (instructions, arguments, values, code, constants) = Default::default();
+        let (function, site) = (program.function(index), program.site(index, 0));
+        let mut lowering = Self { program, function, instructions, arguments, values, code, constants, site };
+        lowering.number(0);
+        lowering
+    }
+
+    fn note(&mut self, position: usize) {
+        let instruction = self.instructions[position];
+        let operands = instruction
+            .operands
+            .iter()
+            .filter(|value| matches!(value, Value::Argument(_) | Value::Instruction(_)) && instruction.opcode != "phi");
+        let operands: Vec<_> =
+            operands.filter_map(|value| self.operand(value).ok()).map(|each| (each.regs, each.ty)).collect();
+        let values =
+            [(self.values[position].clone(), instruction.result.clone())].into_iter().chain(operands).collect();
+        self.emit(Action::Note(self.function.name.clone(), position, values));
+    }
+
     fn enter(&mut self, index: usize) -> Lowered<()> {
         let function = self.function;
         if function.is_kernel() {
@@ -120,21 +142,23 @@ impl Lowering<'_> {
                     continue;
                 }
             };
-            for (index, instruction) in
-                (firsts[block]..).zip(&blocks[block].instructions).filter(|(_, each)| each.opcode != "phi")
-            {
+            for (index, instruction) in (firsts[block]..).zip(&blocks[block].instructions) {
                 self.site = self.program.site(function, index);
                 let lowered = match instruction.opcode.as_str() {
                     "br" | "switch" => {
                         let target = |to: usize| places[to][usize::from(places[to][0] <= place)];
                         self.branch(instruction, block, &firsts, target)
                     }
+                    "phi" => Ok(self.values[index].clone()),
                     _ => self.instruction(instruction),
                 };
                 self.values[index] = lowered.unwrap_or_else(|what| {
                     self.emit(Action::Unmodelled(what));
                     self.fresh_value(&instruction.result).unwrap_or_default()
                 });
+                if self.program.watched.is_some() {
+                    self.note(index);
+                }
             }
         }
         for step in &mut self.code.steps {

@@ -134,7 +134,7 @@ impl Lowering<'_> {
             "fma" | "fmuladd" => (FUSED, Monotonic, 3),
             "sqrt" => (SQUARE_ROOT, Monotonic, 1),
             "ldexp" => (SCALE, Monotonic, 2),
-            "frexp" => (MANTISSA, Broken, 1),
+            "frexp" | "frexp.mantissa" => (MANTISSA, Broken, 1),
             "frexp.exponent" => (EXPONENT, Broken, 1),
             "floor" => (FLOOR, Monotonic, 1),
             "ceil" => (CEILING, Monotonic, 1),

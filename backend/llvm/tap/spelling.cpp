@@ -1,0 +1,115 @@
+// Has LLVM's own printer write an instruction as assembly before it has registers, with others standing in for them.
+#include "shared.h"
+
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/MC/MCInstPrinter.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+// The target's private headers are not installed.
+int pseudoToMCOpcode(const TargetInstrInfo *, int) __asm__("_ZNK4llvm11SIInstrInfo16pseudoToMCOpcodeEi");
+struct True16Forms {
+  unsigned Pseudo, High, Low;
+};
+const True16Forms *true16Forms(unsigned) __asm__("_ZN4llvm6AMDGPU15getT16D16HelperEj");
+
+namespace gcndbg {
+namespace {
+
+struct Tables {
+  StringMap<unsigned> Opcodes, Registers;
+  std::unique_ptr<MCInstPrinter> Printer;
+
+  explicit Tables(const MachineFunction &MF) {
+    const TargetMachine &Machine = MF.getTarget();
+    const MCInstrInfo &Instructions = *Machine.getMCInstrInfo();
+    const MCRegisterInfo &Names = *Machine.getMCRegisterInfo();
+    for (unsigned Opcode = 0; Opcode < Instructions.getNumOpcodes(); ++Opcode)
+      if (Instructions.get(Opcode).isPseudo())
+        Opcodes[Instructions.getName(Opcode)] = Opcode;
+    for (unsigned Reg = 1; Reg < Names.getNumRegs(); ++Reg)
+      Registers["$" + StringRef(Names.getName(Reg)).lower()] = Reg;
+    Printer.reset(Machine.getTarget().createMCInstPrinter(Machine.getTargetTriple(), 0, *Machine.getMCAsmInfo(),
+                                                          Instructions, Names));
+  }
+};
+
+// A vector register where the class has one, since that can hold any value.
+MCRegister standIn(const TargetRegisterClass &Class, const TargetRegisterInfo &Names, const MCInst &Earlier) {
+  for (StringRef File : {"VGPR", "AGPR", "SGPR"})
+    for (MCRegister Reg : Class) {
+      auto Overlaps = [&](const MCOperand &Other) {
+        return Other.isReg() && Other.getReg() && Names.regsOverlap(Reg, Other.getReg());
+      };
+      StringRef Name = Names.getName(Reg);
+      if (Name.consume_front(File) && isDigit(Name.front()) && !Name.ends_with("HI16") && none_of(Earlier, Overlaps))
+        return Reg;
+    }
+  return {};
+}
+
+} // namespace
+
+RawSpelling spell(rust::Str Name, rust::Slice<const RawSlot> Given, bool WithResults) {
+  const MachineFunction &MF = *Scopes.back().machineFunction();
+  const TargetInstrInfo &Instructions = *MF.getSubtarget().getInstrInfo();
+  const TargetRegisterInfo &Names = *MF.getSubtarget().getRegisterInfo();
+  static Tables &Known = *new Tables(MF);
+  auto NameOf = [&](MCRegister Reg) { return text("$" + StringRef(Names.getName(Reg)).lower()); };
+
+  // A terminator is the same instruction in another place.
+  StringRef Plain = ref(Name);
+  Plain.consume_back("_term");
+  unsigned Opcode = Known.Opcodes.lookup(Plain);
+  for (unsigned Real = 0; !Opcode && Real < Instructions.getNumOpcodes(); ++Real)
+    Opcode = Instructions.getName(Real) == Plain ? Real : 0;
+  RawSpelling Raw{{}, {}, Instructions.get(Opcode).getNumDefs(), {}};
+  for (MCPhysReg Reg : Instructions.get(Opcode).implicit_defs())
+    Raw.implicit_results.push_back(NameOf(Reg));
+  std::vector<RawSlot> Slots(WithResults ? 0 : Raw.results, {true, {}, 0});
+  Slots.insert(Slots.end(), Given.begin(), Given.end());
+  Slots.resize(std::min<size_t>(Slots.size(), Instructions.get(Opcode).getNumOperands()));
+  bool NeedsStandIns = any_of(Slots, [](const RawSlot &Slot) { return Slot.is_value; });
+
+  if (const True16Forms *Forms = true16Forms(Opcode)) {
+    Opcode = Forms->Low;
+    for (RawSlot &Slot : Slots)
+      if (StringRef Reg = ref(Slot.name); !NeedsStandIns) {
+        bool High = Reg.consume_back("_hi16");
+        Reg.consume_back("_lo16");
+        Opcode = High ? Forms->High : Opcode;
+        Slot.name = text(Reg);
+      }
+  }
+  int Encoded = pseudoToMCOpcode(&Instructions, Opcode);
+  if (Encoded < 0 || Instructions.get(Encoded).isPseudo())
+    return Raw;
+
+  const MCInstrDesc &Description = Instructions.get(Opcode);
+  MCInst Instruction;
+  Instruction.setOpcode(Encoded);
+  for (unsigned Index = 0; Index < std::max(Description.getNumOperands(), Instructions.get(Encoded).getNumOperands());
+       ++Index) {
+    RawSlot Slot = Index < Slots.size() ? Slots[Index] : RawSlot{};
+    int Tied = Description.getOperandConstraint(Index, MCOI::TIED_TO);
+    StringRef Own = ref(Slot.name);
+    bool IsConstant = Own.contains("null") || Own.starts_with("$src_") || Own == "$noreg";
+    MCRegister Reg = Known.Registers.lookup(Own);
+    bool StandsIn = Slot.is_value || (NeedsStandIns && !Own.empty() && !IsConstant);
+    if (Tied >= 0 && (StandsIn || Index >= Slots.size()))
+      Reg = Instruction.getOperand(Tied).getReg();
+    else if (const TargetRegisterClass *Class = Instructions.getRegClass(Description, Index); StandsIn)
+      Reg = Class ? standIn(*Class, Names, Instruction) : MCRegister();
+    if (!Reg && (StandsIn || !Own.empty()))
+      return Raw;
+    Instruction.addOperand(Reg ? MCOperand::createReg(Reg) : MCOperand::createImm(Slot.immediate));
+    Raw.stand_ins.push_back(StandsIn ? NameOf(Reg) : "");
+  }
+  Raw.text = printed([&](raw_ostream &Out) { Known.Printer->printInst(&Instruction, 0, "", MF.getSubtarget(), Out); });
+  return Raw;
+}
+
+} // namespace gcndbg

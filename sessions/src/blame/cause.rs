@@ -1,0 +1,57 @@
+//! From the moment at which right turns to wrong to the step that is to blame.
+
+use std::ops::Range;
+
+use gcndbg_exec::{Judgement, Verdict};
+use gcndbg_passes::StepRef;
+
+use super::locate::{Located, Versions, locate};
+use super::{Cause, Culprit, Evidence, Moment, Stages};
+use crate::StepSummary;
+
+/// `last` is the judgement of the last moment, which is bad. Also returns each step that was run, with its verdict.
+pub fn find_cause(
+    stages: &Stages,
+    moments: &[Moment],
+    versions: Versions,
+    last: &Judgement,
+) -> Result<(Cause, Vec<(String, Verdict)>), String> {
+    let last = Judgement { verdict: Verdict::Wrong, ..last.clone() };
+    let Located { suspects, comes_true, judgements } = locate(stages, moments, versions, &last);
+    let steps = |positions: Range<usize>| -> Vec<StepRef> {
+        moments[positions].iter().flat_map(|&moment| stages.steps_to(moment)).collect()
+    };
+    let runs = judgements
+        .iter()
+        .filter_map(|(&position, judgement)| Some((steps(position..position + 1).last()?.id(), judgement.verdict)))
+        .collect();
+    let mut step = match steps(suspects.clone())[..] {
+        [only] => only,
+        [first, .., last] => {
+            let unknown = judgements.range(suspects).find(|(_, judgement)| judgement.verdict == Verdict::Unknown);
+            let why = "each builds a part of the program, and none can be run without the others";
+            return Ok((
+                Cause::Range([first.into(), last.into()], unknown.map_or(why.into(), |(_, why)| why.reason.clone())),
+                runs,
+            ));
+        }
+        [] => return Err("the recording has no instruction selection".into()),
+    };
+    // A phase edits its DAG between its rewrites too.
+    let is_harsh = comes_true.is_some();
+    if let Some(phase) = step.parent().filter(|phase| phase.dag().is_some())
+        && stages
+            .examiner
+            .judge(&versions(suspects.start.saturating_sub(1), Moment::Before(step.index))?, is_harsh)
+            .verdict
+            == Verdict::Wrong
+    {
+        step = phase;
+    }
+    let judgement = judgements[&(suspects.end - 1)].clone();
+    let work_item =
+        judgement.mismatches.iter().chain(&last.mismatches).next().map_or(vec![0], |first| first.work_item.clone());
+    let evidence = Evidence::new(&stages.values(step, &work_item, is_harsh)?, work_item, step.dag().is_some());
+    let comes_true = comes_true.and_then(|positions| steps(positions).pop()).map(StepSummary::from);
+    Ok((Cause::Step(Box::new(Culprit { step: step.into(), evidence, judgement, comes_true })), runs))
+}

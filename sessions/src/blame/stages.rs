@@ -1,0 +1,245 @@
+//! The forms that one kernel takes on its way through the compiler, ready to be run.
+//!
+//! No whole program exists after a step: a callee is finished before its caller is selected, and one block is a DAG at a
+//! time. So each form is completed. Functions that come later are as selection first builds them, and so are the later
+//! blocks of a function. Whatever comes earlier is as it ends up.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use gcndbg_driver::Cancel;
+use gcndbg_driver::protocol::{Event, Goal};
+use gcndbg_exec::{Draft, Examiner, Version};
+use gcndbg_passes::dag::Dag;
+use gcndbg_passes::runnable::{Runnable, Shape};
+use gcndbg_passes::{Name, Phase, StepIndex, StepKind, StepRef, Tick};
+
+use crate::Recording;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Moment {
+    Before(StepIndex),
+    After(StepIndex),
+    /// Every function is as selection first builds it.
+    Built,
+    /// The function with this position has its final code.
+    Emitted(usize),
+}
+
+pub struct Stages<'a> {
+    pub recording: &'a Recording,
+    pub examiner: Examiner<'a>,
+    /// Those that the run enters, in the order in which they are compiled.
+    functions: Vec<Function<'a>>,
+    pub(super) cancel: &'a Cancel,
+}
+
+struct Function<'a> {
+    /// Its machine passes.
+    passes: Vec<StepRef<'a>>,
+    /// The one that makes its first machine instructions.
+    selection: StepRef<'a>,
+    /// The step that builds each DAG, with that DAG once it is needed.
+    builds: Vec<(StepRef<'a>, OnceLock<Arc<Dag>>)>,
+    /// As `selection` leaves it.
+    selected: Mutex<Option<Arc<Runnable>>>,
+}
+
+impl<'a> Stages<'a> {
+    pub fn new(recording: &'a Recording, examiner: Examiner<'a>, cancel: &'a Cancel) -> Self {
+        let mut passes: HashMap<&str, Vec<StepRef>> = HashMap::new();
+        for pass in recording.compilation.steps().filter(|step| step.kind() == StepKind::MachinePass) {
+            if let Some(name) = pass.function().filter(|name| examiner.has_entered(name)) {
+                passes.entry(name).or_default().push(pass);
+            }
+        }
+        let mut functions: Vec<_> = passes.into_values().filter_map(Function::new).collect();
+        functions.sort_by_key(|function| function.selection.index);
+        Self { recording, examiner, functions, cancel }
+    }
+
+    /// Each moment at which the program has changed, from the first pass to the final code.
+    pub fn moments(&self) -> Vec<Moment> {
+        let after = |steps: &mut dyn Iterator<Item = StepRef<'a>>| {
+            let mut changed: Vec<_> = steps.filter(|step| step.ending().changed).collect();
+            changed.sort_by_key(|step| step.finishing_order());
+            changed.into_iter().map(|step| Moment::After(step.index))
+        };
+        let is_ours = |step: &StepRef| step.function().is_none_or(|name| !self.examiner.is_another_kernel(name));
+        let mut ir = self.recording.compilation.steps().filter(|step| step.kind() == StepKind::IrPass).filter(is_ours);
+        let mut moments: Vec<_> = after(&mut ir).chain([Moment::Built]).collect();
+        for (position, function) in self.functions.iter().enumerate() {
+            let first = function.first_steps().map(|step| step.index).collect::<HashSet<_>>();
+            let passes = function.passes.iter().filter(|pass| pass.index >= function.selection.index);
+            let steps = passes.flat_map(|&pass| pass.descendants().chain([pass]));
+            moments.extend(
+                after(&mut steps.filter(|step| !first.contains(&step.index))).chain([Moment::Emitted(position)]),
+            );
+        }
+        moments
+    }
+
+    /// Those that lead to a moment from the one before it.
+    pub fn steps_to(&self, moment: Moment) -> Vec<StepRef<'a>> {
+        let compilation = &self.recording.compilation;
+        match moment {
+            Moment::Before(step) | Moment::After(step) => compilation.get(step).into_iter().collect(),
+            Moment::Built => self.functions.iter().flat_map(Function::first_steps).collect(),
+            Moment::Emitted(_) => compilation.steps().next_back().into_iter().collect(),
+        }
+    }
+
+    /// The steps that build the DAGs of the functions that run.
+    pub fn builds(&self) -> impl Iterator<Item = StepRef<'a>> {
+        self.functions.iter().flat_map(|function| &function.builds).map(|(build, _)| *build)
+    }
+
+    /// An error says why there is none.
+    pub fn version(&self, moment: Moment) -> Result<Version, String> {
+        let (mut drafts, later) = match moment {
+            Moment::Built => (Vec::new(), 0),
+            Moment::Emitted(position) => (Vec::new(), position + 1),
+            Moment::Before(index) | Moment::After(index) => {
+                let step = self.recording.compilation.get(index).ok_or("there is no such step")?;
+                let is_after = moment == Moment::After(index);
+                let position = self.functions.iter().position(|own| own.selection.function() == step.function());
+                let position = match (step.kind(), position) {
+                    (StepKind::Emit, _) => return Ok(Version::Code(Vec::new())),
+                    (StepKind::IrPass, _) => return self.examined(tick_of(step, is_after)?, Vec::new()),
+                    (_, None) => return Err("this input does not run the function".into()),
+                    (_, Some(position)) => position,
+                };
+                let function = &self.functions[position];
+                let draft = match step.dag() {
+                    Some(history) => self.in_selection(
+                        function,
+                        step,
+                        if is_after { history.after() } else { history.before() },
+                        is_after,
+                    )?,
+                    None if step.index < function.selection.index
+                        || (step.index == function.selection.index && !is_after) =>
+                    {
+                        return self.examined(function.passes[0].tick(), Vec::new());
+                    }
+                    None if step.index == function.selection.index => Draft {
+                        machine: self.selected(function, &[])?,
+                        dags: BTreeMap::new(),
+                        passes: function.passes_until(step, true),
+                    },
+                    None => Draft {
+                        machine: self.machine(tick_of(step, is_after)?, Vec::new())?,
+                        dags: BTreeMap::new(),
+                        passes: function.passes_until(step, is_after),
+                    },
+                };
+                (vec![draft], position + 1)
+            }
+        };
+        for function in &self.functions[later..] {
+            drafts.push(self.with_dags(function, function.built_after(None).collect())?);
+        }
+        Ok(Version::Code(drafts))
+    }
+
+    fn in_selection(&self, function: &Function, step: StepRef, dag: Dag, is_after: bool) -> Result<Draft, String> {
+        let build = step.build().map(|build| build.index);
+        let is_emitted = is_after && step.phase().is_some_and(|(_, phase)| phase == Phase::Schedule);
+        if dag.is_empty() {
+            return Err("the block has no DAG yet".into());
+        }
+        let mut dags: Vec<_> = function.built_after(build).collect();
+        if !is_emitted {
+            // Asking for the selected DAG's spellings now spares asking again at each later step.
+            if let Some(last) =
+                step.phases_of_dag().last().and_then(StepRef::dag).filter(|_| !self.is_spelled(function, &dag))
+            {
+                self.selected(function, &[Arc::new(dag.clone()), Arc::new(last.after())])?;
+            }
+            dags.push(dag.into());
+        }
+        self.with_dags(function, dags)
+    }
+
+    fn is_spelled(&self, function: &Function, dag: &Dag) -> bool {
+        let selected = function.selected.lock().unwrap_or_else(PoisonError::into_inner);
+        selected.as_ref().is_some_and(|machine| shapes_of(dag).all(|shape| machine.spellings.contains_key(&shape)))
+    }
+
+    fn with_dags(&self, function: &Function, dags: Vec<Arc<Dag>>) -> Result<Draft, String> {
+        Ok(Draft {
+            machine: self.selected(function, &dags)?,
+            dags: dags.into_iter().map(|dag| (dag.block(), dag)).collect(),
+            passes: function.passes_until(function.selection, true),
+        })
+    }
+
+    /// With the spellings of the machine nodes in `dags`.
+    fn selected(&self, function: &Function, dags: &[Arc<Dag>]) -> Result<Arc<Runnable>, String> {
+        let mut selected = function.selected.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shapes: HashSet<_> = dags.iter().flat_map(|dag| shapes_of(dag)).collect();
+        if let Some(known) = &*selected {
+            if shapes.iter().all(|shape| known.spellings.contains_key(shape)) {
+                return Ok(Arc::clone(known));
+            }
+            shapes.extend(known.spellings.keys().cloned());
+        }
+        let machine = self.machine(tick_of(function.selection, true)?, shapes.into_iter().collect())?;
+        Ok(Arc::clone(selected.insert(machine)))
+    }
+
+    fn machine(&self, tick: Tick, shapes: Vec<Shape>) -> Result<Arc<Runnable>, String> {
+        match self.ask(tick, shapes)? {
+            Event::Runnable(machine) => Ok(machine.into()),
+            _ => Err("the function has no machine IR there".into()),
+        }
+    }
+
+    fn examined(&self, tick: Tick, shapes: Vec<Shape>) -> Result<Version, String> {
+        match self.ask(tick, shapes)? {
+            Event::Module(module) => Ok(Version::Ir(module.into())),
+            _ => Err("the function is no longer IR there".into()),
+        }
+    }
+
+    fn ask(&self, tick: Tick, shapes: Vec<Shape>) -> Result<Event, String> {
+        let goal = Goal::Examine { tick, kernel: self.examiner.kernel().into(), shapes };
+        self.recording.inspector().examine(goal, tick, self.cancel)
+    }
+}
+
+impl<'a> Function<'a> {
+    fn new(passes: Vec<StepRef<'a>>) -> Option<Self> {
+        let builds_of = |pass: StepRef<'a>| pass.descendants().filter(|step| step.builds_dag());
+        // SelectionDAG starts over where GlobalISel has given up.
+        let by_dag = passes.iter().find(|&&pass| builds_of(pass).next().is_some());
+        let selection = *by_dag.or(passes.iter().find(|pass| pass.ending().changed))?;
+        let builds = builds_of(selection).map(|build| (build, OnceLock::new())).collect();
+        Some(Self { passes, selection, builds, selected: Mutex::default() })
+    }
+
+    /// Those that make its earliest form.
+    fn first_steps(&self) -> impl Iterator<Item = StepRef<'a>> {
+        self.builds.iter().map(|(build, _)| *build).chain(self.builds.is_empty().then_some(self.selection))
+    }
+
+    fn built_after(&self, earlier: Option<StepIndex>) -> impl Iterator<Item = Arc<Dag>> {
+        let built = |build: StepRef| Arc::new(build.dag().map(|history| history.after()).unwrap_or_default());
+        let later = self.builds.iter().filter(move |(build, _)| Some(build.index) > earlier);
+        later.map(move |(build, dag)| Arc::clone(dag.get_or_init(|| built(*build))))
+    }
+
+    fn passes_until(&self, step: StepRef, is_included: bool) -> Vec<Name> {
+        let end = StepIndex(step.index.0 + u32::from(is_included));
+        let passes = self.passes.iter().filter(|pass| (self.selection.index..end).contains(&pass.index));
+        passes.filter_map(|pass| Some(pass.pass()?.name.clone())).collect()
+    }
+}
+
+fn tick_of(step: StepRef, is_after: bool) -> Result<Tick, String> {
+    if is_after { step.ending().tick.ok_or("the step has no result".into()) } else { Ok(step.tick()) }
+}
+
+fn shapes_of(dag: &Dag) -> impl Iterator<Item = Shape> {
+    dag.nodes().filter(|(_, node)| node.machine).map(|(_, node)| Shape::of_node(node, dag))
+}

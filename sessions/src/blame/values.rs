@@ -1,0 +1,117 @@
+//! A step's listings, with the values that one work-item sees on each line.
+
+use std::collections::HashMap;
+
+use gcndbg_exec::{Seen, Sighting, Subject};
+use gcndbg_passes::dag::Dag;
+use gcndbg_passes::{Snapshot, StepKind, StepRef, gcn};
+
+use super::stages::{Moment, Stages};
+
+/// An instruction or a node.
+#[derive(Debug, Clone)]
+pub struct ValuedLine {
+    /// In its listing, or the node's own.
+    pub number: usize,
+    pub text: String,
+    /// Each time that the work-item ran it, with its position in the whole run.
+    pub runs: Vec<(usize, Sighting)>,
+}
+
+/// The program before a step and after it. A side that cannot be run has no values.
+#[derive(Debug, Clone, Default)]
+pub struct Valued {
+    pub sides: [Vec<ValuedLine>; 2],
+    /// Why the later side has none.
+    pub trouble: Option<String>,
+}
+
+impl ValuedLine {
+    /// The last before this position in the whole run.
+    pub(super) fn run_before(&self, order: usize) -> Option<&Sighting> {
+        self.runs.iter().rfind(|(own, _)| *own < order).map(|(_, run)| run)
+    }
+
+    /// Its first run and its last.
+    pub fn values(&self) -> String {
+        match &self.runs[..] {
+            [] => String::new(),
+            [(_, only)] => in_words(only),
+            [(_, first), .., (_, last)] => {
+                format!("{} … {} ({} times)", in_words(first), in_words(last), self.runs.len())
+            }
+        }
+    }
+}
+
+type Line = (usize, String, Subject);
+
+impl Stages<'_> {
+    pub fn values(&self, step: StepRef, work_item: &[u32], is_harsh: bool) -> Result<Valued, String> {
+        let sides = match step.dag().map(|history| history.rebuild()) {
+            Some(change) => [&change.before, &change.after].map(|dag| nodes(dag, step)),
+            None if step.kind() == StepKind::Emit => {
+                [Vec::new(), self.recording.output().map(|output| code(&output.text())).unwrap_or_default()]
+            }
+            None => {
+                let seen = self.recording.inspector().around(step.into(), false, self.cancel)?;
+                [&seen.before, seen.latest()].map(instructions)
+            }
+        };
+        // The scheduler leaves the DAG as it is, and its instructions have no listing of their own.
+        let is_scheduled = step.phase().is_some_and(|(_, phase)| phase == gcndbg_passes::Phase::Schedule);
+        let moments = [
+            Moment::Before(step.index),
+            if is_scheduled { Moment::Before(step.index) } else { Moment::After(step.index) },
+        ];
+        let mut valued = Valued::default();
+        for ((lines, moment), side) in
+            sides.into_iter().zip(moments).zip(&mut valued.sides).filter(|((lines, _), _)| !lines.is_empty())
+        {
+            let sightings = self.version(moment).and_then(|version| self.examiner.watch(&version, work_item, is_harsh));
+            valued.trouble = sightings.as_ref().err().cloned();
+            let mut runs: HashMap<_, Vec<_>> = HashMap::new();
+            for (order, sighting) in sightings.unwrap_or_default().into_iter().enumerate() {
+                runs.entry(sighting.subject.clone()).or_default().push((order, sighting));
+            }
+            let line = |(number, text, subject): Line| ValuedLine {
+                number,
+                text,
+                runs: runs.remove(&subject).unwrap_or_default(),
+            };
+            *side = lines.into_iter().map(line).collect();
+        }
+        Ok(valued)
+    }
+}
+
+fn nodes(dag: &Dag, step: StepRef) -> Vec<Line> {
+    let subject = |id| Subject::Node(step.function().unwrap_or_default().into(), dag.block(), id);
+    dag.listing_order().into_iter().map(|id| (id.0 as usize, dag.line(id), subject(id))).collect()
+}
+
+fn code(assembly: &str) -> Vec<Line> {
+    let lines = gcn::code_lines(assembly).enumerate();
+    lines.map(|(number, line)| (number, line.text.into(), Subject::Line(line.number + 1))).collect()
+}
+
+fn instructions(snapshot: &Snapshot) -> Vec<Line> {
+    let text: Vec<_> = snapshot.listing.lines().collect();
+    let functions = snapshot.instructions.chunk_by(|one, other| one.function == other.function);
+    let all = functions.flat_map(|own| own.iter().enumerate());
+    all.map(|(position, each)| {
+        (each.line, text[each.line].into(), Subject::Instruction(each.function.clone(), position))
+    })
+    .collect()
+}
+
+/// As in `0x00000003 ← 0x00000001, 0x00000002`. Constants are left out, since the line shows them.
+pub(super) fn in_words(sighting: &Sighting) -> String {
+    let list = |values: &[Seen]| {
+        values.iter().filter(|each| !each.is_constant).map(Seen::to_string).collect::<Vec<_>>().join(", ")
+    };
+    match (list(&sighting.results), list(&sighting.operands)) {
+        (results, operands) if operands.is_empty() => results,
+        (results, operands) => format!("{results} ← {operands}").trim_start().into(),
+    }
+}

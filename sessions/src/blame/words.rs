@@ -1,0 +1,114 @@
+//! A blame as the text of a bug report.
+
+use std::fmt::{self, Display, Formatter};
+
+use gcndbg_exec::work_item_in_words;
+
+use super::{Blame, Cause, Culprit, Exhibit};
+use crate::StepSummary;
+
+impl Blame {
+    /// The finding in one sentence.
+    pub fn headline(&self) -> String {
+        let verdict = &self.check.worst;
+        match &self.cause {
+            Cause::Nothing => format!("Nothing is wrong: {}.", verdict.reason),
+            Cause::Input => format!("The input is at fault. It is {}", verdict.headline()),
+            Cause::Unjudged => format!("Cannot tell: the final code is {}", verdict.headline()),
+            Cause::Crash(Some(step), _) => format!("LLVM fails in {}.", step.in_words()),
+            Cause::Crash(None, _) => "LLVM fails outside any step.".into(),
+            Cause::Invalid(step) => format!("LLVM's verifier rejects the result of {}.", step.in_words()),
+            Cause::Step(culprit) => format!("The first wrong step is {}.", culprit.step.in_words()),
+            Cause::Range(_, why) => format!("The fault lies within a range of steps, which cannot be narrowed: {why}."),
+        }
+    }
+}
+
+impl Display for Blame {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        writeln!(f, "{}", self.headline())?;
+        match &self.cause {
+            Cause::Input if self.check.worst.differs == Some(true) => {
+                writeln!(f, "To blame by the differences all the same, pass --despite-undefined.")?
+            }
+            Cause::Crash(step, failure) => {
+                step.iter().try_for_each(|step| facts(f, step))?;
+                writeln!(f, "\n{failure}")?;
+            }
+            Cause::Invalid(step) => facts(f, step)?,
+            Cause::Step(culprit) => write!(f, "{culprit}")?,
+            Cause::Range([first, last], _) => writeln!(f, "  from        {}\n  to          {}", first.id, last.id)?,
+            _ => {}
+        }
+        if let Cause::Step(_) | Cause::Range(..) = self.cause {
+            writeln!(f, "\nThe final code is {}", self.check.worst.headline())?;
+            self.check.worst.mismatches.first().iter().try_for_each(|first| write!(f, "{first}"))?;
+        }
+        for flagged in &self.flagged {
+            writeln!(f, "\nThis step leaves something malformed: {}\n{}", flagged.step.id, flagged.what.trim_end())?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for Culprit {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        facts(f, &self.step)?;
+        if let Some(later) = &self.comes_true {
+            writeln!(
+                f,
+                "\nIt leaves open what the IR defines, as poison or as unused bits. That first gives a wrong result after"
+            )?;
+            writeln!(f, "{}, which is free to do so.", later.id)?;
+        }
+        let (evidence, lane) = (&self.evidence, work_item_in_words(&self.evidence.work_item));
+        exhibits(f, &format!("Before, with the values of {lane}:"), '-', &evidence.before)?;
+        exhibits(f, "After:", '+', &evidence.after)?;
+        match (&evidence.value, self.judgement.mismatches.first()) {
+            (Some(value), _) => {
+                writeln!(f, "\nThe first value that it changes is {}:", value.place)?;
+                writeln!(
+                    f,
+                    "  right       {}\n  wrong       {}\n  differing   {}",
+                    value.right, value.wrong, value.differing_bits
+                )
+            }
+            (None, Some(first)) => {
+                writeln!(f, "\nIt changes what is stored at offset {} of {}:", first.offset, first.buffer)?;
+                writeln!(
+                    f,
+                    "  right       {}\n  wrong       {}\n  differing   {}",
+                    first.expected,
+                    first.actual,
+                    first.differing_bits()
+                )
+            }
+            (None, None) => writeln!(f, "\nAfter it, {}", self.judgement.reason),
+        }
+    }
+}
+
+fn facts(f: &mut Formatter, step: &StepSummary) -> fmt::Result {
+    let facts = [
+        ("step", Some(step.id.clone())),
+        ("pass", step.title.as_ref().map(ToString::to_string)),
+        (if step.kind == "isel" { "chosen" } else { "rule" }, step.rule.as_ref().map(ToString::to_string)),
+        ("node", step.node.clone()),
+        ("dagcombine", step.visit.map(|visit| visit.to_string())),
+    ];
+    let mut known = facts.into_iter().filter_map(|(label, fact)| Some((label, fact.filter(|fact| !fact.is_empty())?)));
+    known.try_for_each(|(label, fact)| writeln!(f, "  {label:<11} {fact}"))
+}
+
+fn exhibits(f: &mut Formatter, heading: &str, sign: char, exhibits: &[Exhibit]) -> fmt::Result {
+    if !exhibits.is_empty() {
+        writeln!(f, "\n{heading}")?;
+    }
+    for Exhibit { text, changed, values } in exhibits {
+        writeln!(f, "{} {text}", if *changed { sign } else { ' ' })?;
+        if !values.is_empty() {
+            writeln!(f, "      {values}")?;
+        }
+    }
+    Ok(())
+}

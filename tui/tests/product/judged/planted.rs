@@ -1,0 +1,155 @@
+//! Faults that are planted in recorded steps. The faulty program stands for all later moments too.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use fastrand::Rng;
+use gcndbg_exec::{Criteria, Judgement, Verdict, Version};
+use gcndbg_passes::dag::{Dag, Detail, EdgeKind};
+use gcndbg_passes::runnable::Shape;
+use gcndbg_passes::{StepKind, StepRef, ir, machine};
+use gcndbg_sessions::blame::{Cause, Moment, Stages, find_cause};
+use rayon::prelude::*;
+
+use super::corpus::{MODES, files_with_kernels, is_triton, retargeted};
+use super::stages::with_right_kernels;
+use super::{SUBTARGETS, count_from};
+
+const KINDS: [StepKind; 7] = [
+    StepKind::IrPass,
+    StepKind::MachinePass,
+    StepKind::DagPhase,
+    StepKind::DagCombine,
+    StepKind::Legalize,
+    StepKind::Isel,
+    StepKind::GiselCombine,
+];
+/// Most changes that are drawn alter nothing that is stored.
+const DRAWS: usize = 12;
+
+/// Gives an instruction a changed constant, or swaps two of its operands.
+fn in_ir(module: &mut ir::Module, kernel: &str, rng: &mut Rng) -> Option<()> {
+    let function = module.functions.iter_mut().find(|function| function.name == kernel)?;
+    let instructions: Vec<_> = function.blocks.iter_mut().flat_map(|block| &mut block.instructions).collect();
+    let instruction = rng.choice(instructions)?;
+    match (instruction.opcode.as_str(), &mut instruction.operands[..]) {
+        ("call" | "br" | "switch" | "alloca", _) => return None,
+        (_, [.., ir::Value::Bits(_, words)] | [ir::Value::Bits(_, words), ..]) => words[0] ^= 1,
+        ("sub" | "fsub" | "shl" | "lshr" | "ashr" | "icmp" | "fcmp" | "select" | "shufflevector", [.., a, b]) => {
+            std::mem::swap(a, b)
+        }
+        (opcode @ ("add" | "and" | "or" | "xor" | "mul" | "fadd" | "fmul"), _) => {
+            instruction.opcode = if opcode.starts_with('f') { "fsub" } else { "sub" }.into();
+        }
+        _ => return None,
+    }
+    Some(())
+}
+
+/// Changes a constant, or gives a node another operand of the same type that is at hand.
+fn in_dag(dag: &Dag, rng: &mut Rng) -> Option<Dag> {
+    let (id, node) = rng.choice(dag.nodes().collect::<Vec<_>>())?;
+    let (mut node, type_of) =
+        (node.clone(), |value: &gcndbg_passes::dag::Value| dag.node(value.node)?.types.get(value.result as usize));
+    match &mut node.detail {
+        Detail::Bits(words) if node.opcode.starts_with("Constant") => words[0] ^= 1,
+        _ => {
+            let operand = rng.choice(&mut node.operands).filter(|value| dag.edge_kind(**value) == EdgeKind::Data)?;
+            let inner = dag.node(operand.node)?.operands.iter().filter(|inner| type_of(inner) == type_of(operand));
+            *operand =
+                *rng.choice(inner.filter(|inner| !dag.node(inner.node).unwrap().is_inline()).collect::<Vec<_>>())?;
+        }
+    }
+    Some(dag.with_node(id, node))
+}
+
+/// Drops an instruction, changes a generic constant, or swaps two registers where that needs no other spelling.
+fn in_machine(function: &mut machine::Function, rng: &mut Rng) -> Option<()> {
+    let block = rng.choice(&mut function.blocks)?;
+    let position = rng.choice(0..block.instructions.len())?;
+    let instruction = &mut block.instructions[position];
+    let (shape, results) = (Shape::of_instruction(instruction), instruction.explicit_operands().0.len());
+    match &mut instruction.operands[results..] {
+        [machine::Operand::Bits(words)] => words[0] ^= 1,
+        [a @ machine::Operand::Register(_), b @ machine::Operand::Register(_), ..]
+            if rng.bool() && a.register()?.class == b.register()?.class =>
+        {
+            std::mem::swap(a, b);
+            return (Shape::of_instruction(instruction) == shape).then_some(());
+        }
+        _ => drop(block.instructions.remove(position)),
+    }
+    Some(())
+}
+
+fn planted(mut version: Version, step: StepRef, kernel: &str, rng: &mut Rng) -> Option<Version> {
+    match &mut version {
+        Version::Ir(module) => in_ir(Arc::make_mut(module), kernel, rng)?,
+        Version::Code(drafts) => {
+            let draft =
+                drafts.iter_mut().find(|draft| Some(draft.machine.function.name.as_str()) == step.function())?;
+            match step.dag().and_then(|history| draft.dags.get_mut(&history.after().block())) {
+                Some(dag) => *dag = in_dag(dag, rng)?.into(),
+                None => in_machine(&mut Arc::make_mut(&mut draft.machine).function, rng)?,
+            }
+        }
+    }
+    Some(version)
+}
+
+/// What blame makes of a fault in one step of this kind, if one can be planted that changes the result.
+fn outcome(stages: &Stages, kind: StepKind, rng: &mut Rng) -> Option<&'static str> {
+    let moments = stages.moments();
+    let steps = moments
+        .iter()
+        .enumerate()
+        .flat_map(|(position, &moment)| stages.steps_to(moment).into_iter().map(move |step| (position, step)));
+    let (at, step) = rng.choice(steps.filter(|(_, step)| step.kind() == kind).collect::<Vec<_>>())?;
+    let version = stages.version(moments[at]).unwrap();
+    let judged = |faulty: Version| Some((stages.examiner.judge(&faulty, false), faulty));
+    let mut draws =
+        (0..DRAWS).filter_map(|_| planted(version.clone(), step, stages.examiner.kernel(), rng).and_then(judged));
+    let (last, faulty): (Judgement, _) = draws.find(|(judgement, _)| judgement.verdict == Verdict::Wrong)?;
+    let versions = |position, moment: Moment| if position >= at { Ok(faulty.clone()) } else { stages.version(moment) };
+    let index_of = |id: &str| stages.recording.compilation.find(id).unwrap().finishing_order();
+    Some(match find_cause(stages, &moments, &versions, &last).unwrap().0 {
+        Cause::Step(culprit) if culprit.step.id == step.id() => "named",
+        Cause::Range([first, last], why)
+            if (index_of(&first.id)..=index_of(&last.id)).contains(&step.finishing_order()) =>
+        {
+            println!("{} is only within a range: {why}", step.id());
+            "within a range"
+        }
+        other => panic!("the fault is in {} of {}: {other:?}", step.id(), stages.recording.label()),
+    })
+}
+
+#[test]
+fn planted_faults_are_blamed_on_their_step() {
+    let files: Vec<_> = files_with_kernels().into_iter().filter(|file| !is_triton(file)).collect();
+    let (wanted, tally) = (count_from("GCNDBG_FAULTS").unwrap_or(50) as usize, Mutex::new(BTreeMap::new()));
+    let planted_in = |kind: StepKind| {
+        tally.lock().unwrap().get(kind.name()).map_or(0, |own: &BTreeMap<_, usize>| own.values().sum())
+    };
+    let lacking = || KINDS.into_iter().filter(|&kind| planted_in(kind) < wanted).collect::<Vec<_>>();
+    let mut seeds = (0..wanted as u64 * 20).take_while(|_| !files.is_empty());
+    // Each batch knows what the earlier ones have planted, so the draws do not depend on timing.
+    while let (batch @ [_, ..], kinds @ [_, ..]) = (&seeds.by_ref().take(8).collect::<Vec<_>>()[..], &lacking()[..]) {
+        batch.par_iter().for_each(|&seed| {
+            let mut rng = Rng::with_seed(seed);
+            let (level, _) = rng.choice(MODES).unwrap();
+            let mode = (level, rng.choice(kinds) == Some(&StepKind::GiselCombine));
+            let subject = retargeted(rng.choice(&files).unwrap(), rng.choice(SUBTARGETS).unwrap(), mode);
+            with_right_kernels(&subject, Criteria::default(), (3, &mut rng), |stages, _, rng| {
+                for (kind, outcome) in kinds.iter().filter_map(|&kind| Some((kind, outcome(stages, kind, rng)?))) {
+                    *tally.lock().unwrap().entry(kind.name()).or_default().entry(outcome).or_default() += 1;
+                }
+            });
+        });
+    }
+    assert!(files.is_empty() || lacking().is_empty());
+    for (kind, own) in tally.into_inner().unwrap() {
+        println!("{kind}: {own:?}");
+        assert!(100 * own["named"] >= 95 * own.values().sum::<usize>(), "{kind}: {own:?}");
+    }
+}
