@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Name;
+use crate::{Name, Source};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
@@ -19,6 +19,9 @@ pub struct Failure {
     pub node: Option<String>,
     /// LLVM's functions, innermost first.
     pub stack: Vec<String>,
+    /// Where the input may be at fault, its place and the way out.
+    #[serde(default)]
+    pub advice: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,7 +42,32 @@ pub enum FailureKind {
 impl Failure {
     /// A failure whose place is not known.
     pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), step: None, pass: None, function: None, node: None, stack: Vec::new() }
+        Self {
+            kind,
+            message: message.into(),
+            step: None,
+            pass: None,
+            function: None,
+            node: None,
+            stack: Vec::new(),
+            advice: None,
+        }
+    }
+
+    /// LLVM reports an intrinsic that the subtarget lacks as it does its own faults.
+    pub fn advised(self, source: &Source) -> Self {
+        let line = self.message.lines().next().unwrap_or_default().to_lowercase();
+        let is_refusal = ["cannot select", "unable to legalize", "not supported", "unsupported"]
+            .iter()
+            .any(|words| line.contains(words));
+        let words = [&line, self.node.as_deref().unwrap_or_default()]
+            .into_iter()
+            .flat_map(|text| text.split([' ', '%', '@', ')', ',']));
+        let advice = words.into_iter().find(|word| word.starts_with("llvm.amdgcn.") && is_refusal).map(|name| {
+            let place = source.place_of(&format!("@{name}"));
+            format!("{place}: the subtarget seems to lack {name}, or this form of it: choose one that has it with -mcpu or -mattr")
+        });
+        Self { advice, ..self }
     }
 
     /// Whether this is the same fault, although other toggles gave its nodes other numbers and operands.
@@ -74,6 +102,7 @@ impl fmt::Display for Failure {
         // LLVM's message may go on for pages, so the place comes right after its first line.
         let mut lines = self.message.trim_end().lines();
         write!(f, "{}", lines.next().unwrap_or_default())?;
+        self.advice.iter().try_for_each(|advice| write!(f, "\n{advice}"))?;
         let places =
             [("pass", self.pass.as_deref()), ("function", self.function.as_deref()), ("node", self.node.as_deref())];
         for (what, name) in places {

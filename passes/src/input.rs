@@ -12,6 +12,32 @@ pub struct Source {
     /// UTF-8 text, or bitcode.
     #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
+    /// Whether the file itself is something that llc cannot read.
+    pub is_converted: bool,
+}
+
+impl Source {
+    pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { name: name.into(), bytes: bytes.into(), is_converted: false }
+    }
+
+    /// `file:line:column` of the first line that has this text and is no declaration, or else just the file.
+    pub fn place_of(&self, text: &str) -> String {
+        let module = String::from_utf8_lossy(&self.bytes);
+        let mut lines = module
+            .lines()
+            .zip(1..)
+            .filter(|(line, _)| !line.starts_with("declare") && !line.trim_start().starts_with(';'));
+        let place = lines
+            .find_map(|(line, number)| Some(format!(":{number}:{}", line[..line.find(text)?].chars().count() + 1)));
+        self.name.clone() + &place.unwrap_or_default()
+    }
+
+    /// What each `RUN:` line of an LLVM test says.
+    pub fn run_lines(&self) -> impl Iterator<Item = &str> {
+        let comments = self.bytes.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b";"));
+        comments.filter_map(|line| Some(str::from_utf8(line).ok()?.split_once("RUN:")?.1))
+    }
 }
 
 /// The options that llc and opt would be given.
@@ -22,8 +48,9 @@ pub struct Options {
     pub triple: Option<String>,
     /// Without one, the subtarget that the module's functions name is used.
     pub cpu: Option<String>,
-    /// Whether `cpu` also holds for functions that ask for another subtarget.
-    pub retarget: bool,
+    /// Whether `cpu` also holds for functions that ask for another subtarget on purpose. By default it does, except in
+    /// one of LLVM's tests.
+    pub retarget: Option<bool>,
     /// As `-mattr` spells them.
     pub features: String,
     pub opt_level: u8,
@@ -32,6 +59,8 @@ pub struct Options {
     pub passes: Option<String>,
     pub llvm_flags: Vec<String>,
     pub workarounds: Vec<Workaround>,
+    /// The compiler to use in place of the built-in one.
+    pub llc: Option<String>,
 }
 
 impl Options {
@@ -47,9 +76,24 @@ impl Options {
         self
     }
 
+    /// Takes a subtarget or a target id as toolchains write it: `GFX942`, `gfx942:xnack-`, `amdgcn-amd-amdhsa--gfx942`.
+    pub fn set_target_id(&mut self, id: &str) -> Result<(), String> {
+        let id = id.trim().to_lowercase();
+        let mut parts = id.rsplit_once("--").map_or(id.as_str(), |(_, rest)| rest).split(':');
+        self.cpu = parts.next().map(String::from);
+        for setting in parts {
+            let name = setting.strip_suffix(['+', '-']).ok_or(format!("{setting} in {id} must end with + or -"))?;
+            let feature = format!("{}{name}", &setting[name.len()..]);
+            let others =
+                self.features.split(',').filter(|own| !own.is_empty() && own.trim_start_matches(['+', '-']) != name);
+            self.features = others.chain([feature.as_str()]).collect::<Vec<_>>().join(",");
+        }
+        Ok(())
+    }
+
     /// Makes this the subtarget of every function, whatever the module asks for.
     pub fn choose_subtarget(&mut self, cpu: String) {
-        (self.cpu, self.retarget) = (Some(cpu), true);
+        (self.cpu, self.retarget) = (Some(cpu), Some(true));
     }
 }
 
@@ -58,13 +102,14 @@ impl Default for Options {
         Self {
             triple: None,
             cpu: None,
-            retarget: false,
+            retarget: None,
             features: String::new(),
             opt_level: 2,
             global_isel: false,
             passes: None,
             llvm_flags: Vec::new(),
             workarounds: Vec::new(),
+            llc: None,
         }
     }
 }

@@ -62,6 +62,13 @@ pub struct Pass {
     pub middle_end: bool,
 }
 
+impl Pass {
+    /// Whether it is SelectionDAG's. Old releases give only its title.
+    pub fn is_selection(&self) -> bool {
+        self.title.ends_with("DAG->DAG Pattern Instruction Selection")
+    }
+}
+
 /// A stage in the life of one block's DAG.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Phase {

@@ -44,9 +44,30 @@ pub struct Refusals {
     /// Runs of the numbers that `-opt-bisect` gives to passes, counted through the middle end and the backend.
     pub passes: Vec<Range<u64>>,
     pub middle_end_passes: u64,
+    /// For an outside llc, in place of the others: the flags that it was given.
+    pub flags: Vec<String>,
 }
 
 impl Refusals {
+    /// The largest that both `-opt-bisect` and `-debug-counter` take.
+    pub const LAST_NUMBER: u64 = i32::MAX as u64;
+
+    /// The numbers from `first` on that are in none of the runs, as in `0-5:7:9-…`. Nothing if there are no runs.
+    pub fn others(first: u64, runs: impl IntoIterator<Item = Range<u64>>, separator: &str) -> Option<String> {
+        let (mut next, mut parts) = (first, Vec::new());
+        for run in runs {
+            // LLVM refuses a range of one.
+            parts.extend(
+                (run.start > next).then(|| {
+                    if run.start == next + 1 { next.to_string() } else { format!("{next}-{}", run.start - 1) }
+                }),
+            );
+            next = run.end;
+        }
+        parts.push(format!("{next}-{}", Self::LAST_NUMBER));
+        (next != first).then(|| parts.join(separator))
+    }
+
     /// Numbers come in order.
     pub fn add(runs: &mut Vec<Range<u64>>, number: u64) {
         match runs.last_mut() {

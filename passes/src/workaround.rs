@@ -75,6 +75,14 @@ impl Workaround {
         self.function.is_none() || self.function.as_deref() == function
     }
 
+    /// Whether no flag of llc's can stand for it.
+    pub fn edits_ir(&self) -> bool {
+        let edits = |change: &Change| {
+            matches!((change, &self.function), (Change::Rewrite(_), _) | (Change::Feature(_), Some(_)))
+        };
+        self.changes.iter().any(edits)
+    }
+
     pub fn flags(&self) -> impl Iterator<Item = &String> {
         self.changes.iter().filter_map(|change| if let Change::Flag(flag) = change { Some(flag) } else { None })
     }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use gcndbg_passes::{Change, Workaround};
 use serde::Deserialize;
 
-use crate::{read_text, shell};
+use crate::input::{MOST_TOML_MEGABYTES, read_text_within};
+use crate::shell;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -57,7 +58,7 @@ impl Catalogue {
     }
 
     fn read(path: &Path) -> Result<Vec<Entry>, String> {
-        let text = read_text(path).map_err(|error| error.to_string())?;
+        let text = read_text_within(path, MOST_TOML_MEGABYTES).map_err(|error| error.to_string())?;
         let Self { entries } = toml::from_str(&text).map_err(|error| error.to_string())?;
         match entries
             .iter()

@@ -47,6 +47,8 @@ pub enum Effect {
     StillWrong,
     CannotTell,
     Crashes,
+    /// The compiler refuses it.
+    Unavailable,
     NoEffect,
 }
 
@@ -151,7 +153,7 @@ impl Running<'_> {
         let worker = Worker { time_limit: base.patience, ..worker.clone() };
         let attempt = |effect, cost, failure| Attempt { name: workaround.to_string(), effect, cost, failure };
         let outcome = match setup.compile(&worker, source, Goal::Assembly, self.cancel) {
-            Err(Error::Rejected(why)) => return Ok(attempt(Effect::Crashes, None, Some(why.to_string()))),
+            Err(Error::Rejected(why)) => return Ok(attempt(Effect::Unavailable, None, Some(why.to_string()))),
             outcome => outcome?,
         };
         let output = match &outcome {
@@ -204,6 +206,7 @@ impl Effect {
             Self::StillWrong => "changes the code but still wrong",
             Self::CannotTell => "changes the code, cannot tell",
             Self::Crashes => "crashes",
+            Self::Unavailable => "not available",
             Self::NoEffect => "no effect",
         }
     }

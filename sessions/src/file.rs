@@ -6,7 +6,6 @@ use std::fs::Permissions;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use gcndbg_passes::Source;
@@ -16,7 +15,7 @@ use crate::session::Entry;
 use crate::{Digest, Session};
 
 /// Raise this with any change that an older gcndbg would misread, and keep the older files opening.
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
@@ -40,6 +39,8 @@ struct File<'a> {
     format_version: u32,
     llvm: Cow<'a, str>,
     input_name: Cow<'a, str>,
+    #[serde(default)]
+    input_is_converted: bool,
     history: Cow<'a, [Entry]>,
     input: Content<'a>,
     assemblies: Cow<'a, BTreeMap<Digest, String>>,
@@ -68,18 +69,17 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Session, FileError> {
         Content::Text(text) => text.into_owned().into_bytes(),
         Content::Base64(text) => BASE64_STANDARD.decode(text).map_err(|error| damaged(&error))?,
     };
-    let mut session = Session::new(Arc::new(Source { name: file.input_name.into(), bytes }), file.llvm.into());
-    file.history.iter().for_each(|entry| session.apply(entry.command.clone()));
-    (session.history, session.assemblies) = (file.history.into(), file.assemblies.into_owned());
-    Ok(session)
+    let source = Source { name: file.input_name.into(), bytes, is_converted: file.input_is_converted };
+    Ok(Session::from_history(source.into(), file.llvm.into(), file.history.into(), file.assemblies.into_owned()))
 }
 
 fn encode(session: &Session) -> Vec<u8> {
-    let Source { name, bytes } = &*session.source;
+    let Source { name, bytes, is_converted } = &*session.source;
     let file = File {
         format_version: FORMAT_VERSION,
         llvm: session.llvm.as_str().into(),
         input_name: name.into(),
+        input_is_converted: *is_converted,
         history: session.history.as_slice().into(),
         input: str::from_utf8(bytes)
             .map_or_else(|_| Content::Base64(BASE64_STANDARD.encode(bytes)), |text| Content::Text(text.into())),

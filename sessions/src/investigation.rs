@@ -427,6 +427,7 @@ impl Investigation {
             _ => (None, None),
         };
         Some(Observation {
+            compiler: self.shown.target.as_ref().and_then(|target| target.compiler.clone()),
             code,
             changing_passes: changing().filter(|kind| kind.is_pass()).count(),
             combines: changing().filter(|kind| kind.is_combine()).count(),

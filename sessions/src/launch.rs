@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use gcndbg_exec::{Launch, LaunchError};
 
-use crate::input::{read_bytes, read_text};
+use crate::input::{MOST_TOML_MEGABYTES, read_bytes, read_text, read_text_within};
 
 const HEADER: &str = "# Written by gcndbg, which may replace it. Remove this line to keep it.\n";
 
@@ -20,7 +20,7 @@ pub enum LaunchFileError {
 }
 
 pub fn read_launch(path: &Path) -> Result<Launch, LaunchFileError> {
-    let text = read_text(path).map_err(|error| LaunchFileError::Io(path.into(), error))?;
+    let text = read_text_within(path, MOST_TOML_MEGABYTES).map_err(|error| LaunchFileError::Io(path.into(), error))?;
     Launch::parse(&text, &|name| read_bytes(&path.with_file_name(name)))
         .map_err(|error| LaunchFileError::Content(path.into(), error))
 }

@@ -5,6 +5,7 @@
 //! calls for, in the background, and writes what came of it back into the session.
 
 pub mod blame;
+pub mod reduce;
 
 mod answer;
 mod bisection;
@@ -38,14 +39,14 @@ pub use compare::{Comparison, Parting, Side};
 pub use cures::{Attempt, Cures, Effect};
 pub use file::{FileError, check_destination, save};
 pub use follow::{Anchor, Stop, Trail};
-pub use input::{Input, InputError, read, read_text};
+pub use input::{Conversion, Input, InputError, read, read_text, take_subtarget_from_run_line};
 pub use inspect::{Inspection, Inspector, Moments};
 pub use investigation::Investigation;
 pub use judge::{Judge, JudgeError};
 pub use launch::{LaunchFileError, read_launch, write_launch};
 pub use recording::Recording;
 pub use referee::Referee;
-pub use replay::{Difference, replay};
+pub use replay::{Difference, Replay};
 pub use scan::Sought;
 pub use session::{Command, Digest, Mark, Place, Session};
 pub use setup::Setup;

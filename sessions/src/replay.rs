@@ -8,7 +8,7 @@ use gcndbg_passes::diff::LineDiff;
 use serde::Serialize;
 
 use crate::session::{Code, Observation};
-use crate::{Investigation, Session};
+use crate::{Command, Investigation, Session};
 
 /// The first command whose result is not the recorded one.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -19,27 +19,87 @@ pub struct Difference {
     pub what: String,
 }
 
-/// Returns how many results were the same, or the first difference. Verdicts come from the session, so no judge's
-/// command is run.
-pub fn replay(worker: Worker, recorded: &Session, llvm: String) -> Result<usize, Difference> {
-    let bisects =
-        recorded.commands().any(|command| matches!(command, crate::Command::Bisect(_) | crate::Command::Blame { .. }));
-    let mut again = Investigation::new(worker, Session::new(Arc::clone(recorded.source()), llvm), bisects);
-    let mut compared = 0;
-    for (entry, position) in recorded.history.iter().zip(1..) {
+/// A replay in progress. Verdicts come from the session, so no judge's command is run.
+#[derive(Debug)]
+pub struct Replay {
+    recorded: Session,
+    /// How many commands have been applied.
+    applied: usize,
+    is_compared: bool,
+    /// How many results were the same.
+    pub same: usize,
+    pub difference: Option<Difference>,
+}
+
+impl Replay {
+    pub fn new(recorded: Session) -> Self {
+        Self { recorded, applied: 0, is_compared: true, same: 0, difference: None }
+    }
+
+    /// One to replay in. `llvm` is the built-in version.
+    pub fn investigation(&self, worker: Worker, llvm: String, checkpoints: bool) -> Investigation {
+        let searches =
+            self.recorded.commands().any(|command| matches!(command, Command::Bisect(_) | Command::Blame { .. }));
+        Investigation::new(worker, Session::new(Arc::clone(self.recorded.source()), llvm), checkpoints || searches)
+    }
+
+    /// Goes on to the end or to the first difference.
+    pub fn finish(&mut self, again: &mut Investigation) {
+        while self.difference.is_none() && self.apply_next(again) {
+            if !self.is_compared {
+                again.settle();
+                self.compare(again);
+            }
+        }
+    }
+
+    /// Applies one action of the user's, with the marks that a judge gave for it. Returns whether there was one.
+    pub fn apply_next(&mut self, again: &mut Investigation) -> bool {
+        let Some(entry) = self.recorded.history.get(self.applied) else { return false };
         again.apply_from_file(entry.command.clone());
-        let Some(then) = &entry.observed else { continue };
-        if then.verdict.is_some() {
+        (self.applied, self.is_compared) = (self.applied + 1, entry.observed.is_none());
+        if entry.observed.as_ref().is_some_and(|then| then.verdict.is_some()) {
             again.keep_verdict();
         }
-        again.settle();
-        let now = again.observe().expect("a settled investigation has a result");
-        if let Some(what) = difference((recorded, then), (again.session(), &now)) {
-            return Err(Difference { position, command: entry.command.to_string(), what });
+        if self.is_compared && matches!(self.upcoming(), Some(Command::Mark(_))) {
+            self.apply_next(again)
+        } else {
+            true
         }
-        compared += 1;
     }
-    Ok(compared)
+
+    /// Holds the last action's result to the recorded one, once the work is done. Returns whether it did so now.
+    pub fn compare(&mut self, again: &Investigation) -> bool {
+        let Some(now) = (!self.is_compared && !again.is_busy()).then(|| again.observe()).flatten() else {
+            return false;
+        };
+        let entry = &self.recorded.history[self.applied - 1];
+        match entry.observed.as_ref().and_then(|then| difference((&self.recorded, then), (again.session(), &now))) {
+            Some(what) => {
+                _ = self.difference.get_or_insert(Difference {
+                    position: self.applied,
+                    command: entry.command.to_string(),
+                    what,
+                })
+            }
+            None => self.same += 1,
+        }
+        self.is_compared = true;
+        true
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        !self.is_compared
+    }
+
+    pub fn upcoming(&self) -> Option<&Command> {
+        self.recorded.history.get(self.applied).map(|entry| &entry.command)
+    }
+
+    /// How many commands have been applied, and how many there are.
+    pub fn progress(&self) -> (usize, usize) {
+        (self.applied, self.recorded.history.len())
+    }
 }
 
 fn difference((recorded, then): (&Session, &Observation), (replayed, now): (&Session, &Observation)) -> Option<String> {

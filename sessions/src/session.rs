@@ -120,6 +120,9 @@ pub(crate) struct Entry {
 /// What a replay compares.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Observation {
+    /// The version of an outside llc.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compiler: Option<String>,
     pub code: Code,
     pub changing_passes: usize,
     pub combines: usize,
@@ -178,6 +181,41 @@ impl Session {
         session
     }
 
+    /// The same commands, for the same module under another name.
+    pub fn with_module(&self, source: Arc<Source>) -> Self {
+        Self { source, ..self.clone() }
+    }
+
+    /// The same commands and results, for another compiler. `None` is the built-in one.
+    pub fn with_compiler(&self, llc: Option<&str>) -> Self {
+        let mut history = self.history.clone();
+        for entry in &mut history {
+            match &mut entry.command {
+                Command::Configure(options) => options.llc = llc.map(String::from),
+                Command::Go(place) => place.against = None,
+                _ => {}
+            }
+        }
+        Self::from_history(Arc::clone(&self.source), self.llvm.clone(), history, self.assemblies.clone())
+    }
+
+    pub(crate) fn from_history(
+        source: Arc<Source>,
+        llvm: String,
+        history: Vec<Entry>,
+        assemblies: BTreeMap<Digest, String>,
+    ) -> Self {
+        let mut session = Self::new(source, llvm);
+        history.iter().for_each(|entry| session.apply(entry.command.clone()));
+        Self { history, assemblies, ..session }
+    }
+
+    /// The version of LLVM that gave the latest result.
+    pub fn compiler(&self) -> &str {
+        let latest = self.history.iter().rev().find_map(|entry| entry.observed.as_ref());
+        latest.and_then(|seen| seen.compiler.as_deref()).unwrap_or(&self.llvm)
+    }
+
     pub fn apply(&mut self, command: Command) {
         match &command {
             Command::Go(place) => {
@@ -218,10 +256,6 @@ impl Session {
         &self.source
     }
 
-    pub fn llvm(&self) -> &str {
-        &self.llvm
-    }
-
     pub fn setup(&self) -> &Setup {
         &self.work.setup
     }
@@ -244,6 +278,14 @@ impl Session {
 
     pub(crate) fn bisection(&self) -> Option<(&Judge, &[Mark])> {
         self.work.bisection.as_ref().map(|(judge, marks)| (judge, marks.as_slice()))
+    }
+
+    /// That of the last bisection, even one that has been ended.
+    pub fn last_judge(&self) -> Option<&Judge> {
+        self.history
+            .iter()
+            .rev()
+            .find_map(|entry| if let Command::Bisect(judge) = &entry.command { Some(judge) } else { None })
     }
 
     /// The judge of a bisection that has come to no finding yet.
@@ -327,7 +369,7 @@ pub(crate) mod tests {
     use super::*;
 
     pub fn session(bytes: &[u8], commands: impl IntoIterator<Item = Command>) -> Session {
-        let mut session = Session::new(Arc::new(Source { name: "k.ll".into(), bytes: bytes.into() }), "22.1.8".into());
+        let mut session = Session::new(Arc::new(Source::new("k.ll", bytes)), "22.1.8".into());
         commands.into_iter().for_each(|command| session.apply(command));
         session
     }

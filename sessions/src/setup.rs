@@ -48,6 +48,8 @@ impl Setup {
             [only] => format!(", with {only}"),
             several => format!(", with {} workarounds", several.len()),
         };
-        format!("{} -O{opt_level} {selector}{off}{with}", format!("{cpu} {features}").trim_end())
+        let compiler = target.and_then(|target| target.compiler.as_ref()).filter(|_| self.options.llc.is_some());
+        let compiler = compiler.map_or(String::new(), |version| format!("llc {version} "));
+        format!("{compiler}{} -O{opt_level} {selector}{off}{with}", format!("{cpu} {features}").trim_end())
     }
 }

@@ -5,12 +5,9 @@ use std::sync::Arc;
 
 use gcndbg_driver::protocol::{Goal, Target};
 use gcndbg_driver::{Cancel, Error, Outcome, Worker};
-use gcndbg_passes::{Change, Options, Refusals, Source, Workaround};
+use gcndbg_passes::{Options, Refusals, Source, Workaround};
 
 use crate::{Setup, StepSummary, shell};
-
-/// The largest that both `-opt-bisect` and `-debug-counter` take.
-const LAST_NUMBER: u64 = i32::MAX as u64;
 
 pub struct Stock<'a> {
     pub worker: &'a Worker,
@@ -39,12 +36,7 @@ impl Stock<'_> {
     ) -> Result<Result<String, String>, Error> {
         let mut plain = setup.untoggled();
         let workarounds = || setup.options.workarounds.iter().filter(|each| self.target.suits(each));
-        let edits = |each: &Workaround| {
-            each.changes.iter().any(|change| {
-                matches!((change, &each.function), (Change::Rewrite(_), _) | (Change::Feature(_), Some(_)))
-            })
-        };
-        if self.target.retargeted || workarounds().any(edits) {
+        if self.target.retargeted || workarounds().any(Workaround::edits_ir) {
             return Ok(Err("no stock flags can, since the IR is edited: `gcndbg asm --emit-llvm` prints it".into()));
         }
         plain.options.llvm_flags = setup.options.all_flags().cloned().collect();
@@ -53,6 +45,9 @@ impl Stock<'_> {
             features.map(String::as_str).filter(|each| !each.is_empty()).collect::<Vec<_>>().join(",");
 
         let refusals = outcome.as_ref().map(|output| output.refusals.clone()).unwrap_or_default();
+        if setup.options.llc.is_some() {
+            return Ok(Ok(self.spell(&plain.options, &Flags { llc: refusals.flags, ..Flags::default() })));
+        }
         for flags in [by_name(&refusals, skipped), by_number(&refusals, skipped)] {
             let mut trial = plain.clone();
             trial.options.llvm_flags.extend(flags.both.iter().cloned());
@@ -75,23 +70,30 @@ impl Stock<'_> {
         common.extend((!options.features.is_empty()).then(|| format!("-mattr={}", options.features)));
         common.extend(options.llvm_flags.iter().cloned());
         let file = match self.source.name.as_str() {
-            "<stdin>" => "-".into(),
+            "<stdin>" => "-".to_owned(),
             name if name.starts_with(['-', '@']) => format!("./{name}"),
             name => name.into(),
         };
+        // Only gcndbg can make IR of it.
+        let converter = (self.source.is_converted || self.target.is_completed).then(|| {
+            let llc = options.llc.iter().flat_map(|llc| ["--llc", llc]);
+            shell::join(["gcndbg", "asm", "--emit-llvm", &common[1], &file].into_iter().chain(llc)) + " | "
+        });
+        let file = if converter.is_some() { "-".into() } else { file };
         let tool = |name: &str, own: &[String], flags: &[String], file: &str| {
             let rest = [&common[..], own, flags].concat();
             shell::join([name].into_iter().chain(rest.iter().map(String::as_str)).chain([file, "-o", "-"]))
         };
         let mut own = vec![format!("-O{}", options.opt_level)];
         own.extend(options.global_isel.then(|| "-global-isel".into()));
-        match &options.passes {
-            None => tool("llc-22", &own, &flags.llc, &file),
-            Some(pipeline) => {
-                let opt = tool("opt-22", &[format!("-passes={pipeline}")], &flags.opt, &file);
-                format!("{opt} | {}", tool("llc-22", &own, &flags.llc, "-"))
+        converter.unwrap_or_default()
+            + &match &options.passes {
+                None => tool(options.llc.as_deref().unwrap_or("llc-22"), &own, &flags.llc, &file),
+                Some(pipeline) => {
+                    let opt = tool("opt-22", &[format!("-passes={pipeline}")], &flags.opt, &file);
+                    format!("{opt} | {}", tool("llc-22", &own, &flags.llc, "-"))
+                }
             }
-        }
     }
 }
 
@@ -110,49 +112,21 @@ fn by_number(refusals: &Refusals, skipped: &[StepSummary]) -> Flags {
     let passes = |own: Range<u64>| {
         let shifted = |number: u64| number.clamp(own.start, own.end) - own.start + 1;
         let runs = refusals.passes.iter().map(|run| shifted(run.start)..shifted(run.end)).filter(|run| !run.is_empty());
-        Vec::from_iter(others(1, runs, ",").map(|list| format!("-opt-bisect={list}")))
+        Vec::from_iter(Refusals::others(1, runs, ",").map(|list| format!("-opt-bisect={list}")))
     };
     let (backend, combines) = (refusals.middle_end_passes + 1, combine_flags(refusals, skipped));
     Flags {
         opt: passes(1..backend),
-        llc: [passes(backend..LAST_NUMBER), combines.clone()].concat(),
-        both: [passes(1..LAST_NUMBER), combines].concat(),
+        llc: [passes(backend..Refusals::LAST_NUMBER), combines.clone()].concat(),
+        both: [passes(1..Refusals::LAST_NUMBER), combines].concat(),
     }
 }
 
 fn combine_flags(refusals: &Refusals, skipped: &[StepSummary]) -> Vec<String> {
-    let visits =
-        others(0, refusals.visits.iter().cloned(), ":").map(|list| format!("-debug-counter=dagcombine={list}"));
+    let visits = Refusals::others(0, refusals.visits.iter().cloned(), ":")
+        .map(|list| format!("-debug-counter=dagcombine={list}"));
     let rule = |step: &StepSummary| {
         Some(format!("-{}-disable-rule={}", step.pass.as_ref()?.replace('-', ""), step.rule_number?))
     };
     visits.into_iter().chain(skipped.iter().filter_map(rule)).collect()
-}
-
-/// The numbers from `first` on that are in none of the runs, as in `0-5:7:9-…`. Nothing if there are no runs.
-fn others(first: u64, runs: impl Iterator<Item = Range<u64>>, separator: &str) -> Option<String> {
-    let (mut next, mut parts) = (first, Vec::new());
-    for run in runs {
-        // LLVM refuses a range of one.
-        parts.extend(
-            (run.start > next)
-                .then(|| if run.start == next + 1 { next.to_string() } else { format!("{next}-{}", run.start - 1) }),
-        );
-        next = run.end;
-    }
-    parts.push(format!("{next}-{LAST_NUMBER}"));
-    (next != first).then(|| parts.join(separator))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_middle_end_and_the_backend_count_passes_apart() {
-        let refusals = Refusals { visits: vec![0..1, 2..5], passes: vec![2..3, 10..12, 15..16], middle_end_passes: 10 };
-        let Flags { opt, llc, .. } = by_number(&refusals, &[]);
-        assert_eq!(opt, ["-opt-bisect=1,3-9,11-2147483647"]);
-        assert_eq!(llc, ["-opt-bisect=2-4,6-2147483647", "-debug-counter=dagcombine=1:5-2147483647"]);
-    }
 }

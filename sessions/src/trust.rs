@@ -44,13 +44,14 @@ const OUTSIDE_WORDS: [&str; 18] = [
     "view",
 ];
 
-/// The LLVM flags and pipelines in a session that may reach outside the compilation.
-pub fn untrusted_options(session: &Session) -> Vec<&str> {
+/// The compilers, LLVM flags and pipelines in a session that may reach outside the compilation. `own_llc` is the user's.
+pub fn untrusted_options<'a>(session: &'a Session, own_llc: Option<&str>) -> Vec<&'a str> {
     let mut untrusted = Vec::new();
     for options in session.commands().filter_map(Command::options) {
         let in_family = |flag: &str| {
             flag.starts_with('-') && FLAG_FAMILIES.iter().any(|family| flag.trim_start_matches('-').starts_with(family))
         };
+        untrusted.extend(options.llc.as_deref().filter(|&llc| Some(llc) != own_llc));
         let flags = options.all_flags().map(String::as_str);
         untrusted.extend(flags.filter(|flag| !in_family(flag) || reaches_outside(flag)));
         untrusted.extend(options.passes.as_deref().filter(|pipeline| reaches_outside(pipeline)));
@@ -79,7 +80,7 @@ mod tests {
             passes: passes.map(Into::into),
             ..Options::default()
         };
-        untrusted_options(&session(b"", [Command::Configure(options), Command::Configure(Options::default())]))
+        untrusted_options(&session(b"", [Command::Configure(options), Command::Configure(Options::default())]), None)
             .is_empty()
     }
 

@@ -24,7 +24,7 @@ const BACKGROUND: &str = "#ffffff";
 
 fn main() -> Result<()> {
     gcndbg::serve_if_worker();
-    let source = Source { name: "kernel.ll".into(), bytes: KERNEL.into() };
+    let source = Source::new("kernel.ll", KERNEL);
     let mut session = Session::new(Arc::new(source), gcndbg_llvm::llvm_version());
     session.apply(Command::Configure(Options { cpu: Some("gfx1030".into()), ..Options::default() }));
     let investigation = Investigation::new(Worker::own_binary(Duration::from_secs(60)), session, true);

@@ -97,7 +97,7 @@ impl Compiler {
             event => listen(event),
         });
         drop(child);
-        outcome
+        Ok(outcome?.map_err(|failure| failure.advised(&self.source)))
     }
 
     /// Compiles from the last checkpoint at or before `same_until`. Up to that moment the job must do just what the

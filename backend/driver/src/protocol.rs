@@ -90,6 +90,8 @@ pub enum Event {
 /// What the options and the module came to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
+    /// The version of an outside llc.
+    pub compiler: Option<String>,
     pub cpu: String,
     pub triple: String,
     /// Every subtarget that this LLVM knows.
@@ -98,6 +100,8 @@ pub struct Target {
     pub features: BTreeMap<String, bool>,
     /// Whether functions have lost the subtarget that they asked for, which no flag of llc's does.
     pub retargeted: bool,
+    /// Whether the module has been given declarations that an outside llc needs.
+    pub is_completed: bool,
     /// Things that the user may not expect.
     pub notes: Vec<String>,
 }

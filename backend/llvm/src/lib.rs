@@ -7,6 +7,8 @@ compile_error!("gcndbg's hooks into LLVM are written for x86-64 Linux");
 
 mod binary;
 mod capi;
+mod outside;
+mod parse;
 mod prepare;
 mod process;
 mod read;

@@ -5,16 +5,19 @@
 use std::collections::BTreeSet;
 
 use gcndbg_driver::protocol::{Rejection, Target};
-use gcndbg_passes::ir::{Subtarget, Unit};
+use gcndbg_passes::ir::{KERNEL_CONVENTIONS, Subtarget, Unit};
 use gcndbg_passes::{Change, Options, Source, Workaround};
 use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
-use inkwell::module::Module;
+use inkwell::module::{Linkage, Module};
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{InitializationConfig, TargetMachine};
 use inkwell::values::{AsValueRef, FunctionValue};
 
-use crate::{binary, process, read, rewrite, tap};
+use crate::{binary, parse, process, read, rewrite, tap};
+
+const MEANINGFUL_FLAGS: [&str; 5] =
+    ["fp-contract", "denormal-fp-math", "enable-no-nans", "enable-no-infs", "enable-no-signed-zeros"];
 
 pub struct Prepared<'context> {
     module: Module<'context>,
@@ -30,48 +33,35 @@ pub fn bad_input(message: impl AsRef<str>) -> Rejection {
 impl<'context> Prepared<'context> {
     pub fn new(context: &'context Context, source: &Source, options: &Options) -> Result<(Self, Target), Rejection> {
         inkwell::targets::Target::initialize_amd_gpu(&InitializationConfig::default());
-        let mut flags: Vec<_> = options.all_flags().cloned().collect();
+        // For an outside llc, the module is only read. Just the flags that bear on its meaning matter then.
+        let is_ours = |flag: &&String| {
+            options.llc.is_none()
+                || MEANINGFUL_FLAGS.iter().any(|start| flag.trim_start_matches('-').starts_with(start))
+        };
+        let mut flags: Vec<_> = options.all_flags().filter(is_ours).cloned().collect();
         if options.global_isel {
             flags.push("-global-isel".into());
         }
         if !tap::initialize(&flags) {
             return Err(bad_input(process::log()));
         }
-
-        let triple = options.triple.as_deref().unwrap_or_default();
-        // SAFETY: The context outlives the module.
-        let raw = unsafe { tap::parse(context.raw().cast(), &source.name, &source.bytes, triple) };
-        if raw.is_null() {
-            return Err(bad_input(process::log()));
-        }
-        // SAFETY: The tap has returned a module that nothing else owns.
-        let module = unsafe { Module::new(raw.cast()) };
-        let triple = module.get_triple().as_str().to_string_lossy().into_owned();
-        if triple.split('-').next() != Some("amdgcn") {
-            return Err(bad_input(format!(
-                "{}: the triple is {triple}, and gcndbg compiles only for amdgcn",
-                source.name
-            )));
-        }
-        module
-            .verify()
-            .map_err(|error| bad_input(format!("{}: the module is not valid: {}", source.name, error.to_string())))?;
-        if definitions(&module).next().is_none() && module.get_first_global().is_none() {
-            return Err(bad_input(format!(
-                "{}: the module defines nothing, so there is nothing to compile",
-                source.name
-            )));
-        }
+        let module = parse::module(context, source, options.triple.as_deref())?;
+        let (raw, triple) = (module.as_mut_ptr().cast(), module.get_triple().as_str().to_string_lossy().into_owned());
 
         // SAFETY: The module is alive, and its triple has a target.
         let mut subtargets = unsafe { tap::subtargets(raw) };
         subtargets.retain(|name| !name.starts_with("generic"));
-        let (cpu, retargeted, notes) = choose_subtarget(&module, options, &subtargets)?;
+        let (cpu, retargeted, mut notes) = choose_subtarget(&module, source, options, &subtargets)?;
+        notes.extend(parse::unknown_intrinsics(&module, source).filter(|_| options.llc.is_none()));
         // SAFETY: As above.
         let features = unsafe { tap::subtarget_features(raw, &cpu) };
         let features = features.into_iter().map(|feature| (feature.name, feature.present)).collect();
-        let target = Target { cpu, triple, subtargets, features, retargeted, notes };
-        check_names(options, &target)?;
+        let target =
+            Target { compiler: None, cpu, triple, subtargets, features, retargeted, is_completed: false, notes };
+        if options.llc.is_none() {
+            check_features(options, target.features.keys())?;
+            check_rules(options)?;
+        }
 
         let workarounds: Vec<_> = options.workarounds.iter().filter(|each| target.suits(each)).cloned().collect();
         let everywhere = workarounds.iter().filter(|each| each.function.is_none()).flat_map(Workaround::features);
@@ -117,13 +107,43 @@ impl<'context> Prepared<'context> {
         self.workarounds.iter().filter(finds_something).collect()
     }
 
+    /// For the intrinsics that this text calls and does not declare, which older releases refuse.
+    pub fn missing_declarations(&self, text: &str) -> String {
+        let declared: Vec<_> = text.lines().filter(|line| line.trim_start().starts_with("declare")).collect();
+        let declaration = |function: FunctionValue| {
+            let (name, ty) = (
+                format!("@{}(", function.get_name().to_string_lossy()),
+                function.get_type().print_to_string().to_string(),
+            );
+            let is_missing = function.get_intrinsic_id() != 0
+                && text.contains(&name)
+                && !declared.iter().any(|line| line.contains(&name));
+            let (result, parameters) = ty.rsplit_once(" (").filter(|_| is_missing)?;
+            Some(format!("\ndeclare {result} {name}{parameters}\n"))
+        };
+        self.module.get_functions().filter_map(declaration).collect()
+    }
+
     pub fn text(&self) -> Vec<u8> {
         self.module.print_to_string().to_bytes().into()
     }
 
-    pub fn unit(&self, options: &Options) -> Unit {
-        /// LLVM's `DefaultAMDHSACodeObjectVersion`.
-        const DEFAULT_VERSION: u32 = 6;
+    /// `release` is that of the LLVM whose defaults hold.
+    pub fn unit(&self, options: &Options, release: u32) -> Unit {
+        // The first release in which each version of the code object is the default.
+        let default_version = 2 + [8, 13, 18, 21].into_iter().filter(|&first| release >= first).count() as u32;
+        // Up to LLVM 10, f32 denormals are flushed unless a feature keeps them.
+        let keeps_denormals = |function| {
+            format!("{},{}", options.features, attribute(function, "target-features").unwrap_or_default())
+                .contains("+fp32-denormals")
+        };
+        for function in definitions(&self.module).filter(|&function| release <= 10 && !keeps_denormals(function)) {
+            let flushing = self
+                .module
+                .get_context()
+                .create_string_attribute("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+            function.add_attribute(AttributeLoc::Function, flushing);
+        }
         let module = read::module(self.module.as_mut_ptr(), None);
         let machine = self.machine.as_mut_ptr().cast();
         let subtarget = |function: FunctionValue| Subtarget {
@@ -141,7 +161,7 @@ impl<'context> Prepared<'context> {
             module,
             optimized: options.passes.is_some(),
             triple: self.module.get_triple().as_str().to_string_lossy().into_owned(),
-            code_object_version: version.map_or(DEFAULT_VERSION, |version| version as u32 / 100),
+            code_object_version: version.map_or(default_version, |version| version as u32 / 100),
             // SAFETY: As above.
             contracts: unsafe { tap::contracts_everywhere(machine) },
         }
@@ -152,12 +172,26 @@ impl<'context> Prepared<'context> {
     }
 
     pub fn generate_code(&self, object: bool) -> Vec<u8> {
+        let is_kernel = |function: &FunctionValue| {
+            KERNEL_CONVENTIONS.contains(&function.get_call_conventions()) && function.get_linkage() == Linkage::External
+        };
+        let kernels: Vec<_> = definitions(&self.module)
+            .filter(is_kernel)
+            .map(|each| each.get_name().to_string_lossy().into_owned())
+            .collect();
         // SAFETY: Both objects are alive for the whole call.
-        unsafe { tap::generate_code(self.module.as_mut_ptr().cast(), self.machine.as_mut_ptr().cast(), object) }
+        let code =
+            unsafe { tap::generate_code(self.module.as_mut_ptr().cast(), self.machine.as_mut_ptr().cast(), object) };
+        for name in kernels.iter().filter(|name| self.module.get_function(name).is_none()) {
+            eprintln!(
+                "warning: LLVM has deleted @{name}, whose target-features ask for a feature or a wave size that the subtarget lacks: remove that, or choose another -mcpu"
+            );
+        }
+        code
     }
 }
 
-fn definitions<'context>(module: &Module<'context>) -> impl Iterator<Item = FunctionValue<'context>> {
+pub fn definitions<'context>(module: &Module<'context>) -> impl Iterator<Item = FunctionValue<'context>> {
     module.get_functions().filter(|function| function.get_first_basic_block().is_some())
 }
 
@@ -166,10 +200,11 @@ fn attribute(function: FunctionValue, key: &str) -> Option<String> {
     Some(attribute.get_string_value().to_string_lossy().into_owned()).filter(|value| !value.is_empty())
 }
 
-/// In llc, a function's own `target-cpu` beats `-mcpu`. That suits a module which picks subtargets on purpose. A front
-/// end stamps one subtarget and its features on every function, which would defeat the user's choice, so that is removed.
+/// In llc, a function's own `target-cpu` beats `-mcpu`, which would defeat the user's choice. So it is removed, unless
+/// the module is one of LLVM's tests, which picks subtargets on purpose.
 fn choose_subtarget(
     module: &Module,
+    source: &Source,
     options: &Options,
     subtargets: &[String],
 ) -> Result<(String, bool, Vec<String>), Rejection> {
@@ -184,7 +219,8 @@ fn choose_subtarget(
         named.iter().flatten().map(String::as_str).filter(|&named| named != cpu).collect::<Vec<_>>().join(", ");
     let stamped =
         common.is_some() && definitions(module).all(|function| attribute(function, "target-features").is_some());
-    let retargeted = !others.is_empty() && (stamped || options.retarget);
+    let retargeted =
+        !others.is_empty() && (stamped || options.retarget.unwrap_or_else(|| source.run_lines().next().is_none()));
     let notes = if others.is_empty() {
         vec![]
     } else if retargeted {
@@ -202,11 +238,19 @@ fn choose_subtarget(
 }
 
 /// LLVM only warns of a feature that it does not know.
-fn check_names(options: &Options, target: &Target) -> Result<(), Rejection> {
-    let given = options.workarounds.iter().flat_map(|each| each.features().chain(&each.needs)).map(String::as_str);
-    for feature in options.features.split(',').chain(given).filter(|feature| !feature.is_empty()) {
-        require_known("feature", &feature.trim_start_matches(['+', '-']).to_lowercase(), target.features.keys())?;
-    }
+pub fn check_features<'a>(
+    options: &Options,
+    known: impl IntoIterator<Item = &'a String> + Clone,
+) -> Result<(), Rejection> {
+    let needed = options.workarounds.iter().flat_map(|each| &each.needs).filter(|_| options.llc.is_none());
+    let given = options.workarounds.iter().flat_map(Workaround::features).chain(needed).map(String::as_str);
+    let mut features = options.features.split(',').chain(given).filter(|feature| !feature.is_empty());
+    features.try_for_each(|feature| {
+        require_known("feature", &feature.trim_start_matches(['+', '-']).to_lowercase(), known.clone())
+    })
+}
+
+fn check_rules(options: &Options) -> Result<(), Rejection> {
     for change in options.workarounds.iter().flat_map(|each| &each.changes) {
         if let Change::Rule(rule) = change
             && let Some(stranger) = rule.split(" › ").find(|function| !binary::has_function(function))
@@ -219,7 +263,7 @@ fn check_names(options: &Options, target: &Target) -> Result<(), Rejection> {
     Ok(())
 }
 
-fn require_known<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a String>) -> Result<(), Rejection> {
+pub fn require_known<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a String>) -> Result<(), Rejection> {
     match known.into_iter().min_by_key(|known| strsim::damerau_levenshtein(known, &name.to_lowercase())) {
         Some(nearest) if nearest != name => {
             Err(bad_input(format!("this LLVM knows no {what} {name}: the nearest is {nearest}")))

@@ -4,7 +4,7 @@ use gcndbg_driver::protocol::{Conclusion, Event, Goal, Output, Rejection, Reques
 use inkwell::context::Context;
 
 use crate::prepare::{Prepared, bad_input};
-use crate::{process, recorder};
+use crate::{outside, process, recorder};
 
 /// Answers the request on standard input, and exits.
 pub fn serve() -> ! {
@@ -18,6 +18,10 @@ pub fn serve() -> ! {
 fn compile(context: &Context, request: Request) -> Rejection {
     let Request { source, options, job } = request;
     process::limit_time(job.time_limit);
+    if let Some(llc) = &options.llc {
+        return outside::serve(context, llc, &source, &options, job)
+            .map_or_else(|rejection| rejection, |conclusion| process::conclude(conclusion));
+    }
     let (prepared, target) = match Prepared::new(context, &source, &options) {
         Ok(prepared) => prepared,
         Err(rejection) => return rejection,
@@ -25,7 +29,7 @@ fn compile(context: &Context, request: Request) -> Rejection {
     process::send(&Event::Prepared(target));
     let mut effective = prepared.edit(true);
     if job.goal == Goal::Read {
-        process::send(&Event::Unit(Box::new(prepared.unit(&options))));
+        process::send(&Event::Unit(Box::new(prepared.unit(&options, inkwell::support::get_llvm_version().0))));
         process::conclude(Conclusion::Compiled(Output::default()))
     }
 

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Compilation, Name, Tick, Toggles};
+use crate::{Compilation, Name, Pass, StepKind, Tick, Toggles};
 pub use interval::Interval;
 
 /// The search gives up on a fault that needs more steps off than this.
@@ -57,12 +57,17 @@ pub enum Role {
 
 impl Candidate {
     pub fn all_in(compilation: &Compilation) -> Vec<Self> {
+        // An outside llc only counts the visits of its combiner, over all functions.
+        let has_loose_visits = compilation.steps().any(|step| step.kind().is_combine() && step.function().is_none());
         let applied = compilation.steps().filter(|step| {
             let ending = step.ending();
             ending.optional && !ending.skipped && (ending.changed || ending.failed)
         });
         let candidates = applied.map(|step| {
             let role = match step.kind() {
+                StepKind::MachinePass if has_loose_visits && step.pass().is_some_and(Pass::is_selection) => {
+                    Role::PassWithCombines
+                }
                 kind if kind.is_combine() => Role::Combine,
                 _ if step.descendants().any(|inner| inner.kind().is_combine()) => Role::PassWithCombines,
                 _ => Role::Pass,
@@ -164,7 +169,10 @@ impl<O: Oracle> Search<'_, O> {
                 let end = combines.partition_point(|combine| next.is_none_or(|next| combine.tick < next));
                 // Later passes stay off, or a second fault in one of them would hide the combine. Their cut is set at
                 // the start of the suspect, because cutting combines shifts every moment after that.
-                (&combines[start..end], Toggles { passes_off_from: Some(Tick(last.tick.0 + 1)), ..base })
+                (
+                    if start == end { &combines[..] } else { &combines[start..end] },
+                    Toggles { passes_off_from: Some(Tick(last.tick.0 + 1)), ..base },
+                )
             }
             _ => (combines.as_slice(), base),
         };

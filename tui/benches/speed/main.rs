@@ -110,7 +110,7 @@ struct Felt {
 
 impl Felt {
     fn measure(path: &Path, cpu: &str) -> Self {
-        let source = Source { name: path.display().to_string(), bytes: std::fs::read(path).unwrap() };
+        let source = Source::new(path.display().to_string(), std::fs::read(path).unwrap());
         let mut session = Session::new(Arc::new(source), String::new());
         session.apply(gcndbg_sessions::Command::Configure(Options { cpu: Some(cpu.into()), ..Options::default() }));
         let worker = Worker { executable: BINARY.into(), time_limit: Duration::from_secs(600) };

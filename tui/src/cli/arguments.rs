@@ -126,18 +126,52 @@ pub enum Action {
     /// Run a session again and compare with what it recorded
     Replay {
         session: PathBuf,
+        /// Replay with this llc, or `built-in`, and say whether the bug is still there
+        #[arg(long, value_name = "PATH")]
+        llc: Option<String>,
+        /// Watch it in the debugger, action by action
+        #[arg(long, conflicts_with = "json")]
+        watch: bool,
         #[command(flatten)]
         general: General,
     },
+    /// Shrink the input with llvm-reduce, keeping the same culprit and a defined program
+    Reduce {
+        #[command(flatten)]
+        compile: Compile,
+        #[command(flatten)]
+        check: CheckOptions,
+        /// Where to write the smaller IR
+        #[arg(short, long, value_name = "OUT.ll")]
+        output: PathBuf,
+    },
+    /// Write a bug report: an issue in Markdown, the reduced IR, its input and the start of a lit test
+    Report {
+        #[command(flatten)]
+        compile: Compile,
+        #[command(flatten)]
+        check: CheckOptions,
+        /// The folder to write them in
+        #[arg(short, long, value_name = "DIR")]
+        output: PathBuf,
+        /// Report the IR as it is
+        #[arg(long)]
+        no_reduce: bool,
+    },
+    #[command(name = gcndbg_sessions::reduce::QUESTION, hide = true)]
+    HasFault { fault: PathBuf, module: PathBuf },
 }
 
 #[derive(Debug, Args)]
 pub struct Compile {
-    /// LLVM IR as text or bitcode, a saved session, or - for standard input
+    /// LLVM IR as text or bitcode, OpenCL or HIP source, a saved session, or - for standard input
     #[arg(required = true)]
     pub file: Option<PathBuf>,
     #[command(flatten)]
     pub setup: SetupOptions,
+    /// A flag for clang, where the file is source; may be repeated
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    pub clang_flag: Vec<String>,
     /// Save the session
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
@@ -148,12 +182,15 @@ pub struct Compile {
 // What decides the compilation. clap would take a doc comment here for the help text.
 #[derive(Debug, Args)]
 pub struct SetupOptions {
-    /// The subtarget; without it, the one that the module names
-    #[arg(long, value_name = "CPU", overrides_with = "mcpu")]
+    /// The subtarget, as in gfx942 or gfx942:xnack-; without it, the one that the module or its RUN line names
+    #[arg(long, alias = "offload-arch", value_name = "CPU", overrides_with = "mcpu")]
     mcpu: Option<String>,
-    /// Compile for that subtarget even the functions that ask for another
-    #[arg(long)]
-    retarget: bool,
+    /// Whether that holds for functions that ask for another [default: true, except in a test with a RUN line]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    retarget: Option<bool>,
+    /// Debug this llc in place of the built-in LLVM, or the built-in one again for `built-in`
+    #[arg(long, value_name = "PATH")]
+    pub llc: Option<String>,
     /// Subtarget features, as in +wavefrontsize64,-xnack
     #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
     mattr: Vec<String>,
@@ -194,7 +231,7 @@ pub struct General {
     /// The time that one compilation, or one run of a judge, may take
     #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
     pub time_limit: Duration,
-    /// Accept a session's LLVM flags even if they may read or write files
+    /// Run the compiler or the judge that a session names, and accept LLVM flags that may read or write files
     #[arg(long)]
     pub trust: bool,
 }
@@ -288,12 +325,21 @@ fn respell(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString>> {
         } else if text.starts_with('-') && !text.starts_with("--") && name.len() > 1 {
             bail!("{text} is no option of gcndbg's. Flags for LLVM go after --, as in: gcndbg kernel.ll -- {text}");
         } else {
-            is_value = text == "--bad-asm" || text == "--against";
+            is_value = ["--bad-asm", "--against", "--clang-flag"].contains(&text);
             ours.push(argument);
         }
     }
     ours.append(&mut llvm);
     Ok(ours)
+}
+
+/// A path is made whole, so that a session finds it from any folder. Nothing stands for the built-in LLVM.
+pub fn compiler(given: &str) -> Result<Option<String>> {
+    Ok(match given {
+        "built-in" => None,
+        _ if given.contains('/') => Some(std::path::absolute(given)?.to_string_lossy().into_owned()),
+        _ => Some(given.into()),
+    })
 }
 
 fn seconds(text: &str) -> Result<Duration> {
@@ -311,10 +357,11 @@ impl SetupOptions {
     /// The options given here, over those that a session has or the defaults.
     pub fn options(&self, base: &Options) -> Result<Options> {
         let base = base.clone();
-        let options = Options {
+        let mut options = Options {
             triple: self.mtriple.clone().or(base.triple),
-            cpu: self.mcpu.clone().or(base.cpu),
-            retarget: self.retarget || base.retarget,
+            cpu: base.cpu,
+            retarget: self.retarget.or(base.retarget),
+            llc: self.llc.as_deref().map_or(Ok(base.llc), compiler)?,
             features: if self.mattr.is_empty() { base.features } else { self.mattr.join(",") },
             opt_level: self.opt_level.unwrap_or(base.opt_level),
             global_isel: self.global_isel.unwrap_or(base.global_isel),
@@ -322,6 +369,7 @@ impl SetupOptions {
             llvm_flags: if self.llvm_flags.is_empty() { base.llvm_flags } else { self.llvm_flags.clone() },
             workarounds: base.workarounds,
         };
+        self.mcpu.iter().try_for_each(|id| options.set_target_id(id)).map_err(|why| anyhow!("-mcpu: {why}"))?;
         self.with.iter().try_fold(options, |options, name| {
             Ok(options.with(self.catalogue()?.resolve(name).map_err(|why| anyhow!("--with: {why}"))?))
         })

@@ -6,10 +6,14 @@ mod bisect;
 mod blame;
 mod check;
 mod compare;
+mod debug;
 mod interruption;
+mod issue;
 mod open;
 mod output;
+mod reduce;
 mod replay;
+mod report;
 mod show;
 mod steps;
 mod workarounds;
@@ -17,9 +21,8 @@ mod workarounds;
 use std::io;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use crate::debugger;
 use arguments::{Action, Arguments};
 
 /// The exit statuses of the command-line contract.
@@ -61,26 +64,12 @@ fn dispatch() -> Result<Status> {
         Some(Action::Blame { compile, check, verify, trigger }) => blame::run(&compile, &check, verify, trigger),
         Some(Action::Workarounds { compile, judge, check }) => workarounds::run(&compile, judge.judge()?, &check),
         Some(Action::Compare { compile, against }) => compare::run(&compile, against.as_deref()),
-        Some(Action::Replay { session, general }) => replay::run(&session, &general),
-        None => {
-            let compile = arguments.debug;
-            ensure!(!compile.general.json, "--json needs a command, such as: gcndbg steps FILE --json");
-            let mut opened = open::session(&compile)?;
-            arguments.check.apply(&mut opened.session, None)?;
-            let save_as = compile.save.clone().or(opened.path);
-            let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-            let launch = debugger::Launch {
-                judge: arguments.judge.judge()?,
-                save_as,
-                save_on_exit: compile.save.is_some(),
-                colour,
-                catalogue: compile.setup.catalogue()?,
-                watch: opened.module_path,
-            };
-            if let Some(path) = debugger::run(open::investigation(&compile, opened.session, true), launch)? {
-                output::tell(&format!("The session is saved in {}", path.display()));
-            }
-            Ok(Status::Done)
+        Some(Action::Replay { session, llc, watch, general }) => replay::run(&session, llc.as_deref(), watch, &general),
+        Some(Action::Reduce { compile, check, output }) => reduce::run(&compile, &check, &output),
+        Some(Action::Report { compile, check, output, no_reduce }) => {
+            report::run(&compile, &check, &output, !no_reduce)
         }
+        Some(Action::HasFault { fault, module }) => reduce::answer(&fault, &module),
+        None => debug::run(&arguments.debug, arguments.judge.judge()?, &arguments.check),
     }
 }

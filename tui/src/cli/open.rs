@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use gcndbg_driver::protocol::{Event, Goal, Target};
 use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
 use gcndbg_passes::{FailureKind, Options, Source, Toggles};
-use gcndbg_sessions::{Command, Input, Investigation, Recording, Session, Setup};
+use gcndbg_sessions::{Command, Conversion, Input, Investigation, Recording, Session, Setup};
 
 use super::arguments::{Compile, General};
 use super::output::tell;
@@ -24,28 +24,34 @@ pub fn worker(general: &General) -> Worker {
     Worker::own_binary(general.time_limit)
 }
 
-pub fn read(path: &Path, general: &General) -> Result<Input> {
-    let input = gcndbg_sessions::read(path).with_context(|| path.display().to_string())?;
-    if let (Input::Session(session), false) = (&input, general.trust) {
-        let untrusted = gcndbg_sessions::untrusted_options(session).join(" ");
-        let path = path.display();
-        ensure!(
-            untrusted.is_empty(),
-            "{path} gives LLVM options that may read or write files: {untrusted}\nPass --trust to allow them."
-        );
-    }
-    Ok(input)
+/// Refuses a session that would reach outside the compilation, unless the user agrees. `own_llc` is theirs.
+pub fn require_trust(session: &Session, path: &Path, own_llc: Option<&str>, general: &General) -> Result<()> {
+    let (untrusted, path) = (gcndbg_sessions::untrusted_options(session, own_llc).join(" "), path.display());
+    ensure!(
+        untrusted.is_empty() || general.trust,
+        "{path} names a compiler, or LLVM options that may read or write files: {untrusted}\nPass --trust to allow them."
+    );
+    Ok(())
 }
 
 pub fn session(compile: &Compile) -> Result<Opened> {
     let path = compile.file.as_deref().context("no file is given")?;
     compile.save.as_deref().map_or(Ok(()), gcndbg_sessions::check_destination)?;
     let file = Some(path.to_owned()).filter(|path| path.is_file());
-    let (mut session, path, module_path) = match read(path, &compile.general)? {
-        Input::Module(source) => (Session::new(Arc::new(source), gcndbg_llvm::llvm_version()), None, file),
-        Input::Session(session) => (*session, file, None),
-    };
-    let options = compile.setup.options(&session.setup().options)?;
+    let given =
+        Conversion { options: compile.setup.options(&Options::default())?, clang_flags: compile.clang_flag.clone() };
+    let (mut session, path, module_path) =
+        match gcndbg_sessions::read(path, &given).with_context(|| path.display().to_string())? {
+            Input::Module(source) => (Session::new(Arc::new(source), gcndbg_llvm::llvm_version()), None, file),
+            Input::Session(session) => {
+                require_trust(&session, path, given.options.llc.as_deref(), &compile.general)?;
+                (*session, file, None)
+            }
+        };
+    let mut options = compile.setup.options(&session.setup().options)?;
+    gcndbg_sessions::take_subtarget_from_run_line(session.source(), &mut options)
+        .iter()
+        .for_each(|note| tell(&format!("note: {note}")));
     if options != session.setup().options || session.commands().next().is_none() {
         session.apply(Command::Configure(options));
     }

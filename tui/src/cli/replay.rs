@@ -1,37 +1,78 @@
 //! `gcndbg replay`
 
 use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
-use gcndbg_sessions::Input;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use gcndbg_passes::bisect::Verdict;
+use gcndbg_sessions::{Command, Conversion, Input, Investigation, Judge, Replay, Session};
 use serde_json::json;
 
-use super::arguments::General;
-use super::{Status, open, output};
+use super::arguments::{General, compiler};
+use super::{Status, debug, open, output};
+use crate::debugger::Launch;
 
-pub fn run(path: &Path, general: &General) -> Result<Status> {
-    let Input::Session(session) = open::read(path, general)? else {
+pub fn run(path: &Path, llc: Option<&str>, watch: bool, general: &General) -> Result<Status> {
+    let Input::Session(mut session) =
+        gcndbg_sessions::read(path, &Conversion::default()).with_context(|| path.display().to_string())?
+    else {
         bail!("{} is not a session: save one with --save, or with the w key in the debugger", path.display())
     };
-    let llvm = gcndbg_llvm::llvm_version();
-    if session.llvm() != llvm {
-        output::tell(&format!("note: the session was recorded with LLVM {}, and this is LLVM {llvm}", session.llvm()));
+    let llc = llc.map(compiler).transpose()?;
+    if let Some(llc) = &llc {
+        *session = session.with_compiler(llc.as_deref());
     }
-    let result = gcndbg_sessions::replay(open::worker(general), &session, llvm);
+    open::require_trust(&session, path, llc.flatten().as_deref(), general)?;
+    let mut replay = Replay::new(Session::clone(&session));
+    let mut again = replay.investigation(open::worker(general), gcndbg_llvm::llvm_version(), watch);
+    if watch {
+        return debug::enter(again, Launch { replay: Some(replay), ..Launch::default() });
+    }
+    replay.finish(&mut again);
+    let (then, now) = (session.compiler(), again.session().compiler());
     ensure!(
-        result != Ok(0),
+        replay.same > 0 || replay.difference.is_some(),
         "{} was saved before any compilation had ended, so there is nothing to compare",
         path.display()
     );
-    match &result {
-        _ if general.json => {
-            output::print_json(&json!({ "same": result.is_ok(), "difference": result.as_ref().err() }))?
+    let bug = (then != now && again.outcome().is_some()).then(|| bug_now(&session, general)).transpose()?;
+    if general.json {
+        let bug = bug.map(|(verdict, _)| ["gone", "still-there", "unknown"][verdict as usize]);
+        output::print_json(
+            &json!({ "same": replay.difference.is_none(), "difference": replay.difference, "bug": bug }),
+        )?;
+    } else {
+        output::print(&match &replay.difference {
+            None => format!("Same as recorded: {} commands, {} results compared.\n", replay.progress().1, replay.same),
+            Some(first) => format!("Command {} ({}): {}\n", first.position, first.command, first.what),
+        })?;
+        if let Some((verdict, reason)) = bug {
+            let finding = ["The bug is not there", "The bug is still there", "Cannot tell whether the bug is there"]
+                [verdict as usize];
+            output::print(&format!(
+                "\nThe session was recorded with LLVM {then}. {finding} with LLVM {now}:\n{reason}\n"
+            ))?;
         }
-        Ok(compared) => output::print(&format!(
-            "Same as recorded: {} commands, {compared} results compared.\n",
-            session.commands().count()
-        ))?,
-        Err(first) => output::print(&format!("Command {} ({}): {}\n", first.position, first.command, first.what))?,
     }
-    Ok(if result.is_ok() { Status::Done } else { Status::Negative })
+    Ok(if replay.difference.is_none() { Status::Done } else { Status::Negative })
+}
+
+/// What the session's own judge says of the code with nothing turned off.
+fn bug_now(recorded: &Session, general: &General) -> Result<(Verdict, String)> {
+    let judge = match recorded.last_judge() {
+        Some(Judge::Run(_)) if !general.trust => {
+            return Ok((Verdict::Unknown, "the session's judge is a command, which --trust runs".into()));
+        }
+        Some(judge @ (Judge::Run(_) | Judge::BadAsm(_) | Judge::Crash)) => judge.clone(),
+        _ => Judge::Check,
+    };
+    let mut session = Session::new(Arc::clone(recorded.source()), String::new());
+    session.apply(Command::Configure(recorded.setup().untoggled().options));
+    session.apply(Command::Check(Arc::unwrap_or_clone(Arc::clone(recorded.criteria()))));
+    let mut investigation = Investigation::new(open::worker(general), session, false);
+    investigation.settle();
+    let mut trial = investigation.try_workarounds(judge, Vec::new()).context("there is no code")?;
+    while trial.advance(true) {}
+    trial.end.take().transpose().map_err(|reason| anyhow!(reason))?;
+    trial.base.take().context("there is no verdict")
 }

@@ -54,7 +54,7 @@ fn report<'a>(cures: &Cures, entry: impl Fn(&Attempt) -> &'a Entry) -> String {
     let mut text = cures.base.iter().map(|(_, reason)| format!("{reason}\n")).collect::<String>();
     for group in cures.attempts.chunk_by(|one, other| one.effect == other.effect) {
         text += &format!("\n{}:\n", group[0].effect.words());
-        if group[0].effect == Effect::NoEffect {
+        if matches!(group[0].effect, Effect::NoEffect | Effect::Unavailable) {
             let names = group.iter().map(|attempt| attempt.name.as_str()).collect::<Vec<_>>().join(", ");
             let options = textwrap::Options::new(100).initial_indent("  ").subsequent_indent("  ");
             text += &(textwrap::fill(&names, options.word_splitter(textwrap::WordSplitter::NoHyphenation)) + "\n");

@@ -51,6 +51,7 @@ pub enum Action {
     Mark(Verdict),
     Unmark,
     EndBisection,
+    ReplayNext,
     Dismiss,
     Copy { whole: bool },
     ExportDot,
@@ -78,6 +79,7 @@ pub enum When {
     Searching,
     Comparing,
     Dismissable,
+    Replaying,
     Bisecting,
     /// A bisection waits for a verdict.
     Asking,
@@ -177,7 +179,7 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
         bind("t", Action::PickSubtarget, "Choose the subtarget").bar(40, "subtarget"),
         bind("S", Action::SwitchSelector, "Switch between SelectionDAG and GlobalISel"),
         bind("O", Action::NextLevel, "Go to the next optimization level"),
-        bind("c", Action::Compare, "Compare with another subtarget, selector or toggles").bar(41, "compare"),
+        bind("c", Action::Compare, "Compare with another subtarget, selector, llc or toggles").bar(41, "compare"),
         bind("Enter", Action::GoToParting, "Go to the step at which the compared runs part").bar(5, "go to that step").when(When::Comparing),
     ]),
     ("Check", &[
@@ -198,6 +200,7 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
     ]),
     ("Session", &[
         bind("Esc", Action::Dismiss, "Stop comparing, following, searching or showing values").bar(9, "clear").when(When::Dismissable),
+        bind("Enter", Action::ReplayNext, "Replay the next action").bar(1, "next action").when(When::Replaying),
         bind("u", Action::Undo, "Undo"),
         bind("^r", Action::Redo, "Redo"),
         bind("y", Action::Copy { whole: false }, "Copy this line, or the step's id"),

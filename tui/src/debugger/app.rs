@@ -8,7 +8,7 @@ use gcndbg_driver::Error;
 use gcndbg_driver::protocol::Rejection;
 use gcndbg_passes::trace::Trace;
 use gcndbg_passes::{StepIndex, StepRef};
-use gcndbg_sessions::{Catalogue, Command, Investigation, Place, Trail};
+use gcndbg_sessions::{Catalogue, Command, Investigation, Place, Replay, Trail};
 use ratatui::layout::Rect;
 
 use super::Launch;
@@ -17,6 +17,7 @@ use super::errand::Errand;
 use super::overlays::Overlay;
 use super::panes::{ComparePane, GcnPane, Pane, StepPane, StepTree};
 use super::reload::Watch;
+use super::saving::Backup;
 use super::workarounds::Panel;
 
 /// How much of a frame may go to taking in steps.
@@ -45,6 +46,8 @@ pub struct App {
     pub(super) trace: Option<Arc<Trace>>,
     pub(super) errand: Option<Errand>,
     pub(super) watch: Option<Watch>,
+    pub(super) replay: Option<Replay>,
+    pub(super) backup: Backup,
     pub(super) catalogue: Catalogue,
     pub(super) panel: Option<Panel>,
     /// Whether to go to the culprit once it is known.
@@ -91,8 +94,11 @@ pub(super) enum Leave {
 }
 
 impl App {
-    pub fn new(mut investigation: Investigation, launch: Launch) -> Self {
-        let is_new = launch.judge.is_none() && investigation.session().place().step.is_none();
+    pub fn new(mut investigation: Investigation, mut launch: Launch) -> Self {
+        // The first command is how the session came to be.
+        launch.replay.iter_mut().for_each(|replay| _ = replay.apply_next(&mut investigation));
+        let is_new =
+            launch.judge.is_none() && launch.replay.is_none() && investigation.session().place().step.is_none();
         let announced = launch.judge.is_none();
         match launch.judge {
             Some(judge) if investigation.session().unfinished_bisection() == Some(&judge) => {
@@ -117,6 +123,8 @@ impl App {
             trace: None,
             errand: None,
             watch: launch.watch.map(Watch::new),
+            replay: launch.replay,
+            backup: Backup::default(),
             catalogue: launch.catalogue,
             panel: None,
             awaits_blame: false,
@@ -147,6 +155,7 @@ impl App {
             || self.gcn.is_loading()
             || self.compare.is_loading()
             || self.is_trying_workarounds()
+            || self.watch.as_ref().is_some_and(Watch::is_reading) && self.may_reload()
             || self.lane.as_ref().is_some_and(Lane::is_loading)
             || self.errand.is_some() && self.overlay.is_none()
     }
@@ -174,6 +183,7 @@ impl App {
         self.investigation.keep_untoggled();
         changed |= self.follow_recording();
         changed |= self.follow_bisection();
+        changed |= self.follow_replay();
         changed |= self.follow_blame();
         changed |= self.follow_lane();
         changed |= self.follow_workarounds();

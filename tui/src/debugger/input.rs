@@ -91,6 +91,7 @@ impl App {
                     || !self.search.is_empty()
                     || self.step.pinned.is_some()
             }
+            When::Replaying => self.replay.as_ref().is_some_and(|replay| replay.upcoming().is_some()),
             When::Bisecting => stage.is_some(),
             When::Asking => matches!(stage, Some(Stage::Asking { .. })),
         }

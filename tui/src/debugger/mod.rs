@@ -15,6 +15,7 @@ mod overlays;
 mod panes;
 mod perform;
 mod reload;
+mod replay;
 mod saving;
 mod screen;
 mod terminal;
@@ -26,7 +27,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use gcndbg_sessions::{Catalogue, Investigation, Judge};
+use gcndbg_sessions::{Catalogue, Conversion, Investigation, Judge, Replay};
 
 pub use actions::keys_as_markdown;
 pub use app::App;
@@ -47,7 +48,9 @@ pub struct Launch {
     pub colour: bool,
     pub catalogue: Catalogue,
     /// The file to read again whenever it changes.
-    pub watch: Option<PathBuf>,
+    pub watch: Option<(PathBuf, Conversion)>,
+    /// To be watched, action by action.
+    pub replay: Option<Replay>,
 }
 
 /// Returns the file that the session was saved to, if the debugger was cut short.
@@ -60,7 +63,10 @@ pub fn run(investigation: Investigation, launch: Launch) -> Result<Option<PathBu
     let left = Screen::enter().and_then(|mut screen| interact(&mut app, &mut screen));
     app.investigation.stop();
     match left {
-        Ok(Some(Leave::Quit)) => Ok(None),
+        Ok(Some(Leave::Quit)) => {
+            app.discard_backup();
+            Ok(None)
+        }
         Ok(Some(Leave::Refuse(reason))) => bail!(reason),
         interrupted => {
             let rescued = app.rescue()?;
@@ -75,6 +81,7 @@ fn interact(app: &mut App, screen: &mut Screen) -> io::Result<Option<Leave>> {
     let mut stale = true;
     while !screen.was_signalled() {
         stale |= app.tick();
+        app.keep_backup();
         match app.leave.take() {
             Some(Leave::Suspend) => screen.suspend()?,
             Some(leave) => return Ok(Some(leave)),

@@ -8,6 +8,7 @@ use gcndbg_sessions::{Command, Place, Setup};
 use super::App;
 use super::actions::Action;
 use super::app::Leave;
+use super::export::typed_path;
 use super::overlays::{Item, Overlay};
 
 impl App {
@@ -68,6 +69,7 @@ impl App {
             Action::Mark(verdict) => self.mark(verdict),
             Action::Unmark => self.command(Command::Unmark),
             Action::EndBisection => self.command(Command::EndBisection),
+            Action::ReplayNext => self.replay_next(),
             Action::Dismiss => self.dismiss(),
             Action::Copy { whole } => self.copy(whole),
             Action::ExportDot => self.export_dot(),
@@ -136,13 +138,29 @@ impl App {
     }
 
     fn pick_comparison(&mut self) {
-        let choices =
-            &[('t', "Another subtarget"), ('s', "The other selector"), ('n', "Nothing turned off"), ('0', "-O0")];
+        let choices = &[
+            ('t', "Another subtarget"),
+            ('s', "The other selector"),
+            ('n', "Nothing turned off"),
+            ('0', "-O0"),
+            ('l', "Another llc"),
+        ];
         self.overlay = Some(Overlay::menu("Compare with", choices, |app, key| match key.as_str() {
             "t" => app.with_subtarget("Compare with", |app, cpu| {
                 app.compare_with_changed(|setup| setup.options.choose_subtarget(cpu))
             }),
             "s" => app.compare_with_changed(|setup| setup.options.global_isel = !setup.options.global_isel),
+            "l" => {
+                app.overlay = Some(Overlay::prompt(
+                    "The llc to compare with, or nothing for the built-in LLVM",
+                    "",
+                    |app, path| {
+                        let llc = Some(typed_path(path.trim()).to_string_lossy().into_owned())
+                            .filter(|path| !path.is_empty());
+                        app.compare_with_changed(|setup| setup.options.llc = llc)
+                    },
+                ))
+            }
             "n" => app.compare_with_changed(|setup| *setup = setup.untoggled()),
             _ => app.compare_with_changed(|setup| setup.options.opt_level = 0),
         }));

@@ -3,28 +3,35 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use gcndbg_sessions::Input;
+use gcndbg_sessions::{Conversion, Input, InputError, Task};
 
 use super::App;
 
 pub struct Watch {
     path: PathBuf,
+    conversion: Conversion,
     /// The file's time and length when it was last read.
     read: Option<(SystemTime, u64)>,
+    /// Source goes through clang, which takes a while.
+    reading: Option<Task<Result<Input, InputError>>>,
 }
 
 impl Watch {
     /// The first look reads the file again, in case it has changed since the session did.
-    pub fn new(path: PathBuf) -> Self {
-        Self { path, read: None }
+    pub fn new((path, conversion): (PathBuf, Conversion)) -> Self {
+        Self { path, conversion, read: None, reading: None }
+    }
+
+    pub fn is_reading(&self) -> bool {
+        self.reading.is_some()
     }
 }
 
 impl App {
-    /// Returns whether it did. A bisection that is under way is about the old input, so the reload waits for its end.
+    /// Returns whether there was news. A bisection that is under way is about the old input, so the reload waits for its end.
     pub(super) fn reload_if_changed(&mut self) -> bool {
-        let bisecting = self.investigation.bisection().is_some_and(|bisection| bisection.is_under_way());
-        let Some(watch) = self.watch.as_mut().filter(|_| !bisecting && self.overlay.is_none()) else { return false };
+        let may_reload = self.may_reload();
+        let Some(watch) = self.watch.as_mut().filter(|_| may_reload) else { return false };
         // An editor may remove or empty the file for a moment while it saves.
         let stamp = watch
             .path
@@ -32,17 +39,25 @@ impl App {
             .ok()
             .and_then(|file| Some((file.modified().ok()?, file.len())))
             .filter(|&(_, length)| length > 0);
-        if stamp.is_none() || std::mem::replace(&mut watch.read, stamp) == stamp {
-            return false;
+        if stamp.is_some() && std::mem::replace(&mut watch.read, stamp) != stamp {
+            let (path, conversion) = (watch.path.clone(), watch.conversion.clone());
+            watch.reading = Some(Task::spawn(move |_| gcndbg_sessions::read(&path, &conversion)));
         }
-        match gcndbg_sessions::read(&watch.path) {
+        let Some(read) = watch.reading.as_ref().and_then(|task| task.next(false)) else { return false };
+        watch.reading = None;
+        match read {
             Ok(Input::Module(source)) if source.bytes != self.investigation.session().source().bytes => {
                 self.remember_place();
                 self.investigation.reload(source);
                 self.say("The file has changed, so it is compiled again.");
-                true
             }
-            _ => false,
+            Err(error) => self.complain(format!("The file has changed, but cannot be read: {error}")),
+            Ok(_) => return false,
         }
+        true
+    }
+
+    pub(super) fn may_reload(&self) -> bool {
+        !self.investigation.bisection().is_some_and(|bisection| bisection.is_under_way()) && self.overlay.is_none()
     }
 }

@@ -8,7 +8,7 @@ use ratatui::widgets::{Block, BorderType, Paragraph, Wrap};
 
 use super::actions::{self, Action, Binding};
 use super::panes::{Emphasis, Pane};
-use super::{App, bisect, follow, theme};
+use super::{App, bisect, follow, replay, theme};
 use crate::text::one_line;
 
 /// From this width on, the three panes stand side by side.
@@ -115,6 +115,7 @@ impl App {
             .as_ref()
             .map(|message| (message.text.clone(), if message.alarming { theme::ALARM } else { theme::STRONG }));
         let errand = || Some((format!("{}…", self.errand.as_ref()?.doing), theme::CHANGED));
+        let replay = || Some((replay::banner(self.replay.as_ref()?), theme::CHANGED.bold()));
         let blaming = || self.investigation.is_blaming().then(|| ("Blaming…".into(), theme::CHANGED));
         let lane = || Some((self.lane.as_ref()?.banner(), theme::VALUE));
         let trail = || Some((follow::banner(self.trail.as_ref()?), theme::LINK));
@@ -124,8 +125,14 @@ impl App {
                 self.investigation.session().bookmarks().get(&self.selected()?.id()).filter(|note| !note.is_empty())?;
             Some((format!("★ {note}"), theme::CHANGED))
         };
-        let (text, style) =
-            message.or_else(errand).or_else(blaming).or_else(trail).or_else(bisection).or_else(note).or_else(lane)?;
+        let (text, style) = message
+            .or_else(errand)
+            .or_else(replay)
+            .or_else(blaming)
+            .or_else(trail)
+            .or_else(bisection)
+            .or_else(note)
+            .or_else(lane)?;
         Some(Line::styled(format!(" {}", one_line(&text)), style))
     }
 

@@ -1,11 +1,10 @@
-//! What `steps` and `show` print, and what every command says to bad input.
+//! What `steps` and `show` print.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 
 use serde_json::{Value, json};
 
-use crate::support::{Kernel, PERM_COMBINE, Ran, gcndbg, perm, text};
+use crate::support::{Kernel, PERM_COMBINE, perm, text};
 
 #[test]
 fn steps_come_in_order_with_the_keys_of_the_contract() {
@@ -112,59 +111,6 @@ fn dags_and_machine_ir_are_available_as_data() {
     let atomic = instructions(function).into_iter().find(|each| text(&each["opcode"]).starts_with("DS_ADD")).unwrap();
     assert_eq!((&atomic["origin"], &atomic["memory"][0]["ordering"]), (&json!("%old"), &json!("monotonic")));
     assert_eq!(atomic["operands"][0]["register"]["class"], "vgpr_32");
-}
-
-fn with_content(bytes: &[u8], arguments: &[&str]) -> Ran {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("input.ll");
-    std::fs::write(&path, bytes).unwrap();
-    gcndbg(&[&["asm", path.to_str().unwrap()], arguments].concat())
-}
-
-#[test]
-fn files_as_people_save_them_give_the_same_assembly() {
-    let kernel = perm().kernel;
-    let (clean, expected) = (std::fs::read_to_string(&kernel.path).unwrap(), kernel.llc(&[]).done());
-    let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
-    let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let latin1 = [b"; caf\xe9\n", clean.as_bytes()].concat();
-    let no_triple = clean.replace("target triple", "; ");
-    for bytes in [windows.as_bytes(), &utf16, &latin1, no_triple.as_bytes()] {
-        assert_eq!(with_content(bytes, &["-mcpu=gfx1030"]).done(), expected);
-    }
-    let piped = Ran::of(Kernel::new("-", "-mcpu=gfx1030").command(&["asm"]).stdin(File::open(&kernel.path).unwrap()));
-    assert_eq!(piped.done(), expected);
-}
-
-#[test]
-fn the_subtarget_is_the_users_and_otherwise_the_modules() {
-    let module = br#"define void @f() "target-cpu"="gfx90a" "target-features"="+mai-insts" { ret void }"#;
-    assert!(with_content(module, &[]).done().contains("amdhsa--gfx90a"));
-    let chosen = with_content(module, &["-mcpu=gfx1201"]);
-    assert!(chosen.err.contains("made for gfx90a") && chosen.out.contains("s_wait_loadcnt"), "{chosen:?}");
-
-    let deliberate = br#"define void @f() "target-cpu"="gfx1201" { ret void }"#;
-    let kept = with_content(deliberate, &["-mcpu=gfx1200", "-mtriple=amdgcn"]);
-    assert!(kept.err.contains("--retarget") && kept.status == 0, "{kept:?}");
-    assert!(!with_content(deliberate, &["-mcpu=gfx900", "--retarget"]).done().contains("s_wait_loadcnt"));
-}
-
-#[test]
-fn bad_input_is_refused_with_its_cause() {
-    let good = b"define void @f() { ret void }";
-    with_content(good, &[]).refused("no subtarget");
-    with_content(good, &["-mcpu=gfx1O30"]).refused("the nearest is gfx1030");
-    with_content(good, &["-mcpu=gfx900", "--", "-amdgpu-sdwa-peephol=0"]).refused("amdgpu-sdwa-peephole");
-    with_content(good, &["-mcpu=gfx900", "--", "-amdgpu-sdwa-peephole=maybe"]).refused("'maybe' is invalid");
-    with_content(good, &["-mcpu=gfx900", "--passes", "instcombin"]).refused("unknown pass name 'instcombin'");
-    with_content(good, &["-mcpu=gfx900", "-mtriple=x86_64"]).refused("only for amdgcn");
-    with_content(good, &["-mcpu=gfx900", "-O7"]).refused("0..=3");
-    with_content(b"", &["-mcpu=gfx900"]).refused("defines nothing");
-    with_content(b"BC\xc0\xde\x35\x14\0\0", &["-mcpu=gfx900"]).refused("input.ll");
-    with_content(b"define void @f() {\n  ret i32 %x\n}", &["-mcpu=gfx900"]).refused("input.ll:2:7");
-    with_content(b"define i32 @f() {\n%a = add i32 %a, 1\nret i32 %a\n}", &["-mcpu=gfx900"])
-        .refused("may reference their own value");
-    gcndbg(&["steps", "no-such-file.ll"]).refused("no-such-file.ll: No such file");
 }
 
 #[test]

@@ -136,7 +136,7 @@ fn a_session_keeps_notes_the_node_and_the_comparison_and_replays() {
     at_the_combine()
         .press(&format!("M look Space here Enter Tab ← Esc Tab Tab Space u Tab ← b h b g c s W ^u {path_text} Enter"))
         .shows("Saved");
-    let Ok(Input::Session(session)) = gcndbg_sessions::read(&path) else { panic!() };
+    let Ok(Input::Session(session)) = gcndbg_sessions::read(&path, &Default::default()) else { panic!() };
     let mut debugger = Debugger::launch(*session, Launch::default(), 160, 60);
     debugger
         .shows("gfx1030 -O2 GlobalISel")
@@ -181,7 +181,7 @@ fn a_changed_file_is_compiled_again_and_a_broken_one_loses_nothing() {
     std::fs::write(&path, &original).unwrap();
     let mut debugger = Debugger::launch(
         session_of(&perm().kernel),
-        Launch { watch: Some(path.clone()), ..Launch::default() },
+        Launch { watch: Some((path.clone(), Default::default())), ..Launch::default() },
         160,
         60,
     );

@@ -2,9 +2,12 @@
 
 use std::path::Path;
 
+use gcndbg::debugger::Launch;
+use gcndbg_sessions::Replay;
 use serde_json::Value;
 
-use crate::support::{Case, Kernel, PERM_COMBINE, gcndbg, perm, repository, text};
+use crate::in_memory::Debugger;
+use crate::support::{Case, Kernel, PERM_COMBINE, gcndbg, perm, repository, text, worker};
 
 /// Runs a command with `--save`, and hands the file to `check`.
 fn saved(kernel: &Kernel, arguments: &[&str], check: impl FnOnce(&str)) {
@@ -125,4 +128,18 @@ fn every_released_format_still_replays() {
         assert!(!gcndbg(&["asm", session]).done().contains("0x4010606"));
         gcndbg(&["replay", session]).done();
     }
+}
+
+#[test]
+fn a_replay_can_be_watched_action_by_action() {
+    let mut first = Debugger::open(&perm().kernel, 120, 30);
+    first.press("B Space");
+    let replay = Replay::new(first.app.investigation().session().clone());
+    let session = replay.investigation(worker(), String::new(), true).session().clone();
+    let mut again = Debugger::launch(session, Launch { replay: Some(replay), ..Launch::default() }, 120, 30);
+    again.shows("Replay, 1 of").shows("same as recorded").shows("✗ wrong");
+    while !again.screen().contains("Next: turn off") {
+        again.press("Enter");
+    }
+    again.is_at(PERM_COMBINE).press("Enter").shows("✓ right").shows("same as recorded. That was the last");
 }

@@ -55,7 +55,8 @@ impl Kernel {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(BINARY);
-        command.args(arguments).arg(&self.path).arg("--").args(&self.flags);
+        let (own, others): (Vec<_>, Vec<_>) = self.flags.iter().partition(|flag| flag.starts_with("--llc="));
+        command.args(arguments).arg(&self.path).args(own).arg("--").args(others);
         command
     }
 
@@ -83,13 +84,14 @@ impl Kernel {
             match flag.split_once('=').unwrap_or((flag, "")) {
                 ("-mcpu", cpu) => options.cpu = Some(cpu.into()),
                 ("-mtriple", triple) => options.triple = Some(triple.into()),
+                ("--llc", llc) => options.llc = Some(llc.into()),
                 ("-mattr", features) => options.features = features.into(),
                 ("-passes", pipeline) => options.passes = Some(pipeline.into()),
                 (level, "") if level.starts_with("-O") => options.opt_level = level[2..].parse().unwrap(),
                 _ => options.llvm_flags.push(flag.clone()),
             }
         }
-        let source = Source { name: self.path.display().to_string(), bytes: std::fs::read(&self.path).unwrap() };
+        let source = Source::new(self.path.display().to_string(), std::fs::read(&self.path).unwrap());
         (Arc::new(source), options)
     }
 }
@@ -203,11 +205,7 @@ pub const PERM_COMBINE: &str = "@perm_ashr_sign_byte/amdgpu-isel/%entry/combine1
 pub fn corpus() -> Vec<Kernel> {
     let folder = std::env::var_os("GCNDBG_CORPUS").map_or(repository().join("../shared/corpus"), PathBuf::from);
     let Ok(index) = std::fs::read_to_string(folder.join("index.tsv")) else {
-        // The test harness hides what eprintln prints.
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        std::io::stderr()
-            .write_all(format!("SKIPPED {test}: there is no corpus in {}\n", folder.display()).as_bytes())
-            .unwrap();
+        skip(&format!("there is no corpus in {}", folder.display()));
         return Vec::new();
     };
     let kernel = |line: &str| {
@@ -215,6 +213,21 @@ pub fn corpus() -> Vec<Kernel> {
         Kernel::new(folder.join(fields[0]), &format!("-mtriple={} -mcpu={} {}", fields[1], fields[2], fields[3]))
     };
     index.lines().skip(1).map(kernel).collect()
+}
+
+/// The llc of an old release, which `scripts/install-old-compilers` provides.
+pub fn old_llc(release: u32) -> Option<String> {
+    let path = repository().join(format!("target/compilers/llvm-{release}/bin/llc"));
+    if !path.exists() {
+        skip(&format!("there is no {}, which takes micromamba", path.display()));
+    }
+    path.exists().then(|| path.display().to_string())
+}
+
+fn skip(why: &str) {
+    // The test harness hides what eprintln prints.
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    std::io::stderr().write_all(format!("SKIPPED {test}: {why}\n").as_bytes()).unwrap();
 }
 
 #[track_caller]

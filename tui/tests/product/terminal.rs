@@ -189,6 +189,23 @@ fn a_hang_up_loses_no_work() {
         .exits(0);
 }
 
+#[test]
+fn work_survives_a_kill_and_its_backup_goes_with_a_proper_exit() {
+    let folder = tempfile::tempdir().unwrap();
+    let backup = folder.path().join("kernel.rescued.gcndbg");
+    let with_a_note = || {
+        let mut terminal = Terminal::open(&perm().kernel, folder.path());
+        terminal.see(&["s_load_dwordx4", "+  %idxprom"]).press("Mhard won\r").see(&["★ hard won"]);
+        eventually(|| std::fs::read_to_string(&backup).is_ok_and(|saved| saved.contains("hard won")));
+        terminal
+    };
+    with_a_note().press("q").see(&["unsaved"]).press("q").exits(0);
+    assert!(!backup.exists());
+    kill(&with_a_note(), "KILL");
+    Terminal::open(&Kernel::new(&backup, ""), folder.path()).see(&["★ hard won"]).press("q").exits(0);
+    assert!(backup.exists());
+}
+
 fn kill(terminal: &Terminal, signal: &str) {
     let command = format!("kill -{signal} {}", terminal.child.process_id().unwrap());
     assert!(Command::new("sh").args(["-c", &command]).status().unwrap().success());

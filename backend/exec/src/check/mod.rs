@@ -88,6 +88,11 @@ impl Checker {
         Examiner::new(trial.1.as_ref()?, launch, assembly)
     }
 
+    /// Whether some kernel has no defined input. It takes no code to tell.
+    pub fn is_undefined(&self) -> bool {
+        self.trials.iter().filter_map(|(_, trial)| trial.as_ref().ok()).any(Trial::is_undefined)
+    }
+
     pub fn unit(&self) -> &Unit {
         &self.unit
     }

@@ -156,6 +156,12 @@ impl Trial {
         }
     }
 
+    pub fn is_undefined(&self) -> bool {
+        let Inputs { survey, mut search, .. } = self.no_inputs();
+        std::iter::from_fn(|| search.next(&self.program, &self.kernel, &survey))
+            .all(|expected| expected.undefined.is_some())
+    }
+
     fn no_inputs(&self) -> Inputs {
         let survey = Survey::of(&self.program, &self.kernel);
         let search = Search::new(self.seed, self.step_limit, self.template.clone(), &survey);

@@ -23,6 +23,7 @@ const TYPES: [(&str, Ty); 12] = [
     ("f32", Ty::F32),
     ("f64", Ty::F64),
 ];
+const FILE_KEYS: [&str; 6] = ["kernel", "grid", "workgroup", "lds", "arg", "heap"];
 const OTHER_KEYS: [&str; 8] = ["zeros", "file", "value", "bytes", "generate", "before", "at", "offset"];
 
 #[derive(Debug, thiserror::Error)]
@@ -41,7 +42,7 @@ struct File {
     workgroup: Vec<u32>,
     lds: Option<u32>,
     #[serde(default)]
-    arg: Vec<Table>,
+    arg: Vec<toml::Spanned<Table>>,
     heap: Option<Table>,
 }
 
@@ -61,15 +62,27 @@ type ReadFile<'a> = &'a dyn Fn(&str) -> io::Result<Vec<u8>>;
 impl Launch {
     /// `read` gives the contents of a file that the launch names.
     pub fn parse(text: &str, read: ReadFile) -> Result<Self, LaunchError> {
-        let file: File = toml::from_str(text)?;
+        let line_of = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+        let file: File = toml::from_str(text).map_err(|error| {
+            let key = error.message().strip_prefix("unknown field `").and_then(|rest| rest.split('`').next());
+            match key.and_then(|key| unknown_among(FILE_KEYS, key)) {
+                Some(complaint) => {
+                    LaunchError::Meaning(format!("line {}: {complaint}", line_of(error.span().unwrap_or(0..0).start)))
+                }
+                None => error.into(),
+            }
+        })?;
         let sizes = |name, given: &[u32]| match given.len() {
             1..=3 => Ok(std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(1))),
             count => Err(LaunchError::Meaning(format!("{name} has {count} sizes, and takes one to three"))),
         };
         let within = |part: String| move |why| LaunchError::Meaning(format!("{part}: {why}"));
         let arguments = file.arg.into_iter().enumerate();
-        let arguments =
-            arguments.map(|(index, table)| argument(table, read).map_err(within(format!("argument {index}"))));
+        let arguments = arguments.map(|(index, table)| {
+            let start = table.span().start;
+            argument(table.into_inner(), read)
+                .map_err(|why| within(format!("line {}: argument {index}", line_of(start)))(why))
+        });
         Ok(Self {
             kernel: file.kernel,
             grid: sizes("grid", &file.grid)?,
@@ -142,8 +155,11 @@ fn contents(table: Table, read: ReadFile) -> Result<Vec<u8>, String> {
 }
 
 fn unknown(key: &str) -> Option<String> {
-    let keys = TYPES.iter().map(|(name, _)| *name).chain(OTHER_KEYS);
-    let nearest = keys.min_by_key(|known| strsim::damerau_levenshtein(known, key))?;
+    unknown_among(TYPES.iter().map(|(name, _)| *name).chain(OTHER_KEYS), key)
+}
+
+fn unknown_among(keys: impl IntoIterator<Item = &'static str>, key: &str) -> Option<String> {
+    let nearest = keys.into_iter().min_by_key(|known| strsim::damerau_levenshtein(known, &key.to_lowercase()))?;
     (nearest != key).then(|| format!("there is no key {key}: the nearest is {nearest}"))
 }
 

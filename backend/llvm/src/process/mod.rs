@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 pub use checkpoint::leave_checkpoint;
 pub use outbox::{flush, send, with_fences};
 pub use scout::{Scout, send_scout};
-pub use signals::{exit, limit_time, time_spent};
+pub use signals::{await_children, exit, limit_time, time_spent};
 
 /// Takes over the process, and reads the request.
 pub fn start<T: DeserializeOwned>() -> T {

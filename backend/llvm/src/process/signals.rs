@@ -41,10 +41,15 @@ pub fn install() {
             handle(signal, on_crash);
         }
         handle(libc::SIGPROF, on_timer);
-        // Forks are never waited for, and this lets the kernel reap them.
-        libc::signal(libc::SIGCHLD, libc::SIG_IGN);
         libc::atexit(on_exit);
     }
+    await_children(false);
+}
+
+/// Forks are never waited for, so the kernel is to reap them. An outside llc is waited for.
+pub fn await_children(awaits: bool) {
+    // SAFETY: Neither is a handler of ours.
+    unsafe { libc::signal(libc::SIGCHLD, if awaits { libc::SIG_DFL } else { libc::SIG_IGN }) };
 }
 
 pub fn limit_time(limit: Duration) {

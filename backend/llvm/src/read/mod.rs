@@ -57,7 +57,7 @@ pub fn examined(kernel: &str, shapes: &[Shape]) -> Event {
 }
 
 /// LLVM offers no callback while it prints machine IR, but indents only instructions and a few notes.
-fn is_machine_instruction(line: &str) -> bool {
+pub fn is_machine_instruction(line: &str) -> bool {
     let notes = ["successors:", "liveins:", "fi#", "cp#", "}"];
     line.starts_with("  ") && !notes.iter().any(|note| line.trim_start().starts_with(note))
 }

@@ -6,7 +6,7 @@ mod evidence;
 mod generic;
 mod mirror;
 mod passes;
-mod place;
+pub mod place;
 mod selection;
 mod timeline;
 mod tracer;

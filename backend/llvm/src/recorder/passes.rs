@@ -29,10 +29,10 @@ struct OpenPass {
 impl Passes {
     pub fn begin(&mut self, timeline: &mut Timeline, run: PassRun) {
         self.ran = true;
-        let name = if run.name.is_empty() { name_from_title(&run.title) } else { run.name.as_str().into() };
+        let name = if run.name.is_empty() { place::name_from_title(&run.title) } else { run.name.as_str().into() };
         let function = run.has_function.then(|| Name::from(&run.function));
         timeline.vetoes.enter(function.clone());
-        let place = timeline.numbered(place_of(&run, &name));
+        let place = timeline.numbered(place::of_pass(function.as_deref(), &name, run.middle_end, &run.unit));
         let tick = timeline.advance();
         let fingerprint = timeline.is_recording().then(|| match self.content.take() {
             Some((scope, fingerprint)) if scope == run.scope && scope != 0 => fingerprint,
@@ -108,23 +108,4 @@ impl Passes {
             None => (read::optional(analysis.name), read::optional(analysis.function)),
         };
     }
-}
-
-/// `@kernel/licm@%loop`, or `module/opt.globaldce` in the middle end.
-fn place_of(run: &PassRun, name: &str) -> Name {
-    let mut place = Name::from(if run.has_function { "@" } else { "module" });
-    place::push_escaped(&mut place, &run.function);
-    place += if run.middle_end { "/opt." } else { "/" };
-    place::push_escaped(&mut place, name);
-    if !run.unit.is_empty() {
-        place.push('@');
-        place::push_escaped(&mut place, &run.unit);
-    }
-    place
-}
-
-/// A few passes are not registered, and llc has no name for them.
-fn name_from_title(title: &str) -> Name {
-    let words = title.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("-").to_ascii_lowercase().into()
 }

@@ -36,6 +36,25 @@ pub fn of_rewrite(opcode: &str, origin: Option<&str>, earlier_nodes: u32, earlie
     place
 }
 
+/// `@kernel/licm@%loop`, or `module/opt.globaldce` in the middle end.
+pub fn of_pass(function: Option<&str>, name: &str, middle_end: bool, unit: &str) -> Name {
+    let mut place = Name::from(if function.is_some() { "@" } else { "module" });
+    push_escaped(&mut place, function.unwrap_or_default());
+    place += if middle_end { "/opt." } else { "/" };
+    push_escaped(&mut place, name);
+    if !unit.is_empty() {
+        place.push('@');
+        push_escaped(&mut place, unit);
+    }
+    place
+}
+
+/// For a pass that is not registered, or whose name llc does not print.
+pub fn name_from_title(title: &str) -> Name {
+    let words = title.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-").to_ascii_lowercase().into()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use gcndbg_exec::Verdict;
 use gcndbg_passes::bisect::Candidate;
-use gcndbg_passes::{Compilation, Phase, StepIndex, StepRef, Subject};
+use gcndbg_passes::{Compilation, Phase, StepIndex, StepKind, StepRef, Subject};
 use gcndbg_sessions::blame::Blame;
 use gcndbg_sessions::{Investigation, Trail};
 use ratatui::Frame;
@@ -86,9 +86,12 @@ impl StepTree {
         self.leave_heading(true);
     }
 
-    /// Legalization and selection touch nearly every node, so they begin folded.
+    /// Legalization and selection touch nearly every node, so they begin folded. So do an outside llc's visits.
     fn is_unfolded(&self, step: StepRef) -> bool {
-        let begins_folded = matches!(step.subject(), Subject::Phase { phase: Phase::Legalize | Phase::Select, .. });
+        let begins_folded = match step.subject() {
+            Subject::Phase { phase, .. } => matches!(phase, Phase::Legalize | Phase::Select),
+            _ => step.function().is_none() && step.kind() == StepKind::MachinePass,
+        };
         has_children(step) && self.folds.get(&step.index).copied().unwrap_or(!begins_folded)
     }
 

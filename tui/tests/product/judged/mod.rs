@@ -30,7 +30,6 @@ struct Subject {
 }
 
 impl Subject {
-    #[expect(clippy::result_large_err, reason = "a failure is a result like any other")]
     fn compile(&self) -> Outcome {
         let compiler = Compiler::new(worker(), Arc::clone(&self.source), self.options.clone());
         compiler.run(compiler.job(Goal::Assembly, Toggles::default()), &Cancel::default(), |_| {}).unwrap()

@@ -116,7 +116,7 @@ fn intrinsics_agree_with_their_instructions() {
             CALLS.iter().filter(|(cpus, _)| cpus.split(' ').any(|own| own == cpu)).flat_map(|(_, calls)| *calls);
         let module: String =
             calls.map(|call| kernel(&call.replace(|c: char| !c.is_alphanumeric(), "_"), call)).collect();
-        let source = Arc::new(Source { name: "calls.ll".into(), bytes: module.into() });
+        let source = Arc::new(Source::new("calls.ll", module));
         complaints(&Subject { source, options: Options { cpu: Some(cpu.into()), ..Options::default() } })
     };
     let complaints: Vec<_> = cpus.into_par_iter().flat_map(on).collect();

@@ -28,7 +28,7 @@ impl Draw {
         let options =
             Options { cpu: Some(cpu.into()), features: features.into(), opt_level, global_isel, ..Options::default() };
         let program = Program::new(seed, generation, global_isel);
-        let source = Arc::new(Source { name: format!("{seed}.ll"), bytes: program.for_gpu().into() });
+        let source = Arc::new(Source::new(format!("{seed}.ll"), program.for_gpu()));
         // Each dword is noise, a small number, an edge, or a moderate float in any format.
         let dword = |_| match rng.u8(..6) {
             0 | 1 => rng.u32(..),

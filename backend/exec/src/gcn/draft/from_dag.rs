@@ -105,6 +105,7 @@ impl<'a> Builder<'a> {
             let end = |index: &Typed| self.subregister(&Operand::number(0), index).ok().map(|part| part.at + part.bits);
             let bits = match opcode.as_str() {
                 "REG_SEQUENCE" => operands.as_rchunks().1.iter().filter_map(|[_, index]| end(index)).max(),
+                _ if index == 0 && opcode.ends_with("64_PSEUDO") => Some(64),
                 "COPY_TO_REGCLASS" | "INSERT_SUBREG" => {
                     operands.first().map(|whole| whole.operand.bits).filter(|_| result.is_mask())
                 }

@@ -114,7 +114,7 @@ impl<'a> Builder<'a> {
 
         let space =
             |operand: &Given| Some(Operand::number(address_space(operand.register()?.class.as_ref()?)?).untyped());
-        if opcode == "G_ADDRSPACE_CAST" {
+        if opcode == "G_ADDRSPACE_CAST" || statement.opcode.ends_with("addrspacecast.nonnull") {
             statement.operands.extend(operands.iter().chain(results).filter_map(space));
         }
         statement.extension = [("G_SEXTLOAD", Extension::Sign), ("G_ZEXTLOAD", Extension::Zero)]

@@ -20,6 +20,7 @@ const INSTRUCTIONS: [(&str, &str); 6] = [
 
 /// As a formula takes it.
 fn name_of(opcode: &str) -> String {
+    let opcode = if opcode == "llvm.amdgcn.addrspacecast.nonnull" { "addrspacecast" } else { opcode };
     let target = opcode.strip_prefix("AMDGPUISD::").or(opcode.strip_prefix("G_AMDGPU_"));
     let name = target.unwrap_or(opcode.trim_start_matches("G_")).to_lowercase();
     if target.is_some() { format!("hw.{name}") } else { name.trim_start_matches("strict_").into() }

@@ -42,7 +42,7 @@ impl Builder<'_> {
         if let Some((_, name)) = ARITHMETIC.iter().find(|(opcodes, _)| opcodes.split(' ').any(|own| own == opcode)) {
             let as_own_type = |list: &[Typed], mask: usize| -> Vec<_> {
                 let typed = |(index, each): (usize, &Typed)| {
-                    each.operand.clone().typed(if index == mask { Type::Integer(1) } else { results[0].ty.clone() })
+                    if index == mask { each.operand.clone().typed(Type::Integer(1)) } else { as_word(opcode, each) }
                 };
                 if opcode.starts_with("G_") { list.into() } else { list.iter().enumerate().map(typed).collect() }
             };
@@ -120,9 +120,9 @@ impl Builder<'_> {
             ("SI_TCRETURN" | "AMDGPUISD::TC_RETURN", _, [callee, ..]) => {
                 self.emit(Action::Return { kept: implicit.clone(), tail_callee: Some((*callee).clone()) })
             }
-            ("V_CNDMASK_B64_PSEUDO", Some(_), [no, yes, mask]) => {
-                let [no, yes] = [no, yes].map(|&each| each.clone().typed(results[0].ty.clone()));
-                self.formula("select", &[(*mask).clone().typed(Type::Integer(1)), yes, no], results)?
+            ("V_CNDMASK_B64_PSEUDO", Some(_), [_, _, mask]) => {
+                let [no, yes, result] = [&operands[0], &operands[1], &results[0]].map(|each| as_word(opcode, each));
+                self.formula("select", &[(*mask).clone().typed(Type::Integer(1)), yes, no], &[result])?
             }
             (_, Some(result), [value, _]) if opcode.starts_with("FPTRUNC_ROUND_") => {
                 let (from, to) =
@@ -146,9 +146,9 @@ impl Builder<'_> {
     fn with_carry_in_vcc(&mut self, operation: &str, takes_carry: bool, statement: &Statement) -> Built<Operand> {
         let vcc = self.register("$vcc", None)?.operand.part(0, self.wave_size()).typed(Type::Integer(1));
         let carry = if takes_carry { vcc.clone() } else { self.constant(Type::Integer(1), &[0]) };
-        let word = |each: &Typed| each.operand.clone().typed(statement.results[0].ty.clone());
+        let word = |each: &Typed| as_word(&statement.opcode, each);
         let operands: Vec<_> = statement.operands.iter().map(word).chain([carry]).collect();
-        self.formula(&format!("u{operation}o_carry"), &operands, &[statement.results[0].clone(), vcc.clone()])?;
+        self.formula(&format!("u{operation}o_carry"), &operands, &[word(&statement.results[0]), vcc.clone()])?;
         Ok(vcc.operand)
     }
 
@@ -156,6 +156,13 @@ impl Builder<'_> {
         let Some(spelling) = statement.spelling else { return self.generic(statement) };
         if spelling.text.is_empty() {
             return Err(statement.opcode.as_str().to_lowercase());
+        }
+        // One that keeps a part of its result has the earlier value as an implicit operand.
+        if let ([result], [.., kept], true) =
+            (&statement.results[..], &statement.implicit[..], statement.opcode.ends_with("_sdwa"))
+            && matches!(kept.location, Location::Cell(_))
+        {
+            self.copy(&result.operand, kept);
         }
         // A node may leave out results that nothing uses.
         let nowhere = Operand::number(0);
@@ -222,4 +229,9 @@ impl Builder<'_> {
             }
         }
     }
+}
+
+/// As wide as the opcode says. Within a pattern, a node's own type may be any that its register class allows.
+fn as_word(opcode: &str, value: &Typed) -> Typed {
+    value.operand.clone().typed(Type::Integer(if opcode.contains("64") { 64 } else { 32 }))
 }

@@ -1,0 +1,78 @@
+//! One module, compiled by an outside llc with one set of options.
+
+use std::ops::ControlFlow;
+use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
+
+use gcndbg_driver::protocol::{Output, Rejection};
+use gcndbg_passes::{Failure, FailureKind};
+
+use super::llc::{self, Ended, Llc};
+use super::log::{Execution, Log};
+use crate::prepare::bad_input;
+
+pub struct Runner {
+    pub llc: Llc,
+    pub arguments: Vec<String>,
+    pub input: Vec<u8>,
+    /// The input's, for messages.
+    pub name: String,
+    pub time_limit: Duration,
+}
+
+pub struct Run {
+    pub outcome: Result<Output, Failure>,
+    /// The pass that was under way when it failed.
+    pub last: Option<Execution>,
+    /// Of the DAG combiner, if they were counted.
+    pub visits: u64,
+}
+
+impl Runner {
+    /// Shows `listen` each pass that is over, until it breaks off.
+    pub fn run(
+        &self,
+        flags: &[String],
+        mut listen: impl FnMut(Execution) -> ControlFlow<()>,
+    ) -> Result<Run, Rejection> {
+        let arguments = [&self.arguments, flags, &["-debug-pass=Executions".into()]].concat();
+        let mut log = Log::default();
+        let ended = llc::run(&self.llc.path, &arguments, &self.input, self.time_limit, |line| {
+            log.read(line).map_or(ControlFlow::Continue(()), &mut listen)
+        });
+        let Ended { status, output } = ended.map_err(|error| bad_input(format!("--llc {}: {error}", self.llc.path)))?;
+        log.close_dump();
+        let (messages, mut last) = (log.messages.replace("<stdin>", &self.name), log.current);
+        // What follows is about llc's own stack.
+        let complaint = messages
+            .split("PLEASE submit")
+            .flat_map(|text| text.split("Stack dump:"))
+            .next()
+            .unwrap_or_default()
+            .trim();
+        let (kind, message) = match status {
+            Some(status) if status.success() => {
+                last.take().into_iter().for_each(|pass| _ = listen(pass));
+                return Ok(Run {
+                    outcome: Ok(Output { code: output, log: messages, ..Output::default() }),
+                    last,
+                    visits: log.visits,
+                });
+            }
+            None => (
+                FailureKind::Limit,
+                format!("llc ran past the time limit of {} s (--time-limit)", self.time_limit.as_secs_f64()),
+            ),
+            Some(_) if last.is_none() => {
+                return Err(bad_input(format!("{complaint}\nThat is what LLVM {} says, as --llc.", self.llc.version)));
+            }
+            Some(status) if status.signal().is_some() && !complaint.contains("LLVM ERROR") => {
+                (FailureKind::Signal, format!("LLVM crashed with {status}\n{complaint}").trim().into())
+            }
+            Some(_) => (FailureKind::Error, complaint.into()),
+        };
+        // After a diagnostic, llc goes on to the end.
+        last.take_if(|_| status.is_some_and(|status| status.signal().is_none()) && !complaint.contains("LLVM ERROR"));
+        Ok(Run { outcome: Err(Failure::new(kind, message)), last, visits: log.visits })
+    }
+}

@@ -1,0 +1,164 @@
+//! Shrinks a module with `llvm-reduce`, which asks gcndbg about each smaller one.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use gcndbg_driver::protocol::Goal;
+use gcndbg_driver::{Cancel, Worker};
+use gcndbg_exec::Criteria;
+use gcndbg_passes::{Failure, Name, Options, Source};
+use serde::{Deserialize, Serialize};
+
+use crate::blame::{Blame, Cause};
+use crate::{Investigation, Recording, Referee, Setup};
+
+/// The command with which the binary answers `llvm-reduce`.
+pub const QUESTION: &str = "has-fault";
+
+/// What a smaller module must keep.
+#[derive(Serialize, Deserialize)]
+pub struct Fault {
+    pub setup: Setup,
+    /// With the one input on which it shows. The program must stay defined on that.
+    pub criteria: Criteria,
+    culprit: Culprit,
+    time_limit: Duration,
+    /// For a crash: whether the program has no defined input to keep.
+    is_undefined: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Culprit {
+    Crash(Box<Failure>),
+    /// Its kind, pass and rule. Of a range, those of the first step.
+    Step(String, Option<Name>, Option<Name>),
+}
+
+impl Culprit {
+    fn of(blame: &Blame) -> Option<Self> {
+        let step = match &blame.cause {
+            Cause::Crash(_, failure) => return Some(Self::Crash(failure.clone().into())),
+            Cause::Step(culprit) => &culprit.step,
+            Cause::Range([first, _], _) => first,
+            _ => return None,
+        };
+        Some(Self::Step(step.kind.into(), step.pass.clone(), step.rule.clone()))
+    }
+
+    fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Crash(one), Self::Crash(other)) => one.is_same_as(other),
+            (Self::Step(a, b, c), Self::Step(x, y, z)) => (a, b, c) == (x, y, z),
+            _ => false,
+        }
+    }
+}
+
+impl Fault {
+    /// Nothing unless the blame, which is the investigation's, finds a fault of LLVM's.
+    pub fn of(investigation: &Investigation, blame: &Blame) -> Option<Self> {
+        let (recording, criteria) = (investigation.recording(), investigation.session().criteria());
+        let (target, worst) = (recording.target.as_ref()?, &blame.check.worst);
+        let mut setup = recording.setup.clone();
+        // The reducer strips the attributes that name them.
+        (setup.options.cpu, setup.options.triple) = (Some(target.cpu.clone()), Some(target.triple.clone()));
+        let criteria = Criteria {
+            launch: worst.launch.clone(),
+            kernel: worst.kernel.as_ref().map(Name::to_string),
+            ..Criteria::clone(criteria)
+        };
+        let fault =
+            Self { setup, criteria, culprit: Culprit::of(blame)?, time_limit: recording.patience, is_undefined: false };
+        let is_undefined =
+            recording.failure().is_some() && is_undefined(&fault.referee(investigation.session().source()));
+        Some(Self { is_undefined, ..fault })
+    }
+
+    fn referee(&self, source: &Arc<Source>) -> Referee {
+        Referee::new(
+            Worker::own_binary(self.time_limit),
+            Arc::clone(source),
+            self.setup.options.clone(),
+            self.criteria.clone().into(),
+        )
+    }
+
+    pub fn is_in(&self, source: Source) -> bool {
+        let (worker, source, cancel) = (Worker::own_binary(self.time_limit), Arc::new(source), Cancel::default());
+        let referee =
+            Referee::new(worker.clone(), Arc::clone(&source), self.setup.options.clone(), self.criteria.clone().into());
+        let is_crash = matches!(self.culprit, Culprit::Crash(_));
+        // Most candidates no longer fit the launch, which is quickest to see.
+        if !is_crash && referee.checker(&cancel).is_err() {
+            return false;
+        }
+        let recording = Recording::make(&worker, &source, self.setup.clone(), !is_crash, &cancel);
+        let culprit = || match recording.outcome()? {
+            Err(failure) => Some(Culprit::Crash(failure.clone().into())),
+            Ok(_) if is_crash => None,
+            outcome => Culprit::of(
+                &Blame::find(&recording, &referee, referee.judge(outcome, &cancel).ok()?.into(), false, &cancel)
+                    .ok()?,
+            ),
+        };
+        culprit().is_some_and(|culprit| culprit.is_same_as(&self.culprit))
+            && (!is_crash || self.is_undefined || !is_undefined(&referee))
+    }
+
+    /// Writes each smaller module to `output`, so that an interruption leaves the best so far. Returns the last.
+    pub fn reduce(&self, source: &Arc<Source>, output: &Path) -> Result<Vec<u8>, String> {
+        let options = Options { passes: None, workarounds: Vec::new(), ..self.setup.options.clone() };
+        let text = Setup { options, ..Setup::default() }.compile(
+            &Worker::own_binary(self.time_limit),
+            source,
+            Goal::Text,
+            &Cancel::default(),
+        );
+        let text = text.map_err(|error| error.to_string())?.map_err(|failure| failure.to_string())?.code;
+        let reducer = self.reducer()?;
+        let run = || {
+            let folder = tempfile::Builder::new().prefix("gcndbg-").tempdir()?;
+            let [input, fault] = ["input.ll", "fault.json"].map(|name| folder.path().join(name));
+            std::fs::write(&fault, serde_json::to_vec(self)?)?;
+            [&input, output].into_iter().try_for_each(|path| std::fs::write(path, &text))?;
+            let mut command = Command::new(&reducer);
+            command.arg(&input).arg("-o").arg(output).arg("--test").arg(std::env::current_exe()?);
+            command.args(["--test-arg", QUESTION, "--test-arg"]).arg(&fault).env("TMPDIR", folder.path());
+            if self.setup.options.llc.is_none() {
+                command.arg(format!("-j={}", std::thread::available_parallelism()?));
+            }
+            Ok::<_, std::io::Error>((command.stdin(Stdio::null()).output()?, std::fs::read(output)?))
+        };
+        let (ran, reduced) =
+            run().map_err(|error| format!("{} on {}: {error}", reducer.display(), output.display()))?;
+        // It may fail late, with a good result.
+        if (ran.status.success() || reduced != text) && self.is_in(Source::new(&source.name, &*reduced)) {
+            return Ok(reduced);
+        }
+        let said = String::from_utf8_lossy(&ran.stderr);
+        Err(format!("{} has failed: {}", reducer.display(), said.trim_end().lines().last().unwrap_or_default()))
+    }
+
+    /// An outside llc needs IR in its own version's syntax.
+    fn reducer(&self) -> Result<PathBuf, String> {
+        let beside = |llc: &String| {
+            let name = Path::new(llc).file_name()?.to_str()?;
+            Some(Path::new(llc).with_file_name(name.replace("llc", "llvm-reduce"))).filter(|_| name.contains("llc"))
+        };
+        let candidates = self
+            .setup
+            .options
+            .llc
+            .iter()
+            .filter_map(beside)
+            .chain(["llvm-reduce-22", "llvm-reduce"].map(PathBuf::from));
+        let runs = |path: &PathBuf| Command::new(path).arg("--version").output().is_ok();
+        candidates.into_iter().find(runs).ok_or("reducing needs llvm-reduce: install llvm-22".into())
+    }
+}
+
+fn is_undefined(referee: &Referee) -> bool {
+    referee.checker(&Cancel::default()).is_ok_and(|checker| checker.is_undefined())
+}

@@ -1,0 +1,117 @@
+//! `gcndbg report`
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use gcndbg_driver::Cancel;
+use gcndbg_driver::protocol::Goal;
+use gcndbg_passes::bisect::Finding;
+use gcndbg_passes::{Options, Source};
+use gcndbg_sessions::reduce::Fault;
+use gcndbg_sessions::{Command, Effect, Entry, Investigation, Judge, Session, Setup};
+use serde_json::json;
+
+use super::arguments::{CheckOptions, Compile};
+use super::issue::{self, FILES, Findings, ISSUE, LAUNCH, MODULE, TEST};
+use super::{Status, blame, open, output, reduce};
+
+pub fn run(compile: &Compile, check: &CheckOptions, folder: &Path, reduces: bool) -> Result<Status> {
+    for path in FILES.map(|name| folder.join(name)) {
+        ensure!(
+            !path.exists(),
+            "{} exists, and may have been edited: remove it, or give another folder",
+            path.display()
+        );
+    }
+    let (mut original, blamed) = reduce::blamed(compile, check)?;
+    let fault = Fault::of(&original, &blamed);
+    // Another judge may have seen a fault that the built-in one cannot.
+    let bisected = original.bisection().is_some().then(|| blame::bisect(&mut original)).flatten();
+    let bisected = bisected
+        .filter(|report| matches!(report.finding, Finding::Culprits(_) | Finding::Range { .. } | Finding::NotOptional));
+    ensure!(fault.is_some() || bisected.is_some(), "there is no fault to report. {}", blamed.headline());
+    open::save_if_asked(compile, &mut original)?;
+
+    let (session, worker) = (original.session(), open::worker(&compile.general));
+    let options = Options { passes: None, workarounds: Vec::new(), ..session.setup().options.clone() };
+    let whole =
+        Setup { options, ..Setup::default() }.compile(&worker, session.source(), Goal::Text, &Cancel::default())?;
+    // A judge's marks hold for the assembly of just this module.
+    let whole = whole.map_err(|failure| anyhow!("{failure}"))?.code;
+    let mut module = if fault.is_some() { issue::without_local_names(&whole) } else { session.source().bytes.clone() };
+    if let Some(fault) = fault.as_ref().filter(|_| reduces) {
+        output::tell(&format!("{} Reducing…", blamed.headline()));
+        match fault.reduce(session.source(), &tempfile::Builder::new().suffix(".ll").tempfile()?.into_temp_path()) {
+            Ok(reduced) => module = issue::without_local_names(&reduced),
+            Err(why) => output::tell(&format!("warning: the IR is reported as it is: {why}")),
+        }
+    }
+    let module = Arc::new(Source::new(MODULE, module));
+    let catalogue = compile.setup.catalogue()?;
+    let mut findings = Findings {
+        module: Arc::clone(&module),
+        compiler: session.compiler().into(),
+        label: original.recording().label(),
+        notes: session.bookmarks().values().filter(|note| !note.is_empty()).cloned().collect(),
+        blame: None,
+        bisection: None,
+        cures: Vec::new(),
+    };
+    match fault {
+        Some(mut fault) => {
+            // An input that is generated for the smaller kernel is smaller too.
+            let launch = fault.criteria.launch.take();
+            if session.criteria().launch.is_some() || !fault.is_in(Source::clone(&module)) {
+                fault.criteria.launch = launch;
+            }
+            let mut session = Session::new(module, gcndbg_llvm::llvm_version());
+            session.apply(Command::Configure(fault.setup.options));
+            fault
+                .setup
+                .skips
+                .into_iter()
+                .map(Command::Skip)
+                .chain([Command::Check(fault.criteria)])
+                .for_each(|command| session.apply(command));
+            examine(Investigation::new(worker, session, true), &catalogue.entries, &mut findings)?;
+        }
+        None => {
+            let mut again = Investigation::new(worker, session.with_module(module), true);
+            findings.bisection = blame::bisect(&mut again);
+        }
+    }
+
+    std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+    let texts = [
+        (ISSUE, Some(findings.issue().into_bytes())),
+        (MODULE, Some(findings.module.bytes.clone())),
+        (LAUNCH, findings.launch().map(|launch| launch.to_string().into_bytes())),
+        (TEST, findings.lit_test()),
+    ];
+    let mut written = Vec::new();
+    for (path, text) in texts.into_iter().filter_map(|(name, text)| Some((folder.join(name), text?))) {
+        std::fs::write(&path, text).with_context(|| path.display().to_string())?;
+        written.push(path);
+    }
+    if compile.general.json {
+        output::print_json(&json!({ "files": written, "llc": findings.command() }))?;
+    } else {
+        output::print(&written.iter().map(|path| format!("Wrote {}\n", path.display())).collect::<String>())?;
+    }
+    Ok(Status::Done)
+}
+
+/// All that the report says is found anew on the module that it holds.
+fn examine(mut investigation: Investigation, entries: &[Entry], findings: &mut Findings) -> Result<()> {
+    investigation.settle();
+    findings.blame = Some(blame::find(&mut investigation, false)?);
+    findings.bisection = blame::bisect(&mut investigation);
+    let mut trials = investigation
+        .try_workarounds(Judge::Check, entries.iter().map(Entry::workaround).collect())
+        .context("there is no code")?;
+    while trials.advance(true) {}
+    let cures = trials.attempts.iter().filter(|attempt| attempt.effect == Effect::Fixes);
+    findings.cures = cures.filter_map(|cure| entries.iter().find(|entry| entry.name == cure.name)).cloned().collect();
+    Ok(())
+}

@@ -1,0 +1,190 @@
+//! `--llc`, with Debian's releases, and the historic episodes with the releases that had them.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::in_memory::Debugger;
+use crate::support::{BINARY, Case, Kernel, Ran, Scratch, gcndbg, old_llc, perm, text};
+
+const RELEASES: [&str; 3] = ["llc-15", "llc-19", "llc-22"];
+
+fn by(llc: &str, kernel: &Kernel) -> Kernel {
+    kernel.with(&format!("--llc={llc}"))
+}
+
+fn shell(command: &Value) -> String {
+    let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    Ran::of(Command::new("sh").args(["-c", text(command)]).env("PATH", path)).done()
+}
+
+fn cures(kernel: &Kernel, arguments: &[&str]) -> Vec<String> {
+    let tried = kernel.gcndbg(&[&["workarounds", "--json"], arguments].concat()).json();
+    let each = tried["workarounds"].as_array().unwrap().iter();
+    each.filter(|each| each["effect"] == "fixes").map(|each| text(&each["name"]).into()).collect()
+}
+
+#[test]
+fn each_release_gives_its_own_assembly_and_its_passes_with_their_diffs() {
+    for llc in RELEASES {
+        let kernel = by(llc, &perm().kernel);
+        let declared = std::fs::read_to_string(&kernel.path).unwrap() + "declare i32 @llvm.amdgcn.workitem.id.x()";
+        let own =
+            Ran::of(Command::new(llc).arg(&Scratch::new(&declared, "").kernel.path).args(["-mcpu=gfx1030", "-o", "-"]))
+                .done();
+        for arguments in [&["asm"][..], &["asm", "--record"]] {
+            let ran = kernel.gcndbg(arguments);
+            assert!(ran.err.contains("shows no DAG") && ran.out == own, "{llc}: {ran:?}");
+        }
+        let steps = kernel.steps(&["--changed"]);
+        let of = |pass: &str| {
+            steps.iter().find(|step| step["pass"] == pass).unwrap_or_else(|| panic!("{llc} has no {pass}"))
+        };
+        assert_eq!(
+            [&of("load-store-vectorizer")["kind"], &of("si-insert-waitcnts")["kind"]],
+            ["ir-pass", "machine-pass"]
+        );
+        assert!(steps.len() < kernel.steps(&[]).len() / 2 || llc == "llc-22");
+        for (pass, line) in [("load-store-vectorizer", "= load <2 x i32>"), ("si-insert-waitcnts", "S_WAITCNT")] {
+            let shown = kernel.gcndbg(&["show", "--step", text(&of(pass)["id"])]).done();
+            assert!(shown.lines().any(|own| own.starts_with('+') && own.contains(line)), "{llc}: {shown}");
+        }
+    }
+}
+
+#[test]
+fn the_same_release_changes_the_code_in_the_same_passes_from_outside() {
+    let kernel = Kernel::data("mixed.ll", "-mcpu=gfx900");
+    let changing = |kernel: &Kernel| -> Vec<_> {
+        let steps = kernel
+            .steps(&["--changed"])
+            .into_iter()
+            .filter(|step| step["kind"] == "machine-pass" && !step["function"].is_null());
+        steps.map(|step| step["id"].clone()).collect()
+    };
+    let (outside, inside) = (changing(&by("llc-22", &kernel)), changing(&kernel));
+    // From outside, what an analysis changes is charged to the next pass.
+    let shared = outside.iter().filter(|id| inside.contains(id)).count();
+    assert!(shared > 30 && 100 * shared >= 85 * outside.len().max(inside.len()), "{outside:?}\n{inside:?}");
+}
+
+#[test]
+fn each_release_is_judged_cured_bisected_and_blamed() {
+    let case = Case::named("sdwa-ashr16-then-zext").kernel;
+    for llc in RELEASES {
+        let kernel = by(llc, &case);
+        let run = |command| kernel.gcndbg(&[command, "--json", "--launch", &case.beside("launch.toml")]).json();
+        assert_eq!(run("check")["verdict"], "wrong", "{llc}");
+        assert!(cures(&kernel, &[]).contains(&"no-sdwa".into()), "{llc}");
+
+        let bisected = run("bisect");
+        assert_eq!(bisected["culprit"]["pass"], "si-peephole-sdwa", "{bisected}");
+        assert!(shell(&bisected["llc"]["bad"]).contains("_sdwa") && !shell(&bisected["llc"]["good"]).contains("_sdwa"));
+        assert_eq!(
+            shell(&bisected["llc"]["good"]),
+            kernel.gcndbg(&["asm", "--skip", text(&bisected["culprit"]["id"])]).done()
+        );
+
+        let blamed = run("blame");
+        assert_eq!([&blamed["range"][0]["pass"], &blamed["range"][1]["kind"]], ["amdgpu-isel", "emit"], "{blamed}");
+        let division = by(llc, &Case::named("sdiv24-min-by-minus-one").kernel);
+        assert_eq!(division.gcndbg(&["blame", "--json"]).json()["culprit"]["pass"], "amdgpu-codegenprepare", "{llc}");
+    }
+}
+
+#[test]
+fn a_release_with_the_counter_is_bisected_by_combine() {
+    let Case { kernel, facts } = Case::named("fdot2-runtime-lanes");
+    let bisected = by("llc-22", &kernel).gcndbg(&["bisect", "--json"]).json();
+    assert_eq!(bisected["culprit"]["visit"], facts["culprit"]["visit"], "{bisected}");
+    assert!(!shell(&bisected["llc"]["good"]).contains("v_dot2"));
+}
+
+#[test]
+fn its_crashes_and_its_verifier_name_their_pass() {
+    let crash = by("llc-22", &Case::named("crash-sdwa-or-of-ballot").kernel).gcndbg(&["blame", "--json"]).json();
+    assert_eq!([&crash["culprit"]["title"], &crash["failure"]["kind"]], ["SI Peephole SDWA", "signal"], "{crash}");
+    let verified =
+        by("llc-22", &Case::named("select-reads-stale-scc").kernel).gcndbg(&["blame", "--json", "--verify"]).json();
+    assert_eq!(verified["flagged"][0]["step"]["pass"], "si-pre-emit-peephole", "{verified}");
+}
+
+#[test]
+fn what_it_lacks_is_refused_with_the_cause() {
+    let kernel = by("llc-15", &perm().kernel);
+    by("/no/such/llc", &perm().kernel).gcndbg(&["asm"]).refused("/no/such/llc: No such file");
+    by("true", &perm().kernel).gcndbg(&["asm"]).refused("this is no llc");
+    kernel.with("-mcpu=gfx1201").gcndbg(&["asm"]).refused("no subtarget gfx1201");
+    kernel.with("-amdgpu-snop-padding=2").gcndbg(&["asm"]).refused("Unknown command line argument");
+    kernel.gcndbg(&["asm", "--with", "matchPERM"]).refused("no way to turn off rule:matchPERM");
+    let scratch = Scratch::new("", "");
+    let hanging =
+        scratch.write("llc", "#!/bin/sh\ncase \"$*\" in *Executions*) sleep 600 ;; *) exec llc-15 \"$@\" ;; esac\n");
+    Ran::of(Command::new("chmod").args(["+x", &hanging])).done();
+    assert!(by(&hanging, &perm().kernel).gcndbg(&["asm", "--time-limit", "0.2"]).err.contains("time limit"));
+}
+
+#[test]
+fn it_can_be_debugged_and_be_one_side_of_a_comparison() {
+    let compared = perm().kernel.gcndbg(&["compare", "--json", "--against", "--llc llc-15"]).json();
+    assert!(
+        text(&compared["sides"][1]["label"]).starts_with("llc 15.") && !compared["parting"].is_null(),
+        "{compared}"
+    );
+    let mut debugger = Debugger::open(&by("llc-19", &perm().kernel), 120, 40);
+    debugger.shows("llc 19.").press("f load-store-vec Enter").shows("load <2 x i32>").press("Space").shows("1 off");
+    debugger.press("c l Enter").shows("They part at");
+}
+
+#[test]
+fn a_session_runs_its_compiler_only_with_consent_and_says_whether_another_has_the_bug() {
+    let scratch = Scratch::new("", "");
+    let session = scratch.kernel.beside("saved.gcndbg");
+    by("llc-22", &perm().kernel).gcndbg(&["check", "--save", &session]);
+    for command in ["replay", "asm", "steps"] {
+        gcndbg(&[command, &session]).refused("llc-22\nPass --trust");
+    }
+    gcndbg(&["replay", &session, "--trust"]).done();
+    gcndbg(&["asm", &session, "--llc", "llc-22"]).done();
+    assert_eq!(gcndbg(&["replay", &session, "--json", "--llc", "llc-15"]).json()["bug"], "gone");
+
+    by("llc-15", &Case::named("sdwa-ashr16-then-zext").kernel).gcndbg(&["check", "--save", &session]);
+    assert!(gcndbg(&["replay", &session, "--llc", "built-in"]).out.contains("The bug is still there with LLVM 22"));
+}
+
+fn checked(kernel: &Kernel, llc: &str) -> Value {
+    by(llc, kernel).gcndbg(&["check", "--json", "--launch", &kernel.beside("launch.toml")]).json()
+}
+
+#[test]
+fn f16_zext_is_wrong_in_llvm_12_and_right_in_13() {
+    let (Some(faulty), Some(fixed)) = (old_llc(12), old_llc(13)) else { return };
+    let kernel = Kernel::episode("f16-zext/kernel-typed.ll", "-mcpu=gfx900");
+    let wrong = checked(&kernel, &faulty);
+    assert_eq!(
+        [&wrong["verdict"], &wrong["mismatches"][0]["expected"], &wrong["mismatches"][0]["actual"]],
+        ["wrong", "0x00004280", "0x3fc04280"]
+    );
+    assert!(cures(&by(&faulty, &kernel), &["--launch", &kernel.beside("launch.toml")]).contains(&"no-mad-mix".into()));
+    assert_eq!(checked(&Kernel::episode("f16-zext/asm-masked-typed.ll", "-mcpu=gfx900"), &faulty)["verdict"], "right");
+    assert_eq!(checked(&kernel, &fixed)["verdict"], "right");
+    assert_eq!(by(&fixed, &kernel).gcndbg(&["check"]).status, 0);
+}
+
+#[test]
+fn si_ds_offset_differs_in_llvm_7_and_not_in_8() {
+    let (Some(faulty), Some(fixed)) = (old_llc(7), old_llc(8)) else { return };
+    let kernel = Kernel::episode("si-ds-offset/kernel-typed.ll", "-mcpu=tahiti");
+    let (undefined, launch) = (checked(&kernel, &faulty), kernel.beside("launch.toml"));
+    assert_eq!(
+        [&undefined["verdict"], &undefined["mismatches"][0]["expected"], &undefined["mismatches"][0]["actual"]],
+        ["undefined", "0x00000007", "0x00000000"]
+    );
+    assert!(cures(&by(&faulty, &kernel), &["--launch", &launch]).contains(&"no-load-store-vectorizer".into()));
+    let bisected =
+        by(&faulty, &kernel).gcndbg(&["bisect", "--json", "--launch", &launch, "--despite-undefined"]).json();
+    assert!(text(&bisected["culprit"]["title"]).contains("Load and Store Vectorizer"), "{bisected}");
+    let later = checked(&kernel, &fixed);
+    assert_eq!([&later["verdict"], &later["mismatches"]], [&json!("undefined"), &json!([])]);
+}
