@@ -54,6 +54,16 @@ pub fn code_lines(assembly: &str) -> impl Iterator<Item = CodeLine<'_>> {
     })
 }
 
+/// `start` is the assembly up to the end of the one function that a toggle has changed, and `earlier` is the whole without
+/// that toggle. Nothing calls a kernel, so the code after one stays as it was. The metadata at the end may not.
+pub fn with_rest_of(start: &str, earlier: &str) -> Option<String> {
+    const BEGIN: &str = "; -- Begin function";
+    start[start.rfind(BEGIN)?..].contains("; Kernel info:").then(|| {
+        let next = earlier.match_indices(BEGIN).nth(start.matches(BEGIN).count());
+        format!("{start}\n{}", next.map_or("", |(at, _)| &earlier[at..]))
+    })
+}
+
 /// The labels and instructions alone, with the instructions indented.
 pub fn code(assembly: &str) -> String {
     let line = |line: CodeLine| match (line.kind, line.text.split_once("  ; ")) {

@@ -6,13 +6,14 @@
 
 use std::sync::Arc;
 
-use gcndbg_driver::{Cancel, Error, Outcome, Worker};
+use gcndbg_driver::{Cancel, Outcome, Worker};
 use gcndbg_exec::{Criteria, Report};
-use gcndbg_passes::{FailureKind, Options, Source, StepIndex, Toggles, Workaround};
+use gcndbg_passes::{Options, Source, StepIndex, Toggles, Workaround};
 
 use crate::answer::Answer;
 use crate::blame::{Blame, Stages, Valued};
 use crate::cures::Trials;
+use crate::probe::Probe;
 use crate::recording::News;
 use crate::search::Search;
 use crate::session::{Code, Observation};
@@ -53,26 +54,6 @@ impl PartialEq for Judged {
 }
 
 pub(crate) type Checked = Result<Arc<Report>, String>;
-
-#[derive(Default)]
-struct Probe {
-    task: Option<Task<Result<Outcome, Error>>>,
-    outcome: Option<Outcome>,
-}
-
-impl Probe {
-    fn start(recording: &Recording, toggles: Toggles) -> Self {
-        Self { task: Some(Task::spawn(recording.probe(toggles))), outcome: None }
-    }
-
-    fn absorb(&mut self) -> bool {
-        let Some(result) = self.task.as_ref().and_then(|task| task.next(false)) else { return false };
-        // A probe has less time than a recording, so reaching its limit says little.
-        let is_late = |outcome: &Outcome| outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::Limit);
-        *self = Self { task: None, outcome: result.ok().filter(|outcome| !is_late(outcome)) };
-        true
-    }
-}
 
 impl Investigation {
     /// `checkpoints` pays off when steps will be inspected, toggled or bisected.
@@ -185,6 +166,11 @@ impl Investigation {
         if self.shown.setup == *self.session.setup() { self.shown.outcome() } else { self.preview.outcome.as_ref() }
     }
 
+    /// Like `outcome`, but known sooner, and good only for its instructions.
+    pub fn code(&self) -> Option<&Outcome> {
+        self.outcome().or(self.preview.early.as_ref())
+    }
+
     /// The code that the session's options give with nothing turned off, once `keep_untoggled` has found it.
     pub fn untoggled(&self) -> Option<&Outcome> {
         self.untoggled
@@ -201,7 +187,7 @@ impl Investigation {
             && let Some(outcome) = self.shown.outcome()
         {
             let probe = if plain == self.shown.setup {
-                Probe { task: None, outcome: Some(outcome.clone()) }
+                Probe::known(outcome.clone())
             } else if plain.options == self.shown.setup.options {
                 Probe::start(&self.shown, Toggles::default())
             } else {
@@ -214,6 +200,14 @@ impl Investigation {
     /// Sees to it that `verdict` will be known, from now on.
     pub fn keep_verdict(&mut self) {
         self.check.get_or_insert_default();
+    }
+
+    /// Has the built-in judge read the module while that is compiled. Dropping the task gives up on it.
+    #[must_use]
+    pub fn prepare_judge(&mut self) -> Task<()> {
+        let referee = self.referee();
+        // An error comes up again when the verdict is asked for.
+        Task::spawn(move |cancel| drop(referee.checker(cancel)))
     }
 
     /// What the built-in judge says of the session's setup, or why it cannot be asked.
@@ -300,7 +294,7 @@ impl Investigation {
     pub fn is_busy(&self) -> bool {
         let searching = self.bisection.as_ref().is_some_and(|bisection| matches!(bisection.stage, Stage::Searching));
         let checking = self.check.is_some() && self.outcome().is_some() && self.verdict().is_none();
-        self.is_compiling() || searching || checking || self.is_blaming() || self.untoggled.1.task.is_some()
+        self.is_compiling() || searching || checking || self.is_blaming() || self.untoggled.1.is_running()
     }
 
     /// Works until there is nothing left to do, or a question for the user.

@@ -20,6 +20,8 @@ mod inspect;
 mod investigation;
 mod judge;
 mod launch;
+mod lookahead;
+mod probe;
 mod recording;
 mod referee;
 mod replay;

@@ -159,6 +159,30 @@ impl Recording {
         move |cancel| compiler.resume(job, same_until, cancel, |_| {})
     }
 
+    /// Like `probe`. Where the toggles differ within one kernel, `early` gets the code as soon as that one is done.
+    pub(crate) fn preview(
+        &self,
+        toggles: Toggles,
+    ) -> impl FnOnce(&Cancel, &dyn Fn(String)) -> Result<Outcome, Error> + use<> {
+        let others = toggles.skips.symmetric_difference(&self.setup.skips);
+        let mut functions: BTreeSet<_> = others.map(|id| self.compilation.find(id)?.function()).collect();
+        let goal = functions
+            .pop_first()
+            .flatten()
+            .filter(|_| functions.is_empty())
+            .map_or(Goal::Assembly, |name| Goal::Preview(name.into()));
+        let (compiler, same_until) = (Arc::clone(&self.compiler), self.same_until(&toggles));
+        let (job, earlier) =
+            (Job { goal, toggles, time_limit: self.patience }, self.output().map(|output| output.text().into_owned()));
+        move |cancel, early| {
+            compiler.resume(job, same_until, cancel, |event| {
+                if let (Event::Emitted(start), Some(earlier)) = (event, &earlier) {
+                    gcn::with_rest_of(&start, earlier).into_iter().for_each(early);
+                }
+            })
+        }
+    }
+
     /// An object file needs other passes from the start, so no checkpoint helps.
     pub(crate) fn object(&self, toggles: Toggles, cancel: &Cancel) -> Result<Outcome, Error> {
         self.compiler.run(self.compiler.job(Goal::Object, toggles), cancel, |_| {})

@@ -87,9 +87,7 @@ impl Fault {
 
     pub fn is_in(&self, source: Source) -> bool {
         let (worker, source, cancel) = (Worker::own_binary(self.time_limit), Arc::new(source), Cancel::default());
-        let referee =
-            Referee::new(worker.clone(), Arc::clone(&source), self.setup.options.clone(), self.criteria.clone().into());
-        let is_crash = matches!(self.culprit, Culprit::Crash(_));
+        let (referee, is_crash) = (self.referee(&source), matches!(self.culprit, Culprit::Crash(_)));
         // Most candidates no longer fit the launch, which is quickest to see.
         if !is_crash && referee.checker(&cancel).is_err() {
             return false;

@@ -10,6 +10,7 @@ use gcndbg_passes::{Source, Toggles};
 use crate::bisection::{News, Report, Stage};
 use crate::investigation::Checked;
 use crate::judge::Arbiter;
+use crate::lookahead::Lookahead;
 use crate::task::Messages;
 use crate::{Digest, Judge, JudgeError, Mark, Recording, Referee, Setup, StepSummary, Stock};
 
@@ -37,6 +38,7 @@ pub(crate) struct Search {
 struct Running<'a> {
     search: Search,
     arbiter: Arbiter,
+    lookahead: Lookahead,
     cancel: &'a Cancel,
     messages: &'a Messages<News>,
 }
@@ -45,7 +47,7 @@ impl Search {
     pub fn run(self, cancel: &Cancel, messages: &Messages<News>) -> Stage {
         let skips = self.base.setup.skips.clone();
         let arbiter = Arbiter::new(self.judge.clone(), self.base.failure(), self.worker.time_limit);
-        let mut running = Running { search: self, arbiter, cancel, messages };
+        let mut running = Running { search: self, arbiter, lookahead: Lookahead::default(), cancel, messages };
         let report = bisect::search(&mut running, &skips).and_then(|finding| Ok(running.report(finding)?));
         report.map_or_else(|stage| stage, |report| Stage::Done(report.into()))
     }
@@ -58,11 +60,18 @@ impl Search {
     fn recordings(&self) -> Vec<Arc<Recording>> {
         [&self.base].into_iter().chain(&self.memory().recordings).cloned().collect()
     }
+
+    /// The recording that has the most in common with these toggles.
+    fn nearest(&self, toggles: &Toggles) -> Arc<Recording> {
+        let nearest = self.recordings().into_iter().rfind(|recording| {
+            recording.toggles.passes_off_from.is_none() && recording.toggles.skips.is_subset(&toggles.skips)
+        });
+        nearest.unwrap_or_else(|| Arc::clone(&self.base))
+    }
 }
 
 impl Running<'_> {
-    fn report(&self, finding: Finding) -> Result<Report, JudgeError> {
-        let Search { worker, source, base, checked, .. } = &self.search;
+    fn report(&mut self, finding: Finding) -> Result<Report, JudgeError> {
         let ids = match &finding {
             Finding::Culprits(ids) => ids.iter().collect(),
             Finding::Range { first, last } => vec![first, last],
@@ -72,34 +81,33 @@ impl Running<'_> {
         let summary =
             |id: &String| recordings.iter().find_map(|recording| recording.compilation.find(id)).map(StepSummary::from);
         let steps: Vec<_> = ids.into_iter().filter_map(summary).collect();
-        let stock = Stock { worker, source, target: base.target.as_ref().ok_or(JudgeError::NoCode)? };
-        let command = |off: &[StepSummary]| -> Result<_, JudgeError> {
-            let mut setup = base.setup.clone();
-            setup.skips.extend(off.iter().map(|step| step.id.clone()));
-            Ok(stock.command(&setup, &*self.outcome(&Toggles::skipping(setup.skips.clone()))?, off, self.cancel)?)
-        };
         Ok(Report {
-            as_it_stands: command(&[])?,
-            cured: matches!(finding, Finding::Culprits(_)).then(|| command(&steps)).transpose()?,
-            check: checked.as_ref().and_then(|(_, checked)| checked.clone().ok()),
+            as_it_stands: self.command(&[])?,
+            cured: matches!(finding, Finding::Culprits(_)).then(|| self.command(&steps)).transpose()?,
+            check: self.search.checked.as_ref().and_then(|(_, checked)| checked.clone().ok()),
             steps,
             finding,
         })
     }
 
-    /// Compiles from the checkpoints of the recording that has the most in common with these toggles.
-    fn outcome(&self, toggles: &Toggles) -> Result<Arc<Outcome>, JudgeError> {
+    /// The stock command for the code with these steps off too.
+    fn command(&mut self, off: &[StepSummary]) -> Result<Result<String, String>, JudgeError> {
+        let mut setup = self.search.base.setup.clone();
+        setup.skips.extend(off.iter().map(|step| step.id.clone()));
+        let outcome = self.outcome(&Toggles::skipping(setup.skips.clone()))?;
+        let Search { worker, source, base, .. } = &self.search;
+        let stock = Stock { worker, source, target: base.target.as_ref().ok_or(JudgeError::NoCode)? };
+        Ok(stock.command(&setup, &outcome, off, self.cancel)?)
+    }
+
+    fn outcome(&mut self, toggles: &Toggles) -> Result<Arc<Outcome>, JudgeError> {
         if let Some(outcome) = self.search.memory().outcomes.get(toggles) {
             return Ok(Arc::clone(outcome));
         }
-        let recordings = self.search.recordings();
-        let nearest = recordings.iter().rfind(|recording| {
-            recording.toggles.passes_off_from.is_none() && recording.toggles.skips.is_subset(&toggles.skips)
-        });
-        let nearest = nearest.unwrap_or(&self.search.base);
+        let nearest = self.search.nearest(toggles);
         let outcome = Arc::new(match nearest.outcome() {
             Some(outcome) if *toggles == nearest.toggles => outcome.clone(),
-            _ => nearest.probe(toggles.clone())(self.cancel)?,
+            _ => self.lookahead.outcome(toggles, |toggles| self.search.nearest(toggles), self.cancel)?,
         });
         self.search.memory().outcomes.insert(toggles.clone(), Arc::clone(&outcome));
         Ok(outcome)
@@ -170,6 +178,13 @@ impl Oracle for Running<'_> {
 
     fn verdict_again(&mut self, toggles: &Toggles) -> Result<Verdict, Stage> {
         self.judge(toggles, 1)
+    }
+
+    fn foresee(&mut self, mut probes: impl Iterator<Item = Toggles>) {
+        let memory = self.search.memory();
+        if let Some(next) = probes.next().filter(|next| !memory.outcomes.contains_key(next)) {
+            self.lookahead.want([next].into_iter().chain(probes));
+        }
     }
 
     fn narrowed(&mut self, suspects: &[Candidate]) {

@@ -26,7 +26,7 @@ struct Flags {
 
 impl Stock<'_> {
     /// A command line that gives `outcome`, which is that of `setup`, or why there is none. `skipped` describes steps that
-    /// it turns off. Flags that stand in for toggles are offered only once they are seen to give that very code.
+    /// it turns off. Flags that stand in for toggles are offered only if they give that very code.
     pub fn command(
         &self,
         setup: &Setup,
@@ -48,10 +48,17 @@ impl Stock<'_> {
         if setup.options.llc.is_some() {
             return Ok(Ok(self.spell(&plain.options, &Flags { llc: refusals.flags, ..Flags::default() })));
         }
+        // A combine is turned off through the very counter that the flag sets, so that needs no trial.
+        let by_counter_alone = plain.options == setup.options
+            && plain.options.llvm_flags.is_empty()
+            && !plain.options.global_isel
+            && outcome.is_ok()
+            && refusals.passes.is_empty();
         for flags in [by_name(&refusals, skipped), by_number(&refusals, skipped)] {
             let mut trial = plain.clone();
             trial.options.llvm_flags.extend(flags.both.iter().cloned());
             let is_same = !setup.is_toggled()
+                || by_counter_alone
                 || match (trial.compile(self.worker, self.source, Goal::Assembly, cancel), outcome) {
                     (Ok(Ok(theirs)), Ok(ours)) => theirs.code == ours.code,
                     (Ok(Err(theirs)), Err(ours)) => theirs.is_same_as(ours),

@@ -26,10 +26,18 @@ impl<M: Send + 'static> Task<M> {
         Self::streaming(|cancel, _| work(cancel))
     }
 
+    /// Like `spawn`, for a part of some work that may be cancelled.
+    pub(crate) fn within(whole: &Cancel, work: impl FnOnce(&Cancel) -> M + Send + 'static) -> Self {
+        Self::start(whole.child(), |cancel, _| work(cancel))
+    }
+
     /// Runs work that has news along the way. What it returns is its last message.
     pub(crate) fn streaming(work: impl FnOnce(&Cancel, &Messages<M>) -> M + Send + 'static) -> Self {
+        Self::start(Cancel::default(), work)
+    }
+
+    fn start(cancel: Cancel, work: impl FnOnce(&Cancel, &Messages<M>) -> M + Send + 'static) -> Self {
         let (sender, messages) = mpsc::channel();
-        let cancel = Cancel::default();
         let (theirs, sender) = (cancel.clone(), Messages(sender));
         std::thread::spawn(move || sender.send(work(&theirs, &sender)));
         Self { messages, cancel }

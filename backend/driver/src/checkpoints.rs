@@ -7,7 +7,7 @@ use std::time::Duration;
 use gcndbg_passes::Tick;
 
 /// Each checkpoint holds the memory that the compilation has since overwritten.
-const MOST_CHECKPOINTS: usize = 24;
+const MOST_CHECKPOINTS: usize = 48;
 
 pub struct Checkpoint {
     pub tick: Tick,

@@ -39,6 +39,8 @@ pub enum Goal {
     /// The module as the backend would get it, as text.
     Text,
     Assembly,
+    /// The assembly, and on the way the part of it that ends with this function.
+    Preview(Name),
     Object,
     /// The assembly, and every step on the way.
     Record {
@@ -79,6 +81,8 @@ pub enum Event {
     Module(Module),
     Runnable(Box<Runnable>),
     Trace(Trace),
+    /// The assembly so far.
+    Emitted(String),
     /// LLVM's DAG as the step that has just ended left it.
     Walk(Walk),
     /// No worker sends this. The driver puts it where the events that have arrived so far end.

@@ -325,6 +325,7 @@ mod bridge {
         fn listing() -> Listing;
         fn current_module() -> *mut Module;
         fn has_machine_function() -> bool;
+        fn emitted() -> String;
         /// What LLVM's verifier has to say, if anything.
         fn verify() -> String;
 

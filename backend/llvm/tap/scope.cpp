@@ -68,6 +68,8 @@ Module *current_module() { return Scopes.back().M; }
 
 bool has_machine_function() { return Scopes.back().machineFunction(); }
 
+rust::String emitted() { return text(Emitted); }
+
 rust::String verify() {
   const Scope &Current = Scopes.back();
   return printed([&](raw_ostream &Out) {

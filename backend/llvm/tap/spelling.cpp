@@ -1,6 +1,7 @@
 // Has LLVM's own printer write an instruction as assembly before it has registers, with others standing in for them.
 #include "shared.h"
 
+#include "llvm/ADT/Sequence.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/MC/MCInstPrinter.h"
@@ -19,23 +20,34 @@ const True16Forms *true16Forms(unsigned) __asm__("_ZN4llvm6AMDGPU15getT16D16Help
 namespace gcndbg {
 namespace {
 
-struct Tables {
-  StringMap<unsigned> Opcodes, Registers;
-  std::unique_ptr<MCInstPrinter> Printer;
+// Each worker that spells wants only a few of the target's tens of thousands of names, so no table of them pays.
+unsigned opcodeNamed(StringRef Name, const MCInstrInfo &Instructions) {
+  auto All = seq(Instructions.getNumOpcodes());
+  // TableGen numbers the generic opcodes first, then the target's pseudo instructions by name, and then the rest.
+  auto Pseudo = partition_point(All, [&](unsigned Opcode) {
+    return !isTargetSpecificOpcode(Opcode) ||
+           (Instructions.get(Opcode).isPseudo() && Instructions.getName(Opcode) < Name);
+  });
+  auto IsIt = [&](unsigned Opcode) { return Instructions.getName(Opcode) == Name; };
+  auto Found = Pseudo != All.end() && IsIt(*Pseudo) ? Pseudo : find_if(All, IsIt);
+  return Found == All.end() ? 0 : *Found;
+}
 
-  explicit Tables(const MachineFunction &MF) {
-    const TargetMachine &Machine = MF.getTarget();
-    const MCInstrInfo &Instructions = *Machine.getMCInstrInfo();
-    const MCRegisterInfo &Names = *Machine.getMCRegisterInfo();
-    for (unsigned Opcode = 0; Opcode < Instructions.getNumOpcodes(); ++Opcode)
-      if (Instructions.get(Opcode).isPseudo())
-        Opcodes[Instructions.getName(Opcode)] = Opcode;
-    for (unsigned Reg = 1; Reg < Names.getNumRegs(); ++Reg)
-      Registers["$" + StringRef(Names.getName(Reg)).lower()] = Reg;
-    Printer.reset(Machine.getTarget().createMCInstPrinter(Machine.getTargetTriple(), 0, *Machine.getMCAsmInfo(),
-                                                          Instructions, Names));
-  }
-};
+MCRegister registerNamed(StringRef Name, const MCRegisterInfo &Names) {
+  static StringMap<MCRegister> &Known = *new StringMap<MCRegister>;
+  auto [Entry, IsNew] = Known.try_emplace(Name);
+  if (IsNew && Name.starts_with("$"))
+    for (unsigned Reg = 1; Reg < Names.getNumRegs() && !Entry->second; ++Reg)
+      if (strcasecmp(Names.getName(Reg), Entry->getKeyData() + 1) == 0)
+        Entry->second = Reg;
+  return Entry->second;
+}
+
+MCInstPrinter &printerOf(const TargetMachine &Machine) {
+  static MCInstPrinter *Printer = Machine.getTarget().createMCInstPrinter(
+      Machine.getTargetTriple(), 0, *Machine.getMCAsmInfo(), *Machine.getMCInstrInfo(), *Machine.getMCRegisterInfo());
+  return *Printer;
+}
 
 // A vector register where the class has one, since that can hold any value.
 MCRegister standIn(const TargetRegisterClass &Class, const TargetRegisterInfo &Names, const MCInst &Earlier) {
@@ -57,15 +69,12 @@ RawSpelling spell(rust::Str Name, rust::Slice<const RawSlot> Given, bool WithRes
   const MachineFunction &MF = *Scopes.back().machineFunction();
   const TargetInstrInfo &Instructions = *MF.getSubtarget().getInstrInfo();
   const TargetRegisterInfo &Names = *MF.getSubtarget().getRegisterInfo();
-  static Tables &Known = *new Tables(MF);
   auto NameOf = [&](MCRegister Reg) { return text("$" + StringRef(Names.getName(Reg)).lower()); };
 
   // A terminator is the same instruction in another place.
   StringRef Plain = ref(Name);
   Plain.consume_back("_term");
-  unsigned Opcode = Known.Opcodes.lookup(Plain);
-  for (unsigned Real = 0; !Opcode && Real < Instructions.getNumOpcodes(); ++Real)
-    Opcode = Instructions.getName(Real) == Plain ? Real : 0;
+  unsigned Opcode = opcodeNamed(Plain, Instructions);
   RawSpelling Raw{{}, {}, Instructions.get(Opcode).getNumDefs(), {}};
   for (MCPhysReg Reg : Instructions.get(Opcode).implicit_defs())
     Raw.implicit_results.push_back(NameOf(Reg));
@@ -97,7 +106,7 @@ RawSpelling spell(rust::Str Name, rust::Slice<const RawSlot> Given, bool WithRes
     int Tied = Description.getOperandConstraint(Index, MCOI::TIED_TO);
     StringRef Own = ref(Slot.name);
     bool IsConstant = Own.contains("null") || Own.starts_with("$src_") || Own == "$noreg";
-    MCRegister Reg = Known.Registers.lookup(Own);
+    MCRegister Reg = registerNamed(Own, Names);
     bool StandsIn = Slot.is_value || (NeedsStandIns && !Own.empty() && !IsConstant);
     if (Tied >= 0 && (StandsIn || Index >= Slots.size()))
       Reg = Instruction.getOperand(Tied).getReg();
@@ -108,7 +117,7 @@ RawSpelling spell(rust::Str Name, rust::Slice<const RawSlot> Given, bool WithRes
     Instruction.addOperand(Reg ? MCOperand::createReg(Reg) : MCOperand::createImm(Slot.immediate));
     Raw.stand_ins.push_back(StandsIn ? NameOf(Reg) : "");
   }
-  Raw.text = printed([&](raw_ostream &Out) { Known.Printer->printInst(&Instruction, 0, "", MF.getSubtarget(), Out); });
+  Raw.text = printed([&](raw_ostream &Out) { printerOf(MF.getTarget()).printInst(&Instruction, 0, "", MF.getSubtarget(), Out); });
   return Raw;
 }
 

@@ -48,6 +48,7 @@ uint64_t fingerprint();
 Listing listing();
 llvm::Module *current_module();
 bool has_machine_function();
+rust::String emitted();
 rust::String verify();
 
 rust::Vec<rust::String> attributes_of(const llvm::Value *FunctionOrCall, uint32_t Index);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::Verdict;
 
@@ -9,9 +10,10 @@ use super::Verdict;
 const PATIENCE: usize = 8;
 
 /// Cut `n` leaves the first `n` steps on. The cut that leaves all on is known to be bad.
+#[derive(Clone)]
 pub struct Interval {
     /// The total weight of the steps before each cut.
-    weight_before: Vec<usize>,
+    weight_before: Rc<[usize]>,
     good: Option<usize>,
     bad: usize,
     unknown: BTreeSet<usize>,
@@ -24,7 +26,13 @@ impl Interval {
         let mut weight_before = vec![0];
         weights.for_each(|weight| weight_before.push(weight_before[weight_before.len() - 1] + weight));
         let bad = weight_before.len() - 1;
-        Self { weight_before, good: None, bad, unknown: BTreeSet::new(), tried_between_unknowns: 0 }
+        Self {
+            weight_before: weight_before.into(),
+            good: None,
+            bad,
+            unknown: BTreeSet::new(),
+            tried_between_unknowns: 0,
+        }
     }
 
     pub fn suspects(&self) -> Range<usize> {
@@ -56,6 +64,25 @@ impl Interval {
         };
         let middle = self.weight_before[gap.start] + self.weight_before[gap.end];
         (gap.start + 1..gap.end).min_by_key(|&cut| (2 * self.weight_before[cut]).abs_diff(middle))
+    }
+
+    /// `cut` and the cuts that may follow it, the likeliest first, for spare cores to work on.
+    pub fn outlook(&self, cut: usize) -> impl Iterator<Item = usize> + use<> {
+        let mut futures = vec![(self.clone(), cut)];
+        std::iter::from_fn(move || {
+            let likeliest = (0..futures.len()).max_by_key(|&index| futures[index].0.weight())?;
+            let (interval, cut) = futures.swap_remove(likeliest);
+            for verdict in [Verdict::Good, Verdict::Bad] {
+                let mut future = interval.clone();
+                future.learn(cut, verdict);
+                futures.extend(future.next_cut().map(|next| (future, next)));
+            }
+            Some(cut)
+        })
+    }
+
+    fn weight(&self) -> usize {
+        self.weight_before[self.suspects().end] - self.weight_before[self.suspects().start]
     }
 
     pub fn learn(&mut self, cut: usize, verdict: Verdict) {

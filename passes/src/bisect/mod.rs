@@ -90,6 +90,9 @@ pub trait Oracle {
     /// A second opinion, from a judge that may be flaky. Any other gives its first.
     fn verdict_again(&mut self, toggles: &Toggles) -> Result<Verdict, Self::Stop>;
 
+    /// Hears the next probe and those that may follow it, the likeliest first.
+    fn foresee(&mut self, probes: impl Iterator<Item = Toggles>);
+
     /// Hears which steps are still under suspicion. None are, once a cure is known.
     fn narrowed(&mut self, suspects: &[Candidate]);
 }
@@ -211,6 +214,7 @@ impl<O: Oracle> Search<'_, O> {
         let mut interval = Interval::new(candidates.iter().map(weight));
         while let Some(position) = interval.next_cut() {
             self.oracle.narrowed(&candidates[interval.suspects()]);
+            self.oracle.foresee(interval.outlook(position).map(|position| cut(candidates[position].tick)));
             interval.learn(position, self.oracle.verdict(&cut(candidates[position].tick))?);
         }
         Ok(&candidates[interval.suspects()])

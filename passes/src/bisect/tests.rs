@@ -60,6 +60,8 @@ impl<J: Fn(&BTreeSet<&str>) -> Verdict> Oracle for Simulated<J> {
         self.verdict(toggles)
     }
 
+    fn foresee(&mut self, _: impl Iterator<Item = Toggles>) {}
+
     fn narrowed(&mut self, _: &[Candidate]) {}
 }
 
@@ -165,4 +167,16 @@ proptest! {
         prop_assert!(finding == culprits(&[&id]) || hidden && (finding == culprits(&["p10"]) || is_in_range), "{finding:?}");
         prop_assert!(probes <= 47, "{probes} probes");
     }
+}
+
+#[test]
+fn the_outlook_has_the_likeliest_cuts_first() {
+    let mut interval = Interval::new([1; 8].into_iter());
+    interval.learn(0, Verdict::Good);
+    let mut outlook: Vec<_> = interval.outlook(4).collect();
+    outlook[1..3].sort_unstable();
+    outlook[3..].sort_unstable();
+    assert_eq!(outlook, [4, 2, 6, 1, 3, 5, 7]);
+    // A first cut that is bad ends the search, so only its good side has a future.
+    assert!(Interval::new([1; 8].into_iter()).outlook(0).take(2).eq([0, 4]));
 }

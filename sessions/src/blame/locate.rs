@@ -1,15 +1,17 @@
 //! Finds the moment at which right turns to wrong, by halving.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use gcndbg_exec::{Judgement, Verdict, Version};
 use gcndbg_passes::bisect::{self, Interval};
+use rayon::prelude::*;
 
 use super::stages::{Moment, Stages};
+use crate::lookahead::probes_at_once;
 
 /// Gives the program at a position among the moments.
-pub type Versions<'a> = &'a dyn Fn(usize, Moment) -> Result<Version, String>;
+pub type Versions<'a> = &'a (dyn Fn(usize, Moment) -> Result<Version, String> + Sync);
 
 pub struct Located {
     /// Positions among the moments. The program is right before the first, and wrong at the last.
@@ -26,11 +28,20 @@ struct Search<'a> {
     versions: Versions<'a>,
     is_harsh: bool,
     judgements: BTreeMap<usize, Judgement>,
+    /// Made by spare cores. Kept apart, so that the answer does not depend on the machine.
+    foreseen: HashMap<usize, Judgement>,
 }
 
 /// `last` is the judgement of the last moment, which is wrong.
 pub fn locate(stages: &Stages, moments: &[Moment], versions: Versions, last: &Judgement) -> Located {
-    let search = |is_harsh| Search { stages, moments, versions, is_harsh, judgements: BTreeMap::new() };
+    let search = |is_harsh| Search {
+        stages,
+        moments,
+        versions,
+        is_harsh,
+        judgements: BTreeMap::new(),
+        foreseen: HashMap::new(),
+    };
     let mut plain = search(false);
     plain.judgements.insert(moments.len() - 1, last.clone());
     let suspects = plain.lasting(0..moments.len(), last);
@@ -51,10 +62,27 @@ pub fn locate(stages: &Stages, moments: &[Moment], versions: Versions, last: &Ju
 
 impl Search<'_> {
     fn judge(&mut self, position: usize) -> &Judgement {
-        self.judgements.entry(position).or_insert_with(|| match (self.versions)(position, self.moments[position]) {
+        if !self.judgements.contains_key(&position) {
+            let judgement = self.foreseen.remove(&position).unwrap_or_else(|| self.run(position));
+            self.judgements.insert(position, judgement);
+        }
+        &self.judgements[&position]
+    }
+
+    /// Unless the first of these positions has been run, runs it together with the next ones.
+    fn foresee(&mut self, positions: impl Iterator<Item = usize>) {
+        let is_new =
+            |position: &usize| !self.judgements.contains_key(position) && !self.foreseen.contains_key(position);
+        let positions: Vec<_> = positions.take(probes_at_once()).take_while(is_new).collect();
+        let judgements: Vec<_> = positions.into_par_iter().map(|position| (position, self.run(position))).collect();
+        self.foreseen.extend(judgements);
+    }
+
+    fn run(&self, position: usize) -> Judgement {
+        match (self.versions)(position, self.moments[position]) {
             Ok(version) => self.stages.examiner.judge(&version, self.is_harsh),
             Err(why) => Judgement::new(Verdict::Unknown, why),
-        })
+        }
     }
 
     /// Passes over a fault that a later step happens to undo.
@@ -78,6 +106,7 @@ impl Search<'_> {
         let mut interval = Interval::new(within.clone().map(|_| 1));
         interval.learn(0, bisect::Verdict::Good);
         while let Some(cut) = interval.next_cut() {
+            self.foresee(interval.outlook(cut).map(|cut| within.start + cut - 1));
             let verdict = match self.judge(within.start + cut - 1).verdict {
                 Verdict::Right => bisect::Verdict::Good,
                 Verdict::Wrong => bisect::Verdict::Bad,

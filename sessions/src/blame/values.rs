@@ -64,25 +64,31 @@ impl Stages<'_> {
             Moment::Before(step.index),
             if is_scheduled { Moment::Before(step.index) } else { Moment::After(step.index) },
         ];
-        let mut valued = Valued::default();
-        for ((lines, moment), side) in
-            sides.into_iter().zip(moments).zip(&mut valued.sides).filter(|((lines, _), _)| !lines.is_empty())
-        {
-            let sightings = self.version(moment).and_then(|version| self.examiner.watch(&version, work_item, is_harsh));
-            valued.trouble = sightings.as_ref().err().cloned();
-            let mut runs: HashMap<_, Vec<_>> = HashMap::new();
-            for (order, sighting) in sightings.unwrap_or_default().into_iter().enumerate() {
-                runs.entry(sighting.subject.clone()).or_default().push((order, sighting));
+        let valued = |side: usize| {
+            if sides[side].is_empty() {
+                return (Vec::new(), None);
             }
-            let line = |(number, text, subject): Line| ValuedLine {
-                number,
-                text,
-                runs: runs.remove(&subject).unwrap_or_default(),
-            };
-            *side = lines.into_iter().map(line).collect();
-        }
-        Ok(valued)
+            let watch = |version| self.examiner.watch(&version, work_item, is_harsh);
+            let sightings = self.version(moments[side]).and_then(watch);
+            let trouble = sightings.as_ref().err().cloned();
+            (with_runs(&sides[side], sightings.unwrap_or_default()), trouble)
+        };
+        let ((before, earlier_trouble), (after, trouble)) = rayon::join(|| valued(0), || valued(1));
+        Ok(Valued { trouble: if after.is_empty() { earlier_trouble } else { trouble }, sides: [before, after] })
     }
+}
+
+fn with_runs(lines: &[Line], sightings: Vec<Sighting>) -> Vec<ValuedLine> {
+    let mut runs: HashMap<_, Vec<_>> = HashMap::new();
+    for (order, sighting) in sightings.into_iter().enumerate() {
+        runs.entry(sighting.subject.clone()).or_default().push((order, sighting));
+    }
+    let line = |(number, text, subject): &Line| ValuedLine {
+        number: *number,
+        text: text.clone(),
+        runs: runs.remove(subject).unwrap_or_default(),
+    };
+    lines.iter().map(line).collect()
 }
 
 fn nodes(dag: &Dag, step: StepRef) -> Vec<Line> {

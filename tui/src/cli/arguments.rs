@@ -158,6 +158,8 @@ pub enum Action {
         #[arg(long)]
         no_reduce: bool,
     },
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
     #[command(name = gcndbg_sessions::reduce::QUESTION, hide = true)]
     HasFault { fault: PathBuf, module: PathBuf },
 }

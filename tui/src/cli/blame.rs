@@ -15,7 +15,7 @@ use crate::describe;
 pub fn run(compile: &Compile, check: &CheckOptions, verify: bool, with_trigger: Option<bool>) -> Result<Status> {
     let mut session = open::session(compile)?.session;
     check.apply(&mut session, None)?;
-    let mut investigation = open::recorded(compile, session, true)?;
+    let mut investigation = open::recorded_to_judge(compile, session)?;
     let blame = find(&mut investigation, verify)?;
     if !compile.general.json {
         output::print(&blame.to_string())?;

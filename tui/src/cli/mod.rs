@@ -6,6 +6,7 @@ mod bisect;
 mod blame;
 mod check;
 mod compare;
+mod completions;
 mod debug;
 mod interruption;
 mod issue;
@@ -69,6 +70,7 @@ fn dispatch() -> Result<Status> {
         Some(Action::Report { compile, check, output, no_reduce }) => {
             report::run(&compile, &check, &output, !no_reduce)
         }
+        Some(Action::Completions { shell }) => completions::run(shell),
         Some(Action::HasFault { fault, module }) => reduce::answer(&fault, &module),
         None => debug::run(&arguments.debug, arguments.judge.judge()?, &arguments.check),
     }

@@ -91,11 +91,23 @@ pub fn compiled(compile: &Compile, session: Session, record: bool) -> Result<Out
 /// Records the compilation. It is an error if that cannot begin, but not if LLVM fails on the way.
 pub fn recorded(compile: &Compile, session: Session, checkpoints: bool) -> Result<Investigation> {
     let mut investigation = investigation(compile, session, checkpoints);
+    record(compile, &mut investigation)?;
+    Ok(investigation)
+}
+
+/// Like `recorded`, for work with the built-in judge.
+pub fn recorded_to_judge(compile: &Compile, session: Session) -> Result<Investigation> {
+    let mut investigation = investigation(compile, session, true);
+    let _preparation = investigation.prepare_judge();
+    record(compile, &mut investigation)?;
+    Ok(investigation)
+}
+
+fn record(compile: &Compile, investigation: &mut Investigation) -> Result<()> {
     while investigation.is_compiling() {
         investigation.advance(true);
     }
-    check_recording(compile, investigation.session(), investigation.recording(), &compile.setup.skip)?;
-    Ok(investigation)
+    check_recording(compile, investigation.session(), investigation.recording(), &compile.setup.skip)
 }
 
 pub fn check_recording(compile: &Compile, session: &Session, recording: &Recording, asked: &[String]) -> Result<()> {

@@ -45,7 +45,7 @@ pub fn run(compile: &Compile, check: &CheckOptions, path: &Path) -> Result<Statu
 pub fn blamed(compile: &Compile, check: &CheckOptions) -> Result<(Investigation, Arc<Blame>)> {
     let mut session = open::session(compile)?.session;
     check.apply(&mut session, None)?;
-    let mut investigation = open::recorded(compile, session, true)?;
+    let mut investigation = open::recorded_to_judge(compile, session)?;
     let mut found = blame::find(&mut investigation, false)?;
     let setup = investigation.session().setup().clone();
     if setup.is_toggled() && Fault::of(&investigation, &found).is_none() {

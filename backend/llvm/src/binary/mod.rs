@@ -5,12 +5,13 @@
 mod names;
 mod unwind;
 
+use std::ffi::CStr;
 use std::fs::File;
 use std::sync::LazyLock;
 
-use object::elf::{FileHeader64, SHT_SYMTAB, STT_FUNC};
-use object::read::elf::{ElfFile64, FileHeader, Sym, SymbolTable};
-use object::{LittleEndian, Object, ObjectSegment};
+use object::elf::STT_FUNC;
+use object::read::elf::{ElfFile64, Sym};
+use object::{LittleEndian, Object, ObjectSection, ObjectSegment};
 
 pub use names::{RuleNames, stack};
 pub use unwind::Unwinder;
@@ -25,7 +26,8 @@ static BINARY: LazyLock<Option<Binary>> = LazyLock::new(Binary::open);
 
 struct Binary {
     file: ElfFile64<'static, LittleEndian>,
-    symbols: SymbolTable<'static, FileHeader64<LittleEndian>>,
+    /// Each ends with a zero.
+    names: &'static [u8],
     /// What the loader added to each address in the file.
     bias: usize,
     /// In the order of their addresses.
@@ -51,8 +53,8 @@ impl Binary {
         let bytes = unsafe { memmap2::Mmap::map(&File::open("/proc/self/exe").ok()?) }.ok()?;
         let bytes: &'static [u8] = Box::leak(Box::new(bytes));
         let file = ElfFile64::<LittleEndian>::parse(bytes).ok()?;
-        let symbols =
-            file.elf_header().sections(LittleEndian, bytes).ok()?.symbols(LittleEndian, bytes, SHT_SYMTAB).ok()?;
+        let symbols = file.elf_symbol_table();
+        let names = file.section_by_index(symbols.string_section()).ok()?.data().ok()?;
         let mut functions: Vec<_> = (symbols.iter().filter(|symbol| symbol.st_type() == STT_FUNC))
             .map(|symbol| Function {
                 start: symbol.st_value(LittleEndian) as u32,
@@ -60,17 +62,19 @@ impl Binary {
                 name: symbol.st_name(LittleEndian),
             })
             .collect();
-        functions.sort_by_key(|function| function.start);
+        functions.sort_unstable_by_key(|function| u64::from(function.start) << 32 | u64::from(function.name));
         let bias = &raw const __ehdr_start as usize - file.segments().next()?.address() as usize;
-        Some(Self { file, symbols, bias, functions })
+        Some(Self { file, names, bias, functions })
     }
 
     fn name(&self, function: Function) -> &'static [u8] {
-        self.symbols.strings().get(function.name).unwrap_or_default()
+        CStr::from_bytes_until_nul(&self.names[function.name as usize..]).unwrap_or_default().to_bytes()
     }
 
     fn named(&self, name: &str) -> Option<Function> {
-        self.functions.iter().copied().find(|&function| self.name(function) == name.as_bytes())
+        // Finding the end of every name would take a fifth of the time of a small compilation.
+        let may_fit = |function: &Function| self.names.get(function.name as usize + name.len()) == Some(&0);
+        self.functions.iter().copied().filter(may_fit).find(|&function| self.name(function) == name.as_bytes())
     }
 }
 

@@ -137,7 +137,7 @@ impl Outside<'_> {
         let toggles = &job.toggles;
         let outcome = match &job.goal {
             Goal::Text => Ok(Output { code: self.runner.input.clone(), ..Output::default() }),
-            Goal::Assembly => self.compile(toggles, None)?,
+            Goal::Assembly | Goal::Preview(_) => self.compile(toggles, None)?,
             Goal::Object => self.compile(toggles, Some("-filetype=obj"))?,
             Goal::Verify => self.verify(toggles)?,
             Goal::Record { .. } => {

@@ -8,17 +8,21 @@ use std::time::Duration;
 
 use gcndbg_passes::FailureKind;
 use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::time::{ClockId, clock_gettime};
 
 use super::outbox;
 use crate::{binary, recorder};
 
-/// The timer counts processor time, so that a busy machine or a slow reader uses up none of the limit.
-const TIMER_MILLISECONDS: u64 = 10;
+/// The timer counts processor time, so that a busy machine or a slow reader uses up none of the limit. A cancelled worker
+/// runs on until the next beat, which the kernel puts off until a tick of its own.
+const TIMER_MILLISECONDS: u64 = 1;
 /// How long past its limit a worker may look for a safe moment to say where it is.
 const GRACE_MILLISECONDS: u64 = 2000;
 const HANDLER_STACK_BYTES: usize = 1 << 20;
 
 static SPENT_MILLISECONDS: AtomicU64 = AtomicU64::new(0);
+/// What had been spent when this process was forked, where its own clock began.
+static INHERITED_MILLISECONDS: AtomicU64 = AtomicU64::new(0);
 static LIMIT_MILLISECONDS: AtomicU64 = AtomicU64::new(u64::MAX);
 static DYING: AtomicBool = AtomicBool::new(false);
 
@@ -59,10 +63,16 @@ pub fn limit_time(limit: Duration) {
 
 /// A fork must do so again, and it inherits the time spent.
 pub fn start_timer() {
+    INHERITED_MILLISECONDS.store(SPENT_MILLISECONDS.load(Relaxed).saturating_sub(own_milliseconds()), Relaxed);
     let period = libc::timeval { tv_sec: 0, tv_usec: TIMER_MILLISECONDS as i64 * 1000 };
     let timer = libc::itimerval { it_interval: period, it_value: period };
     // SAFETY: The argument is valid, and the old value may be null.
     unsafe { libc::setitimer(libc::ITIMER_PROF, &timer, std::ptr::null_mut()) };
+}
+
+fn own_milliseconds() -> u64 {
+    let Timespec { tv_sec, tv_nsec } = clock_gettime(ClockId::ThreadCPUTime);
+    tv_sec as u64 * 1000 + tv_nsec as u64 / 1_000_000
 }
 
 pub fn time_spent() -> Duration {
@@ -99,7 +109,8 @@ extern "C" fn on_exit() {
 extern "C" fn on_timer(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
     let mut socket = [PollFd::from_borrowed_fd(rustix::stdio::stdin(), PollFlags::empty())];
     let hung_up = rustix::event::poll(&mut socket, Some(&Timespec::default())) == Ok(1);
-    let spent = SPENT_MILLISECONDS.fetch_add(TIMER_MILLISECONDS, Relaxed) + TIMER_MILLISECONDS;
+    let spent = INHERITED_MILLISECONDS.load(Relaxed) + own_milliseconds();
+    SPENT_MILLISECONDS.store(spent, Relaxed);
     let limit = LIMIT_MILLISECONDS.load(Relaxed);
     outbox::flush();
     if hung_up || spent > limit.saturating_add(GRACE_MILLISECONDS) {

@@ -5,12 +5,13 @@ use gcndbg_passes::{FailureKind, Phase, StepKind};
 
 use super::mirror::Mirror;
 use super::selection::Selection;
+use super::timeline::{GAP_BETWEEN_PASSES, GAP_IN_SELECTION};
 use super::{Recorder, fail, with};
 use crate::tap::{self, PassRun, RawPhase, RawValue};
 
 pub fn on_pass_begin(run: PassRun) {
     with(|recorder| {
-        recorder.timeline.offer_checkpoint();
+        recorder.timeline.offer_checkpoint(GAP_BETWEEN_PASSES);
         recorder.generic = Default::default();
         recorder.passes.begin(&mut recorder.timeline, run);
     });
@@ -31,7 +32,7 @@ pub fn on_pass_end() {
     }
     with(|recorder| {
         // With a checkpoint here, the result of a slow pass can be shown without running it again.
-        recorder.timeline.offer_checkpoint();
+        recorder.timeline.offer_checkpoint(GAP_BETWEEN_PASSES);
         if let Some(tracer) = &mut recorder.tracer {
             tracer.after_pass(recorder.passes.tick());
         }
@@ -45,7 +46,7 @@ pub fn on_unlisted_change() {
 
 pub fn on_dag_begin(block: String) -> bool {
     with(|recorder| {
-        recorder.timeline.offer_checkpoint();
+        recorder.timeline.offer_checkpoint(GAP_IN_SELECTION);
         recorder.passes.saw_dag();
         recorder.selection.insert(Selection::new(&mut recorder.timeline, &block)).mirror().is_some()
     })

@@ -1,11 +1,12 @@
 //! Passes as steps.
 
+use gcndbg_driver::protocol::{Event, Goal};
 use gcndbg_passes::{Failure, Name, Pass, Refusals, Subject, Tick};
 
 use super::timeline::Timeline;
 use super::{place, require};
-use crate::read;
 use crate::tap::{self, PassRun};
+use crate::{process, read};
 
 #[derive(Default)]
 pub struct Passes {
@@ -75,6 +76,12 @@ impl Passes {
         let pass = self.open.pop().expect("the tap ends only passes that it began");
         timeline.ending().tick = Some(timeline.advance());
         timeline.inspect();
+        if matches!(timeline.goal(), Goal::Preview(name) if pass.function.as_ref() == Some(name))
+            && pass.name == "amdgpu-assembly-printer"
+        {
+            process::send(&Event::Emitted(tap::emitted()));
+            process::flush();
+        }
         if let Some(before) = pass.fingerprint.filter(|_| timeline.is_recording()) {
             let after = tap::fingerprint();
             self.content = Some((pass.scope, after));

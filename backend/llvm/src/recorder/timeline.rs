@@ -14,7 +14,9 @@ use crate::{process, read};
 
 /// A combiner that loops would otherwise fill the memory before its time is up.
 const MOST_STEPS: usize = 5_000_000;
-const SHORTEST_CHECKPOINT_GAP: Duration = Duration::from_millis(20);
+/// A checkpoint costs about 2 ms. Most probes begin within instruction selection, so there they lie closer.
+pub const GAP_BETWEEN_PASSES: Duration = Duration::from_millis(20);
+pub const GAP_IN_SELECTION: Duration = Duration::from_millis(6);
 
 pub struct Timeline {
     job: Job,
@@ -26,7 +28,7 @@ pub struct Timeline {
     occurrences: FxHashMap<u64, u32>,
     matched_skips: BTreeSet<String>,
     steps: usize,
-    next_checkpoint: Duration,
+    last_checkpoint: Option<Duration>,
     pub vetoes: Vetoes,
     pub refusals: Refusals,
 }
@@ -46,7 +48,7 @@ impl Timeline {
             occurrences: FxHashMap::default(),
             matched_skips: BTreeSet::new(),
             steps: 0,
-            next_checkpoint: Duration::ZERO,
+            last_checkpoint: None,
             vetoes,
             refusals: Refusals::default(),
         }
@@ -79,10 +81,11 @@ impl Timeline {
     }
 
     /// Leaves a checkpoint if one is due. Afterwards this may be another process, with another job.
-    pub fn offer_checkpoint(&mut self) {
+    pub fn offer_checkpoint(&mut self, shortest_gap: Duration) {
         let spent = process::time_spent();
-        if *self.goal() == (Goal::Record { checkpoints: true }) && spent >= self.next_checkpoint {
-            self.next_checkpoint = spent + SHORTEST_CHECKPOINT_GAP.max(spent / 32);
+        let is_due = |last| spent >= last + shortest_gap.max(last / 64);
+        if *self.goal() == (Goal::Record { checkpoints: true }) && self.last_checkpoint.is_none_or(is_due) {
+            self.last_checkpoint = Some(spent);
             if let Some(job) = process::leave_checkpoint(self.tick) {
                 self.job = job;
                 self.vetoes.forget_findings();

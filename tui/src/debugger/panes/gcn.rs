@@ -23,6 +23,7 @@ struct Wanted {
     setup: Setup,
     probe: Option<Digest>,
     compared: bool,
+    is_final: bool,
     side_by_side: bool,
 }
 
@@ -64,7 +65,7 @@ impl GcnPane {
             Some(Stage::Asking { assembly, outcome }) => (Some(assembly), Some(&**outcome), investigation.outcome()),
             // The last probe stays until the next is ready.
             Some(Stage::Searching) if self.wanted.is_some() => return,
-            _ => (None, investigation.outcome(), investigation.untoggled().filter(|_| setup.is_toggled())),
+            _ => (None, investigation.code(), investigation.untoggled().filter(|_| setup.is_toggled())),
         };
         let Some(after) = after else {
             // After a reload, the same setup gives other code.
@@ -77,8 +78,13 @@ impl GcnPane {
             }
             return;
         };
-        let wanted =
-            Some(Wanted { setup: setup.clone(), probe: probe.cloned(), compared: before.is_some(), side_by_side });
+        let wanted = Some(Wanted {
+            setup: setup.clone(),
+            probe: probe.cloned(),
+            compared: before.is_some(),
+            is_final: investigation.outcome().is_some(),
+            side_by_side,
+        });
         if wanted != self.wanted {
             let (is_probe, before, after) = (probe.is_some(), before.cloned(), after.clone());
             (self.wanted, self.loading) =

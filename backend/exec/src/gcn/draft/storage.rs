@@ -173,7 +173,13 @@ impl Machine<'_, '_> {
             let field = (ones((operand.bits - 32 * index as u32).min(32)) << shift) as u32;
             let field = if kind == Kind::Mask { exec.unbounded_shr(32 * index as u32) as u32 } else { field };
             let merge = |old: &mut Register| {
-                lanes_of(written).for_each(|lane| old[lane] = old[lane] & !field | new[lane] << shift & field)
+                let mut merged = |lane: usize| old[lane] = old[lane] & !field | new[lane] << shift & field;
+                // The usual case, as a loop that vectorizes.
+                if (written.wrapping_add(1) & written) == 0 {
+                    (0..written.count_ones() as usize).for_each(merged)
+                } else {
+                    lanes_of(written).for_each(&mut merged)
+                }
             };
             match operand.location {
                 Location::Cell(cell) => merge(&mut self.cell(cell, first + index + 1)[first + index]),

@@ -1,0 +1,60 @@
+//! The commands, beside what is used without them.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use crate::BINARY;
+use crate::inputs::WRONG_CODE;
+use crate::measure::{fastest, megabytes, quiet, run, run_with_patience};
+
+/// In seconds, but for the memory.
+pub struct Times {
+    pub llc: f64,
+    pub recording: f64,
+    pub printing: f64,
+    /// Of llc, and of the recording.
+    pub megabytes: [f64; 2],
+    pub stock_bisection: f64,
+    pub bisection: f64,
+    pub blame: f64,
+}
+
+impl Times {
+    pub fn measure(module: &Path, launch: &Path, cpu: &str) -> Self {
+        let tool = |program: &str, arguments: &[&str]| {
+            let mut command = quiet(program);
+            command.args(arguments).arg(module).arg(format!("-mcpu={cpu}"));
+            command
+        };
+        let (judge, assembly) =
+            (format!("! grep -q {WRONG_CODE} {{asm}}"), module.with_extension("s").display().to_string());
+        let (llc, recording) =
+            (|flag: &str| tool("llc-22", &[flag, "-o", &assembly]), || tool(BINARY, &["steps", "--json"]));
+        Self {
+            llc: fastest(|| run(&mut llc("-O2"))),
+            recording: fastest(|| run(&mut recording())),
+            printing: fastest(|| run_with_patience(&mut llc("-print-after-all"))),
+            megabytes: [llc("-O2"), recording()].map(|mut command| megabytes(&mut command)),
+            stock_bisection: fastest(|| stock_bisection(llc, &judge.replace("{asm}", &assembly))),
+            bisection: fastest(|| run(&mut tool(BINARY, &["bisect", "--run", &judge]))),
+            blame: fastest(|| run(tool(BINARY, &["blame", "--json"]).arg("--launch").arg(launch))),
+        }
+    }
+}
+
+/// A binary search on the `dagcombine` counter, in which a crash counts as good.
+fn stock_bisection(llc: impl Fn(&str) -> Command, judge: &str) {
+    let counters =
+        String::from_utf8(llc("-print-debug-counter").stderr(Stdio::piped()).output().unwrap().stderr).unwrap();
+    let count = counters.split("dagcombine").nth(1).unwrap().split(['{', ',']).nth(1).unwrap();
+    let (mut good, mut bad) = (0, count.parse::<u64>().unwrap());
+    while bad - good > 1 {
+        let middle = good.midpoint(bad);
+        let compiles = llc(&format!("-debug-counter=dagcombine=0-{middle}")).status().unwrap().success();
+        if !compiles || Command::new("sh").args(["-c", judge]).status().unwrap().success() {
+            good = middle
+        } else {
+            bad = middle
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The reference interpreter and the emulator, beside the same work on the host.
+
+use std::fmt::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use gcndbg_driver::Cancel;
+use gcndbg_driver::protocol::Goal;
+use gcndbg_exec::{Criteria, Launch, Verdict, Version};
+use gcndbg_passes::{Options, Source};
+use gcndbg_sessions::{Referee, Setup};
+
+use crate::measure::{fastest, quiet, run};
+
+/// One turn of a loop, from `%x` and `%y` to `%x2` and `%y2`. Each lane's turns depend on each other.
+pub const WORK: [(&str, &str, &str); 2] = [
+    (
+        "Integer",
+        "i32",
+        "%a = mul i32 %x, 1664525 | %b = add i32 %a, %y | %c = lshr i32 %b, 13 | %x2 = xor i32 %b, %c | %d = icmp ult i32 %x2, %y \
+         | %e = sub i32 %y, %x2 | %f = or i32 %x2, %turn | %y2 = select i1 %d, i32 %e, i32 %f",
+    ),
+    (
+        "f32",
+        "float",
+        "%a = fmul float %x, 0.75 | %b = fadd float %a, %y | %c = fmul float %y, 0.5 | %x2 = fsub float %b, %c \
+         | %d = fcmp olt float %x2, 9.0 | %e = fadd float %y, 1.25 | %f = fmul float %x2, 0.125 | %y2 = select i1 %d, float %e, float %f",
+    ),
+];
+const LANES: usize = 64;
+const TURNS: usize = 40_000;
+
+/// How many times as fast as lli the reference is, and how many times as slow as the host the emulator is.
+pub fn measure(ty: &str, work: &str, folder: &Path) -> (f64, f64) {
+    let mut body = format!(
+        "  %at = getelementptr {ty}, ptr %data, i32 %lane\n  %start = load {ty}, ptr %at\n  br label %loop\nloop:\n"
+    );
+    for (name, ty, first) in [("turn", "i32", "0"), ("x", ty, "%start"), ("y", ty, "%start")] {
+        let _ = writeln!(body, "  %{name} = phi {ty} [{first}, %entry], [%{name}2, %loop]");
+    }
+    body +=
+        &format!("{}\n  %turn2 = add i32 %turn, 1\n  %more = icmp ult i32 %turn2, %turns\n", work.replace('|', "\n"));
+    body += &format!("  br i1 %more, label %loop, label %done\ndone:\n  store {ty} %x2, ptr %at\n  ret void\n}}\n");
+
+    // The time of the loops alone is that of many turns less that of one.
+    let on_host = |turns: usize, time: &dyn Fn(&Path) -> f64| {
+        let [many, one] = [turns, 1].map(|turns| {
+            let calls: String = (0..LANES).map(|lane| format!("  call void @work(ptr @data, i32 {lane}, i32 {turns})\n")).collect();
+            let data = format!("@data = global [{LANES} x i32] [{}]", vec!["i32 1069547520"; LANES].join(", "));
+            let module = format!("{data}\ndefine void @work(ptr %data, i32 %lane, i32 %turns) {{\nentry:\n{body}define i32 @main() {{\n{calls}  ret i32 0\n}}");
+            std::fs::write(folder.join("host.ll"), module).unwrap();
+            time(&folder.join("host.ll"))
+        });
+        (many - one) / turns as f64
+    };
+    let lli = |flag: &'static str| move |module: &Path| fastest(|| run(quiet("lli-22").arg(flag).arg(module)));
+    let (interpreted, compiled) = (on_host(TURNS / 10, &lli("-force-interpreter")), on_host(20 * TURNS, &lli("-O2")));
+
+    let kernel = format!(
+        "define amdgpu_kernel void @k(ptr addrspace(1) %data, i32 %turns) {{\nentry:\n  %lane = call i32 @llvm.amdgcn.workitem.id.x()\n{}",
+        body.replace("ptr %", "ptr addrspace(1) %")
+    );
+    let words: Vec<_> = (0..LANES).map(|lane| 0x3fc0_0000 + 0x10001 * lane).collect();
+    let launch = Launch::parse(
+        &format!("grid = [{LANES}]\nworkgroup = [{LANES}]\n[[arg]]\nu32 = {words:?}\n[[arg]]\nvalue = {TURNS}"),
+        &|_| unreachable!(),
+    );
+    let (source, options) =
+        (Arc::new(Source::new("k.ll", kernel)), Options { cpu: Some("gfx900".into()), ..Options::default() });
+    let setup = Setup { options: options.clone(), ..Setup::default() };
+    let code = setup.compile(&crate::worker(), &source, Goal::Assembly, &Cancel::default()).unwrap().unwrap();
+    let criteria = Criteria { launch: Some(launch.unwrap()), ..Criteria::default() };
+    let checker = Referee::new(crate::worker(), source, options, criteria.into()).checker(&Cancel::default()).unwrap();
+    let assembly = code.text();
+    let examiner = checker.examiner(&checker.judge(&assembly, |_| true, &|| false).worst, &assembly).unwrap();
+
+    let reference = fastest(|| _ = checker.reference_result(0).unwrap());
+    // It runs right code on two patterns of dirt.
+    let emulator =
+        fastest(|| assert_eq!(examiner.judge(&Version::Code(Vec::new()), false).verdict, Verdict::Right)) / 2.0;
+    (interpreted * TURNS as f64 / reference, emulator / (compiled * TURNS as f64))
+}

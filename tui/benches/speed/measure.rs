@@ -1,0 +1,61 @@
+//! Clocks and gauges.
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+/// A rival that takes longer is stopped, which understates gcndbg's lead.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// The best of up to five runs, in seconds. Slow work gets fewer.
+pub fn fastest(mut work: impl FnMut()) -> f64 {
+    let start = Instant::now();
+    let more = |run: &u32| *run == 0 || start.elapsed() < Duration::from_secs(3);
+    (0..5).take_while(more).map(|_| seconds(&mut work)).fold(f64::INFINITY, f64::min)
+}
+
+pub fn seconds(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64()
+}
+
+pub fn quiet(program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
+pub fn run(command: &mut Command) {
+    assert!(command.status().unwrap().success(), "{command:?}");
+}
+
+pub fn run_with_patience(command: &mut Command) {
+    let (mut child, start) = (command.spawn().unwrap(), Instant::now());
+    while child.try_wait().unwrap().is_none() && start.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_micros(500));
+    }
+    child.kill().and_then(|()| child.wait()).unwrap();
+}
+
+/// The sum of the peaks of a command and its children, sampled each millisecond.
+pub fn megabytes(command: &mut Command) -> f64 {
+    let (mut child, mut peaks) = (command.spawn().unwrap(), std::collections::HashMap::new());
+    let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
+    while child.try_wait().unwrap().is_none() {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", child.id())).into_iter().flatten().flatten();
+        let children: String = threads.map(|thread| read(format!("{}/children", thread.path().display()))).collect();
+        for id in children.split_whitespace().map(String::from).chain([child.id().to_string()]) {
+            let status = read(format!("/proc/{id}/status"));
+            let peak =
+                status.split("VmHWM:").nth(1).and_then(|rest| rest.split_whitespace().next()?.parse::<f64>().ok());
+            peaks.extend(peak.map(|kilobytes| (id, kilobytes / 1024.0)));
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    peaks.values().sum()
+}
+
+pub fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len() as f64;
+    (values.map(f64::ln).sum::<f64>() / count).exp()
+}
