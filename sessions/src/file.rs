@@ -133,7 +133,7 @@ mod tests {
 
     #[test]
     fn newer_and_cut_files_are_told_apart() {
-        assert!(matches!(decode(br#"{"format_version": 2, "other": 1}"#), Err(FileError::Newer(2))));
+        assert!(matches!(decode(br#"{"format_version": 99, "other": 1}"#), Err(FileError::Newer(99))));
         let whole = encode(&session(b"", []));
         assert!((0..whole.len()).all(|length| matches!(decode(&whole[..length]), Err(FileError::Damaged(_)))));
     }

@@ -13,11 +13,11 @@ use gcndbg_passes::{Options, Source, StepIndex, Toggles, Workaround};
 use crate::answer::Answer;
 use crate::blame::{Blame, Stages, Valued};
 use crate::cures::Trials;
+use crate::observation::{Code, Observation};
 use crate::probe::Probe;
 use crate::recording::News;
 use crate::search::Search;
-use crate::session::{Code, Observation};
-use crate::{Bisection, Command, Cures, Digest, Judge, Recording, Referee, Session, Setup, Stage, Task};
+use crate::{Bisection, Command, Cures, Judge, Recording, Referee, Session, Setup, Stage, Task};
 
 pub struct Investigation {
     worker: Worker,
@@ -396,7 +396,7 @@ impl Investigation {
     }
 
     fn write_observation(&mut self) {
-        let observation = self.observe();
+        let observation = Observation::of(self);
         if let (Some(Observation { code: Code::Assembly(digest), .. }), Some(output)) =
             (&observation, self.shown.output())
         {
@@ -405,33 +405,5 @@ impl Investigation {
         if let Some(slot) = self.session.unobserved() {
             *slot = observation;
         }
-    }
-
-    /// What has come of the commands so far.
-    pub(crate) fn observe(&self) -> Option<Observation> {
-        let code = match self.shown.result.as_ref()? {
-            Ok(Ok(output)) => Code::Assembly(Digest::of(&output.code)),
-            Ok(Err(failure)) => Code::Failure(Box::new(failure.clone())),
-            Err(error) => Code::Rejected(error.to_string()),
-        };
-        let changing = || self.shown.compilation.steps().filter(|step| step.ending().changed).map(|step| step.kind());
-        let (finding, question) = match self.bisection.as_ref().map(|bisection| &bisection.stage) {
-            Some(Stage::Done(report)) => (Some(report.finding.clone()), None),
-            Some(Stage::Asking { assembly, .. }) => (None, Some(assembly.clone())),
-            _ => (None, None),
-        };
-        Some(Observation {
-            compiler: self.shown.target.as_ref().and_then(|target| target.compiler.clone()),
-            code,
-            changing_passes: changing().filter(|kind| kind.is_pass()).count(),
-            combines: changing().filter(|kind| kind.is_combine()).count(),
-            finding,
-            question,
-            blame: self
-                .blame()
-                .and_then(|blame| blame.as_ref().ok())
-                .map(|blame| blame.culprit().map_or(blame.headline(), |step| step.id.clone())),
-            verdict: self.verdict().and_then(|checked| Some(checked.as_ref().ok()?.worst.verdict)),
-        })
     }
 }

@@ -11,7 +11,7 @@ use gcndbg_passes::bisect::Verdict;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::command;
+use crate::script;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -110,7 +110,7 @@ impl Arbiter {
         let mut slowest = self.slowest.lock().unwrap_or_else(PoisonError::into_inner);
         let (start, limit) = (Instant::now(), slowest.map_or(self.time_limit, |took| patience(took, self.time_limit)));
         let object = || Ok(object()?.ok().map(|output| output.code));
-        let (verdict, printed) = command::run(command, assembly, object, limit, cancel)?;
+        let (verdict, printed) = script::run(command, assembly, object, limit, cancel)?;
         if verdict != Verdict::Unknown {
             *slowest = slowest.max(Some(start.elapsed()));
         }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use gcndbg_driver::protocol::{Event, Goal, Job, Output, Target};
 use gcndbg_driver::{Cancel, Compiler, Error, Outcome, Worker};
 use gcndbg_passes::trace::Trace;
-use gcndbg_passes::{Compilation, Failure, FailureKind, Source, StepRef, Tick, Toggles, gcn};
+use gcndbg_passes::{Compilation, Failure, FailureKind, Source, StepKind, StepRef, Tick, Toggles, gcn};
 
 use crate::judge::patience;
 use crate::{Inspector, Setup, Task};
@@ -160,12 +160,11 @@ impl Recording {
     }
 
     /// Like `probe`. Where the toggles differ within one kernel, `early` gets the code as soon as that one is done.
-    pub(crate) fn preview(
-        &self,
-        toggles: Toggles,
-    ) -> impl FnOnce(&Cancel, &dyn Fn(String)) -> Result<Outcome, Error> + use<> {
+    pub fn preview(&self, toggles: Toggles) -> impl FnOnce(&Cancel, &dyn Fn(String)) -> Result<Outcome, Error> + use<> {
         let others = toggles.skips.symmetric_difference(&self.setup.skips);
-        let mut functions: BTreeSet<_> = others.map(|id| self.compilation.find(id)?.function()).collect();
+        // What an IR pass leaves in one kernel can move the LDS of the others.
+        let local = |id: &String| self.compilation.find(id).filter(|step| step.kind() != StepKind::IrPass);
+        let mut functions: BTreeSet<_> = others.map(|id| local(id)?.function()).collect();
         let goal = functions
             .pop_first()
             .flatten()

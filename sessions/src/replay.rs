@@ -7,7 +7,7 @@ use gcndbg_passes::bisect::Finding;
 use gcndbg_passes::diff::LineDiff;
 use serde::Serialize;
 
-use crate::session::{Code, Observation};
+use crate::observation::{Code, Observation};
 use crate::{Command, Investigation, Session};
 
 /// The first command whose result is not the recorded one.
@@ -70,7 +70,7 @@ impl Replay {
 
     /// Holds the last action's result to the recorded one, once the work is done. Returns whether it did so now.
     pub fn compare(&mut self, again: &Investigation) -> bool {
-        let Some(now) = (!self.is_compared && !again.is_busy()).then(|| again.observe()).flatten() else {
+        let Some(now) = (!self.is_compared && !again.is_busy()).then(|| Observation::of(again)).flatten() else {
             return false;
         };
         let entry = &self.recorded.history[self.applied - 1];

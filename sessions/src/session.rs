@@ -1,100 +1,15 @@
 //! An investigation as data: the input, and each command with what came of it.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gcndbg_exec::Criteria;
-use gcndbg_passes::bisect::{Finding, Verdict};
-use gcndbg_passes::dag::NodeId;
-use gcndbg_passes::{Failure, Options, Source};
+use gcndbg_passes::Source;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest as _, Sha256};
 
-use crate::{Judge, Setup};
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Command {
-    /// Compile with these options. Skipped steps stay skipped.
-    Configure(Options),
-    Skip(String),
-    Unskip(String),
-    /// Judge by these criteria from now on.
-    Check(Criteria),
-    /// Name the step that is wrong, and perhaps run LLVM's verifiers too.
-    Blame {
-        verify: bool,
-    },
-    Bisect(Judge),
-    Mark(Mark),
-    /// Take back the last mark.
-    Unmark,
-    EndBisection,
-    Bookmark {
-        step: String,
-        note: String,
-    },
-    Unbookmark(String),
-    /// Take back the last command that changed the setup, the bisection or the bookmarks.
-    Undo,
-    Redo,
-    Go(Place),
-}
-
-impl Command {
-    /// The options that this has LLVM run with. Every kind is listed, so that a new one cannot escape the trust check.
-    pub(crate) fn options(&self) -> Option<&Options> {
-        match self {
-            Self::Configure(options) => Some(options),
-            Self::Go(place) => place.against.as_ref().map(|setup| &setup.options),
-            Self::Skip(_)
-            | Self::Unskip(_)
-            | Self::Check(_)
-            | Self::Blame { .. }
-            | Self::Bisect(_)
-            | Self::Mark(_)
-            | Self::Unmark
-            | Self::EndBisection
-            | Self::Bookmark { .. }
-            | Self::Unbookmark(_)
-            | Self::Undo
-            | Self::Redo => None,
-        }
-    }
-}
-
-/// A verdict on one piece of assembly, whichever toggles led to it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Mark {
-    pub assembly: Digest,
-    pub verdict: Verdict,
-}
-
-/// Where the user is.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Place {
-    pub step: Option<String>,
-    pub show_unchanged: bool,
-    /// The node that the user has picked in the step's DAG.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub node: Option<NodeId>,
-    /// The other side of the comparison that is open.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub against: Option<Setup>,
-}
-
-/// The SHA-256 of an assembly listing, in hex.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Digest(String);
-
-impl Digest {
-    pub fn of(bytes: &[u8]) -> Self {
-        Self(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect())
-    }
-}
+use crate::observation::Observation;
+use crate::{Command, Digest, Judge, Mark, Place, Setup};
 
 /// What undo brings back.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -115,35 +30,6 @@ pub(crate) struct Entry {
     /// Absent when the next command came before the work was done.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub observed: Option<Observation>,
-}
-
-/// What a replay compares.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Observation {
-    /// The version of an outside llc.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub compiler: Option<String>,
-    pub code: Code,
-    pub changing_passes: usize,
-    pub combines: usize,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub finding: Option<Finding>,
-    /// The assembly that the bisection waits for a verdict on.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub question: Option<Digest>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub verdict: Option<gcndbg_exec::Verdict>,
-    /// The id of the step that is blamed, or else what blame says.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub blame: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Code {
-    Assembly(Digest),
-    Failure(Box<Failure>),
-    Rejected(String),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -340,32 +226,11 @@ impl Work {
     }
 }
 
-impl fmt::Display for Command {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Configure(options) => {
-                write!(f, "compile for {}", options.cpu.as_deref().unwrap_or("the module's subtarget"))?;
-                options.workarounds.iter().try_for_each(|workaround| write!(f, ", with {workaround}"))
-            }
-            Self::Skip(id) => write!(f, "turn off {id}"),
-            Self::Unskip(id) => write!(f, "turn on {id}"),
-            Self::Check(_) => write!(f, "check"),
-            Self::Blame { .. } => write!(f, "blame"),
-            Self::Bisect(_) => write!(f, "bisect"),
-            Self::Mark(mark) => write!(f, "mark as {}", mark.verdict.name()),
-            Self::Unmark => write!(f, "take back a mark"),
-            Self::EndBisection => write!(f, "end the bisection"),
-            Self::Bookmark { step, .. } => write!(f, "bookmark {step}"),
-            Self::Unbookmark(step) => write!(f, "remove the bookmark on {step}"),
-            Self::Undo => write!(f, "undo"),
-            Self::Redo => write!(f, "redo"),
-            Self::Go(place) => write!(f, "go to {}", place.step.as_deref().unwrap_or("the start")),
-        }
-    }
-}
-
 #[cfg(test)]
 pub(crate) mod tests {
+    use gcndbg_passes::Options;
+    use gcndbg_passes::bisect::Verdict;
+
     use super::*;
 
     pub fn session(bytes: &[u8], commands: impl IntoIterator<Item = Command>) -> Session {

@@ -117,7 +117,8 @@ RawSpelling spell(rust::Str Name, rust::Slice<const RawSlot> Given, bool WithRes
     Instruction.addOperand(Reg ? MCOperand::createReg(Reg) : MCOperand::createImm(Slot.immediate));
     Raw.stand_ins.push_back(StandsIn ? NameOf(Reg) : "");
   }
-  Raw.text = printed([&](raw_ostream &Out) { printerOf(MF.getTarget()).printInst(&Instruction, 0, "", MF.getSubtarget(), Out); });
+  Raw.text = printed(
+      [&](raw_ostream &Out) { printerOf(MF.getTarget()).printInst(&Instruction, 0, "", MF.getSubtarget(), Out); });
   return Raw;
 }
 

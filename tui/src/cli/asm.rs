@@ -7,7 +7,7 @@ use gcndbg_driver::Cancel;
 use gcndbg_driver::protocol::{Goal, Output};
 use serde_json::json;
 
-use super::arguments::Compile;
+use super::options::Compile;
 use super::{Status, open, output};
 
 pub fn run(compile: &Compile, record: bool) -> Result<Status> {

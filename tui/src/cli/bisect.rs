@@ -9,8 +9,8 @@ use gcndbg_passes::bisect::{Finding, Verdict};
 use gcndbg_sessions::{Command, Investigation, Judge, Mark, Report, Stage, Task};
 use serde_json::json;
 
-use super::arguments::{CheckOptions, Compile};
 use super::interruption::Interruption;
+use super::options::{CheckOptions, Compile};
 use super::output::tell;
 use super::{Status, open, output};
 

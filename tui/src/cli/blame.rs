@@ -8,7 +8,7 @@ use gcndbg_sessions::blame::{Blame, Cause};
 use gcndbg_sessions::{Command, Investigation, Judge, Place, Report, Stage};
 use serde_json::{Value, json};
 
-use super::arguments::{CheckOptions, Compile};
+use super::options::{CheckOptions, Compile};
 use super::{Status, open, output};
 use crate::describe;
 

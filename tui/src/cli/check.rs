@@ -9,7 +9,7 @@ use gcndbg_driver::protocol::Output;
 use gcndbg_exec::{Criteria, Report, Verdict};
 use gcndbg_sessions::{Command, Referee, Session};
 
-use super::arguments::{CheckOptions, Compile};
+use super::options::{CheckOptions, Compile};
 use super::{Status, open, output};
 
 pub fn run(

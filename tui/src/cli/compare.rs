@@ -5,7 +5,7 @@ use gcndbg_driver::Cancel;
 use gcndbg_passes::diff::LineDiff;
 use gcndbg_sessions::{Command, Comparison, Place, Setup};
 
-use super::arguments::{Compile, SetupOptions};
+use super::options::{Compile, SetupOptions};
 use super::{Status, open, output};
 use crate::describe;
 

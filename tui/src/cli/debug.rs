@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use gcndbg_sessions::{Conversion, Investigation, Judge};
 
-use super::arguments::{CheckOptions, Compile};
+use super::options::{CheckOptions, Compile};
 use super::{Status, open, output};
 use crate::debugger::{self, Launch};
 

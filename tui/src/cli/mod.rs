@@ -11,11 +11,13 @@ mod debug;
 mod interruption;
 mod issue;
 mod open;
+mod options;
 mod output;
 mod reduce;
 mod replay;
 mod report;
 mod show;
+mod spelling;
 mod steps;
 mod workarounds;
 

@@ -9,7 +9,7 @@ use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
 use gcndbg_passes::{FailureKind, Options, Source, Toggles};
 use gcndbg_sessions::{Command, Conversion, Input, Investigation, Recording, Session, Setup};
 
-use super::arguments::{Compile, General};
+use super::options::{Compile, General};
 use super::output::tell;
 
 pub struct Opened {

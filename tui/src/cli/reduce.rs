@@ -10,7 +10,7 @@ use gcndbg_sessions::reduce::Fault;
 use gcndbg_sessions::{Command, Investigation};
 use serde_json::json;
 
-use super::arguments::{CheckOptions, Compile};
+use super::options::{CheckOptions, Compile};
 use super::{Status, blame, open, output};
 
 pub fn run(compile: &Compile, check: &CheckOptions, path: &Path) -> Result<Status> {

@@ -8,7 +8,7 @@ use gcndbg_passes::bisect::Verdict;
 use gcndbg_sessions::{Command, Conversion, Input, Investigation, Judge, Replay, Session};
 use serde_json::json;
 
-use super::arguments::{General, compiler};
+use super::options::{General, compiler};
 use super::{Status, debug, open, output};
 use crate::debugger::Launch;
 

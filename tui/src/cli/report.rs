@@ -12,8 +12,8 @@ use gcndbg_sessions::reduce::Fault;
 use gcndbg_sessions::{Command, Effect, Entry, Investigation, Judge, Session, Setup};
 use serde_json::json;
 
-use super::arguments::{CheckOptions, Compile};
 use super::issue::{self, FILES, Findings, ISSUE, LAUNCH, MODULE, TEST};
+use super::options::{CheckOptions, Compile};
 use super::{Status, blame, open, output, reduce};
 
 pub fn run(compile: &Compile, check: &CheckOptions, folder: &Path, reduces: bool) -> Result<Status> {

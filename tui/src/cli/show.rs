@@ -11,7 +11,7 @@ use gcndbg_sessions::blame::Valued;
 use gcndbg_sessions::{Command, Inspection, Place, Recording, StepSummary};
 use serde_json::{Value, json};
 
-use super::arguments::{CheckOptions, Compile};
+use super::options::{CheckOptions, Compile};
 use super::{Status, open, output};
 use crate::describe;
 

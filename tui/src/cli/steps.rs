@@ -7,7 +7,7 @@ use gcndbg_passes::{Compilation, Failure, StepRef};
 use gcndbg_sessions::StepSummary;
 use serde::{Serialize, Serializer};
 
-use super::arguments::Compile;
+use super::options::Compile;
 use super::{Status, open, output};
 use crate::describe;
 

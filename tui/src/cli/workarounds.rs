@@ -4,8 +4,8 @@ use anyhow::{Context, Result, anyhow};
 use gcndbg_sessions::{Attempt, Catalogue, Cures, Effect, Entry, Judge};
 use serde_json::{Value, json};
 
-use super::arguments::{CheckOptions, Compile};
 use super::interruption::Interruption;
+use super::options::{CheckOptions, Compile};
 use super::{Status, open, output};
 use crate::describe;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::support::{Kernel, PERM_COMBINE, perm, text};
+use crate::support::{Kernel, PERM_COMBINE, gcndbg, perm, text};
 
 #[test]
 fn steps_come_in_order_with_the_keys_of_the_contract() {
@@ -120,4 +120,13 @@ fn names_from_the_input_cannot_command_the_terminal() {
     std::fs::write(&kernel.path, r#"define void @"a\1B[2J/b"() { ret void }"#).unwrap();
     let shown = kernel.gcndbg(&["show", "--step", "@a=1b=5b2J=2fb/amdgpu-isel"]).done();
     assert!(shown.contains(r"@a\u{1b}[2J/b") && !shown.contains('\x1b'), "{shown}");
+}
+
+#[test]
+fn completions_offer_the_commands_and_options_that_the_help_has() {
+    for shell in ["bash", "fish", "zsh"] {
+        let script = gcndbg(&["completions", shell]).done();
+        assert!(script.contains("blame") && script.contains("write-launch"), "{script}");
+        assert!(!script.contains(gcndbg_sessions::reduce::QUESTION), "{script}");
+    }
 }

@@ -1,13 +1,14 @@
 //! Steps can be turned off, by ids that last.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use gcndbg_driver::Cancel;
-use gcndbg_passes::Toggles;
 use gcndbg_passes::bisect::Candidate;
+use gcndbg_passes::{Toggles, gcn};
 use serde_json::Value;
 
-use crate::support::{Case, Kernel, PERM_COMBINE, corpus, perm, text};
+use crate::support::{Case, Kernel, PERM_COMBINE, Scratch, corpus, perm, text};
 
 fn ids(steps: &[Value], kind: &str) -> Vec<String> {
     steps.iter().filter(|step| step["kind"] == kind).map(|step| text(&step["id"]).to_owned()).collect()
@@ -148,4 +149,19 @@ fn code_from_a_checkpoint_is_the_code_from_the_start() {
             );
         }
     }
+}
+
+#[test]
+fn the_code_shown_right_after_a_toggle_is_that_of_the_whole_compilation() {
+    let one = std::fs::read_to_string(perm().kernel.path).unwrap();
+    let (head, kernel) = one.split_at(one.find("define").unwrap());
+    let kernels: String = (0..4).map(|number| kernel.replace("perm_ashr_sign_byte", &format!("k{number}"))).collect();
+    let module = Scratch::new(&format!("{head}{kernels}"), "-mcpu=gfx1030");
+    let id = PERM_COMBINE.replace("perm_ashr_sign_byte", "k1");
+    let early = OnceCell::new();
+    let preview = module.kernel.record().preview(Toggles::skipping([id.clone()].into()));
+    preview(&Cancel::default(), &|code| early.set(code).unwrap()).unwrap().unwrap();
+    let early = gcn::code(early.get().unwrap());
+    assert_eq!(early, gcn::code(&module.kernel.gcndbg(&["asm", "--skip", &id]).done()));
+    assert_ne!(early, gcn::code(&module.kernel.llc(&[]).done()));
 }

@@ -12,10 +12,11 @@ use crate::text;
 const MOST_SHOWN: usize = 8;
 
 /// From the best to the worst, which is the one that a module gets.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Right,
+    #[default]
     Unknown,
     Undefined,
     Wrong,
@@ -30,7 +31,7 @@ pub struct Report {
     pub kernels: Vec<Judgement>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Judgement {
     pub verdict: Verdict,
     pub reason: String,
@@ -91,30 +92,7 @@ impl Verdict {
 
 impl Judgement {
     pub fn new(verdict: Verdict, reason: impl Into<String>) -> Self {
-        let (
-            kernel,
-            mismatches,
-            mismatch_count,
-            differs,
-            inputs,
-            instructions,
-            instructions_reached,
-            assumptions,
-            launch,
-        ) = Default::default();
-        Self {
-            verdict,
-            reason: reason.into(),
-            kernel,
-            mismatches,
-            mismatch_count,
-            differs,
-            inputs,
-            instructions,
-            instructions_reached,
-            assumptions,
-            launch,
-        }
+        Self { verdict, reason: reason.into(), ..Self::default() }
     }
 
     /// As in "wrong: @scale: …".

@@ -7,14 +7,17 @@ mod arithmetic;
 mod builder;
 mod call;
 mod cross;
+mod formula;
 mod hardware;
 mod intrinsic;
 mod memory;
 mod node;
 mod real;
+mod shape;
 mod target_node;
 
-pub use node::{Formula, Input, Node};
+pub use formula::{Formula, Input};
+pub use node::Node;
 
 use gcndbg_passes::ir::{Detail, Function, Instruction, Type, Value};
 use rustc_hash::FxHashMap;

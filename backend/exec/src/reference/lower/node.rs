@@ -5,23 +5,9 @@
 use gcndbg_passes::Flags;
 use gcndbg_passes::ir::{Detail, Instruction, Type, Value};
 
+use super::shape::{as_floats, as_integers, floats, integers, like, width};
 use super::{Lowered, Lowering, Operand};
-use crate::layout::{self, Leaf};
-use crate::reference::code::{Action, Builtin, Code, Reg};
-use crate::reference::program::Program;
-
-/// What a node computes within a wave, without memory.
-pub struct Formula {
-    /// Its parameters are some dirt, and then the dwords of each variable input.
-    pub(in crate::reference) code: Code,
-    /// The dwords of each.
-    pub(in crate::reference) results: Vec<Vec<Reg>>,
-}
-
-pub enum Input {
-    Variable(Type),
-    Constant(Type, Vec<u64>),
-}
+use crate::layout;
 
 pub struct Node<'a> {
     /// The target's own begin with `hw.`, and intrinsics with `llvm.`.
@@ -53,87 +39,12 @@ const FLOAT: [(&str, &str); 31] = [
     ("fcos", "cos"), ("fpow", "pow"),
 ];
 
-impl Formula {
-    /// `function` gives the attributes. An error names what is not modelled.
-    pub fn new(program: &Program, function: usize, node: &Node, inputs: &[Input]) -> Lowered<Self> {
-        let mut lowering = Lowering::new(program, function);
-        let mut words =
-            |ty: &Type| layout::words(layout::bits(ty), 32).iter().map(|_| lowering.fresh()).collect::<Vec<_>>();
-        words(&Type::Integer(32));
-        let parameters: Vec<_> =
-            inputs.iter().map(|input| if let Input::Variable(ty) = input { words(ty) } else { Vec::new() }).collect();
-        let operand = |(input, words): (&Input, Vec<Reg>)| match input {
-            Input::Variable(ty) => lowering.slice(
-                &Operand { ty: Type::Vector(words.len() as u32, Type::Integer(32).into()), regs: words },
-                0,
-                ty,
-            ),
-            Input::Constant(ty, bits) => lowering.operand(&Value::Bits(ty.clone(), bits.clone())),
-        };
-        let operands = inputs.iter().zip(parameters).map(operand).collect::<Lowered<Vec<_>>>()?;
-        let mut results = Vec::new();
-        for (value, ty) in lowering.node(node, &operands)?.iter().zip(node.results) {
-            let is_boolean =
-                *layout::element(&value.ty) == Type::Integer(1) && layout::length(&value.ty) == layout::length(ty);
-            let value = if is_boolean { lowering.resized(value, ty, "zext")? } else { lowering.slice(value, 0, ty)? };
-            results.push(lowering.split(&value, 32)?);
-        }
-        let is_pure = |action: &Action| {
-            use Action::*;
-            !matches!(
-                action,
-                Access(_)
-                    | Copy { .. }
-                    | Alloca { .. }
-                    | Barrier { .. }
-                    | Trap
-                    | EndWave
-                    | Read { what: Builtin::KernelId, .. }
-            )
-        };
-        if results.len() < node.results.len() || !lowering.code.steps.iter().all(|step| is_pure(&step.action)) {
-            return Err(node.name.into());
-        }
-        Ok(Self { code: lowering.code, results })
-    }
-}
-
 pub(super) fn named<'a>(table: &[(&str, &'a str)], name: &str) -> Option<&'a str> {
     table.iter().find(|(names, _)| names.split(' ').any(|own| own == name)).map(|(_, meaning)| *meaning)
 }
 
-/// As many elements as `shape` has.
-pub(super) fn like(shape: &Type, element: Type) -> Type {
-    if let Type::Vector(length, _) = shape { Type::Vector(*length, element.into()) } else { element }
-}
-
-fn width(ty: &Type) -> u32 {
-    layout::bits(layout::element(ty)) as u32
-}
-
-pub(super) fn floats(ty: &Type) -> Type {
-    match layout::element(ty) {
-        Type::Integer(16) => like(ty, Type::Half),
-        Type::Integer(32) => like(ty, Type::Float),
-        Type::Integer(64) => like(ty, Type::Double),
-        _ => ty.clone(),
-    }
-}
-
-fn integers(ty: &Type) -> Type {
-    like(ty, Type::Integer(width(ty)))
-}
-
-pub(super) fn as_floats(value: &Operand) -> Operand {
-    Operand { regs: value.regs.clone(), ty: floats(&value.ty) }
-}
-
-fn as_integers(value: &Operand) -> Operand {
-    Operand { regs: value.regs.clone(), ty: integers(&value.ty) }
-}
-
 impl Lowering<'_> {
-    fn node(&mut self, node: &Node, operands: &[Operand]) -> Lowered<Vec<Operand>> {
+    pub(super) fn node(&mut self, node: &Node, operands: &[Operand]) -> Lowered<Vec<Operand>> {
         let (name, to) = (node.name, node.results.first().unwrap_or(&Type::Void));
         if let Some(operation) = named(&INTEGER, name) {
             let each = operands
@@ -425,60 +336,6 @@ impl Lowering<'_> {
             regs: pairs.map(|(((&yes, no), leaf), bit)| self.select(bit, yes, no, leaf.ty)).collect(),
             ty: yes.ty.clone(),
         })
-    }
-
-    fn splat(&mut self, ty: &Type, bits: u64) -> Lowered<Operand> {
-        let element =
-            self.operand(&Value::Bits(layout::element(ty).clone(), [bits].into_iter().chain([0; 15]).collect()))?;
-        Ok(Operand { regs: element.regs.repeat(layout::length(ty)), ty: ty.clone() })
-    }
-
-    /// Bits that the program leaves open.
-    pub(super) fn dirt(&mut self, ty: &Type) -> Lowered<Operand> {
-        let words = layout::bits(ty).div_ceil(32);
-        self.slice(
-            &Operand {
-                regs: vec![Reg::Local(0); words as usize],
-                ty: Type::Vector(words as u32, Type::Integer(32).into()),
-            },
-            0,
-            ty,
-        )
-    }
-
-    /// Each element cut, or extended in this way, to the width of those of `to`.
-    fn resized(&mut self, value: &Operand, to: &Type, extension: &str) -> Lowered<Operand> {
-        let (value, to) = (as_integers(value), like(&value.ty, Type::Integer(width(to))));
-        match width(&to).cmp(&width(&value.ty)) {
-            std::cmp::Ordering::Less => self.apply("trunc", &[&value], &to),
-            std::cmp::Ordering::Equal => Ok(value),
-            std::cmp::Ordering::Greater => self.apply(extension, &[&value], &to),
-        }
-    }
-
-    fn any_extended(&mut self, value: &Operand, to: &Type) -> Lowered<Operand> {
-        let (element, mut regs) = (layout::element(to), Vec::new());
-        for own in value.elements() {
-            let parts = [own, self.dirt(element)?];
-            regs.extend(self.concatenated(&parts, element)?.regs);
-        }
-        Ok(Operand { regs, ty: to.clone() })
-    }
-
-    /// The bits from this one on, with zeros past the end.
-    pub(super) fn slice(&mut self, value: &Operand, bit: u64, to: &Type) -> Lowered<Operand> {
-        let wanted: Vec<_> = layout::leaves(to)?.into_iter().map(|leaf| Leaf { bit: leaf.bit + bit, ..leaf }).collect();
-        Ok(Operand { regs: self.repack(&value.regs, &layout::leaves(&value.ty)?, &wanted), ty: to.clone() })
-    }
-
-    fn concatenated(&mut self, parts: &[Operand], to: &Type) -> Lowered<Operand> {
-        let (mut regs, mut leaves, mut end) = (Vec::new(), Vec::new(), 0);
-        for part in parts {
-            regs.extend(&part.regs);
-            leaves.extend(layout::leaves(&part.ty)?.into_iter().map(|leaf| Leaf { bit: leaf.bit + end, ..leaf }));
-            end += layout::bits(&part.ty);
-        }
-        Ok(Operand { regs: self.repack(&regs, &leaves, &layout::leaves(to)?), ty: to.clone() })
     }
 }
 

@@ -2,7 +2,8 @@
 
 use gcndbg_passes::ir::Type;
 
-use super::node::{Node, as_floats, floats, named};
+use super::node::{Node, named};
+use super::shape::{as_floats, floats};
 use super::{Lowered, Lowering, Operand};
 use crate::layout;
 use crate::ops::table::Alu;

@@ -1,0 +1,114 @@
+//! The user's own judge: a shell command.
+
+use std::fs::{self, File};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use gcndbg_driver::Cancel;
+use gcndbg_passes::bisect::Verdict;
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::{JudgeError, shell};
+
+const LINKERS: [&str; 2] = ["ld.lld-22", "ld.lld"];
+const PLACEHOLDERS: [(&str, &str); 3] = [("{asm}", "GCNDBG_ASM"), ("{obj}", "GCNDBG_OBJ"), ("{hsaco}", "GCNDBG_HSACO")];
+
+/// Runs the user's command on the compiled files, and returns its verdict with what it printed. `object` is called
+/// only if the command names a file that needs it.
+pub(crate) fn run(
+    command: &str,
+    assembly: &[u8],
+    object: impl FnOnce() -> Result<Option<Vec<u8>>, JudgeError>,
+    time_limit: Duration,
+    cancel: &Cancel,
+) -> Result<(Verdict, String), JudgeError> {
+    let folder = tempfile::Builder::new().prefix("gcndbg-").tempdir()?;
+    let [asm, obj, hsaco, log] = ["kernel.s", "kernel.o", "kernel.hsaco", "log"].map(|name| folder.path().join(name));
+    fs::write(&asm, assembly)?;
+    if command.contains("{obj}") || command.contains("{hsaco}") {
+        let Some(object) = object()? else {
+            return Ok((Verdict::Unknown, "LLVM could not make an object file".into()));
+        };
+        fs::write(&obj, object)?;
+    }
+    if command.contains("{hsaco}")
+        && let Some(complaint) = link(&obj, &hsaco)?
+    {
+        return Ok((Verdict::Unknown, complaint));
+    }
+
+    let (output, mut shell) = (File::create(&log)?, Command::new("sh"));
+    shell.args(["-c", &shell::substitute(command, &PLACEHOLDERS)]);
+    shell.envs(PLACEHOLDERS.map(|(_, variable)| variable).into_iter().zip([asm, obj, hsaco]));
+    let status = wait(shell.stdin(Stdio::null()).stderr(output.try_clone()?).stdout(output), time_limit, cancel)?;
+    let printed = String::from_utf8_lossy(&fs::read(&log)?).into_owned();
+    let Some(status) = status else {
+        return Ok((Verdict::Unknown, format!("{printed}\nThe judge was stopped after {time_limit:.0?}.")));
+    };
+    match status.code() {
+        Some(0) => Ok((Verdict::Good, printed)),
+        Some(125) => Ok((Verdict::Unknown, printed)),
+        // These are the shell's own: the program is not executable, or not there.
+        Some(126 | 127) => Err(JudgeError::CannotStart(printed.trim().to_owned())),
+        _ => Ok((Verdict::Bad, printed)),
+    }
+}
+
+/// Returns the linker's complaint, if it has one.
+fn link(object: &Path, code_object: &Path) -> Result<Option<String>, JudgeError> {
+    let try_linker = |linker| Command::new(linker).arg("-shared").arg(object).arg("-o").arg(code_object).output().ok();
+    let output = LINKERS.into_iter().find_map(try_linker).ok_or(JudgeError::NoLinker)?;
+    Ok((!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned()))
+}
+
+/// Returns nothing if the time is up.
+fn wait(command: &mut Command, time_limit: Duration, cancel: &Cancel) -> Result<Option<ExitStatus>, JudgeError> {
+    // In a group of its own it can be ended whole, and Ctrl-C does not reach it and pass for "bad".
+    let (mut child, start) = (command.process_group(0).spawn()?, Instant::now());
+    let mut pause = Duration::from_micros(200);
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(Some(status));
+        }
+        if cancel.is_cancelled() || start.elapsed() > time_limit {
+            kill_process_group(Pid::from_child(&child), Signal::KILL).map_err(std::io::Error::from)?;
+            child.wait()?;
+            return if cancel.is_cancelled() { Err(gcndbg_driver::Error::Cancelled.into()) } else { Ok(None) };
+        }
+        std::thread::sleep(pause);
+        pause = pause.mul_f32(1.1).min(Duration::from_millis(20));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdict(command: &str) -> Result<Verdict, JudgeError> {
+        run(command, b"v_perm_b32\n", || Ok(Some(b"object".into())), Duration::from_secs(60), &Cancel::default())
+            .map(|(verdict, _)| verdict)
+    }
+
+    #[test]
+    fn exit_statuses_count_as_for_git_bisect() {
+        assert_eq!(verdict("grep -q v_perm {asm} && grep -q object '{obj}'").unwrap(), Verdict::Good);
+        assert_eq!(verdict("grep -q v_add {asm}").unwrap(), Verdict::Bad);
+        assert_eq!(verdict("exit 125").unwrap(), Verdict::Unknown);
+        assert_eq!(verdict("kill -SEGV $$").unwrap(), Verdict::Bad);
+    }
+
+    #[test]
+    fn a_judge_that_hangs_cannot_tell() {
+        let (verdict, printed) =
+            run("sleep 1000; exit 1", b"", || Ok(None), Duration::ZERO, &Cancel::default()).unwrap();
+        assert!(verdict == Verdict::Unknown && printed.contains("stopped"), "{printed}");
+    }
+
+    #[test]
+    fn a_judge_that_is_not_there_is_an_error_and_not_bad() {
+        let error = verdict("./no-such-judge {asm}").unwrap_err();
+        assert!(error.to_string().contains("no-such-judge"), "{error}");
+    }
+}

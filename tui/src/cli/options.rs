@@ -1,0 +1,207 @@
+//! The options that several commands share, and what they mean.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::{Args, FromArgMatches};
+use gcndbg_exec::Criteria;
+use gcndbg_passes::Options;
+use gcndbg_sessions::{Catalogue, Command, Judge, Session};
+
+use super::spelling::respell;
+
+#[derive(Debug, Args)]
+pub struct Compile {
+    /// LLVM IR as text or bitcode, OpenCL or HIP source, a saved session, or - for standard input
+    #[arg(required = true)]
+    pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub setup: SetupOptions,
+    /// A flag for clang, where the file is source; may be repeated
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    pub clang_flag: Vec<String>,
+    /// Save the session
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+    #[command(flatten)]
+    pub general: General,
+}
+
+// What decides the compilation. clap would take a doc comment here for the help text.
+#[derive(Debug, Args)]
+pub struct SetupOptions {
+    /// The subtarget, as in gfx942 or gfx942:xnack-; without it, the one that the module or its RUN line names
+    #[arg(long, alias = "offload-arch", value_name = "CPU", overrides_with = "mcpu")]
+    mcpu: Option<String>,
+    /// Whether that holds for functions that ask for another [default: true, except in a test with a RUN line]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    retarget: Option<bool>,
+    /// Debug this llc in place of the built-in LLVM, or the built-in one again for `built-in`
+    #[arg(long, value_name = "PATH")]
+    pub llc: Option<String>,
+    /// Subtarget features, as in +wavefrontsize64,-xnack
+    #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
+    mattr: Vec<String>,
+    /// The triple; without it, the module's own
+    #[arg(long, value_name = "TRIPLE", overrides_with = "mtriple")]
+    mtriple: Option<String>,
+    #[arg(long, hide = true, value_parser = ["amdgcn"])]
+    march: Option<String>,
+    /// The backend's optimization level [default: 2]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=3), overrides_with = "opt_level")]
+    opt_level: Option<u8>,
+    /// Select with GlobalISel and not SelectionDAG
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true, overrides_with = "global_isel")]
+    global_isel: Option<bool>,
+    /// Run the middle end first, spelled as opt does: 'default<O2>'
+    #[arg(long, value_name = "PIPELINE")]
+    passes: Option<String>,
+    /// Turn a step off; may be repeated
+    #[arg(long, value_name = "ID")]
+    pub skip: Vec<String>,
+    /// Turn a workaround on, or turn off a rule, opcode:NAME, pass:NAME or feature:-NAME; @FUNCTION narrows it
+    #[arg(long, value_name = "NAME")]
+    with: Vec<String>,
+    /// Read more workarounds from this file
+    #[arg(long, value_name = "FILE")]
+    catalogue: Vec<PathBuf>,
+    /// Other flags for LLVM
+    #[arg(last = true, value_name = "LLVM_FLAGS")]
+    llvm_flags: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct General {
+    /// Print JSON on standard output
+    #[arg(long)]
+    pub json: bool,
+    /// The time that one compilation, or one run of a judge, may take
+    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
+    pub time_limit: Duration,
+    /// Run the compiler or the judge that a session names, and accept LLVM flags that may read or write files
+    #[arg(long)]
+    pub trust: bool,
+}
+
+#[derive(Debug, Args)]
+#[group(multiple = false)]
+pub struct JudgeOptions {
+    /// Judge by a command: 0 is good, 125 cannot tell, else bad. {asm}, {obj} and {hsaco} stand for the compiled files
+    #[arg(long, value_name = "COMMAND")]
+    run: Option<String>,
+    /// Judge as bad the assembly that matches
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    bad_asm: Option<String>,
+    /// Judge as bad a compilation that fails in the same way
+    #[arg(long)]
+    crash: bool,
+    /// Judge each probe yourself
+    #[arg(long)]
+    ask: bool,
+}
+
+// For the built-in judge.
+#[derive(Debug, Args)]
+pub struct CheckOptions {
+    /// Check on the inputs in this launch file; without it, inputs are generated
+    #[arg(long, value_name = "FILE")]
+    launch: Option<PathBuf>,
+    /// Check only this kernel
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// For the generated inputs, and the dirt in registers [default: 0]
+    #[arg(long, value_name = "NUMBER")]
+    seed: Option<u64>,
+    /// The operations of a wave that one run of the IR may take [default: 20000000]
+    #[arg(long, value_name = "STEPS", value_parser = clap::value_parser!(u64).range(1..1 << 50))]
+    step_limit: Option<u64>,
+    /// Bisect and blame by the differences even where the program is undefined
+    #[arg(long)]
+    despite_undefined: bool,
+}
+
+impl CheckOptions {
+    /// The options given here, over those that a session has or the defaults.
+    pub fn criteria(&self, base: &Criteria) -> Result<Criteria> {
+        let base = base.clone();
+        Ok(Criteria {
+            launch: self.launch.as_deref().map(gcndbg_sessions::read_launch).transpose()?.or(base.launch),
+            kernel: self.kernel.clone().or(base.kernel),
+            seed: self.seed.unwrap_or(base.seed),
+            step_limit: self.step_limit.unwrap_or(base.step_limit),
+            despite_undefined: self.despite_undefined || base.despite_undefined,
+        })
+    }
+
+    /// `judge` is another that the user has given.
+    pub fn apply(&self, session: &mut Session, judge: Option<&Judge>) -> Result<()> {
+        let criteria = self.criteria(session.criteria())?;
+        if criteria != **session.criteria() {
+            let is_built_in = judge.is_none_or(|judge| *judge == Judge::Check);
+            ensure!(is_built_in, "--launch and the like are for the built-in judge, and another is given");
+            session.apply(Command::Check(criteria));
+        }
+        Ok(())
+    }
+}
+
+/// A path is made whole, so that a session finds it from any folder. Nothing stands for the built-in LLVM.
+pub fn compiler(given: &str) -> Result<Option<String>> {
+    Ok(match given {
+        "built-in" => None,
+        _ if given.contains('/') => Some(std::path::absolute(given)?.to_string_lossy().into_owned()),
+        _ => Some(given.into()),
+    })
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
+impl SetupOptions {
+    /// Reads options that were given as one argument.
+    pub fn parse(line: &str) -> Result<Self> {
+        let words = shlex::split(line).context("--against: a quote is not closed")?;
+        let command = Self::augment_args(clap::Command::new("--against").no_binary_name(true));
+        Ok(Self::from_arg_matches(&command.get_matches_from(respell(words.into_iter().map(OsString::from))?))?)
+    }
+
+    /// The options given here, over those that a session has or the defaults.
+    pub fn options(&self, base: &Options) -> Result<Options> {
+        let base = base.clone();
+        let mut options = Options {
+            triple: self.mtriple.clone().or(base.triple),
+            cpu: base.cpu,
+            retarget: self.retarget.or(base.retarget),
+            llc: self.llc.as_deref().map_or(Ok(base.llc), compiler)?,
+            features: if self.mattr.is_empty() { base.features } else { self.mattr.join(",") },
+            opt_level: self.opt_level.unwrap_or(base.opt_level),
+            global_isel: self.global_isel.unwrap_or(base.global_isel),
+            passes: self.passes.clone().or(base.passes),
+            llvm_flags: if self.llvm_flags.is_empty() { base.llvm_flags } else { self.llvm_flags.clone() },
+            workarounds: base.workarounds,
+        };
+        self.mcpu.iter().try_for_each(|id| options.set_target_id(id)).map_err(|why| anyhow!("-mcpu: {why}"))?;
+        self.with.iter().try_fold(options, |options, name| {
+            Ok(options.with(self.catalogue()?.resolve(name).map_err(|why| anyhow!("--with: {why}"))?))
+        })
+    }
+
+    pub fn catalogue(&self) -> Result<Catalogue> {
+        Ok(Catalogue::load(&self.catalogue)?)
+    }
+}
+
+impl JudgeOptions {
+    pub fn judge(&self) -> Result<Option<Judge>> {
+        let plain = [(self.crash, Judge::Crash), (self.ask, Judge::Person)]
+            .into_iter()
+            .find_map(|(given, judge)| given.then_some(judge));
+        let judge = self.run.clone().map(Judge::Run).or(self.bad_asm.clone().map(Judge::BadAsm)).or(plain);
+        judge.iter().try_for_each(Judge::check)?;
+        Ok(judge)
+    }
+}
