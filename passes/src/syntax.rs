@@ -59,7 +59,7 @@ const REGISTERS: [&str; 9] = ["exec", "exec_hi", "exec_lo", "m0", "null", "scc",
 
 /// The tokens of a line, without the spaces between them.
 pub fn tokens(line: &str) -> Vec<Token<'_>> {
-    let mut tokens: Vec<Token> = Vec::new();
+    let mut tokens: Vec<Token> = Vec::with_capacity(line.len().min(128) / 3);
     let mut rest = line.trim_start();
     while !rest.is_empty() {
         let (length, class) = first_token(rest);

@@ -65,13 +65,11 @@ impl Inspector {
             .map(|()| snapshots)
         };
         let snapshots = match end {
-            // A checkpoint after a slow pass spares running it.
-            Some(end) if self.compiler.resumes_at(end) != self.compiler.resumes_at(begin) => {
-                std::thread::scope(|scope| {
-                    let after = scope.spawn(|| collect(vec![end]));
-                    Ok::<_, String>([collect(vec![begin])?, after.join().expect("a panic ends the process")?].concat())
-                })?
-            }
+            // The two listings are printed at once, and a checkpoint after a slow pass spares running it.
+            Some(end) if self.compiler.has_checkpoints() => std::thread::scope(|scope| {
+                let after = scope.spawn(|| collect(vec![end]));
+                Ok::<_, String>([collect(vec![begin])?, after.join().expect("a panic ends the process")?].concat())
+            })?,
             _ => collect([begin].into_iter().chain(end).collect())?,
         };
         let mut snapshots = snapshots.into_iter();

@@ -31,6 +31,10 @@ impl Checkpoints {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The last checkpoint from which everything at this moment is still to come.
     pub fn before(&self, tick: Tick) -> Option<Arc<Checkpoint>> {
         self.0.iter().rfind(|checkpoint| checkpoint.tick <= tick).cloned()

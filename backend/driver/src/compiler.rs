@@ -62,9 +62,8 @@ impl Compiler {
         Job { goal, toggles, time_limit: self.worker.time_limit }
     }
 
-    /// The moment from which a job that needs this one would start.
-    pub fn resumes_at(&self, tick: Tick) -> Option<Tick> {
-        lock(&self.checkpoints).before(tick).map(|checkpoint| checkpoint.tick)
+    pub fn has_checkpoints(&self) -> bool {
+        !lock(&self.checkpoints).is_empty()
     }
 
     /// Lets the paused workers exit.

@@ -20,7 +20,9 @@ pub fn by_text_first(before: &[&str], after: &[&str]) -> Vec<Aligned> {
 /// Lines belong together when they differ only in the numbers in names, and otherwise when they are much alike.
 pub fn by_shape(before: &[&str], after: &[&str]) -> Vec<Aligned> {
     let shape = |line: &&str| {
-        syntax::tokens(line).iter().fold(String::new(), |shape, token| shape + &renaming::shape(token) + " ")
+        syntax::tokens(line)
+            .iter()
+            .fold(String::with_capacity(line.len()), |shape, token| shape + &renaming::shape(token) + " ")
     };
     let shapes = |lines: &[&str]| lines.iter().map(shape).collect::<Vec<_>>();
     let old_shapes = shapes(before);
@@ -93,6 +95,10 @@ fn refine(
 }
 
 pub fn equal<T: Eq + Hash>(before: &[T], after: &[T]) -> Vec<Aligned> {
+    // Most lines that differ are only renumbered, and setting up a diff for each would take most of the time.
+    if before == after {
+        return (0..before.len()).map(|position| (Some(position), Some(position))).collect();
+    }
     let mut input =
         InternedInput { before: Vec::new(), after: Vec::new(), interner: Interner::new(before.len() + after.len()) };
     input.update_before(before.iter());

@@ -140,8 +140,7 @@ fn relate(before: &[&str], after: &[&str], aligned: Vec<align::Aligned>) -> Vec<
 }
 
 fn word_marks(old: &[Token], new: &[Token], renaming: &Renaming) -> (Vec<Range<usize>>, Vec<Range<usize>>) {
-    let shapes =
-        |tokens: &[Token<'_>]| tokens.iter().map(|token| renaming::shape(token).into_owned()).collect::<Vec<_>>();
+    let shapes = |tokens: &[Token<'_>]| tokens.iter().map(renaming::shape).collect::<Vec<_>>();
     let defined = renaming::definitions(new);
     let mut marks = (Vec::new(), Vec::new());
     for (from, to) in align::equal(&shapes(old), &shapes(new)) {

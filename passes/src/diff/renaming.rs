@@ -1,15 +1,16 @@
 //! Which new name each old name has become, as the lines that define them show.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
+use compact_str::format_compact;
+use rustc_hash::FxHashMap;
 
+use crate::Name;
 use crate::syntax::{self, Class, Token};
 
 /// A GCN instruction with one of these in its name reads its first operand. The others write it.
 const READERS: [&str; 9] = ["store", "write_", "write2", "s_cmp", "s_bitcmp", "branch", "s_set", "atomic", "expcnt"];
 
 #[derive(Default)]
-pub struct Renaming(HashMap<String, String>);
+pub struct Renaming(FxHashMap<Name, Name>);
 
 impl Renaming {
     /// Learns from a line that is still to come. A register that is written often has no one new name, so only the
@@ -34,26 +35,28 @@ impl Renaming {
     pub fn explains(&self, old: &Token, new: &Token) -> bool {
         // Nothing defines these in a function's listing.
         let only_numbers = old.text.starts_with(['!', '#']) || old.class != Class::Name;
-        let renamed = |(old, new): (String, String)| *self.0.get(&old).unwrap_or(&old) == new;
+        let renamed = |(old, new): (Name, Name)| *self.0.get(&old).unwrap_or(&old) == new;
+        if only_numbers || old.text == new.text {
+            return true;
+        }
         let (old_parts, new_parts) = (parts(old.text), parts(new.text));
-        only_numbers
-            || old.text == new.text
-            || old_parts.len() == new_parts.len() && old_parts.into_iter().zip(new_parts).all(renamed)
+        old_parts.len() == new_parts.len() && old_parts.into_iter().zip(new_parts).all(renamed)
     }
 }
 
 /// A token without the number that a renumbering would change.
-pub fn shape<'a>(token: &Token<'a>) -> Cow<'a, str> {
+pub fn shape(token: &Token) -> Name {
+    let without_digits = |text: &str| text.chars().filter(|each| !each.is_ascii_digit()).collect::<Name>();
     let is_label_or_slot = token.class == Class::Number && token.start == 0;
     if token.class == Class::Comment && !token.text.starts_with('#') {
         // Comments list predecessors and loops, by names that are numbered too.
-        return token.text.replace(|digit: char| digit.is_ascii_digit(), "").into();
+        return without_digits(token.text);
     }
     if token.class != Class::Name && !is_label_or_slot || token.text.starts_with('@') {
         return token.text.into();
     }
     let (name, subregister) = token.text.split_at(token.text.find(".sub").unwrap_or(token.text.len()));
-    (name.replace(|digit: char| digit.is_ascii_digit(), "") + subregister).into()
+    without_digits(name) + subregister
 }
 
 /// The positions of the tokens that a line defines.
@@ -73,7 +76,7 @@ pub fn definitions(tokens: &[Token]) -> Vec<usize> {
     }
 }
 
-fn defined_names(old: &[Token], new: &[Token]) -> impl Iterator<Item = (String, String)> {
+fn defined_names(old: &[Token], new: &[Token]) -> impl Iterator<Item = (Name, Name)> {
     let names = |tokens: &[Token]| {
         definitions(tokens).into_iter().flat_map(|position| parts(tokens[position].text)).collect::<Vec<_>>()
     };
@@ -81,17 +84,17 @@ fn defined_names(old: &[Token], new: &[Token]) -> impl Iterator<Item = (String, 
 }
 
 /// The single registers of a tuple, or else the one name as both its definition and its uses spell it.
-fn parts(name: &str) -> Vec<String> {
+fn parts(name: &str) -> Vec<Name> {
     let range = name.strip_suffix(']').and_then(|range| range.get(2..)?.split_once(':'));
     if let Some((Ok(first), Ok(last))) = range.map(|(first, last)| (first.parse::<u16>(), last.parse::<u16>())) {
-        return (first..=last).take(64).map(|number| format!("{}{number}", &name[..1])).collect();
+        return (first..=last).take(64).map(|number| format_compact!("{}{number}", &name[..1])).collect();
     }
     if let Some(tuple) = name.strip_prefix('$') {
-        return tuple.split('_').map(|register| format!("${register}")).collect();
+        return tuple.split('_').map(|register| format_compact!("${register}")).collect();
     }
     let name = name.trim_start_matches('%');
     let block = name.strip_prefix("bb.").map(|rest| "bb.".len() + rest.find('.').unwrap_or(rest.len()));
-    vec![name[..block.or(name.find(".sub")).unwrap_or(name.len())].to_owned()]
+    vec![name[..block.or(name.find(".sub")).unwrap_or(name.len())].into()]
 }
 
 fn is_register(part: &str) -> bool {

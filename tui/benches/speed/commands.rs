@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use crate::BINARY;
 use crate::inputs::WRONG_CODE;
-use crate::measure::{fastest, megabytes, quiet, run, run_with_patience};
+use crate::measure::{fastest_of, megabytes, quiet, run, run_with_patience};
 
 /// In seconds, but for the memory.
 pub struct Times {
@@ -30,15 +30,15 @@ impl Times {
             (format!("! grep -q {WRONG_CODE} {{asm}}"), module.with_extension("s").display().to_string());
         let (llc, recording) =
             (|flag: &str| tool("llc-22", &[flag, "-o", &assembly]), || tool(BINARY, &["steps", "--json"]));
-        Self {
-            llc: fastest(|| run(&mut llc("-O2"))),
-            recording: fastest(|| run(&mut recording())),
-            printing: fastest(|| run_with_patience(&mut llc("-print-after-all"))),
-            megabytes: [llc("-O2"), recording()].map(|mut command| megabytes(&mut command)),
-            stock_bisection: fastest(|| stock_bisection(llc, &judge.replace("{asm}", &assembly))),
-            bisection: fastest(|| run(&mut tool(BINARY, &["bisect", "--run", &judge]))),
-            blame: fastest(|| run(tool(BINARY, &["blame", "--json"]).arg("--launch").arg(launch))),
-        }
+        let [plain, recorded] = fastest_of([&|| run(&mut llc("-O2")), &|| run(&mut recording())]);
+        let [printing, stock_bisection, bisection, blame] = fastest_of([
+            &|| run_with_patience(&mut llc("-print-after-all")),
+            &|| stock_bisection(llc, &judge.replace("{asm}", &assembly)),
+            &|| run(&mut tool(BINARY, &["bisect", "--run", &judge])),
+            &|| run(tool(BINARY, &["blame", "--json"]).arg("--launch").arg(launch)),
+        ]);
+        let megabytes = [llc("-O2"), recording()].map(|mut command| megabytes(&mut command));
+        Self { llc: plain, recording: recorded, printing, megabytes, stock_bisection, bisection, blame }
     }
 }
 

@@ -6,11 +6,17 @@ use std::time::{Duration, Instant};
 /// A rival that takes longer is stopped, which understates gcndbg's lead.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// The best of up to five runs, in seconds. Slow work gets fewer.
-pub fn fastest(mut work: impl FnMut()) -> f64 {
-    let start = Instant::now();
-    let more = |run: &u32| *run == 0 || start.elapsed() < Duration::from_secs(3);
-    (0..5).take_while(more).map(|_| seconds(&mut work)).fold(f64::INFINITY, f64::min)
+/// The best time of each, in seconds. They take turns for a while, so that a busy spell of the machine slows them alike.
+pub fn fastest_of<const N: usize>(work: [&dyn Fn(); N]) -> [f64; N] {
+    let (start, mut best) = (Instant::now(), [f64::INFINITY; N]);
+    for _ in (0..15).take_while(|round| *round == 0 || start.elapsed() < Duration::from_secs(30)) {
+        best = std::array::from_fn(|index| best[index].min(seconds(work[index])));
+    }
+    best
+}
+
+pub fn fastest(work: impl Fn()) -> f64 {
+    fastest_of([&work])[0]
 }
 
 pub fn seconds(work: impl FnOnce()) -> f64 {
