@@ -14,6 +14,33 @@ using namespace llvm;
 namespace gcndbg {
 namespace {
 
+// Where each block and instruction of a function stands. A region pass has the whole function hashed for each region,
+// so this goes by LLVM's own numbers and not by a map.
+class Positions {
+  SmallVector<unsigned, 64> BlockByNumber;
+
+public:
+  explicit Positions(const Function &F) : BlockByNumber(F.getMaxBlockNumber()) {
+    unsigned Blocks = 0;
+    for (const BasicBlock &Block : F) {
+      BlockByNumber[Block.getNumber()] = ++Blocks;
+      // LLVM only compares these, and leaves gaps in them.
+      unsigned Order = 0;
+      for (const Instruction &I : Block)
+        if (I.Order != ++Order)
+          I.Order = Order;
+    }
+  }
+
+  uint64_t of(const Value *V) const {
+    auto *I = dyn_cast<Instruction>(V);
+    const BasicBlock *Block = I ? I->getParent() : dyn_cast<BasicBlock>(V);
+    if (!Block || Block->getNumber() >= BlockByNumber.size())
+      return reinterpret_cast<uintptr_t>(V);
+    return uint64_t(BlockByNumber[Block->getNumber()]) << 32 | (I ? I->Order : 0);
+  }
+};
+
 struct Hasher {
   uint64_t State = 1;
 
@@ -43,19 +70,19 @@ struct Hasher {
     }
   }
 
-  void addInstruction(const Instruction &I, const DenseMap<const Value *, unsigned> &Positions) {
-    add(I.getOpcode(), I.getType(), I.getRawSubclassOptionalData(), I.getSubclassDataFromValue(), I.getName());
+  void addInstruction(const Instruction &I, const Positions &Position) {
+    add(uint64_t(I.getOpcode()) << 32 | I.getRawSubclassOptionalData() << 16 | I.getSubclassDataFromValue(),
+        I.getType());
+    if (I.hasName())
+      add(I.getName());
     for (const Value *Operand : I.operand_values())
-      if (isa<Instruction, BasicBlock>(Operand))
-        add(Positions.lookup(Operand));
-      else
-        add(Operand);
+      add(Position.of(Operand));
     if (I.hasMetadata())
       addMetadata(I);
     for (const DbgVariableRecord &Record : filterDbgVars(I.getDbgRecordRange())) {
       add(Record.getVariable(), Record.getExpression());
       for (const Value *Location : Record.location_ops())
-        add(isa<Instruction>(Location) ? Positions.lookup(Location) : reinterpret_cast<uintptr_t>(Location));
+        add(Position.of(Location));
     }
     if (I.isAtomic())
       add(*getAtomicSyncScopeID(&I));
@@ -73,7 +100,7 @@ struct Hasher {
       add(size_t(hash_value(Insert->getIndices())));
     else if (auto *Phi = dyn_cast<PHINode>(&I))
       for (const BasicBlock *From : Phi->blocks())
-        add(Positions.lookup(From));
+        add(Position.of(From));
   }
 
   void addFunction(const Function &F) {
@@ -81,16 +108,15 @@ struct Hasher {
     add(F.getCallingConv(), F.getAttributes().getRawPointer());
     for (const Argument &Parameter : F.args())
       add(Parameter.getName());
-    DenseMap<const Value *, unsigned> Positions(F.getInstructionCount() + F.size());
-    for (const BasicBlock &Block : F) {
-      Positions.try_emplace(&Block, Positions.size());
-      for (const Instruction &I : Block)
-        Positions.try_emplace(&I, Positions.size());
-    }
+    Positions Position(F);
     for (const BasicBlock &Block : F) {
       add(Block.getName());
-      for (const Instruction &I : Block)
-        addInstruction(I, Positions);
+      for (const Instruction &I : Block) {
+        // With a state for each, the processor can work on several at once.
+        Hasher Own;
+        Own.addInstruction(I, Position);
+        add(Own.State);
+      }
     }
   }
 
@@ -147,10 +173,12 @@ struct Hasher {
       for (const auto &LiveIn : Block.liveins_dbg())
         add(LiveIn.PhysReg.id(), LiveIn.LaneMask.getAsInteger());
       for (const MachineInstr &MI : Block.instrs()) {
-        add(uint64_t(MI.getFlags()) << 32 | MI.getOpcode(), MI.getDebugLoc().getAsMDNode());
+        Hasher Own;
+        Own.add(uint64_t(MI.getFlags()) << 32 | MI.getOpcode(), MI.getDebugLoc().getAsMDNode());
         for (const MachineOperand &Operand : MI.operands())
-          addOperand(Operand, Registers);
-        addAccesses(MI.memoperands());
+          Own.addOperand(Operand, Registers);
+        Own.addAccesses(MI.memoperands());
+        add(Own.State);
       }
     }
   }

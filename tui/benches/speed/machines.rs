@@ -10,7 +10,7 @@ use gcndbg_exec::{Criteria, Launch, Verdict, Version};
 use gcndbg_passes::{Options, Source};
 use gcndbg_sessions::{Referee, Setup};
 
-use crate::measure::{fastest, quiet, run};
+use crate::measure::{fastest_of, quiet, run};
 
 /// One turn of a loop, from `%x` and `%y` to `%x2` and `%y2`. Each lane's turns depend on each other.
 pub const WORK: [(&str, &str, &str); 2] = [
@@ -42,19 +42,28 @@ pub fn measure(ty: &str, work: &str, folder: &Path) -> (f64, f64) {
         &format!("{}\n  %turn2 = add i32 %turn, 1\n  %more = icmp ult i32 %turn2, %turns\n", work.replace('|', "\n"));
     body += &format!("  br i1 %more, label %loop, label %done\ndone:\n  store {ty} %x2, ptr %at\n  ret void\n}}\n");
 
-    // The time of the loops alone is that of many turns less that of one.
-    let on_host = |turns: usize, time: &dyn Fn(&Path) -> f64| {
-        let [many, one] = [turns, 1].map(|turns| {
-            let calls: String = (0..LANES).map(|lane| format!("  call void @work(ptr @data, i32 {lane}, i32 {turns})\n")).collect();
-            let data = format!("@data = global [{LANES} x i32] [{}]", vec!["i32 1069547520"; LANES].join(", "));
-            let module = format!("{data}\ndefine void @work(ptr %data, i32 %lane, i32 %turns) {{\nentry:\n{body}define i32 @main() {{\n{calls}  ret i32 0\n}}");
-            std::fs::write(folder.join("host.ll"), module).unwrap();
-            time(&folder.join("host.ll"))
-        });
-        (many - one) / turns as f64
+    let on_host = |flag: &'static str, turns: usize| {
+        let calls: String = (0..LANES)
+            .map(|lane| {
+                format!(
+                    "  call void @work(ptr @data, i32 {lane}, i32 {turns})
+"
+                )
+            })
+            .collect();
+        let data = format!("@data = global [{LANES} x i32] [{}]", vec!["i32 1069547520"; LANES].join(", "));
+        let module = format!(
+            "{data}
+define void @work(ptr %data, i32 %lane, i32 %turns) {{
+entry:
+{body}define i32 @main() {{
+{calls}  ret i32 0
+}}"
+        );
+        let path = folder.join(format!("host-{turns}.ll"));
+        std::fs::write(&path, module).unwrap();
+        move || run(quiet("lli-22").arg(flag).arg(&path))
     };
-    let lli = |flag: &'static str| move |module: &Path| fastest(|| run(quiet("lli-22").arg(flag).arg(module)));
-    let (interpreted, compiled) = (on_host(TURNS / 10, &lli("-force-interpreter")), on_host(20 * TURNS, &lli("-O2")));
 
     let kernel = format!(
         "define amdgpu_kernel void @k(ptr addrspace(1) %data, i32 %turns) {{\nentry:\n  %lane = call i32 @llvm.amdgcn.workitem.id.x()\n{}",
@@ -74,9 +83,15 @@ pub fn measure(ty: &str, work: &str, folder: &Path) -> (f64, f64) {
     let assembly = code.text();
     let examiner = checker.examiner(&checker.judge(&assembly, |_| true, &|| false).worst, &assembly).unwrap();
 
-    let reference = fastest(|| _ = checker.reference_result(0).unwrap());
-    // It runs right code on two patterns of dirt.
-    let emulator =
-        fastest(|| assert_eq!(examiner.judge(&Version::Code(Vec::new()), false).verdict, Verdict::Right)) / 2.0;
-    (interpreted * TURNS as f64 / reference, emulator / (compiled * TURNS as f64))
+    // The time of lli's loops alone is that of many turns less that of one.
+    let [interpreted, start, reference] =
+        fastest_of([&on_host("-force-interpreter", TURNS / 10), &on_host("-force-interpreter", 1), &|| {
+            _ = checker.reference_result(0).unwrap()
+        }]);
+    let lead = 10.0 * (interpreted - start) / reference;
+    let [compiled, start, emulator] = fastest_of([&on_host("-O2", 20 * TURNS), &on_host("-O2", 1), &|| {
+        assert_eq!(examiner.judge(&Version::Code(Vec::new()), false).verdict, Verdict::Right)
+    }]);
+    // The emulator runs right code on two patterns of dirt.
+    (lead, (emulator / 2.0) / ((compiled - start) / 20.0))
 }

@@ -15,10 +15,6 @@ pub fn fastest_of<const N: usize>(work: [&dyn Fn(); N]) -> [f64; N] {
     best
 }
 
-pub fn fastest(work: impl Fn()) -> f64 {
-    fastest_of([&work])[0]
-}
-
 pub fn seconds(work: impl FnOnce()) -> f64 {
     let start = Instant::now();
     work();
