@@ -20,9 +20,9 @@ use super::reload::Watch;
 use super::saving::Backup;
 use super::workarounds::Panel;
 
-/// How much of a frame may go to taking in steps.
+/// How much of a frame may go to taking in steps, and as much to filling a window.
 const NEWS_BUDGET: Duration = Duration::from_millis(4);
-/// How often the tree is built again while steps stream in.
+/// How often the user's place is looked for again while steps stream in.
 const STREAM_REFRESH: Duration = Duration::from_millis(100);
 
 const WELCOME: &str = "↓ steps on · B finds the wrong step · f finds any step · : lists all commands";
@@ -73,7 +73,7 @@ pub struct App {
     ever_compiled: bool,
 }
 
-/// How far the recording had come when the tree was built.
+/// How far the recording had come when the tree last caught up.
 #[derive(Default, Clone, Copy, PartialEq)]
 struct Seen {
     generation: u64,
@@ -157,7 +157,7 @@ impl App {
             || self.is_trying_workarounds()
             || self.watch.as_ref().is_some_and(Watch::is_reading) && self.may_reload()
             || self.lane.as_ref().is_some_and(Lane::is_loading)
-            || self.errand.is_some() && self.overlay.is_none()
+            || self.overlay.as_ref().map_or(self.errand.is_some(), Overlay::has_work)
     }
 
     pub fn take_clipboard(&mut self) -> Option<String> {
@@ -188,6 +188,7 @@ impl App {
         changed |= self.follow_lane();
         changed |= self.follow_workarounds();
         changed |= self.finish_errand();
+        changed |= self.work_on_overlay();
         changed |= self.compare.show(&self.investigation);
         let selected = self.tree.selected(&self.investigation.recording().compilation);
         changed |= self.step.show(&self.investigation, selected, self.side_by_side, self.trail.as_ref());
@@ -205,6 +206,15 @@ impl App {
         }
     }
 
+    fn work_on_overlay(&mut self) -> bool {
+        let Some(overlay) = self.overlay.as_mut().filter(|overlay| overlay.has_work()) else { return false };
+        let deadline = Instant::now() + NEWS_BUDGET;
+        while overlay.has_work() && Instant::now() < deadline {
+            overlay.work(&self.investigation.recording().compilation);
+        }
+        true
+    }
+
     fn follow_recording(&mut self) -> bool {
         let recording = self.investigation.recording();
         let now = Seen {
@@ -218,7 +228,7 @@ impl App {
         }
         if now.generation != self.seen.generation {
             // All of these name steps by position.
-            self.tree.forget_folds();
+            self.tree.outline.folds.clear();
             (self.trail, self.trace, self.errand, self.step.pinned, self.panel) = Default::default();
             self.overlay.take_if(|overlay| overlay.names_steps || overlay.is_live);
         }
@@ -237,8 +247,8 @@ impl App {
         let wanted = place.step.as_deref().or(failed).and_then(|id| recording.compilation.find_nearest(id));
         self.step.pinned =
             wanted.and_then(StepRef::build).map(|build| build.index).zip(place.node).or(self.step.pinned);
-        self.tree.show_unchanged = place.show_unchanged;
-        self.tree.rebuild(&recording.compilation, wanted.map(|step| step.index));
+        self.tree.outline.show_unchanged = place.show_unchanged;
+        self.tree.select(&recording.compilation, wanted);
     }
 
     fn greet_result(&mut self) {
@@ -281,7 +291,7 @@ impl App {
             .filter(|(dag, _)| step.build().is_some_and(|build| build.index == *dag))
             .map(|(_, node)| node);
         let against = self.investigation.session().place().against.clone();
-        let place = Place { step: Some(step.id()), show_unchanged: self.tree.show_unchanged, node, against };
+        let place = Place { step: Some(step.id()), show_unchanged: self.tree.outline.show_unchanged, node, against };
         if place != *self.investigation.session().place() {
             self.investigation.apply(Command::Go(place));
         }

@@ -1,14 +1,17 @@
 //! Finding steps and lines, and marking them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use gcndbg_passes::{StepIndex, StepRef, Subject};
+use gcndbg_passes::{Name, StepIndex, StepRef};
 use gcndbg_sessions::{Command, Sought};
 
-use super::overlays::{Item, Overlay};
+use super::overlays::{Item, Overlay, Supply};
 use super::panes::Pane;
 use super::{App, actions};
 use crate::describe;
+
+/// How many steps the finder looks at in one go.
+const BATCH: u32 = 2048;
 
 impl App {
     pub(super) fn search(&mut self) {
@@ -27,27 +30,10 @@ impl App {
         if found { self.after_move() } else { self.say(format!("No match for {text} in this pane")) }
     }
 
-    /// Every function, and every step that did something, by its id and its rule.
     pub(super) fn find_step(&mut self) {
-        let compilation = &self.investigation.recording().compilation;
-        let steps = || compilation.steps().filter(|step| self.tree.show_unchanged || step.ending().is_eventful());
-        let (mut functions, mut items, mut names) = (Vec::new(), Vec::new(), HashMap::new());
-        for step in steps() {
-            let name = step.function().map_or("", |name| {
-                names.entry(name).or_insert_with(|| {
-                    functions.push(Item::new(&describe::function(name), "function").standing_for(step.index.0));
-                    describe::function(name)
-                })
-            });
-            let note = match step.phase() {
-                Some((block, phase)) if step.rewrite().is_some() => format!("{} {block} {name}", phase.name()),
-                Some((block, _)) => format!("{block} {name}"),
-                None => name.into(),
-            };
-            items.push(Item::new(&describe::label(step), &note).standing_for(step.index.0));
-        }
-        items.splice(..0, functions);
-        self.overlay = Some(Overlay::pick_step("Go to a step, rule or function", items));
+        let steps = self.investigation.recording().compilation.len() as u32;
+        let supply = steps_to_find(steps, self.tree.outline.show_unchanged);
+        self.overlay = Some(Overlay::pick_step_from("Go to a step, rule or function", supply));
     }
 
     pub(super) fn ask_what_to_run_to(&mut self) {
@@ -82,20 +68,14 @@ impl App {
     /// Choosing a rule goes to its next combine.
     pub(super) fn count_combines(&mut self) {
         let selected = self.selected().map(|step| step.index);
-        let mut rules: BTreeMap<&str, Vec<StepIndex>> = BTreeMap::new();
-        for step in self
-            .investigation
-            .recording()
-            .compilation
-            .steps()
-            .filter(|step| step.kind().is_combine() && step.ending().changed)
-        {
-            if let Subject::Rewrite(rewrite) = step.subject() {
+        let mut rules: HashMap<&str, Vec<StepIndex>> = HashMap::new();
+        for step in self.investigation.recording().compilation.steps() {
+            if let Some(rewrite) = step.rewrite().filter(|_| step.kind().is_combine() && step.ending().changed) {
                 rules.entry(&rewrite.rule).or_default().push(step.index);
             }
         }
         let mut rules: Vec<_> = rules.into_iter().collect();
-        rules.sort_by_key(|(_, steps)| std::cmp::Reverse(steps.len()));
+        rules.sort_by_key(|(rule, steps)| (std::cmp::Reverse(steps.len()), *rule));
         let title = format!("{} combines, by rule", rules.iter().map(|(_, steps)| steps.len()).sum::<usize>());
         let item = |(rule, steps): (&str, Vec<StepIndex>)| {
             let next = steps.iter().find(|&&step| Some(step) > selected).unwrap_or(&steps[0]);
@@ -162,4 +142,35 @@ impl App {
         self.focus = Pane::Steps;
         self.go_to(id);
     }
+}
+
+/// Goes over the first `count` steps twice: for every function, and then for every step that did something.
+fn steps_to_find(count: u32, with_unchanged: bool) -> Supply {
+    let starts = (0..count).step_by(BATCH as usize);
+    let mut batches = [true, false].into_iter().flat_map(move |round| starts.clone().map(move |start| (round, start)));
+    let mut names: HashMap<Name, String> = HashMap::new();
+    Box::new(move |compilation| {
+        let (lists_functions, start) = batches.next()?;
+        let steps = (start..count.min(start + BATCH)).filter_map(|index| compilation.get(StepIndex(index)));
+        let steps = steps.filter(|step| with_unchanged || step.ending().is_eventful());
+        Some(if lists_functions {
+            let function = |step: StepRef| {
+                let name = step.function().filter(|&name| !names.contains_key(name))?;
+                let shown = names.entry(name.into()).or_insert(describe::function(name));
+                Some(Item::new(shown, "function").standing_for(step.index.0))
+            };
+            steps.filter_map(function).collect()
+        } else {
+            let item = |step: StepRef| {
+                let name = step.function().and_then(|name| names.get(name)).map_or("", String::as_str);
+                let note = match step.phase() {
+                    Some((block, phase)) if step.rewrite().is_some() => format!("{} {block} {name}", phase.name()),
+                    Some((block, _)) => format!("{block} {name}"),
+                    None => name.into(),
+                };
+                Item::new(&describe::label(step), &note).standing_for(step.index.0)
+            };
+            steps.map(item).collect()
+        })
+    })
 }

@@ -1,6 +1,6 @@
 //! From keys and the mouse to actions.
 
-use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use gcndbg_passes::dag::NodeId;
 use gcndbg_sessions::Stage;
 use ratatui::layout::Position;
@@ -15,7 +15,12 @@ const WHEEL_LINES: usize = 3;
 impl App {
     pub fn handle(&mut self, event: Event) {
         match event {
-            Event::Key(key) if key.kind != KeyEventKind::Release => self.handle_key(key),
+            Event::Key(key) if key.kind != KeyEventKind::Release => {
+                if let Some(overlay) = self.overlay.as_mut().filter(|_| key.code == KeyCode::Enter) {
+                    overlay.find_best(&self.investigation.recording().compilation);
+                }
+                self.handle_key(key);
+            }
             Event::Mouse(mouse) => match &mut self.overlay {
                 Some(overlay) => overlay.key_for(mouse).into_iter().for_each(|key| self.handle_key(key.into())),
                 None => self.handle_mouse(mouse),

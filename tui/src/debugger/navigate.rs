@@ -20,7 +20,7 @@ impl App {
     pub(super) fn go(&mut self, motion: Motion) {
         match self.focused_text() {
             Some(text) => text.go(motion),
-            None => self.tree.go(motion),
+            None => self.tree.go(&self.investigation.recording().compilation, motion),
         }
         self.after_move();
     }

@@ -16,7 +16,7 @@ impl App {
         match action {
             Action::Move(motion) => self.go(motion),
             Action::Step(motion) => {
-                self.tree.go(motion);
+                self.tree.go(&self.investigation.recording().compilation, motion);
                 self.remember_place();
             }
             Action::Sideways { right } => self.sideways(right),
@@ -30,7 +30,7 @@ impl App {
             Action::Zoom => self.zoomed = !self.zoomed,
             Action::NextView => self.next_view(),
             Action::ShowUnchanged => {
-                self.tree.show_unchanged = !self.tree.show_unchanged;
+                self.tree.outline.show_unchanged ^= true;
                 self.remember_place();
                 self.return_to_place();
             }

@@ -2,11 +2,12 @@
 
 use crossterm::event::{Event, MouseButton, MouseEventKind};
 use gcndbg::debugger::{Launch, keys_as_markdown};
+use gcndbg_passes::{Phase, StepRef};
 use gcndbg_sessions::Input;
 use ratatui::style::Color;
 
 use crate::in_memory::{Debugger, keys_of, mouse, session_of};
-use crate::support::{Case, Kernel, PERM_COMBINE, gcndbg, perm, repository};
+use crate::support::{Case, Kernel, PERM_COMBINE, Scratch, gcndbg, perm, repository};
 
 fn at_the_combine() -> Debugger {
     let mut debugger = Debugger::open(&perm().kernel, 160, 60);
@@ -34,6 +35,38 @@ fn the_dag_is_walked_by_key_and_by_mouse() {
 fn steps_and_the_rows_of_windows_can_be_clicked() {
     let mut debugger = Debugger::open(&perm().kernel, 120, 40);
     debugger.click("or matchPERM").is_at(PERM_COMBINE).press("t gfx12").click("gfx1201").shows("gfx1201 -O2");
+}
+
+#[test]
+fn a_short_tree_leads_through_every_unfolded_step_in_both_directions() {
+    let mut debugger = Debugger::open(&perm().kernel, 80, 24);
+    let is_folded = |step: StepRef| matches!(step.phase(), Some((_, Phase::Legalize | Phase::Select)));
+    let steps = debugger.app.investigation().recording().compilation.steps();
+    let steps = steps.filter(|step| !step.parent().is_some_and(is_folded));
+    let (all, eventful): (Vec<_>, Vec<_>) = steps.map(|step| (step.id(), step.ending().is_eventful())).unzip();
+    debugger.press("a Home");
+    all.iter().for_each(|id| _ = debugger.is_at(id).press("↓"));
+    debugger.press("a");
+    let shown: Vec<_> = all.iter().zip(eventful).filter_map(|(id, is_shown)| is_shown.then_some(id)).collect();
+    shown.iter().rev().for_each(|id| _ = debugger.is_at(id).press("↑"));
+    debugger.press("/ matchPERM Enter").is_at(PERM_COMBINE).press("End n").is_at(PERM_COMBINE);
+    debugger.press("Home N").is_at(PERM_COMBINE).press("End").is_at(shown[shown.len() - 1]);
+}
+
+#[test]
+fn typing_ahead_of_a_long_finder_chooses_the_best_match() {
+    let kernel =
+        |name: String| format!("define amdgpu_kernel void @{name}(ptr %p) {{\n store i32 1, ptr %p\n ret void\n}}\n");
+    let names = (0..100).map(|number| format!("nxexexdxlxe{number}")).chain(["needle".into()]);
+    let scratch = Scratch::new(&names.map(kernel).collect::<String>(), "-mcpu=gfx900");
+    let mut debugger = Debugger::open(&scratch.kernel, 120, 40);
+    assert!(debugger.app.investigation().recording().compilation.len() > 10_000);
+    let wanted = "@needle/si-insert-waitcnts";
+    debugger.press("a f si-insert-waitcnts Space needle Enter").is_at(wanted).press("Home");
+    for key in ["f", "si-insert-waitcnts needle", "Enter"].into_iter().flat_map(keys_of) {
+        debugger.app.handle(Event::Key(key));
+    }
+    debugger.is_at(wanted);
 }
 
 #[test]

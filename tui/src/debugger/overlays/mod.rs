@@ -6,7 +6,7 @@ mod prompt;
 mod sheet;
 
 use crossterm::event::{KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
-use gcndbg_passes::StepIndex;
+use gcndbg_passes::{Compilation, StepIndex};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Position, Rect};
 use ratatui::text::Span;
@@ -20,6 +20,9 @@ use crate::text::one_line;
 
 /// What to do with the user's answer.
 pub type Answer = Box<dyn FnOnce(&mut App, String)>;
+
+/// Gives the next items of a list that is too long to make within a frame, or none at its end.
+pub type Supply = Box<dyn FnMut(&Compilation) -> Option<Vec<Item>>>;
 
 pub enum Reply {
     Stay,
@@ -47,6 +50,11 @@ trait Window {
     }
     fn start_at(&mut self, _item: usize) {}
     fn refill(&mut self, _items: Vec<Item>) {}
+    fn has_work(&self) -> bool {
+        false
+    }
+    /// Does a part of that work which is short beside a frame.
+    fn work(&mut self, _compilation: &Compilation) {}
 }
 
 pub struct Overlay {
@@ -104,9 +112,18 @@ impl Overlay {
 
     /// Goes to the step whose position is the value of the item.
     pub fn pick_step(title: &str, items: Vec<Item>) -> Self {
+        Self::going_to_step(title, picker::Picker::new(items))
+    }
+
+    /// The same, with items that come in while it is open.
+    pub fn pick_step_from(title: &str, supply: Supply) -> Self {
+        Self::going_to_step(title, picker::Picker::supplied_by(supply))
+    }
+
+    fn going_to_step(title: &str, picker: picker::Picker) -> Self {
         let go =
             |app: &mut App, index: String| index.parse().into_iter().for_each(|index| app.go_to_step(StepIndex(index)));
-        Self { names_steps: true, ..Self::pick(title, items, go) }
+        Self { names_steps: true, ..Self::new(title, picker, go) }
     }
 
     pub fn prompt(title: &str, suggestion: &str, answer: impl FnOnce(&mut App, String) + 'static) -> Self {
@@ -116,6 +133,21 @@ impl Overlay {
     pub fn starting_at(mut self, item: usize) -> Self {
         self.window.start_at(item);
         self
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.window.has_work()
+    }
+
+    pub fn work(&mut self, compilation: &Compilation) {
+        self.window.work(compilation);
+    }
+
+    /// Finishes matching unless the user has moved to an item, so that typing ahead chooses the same as waiting.
+    pub fn find_best(&mut self, compilation: &Compilation) {
+        while self.has_work() && self.window.list().is_some_and(|(list, _)| list.cursor == 0) {
+            self.work(compilation);
+        }
     }
 
     pub fn handle(&mut self, key: KeyEvent) -> Reply {

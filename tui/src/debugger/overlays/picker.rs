@@ -1,25 +1,29 @@
 //! A list that narrows as the user types.
 
 use crossterm::event::KeyEvent;
+use frizbee::Match;
+use gcndbg_passes::{Compilation, Name};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use super::prompt::Prompt;
-use super::{Effect, Window, motion_for};
+use super::{Effect, Supply, Window, motion_for};
 use crate::debugger::panes::Viewport;
 use crate::debugger::theme;
 use crate::text::one_line;
 
 const MOST_ROWS: usize = 24;
 const MOST_COLUMNS: usize = 120;
+/// How many items are matched at a time.
+const BATCH: usize = 4096;
 
 pub struct Item {
     /// The label and then the note, which is all that typing is matched against.
     text: String,
     label_length: usize,
-    value: String,
+    value: Name,
 }
 
 impl Item {
@@ -30,7 +34,7 @@ impl Item {
     }
 
     pub fn standing_for(self, value: impl ToString) -> Self {
-        Self { value: value.to_string(), ..self }
+        Self { value: value.to_string().into(), ..self }
     }
 }
 
@@ -42,8 +46,11 @@ impl AsRef<str> for Item {
 
 pub struct Picker {
     items: Vec<Item>,
-    /// Positions in `items`, best first.
-    matches: Vec<usize>,
+    supply: Option<Supply>,
+    /// How many of the items have been matched against the query.
+    tried: usize,
+    /// Best first.
+    matches: Vec<Match>,
     query: Prompt,
     viewport: Viewport,
     width: u16,
@@ -51,20 +58,61 @@ pub struct Picker {
 
 impl Picker {
     pub fn new(items: Vec<Item>) -> Self {
-        let width = items.iter().map(|item| item.text.len()).max().unwrap_or(0).min(MOST_COLUMNS) as u16;
-        Self {
-            matches: (0..items.len()).collect(),
-            items,
+        let mut picker = Self {
+            items: Vec::new(),
+            supply: None,
+            tried: 0,
+            matches: Vec::new(),
             query: Prompt::new(""),
             viewport: Viewport::default(),
-            width,
-        }
+            width: 0,
+        };
+        picker.add(items);
+        picker.match_batch();
+        picker
+    }
+
+    pub fn supplied_by(supply: Supply) -> Self {
+        Self { supply: Some(supply), ..Self::new(Vec::new()) }
+    }
+
+    fn add(&mut self, items: Vec<Item>) {
+        self.width = items.iter().map(|item| item.text.len().min(MOST_COLUMNS) as u16).fold(self.width, u16::max);
+        self.items.extend(items);
     }
 
     fn filter(&mut self) {
-        let mut matcher = frizbee::Matcher::from_query(self.query.text(), &frizbee::Config::default());
-        self.matches = matcher.match_list(&self.items).into_iter().map(|found| found.index as usize).collect();
+        self.tried = 0;
+        self.matches.clear();
         self.viewport.jump(0);
+        self.match_batch();
+    }
+
+    fn match_batch(&mut self) {
+        let batch = self.tried..self.items.len().min(self.tried + BATCH);
+        let mut matcher = frizbee::Matcher::from_query(self.query.text(), &frizbee::Config::default());
+        let found = matcher.match_list(&self.items[batch.clone()]).into_iter();
+        let found: Vec<_> = found.map(|found| Match { index: found.index + batch.start as u32, ..found }).collect();
+        self.tried = batch.end;
+        let Some(best) = found.first() else { return };
+        if let Some(chosen) = self.chosen() {
+            let overtaking = found.partition_point(|found| *found < chosen);
+            self.viewport.cursor += overtaking;
+            self.viewport.top += overtaking;
+        }
+        let unmoved = self.matches.partition_point(|old| old < best);
+        self.matches.extend(found);
+        // This sort merges two sorted runs in linear time.
+        self.matches[unmoved..].sort();
+    }
+
+    /// The match that the user has moved to, on which the cursor stays when the list changes.
+    fn chosen(&self) -> Option<Match> {
+        self.matches.get(self.viewport.cursor).copied().filter(|_| self.viewport.cursor > 0)
+    }
+
+    fn item(&self, found: Match) -> &Item {
+        &self.items[found.index as usize]
     }
 }
 
@@ -82,7 +130,7 @@ impl Window for Picker {
             return self
                 .matches
                 .get(self.viewport.cursor)
-                .map_or(Effect::None, |&item| Effect::Answer(self.items[item].value.clone()));
+                .map_or(Effect::None, |&found| Effect::Answer(self.item(found).value.to_string()));
         }
         if let Some(motion) = motion_for(name, true) {
             self.viewport.go(motion, self.matches.len());
@@ -99,7 +147,7 @@ impl Window for Picker {
         frame.render_widget(Span::styled(">", theme::ACCENT), sign);
         self.query.draw(frame, query);
         for (index, place) in self.viewport.lay_out(list, self.matches.len()) {
-            let item = &self.items[self.matches[index]];
+            let item = self.item(self.matches[index]);
             let (label, note) = item.text.split_at(item.label_length);
             frame.render_widget(Line::from(vec![Span::raw(label), Span::styled(note, theme::FAINT)]), place);
             if index == self.viewport.cursor {
@@ -112,17 +160,26 @@ impl Window for Picker {
         Some((&mut self.viewport, self.matches.len()))
     }
 
-    /// A cursor that the user has moved stays on its item.
     fn refill(&mut self, items: Vec<Item>) {
-        let old = std::mem::replace(self, Self::new(items));
-        let chosen = old
-            .matches
-            .get(old.viewport.cursor)
-            .filter(|_| old.viewport.cursor > 0)
-            .map(|&item| &old.items[item].value);
-        self.query = old.query;
+        let chosen = self.chosen().map(|found| self.item(found).value.clone());
+        self.query = std::mem::replace(self, Self::new(items)).query;
         self.filter();
-        self.viewport.jump(self.matches.iter().position(|&item| Some(&self.items[item].value) == chosen).unwrap_or(0));
+        let row = self.matches.iter().position(|&found| Some(&self.item(found).value) == chosen.as_ref());
+        self.viewport.jump(row.unwrap_or(0));
+    }
+
+    fn has_work(&self) -> bool {
+        self.tried < self.items.len() || self.supply.is_some()
+    }
+
+    fn work(&mut self, compilation: &Compilation) {
+        if self.tried == self.items.len() {
+            match self.supply.as_mut().and_then(|supply| supply(compilation)) {
+                Some(items) => self.add(items),
+                None => self.supply = None,
+            }
+        }
+        self.match_batch();
     }
 
     fn start_at(&mut self, item: usize) {

@@ -5,6 +5,7 @@ mod content;
 mod dag;
 mod document;
 mod gcn;
+mod outline;
 mod picture;
 mod step;
 mod text;

@@ -1,16 +1,15 @@
 //! The steps, as a tree under the names of their functions and blocks.
 
-use std::collections::HashMap;
-
 use gcndbg_exec::Verdict;
 use gcndbg_passes::bisect::Candidate;
-use gcndbg_passes::{Compilation, Phase, StepIndex, StepKind, StepRef, Subject};
+use gcndbg_passes::{Compilation, StepIndex, StepRef, Subject};
 use gcndbg_sessions::blame::Blame;
 use gcndbg_sessions::{Investigation, Trail};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use super::outline::{Outline, has_children};
 use super::text::hits;
 use super::{Motion, Viewport};
 use crate::debugger::theme;
@@ -19,11 +18,10 @@ use crate::text::one_line;
 
 #[derive(Default)]
 pub struct StepTree {
-    pub show_unchanged: bool,
+    pub outline: Outline,
+    /// Only those near the cursor.
     rows: Vec<Row>,
     viewport: Viewport,
-    /// The steps that the user has unfolded (true) or folded (false).
-    folds: HashMap<StepIndex, bool>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,12 +29,6 @@ struct Row {
     /// A heading has the first step under it.
     step: StepIndex,
     heading: bool,
-}
-
-impl Row {
-    fn step(self, compilation: &Compilation) -> Option<StepRef<'_>> {
-        compilation.get(self.step).filter(|_| !self.heading)
-    }
 }
 
 impl StepTree {
@@ -49,27 +41,30 @@ impl StepTree {
         format!("Step {position} of {}", compilation.len())
     }
 
-    pub fn forget_folds(&mut self) {
-        self.folds.clear();
+    /// Selects `wanted`, which is shown even if it changed nothing, or else the first step.
+    pub fn select(&mut self, compilation: &Compilation, wanted: Option<StepRef>) {
+        self.outline.reveal(wanted);
+        self.move_to(compilation, wanted.map_or(StepIndex(0), |step| step.index));
     }
 
-    /// Lists the steps again, and selects `wanted`, which is shown even if it changed nothing.
-    pub fn rebuild(&mut self, compilation: &Compilation, wanted: Option<StepIndex>) {
-        let lineage: Vec<_> = wanted
-            .and_then(|index| compilation.get(index))
-            .into_iter()
-            .flat_map(StepRef::lineage)
-            .map(|step| step.index)
-            .collect();
-        self.folds.extend(lineage.iter().skip(1).map(|&index| (index, true)));
+    fn move_to(&mut self, compilation: &Compilation, step: StepIndex) {
+        self.list_around(compilation, step);
+        self.viewport.reveal(self.viewport.cursor);
+        self.leave_heading(true);
+    }
+
+    /// Lists enough rows for the next motion or drawing, with the cursor on `centre`.
+    fn list_around(&mut self, compilation: &Compilation, centre: StepIndex) {
+        let reach = 2 * usize::from(self.viewport.area.height) + 8;
+        let top = self.rows.get(self.viewport.top).copied();
+        let mut earlier = self.outline.before(compilation, centre);
+        let first = earlier.by_ref().take(reach).last().map_or(centre, |step| step.index);
+        let context = earlier.next();
+        let mut function = context.and_then(StepRef::pass).map(|pass| &pass.function);
+        let mut block = context.and_then(StepRef::phase).map(|(block, _)| block);
         self.rows.clear();
-        let (mut function, mut block) = (None, None);
-        let mut next = StepIndex(0);
-        while let Some(step) = compilation.get(next) {
-            let shown =
-                self.show_unchanged || step.ending().is_eventful() || !step.has_ended() || lineage.contains(&next);
+        for step in self.outline.starting_at(compilation, first).take(2 * reach + 1) {
             let begins_group = match step.subject() {
-                _ if !shown => false,
                 Subject::Pass(pass) => {
                     block = None;
                     function.replace(&pass.function) != Some(&pass.function)
@@ -77,27 +72,31 @@ impl StepTree {
                 Subject::Phase { block: own, .. } => block.replace(own) != Some(own),
                 _ => false,
             };
-            self.rows.extend(begins_group.then_some(Row { step: next, heading: true }));
-            self.rows.extend(shown.then_some(Row { step: next, heading: false }));
-            next = if shown && self.is_unfolded(step) { StepIndex(next.0 + 1) } else { step.end() };
+            self.rows.extend(begins_group.then_some(Row { step: step.index, heading: true }));
+            self.rows.push(Row { step: step.index, heading: false });
         }
-        let row = wanted.map_or(0, |wanted| self.rows.partition_point(|row| row.step < wanted));
-        self.viewport.reveal(row);
-        self.leave_heading(true);
+        let position = |of: Row| self.rows.partition_point(|row| (row.step, !row.heading) < (of.step, !of.heading));
+        self.viewport.top = top.map_or(0, position);
+        self.viewport.cursor = position(Row { step: centre, heading: false });
     }
 
-    /// Legalization and selection touch nearly every node, so they begin folded. So do an outside llc's visits.
-    fn is_unfolded(&self, step: StepRef) -> bool {
-        let begins_folded = match step.subject() {
-            Subject::Phase { phase, .. } => matches!(phase, Phase::Legalize | Phase::Select),
-            _ => step.function().is_none() && step.kind() == StepKind::MachinePass,
-        };
-        has_children(step) && self.folds.get(&step.index).copied().unwrap_or(!begins_folded)
+    fn list_around_cursor(&mut self, compilation: &Compilation) {
+        self.selected(compilation).into_iter().for_each(|step| self.list_around(compilation, step.index));
     }
 
-    pub fn go(&mut self, motion: Motion) {
-        self.viewport.go(motion, self.rows.len());
-        self.leave_heading(motion != Motion::Up);
+    pub fn go(&mut self, compilation: &Compilation, motion: Motion) {
+        match motion {
+            Motion::Top => self.move_to(compilation, StepIndex(0)),
+            Motion::Bottom => {
+                let last = self.outline.before(compilation, end_of(compilation)).next();
+                last.into_iter().for_each(|step| self.move_to(compilation, step.index));
+            }
+            _ => {
+                self.list_around_cursor(compilation);
+                self.viewport.go(motion, self.rows.len());
+                self.leave_heading(motion != Motion::Up);
+            }
+        }
     }
 
     /// A heading is always followed by a step, and the first row is a heading.
@@ -111,38 +110,57 @@ impl StepTree {
     /// Folds the selected step or, if there is nothing to fold, goes to the one that it is in.
     pub fn fold(&mut self, compilation: &Compilation) {
         let Some(step) = self.selected(compilation) else { return };
-        if self.is_unfolded(step) {
-            self.folds.insert(step.index, false);
-            self.rebuild(compilation, Some(step.index));
+        if self.outline.is_unfolded(step) {
+            self.outline.folds.insert(step.index, false);
+            self.select(compilation, Some(step));
         } else if let Some(parent) = step.parent() {
-            self.rebuild(compilation, Some(parent.index));
+            self.select(compilation, Some(parent));
         }
     }
 
     pub fn unfold(&mut self, compilation: &Compilation) {
         let Some(step) = self.selected(compilation) else { return };
-        if self.is_unfolded(step) {
-            self.go(Motion::Down);
+        if self.outline.is_unfolded(step) {
+            self.go(compilation, Motion::Down);
         } else {
-            self.folds.insert(step.index, true);
-            self.rebuild(compilation, Some(step.index));
+            self.outline.folds.insert(step.index, true);
+            self.select(compilation, Some(step));
         }
     }
 
     /// Goes to the next or the previous pass or phase, past the rewrites between.
     pub fn jump(&mut self, compilation: &Compilation, forward: bool) {
-        let is_stage = |row: usize| self.rows[row].step(compilation).is_some_and(|step| step.rewrite().is_none());
-        self.viewport.seek(forward, self.rows.len(), is_stage);
+        self.seek(compilation, forward, false, |step| step.rewrite().is_none());
     }
 
     pub fn search(&mut self, compilation: &Compilation, text: &str, forward: bool) -> bool {
-        let matches = |row: usize| {
-            self.rows[row].step(compilation).is_some_and(|step| hits(&describe::label(step), text).next().is_some())
+        self.seek(compilation, forward, true, |step| hits(&describe::label(step), text).next().is_some())
+    }
+
+    /// Goes to the next or the previous step that `wanted` accepts, and returns whether there is one.
+    fn seek(
+        &mut self,
+        compilation: &Compilation,
+        forward: bool,
+        goes_round: bool,
+        wanted: impl Fn(StepRef) -> bool,
+    ) -> bool {
+        let Some(here) = self.selected(compilation).map(|step| step.index) else { return false };
+        let found = if forward {
+            let later = self.outline.starting_at(compilation, here).filter(|step| step.index != here);
+            let rest = self.outline.starting_at(compilation, StepIndex(0));
+            later.chain(rest.take_while(|step| goes_round && step.index <= here)).find(|&step| wanted(step))
+        } else {
+            let earlier = self.outline.before(compilation, here);
+            let rest = self.outline.before(compilation, end_of(compilation));
+            earlier.chain(rest.take_while(|step| goes_round && step.index >= here)).find(|&step| wanted(step))
         };
-        self.viewport.seek_round(forward, self.rows.len(), matches)
+        found.inspect(|step| self.move_to(compilation, step.index)).is_some()
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, investigation: &Investigation, trail: Option<&Trail>) {
+        self.viewport.area = area;
+        self.list_around_cursor(&investigation.recording().compilation);
         let bisection = investigation.bisection().filter(|bisection| bisection.is_under_way());
         let suspects = bisection.map_or(&[][..], |bisection| &bisection.suspects);
         for (index, place) in self.viewport.lay_out(area, self.rows.len()) {
@@ -183,7 +201,7 @@ impl StepTree {
         } else {
             ("", theme::PLAIN)
         };
-        let fold = if self.is_unfolded(step) {
+        let fold = if self.outline.is_unfolded(step) {
             '▾'
         } else if has_children(step) {
             '▸'
@@ -193,7 +211,7 @@ impl StepTree {
         let label = describe::label(step);
         let (name, rule) = label.split_once(' ').unwrap_or((&label, ""));
         // A folded step shows the link for those inside it.
-        let inside = step.index..if self.is_unfolded(step) { StepIndex(step.index.0 + 1) } else { step.end() };
+        let inside = step.index..if self.outline.is_unfolded(step) { StepIndex(step.index.0 + 1) } else { step.end() };
         let linked = trail.is_some_and(|trail| trail.stops.iter().any(|stop| inside.contains(&stop.step)));
         let note = investigation.session().bookmarks().get(&id);
         Line::from(vec![
@@ -207,8 +225,8 @@ impl StepTree {
     }
 }
 
-fn has_children(step: StepRef) -> bool {
-    step.end().0 > step.index.0 + 1
+fn end_of(compilation: &Compilation) -> StepIndex {
+    StepIndex(compilation.len() as u32)
 }
 
 fn heading(step: StepRef) -> Line<'static> {

@@ -23,7 +23,8 @@ pub struct Viewport {
     pub cursor: usize,
     /// Where it was last drawn.
     pub area: Rect,
-    top: usize,
+    /// The first row on the screen.
+    pub top: usize,
     /// Whether the next drawing puts the cursor near the top, with room for what follows it.
     recentre: bool,
 }
