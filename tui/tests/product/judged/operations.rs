@@ -30,7 +30,7 @@ const CALLS: &[(&str, &[&str])] = &[
         "float minnum(float, float)", "double maxnum(double, double)", "float canonicalize(float)", "i1 is.fpclass(float, i32 516)",
         "i32 lround(float)", "i32 fptosi.sat(float)", "i8 scmp(i64, i64)", "i16 ushl.sat(i16, i16)", "i128 fshl(i128, i128, i128)",
         "i96 ctlz(i96, i1 false)", "i128 sadd.sat(i128, i128)", "i32 vector.reduce.smax(<4 x i32>)", "float vector.reduce.fadd(float, <4 x float>)",
-        "i8 vector.reduce.mul(<8 x i8>)",
+        "i8 vector.reduce.mul(<8 x i8>)", "i128 usub.sat(i128, i128)", "{i64,i1} smul.with.overflow(i64, i64)",
     ]),
     (FROM_GFX8, &[
         "i32 amdgcn.wave.reduce.umax(i32, i32 1)", "i32 amdgcn.perm(i32, i32, i32)", "i32 amdgcn.ds.permute(i32, i32)", "half amdgcn.rcp(half)", "i16 amdgcn.frexp.exp(half)",
@@ -95,6 +95,14 @@ fn kernel(name: &str, call: &str) -> String {
     )
 }
 
+/// A module with a kernel for each operation of this subtarget.
+pub fn operations_of(cpu: &str) -> Subject {
+    let calls = CALLS.iter().filter(|(cpus, _)| cpus.split(' ').any(|own| own == cpu)).flat_map(|(_, calls)| *calls);
+    let module: String = calls.map(|call| kernel(&call.replace(|c: char| !c.is_alphanumeric(), "_"), call)).collect();
+    let source = Arc::new(Source::new("calls.ll", module));
+    Subject { source, options: Options { cpu: Some(cpu.into()), ..Options::default() } }
+}
+
 /// The headlines of all but the right ones.
 fn complaints(subject: &Subject) -> Vec<String> {
     let output = subject.compile().unwrap_or_else(|failure| panic!("{}: {failure}", subject.flags()));
@@ -111,15 +119,7 @@ fn complaints(subject: &Subject) -> Vec<String> {
 #[test]
 fn intrinsics_agree_with_their_instructions() {
     let cpus: std::collections::BTreeSet<_> = CALLS.iter().flat_map(|(cpus, _)| cpus.split(' ')).collect();
-    let on = |cpu: &str| {
-        let calls =
-            CALLS.iter().filter(|(cpus, _)| cpus.split(' ').any(|own| own == cpu)).flat_map(|(_, calls)| *calls);
-        let module: String =
-            calls.map(|call| kernel(&call.replace(|c: char| !c.is_alphanumeric(), "_"), call)).collect();
-        let source = Arc::new(Source::new("calls.ll", module));
-        complaints(&Subject { source, options: Options { cpu: Some(cpu.into()), ..Options::default() } })
-    };
-    let complaints: Vec<_> = cpus.into_par_iter().flat_map(on).collect();
+    let complaints: Vec<_> = cpus.into_par_iter().flat_map(|cpu| complaints(&operations_of(cpu))).collect();
     assert!(complaints.is_empty(), "{}", complaints.join("\n"));
 }
 

@@ -11,6 +11,7 @@ use gcndbg_sessions::{Recording, Setup};
 use rayon::prelude::*;
 
 use super::corpus::{MODES, files_with_kernels, is_triton, retargeted};
+use super::operations::operations_of;
 use super::random::Draw;
 use super::{SUBTARGETS, Subject, count_from};
 use crate::support::worker;
@@ -108,6 +109,17 @@ fn stages_of_random_kernels() {
     (first..first + count).into_par_iter().for_each(|seed| {
         let draw = Draw::new(seed);
         tally.add(&draw.subject, Criteria { launch: Some(draw.launch()), ..Criteria::default() }, seed, (1, 20));
+    });
+    tally.conclude();
+}
+
+#[test]
+fn stages_of_single_operations() {
+    let (tally, rounds) = (Tally::default(), count_from("GCNDBG_ROUNDS"));
+    let cpus = if rounds.is_some() { &SUBTARGETS[..] } else { &["gfx803", "gfx1100"] };
+    let moments = 12 * rounds.unwrap_or(1) as usize;
+    cpus.par_iter().enumerate().for_each(|(seed, cpu)| {
+        tally.add(&operations_of(cpu), Criteria::default(), seed as u64, (1000, moments));
     });
     tally.conclude();
 }

@@ -91,12 +91,13 @@ impl Builder<'_> {
             ("G_AMDGPU_WAVE_ADDRESS", Some(result), _) => self.copy(result, &Operand::new(Location::StackTop, 32)),
             // Selection puts a glued carry in VCC or in SCC, and comes to its user first.
             ("addc" | "adde" | "subc" | "sube", Some(_), _) => {
-                let vcc = self.with_carry_in_vcc(&opcode[..3], opcode.ends_with('e'), statement)?;
+                let vcc = self.with_carry_in_vcc(&opcode[..3], opcode.ends_with('e'), operands, &results[0])?;
                 self.copy(&self.register("$scc", None)?.operand, &vcc);
             }
             // From gfx10 on, these have no encoding.
             ("V_ADD_CO_U32_e32" | "V_SUB_CO_U32_e32", Some(_), _) => {
-                self.with_carry_in_vcc(&opcode[2..5].to_lowercase(), false, statement)?;
+                let words: Vec<_> = operands.iter().map(|each| as_word(opcode, each)).collect();
+                self.with_carry_in_vcc(&opcode[2..5].to_lowercase(), false, &words, &as_word(opcode, &results[0]))?;
             }
             ("INLINEASM" | "inlineasm", ..) => self.inline_assembly(statement)?,
             ("SI_INIT_M0", _, [value, ..]) => self.copy(&self.register("$m0", None)?.operand, value),
@@ -143,12 +144,17 @@ impl Builder<'_> {
     }
 
     /// Returns VCC.
-    fn with_carry_in_vcc(&mut self, operation: &str, takes_carry: bool, statement: &Statement) -> Built<Operand> {
+    fn with_carry_in_vcc(
+        &mut self,
+        operation: &str,
+        takes_carry: bool,
+        operands: &[Typed],
+        result: &Typed,
+    ) -> Built<Operand> {
         let vcc = self.register("$vcc", None)?.operand.part(0, self.wave_size()).typed(Type::Integer(1));
         let carry = if takes_carry { vcc.clone() } else { self.constant(Type::Integer(1), &[0]) };
-        let word = |each: &Typed| as_word(&statement.opcode, each);
-        let operands: Vec<_> = statement.operands.iter().map(word).chain([carry]).collect();
-        self.formula(&format!("u{operation}o_carry"), &operands, &[word(&statement.results[0]), vcc.clone()])?;
+        let operands: Vec<_> = operands.iter().cloned().chain([carry]).collect();
+        self.formula(&format!("u{operation}o_carry"), &operands, &[result.clone(), vcc.clone()])?;
         Ok(vcc.operand)
     }
 
