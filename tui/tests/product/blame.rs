@@ -30,6 +30,28 @@ fn each_case_is_blamed_on_its_culprit_with_its_launch_and_without() {
     }
 }
 
+/// With true16, a 64-bit byte swap is emitted through 16-bit registers. At -O2 a later pass folds those copies away.
+#[test]
+fn a_fault_in_emitting_a_dag_is_blamed_only_where_it_lasts() {
+    let swap = "%bits = bitcast float %x to i32
+  %wide = zext i32 %bits to i64
+  %spread = mul i64 %wide, 305419896123
+  %swapped = call i64 @llvm.bswap.i64(i64 %spread)
+  %top = lshr i64 %swapped, 16
+  %word = trunc i64 %top to i32
+  %y = uitofp i32 %word to float
+  %z = fmul float %y, 0x3E00000000000000
+  %c = call half @llvm.fptrunc.round.f16.f32(float %z";
+    let episode = Kernel::episode("fptrunc-round/kernel-call.ll", "");
+    let module = std::fs::read_to_string(&episode.path).unwrap();
+    let module = module.replace("%c = call half @llvm.fptrunc.round.f16.f32(float %x", swap);
+    for (level, culprit) in [("-O0", "amdgpu-isel/%0/schedule"), ("-O2", "si-mode-register")] {
+        let scratch = Scratch::new(&module, &format!("-mcpu=gfx1100 {level}"));
+        let blame = blamed(&scratch.kernel, &["--launch", &episode.beside("launch.toml")], 0);
+        assert_eq!(blame["culprit"]["id"], format!("@ceil_half/{culprit}"), "{blame}");
+    }
+}
+
 #[test]
 fn the_episodes_are_blamed_on_their_causes() {
     let folding = Kernel::episode("si-ds-offset/kernel-inbounds.ll", "-mcpu=tahiti -mattr=+unsafe-ds-offset-folding");
@@ -37,7 +59,7 @@ fn the_episodes_are_blamed_on_their_causes() {
     assert_eq!(blame["culprit"]["id"], "@biased_pair/amdgpu-isel/%0/select/load@%left");
     assert!(blame["evidence"]["after"].to_string().contains("TargetConstant:i16<8>"), "{blame}");
 
-    for flags in ["-mcpu=gfx900", "-mcpu=gfx900 -global-isel"] {
+    for flags in ["-mcpu=gfx900", "-mcpu=gfx900 -global-isel", "-mcpu=gfx1100"] {
         let blame = launched(&Kernel::episode("fptrunc-round/kernel-call.ll", flags), "launch.toml", 0);
         assert_eq!(blame["culprit"]["id"], "@ceil_half/si-mode-register");
         assert!(

@@ -14,7 +14,7 @@ use super::corpus::{MODES, files_with_kernels, is_triton, retargeted};
 use super::operations::operations_of;
 use super::random::Draw;
 use super::{SUBTARGETS, Subject, count_from};
-use crate::support::worker;
+use crate::support::{Scratch, worker};
 
 /// For each kind of step, how many gave each verdict.
 #[derive(Default)]
@@ -70,6 +70,7 @@ impl Tally {
 
     fn conclude(self) {
         let tally = self.0.into_inner().unwrap();
+        assert!(!tally.is_empty());
         println!("| Kind of step | Steps | Can be run | Wrong |\n|---|--:|--:|--:|");
         let figures = tally.iter().map(|(kind, verdicts)| {
             let count = |verdict| verdicts.get(&verdict).copied().unwrap_or(0);
@@ -121,5 +122,24 @@ fn stages_of_single_operations() {
     cpus.par_iter().enumerate().for_each(|(seed, cpu)| {
         tally.add(&operations_of(cpu), Criteria::default(), seed as u64, (1000, moments));
     });
+    tally.conclude();
+}
+
+/// Its expansion has glued carries of 64 bits, and some that a combine replaces with `carry_false`.
+#[test]
+fn every_stage_of_a_wide_remainder() {
+    let module = "define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %own = getelementptr i64, ptr addrspace(1) %p, i32 %id
+  %x = load i64, ptr addrspace(1) %own
+  %narrow = trunc i64 %x to i48
+  %rest = urem i48 %narrow, 48
+  %r = zext i48 %rest to i64
+  store i64 %r, ptr addrspace(1) %own
+  ret void
+}";
+    let ((source, options), tally) =
+        (Scratch::new(module, "-mcpu=gfx942").kernel.source_and_options(), Tally::default());
+    tally.add(&Subject { source, options }, Criteria::default(), 0, (1, 10_000));
     tally.conclude();
 }

@@ -156,6 +156,11 @@ impl<'a> Builder<'a> {
                     continue;
                 }
                 _ if operand.opcode == "RegisterMask" => continue,
+                // With no carry to take, `adde` is `addc` and `sube` is `subc`.
+                _ if operand.opcode == "carry_false" && matches!(node.opcode.as_str(), "adde" | "sube") => {
+                    statement.opcode = format!("{}c", &node.opcode[..3]).into();
+                    continue;
+                }
                 _ if matches!(operand.opcode.as_str(), "undef" | "poison") => {
                     let Some(ty) = ty else { continue };
                     Operand::new(Location::Dirt, (layout::bits(&ty) as u32).next_multiple_of(64)).typed(ty)

@@ -125,11 +125,17 @@ impl Builder<'_> {
                 let [no, yes, result] = [&operands[0], &operands[1], &results[0]].map(|each| as_word(opcode, each));
                 self.formula("select", &[(*mask).clone().typed(Type::Integer(1)), yes, no], &[result])?
             }
-            (_, Some(result), [value, _]) if opcode.starts_with("FPTRUNC_ROUND_") => {
+            (_, Some(result), [value, _] | [_, value, _, ..]) if opcode.starts_with("FPTRUNC_ROUND_") => {
+                // From gfx11 on there are modifiers, before the value and between it and the rounding.
+                let (mode, rest) = operands.split_last().ok_or("this form")?;
+                let mut modifiers = rest.iter().enumerate().filter(|&(index, _)| rest.len() > 1 && index != 1);
+                if modifiers.any(|(_, modifier)| modifier.number() != Ok(0)) {
+                    return Err("a rounding truncation with modifiers".into());
+                }
                 let (from, to) =
                     if opcode.contains("F32_F64") { (Type::Double, Type::Float) } else { (Type::Float, Type::Half) };
                 // From the order of the MODE register to that of `llvm::RoundingMode`.
-                let rounding = Operand::number((operands[1].number()? + 1) % 4).untyped();
+                let rounding = Operand::number((mode.number()? + 1) % 4).untyped();
                 self.formula("fptrunc_round", &[(*value).clone().typed(from), rounding], &[result.clone().typed(to)])?
             }
             (_, Some(_), [value, _]) if opcode.starts_with("WAVE_REDUCE_") => {
