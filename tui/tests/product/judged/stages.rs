@@ -125,21 +125,35 @@ fn stages_of_single_operations() {
     tally.conclude();
 }
 
+/// `work` begins with `%x`, a `<4 x i32>`, and ends in a store without its address.
+fn run_every_stage(work: &str, flags: &str) {
+    let module = format!(
+        "define amdgpu_kernel void @k(ptr addrspace(1) %p) {{
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %own = getelementptr <4 x i32>, ptr addrspace(1) %p, i32 %id
+  %x = load <4 x i32>, ptr addrspace(1) %own
+  {work}, ptr addrspace(1) %own
+  ret void
+}}"
+    );
+    let ((source, options), tally) = (Scratch::new(&module, flags).kernel.source_and_options(), Tally::default());
+    tally.add(&Subject { source, options }, Criteria::default(), 0, (1, 10_000));
+    tally.conclude();
+}
+
 /// Its expansion has glued carries of 64 bits, and some that a combine replaces with `carry_false`.
 #[test]
 fn every_stage_of_a_wide_remainder() {
-    let module = "define amdgpu_kernel void @k(ptr addrspace(1) %p) {
-  %id = call i32 @llvm.amdgcn.workitem.id.x()
-  %own = getelementptr i64, ptr addrspace(1) %p, i32 %id
-  %x = load i64, ptr addrspace(1) %own
-  %narrow = trunc i64 %x to i48
+    let work = "%all = bitcast <4 x i32> %x to i128
+  %narrow = trunc i128 %all to i48
   %rest = urem i48 %narrow, 48
   %r = zext i48 %rest to i64
-  store i64 %r, ptr addrspace(1) %own
-  ret void
-}";
-    let ((source, options), tally) =
-        (Scratch::new(module, "-mcpu=gfx942").kernel.source_and_options(), Tally::default());
-    tally.add(&Subject { source, options }, Criteria::default(), 0, (1, 10_000));
-    tally.conclude();
+  store i64 %r";
+    run_every_stage(work, "-mcpu=gfx942");
+}
+
+/// After coalescing, the half that an SDWA move keeps comes from a subregister.
+#[test]
+fn every_stage_of_packing_a_vector() {
+    run_every_stage("%r = trunc <4 x i32> %x to <4 x i16>\n store <4 x i16> %r", "-mcpu=gfx942 -global-isel");
 }

@@ -8,7 +8,7 @@ use gcndbg_passes::runnable::Shape;
 
 use super::action::{Location, Operand};
 use super::builder::{Builder, Built, Statement};
-use super::names::{address_space, physical};
+use super::names::address_space;
 use super::storage::Kind;
 use crate::layout;
 use crate::sighting::Subject;
@@ -107,9 +107,8 @@ impl<'a> Builder<'a> {
             .filter_map(Given::register)
             .filter(|register| register.implicit && !register.defined);
         for register in implicit.filter(|register| register.name.starts_with('%') || register.name.contains("gpr")) {
-            statement.implicit.extend(
-                physical(&register.name).or(self.register(&register.name, None).ok().map(|whole| whole.operand)),
-            );
+            let named = self.register(&register.name, register.subregister.as_deref());
+            statement.implicit.extend(named.ok().map(|named| named.operand));
         }
 
         let space =

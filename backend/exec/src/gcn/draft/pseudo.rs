@@ -216,7 +216,7 @@ impl Builder<'_> {
                 (&vector.operand, None, index, element(start)?)
             }
             ([start], Some(vector @ Operand { location: Location::Cell(_), .. })) => {
-                (vector, None, &m0, start.operand.at / size)
+                (vector, None, &m0, start.operand.at.checked_sub(vector.at).ok_or("this form")? / size)
             }
             _ if statement.spelling.is_some_and(|spelling| spelling.stand_ins.iter().all(Option::is_none)) => {
                 return self.encoded_or_generic(statement);
