@@ -157,3 +157,14 @@ fn every_stage_of_a_wide_remainder() {
 fn every_stage_of_packing_a_vector() {
     run_every_stage("%r = trunc <4 x i32> %x to <4 x i16>\n store <4 x i16> %r", "-mcpu=gfx942 -global-isel");
 }
+
+/// The instruction's product has 48 bits, of which the intrinsic's result keeps 32.
+#[test]
+fn every_stage_of_a_cut_product() {
+    let work = "%a = extractelement <4 x i32> %x, i32 0
+  %b = extractelement <4 x i32> %x, i32 1
+  %product = call i32 @llvm.amdgcn.mul.i24(i32 %a, i32 %b)
+  %r = call i32 @llvm.usub.sat(i32 %product, i32 %a)
+  store i32 %r";
+    run_every_stage(work, "-mcpu=gfx90a");
+}

@@ -149,9 +149,9 @@ impl Lowering<'_> {
         Ok(self.repack(&operand.regs, &layout::leaves(&operand.ty)?, &layout::words(layout::bits(&operand.ty), width)))
     }
 
-    /// The reverse of `split`.
+    /// The reverse of `split`. Bits beyond the type are dropped.
     pub fn join(&mut self, regs: &[Reg], width: u64, ty: &Type) -> Lowered {
-        let words = layout::words(layout::bits(ty).min(width * regs.len() as u64), width);
+        let words = layout::words(width * regs.len() as u64, width);
         Ok(self.repack(regs, &words, &layout::leaves(ty)?))
     }
 }
