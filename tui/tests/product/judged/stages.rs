@@ -168,3 +168,12 @@ fn every_stage_of_a_cut_product() {
   store i32 %r";
     run_every_stage(work, "-mcpu=gfx90a");
 }
+
+#[test]
+fn every_stage_of_a_parity() {
+    let work = "%a = extractelement <4 x i32> %x, i32 0
+  %count = call i32 @llvm.ctpop(i32 %a)
+  %r = and i32 %count, 1
+  store i32 %r";
+    run_every_stage(work, "-mcpu=gfx900");
+}

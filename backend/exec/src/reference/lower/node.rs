@@ -225,6 +225,10 @@ impl Lowering<'_> {
                 let count = self.apply(name.trim_end_matches("_zero_undef"), &[a, &zero_is_poison], ty)?;
                 vec![self.resized(&count, to, "zext")?]
             }
+            ("parity", [a]) => {
+                let (count, one) = (self.apply("ctpop", &[a], ty)?, self.splat(ty, 1)?);
+                vec![self.apply("and", &[&count, &one], ty)?]
+            }
             ("rotl" | "rotr", [a, amount]) => self
                 .node(&Node { name: &name.replace("rot", "fsh"), ..*node }, &[a.clone(), a.clone(), amount.clone()])?,
             ("scmp" | "ucmp", [a, b]) => vec![self.apply(name, &[a, b], to)?],
