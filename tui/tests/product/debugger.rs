@@ -63,10 +63,11 @@ fn typing_ahead_of_a_long_finder_chooses_the_best_match() {
     assert!(debugger.app.investigation().recording().compilation.len() > 10_000);
     let wanted = "@needle/si-insert-waitcnts";
     debugger.press("a f si-insert-waitcnts Space needle Enter").is_at(wanted).press("Home");
-    for key in ["f", "si-insert-waitcnts needle", "Enter"].into_iter().flat_map(keys_of) {
+    for key in ["f", "si-insert-waitcnts needle"].into_iter().flat_map(keys_of) {
         debugger.app.handle(Event::Key(key));
     }
-    debugger.is_at(wanted);
+    debugger.draw();
+    debugger.shows("searching…").press("Enter").is_at(wanted);
 }
 
 #[test]

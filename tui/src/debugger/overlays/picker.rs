@@ -122,7 +122,11 @@ impl Window for Picker {
     }
 
     fn hint(&self) -> &'static str {
-        " type to narrow · Enter choose · Esc cancel "
+        if self.has_work() {
+            " searching… · Enter choose · Esc cancel "
+        } else {
+            " type to narrow · Enter choose · Esc cancel "
+        }
     }
 
     fn handle(&mut self, name: &str, key: KeyEvent) -> Effect {
