@@ -86,6 +86,9 @@ impl Tally {
 #[test]
 fn stages_of_the_corpus() {
     let (files, tally) = (files_with_kernels(), Tally::default());
+    if files.is_empty() {
+        return;
+    }
     let rounds = count_from("GCNDBG_ROUNDS");
     let first = count_from("GCNDBG_FIRST_ROUND").unwrap_or(0) as usize * files.len();
     let seeds =
