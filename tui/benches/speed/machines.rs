@@ -43,14 +43,8 @@ pub fn measure(ty: &str, work: &str, folder: &Path) -> (f64, f64) {
     body += &format!("  br i1 %more, label %loop, label %done\ndone:\n  store {ty} %x2, ptr %at\n  ret void\n}}\n");
 
     let on_host = |flag: &'static str, turns: usize| {
-        let calls: String = (0..LANES)
-            .map(|lane| {
-                format!(
-                    "  call void @work(ptr @data, i32 {lane}, i32 {turns})
-"
-                )
-            })
-            .collect();
+        let call = |lane| format!("  call void @work(ptr @data, i32 {lane}, i32 {turns})\n");
+        let calls: String = (0..LANES).map(call).collect();
         let data = format!("@data = global [{LANES} x i32] [{}]", vec!["i32 1069547520"; LANES].join(", "));
         let module = format!(
             "{data}
