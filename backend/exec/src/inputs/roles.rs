@@ -22,7 +22,7 @@ pub struct Role {
     pub bound: bool,
     /// It is compared with something, to decide a branch or a choice.
     pub compared: bool,
-    /// Larger values make poison.
+    /// Larger values make poison, or a size that no run could get through.
     pub below: Option<u64>,
     pub float: Option<Format>,
 }
@@ -256,6 +256,10 @@ impl<'a> Flow<'a> {
                 };
                 self.give(operands.iter().find(|value| !is_offset(value)).and_then(|base| node(function, base)), role);
                 (operands, computed)
+            }
+            // IREE passes a size as two words.
+            ("shl", [_, amount]) if (role.bound || role.index) && kernel::constant(amount) == Some(32) => {
+                (&operands[..1], Role { below: Some(1), ..computed })
             }
             ("mul", _) => (operands, Role { stride: computed.index, ..computed }),
             ("getelementptr" | "alloca" | "atomicrmw" | "cmpxchg", _) => return,

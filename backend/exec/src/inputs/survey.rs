@@ -26,8 +26,9 @@ pub struct Survey {
     pub stores: bool,
 }
 
-const ACROSS_LANES: [&str; 12] =
-    ["mbcnt", "ballot", "lane", "permute", "swizzle", "dpp", "reduce", "icmp", "fcmp", "mfma", "wmma", ".tr"];
+const ACROSS_LANES: [&str; 13] = [
+    "wave.id", "mbcnt", "ballot", "lane", "permute", "swizzle", "dpp", "reduce", "icmp", "fcmp", "mfma", "wmma", ".tr",
+];
 
 impl Survey {
     pub fn of(program: &Program, kernel: &Kernel) -> Self {

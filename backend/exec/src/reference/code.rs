@@ -244,6 +244,8 @@ pub enum Builtin {
     GroupId(usize),
     GroupSize(usize),
     Lane,
+    /// The wave's number within its workgroup.
+    WaveId,
     ImplicitArguments,
     /// The kernel's row in the tables of LDS addresses.
     KernelId,

@@ -258,6 +258,7 @@ impl<'a> Machine<'a, '_> {
     fn read(&mut self, what: Builtin, result: Reg) {
         let Wave { group, first, mode, .. } = *self.wave;
         let (workgroup, hidden) = (self.launch.workgroup, KERNARG + self.kernel.implicit_offset());
+        let wave_size = self.kernel.chip.wave_size;
         let metadata = &self.program.function(self.kernel.index).metadata;
         self.frame().fill(result, |_, lane| {
             Cell::exact(match what {
@@ -268,6 +269,7 @@ impl<'a> Machine<'a, '_> {
                 Builtin::GroupId(axis) => group.id[axis].into(),
                 Builtin::GroupSize(axis) => workgroup[axis].into(),
                 Builtin::Lane => lane as u64,
+                Builtin::WaveId => (first / wave_size) as u64,
                 Builtin::ImplicitArguments => hidden,
                 Builtin::Mode => mode.0.into(),
             })

@@ -72,7 +72,8 @@ const INSTRUCTIONS: [(&str, &str); 52] = [
 ];
 
 /// They steer the compiler, the caches or the clock.
-const WITHOUT_EFFECT: [&str; 13] = [
+const WITHOUT_EFFECT: [&str; 14] = [
+    "asyncmark",
     "sched.",
     "iglp.opt",
     "s.sleep",
@@ -88,9 +89,22 @@ const WITHOUT_EFFECT: [&str; 13] = [
     "s.wait.event",
 ];
 
+/// Intrinsics that mean what another does. An async copy is taken to be complete at once, which a program that waits
+/// for its marks cannot tell.
+const SYNONYMS: [(&str, &str); 7] = [
+    ("global.load.async.lds", "global.load.lds"),
+    ("load.async.to.lds", "load.to.lds"),
+    ("ptr.s.buffer.load", "s.buffer.load"),
+    ("raw.buffer.load.async.lds", "raw.buffer.load.lds"),
+    ("raw.ptr.buffer.load.async.lds", "raw.ptr.buffer.load.lds"),
+    ("struct.buffer.load.async.lds", "struct.buffer.load.lds"),
+    ("struct.ptr.buffer.load.async.lds", "struct.ptr.buffer.load.lds"),
+];
+
 impl Lowering<'_> {
     pub fn hardware(&mut self, full_name: &str, instruction: &Instruction, operands: &[Operand]) -> Lowered {
         let (name, result) = (full_name.split_once('.').unwrap_or_default().1, &instruction.result);
+        let name = SYNONYMS.iter().find(|(own, _)| *own == name).map_or(name, |(_, other)| other);
         if let Some((_, mnemonic)) = INSTRUCTIONS.iter().find(|(known, _)| *known == name) {
             let mnemonic = mnemonic.replace('#', &layout::bits(&operands[0].ty).to_string());
             let is_bfloat = operands[0].ty == Type::Bfloat;
@@ -104,6 +118,7 @@ impl Lowering<'_> {
         let value = match (family, operands) {
             ("workitem.id", _) => self.read(Builtin::ItemId(axis)),
             ("workgroup.id", _) => self.read(Builtin::GroupId(axis)),
+            ("wave.id", _) => self.read(Builtin::WaveId),
             ("read.local.size", _) => self.read(Builtin::GroupSize(axis)),
             ("implicitarg.ptr", _) => self.read(Builtin::ImplicitArguments),
             ("lds.kernel.id", _) => self.read(Builtin::KernelId),
@@ -136,7 +151,9 @@ impl Lowering<'_> {
                     .effect(Action::Barrier { signals: name != "s.barrier.wait", waits: name != "s.barrier.signal" });
             }
             _ if WITHOUT_EFFECT.iter().any(|prefix| name.starts_with(prefix)) => return Ok(Vec::new()),
-            _ if name == "wave.barrier" || name.starts_with("s.wait") => return self.effect(Action::Fence),
+            _ if matches!(name, "wave.barrier" | "wait.asyncmark") || name.starts_with("s.wait") => {
+                return self.effect(Action::Fence);
+            }
             ("endpgm", _) => return self.effect(Action::EndWave),
             ("s.setreg", [field, value]) => {
                 let (Mode::REGISTER, first, width) = Mode::field(self.known(field)?) else {

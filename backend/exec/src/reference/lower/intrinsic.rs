@@ -53,6 +53,11 @@ impl Lowering<'_> {
                 regs.get_mut(first..first + part.regs.len()).ok_or(name)?.copy_from_slice(&part.regs);
                 Ok(regs)
             }
+            ("stepvector", []) => Ok((0..layout::length(result) as u64).map(|index| self.number(index)).collect()),
+            ("vector.reverse", [vector]) => {
+                let elements: Vec<_> = vector.elements().collect();
+                Ok(elements.into_iter().rev().flat_map(|element| element.regs).collect())
+            }
             ("sincos", [a]) => Ok([each("sin", &a.ty)?, each("cos", &a.ty)?].concat()),
             ("amdgcn.fdiv.fast" | "amdgcn.addrspacecast.nonnull", _) => each(name, result),
             _ if name.starts_with("amdgcn.") || name.starts_with("r600.") => self.hardware(name, instruction, operands),
