@@ -18,6 +18,11 @@ pub enum LineKind {
 }
 
 impl<'a> CodeLine<'a> {
+    /// Without its comment.
+    pub fn code(&self) -> &'a str {
+        without_comment(self.text)
+    }
+
     /// The name in a function's label.
     pub fn function(&self) -> &'a str {
         let label = self.text.rsplit_once(" ; @").map_or(self.text, |(label, _)| label.trim_end());
@@ -29,13 +34,17 @@ pub fn instructions(assembly: &str) -> impl Iterator<Item = CodeLine<'_>> {
     code_lines(assembly).filter(|line| line.kind == LineKind::Instruction)
 }
 
+fn without_comment(text: &str) -> &str {
+    text.split(';').next().unwrap_or_default().trim_end()
+}
+
 pub fn code_lines(assembly: &str) -> impl Iterator<Item = CodeLine<'_>> {
-    // LLVM frames each function with these comments and labels, whatever the triple.
+    // LLVM frames each function with its type and a label, whatever the triple. A front end may turn the comments off.
     let (mut in_function, mut named, mut in_header) = (false, false, false);
     assembly.lines().enumerate().filter_map(move |(number, line)| {
         let text = line.trim();
-        let code = text.split(';').next().unwrap_or_default().trim_end();
-        if line.contains("; -- Begin function") {
+        let code = without_comment(text);
+        if line.contains("; -- Begin function") || (code.starts_with(".type") && code.ends_with("@function")) {
             (in_function, named) = (true, false);
         } else if code.starts_with(".Lfunc_end") {
             in_function = false;

@@ -1,4 +1,4 @@
-//! What each function of an assembly file uses, as LLVM reports it in comments.
+//! What each function of an assembly file uses, as LLVM reports it in comments, or else in the metadata.
 
 use std::collections::HashMap;
 
@@ -37,6 +37,9 @@ impl Resources {
                 _ => {}
             }
         }
+        if all.iter().any(|function| function.vgprs.is_none()) {
+            read_metadata(assembly, &mut all);
+        }
         all
     }
 
@@ -65,6 +68,28 @@ impl Resources {
             ("LDS", self.lds),
             ("occupancy", self.occupancy),
         ]
+    }
+}
+
+/// The metadata lists each kernel's fields in YAML. A front end that turns comments off leaves only that.
+fn read_metadata(assembly: &str, functions: &mut [Resources]) {
+    let Some((_, metadata)) = assembly.split_once("amdhsa.kernels:") else { return };
+    for kernel in metadata.split("\n  - ") {
+        // A field of an argument is indented further.
+        let own = kernel.lines().map(|line| line.strip_prefix("    ").unwrap_or(line));
+        let fields: HashMap<_, _> = own.filter_map(|line| line.split_once(':')).collect();
+        let figure = |key: &str| fields.get(key)?.trim().parse::<u64>().ok();
+        let name = fields.get(".name").map(|name| name.trim());
+        let Some(function) = functions.iter_mut().find(|each| Some(each.function.as_str()) == name) else { continue };
+        function.agprs = function.agprs.or(figure(".agpr_count"));
+        // The metadata's count includes the AGPRs, after padding.
+        let symbol = format!("{}.num_vgpr, ", function.function);
+        let stated = assembly.split_once(&symbol).and_then(|(_, rest)| rest.lines().next()?.trim().parse().ok());
+        let only_vgprs = figure(".vgpr_count").filter(|_| function.agprs.unwrap_or(0) == 0);
+        function.vgprs = function.vgprs.or(only_vgprs).or(stated);
+        function.sgprs = function.sgprs.or(figure(".sgpr_count"));
+        function.scratch = function.scratch.or(figure(".private_segment_fixed_size"));
+        function.lds = function.lds.or(figure(".group_segment_fixed_size"));
     }
 }
 
