@@ -8,6 +8,7 @@ pub mod diff;
 pub mod gcn;
 pub mod ir;
 pub mod machine;
+pub mod names;
 pub mod runnable;
 pub mod syntax;
 pub mod trace;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use gcndbg_passes::bisect::Finding;
 use gcndbg_passes::dag::{Change, Dag, Value, short_opcode};
-use gcndbg_passes::{Failure, Resources, Rewrite, StepKind, StepRef, Subject, gcn};
+use gcndbg_passes::{Failure, Resources, Rewrite, StepKind, StepRef, Subject, gcn, names};
 use gcndbg_sessions::blame::Blame;
 use gcndbg_sessions::{Attempt, Comparison, Report, Side, StepSummary};
 
@@ -21,15 +21,9 @@ pub fn heading(step: StepRef) -> String {
             _ => "DAG combine",
         },
     };
-    let within = step.function().map_or("the module".into(), function);
+    let within = step.function().map_or("the module".into(), names::readable);
     let phase = step.phase().map(|(block, phase)| format!(", block {block}, phase {}", phase.name()));
     format!("{what} in {within}{}", phase.unwrap_or_default())
-}
-
-/// `@kernel`, or a C++ name demangled.
-pub fn function(name: &str) -> String {
-    let demangled = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()?.demangle().ok());
-    demangled.flatten().unwrap_or_else(|| format!("@{name}"))
 }
 
 /// A step within its parent: `early-cse:2`, `combine1`, or `or performOrCombine › matchPERM`.
@@ -123,7 +117,7 @@ pub fn resources(comparison: &Comparison) -> Vec<String> {
     };
     let rows: Vec<(_, [String; 7])> = [("function".into(), headings)]
         .into_iter()
-        .chain(names.into_iter().map(|name| (function(name), figures(name))))
+        .chain(names.into_iter().map(|name| (names::readable(name), figures(name))))
         .collect();
     let width = |column: usize| rows.iter().map(|(_, cells)| cells[column].chars().count()).max().unwrap_or(0);
     let widths: [usize; 7] = std::array::from_fn(width);

@@ -156,7 +156,7 @@ fn steps_to_find(count: u32, with_unchanged: bool) -> Supply {
         Some(if lists_functions {
             let function = |step: StepRef| {
                 let name = step.function().filter(|&name| !names.contains_key(name))?;
-                let shown = names.entry(name.into()).or_insert(describe::function(name));
+                let shown = names.entry(name.into()).or_insert(gcndbg_passes::names::readable(name));
                 Some(Item::new(shown, "function").standing_for(step.index.0))
             };
             steps.filter_map(function).collect()

@@ -93,7 +93,7 @@ impl App {
         }
         let scopes = || step.function().map(Some).into_iter().chain([None]);
         let within = |function: Option<&str>| {
-            function.map_or("everywhere".into(), |name| format!("in {}", describe::function(name)))
+            function.map_or("everywhere".into(), |name| format!("in {}", gcndbg_passes::names::readable(name)))
         };
         let mut items = Vec::new();
         for (change, what) in changes {

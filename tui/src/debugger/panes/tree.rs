@@ -232,7 +232,7 @@ fn end_of(compilation: &Compilation) -> StepIndex {
 fn heading(step: StepRef) -> Line<'static> {
     let text = match (step.phase(), step.function()) {
         (Some((block, _)), _) => format!(" {block}"),
-        (_, Some(function)) => describe::function(function),
+        (_, Some(function)) => gcndbg_passes::names::readable(function),
         _ => "module".into(),
     };
     Line::styled(one_line(&text), theme::ACCENT)
