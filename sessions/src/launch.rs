@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gcndbg_exec::{Launch, LaunchError};
+use gcndbg_exec::{Launch, LaunchError, LaunchPlan};
 
 use crate::input::{MOST_TOML_MEGABYTES, read_bytes, read_text, read_text_within};
 
@@ -19,9 +19,9 @@ pub enum LaunchFileError {
     Occupied(PathBuf),
 }
 
-pub fn read_launch(path: &Path) -> Result<Launch, LaunchFileError> {
+pub fn read_launch(path: &Path) -> Result<LaunchPlan, LaunchFileError> {
     let text = read_text_within(path, MOST_TOML_MEGABYTES).map_err(|error| LaunchFileError::Io(path.into(), error))?;
-    Launch::parse(&text, &|name| read_bytes(&path.with_file_name(name)))
+    LaunchPlan::parse(&text, &|name| read_bytes(&path.with_file_name(name)))
         .map_err(|error| LaunchFileError::Content(path.into(), error))
 }
 

@@ -65,7 +65,7 @@ impl Fault {
         // The reducer strips the attributes that name them.
         (setup.options.cpu, setup.options.triple) = (Some(target.cpu.clone()), Some(target.triple.clone()));
         let criteria = Criteria {
-            launch: worst.launch.clone(),
+            launch: worst.launch.clone().map(Into::into),
             kernel: worst.kernel.as_ref().map(Name::to_string),
             ..Criteria::clone(criteria)
         };

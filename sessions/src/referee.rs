@@ -90,7 +90,11 @@ impl Referee {
         for launch in faulty().filter_map(|kernel| kernel.launch.clone()).filter(|_| std::ptr::eq(referee, &own)) {
             let again = self.with(
                 options.clone(),
-                Criteria { kernel: launch.kernel.clone(), launch: Some(launch), ..Criteria::clone(&self.criteria) },
+                Criteria {
+                    kernel: launch.kernel.clone(),
+                    launch: Some(launch.into()),
+                    ..Criteria::clone(&self.criteria)
+                },
             );
             if let mark @ (bisect::Verdict::Bad | bisect::Verdict::Unknown) =
                 again.judge_probe(base, assembly, cancel)?

@@ -85,10 +85,15 @@ impl Item {
         self.0 / LARGEST_WORKGROUP
     }
 
+    /// Its number there, which is that of its wave and then its lane.
+    pub fn in_workgroup(self) -> u32 {
+        self.0 % LARGEST_WORKGROUP
+    }
+
     /// On each axis that the grid has.
     pub fn in_grid(self, launch: &Launch) -> Vec<u32> {
         let group = Workgroup::new(launch, self.group());
-        let local = group.item((self.0 % LARGEST_WORKGROUP) as usize);
+        let local = group.item(self.in_workgroup() as usize);
         (0..launch.dimensions()).map(|axis| group.id[axis] * launch.workgroup[axis] + local[axis]).collect()
     }
 

@@ -17,9 +17,9 @@ mod reference;
 mod sighting;
 mod text;
 
-pub use check::{Checker, Criteria, Examiner, GcnLine, Judgement, Mismatch, Report, Verdict, Version};
+pub use check::{Checker, Criteria, Examiner, FrontEndSizes, GcnLine, Judgement, Mismatch, Report, Verdict, Version};
 use chip::Chip;
-pub use gcn::{Draft, declared_target};
-pub use launch::{Argument, Buffer, Launch, LaunchError};
+pub use gcn::{DeclaredTarget, Draft};
+pub use launch::{Argument, Buffer, Launch, LaunchError, LaunchPlan};
 pub use sighting::{Seen, Sighting, Subject};
 pub use text::work_item as work_item_in_words;

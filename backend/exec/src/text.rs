@@ -18,7 +18,9 @@ pub fn type_name(ty: Ty) -> String {
         Ty::F16 => "half".into(),
         Ty::F32 => "float".into(),
         Ty::F64 => "double".into(),
-        Ty::Float(_) => "bfloat".into(),
+        Ty::Float(Format::Bfloat) => "bfloat".into(),
+        // IR has no type for the narrower floats.
+        Ty::Float(format) => format!("{format:?}").to_lowercase(),
         _ => format!("i{}", ty.bits()),
     }
 }
@@ -40,4 +42,10 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn work_item(coordinates: &[u32]) -> String {
     let numbers = coordinates.iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
     if coordinates.len() == 1 { format!("work-item {numbers}") } else { format!("work-item ({numbers})") }
+}
+
+/// As in "64" or "64×2".
+pub fn shape(sizes: [u32; 3]) -> String {
+    let axes = sizes.iter().rposition(|&size| size > 1).map_or(1, |axis| axis + 1);
+    sizes[..axes].iter().map(u32::to_string).collect::<Vec<_>>().join("×")
 }

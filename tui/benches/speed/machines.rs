@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use gcndbg_driver::Cancel;
 use gcndbg_driver::protocol::Goal;
-use gcndbg_exec::{Criteria, Launch, Verdict, Version};
+use gcndbg_exec::{Criteria, LaunchPlan, Verdict, Version};
 use gcndbg_passes::{Options, Source};
 use gcndbg_sessions::{Referee, Setup};
 
@@ -64,7 +64,7 @@ entry:
         body.replace("ptr %", "ptr addrspace(1) %")
     );
     let words: Vec<_> = (0..LANES).map(|lane| 0x3fc0_0000 + 0x10001 * lane).collect();
-    let launch = Launch::parse(
+    let launch = LaunchPlan::parse(
         &format!("grid = [{LANES}]\nworkgroup = [{LANES}]\n[[arg]]\nu32 = {words:?}\n[[arg]]\nvalue = {TURNS}"),
         &|_| unreachable!(),
     );

@@ -71,7 +71,7 @@ fn recorded(compile: &Compile, session: Session, criteria: Criteria) -> Result<R
 fn of_assembly(compile: &Compile, session: &Session, criteria: Criteria, path: &Path) -> Result<Report> {
     let text = gcndbg_sessions::read_text(path).with_context(|| path.display().to_string())?;
     let mut options = session.setup().options.clone();
-    let (cpu, wave_size) = gcndbg_exec::declared_target(&text);
+    let gcndbg_exec::DeclaredTarget { cpu, wave_size, .. } = gcndbg_exec::DeclaredTarget::of(&text);
     if let Some(cpu) = cpu {
         // The older subtargets also have names, which the assembly does not use.
         let chosen = options.cpu.as_deref().filter(|chosen| chosen.starts_with("gfx")).unwrap_or(cpu);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, FromArgMatches};
-use gcndbg_exec::Criteria;
+use gcndbg_exec::{Criteria, LaunchPlan};
 use gcndbg_passes::Options;
 use gcndbg_sessions::{Catalogue, Command, Judge, Session};
 
@@ -112,6 +112,12 @@ pub struct CheckOptions {
     /// Check only this kernel
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
+    /// The work-items of the launch, as in 256 or 64,2
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    grid: Option<[u32; 3]>,
+    /// The work-items of each workgroup, as in 256 or 64,2
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    workgroup: Option<[u32; 3]>,
     /// For the generated inputs, and the dirt in registers [default: 0]
     #[arg(long, value_name = "NUMBER")]
     seed: Option<u64>,
@@ -127,8 +133,15 @@ impl CheckOptions {
     /// The options given here, over those that a session has or the defaults.
     pub fn criteria(&self, base: &Criteria) -> Result<Criteria> {
         let base = base.clone();
+        let mut launch = self.launch.as_deref().map(gcndbg_sessions::read_launch).transpose()?.or(base.launch);
+        if self.grid.is_some() || self.workgroup.is_some() {
+            let launch = launch.get_or_insert_default();
+            launch.grid = self.grid.or(launch.grid);
+            launch.workgroup = self.workgroup.or(launch.workgroup);
+        }
         Ok(Criteria {
-            launch: self.launch.as_deref().map(gcndbg_sessions::read_launch).transpose()?.or(base.launch),
+            launch,
+            front_end: base.front_end,
             kernel: self.kernel.clone().or(base.kernel),
             seed: self.seed.unwrap_or(base.seed),
             step_limit: self.step_limit.unwrap_or(base.step_limit),
@@ -146,6 +159,11 @@ impl CheckOptions {
         }
         Ok(())
     }
+}
+
+fn sizes(text: &str) -> Result<[u32; 3]> {
+    let sizes = text.split([',', 'x', '×']).map(|size| size.trim().parse()).collect::<Result<Vec<_>, _>>()?;
+    LaunchPlan::axes(&sizes).map_err(|why| anyhow!("it {why}"))
 }
 
 /// A path is made whole, so that a session finds it from any folder. Nothing stands for the built-in LLVM.

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
+use gcndbg_exec::LaunchPlan;
 use gcndbg_passes::Source;
 use gcndbg_sessions::blame::Blame;
 use gcndbg_sessions::reduce::Fault;
@@ -26,7 +27,8 @@ pub fn run(compile: &Compile, check: &CheckOptions, path: &Path) -> Result<Statu
     let reduced = fault.reduce(investigation.session().source(), path).map_err(|why| anyhow!(why))?;
 
     // Inputs that are generated for the smaller kernel may miss the fault.
-    let generated = fault.criteria.launch.as_ref().filter(|_| investigation.session().criteria().launch.is_none());
+    let is_generated = !investigation.session().criteria().launch.as_ref().is_some_and(LaunchPlan::is_whole);
+    let generated = blame.check.worst.launch.as_ref().filter(|_| is_generated);
     let launch_path = generated.map(|_| path.with_extension("launch.toml"));
     generated.zip(launch_path.as_ref()).map_or(Ok(()), |(launch, path)| gcndbg_sessions::write_launch(launch, path))?;
     let lines = reduced.iter().filter(|&&byte| byte == b'\n').count();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use gcndbg_driver::Cancel;
-use gcndbg_exec::{Checker, Criteria, Launch};
+use gcndbg_exec::{Checker, Criteria, LaunchPlan};
 use gcndbg_sessions::{Conversion, Input, Referee};
 use rayon::prelude::*;
 
@@ -90,10 +90,13 @@ fn a_damaged_launch_is_refused_or_judged_and_is_written_back_the_same() {
     let kernel = perm().kernel;
     let (whole, assembly) = (std::fs::read_to_string(kernel.beside("launch.toml")).unwrap(), kernel.llc(&[]).done());
     let unit = std::sync::Arc::new(checker(&kernel).unit().clone());
-    let parse = |text: &str| Launch::parse(text, &|_| Err(std::io::ErrorKind::NotFound.into()));
+    let parse = |text: &str| LaunchPlan::parse(text, &|_| Err(std::io::ErrorKind::NotFound.into()));
     assert_mixed((0..4000).into_par_iter().map(|seed| {
         let Ok(launch) = parse(&String::from_utf8_lossy(&damaged(&whole, seed))) else { return false };
-        assert_eq!(parse(&launch.to_string()).unwrap().to_string(), launch.to_string(), "{seed}");
+        let written = |plan: &LaunchPlan| {
+            plan.with_sizes(plan.grid.unwrap_or([1; 3]), plan.workgroup.unwrap_or([1; 3])).to_string()
+        };
+        assert_eq!(written(&parse(&written(&launch)).unwrap()), written(&launch), "{seed}");
         let checker =
             Checker::new(unit.clone(), &Criteria { launch: Some(launch), step_limit: 10_000, ..Criteria::default() });
         checker.is_ok_and(|checker| !checker.judge(&assembly, |_| true, &|| false).worst.reason.is_empty())

@@ -1,13 +1,13 @@
 //! Compares the memory that the emulator left with what the reference allows.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
-use gcndbg_passes::ir::Instruction;
-
+use super::data_type::DataTypes;
 use super::report::{GcnLine, Mismatch};
+use super::summary::{Element, Summary, WrongElement};
 use crate::dispatch::Place;
 use crate::gcn::{Loaded, Memory, Region};
-use crate::layout;
 use crate::ops::{Ty, ones};
 use crate::pages::{PAGE, Pages, split};
 use crate::reference::shadow::{Cell, Doubt, LITERAL, Shadow};
@@ -21,6 +21,7 @@ pub struct Comparison {
     /// Where the reference has poison, these are against the value that it computed all the same.
     pub mismatches: Vec<Mismatch>,
     pub mismatch_count: usize,
+    pub summaries: Vec<Summary>,
     /// A difference that may or may not be allowed.
     pub undecided: Option<String>,
     /// The latitude that some difference needed.
@@ -49,6 +50,7 @@ enum Agreement {
 
 pub fn compare(program: &Program, loaded: &Loaded, expected: &Expected, memory: &Memory) -> Comparison {
     let mut comparison = Comparison::default();
+    let mut types = DataTypes::new(program);
     for (place, stored) in &expected.results {
         let Some(region) = memory.regions.iter().find(|region| region.place.as_ref() == Some(place)) else {
             if stored.len() > 0 {
@@ -60,6 +62,7 @@ pub fn compare(program: &Program, loaded: &Loaded, expected: &Expected, memory: 
         let written =
             region.pages.iter().filter(|(_, page)| page.stores.iter().any(Option::is_some)).map(|(start, _)| start);
         let starts: BTreeSet<_> = stored.iter().map(|(start, _)| start).chain(written).collect();
+        let mut wrong = Vec::new();
         for start in starts.into_iter().filter(|&start| !sides.is_same_page(start)) {
             for offset in (start..start + PAGE as i64).step_by(4) {
                 let mut differs = false;
@@ -80,12 +83,19 @@ pub fn compare(program: &Program, loaded: &Loaded, expected: &Expected, memory: 
                         Agreement::Differs => differs = true,
                     }
                 }
-                comparison.mismatch_count += usize::from(differs);
-                if differs && comparison.mismatches.len() < MOST_LISTED {
-                    comparison.mismatches.push(sides.mismatch(offset, program, loaded, expected));
+                if !differs {
+                    continue;
+                }
+                let ty = sides.store_at(offset).map_or(Ty::U32, |stored| types.of_store(stored.site));
+                sides.add_wrong_elements(offset, ty, &mut wrong);
+                comparison.mismatch_count += 1;
+                if comparison.mismatches.len() < MOST_LISTED {
+                    comparison.mismatches.push(sides.mismatch(offset, ty, program, loaded, expected));
                 }
             }
         }
+        let stored_as = |ty| sides.stored_elements(ty, &mut types);
+        comparison.summaries.extend(Summary::of_each_type(place, &wrong, stored_as));
     }
     comparison
 }
@@ -175,18 +185,57 @@ impl Sides<'_> {
         }
     }
 
-    fn mismatch(&self, offset: i64, program: &Program, loaded: &Loaded, expected: &Expected) -> Mismatch {
-        let differing = (offset..offset + 4).filter(|&byte| matches!(self.agreement(byte), Agreement::Differs));
-        let stored = differing.chain(offset..offset + 4).find_map(|byte| self.stored(byte));
+    fn differing(&self, bytes: Range<i64>) -> impl Iterator<Item = i64> {
+        bytes.filter(|&byte| matches!(self.agreement(byte), Agreement::Differs))
+    }
+
+    /// The IR's store to the dword at this offset, and if there are several, to a byte that differs.
+    fn store_at(&self, offset: i64) -> Option<Stored> {
+        self.differing(offset..offset + 4).chain(offset..offset + 4).find_map(|byte| self.stored(byte))
+    }
+
+    /// Those that begin in or reach into the dword at this offset.
+    fn add_wrong_elements(&self, offset: i64, ty: Ty, wrong: &mut Vec<WrongElement>) {
+        let size = size_of(ty);
+        for byte in self.differing(offset..offset + 4) {
+            let index = byte.div_euclid(size);
+            if wrong.last().is_some_and(|last| last.index == index && last.ty == ty) {
+                continue;
+            }
+            wrong.push(WrongElement {
+                ty,
+                index,
+                item: self.stored(byte).map(|stored| stored.item),
+                expected: self.expected(index * size, size as usize).bits & ty.mask(),
+                actual: self.actual(index * size, size as usize) & ty.mask(),
+            });
+        }
+    }
+
+    /// All that the IR stores with this type, in order.
+    fn stored_elements(&self, ty: Ty, types: &mut DataTypes) -> Vec<Element> {
+        let size = size_of(ty);
+        let mut elements = Vec::new();
+        for (start, page) in self.stored.iter() {
+            for (offset, stored) in (start..).zip(page).step_by(size as usize) {
+                if let Some(stored) = stored.filter(|stored| types.of_store(stored.site) == ty) {
+                    elements.push(Element { index: offset.div_euclid(size), item: stored.item });
+                }
+            }
+        }
+        elements.sort_by_key(|element| element.index);
+        elements
+    }
+
+    fn mismatch(&self, offset: i64, ty: Ty, program: &Program, loaded: &Loaded, expected: &Expected) -> Mismatch {
+        let stored = self.store_at(offset);
         let (start, within) = split(offset);
         let store = self.region.pages.get(start).and_then(|page| page.stores[within / 4]);
-        let ty = stored.and_then(|stored| stored_type(program, stored)).unwrap_or(Ty::U32);
         // A 64-bit value is shown whole, and smaller ones side by side.
         let (first, size) = if ty.bits() > 32 { (offset & !7, 8) } else { (offset, 4) };
         let typed = |bits: u64| {
-            let step = ty.bits().next_power_of_two().max(8);
             let values: Vec<_> = (0..8 * size)
-                .step_by(step as usize)
+                .step_by(8 * size_of(ty) as usize)
                 .map(|shift| text::value(bits >> shift & ones(ty.bits()), ty))
                 .collect();
             if values.len() == 1 { values.concat() } else { format!("<{}>", values.join(", ")) }
@@ -211,14 +260,7 @@ impl Sides<'_> {
     }
 }
 
-/// The type of the first element that the instruction stores.
-fn stored_type(program: &Program, stored: Stored) -> Option<Ty> {
-    let (function, instruction) = program.instruction(stored.site);
-    let value = instruction.operands.get(usize::from(!matches!(instruction.opcode.as_str(), "store" | "call")))?;
-    let instructions: Vec<&Instruction> = function.instructions().collect();
-    layout::leaves(&program.type_of(function, &instructions, value))
-        .ok()?
-        .first()
-        .filter(|leaf| leaf.space.is_none() || instruction.opcode != "call")
-        .map(|leaf| leaf.ty)
+/// In bytes.
+fn size_of(ty: Ty) -> i64 {
+    (ty.bits().next_power_of_two().max(8) / 8).into()
 }

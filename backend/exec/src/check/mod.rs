@@ -1,14 +1,16 @@
 //! The judge: holds assembly to the IR that it is meant to be.
 
 mod compare;
+mod data_type;
 mod examiner;
 mod report;
+mod summary;
 mod trial;
 
 use std::sync::Arc;
 
-use gcndbg_passes::Name;
 use gcndbg_passes::ir::Unit;
+use gcndbg_passes::{Name, names};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +21,7 @@ use self::trial::Trial;
 use crate::dispatch::MOST_ARGUMENTS;
 use crate::gcn::Image;
 use crate::kernel::Kernel;
-use crate::launch::Launch;
+use crate::launch::LaunchPlan;
 use crate::layout;
 use crate::reference::Program;
 
@@ -29,8 +31,10 @@ const MOST_ARGUMENT_BYTES: u64 = 1 << 20;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Criteria {
-    /// Without one, inputs are generated.
-    pub launch: Option<Launch>,
+    /// What it leaves out is generated.
+    pub launch: Option<LaunchPlan>,
+    /// These hold where the launch gives none.
+    pub front_end: FrontEndSizes,
     /// Without one, the launch's kernel is judged, or else all.
     pub kernel: Option<String>,
     pub seed: u64,
@@ -40,9 +44,38 @@ pub struct Criteria {
     pub despite_undefined: bool,
 }
 
+/// The sizes with which a front end launches its kernel.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct FrontEndSizes {
+    pub workgroup: Option<[u32; 3]>,
+    /// Bytes of dynamic LDS.
+    pub lds: Option<u32>,
+}
+
 impl Default for Criteria {
     fn default() -> Self {
-        Self { launch: None, kernel: None, seed: 0, step_limit: 20_000_000, despite_undefined: false }
+        Self {
+            launch: None,
+            front_end: FrontEndSizes::default(),
+            kernel: None,
+            seed: 0,
+            step_limit: 20_000_000,
+            despite_undefined: false,
+        }
+    }
+}
+
+impl Criteria {
+    /// Whether the user has given the kernel's arguments.
+    pub fn has_arguments(&self) -> bool {
+        self.launch.as_ref().is_some_and(|launch| !launch.arguments.is_empty())
+    }
+
+    fn plan(&self) -> LaunchPlan {
+        let mut plan = self.launch.clone().unwrap_or_default();
+        plan.workgroup = plan.workgroup.or(self.front_end.workgroup);
+        plan.lds = plan.lds.or(self.front_end.lds);
+        plan
     }
 }
 
@@ -65,14 +98,14 @@ impl Checker {
             let name = unit.module.functions[index].name.clone();
             let trial = match Kernel::new(&unit, index).and_then(within_limits) {
                 Ok(kernel) => {
-                    let fitted = criteria.launch.as_ref().map(|launch| launch.fitted(&kernel)).transpose();
-                    let template = fitted.map_err(|why| format!("the launch does not fit @{name}: {why}"))?;
+                    let misfit = |why| format!("the launch does not fit {}: {why}", names::readable(&name));
+                    let plan = criteria.plan().fitted(&kernel).map_err(misfit)?;
                     let program =
                         programs.iter().find(|program| program.chip == kernel.chip).cloned().unwrap_or_else(|| {
                             programs.push(Arc::new(Program::new(Arc::clone(&unit), kernel.chip)));
                             Arc::clone(&programs[programs.len() - 1])
                         });
-                    Ok(Trial::new(program, kernel, template, criteria))
+                    Ok(Trial::new(program, kernel, plan, criteria))
                 }
                 Err(why) => Err(why),
             };
@@ -135,19 +168,21 @@ fn chosen_kernels(unit: &Unit, criteria: &Criteria) -> Result<Vec<usize>, String
     let functions = &unit.module.functions;
     let kernels: Vec<_> = (0..functions.len()).filter(|&index| functions[index].is_kernel()).collect();
     let launched = criteria.launch.as_ref().and_then(|launch| launch.kernel.as_deref());
-    let Some(name) = criteria.kernel.as_deref().or(launched).map(|name| name.trim_start_matches('@')) else {
-        return match (&criteria.launch, &kernels[..]) {
-            (Some(_), [first, _, ..]) => Err(format!(
-                "the module has {} kernels: name one in the launch file, as in kernel = {:?}",
-                kernels.len(),
-                functions[*first].name
-            )),
-            _ => Ok(kernels),
-        };
+    let name_of = |index: usize| functions[index].name.as_str();
+    let chosen = match criteria.kernel.as_deref().or(launched) {
+        None => kernels,
+        Some(wanted) => {
+            let all: Vec<_> = kernels.iter().map(|&index| name_of(index)).collect();
+            let found = names::select(&all, wanted).map_err(|why| format!("the module has {why}"))?;
+            found.into_iter().map(|position| kernels[position]).collect()
+        }
     };
-    match kernels.into_iter().min_by_key(|&index| strsim::damerau_levenshtein(&functions[index].name, name)) {
-        Some(index) if functions[index].name == name => Ok(vec![index]),
-        Some(index) => Err(format!("the module has no kernel {name}: the nearest is {}", functions[index].name)),
-        None => Err(format!("the module has no kernel {name}, nor any other")),
+    match chosen[..] {
+        [first, _, ..] if criteria.has_arguments() => Err(format!(
+            "the launch's arguments are for one of {} kernels: name it in the launch file, as in kernel = {:?}",
+            chosen.len(),
+            names::readable(name_of(first)).trim_start_matches('@')
+        )),
+        _ => Ok(chosen),
     }
 }

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
-use gcndbg_passes::Name;
+use gcndbg_passes::{Name, names};
 use serde::{Deserialize, Serialize};
 
+use super::summary::Summary;
 use crate::launch::Launch;
 use crate::text;
 
@@ -29,6 +30,8 @@ pub struct Report {
     #[serde(flatten)]
     pub worst: Judgement,
     pub kernels: Vec<Judgement>,
+    /// Whose code was judged, in a sentence. The judge itself sees only text, so its caller fills this in.
+    pub code: String,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -39,6 +42,8 @@ pub struct Judgement {
     /// The first few thousand, by buffer and offset.
     pub mismatches: Vec<Mismatch>,
     pub mismatch_count: usize,
+    /// Of all mismatches, for each buffer and type.
+    pub summaries: Vec<Summary>,
     /// For `undefined`: whether the code did other than the reference, if it could be run.
     #[serde(skip)]
     pub differs: Option<bool>,
@@ -97,19 +102,19 @@ impl Judgement {
 
     /// As in "wrong: @scale: …".
     pub fn headline(&self) -> String {
-        let kernel = self.kernel.as_ref().map_or(String::new(), |name| format!("@{name}: "));
+        let kernel = self.kernel.as_ref().map_or(String::new(), |name| format!("{}: ", names::readable(name)));
         format!("{}: {kernel}{}", self.verdict.name(), self.reason)
     }
 }
 
 impl Report {
     pub fn without_kernels(verdict: Verdict, reason: impl Into<String>) -> Self {
-        Self { worst: Judgement::new(verdict, reason), kernels: Vec::new() }
+        Self { worst: Judgement::new(verdict, reason), kernels: Vec::new(), code: String::new() }
     }
 
     pub(super) fn of(kernels: Vec<Judgement>) -> Self {
         match kernels.iter().rev().max_by_key(|kernel| kernel.verdict).cloned() {
-            Some(worst) => Self { worst, kernels },
+            Some(worst) => Self { worst, kernels, code: String::new() },
             None => Self::without_kernels(
                 Verdict::Unknown,
                 "the module has no compute kernel, and graphics stages and plain functions are not run",
@@ -120,7 +125,11 @@ impl Report {
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        write!(f, "{}", self.worst)?;
+        writeln!(f, "{}", self.worst.headline())?;
+        if !self.code.is_empty() {
+            writeln!(f, "{}", self.code)?;
+        }
+        self.worst.details(f)?;
         if self.kernels.len() > 1 {
             writeln!(f, "\nThe other kernels:")?;
         }
@@ -134,6 +143,14 @@ impl Display for Report {
 impl Display for Judgement {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         writeln!(f, "{}", self.headline())?;
+        self.details(f)
+    }
+}
+
+impl Judgement {
+    /// All that follows the headline.
+    fn details(&self, f: &mut Formatter) -> fmt::Result {
+        self.summaries.iter().try_for_each(|summary| write!(f, "\n{summary}"))?;
         self.mismatches.iter().take(MOST_SHOWN).try_for_each(|mismatch| write!(f, "\n{mismatch}"))?;
         if self.mismatch_count > MOST_SHOWN {
             writeln!(f, "\n  … and {}", text::count(self.mismatch_count - MOST_SHOWN, "more dword"))?;

@@ -9,10 +9,10 @@ use crate::dispatch::{Place, Stop};
 use crate::gcn::{Conditions, Emulator, Image, Loaded};
 use crate::inputs::{Search, Survey};
 use crate::kernel::Kernel;
-use crate::launch::Launch;
+use crate::launch::LaunchPlan;
 use crate::ops::Rounding;
 use crate::reference::{Expected, Program};
-use crate::text::count;
+use crate::text::{self, count};
 
 /// How many patterns of dirt there are. A given input gets each, so that one which was written out fails again.
 pub const DIRTS: u64 = 4;
@@ -22,7 +22,7 @@ const LEAST_PERCENT_REACHED: usize = 10;
 pub struct Trial {
     pub kernel: Kernel,
     pub program: Arc<Program>,
-    template: Option<Launch>,
+    plan: LaunchPlan,
     seed: u64,
     pub step_limit: u64,
     /// The reference's side is the same for any assembly, so it is kept.
@@ -46,15 +46,8 @@ pub enum Outcome {
 }
 
 impl Trial {
-    pub fn new(program: Arc<Program>, kernel: Kernel, template: Option<Launch>, criteria: &Criteria) -> Self {
-        Self {
-            kernel,
-            program,
-            template,
-            seed: criteria.seed,
-            step_limit: criteria.step_limit,
-            inputs: Mutex::default(),
-        }
+    pub fn new(program: Arc<Program>, kernel: Kernel, plan: LaunchPlan, criteria: &Criteria) -> Self {
+        Self { kernel, program, plan, seed: criteria.seed, step_limit: criteria.step_limit, inputs: Mutex::default() }
     }
 
     pub fn judge(&self, image: &Image, interrupted: Interrupted) -> Judgement {
@@ -99,7 +92,7 @@ impl Trial {
                         let source = if self.is_given() {
                             String::new()
                         } else {
-                            format!(", on generated input {}", number + 1)
+                            format!(", on generated input {}{}", number + 1, self.guessed_workgroup(expected))
                         };
                         return self.about(
                             expected,
@@ -116,6 +109,12 @@ impl Trial {
             }
         }
 
+        if let Some(workgroup) = search.found_workgroup {
+            let shape = text::shape(workgroup);
+            judgement
+                .assumptions
+                .insert(format!("the workgroup is {shape}, the first shape found in which the IR is defined"));
+        }
         let (reached, total) = emulator.coverage();
         let tried = format!(
             "{}, which reached {reached} of its {} ({}%)",
@@ -164,12 +163,20 @@ impl Trial {
 
     fn no_inputs(&self) -> Inputs {
         let survey = Survey::of(&self.program, &self.kernel);
-        let search = Search::new(self.seed, self.step_limit, self.template.clone(), &survey);
+        let search = Search::new(self.seed, self.step_limit, self.plan.clone(), &survey);
         Inputs { survey, search, found: Vec::new(), telling: None }
     }
 
     fn is_given(&self) -> bool {
-        self.template.as_ref().is_some_and(Launch::is_complete)
+        self.plan.is_complete()
+    }
+
+    /// Names the input's workgroup, unless that was given.
+    fn guessed_workgroup(&self, expected: &Expected) -> String {
+        match self.plan.workgroup {
+            Some(_) => String::new(),
+            None => format!(", with a guessed --workgroup of {}", text::shape(expected.launch.workgroup)),
+        }
     }
 
     /// An undefined input is run all the same, since its differences are what the user has to go on.
@@ -197,8 +204,11 @@ impl Trial {
                 },
             );
         };
-        let mut reason =
-            if self.is_given() { why.clone() } else { format!("no defined input was found. On one, {why}") };
+        let mut reason = if self.is_given() {
+            why.clone()
+        } else {
+            format!("no defined input was found. On one{}, {why}", self.guessed_workgroup(expected))
+        };
         let (differs, comparison) =
             match expected.stop.is_none().then(|| self.run(loaded, emulator, expected, number, &mut judgement)) {
                 Some(Outcome::Same) => (Some(false), Comparison::default()),
@@ -220,9 +230,9 @@ impl Trial {
         comparison: Comparison,
         judgement: Judgement,
     ) -> Judgement {
-        let (Comparison { mismatches, mismatch_count, .. }, launch) =
-            (comparison, Some(expected.launch.clone().with_numbers(&self.kernel)));
-        Judgement { verdict, reason, mismatches, mismatch_count, launch, ..judgement }
+        let Comparison { mismatches, mismatch_count, summaries, .. } = comparison;
+        let launch = Some(expected.launch.clone().with_numbers(&self.kernel));
+        Judgement { verdict, reason, mismatches, mismatch_count, summaries, launch, ..judgement }
     }
 
     fn run(

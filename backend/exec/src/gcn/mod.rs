@@ -236,12 +236,24 @@ impl<'a> Emulator<'a> {
     }
 }
 
-/// The subtarget that some assembly says it is for, and its wave size where a descriptor gives one.
-pub fn declared_target(assembly: &str) -> (Option<&str>, Option<u32>) {
-    let listing = Listing::parse(assembly);
-    let mut fields = listing
-        .descriptors
-        .values()
-        .filter_map(|fields| fields.get(".amdhsa_wavefront_size32").or(fields.get("enable_wavefront_size32")));
-    (listing.cpu, fields.next().map(|is_narrow| if is_narrow.trim() == "1" { 32 } else { 64 }))
+/// What some assembly says that it is for.
+pub struct DeclaredTarget<'a> {
+    pub cpu: Option<&'a str>,
+    /// Where a kernel descriptor gives one.
+    pub wave_size: Option<u32>,
+    pub kernels: Vec<&'a str>,
+}
+
+impl<'a> DeclaredTarget<'a> {
+    pub fn of(assembly: &'a str) -> Self {
+        let listing = Listing::parse(assembly);
+        let mut is_wave32 = listing
+            .descriptors
+            .values()
+            .filter_map(|fields| fields.get(".amdhsa_wavefront_size32").or(fields.get("enable_wavefront_size32")));
+        let wave_size = is_wave32.next().map(|is_wave32| if is_wave32.trim() == "1" { 32 } else { 64 });
+        let mut kernels: Vec<_> = listing.descriptors.keys().copied().collect();
+        kernels.sort_unstable();
+        Self { cpu: listing.cpu, wave_size, kernels }
+    }
 }

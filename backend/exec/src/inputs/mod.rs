@@ -1,9 +1,10 @@
 //! Finds inputs on which a kernel is defined.
 //!
 //! An input is drawn and given to the reference. If that finds it undefined, the work-items at fault get other values,
-//! plainer ones each time. If work-items race, there are fewer of them from then on.
+//! plainer ones each time. If work-items race, other shapes of the workgroup are tried, and then fewer work-items.
 
 mod roles;
+mod shapes;
 mod survey;
 mod values;
 
@@ -11,10 +12,11 @@ use gcndbg_passes::ir::Function;
 
 pub use survey::Survey;
 
+use self::shapes::Crowd;
 use self::values::{Style, Values};
 use crate::dispatch::{Item, Stop};
 use crate::kernel::{self, Kernel};
-use crate::launch::{Argument, Launch};
+use crate::launch::{Argument, Launch, LaunchPlan};
 use crate::layout;
 use crate::reference::{self, Expected, Program, Work};
 
@@ -33,9 +35,12 @@ const MOST_FAILURES: usize = 8;
 pub struct Search {
     seed: u64,
     step_limit: u64,
-    /// Gives the sizes, and the arguments that are not to be generated.
-    template: Option<Launch>,
+    /// What is not to be generated. It has been fitted to the kernel.
+    plan: LaunchPlan,
     crowd: Crowd,
+    has_tried_shapes: bool,
+    /// The shape of workgroup that has cured a race.
+    pub found_workgroup: Option<[u32; 3]>,
     drawn: usize,
     failures: usize,
     items: u64,
@@ -43,19 +48,21 @@ pub struct Search {
     done: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Crowd {
-    Workgroups,
-    Workgroup,
-    Wave,
-    Item,
-}
-
 impl Search {
-    pub fn new(seed: u64, step_limit: u64, template: Option<Launch>, survey: &Survey) -> Self {
-        let tells_items_apart = survey.item_ids.contains(&true) || survey.works_across_lanes || survey.has_atomics;
-        let crowd = if tells_items_apart || survey.group_ids.contains(&true) { Crowd::Workgroups } else { Crowd::Item };
-        Self { seed, step_limit, template, crowd, drawn: 0, failures: 0, items: 0, effort: 0, done: false }
+    pub fn new(seed: u64, step_limit: u64, plan: LaunchPlan, survey: &Survey) -> Self {
+        Self {
+            seed,
+            step_limit,
+            plan,
+            crowd: Crowd::fullest(survey),
+            has_tried_shapes: false,
+            found_workgroup: None,
+            drawn: 0,
+            failures: 0,
+            items: 0,
+            effort: 0,
+            done: false,
+        }
     }
 
     /// The next input with what the reference makes of it. It is undefined only if no redraw helped.
@@ -81,15 +88,10 @@ impl Search {
             redraws: Default::default(),
             all_redraws: 0,
         };
-        if let Some(launch) = self.template.as_ref().filter(|launch| launch.is_complete()) {
+        if let (Some(grid), Some(workgroup), true) = (self.plan.grid, self.plan.workgroup, self.plan.is_complete()) {
             self.done = true;
-            return Some(reference::run(
-                program,
-                kernel,
-                launch,
-                &mut values,
-                Work { steps: self.step_limit, effort: u64::MAX },
-            ));
+            let limit = Work { steps: self.step_limit, effort: u64::MAX };
+            return Some(reference::run(program, kernel, &self.plan.with_sizes(grid, workgroup), &mut values, limit));
         }
 
         let (mut crowd, mut usable, mut attempt) = (self.crowd, None, 0);
@@ -97,12 +99,18 @@ impl Search {
             attempt += 1;
             // The code may read ids that the IR does not: to keep an alloca in LDS, or by mistake.
             let all_axes = !survey.has_matrices && attempt == 1 && self.drawn % 8 == 4;
-            let launch = self.launch(program.function(kernel.index), kernel, &values, crowd, all_axes);
+            let (grid, workgroup) = self.sizes(kernel, survey, crowd, all_axes);
+            let launch = self.launch(program.function(kernel.index), kernel, &values, grid, workgroup);
             let is_last = attempt == ATTEMPTS || self.effort > 4 * BUDGET;
             let limit =
                 Work { steps: self.step_limit, effort: if is_last && found == 0 { u64::MAX } else { SHORT_RUN } };
-            let expected = reference::run(program, kernel, &launch, &mut values, limit);
+            let mut expected = reference::run(program, kernel, &launch, &mut values, limit);
             self.effort += expected.spent.effort;
+            // By then the values are tame, and the shape is the likelier cause.
+            let suspects_shape = expected.raced || (expected.undefined.is_some() && attempt > ATTEMPTS / 2);
+            if suspects_shape && !all_axes && !std::mem::replace(&mut self.has_tried_shapes, true) {
+                expected = self.try_other_shapes(program, kernel, &launch, &mut values, limit).unwrap_or(expected);
+            }
             let is_defined = expected.stop.is_none() && expected.undefined.is_none();
             if (is_defined && (expected.fork.is_none() || attempt > 3))
                 || matches!(expected.stop, Some(Stop::Unmodelled(_)))
@@ -114,7 +122,7 @@ impl Search {
             if let Some(Stop::Limit(_)) = expected.stop {
                 values.size = values.size.div_ceil(4);
             }
-            let items = launch.grid.iter().product::<u32>() as usize;
+            let items = expected.launch.grid.iter().product::<u32>() as usize;
             if (expected.raced || attempt > ATTEMPTS / 2) && !survey.has_matrices && !all_axes {
                 crowd = [Crowd::Workgroup, Crowd::Wave, Crowd::Item, Crowd::Item][crowd as usize];
             }
@@ -134,17 +142,20 @@ impl Search {
         } else {
             self.items += expected.launch.grid.iter().map(|&size| u64::from(size)).product::<u64>();
             // Now and then the full crowd gets another chance.
-            self.crowd = if self.drawn.is_multiple_of(12) && self.drawn < 30 {
-                Self::new(0, 0, None, survey).crowd
-            } else {
-                crowd
-            };
+            self.crowd = if self.drawn.is_multiple_of(12) && self.drawn < 30 { Crowd::fullest(survey) } else { crowd };
         }
         Some(expected)
     }
 
-    fn launch(&self, function: &Function, kernel: &Kernel, values: &Values, crowd: Crowd, all_axes: bool) -> Launch {
-        let mut launch = self.template.clone().unwrap_or_else(|| self.shape(kernel, values.survey, crowd, all_axes));
+    fn launch(
+        &self,
+        function: &Function,
+        kernel: &Kernel,
+        values: &Values,
+        grid: [u32; 3],
+        workgroup: [u32; 3],
+    ) -> Launch {
+        let mut launch = self.plan.with_sizes(grid, workgroup);
         for (index, (argument, parameter)) in launch.arguments.iter_mut().zip(&kernel.parameters).enumerate() {
             let role = values.survey.roles.arguments[index];
             let is_buffer = parameter.is_global()
@@ -162,47 +173,5 @@ impl Search {
             }
         }
         launch
-    }
-
-    fn shape(&self, kernel: &Kernel, survey: &Survey, crowd: Crowd, all_axes: bool) -> Launch {
-        let ((least, most), wave, turn) = (kernel.workgroup_sizes, kernel.chip.wave_size as u32, self.drawn);
-        // Work-items that contend for an atomic leave much open, so some inputs have only one.
-        let items = match crowd {
-            _ if survey.has_matrices
-                || (survey.has_barriers && most < kernel::LARGEST_WORKGROUP && crowd < Crowd::Wave) =>
-            {
-                most
-            }
-            _ if all_axes => 128,
-            _ if survey.has_atomics && turn % 2 == 1 => 1,
-            _ if !(survey.item_ids.contains(&true) || survey.works_across_lanes || survey.has_atomics) => 1,
-            Crowd::Item => 1,
-            Crowd::Wave => wave,
-            _ if survey.has_barriers => [256, 64, 128][turn % 3],
-            _ => [64, 128, 64, 100, 37][turn % 5],
-        }
-        .clamp(least, most);
-        let side = |root: f64| 1 << (f64::from(items.trailing_zeros()) / root) as u32;
-        let workgroup = kernel.required_workgroup.unwrap_or(match survey.item_ids.map(|read| read || all_axes) {
-            [_, _, true] => [items / side(3.0) / side(3.0), side(3.0), side(3.0)],
-            [_, true, _] => [items / side(2.0), side(2.0), 1],
-            _ => [items, 1, 1],
-        });
-        let arguments = vec![Argument::Generated; kernel.parameters.len()];
-        let single = Launch {
-            kernel: Some(kernel.name.to_string()),
-            grid: workgroup,
-            workgroup,
-            lds: None,
-            arguments,
-            heap: None,
-        };
-        let repeats =
-            |axis: usize| if crowd == Crowd::Workgroups && turn % 2 == 1 && survey.group_ids[axis] { 2 } else { 1 };
-        let several = Launch {
-            grid: std::array::from_fn(|axis| workgroup[axis].saturating_mul(repeats(axis))),
-            ..single.clone()
-        };
-        if several.check_sizes(kernel).is_ok() { several } else { single }
     }
 }

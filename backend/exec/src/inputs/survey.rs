@@ -95,6 +95,11 @@ impl Survey {
             stores: stores || calls("buffer.store"),
         }
     }
+
+    /// Whether the work-items of a workgroup can differ in what they do.
+    pub fn tells_items_apart(&self) -> bool {
+        self.item_ids.contains(&true) || self.works_across_lanes || self.has_atomics
+    }
 }
 
 fn written_pointer(instruction: &Instruction) -> Option<&Value> {

@@ -5,7 +5,7 @@ use std::io;
 
 use serde::Deserialize;
 
-use super::{Argument, Buffer, Launch, Number, Piece};
+use super::{Argument, Buffer, LaunchPlan, Number, Piece};
 use crate::dispatch::REACH;
 use crate::ops::{Format, Ty};
 
@@ -38,8 +38,8 @@ pub enum LaunchError {
 #[serde(deny_unknown_fields)]
 struct File {
     kernel: Option<String>,
-    grid: Vec<u32>,
-    workgroup: Vec<u32>,
+    grid: Option<Vec<u32>>,
+    workgroup: Option<Vec<u32>>,
     lds: Option<u32>,
     #[serde(default)]
     arg: Vec<toml::Spanned<Table>>,
@@ -59,7 +59,7 @@ enum Entry {
 
 type ReadFile<'a> = &'a dyn Fn(&str) -> io::Result<Vec<u8>>;
 
-impl Launch {
+impl LaunchPlan {
     /// `read` gives the contents of a file that the launch names.
     pub fn parse(text: &str, read: ReadFile) -> Result<Self, LaunchError> {
         let line_of = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
@@ -72,9 +72,8 @@ impl Launch {
                 None => error.into(),
             }
         })?;
-        let sizes = |name, given: &[u32]| match given.len() {
-            1..=3 => Ok(std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(1))),
-            count => Err(LaunchError::Meaning(format!("{name} has {count} sizes, and takes one to three"))),
+        let sizes = |name, given: Option<Vec<u32>>| {
+            given.as_deref().map(Self::axes).transpose().map_err(|why| LaunchError::Meaning(format!("{name} {why}")))
         };
         let within = |part: String| move |why| LaunchError::Meaning(format!("{part}: {why}"));
         let arguments = file.arg.into_iter().enumerate();
@@ -85,8 +84,8 @@ impl Launch {
         });
         Ok(Self {
             kernel: file.kernel,
-            grid: sizes("grid", &file.grid)?,
-            workgroup: sizes("workgroup", &file.workgroup)?,
+            grid: sizes("grid", file.grid)?,
+            workgroup: sizes("workgroup", file.workgroup)?,
             lds: file.lds,
             arguments: arguments.collect::<Result<_, _>>()?,
             heap: file.heap.map(|table| buffer(table, read)).transpose().map_err(within("heap".into()))?,
@@ -191,7 +190,7 @@ mod tests {
         let npy =
             [b"\x93NUMPY\x01\x00\x38\x00{'descr': '<u2', 'fortran_order': False, 'shape': (2,)}\n", &[1, 0, 2, 0][..]];
         let read = |name: &str| if name == "a.npy" { Ok(npy.concat()) } else { Err(io::ErrorKind::NotFound.into()) };
-        let launch = Launch::parse(&format!("grid = [1]\nworkgroup = [1]\n[[arg]]\n{table}"), &read);
+        let launch = LaunchPlan::parse(&format!("[[arg]]\n{table}"), &read);
         launch.map(|mut launch| launch.arguments.remove(0)).map_err(|error| error.to_string())
     }
 

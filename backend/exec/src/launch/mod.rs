@@ -1,21 +1,23 @@
 //! One run of a kernel: its grid and its arguments.
 
 mod file;
+mod plan;
 mod write;
 
 use gcndbg_passes::ir::Type;
 use serde::{Deserialize, Serialize};
 
-use crate::dispatch::{MOST_ARGUMENTS, Place};
+use crate::dispatch::Place;
 use crate::kernel::{self, Kernel};
 use crate::layout;
 use crate::ops::{Rounding, Ty};
 
 pub use file::LaunchError;
+pub use plan::{LaunchPlan, factorizations};
 
 const MOST_WORK_ITEMS: u64 = 1 << 22;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Launch {
     pub kernel: Option<String>,
     /// In work-items.
@@ -138,60 +140,42 @@ impl Launch {
 
     /// The same with its numbers as bytes, or else why it does not suit the kernel.
     pub(crate) fn fitted(&self, kernel: &Kernel) -> Result<Self, String> {
-        self.check_sizes(kernel)?;
-        let (given, wanted) = (self.arguments.len(), kernel.parameters.len());
-        if given != wanted {
-            return Err(format!("it gives {given} arguments, and the kernel takes {wanted}"));
-        }
-        if wanted > MOST_ARGUMENTS {
-            return Err(format!("the limit is {MOST_ARGUMENTS} arguments"));
-        }
-        if !self.heap.as_ref().is_none_or(Buffer::is_sound) {
-            return Err("the heap's pieces overlap, or lie outside it".into());
-        }
-        let fit = |(index, argument): (usize, &Argument)| {
-            argument.fitted(&kernel.parameters[index], kernel).map_err(|why| format!("argument {index}: {why}"))
-        };
-        let arguments = self.arguments.iter().enumerate().map(fit).collect::<Result<_, _>>()?;
-        Ok(Self { kernel: Some(kernel.name.to_string()), arguments, heap: self.heap.clone(), ..*self })
-    }
-
-    /// Code may rely on each of these, so a launch that breaks one would prove nothing.
-    pub(crate) fn check_sizes(&self, kernel: &Kernel) -> Result<(), String> {
-        let product = |sizes: [u32; 3]| sizes.iter().fold(1_u64, |product, &size| product.saturating_mul(size.into()));
-        let (items, (least, most)) = (product(self.workgroup), kernel.workgroup_sizes);
-        let axes = || self.grid.into_iter().zip(self.workgroup);
-        let most_groups = kernel::numbers(&kernel.attributes, "amdgpu-max-num-workgroups");
-        Err(match kernel.required_workgroup {
-            _ if items == 0 || product(self.grid) == 0 => "a size of the grid or the workgroup is 0".into(),
-            _ if product(self.grid) > MOST_WORK_ITEMS => {
-                format!("the grid is past the limit of {MOST_WORK_ITEMS} work-items")
-            }
-            Some(required) if required != self.workgroup => format!("the kernel requires a workgroup of {required:?}"),
-            _ if items < least.into() || items > most.into() => {
-                format!("the workgroup has {items} work-items, and the kernel allows {least} to {most}")
-            }
-            _ if kernel.has("uniform-work-group-size") && axes().any(|(grid, workgroup)| grid % workgroup != 0) => {
-                "the kernel has uniform-work-group-size, so the grid must be a multiple of the workgroup".into()
-            }
-            _ if axes()
-                .zip(&most_groups)
-                .any(|((grid, workgroup), &most)| most > 0 && grid.div_ceil(workgroup) > most) =>
-            {
-                format!("the kernel allows at most {most_groups:?} workgroups")
-            }
-            _ if self.lds.is_some_and(|bytes| u64::from(bytes) > kernel.chip.lds_bytes) => {
-                format!("the subtarget has only {} bytes of LDS", kernel.chip.lds_bytes)
-            }
-            _ => return Ok(()),
-        })
+        let plan = LaunchPlan::from(self.clone()).fitted(kernel)?;
+        Ok(plan.with_sizes(self.grid, self.workgroup))
     }
 }
 
+/// Code may rely on each of these, so a launch that breaks one would prove nothing.
+pub(crate) fn check_sizes(grid: [u32; 3], workgroup: [u32; 3], kernel: &Kernel) -> Result<(), String> {
+    let product = |sizes: [u32; 3]| sizes.iter().fold(1_u64, |product, &size| product.saturating_mul(size.into()));
+    let items = product(workgroup);
+    let (least, most) = kernel.workgroup_sizes;
+    let axes = || grid.into_iter().zip(workgroup);
+    let most_groups = kernel::numbers(&kernel.attributes, "amdgpu-max-num-workgroups");
+    Err(match kernel.required_workgroup {
+        _ if items == 0 || product(grid) == 0 => "a size of the grid or the workgroup is 0".into(),
+        _ if product(grid) > MOST_WORK_ITEMS => format!("the grid is past the limit of {MOST_WORK_ITEMS} work-items"),
+        Some(required) if required != workgroup => format!("the kernel requires a workgroup of {required:?}"),
+        _ if items < least.into() || items > most.into() => {
+            format!("the workgroup has {items} work-items, and the kernel allows {least} to {most}")
+        }
+        _ if kernel.has("uniform-work-group-size") && axes().any(|(grid, workgroup)| grid % workgroup != 0) => {
+            "the kernel has uniform-work-group-size, so the grid, which counts work-items, must be a multiple of the \
+             workgroup"
+                .into()
+        }
+        _ if axes().zip(&most_groups).any(|((grid, workgroup), &most)| most > 0 && grid.div_ceil(workgroup) > most) => {
+            format!("the kernel allows at most {most_groups:?} workgroups")
+        }
+        _ => return Ok(()),
+    })
+}
+
 impl Argument {
-    fn fitted(&self, parameter: &kernel::Parameter, kernel: &Kernel) -> Result<Self, String> {
+    /// Turns a number into bytes.
+    fn fit(&mut self, parameter: &kernel::Parameter, kernel: &Kernel) -> Result<(), String> {
         let size = layout::store_size(&parameter.ty) as usize;
-        match (self, layout::leaves(&parameter.ty).as_deref()) {
+        match (&*self, layout::leaves(&parameter.ty).as_deref()) {
             (Self::Buffer(buffer), _) if !buffer.is_sound() => Err("its pieces overlap, or lie outside it".into()),
             (Self::Buffer(buffer), _)
                 if parameter.is_local() && (buffer.start < 0 || buffer.end as u64 > kernel.chip.lds_bytes) =>
@@ -206,9 +190,12 @@ impl Argument {
             (Self::Bytes(bytes), _) if !(size..=layout::size(&parameter.ty) as usize).contains(&bytes.len()) => {
                 Err(format!("it is given {} bytes, and takes {size}", bytes.len()))
             }
-            (Self::Number(number), Ok([leaf])) => Ok(Self::Bytes(number.bits(leaf.ty)?.to_le_bytes()[..size].into())),
+            (Self::Number(number), Ok([leaf])) => {
+                *self = Self::Bytes(number.bits(leaf.ty)?.to_le_bytes()[..size].into());
+                Ok(())
+            }
             (Self::Number(_), _) => Err(format!("it is no scalar of up to 64 bits: give its {size} bytes")),
-            _ => Ok(self.clone()),
+            _ => Ok(()),
         }
     }
 }

@@ -72,7 +72,7 @@ impl Draw {
 
     /// What came of it, and for anything but agreement the details.
     fn outcome(&self) -> (&'static str, Option<String>) {
-        let checker = self.subject.checker(Criteria { launch: Some(self.launch()), ..Criteria::default() });
+        let checker = self.subject.checker(Criteria { launch: Some(self.launch().into()), ..Criteria::default() });
         let (ours, hosts) = (checker.reference_result(1), self.on_the_host());
         if ours.as_ref() != Ok(&hosts) {
             let first = ours.map(|ours| ours.iter().zip(&hosts).position(|(a, b)| a != b));

@@ -112,7 +112,7 @@ fn stages_of_random_kernels() {
     let tally = Tally::default();
     (first..first + count).into_par_iter().for_each(|seed| {
         let draw = Draw::new(seed);
-        tally.add(&draw.subject, Criteria { launch: Some(draw.launch()), ..Criteria::default() }, seed, (1, 20));
+        tally.add(&draw.subject, Criteria { launch: Some(draw.launch().into()), ..Criteria::default() }, seed, (1, 20));
     });
     tally.conclude();
 }
