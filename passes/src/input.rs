@@ -1,5 +1,8 @@
 //! What is compiled, and how.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Workaround;
@@ -14,11 +17,67 @@ pub struct Source {
     pub bytes: Vec<u8>,
     /// Whether the file itself is something that llc cannot read.
     pub is_converted: bool,
+    /// The code that its front end has left beside it.
+    pub shipped: Option<Arc<Assembly>>,
+}
+
+/// Code that was made elsewhere.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Assembly {
+    /// The file's name as the user gave it.
+    pub name: String,
+    /// The front end that made it, as in "Triton 3.9.0".
+    pub shipped_by: Option<String>,
+    /// Whether its front end has let a multiplication and an addition fuse anywhere, if that is known.
+    pub contracts: Option<bool>,
+    pub text: String,
+}
+
+/// Those that compile with an LLVM of their own, and say so in their IR.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FrontEnd {
+    Triton,
+    Iree,
+}
+
+impl FrontEnd {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Triton => "Triton",
+            Self::Iree => "IREE",
+        }
+    }
+}
+
+impl Assembly {
+    pub const NO_STEPS: &str = "the code is given as assembly, so it has no steps. For those, pass its compiler as --llc \
+                                PATH, which may be Triton's package folder, or pass --llc built-in";
+
+    /// As in "attn.amdgcn of Triton 3.9.0".
+    pub fn label(&self) -> String {
+        let file = Path::new(&self.name).file_name().unwrap_or_default().to_string_lossy();
+        self.shipped_by.as_ref().map_or(file.to_string(), |front_end| format!("{file} of {front_end}"))
+    }
 }
 
 impl Source {
     pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { name: name.into(), bytes: bytes.into(), is_converted: false }
+        Self { name: name.into(), bytes: bytes.into(), is_converted: false, shipped: None }
+    }
+
+    /// Raw, or in the wrapper of "LLVM Bitcode File Format".
+    pub fn is_bitcode(&self) -> bool {
+        self.bytes.starts_with(b"BC\xc0\xde") || self.bytes.starts_with(b"\xde\xc0\x17\x0b")
+    }
+
+    pub fn front_end(&self) -> Option<FrontEnd> {
+        let has = |text: &str| memchr::memmem::find(&self.bytes, text.as_bytes()).is_some();
+        // Without line information, only its variable for LDS tells.
+        if has(r#"producer: "triton""#) || has("\n@global_smem = external") {
+            Some(FrontEnd::Triton)
+        } else {
+            has("; To reproduce the .optimized.ll").then_some(FrontEnd::Iree)
+        }
     }
 
     /// `file:line:column` of the first line that has this text and is no declaration, or else just the file.
@@ -57,16 +116,49 @@ pub struct Options {
     pub global_isel: bool,
     /// The middle-end pipeline to run first, as `opt -passes` spells it.
     pub passes: Option<String>,
+    /// The flags for LLVM that stand for the front end's own settings.
+    pub front_end_flags: Vec<String>,
     pub llvm_flags: Vec<String>,
     pub workarounds: Vec<Workaround>,
     /// The compiler to use in place of the built-in one.
     pub llc: Option<String>,
+    /// The code to take in place of compiling.
+    pub asm: Option<Arc<Assembly>>,
+}
+
+/// The flags of LLVM's that change what a module means, and not only how it is compiled.
+const MEANINGFUL_FLAGS: [&str; 6] = [
+    "denormal-fp-math",
+    "denormal-fp-math-f32",
+    "enable-no-infs-fp-math",
+    "enable-no-nans-fp-math",
+    "enable-no-signed-zeros-fp-math",
+    "fp-contract",
+];
+
+/// As `fp-contract` in `--fp-contract=fast`.
+pub fn flag_name(flag: &str) -> &str {
+    flag.trim_start_matches('-').split('=').next().unwrap_or_default()
 }
 
 impl Options {
-    /// The user's flags for LLVM, and then those of the workarounds.
+    /// Lets a multiplication and an addition fuse anywhere.
+    pub const CONTRACT: &str = "-fp-contract=fast";
+
+    pub fn bears_on_meaning(flag: &str) -> bool {
+        MEANINGFUL_FLAGS.contains(&flag_name(flag))
+    }
+
+    /// Whether the LLVM that is linked in makes the code.
+    pub fn is_built_in(&self) -> bool {
+        self.llc.is_none() && self.asm.is_none()
+    }
+
+    /// The front end's flags for LLVM that nothing overrides, then the user's, and then those of the workarounds.
     pub fn all_flags(&self) -> impl Iterator<Item = &String> {
-        self.llvm_flags.iter().chain(self.workarounds.iter().flat_map(Workaround::flags))
+        let later = || self.llvm_flags.iter().chain(self.workarounds.iter().flat_map(Workaround::flags));
+        let is_kept = move |flag: &&String| later().all(|other| flag_name(other) != flag_name(flag));
+        self.front_end_flags.iter().filter(is_kept).chain(later())
     }
 
     pub fn with(mut self, workaround: Workaround) -> Self {
@@ -91,6 +183,22 @@ impl Options {
         Ok(())
     }
 
+    /// The subtarget with its settings, as clang takes it: `gfx90a:sramecc+:xnack-`.
+    pub fn target_id(&self) -> Option<String> {
+        let setting = |name: &str| {
+            let sign = ['+', '-'].into_iter().find(|sign| self.has_feature(&format!("{sign}{name}")))?;
+            Some(format!(":{name}{sign}"))
+        };
+        Some(self.cpu.clone()? + &["sramecc", "xnack"].into_iter().filter_map(setting).collect::<String>())
+    }
+
+    /// Whether this feature, which has its sign, is the last word on its name.
+    pub fn has_feature(&self, feature: &str) -> bool {
+        let (sign, name) = feature.split_at(1);
+        let last = self.features.split(',').rfind(|own| own.trim_start_matches(['+', '-']) == name);
+        last.is_some_and(|own| own.starts_with('-') == (sign == "-"))
+    }
+
     /// Makes this the subtarget of every function, whatever the module asks for.
     pub fn choose_subtarget(&mut self, cpu: String) {
         (self.cpu, self.retarget) = (Some(cpu), Some(true));
@@ -107,9 +215,11 @@ impl Default for Options {
             opt_level: 2,
             global_isel: false,
             passes: None,
+            front_end_flags: Vec::new(),
             llvm_flags: Vec::new(),
             workarounds: Vec::new(),
             llc: None,
+            asm: None,
         }
     }
 }

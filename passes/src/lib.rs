@@ -27,7 +27,7 @@ mod workaround;
 pub use compilation::{Compilation, Record, StepIndex, StepRef};
 pub use failure::{Failure, FailureKind};
 pub use flags::Flags;
-pub use input::{Options, Source};
+pub use input::{Assembly, FrontEnd, Options, Source, flag_name};
 pub use memory::MemoryAccess;
 pub use resources::{Cost, Resources};
 pub use snapshot::{InstructionLine, Program, Snapshot};

@@ -59,6 +59,14 @@ impl Command {
             | Self::Redo => None,
         }
     }
+
+    pub(crate) fn options_mut(&mut self) -> Option<&mut Options> {
+        match self {
+            Self::Configure(options) => Some(options),
+            Self::Go(place) => place.against.as_mut().map(|setup| &mut setup.options),
+            _ => None,
+        }
+    }
 }
 
 /// A verdict on one piece of assembly, whichever toggles led to it.
@@ -85,6 +93,7 @@ pub struct Place {
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Configure(Options { asm: Some(assembly), .. }) => write!(f, "take {}", assembly.label()),
             Self::Configure(options) => {
                 write!(f, "compile for {}", options.cpu.as_deref().unwrap_or("the module's subtarget"))?;
                 options.workarounds.iter().try_for_each(|workaround| write!(f, ", with {workaround}"))

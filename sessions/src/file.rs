@@ -6,16 +6,17 @@ use std::fs::Permissions;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use gcndbg_passes::Source;
+use gcndbg_passes::{Assembly, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::session::Entry;
 use crate::{Digest, Session};
 
 /// Raise this with any change that an older gcndbg would misread, and keep the older files opening.
-const FORMAT_VERSION: u32 = 2;
+const FORMAT_VERSION: u32 = 3;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
@@ -41,9 +42,19 @@ struct File<'a> {
     input_name: Cow<'a, str>,
     #[serde(default)]
     input_is_converted: bool,
-    history: Cow<'a, [Entry]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    shipped: Option<Arc<Assembly>>,
+    history: Vec<Entry>,
     input: Content<'a>,
-    assemblies: Cow<'a, BTreeMap<Digest, String>>,
+    /// Each listing stands here once. Elsewhere, its digest takes the place of its text.
+    assemblies: BTreeMap<Digest, String>,
+}
+
+impl File<'_> {
+    fn given_assemblies(&mut self) -> impl Iterator<Item = &mut Arc<Assembly>> {
+        let options = self.history.iter_mut().filter_map(|entry| entry.command.options_mut());
+        options.filter_map(|options| options.asm.as_mut()).chain(&mut self.shipped)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,27 +75,41 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Session, FileError> {
     if format_version > FORMAT_VERSION {
         return Err(FileError::Newer(format_version));
     }
-    let file: File = serde_json::from_slice(bytes).map_err(|error| damaged(&error))?;
+    let mut file: File = serde_json::from_slice(bytes).map_err(|error| damaged(&error))?;
+    let assemblies = std::mem::take(&mut file.assemblies);
+    for assembly in file.given_assemblies() {
+        let text = assemblies.get(assembly.text.as_str()).ok_or(FileError::Damaged("an assembly is missing".into()))?;
+        Arc::make_mut(assembly).text = text.clone();
+    }
     let bytes = match file.input {
         Content::Text(text) => text.into_owned().into_bytes(),
         Content::Base64(text) => BASE64_STANDARD.decode(text).map_err(|error| damaged(&error))?,
     };
-    let source = Source { name: file.input_name.into(), bytes, is_converted: file.input_is_converted };
-    Ok(Session::from_history(source.into(), file.llvm.into(), file.history.into(), file.assemblies.into_owned()))
+    let source =
+        Source { name: file.input_name.into(), bytes, is_converted: file.input_is_converted, shipped: file.shipped };
+    Ok(Session::from_history(source.into(), file.llvm.into(), file.history, assemblies))
 }
 
 fn encode(session: &Session) -> Vec<u8> {
-    let Source { name, bytes, is_converted } = &*session.source;
-    let file = File {
+    let Source { name, bytes, is_converted, shipped } = &*session.source;
+    let mut file = File {
         format_version: FORMAT_VERSION,
         llvm: session.llvm.as_str().into(),
         input_name: name.into(),
         input_is_converted: *is_converted,
-        history: session.history.as_slice().into(),
+        shipped: shipped.clone(),
+        history: session.history.clone(),
         input: str::from_utf8(bytes)
             .map_or_else(|_| Content::Base64(BASE64_STANDARD.encode(bytes)), |text| Content::Text(text.into())),
-        assemblies: Cow::Borrowed(&session.assemblies),
+        assemblies: BTreeMap::new(),
     };
+    let mut assemblies = session.assemblies.clone();
+    for assembly in file.given_assemblies() {
+        let digest = Digest::of(assembly.text.as_bytes());
+        let text = std::mem::replace(&mut Arc::make_mut(assembly).text, digest.as_str().into());
+        assemblies.insert(digest, text);
+    }
+    file.assemblies = assemblies;
     serde_json::to_vec_pretty(&file).expect("a session has only text for keys")
 }
 

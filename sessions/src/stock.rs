@@ -35,11 +35,13 @@ impl Stock<'_> {
         cancel: &Cancel,
     ) -> Result<Result<String, String>, Error> {
         let mut plain = setup.untoggled();
+        let options = Options { front_end_flags: self.target.front_end_flags.clone(), ..setup.options.clone() };
         let workarounds = || setup.options.workarounds.iter().filter(|each| self.target.suits(each));
         if self.target.retargeted || workarounds().any(Workaround::edits_ir) {
             return Ok(Err("no stock flags can, since the IR is edited: `gcndbg asm --emit-llvm` prints it".into()));
         }
-        plain.options.llvm_flags = setup.options.all_flags().cloned().collect();
+        plain.options.llvm_flags = options.all_flags().cloned().collect();
+        plain.options.front_end_flags.clear();
         let features = [&setup.options.features].into_iter().chain(workarounds().flat_map(Workaround::features));
         plain.options.features =
             features.map(String::as_str).filter(|each| !each.is_empty()).collect::<Vec<_>>().join(",");
@@ -82,23 +84,23 @@ impl Stock<'_> {
             name => name.into(),
         };
         // Only gcndbg can make IR of it.
-        let converter = (self.source.is_converted || self.target.is_completed).then(|| {
+        let converter = (self.source.is_converted || self.target.is_rewritten).then(|| {
             let llc = options.llc.iter().flat_map(|llc| ["--llc", llc]);
             shell::join(["gcndbg", "asm", "--emit-llvm", &common[1], &file].into_iter().chain(llc)) + " | "
         });
         let file = if converter.is_some() { "-".into() } else { file };
-        let tool = |name: &str, own: &[String], flags: &[String], file: &str| {
-            let rest = [&common[..], own, flags].concat();
-            shell::join([name].into_iter().chain(rest.iter().map(String::as_str)).chain([file, "-o", "-"]))
+        let tool = |program: &[String], own: &[String], flags: &[String], file: &str| {
+            shell::join([program, &common, own, flags, &[file, "-o", "-"].map(String::from)].concat())
         };
-        let mut own = vec![format!("-O{}", options.opt_level)];
+        let llc = if options.llc.is_some() { &self.target.llc_command } else { &vec!["llc-22".into()] };
+        let mut own = vec![format!("-O{}", self.target.opt_level)];
         own.extend(options.global_isel.then(|| "-global-isel".into()));
         converter.unwrap_or_default()
             + &match &options.passes {
-                None => tool(options.llc.as_deref().unwrap_or("llc-22"), &own, &flags.llc, &file),
+                None => tool(llc, &own, &flags.llc, &file),
                 Some(pipeline) => {
-                    let opt = tool("opt-22", &[format!("-passes={pipeline}")], &flags.opt, &file);
-                    format!("{opt} | {}", tool("llc-22", &own, &flags.llc, "-"))
+                    let opt = tool(&["opt-22".into()], &[format!("-passes={pipeline}")], &flags.opt, &file);
+                    format!("{opt} | {}", tool(llc, &own, &flags.llc, "-"))
                 }
             }
     }

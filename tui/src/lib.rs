@@ -6,9 +6,15 @@ pub mod debugger;
 mod describe;
 mod text;
 
-/// Never returns in a process that was started as a worker. A binary that compiles must call it first.
+use gcndbg_driver::protocol::WORKER_ARGUMENT;
+use gcndbg_driver::triton::TRITON_ARGUMENT;
+
+/// Never returns in a process that was started as a worker, or as Triton's llc. A binary that compiles must call it first.
 pub fn serve_if_worker() {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == gcndbg_driver::protocol::WORKER_ARGUMENT) {
-        gcndbg_llvm::serve()
+    let mut arguments = std::env::args_os().skip(1);
+    match arguments.next().as_ref().and_then(|first| first.to_str()) {
+        Some(WORKER_ARGUMENT) => gcndbg_llvm::serve(),
+        Some(TRITON_ARGUMENT) => gcndbg_llvm::serve_as_tritons_llc(arguments),
+        _ => {}
     }
 }

@@ -58,6 +58,10 @@ impl Compiler {
         Self { worker, source, options, checkpoints: Mutex::default() }
     }
 
+    pub fn source(&self) -> &Arc<Source> {
+        &self.source
+    }
+
     pub fn job(&self, goal: Goal, toggles: Toggles) -> Job {
         Job { goal, toggles, time_limit: self.worker.time_limit }
     }

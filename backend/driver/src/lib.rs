@@ -2,6 +2,7 @@
 //! happens in a worker process. This crate starts workers and talks to them. It does not link LLVM.
 
 pub mod protocol;
+pub mod triton;
 pub mod wire;
 
 mod cancel;

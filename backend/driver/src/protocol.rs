@@ -92,20 +92,32 @@ pub enum Event {
 }
 
 /// What the options and the module came to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
+    /// Whose code it is, as in "built-in LLVM 22", "llc 19.1.7" or "attn.amdgcn of Triton 3.9.0".
+    pub maker: String,
+    /// Why that is not the code that the module's front end ships, if it is known not to be.
+    pub caveat: Option<String>,
     /// The version of an outside llc.
     pub compiler: Option<String>,
+    /// The words with which a shell runs that llc.
+    pub llc_command: Vec<String>,
+    /// Those of the options, and any that the compiler sets itself.
+    pub front_end_flags: Vec<String>,
     pub cpu: String,
     pub triple: String,
+    /// The compiler may not have the level that was asked for.
+    pub opt_level: u8,
     /// Every subtarget that this LLVM knows.
     pub subtargets: Vec<String>,
     /// Every feature that it knows, with whether the subtarget has it.
     pub features: BTreeMap<String, bool>,
     /// Whether functions have lost the subtarget that they asked for, which no flag of llc's does.
     pub retargeted: bool,
-    /// Whether the module has been given declarations that an outside llc needs.
-    pub is_completed: bool,
+    /// Whether the compiler gets other text than the file's, which it would refuse or misread.
+    pub is_rewritten: bool,
+    /// The names of the functions that the module defines.
+    pub functions: Vec<Name>,
     /// Things that the user may not expect.
     pub notes: Vec<String>,
 }

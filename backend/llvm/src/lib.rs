@@ -5,22 +5,32 @@
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 compile_error!("gcndbg's hooks into LLVM are written for x86-64 Linux");
 
+mod allocas;
 mod binary;
 mod capi;
+mod given;
 mod outside;
 mod parse;
 mod prepare;
 mod process;
+mod provenance;
 mod read;
 mod recorder;
+mod releases;
 mod rewrite;
 mod tap;
 mod worker;
 
+pub use outside::triton::serve as serve_as_tritons_llc;
 pub use worker::serve;
 
 /// The version of the LLVM inside, such as `22.1.8`.
 pub fn llvm_version() -> String {
     let (major, minor, patch) = inkwell::support::get_llvm_version();
     format!("{major}.{minor}.{patch}")
+}
+
+/// Its major version.
+fn linked_release() -> u32 {
+    inkwell::support::get_llvm_version().0
 }

@@ -14,14 +14,14 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{InitializationConfig, TargetMachine};
 use inkwell::values::{AsValueRef, FunctionValue};
 
-use crate::{binary, parse, process, read, rewrite, tap};
-
-const MEANINGFUL_FLAGS: [&str; 5] =
-    ["fp-contract", "denormal-fp-math", "enable-no-nans", "enable-no-infs", "enable-no-signed-zeros"];
+use crate::parse::Spelling;
+use crate::releases::{self, FEATURE_ATTRIBUTES, FEATURE_FLAGS};
+use crate::{binary, linked_release, parse, process, provenance, read, rewrite, tap};
 
 pub struct Prepared<'context> {
     module: Module<'context>,
     machine: TargetMachine,
+    pub spelling: Spelling,
     /// Those that suit the subtarget.
     pub workarounds: Vec<Workaround>,
 }
@@ -33,11 +33,8 @@ pub fn bad_input(message: impl AsRef<str>) -> Rejection {
 impl<'context> Prepared<'context> {
     pub fn new(context: &'context Context, source: &Source, options: &Options) -> Result<(Self, Target), Rejection> {
         inkwell::targets::Target::initialize_amd_gpu(&InitializationConfig::default());
-        // For an outside llc, the module is only read. Just the flags that bear on its meaning matter then.
-        let is_ours = |flag: &&String| {
-            options.llc.is_none()
-                || MEANINGFUL_FLAGS.iter().any(|start| flag.trim_start_matches('-').starts_with(start))
-        };
+        // For code that is made elsewhere, the module is only read. Just the flags that bear on its meaning matter then.
+        let is_ours = |flag: &&String| options.is_built_in() || Options::bears_on_meaning(flag);
         let mut flags: Vec<_> = options.all_flags().filter(is_ours).cloned().collect();
         if options.global_isel {
             flags.push("-global-isel".into());
@@ -45,34 +42,56 @@ impl<'context> Prepared<'context> {
         if !tap::initialize(&flags) {
             return Err(bad_input(process::log()));
         }
-        let module = parse::module(context, source, options.triple.as_deref())?;
+        let (module, spelling) = parse::module(context, source, options.triple.as_deref())?;
         let (raw, triple) = (module.as_mut_ptr().cast(), module.get_triple().as_str().to_string_lossy().into_owned());
 
         // SAFETY: The module is alive, and its triple has a target.
         let mut subtargets = unsafe { tap::subtargets(raw) };
         subtargets.retain(|name| !name.starts_with("generic"));
-        let (cpu, retargeted, mut notes) = choose_subtarget(&module, source, options, &subtargets)?;
-        notes.extend(parse::unknown_intrinsics(&module, source).filter(|_| options.llc.is_none()));
+        let (cpu, retargeted, mut notes) = choose_subtarget(&module, &spelling, source, options, &subtargets)?;
+        let caveat = provenance::caveat(&module, &spelling, source, options);
+        notes.extend(
+            caveat.iter().map(|caveat| format!("this is not what ships, since {}. {}", caveat.reason, caveat.advice)),
+        );
         // SAFETY: As above.
         let features = unsafe { tap::subtarget_features(raw, &cpu) };
         let features = features.into_iter().map(|feature| (feature.name, feature.present)).collect();
-        let target =
-            Target { compiler: None, cpu, triple, subtargets, features, retargeted, is_completed: false, notes };
-        if options.llc.is_none() {
+        let target = Target {
+            maker: format!("built-in LLVM {}", linked_release()),
+            caveat: caveat.map(|caveat| caveat.reason),
+            front_end_flags: options.front_end_flags.clone(),
+            cpu,
+            triple,
+            opt_level: options.opt_level,
+            subtargets,
+            features,
+            retargeted,
+            is_rewritten: spelling.is_rewritten(),
+            functions: definitions(&module).map(|each| each.get_name().to_string_lossy().into()).collect(),
+            notes,
+            ..Target::default()
+        };
+        if options.is_built_in() {
             check_features(options, target.features.keys())?;
             check_rules(options)?;
         }
 
         let workarounds: Vec<_> = options.workarounds.iter().filter(|each| target.suits(each)).cloned().collect();
+        let own = if spelling.is_newer { adopt_newer_features(&module) } else { Vec::new() };
         let everywhere = workarounds.iter().filter(|each| each.function.is_none()).flat_map(Workaround::features);
-        let features = [&options.features].into_iter().chain(everywhere).filter(|list| !list.is_empty());
+        let features = own.iter().chain([&options.features]).chain(everywhere).filter(|list| !list.is_empty());
         let features = features.map(String::as_str).collect::<Vec<_>>().join(",");
         // SAFETY: As above. The target machine is new, and nothing else owns it.
         let machine = unsafe {
             tap::remember_names(raw);
             TargetMachine::new(tap::create_machine(raw, &target.cpu, &features, options.opt_level).cast())
         };
-        Ok((Self { module, machine, workarounds }, target))
+        Ok((Self { module, machine, spelling, workarounds }, target))
+    }
+
+    /// Whether the linked LLVM can compile it, with any notes on that.
+    pub fn check_intrinsics(&self, source: &Source) -> Result<Vec<String>, Rejection> {
+        parse::check_intrinsics(&self.module, source, &self.spelling)
     }
 
     /// Makes the workarounds' changes to functions, and returns those that found something to change. Promises are
@@ -80,11 +99,7 @@ impl<'context> Prepared<'context> {
     pub fn edit(&self, before_middle_end: bool) -> Vec<&Workaround> {
         let edit = |workaround: &Workaround, change: &Change, function: FunctionValue| match change {
             Change::Feature(feature) if before_middle_end && workaround.function.is_some() => {
-                let all =
-                    attribute(function, "target-features").map_or(feature.clone(), |own| format!("{own},{feature}"));
-                let context = self.module.get_context();
-                function
-                    .add_attribute(AttributeLoc::Function, context.create_string_attribute("target-features", &all));
+                add_feature(&self.module, function, feature);
                 true
             }
             Change::Rewrite(rewrite) if rewrite.strips_a_promise() || !before_middle_end => {
@@ -125,7 +140,7 @@ impl<'context> Prepared<'context> {
     }
 
     pub fn text(&self) -> Vec<u8> {
-        self.module.print_to_string().to_bytes().into()
+        releases::with_own_names(self.module.print_to_string().to_bytes().into())
     }
 
     /// `release` is that of the LLVM whose defaults hold.
@@ -153,9 +168,7 @@ impl<'context> Prepared<'context> {
         };
         let functions = module.functions.iter().zip(self.module.get_functions());
         let kernels = functions.filter(|(function, _)| function.is_kernel());
-        let flag = self.module.get_flag("amdhsa_code_object_version");
-        let version =
-            flag.and_then(|flag| flag.get_node_values()?.first()?.into_int_value().get_zero_extended_constant());
+        let version = module_flag(&self.module, "amdhsa_code_object_version");
         Unit {
             subtargets: kernels.map(|(kernel, raw)| (kernel.name.clone(), subtarget(raw))).collect(),
             module,
@@ -200,16 +213,45 @@ fn attribute(function: FunctionValue, key: &str) -> Option<String> {
     Some(attribute.get_string_value().to_string_lossy().into_owned()).filter(|value| !value.is_empty())
 }
 
+fn add_feature(module: &Module, function: FunctionValue, feature: &str) {
+    let all = attribute(function, "target-features").map_or(feature.into(), |own| format!("{own},{feature}"));
+    let attribute = module.get_context().create_string_attribute("target-features", &all);
+    function.add_attribute(AttributeLoc::Function, attribute);
+}
+
+fn module_flag(module: &Module, key: &str) -> Option<u64> {
+    let value = *module.get_flag(key)?.get_node_values()?.first()?;
+    value.is_int_value().then(|| value.into_int_value().get_zero_extended_constant())?
+}
+
+/// Gives each function the features that a newer release states as attributes, and returns those that it states as
+/// module flags.
+fn adopt_newer_features(module: &Module) -> Vec<String> {
+    for function in definitions(module) {
+        for (key, feature) in FEATURE_ATTRIBUTES {
+            if function.get_string_attribute(AttributeLoc::Function, key).is_some() {
+                add_feature(module, function, &format!("+{feature}"));
+            }
+        }
+    }
+    let setting = |(key, feature)| {
+        let sign = if module_flag(module, key)? == 0 { '-' } else { '+' };
+        Some(format!("{sign}{feature}"))
+    };
+    FEATURE_FLAGS.into_iter().filter_map(setting).collect()
+}
+
 /// In llc, a function's own `target-cpu` beats `-mcpu`, which would defeat the user's choice. So it is removed, unless
 /// the module is one of LLVM's tests, which picks subtargets on purpose.
 fn choose_subtarget(
     module: &Module,
+    spelling: &Spelling,
     source: &Source,
     options: &Options,
     subtargets: &[String],
 ) -> Result<(String, bool, Vec<String>), Rejection> {
-    let named: BTreeSet<Option<String>> =
-        definitions(module).map(|function| attribute(function, "target-cpu")).collect();
+    let own_cpu = |function| attribute(function, "target-cpu").or(spelling.cpu.clone());
+    let named: BTreeSet<Option<String>> = definitions(module).map(own_cpu).collect();
     let common = named.first().filter(|_| named.len() == 1).and_then(Option::as_deref);
     let cpu =
         options.cpu.as_deref().or(common).ok_or_else(|| Rejection::NoSubtarget { subtargets: subtargets.to_vec() })?;
@@ -217,8 +259,8 @@ fn choose_subtarget(
 
     let others =
         named.iter().flatten().map(String::as_str).filter(|&named| named != cpu).collect::<Vec<_>>().join(", ");
-    let stamped =
-        common.is_some() && definitions(module).all(|function| attribute(function, "target-features").is_some());
+    let has_features = |function| attribute(function, "target-features").is_some();
+    let stamped = spelling.cpu.is_some() || (common.is_some() && definitions(module).all(has_features));
     let retargeted =
         !others.is_empty() && (stamped || options.retarget.unwrap_or_else(|| source.run_lines().next().is_none()));
     let notes = if others.is_empty() {
@@ -242,7 +284,7 @@ pub fn check_features<'a>(
     options: &Options,
     known: impl IntoIterator<Item = &'a String> + Clone,
 ) -> Result<(), Rejection> {
-    let needed = options.workarounds.iter().flat_map(|each| &each.needs).filter(|_| options.llc.is_none());
+    let needed = options.workarounds.iter().flat_map(|each| &each.needs).filter(|_| options.is_built_in());
     let given = options.workarounds.iter().flat_map(Workaround::features).chain(needed).map(String::as_str);
     let mut features = options.features.split(',').chain(given).filter(|feature| !feature.is_empty());
     features.try_for_each(|feature| {

@@ -300,9 +300,21 @@ mod bridge {
         #[namespace = "llvm"]
         type Value;
 
-        // driver.cpp. On bad input, these two say why on standard error, and return false or null.
+        // driver.cpp
+        /// On a bad flag, it says why on standard error and returns false.
         fn initialize(flags: &[String]) -> bool;
-        unsafe fn parse(context: *mut LLVMContext, name: &str, bytes: &[u8], triple: &str) -> *mut Module;
+        /// Returns null with a complaint, or a module that has not been verified.
+        unsafe fn parse(
+            context: *mut LLVMContext,
+            name: &str,
+            bytes: &[u8],
+            triple: &str,
+            complaint: &mut String,
+        ) -> *mut Module;
+        /// Returns the verifier's complaint, if any. Like llc, it strips debug information that is broken or too old.
+        unsafe fn finish_parsing(module: *mut Module) -> String;
+        /// As in `LLVM24.0.0git`. Empty for text.
+        fn bitcode_producer(bytes: &[u8]) -> String;
         unsafe fn subtargets(module: *const Module) -> Vec<String>;
         unsafe fn subtarget_features(module: *const Module, cpu: &str) -> Vec<RawFeature>;
         unsafe fn create_machine(module: *mut Module, cpu: &str, features: &str, opt_level: u8) -> *mut TargetMachine;

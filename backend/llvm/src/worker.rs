@@ -4,7 +4,7 @@ use gcndbg_driver::protocol::{Conclusion, Event, Goal, Output, Rejection, Reques
 use inkwell::context::Context;
 
 use crate::prepare::{Prepared, bad_input};
-use crate::{outside, process, recorder};
+use crate::{given, linked_release, outside, process, provenance, recorder};
 
 /// Answers the request on standard input, and exits.
 pub fn serve() -> ! {
@@ -16,20 +16,31 @@ pub fn serve() -> ! {
 
 /// Returns only when the compilation cannot begin.
 fn compile(context: &Context, request: Request) -> Rejection {
-    let Request { source, options, job } = request;
+    let Request { source, mut options, job } = request;
     process::limit_time(job.time_limit);
-    if let Some(llc) = &options.llc {
-        return outside::serve(context, llc, &source, &options, job)
-            .map_or_else(|rejection| rejection, |conclusion| process::conclude(conclusion));
+    let note = provenance::add_tritons_fusion(&source, &mut options);
+    let elsewhere = match (&options.asm, &options.llc) {
+        (Some(assembly), _) => Some(given::serve(context, assembly, &source, &options, &job.goal, note)),
+        (None, Some(llc)) => Some(outside::serve(context, llc, &source, &options, &job, note)),
+        (None, None) => None,
+    };
+    if let Some(answer) = elsewhere {
+        return answer.map_or_else(|rejection| rejection, |conclusion| process::conclude(conclusion));
     }
-    let (prepared, target) = match Prepared::new(context, &source, &options) {
+    let (prepared, mut target) = match Prepared::new(context, &source, &options) {
         Ok(prepared) => prepared,
         Err(rejection) => return rejection,
     };
+    if !matches!(job.goal, Goal::Read | Goal::Text) {
+        match prepared.check_intrinsics(&source) {
+            Ok(notes) => target.notes.extend(notes),
+            Err(rejection) => return rejection,
+        }
+    }
     process::send(&Event::Prepared(target));
     let mut effective = prepared.edit(true);
     if job.goal == Goal::Read {
-        process::send(&Event::Unit(Box::new(prepared.unit(&options, inkwell::support::get_llvm_version().0))));
+        process::send(&Event::Unit(Box::new(prepared.unit(&options, linked_release()))));
         process::conclude(Conclusion::Compiled(Output::default()))
     }
 

@@ -4,14 +4,18 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/RuntimeLibcallInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/CodeGen/CommandFlags.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/AutoUpgrade.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/InitializePasses.h"
 #include "llvm/MC/MCSubtargetInfo.h"
@@ -62,7 +66,8 @@ bool initialize(rust::Slice<const rust::String> Flags) {
   return cl::ParseCommandLineOptions(Arguments.size(), Arguments.data(), "", &errs());
 }
 
-Module *parse(LLVMContext *Context, rust::Str Name, rust::Slice<const uint8_t> Bytes, rust::Str Wanted) {
+Module *parse(LLVMContext *Context, rust::Str Name, rust::Slice<const uint8_t> Bytes, rust::Str Wanted,
+              rust::String &Complaint) {
   Context->setDiagnosticHandler(std::make_unique<Diagnostics>());
   auto Choose = [&](StringRef Own) {
     return Triple(!Wanted.empty() ? Triple::normalize(ref(Wanted)) : !Own.empty() ? Own.str() : "amdgcn-amd-amdhsa");
@@ -75,12 +80,32 @@ Module *parse(LLVMContext *Context, rust::Str Name, rust::Slice<const uint8_t> B
   // The copy ends in the null byte that the lexer needs.
   auto Buffer = MemoryBuffer::getMemBufferCopy({reinterpret_cast<const char *>(Bytes.data()), Bytes.size()}, ref(Name));
   SMDiagnostic Diagnostic;
+  // The upgrade verifies the module, and aborts on one that is not valid. finish_parsing does both.
+  auto &KeepsDebugInfo = *static_cast<cl::opt<bool> *>(cl::getRegisteredOptions()["disable-auto-upgrade-debug-info"]);
+  bool AsGiven = KeepsDebugInfo;
+  KeepsDebugInfo = true;
   std::unique_ptr<Module> M = parseIR(*Buffer, Diagnostic, *Context, Callbacks);
+  KeepsDebugInfo = AsGiven;
   if (M)
     M->setTargetTriple(Choose(M->getTargetTriple().str()));
   else
-    Diagnostic.print(nullptr, errs(), false, false);
+    Complaint = printed([&](raw_ostream &Out) { Diagnostic.print(nullptr, Out, false, false); });
   return M.release();
+}
+
+rust::String finish_parsing(Module *M) {
+  bool HasBrokenDebugInfo = false, IsInvalid = false;
+  rust::String Complaint = printed([&](raw_ostream &Out) { IsInvalid = verifyModule(*M, &Out, &HasBrokenDebugInfo); });
+  if (IsInvalid)
+    return Complaint;
+  if (HasBrokenDebugInfo || getDebugMetadataVersionFromModule(*M) != DEBUG_METADATA_VERSION)
+    UpgradeDebugInfo(*M);
+  return {};
+}
+
+rust::String bitcode_producer(rust::Slice<const uint8_t> Bytes) {
+  MemoryBufferRef Buffer({reinterpret_cast<const char *>(Bytes.data()), Bytes.size()}, "");
+  return text(expectedToOptional(getBitcodeProducerString(Buffer)).value_or(""));
 }
 
 rust::Vec<rust::String> subtargets(const Module *M) {

@@ -29,7 +29,10 @@ struct RawValue;
 struct TaggedFunction;
 
 bool initialize(rust::Slice<const rust::String> Flags);
-llvm::Module *parse(llvm::LLVMContext *Context, rust::Str Name, rust::Slice<const uint8_t> Bytes, rust::Str Triple);
+llvm::Module *parse(llvm::LLVMContext *Context, rust::Str Name, rust::Slice<const uint8_t> Bytes, rust::Str Triple,
+                    rust::String &Complaint);
+rust::String finish_parsing(llvm::Module *M);
+rust::String bitcode_producer(rust::Slice<const uint8_t> Bytes);
 rust::Vec<rust::String> subtargets(const llvm::Module *M);
 rust::Vec<RawFeature> subtarget_features(const llvm::Module *M, rust::Str Cpu);
 llvm::TargetMachine *create_machine(llvm::Module *M, rust::Str Cpu, rust::Str Attributes, uint8_t OptLevel);

@@ -201,6 +201,8 @@ impl SetupOptions {
             passes: self.passes.clone().or(base.passes),
             llvm_flags: if self.llvm_flags.is_empty() { base.llvm_flags } else { self.llvm_flags.clone() },
             workarounds: base.workarounds,
+            front_end_flags: base.front_end_flags,
+            asm: None,
         };
         self.mcpu.iter().try_for_each(|id| options.set_target_id(id)).map_err(|why| anyhow!("-mcpu: {why}"))?;
         self.with.iter().try_fold(options, |options, name| {

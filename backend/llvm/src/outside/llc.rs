@@ -3,9 +3,11 @@
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::ops::ControlFlow;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{ChildStderr, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use gcndbg_driver::triton::{self, TRITON_ARGUMENT};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -14,12 +16,20 @@ use crate::process;
 const PROBE_TIME: Duration = Duration::from_secs(20);
 
 pub struct Llc {
+    /// As `--llc` gives it.
     pub path: String,
+    pub program: Program,
     /// As in `15.0.6`.
     pub version: String,
     pub subtargets: Vec<String>,
     pub features: Vec<String>,
     help: String,
+}
+
+pub enum Program {
+    Executable(String),
+    /// Triton's code generator, which this binary runs as an llc.
+    Triton(PathBuf),
 }
 
 pub struct Ended {
@@ -30,9 +40,13 @@ pub struct Ended {
 
 impl Llc {
     pub fn probe(path: &str) -> Result<Self, String> {
+        let program = match triton::library(path.as_ref()) {
+            Some(library) => Program::Triton(library.map_err(|why| format!("--llc {path}: {why}"))?),
+            None => Program::Executable(path.into()),
+        };
         let ask = |arguments: &[&str]| {
             let mut text = String::new();
-            let ended = run(path, arguments, b"", PROBE_TIME, |line| {
+            let ended = run(&program, arguments, b"", PROBE_TIME, |line| {
                 text += &format!("{line}\n");
                 ControlFlow::Continue(())
             });
@@ -58,7 +72,21 @@ impl Llc {
             subtargets: names(subtargets),
             features: names(features),
             help: ask(&["-help-hidden"])?,
+            program,
         })
+    }
+
+    pub fn is_tritons(&self) -> bool {
+        matches!(self.program, Program::Triton(_))
+    }
+
+    pub fn name(&self) -> String {
+        format!("{} {}", if self.is_tritons() { "Triton's LLVM" } else { "llc" }, self.version)
+    }
+
+    pub fn shell_words(&self) -> Vec<String> {
+        let start: &[&str] = if self.is_tritons() { &["gcndbg", TRITON_ARGUMENT] } else { &[] };
+        start.iter().map(|&word| word.into()).chain([self.path.clone()]).collect()
     }
 
     pub fn release(&self) -> u32 {
@@ -76,9 +104,22 @@ impl Llc {
     }
 }
 
+impl Program {
+    fn command(&self) -> Command {
+        match self {
+            Self::Executable(path) => Command::new(path),
+            Self::Triton(library) => {
+                let mut command = Command::new("/proc/self/exe");
+                command.arg0("gcndbg").arg(TRITON_ARGUMENT).arg(library);
+                command
+            }
+        }
+    }
+}
+
 /// Shows `listen` each line of standard error, until it breaks off or the time is up.
 pub fn run(
-    path: &str,
+    program: &Program,
     arguments: &[impl AsRef<str>],
     input: &[u8],
     time_limit: Duration,
@@ -87,7 +128,7 @@ pub fn run(
     let (mut given, mut output) = (tempfile::tempfile()?, tempfile::tempfile()?);
     given.write_all(input).and_then(|()| given.rewind())?;
     process::await_children(true);
-    let mut command = Command::new(path);
+    let mut command = program.command();
     command.args(arguments.iter().map(AsRef::as_ref)).stdin(given).stdout(output.try_clone()?).stderr(Stdio::piped());
     // It may be a script, so all of its group is ended.
     let mut child = command.process_group(0).spawn()?;

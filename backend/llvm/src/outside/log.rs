@@ -55,16 +55,38 @@ pub struct Log {
     open: Option<(Dump, bool)>,
     before: Option<Dump>,
     in_counters: bool,
+    /// Whether a pass has begun since the last list of passes. Triton's code generator has two lists.
+    is_past_list: bool,
+    /// The start of a progress line. A build with assertions prints whole call graph nodes in it, over several lines.
+    unfinished: Option<String>,
 }
 
 impl Log {
     /// Returns an execution that is over.
     pub fn read(&mut self, line: &str) -> Option<Execution> {
+        let is_last = line.ends_with("'...");
+        match self.unfinished.take() {
+            Some(start) if is_last => return self.read_whole(&format!("{start}'...")),
+            Some(start) => self.unfinished = Some(start),
+            None if line.starts_with('[') && !is_last && line.contains("' on Call Graph Nodes '") => {
+                self.unfinished = Some(line.into());
+            }
+            None => return self.read_whole(line),
+        }
+        None
+    }
+
+    fn read_whole(&mut self, line: &str) -> Option<Execution> {
         if let Some((_, [what, title, scope, name])) =
             line.starts_with('[').then(|| PROGRESS.captures(line)).flatten().map(|all| all.extract())
         {
             self.close_dump();
+            self.is_past_list = true;
             return self.progress(what, title, scope, name);
+        }
+        if line.starts_with("Pass Arguments:") {
+            self.close_dump();
+            self.is_past_list = false;
         }
         if let Some(banner) = line.contains("*** IR Dump").then(|| BANNER.captures(line)).flatten() {
             // A pass over the call graph has one for each function.
@@ -81,7 +103,7 @@ impl Log {
             self.in_counters = true;
             let count = line.strip_prefix("dagcombine ").and_then(|rest| rest.split(['{', ',']).nth(1)?.parse().ok());
             self.visits = count.unwrap_or(self.visits);
-        } else if self.current.is_some() && !line.starts_with(" -*- ") || !is_structure(line) {
+        } else if self.is_past_list && !line.starts_with(" -*- ") || !is_structure(line) {
             self.messages.extend([line, "\n"]);
         }
         None

@@ -7,6 +7,7 @@ mod llc;
 mod log;
 mod runner;
 mod steps;
+pub mod triton;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -20,7 +21,7 @@ use self::log::{Dump, Key};
 use self::runner::Runner;
 use self::steps::Steps;
 use crate::prepare::{Prepared, bad_input, check_features, require_known};
-use crate::{parse, process, read};
+use crate::{linked_release, parse, process, read, releases};
 
 const NO_DAG: &str = "an outside llc shows no DAG, and its machine IR can be read but not run";
 
@@ -36,46 +37,35 @@ pub fn serve(
     path: &str,
     source: &Source,
     options: &Options,
-    job: Job,
+    job: &Job,
+    note: Option<String>,
 ) -> Result<Conclusion, Rejection> {
     let llc = Llc::probe(path).map_err(bad_input)?;
     // Its IR may be newer than the built-in LLVM can read. Only the judge needs that.
-    let (prepared, mut target) = match (Prepared::new(context, source, options), &options.cpu) {
-        (Ok((prepared, target)), _) => (Some(prepared), target),
-        (Err(Rejection::NoSubtarget { .. }), _) => return Err(Rejection::NoSubtarget { subtargets: llc.subtargets }),
-        (Err(why), Some(cpu)) if job.goal != Goal::Read => (None, unread_target(cpu, options, &why)),
-        (Err(why), _) => return Err(why),
+    let (prepared, mut target) = match Prepared::new(context, source, options) {
+        Ok((prepared, target)) => (Some(prepared), target),
+        Err(Rejection::NoSubtarget { .. }) => return Err(Rejection::NoSubtarget { subtargets: llc.subtargets }),
+        Err(why) if job.goal == Goal::Read => return Err(why),
+        Err(why) => (None, unread_target(source, options, why)?),
     };
     require_known("subtarget", &target.cpu, &llc.subtargets)?;
     check_features(options, &llc.features)?;
     let workarounds: Vec<_> = options.workarounds.iter().filter(|each| target.suits(each)).cloned().collect();
     check_abilities(&llc, options, &workarounds)?;
-    let limit =
-        if llc.skips_single_passes() { "" } else { ". It can turn off a pass only with all later optional ones" };
-    target.notes.push(format!("this is LLVM {}, and {NO_DAG}{limit}", llc.version));
-    (target.compiler, target.subtargets) = (Some(llc.version.clone()), llc.subtargets.clone());
-    let text = str::from_utf8(&source.bytes).ok().filter(|_| llc.release() < inkwell::support::get_llvm_version().0);
-    let declarations =
-        prepared.as_ref().zip(text).map(|(prepared, text)| prepared.missing_declarations(text)).unwrap_or_default();
-    target.is_completed = !declarations.is_empty();
-    process::send(&Event::Prepared(target.clone()));
-
-    let mut input = [&source.bytes, declarations.as_bytes()].concat();
-    if let Some(prepared) = &prepared {
-        prepared.edit(true);
-        if job.goal == Goal::Read {
+    target.notes.extend(note);
+    describe(&llc, &mut target);
+    let input = match &prepared {
+        Some(prepared) if job.goal == Goal::Read => {
+            prepared.edit(true);
+            process::send(&Event::Prepared(target));
             process::send(&Event::Unit(prepared.unit(options, llc.release()).into()));
             return Ok(Conclusion::Compiled(Output::default()));
         }
-        if workarounds.iter().any(Workaround::edits_ir) || (target.retargeted && input.starts_with(b"BC")) {
-            prepared.edit(false);
-            input = prepared.text();
-        } else if target.retargeted {
-            // The built-in LLVM would print IR that an older one cannot read.
-            let stamps = regex::bytes::Regex::new(r#""target-(cpu|features)"=""#).expect("it is tested");
-            input = stamps.replace_all(&input, &br#""former-$1"=""#[..]).into();
-        }
-    }
+        Some(prepared) => input_for(&llc, prepared, source, &mut target)?,
+        None => source.bytes.clone(),
+    };
+    process::send(&Event::Prepared(target.clone()));
+
     let runner = Runner {
         llc,
         arguments: arguments(&target, options, &workarounds),
@@ -84,18 +74,67 @@ pub fn serve(
         time_limit: job.time_limit,
     };
     let mut outside = Outside { context, runner, workarounds, steps: None };
-    let conclusion = outside.answer(&job)?;
+    let conclusion = outside.answer(job)?;
     match (job.goal == Goal::Record { checkpoints: true }).then(|| process::leave_checkpoint(Tick(0))).flatten() {
         Some(later) => outside.answer(&later),
         None => Ok(conclusion),
     }
 }
 
-fn unread_target(cpu: &str, options: &Options, why: &Rejection) -> Target {
-    let (compiler, subtargets, features) = Default::default();
-    let notes = vec![format!("the built-in LLVM cannot read this module, so it cannot be judged: {why}")];
-    let triple = options.triple.clone().unwrap_or("amdgcn-amd-amdhsa".into());
-    Target { compiler, cpu: cpu.into(), triple, subtargets, features, retargeted: false, is_completed: false, notes }
+/// Makes the target that of this llc, and not of the built-in LLVM.
+fn describe(llc: &Llc, target: &mut Target) {
+    let limit =
+        if llc.skips_single_passes() { "" } else { ". It can turn off a pass only with all later optional ones" };
+    target.maker = llc.name();
+    target.notes.push(format!("this is {}, and {NO_DAG}{limit}", target.maker));
+    target.compiler = Some(llc.version.clone());
+    target.llc_command = llc.shell_words();
+    target.subtargets = llc.subtargets.clone();
+    if llc.is_tritons() && target.opt_level > 0 {
+        target.opt_level = triton::OPT_LEVEL;
+    }
+}
+
+/// The file as it is, unless this llc cannot read that or the options call for edits.
+fn input_for(llc: &Llc, prepared: &Prepared, source: &Source, target: &mut Target) -> Result<Vec<u8>, Rejection> {
+    let is_newer = llc.release() > linked_release();
+    if prepared.spelling.is_newer && !is_newer {
+        prepared.check_intrinsics(source)?;
+    }
+    if is_newer && prepared.spelling.cpu.is_some() {
+        target.triple = releases::triple_with_subarch(&target.triple, &target.cpu).unwrap_or(target.triple.clone());
+    }
+    target.is_rewritten = prepared.spelling.had_flat_allocas || (prepared.spelling.is_newer && !is_newer);
+    let is_edited = prepared.workarounds.iter().any(Workaround::edits_ir);
+    if target.is_rewritten || is_edited || (target.retargeted && source.is_bitcode()) {
+        prepared.edit(true);
+        prepared.edit(false);
+        return Ok(prepared.text());
+    }
+    // The built-in LLVM would print IR that an older one cannot read, so these edits are made to the text.
+    let text = str::from_utf8(&source.bytes).ok().filter(|_| llc.release() < linked_release());
+    let declarations = text.map(|text| prepared.missing_declarations(text)).unwrap_or_default();
+    target.is_rewritten = !declarations.is_empty();
+    let input = [&source.bytes, declarations.as_bytes()].concat();
+    if !target.retargeted {
+        return Ok(input);
+    }
+    let stamps = regex::bytes::Regex::new(r#""target-(cpu|features)"=""#).expect("it is tested");
+    Ok(stamps.replace_all(&input, &br#""former-$1"=""#[..]).into())
+}
+
+/// `why` is the built-in LLVM's complaint, which stands if no subtarget can be found without it.
+fn unread_target(source: &Source, options: &Options, why: Rejection) -> Result<Target, Rejection> {
+    let own_cpu = || releases::downgrade(&source.bytes).triple?.cpu;
+    let Some(cpu) = options.cpu.clone().or_else(own_cpu) else { return Err(why) };
+    Ok(Target {
+        cpu,
+        triple: options.triple.clone().unwrap_or("amdgcn-amd-amdhsa".into()),
+        opt_level: options.opt_level,
+        front_end_flags: options.front_end_flags.clone(),
+        notes: vec![format!("the built-in LLVM cannot read this module, so it cannot be judged: {why}")],
+        ..Target::default()
+    })
 }
 
 fn check_abilities(llc: &Llc, options: &Options, workarounds: &[Workaround]) -> Result<(), Rejection> {
@@ -115,7 +154,7 @@ fn arguments(target: &Target, options: &Options, workarounds: &[Workaround]) -> 
     let mut arguments = vec![
         format!("-mtriple={}", target.triple),
         format!("-mcpu={}", target.cpu),
-        format!("-O{}", options.opt_level),
+        format!("-O{}", target.opt_level),
         "-o=-".into(),
     ];
     let features = workarounds.iter().filter(|each| each.function.is_none()).flat_map(Workaround::features);
@@ -152,7 +191,7 @@ impl Outside<'_> {
             Goal::Examine { tick, kernel, .. } if self.is_ir_at(*tick, toggles)? => {
                 let context = self.context;
                 self.dumps(toggles, &[*tick], |dump, _| {
-                    let module = parse::module(context, &Source::new("its dump", dump.text.as_str()), None)?;
+                    let (module, _) = parse::module(context, &Source::new("its dump", dump.text.as_str()), None)?;
                     process::send(&Event::Module(read::module(module.as_mut_ptr(), Some(kernel))));
                     Ok(())
                 })?

@@ -37,7 +37,7 @@ impl Runner {
     ) -> Result<Run, Rejection> {
         let arguments = [&self.arguments, flags, &["-debug-pass=Executions".into()]].concat();
         let mut log = Log::default();
-        let ended = llc::run(&self.llc.path, &arguments, &self.input, self.time_limit, |line| {
+        let ended = llc::run(&self.llc.program, &arguments, &self.input, self.time_limit, |line| {
             log.read(line).map_or(ControlFlow::Continue(()), &mut listen)
         });
         let Ended { status, output } = ended.map_err(|error| bad_input(format!("--llc {}: {error}", self.llc.path)))?;

@@ -19,6 +19,7 @@ use rustc_hash::FxHashMap;
 
 use super::{optional, words};
 use crate::capi::{self, list, name_of, operands, present};
+use crate::releases::new_intrinsic;
 use crate::tap;
 
 /// With a kernel's name, the other kernels are left out.
@@ -72,7 +73,8 @@ unsafe fn function(function: LLVMValueRef) -> Function {
     };
     Function {
         name: global_name(function),
-        intrinsic: optional(tap::intrinsic_name(function.cast())),
+        intrinsic: optional(tap::intrinsic_name(function.cast()))
+            .or_else(|| new_intrinsic(&name_of(function)).map(Name::from)),
         pointees: (1..=parameters.len() as u32).map(pointee).collect(),
         metadata: reader.metadata(function, LLVMGlobalCopyAllMetadata),
         calling_convention: LLVMGetFunctionCallConv(function),
