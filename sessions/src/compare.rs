@@ -4,15 +4,18 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::ControlFlow;
 
 use gcndbg_driver::Cancel;
-use gcndbg_passes::{Failure, Resources, StepRef};
+use gcndbg_passes::{Assembly, Failure, Resources, StepRef};
 use serde::Serialize;
 
 use crate::{Recording, StepSummary};
 
 #[derive(Debug, Serialize)]
 pub struct Comparison {
-    /// Absent when every step does the same on both sides.
+    /// Absent when every step does the same on both sides, or a side has no steps.
     pub parting: Option<Parting>,
+    /// False if a side is given as assembly.
+    #[serde(skip)]
+    pub has_steps: bool,
     pub sides: [Side; 2],
 }
 
@@ -35,11 +38,30 @@ impl Comparison {
     /// Both recordings must be finished.
     pub fn new(first: &Recording, second: &Recording, cancel: &Cancel) -> Result<Self, String> {
         let sides = [Side::of(first)?, Side::of(second)?];
-        let parting = parting(first, second, cancel)?.map(|id| {
+        let has_steps = [first, second].iter().all(|recording| recording.setup.options.asm.is_none());
+        let parting = if has_steps { parting(first, second, cancel)? } else { None };
+        let parting = parting.map(|id| {
             let steps = [first, second].map(|recording| recording.compilation.find(&id).map(StepSummary::from));
             Parting { id, steps }
         });
-        Ok(Self { parting, sides })
+        Ok(Self { parting, has_steps, sides }
+            .with_distinct_labels([first, second].map(|side| side.setup.options.asm.as_deref())))
+    }
+
+    /// Of two files, which need no IR.
+    pub fn of_assemblies(assemblies: [Assembly; 2]) -> Self {
+        let sides = assemblies.each_ref().map(|assembly| Side::new(assembly.label(), Ok(assembly.text.clone())));
+        Self { parting: None, has_steps: false, sides }.with_distinct_labels(assemblies.each_ref().map(Some))
+    }
+
+    /// Two files of one name go by their paths.
+    fn with_distinct_labels(mut self, assemblies: [Option<&Assembly>; 2]) -> Self {
+        if self.sides[0].label == self.sides[1].label {
+            for (side, assembly) in self.sides.iter_mut().zip(assemblies) {
+                side.label = assembly.map_or(side.label.clone(), |assembly| assembly.name.clone());
+            }
+        }
+        self
     }
 }
 
@@ -47,9 +69,13 @@ impl Side {
     fn of(recording: &Recording) -> Result<Self, String> {
         let outcome =
             recording.result.as_ref().expect("the recording is finished").as_ref().map_err(ToString::to_string)?;
-        let assembly = outcome.as_ref().ok().map(|output| output.text().into_owned());
-        let functions = assembly.as_deref().map(Resources::of_each_function).unwrap_or_default();
-        Ok(Self { label: recording.label(), assembly, failure: outcome.as_ref().err().cloned(), functions })
+        let code = outcome.as_ref().map(|output| output.text().into_owned()).map_err(Failure::clone);
+        Ok(Self::new(recording.label(), code))
+    }
+
+    fn new(label: String, code: Result<String, Failure>) -> Self {
+        let functions = code.as_deref().map(Resources::of_each_function).unwrap_or_default();
+        Self { label, failure: code.as_ref().err().cloned(), assembly: code.ok(), functions }
     }
 }
 

@@ -112,6 +112,9 @@ impl Trials {
     fn run(mut self, workarounds: &[Workaround], cancel: &Cancel, messages: &Messages<News>) -> Result<(), JudgeError> {
         let base = Arc::clone(&self.base);
         let outcome = base.outcome().ok_or(JudgeError::NoCode)?;
+        if base.setup.options.asm.is_some() && !workarounds.is_empty() {
+            return Err(JudgeError::NoSteps);
+        }
         let check = (self.judge == Judge::Check).then(|| self.referee.judge(outcome, cancel)).transpose()?;
         // Whoever tries workarounds on an undefined program wants its differences gone.
         if check.as_ref().is_some_and(|check| {

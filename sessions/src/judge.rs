@@ -35,6 +35,8 @@ pub enum JudgeError {
     CannotStart(String),
     #[error("the compilation has not begun, so there is nothing to judge")]
     NoCode,
+    #[error("{}", gcndbg_passes::Assembly::NO_STEPS)]
+    NoSteps,
     #[error("{0}")]
     Criteria(String),
     #[error("{{hsaco}} needs LLD to link the code object: install lld-22, or put ld.lld on the PATH")]

@@ -6,6 +6,7 @@
 
 pub mod blame;
 pub mod reduce;
+pub mod shell;
 
 mod answer;
 mod bisection;
@@ -31,7 +32,6 @@ mod script;
 mod search;
 mod session;
 mod setup;
-mod shell;
 mod stock;
 mod summary;
 mod task;
@@ -44,7 +44,10 @@ pub use compare::{Comparison, Parting, Side};
 pub use cures::{Attempt, Cures, Effect};
 pub use file::{FileError, check_destination, save};
 pub use follow::{Anchor, Stop, Trail};
-pub use input::{Conversion, Input, InputError, read, read_text, take_subtarget_from_run_line};
+pub use input::{
+    Conversion, FolderEntry, Input, InputError, Module, is_assembly, read, read_assembly, take_assembly,
+    take_subtarget_from_run_line,
+};
 pub use inspect::{Inspection, Inspector, Moments};
 pub use investigation::Investigation;
 pub use judge::{Judge, JudgeError};
@@ -55,7 +58,7 @@ pub use referee::Referee;
 pub use replay::{Difference, Replay};
 pub use scan::Sought;
 pub use session::Session;
-pub use setup::Setup;
+pub use setup::{Setup, compiler_path};
 pub use stock::Stock;
 pub use summary::StepSummary;
 pub use task::Task;

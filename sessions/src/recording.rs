@@ -1,13 +1,13 @@
 //! One compilation with its steps, and the further compilations that start from its checkpoints.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use gcndbg_driver::protocol::{Event, Goal, Job, Output, Target};
 use gcndbg_driver::{Cancel, Compiler, Error, Outcome, Worker};
 use gcndbg_passes::trace::Trace;
-use gcndbg_passes::{Compilation, Failure, FailureKind, Source, StepKind, StepRef, Tick, Toggles, gcn};
+use gcndbg_passes::{Compilation, Failure, FailureKind, Options, Source, StepKind, StepRef, Tick, Toggles, gcn, names};
 
 use crate::judge::patience;
 use crate::{Inspector, Setup, Task};
@@ -22,6 +22,7 @@ pub struct Recording {
     /// The setup's, and in a bisection perhaps a cut too.
     pub(crate) toggles: Toggles,
     began: Instant,
+    brief_names: OnceLock<HashMap<String, String>>,
     /// The time limit for variants of this compilation, past which they hang.
     pub(crate) patience: Duration,
 }
@@ -43,6 +44,7 @@ impl Recording {
             compiler,
             toggles,
             began,
+            brief_names: OnceLock::new(),
             patience,
         }
     }
@@ -119,6 +121,18 @@ impl Recording {
         self.compiler.release_checkpoints();
     }
 
+    /// The flags for LLVM that change what the IR allows, with those that the compiler or the front end sets itself.
+    pub fn meaningful_flags(&self) -> Vec<String> {
+        let front_end_flags = self.target.iter().flat_map(|target| target.front_end_flags.clone()).collect();
+        let options = Options { front_end_flags, ..self.setup.options.clone() };
+        options.all_flags().filter(|flag| Options::bears_on_meaning(flag)).cloned().collect()
+    }
+
+    /// The input, if the code is given as assembly and so has no steps to show.
+    pub fn source_of_given_code(&self) -> Option<Arc<Source>> {
+        self.setup.options.asm.as_ref().map(|_| Arc::clone(self.compiler.source()))
+    }
+
     pub fn inspector(&self) -> Inspector {
         Inspector { compiler: Arc::clone(&self.compiler), toggles: self.toggles.clone() }
     }
@@ -147,7 +161,14 @@ impl Recording {
         Ok(outcome.map_err(|error| error.to_string())?.err().filter(|failure| failure.kind == FailureKind::Invalid))
     }
 
-    /// As in "gfx1030 -O2 SelectionDAG, 1 off".
+    /// A function's name for a narrow pane, with only the template arguments that tell it from the module's others.
+    pub fn brief_name(&self, function: &str) -> String {
+        let all = |target: &Target| names::brief(target.functions.iter().map(|name| name.as_str()));
+        let briefs = self.target.as_ref().map(|target| self.brief_names.get_or_init(|| all(target)));
+        briefs.and_then(|briefs| briefs.get(function).cloned()).unwrap_or_else(|| names::readable(function))
+    }
+
+    /// As in "built-in LLVM 22 gfx1030 -O2 SelectionDAG, 1 off".
     pub fn label(&self) -> String {
         self.setup.label(self.target.as_ref())
     }

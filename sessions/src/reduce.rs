@@ -107,7 +107,10 @@ impl Fault {
 
     /// Writes each smaller module to `output`, so that an interruption leaves the best so far. Returns the last.
     pub fn reduce(&self, source: &Arc<Source>, output: &Path) -> Result<Vec<u8>, String> {
-        let options = Options { passes: None, workarounds: Vec::new(), ..self.setup.options.clone() };
+        let (reducer, is_ours) = self.reducer()?;
+        // The reducer must be able to read the text.
+        let llc = self.setup.options.llc.clone().filter(|_| !is_ours);
+        let options = Options { passes: None, workarounds: Vec::new(), llc, ..self.setup.options.clone() };
         let text = Setup { options, ..Setup::default() }.compile(
             &Worker::own_binary(self.time_limit),
             source,
@@ -115,7 +118,6 @@ impl Fault {
             &Cancel::default(),
         );
         let text = text.map_err(|error| error.to_string())?.map_err(|failure| failure.to_string())?.code;
-        let reducer = self.reducer()?;
         let run = || {
             let folder = tempfile::Builder::new().prefix("gcndbg-").tempdir()?;
             let [input, fault] = ["input.ll", "fault.json"].map(|name| folder.path().join(name));
@@ -139,21 +141,16 @@ impl Fault {
         Err(format!("{} has failed: {}", reducer.display(), said.trim_end().lines().last().unwrap_or_default()))
     }
 
-    /// An outside llc needs IR in its own version's syntax.
-    fn reducer(&self) -> Result<PathBuf, String> {
+    /// The one beside an outside llc, which needs IR in its own syntax. Or else that of the built-in release, with `true`.
+    fn reducer(&self) -> Result<(PathBuf, bool), String> {
         let beside = |llc: &String| {
             let name = Path::new(llc).file_name()?.to_str()?;
             Some(Path::new(llc).with_file_name(name.replace("llc", "llvm-reduce"))).filter(|_| name.contains("llc"))
         };
-        let candidates = self
-            .setup
-            .options
-            .llc
-            .iter()
-            .filter_map(beside)
-            .chain(["llvm-reduce-22", "llvm-reduce"].map(PathBuf::from));
-        let runs = |path: &PathBuf| Command::new(path).arg("--version").output().is_ok();
-        candidates.into_iter().find(runs).ok_or("reducing needs llvm-reduce: install llvm-22".into())
+        let theirs = self.setup.options.llc.iter().filter_map(beside).map(|path| (path, false));
+        let ours = ["llvm-reduce-22", "llvm-reduce"].map(|name| (PathBuf::from(name), true));
+        let runs = |(path, _): &(PathBuf, bool)| Command::new(path).arg("--version").output().is_ok();
+        theirs.chain(ours).find(runs).ok_or("reducing needs llvm-reduce: install llvm-22".into())
     }
 }
 

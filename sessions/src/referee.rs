@@ -1,11 +1,11 @@
 //! The built-in judge, for one module with one set of options.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use gcndbg_driver::protocol::{Event, Goal};
+use gcndbg_driver::protocol::{Event, Goal, Target};
 use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
 use gcndbg_exec::{Checker, Criteria, Report, Verdict};
-use gcndbg_passes::{FailureKind, Options, Source, Toggles, bisect};
+use gcndbg_passes::{FailureKind, Options, Source, Toggles, bisect, gcn};
 
 use crate::JudgeError;
 
@@ -15,11 +15,13 @@ pub struct Referee {
     worker: Worker,
     source: Arc<Source>,
     checker: Mutex<Option<Arc<Checker>>>,
+    /// Known once the checker is.
+    target: OnceLock<Target>,
 }
 
 impl Referee {
     pub fn new(worker: Worker, source: Arc<Source>, options: Options, criteria: Arc<Criteria>) -> Self {
-        Self { options, criteria, worker, source, checker: Mutex::default() }
+        Self { options, criteria, worker, source, checker: Mutex::default(), target: OnceLock::new() }
     }
 
     pub(crate) fn with(&self, options: Options, criteria: Criteria) -> Self {
@@ -34,10 +36,10 @@ impl Referee {
         }
         let mut unit = None;
         let compiler = Compiler::new(self.worker.clone(), Arc::clone(&self.source), self.options.clone());
-        let outcome = compiler.run(compiler.job(Goal::Read, Toggles::default()), cancel, |event| {
-            if let Event::Unit(read) = event {
-                unit = Some(Arc::from(read));
-            }
+        let outcome = compiler.run(compiler.job(Goal::Read, Toggles::default()), cancel, |event| match event {
+            Event::Unit(read) => unit = Some(Arc::from(read)),
+            Event::Prepared(target) => _ = self.target.set(target),
+            _ => {}
         })?;
         let unit = unit.ok_or_else(|| {
             JudgeError::CannotStart(outcome.err().map(|failure| failure.to_string()).unwrap_or_default())
@@ -47,13 +49,35 @@ impl Referee {
 
     pub fn judge(&self, outcome: &Outcome, cancel: &Cancel) -> Result<Report, JudgeError> {
         let checker = self.checker(cancel)?;
-        Ok(match outcome {
+        let report = match outcome {
             Ok(output) => checker.judge(&output.text(), |_| true, &|| cancel.is_cancelled()),
             Err(failure) if failure.kind == FailureKind::Tap => {
                 Report::without_kernels(Verdict::Unknown, failure.to_string())
             }
             Err(failure) => Report::without_kernels(Verdict::Crash, failure.to_string()),
+        };
+        Ok(Report {
+            code: self.target.get().map(|target| self.whose_code(target, outcome)).unwrap_or_default(),
+            ..report
         })
+    }
+
+    /// A verdict on another compiler's code says nothing of what ships, so each names its own.
+    fn whose_code(&self, Target { maker, cpu, caveat, .. }: &Target, outcome: &Outcome) -> String {
+        if self.options.asm.is_some() {
+            return format!("The code is {maker}, for {cpu}.");
+        }
+        let instructions = |text: &str| gcn::instructions(text).map(|line| line.code().to_owned()).collect::<Vec<_>>();
+        let shipped = self.source.shipped.as_ref().zip(outcome.as_ref().ok());
+        let shipped =
+            shipped.map(|(shipped, own)| (shipped.label(), instructions(&shipped.text) == instructions(&own.text())));
+        let remark = match (shipped, caveat) {
+            (Some((label, true)), _) => format!(" It has the same instructions as {label}."),
+            (Some((label, false)), _) => format!(" It is not what ships, which is {label}."),
+            (None, Some(reason)) => format!(" It is not what ships, since {reason}."),
+            (None, None) => String::new(),
+        };
+        format!("The code is from {maker}, for {cpu}.{remark}")
     }
 
     /// Judges a probe of a bisection, by the kernels that are at fault in the compilation that is bisected.

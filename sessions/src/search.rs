@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use gcndbg_driver::{Cancel, Outcome, Worker};
 use gcndbg_passes::bisect::{self, Candidate, Finding, Oracle, Verdict};
-use gcndbg_passes::{Source, Toggles};
+use gcndbg_passes::{Assembly, Source, Toggles};
 
 use crate::bisection::{News, Report, Stage};
 use crate::investigation::Checked;
@@ -45,6 +45,9 @@ struct Running<'a> {
 
 impl Search {
     pub fn run(self, cancel: &Cancel, messages: &Messages<News>) -> Stage {
+        if self.base.setup.options.asm.is_some() {
+            return Stage::Broken(Assembly::NO_STEPS.into());
+        }
         let skips = self.base.setup.skips.clone();
         let arbiter = Arbiter::new(self.judge.clone(), self.base.failure(), self.worker.time_limit);
         let mut running = Running { search: self, arbiter, lookahead: Lookahead::default(), cancel, messages };

@@ -77,7 +77,10 @@ impl Session {
         let mut history = self.history.clone();
         for entry in &mut history {
             match &mut entry.command {
-                Command::Configure(options) => options.llc = llc.map(String::from),
+                Command::Configure(options) => {
+                    options.llc = llc.map(String::from);
+                    options.asm = None;
+                }
                 Command::Go(place) => place.against = None,
                 _ => {}
             }
@@ -96,10 +99,13 @@ impl Session {
         Self { history, assemblies, ..session }
     }
 
-    /// The version of LLVM that gave the latest result.
-    pub fn compiler(&self) -> &str {
+    /// What gave the latest result, as in "LLVM 22.1.8".
+    pub fn compiler(&self) -> String {
+        if let Some(assembly) = &self.setup().options.asm {
+            return assembly.label();
+        }
         let latest = self.history.iter().rev().find_map(|entry| entry.observed.as_ref());
-        latest.and_then(|seen| seen.compiler.as_deref()).unwrap_or(&self.llvm)
+        format!("LLVM {}", latest.and_then(|seen| seen.compiler.as_deref()).unwrap_or(&self.llvm))
     }
 
     pub fn apply(&mut self, command: Command) {
@@ -116,8 +122,9 @@ impl Session {
             command => {
                 let earlier = self.work.clone();
                 self.work.apply(command);
-                // The first command is how the session came to be.
-                if self.work != earlier && !self.history.is_empty() {
+                // The first command is how the session came to be, and so is the one with its front end's sizes.
+                let is_start = self.history.is_empty() || self.work.criteria.front_end != earlier.criteria.front_end;
+                if self.work != earlier && !is_start {
                     self.undo.push(earlier);
                     self.redo.clear();
                 }

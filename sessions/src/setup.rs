@@ -1,6 +1,8 @@
 //! How the input is compiled.
 
 use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
 use gcndbg_driver::protocol::{Goal, Target};
@@ -37,19 +39,34 @@ impl Setup {
         compiler.run(compiler.job(goal, Toggles::skipping(self.skips.clone())), cancel, |_| {})
     }
 
-    /// As in "gfx1030 -O2 SelectionDAG, 1 off". `target` supplies a subtarget that the module chose.
+    /// As in "built-in LLVM 22 gfx1030 -O2 SelectionDAG, 1 off". `target` says whose code it is, and supplies a subtarget
+    /// that the module chose.
     pub fn label(&self, target: Option<&Target>) -> String {
-        let Options { cpu, features, opt_level, global_isel, workarounds, .. } = &self.options;
+        let Options { cpu, features, global_isel, workarounds, .. } = &self.options;
         let cpu = cpu.as_ref().or(target.map(|target| &target.cpu)).map_or("no subtarget", |cpu| cpu);
+        if let Some(assembly) = &self.options.asm {
+            return format!("{} {cpu}", assembly.label());
+        }
+        let level = format!("-O{}", target.map_or(self.options.opt_level, |target| target.opt_level));
         let selector = if *global_isel { "GlobalISel" } else { "SelectionDAG" };
+        let words = [target.map_or("", |target| &target.maker), cpu, features, &level, selector];
         let off = if self.skips.is_empty() { String::new() } else { format!(", {} off", self.skips.len()) };
         let with = match &workarounds[..] {
             [] => String::new(),
             [only] => format!(", with {only}"),
             several => format!(", with {} workarounds", several.len()),
         };
-        let compiler = target.and_then(|target| target.compiler.as_ref()).filter(|_| self.options.llc.is_some());
-        let compiler = compiler.map_or(String::new(), |version| format!("llc {version} "));
-        format!("{compiler}{} -O{opt_level} {selector}{off}{with}", format!("{cpu} {features}").trim_end())
+        words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ") + &off + &with
     }
+}
+
+/// What `--llc` names. A path is made whole, so that a session finds it from any folder. Nothing is the built-in LLVM.
+pub fn compiler_path(given: &str) -> io::Result<Option<String>> {
+    Ok(match given {
+        "" | "built-in" => None,
+        _ if given.contains('/') || Path::new(given).is_dir() => {
+            Some(std::path::absolute(given)?.to_string_lossy().into())
+        }
+        _ => Some(given.into()),
+    })
 }

@@ -73,6 +73,9 @@ pub fn brief_facts(rewrite: &Rewrite, change: Option<&Change>) -> Vec<(&'static 
 
 /// Where two compilations part, and what each does there.
 pub fn parting(comparison: &Comparison) -> Vec<String> {
+    if !comparison.has_steps {
+        return vec!["Assembly that is given has no steps, so only the code is compared.".into()];
+    }
     let Some(parting) = &comparison.parting else { return vec!["Every step does the same on both sides.".into()] };
     let side = |(side, step): (&Side, &Option<StepSummary>)| {
         let what = match step {

@@ -39,6 +39,8 @@ pub enum Cause {
     Input,
     /// The final code cannot be judged.
     Unjudged,
+    /// The code is bad, but is given as assembly.
+    NoSteps,
     /// With the step that LLVM failed in, unless it failed between steps.
     Crash(Option<StepSummary>, Failure),
     /// The code is right, but a verifier rejects what this step leaves.
@@ -87,6 +89,7 @@ impl Blame {
                 builds.retain(|build| build.function() == failure.function.as_deref());
                 Cause::Crash(summary(failure), failure.clone())
             }
+            (_, Some(_), _) if recording.setup.options.asm.is_some() => Cause::NoSteps,
             (_, Some(kernel), _) => {
                 let stages = Stages::new(recording, checker.examiner(kernel, &assembly)?, cancel);
                 builds = stages.builds().collect();

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use gcndbg_exec::work_item_in_words;
+use gcndbg_passes::Assembly;
 
 use super::{Blame, Cause, Culprit, Exhibit};
 use crate::StepSummary;
@@ -15,6 +16,7 @@ impl Blame {
             Cause::Nothing => format!("Nothing is wrong: {}.", verdict.reason),
             Cause::Input => format!("The input is at fault. It is {}", verdict.headline()),
             Cause::Unjudged => format!("Cannot tell: the final code is {}", verdict.headline()),
+            Cause::NoSteps => format!("Cannot tell which step is wrong: {}.", Assembly::NO_STEPS),
             Cause::Crash(Some(step), _) => format!("LLVM fails in {}.", step.in_words()),
             Cause::Crash(None, _) => "LLVM fails outside any step.".into(),
             Cause::Invalid(step) => format!("LLVM's verifier rejects the result of {}.", step.in_words()),
@@ -40,10 +42,11 @@ impl Display for Blame {
             Cause::Range([first, last], _) => writeln!(f, "  from        {}\n  to          {}", first.id, last.id)?,
             _ => {}
         }
-        if let Cause::Step(_) | Cause::Range(..) = self.cause {
+        if let Cause::Step(_) | Cause::Range(..) | Cause::NoSteps = self.cause {
             writeln!(f, "\nThe final code is {}", self.check.worst.headline())?;
             self.check.worst.mismatches.first().iter().try_for_each(|first| write!(f, "{first}"))?;
         }
+        writeln!(f, "\n{}", self.check.code)?;
         for flagged in &self.flagged {
             writeln!(f, "\nThis step leaves something malformed: {}\n{}", flagged.step.id, flagged.what.trim_end())?;
         }

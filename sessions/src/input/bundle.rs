@@ -1,10 +1,16 @@
 //! Takes a module out of what a toolchain has wrapped it in. Text keeps its line numbers.
 
+use std::io::Read;
 use std::sync::LazyLock;
 
+use gcndbg_passes::Options;
 use regex::bytes::Regex;
 
+use super::MOST_MEGABYTES;
+
 const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
+const COMPRESSED_MAGIC: &[u8] = b"CCOB";
+const DAMAGED: &str = "the offload bundle is damaged";
 static PART: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^; __CLANG_OFFLOAD_BUNDLE____START__ (\S+)(?s-u:.*?)^; __CLANG_OFFLOAD_BUNDLE____END__")
         .expect("it is tested")
@@ -18,9 +24,15 @@ static BANNER: LazyLock<Regex> = LazyLock::new(|| {
 type Part<'a> = (&'a [u8], usize, &'a [u8]);
 
 /// The module for the GPU in one of clang's offload bundles. Nothing if this is none.
-pub fn device_part(bytes: &[u8], cpu: Option<&str>) -> Result<Option<Vec<u8>>, String> {
+pub fn device_part(bytes: &[u8], options: &Options) -> Result<Option<Vec<u8>>, String> {
+    if bytes.starts_with(COMPRESSED_MAGIC) {
+        let inner = decompressed(bytes)?;
+        let part = if inner.starts_with(COMPRESSED_MAGIC) { None } else { device_part(&inner, options)? };
+        return Ok(Some(part.ok_or(DAMAGED)?));
+    }
+    let cpu = options.cpu.as_deref();
     let parts = match bytes.strip_prefix(MAGIC) {
-        Some(table) => binary_parts(bytes, table).ok_or("the offload bundle is damaged")?,
+        Some(table) => binary_parts(bytes, table).ok_or(DAMAGED)?,
         None => PART
             .captures_iter(bytes)
             .filter_map(|found| {
@@ -43,6 +55,32 @@ pub fn device_part(bytes: &[u8], cpu: Option<&str>) -> Result<Option<Vec<u8>>, S
         }
     };
     Ok(Some([&b"\n".repeat(*lines), *module].concat()))
+}
+
+/// The header is that of clang's ClangOffloadBundler document: the magic, a version, a method, sizes and a hash.
+fn decompressed(bundle: &[u8]) -> Result<Vec<u8>, String> {
+    const ZLIB: u16 = 0;
+    const ZSTD: u16 = 1;
+    let field = |offset: usize| Some(u16::from_le_bytes(*bundle.get(offset..)?.first_chunk()?));
+    let (version, method) = field(4).zip(field(6)).ok_or(DAMAGED)?;
+    let header_bytes = match version {
+        1 => 20,
+        2 => 24,
+        3 => 32,
+        _ => return Err(format!("this compressed offload bundle has version {version}, and gcndbg reads up to 3")),
+    };
+    let data = bundle.get(header_bytes..).ok_or(DAMAGED)?;
+    let decoder: Box<dyn Read> = match method {
+        ZLIB => Box::new(flate2::bufread::ZlibDecoder::new(data)),
+        ZSTD => Box::new(ruzstd::decoding::StreamingDecoder::new(data).map_err(|error| format!("{DAMAGED}: {error}"))?),
+        _ => {
+            return Err(format!(
+                "this offload bundle is compressed by method {method}, which is neither zlib nor zstd"
+            ));
+        }
+    };
+    super::read_at_most(decoder, MOST_MEGABYTES)
+        .map_err(|error| format!("the offload bundle cannot be unpacked: {error}"))
 }
 
 /// The layout is that of clang's ClangOffloadBundler document.

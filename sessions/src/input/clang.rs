@@ -1,77 +1,194 @@
 //! Makes IR of OpenCL and HIP source.
+//!
+//! clang does the front end and the middle end, and the debugger the backend. Some of clang's settings reach its backend
+//! past the IR, so they are read off its `-cc1` command and become llc's. The code is then that of `clang -S`.
 
-use std::io::{Seek, Write};
-use std::path::Path;
-use std::process::Command;
+use std::io::{self, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
 
-use super::Conversion;
+use gcndbg_passes::{Options, flag_name};
+
+use super::{Conversion, Module, rocm};
 
 const CLANGS: [&str; 3] = ["clang-22", "clang", "amdclang"];
 /// Debian's libclc, which stands in for ROCm's device libraries.
 const LIBCLC: &str = "/usr/lib/clc/amdgcn-amd-amdhsa.bc";
-/// Without HIP's headers, its keywords and indexes are still to be had.
-const BARE_HIP: [&str; 10] = [
-    "-nogpuinc",
-    "-D__global__=__attribute__((global))",
-    "-D__device__=__attribute__((device))",
-    "-D__host__=__attribute__((host))",
-    "-D__shared__=__attribute__((shared))",
-    "-D__constant__=__attribute__((constant))",
-    "-D__syncthreads()=(__builtin_amdgcn_fence(__ATOMIC_RELEASE, \"workgroup\"), __builtin_amdgcn_s_barrier(), __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, \"workgroup\"))",
-    "-DthreadIdx=(__extension__(unsigned __attribute__((ext_vector_type(3)))){__builtin_amdgcn_workitem_id_x(), __builtin_amdgcn_workitem_id_y(), __builtin_amdgcn_workitem_id_z()})",
-    "-DblockIdx=(__extension__(unsigned __attribute__((ext_vector_type(3)))){__builtin_amdgcn_workgroup_id_x(), __builtin_amdgcn_workgroup_id_y(), __builtin_amdgcn_workgroup_id_z()})",
-    "-DblockDim=(__extension__(unsigned __attribute__((ext_vector_type(3)))){__builtin_amdgcn_workgroup_size_x(), __builtin_amdgcn_workgroup_size_y(), __builtin_amdgcn_workgroup_size_z()})",
+/// The order of each value's uses bears on the code, and text IR keeps it only on request. The user's `-g` comes later.
+const OUTPUT_FLAGS: [&str; 7] = ["-S", "-emit-llvm", "-Xclang", "-emit-llvm-uselists", "-gline-tables-only", "-o", "-"];
+/// The options of `clang -cc1` that steer its backend, with llc's for each.
+const BACKEND_OPTIONS: [(&str, &str); 3] = [
+    ("-ffp-contract=fast", Options::CONTRACT),
+    ("-menable-no-infs", "-enable-no-infs-fp-math"),
+    ("-menable-no-nans", "-enable-no-nans-fp-math"),
 ];
+/// The driver passes these to LLVM itself. They have done their work once the IR is made.
+const SPENT_FLAGS: [&str; 2] = ["amdgpu-internalize-symbols", "amdhsa-code-object-version"];
 
-/// Nothing if the file's name does not say that it is source.
-pub fn compile(
-    path: &Path,
-    text: &[u8],
-    Conversion { options, clang_flags }: &Conversion,
-) -> Result<Option<Vec<u8>>, String> {
-    let Some(language @ ("cl" | "hip")) = path.extension().and_then(|extension| extension.to_str()) else {
-        return Ok(None);
-    };
-    let cpu = options.cpu.as_ref().ok_or("source needs a subtarget for clang: choose one, as in -mcpu=gfx1030")?;
-    let runs = |clang: &&str| Command::new(clang).arg("--version").output().is_ok();
-    let clang = CLANGS
-        .into_iter()
-        .find(runs)
-        .ok_or("source needs clang: install clang-22, or give the IR that your own compiler emits")?;
-    let mut flags = vec!["-x".into(), language.into(), format!("-O{}", options.opt_level)];
-    flags.extend(match language {
-        "cl" => {
-            [format!("--target={}", options.triple.as_deref().unwrap_or("amdgcn-amd-amdhsa")), format!("-mcpu={cpu}")]
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Language {
+    OpenCl,
+    Hip,
+}
+
+impl Language {
+    /// hipcc takes all of these for HIP.
+    fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()? {
+            "cl" => Some(Self::OpenCl),
+            "hip" | "cu" | "cuh" | "cpp" | "cc" | "cxx" | "C" => Some(Self::Hip),
+            _ => None,
         }
-        _ => ["--cuda-device-only".into(), format!("--offload-arch={cpu}")],
-    });
-    flags.extend(options.features.contains("+wavefrontsize64").then(|| "-mwavefrontsize64".into()));
-    flags.extend(["-S", "-emit-llvm", "-gline-tables-only", "-o", "-", "-"].map(String::from));
-    flags.extend(clang_flags.iter().cloned());
+    }
+}
 
-    // The text may have been decoded, so clang gets it on standard input, under the file's name.
-    let run = |more: &[&str]| {
-        let mut input = tempfile::tempfile()?;
-        writeln!(input, "#line 1 {:?}", path.to_string_lossy())?;
-        input.write_all(text).and_then(|()| input.rewind())?;
-        let folder = std::path::absolute(path)?.with_file_name("");
-        Command::new(clang).args(&flags).args(more).arg("-iquote").arg(folder).stdin(input).output()
+struct Clang<'a> {
+    program: PathBuf,
+    flags: Vec<String>,
+    path: &'a Path,
+}
+
+/// Leaves the module as it is if the file's name does not say that it is source.
+pub fn compile(path: &Path, module: &mut Module, conversion: &Conversion) -> Result<(), String> {
+    let Some(language) = Language::of(path) else {
+        return match conversion.clang_flags.first() {
+            Some(flag) => {
+                Err(format!("{flag} is for clang, and this is no OpenCL or HIP source. Flags for LLVM go after --"))
+            }
+            None => Ok(()),
+        };
     };
-    let plan = run(&["-###"]).map_err(|error| format!("{clang}: {error}"))?;
-    let (plan, mut stand_ins) = (String::from_utf8_lossy(&plan.stderr), Vec::new());
+    let mut clang = Clang { program: find_clang()?, flags: flags(language, conversion)?, path };
+    let mut missing = Vec::new();
+    let plan = clang.plan()?;
     if plan.contains("cannot find ROCm device library") {
-        stand_ins.push("-nogpulib");
-        if language == "cl" && Path::new(LIBCLC).exists() {
-            stand_ins.extend(["-Xclang", "-mlink-builtin-bitcode", "-Xclang", LIBCLC]);
+        missing.extend(clang.stand_in_for_libraries(language));
+    }
+    let mut prelude = String::new();
+    if language == Language::Hip {
+        let has_headers = !plan.contains("cannot find HIP runtime") || clang.find_headers();
+        missing.extend((!has_headers).then_some(rocm::NO_HEADERS));
+        prelude = rocm::prelude(has_headers, clang.flags.iter().any(|flag| flag == "-mwavefrontsize64"));
+    }
+    let output = clang.run(&[], &prelude, &module.source.bytes)?;
+    if !output.status.success() {
+        let hint = if missing.contains(&rocm::NO_HEADERS) { rocm::NO_HEADERS } else { "" };
+        return Err(format!(
+            "{} fails on it:\n{}{hint}",
+            clang.program.display(),
+            String::from_utf8_lossy(&output.stderr)
+        ));
+    }
+    let calls_library = |line: &[u8]| line.starts_with(b"declare") && memchr::memmem::find(line, b"@__oc").is_some();
+    if missing.contains(&rocm::NO_LIBRARIES) && output.stdout.split(|&byte| byte == b'\n').any(calls_library) {
+        module.notes.push(rocm::NO_LIBRARIES.into());
+    }
+    if clang.flags.iter().any(|flag| flag == "-fgpu-rdc") {
+        module.notes.push("with -fgpu-rdc, the code that ships is made by the linker, and differs from this".into());
+    }
+    take_backend_options(&clang.plan()?, &mut module.options);
+    module.convert(Some(output.stdout));
+    Ok(())
+}
+
+fn find_clang() -> Result<PathBuf, String> {
+    let rocms = rocm::root_of_hipcc().map(|root| root.join("llvm/bin/clang"));
+    let mut candidates = CLANGS.map(PathBuf::from).into_iter().chain(rocms);
+    let found = candidates.find(|clang| Command::new(clang).arg("--version").output().is_ok());
+    found.ok_or("source needs clang: install clang-22, or give the IR that your own compiler emits".into())
+}
+
+fn flags(
+    language: Language,
+    Conversion { options, opt_level, clang_flags }: &Conversion,
+) -> Result<Vec<String>, String> {
+    let cpu = options.cpu.as_ref().ok_or("source needs a subtarget for clang: choose one, as in -mcpu=gfx1030")?;
+    let target_id = options.target_id().unwrap_or_default();
+    let mut flags: Vec<String> = OUTPUT_FLAGS.map(String::from).into();
+    flags.extend(options.has_feature("+wavefrontsize64").then(|| "-mwavefrontsize64".into()));
+    match language {
+        Language::OpenCl => {
+            let triple = options.triple.as_deref().unwrap_or("amdgcn-amd-amdhsa");
+            flags.extend(["-xcl".into(), format!("--target={triple}"), format!("-mcpu={target_id}")]);
+            flags.push(format!("-O{}", opt_level.unwrap_or(2)));
+            flags.extend(clang_flags.iter().cloned());
+        }
+        Language::Hip => {
+            let level = format!("-O{}", opt_level.unwrap_or(3));
+            let optimizes = clang_flags.iter().rfind(|flag| flag.starts_with("-O")).unwrap_or(&level) != "-O0";
+            flags.extend(["-xhip".into(), "--cuda-device-only".into(), format!("--offload-arch={target_id}"), level]);
+            flags.extend(rocm::hipcc_flags(clang_flags, cpu, optimizes));
         }
     }
-    if plan.contains("cannot find HIP runtime") {
-        stand_ins.extend(BARE_HIP);
+    Ok(flags)
+}
+
+impl Clang<'_> {
+    /// The commands that the driver would run, after its complaints.
+    fn plan(&self) -> Result<String, String> {
+        Ok(String::from_utf8_lossy(&self.run(&["-###"], "", b"")?.stderr).into_owned())
     }
-    let output = run(&stand_ins).map_err(|error| format!("{clang}: {error}"))?;
-    if output.status.success() {
-        Ok(Some(output.stdout))
-    } else {
-        Err(format!("{clang} fails on it:\n{}", String::from_utf8_lossy(&output.stderr)))
+
+    /// The text may have been decoded, so clang gets it on standard input, under the file's name.
+    fn run(&self, more: &[&str], prelude: &str, text: &[u8]) -> Result<Output, String> {
+        let run = || {
+            let mut input = tempfile::tempfile()?;
+            writeln!(input, "{prelude}#line 1 {:?}", self.path.to_string_lossy())?;
+            input.write_all(text)?;
+            input.rewind()?;
+            let folder = std::path::absolute(self.path)?.with_file_name("");
+            Command::new(&self.program)
+                .args(&self.flags)
+                .args(more)
+                .arg("-iquote")
+                .arg(folder)
+                .arg("-")
+                .stdin(input)
+                .output()
+        };
+        run().map_err(|error: io::Error| format!("{}: {error}", self.program.display()))
+    }
+
+    /// Returns what is still missing.
+    fn stand_in_for_libraries(&mut self, language: Language) -> Option<&'static str> {
+        if let Some(flag) = rocm::library_flag() {
+            self.flags.push(flag);
+            return None;
+        }
+        self.flags.push("-nogpulib".into());
+        if language == Language::OpenCl && Path::new(LIBCLC).exists() {
+            self.flags.extend(["-Xclang", "-mlink-builtin-bitcode", "-Xclang", LIBCLC].map(String::from));
+        }
+        Some(rocm::NO_LIBRARIES)
+    }
+
+    /// Returns whether there are any.
+    fn find_headers(&mut self) -> bool {
+        let found = rocm::header_flags(&self.flags);
+        let has_headers = found.is_some();
+        self.flags.extend(found.unwrap_or(vec!["-nogpuinc".into()]));
+        has_headers
+    }
+}
+
+fn take_backend_options(plan: &str, options: &mut Options) {
+    let commands = plan.lines().filter_map(shlex::split);
+    let words = commands.into_iter().find(|words| words.get(1).is_some_and(|word| word == "-cc1")).unwrap_or_default();
+    let mut words = words.into_iter();
+    options.opt_level = 0;
+    while let Some(word) = words.next() {
+        match word.as_str() {
+            "-mllvm" => {
+                options.front_end_flags.extend(words.next().filter(|flag| !SPENT_FLAGS.contains(&flag_name(flag))))
+            }
+            "-O0" => options.opt_level = 0,
+            "-O1" | "-Og" => options.opt_level = 1,
+            "-O2" | "-Os" | "-Oz" => options.opt_level = 2,
+            "-O3" | "-Ofast" => options.opt_level = 3,
+            _ => {
+                let row = BACKEND_OPTIONS.iter().find(|(own, _)| *own == word);
+                options.front_end_flags.extend(row.map(|(_, flag)| flag.to_string()));
+            }
+        }
     }
 }

@@ -1,15 +1,21 @@
-//! Reads what the user names: IR or bitcode in whatever wrapping, source code, or a session.
+//! Reads what the user names: IR or bitcode in whatever wrapping, source code, a front end's folder, or a session.
 
+mod assembly;
 mod bundle;
 mod clang;
+mod folder;
+mod rocm;
 mod run_line;
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use gcndbg_exec::FrontEndSizes;
 use gcndbg_passes::{Options, Source};
 
+pub use self::assembly::{is_assembly, read_assembly, take_assembly};
+pub use self::folder::FolderEntry;
 pub use self::run_line::take_subtarget_from_run_line;
 
 use crate::{FileError, Session, file};
@@ -22,13 +28,39 @@ pub(crate) const MOST_TOML_MEGABYTES: u64 = 64;
 #[derive(Debug, Clone, Default)]
 pub struct Conversion {
     pub options: Options,
+    /// Absent unless the user has chosen one.
+    pub opt_level: Option<u8>,
     pub clang_flags: Vec<String>,
 }
 
 #[derive(Debug)]
 pub enum Input {
-    Module(Source),
+    Module(Box<Module>),
     Session(Box<Session>),
+}
+
+/// IR, with what its front end says of how to compile and launch it.
+#[derive(Debug)]
+pub struct Module {
+    pub source: Source,
+    /// The user's own go over these.
+    pub options: Options,
+    pub sizes: FrontEndSizes,
+    /// Things that the user may not expect.
+    pub notes: Vec<String>,
+}
+
+impl Module {
+    fn new(source: Source) -> Self {
+        Self { source, options: Options::default(), sizes: FrontEndSizes::default(), notes: Vec::new() }
+    }
+
+    fn convert(&mut self, bytes: Option<Vec<u8>>) {
+        if let Some(bytes) = bytes {
+            self.source.bytes = bytes;
+            self.source.is_converted = true;
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -41,32 +73,26 @@ pub enum InputError {
     Conversion(String),
 }
 
-/// `-` is standard input.
+/// `-` is standard input. A folder is read through its [`FolderEntry`].
 pub fn read(path: &Path, conversion: &Conversion) -> Result<Input, InputError> {
     let name = if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy().into_owned() };
-    let mut source = Source::new(name, read_bytes(path)?);
+    let mut module = Module::new(Source::new(name, read_bytes(path)?));
     // Without a byte-order mark the bytes stay as they are: they may be bitcode, or strings in no encoding.
-    convert(&mut source, |bytes| {
-        Ok(encoding_rs::Encoding::for_bom(bytes).map(|(encoding, _)| encoding.decode(bytes).0.as_bytes().into()))
-    })?;
-    convert(&mut source, |bytes| clang::compile(path, bytes, conversion))?;
-    convert(&mut source, |bytes| bundle::device_part(bytes, conversion.options.cpu.as_deref()))?;
-    convert(&mut source, bundle::without_banner)?;
-    if file::looks_like_session(&source.bytes) || path.extension().is_some_and(|extension| extension == "gcndbg") {
-        return Ok(Input::Session(Box::new(file::decode(&source.bytes)?)));
+    let encoding = encoding_rs::Encoding::for_bom(&module.source.bytes);
+    module.convert(encoding.map(|(encoding, _)| encoding.decode(&module.source.bytes).0.as_bytes().into()));
+    if file::looks_like_session(&module.source.bytes) || path.extension().is_some_and(|own| own == "gcndbg") {
+        return Ok(Input::Session(Box::new(file::decode(&module.source.bytes)?)));
     }
-    Ok(Input::Module(source))
+    clang::compile(path, &mut module, conversion).map_err(InputError::Conversion)?;
+    module.convert(bundle::device_part(&module.source.bytes, &conversion.options).map_err(InputError::Conversion)?);
+    module.convert(bundle::without_banner(&module.source.bytes).map_err(InputError::Conversion)?);
+    if let Some(entry) = FolderEntry::of_file(path) {
+        entry.describe(&mut module)?;
+    }
+    Ok(Input::Module(Box::new(module)))
 }
 
-/// `how` gives nothing for a file that it does not apply to.
-fn convert(source: &mut Source, how: impl FnOnce(&[u8]) -> Result<Option<Vec<u8>>, String>) -> Result<(), InputError> {
-    if let Some(bytes) = how(&source.bytes).map_err(InputError::Conversion)? {
-        (source.bytes, source.is_converted) = (bytes, true);
-    }
-    Ok(())
-}
-
-pub fn read_text(path: &Path) -> io::Result<String> {
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     read_text_within(path, MOST_MEGABYTES)
 }
 
@@ -79,12 +105,19 @@ pub(crate) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 fn read_within(path: &Path, megabytes: u64) -> io::Result<Vec<u8>> {
-    let (limit, mut bytes) = (megabytes << 20, Vec::new());
-    let too_large = || io::Error::other(format!("it is larger than the limit of {megabytes} MB"));
-    let reader: Box<dyn Read> = match path {
-        _ if path == Path::new("-") => Box::new(io::stdin()),
-        _ if std::fs::metadata(path)?.len() > limit => return Err(too_large()),
-        _ => Box::new(File::open(path)?),
-    };
-    if reader.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+    match path {
+        _ if path == Path::new("-") => read_at_most(io::stdin(), megabytes),
+        _ if std::fs::metadata(path)?.len() > megabytes << 20 => Err(too_large(megabytes)),
+        _ => read_at_most(File::open(path)?, megabytes),
+    }
+}
+
+fn read_at_most(reader: impl Read, megabytes: u64) -> io::Result<Vec<u8>> {
+    let limit = megabytes << 20;
+    let mut bytes = Vec::new();
+    if reader.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit { Err(too_large(megabytes)) } else { Ok(bytes) }
+}
+
+fn too_large(megabytes: u64) -> io::Error {
+    io::Error::other(format!("it is larger than the limit of {megabytes} MB"))
 }

@@ -38,7 +38,7 @@ pub enum Action {
         #[arg(long)]
         record: bool,
         /// Print the IR as the backend gets it, after --passes and any workarounds
-        #[arg(long, conflicts_with_all = ["record", "save", "json"])]
+        #[arg(long, conflicts_with_all = ["record", "save", "json", "asm"])]
         emit_llvm: bool,
     },
     /// List the steps
@@ -71,9 +71,6 @@ pub enum Action {
         compile: Compile,
         #[command(flatten)]
         options: CheckOptions,
-        /// Judge this assembly against the IR, in place of compiling
-        #[arg(long, value_name = "FILE", conflicts_with_all = ["save", "skip", "with"])]
-        asm: Option<PathBuf>,
         /// Write the input that the verdict is about as a launch file
         #[arg(long, value_name = "FILE")]
         write_launch: Option<PathBuf>,
@@ -114,6 +111,9 @@ pub enum Action {
     Compare {
         #[command(flatten)]
         compile: Compile,
+        /// The assembly for the other side. FILE may then be assembly too
+        #[arg(conflicts_with = "against")]
+        other: Option<PathBuf>,
         /// What differs on the other side, as in '-mcpu=gfx90a -O1'; without it, nothing is turned off there
         #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
         against: Option<String>,

@@ -1,38 +1,34 @@
 //! `gcndbg compare`
 
-use anyhow::{Result, anyhow, ensure};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
 use gcndbg_driver::Cancel;
+use gcndbg_passes::Assembly;
 use gcndbg_passes::diff::LineDiff;
-use gcndbg_sessions::{Command, Comparison, Place, Setup};
+use gcndbg_sessions::{Command, Comparison, Place, Session, Setup};
 
 use super::options::{Compile, SetupOptions};
 use super::{Status, open, output};
 use crate::describe;
 
-pub fn run(compile: &Compile, against: Option<&str>) -> Result<Status> {
-    let session = open::session(compile)?.session;
-    let own = session.setup().clone();
-    let other = match against.map(SetupOptions::parse).transpose()? {
-        Some(given) => Setup {
-            options: given.options(&own.options)?,
-            skips: own.skips.iter().chain(&given.skip).cloned().collect(),
-        },
-        None => own.untoggled(),
+/// `other` is the assembly for the other side, and `against` are its options.
+pub fn run(compile: &Compile, other: Option<PathBuf>, against: Option<&str>) -> Result<Status> {
+    let against = against.map(SetupOptions::parse).transpose()?;
+    let comparison = match compile.file.as_deref().filter(|path| gcndbg_sessions::is_assembly(path)) {
+        Some(first) => {
+            let second = other.or(against.and_then(|against| against.asm));
+            let second = second.context("assembly can be compared only with assembly: give a second file")?;
+            ensure!(compile.save.is_none(), "a session needs the IR: give that, with --asm and the second file");
+            Comparison::of_assemblies([assembly(first)?, assembly(&second)?])
+        }
+        None => {
+            let session = open::session(compile)?.session;
+            let other = other_side(&session, other.as_deref(), against.as_ref())?;
+            of_setups(compile, session, other)?
+        }
     };
-    ensure!(
-        other != own,
-        "both sides are the same: give --against OPTIONS, or --skip or --with to compare with nothing turned off"
-    );
-
-    let mut investigation = open::recorded(compile, session, false)?;
-    let second = investigation.record_other(other.clone())(&Cancel::default());
-    let asked: Vec<_> = other.skips.difference(&own.skips).cloned().collect();
-    open::check_recording(compile, investigation.session(), &second, &asked)?;
-    let comparison =
-        Comparison::new(investigation.recording(), &second, &Cancel::default()).map_err(|reason| anyhow!(reason))?;
-    investigation.apply(Command::Go(Place { against: Some(other), ..investigation.session().place().clone() }));
-    open::save_if_asked(compile, &mut investigation)?;
-
     if compile.general.json {
         output::print_json(&comparison)?;
     } else {
@@ -42,4 +38,40 @@ pub fn run(compile: &Compile, against: Option<&str>) -> Result<Status> {
         output::print(&format!("{parting}\n\n{table}\n\n--- {}\n+++ {}\n{code}", first.label, second.label))?;
     }
     Ok(if comparison.sides.iter().any(|side| side.failure.is_some()) { Status::Negative } else { Status::Done })
+}
+
+fn assembly(path: &Path) -> Result<Assembly> {
+    gcndbg_sessions::read_assembly(path).with_context(|| path.display().to_string())
+}
+
+/// By default it has nothing turned off or, if this side has nothing either, the shipped code.
+fn other_side(session: &Session, file: Option<&Path>, against: Option<&SetupOptions>) -> Result<Setup> {
+    let own = session.setup();
+    let mut other = own.untoggled();
+    let shipped = session.source().shipped.clone().filter(|_| !own.is_toggled());
+    match (against, file.map(assembly).transpose()?.map(Arc::new).or(shipped)) {
+        (Some(given), _) => {
+            other.options = given.options(&own.options)?;
+            other.skips = own.skips.iter().chain(&given.skip).cloned().collect();
+        }
+        (None, Some(assembly)) => gcndbg_sessions::take_assembly(assembly, &mut other.options),
+        (None, None) => {}
+    }
+    ensure!(
+        other != *own,
+        "both sides are the same: give --against OPTIONS, or --skip or --with to compare with nothing turned off"
+    );
+    Ok(other)
+}
+
+fn of_setups(compile: &Compile, session: Session, other: Setup) -> Result<Comparison> {
+    let asked: Vec<_> = other.skips.difference(&session.setup().skips).cloned().collect();
+    let mut investigation = open::recorded(compile, session, false)?;
+    let second = investigation.record_other(other.clone())(&Cancel::default());
+    open::check_recording(compile, investigation.session(), &second, &asked)?;
+    let comparison =
+        Comparison::new(investigation.recording(), &second, &Cancel::default()).map_err(|reason| anyhow!(reason))?;
+    investigation.apply(Command::Go(Place { against: Some(other), ..investigation.session().place().clone() }));
+    open::save_if_asked(compile, &mut investigation)?;
+    Ok(comparison)
 }

@@ -1,6 +1,8 @@
 //! `gcndbg FILE`
 
-use anyhow::{Result, ensure};
+use std::io::{self, IsTerminal};
+
+use anyhow::{Context, Result, ensure};
 use gcndbg_sessions::{Conversion, Investigation, Judge};
 
 use super::options::{CheckOptions, Compile};
@@ -9,10 +11,13 @@ use crate::debugger::{self, Launch};
 
 pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Result<Status> {
     ensure!(!compile.general.json, "--json needs a command, such as: gcndbg steps FILE --json");
-    let mut opened = open::session(compile)?;
+    let mut opened = open::session_picking(compile, |entries| {
+        ensure!(io::stdout().is_terminal(), "{}", open::choices(entries));
+        let labels: Vec<_> = entries.iter().map(ToString::to_string).collect();
+        debugger::pick("Kernel", &labels, has_colour())?.context("no kernel was picked")
+    })?;
     check.apply(&mut opened.session, None)?;
-    let conversion =
-        Conversion { options: opened.session.setup().options.clone(), clang_flags: compile.clang_flag.clone() };
+    let conversion = Conversion { options: opened.session.setup().options.clone(), ..open::conversion(compile)? };
     let launch = Launch {
         judge,
         save_as: compile.save.clone().or(opened.path),
@@ -25,9 +30,12 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
 }
 
 pub fn enter(investigation: Investigation, launch: Launch) -> Result<Status> {
-    let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    if let Some(path) = debugger::run(investigation, Launch { colour, ..launch })? {
+    if let Some(path) = debugger::run(investigation, Launch { colour: has_colour(), ..launch })? {
         output::tell(&format!("The session is saved in {}", path.display()));
     }
     Ok(Status::Done)
+}
+
+fn has_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }

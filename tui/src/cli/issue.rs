@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use gcndbg_exec::Launch;
-use gcndbg_passes::Source;
 use gcndbg_passes::bisect::Finding;
+use gcndbg_passes::{Assembly, Source};
 use gcndbg_sessions::blame::{Blame, Cause};
-use gcndbg_sessions::{Entry, Report};
+use gcndbg_sessions::{Entry, Investigation, Report};
 
 use crate::text::{one_line, printable};
 
@@ -14,7 +14,8 @@ pub const ISSUE: &str = "issue.md";
 pub const MODULE: &str = "reduced.ll";
 pub const LAUNCH: &str = "launch.toml";
 pub const TEST: &str = "test.ll";
-pub const FILES: [&str; 4] = [ISSUE, MODULE, LAUNCH, TEST];
+pub const CODE: &str = "code.s";
+pub const FILES: [&str; 5] = [ISSUE, MODULE, LAUNCH, TEST, CODE];
 
 /// Longer files are only named.
 const MOST_BYTES_QUOTED: usize = 12_000;
@@ -29,9 +30,25 @@ pub struct Findings {
     pub blame: Option<Arc<Blame>>,
     pub bisection: Option<Arc<Report>>,
     pub cures: Vec<Entry>,
+    /// Code that was given as assembly, with the flags that say what its IR allows.
+    pub given: Option<(Arc<Assembly>, Vec<String>)>,
 }
 
 impl Findings {
+    pub fn new(module: Arc<Source>, original: &Investigation) -> Self {
+        let session = original.session();
+        Self {
+            module,
+            compiler: session.compiler(),
+            label: original.recording().label(),
+            notes: session.bookmarks().values().filter(|note| !note.is_empty()).cloned().collect(),
+            blame: None,
+            bisection: None,
+            cures: Vec::new(),
+            given: None,
+        }
+    }
+
     pub fn command(&self) -> Option<&String> {
         self.bisection.as_ref()?.as_it_stands.as_ref().ok()
     }
@@ -49,28 +66,43 @@ impl Findings {
             .map(|step| format!(" from {}", span(&step.in_words())));
         let mut text =
             format!("# [AMDGPU] {}{}\n\n", if is_crash { "Crash" } else { "Wrong code" }, culprit.unwrap_or_default());
+        let version = self.compiler.strip_prefix("LLVM ").map(|version| format!("LLVM {}, ", span(version)));
         text += &format!(
-            "LLVM {}, {}. Found with gcndbg {}.\n",
-            span(&self.compiler),
+            "{}{}. Found with gcndbg {}.\n",
+            version.unwrap_or_default(),
             span(&self.label),
             env!("CARGO_PKG_VERSION")
         );
         text += &format!("\n## To reproduce\n\n{}", file(MODULE, "llvm", &String::from_utf8_lossy(&self.module.bytes)));
         text.extend(self.command().map(|command| format!("\n{}", block("sh", command))));
+        if let Some((assembly, flags)) = &self.given {
+            let check = ["gcndbg", "check", MODULE, "--asm", CODE, "--launch", LAUNCH];
+            let flags = flags.first().map(|_| "--").into_iter().chain(flags.iter().map(String::as_str));
+            let command = gcndbg_sessions::shell::join(check.into_iter().chain(flags));
+            text += &format!("\n{}\n{}", file(CODE, "asm", &assembly.text), block("sh", &command));
+        }
         if let Some(launch) = self.launch() {
             text +=
                 "\n## The input\n\nThe IR was run in an interpreter and the code in an emulator, and not on a GPU.\n\n";
             text += &file(LAUNCH, "toml", &launch.to_string());
         }
-        if let Some(blame) = &self.blame {
-            if !is_crash {
-                text += &format!(
-                    "\n## The right and the wrong values\n\n{}",
-                    block("text", &blame.check.worst.to_string())
-                );
-            }
-            text += &format!("\n## The step at fault\n\n{}", block("text", &blame.to_string()));
+        if let Some(blame) = self.blame.as_ref().filter(|_| !is_crash) {
+            text +=
+                &format!("\n## The right and the wrong values\n\n{}", block("text", &blame.check.worst.to_string()));
         }
+        if self.given.is_none() {
+            text += &self.steps();
+        }
+        if !self.notes.is_empty() {
+            text += &format!("\n## Notes\n\n{}", block("text", &self.notes.join("\n")));
+        }
+        text
+    }
+
+    /// The sections on the step at fault and on the ways around it.
+    fn steps(&self) -> String {
+        let blamed = self.blame.iter().map(|blame| block("text", &blame.to_string()));
+        let mut text: String = blamed.map(|blame| format!("\n## The step at fault\n\n{blame}")).collect();
         text += "\n## Workarounds\n\n";
         let bisected = self
             .bisection
@@ -84,9 +116,6 @@ impl Findings {
         }
         if bisected.is_none() && self.cures.is_empty() {
             text += "None was found.\n";
-        }
-        if !self.notes.is_empty() {
-            text += &format!("\n## Notes\n\n{}", block("text", &self.notes.join("\n")));
         }
         text
     }

@@ -60,13 +60,13 @@ fn dispatch() -> Result<Status> {
         Some(Action::Show { compile, step, dot, work_item, check }) => {
             show::run(&compile, &step, dot, work_item, &check)
         }
-        Some(Action::Check { compile, options, asm, write_launch }) => {
-            check::run(&compile, &options, asm.as_deref(), write_launch.as_deref())
+        Some(Action::Check { compile, options, write_launch }) => {
+            check::run(&compile, &options, write_launch.as_deref())
         }
         Some(Action::Bisect { compile, judge, check }) => bisect::run(&compile, judge.judge()?, &check),
         Some(Action::Blame { compile, check, verify, trigger }) => blame::run(&compile, &check, verify, trigger),
         Some(Action::Workarounds { compile, judge, check }) => workarounds::run(&compile, judge.judge()?, &check),
-        Some(Action::Compare { compile, against }) => compare::run(&compile, against.as_deref()),
+        Some(Action::Compare { compile, other, against }) => compare::run(&compile, other, against.as_deref()),
         Some(Action::Replay { session, llc, watch, general }) => replay::run(&session, llc.as_deref(), watch, &general),
         Some(Action::Reduce { compile, check, output }) => reduce::run(&compile, &check, &output),
         Some(Action::Report { compile, check, output, no_reduce }) => {

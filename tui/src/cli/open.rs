@@ -6,8 +6,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use gcndbg_driver::protocol::{Event, Goal, Target};
 use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
+use gcndbg_exec::Criteria;
 use gcndbg_passes::{FailureKind, Options, Source, Toggles};
-use gcndbg_sessions::{Command, Conversion, Input, Investigation, Recording, Session, Setup};
+use gcndbg_sessions::{Command, Conversion, FolderEntry, Input, Investigation, Recording, Session, Setup};
 
 use super::options::{Compile, General};
 use super::output::tell;
@@ -34,29 +35,82 @@ pub fn require_trust(session: &Session, path: &Path, own_llc: Option<&str>, gene
     Ok(())
 }
 
+/// A folder of several kernels is refused with their list, unless the options pick one.
 pub fn session(compile: &Compile) -> Result<Opened> {
+    session_picking(compile, |entries| bail!("{}", choices(entries)))
+}
+
+/// `pick` chooses among the entries of a folder.
+pub fn session_picking(compile: &Compile, pick: impl FnOnce(&[FolderEntry]) -> Result<usize>) -> Result<Opened> {
     let path = compile.file.as_deref().context("no file is given")?;
     compile.save.as_deref().map_or(Ok(()), gcndbg_sessions::check_destination)?;
     let file = Some(path.to_owned()).filter(|path| path.is_file());
-    let given =
-        Conversion { options: compile.setup.options(&Options::default())?, clang_flags: compile.clang_flag.clone() };
-    let (mut session, path, module_path) =
-        match gcndbg_sessions::read(path, &given).with_context(|| path.display().to_string())? {
-            Input::Module(source) => (Session::new(Arc::new(source), gcndbg_llvm::llvm_version()), None, file),
+    let conversion = conversion(compile)?;
+    let mut sizes = None;
+    let (mut opened, base) =
+        match input(compile, path, &conversion, pick).with_context(|| path.display().to_string())? {
+            Input::Module(module) => {
+                module.notes.iter().for_each(|note| tell(&format!("note: {note}")));
+                sizes = Some(module.sizes);
+                let session = Session::new(Arc::new(module.source), gcndbg_llvm::llvm_version());
+                (Opened { session, path: None, module_path: file }, module.options)
+            }
             Input::Session(session) => {
-                require_trust(&session, path, given.options.llc.as_deref(), &compile.general)?;
-                (*session, file, None)
+                require_trust(&session, path, conversion.options.llc.as_deref(), &compile.general)?;
+                let base = session.setup().options.clone();
+                (Opened { session: *session, path: file, module_path: None }, base)
             }
         };
-    let mut options = compile.setup.options(&session.setup().options)?;
-    gcndbg_sessions::take_subtarget_from_run_line(session.source(), &mut options)
-        .iter()
-        .for_each(|note| tell(&format!("note: {note}")));
+    let session = &mut opened.session;
+    let mut options = compile.setup.options(&base)?;
+    let note = gcndbg_sessions::take_subtarget_from_run_line(session.source(), &mut options);
+    note.iter().for_each(|note| tell(&format!("note: {note}")));
     if options != session.setup().options || session.commands().next().is_none() {
         session.apply(Command::Configure(options));
     }
+    let mut criteria = Criteria::clone(session.criteria());
+    criteria.front_end = sizes.unwrap_or(criteria.front_end);
+    criteria.kernel = compile.kernel.clone().or(criteria.kernel);
+    if criteria != **session.criteria() {
+        session.apply(Command::Check(criteria));
+    }
     compile.setup.skip.iter().for_each(|id| session.apply(Command::Skip(id.clone())));
-    Ok(Opened { session, path, module_path })
+    Ok(opened)
+}
+
+pub fn conversion(compile: &Compile) -> Result<Conversion> {
+    Ok(Conversion {
+        options: compile.setup.without_assembly(&Options::default())?,
+        opt_level: compile.setup.opt_level,
+        clang_flags: compile.clang_flag.clone(),
+    })
+}
+
+fn input(
+    compile: &Compile,
+    path: &Path,
+    conversion: &Conversion,
+    pick: impl FnOnce(&[FolderEntry]) -> Result<usize>,
+) -> Result<Input> {
+    ensure!(
+        !gcndbg_sessions::is_assembly(path),
+        "this is assembly: give the IR that it was made from, and it as --asm"
+    );
+    if !path.is_dir() {
+        return Ok(gcndbg_sessions::read(path, conversion)?);
+    }
+    let all = FolderEntry::all_in(path)?;
+    let entries = FolderEntry::narrow(all, compile.kernel.as_deref(), conversion.options.cpu.as_deref())?;
+    let chosen = if entries.len() == 1 { 0 } else { pick(&entries)? };
+    Ok(Input::Module(entries[chosen].read()?.into()))
+}
+
+pub fn choices(entries: &[FolderEntry]) -> String {
+    let listed: String = entries.iter().map(|entry| format!("\n  {entry}")).collect();
+    format!(
+        "it holds {} modules. Pick one with --kernel NAME and -mcpu, or give its own folder:{listed}",
+        entries.len()
+    )
 }
 
 pub fn investigation(compile: &Compile, session: Session, checkpoints: bool) -> Investigation {

@@ -1,7 +1,7 @@
 //! The options that several commands share, and what they mean.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -14,12 +14,16 @@ use super::spelling::respell;
 
 #[derive(Debug, Args)]
 pub struct Compile {
-    /// LLVM IR as text or bitcode, OpenCL or HIP source, a saved session, or - for standard input
+    /// LLVM IR as text or bitcode, OpenCL or HIP source, a folder of Triton's or IREE's, a saved session, or - for
+    /// standard input
     #[arg(required = true)]
     pub file: Option<PathBuf>,
     #[command(flatten)]
     pub setup: SetupOptions,
-    /// A flag for clang, where the file is source; may be repeated
+    /// The kernel to judge, or to pick from a folder; a C++ name may be given demangled
+    #[arg(long, value_name = "NAME")]
+    pub kernel: Option<String>,
+    /// A flag for clang, where the file is source; may be repeated. -I, -D and the like need no such prefix
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
     pub clang_flag: Vec<String>,
     /// Save the session
@@ -38,9 +42,12 @@ pub struct SetupOptions {
     /// Whether that holds for functions that ask for another [default: true, except in a test with a RUN line]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     retarget: Option<bool>,
-    /// Debug this llc in place of the built-in LLVM, or the built-in one again for `built-in`
+    /// Debug this llc, or the compiler in Triton's package folder; `built-in` is the LLVM inside
     #[arg(long, value_name = "PATH")]
     pub llc: Option<String>,
+    /// Take this assembly as the code, in place of compiling
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["skip", "with"])]
+    pub asm: Option<PathBuf>,
     /// Subtarget features, as in +wavefrontsize64,-xnack
     #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
     mattr: Vec<String>,
@@ -49,9 +56,9 @@ pub struct SetupOptions {
     mtriple: Option<String>,
     #[arg(long, hide = true, value_parser = ["amdgcn"])]
     march: Option<String>,
-    /// The backend's optimization level [default: 2]
+    /// The optimization level [default: 2, or the front end's own]
     #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=3), overrides_with = "opt_level")]
-    opt_level: Option<u8>,
+    pub opt_level: Option<u8>,
     /// Select with GlobalISel and not SelectionDAG
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true, overrides_with = "global_isel")]
@@ -109,9 +116,6 @@ pub struct CheckOptions {
     /// Check on the inputs in this launch file; without it, inputs are generated
     #[arg(long, value_name = "FILE")]
     launch: Option<PathBuf>,
-    /// Check only this kernel
-    #[arg(long, value_name = "NAME")]
-    kernel: Option<String>,
     /// The work-items of the launch, as in 256 or 64,2
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
     grid: Option<[u32; 3]>,
@@ -142,7 +146,7 @@ impl CheckOptions {
         Ok(Criteria {
             launch,
             front_end: base.front_end,
-            kernel: self.kernel.clone().or(base.kernel),
+            kernel: base.kernel,
             seed: self.seed.unwrap_or(base.seed),
             step_limit: self.step_limit.unwrap_or(base.step_limit),
             despite_undefined: self.despite_undefined || base.despite_undefined,
@@ -166,15 +170,6 @@ fn sizes(text: &str) -> Result<[u32; 3]> {
     LaunchPlan::axes(&sizes).map_err(|why| anyhow!("it {why}"))
 }
 
-/// A path is made whole, so that a session finds it from any folder. Nothing stands for the built-in LLVM.
-pub fn compiler(given: &str) -> Result<Option<String>> {
-    Ok(match given {
-        "built-in" => None,
-        _ if given.contains('/') => Some(std::path::absolute(given)?.to_string_lossy().into_owned()),
-        _ => Some(given.into()),
-    })
-}
-
 fn seconds(text: &str) -> Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
 }
@@ -187,27 +182,59 @@ impl SetupOptions {
         Ok(Self::from_arg_matches(&command.get_matches_from(respell(words.into_iter().map(OsString::from))?))?)
     }
 
-    /// The options given here, over those that a session has or the defaults.
+    /// The options given here, over those that a session or a front end has.
     pub fn options(&self, base: &Options) -> Result<Options> {
+        let mut options = self.without_assembly(base)?;
+        match &self.asm {
+            Some(path) => self.take_assembly(path, &mut options)?,
+            None if self.asks_for_compiler() || options.cpu != base.cpu => {}
+            None => options.asm = base.asm.clone(),
+        }
+        Ok(options)
+    }
+
+    /// The same, for a compilation.
+    pub fn without_assembly(&self, base: &Options) -> Result<Options> {
         let base = base.clone();
         let mut options = Options {
             triple: self.mtriple.clone().or(base.triple),
             cpu: base.cpu,
             retarget: self.retarget.or(base.retarget),
-            llc: self.llc.as_deref().map_or(Ok(base.llc), compiler)?,
+            llc: self.llc.as_deref().map_or(Ok(base.llc), gcndbg_sessions::compiler_path)?,
+            asm: None,
             features: if self.mattr.is_empty() { base.features } else { self.mattr.join(",") },
             opt_level: self.opt_level.unwrap_or(base.opt_level),
             global_isel: self.global_isel.unwrap_or(base.global_isel),
             passes: self.passes.clone().or(base.passes),
+            front_end_flags: base.front_end_flags,
             llvm_flags: if self.llvm_flags.is_empty() { base.llvm_flags } else { self.llvm_flags.clone() },
             workarounds: base.workarounds,
-            front_end_flags: base.front_end_flags,
-            asm: None,
         };
         self.mcpu.iter().try_for_each(|id| options.set_target_id(id)).map_err(|why| anyhow!("-mcpu: {why}"))?;
         self.with.iter().try_fold(options, |options, name| {
             Ok(options.with(self.catalogue()?.resolve(name).map_err(|why| anyhow!("--with: {why}"))?))
         })
+    }
+
+    /// Whether an option is given that means nothing for code that exists already.
+    fn asks_for_compiler(&self) -> bool {
+        let settings =
+            [self.llc.is_some(), self.opt_level.is_some(), self.global_isel.is_some(), self.passes.is_some()];
+        let lists = [&self.mattr, &self.skip, &self.with];
+        settings.contains(&true)
+            || lists.iter().any(|list| !list.is_empty())
+            || !self.llvm_flags.iter().all(|flag| Options::bears_on_meaning(flag))
+    }
+
+    fn take_assembly(&self, path: &Path, options: &mut Options) -> Result<()> {
+        let assembly = gcndbg_sessions::read_assembly(path).with_context(|| path.display().to_string())?;
+        // The older subtargets also have names, which the assembly does not use.
+        let chosen = options.cpu.clone().filter(|cpu| self.mcpu.is_some() && cpu.starts_with("gfx"));
+        gcndbg_sessions::take_assembly(assembly.into(), options);
+        if let Some((chosen, own)) = chosen.zip(options.cpu.as_ref()) {
+            ensure!(chosen == *own, "{} is for {own}, and not for {chosen}", path.display());
+        }
+        Ok(())
     }
 
     pub fn catalogue(&self) -> Result<Catalogue> {

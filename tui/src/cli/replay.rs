@@ -8,7 +8,7 @@ use gcndbg_passes::bisect::Verdict;
 use gcndbg_sessions::{Command, Conversion, Input, Investigation, Judge, Replay, Session};
 use serde_json::json;
 
-use super::options::{General, compiler};
+use super::options::General;
 use super::{Status, debug, open, output};
 use crate::debugger::Launch;
 
@@ -18,7 +18,7 @@ pub fn run(path: &Path, llc: Option<&str>, watch: bool, general: &General) -> Re
     else {
         bail!("{} is not a session: save one with --save, or with the w key in the debugger", path.display())
     };
-    let llc = llc.map(compiler).transpose()?;
+    let llc = llc.map(gcndbg_sessions::compiler_path).transpose()?;
     if let Some(llc) = &llc {
         *session = session.with_compiler(llc.as_deref());
     }
@@ -49,9 +49,7 @@ pub fn run(path: &Path, llc: Option<&str>, watch: bool, general: &General) -> Re
         if let Some((verdict, reason)) = bug {
             let finding = ["The bug is not there", "The bug is still there", "Cannot tell whether the bug is there"]
                 [verdict as usize];
-            output::print(&format!(
-                "\nThe session was recorded with LLVM {then}. {finding} with LLVM {now}:\n{reason}\n"
-            ))?;
+            output::print(&format!("\nThe session was recorded with {then}. {finding} with {now}:\n{reason}\n"))?;
         }
     }
     Ok(if replay.difference.is_none() { Status::Done } else { Status::Negative })

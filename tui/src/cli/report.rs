@@ -7,12 +7,13 @@ use anyhow::{Context, Result, anyhow, ensure};
 use gcndbg_driver::Cancel;
 use gcndbg_driver::protocol::Goal;
 use gcndbg_passes::bisect::Finding;
-use gcndbg_passes::{Options, Source};
+use gcndbg_passes::{Assembly, Options, Source};
+use gcndbg_sessions::blame::{Blame, Cause};
 use gcndbg_sessions::reduce::Fault;
 use gcndbg_sessions::{Command, Effect, Entry, Investigation, Judge, Session, Setup};
 use serde_json::json;
 
-use super::issue::{self, FILES, Findings, ISSUE, LAUNCH, MODULE, TEST};
+use super::issue::{self, CODE, FILES, Findings, ISSUE, LAUNCH, MODULE, TEST};
 use super::options::{CheckOptions, Compile};
 use super::{Status, blame, open, output, reduce};
 
@@ -25,13 +26,35 @@ pub fn run(compile: &Compile, check: &CheckOptions, folder: &Path, reduces: bool
         );
     }
     let (mut original, blamed) = reduce::blamed(compile, check)?;
-    let fault = Fault::of(&original, &blamed);
+    let findings = match original.session().setup().options.asm.clone() {
+        Some(assembly) => of_given_code(compile, &mut original, blamed, assembly)?,
+        None => of_compilation(compile, &mut original, &blamed, reduces)?,
+    };
+    write(compile, &findings, folder)
+}
+
+/// With no compiler there is nothing to reduce or to bisect, so the report holds the code itself.
+fn of_given_code(
+    compile: &Compile,
+    original: &mut Investigation,
+    blame: Arc<Blame>,
+    assembly: Arc<Assembly>,
+) -> Result<Findings> {
+    ensure!(matches!(blame.cause, Cause::NoSteps), "there is no fault to report. {}", blame.headline());
+    open::save_if_asked(compile, original)?;
+    let module = Source::new(MODULE, original.session().source().bytes.clone());
+    let flags = original.recording().meaningful_flags();
+    Ok(Findings { blame: Some(blame), given: Some((assembly, flags)), ..Findings::new(module.into(), original) })
+}
+
+fn of_compilation(compile: &Compile, original: &mut Investigation, blamed: &Blame, reduces: bool) -> Result<Findings> {
+    let fault = Fault::of(original, blamed);
     // Another judge may have seen a fault that the built-in one cannot.
-    let bisected = original.bisection().is_some().then(|| blame::bisect(&mut original)).flatten();
+    let bisected = original.bisection().is_some().then(|| blame::bisect(original)).flatten();
     let bisected = bisected
         .filter(|report| matches!(report.finding, Finding::Culprits(_) | Finding::Range { .. } | Finding::NotOptional));
     ensure!(fault.is_some() || bisected.is_some(), "there is no fault to report. {}", blamed.headline());
-    open::save_if_asked(compile, &mut original)?;
+    open::save_if_asked(compile, original)?;
 
     let (session, worker) = (original.session(), open::worker(&compile.general));
     let options = Options { passes: None, workarounds: Vec::new(), ..session.setup().options.clone() };
@@ -49,20 +72,12 @@ pub fn run(compile: &Compile, check: &CheckOptions, folder: &Path, reduces: bool
     }
     let module = Arc::new(Source::new(MODULE, module));
     let catalogue = compile.setup.catalogue()?;
-    let mut findings = Findings {
-        module: Arc::clone(&module),
-        compiler: session.compiler().into(),
-        label: original.recording().label(),
-        notes: session.bookmarks().values().filter(|note| !note.is_empty()).cloned().collect(),
-        blame: None,
-        bisection: None,
-        cures: Vec::new(),
-    };
+    let mut findings = Findings::new(Arc::clone(&module), original);
     match fault {
         Some(mut fault) => {
             // An input that is generated for the smaller kernel is smaller too.
-            let launch = fault.criteria.launch.take();
-            if session.criteria().launch.is_some() || !fault.is_in(Source::clone(&module)) {
+            let launch = std::mem::replace(&mut fault.criteria.launch, session.criteria().launch.clone());
+            if session.criteria().has_arguments() || !fault.is_in(Source::clone(&module)) {
                 fault.criteria.launch = launch;
             }
             let mut session = Session::new(module, gcndbg_llvm::llvm_version());
@@ -81,13 +96,17 @@ pub fn run(compile: &Compile, check: &CheckOptions, folder: &Path, reduces: bool
             findings.bisection = blame::bisect(&mut again);
         }
     }
+    Ok(findings)
+}
 
+fn write(compile: &Compile, findings: &Findings, folder: &Path) -> Result<Status> {
     std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
     let texts = [
         (ISSUE, Some(findings.issue().into_bytes())),
         (MODULE, Some(findings.module.bytes.clone())),
         (LAUNCH, findings.launch().map(|launch| launch.to_string().into_bytes())),
         (TEST, findings.lit_test()),
+        (CODE, findings.given.as_ref().map(|(assembly, _)| assembly.text.clone().into_bytes())),
     ];
     let mut written = Vec::new();
     for (path, text) in texts.into_iter().filter_map(|(name, text)| Some((folder.join(name), text?))) {

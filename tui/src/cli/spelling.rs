@@ -1,4 +1,4 @@
-//! Command lines as people write them for llc.
+//! Command lines as people write them for llc and clang.
 
 use std::ffi::OsString;
 
@@ -7,27 +7,52 @@ use anyhow::{Result, bail};
 /// llc writes these with one dash.
 const LLC_OPTIONS: [&str; 6] = ["mcpu", "mattr", "mtriple", "march", "global-isel", "passes"];
 
-/// Gives llc's options their second dash, and moves them in front of `--`, since they are not LLVM's own to read.
-pub fn respell(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString>> {
-    let (mut ours, mut llvm): (Vec<OsString>, Vec<OsString>) = Default::default();
-    let mut is_value = false;
-    for argument in arguments {
+/// These of clang's take their value in the same word or the next.
+const CLANG_OPTIONS_WITH_VALUES: [&str; 6] = ["-D", "-I", "-U", "-include", "-isystem", "-mllvm"];
+/// The starts of clang's other flags that are taken as they are typed. No flag of llc's begins so.
+const CLANG_FLAGS: [&str; 12] = [
+    "--hipcc-",
+    "--rocm-path=",
+    "-fapprox-func",
+    "-ffast-math",
+    "-ffinite-math-only",
+    "-ffp-contract=",
+    "-fgpu-",
+    "-fno-",
+    "-mcumode",
+    "-munsafe-fp-atomics",
+    "-mwavefrontsize64",
+    "-std=",
+];
+
+/// Gives llc's options their second dash, and moves them in front of `--`, since they are not LLVM's own to read. Makes
+/// each of clang's a `--clang-flag`.
+pub fn respell(mut arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString>> {
+    let mut ours = Vec::new();
+    let mut llvm = Vec::new();
+    while let Some(argument) = arguments.next() {
         let text = argument.to_str().unwrap_or_default();
-        let name = text.trim_start_matches('-').split('=').next().unwrap_or_default();
+        let name = gcndbg_passes::flag_name(text);
         let is_level = text.strip_prefix("-O").is_some_and(|level| level.trim_start_matches('=').len() == 1);
-        let takes_value = !text.contains('=') && name != "global-isel";
-        if std::mem::take(&mut is_value) || is_level {
+        let is_clangs = CLANG_OPTIONS_WITH_VALUES.iter().chain(&CLANG_FLAGS).any(|start| text.starts_with(start));
+        if is_level {
             ours.push(argument);
         } else if text.starts_with('-') && LLC_OPTIONS.contains(&name) {
-            is_value = takes_value;
             ours.push(format!("--{}", text.trim_start_matches('-')).into());
+            if !text.contains('=') && name != "global-isel" {
+                ours.extend(arguments.next());
+            }
         } else if text == "--" || !llvm.is_empty() {
             llvm.push(argument);
+        } else if is_clangs {
+            let value = CLANG_OPTIONS_WITH_VALUES.contains(&text).then(|| arguments.next()).flatten();
+            ours.extend([argument].into_iter().chain(value).flat_map(|word| ["--clang-flag".into(), word]));
         } else if text.starts_with('-') && !text.starts_with("--") && name.len() > 1 {
             bail!("{text} is no option of gcndbg's. Flags for LLVM go after --, as in: gcndbg kernel.ll -- {text}");
         } else {
-            is_value = ["--bad-asm", "--against", "--clang-flag"].contains(&text);
+            let takes_any_value = ["--bad-asm", "--against", "--clang-flag"].contains(&text);
             ours.push(argument);
+            ours.extend(takes_any_value.then(|| arguments.next()).flatten());
         }
     }
     ours.append(&mut llvm);

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use gcndbg_passes::{Compilation, Failure, StepRef};
+use gcndbg_passes::{Assembly, Compilation, Failure, StepRef};
 use gcndbg_sessions::StepSummary;
 use serde::{Serialize, Serializer};
 
@@ -54,6 +54,9 @@ pub fn run(compile: &Compile, only_changed: bool) -> Result<Status> {
             text.push('\n');
         }
         output::print(&text)?;
+    }
+    if recording.setup.options.asm.is_some() {
+        output::tell(&format!("note: {}", Assembly::NO_STEPS));
     }
     let status = output::conclude(recording.failure());
     // The process ends next, and freeing each step would only delay that.

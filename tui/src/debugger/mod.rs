@@ -5,6 +5,7 @@ mod app;
 mod bisect;
 mod blame;
 mod check;
+mod choice;
 mod errand;
 mod export;
 mod find;
@@ -32,6 +33,7 @@ use gcndbg_sessions::{Catalogue, Conversion, Investigation, Judge, Replay};
 pub use actions::keys_as_markdown;
 pub use app::App;
 use app::Leave;
+pub use choice::pick;
 use terminal::Screen;
 
 /// How long to wait for a key before looking for news: briefly while there is work, and otherwise for signals alone.

@@ -46,9 +46,9 @@ impl App {
         let Some(read) = watch.reading.as_ref().and_then(|task| task.next(false)) else { return false };
         watch.reading = None;
         match read {
-            Ok(Input::Module(source)) if source.bytes != self.investigation.session().source().bytes => {
+            Ok(Input::Module(module)) if module.source.bytes != self.investigation.session().source().bytes => {
                 self.remember_place();
-                self.investigation.reload(source);
+                self.investigation.reload(module.source);
                 self.say("The file has changed, so it is compiled again.");
             }
             Err(error) => self.complain(format!("The file has changed, but cannot be read: {error}")),

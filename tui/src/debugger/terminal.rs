@@ -1,9 +1,9 @@
 //! Takes over the terminal, and gives it back on every way out: a return, an error, a panic or a signal.
 
 use std::io::{self, BufWriter, Stdout};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use crossterm::clipboard::CopyToClipboard;
@@ -17,8 +17,15 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
 pub struct Screen {
     pub terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
     signalled: Arc<AtomicBool>,
-    events: Receiver<io::Result<Event>>,
 }
+
+/// One thread reads the terminal for all screens, so that none takes a key that is meant for the next. Once the terminal
+/// has closed, crossterm never returns, so the thread that watches for signals must not call it.
+static EVENTS: LazyLock<Mutex<Receiver<io::Result<Event>>>> = LazyLock::new(|| {
+    let (sender, events) = mpsc::channel();
+    std::thread::spawn(move || while sender.send(event::read()).is_ok() {});
+    Mutex::new(events)
+});
 
 impl Screen {
     pub fn enter() -> io::Result<Self> {
@@ -33,16 +40,13 @@ impl Screen {
             // After a panic in another thread, the debugger would wait for it forever.
             std::process::exit(101);
         }));
-        let (sender, events) = mpsc::channel();
-        let screen = Self { terminal: new_terminal()?, signalled, events };
+        let screen = Self { terminal: new_terminal()?, signalled };
         take_over()?;
-        // Once the terminal has closed, crossterm never returns, so the thread that watches for signals must not call it.
-        std::thread::spawn(move || while sender.send(event::read()).is_ok() {});
         Ok(screen)
     }
 
     pub fn next_event(&self, patience: Duration) -> io::Result<Option<Event>> {
-        self.events.recv_timeout(patience).ok().transpose()
+        EVENTS.lock().unwrap_or_else(PoisonError::into_inner).recv_timeout(patience).ok().transpose()
     }
 
     /// Asks the terminal to fill the clipboard, which works over ssh too.

@@ -32,6 +32,14 @@ pub fn load(recording: &Recording, step: StepRef, side_by_side: bool) -> Task<Co
             content(Document::dag(&dag.change, built_by), Some(dag))
         });
     }
+    if let Some(source) = recording.source_of_given_code() {
+        return Task::spawn(move |_| {
+            let text =
+                if source.is_bitcode() { "It is bitcode.".into() } else { String::from_utf8_lossy(&source.bytes) };
+            let document = Document::plain(&text, NO_ANCHORS);
+            Content { title: "The IR that the code is held to".into(), document, ..Content::default() }
+        });
+    }
     if step.kind() == StepKind::Emit {
         let assembly = recording.output().map(|output| output.text().into_owned());
         return Task::spawn(move |_| content(Document::plain(&assembly.unwrap_or_default(), NO_ANCHORS), None));

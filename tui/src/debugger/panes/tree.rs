@@ -4,7 +4,7 @@ use gcndbg_exec::Verdict;
 use gcndbg_passes::bisect::Candidate;
 use gcndbg_passes::{Compilation, StepIndex, StepRef, Subject};
 use gcndbg_sessions::blame::Blame;
-use gcndbg_sessions::{Investigation, Trail};
+use gcndbg_sessions::{Investigation, Recording, Trail};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -166,7 +166,11 @@ impl StepTree {
         for (index, place) in self.viewport.lay_out(area, self.rows.len()) {
             let row = self.rows[index];
             let Some(step) = investigation.recording().compilation.get(row.step) else { continue };
-            let line = if row.heading { heading(step) } else { self.line(step, investigation, suspects, trail) };
+            let line = if row.heading {
+                heading(step, investigation.recording())
+            } else {
+                self.line(step, investigation, suspects, trail)
+            };
             frame.render_widget(line, place);
             if index == self.viewport.cursor {
                 frame.buffer_mut().set_style(place, theme::CURSOR);
@@ -229,10 +233,10 @@ fn end_of(compilation: &Compilation) -> StepIndex {
     StepIndex(compilation.len() as u32)
 }
 
-fn heading(step: StepRef) -> Line<'static> {
+fn heading(step: StepRef, recording: &Recording) -> Line<'static> {
     let text = match (step.phase(), step.function()) {
         (Some((block, _)), _) => format!(" {block}"),
-        (_, Some(function)) => gcndbg_passes::names::readable(function),
+        (_, Some(function)) => recording.brief_name(function),
         _ => "module".into(),
     };
     Line::styled(one_line(&text), theme::ACCENT)
