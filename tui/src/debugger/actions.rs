@@ -38,6 +38,7 @@ pub enum Action {
     PickSubtarget,
     SwitchSelector,
     NextLevel,
+    PickCompiler,
     Compare,
     GoToParting,
     Undo,
@@ -179,7 +180,8 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
         bind("t", Action::PickSubtarget, "Choose the subtarget").bar(40, "subtarget"),
         bind("S", Action::SwitchSelector, "Switch between SelectionDAG and GlobalISel"),
         bind("O", Action::NextLevel, "Go to the next optimization level"),
-        bind("c", Action::Compare, "Compare with another subtarget, selector, llc or toggles").bar(41, "compare"),
+        bind("C", Action::PickCompiler, "Choose whose code it is: shipped, the built-in LLVM's or another llc's"),
+        bind("c", Action::Compare, "Compare with another subtarget, selector, llc, assembly or toggles").bar(41, "compare"),
         bind("Enter", Action::GoToParting, "Go to the step at which the compared runs part").bar(5, "go to that step").when(When::Comparing),
     ]),
     ("Check", &[

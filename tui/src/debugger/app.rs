@@ -26,6 +26,7 @@ const NEWS_BUDGET: Duration = Duration::from_millis(4);
 const STREAM_REFRESH: Duration = Duration::from_millis(100);
 
 const WELCOME: &str = "↓ steps on · B finds the wrong step · f finds any step · : lists all commands";
+const WELCOME_TO_ASSEMBLY: &str = "This code is given, so it has no steps · V shows its verdict · C picks a compiler";
 
 pub struct App {
     pub(super) investigation: Investigation,
@@ -99,6 +100,7 @@ impl App {
         launch.replay.iter_mut().for_each(|replay| _ = replay.apply_next(&mut investigation));
         let is_new =
             launch.judge.is_none() && launch.replay.is_none() && investigation.session().place().step.is_none();
+        let welcome = if investigation.session().setup().options.asm.is_some() { WELCOME_TO_ASSEMBLY } else { WELCOME };
         let announced = launch.judge.is_none();
         match launch.judge {
             Some(judge) if investigation.session().unfinished_bisection() == Some(&judge) => {
@@ -131,7 +133,7 @@ impl App {
             lane: None,
             clipboard: None,
             overlay: None,
-            message: is_new.then(|| Message { text: WELCOME.into(), alarming: false }),
+            message: is_new.then(|| Message { text: welcome.into(), alarming: false }),
             leave: None,
             save_as: launch.save_as,
             unsaved: false,

@@ -6,6 +6,7 @@ mod bisect;
 mod blame;
 mod check;
 mod choice;
+mod compilers;
 mod errand;
 mod export;
 mod find;

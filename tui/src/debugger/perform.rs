@@ -3,12 +3,11 @@
 use gcndbg_driver::Error;
 use gcndbg_driver::protocol::Rejection;
 use gcndbg_passes::Options;
-use gcndbg_sessions::{Command, Place, Setup};
+use gcndbg_sessions::Command;
 
 use super::App;
 use super::actions::Action;
 use super::app::Leave;
-use super::export::typed_path;
 use super::overlays::{Item, Overlay};
 
 impl App {
@@ -55,6 +54,7 @@ impl App {
             Action::PickSubtarget => self.pick_subtarget(),
             Action::SwitchSelector => self.configure(|options| options.global_isel = !options.global_isel),
             Action::NextLevel => self.configure(|options| options.opt_level = (options.opt_level + 1) % 4),
+            Action::PickCompiler => self.pick_compiler(),
             Action::Compare => self.pick_comparison(),
             Action::GoToParting => self.go_to_parting(),
             Action::Undo if self.investigation.session().can_undo() => self.command(Command::Undo),
@@ -110,8 +110,9 @@ impl App {
         }
     }
 
+    /// A change of the options asks for a compilation, so any code that was given makes way.
     pub(super) fn configure(&mut self, change: impl FnOnce(&mut Options)) {
-        let mut options = self.investigation.session().setup().options.clone();
+        let mut options = Options { asm: None, ..self.investigation.session().setup().options.clone() };
         change(&mut options);
         self.command(Command::Configure(options));
     }
@@ -125,7 +126,7 @@ impl App {
         });
     }
 
-    fn with_subtarget(&mut self, title: &str, then: fn(&mut App, String)) {
+    pub(super) fn with_subtarget(&mut self, title: &str, then: fn(&mut App, String)) {
         let recording = self.investigation.recording();
         let (subtargets, current) = match (&recording.target, &recording.result) {
             (Some(target), _) => (&target.subtargets, Some(&target.cpu)),
@@ -135,44 +136,5 @@ impl App {
         let items = subtargets.iter().map(|name| Item::new(name, if Some(name) == current { "current" } else { "" }));
         let start = subtargets.iter().position(|name| Some(name) == current).unwrap_or(0);
         self.overlay = Some(Overlay::pick(title, items.collect(), then).starting_at(start));
-    }
-
-    fn pick_comparison(&mut self) {
-        let choices = &[
-            ('t', "Another subtarget"),
-            ('s', "The other selector"),
-            ('n', "Nothing turned off"),
-            ('0', "-O0"),
-            ('l', "Another llc"),
-        ];
-        self.overlay = Some(Overlay::menu("Compare with", choices, |app, key| match key.as_str() {
-            "t" => app.with_subtarget("Compare with", |app, cpu| {
-                app.compare_with_changed(|setup| setup.options.choose_subtarget(cpu))
-            }),
-            "s" => app.compare_with_changed(|setup| setup.options.global_isel = !setup.options.global_isel),
-            "l" => {
-                app.overlay = Some(Overlay::prompt(
-                    "The llc to compare with, or nothing for the built-in LLVM",
-                    "",
-                    |app, path| {
-                        let llc = Some(typed_path(path.trim()).to_string_lossy().into_owned())
-                            .filter(|path| !path.is_empty());
-                        app.compare_with_changed(|setup| setup.options.llc = llc)
-                    },
-                ))
-            }
-            "n" => app.compare_with_changed(|setup| *setup = setup.untoggled()),
-            _ => app.compare_with_changed(|setup| setup.options.opt_level = 0),
-        }));
-    }
-
-    fn compare_with_changed(&mut self, change: impl FnOnce(&mut Setup)) {
-        let mut other = self.investigation.session().setup().clone();
-        change(&mut other);
-        self.compare_with(Some(other));
-    }
-
-    pub(super) fn compare_with(&mut self, against: Option<Setup>) {
-        self.investigation.apply(Command::Go(Place { against, ..self.investigation.session().place().clone() }));
     }
 }

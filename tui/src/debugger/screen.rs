@@ -76,10 +76,12 @@ impl App {
         let block = Block::bordered().border_type(border).border_style(style).title(title);
         let inner = block.inner(area);
         frame.render_widget(block, area);
+        let has_steps = self.investigation.recording().setup.options.asm.is_none();
+        let has_values = pane == Pane::Gcn || (pane == Pane::Step && has_steps);
         let emphasis = Emphasis {
             trail: self.trail.as_ref(),
             search: &self.search,
-            values: self.lane.as_ref().filter(|_| pane != Pane::Compare).map(|lane| lane.lines(pane)),
+            values: self.lane.as_ref().filter(|_| has_values).map(|lane| lane.lines(pane)),
         };
         match pane {
             Pane::Steps => self.tree.draw(frame, inner, &self.investigation, emphasis.trail),
@@ -91,7 +93,11 @@ impl App {
 
     fn title_line(&self, width: u16) -> Line<'static> {
         let (session, recording) = (self.investigation.session(), self.investigation.recording());
-        let label = session.setup().label(recording.target.as_ref());
+        // While another compiler is at work, the recording is still that of the last.
+        let (wanted, shown) = (&session.setup().options, &recording.setup.options);
+        let is_same_compiler =
+            wanted.llc == shown.llc && wanted.asm == shown.asm && wanted.opt_level == shown.opt_level;
+        let label = session.setup().label(recording.target.as_ref().filter(|_| is_same_compiler));
         let mut spans = vec![Span::styled(format!("  {}", one_line(&label)), theme::ACCENT)];
         if self.investigation.is_compiling() {
             spans.push(Span::styled("  compiling…", theme::CHANGED));
