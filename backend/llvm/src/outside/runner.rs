@@ -9,7 +9,10 @@ use gcndbg_passes::{Failure, FailureKind};
 
 use super::llc::{self, Ended, Llc};
 use super::log::{Execution, Log};
+use super::triton;
 use crate::prepare::bad_input;
+
+const DUMP_FLAGS: [&str; 2] = ["-print-before-all", "-print-after-all"];
 
 pub struct Runner {
     pub llc: Llc,
@@ -35,7 +38,11 @@ impl Runner {
         flags: &[String],
         mut listen: impl FnMut(Execution) -> ControlFlow<()>,
     ) -> Result<Run, Rejection> {
-        let arguments = [&self.arguments, flags, &["-debug-pass=Executions".into()]].concat();
+        let mut arguments = [&self.arguments, flags, &["-debug-pass=Executions".into()]].concat();
+        if self.llc.is_tritons() && flags.iter().any(|flag| DUMP_FLAGS.contains(&flag.as_str())) && self.succeeds(flags)
+        {
+            arguments.push(triton::BUFFER_LOG.into());
+        }
         let mut log = Log::default();
         let ended = llc::run(&self.llc.program, &arguments, &self.input, self.time_limit, |line| {
             log.read(line).map_or(ControlFlow::Continue(()), &mut listen)
@@ -74,5 +81,14 @@ impl Runner {
         // After a diagnostic, llc goes on to the end.
         last.take_if(|_| status.is_some_and(|status| status.signal().is_none()) && !complaint.contains("LLVM ERROR"));
         Ok(Run { outcome: Err(Failure::new(kind, message)), last, visits: log.visits })
+    }
+
+    /// Without the dumps, that is quickly known.
+    fn succeeds(&self, flags: &[String]) -> bool {
+        let quiet = flags.iter().filter(|flag| !DUMP_FLAGS.contains(&flag.as_str()));
+        let arguments: Vec<_> = self.arguments.iter().chain(quiet).collect();
+        let ended =
+            llc::run(&self.llc.program, &arguments, &self.input, self.time_limit, |_| ControlFlow::Continue(()));
+        ended.is_ok_and(|ended| ended.status.is_some_and(|status| status.success()))
     }
 }

@@ -7,7 +7,7 @@
 #![allow(unsafe_code, reason = "this calls into a library that is loaded at run time")]
 
 use std::error::Error;
-use std::ffi::{CStr, CString, OsString, c_char, c_int};
+use std::ffi::{CStr, CString, OsString, c_char, c_int, c_void};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -20,10 +20,17 @@ use crate::releases;
 
 /// The one level at which it optimizes.
 pub const OPT_LEVEL: u8 = 3;
+/// LLVM writes each token of a dump with a system call of its own, which takes most of a recording's time. This flag
+/// buffers them. A crash would lose the buffer.
+pub const BUFFER_LOG: &str = "-buffer-log";
 const ABI_VERSION: u32 = 1;
 const COMPILE: &str = "triton_amdgpu_compile";
 const ASSEMBLE: &str = "triton_amdgpu_assemble";
 const PARSE_FLAGS: &str = "LLVMParseCommandLineOptions";
+/// `llvm::errs()` and `llvm::raw_ostream::SetBufferSize(size_t)`.
+const ERROR_STREAM: &str = "_ZN4llvm4errsEv";
+const SET_BUFFER_SIZE: &str = "_ZN4llvm11raw_ostream13SetBufferSizeEm";
+const LOG_BUFFER_BYTES: usize = 1 << 16;
 /// The flags that Triton's `get_llvm_flags` sets for a subtarget.
 const OWN_FLAGS: [(&str, &CStr); 1] = [("gfx1250", c"amdgpu-anti-hints-for-va-vdst")];
 
@@ -33,6 +40,8 @@ type Compile =
     unsafe extern "C" fn(*const u8, usize, *const CodegenOptions, *mut *mut u8, *mut usize, *mut Text) -> c_int;
 type Assemble = unsafe extern "C" fn(*const u8, usize, Text, Text, Text, *mut *mut u8, *mut usize, *mut Text) -> c_int;
 type ParseFlags = unsafe extern "C" fn(c_int, *const Text, Text);
+type ErrorStream = unsafe extern "C" fn() -> *mut c_void;
+type SetBufferSize = unsafe extern "C" fn(*mut c_void, usize);
 
 /// The layout is that of Triton's `amdgpu_codegen.cc`, which refuses another `abi_version`.
 #[repr(C)]
@@ -60,6 +69,7 @@ struct Arguments {
     is_unoptimized: bool,
     fuses: bool,
     wants_object: bool,
+    buffers_log: bool,
     input: Option<PathBuf>,
     output: Option<PathBuf>,
     llvm_flags: Vec<String>,
@@ -82,7 +92,7 @@ fn run(mut words: impl Iterator<Item = OsString>) -> Result<()> {
     // SAFETY: The user has named this library as the compiler to run. LLVM is never unloaded.
     let library = Box::leak(Box::new(unsafe { libloading::Library::new(&path) }?));
     if !arguments.llvm_flags.is_empty() {
-        set_flags(library, &path, &arguments.llvm_flags)?;
+        configure(library, &path, &arguments)?;
     }
     let code = generate(library, &arguments)?;
     match &arguments.output {
@@ -112,6 +122,7 @@ impl Arguments {
                 "filetype" => arguments.wants_object = value()? == "obj",
                 "fp-contract" => arguments.fuses = value()? == "fast",
                 level @ ("O0" | "O1" | "O2" | "O3") => arguments.is_unoptimized = level == "O0",
+                _ if word == BUFFER_LOG => arguments.buffers_log = true,
                 _ => arguments.llvm_flags.push(word),
             }
         }
@@ -129,7 +140,7 @@ impl Arguments {
 }
 
 /// LLVM exits on a bad flag, and after `--version` or `-help`.
-fn set_flags(library: &libloading::Library, path: &Path, flags: &[String]) -> Result<()> {
+fn configure(library: &libloading::Library, path: &Path, arguments: &Arguments) -> Result<()> {
     // SAFETY: A library that is loaded must not change on disk in any case.
     let bytes = unsafe { memmap2::Mmap::map(&File::open(path)?) }?;
     let file = object::read::elf::ElfFile64::<object::LittleEndian>::parse(&*bytes)?;
@@ -137,15 +148,21 @@ fn set_flags(library: &libloading::Library, path: &Path, flags: &[String]) -> Re
         let symbol = file.symbol_by_name(name).ok_or(format!("this Triton's library has no symbol for {name}"));
         symbol.map(|symbol| symbol.address() as usize)
     };
-    let words = ["llc"].into_iter().chain(flags.iter().map(String::as_str));
+    let words = ["llc"].into_iter().chain(arguments.llvm_flags.iter().map(String::as_str));
     // Some options keep pointing into their argument.
     let words: Vec<Text> = words.map(|word| Ok(CString::new(word)?.into_raw().cast_const())).collect::<Result<_>>()?;
-    // SAFETY: Both symbols lie in one image, so they are as far apart in memory as in the file. The signature is that
-    // of LLVM's C API.
+    // SAFETY: The symbols lie in one image, so they are as far apart in memory as in the file. Each signature is that
+    // of LLVM's C API, or is spelled out in the mangled name.
     unsafe {
         let base = *library.get::<Compile>(COMPILE)? as usize - offset(COMPILE)?;
         let parse_flags = std::mem::transmute::<usize, ParseFlags>(base + offset(PARSE_FLAGS)?);
         parse_flags(words.len() as c_int, words.as_ptr(), c"".as_ptr());
+        if let (true, Ok(stream), Ok(set_size)) = (arguments.buffers_log, offset(ERROR_STREAM), offset(SET_BUFFER_SIZE))
+        {
+            let stream = std::mem::transmute::<usize, ErrorStream>(base + stream);
+            let set_size = std::mem::transmute::<usize, SetBufferSize>(base + set_size);
+            set_size(stream(), LOG_BUFFER_BYTES);
+        }
     }
     Ok(())
 }
