@@ -98,7 +98,8 @@ pub enum Action {
         trigger: Option<bool>,
     },
     /// List the workarounds; with a file, try each
-    #[command(mut_arg("file", |file| file.required(false)))]
+    // mut_arg would move the file behind the flags for LLVM.
+    #[command(mut_args(|argument| argument.required(false)))]
     Workarounds {
         #[command(flatten)]
         compile: Compile,
