@@ -37,7 +37,14 @@ pub struct Side {
 impl Comparison {
     /// Both recordings must be finished.
     pub fn new(first: &Recording, second: &Recording, cancel: &Cancel) -> Result<Self, String> {
-        let sides = [Side::of(first)?, Side::of(second)?];
+        let are_built_in = [first, second].iter().all(|recording| recording.setup.options.is_built_in());
+        let mut sides = [Side::of(first)?, Side::of(second)?];
+        // The columns are narrow, and what both sides share tells nothing.
+        if let Some(target) = first.target.as_ref().filter(|_| are_built_in) {
+            for side in &mut sides {
+                side.label = side.label.trim_start_matches(&target.maker).trim_start().into();
+            }
+        }
         let has_steps = [first, second].iter().all(|recording| recording.setup.options.asm.is_none());
         let parting = if has_steps { parting(first, second, cancel)? } else { None };
         let parting = parting.map(|id| {

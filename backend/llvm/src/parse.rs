@@ -143,7 +143,7 @@ fn unparsed(complaint: &str, source: &Source, spelling: &Spelling) -> Rejection 
     } else {
         String::new()
     };
-    bad_input(format!("{}\n{advice}", complaint.trim_end()))
+    bad_input(format!("{}\n{advice}", releases::message_with_own_names(complaint.trim_end())))
 }
 
 /// The verifier prints what it rejects on the line after its complaint.

@@ -150,7 +150,9 @@ impl Display for Judgement {
 impl Judgement {
     /// All that follows the headline.
     fn details(&self, f: &mut Formatter) -> fmt::Result {
-        self.summaries.iter().try_for_each(|summary| write!(f, "\n{summary}"))?;
+        if self.mismatch_count > 1 {
+            self.summaries.iter().try_for_each(|summary| write!(f, "\n{summary}"))?;
+        }
         self.mismatches.iter().take(MOST_SHOWN).try_for_each(|mismatch| write!(f, "\n{mismatch}"))?;
         if self.mismatch_count > MOST_SHOWN {
             writeln!(f, "\n  … and {}", text::count(self.mismatch_count - MOST_SHOWN, "more dword"))?;

@@ -148,7 +148,11 @@ impl Display for Summary {
         let Self { buffer, r#type, wrong, stored, largest_error: worst, .. } = self;
         let values = text::count(*wrong, &format!("wrong {type} value"));
         writeln!(f, "  {buffer} has {values}, and the IR stores {stored}")?;
-        let difference = worst.difference.map_or("not finite".into(), |difference| format!("{:?}", difference as f32));
+        let difference = match worst.difference {
+            None => "not finite".into(),
+            Some(whole) if whole.fract() == 0.0 && whole <= u32::MAX.into() => whole.to_string(),
+            Some(difference) => format!("{:?}", difference as f32),
+        };
         let LargestError { element, expected_value, actual_value, .. } = worst;
         writeln!(f, "    largest error  {difference}, at element {element}: {actual_value} for {expected_value}")?;
         writeln!(f, "    elements       {}", self.elements)?;

@@ -339,7 +339,7 @@ impl<'a> Machine<'a, '_> {
         };
         let function = self.program.function(index);
         if function.blocks.is_empty() {
-            return Err(self.unmodelled(&format!("@{}, which the module only declares, and", function.name)));
+            return Err(self.unmodelled(&format!("the missing body of @{}", function.name)));
         }
         if self.wave.frames.len() >= MOST_FRAMES {
             return Err(Stop::Limit(format!("{MOST_FRAMES} nested calls")));

@@ -84,6 +84,11 @@ pub fn with_own_names(text: Vec<u8>) -> Vec<u8> {
     edits.apply(&text).unwrap_or(text)
 }
 
+/// The same for one of LLVM's messages.
+pub fn message_with_own_names(message: &str) -> String {
+    message.replace(NEW_PREFIX, "llvm.")
+}
+
 /// The name that a new intrinsic had before it was downgraded. Nothing for any other function.
 pub fn own_name(name: &str) -> Option<String> {
     name.strip_prefix(NEW_PREFIX).map(|rest| format!("llvm.{rest}"))
