@@ -224,7 +224,16 @@ pub fn old_llc(release: u32) -> Option<String> {
     path.exists().then(|| path.display().to_string())
 }
 
-fn skip(why: &str) {
+/// `python` or `rocm`, which `scripts/install-front-ends` provides.
+pub fn front_ends(name: &str) -> Option<PathBuf> {
+    let path = repository().join("target/front-ends").join(name);
+    if !path.exists() {
+        skip(&format!("there is no {}, which scripts/install-front-ends makes", path.display()));
+    }
+    path.exists().then_some(path)
+}
+
+pub fn skip(why: &str) {
     // The test harness hides what eprintln prints.
     let test = std::thread::current().name().unwrap_or_default().to_owned();
     std::io::stderr().write_all(format!("SKIPPED {test}: {why}\n").as_bytes()).unwrap();

@@ -1,0 +1,132 @@
+//! HIP source, against clang with hipcc's flags.
+
+use std::process::Command;
+
+use crate::front_ends::instructions;
+use crate::support::{Kernel, Ran, Scratch, front_ends};
+
+const HIPCC_FLAGS: &str = "-x hip -O3 -mllvm -amdgpu-early-inline-all=true -mllvm -amdgpu-function-calls=false";
+
+/// It needs no header, so that clang can compile it as it is.
+const BARE: &str = "
+__attribute__((device)) float blend(float a, float b, float c) { return a * b + c / (a + 1.5f); }
+template <typename T, int N> __attribute__((global)) void sum(T *out, const T *in) {
+  unsigned item = __builtin_amdgcn_workitem_id_x();
+  T total = 0;
+  for (int step = 0; step < N; ++step) total = blend(total, in[item * N + step], in[step]);
+  out[item] = total;
+}
+template __attribute__((global)) void sum<float, 3>(float *, const float *);
+template __attribute__((global)) void sum<float, 24>(float *, const float *);
+";
+
+const WITH_HEADERS: &str = "#include <hip/hip_runtime.h>
+__global__ void norm(float *out, const float *in, unsigned count) {
+  unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
+  if (index < count) out[index] = fmaxf(in[index], FLOOR) + __shfl_xor(in[index], 1);
+}
+";
+
+fn clang(path: &str, flags: &str) -> Command {
+    let mut clang = Command::new("clang-22");
+    clang.args(HIPCC_FLAGS.split(' ')).args(["--cuda-device-only", "--offload-arch=gfx90a"]);
+    clang.args(flags.split_whitespace()).arg(path);
+    clang
+}
+
+#[test]
+fn the_code_is_clangs_whatever_the_flags_and_the_ending() {
+    let scratch = Scratch::new("", "");
+    let variants = [
+        ("a.hip", ""),
+        ("b.cu", "-ffast-math"),
+        ("c.cpp", "-ffp-contract=off"),
+        ("d.hip", "-O1 -ffp-contract=fast"),
+        ("e.hip", "-mllvm -amdgpu-waitcnt-forcezero"),
+    ];
+    let mut seen = Vec::new();
+    for (name, flags) in variants {
+        let path = scratch.write(name, BARE);
+        let clangs = Ran::of(&mut clang(&path, &format!("-nogpuinc -nogpulib -S -o - {flags}"))).done();
+        let arguments: Vec<_> = ["asm"].into_iter().chain(flags.split_whitespace()).collect();
+        let ours = Kernel::new(&path, "-mcpu=gfx90a").gcndbg(&arguments).done();
+        assert_eq!(instructions(&ours), instructions(&clangs), "{flags}");
+        let code = instructions(&ours).join("\n");
+        assert!(!seen.contains(&code), "{flags} is not exercised");
+        seen.push(code);
+    }
+}
+
+#[test]
+fn hips_own_headers_are_taken_from_an_include_flag_and_are_missed_by_name() {
+    let scratch = Scratch::new("", "");
+    let kernel = Kernel::new(scratch.write("norm.hip", WITH_HEADERS), "-mcpu=gfx90a");
+    let nowhere = scratch.kernel.beside("no-rocm");
+    Ran::of(kernel.command(&["asm"]).env("ROCM_PATH", nowhere)).refused("HIP's headers were not found");
+
+    let (Some(python), Some(rocm)) = (front_ends("python"), front_ends("rocm")) else { return };
+    let site = python.join("lib").read_dir().unwrap().next().unwrap().unwrap().path();
+    let hip = site.join("site-packages/triton/backends/amd");
+    let libraries = rocm.join("lib/amdgcn/bitcode");
+    let include = hip.join("include").display().to_string();
+    let ours = |command: &str| {
+        let mut command = kernel.command(&[command, "-I", &include, "-DFLOOR=0.25f"]);
+        Ran::of(command.env("HIP_DEVICE_LIB_PATH", &libraries)).done()
+    };
+    let mut clang = clang(kernel.path.to_str().unwrap(), "-S -o - --hip-version=7.1 -DFLOOR=0.25f");
+    let clangs = Ran::of(clang.env("HIP_PATH", &hip).env("HIP_DEVICE_LIB_PATH", &libraries)).done();
+    assert_eq!(instructions(&ours("asm")), instructions(&clangs));
+    assert!(ours("check").contains("norm(float*, float const*, unsigned int)"));
+    assert!(kernel.gcndbg(&["asm", "-I", &include, "-D", "FLOOR=1"]).err.contains("device libraries were not found"));
+}
+
+#[test]
+fn kernels_go_by_their_demangled_names() {
+    let scratch = Scratch::new("", "");
+    let kernel = Kernel::new(scratch.write("sum.hip", BARE), "-mcpu=gfx90a");
+    let checked = |name: &str| kernel.gcndbg(&["check", "--kernel", name]);
+    let both = checked("sum").out;
+    assert!(both.contains("sum<float, 3>") && both.contains("sum<float, 24>"), "{both}");
+    let one = checked("sum<float,24>").out;
+    assert!(one.contains("sum<float, 24>") && !one.contains("sum<float, 3>"), "{one}");
+    checked("sum<float, 25>").refused("the nearest is sum<float, 24>");
+}
+
+#[test]
+fn the_unoptimized_ir_of_save_temps_comes_with_a_warning() {
+    let scratch = Scratch::new("", "");
+    let path = scratch.write("sum.hip", BARE);
+    Ran::of(clang(&path, "-nogpuinc -nogpulib -S -save-temps").current_dir(scratch.kernel.beside(""))).done();
+    let temporary = Kernel::new(scratch.kernel.beside("sum-hip-amdgcn-amd-amdhsa-gfx90a.bc"), "");
+    assert!(temporary.gcndbg(&["asm"]).err.contains("this IR is unoptimized"));
+    assert_eq!(temporary.gcndbg(&["asm", "--passes", "default<O3>"]).err, "");
+    assert_eq!(Kernel::new(path, "-mcpu=gfx90a").gcndbg(&["asm"]).err, "");
+}
+
+#[test]
+fn compressed_bundles_open() {
+    let scratch = Scratch::new("", "");
+    let path = scratch.write("sum.hip", BARE);
+    let bundle = |name: &str, flags: &str, version: &str| {
+        let output = scratch.kernel.beside(name);
+        let mut clang = clang(&path, "-nogpuinc -nogpulib --offload-arch=gfx1100 --gpu-bundle-output -c -emit-llvm");
+        clang.args(flags.split_whitespace()).args(["-o", &output]);
+        Ran::of(clang.env("COMPRESSED_BUNDLE_FORMAT_VERSION", version)).done();
+        Kernel::new(output, "-mcpu=gfx1100")
+    };
+    let plain = bundle("plain.bc", "", "3").gcndbg(&["asm"]).done();
+    for version in ["2", "3"] {
+        let compressed = bundle("compressed.bc", "--offload-compress", version);
+        let bytes = std::fs::read(&compressed.path).unwrap();
+        assert!(bytes.starts_with(b"CCOB"));
+        assert_eq!(instructions(&compressed.gcndbg(&["asm"]).done()), instructions(&plain));
+        std::fs::write(&compressed.path, &bytes[..bytes.len() / 2]).unwrap();
+        compressed.gcndbg(&["asm"]).refused("offload bundle");
+    }
+}
+
+#[test]
+fn clangs_flags_are_refused_for_ir() {
+    let scratch = Scratch::new("define amdgpu_kernel void @k() { ret void }", "-mcpu=gfx900");
+    scratch.kernel.gcndbg(&["asm", "-ffast-math"]).refused("-ffast-math is for clang");
+}
