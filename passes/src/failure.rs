@@ -1,6 +1,7 @@
 //! How and where LLVM gave up.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,9 @@ pub struct Failure {
     /// Where the input may be at fault, its place and the way out.
     #[serde(default)]
     pub advice: Option<String>,
+    /// Why this may be no fault of LLVM's, and so proves nothing.
+    #[serde(default)]
+    pub inconclusive: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +37,8 @@ pub enum FailureKind {
     Signal,
     /// The compilation ran past a limit on its time or its steps.
     Limit,
+    /// The process was killed, or had no more memory.
+    Killed,
     /// LLVM's verifier, which runs only on request, rejects what a pass has left.
     Invalid,
     /// gcndbg could not watch this LLVM.
@@ -51,7 +57,21 @@ impl Failure {
             node: None,
             stack: Vec::new(),
             advice: None,
+            inconclusive: None,
         }
+    }
+
+    /// Whether it is shown to be LLVM's fault, and not that of the machine or of a limit.
+    pub fn is_llvms(&self) -> bool {
+        self.inconclusive.is_none() && !matches!(self.kind, FailureKind::Killed | FailureKind::Tap)
+    }
+
+    /// For a limit that was reached `in_pass` after the start of the pass under way, and `before` after that of the
+    /// compilation. Only a pass that has taken many times as long as all before it is taken to hang.
+    pub fn unless_it_hangs(self, before: Duration, in_pass: Duration) -> Self {
+        let hangs = in_pass >= hang_threshold(before);
+        let why = "No step is shown to hang, so LLVM may only need more time.";
+        Self { inconclusive: (!hangs).then(|| why.into()), ..self }
     }
 
     /// LLVM reports an intrinsic that the subtarget lacks as it does its own faults.
@@ -76,7 +96,7 @@ impl Failure {
             && self.pass == other.pass
             && self.function == other.function
             && match self.kind {
-                FailureKind::Error | FailureKind::Invalid | FailureKind::Tap => {
+                FailureKind::Error | FailureKind::Invalid | FailureKind::Killed | FailureKind::Tap => {
                     gist(&self.message) == gist(&other.message)
                 }
                 FailureKind::Signal => self.message == other.message && self.stack.first() == other.stack.first(),
@@ -84,6 +104,11 @@ impl Failure {
                 FailureKind::Limit => true,
             }
     }
+}
+
+/// When work counts as hanging, if work of its kind has taken this long.
+pub fn hang_threshold(usual: Duration) -> Duration {
+    (usual * 20).max(Duration::from_secs(10))
 }
 
 /// The first line of a message without its numbers and, where it prints a node, without what follows the opcode.
@@ -102,7 +127,7 @@ impl fmt::Display for Failure {
         // LLVM's message may go on for pages, so the place comes right after its first line.
         let mut lines = self.message.trim_end().lines();
         write!(f, "{}", lines.next().unwrap_or_default())?;
-        self.advice.iter().try_for_each(|advice| write!(f, "\n{advice}"))?;
+        self.advice.iter().chain(&self.inconclusive).try_for_each(|advice| write!(f, "\n{advice}"))?;
         let places =
             [("pass", self.pass.as_deref()), ("function", self.function.as_deref()), ("node", self.node.as_deref())];
         for (what, name) in places {
@@ -136,6 +161,15 @@ mod tests {
         assert!(!first.is_same_as(&error("Cannot select: t12: i64 = fneg t3")));
         assert!(!first.is_same_as(&error("Cannot select: t12: i16 = AMDGPUISD::BFE_U32 t3")));
         assert!(!first.is_same_as(&Failure { pass: Some("greedy".into()), ..first.clone() }));
+    }
+
+    #[test]
+    fn a_limit_is_llvms_fault_only_where_one_pass_took_nearly_all_of_a_long_time() {
+        let is_llvms = |before, in_pass| {
+            let limit = Failure::new(FailureKind::Limit, "");
+            limit.unless_it_hangs(Duration::from_secs(before), Duration::from_secs(in_pass)).is_llvms()
+        };
+        assert_eq!([is_llvms(1, 299), is_llvms(100, 200), is_llvms(0, 2)], [true, false, false]);
     }
 
     #[test]

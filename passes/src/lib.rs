@@ -25,7 +25,7 @@ mod toggles;
 mod workaround;
 
 pub use compilation::{Compilation, Record, StepIndex, StepRef};
-pub use failure::{Failure, FailureKind};
+pub use failure::{Failure, FailureKind, hang_threshold};
 pub use flags::Flags;
 pub use input::{Assembly, FrontEnd, Options, Source, flag_name};
 pub use memory::MemoryAccess;

@@ -34,6 +34,8 @@ pub enum Stage {
     Done(Arc<Report>),
     /// The judge or the compiler could not be run.
     Broken(String),
+    /// The machine or a limit has stopped a compilation.
+    Disturbed(String),
 }
 
 #[derive(Debug, Clone)]
@@ -155,7 +157,7 @@ impl Report {
                 "Cannot tell: the compilation as it stands could not be judged. If LLVM fails on it, bisect for the crash."
             }
             Finding::Flaky => {
-                "Cannot tell: the judge is flaky. Asked again about the bad code and the cured code, it gave another answer."
+                "Cannot tell: the judge is flaky. Asked again about the probes that the answer rests on, it gave another answer."
             }
             Finding::TooMany => "Cannot tell: it is still bad with many steps turned off, one after another.",
         };

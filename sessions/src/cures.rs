@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use gcndbg_driver::protocol::Goal;
-use gcndbg_driver::{Cancel, Error, Worker};
+use gcndbg_driver::protocol::{Goal, Output};
+use gcndbg_driver::{Cancel, Error, Outcome, Worker};
 use gcndbg_exec::Criteria;
 use gcndbg_passes::bisect::Verdict;
 use gcndbg_passes::{Cost, Resources, Source, Workaround};
@@ -128,9 +128,10 @@ impl Trials {
         let running = Running { trials: self, arbiter, check, resources, marks: Mutex::default(), cancel };
         let (verdict, reason) = match (&running.check, outcome) {
             (Some(check), Ok(_)) => (running.trials.referee.mark_all(check), check.worst.headline()),
+            (_, Err(failure)) if !failure.is_llvms() => (Verdict::Unknown, failure.to_string()),
             (_, Err(failure)) => (Verdict::Bad, failure.to_string()),
             _ => running
-                .verdict(&base.setup, outcome)
+                .verdict(&base.setup, outcome, None)
                 .map(|verdict| (verdict, format!("The judge says: {}", verdict.name())))?,
         };
         messages.send(News::Base(verdict, reason));
@@ -160,6 +161,9 @@ impl Running<'_> {
             outcome => outcome?,
         };
         let output = match &outcome {
+            Err(failure) if !failure.is_llvms() => {
+                return Ok(attempt(Effect::CannotTell, None, Some(failure.to_string())));
+            }
             Err(failure) if base.failure().is_some_and(|first| first.is_same_as(failure)) => {
                 return Ok(attempt(Effect::NoEffect, None, None));
             }
@@ -169,7 +173,16 @@ impl Running<'_> {
             }
             Ok(output) => output,
         };
-        let effect = match (before, self.verdict(&setup, &outcome)?) {
+        let was_there = |kernel: &&String| base.output().is_none_or(|base| !base.deleted.contains(kernel));
+        if let Some(kernel) = output.deleted.iter().find(was_there) {
+            return Ok(attempt(Effect::Unavailable, None, Some(Output::why_deleted(kernel))));
+        }
+        let after = match self.verdict(&setup, &outcome, Some(before)) {
+            _ if before == Verdict::Unknown && base.failure().is_some() => Verdict::Unknown,
+            Err(JudgeError::Disturbed(_)) => Verdict::Unknown,
+            after => after?,
+        };
+        let effect = match (before, after) {
             (Verdict::Good, Verdict::Good) => Effect::StillRight,
             (Verdict::Good, Verdict::Bad) => Effect::Breaks,
             (Verdict::Bad, Verdict::Good) => Effect::Fixes,
@@ -181,7 +194,8 @@ impl Running<'_> {
         Ok(attempt(effect, cost, None))
     }
 
-    fn verdict(&self, setup: &Setup, outcome: &gcndbg_driver::Outcome) -> Result<Verdict, JudgeError> {
+    /// A command is asked twice, unless it says the same as of the code `before` the workaround.
+    fn verdict(&self, setup: &Setup, outcome: &Outcome, before: Option<Verdict>) -> Result<Verdict, JudgeError> {
         let Trials { worker, source, referee, .. } = &self.trials;
         match (&self.check, outcome, self.arbiter.at_sight(outcome)?, self.arbiter.judge()) {
             (Some(check), Ok(output), ..) => referee.judge_variant(check, &setup.options, &output.text(), self.cancel),
@@ -191,7 +205,11 @@ impl Running<'_> {
                     (self.marks.lock().unwrap_or_else(PoisonError::into_inner), Digest::of(&output.code));
                 if !marks.contains_key(&assembly) {
                     let object = || setup.compile(worker, source, Goal::Object, self.cancel);
-                    marks.insert(assembly.clone(), self.arbiter.run(command, &output.code, object, self.cancel)?.0);
+                    let ask =
+                        || self.arbiter.run(command, &output.code, object, self.cancel).map(|(verdict, _)| verdict);
+                    let first = ask()?;
+                    let is_steady = before == Some(first) || ask()? == first;
+                    marks.insert(assembly.clone(), if is_steady { first } else { Verdict::Unknown });
                 }
                 Ok(marks[&assembly])
             }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use gcndbg_driver::protocol::Output;
 use gcndbg_driver::{Cancel, Outcome};
-use gcndbg_passes::Failure;
 use gcndbg_passes::bisect::Verdict;
+use gcndbg_passes::{Failure, FailureKind};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +39,9 @@ pub enum JudgeError {
     NoSteps,
     #[error("{0}")]
     Criteria(String),
+    /// The machine or a limit has stopped a compilation that the answer rests on.
+    #[error("{0}")]
+    Disturbed(Box<Failure>),
     #[error("{{hsaco}} needs LLD to link the code object: install lld-22, or put ld.lld on the PATH")]
     NoLinker,
     #[error("cannot run the judge: {0}")]
@@ -77,6 +80,7 @@ pub(crate) struct Arbiter {
 
 impl Arbiter {
     pub fn new(judge: Judge, failure: Option<&Failure>, time_limit: Duration) -> Self {
+        let failure = failure.filter(|failure| failure.is_llvms());
         let judge = if judge == Judge::Check && failure.is_some() { Judge::Crash } else { judge };
         Self { judge, failure: failure.cloned(), time_limit, slowest: Mutex::default() }
     }
@@ -88,6 +92,10 @@ impl Arbiter {
     /// The verdict where nothing has to be run for it, and otherwise the code.
     pub fn at_sight<'a>(&self, outcome: &'a Outcome) -> Result<Result<Verdict, &'a Output>, JudgeError> {
         Ok(match (outcome, &self.judge) {
+            (Err(failure), _) if failure.kind == FailureKind::Killed => {
+                return Err(JudgeError::Disturbed(failure.clone().into()));
+            }
+            (Err(failure), _) if !failure.is_llvms() => Ok(Verdict::Unknown),
             (Ok(_), Judge::Crash) => Ok(Verdict::Good),
             (Err(failure), Judge::Crash) if self.failure.as_ref().is_some_and(|first| first.is_same_as(failure)) => {
                 Ok(Verdict::Bad)
@@ -122,5 +130,5 @@ impl Arbiter {
 
 /// When work counts as hanging, if the same kind of work has once taken this long.
 pub(crate) fn patience(took: Duration, time_limit: Duration) -> Duration {
-    (took * 20).max(Duration::from_secs(10)).min(time_limit)
+    gcndbg_passes::hang_threshold(took).min(time_limit)
 }

@@ -57,11 +57,12 @@ pub(crate) enum Code {
 }
 
 impl Observation {
-    /// What has come of the commands so far.
+    /// What has come of the commands so far. Nothing where the machine or a limit has decided that, and not LLVM.
     pub fn of(investigation: &Investigation) -> Option<Self> {
         let shown = investigation.recording();
         let code = match shown.result.as_ref()? {
             Ok(Ok(output)) => Code::Assembly(Digest::of(&output.code)),
+            Ok(Err(failure)) if !failure.is_llvms() => return None,
             Ok(Err(failure)) => Code::Failure(Box::new(failure.clone())),
             Err(error) => Code::Rejected(error.to_string()),
         };

@@ -41,8 +41,9 @@ impl Probe {
             Some(News::Early(code)) => self.early = Some(Ok(Output { code: code.into(), ..Output::default() })),
             Some(News::Done(result)) => {
                 // A probe has less time than a recording, so reaching its limit says little.
-                let is_late =
-                    |outcome: &Outcome| outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::Limit);
+                let is_late = |outcome: &Outcome| {
+                    outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::Limit || !failure.is_llvms())
+                };
                 *self = Self { outcome: result.ok().filter(|outcome| !is_late(outcome)), ..Self::default() };
             }
             None => return false,

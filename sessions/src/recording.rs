@@ -57,7 +57,7 @@ impl Recording {
     pub(crate) fn run(mut self, checkpoints: bool, cancel: &Cancel) -> Self {
         let compiler = Arc::clone(&self.compiler);
         let job = compiler.job(Goal::Record { checkpoints }, self.toggles.clone());
-        let result = compiler.run(job, cancel, |event| self.absorb_event(event));
+        let result = record(&compiler, job, cancel, |event| self.absorb_event(event));
         self.absorb(News::Done(result));
         self
     }
@@ -68,7 +68,7 @@ impl Recording {
             (Arc::clone(&self.compiler), self.compiler.job(Goal::Record { checkpoints }, self.toggles.clone()));
         Task::streaming(move |cancel, messages| {
             let mut batch = Vec::new();
-            let result = compiler.run(job, cancel, |event| {
+            let result = record(&compiler, job, cancel, |event| {
                 let pause = matches!(event, Event::Pause);
                 batch.push(event);
                 if pause {
@@ -115,6 +115,10 @@ impl Recording {
 
     pub fn failure(&self) -> Option<&Failure> {
         self.outcome()?.as_ref().err()
+    }
+
+    pub(crate) fn take_disturbance(&self) -> Option<Failure> {
+        self.compiler.take_disturbance()
     }
 
     pub(crate) fn release_checkpoints(&self) {
@@ -213,6 +217,18 @@ impl Recording {
         let skips = other_skips.into_iter().map(|id| self.compilation.find(id).map_or(Tick(0), StepRef::tick));
         skips.chain(toggles.passes_off_from).chain(toggles.combines_off_from).min().unwrap_or(Tick(u64::MAX))
     }
+}
+
+/// A crash is LLVM's only if it repeats.
+fn record(compiler: &Compiler, job: Job, cancel: &Cancel, listen: impl FnMut(Event)) -> Result<Outcome, Error> {
+    let again = Job { goal: Goal::Assembly, ..job.clone() };
+    let mut outcome = compiler.run(job, cancel, listen)?;
+    if let Err(failure @ Failure { kind: FailureKind::Signal, .. }) = &mut outcome
+        && !compiler.run(again, cancel, |_| {})?.is_err_and(|second| second.is_llvms())
+    {
+        failure.inconclusive = Some("It did not happen again in a second compilation.".into());
+    }
+    Ok(outcome)
 }
 
 /// Adds what the record knows, for a worker that died before it could say where it was.

@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use gcndbg_driver::protocol::{Event, Goal, Target};
+use gcndbg_driver::protocol::{Event, Goal, Output, Target};
 use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
 use gcndbg_exec::{Checker, Criteria, Report, Verdict};
-use gcndbg_passes::{FailureKind, Options, Source, Toggles, bisect, gcn};
+use gcndbg_passes::{Options, Source, Toggles, bisect, gcn};
 
 use crate::JudgeError;
+use crate::input::MIR_START;
 
 pub struct Referee {
     pub options: Options,
@@ -41,20 +42,33 @@ impl Referee {
             Event::Prepared(target) => _ = self.target.set(target),
             _ => {}
         })?;
-        let unit = unit.ok_or_else(|| {
-            JudgeError::CannotStart(outcome.err().map(|failure| failure.to_string()).unwrap_or_default())
+        let unit = unit.ok_or_else(|| match outcome {
+            Err(failure) if !failure.is_llvms() => JudgeError::Disturbed(failure.into()),
+            Err(failure) => JudgeError::Criteria(failure.to_string()),
+            Ok(_) => JudgeError::Criteria(String::new()),
         })?;
-        Ok(Arc::clone(checker.insert(Arc::new(Checker::new(unit, &self.criteria).map_err(JudgeError::Criteria)?))))
+        let new = Checker::new(unit, &self.criteria, self.worker.time_limit).map_err(JudgeError::Criteria)?;
+        Ok(Arc::clone(checker.insert(Arc::new(new))))
     }
 
     pub fn judge(&self, outcome: &Outcome, cancel: &Cancel) -> Result<Report, JudgeError> {
-        let checker = self.checker(cancel)?;
-        let report = match outcome {
-            Ok(output) => checker.judge(&output.text(), |_| true, &|| cancel.is_cancelled()),
-            Err(failure) if failure.kind == FailureKind::Tap => {
-                Report::without_kernels(Verdict::Unknown, failure.to_string())
+        let unknown = |why: String| Report::without_kernels(Verdict::Unknown, why);
+        let report = match (self.checker(cancel), outcome) {
+            (Err(JudgeError::Disturbed(failure)), _) => unknown(failure.to_string()),
+            (Err(error), _) => return Err(error),
+            (Ok(_), Err(failure)) if !failure.is_llvms() => unknown(failure.to_string()),
+            (Ok(_), Err(failure)) => Report::without_kernels(Verdict::Crash, failure.to_string()),
+            (Ok(_), Ok(output)) if output.code.starts_with(MIR_START.as_bytes()) => {
+                unknown("a flag such as -stop-after has made LLVM print MIR, so there is no code to run".into())
             }
-            Err(failure) => Report::without_kernels(Verdict::Crash, failure.to_string()),
+            (Ok(checker), Ok(output)) => {
+                let mut report = checker.judge(&output.text(), |_| true, &|| cancel.is_cancelled());
+                for judgement in report.kernels.iter_mut().chain([&mut report.worst]) {
+                    let deleted = output.deleted.iter().find(|name| judgement.kernel.as_deref() == Some(name));
+                    judgement.reason = deleted.map_or(judgement.reason.clone(), |name| Output::why_deleted(name));
+                }
+                report
+            }
         };
         Ok(Report {
             code: self.target.get().map(|target| self.whose_code(target, outcome)).unwrap_or_default(),

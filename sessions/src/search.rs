@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use gcndbg_driver::{Cancel, Outcome, Worker};
 use gcndbg_passes::bisect::{self, Candidate, Finding, Oracle, Verdict};
-use gcndbg_passes::{Assembly, Source, Toggles};
+use gcndbg_passes::{Assembly, FailureKind, Source, Toggles};
 
 use crate::bisection::{News, Report, Stage};
 use crate::investigation::Checked;
@@ -47,6 +47,9 @@ impl Search {
     pub fn run(self, cancel: &Cancel, messages: &Messages<News>) -> Stage {
         if self.base.setup.options.asm.is_some() {
             return Stage::Broken(Assembly::NO_STEPS.into());
+        }
+        if let Some(failure) = self.base.failure().filter(|failure| !failure.is_llvms()) {
+            return Stage::Disturbed(failure.to_string());
         }
         let skips = self.base.setup.skips.clone();
         let arbiter = Arbiter::new(self.judge.clone(), self.base.failure(), self.worker.time_limit);
@@ -167,6 +170,9 @@ impl Oracle for Running<'_> {
         if let Some(Err(error)) = recording.result.take_if(|result| result.is_err()) {
             return Err(JudgeError::from(error).into());
         }
+        if let Some(failure) = recording.failure().filter(|failure| failure.kind == FailureKind::Killed) {
+            return Err(Stage::Disturbed(failure.to_string()));
+        }
         let candidates = Candidate::all_in(&recording.compilation);
         // Each recording has its own checkpoints, and only the latest is resumed from.
         let mut memory = search.memory();
@@ -197,6 +203,9 @@ impl Oracle for Running<'_> {
 
 impl From<JudgeError> for Stage {
     fn from(error: JudgeError) -> Self {
-        Self::Broken(error.to_string())
+        match error {
+            JudgeError::Disturbed(failure) => Self::Disturbed(failure.to_string()),
+            error => Self::Broken(error.to_string()),
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::{Child, Command, ExitStatus};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use gcndbg_passes::{Failure, FailureKind, Options, Source, Tick, Toggles};
 
 use crate::checkpoints::{Checkpoint, Checkpoints};
 use crate::protocol::{Conclusion, Event, Goal, Job, Output, Rejection, Request, WORKER_ARGUMENT};
-use crate::{Cancel, lock, wire};
+use crate::{Cancel, death, lock, wire};
 
 /// A listener that works in batches gets them in a size that takes well under a frame.
 const MOST_EVENTS_UNPAUSED: usize = 2048;
@@ -51,11 +51,39 @@ pub struct Compiler {
     source: Arc<Source>,
     options: Options,
     checkpoints: Mutex<Checkpoints>,
+    /// The latest failure of a job that was not LLVM's.
+    disturbance: Mutex<Option<Failure>>,
+}
+
+/// Passes on the events of one job. A compilation is deterministic, so those of a worker that died are not passed on
+/// again when the next repeats them.
+struct Relay<L> {
+    listen: L,
+    passed_on: usize,
+    /// From the present worker.
+    heard: usize,
+}
+
+impl<L: FnMut(Event)> Relay<L> {
+    fn new(listen: L) -> Self {
+        Self { listen, passed_on: 0, heard: 0 }
+    }
+
+    fn pass_on(&mut self, event: Event) {
+        if !matches!(event, Event::Pause | Event::Prepared(_)) {
+            self.heard += 1;
+            if self.heard <= self.passed_on {
+                return;
+            }
+            self.passed_on = self.heard;
+        }
+        (self.listen)(event)
+    }
 }
 
 impl Compiler {
     pub fn new(worker: Worker, source: Arc<Source>, options: Options) -> Self {
-        Self { worker, source, options, checkpoints: Mutex::default() }
+        Self { worker, source, options, checkpoints: Mutex::default(), disturbance: Mutex::default() }
     }
 
     pub fn source(&self) -> &Arc<Source> {
@@ -75,8 +103,51 @@ impl Compiler {
         *lock(&self.checkpoints) = Checkpoints::default();
     }
 
-    /// Compiles from the start, in a new worker.
-    pub fn run(&self, job: Job, cancel: &Cancel, mut listen: impl FnMut(Event)) -> Result<Outcome, Error> {
+    /// The latest failure since the last call that the machine or a limit has caused. What rests on several jobs is in
+    /// doubt after one.
+    pub fn take_disturbance(&self) -> Option<Failure> {
+        lock(&self.disturbance).take()
+    }
+
+    /// Compiles from the start, in a new worker. One that is killed is replaced.
+    pub fn run(&self, job: Job, cancel: &Cancel, listen: impl FnMut(Event)) -> Result<Outcome, Error> {
+        self.persist(job, cancel, &mut Relay::new(listen))
+    }
+
+    fn persist(&self, job: Job, cancel: &Cancel, relay: &mut Relay<impl FnMut(Event)>) -> Result<Outcome, Error> {
+        let request = Request { source: Source::clone(&self.source), options: self.options.clone(), job };
+        let mut deaths = Vec::new();
+        loop {
+            relay.heard = 0;
+            match self.attempt(&request, cancel, |event| relay.pass_on(event))? {
+                Ok(outcome) => return Ok(self.noted(outcome)),
+                Err(status) => deaths.push(status),
+            }
+            if let Some(failure) = death::failure(&deaths, request.job.time_limit) {
+                return Ok(self.noted(Err(failure)));
+            }
+            if let Goal::Record { .. } = request.job.goal {
+                self.release_checkpoints();
+            }
+        }
+    }
+
+    fn noted(&self, outcome: Outcome) -> Outcome {
+        let failure = outcome.map_err(|failure| failure.advised(&self.source));
+        failure.inspect_err(|failure| {
+            if matches!(failure.kind, FailureKind::Killed | FailureKind::Limit) {
+                *lock(&self.disturbance) = Some(failure.clone());
+            }
+        })
+    }
+
+    /// The inner error is the status of a worker that has died.
+    fn attempt(
+        &self,
+        request: &Request,
+        cancel: &Cancel,
+        mut listen: impl FnMut(Event),
+    ) -> Result<Result<Outcome, ExitStatus>, Error> {
         let (connection, theirs) = UnixStream::pair()?;
         let (descriptors, their_descriptors) = UnixStream::pair()?;
         let mut command = Command::new(&self.worker.executable);
@@ -86,11 +157,10 @@ impl Compiler {
             .stdin(OwnedFd::from(theirs))
             .stdout(OwnedFd::from(their_descriptors));
         // In its own group, a worker is not hit by Ctrl-C and mistaken for a crash.
-        let child = Reaped(Some(command.process_group(0).spawn()?));
+        let mut child = Reaped(Some(command.process_group(0).spawn()?));
         drop(command);
 
-        let request = Request { source: Source::clone(&self.source), options: self.options.clone(), job };
-        let outcome = converse(connection, &request, cancel, |event| match event {
+        let outcome = converse(connection, request, cancel, |event| match event {
             Event::Checkpoint { tick, spent } => {
                 // Without the checkpoint, later jobs are only slower.
                 if let Ok(socket) = wire::receive_descriptor(&descriptors) {
@@ -99,8 +169,10 @@ impl Compiler {
             }
             event => listen(event),
         });
-        drop(child);
-        Ok(outcome?.map_err(|failure| failure.advised(&self.source)))
+        match outcome? {
+            Some(outcome) => Ok(Ok(outcome)),
+            None => Ok(Err(child.0.take().expect("it has not been reaped").wait()?)),
+        }
     }
 
     /// Compiles from the last checkpoint at or before `same_until`. Up to that moment the job must do just what the
@@ -114,25 +186,30 @@ impl Compiler {
     ) -> Result<Outcome, Error> {
         let (connection, theirs) = UnixStream::pair()?;
         let checkpoint = lock(&self.checkpoints).before(same_until);
-        match checkpoint.filter(|checkpoint| wire::send_descriptor(&checkpoint.socket, theirs).is_ok()) {
-            Some(_) => converse(connection, &job, cancel, listen),
-            None => self.run(job, cancel, listen),
+        let mut relay = Relay::new(listen);
+        if checkpoint.is_some_and(|checkpoint| wire::send_descriptor(&checkpoint.socket, theirs).is_ok())
+            && let Some(outcome) = converse(connection, &job, cancel, |event| relay.pass_on(event))?
+        {
+            return Ok(self.noted(outcome));
         }
+        self.persist(job, cancel, &mut relay)
     }
 }
 
+/// Returns nothing if the worker has died.
 fn converse(
     connection: UnixStream,
     request: &impl serde::Serialize,
     cancel: &Cancel,
     mut listen: impl FnMut(Event),
-) -> Result<Outcome, Error> {
+) -> Result<Option<Outcome>, Error> {
+    let died = || if cancel.is_cancelled() { Err(Error::Cancelled) } else { Ok(None) };
     let connection = Arc::new(connection);
     cancel.watch(&connection)?;
     let mut buffer = Vec::new();
     wire::encode(request, &mut buffer);
-    if let Err(error) = (&*connection).write_all(&buffer) {
-        return Err(if cancel.is_cancelled() { Error::Cancelled } else { error.into() });
+    if (&*connection).write_all(&buffer).is_err() {
+        return died();
     }
     let mut reader = BufReader::with_capacity(1 << 16, &*connection);
     let mut unpaused = 0;
@@ -143,15 +220,11 @@ fn converse(
             listen(Event::Pause);
         }
         match wire::decode(&mut reader, &mut buffer) {
-            Ok(Event::Done(Conclusion::Compiled(output))) => return Ok(Ok(output)),
-            Ok(Event::Done(Conclusion::Failed(failure))) => return Ok(Err(failure)),
+            Ok(Event::Done(Conclusion::Compiled(output))) => return Ok(Some(Ok(output))),
+            Ok(Event::Done(Conclusion::Failed(failure))) => return Ok(Some(Err(failure))),
             Ok(Event::Done(Conclusion::Rejected(rejection))) => return Err(rejection.into()),
             Ok(event) => listen(event),
-            Err(_) if cancel.is_cancelled() => return Err(Error::Cancelled),
-            Err(_) => {
-                let message = "the compiler's process ended without a word: it was killed, or it ran out of memory";
-                return Ok(Err(Failure::new(FailureKind::Signal, message)));
-            }
+            Err(_) => return died(),
         }
     }
 }

@@ -8,11 +8,13 @@ pub mod wire;
 mod cancel;
 mod checkpoints;
 mod compiler;
+mod death;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cancel::Cancel;
 pub use compiler::{Compiler, Error, Outcome, Worker};
+pub use death::FAULT_SIGNALS;
 
 /// The data under these locks is whole after any statement, so a panic elsewhere does not spoil it.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -146,20 +146,41 @@ pub struct Output {
     pub unmatched: Vec<String>,
     /// The workarounds that found nothing to act on.
     pub idle: Vec<String>,
+    /// The kernels that LLVM has deleted, since the subtarget cannot run them.
+    pub deleted: Vec<String>,
     pub refusals: Refusals,
 }
 
 impl Output {
-    /// About the toggles that did nothing.
+    /// About the toggles that did nothing, and the kernels that are gone.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let skips =
             self.unmatched.iter().map(|id| format!("{id} is turned off, but this compilation does not come to it"));
-        skips.chain(self.idle.iter().map(|name| format!("the workaround {name} matches nothing in this compilation")))
+        let idle = self.idle.iter().map(|name| format!("the workaround {name} matches nothing in this compilation"));
+        skips.chain(idle).chain(self.deleted.iter().map(|name| Self::why_deleted(name)))
+    }
+
+    pub fn why_deleted(kernel: &str) -> String {
+        format!(
+            "LLVM has deleted @{kernel}, whose target-features ask for a feature or a wave size that the subtarget lacks: \
+             remove that, or choose another -mcpu"
+        )
     }
 
     pub fn text(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.code)
     }
+}
+
+/// The exit statuses of a worker that cannot send a conclusion.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SilentExit {
+    /// Its reader has gone, or a process that it relies on was killed.
+    Interrupted = 0,
+    /// LLVM has crashed and left too much broken to say where.
+    Crashed = 3,
+    OutOfTime = 4,
+    OutOfMemory = 5,
 }
 
 /// Why a compilation could not begin.

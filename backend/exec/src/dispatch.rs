@@ -1,5 +1,7 @@
 //! What a runtime sets up for a launch. Both machines get the same addresses, so pointers compare like other values.
 
+use std::time::{Duration, Instant};
+
 use gcndbg_passes::Name;
 
 use crate::kernel::{Abi, Kernel, LARGEST_WORKGROUP};
@@ -214,4 +216,22 @@ pub fn segments(kernel: &Kernel, launch: &Launch, local_address: impl Fn(usize) 
         .for_each(|(at, size, value)| put(&mut packet, at, size, value));
     [(0x40, shared), (0x44, private)].into_iter().for_each(|(offset, value)| put(&mut queue, offset, 4, value));
     [(KERNARG, kernarg), (PACKET, packet), (QUEUE, queue)].map(|(address, bytes)| (address, Buffer::of(bytes)))
+}
+
+/// The time at which a run is given up.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Deadline(Option<Instant>);
+
+impl Deadline {
+    pub fn after(limit: Duration) -> Self {
+        Self(Instant::now().checked_add(limit))
+    }
+
+    pub fn has_passed(self) -> bool {
+        self.0.is_some_and(|deadline| Instant::now() > deadline)
+    }
+
+    pub fn check(self) -> Result<(), Stop> {
+        if self.has_passed() { Err(Stop::Limit("its time (--time-limit)".into())) } else { Ok(()) }
+    }
 }

@@ -184,23 +184,20 @@ impl<'context> Prepared<'context> {
         self.module.run_passes(pipeline, &self.machine, PassBuilderOptions::create()).map_err(|error| error.to_string())
     }
 
-    pub fn generate_code(&self, object: bool) -> Vec<u8> {
+    /// Also returns the kernels that LLVM has deleted.
+    pub fn generate_code(&self, object: bool) -> (Vec<u8>, Vec<String>) {
         let is_kernel = |function: &FunctionValue| {
             KERNEL_CONVENTIONS.contains(&function.get_call_conventions()) && function.get_linkage() == Linkage::External
         };
-        let kernels: Vec<_> = definitions(&self.module)
+        let mut kernels: Vec<_> = definitions(&self.module)
             .filter(is_kernel)
             .map(|each| each.get_name().to_string_lossy().into_owned())
             .collect();
         // SAFETY: Both objects are alive for the whole call.
         let code =
             unsafe { tap::generate_code(self.module.as_mut_ptr().cast(), self.machine.as_mut_ptr().cast(), object) };
-        for name in kernels.iter().filter(|name| self.module.get_function(name).is_none()) {
-            eprintln!(
-                "warning: LLVM has deleted @{name}, whose target-features ask for a feature or a wave size that the subtarget lacks: remove that, or choose another -mcpu"
-            );
-        }
-        code
+        kernels.retain(|name| self.module.get_function(name).is_none());
+        (code, kernels)
     }
 }
 

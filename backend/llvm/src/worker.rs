@@ -57,6 +57,6 @@ fn compile(context: &Context, request: Request) -> Rejection {
     if goal == Goal::Text {
         process::conclude(Conclusion::Compiled(Output { code: prepared.text(), ..Output::default() }))
     }
-    let code = prepared.generate_code(goal == Goal::Object);
-    recorder::finish(code, options.workarounds.iter().filter(|each| !effective.contains(each)))
+    let (code, deleted) = prepared.generate_code(goal == Goal::Object);
+    recorder::finish(code, deleted, options.workarounds.iter().filter(|each| !effective.contains(each)))
 }

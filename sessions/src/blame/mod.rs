@@ -11,15 +11,15 @@ use std::sync::Arc;
 
 use gcndbg_driver::Cancel;
 use gcndbg_exec::{Judgement, Report, Verdict};
+use gcndbg_passes::Failure;
 use gcndbg_passes::dag::first_flaw;
-use gcndbg_passes::{Failure, FailureKind};
 use serde::Serialize;
 
 pub use self::cause::find_cause;
 pub use self::evidence::{Divergence, Evidence, Exhibit};
 pub use self::stages::{Moment, Stages};
 pub use self::values::{Valued, ValuedLine};
-use crate::{Recording, Referee, StepSummary};
+use crate::{JudgeError, Recording, Referee, StepSummary};
 
 #[derive(Debug)]
 pub struct Blame {
@@ -39,6 +39,8 @@ pub enum Cause {
     Input,
     /// The final code cannot be judged.
     Unjudged,
+    /// The machine or a limit has stopped a compilation.
+    Disturbed(Failure),
     /// The code is bad, but is given as assembly.
     NoSteps,
     /// With the step that LLVM failed in, unless it failed between steps.
@@ -75,6 +77,30 @@ impl Blame {
         verifies: bool,
         cancel: &Cancel,
     ) -> Result<Self, String> {
+        let disturbed = |failure: Failure| Self {
+            cause: Cause::Disturbed(failure),
+            check: Arc::clone(&check),
+            flagged: Vec::new(),
+            runs: Vec::new(),
+        };
+        if let Some(failure) = recording.failure().filter(|failure| !failure.is_llvms()) {
+            return Ok(disturbed(failure.clone()));
+        }
+        if let Err(JudgeError::Disturbed(failure)) = referee.checker(cancel) {
+            return Ok(disturbed(*failure));
+        }
+        recording.take_disturbance();
+        let blame = Self::search(recording, referee, Arc::clone(&check), verifies, cancel);
+        recording.take_disturbance().filter(|_| recording.failure().is_none()).map(disturbed).map_or(blame, Ok)
+    }
+
+    fn search(
+        recording: &Recording,
+        referee: &Referee,
+        check: Arc<Report>,
+        verifies: bool,
+        cancel: &Cancel,
+    ) -> Result<Self, String> {
         let summary = |failure: &Failure| recording.compilation.find(failure.step.as_ref()?).map(StepSummary::from);
         let invalid = if verifies { recording.verify(cancel)? } else { None };
         let invalid = invalid.and_then(|failure| Some(Flagged { step: summary(&failure)?, what: failure.message }));
@@ -84,7 +110,6 @@ impl Blame {
         let checker = referee.checker(cancel).map_err(|error| error.to_string())?;
         let assembly = recording.output().map(|output| output.text()).unwrap_or_default();
         blame.cause = match (recording.failure(), referee.faulty_kernel(&check), check.worst.verdict) {
-            (Some(failure), ..) if failure.kind == FailureKind::Tap => Cause::Unjudged,
             (Some(failure), ..) => {
                 builds.retain(|build| build.function() == failure.function.as_deref());
                 Cause::Crash(summary(failure), failure.clone())

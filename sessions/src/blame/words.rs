@@ -16,6 +16,7 @@ impl Blame {
             Cause::Nothing => format!("Nothing is wrong: {}.", verdict.reason),
             Cause::Input => format!("The input is at fault. It is {}", verdict.headline()),
             Cause::Unjudged => format!("Cannot tell: the final code is {}", verdict.headline()),
+            Cause::Disturbed(failure) => format!("Cannot tell: {failure}"),
             Cause::NoSteps => format!("Cannot tell which step is wrong: {}.", Assembly::NO_STEPS),
             Cause::Crash(Some(step), _) => format!("LLVM fails in {}.", step.in_words()),
             Cause::Crash(None, _) => "LLVM fails outside any step.".into(),

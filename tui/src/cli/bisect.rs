@@ -12,7 +12,7 @@ use serde_json::json;
 use super::interruption::Interruption;
 use super::options::{CheckOptions, Compile};
 use super::output::tell;
-use super::{Status, open, output};
+use super::{CannotTell, Status, open, output};
 
 pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Result<Status> {
     let mut opened = open::session(compile)?;
@@ -24,7 +24,7 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     }
     let mut investigation = open::recorded(compile, opened.session, true)?;
     if judge != Some(Judge::Crash) {
-        output::conclude(investigation.recording().failure());
+        output::conclude(investigation.recording().failure().filter(|failure| failure.is_llvms()));
     }
     match unfinished {
         Some(_) => investigation.resume_bisection(),
@@ -35,6 +35,13 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
         stopped => {
             put_aside(compile, &investigation)?;
             investigation.stop();
+            let undecided = stopped.as_ref().err().filter(|error| error.is::<CannotTell>() && compile.general.json);
+            if let Some(error) = undecided {
+                let llc = json!({ "bad": null, "good": null });
+                output::print_json(
+                    &json!({ "culprit": null, "culprits": [], "reason": error.to_string(), "llc": llc }),
+                );
+            }
             return stopped.map(|_| Status::Interrupted);
         }
     };
@@ -51,9 +58,9 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
         if report.blames_input() {
             printed["cause"] = json!("input");
         }
-        output::print_json(&printed)?;
+        output::print_json(&printed);
     } else {
-        output::print(&format!("{}\n\n{}", report.text(), report.commands()))?;
+        output::print(&format!("{}\n\n{}", report.text(), report.commands()));
     }
     Ok(match report.finding {
         Finding::Culprits(_) => Status::Done,
@@ -87,6 +94,7 @@ fn search(compile: &Compile, investigation: &mut Investigation) -> Result<Option
             }
             Stage::Done(report) => return Ok(Some(report)),
             Stage::Broken(reason) => bail!(reason),
+            Stage::Disturbed(reason) => bail!(CannotTell(reason)),
         }
     }
     Ok(None)

@@ -18,15 +18,15 @@ pub fn run(compile: &Compile, check: &CheckOptions, verify: bool, with_trigger: 
     let mut investigation = open::recorded_to_judge(compile, session)?;
     let blame = find(&mut investigation, verify)?;
     if !compile.general.json {
-        output::print(&blame.to_string())?;
+        output::print(&blame.to_string());
     }
     let wants_trigger =
         with_trigger.unwrap_or(!compile.general.json) && matches!(blame.cause, Cause::Step(_) | Cause::Range(..));
     let trigger = wants_trigger.then(|| bisect(&mut investigation)).flatten();
     if compile.general.json {
-        output::print_json(&as_json(&blame, trigger.as_deref()))?;
+        output::print_json(&as_json(&blame, trigger.as_deref()));
     } else if let Some(trigger) = trigger {
-        output::print(&format!("\n{}\n", describe::trigger(&blame, &trigger)))?;
+        output::print(&format!("\n{}\n", describe::trigger(&blame, &trigger)));
     }
     if let Some(step) = blame.culprit() {
         investigation.apply(Command::Go(Place { step: Some(step.id.clone()), ..Place::default() }));

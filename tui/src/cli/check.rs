@@ -19,9 +19,9 @@ pub fn run(compile: &Compile, options: &CheckOptions, write_launch: Option<&Path
         None => unrecorded(compile, session, criteria)?,
     };
     if compile.general.json {
-        output::print_json(&report)?;
+        output::print_json(&report);
     } else {
-        output::print(&report.to_string())?;
+        output::print(&report.to_string());
     }
     match (write_launch, &report.worst.launch) {
         (Some(path), Some(launch)) => gcndbg_sessions::write_launch(launch, path)?,

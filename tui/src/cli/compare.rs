@@ -30,14 +30,14 @@ pub fn run(compile: &Compile, other: Option<PathBuf>, against: Option<&str>) -> 
         }
     };
     if compile.general.json {
-        output::print_json(&comparison)?;
+        output::print_json(&comparison);
     } else {
         let [first, second] = &comparison.sides;
         let code = LineDiff::new(&describe::code_or_failure(first), &describe::code_or_failure(second)).whole();
         let (parting, table) = (describe::parting(&comparison).join("\n"), describe::resources(&comparison).join("\n"));
-        output::print(&format!("{parting}\n\n{table}\n\n--- {}\n+++ {}\n{code}", first.label, second.label))?;
+        output::print(&format!("{parting}\n\n{table}\n\n--- {}\n+++ {}\n{code}", first.label, second.label));
     }
-    Ok(if comparison.sides.iter().any(|side| side.failure.is_some()) { Status::Negative } else { Status::Done })
+    Ok(comparison.sides.iter().find_map(|side| side.failure.as_ref()).map_or(Status::Done, output::status_of))
 }
 
 fn assembly(path: &Path) -> Result<Assembly> {

@@ -14,6 +14,6 @@ pub fn run(shell: Shell) -> Result<Status> {
     let mut command = Command::new("gcndbg").args(all.get_arguments()).subcommands(shown);
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "gcndbg", &mut script);
-    output::print(&String::from_utf8(script)?)?;
+    output::print(&String::from_utf8(script)?);
     Ok(Status::Done)
 }

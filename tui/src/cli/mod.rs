@@ -21,7 +21,7 @@ mod spelling;
 mod steps;
 mod workarounds;
 
-use std::io;
+use std::fmt;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -39,14 +39,23 @@ enum Status {
     Interrupted = 130,
 }
 
+/// The error of a command that the machine or a limit has kept from an answer.
+#[derive(Debug)]
+struct CannotTell(String);
+
+impl fmt::Display for CannotTell {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Cannot tell: {}", self.0)
+    }
+}
+
+impl std::error::Error for CannotTell {}
+
 pub fn run() -> ExitCode {
-    let status = dispatch().unwrap_or_else(|error| {
-        // A reader such as `head` has seen enough.
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-            return Status::Done;
-        }
-        output::tell(&format!("error: {error:#}"));
-        Status::BadInput
+    let status = dispatch().and_then(|status| output::finish().map(|()| status)).unwrap_or_else(|error| {
+        let is_undecided = error.is::<CannotTell>();
+        output::tell(&if is_undecided { error.to_string() } else { format!("error: {error:#}") });
+        if is_undecided { Status::CannotTell } else { Status::BadInput }
     });
     ExitCode::from(status as u8)
 }

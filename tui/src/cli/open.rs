@@ -10,6 +10,7 @@ use gcndbg_exec::Criteria;
 use gcndbg_passes::{FailureKind, Options, Source, Toggles};
 use gcndbg_sessions::{Command, Conversion, FolderEntry, Input, Investigation, Recording, Session, Setup};
 
+use super::CannotTell;
 use super::options::{Compile, General};
 use super::output::tell;
 
@@ -132,7 +133,7 @@ pub fn compiled(compile: &Compile, session: Session, record: bool) -> Result<Out
             },
         )?;
         // Only a recording knows the node that LLVM failed in, but that is not worth waiting out the time limit twice.
-        if !outcome.as_ref().is_err_and(|failure| failure.kind != FailureKind::Limit) {
+        if !outcome.as_ref().is_err_and(|failure| !matches!(failure.kind, FailureKind::Limit | FailureKind::Killed)) {
             check(compile, session.source(), options, target.as_ref(), &outcome, &compile.setup.skip)?;
             return Ok(outcome);
         }
@@ -200,6 +201,14 @@ fn check(
     }
     output.warnings().for_each(|warning| tell(&format!("warning: {warning}")));
     Ok(())
+}
+
+/// Fails with "cannot tell" where the machine or a limit has stopped the compilation.
+pub fn require_conclusive(investigation: &Investigation) -> Result<()> {
+    match investigation.recording().failure() {
+        Some(failure) if !failure.is_llvms() => bail!(CannotTell(failure.to_string())),
+        _ => Ok(()),
+    }
 }
 
 pub fn save_if_asked(compile: &Compile, investigation: &mut Investigation) -> Result<()> {

@@ -1,23 +1,47 @@
 //! Standard output and standard error.
+//!
+//! A write that fails stops no command, which may still have a file to save and a status to give.
 
 use std::io::{self, BufWriter, Write};
+use std::sync::OnceLock;
 
-use anyhow::Result;
-use gcndbg_passes::Failure;
+use anyhow::{Result, bail};
+use gcndbg_passes::{Failure, FailureKind};
 use serde::Serialize;
 
 use super::Status;
 use crate::text::printable;
 
-pub fn print(text: &str) -> Result<()> {
-    Ok(io::stdout().write_all(printable(text).as_bytes())?)
+static FIRST_ERROR: OnceLock<io::Error> = OnceLock::new();
+
+pub fn print(text: &str) {
+    print_bytes(printable(text).as_bytes());
 }
 
-pub fn print_json(value: &impl Serialize) -> Result<()> {
+pub fn print_bytes(bytes: &[u8]) {
+    write(|out| out.write_all(bytes));
+}
+
+pub fn print_json(value: &impl Serialize) {
+    write(|out| {
+        serde_json::to_writer(&mut *out, value)?;
+        writeln!(out)
+    });
+}
+
+fn write(work: impl FnOnce(&mut BufWriter<io::StdoutLock>) -> io::Result<()>) {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    serde_json::to_writer(&mut out, value).map_err(io::Error::from)?;
-    writeln!(out)?;
-    Ok(out.flush()?)
+    if let Err(error) = work(&mut out).and_then(|()| out.flush()) {
+        FIRST_ERROR.get_or_init(|| error);
+    }
+}
+
+/// Fails if output was lost, unless its reader had seen enough, as `head` does.
+pub fn finish() -> Result<()> {
+    match FIRST_ERROR.get() {
+        Some(error) if error.kind() != io::ErrorKind::BrokenPipe => bail!("cannot write the output: {error}"),
+        _ => Ok(()),
+    }
 }
 
 /// Writes a message to standard error, unless it is empty.
@@ -28,10 +52,14 @@ pub fn tell(message: &str) {
     }
 }
 
-/// Reports LLVM's failure, if there is one.
+/// Reports the compilation's failure, if there is one.
 pub fn conclude(failure: Option<&Failure>) -> Status {
     failure.map_or(Status::Done, |failure| {
         tell(&failure.to_string());
-        Status::Negative
+        status_of(failure)
     })
+}
+
+pub fn status_of(failure: &Failure) -> Status {
+    if failure.kind == FailureKind::Killed { Status::CannotTell } else { Status::Negative }
 }

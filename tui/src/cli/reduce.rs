@@ -3,16 +3,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use gcndbg_exec::LaunchPlan;
 use gcndbg_passes::Source;
-use gcndbg_sessions::blame::Blame;
+use gcndbg_sessions::blame::{Blame, Cause};
 use gcndbg_sessions::reduce::Fault;
 use gcndbg_sessions::{Command, Investigation};
 use serde_json::json;
 
 use super::options::{CheckOptions, Compile};
-use super::{Status, blame, open, output};
+use super::{CannotTell, Status, blame, open, output};
 
 pub fn run(compile: &Compile, check: &CheckOptions, path: &Path) -> Result<Status> {
     let is_input = path
@@ -35,10 +35,10 @@ pub fn run(compile: &Compile, check: &CheckOptions, path: &Path) -> Result<Statu
     if compile.general.json {
         output::print_json(
             &json!({ "output": path, "lines": lines, "launch": launch_path, "culprit": blame.culprit() }),
-        )?;
+        );
     } else {
         let launch = launch_path.map_or(String::new(), |path| format!(" It fails on {}.", path.display()));
-        output::print(&format!("{} has {lines} lines, and the same culprit.{launch}\n", path.display()))?;
+        output::print(&format!("{} has {lines} lines, and the same culprit.{launch}\n", path.display()));
     }
     Ok(Status::Done)
 }
@@ -49,6 +49,9 @@ pub fn blamed(compile: &Compile, check: &CheckOptions) -> Result<(Investigation,
     check.apply(&mut session, None)?;
     let mut investigation = open::recorded_to_judge(compile, session)?;
     let mut found = blame::find(&mut investigation, false)?;
+    if let Cause::Disturbed(failure) = &found.cause {
+        bail!(CannotTell(failure.to_string()));
+    }
     let setup = investigation.session().setup().clone();
     if setup.is_toggled() && Fault::of(&investigation, &found).is_none() {
         investigation.apply(Command::Configure(setup.untoggled().options));

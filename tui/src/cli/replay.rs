@@ -40,16 +40,16 @@ pub fn run(path: &Path, llc: Option<&str>, watch: bool, general: &General) -> Re
         let bug = bug.map(|(verdict, _)| ["gone", "still-there", "unknown"][verdict as usize]);
         output::print_json(
             &json!({ "same": replay.difference.is_none(), "difference": replay.difference, "bug": bug }),
-        )?;
+        );
     } else {
         output::print(&match &replay.difference {
             None => format!("Same as recorded: {} commands, {} results compared.\n", replay.progress().1, replay.same),
             Some(first) => format!("Command {} ({}): {}\n", first.position, first.command, first.what),
-        })?;
+        });
         if let Some((verdict, reason)) = bug {
             let finding = ["The bug is not there", "The bug is still there", "Cannot tell whether the bug is there"]
                 [verdict as usize];
-            output::print(&format!("\nThe session was recorded with {then}. {finding} with {now}:\n{reason}\n"))?;
+            output::print(&format!("\nThe session was recorded with {then}. {finding} with {now}:\n{reason}\n"));
         }
     }
     Ok(if replay.difference.is_none() { Status::Done } else { Status::Negative })

@@ -114,9 +114,9 @@ fn write(compile: &Compile, findings: &Findings, folder: &Path) -> Result<Status
         written.push(path);
     }
     if compile.general.json {
-        output::print_json(&json!({ "files": written, "llc": findings.command() }))?;
+        output::print_json(&json!({ "files": written, "llc": findings.command() }));
     } else {
-        output::print(&written.iter().map(|path| format!("Wrote {}\n", path.display())).collect::<String>())?;
+        output::print(&written.iter().map(|path| format!("Wrote {}\n", path.display())).collect::<String>());
     }
     Ok(Status::Done)
 }

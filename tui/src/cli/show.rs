@@ -38,17 +38,17 @@ pub fn run(compile: &Compile, id: &str, dot: bool, work_item: Vec<u32>, check: &
         return recording.failure().ok_or(missing).map(|failure| output::conclude(Some(failure)));
     };
     if let Some(values) = values {
-        output::print(&with_values(step, &values(&Cancel::default()).map_err(|reason| anyhow!(reason))?))?;
+        output::print(&with_values(step, &values(&Cancel::default()).map_err(|reason| anyhow!(reason))?));
     } else if dot {
         let history =
             step.dag().with_context(|| format!("{id} has no DAG: --dot is for the steps inside amdgpu-isel"))?;
-        output::print(&history.rebuild().after.to_dot())?;
+        output::print(&history.rebuild().after.to_dot());
     } else {
         let content = content(recording, step, compile.general.json)?;
         if compile.general.json {
-            output::print_json(&as_json(step, content))?
+            output::print_json(&as_json(step, content))
         } else {
-            output::print(&as_text(step, &content)?)?
+            output::print(&as_text(step, &content)?)
         }
     }
     let status = output::conclude(recording.failure().filter(|_| step.ending().failed));

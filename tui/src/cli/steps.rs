@@ -42,7 +42,7 @@ pub fn run(compile: &Compile, only_changed: bool) -> Result<Status> {
     let recording = investigation.recording();
     let listed = Listed { compilation: &recording.compilation, only_changed };
     if compile.general.json {
-        output::print_json(&Printed { steps: listed, failure: recording.failure() })?;
+        output::print_json(&Printed { steps: listed, failure: recording.failure() });
     } else {
         let mut text = String::new();
         for step in listed.steps() {
@@ -53,7 +53,7 @@ pub fn run(compile: &Compile, only_changed: bool) -> Result<Status> {
             }
             text.push('\n');
         }
-        output::print(&text)?;
+        output::print(&text);
     }
     if recording.setup.options.asm.is_some() {
         output::tell(&format!("note: {}", Assembly::NO_STEPS));

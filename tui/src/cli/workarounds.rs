@@ -12,12 +12,14 @@ use crate::describe;
 pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Result<Status> {
     let catalogue = compile.setup.catalogue()?;
     if compile.file.is_none() {
-        return list(compile, &catalogue).map(|()| Status::Done);
+        list(compile, &catalogue);
+        return Ok(Status::Done);
     }
     let mut session = open::session(compile)?.session;
     check.apply(&mut session, judge.as_ref())?;
     let mut investigation = open::recorded(compile, session, false)?;
     open::save_if_asked(compile, &mut investigation)?;
+    open::require_conclusive(&investigation)?;
     let workarounds = catalogue.entries.iter().map(Entry::workaround).collect();
     let mut cures =
         investigation.try_workarounds(judge.unwrap_or(Judge::Check), workarounds).context("there is no code")?;
@@ -43,9 +45,9 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
         let (verdict, reason) = cures.base.clone().unzip();
         output::print_json(
             &json!({ "verdict": verdict, "reason": reason, "workarounds": Vec::from_iter(cures.attempts.iter().map(each)) }),
-        )?;
+        );
     } else {
-        output::print(&report(&cures, entry))?;
+        output::print(&report(&cures, entry));
     }
     Ok(Status::Done)
 }
@@ -71,7 +73,7 @@ fn report<'a>(cures: &Cures, entry: impl Fn(&Attempt) -> &'a Entry) -> String {
     text
 }
 
-fn list(compile: &Compile, catalogue: &Catalogue) -> Result<()> {
+fn list(compile: &Compile, catalogue: &Catalogue) {
     if compile.general.json {
         return output::print_json(&json!({ "workarounds": Vec::from_iter(catalogue.entries.iter().map(as_json)) }));
     }

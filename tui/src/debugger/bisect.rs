@@ -64,7 +64,7 @@ pub fn banner(bisection: &Bisection) -> String {
         Stage::Asking { .. } => {
             format!("Is this GCN good or bad? Bisecting: {}", bisection.progress())
         }
-        Stage::Broken(reason) => format!("The bisection stopped: {reason}"),
+        Stage::Broken(reason) | Stage::Disturbed(reason) => format!("The bisection stopped: {reason}"),
         Stage::Done(report) if matches!(&report.finding, Finding::Culprits(ids) if ids.len() == 1) => {
             let step = &report.steps[0];
             format!(

@@ -97,8 +97,11 @@ fn a_damaged_launch_is_refused_or_judged_and_is_written_back_the_same() {
             plan.with_sizes(plan.grid.unwrap_or([1; 3]), plan.workgroup.unwrap_or([1; 3])).to_string()
         };
         assert_eq!(written(&parse(&written(&launch)).unwrap()), written(&launch), "{seed}");
-        let checker =
-            Checker::new(unit.clone(), &Criteria { launch: Some(launch), step_limit: 10_000, ..Criteria::default() });
+        let checker = Checker::new(
+            unit.clone(),
+            &Criteria { launch: Some(launch), step_limit: 10_000, ..Criteria::default() },
+            Duration::MAX,
+        );
         checker.is_ok_and(|checker| !checker.judge(&assembly, |_| true, &|| false).worst.reason.is_empty())
     }));
 }

@@ -44,7 +44,7 @@ impl<'a> Examiner<'a> {
             &trial.kernel,
             &launch,
             &mut NoSupply,
-            Work { steps: trial.step_limit, effort: u64::MAX },
+            Work { steps: trial.step_limit, effort: u64::MAX, deadline: trial.deadline() },
         );
         let mut examiner = Self {
             trial,
@@ -159,8 +159,11 @@ impl<'a> Examiner<'a> {
         buffers
             .chain(&mut launch.heap)
             .for_each(|buffer| (buffer.start, buffer.end) = (buffer.start - WIDENING, buffer.end + WIDENING));
-        let limit =
-            Work { steps: self.expected.spent.steps.saturating_mul(100).saturating_add(1 << 16), effort: u64::MAX };
+        let limit = Work {
+            steps: self.expected.spent.steps.saturating_mul(100).saturating_add(1 << 16),
+            effort: u64::MAX,
+            deadline: self.trial.deadline(),
+        };
         Ok(reference::run(&program, &kernel, &launch, &mut NoSupply, limit))
     }
 

@@ -8,6 +8,7 @@ mod summary;
 mod trial;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use gcndbg_passes::ir::Unit;
 use gcndbg_passes::{Name, names};
@@ -90,8 +91,8 @@ pub struct Checker {
 }
 
 impl Checker {
-    /// Fails if the criteria do not fit the module.
-    pub fn new(unit: Arc<Unit>, criteria: &Criteria) -> Result<Self, String> {
+    /// Fails if the criteria do not fit the module. `time_limit` is for the verdict on one kernel.
+    pub fn new(unit: Arc<Unit>, criteria: &Criteria, time_limit: Duration) -> Result<Self, String> {
         let mut programs: Vec<Arc<Program>> = Vec::new();
         let mut trials = Vec::new();
         for index in chosen_kernels(&unit, criteria)? {
@@ -105,7 +106,7 @@ impl Checker {
                             programs.push(Arc::new(Program::new(Arc::clone(&unit), kernel.chip)));
                             Arc::clone(&programs[programs.len() - 1])
                         });
-                    Ok(Trial::new(program, kernel, plan, criteria))
+                    Ok(Trial::new(program, kernel, plan, criteria, time_limit))
                 }
                 Err(why) => Err(why),
             };

@@ -1,11 +1,12 @@
 //! Judges one kernel: runs its code on each input, and weighs what comes of them.
 
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use super::compare::{Comparison, compare};
 use super::report::{Judgement, Verdict};
 use super::{Criteria, Interrupted};
-use crate::dispatch::{Place, Stop};
+use crate::dispatch::{Deadline, Place, Stop};
 use crate::gcn::{Conditions, Emulator, Image, Loaded};
 use crate::inputs::{Search, Survey};
 use crate::kernel::Kernel;
@@ -25,6 +26,7 @@ pub struct Trial {
     plan: LaunchPlan,
     seed: u64,
     pub step_limit: u64,
+    time_limit: Duration,
     /// The reference's side is the same for any assembly, so it is kept.
     inputs: Mutex<Option<Inputs>>,
 }
@@ -46,15 +48,34 @@ pub enum Outcome {
 }
 
 impl Trial {
-    pub fn new(program: Arc<Program>, kernel: Kernel, plan: LaunchPlan, criteria: &Criteria) -> Self {
-        Self { kernel, program, plan, seed: criteria.seed, step_limit: criteria.step_limit, inputs: Mutex::default() }
+    pub fn new(
+        program: Arc<Program>,
+        kernel: Kernel,
+        plan: LaunchPlan,
+        criteria: &Criteria,
+        time_limit: Duration,
+    ) -> Self {
+        Self {
+            kernel,
+            program,
+            plan,
+            seed: criteria.seed,
+            step_limit: criteria.step_limit,
+            time_limit,
+            inputs: Mutex::default(),
+        }
+    }
+
+    /// For work that begins now.
+    pub fn deadline(&self) -> Deadline {
+        Deadline::after(self.time_limit)
     }
 
     pub fn judge(&self, image: &Image, interrupted: Interrupted) -> Judgement {
         let judgement = match Loaded::new(image, &self.program.unit, &self.kernel) {
             Ok(loaded) => {
                 let mut emulator = Emulator::new(&loaded);
-                let mut judgement = self.weigh(&loaded, &mut emulator, interrupted);
+                let mut judgement = self.weigh_in_time(&loaded, &mut emulator, interrupted);
                 (judgement.instructions_reached, judgement.instructions) = emulator.coverage();
                 judgement.assumptions.extend(emulator.assumptions());
                 judgement
@@ -64,9 +85,29 @@ impl Trial {
         Judgement { kernel: Some(self.kernel.name.clone()), ..judgement }
     }
 
-    fn weigh(&self, loaded: &Loaded, emulator: &mut Emulator, interrupted: Interrupted) -> Judgement {
+    fn weigh_in_time(&self, loaded: &Loaded, emulator: &mut Emulator, interrupted: Interrupted) -> Judgement {
         let mut inputs = self.inputs.lock().unwrap_or_else(PoisonError::into_inner);
-        let Inputs { survey, search, found, telling } = inputs.get_or_insert_with(|| self.no_inputs());
+        let deadline = self.deadline();
+        let known = inputs.get_or_insert_with(|| self.no_inputs());
+        let judgement = self.weigh(known, loaded, emulator, deadline, &|| interrupted() || deadline.has_passed());
+        if !deadline.has_passed() {
+            return judgement;
+        }
+        // A run that was cut short must not pass for an input's result later.
+        *inputs = None;
+        let seconds = self.time_limit.as_secs_f64();
+        Judgement::new(Verdict::Unknown, format!("the check ran past the time limit of {seconds} s (--time-limit)"))
+    }
+
+    fn weigh(
+        &self,
+        inputs: &mut Inputs,
+        loaded: &Loaded,
+        emulator: &mut Emulator,
+        deadline: Deadline,
+        interrupted: Interrupted,
+    ) -> Judgement {
+        let Inputs { survey, search, found, telling } = inputs;
         let mut judgement = Judgement::new(Verdict::Right, "");
         let (mut first_right, mut has_stored, mut undecided, mut unmodelled) = (None, false, Vec::new(), None);
         let first = *telling;
@@ -75,7 +116,7 @@ impl Trial {
                 return Judgement::new(Verdict::Unknown, "the check was interrupted");
             }
             if number == found.len() {
-                let Some(next) = search.next(&self.program, &self.kernel, survey) else { break };
+                let Some(next) = search.next(&self.program, &self.kernel, survey, deadline) else { break };
                 found.push(next);
             }
             let expected = &found[number];
@@ -148,7 +189,7 @@ impl Trial {
 
     pub fn reference_result(&self, argument: usize) -> Result<Vec<u8>, String> {
         let Inputs { survey, mut search, .. } = self.no_inputs();
-        let expected = search.next(&self.program, &self.kernel, &survey).ok_or("there is no input")?;
+        let expected = search.next(&self.program, &self.kernel, &survey, self.deadline()).ok_or("there is no input")?;
         match (expected.stop.as_ref(), &expected.undefined) {
             (None, None) => expected.contents(&Place::Argument(argument)).ok_or("that is no buffer".into()),
             (stop, undefined) => Err(undefined.clone().unwrap_or(format!("{stop:?}"))),
@@ -157,7 +198,8 @@ impl Trial {
 
     pub fn is_undefined(&self) -> bool {
         let Inputs { survey, mut search, .. } = self.no_inputs();
-        std::iter::from_fn(|| search.next(&self.program, &self.kernel, &survey))
+        let deadline = self.deadline();
+        std::iter::from_fn(|| search.next(&self.program, &self.kernel, &survey, deadline))
             .all(|expected| expected.undefined.is_some())
     }
 
@@ -276,6 +318,7 @@ impl Trial {
             seed: self.seed ^ (dirt % DIRTS).wrapping_mul(0x9e37_79b9),
             approximation: None,
             step_limit,
+            deadline: self.deadline(),
             watched: None,
         }
     }

@@ -53,7 +53,7 @@ impl Entry {
     pub fn find(image: &Image, kernel: &Kernel, unit: &Unit) -> Result<Self, String> {
         let (listing, name) = (&image.listing, kernel.name.as_str());
         let instruction = listing.labels.get(name).copied().filter(|&first| first < listing.instructions.len());
-        let instruction = instruction.ok_or("the assembly has no code for this kernel: LLVM drops one that asks for a feature or a wave size which the subtarget lacks")?;
+        let instruction = instruction.ok_or("the assembly has no code for this kernel")?;
         let value = |text: &str| {
             image
                 .evaluate(text, &|_| None)

@@ -32,7 +32,7 @@ use self::instruction::{Instruction, Operation};
 use self::memory::LocalLayout;
 use self::registers::Registers;
 use self::wave::{Machine, Wave};
-use crate::dispatch::{Item, MOST_MEGABYTES, Progress, SCRATCH, Stop, Workgroup};
+use crate::dispatch::{Deadline, Item, MOST_MEGABYTES, Progress, SCRATCH, Stop, Workgroup};
 use crate::kernel::Kernel;
 use crate::launch::Launch;
 use crate::ops::Rounding;
@@ -64,6 +64,7 @@ pub struct Conditions {
     pub seed: u64,
     pub approximation: Option<Rounding>,
     pub step_limit: u64,
+    pub deadline: Deadline,
     /// The work-item whose values are kept.
     pub watched: Option<Item>,
 }
@@ -191,6 +192,7 @@ impl<'a> Emulator<'a> {
                         dirt,
                     };
                     machine.run(&mut self.code, Progress::TURN, &mut steps)?;
+                    conditions.deadline.check()?;
                     if steps > conditions.step_limit {
                         return Err(Stop::Limit(format!("{} instructions", conditions.step_limit)));
                     }

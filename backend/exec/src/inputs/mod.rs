@@ -14,7 +14,7 @@ pub use survey::Survey;
 
 use self::shapes::Crowd;
 use self::values::{Style, Values};
-use crate::dispatch::{Item, Stop};
+use crate::dispatch::{Deadline, Item, Stop};
 use crate::kernel::{self, Kernel};
 use crate::launch::{Argument, Launch, LaunchPlan};
 use crate::layout;
@@ -66,7 +66,13 @@ impl Search {
     }
 
     /// The next input with what the reference makes of it. It is undefined only if no redraw helped.
-    pub fn next(&mut self, program: &Program, kernel: &Kernel, survey: &Survey) -> Option<Expected> {
+    pub fn next(
+        &mut self,
+        program: &Program,
+        kernel: &Kernel,
+        survey: &Survey,
+        deadline: Deadline,
+    ) -> Option<Expected> {
         let found = self.drawn - self.failures;
         let has_enough = found >= MOST_INPUTS || (found >= ENOUGH_INPUTS && self.items >= ENOUGH_ITEMS);
         if self.done
@@ -90,7 +96,7 @@ impl Search {
         };
         if let (Some(grid), Some(workgroup), true) = (self.plan.grid, self.plan.workgroup, self.plan.is_complete()) {
             self.done = true;
-            let limit = Work { steps: self.step_limit, effort: u64::MAX };
+            let limit = Work { steps: self.step_limit, effort: u64::MAX, deadline };
             return Some(reference::run(program, kernel, &self.plan.with_sizes(grid, workgroup), &mut values, limit));
         }
 
@@ -102,8 +108,11 @@ impl Search {
             let (grid, workgroup) = self.sizes(kernel, survey, crowd, all_axes);
             let launch = self.launch(program.function(kernel.index), kernel, &values, grid, workgroup);
             let is_last = attempt == ATTEMPTS || self.effort > 4 * BUDGET;
-            let limit =
-                Work { steps: self.step_limit, effort: if is_last && found == 0 { u64::MAX } else { SHORT_RUN } };
+            let limit = Work {
+                steps: self.step_limit,
+                effort: if is_last && found == 0 { u64::MAX } else { SHORT_RUN },
+                deadline,
+            };
             let mut expected = reference::run(program, kernel, &launch, &mut values, limit);
             self.effort += expected.spent.effort;
             // By then the values are tame, and the shape is the likelier cause.

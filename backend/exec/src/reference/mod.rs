@@ -33,7 +33,7 @@ pub use program::Program;
 use self::memory::{Contested, Memory};
 use self::shadow::Cell;
 use self::wave::{Clock, Frame, Machine, Scratch, Wave};
-use crate::dispatch::{Item, KERNARG, MOST_MEGABYTES, Progress, Stop, Workgroup};
+use crate::dispatch::{Deadline, Item, KERNARG, MOST_MEGABYTES, Progress, Stop, Workgroup};
 use crate::kernel::Kernel;
 use crate::launch::Launch;
 use crate::layout::Leaf;
@@ -64,6 +64,8 @@ pub struct Work {
     pub steps: u64,
     /// See [`Scratch::effort`].
     pub effort: u64,
+    /// Only a limit has one.
+    pub deadline: Deadline,
 }
 
 /// `launch` has been fitted to the kernel, and only buffers are left to generate.
@@ -122,10 +124,13 @@ fn run_grid<'a>(
                     site: Site::default(),
                     scratch: &mut scratch,
                 };
-                let turn =
-                    machine.run(Progress::TURN.min(limit.steps.saturating_sub(spent.steps) + 1), &mut spent.steps);
+                let turn = machine.run(
+                    Progress::TURN.min(limit.steps.saturating_sub(spent.steps).saturating_add(1)),
+                    &mut spent.steps,
+                );
                 spent.effort = scratch.effort;
                 turn?;
+                limit.deadline.check()?;
                 if memory.bytes_touched() > MOST_MEGABYTES << 20 {
                     return Err(Stop::Limit(format!("{MOST_MEGABYTES} MB of memory touched")));
                 }

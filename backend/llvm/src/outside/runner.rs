@@ -2,16 +2,21 @@
 
 use std::ops::ControlFlow;
 use std::os::unix::process::ExitStatusExt;
-use std::time::Duration;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
 
-use gcndbg_driver::protocol::{Output, Rejection};
+use gcndbg_driver::FAULT_SIGNALS;
+use gcndbg_driver::protocol::{Output, Rejection, SilentExit};
 use gcndbg_passes::{Failure, FailureKind};
 
 use super::llc::{self, Ended, Llc};
 use super::log::{Execution, Log};
 use super::triton;
 use crate::prepare::bad_input;
+use crate::process;
 
+/// What LLVM, the C++ library and the loader say when an allocation fails.
+const OUT_OF_MEMORY: [&str; 3] = ["LLVM ERROR: out of memory", "std::bad_alloc", "failed to map segment"];
 const DUMP_FLAGS: [&str; 2] = ["-print-before-all", "-print-after-all"];
 
 pub struct Runner {
@@ -44,8 +49,12 @@ impl Runner {
             arguments.push(triton::BUFFER_LOG.into());
         }
         let mut log = Log::default();
+        let start = Instant::now();
+        let mut pass_began = start;
         let ended = llc::run(&self.llc.program, &arguments, &self.input, self.time_limit, |line| {
-            log.read(line).map_or(ControlFlow::Continue(()), &mut listen)
+            let Some(over) = log.read(line) else { return ControlFlow::Continue(()) };
+            pass_began = Instant::now();
+            listen(over)
         });
         let Ended { status, output } = ended.map_err(|error| bad_input(format!("--llc {}: {error}", self.llc.path)))?;
         log.close_dump();
@@ -57,6 +66,9 @@ impl Runner {
             .next()
             .unwrap_or_default()
             .trim();
+        if let Some(status) = status.filter(|status| !status.success()) {
+            self.exit_unless_llvms_fault(status, complaint, flags);
+        }
         let (kind, message) = match status {
             Some(status) if status.success() => {
                 last.take().into_iter().for_each(|pass| _ = listen(pass));
@@ -80,7 +92,24 @@ impl Runner {
         };
         // After a diagnostic, llc goes on to the end.
         last.take_if(|_| status.is_some_and(|status| status.signal().is_none()) && !complaint.contains("LLVM ERROR"));
-        Ok(Run { outcome: Err(Failure::new(kind, message)), last, visits: log.visits })
+        let mut failure = Failure::new(kind, message);
+        if kind == FailureKind::Limit {
+            failure = failure.unless_it_hangs(pass_began - start, pass_began.elapsed());
+        }
+        Ok(Run { outcome: Err(failure), last, visits: log.visits })
+    }
+
+    /// A worker that exits without a conclusion is replaced, which gives llc another try.
+    fn exit_unless_llvms_fault(&self, status: ExitStatus, complaint: &str, flags: &[String]) {
+        if OUT_OF_MEMORY.iter().any(|words| complaint.contains(words)) {
+            process::exit(SilentExit::OutOfMemory)
+        }
+        // A script around llc reports a signal as its shell does.
+        let signal = status.signal().or(status.code().and_then(|code| code.checked_sub(128)).filter(|&code| code > 0));
+        let Some(signal) = signal else { return };
+        if FAULT_SIGNALS.iter().all(|fault| fault.as_raw() != signal) || self.succeeds(flags) {
+            process::exit(SilentExit::Interrupted)
+        }
     }
 
     /// Without the dumps, that is quickly known.

@@ -9,14 +9,14 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::os::fd::AsFd;
 
-use gcndbg_driver::protocol::{Conclusion, Event};
+use gcndbg_driver::protocol::{Conclusion, Event, SilentExit};
 use gcndbg_driver::wire;
 use serde::de::DeserializeOwned;
 
 pub use checkpoint::leave_checkpoint;
 pub use outbox::{flush, send, with_fences};
 pub use scout::{Scout, send_scout};
-pub use signals::{await_children, exit, limit_time, time_spent};
+pub use signals::{await_children, exit, exit_if_out_of_memory, limit_time, time_spent};
 
 /// Takes over the process, and reads the request.
 pub fn start<T: DeserializeOwned>() -> T {
@@ -49,10 +49,11 @@ pub fn log() -> String {
 pub fn conclude(conclusion: Conclusion) -> ! {
     send(&Event::Done(conclusion));
     flush();
-    exit()
+    scout::report_the_end();
+    exit(SilentExit::Interrupted)
 }
 
 /// These calls fail when the debugger has gone, and then there is no one to tell.
 fn or_exit<T, E>(result: Result<T, E>) -> T {
-    result.unwrap_or_else(|_| exit())
+    result.unwrap_or_else(|_| exit(SilentExit::Interrupted))
 }

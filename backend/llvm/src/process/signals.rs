@@ -6,6 +6,8 @@ use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use gcndbg_driver::FAULT_SIGNALS;
+use gcndbg_driver::protocol::SilentExit;
 use gcndbg_passes::FailureKind;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::time::{ClockId, clock_gettime};
@@ -18,6 +20,8 @@ use crate::{binary, recorder};
 const TIMER_MILLISECONDS: u64 = 1;
 /// How long past its limit a worker may look for a safe moment to say where it is.
 const GRACE_MILLISECONDS: u64 = 2000;
+/// A process that cannot get this much more has reached a cap on its memory.
+const SPARE_BYTES: usize = 16 << 20;
 const HANDLER_STACK_BYTES: usize = 1 << 20;
 
 static SPENT_MILLISECONDS: AtomicU64 = AtomicU64::new(0);
@@ -41,8 +45,8 @@ pub fn install() {
             action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART;
             libc::sigaction(signal, &action, std::ptr::null_mut());
         };
-        for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGABRT] {
-            handle(signal, on_crash);
+        for signal in FAULT_SIGNALS {
+            handle(signal.as_raw(), on_crash);
         }
         handle(libc::SIGPROF, on_timer);
         libc::atexit(on_exit);
@@ -80,21 +84,40 @@ pub fn time_spent() -> Duration {
 }
 
 /// Exits without running LLVM's destructors.
-pub fn exit() -> ! {
+pub fn exit(why: SilentExit) -> ! {
     // SAFETY: It has no preconditions.
-    unsafe { libc::_exit(0) }
+    unsafe { libc::_exit(why as c_int) }
+}
+
+/// An allocation that fails ends in an abort or a fault, like a bug does.
+pub fn exit_if_out_of_memory() {
+    let has_failed = std::io::Error::last_os_error().kind() == std::io::ErrorKind::OutOfMemory;
+    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: The mapping is new, and nothing uses it.
+    let has_room = unsafe {
+        let spare = libc::mmap(std::ptr::null_mut(), SPARE_BYTES, access, kind, -1, 0);
+        spare != libc::MAP_FAILED && libc::munmap(spare, SPARE_BYTES) == 0
+    };
+    if has_failed || !has_room {
+        exit(SilentExit::OutOfMemory)
+    }
 }
 
 /// Describing a failure allocates, which a broken heap may not survive. So the steps so far go out first.
 fn die(kind: FailureKind, message: impl FnOnce() -> String) -> ! {
     if DYING.swap(true, Relaxed) || !outbox::is_idle() {
-        exit()
+        exit(if kind == FailureKind::Limit { SilentExit::OutOfTime } else { SilentExit::Crashed })
     }
     outbox::flush();
     recorder::fail(kind, message())
 }
 
-extern "C" fn on_crash(signal: c_int, _: *mut libc::siginfo_t, _: *mut c_void) {
+extern "C" fn on_crash(signal: c_int, origin: *mut libc::siginfo_t, _: *mut c_void) {
+    // SAFETY: With SA_SIGINFO the kernel fills it in, and a signal that a process has sent names that process.
+    if unsafe { (*origin).si_code <= libc::SI_USER && (*origin).si_pid() != libc::getpid() } {
+        exit(SilentExit::Interrupted)
+    }
+    exit_if_out_of_memory();
     die(FailureKind::Signal, || {
         // SAFETY: For a real signal, strsignal returns a string that lasts.
         let name = unsafe { CStr::from_ptr(libc::strsignal(signal)) };
@@ -113,8 +136,11 @@ extern "C" fn on_timer(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void) 
     SPENT_MILLISECONDS.store(spent, Relaxed);
     let limit = LIMIT_MILLISECONDS.load(Relaxed);
     outbox::flush();
-    if hung_up || spent > limit.saturating_add(GRACE_MILLISECONDS) {
-        exit()
+    if hung_up {
+        exit(SilentExit::Interrupted)
+    }
+    if spent > limit.saturating_add(GRACE_MILLISECONDS) {
+        exit(SilentExit::OutOfTime)
     }
     // SAFETY: With SA_SIGINFO, the third argument is the interrupted context.
     let interrupted_at = unsafe { (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs[libc::REG_RIP as usize] };

@@ -66,7 +66,7 @@ pub fn start(job: Job, workarounds: Vec<Workaround>) {
 }
 
 /// `without_edits` are the workarounds that have changed nothing before the compilation.
-pub fn finish<'a>(code: Vec<u8>, without_edits: impl Iterator<Item = &'a Workaround>) -> ! {
+pub fn finish<'a>(code: Vec<u8>, deleted: Vec<String>, without_edits: impl Iterator<Item = &'a Workaround>) -> ! {
     let output = with(|recorder| {
         require(recorder.passes.any_ran(), "passes");
         if let Some(tracer) = recorder.tracer.take() {
@@ -79,6 +79,7 @@ pub fn finish<'a>(code: Vec<u8>, without_edits: impl Iterator<Item = &'a Workaro
         timeline.end();
         Output {
             code,
+            deleted,
             log: process::log(),
             unmatched: timeline.unmatched_skips(),
             idle: without_edits.filter(|each| !timeline.vetoes.has_used(each)).map(ToString::to_string).collect(),
@@ -90,12 +91,18 @@ pub fn finish<'a>(code: Vec<u8>, without_edits: impl Iterator<Item = &'a Workaro
 
 /// Reports a failure with its place, and exits. It may be called from inside a hook, which then knows no place.
 pub fn fail(kind: FailureKind, message: String) -> ! {
+    process::exit_if_out_of_memory();
     let log = process::log();
     let message = if log.trim().is_empty() { message } else { format!("{message}\n{}", log.trim()) };
-    if !BEGUN.load(Relaxed) {
+    if !BEGUN.load(Relaxed) && kind != FailureKind::Limit {
         process::conclude(Conclusion::Rejected(bad_input(message)))
     }
     let mut failure = Failure { stack: binary::stack(), ..Failure::new(kind, message) };
+    if kind == FailureKind::Limit {
+        let now = process::time_spent();
+        let began = try_with(|recorder| recorder.passes.began()).flatten().unwrap_or(now);
+        failure = failure.unless_it_hangs(began, now.saturating_sub(began));
+    }
     try_with(|recorder| {
         recorder.passes.locate(&mut failure);
         if let Some(selection) = &mut recorder.selection {

@@ -1,5 +1,7 @@
 //! Passes as steps.
 
+use std::time::Duration;
+
 use gcndbg_driver::protocol::{Event, Goal};
 use gcndbg_passes::{Failure, Name, Pass, Refusals, Subject, Tick};
 
@@ -17,6 +19,8 @@ pub struct Passes {
 }
 
 struct OpenPass {
+    /// In processor time.
+    began: Duration,
     name: Name,
     function: Option<Name>,
     tick: Tick,
@@ -40,6 +44,7 @@ impl Passes {
             _ => tap::fingerprint(),
         });
         self.open.push(OpenPass {
+            began: crate::process::time_spent(),
             name: name.clone(),
             function: function.clone(),
             tick,
@@ -102,6 +107,11 @@ impl Passes {
 
     pub fn saw_dag(&mut self) {
         self.open.iter_mut().for_each(|pass| pass.saw_dag = true);
+    }
+
+    /// When the innermost pass that is under way did.
+    pub fn began(&self) -> Option<Duration> {
+        self.open.last().map(|pass| pass.began)
     }
 
     pub fn any_ran(&self) -> bool {

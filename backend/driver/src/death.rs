@@ -1,0 +1,42 @@
+//! What to make of a worker that ends without a conclusion.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use gcndbg_passes::{Failure, FailureKind};
+use rustix::process::Signal;
+
+use crate::protocol::SilentExit;
+
+/// Those that a process brings on itself.
+pub const FAULT_SIGNALS: [Signal; 6] =
+    [Signal::SEGV, Signal::BUS, Signal::ILL, Signal::FPE, Signal::TRAP, Signal::ABORT];
+
+/// How many workers may die on one job. Another may well live, if the first was killed.
+const MOST_DEATHS: usize = 3;
+
+/// `deaths` are those of the workers that have had the job so far. Nothing means that another is worth starting.
+pub fn failure(deaths: &[ExitStatus], time_limit: Duration) -> Option<Failure> {
+    let last = deaths.last()?;
+    let is_crash = |status: &ExitStatus| {
+        status.code() == Some(SilentExit::Crashed as i32)
+            || FAULT_SIGNALS.iter().any(|signal| status.signal() == Some(signal.as_raw()))
+    };
+    if last.code() == Some(SilentExit::OutOfTime as i32) {
+        let message = format!("LLVM ran past the time limit of {} s (--time-limit)", time_limit.as_secs_f64());
+        return Some(Failure::new(FailureKind::Limit, message).unless_it_hangs(time_limit, Duration::ZERO));
+    }
+    if deaths.len() < MOST_DEATHS {
+        return None;
+    }
+    if deaths.iter().all(is_crash) {
+        return Some(Failure::new(FailureKind::Signal, "LLVM crashed, and left no way to say where"));
+    }
+    let how = match last.signal() {
+        Some(signal) => format!("was killed by signal {signal}, as happens when the machine is out of memory"),
+        None if last.code() == Some(SilentExit::OutOfMemory as i32) => "ran out of memory".into(),
+        None => "was killed, or could not be started".into(),
+    };
+    Some(Failure::new(FailureKind::Killed, format!("the compiler's process {how}. It was tried {MOST_DEATHS} times")))
+}
