@@ -4,6 +4,8 @@
 //! since a cut turns off much more than one step. So a guess counts once the result is good with that one step off.
 //! Where it is still bad, the step stays off and the search goes on, and in the end every needless step is dropped.
 //!
+//! One false verdict would lead to another step, so the judge is asked again about each probe that the answer rests on.
+//!
 //! The search is a pure function of its oracle's answers. To resume it, or to undo a mark, run it again.
 
 mod interval;
@@ -15,6 +17,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Compilation, Name, Pass, StepKind, Tick, Toggles};
 pub use interval::Interval;
 
+/// Raise this with any change to which probes are made, or in what order. A replay needs to know.
+pub const REVISION: u32 = 1;
 /// The search gives up on a fault that needs more steps off than this.
 const MOST_CULPRITS: usize = 24;
 /// A range that cuts cannot narrow is tried step by step when it is no longer than this.
@@ -114,15 +118,15 @@ pub enum Finding {
     CannotJudge,
     /// It is still bad after the search has turned off as many steps as it will.
     TooMany,
-    /// Asked again about the bad code or the cured code, the judge changed its mind.
+    /// Asked again about a probe that the answer rests on, the judge changed its mind.
     Flaky,
 }
 
 /// Searches among the steps that are left when those in `skips` are off.
 pub fn search<O: Oracle>(oracle: &mut O, skips: &BTreeSet<String>) -> Result<Finding, O::Stop> {
-    let mut search = Search { oracle, given: skips, culprits: Vec::new() };
+    let mut search = Search { oracle, given: skips, culprits: Vec::new(), grounds: Vec::new() };
     match search.verdict_with(&[])? {
-        Verdict::Good => return Ok(Finding::NothingWrong),
+        Verdict::Good => return search.confirmed(Finding::NothingWrong),
         Verdict::Unknown => return Ok(Finding::CannotJudge),
         Verdict::Bad => {}
     }
@@ -131,7 +135,7 @@ pub fn search<O: Oracle>(oracle: &mut O, skips: &BTreeSet<String>) -> Result<Fin
             Round::Cured(id) => {
                 search.culprits.push(id);
                 let needed = search.minimize()?;
-                return Ok(if search.is_steady(&needed)? { Finding::Culprits(needed) } else { Finding::Flaky });
+                return search.confirmed(Finding::Culprits(needed));
             }
             Round::StillBad(id) => search.culprits.push(id),
             Round::Stuck(finding) => return Ok(finding),
@@ -144,6 +148,8 @@ struct Search<'a, O> {
     oracle: &'a mut O,
     given: &'a BTreeSet<String>,
     culprits: Vec<String>,
+    /// The probes that the answer rests on, with their verdicts.
+    grounds: Vec<(Toggles, Verdict)>,
 }
 
 /// What came of turning off one more step.
@@ -212,11 +218,18 @@ impl<O: Oracle> Search<'_, O> {
             _ => 1,
         };
         let mut interval = Interval::new(candidates.iter().map(weight));
+        // If the cuts on either side of the suspects are judged truly, so were all those further out.
+        let mut nearest = Vec::new();
         while let Some(position) = interval.next_cut() {
             self.oracle.narrowed(&candidates[interval.suspects()]);
             self.oracle.foresee(interval.outlook(position).map(|position| cut(candidates[position].tick)));
-            interval.learn(position, self.oracle.verdict(&cut(candidates[position].tick))?);
+            let toggles = cut(candidates[position].tick);
+            let verdict = self.oracle.verdict(&toggles)?;
+            interval.learn(position, verdict);
+            nearest.retain(|(_, earlier)| *earlier != verdict);
+            nearest.push((toggles, verdict));
         }
+        self.grounds.extend(nearest);
         Ok(&candidates[interval.suspects()])
     }
 
@@ -254,13 +267,20 @@ impl<O: Oracle> Search<'_, O> {
         Ok(needed)
     }
 
-    fn is_steady(&mut self, cure: &[String]) -> Result<bool, O::Stop> {
-        let [bad, good] = [&[], cure].map(|off| Toggles::skipping(self.skips(off)));
-        Ok(self.oracle.verdict_again(&bad)? == Verdict::Bad && self.oracle.verdict_again(&good)? == Verdict::Good)
+    fn confirmed(&mut self, finding: Finding) -> Result<Finding, O::Stop> {
+        for (toggles, verdict) in self.grounds.iter().filter(|(_, verdict)| *verdict != Verdict::Unknown) {
+            if self.oracle.verdict_again(toggles)? != *verdict {
+                return Ok(Finding::Flaky);
+            }
+        }
+        Ok(finding)
     }
 
     fn verdict_with(&mut self, off: &[String]) -> Result<Verdict, O::Stop> {
-        self.oracle.verdict(&Toggles::skipping(self.skips(off)))
+        let toggles = Toggles::skipping(self.skips(off));
+        let verdict = self.oracle.verdict(&toggles)?;
+        self.grounds.push((toggles, verdict));
+        Ok(verdict)
     }
 
     fn skips(&self, off: &[String]) -> BTreeSet<String> {

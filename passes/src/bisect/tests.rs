@@ -57,7 +57,9 @@ impl<J: Fn(&BTreeSet<&str>) -> Verdict> Oracle for Simulated<J> {
     }
 
     fn verdict_again(&mut self, toggles: &Toggles) -> Result<Verdict, Infallible> {
-        self.verdict(toggles)
+        let verdict = self.verdict(toggles);
+        self.probes -= 1;
+        verdict
     }
 
     fn foresee(&mut self, _: impl Iterator<Item = Toggles>) {}
@@ -78,6 +80,18 @@ fn both_ends_are_checked_first() {
     assert_eq!(run(50, |_| Verdict::Good), (Finding::NothingWrong, 1));
     assert_eq!(run(50, |_| Verdict::Unknown), (Finding::CannotJudge, 1));
     assert_eq!(run(50, |_| Verdict::Bad), (Finding::NotOptional, 4));
+}
+
+#[test]
+fn one_false_verdict_never_changes_the_answer() {
+    let is_bad = |ran: &BTreeSet<&str>| ran.contains("c7") && ran.contains("p20");
+    let (truth, probes) = run(50, |ran| bad_if(is_bad(ran)));
+    for lie in 0..probes {
+        let asked = std::cell::Cell::new(0);
+        let (finding, _) = run(50, |ran| bad_if(is_bad(ran) != (asked.replace(asked.get() + 1) == lie)));
+        let cannot_tell = !matches!(finding, Finding::Culprits(_) | Finding::NothingWrong);
+        assert!(finding == truth || cannot_tell, "{finding:?} after a lie at {lie}");
+    }
 }
 
 #[test]

@@ -2,11 +2,12 @@
 
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::ops::ControlFlow;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{ChildStderr, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use gcndbg_driver::protocol::SilentExit;
 use gcndbg_driver::triton::{self, TRITON_ARGUMENT};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -50,6 +51,9 @@ impl Llc {
                 text += &format!("{line}\n");
                 ControlFlow::Continue(())
             });
+            if ended.as_ref().is_ok_and(|ended| ended.status.is_some_and(|status| status.signal().is_some())) {
+                process::exit(SilentExit::Interrupted)
+            }
             Ok::<_, String>(
                 text + &String::from_utf8_lossy(&ended.map_err(|error| format!("--llc {path}: {error}"))?.output),
             )
