@@ -1,22 +1,31 @@
-//! The `.gcndbg` file: a session as JSON.
+//! The `.gcndbg` format: a session as JSON.
+//!
+//! Listings and a launch's data stand once, under their digests. So a backup of a session with much data can be brought up
+//! to date by appending another JSON value, which leaves out the data that an earlier one has. The last whole value counts.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::fs::Permissions;
+use std::collections::{BTreeMap, HashMap, btree_map, hash_map};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::Compression;
+use flate2::bufread::ZlibDecoder;
+use flate2::write::ZlibEncoder;
+use gcndbg_exec::Piece;
 use gcndbg_passes::{Assembly, Source};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
 
+use crate::input::{MOST_MEGABYTES, read_at_most};
 use crate::session::Entry;
-use crate::{Digest, Session};
+use crate::{Command, Digest, Session};
 
 /// Raise this with any change that an older gcndbg would misread, and keep the older files opening.
 const FORMAT_VERSION: u32 = 3;
+/// Before it, a launch's data stood in each command.
+const FIRST_WITH_DATA: u32 = 3;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
@@ -26,6 +35,8 @@ pub enum FileError {
     Damaged(String),
     #[error("{} holds something other than a session, so it is left as it is: save under another name", .0.display())]
     Occupied(PathBuf),
+    #[error("{} holds {}, so it is left as it is: save under another name, or remove it", .0.display(), .1)]
+    OtherSession(PathBuf, &'static str),
     #[error("cannot save {}: {cause}", path.display())]
     Save { path: PathBuf, cause: io::Error },
 }
@@ -40,17 +51,36 @@ struct File<'a> {
     format_version: u32,
     llvm: Cow<'a, str>,
     input_name: Cow<'a, str>,
-    #[serde(default)]
-    input_is_converted: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     shipped: Option<Arc<Assembly>>,
     history: Vec<Entry>,
     input: Content<'a>,
     /// Each listing stands here once. Elsewhere, its digest takes the place of its text.
     assemblies: BTreeMap<Digest, String>,
+    /// The contents of a launch's buffers, through zlib. Elsewhere, their SHA-256 takes their place. Both are in base64.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    data: BTreeMap<String, String>,
+}
+
+/// The launch data that a file holds already, with their SHA-256.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Stored(HashMap<usize, (Arc<Vec<u8>>, Arc<Vec<u8>>)>);
+
+impl Stored {
+    pub fn bytes(&self) -> usize {
+        self.0.values().map(|(data, _)| data.len()).sum()
+    }
 }
 
 impl File<'_> {
+    fn pieces(&mut self) -> impl Iterator<Item = &mut Piece> {
+        let launches = self.history.iter_mut().filter_map(|entry| match &mut entry.command {
+            Command::Check(criteria) => criteria.launch.as_mut(),
+            _ => None,
+        });
+        launches.flat_map(|launch| launch.pieces_mut())
+    }
+
     fn given_assemblies(&mut self) -> impl Iterator<Item = &mut Arc<Assembly>> {
         let options = self.history.iter_mut().filter_map(|entry| entry.command.options_mut());
         options.filter_map(|options| options.asm.as_mut()).chain(&mut self.shipped)
@@ -69,13 +99,26 @@ pub(crate) fn looks_like_session(bytes: &[u8]) -> bool {
     bytes.trim_ascii_start().starts_with(b"{")
 }
 
+fn damaged(why: impl ToString) -> FileError {
+    FileError::Damaged(why.to_string())
+}
+
 pub(crate) fn decode(bytes: &[u8]) -> Result<Session, FileError> {
-    let damaged = |error: &dyn std::error::Error| FileError::Damaged(error.to_string());
-    let Header { format_version } = serde_json::from_slice(bytes).map_err(|error| damaged(&error))?;
+    let Header { format_version } =
+        Header::deserialize(&mut serde_json::Deserializer::from_slice(bytes)).map_err(damaged)?;
     if format_version > FORMAT_VERSION {
         return Err(FileError::Newer(format_version));
     }
-    let mut file: File = serde_json::from_slice(bytes).map_err(|error| damaged(&error))?;
+    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<File>();
+    let mut file = values.next().expect("it has a header").map_err(damaged)?;
+    // The process may have died while it appended the last.
+    for later in values.take_while(|value| !value.as_ref().is_err_and(serde_json::Error::is_eof)) {
+        let mut earlier = std::mem::replace(&mut file, later.map_err(damaged)?);
+        file.data.append(&mut earlier.data);
+    }
+    if format_version >= FIRST_WITH_DATA {
+        restore_data(&mut file)?;
+    }
     let assemblies = std::mem::take(&mut file.assemblies);
     for assembly in file.given_assemblies() {
         let text = assemblies.get(assembly.text.as_str()).ok_or(FileError::Damaged("an assembly is missing".into()))?;
@@ -83,25 +126,38 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Session, FileError> {
     }
     let bytes = match file.input {
         Content::Text(text) => text.into_owned().into_bytes(),
-        Content::Base64(text) => BASE64_STANDARD.decode(text).map_err(|error| damaged(&error))?,
+        Content::Base64(text) => BASE64_STANDARD.decode(text).map_err(damaged)?,
     };
-    let source =
-        Source { name: file.input_name.into(), bytes, is_converted: file.input_is_converted, shipped: file.shipped };
+    let source = Source { shipped: file.shipped, ..Source::new(file.input_name, bytes) };
     Ok(Session::from_history(source.into(), file.llvm.into(), file.history, assemblies))
 }
 
-fn encode(session: &Session) -> Vec<u8> {
-    let Source { name, bytes, is_converted, shipped } = &*session.source;
+fn restore_data(file: &mut File) -> Result<(), FileError> {
+    let mut data = HashMap::new();
+    for (digest, packed) in std::mem::take(&mut file.data) {
+        let packed = BASE64_STANDARD.decode(packed).map_err(damaged)?;
+        let bytes = read_at_most(ZlibDecoder::new(packed.as_slice()), MOST_MEGABYTES).map_err(damaged)?;
+        data.insert(BASE64_STANDARD.decode(digest).map_err(damaged)?, Arc::new(bytes));
+    }
+    for piece in file.pieces() {
+        piece.bytes = Arc::clone(data.get(&*piece.bytes).ok_or_else(|| damaged("a buffer's data are missing"))?);
+    }
+    Ok(())
+}
+
+/// Leaves out the data that are `stored`, and adds the others to that.
+pub(crate) fn encode(session: &Session, stored: &mut Stored) -> io::Result<Vec<u8>> {
+    let Source { name, bytes, shipped, .. } = &*session.source;
     let mut file = File {
         format_version: FORMAT_VERSION,
         llvm: session.llvm.as_str().into(),
         input_name: name.into(),
-        input_is_converted: *is_converted,
         shipped: shipped.clone(),
         history: session.history.clone(),
         input: str::from_utf8(bytes)
             .map_or_else(|_| Content::Base64(BASE64_STANDARD.encode(bytes)), |text| Content::Text(text.into())),
         assemblies: BTreeMap::new(),
+        data: BTreeMap::new(),
     };
     let mut assemblies = session.assemblies.clone();
     for assembly in file.given_assemblies() {
@@ -110,69 +166,70 @@ fn encode(session: &Session) -> Vec<u8> {
         assemblies.insert(digest, text);
     }
     file.assemblies = assemblies;
-    serde_json::to_vec_pretty(&file).expect("a session has only text for keys")
+    file.data = extract_data(&mut file, stored)?;
+    Ok([serde_json::to_vec_pretty(&file)?, b"\n".into()].concat())
 }
 
-/// Finds out, before there is work to lose, whether a session may be saved here. It may replace nothing but a session.
-pub fn check_destination(path: &Path) -> Result<(), FileError> {
-    if std::fs::metadata(path).is_ok_and(|file| !file.is_file())
-        || std::fs::read(path).is_ok_and(|old| !old.is_empty() && serde_json::from_slice::<Header>(&old).is_err())
-    {
-        return Err(FileError::Occupied(path.into()));
+fn extract_data(file: &mut File, stored: &mut Stored) -> io::Result<BTreeMap<String, String>> {
+    let mut data = BTreeMap::new();
+    for piece in file.pieces() {
+        // The entry keeps the data alive, so that no others get this address.
+        let address = Arc::as_ptr(&piece.bytes).addr();
+        if let hash_map::Entry::Vacant(place) = stored.0.entry(address) {
+            let digest = Sha256::digest(&*piece.bytes).to_vec();
+            if let btree_map::Entry::Vacant(slot) = data.entry(BASE64_STANDARD.encode(&digest)) {
+                let mut packer = ZlibEncoder::new(Vec::new(), Compression::fast());
+                packer.write_all(&piece.bytes)?;
+                slot.insert(BASE64_STANDARD.encode(packer.finish()?));
+            }
+            place.insert((Arc::clone(&piece.bytes), digest.into()));
+        }
+        piece.bytes = Arc::clone(&stored.0[&address].1);
     }
-    let can_write = std::path::absolute(path).and_then(|path| tempfile::tempfile_in(path.parent().unwrap_or(&path)));
-    can_write.map(drop).map_err(|cause| FileError::Save { path: path.into(), cause })
-}
-
-/// Replaces the file in one step, so that it is whole whenever the process dies.
-pub fn save(session: &Session, path: &Path) -> Result<(), FileError> {
-    check_destination(path)?;
-    let write = || {
-        // A link keeps pointing at the session.
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let permissions = std::fs::metadata(&path).map_or(Permissions::from_mode(0o666), |old| old.permissions());
-        let folder = path.parent().unwrap_or(&path);
-        let mut file = tempfile::Builder::new().prefix(".gcndbg-").permissions(permissions).tempfile_in(folder)?;
-        file.write_all(&encode(session))?;
-        file.as_file().sync_all()?;
-        file.persist(&path)?;
-        Ok(())
-    };
-    write().map_err(|cause| FileError::Save { path: path.into(), cause })
+    Ok(data)
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
+    use gcndbg_exec::{Argument, Buffer, Criteria, LaunchPlan};
+
     use super::*;
+    use crate::Judge;
     use crate::session::tests::session;
-    use crate::{Command, Judge};
+
+    fn encoded(session: &Session) -> Vec<u8> {
+        encode(session, &mut Stored::default()).unwrap()
+    }
+
+    /// With a buffer of this many bytes, which do not compress.
+    pub fn check_of(bytes: usize) -> Command {
+        let noise = (0..bytes / 32).flat_map(|index| Sha256::digest(index.to_le_bytes())).collect();
+        let launch = LaunchPlan { arguments: vec![Argument::Buffer(Buffer::of(noise))], ..LaunchPlan::default() };
+        Command::Check(Criteria { launch: Some(launch), ..Criteria::default() })
+    }
 
     #[test]
     fn text_and_bitcode_come_back_whole() {
         for input in ["define void @é() {}\r\n".as_bytes(), b"BC\xc0\xde\x00\xff"] {
             let saved =
                 session(input, [Command::Skip("@k/licm".into()), Command::Bisect(Judge::Run("./t {asm}".into()))]);
-            assert_eq!(decode(&encode(&saved)).unwrap(), saved);
+            assert_eq!(decode(&encoded(&saved)).unwrap(), saved);
         }
+    }
+
+    #[test]
+    fn a_launchs_data_stand_once() {
+        let thrice = session(b"", [check_of(1 << 20), check_of(1 << 20), check_of(1 << 20)]);
+        let bytes = encoded(&thrice);
+        assert!(bytes.len() < 3 << 19, "{}", bytes.len());
+        assert!(decode(&bytes).unwrap() == thrice);
     }
 
     #[test]
     fn newer_and_cut_files_are_told_apart() {
         assert!(matches!(decode(br#"{"format_version": 99, "other": 1}"#), Err(FileError::Newer(99))));
-        let whole = encode(&session(b"", []));
-        assert!((0..whole.len()).all(|length| matches!(decode(&whole[..length]), Err(FileError::Damaged(_)))));
-    }
-
-    #[test]
-    fn saving_replaces_a_session_and_nothing_else() {
-        let folder = tempfile::tempdir().unwrap();
-        let (kernel, saved) = (folder.path().join("kernel.ll"), folder.path().join("a.gcndbg"));
-        std::fs::write(&kernel, "define").unwrap();
-        assert!(matches!(save(&session(b"", []), &kernel), Err(FileError::Occupied(_))));
-        assert_eq!(std::fs::read(&kernel).unwrap(), b"define");
-
-        save(&session(b"first", []), &saved).unwrap();
-        save(&session(b"second", []), &saved).unwrap();
-        assert_eq!(decode(&std::fs::read(&saved).unwrap()).unwrap().source.bytes, b"second");
+        let whole = encoded(&session(b"", []));
+        let end = whole.trim_ascii_end().len();
+        assert!((0..end).all(|length| matches!(decode(&whole[..length]), Err(FileError::Damaged(_)))));
     }
 }

@@ -3,9 +3,10 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gcndbg_exec::{Launch, LaunchError, LaunchPlan};
+use gcndbg_exec::{Launch, LaunchError, LaunchPlan, WrittenLaunch};
 
-use crate::input::{MOST_TOML_MEGABYTES, read_bytes, read_text, read_text_within};
+use crate::disk;
+use crate::input::{MOST_MEGABYTES, MOST_TOML_MEGABYTES, read_bytes, read_text, read_text_within, require_readable};
 
 const HEADER: &str = "# Written by gcndbg, which may replace it. Remove this line to keep it.\n";
 
@@ -15,6 +16,8 @@ pub enum LaunchFileError {
     Io(PathBuf, io::Error),
     #[error("{}: {}", .0.display(), .1.to_string().trim_end())]
     Content(PathBuf, LaunchError),
+    #[error(transparent)]
+    Write(io::Error),
     #[error("{} is not a launch file that gcndbg wrote, so it is left as it is: give another name", .0.display())]
     Occupied(PathBuf),
 }
@@ -26,8 +29,30 @@ pub fn read_launch(path: &Path) -> Result<LaunchPlan, LaunchFileError> {
 }
 
 pub fn write_launch(launch: &Launch, path: &Path) -> Result<(), LaunchFileError> {
-    if path.is_file() && !read_text(path).is_ok_and(|old| old.is_empty() || old.starts_with(HEADER)) {
-        return Err(LaunchFileError::Occupied(path.into()));
+    // As for /dev/stdout, which has no folder for a second file.
+    if path.metadata().is_ok_and(|file| !file.is_file()) {
+        return std::fs::write(path, format!("{HEADER}{launch}"))
+            .map_err(|error| LaunchFileError::Io(path.into(), error));
     }
-    std::fs::write(path, format!("{HEADER}{launch}")).map_err(|error| LaunchFileError::Io(path.into(), error))
+    disk::replace_all(&launch_files(launch, path)?).map_err(LaunchFileError::Write)
+}
+
+/// What `write_launch` would write: any data beside the launch file, and then that. It replaces only its own files.
+pub fn launch_files(launch: &Launch, path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>, LaunchFileError> {
+    let old = if path.is_file() { read_text(path).ok() } else { Some(String::new()) };
+    let Some(old) = old.filter(|old| old.is_empty() || old.starts_with(HEADER)) else {
+        return Err(LaunchFileError::Occupied(path.into()));
+    };
+    let data_path = path.with_extension("npz");
+    let data_name = data_path.file_name().unwrap_or_default().to_string_lossy();
+    let failed = |error| LaunchFileError::Io(path.into(), error);
+    let WrittenLaunch { text, data } = launch.write(&data_name).map_err(failed)?;
+    let is_ours = old.contains(&format!("file = {}", toml::Value::from(&*data_name)));
+    if data.is_some() && (data_path == path || (data_path.exists() && !is_ours)) {
+        return Err(LaunchFileError::Occupied(data_path));
+    }
+    let text = format!("{HEADER}{text}").into_bytes();
+    require_readable(&text, MOST_TOML_MEGABYTES).map_err(failed)?;
+    data.iter().try_for_each(|data| require_readable(data, MOST_MEGABYTES)).map_err(failed)?;
+    Ok(data.map(|data| (data_path, data)).into_iter().chain([(path.into(), text)]).collect())
 }

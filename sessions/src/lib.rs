@@ -5,6 +5,7 @@
 //! calls for, in the background, and writes what came of it back into the session.
 
 pub mod blame;
+pub mod disk;
 pub mod reduce;
 pub mod shell;
 
@@ -14,8 +15,10 @@ mod catalogue;
 mod command;
 mod compare;
 mod cures;
+mod destination;
 mod file;
 mod follow;
+mod guard;
 mod input;
 mod inspect;
 mod investigation;
@@ -42,7 +45,8 @@ pub use catalogue::{Catalogue, CatalogueError, Entry};
 pub use command::{Command, Mark, Place};
 pub use compare::{Comparison, Parting, Side};
 pub use cures::{Attempt, Cures, Effect};
-pub use file::{FileError, check_destination, save};
+pub use destination::Destination;
+pub use file::FileError;
 pub use follow::{Anchor, Stop, Trail};
 pub use input::{
     Conversion, FolderEntry, Input, InputError, Module, is_assembly, read, read_assembly, take_assembly,
@@ -51,13 +55,13 @@ pub use input::{
 pub use inspect::{Inspection, Inspector, Moments};
 pub use investigation::Investigation;
 pub use judge::{Judge, JudgeError};
-pub use launch::{LaunchFileError, read_launch, write_launch};
+pub use launch::{LaunchFileError, launch_files, read_launch, write_launch};
 pub use observation::Digest;
 pub use recording::Recording;
 pub use referee::Referee;
 pub use replay::{Difference, Replay};
 pub use scan::Sought;
-pub use session::Session;
+pub use session::{RESCUED, Session};
 pub use setup::{Setup, compiler_path};
 pub use stock::Stock;
 pub use summary::StepSummary;

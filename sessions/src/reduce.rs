@@ -1,5 +1,7 @@
 //! Shrinks a module with `llvm-reduce`, which asks gcndbg about each smaller one.
 
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -12,10 +14,13 @@ use gcndbg_passes::{Failure, Name, Options, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::blame::{Blame, Cause};
-use crate::{Investigation, Recording, Referee, Setup};
+use crate::input::read_text;
+use crate::{Investigation, Recording, Referee, Setup, disk, guard};
 
 /// The command with which the binary answers `llvm-reduce`.
 pub const QUESTION: &str = "has-fault";
+const RESULT: &str = "reduced.ll";
+const LOG: &str = "log";
 
 /// What a smaller module must keep.
 #[derive(Serialize, Deserialize)]
@@ -27,6 +32,25 @@ pub struct Fault {
     time_limit: Duration,
     /// For a crash: whether the program has no defined input to keep.
     is_undefined: bool,
+}
+
+/// What `llvm-reduce` hands to the command that it asks.
+#[derive(Serialize, Deserialize)]
+struct Question<F> {
+    fault: F,
+    /// Where the smallest module so far is kept.
+    best: PathBuf,
+}
+
+/// Whether the module has the fault in the question's file. If it does and is the smallest so far, it is kept.
+pub fn answer(question: &Path, module: &Path) -> io::Result<bool> {
+    let Question::<Fault> { fault, best } = serde_json::from_slice(&std::fs::read(question)?)?;
+    let module = std::fs::read(module)?;
+    let has_fault = fault.is_in(Source::new("candidate", &*module));
+    if has_fault && (module.len() as u64) < best.metadata()?.len() {
+        disk::replace(&best, &module)?;
+    }
+    Ok(has_fault)
 }
 
 #[derive(Serialize, Deserialize)]
@@ -105,8 +129,14 @@ impl Fault {
             && (!is_crash || self.is_undefined || !is_undefined(&referee))
     }
 
-    /// Writes each smaller module to `output`, so that an interruption leaves the best so far. Returns the last.
-    pub fn reduce(&self, source: &Arc<Source>, output: &Path) -> Result<Vec<u8>, String> {
+    /// Writes each smaller module to `output`, so that an interruption leaves the best so far. Returns the last, or nothing
+    /// once it `is_interrupted`.
+    pub fn reduce(
+        &self,
+        source: &Arc<Source>,
+        output: &Path,
+        is_interrupted: impl Fn() -> bool,
+    ) -> Result<Option<Vec<u8>>, String> {
         let (reducer, is_ours) = self.reducer()?;
         // The reducer must be able to read the text.
         let llc = self.setup.options.llc.clone().filter(|_| !is_ours);
@@ -118,27 +148,36 @@ impl Fault {
             &Cancel::default(),
         );
         let text = text.map_err(|error| error.to_string())?.map_err(|failure| failure.to_string())?.code;
-        let run = || {
-            let folder = tempfile::Builder::new().prefix("gcndbg-").tempdir()?;
-            let [input, fault] = ["input.ll", "fault.json"].map(|name| folder.path().join(name));
-            std::fs::write(&fault, serde_json::to_vec(self)?)?;
-            [&input, output].into_iter().try_for_each(|path| std::fs::write(path, &text))?;
-            let mut command = Command::new(&reducer);
-            command.arg(&input).arg("-o").arg(output).arg("--test").arg(std::env::current_exe()?);
-            command.args(["--test-arg", QUESTION, "--test-arg"]).arg(&fault).env("TMPDIR", folder.path());
-            if self.setup.options.llc.is_none() {
-                command.arg(format!("-j={}", std::thread::available_parallelism()?));
-            }
-            Ok::<_, std::io::Error>((command.stdin(Stdio::null()).output()?, std::fs::read(output)?))
+        let failed = |error: io::Error| format!("{} on {}: {error}", reducer.display(), output.display());
+        disk::replace(output, &text).map_err(failed)?;
+        let folder = tempfile::Builder::new().prefix("gcndbg-").tempdir().map_err(failed)?;
+        let mut command = self.command(&reducer, folder.path(), &text, output).map_err(failed)?;
+        let Some(status) = guard::run(&mut command, folder.path(), is_interrupted).map_err(failed)? else {
+            return Ok(None);
         };
-        let (ran, reduced) =
-            run().map_err(|error| format!("{} on {}: {error}", reducer.display(), output.display()))?;
         // It may fail late, with a good result.
-        if (ran.status.success() || reduced != text) && self.is_in(Source::new(&source.name, &*reduced)) {
-            return Ok(reduced);
+        let last = std::fs::read(folder.path().join(RESULT)).ok().filter(|_| status.success());
+        let reduced = last.map_or_else(|| std::fs::read(output), Ok).map_err(failed)?;
+        if (status.success() || reduced != text) && self.is_in(Source::new(&source.name, &*reduced)) {
+            return disk::replace(output, &reduced).map(|()| Some(reduced)).map_err(failed);
         }
-        let said = String::from_utf8_lossy(&ran.stderr);
+        let said = read_text(&folder.path().join(LOG)).map_err(failed)?;
         Err(format!("{} has failed: {}", reducer.display(), said.trim_end().lines().last().unwrap_or_default()))
+    }
+
+    /// All of its files go in `folder`.
+    fn command(&self, reducer: &Path, folder: &Path, module: &[u8], best: &Path) -> io::Result<Command> {
+        let [input, question] = ["input.ll", "question.json"].map(|name| folder.join(name));
+        std::fs::write(&input, module)?;
+        std::fs::write(&question, serde_json::to_vec(&Question { fault: self, best: std::path::absolute(best)? })?)?;
+        let mut command = Command::new(reducer);
+        command.arg(&input).arg("-o").arg(folder.join(RESULT)).arg("--test").arg(std::env::current_exe()?);
+        command.args(["--test-arg", QUESTION, "--test-arg"]).arg(&question).env("TMPDIR", folder);
+        if self.setup.options.llc.is_none() {
+            command.arg(format!("-j={}", std::thread::available_parallelism()?));
+        }
+        command.stdout(Stdio::null()).stderr(File::create(folder.join(LOG))?);
+        Ok(command)
     }
 
     /// The one beside an outside llc, which needs IR in its own syntax. Or else that of the built-in release, with `true`.

@@ -1,17 +1,17 @@
 //! The user's own judge: a shell command.
 
 use std::fs::{self, File};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use gcndbg_driver::Cancel;
 use gcndbg_passes::bisect::Verdict;
-use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::{JudgeError, shell};
+use crate::{JudgeError, guard, shell};
 
+/// How often a command is run on one probe before a status that may be an accident counts.
+const MOST_RUNS: usize = 3;
 const LINKERS: [&str; 2] = ["ld.lld-22", "ld.lld"];
 const PLACEHOLDERS: [(&str, &str); 3] = [("{asm}", "GCNDBG_ASM"), ("{obj}", "GCNDBG_OBJ"), ("{hsaco}", "GCNDBG_HSACO")];
 
@@ -39,10 +39,22 @@ pub(crate) fn run(
         return Ok((Verdict::Unknown, complaint));
     }
 
-    let (output, mut shell) = (File::create(&log)?, Command::new("sh"));
+    let mut shell = Command::new("sh");
     shell.args(["-c", &shell::substitute(command, &PLACEHOLDERS)]);
     shell.envs(PLACEHOLDERS.map(|(_, variable)| variable).into_iter().zip([asm, obj, hsaco]));
-    let status = wait(shell.stdin(Stdio::null()).stderr(output.try_clone()?).stdout(output), time_limit, cancel)?;
+    let output = File::create(&log)?;
+    shell.stderr(output.try_clone()?).stdout(output);
+    let mut status = None;
+    for _ in 0..MOST_RUNS {
+        let start = Instant::now();
+        status = guard::run(&mut shell, folder.path(), || cancel.is_cancelled() || start.elapsed() > time_limit)?;
+        if cancel.is_cancelled() {
+            return Err(gcndbg_driver::Error::Cancelled.into());
+        }
+        if !status.is_some_and(may_be_an_accident) {
+            break;
+        }
+    }
     let printed = String::from_utf8_lossy(&fs::read(&log)?).into_owned();
     let Some(status) = status else {
         return Ok((Verdict::Unknown, format!("{printed}\nThe judge was stopped after {time_limit:.0?}.")));
@@ -63,23 +75,9 @@ fn link(object: &Path, code_object: &Path) -> Result<Option<String>, JudgeError>
     Ok((!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned()))
 }
 
-/// Returns nothing if the time is up.
-fn wait(command: &mut Command, time_limit: Duration, cancel: &Cancel) -> Result<Option<ExitStatus>, JudgeError> {
-    // In a group of its own it can be ended whole, and Ctrl-C does not reach it and pass for "bad".
-    let (mut child, start) = (command.process_group(0).spawn()?, Instant::now());
-    let mut pause = Duration::from_micros(200);
-    loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(Some(status));
-        }
-        if cancel.is_cancelled() || start.elapsed() > time_limit {
-            kill_process_group(Pid::from_child(&child), Signal::KILL).map_err(std::io::Error::from)?;
-            child.wait()?;
-            return if cancel.is_cancelled() { Err(gcndbg_driver::Error::Cancelled.into()) } else { Ok(None) };
-        }
-        std::thread::sleep(pause);
-        pause = pause.mul_f32(1.1).min(Duration::from_millis(20));
-    }
+/// ssh exits with 255 when its connection drops, and a shell with 128 and the number of a signal.
+fn may_be_an_accident(status: ExitStatus) -> bool {
+    status.code().is_none_or(|code| code > 128)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! An investigation as data: the input, and each command with what came of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,7 +9,10 @@ use gcndbg_passes::Source;
 use serde::{Deserialize, Serialize};
 
 use crate::observation::Observation;
-use crate::{Command, Digest, Judge, Mark, Place, Setup};
+use crate::{Command, Digest, Judge, Mark, Place, Setup, disk};
+
+/// The extension of a file in which unsaved work is kept.
+pub const RESCUED: &str = "rescued.gcndbg";
 
 /// What undo brings back.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -191,11 +194,30 @@ impl Session {
 
     /// `kernel.dot` for `some/kernel.ll`, or `kernel-2.dot` when that is taken.
     pub fn unused_name(&self, extension: &str) -> PathBuf {
-        let stem =
-            Path::new(&self.source.name).file_stem().unwrap_or_default().to_string_lossy().replace(['<', '>'], "");
-        let name =
-            |number| if number == 1 { format!("{stem}.{extension}") } else { format!("{stem}-{number}.{extension}") };
-        (1..).map(name).map(PathBuf::from).find(|path| !path.exists()).unwrap_or_default()
+        disk::unused_name(self.stem().as_ref(), extension)
+    }
+
+    /// The files in the current folder in which unsaved work on an input of this name has been kept.
+    pub fn rescued(&self) -> Vec<PathBuf> {
+        let stem = self.stem();
+        let is_rescued = |name: &String| {
+            let number = name.strip_prefix(&stem).and_then(|rest| rest.strip_suffix(&format!(".{RESCUED}")));
+            number.is_some_and(|number| {
+                number.is_empty() || number.strip_prefix('-').is_some_and(|number| number.parse::<u32>().is_ok())
+            })
+        };
+        let entries = std::fs::read_dir(".").into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        BTreeSet::from_iter(names.filter(is_rescued).map(PathBuf::from)).into_iter().collect()
+    }
+
+    fn stem(&self) -> String {
+        Path::new(&self.source.name).file_stem().unwrap_or_default().to_string_lossy().replace(['<', '>'], "")
+    }
+
+    /// Whether it holds what only a person could make again: notes, bookmarks, or verdicts by hand.
+    pub(crate) fn has_handwork(&self) -> bool {
+        !self.work.bookmarks.is_empty() || self.commands().any(|command| *command == Command::Bisect(Judge::Person))
     }
 
     /// The last command that called for work, if nothing is yet known of its result.

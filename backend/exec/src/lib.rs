@@ -20,6 +20,6 @@ mod text;
 pub use check::{Checker, Criteria, Examiner, FrontEndSizes, GcnLine, Judgement, Mismatch, Report, Verdict, Version};
 use chip::Chip;
 pub use gcn::{DeclaredTarget, Draft};
-pub use launch::{Argument, Buffer, Launch, LaunchError, LaunchPlan};
+pub use launch::{Argument, Buffer, Launch, LaunchError, LaunchPlan, Piece, WrittenLaunch};
 pub use sighting::{Seen, Sighting, Subject};
 pub use text::work_item as work_item_in_words;

@@ -20,7 +20,7 @@ pub use self::run_line::take_subtarget_from_run_line;
 
 use crate::{FileError, Session, file};
 
-const MOST_MEGABYTES: u64 = 1024;
+pub(crate) const MOST_MEGABYTES: u64 = 1024;
 /// For a launch file or a catalogue, which is slower to read.
 /// The start of the YAML in which LLVM prints machine IR.
 pub(crate) const MIR_START: &str = "---";
@@ -114,10 +114,15 @@ fn read_within(path: &Path, megabytes: u64) -> io::Result<Vec<u8>> {
     }
 }
 
-fn read_at_most(reader: impl Read, megabytes: u64) -> io::Result<Vec<u8>> {
+pub(crate) fn read_at_most(reader: impl Read, megabytes: u64) -> io::Result<Vec<u8>> {
     let limit = megabytes << 20;
     let mut bytes = Vec::new();
     if reader.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit { Err(too_large(megabytes)) } else { Ok(bytes) }
+}
+
+/// Keeps a file from being written that could not be read back.
+pub(crate) fn require_readable(bytes: &[u8], megabytes: u64) -> io::Result<()> {
+    if bytes.len() as u64 > megabytes << 20 { Err(too_large(megabytes)) } else { Ok(()) }
 }
 
 fn too_large(megabytes: u64) -> io::Error {

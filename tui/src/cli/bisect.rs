@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use gcndbg_driver::Outcome;
 use gcndbg_passes::bisect::{Finding, Verdict};
-use gcndbg_sessions::{Command, Investigation, Judge, Mark, Report, Stage, Task};
+use gcndbg_sessions::{Command, Destination, Investigation, Judge, Mark, RESCUED, Report, Stage, Task};
 use serde_json::json;
 
 use super::interruption::Interruption;
@@ -76,8 +76,10 @@ fn search(compile: &Compile, investigation: &mut Investigation) -> Result<Option
     while interruption.goes_on(investigation.advance(false)) {
         tell(&investigation.take_judge_output());
         let commands = investigation.session().commands().count();
-        if let Some(path) = compile.save.as_ref().filter(|_| std::mem::replace(&mut saved, commands) != commands) {
-            gcndbg_sessions::save(investigation.session(), path)?;
+        if let Some(destination) = &mut *open::destination(compile)
+            && std::mem::replace(&mut saved, commands) != commands
+        {
+            tell(&destination.back_up(investigation.session())?.unwrap_or_default());
         }
         let bisection = investigation.bisection().expect("nothing has ended the bisection");
         if let Some(verdict) = bisection.verdicts.get(told) {
@@ -105,9 +107,10 @@ fn put_aside(compile: &Compile, investigation: &Investigation) -> Result<()> {
     let session = investigation.session();
     let is_dear = session.unfinished_bisection() != Some(&Judge::Check)
         && matches!(session.commands().last(), Some(Command::Mark(_)));
-    if let Some(path) = compile.save.clone().or_else(|| is_dear.then(|| session.unused_name("rescued.gcndbg"))) {
-        gcndbg_sessions::save(session, &path)?;
-        tell(&format!("The bisection is saved. To go on: gcndbg bisect {}", path.display()));
+    let rescue = || is_dear.then(|| Destination::own(session.unused_name(RESCUED)));
+    if let Some(mut destination) = open::destination(compile).take().or_else(rescue) {
+        destination.save(session)?;
+        tell(&format!("The bisection is saved. To go on: gcndbg bisect {}", destination.path().display()));
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, ensure};
-use gcndbg_sessions::{Conversion, Investigation, Judge};
+use gcndbg_sessions::{Conversion, Destination, Investigation, Judge};
 
 use super::options::{CheckOptions, Compile};
 use super::{Status, open, output};
@@ -18,9 +18,11 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     })?;
     check.apply(&mut opened.session, None)?;
     let conversion = Conversion { options: opened.session.setup().options.clone(), ..open::conversion(compile)? };
+    let is_rescued = opened.file.as_ref().is_some_and(Destination::is_rescued);
     let launch = Launch {
         judge,
-        save_as: compile.save.clone().or(opened.path),
+        greeting: open::rescue_note(&opened.session).filter(|_| !is_rescued),
+        save_as: open::destination(compile).take().or(opened.file),
         save_on_exit: compile.save.is_some(),
         catalogue: compile.setup.catalogue()?,
         watch: opened.module_path.map(|path| (path, conversion)),
@@ -30,9 +32,7 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
 }
 
 pub fn enter(investigation: Investigation, launch: Launch) -> Result<Status> {
-    if let Some(path) = debugger::run(investigation, Launch { colour: has_colour(), ..launch })? {
-        output::tell(&format!("The session is saved in {}", path.display()));
-    }
+    output::tell(&debugger::run(investigation, Launch { colour: has_colour(), ..launch })?.unwrap_or_default());
     Ok(Status::Done)
 }
 

@@ -57,7 +57,8 @@ impl Findings {
         self.blame.as_ref()?.check.worst.launch.as_ref()
     }
 
-    pub fn issue(&self) -> String {
+    /// `launch` is the text of the launch file.
+    pub fn issue(&self, launch: Option<&str>) -> String {
         let is_crash = self.blame.as_ref().is_some_and(|blame| matches!(blame.cause, Cause::Crash(..)));
         let culprit = self
             .blame
@@ -81,10 +82,10 @@ impl Findings {
             let command = gcndbg_sessions::shell::join(check.into_iter().chain(flags));
             text += &format!("\n{}\n{}", file(CODE, "asm", &assembly.text), block("sh", &command));
         }
-        if let Some(launch) = self.launch() {
+        if let Some(launch) = launch {
             text +=
                 "\n## The input\n\nThe IR was run in an interpreter and the code in an emulator, and not on a GPU.\n\n";
-            text += &file(LAUNCH, "toml", &launch.to_string());
+            text += &file(LAUNCH, "toml", launch);
         }
         if let Some(blame) = self.blame.as_ref().filter(|_| !is_crash) {
             text +=

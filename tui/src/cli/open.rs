@@ -1,14 +1,14 @@
 //! From arguments to a session, and from a finished compilation to what the user must be told of it.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 use gcndbg_driver::protocol::{Event, Goal, Target};
 use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
 use gcndbg_exec::Criteria;
 use gcndbg_passes::{FailureKind, Options, Source, Toggles};
-use gcndbg_sessions::{Command, Conversion, FolderEntry, Input, Investigation, Recording, Session, Setup};
+use gcndbg_sessions::{Command, Conversion, Destination, FolderEntry, Input, Investigation, Recording, Session, Setup};
 
 use super::CannotTell;
 use super::options::{Compile, General};
@@ -17,7 +17,7 @@ use super::output::tell;
 pub struct Opened {
     pub session: Session,
     /// The file that the session came from, if it is a saved one.
-    pub path: Option<PathBuf>,
+    pub file: Option<Destination>,
     /// The file that the module came from, if it is not a session's.
     pub module_path: Option<PathBuf>,
 }
@@ -44,8 +44,8 @@ pub fn session(compile: &Compile) -> Result<Opened> {
 /// `pick` chooses among the entries of a folder.
 pub fn session_picking(compile: &Compile, pick: impl FnOnce(&[FolderEntry]) -> Result<usize>) -> Result<Opened> {
     let path = compile.file.as_deref().context("no file is given")?;
-    compile.save.as_deref().map_or(Ok(()), gcndbg_sessions::check_destination)?;
     let file = Some(path.to_owned()).filter(|path| path.is_file());
+    let own = file.clone().map(Destination::own);
     let conversion = conversion(compile)?;
     let mut sizes = None;
     let (mut opened, base) =
@@ -54,15 +54,21 @@ pub fn session_picking(compile: &Compile, pick: impl FnOnce(&[FolderEntry]) -> R
                 module.notes.iter().for_each(|note| tell(&format!("note: {note}")));
                 sizes = Some(module.sizes);
                 let session = Session::new(Arc::new(module.source), gcndbg_llvm::llvm_version());
-                (Opened { session, path: None, module_path: file }, module.options)
+                (Opened { session, file: None, module_path: file }, module.options)
             }
             Input::Session(session) => {
                 require_trust(&session, path, conversion.options.llc.as_deref(), &compile.general)?;
                 let base = session.setup().options.clone();
-                (Opened { session: *session, path: file, module_path: None }, base)
+                (Opened { session: *session, file: own, module_path: None }, base)
             }
         };
     let session = &mut opened.session;
+    if let Some(path) = &compile.save {
+        *destination(compile) = Some(Destination::choose(path, session, opened.file.as_ref())?);
+    }
+    if !opened.file.as_ref().is_some_and(Destination::is_rescued) {
+        rescue_note(session).iter().for_each(|note| tell(&format!("note: {note}")));
+    }
     let mut options = compile.setup.options(&base)?;
     let note = gcndbg_sessions::take_subtarget_from_run_line(session.source(), &mut options);
     note.iter().for_each(|note| tell(&format!("note: {note}")));
@@ -211,8 +217,21 @@ pub fn require_conclusive(investigation: &Investigation) -> Result<()> {
     }
 }
 
+/// Tells of work on an input of this name that was never saved.
+pub fn rescue_note(session: &Session) -> Option<String> {
+    let paths: Vec<_> = session.rescued().iter().map(|path| path.display().to_string()).collect();
+    (!paths.is_empty()).then(|| format!("unsaved work is kept in {}: open that to go on with it", paths.join(" and ")))
+}
+
+/// That of `--save`.
+pub fn destination(compile: &Compile) -> MutexGuard<'_, Option<Destination>> {
+    compile.destination.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub fn save_if_asked(compile: &Compile, investigation: &mut Investigation) -> Result<()> {
-    let Some(path) = &compile.save else { return Ok(()) };
-    investigation.settle();
-    Ok(gcndbg_sessions::save(investigation.session(), path)?)
+    if let Some(destination) = &mut *destination(compile) {
+        investigation.settle();
+        tell(&destination.save(investigation.session())?.unwrap_or_default());
+    }
+    Ok(())
 }

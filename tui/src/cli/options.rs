@@ -2,13 +2,14 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, FromArgMatches};
 use gcndbg_exec::{Criteria, LaunchPlan};
 use gcndbg_passes::Options;
-use gcndbg_sessions::{Catalogue, Command, Judge, Session};
+use gcndbg_sessions::{Catalogue, Command, Destination, Judge, Session};
 
 use super::spelling::respell;
 
@@ -31,6 +32,9 @@ pub struct Compile {
     pub save: Option<PathBuf>,
     #[command(flatten)]
     pub general: General,
+    /// The file of `--save`, once a session has been opened.
+    #[arg(skip)]
+    pub destination: Mutex<Option<Destination>>,
 }
 
 // What decides the compilation. clap would take a doc comment here for the help text.

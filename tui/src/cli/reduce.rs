@@ -1,6 +1,6 @@
 //! `gcndbg reduce`
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -11,6 +11,7 @@ use gcndbg_sessions::reduce::Fault;
 use gcndbg_sessions::{Command, Investigation};
 use serde_json::json;
 
+use super::interruption::Interruption;
 use super::options::{CheckOptions, Compile};
 use super::{CannotTell, Status, blame, open, output};
 
@@ -23,14 +24,16 @@ pub fn run(compile: &Compile, check: &CheckOptions, path: &Path) -> Result<Statu
     let fault =
         Fault::of(&investigation, &blame).ok_or_else(|| anyhow!("there is no fault to keep. {}", blame.headline()))?;
     open::save_if_asked(compile, &mut investigation)?;
-    output::tell(&format!("{} Reducing…", blame.headline()));
-    let reduced = fault.reduce(investigation.session().source(), path).map_err(|why| anyhow!(why))?;
-
     // Inputs that are generated for the smaller kernel may miss the fault.
     let is_generated = !investigation.session().criteria().launch.as_ref().is_some_and(LaunchPlan::is_whole);
-    let generated = blame.check.worst.launch.as_ref().filter(|_| is_generated);
-    let launch_path = generated.map(|_| path.with_extension("launch.toml"));
-    generated.zip(launch_path.as_ref()).map_or(Ok(()), |(launch, path)| gcndbg_sessions::write_launch(launch, path))?;
+    let launch = blame.check.worst.launch.as_ref().filter(|_| is_generated);
+    let launch_path = launch.map(|_| launch_beside(path));
+    if let Some(launch) = launch {
+        gcndbg_sessions::write_launch(launch, &launch_beside(path))?;
+    }
+    let Some(reduced) = shrink(&fault, &blame, investigation.session().source(), path)? else {
+        return Ok(Status::Interrupted);
+    };
     let lines = reduced.iter().filter(|&&byte| byte == b'\n').count();
     if compile.general.json {
         output::print_json(
@@ -62,8 +65,22 @@ pub fn blamed(compile: &Compile, check: &CheckOptions) -> Result<(Investigation,
     Ok((investigation, found))
 }
 
+pub fn launch_beside(module: &Path) -> PathBuf {
+    module.with_extension("launch.toml")
+}
+
+/// Returns nothing after a signal, which leaves the best so far in `path`.
+pub fn shrink(fault: &Fault, blame: &Blame, source: &Arc<Source>, path: &Path) -> Result<Option<Vec<u8>>> {
+    let interruption = Interruption::watch()?;
+    output::tell(&format!("{} Reducing…", blame.headline()));
+    let reduced = fault.reduce(source, path, || interruption.has_come()).map_err(|why| anyhow!(why))?;
+    if reduced.is_none() {
+        output::tell(&format!("The smallest module so far is in {}", path.display()));
+    }
+    Ok(reduced)
+}
+
 /// For `llvm-reduce`, to which 0 means that the module will do.
-pub fn answer(fault: &Path, module: &Path) -> Result<Status> {
-    let fault: Fault = serde_json::from_slice(&std::fs::read(fault)?)?;
-    Ok(if fault.is_in(Source::new("candidate", std::fs::read(module)?)) { Status::Done } else { Status::Negative })
+pub fn answer(question: &Path, module: &Path) -> Result<Status> {
+    Ok(if gcndbg_sessions::reduce::answer(question, module)? { Status::Done } else { Status::Negative })
 }

@@ -10,12 +10,15 @@ use gcndbg_passes::bisect::Finding;
 use gcndbg_passes::{Assembly, Options, Source};
 use gcndbg_sessions::blame::{Blame, Cause};
 use gcndbg_sessions::reduce::Fault;
-use gcndbg_sessions::{Command, Effect, Entry, Investigation, Judge, Session, Setup};
+use gcndbg_sessions::{Command, Effect, Entry, Investigation, Judge, Session, Setup, disk};
 use serde_json::json;
 
 use super::issue::{self, CODE, FILES, Findings, ISSUE, LAUNCH, MODULE, TEST};
 use super::options::{CheckOptions, Compile};
 use super::{Status, blame, open, output, reduce};
+
+/// The stem of the module while it is being reduced.
+const PARTIAL: &str = "partly-reduced";
 
 pub fn run(compile: &Compile, check: &CheckOptions, folder: &Path, reduces: bool) -> Result<Status> {
     for path in FILES.map(|name| folder.join(name)) {
@@ -28,9 +31,35 @@ pub fn run(compile: &Compile, check: &CheckOptions, folder: &Path, reduces: bool
     let (mut original, blamed) = reduce::blamed(compile, check)?;
     let findings = match original.session().setup().options.asm.clone() {
         Some(assembly) => of_given_code(compile, &mut original, blamed, assembly)?,
-        None => of_compilation(compile, &mut original, &blamed, reduces)?,
+        None => {
+            let partial = reduces.then(|| disk::unused_name(&folder.join(PARTIAL), "ll"));
+            let Some(findings) = of_compilation(compile, &mut original, &blamed, partial.as_deref())? else {
+                return Ok(Status::Interrupted);
+            };
+            write(compile, &findings, folder)?;
+            partial.iter().for_each(|module| remove_partial(module));
+            return Ok(Status::Done);
+        }
     };
-    write(compile, &findings, folder)
+    write(compile, &findings, folder).map(|()| Status::Done)
+}
+
+/// Puts the launch beside the module that is about to be reduced, so that an interruption leaves a whole case.
+fn prepare_partial(blamed: &Blame, partial: &Path) -> Result<()> {
+    let folder = partial.parent().unwrap_or(partial);
+    std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+    if let Some(launch) = &blamed.check.worst.launch {
+        gcndbg_sessions::write_launch(launch, &reduce::launch_beside(partial))?;
+    }
+    Ok(())
+}
+
+fn remove_partial(module: &Path) {
+    let launch = reduce::launch_beside(module);
+    for path in [module, &launch, &launch.with_extension("npz")] {
+        // Not each of them is always there.
+        let _ = std::fs::remove_file(path);
+    }
 }
 
 /// With no compiler there is nothing to reduce or to bisect, so the report holds the code itself.
@@ -47,7 +76,13 @@ fn of_given_code(
     Ok(Findings { blame: Some(blame), given: Some((assembly, flags)), ..Findings::new(module.into(), original) })
 }
 
-fn of_compilation(compile: &Compile, original: &mut Investigation, blamed: &Blame, reduces: bool) -> Result<Findings> {
+/// Reduces if there is a `partial` file to do it in. Returns nothing after a signal.
+fn of_compilation(
+    compile: &Compile,
+    original: &mut Investigation,
+    blamed: &Blame,
+    partial: Option<&Path>,
+) -> Result<Option<Findings>> {
     let fault = Fault::of(original, blamed);
     // Another judge may have seen a fault that the built-in one cannot.
     let bisected = original.bisection().is_some().then(|| blame::bisect(original)).flatten();
@@ -63,10 +98,11 @@ fn of_compilation(compile: &Compile, original: &mut Investigation, blamed: &Blam
     // A judge's marks hold for the assembly of just this module.
     let whole = whole.map_err(|failure| anyhow!("{failure}"))?.code;
     let mut module = if fault.is_some() { issue::without_local_names(&whole) } else { session.source().bytes.clone() };
-    if let Some(fault) = fault.as_ref().filter(|_| reduces) {
-        output::tell(&format!("{} Reducing…", blamed.headline()));
-        match fault.reduce(session.source(), &tempfile::Builder::new().suffix(".ll").tempfile()?.into_temp_path()) {
-            Ok(reduced) => module = issue::without_local_names(&reduced),
+    if let Some((fault, partial)) = fault.as_ref().zip(partial) {
+        prepare_partial(blamed, partial)?;
+        match reduce::shrink(fault, blamed, session.source(), partial) {
+            Ok(Some(reduced)) => module = issue::without_local_names(&reduced),
+            Ok(None) => return Ok(None),
             Err(why) => output::tell(&format!("warning: the IR is reported as it is: {why}")),
         }
     }
@@ -96,29 +132,31 @@ fn of_compilation(compile: &Compile, original: &mut Investigation, blamed: &Blam
             findings.bisection = blame::bisect(&mut again);
         }
     }
-    Ok(findings)
+    Ok(Some(findings))
 }
 
-fn write(compile: &Compile, findings: &Findings, folder: &Path) -> Result<Status> {
+/// Writes all of the files or none.
+fn write(compile: &Compile, findings: &Findings, folder: &Path) -> Result<()> {
     std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+    let launch = findings.launch().map(|launch| gcndbg_sessions::launch_files(launch, &folder.join(LAUNCH)));
+    let launch = launch.transpose()?.unwrap_or_default();
+    let launch_text = launch.last().map(|(_, text)| String::from_utf8_lossy(text));
     let texts = [
-        (ISSUE, Some(findings.issue().into_bytes())),
+        (ISSUE, Some(findings.issue(launch_text.as_deref()).into_bytes())),
         (MODULE, Some(findings.module.bytes.clone())),
-        (LAUNCH, findings.launch().map(|launch| launch.to_string().into_bytes())),
         (TEST, findings.lit_test()),
         (CODE, findings.given.as_ref().map(|(assembly, _)| assembly.text.clone().into_bytes())),
     ];
-    let mut written = Vec::new();
-    for (path, text) in texts.into_iter().filter_map(|(name, text)| Some((folder.join(name), text?))) {
-        std::fs::write(&path, text).with_context(|| path.display().to_string())?;
-        written.push(path);
-    }
+    let mut files: Vec<_> = texts.into_iter().filter_map(|(name, text)| Some((folder.join(name), text?))).collect();
+    files.splice(2..2, launch);
+    disk::replace_all(&files)?;
+    let written: Vec<_> = files.into_iter().map(|(path, _)| path).collect();
     if compile.general.json {
         output::print_json(&json!({ "files": written, "llc": findings.command() }));
     } else {
         output::print(&written.iter().map(|path| format!("Wrote {}\n", path.display())).collect::<String>());
     }
-    Ok(Status::Done)
+    Ok(())
 }
 
 /// All that the report says is found anew on the module that it holds.

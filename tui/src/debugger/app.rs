@@ -1,6 +1,5 @@
 //! The debugger's state, and how it keeps up with the investigation.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -8,7 +7,7 @@ use gcndbg_driver::Error;
 use gcndbg_driver::protocol::Rejection;
 use gcndbg_passes::trace::Trace;
 use gcndbg_passes::{StepIndex, StepRef};
-use gcndbg_sessions::{Catalogue, Command, Investigation, Place, Replay, Trail};
+use gcndbg_sessions::{Catalogue, Command, Destination, Investigation, Place, Replay, Trail};
 use ratatui::layout::Rect;
 
 use super::Launch;
@@ -60,7 +59,7 @@ pub struct App {
     /// A line for the user, which stays until the next key.
     pub(super) message: Option<Message>,
     pub(super) leave: Option<Leave>,
-    pub(super) save_as: Option<PathBuf>,
+    pub(super) save_as: Option<Destination>,
     /// Whether there is work that quitting would lose.
     pub(super) unsaved: bool,
     /// Whether to save again once the work is done, so that the file has the result for a replay to compare.
@@ -69,6 +68,8 @@ pub struct App {
     /// Whether the result of the bisection has been announced.
     pub(super) announced: bool,
     pub(super) save_on_exit: bool,
+    /// To be printed once the screen is gone.
+    pub(super) parting_words: Option<String>,
     seen: Seen,
     refreshed: Instant,
     ever_compiled: bool,
@@ -133,7 +134,7 @@ impl App {
             lane: None,
             clipboard: None,
             overlay: None,
-            message: is_new.then(|| Message { text: welcome.into(), alarming: false }),
+            message: launch.greeting.or(is_new.then(|| welcome.into())).map(|text| Message { text, alarming: false }),
             leave: None,
             save_as: launch.save_as,
             unsaved: false,
@@ -141,6 +142,7 @@ impl App {
             colour: launch.colour,
             announced,
             save_on_exit: launch.save_on_exit,
+            parting_words: None,
             seen: Seen::default(),
             refreshed: Instant::now(),
             ever_compiled: false,

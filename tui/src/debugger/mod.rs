@@ -29,7 +29,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use gcndbg_sessions::{Catalogue, Conversion, Investigation, Judge, Replay};
+use gcndbg_sessions::{Catalogue, Conversion, Destination, Investigation, Judge, Replay};
 
 pub use actions::keys_as_markdown;
 pub use app::App;
@@ -46,7 +46,9 @@ const IDLE_PATIENCE: Duration = Duration::from_millis(200);
 pub struct Launch {
     /// Begins a bisection at once.
     pub judge: Option<Judge>,
-    pub save_as: Option<PathBuf>,
+    /// Takes the place of the first hint.
+    pub greeting: Option<String>,
+    pub save_as: Option<Destination>,
     pub save_on_exit: bool,
     pub colour: bool,
     pub catalogue: Catalogue,
@@ -56,8 +58,8 @@ pub struct Launch {
     pub replay: Option<Replay>,
 }
 
-/// Returns the file that the session was saved to, if the debugger was cut short.
-pub fn run(investigation: Investigation, launch: Launch) -> Result<Option<PathBuf>> {
+/// Returns what the user has yet to be told, such as where the session went when the debugger was cut short.
+pub fn run(investigation: Investigation, launch: Launch) -> Result<Option<String>> {
     ensure!(
         io::stdout().is_terminal(),
         "the debugger needs a terminal: for text, use a command such as `gcndbg steps FILE`"
@@ -68,11 +70,11 @@ pub fn run(investigation: Investigation, launch: Launch) -> Result<Option<PathBu
     match left {
         Ok(Some(Leave::Quit)) => {
             app.discard_backup();
-            Ok(None)
+            Ok(app.parting_words)
         }
         Ok(Some(Leave::Refuse(reason))) => bail!(reason),
         interrupted => {
-            let rescued = app.rescue()?;
+            let rescued = app.rescue()?.map(|path| format!("The session is saved in {}", path.display()));
             // A terminal that has closed gives errors, and the news that matters is where the work went.
             if rescued.is_some() { Ok(rescued) } else { Ok(interrupted.map(|_| None)?) }
         }
@@ -84,7 +86,7 @@ fn interact(app: &mut App, screen: &mut Screen) -> io::Result<Option<Leave>> {
     let mut stale = true;
     while !screen.was_signalled() {
         stale |= app.tick();
-        app.keep_backup();
+        stale |= app.keep_backup();
         match app.leave.take() {
             Some(Leave::Suspend) => screen.suspend()?,
             Some(leave) => return Ok(Some(leave)),

@@ -2,36 +2,47 @@
 
 use std::path::PathBuf;
 
-use gcndbg_sessions::{Command, FileError, Judge, Task};
+use gcndbg_sessions::{Command, Destination, FileError, Judge, RESCUED, Task};
 
 use super::App;
 use super::app::Leave;
 use super::export::typed_path;
 use super::overlays::Overlay;
 
+type Saved = Result<Option<String>, FileError>;
+
 #[derive(Default)]
 pub struct Backup {
-    path: Option<PathBuf>,
+    /// Its own file, where the command line has named none.
+    file: Option<Destination>,
     /// What had been done when it was last saved.
     state: Option<(u64, usize, bool)>,
-    saving: Option<Task<Result<(), FileError>>>,
-    has_complained: bool,
+    saving: Option<Task<(Destination, Saved)>>,
+    pub has_failed: bool,
 }
 
 impl App {
     /// Returns whether the session is safely on disk.
     pub(super) fn save(&mut self) -> bool {
-        let Some(path) = self.save_as.clone() else { return false };
         self.remember_place();
-        self.backup.finish_saving();
-        let saved = gcndbg_sessions::save(self.investigation.session(), &path);
+        self.absorb_backup(true);
+        let Some(file) = &mut self.save_as else { return false };
+        let saved = file.save(self.investigation.session());
+        let name = file.path().display().to_string();
         self.save_when_idle = saved.is_ok() && self.investigation.is_busy();
         self.unsaved &= saved.is_err();
         match &saved {
-            Ok(()) => self.say(format!("Saved {}", path.display())),
+            Ok(None) => self.say(format!("Saved {name}")),
+            Ok(Some(renaming)) => self.tell_of_renaming(renaming),
             Err(error) => self.complain(error),
         }
         saved.is_ok()
+    }
+
+    /// The user may quit before reading it, so it is printed again then.
+    fn tell_of_renaming(&mut self, message: &str) {
+        self.complain(message);
+        self.parting_words = Some(message.into());
     }
 
     pub(super) fn save_then(&mut self, ask_for_name: bool, then: fn(&mut App)) {
@@ -40,10 +51,17 @@ impl App {
                 then(self)
             };
         }
-        let suggestion = self.save_as.clone().unwrap_or_else(|| self.investigation.session().unused_name("gcndbg"));
+        let own = self.save_as.as_ref().map(|file| file.path().to_owned());
+        let suggestion = own.unwrap_or_else(|| self.investigation.session().unused_name("gcndbg"));
         self.overlay = Some(Overlay::prompt("Save the session as", &suggestion.to_string_lossy(), move |app, name| {
-            let earlier = app.save_as.replace(typed_path(&name));
-            if app.save() { then(app) } else { app.save_as = earlier }
+            app.absorb_backup(true);
+            match Destination::choose(&typed_path(&name), app.investigation.session(), app.save_as.as_ref()) {
+                Ok(chosen) => {
+                    let earlier = app.save_as.replace(chosen);
+                    if app.save() { then(app) } else { app.save_as = earlier }
+                }
+                Err(error) => app.complain(error),
+            }
         }));
     }
 
@@ -59,16 +77,9 @@ impl App {
         }));
     }
 
-    /// Keeps unsaved work on disk as it is done, so that not even a kill loses it.
-    pub(super) fn keep_backup(&mut self) {
-        if let Some(result) = self.backup.saving.as_ref().and_then(|task| task.next(false)) {
-            self.backup.saving = None;
-            if let Err(error) = result
-                && !std::mem::replace(&mut self.backup.has_complained, true)
-            {
-                self.complain(format!("The work is not safe from a kill: {error}"));
-            }
-        }
+    /// Keeps unsaved work on disk as it is done, so that not even a kill loses it. Returns whether there was news.
+    pub fn keep_backup(&mut self) -> bool {
+        let has_news = self.absorb_backup(false);
         let session = self.investigation.session();
         let state = (
             self.investigation.generation(),
@@ -78,9 +89,28 @@ impl App {
         if !self.has_work_to_lose() {
             self.discard_backup();
         } else if self.backup.saving.is_none() && self.backup.state.replace(state) != Some(state) {
-            let (session, path) = (session.clone(), self.backup_path());
-            self.backup.saving = Some(Task::spawn(move |_| gcndbg_sessions::save(&session, &path)));
+            let session = session.clone();
+            let mut file = self.backup_file().clone();
+            self.backup.saving = Some(Task::spawn(move |_| {
+                let saved = file.back_up(&session);
+                (file, saved)
+            }));
         }
+        has_news
+    }
+
+    /// Waiting keeps an older state from landing after a newer one. Returns whether a backup has ended.
+    fn absorb_backup(&mut self, wait: bool) -> bool {
+        let Some((file, saved)) = self.backup.saving.as_ref().and_then(|task| task.next(wait)) else { return false };
+        self.backup.saving = None;
+        *self.backup_file() = file;
+        let had_failed = std::mem::replace(&mut self.backup.has_failed, saved.is_err());
+        match saved {
+            Err(error) if !had_failed => self.complain(format!("The work is not safe from a kill: {error}")),
+            Ok(Some(renaming)) if self.save_on_exit => self.tell_of_renaming(&renaming),
+            _ => {}
+        }
+        true
     }
 
     /// The verdicts of a judge's command may have taken a GPU a long time.
@@ -91,18 +121,21 @@ impl App {
     }
 
     pub(super) fn discard_backup(&mut self) {
-        self.backup.finish_saving();
-        // It may be gone already.
-        self.backup.path.take().into_iter().for_each(|path| _ = std::fs::remove_file(path));
-        self.backup.state = None;
+        self.absorb_backup(true);
+        if let Some(file) = self.backup.file.take().filter(Destination::is_unchanged) {
+            // There is nothing to do about a failure.
+            let _ = std::fs::remove_file(file.path());
+        }
+        self.backup = Backup::default();
     }
 
     /// A new file, unless the command line named one.
-    fn backup_path(&mut self) -> PathBuf {
-        let own = || {
-            self.backup.path.get_or_insert_with(|| self.investigation.session().unused_name("rescued.gcndbg")).clone()
-        };
-        self.save_as.clone().filter(|_| self.save_on_exit).unwrap_or_else(own)
+    fn backup_file(&mut self) -> &mut Destination {
+        let new = || Destination::own(self.investigation.session().unused_name(RESCUED));
+        match &mut self.save_as {
+            Some(named) if self.save_on_exit => named,
+            _ => self.backup.file.get_or_insert_with(new),
+        }
     }
 
     /// For an exit that the user did not ask for, such as a closed terminal. Returns where the work went.
@@ -110,16 +143,10 @@ impl App {
         if !self.has_work_to_lose() {
             return Ok(None);
         }
-        self.backup.finish_saving();
+        self.absorb_backup(true);
         self.remember_place();
-        let path = self.backup_path();
-        gcndbg_sessions::save(self.investigation.session(), &path).map(|()| Some(path))
-    }
-}
-
-impl Backup {
-    /// An older state must not land after a newer one.
-    fn finish_saving(&mut self) {
-        self.saving.take().into_iter().for_each(|task| drop(task.next(true)));
+        let session = self.investigation.session().clone();
+        let file = self.backup_file();
+        file.back_up(&session).map(|_| Some(file.path().into()))
     }
 }

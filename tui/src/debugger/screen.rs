@@ -106,6 +106,9 @@ impl App {
         } else if recording.outcome().is_some() {
             spans.push(self.verdict_label());
         }
+        if self.backup.has_failed {
+            spans.push(Span::styled("  no backup", theme::ALARM));
+        }
         // The end of a path says most.
         let room = usize::from(width).saturating_sub(spans.iter().map(Span::width).sum::<usize>() + 2);
         let name: Vec<char> = one_line(&session.source().name).chars().collect();

@@ -1,5 +1,7 @@
 //! Links and loads a listing: gives each symbol an address, and each variable its contents.
 
+use std::sync::Arc;
+
 use gcndbg_passes::ir::Module;
 use rustc_hash::FxHashMap;
 
@@ -78,8 +80,8 @@ impl<'a> Image<'a> {
                     Datum::Repeated(count, _) => return Err(format!("a variable of {count} bytes")),
                 };
                 match buffer.pieces.last_mut().filter(|last| last.end() == offset) {
-                    Some(last) => last.bytes.extend(bytes),
-                    None => buffer.pieces.push(Piece { offset, bytes }),
+                    Some(last) => Arc::make_mut(&mut last.bytes).extend(bytes),
+                    None => buffer.pieces.push(Piece { offset, bytes: bytes.into() }),
                 }
                 offset += datum.size() as i64;
             }

@@ -1,10 +1,11 @@
 //! Reads a launch file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, hash_map};
 use std::io;
 
 use serde::Deserialize;
 
+use super::numpy::DataFile;
 use super::{Argument, Buffer, LaunchPlan, Number, Piece};
 use crate::dispatch::REACH;
 use crate::ops::{Format, Ty};
@@ -24,7 +25,7 @@ const TYPES: [(&str, Ty); 12] = [
     ("f64", Ty::F64),
 ];
 const FILE_KEYS: [&str; 6] = ["kernel", "grid", "workgroup", "lds", "arg", "heap"];
-const OTHER_KEYS: [&str; 8] = ["zeros", "file", "value", "bytes", "generate", "before", "at", "offset"];
+const OTHER_KEYS: [&str; 9] = ["zeros", "file", "array", "value", "bytes", "generate", "before", "at", "offset"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum LaunchError {
@@ -59,6 +60,22 @@ enum Entry {
 
 type ReadFile<'a> = &'a dyn Fn(&str) -> io::Result<Vec<u8>>;
 
+/// The files that a launch names. Each is read once.
+struct Files<'a> {
+    read: ReadFile<'a>,
+    open: HashMap<String, DataFile>,
+}
+
+impl Files<'_> {
+    fn data(&mut self, name: &str, array: Option<&str>) -> io::Result<Vec<u8>> {
+        let file = match self.open.entry(name.into()) {
+            hash_map::Entry::Occupied(open) => open.into_mut(),
+            hash_map::Entry::Vacant(place) => place.insert(DataFile::open(name, (self.read)(name)?)?),
+        };
+        file.data(array)
+    }
+}
+
 impl LaunchPlan {
     /// `read` gives the contents of a file that the launch names.
     pub fn parse(text: &str, read: ReadFile) -> Result<Self, LaunchError> {
@@ -76,10 +93,11 @@ impl LaunchPlan {
             given.as_deref().map(Self::axes).transpose().map_err(|why| LaunchError::Meaning(format!("{name} {why}")))
         };
         let within = |part: String| move |why| LaunchError::Meaning(format!("{part}: {why}"));
+        let files = &mut Files { read, open: HashMap::new() };
         let arguments = file.arg.into_iter().enumerate();
         let arguments = arguments.map(|(index, table)| {
             let start = table.span().start;
-            argument(table.into_inner(), read)
+            argument(table.into_inner(), files)
                 .map_err(|why| within(format!("line {}: argument {index}", line_of(start)))(why))
         });
         Ok(Self {
@@ -88,24 +106,24 @@ impl LaunchPlan {
             workgroup: sizes("workgroup", file.workgroup)?,
             lds: file.lds,
             arguments: arguments.collect::<Result<_, _>>()?,
-            heap: file.heap.map(|table| buffer(table, read)).transpose().map_err(within("heap".into()))?,
+            heap: file.heap.map(|table| buffer(table, files)).transpose().map_err(within("heap".into()))?,
         })
     }
 }
 
-fn argument(table: Table, read: ReadFile) -> Result<Argument, String> {
+fn argument(table: Table, files: &mut Files) -> Result<Argument, String> {
     match table.first_key_value().filter(|_| table.len() == 1).map(|(key, entry)| (key.as_str(), entry)) {
         Some(("value", Entry::Number(number))) => Ok(Argument::Number(*number)),
         Some(("bytes", Entry::Numbers(numbers))) => encode(numbers, Ty::Unsigned(8)).map(Argument::Bytes),
         Some(("generate", Entry::Number(Number::Truth(true)))) => Ok(Argument::Generated),
-        _ => buffer(table, read).map(Argument::Buffer),
+        _ => buffer(table, files).map(Argument::Buffer),
     }
 }
 
-fn buffer(mut table: Table, read: ReadFile) -> Result<Buffer, String> {
+fn buffer(mut table: Table, files: &mut Files) -> Result<Buffer, String> {
     let start = -size(&mut table, "before", 0)?.unwrap_or(0);
     let (Some(end), at) = (size(&mut table, "zeros", 0)?, table.remove("at")) else {
-        let whole = Piece { offset: start, bytes: contents(table, read)? };
+        let whole = Piece { offset: start, bytes: contents(table, files)?.into() };
         return Ok(Buffer { start, end: whole.end(), pieces: vec![whole] });
     };
     if let Some(key) = table.keys().next() {
@@ -113,7 +131,7 @@ fn buffer(mut table: Table, read: ReadFile) -> Result<Buffer, String> {
     }
     let piece = |mut table: Table| {
         let offset = size(&mut table, "offset", -REACH)?.ok_or("a piece has no offset")?;
-        Ok(Piece { offset, bytes: contents(table, read)? })
+        Ok(Piece { offset, bytes: contents(table, files)?.into() })
     };
     let mut pieces = match at {
         Some(Entry::Tables(tables)) => tables.into_iter().map(piece).collect::<Result<Vec<_>, String>>()?,
@@ -132,10 +150,15 @@ fn size(table: &mut Table, key: &str, least: i64) -> Result<Option<i64>, String>
     }
 }
 
-fn contents(table: Table, read: ReadFile) -> Result<Vec<u8>, String> {
+fn contents(mut table: Table, files: &mut Files) -> Result<Vec<u8>, String> {
     if let Some(complaint) = table.keys().find_map(|key| unknown(key)) {
         return Err(complaint);
     }
+    let array = match table.remove("array") {
+        Some(Entry::Text(array)) if table.contains_key("file") => Some(array),
+        Some(_) => return Err("array takes a name in quotes, beside a file".into()),
+        None => None,
+    };
     let [(key, entry)] = table.iter().collect::<Vec<_>>()[..] else {
         let keys = table.keys().map(String::as_str).collect::<Vec<_>>().join(" and ");
         return Err(if keys.is_empty() { "it is empty".into() } else { format!("{keys} exclude each other") });
@@ -143,8 +166,7 @@ fn contents(table: Table, read: ReadFile) -> Result<Vec<u8>, String> {
     match (key.as_str(), entry, TYPES.iter().find(|(name, _)| name == key)) {
         (_, Entry::Numbers(numbers), Some((_, ty))) => encode(numbers, *ty),
         ("file", Entry::Text(name), _) => {
-            let bytes = read(name).and_then(|bytes| if name.ends_with(".npy") { array(&bytes) } else { Ok(bytes) });
-            bytes.map_err(|error| format!("{name}: {error}"))
+            files.data(name, array.as_deref()).map_err(|error| format!("{name}: {error}"))
         }
         ("file", ..) => Err("file takes a name in quotes".into()),
         ("value", ..) => Err("value takes one number".into()),
@@ -170,26 +192,30 @@ fn encode(numbers: &[Number], ty: Ty) -> Result<Vec<u8>, String> {
     Ok(bytes)
 }
 
-/// The data of a NumPy file, as they would lie in the memory of a little-endian host.
-fn array(mut file: &[u8]) -> io::Result<Vec<u8>> {
-    let header = npyz::NpyHeader::from_reader(&mut file)?;
-    let size = header.dtype().num_bytes().filter(|_| !header.uses_pickled_array());
-    let size = size.ok_or_else(|| io::Error::other("it holds Python objects, and not numbers"))?;
-    if header.dtype().descr().contains('>') {
-        return Err(io::Error::other("it is big-endian: save it with a little-endian dtype"));
-    }
-    let data = file.get(..size.saturating_mul(header.len() as usize));
-    data.map(<[u8]>::to_vec).ok_or_else(|| io::Error::other("it is shorter than its header says"))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::launch::numpy;
 
     fn argument(table: &str) -> Result<Argument, String> {
-        let npy =
-            [b"\x93NUMPY\x01\x00\x38\x00{'descr': '<u2', 'fortran_order': False, 'shape': (2,)}\n", &[1, 0, 2, 0][..]];
-        let read = |name: &str| if name == "a.npy" { Ok(npy.concat()) } else { Err(io::ErrorKind::NotFound.into()) };
+        let npy = |header: &str| {
+            let header = format!("{{'descr': '<u2', {header}}}\n");
+            [
+                b"\x93NUMPY\x01\x00",
+                &(header.len() as u16).to_le_bytes()[..],
+                header.as_bytes(),
+                &[1, 0, 2, 0, 3, 0, 4, 0],
+            ]
+            .concat()
+        };
+        let read = |name: &str| match name {
+            "a.npy" | "A.NPY" | "a.bin" => Ok(npy("'fortran_order': False, 'shape': (2,)")),
+            "columns.npy" => Ok(npy("'fortran_order': True, 'shape': (2, 2)")),
+            "one.npz" | "one.zip" => numpy::archive(&[("x".into(), &[7, 8])]),
+            "two.npz" => numpy::archive(&[("x".into(), &[7, 8]), ("y".into(), &[9])]),
+            "a.csv" | "raw" => Ok(b"1,2".into()),
+            _ => Err(io::ErrorKind::NotFound.into()),
+        };
         let launch = LaunchPlan::parse(&format!("[[arg]]\n{table}"), &read);
         launch.map(|mut launch| launch.arguments.remove(0)).map_err(|error| error.to_string())
     }
@@ -202,6 +228,11 @@ mod tests {
             ("f16 = [1, -0.0, inf]", vec![0, 0x3c, 0, 0x80, 0, 0x7c]),
             ("bf16 = [1.5]", vec![0xc0, 0x3f]),
             ("file = 'a.npy'", vec![1, 0, 2, 0]),
+            ("file = 'A.NPY'", vec![1, 0, 2, 0]),
+            ("file = 'a.bin'", vec![1, 0, 2, 0]),
+            ("file = 'one.npz'", vec![7, 8]),
+            ("file = 'two.npz'\narray = 'y'", vec![9]),
+            ("file = 'raw'", b"1,2".into()),
         ] {
             assert_eq!(argument(table), Ok(Argument::Buffer(Buffer::of(bytes))), "{table}");
         }
@@ -222,6 +253,10 @@ mod tests {
             ("u32 = 1", "u32 takes a list"),
             ("zeros = -1", "zeros takes a number of bytes"),
             ("file = 'b.bin'", "b.bin: entity not found"),
+            ("file = 'a.csv'", "does not read .csv files"),
+            ("file = 'one.zip'", "does not read .zip files"),
+            ("file = 'two.npz'", "it has the arrays x, y"),
+            ("file = 'columns.npy'", "Fortran order"),
             ("", "it is empty"),
         ] {
             assert!(argument(table).unwrap_err().contains(cause), "{table}: {:?}", argument(table));

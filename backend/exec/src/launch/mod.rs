@@ -1,8 +1,11 @@
 //! One run of a kernel: its grid and its arguments.
 
 mod file;
+mod numpy;
 mod plan;
 mod write;
+
+use std::sync::Arc;
 
 use gcndbg_passes::ir::Type;
 use serde::{Deserialize, Serialize};
@@ -14,6 +17,7 @@ use crate::ops::{Rounding, Ty};
 
 pub use file::LaunchError;
 pub use plan::{LaunchPlan, factorizations};
+pub use write::WrittenLaunch;
 
 const MOST_WORK_ITEMS: u64 = 1 << 22;
 
@@ -62,8 +66,9 @@ pub struct Buffer {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Piece {
     pub offset: i64,
+    /// Shared, since each command of a session and each verdict keeps its launch.
     #[serde(with = "as_base64")]
-    pub bytes: Vec<u8>,
+    pub bytes: Arc<Vec<u8>>,
 }
 
 impl Piece {
@@ -74,7 +79,7 @@ impl Piece {
 
 impl Buffer {
     pub fn of(bytes: Vec<u8>) -> Self {
-        Self { start: 0, end: bytes.len() as i64, pieces: vec![Piece { offset: 0, bytes }] }
+        Self { start: 0, end: bytes.len() as i64, pieces: vec![Piece { offset: 0, bytes: bytes.into() }] }
     }
 
     pub fn read<const N: usize>(&self, offset: i64) -> [u8; N] {
@@ -226,7 +231,7 @@ mod as_base64 {
         serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
-        BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(Error::custom)
+    pub fn deserialize<'de, D: Deserializer<'de>, T: From<Vec<u8>>>(deserializer: D) -> Result<T, D::Error> {
+        BASE64_STANDARD.decode(String::deserialize(deserializer)?).map(T::from).map_err(Error::custom)
     }
 }

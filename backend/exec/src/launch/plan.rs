@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Argument, Buffer, Launch, check_sizes};
+use super::{Argument, Buffer, Launch, Piece, check_sizes};
 use crate::dispatch::MOST_ARGUMENTS;
 use crate::kernel::Kernel;
 
@@ -32,6 +32,15 @@ impl LaunchPlan {
             1..=3 => Ok(std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(1))),
             count => Err(format!("has {count} sizes, and takes one to three")),
         }
+    }
+
+    /// All the data that it gives for buffers.
+    pub fn pieces_mut(&mut self) -> impl Iterator<Item = &mut Piece> {
+        let buffers = self.arguments.iter_mut().filter_map(|argument| match argument {
+            Argument::Buffer(buffer) => Some(buffer),
+            _ => None,
+        });
+        buffers.chain(&mut self.heap).flat_map(|buffer| &mut buffer.pieces)
     }
 
     /// Whether it gives the sizes and all arguments.

@@ -1,13 +1,16 @@
 //! Writes a launch file.
 
-use std::fmt::{self, Display, Formatter};
+use std::fmt::{self, Display, Formatter, Write};
+use std::io;
 
-use super::{Argument, Buffer, Launch, Number, Piece};
+use super::{Argument, Buffer, Launch, Number, Piece, numpy};
 use crate::kernel::Kernel;
 use crate::layout;
 use crate::ops::{Rounding, sign_extend};
 
 const WORDS_IN_A_LINE: usize = 8;
+/// A buffer with more data than this goes to a file of its own, since text takes three times the room.
+const MOST_BYTES_SPELLED: usize = 64 << 10;
 
 impl Launch {
     /// The same with its scalars as numbers, wherever a number gives the same bits back.
@@ -31,27 +34,34 @@ impl Launch {
     }
 }
 
+/// A launch file, with the `.npz` that it names if it has much data.
+pub struct WrittenLaunch {
+    pub text: String,
+    pub data: Option<Vec<u8>>,
+}
+
+struct Writer<'a> {
+    text: String,
+    /// The name of the file for large pieces. Without one, all are spelled out.
+    data_file: Option<&'a str>,
+    arrays: Vec<(String, &'a [u8])>,
+}
+
+impl Launch {
+    /// `data_file` is the name that the `.npz` will have beside the launch file.
+    pub fn write(&self, data_file: &str) -> io::Result<WrittenLaunch> {
+        let mut writer = Writer { text: String::new(), data_file: Some(data_file), arrays: Vec::new() };
+        writer.launch(self).map_err(io::Error::other)?;
+        let data = (!writer.arrays.is_empty()).then(|| numpy::archive(&writer.arrays)).transpose()?;
+        Ok(WrittenLaunch { text: writer.text, data })
+    }
+}
+
 impl Display for Launch {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        if let Some(kernel) = &self.kernel {
-            writeln!(f, "kernel = {}", toml::Value::from(kernel.as_str()))?;
-        }
-        let axes = self.dimensions().max(self.workgroup.iter().rposition(|&size| size > 1).map_or(1, |axis| axis + 1));
-        writeln!(f, "grid = {:?}\nworkgroup = {:?}", &self.grid[..axes], &self.workgroup[..axes])?;
-        self.lds.iter().filter(|&&bytes| bytes > 0).try_for_each(|bytes| writeln!(f, "lds = {bytes}"))?;
-        for argument in &self.arguments {
-            writeln!(f, "\n[[arg]]")?;
-            match argument {
-                Argument::Buffer(buffer) => write_buffer(f, buffer, "arg")?,
-                Argument::Number(number) => writeln!(f, "value = {number}")?,
-                Argument::Bytes(bytes) => writeln!(f, "bytes = {bytes:?}")?,
-                Argument::Generated => writeln!(f, "generate = true")?,
-            }
-        }
-        self.heap.iter().filter(|heap| heap.start < heap.end).try_for_each(|heap| {
-            writeln!(f, "\n[heap]")?;
-            write_buffer(f, heap, "heap")
-        })
+        let mut writer = Writer { text: String::new(), data_file: None, arrays: Vec::new() };
+        writer.launch(self)?;
+        f.write_str(&writer.text)
     }
 }
 
@@ -66,23 +76,61 @@ impl Display for Number {
     }
 }
 
-fn write_buffer(f: &mut Formatter, buffer: &Buffer, table: &str) -> fmt::Result {
-    if buffer.start != 0 {
-        writeln!(f, "before = {}", -buffer.start)?;
-    }
-    match &buffer.pieces[..] {
-        [whole] if (whole.offset, whole.end()) == (buffer.start, buffer.end) => write_contents(f, whole),
-        pieces => {
-            writeln!(f, "zeros = {}", buffer.end - buffer.start)?;
-            pieces.iter().try_for_each(|piece| {
-                writeln!(f, "[[{table}.at]]\noffset = {}", piece.offset)?;
-                write_contents(f, piece)
-            })
+impl<'a> Writer<'a> {
+    fn launch(&mut self, launch: &'a Launch) -> fmt::Result {
+        let Launch { kernel, grid, workgroup, lds, arguments, heap } = launch;
+        if let Some(kernel) = kernel {
+            writeln!(self.text, "kernel = {}", toml::Value::from(kernel.as_str()))?;
         }
+        let axes = launch.dimensions().max(workgroup.iter().rposition(|&size| size > 1).map_or(1, |axis| axis + 1));
+        writeln!(self.text, "grid = {:?}\nworkgroup = {:?}", &grid[..axes], &workgroup[..axes])?;
+        if let Some(bytes @ 1..) = lds {
+            writeln!(self.text, "lds = {bytes}")?;
+        }
+        for (index, argument) in arguments.iter().enumerate() {
+            writeln!(self.text, "\n[[arg]]")?;
+            match argument {
+                Argument::Buffer(buffer) => self.buffer(buffer, "arg", &format!("arg{index}"))?,
+                Argument::Number(number) => writeln!(self.text, "value = {number}")?,
+                Argument::Bytes(bytes) => writeln!(self.text, "bytes = {bytes:?}")?,
+                Argument::Generated => writeln!(self.text, "generate = true")?,
+            }
+        }
+        if let Some(heap) = heap.as_ref().filter(|heap| heap.start < heap.end) {
+            writeln!(self.text, "\n[heap]")?;
+            self.buffer(heap, "heap", "heap")?;
+        }
+        Ok(())
+    }
+
+    /// `array` is its name in the `.npz`.
+    fn buffer(&mut self, buffer: &'a Buffer, table: &str, array: &str) -> fmt::Result {
+        if buffer.start != 0 {
+            writeln!(self.text, "before = {}", -buffer.start)?;
+        }
+        let is_large = buffer.pieces.iter().map(|piece| piece.bytes.len()).sum::<usize>() > MOST_BYTES_SPELLED;
+        if let [whole] = &buffer.pieces[..]
+            && (whole.offset, whole.end()) == (buffer.start, buffer.end)
+        {
+            return self.piece(whole, is_large.then(|| array.into()));
+        }
+        writeln!(self.text, "zeros = {}", buffer.end - buffer.start)?;
+        for piece in &buffer.pieces {
+            writeln!(self.text, "[[{table}.at]]\noffset = {}", piece.offset)?;
+            self.piece(piece, is_large.then(|| format!("{array}_at_{}", piece.offset)))?;
+        }
+        Ok(())
+    }
+
+    fn piece(&mut self, piece: &'a Piece, array: Option<String>) -> fmt::Result {
+        let Some((file, array)) = self.data_file.zip(array) else { return spell(&mut self.text, piece) };
+        writeln!(self.text, "file = {}\narray = {array:?}", toml::Value::from(file))?;
+        self.arrays.push((array, &piece.bytes));
+        Ok(())
     }
 }
 
-fn write_contents(f: &mut Formatter, piece: &Piece) -> fmt::Result {
+fn spell(f: &mut String, piece: &Piece) -> fmt::Result {
     let size = if piece.bytes.len().is_multiple_of(4) { 4 } else { 1 };
     let word = |bytes: &[u8]| format!("{:#0width$x}", layout::number(bytes), width = 2 + 2 * size);
     let line = |bytes: &[u8]| bytes.chunks(size).map(word).collect::<Vec<_>>().join(", ");

@@ -1,5 +1,7 @@
 //! One allocation of the interpreter's memory.
 
+use std::sync::Arc;
+
 use std::borrow::Cow;
 
 use super::code::Site;
@@ -132,8 +134,8 @@ impl<'a> Object<'a> {
             let (from, to) = (first.max(start), end.min(first + PAGE as i64));
             let bytes = &page.initial[(from - first) as usize..(to - first) as usize];
             match pieces.last_mut().filter(|last| last.end() == from) {
-                Some(last) => last.bytes.extend(bytes),
-                None => pieces.push(Piece { offset: from, bytes: bytes.into() }),
+                Some(last) => Arc::make_mut(&mut last.bytes).extend(bytes),
+                None => pieces.push(Piece { offset: from, bytes: bytes.to_vec().into() }),
             }
         }
         Buffer { start, end, pieces }

@@ -165,7 +165,7 @@ impl Program {
             Some(value) => {
                 let mut bytes = vec![0; size as usize];
                 self.lay_out(value, 0, &mut bytes)?;
-                Ok(Some(Buffer { start: 0, end: size as i64, pieces: vec![Piece { offset: 0, bytes }] }))
+                Ok(Some(Buffer { start: 0, end: size as i64, pieces: vec![Piece { offset: 0, bytes: bytes.into() }] }))
             }
         }
     }

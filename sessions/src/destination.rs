@@ -1,0 +1,206 @@
+//! The file that a session is saved to. Saving never costs anyone else's work.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::file::{self, Stored};
+use crate::input::{MOST_MEGABYTES, read_bytes, require_readable};
+use crate::{FileError, RESCUED, Session, disk};
+
+/// With less launch data than this, a backup is simply written anew.
+const LEAST_BYTES_TO_APPEND: usize = 1 << 20;
+
+#[derive(Debug, Clone)]
+pub struct Destination {
+    path: PathBuf,
+    /// The file as this process has last seen it. Nothing if there was none.
+    seen: Option<Stamp>,
+    stored: Stored,
+}
+
+/// What tells one version of a file from the next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Stamp {
+    inode: u64,
+    length: u64,
+    modified: SystemTime,
+}
+
+impl Stamp {
+    fn of(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok()?;
+        Some(Self { inode: file.ino(), length: file.len(), modified: file.modified().ok()? })
+    }
+}
+
+impl Destination {
+    /// For the file that a session is about to be read from, or a name that is not taken.
+    pub fn own(path: PathBuf) -> Self {
+        Self { seen: Stamp::of(&path), path, stored: Stored::default() }
+    }
+
+    /// Finds out, before there is work to lose, whether the session may be saved here. Beside the file that it has come
+    /// `from`, it may replace only a session on the same input that holds nothing made by hand.
+    pub fn choose(path: &Path, session: &Session, from: Option<&Self>) -> Result<Self, FileError> {
+        if path.metadata().is_ok_and(|file| !file.is_file()) {
+            return Err(FileError::Occupied(path.into()));
+        }
+        let cannot_save = |cause| FileError::Save { path: path.into(), cause };
+        disk::Staged::new(path, b"").map_err(cannot_save)?;
+        let is_same_file =
+            |from: &&Self| path.canonicalize().is_ok_and(|own| from.path.canonicalize().ok() == Some(own));
+        if let Some(from) = from.filter(is_same_file) {
+            return Ok(from.clone());
+        }
+        let destination = Self::own(path.into());
+        if destination.seen.is_none_or(|old| old.length == 0) {
+            return Ok(destination);
+        }
+        match file::decode(&read_bytes(path).map_err(cannot_save)?) {
+            Err(_) => Err(FileError::Occupied(path.into())),
+            Ok(old) if old.source.bytes != session.source.bytes => {
+                Err(FileError::OtherSession(path.into(), "a session on another input"))
+            }
+            Ok(old) if old.has_handwork() => {
+                Err(FileError::OtherSession(path.into(), "a session with bookmarks, notes or verdicts by hand"))
+            }
+            Ok(_) => Ok(destination),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether it is a backup of work that was never saved.
+    pub fn is_rescued(&self) -> bool {
+        self.path.to_string_lossy().ends_with(RESCUED)
+    }
+
+    /// Whether the file is there, and as this process has last read or written it.
+    pub fn is_unchanged(&self) -> bool {
+        self.seen.is_some() && self.seen == Stamp::of(&self.path)
+    }
+
+    /// If someone else has changed the file meanwhile, this moves on to another name, and returns a message that says so.
+    pub fn save(&mut self, session: &Session) -> Result<Option<String>, FileError> {
+        self.write(session, false)
+    }
+
+    /// Like `save`, but it does not write a launch's data again.
+    pub fn back_up(&mut self, session: &Session) -> Result<Option<String>, FileError> {
+        self.write(session, self.stored.bytes() >= LEAST_BYTES_TO_APPEND)
+    }
+
+    fn write(&mut self, session: &Session, may_append: bool) -> Result<Option<String>, FileError> {
+        // Two debuggers must not both find the file unchanged. Where the folder cannot be locked, that is only unlikely.
+        let folder = std::path::absolute(&self.path).and_then(|path| File::open(path.parent().unwrap_or(&path)));
+        let _lock = folder.and_then(|folder| folder.lock().map(|()| folder));
+        let now = Stamp::of(&self.path);
+        let mut message = None;
+        if now.is_some() && now != self.seen {
+            let name = self.path.to_string_lossy();
+            let extension = if self.is_rescued() { RESCUED } else { "gcndbg" };
+            let other = disk::unused_name(name.trim_end_matches(&format!(".{extension}")).as_ref(), extension);
+            let taken = std::mem::replace(self, Self::own(other)).path;
+            message = Some(format!(
+                "Another program has changed {}, so this session is saved as {}",
+                taken.display(),
+                self.path.display()
+            ));
+        }
+        let mut stored = std::mem::take(&mut self.stored);
+        let is_appended = may_append && self.is_unchanged() && self.append(session, &mut stored).is_ok();
+        if !is_appended {
+            stored = self.replace(session).map_err(|cause| FileError::Save { path: self.path.clone(), cause })?;
+        }
+        self.stored = stored;
+        self.seen = Stamp::of(&self.path);
+        Ok(message)
+    }
+
+    fn replace(&self, session: &Session) -> io::Result<Stored> {
+        let mut stored = Stored::default();
+        let bytes = file::encode(session, &mut stored)?;
+        require_readable(&bytes, MOST_MEGABYTES)?;
+        disk::replace(&self.path, &bytes)?;
+        Ok(stored)
+    }
+
+    /// It fails once the file has grown to three times the size of its data.
+    fn append(&mut self, session: &Session, stored: &mut Stored) -> io::Result<()> {
+        let bytes = file::encode(session, stored)?;
+        let mut file = OpenOptions::new().append(true).open(&self.path)?;
+        if file.metadata()?.len() + bytes.len() as u64 > (3 * stored.bytes() as u64).min(MOST_MEGABYTES << 20) {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        let written = file.write_all(&bytes).and_then(|()| file.sync_data());
+        self.seen = Stamp::of(&self.path);
+        written
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Command;
+    use crate::file::tests::check_of;
+    use crate::session::tests::session;
+
+    fn note(text: &str) -> Command {
+        Command::Bookmark { step: text.into(), note: text.into() }
+    }
+
+    fn opened(path: &Path) -> Session {
+        file::decode(&std::fs::read(path).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn only_a_session_that_can_be_made_again_is_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.gcndbg");
+        let save = |session: Session| Destination::choose(&path, &session, None)?.save(&session);
+        std::fs::write(&path, "define").unwrap();
+        assert!(matches!(save(session(b"first", [])), Err(FileError::Occupied(_))));
+        std::fs::remove_file(&path).unwrap();
+
+        save(session(b"first", [])).unwrap();
+        assert!(matches!(save(session(b"second", [])), Err(FileError::OtherSession(..))));
+        save(session(b"first", [note("why?")])).unwrap();
+        assert!(matches!(save(session(b"first", [])), Err(FileError::OtherSession(..))));
+        assert_eq!(opened(&path).bookmarks().len(), 1);
+    }
+
+    #[test]
+    fn of_two_that_save_one_session_the_second_gets_another_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.gcndbg");
+        Destination::own(path.clone()).save(&session(b"", [])).unwrap();
+        let [mut first, mut second] = [(); 2].map(|()| Destination::own(path.clone()));
+        assert_eq!(first.save(&session(b"", [note("first")])).unwrap(), None);
+        assert!(second.save(&session(b"", [note("second")])).unwrap().unwrap().ends_with("a-2.gcndbg"));
+        assert!(opened(&path).bookmarks().contains_key("first"));
+        assert!(opened(second.path()).bookmarks().contains_key("second"));
+    }
+
+    #[test]
+    fn a_backup_does_not_write_the_data_again_and_survives_a_cut() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.gcndbg");
+        let mut destination = Destination::own(path.clone());
+        let mut work = session(b"", [check_of(2 << 20)]);
+        destination.back_up(&work).unwrap();
+        let (earlier, first) = (work.clone(), Stamp::of(&path).unwrap());
+        work.apply(note("later"));
+        destination.back_up(&work).unwrap();
+        let second = Stamp::of(&path).unwrap();
+        assert!(second.inode == first.inode && second.length - first.length < 4096, "{first:?} {second:?}");
+        assert!(opened(&path) == work);
+
+        OpenOptions::new().write(true).open(&path).unwrap().set_len(second.length - 100).unwrap();
+        assert!(opened(&path) == earlier);
+    }
+}
