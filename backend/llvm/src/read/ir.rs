@@ -8,9 +8,11 @@
 
 use std::ffi::{CStr, c_char};
 
+use gcndbg_driver::protocol::Conclusion;
 use gcndbg_passes::ir::{
     Attributes, Block, Detail, Function, Global, Instruction, KERNEL_CONVENTIONS, Metadata, Module, Type, Value,
 };
+use gcndbg_passes::{Failure, FailureKind};
 use gcndbg_passes::{Flags, Name};
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMTypeRef, LLVMValueRef};
@@ -20,7 +22,10 @@ use rustc_hash::FxHashMap;
 use super::{optional, words};
 use crate::capi::{self, list, name_of, operands, present};
 use crate::releases::new_intrinsic;
-use crate::tap;
+use crate::{process, tap};
+
+/// The time to lay a type out grows with the square of its depth.
+const MOST_NESTING: usize = 256;
 
 /// With a kernel's name, the other kernels are left out.
 pub fn module(module: LLVMModuleRef, kernel: Option<&str>) -> Module {
@@ -220,7 +225,16 @@ unsafe fn attributes(function_or_call: LLVMValueRef, parameters: u32) -> Attribu
 }
 
 unsafe fn type_of(raw: LLVMTypeRef) -> Type {
+    nested_type(raw, 0)
+}
+
+unsafe fn nested_type(raw: LLVMTypeRef, depth: usize) -> Type {
     use LLVMTypeKind::*;
+    if depth > MOST_NESTING {
+        let why = format!("a type is nested more than {MOST_NESTING} deep, which is past the judge's limit");
+        process::conclude(Conclusion::Failed(Failure::new(FailureKind::Tap, why)))
+    }
+    let type_of = |inner| nested_type(inner, depth + 1);
     match LLVMGetTypeKind(raw) {
         LLVMVoidTypeKind => Type::Void,
         LLVMIntegerTypeKind => Type::Integer(LLVMGetIntTypeWidth(raw)),
