@@ -38,6 +38,8 @@ pub enum Goal {
     Read,
     /// The module as the backend would get it, as text.
     Text,
+    /// The text of all inline assembly in the input. Nothing is compiled.
+    InlineAssembly,
     Assembly,
     /// The assembly, and on the way the part of it that ends with this function.
     Preview(Name),
@@ -114,6 +116,8 @@ pub struct Target {
     pub features: BTreeMap<String, bool>,
     /// Whether functions have lost the subtarget that they asked for, which no flag of llc's does.
     pub retargeted: bool,
+    /// The feature with which they keep their wave size then.
+    pub wave_size: Option<String>,
     /// Whether the compiler gets other text than the file's, which it would refuse or misread.
     pub is_rewritten: bool,
     /// The names of the functions that the module defines.

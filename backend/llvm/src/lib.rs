@@ -9,6 +9,7 @@ mod allocas;
 mod binary;
 mod capi;
 mod given;
+mod inline_assembly;
 mod outside;
 mod parse;
 mod prepare;
@@ -18,6 +19,7 @@ mod read;
 mod recorder;
 mod releases;
 mod rewrite;
+mod subtarget;
 mod tap;
 mod worker;
 

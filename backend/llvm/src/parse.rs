@@ -13,6 +13,7 @@ use crate::prepare::{bad_input, definitions};
 use crate::releases::{self, NewerTriple};
 use crate::{allocas, linked_release, tap};
 
+const MOST_BYTES_QUOTED: usize = 1000;
 const OTHER_VERSION: &str =
     "The IR seems to be for another version of LLVM: pass that version's compiler with --llc PATH.";
 
@@ -136,6 +137,10 @@ fn unparsed(complaint: &str, source: &Source, spelling: &Spelling) -> Rejection 
     let says = |words: &str| complaint.lines().next().is_some_and(|line| line.contains(words));
     let advice = if says("use of undefined") && String::from_utf8_lossy(&source.bytes).contains("IR Dump") {
         "This dump holds only a part of its module: make it again with -print-module-scope.".into()
+    } else if says("use of undefined metadata") {
+        "Its metadata is missing, as when Compiler Explorer filters it out. That can bear on what the IR means, so copy it \
+         again with the filters off."
+            .into()
     } else if spelling.is_newer && !says("use of undefined") {
         too_new_text()
     } else if says("intrinsic") || says("Producer:") {
@@ -143,7 +148,10 @@ fn unparsed(complaint: &str, source: &Source, spelling: &Spelling) -> Rejection 
     } else {
         String::new()
     };
-    bad_input(format!("{}\n{advice}", releases::message_with_own_names(complaint.trim_end())))
+    // LLVM quotes the whole line, however long that is.
+    let lines = complaint.lines().filter(|line| line.len() <= MOST_BYTES_QUOTED || complaint.starts_with(line));
+    let complaint = releases::message_with_own_names(&lines.collect::<Vec<_>>().join("\n"));
+    bad_input(format!("{}\n{advice}", complaint.trim_end()))
 }
 
 /// The verifier prints what it rejects on the line after its complaint.

@@ -2,8 +2,6 @@
 
 #![allow(unsafe_code, reason = "LLVM's objects pass between inkwell and the tap as pointers")]
 
-use std::collections::BTreeSet;
-
 use gcndbg_driver::protocol::{Rejection, Target};
 use gcndbg_passes::ir::{KERNEL_CONVENTIONS, Subtarget, Unit};
 use gcndbg_passes::{Change, Options, Source, Workaround};
@@ -16,6 +14,7 @@ use inkwell::values::{AsValueRef, FunctionValue};
 
 use crate::parse::Spelling;
 use crate::releases::{self, FEATURE_ATTRIBUTES, FEATURE_FLAGS};
+use crate::subtarget::{self, Choice};
 use crate::{binary, linked_release, parse, process, provenance, read, rewrite, tap};
 
 pub struct Prepared<'context> {
@@ -30,32 +29,45 @@ pub fn bad_input(message: impl AsRef<str>) -> Rejection {
     Rejection::BadInput(message.as_ref().trim_end().to_owned())
 }
 
+/// Sets LLVM's flags first, so a process can do it only once.
+pub fn read_module<'context>(
+    context: &'context Context,
+    source: &Source,
+    options: &Options,
+) -> Result<(Module<'context>, Spelling), Rejection> {
+    inkwell::targets::Target::initialize_amd_gpu(&InitializationConfig::default());
+    // For code that is made elsewhere, the module is only read. Just the flags that bear on its meaning matter then.
+    let is_ours = |flag: &&String| options.is_built_in() || Options::bears_on_meaning(flag);
+    let mut flags: Vec<_> = options.all_flags().filter(is_ours).cloned().collect();
+    if options.global_isel {
+        flags.push("-global-isel".into());
+    }
+    if !tap::initialize(&flags) {
+        return Err(bad_input(process::log()));
+    }
+    parse::module(context, source, options.triple.as_deref())
+}
+
 impl<'context> Prepared<'context> {
     pub fn new(context: &'context Context, source: &Source, options: &Options) -> Result<(Self, Target), Rejection> {
-        inkwell::targets::Target::initialize_amd_gpu(&InitializationConfig::default());
-        // For code that is made elsewhere, the module is only read. Just the flags that bear on its meaning matter then.
-        let is_ours = |flag: &&String| options.is_built_in() || Options::bears_on_meaning(flag);
-        let mut flags: Vec<_> = options.all_flags().filter(is_ours).cloned().collect();
-        if options.global_isel {
-            flags.push("-global-isel".into());
-        }
-        if !tap::initialize(&flags) {
-            return Err(bad_input(process::log()));
-        }
-        let (module, spelling) = parse::module(context, source, options.triple.as_deref())?;
+        let (module, spelling) = read_module(context, source, options)?;
         let (raw, triple) = (module.as_mut_ptr().cast(), module.get_triple().as_str().to_string_lossy().into_owned());
 
         // SAFETY: The module is alive, and its triple has a target.
         let mut subtargets = unsafe { tap::subtargets(raw) };
         subtargets.retain(|name| !name.starts_with("generic"));
-        let (cpu, retargeted, mut notes) = choose_subtarget(&module, &spelling, source, options, &subtargets)?;
+        let features_of = |cpu: &str| {
+            // SAFETY: As above.
+            let features = unsafe { tap::subtarget_features(raw, cpu) };
+            features.into_iter().map(|feature| (feature.name, feature.present)).collect()
+        };
+        let Choice { cpu, is_retargeted: retargeted, wave_size, mut notes } =
+            subtarget::choose(&module, &spelling, source, options, &subtargets, features_of)?;
         let caveat = provenance::caveat(&module, &spelling, source, options);
         notes.extend(
             caveat.iter().map(|caveat| format!("this is not what ships, since {}. {}", caveat.reason, caveat.advice)),
         );
-        // SAFETY: As above.
-        let features = unsafe { tap::subtarget_features(raw, &cpu) };
-        let features = features.into_iter().map(|feature| (feature.name, feature.present)).collect();
+        let features = features_of(&cpu);
         let target = Target {
             maker: format!("built-in LLVM {}", linked_release()),
             caveat: caveat.map(|caveat| caveat.reason),
@@ -66,6 +78,7 @@ impl<'context> Prepared<'context> {
             subtargets,
             features,
             retargeted,
+            wave_size,
             is_rewritten: spelling.is_rewritten(),
             functions: definitions(&module).map(|each| each.get_name().to_string_lossy().into()).collect(),
             notes,
@@ -79,7 +92,12 @@ impl<'context> Prepared<'context> {
         let workarounds: Vec<_> = options.workarounds.iter().filter(|each| target.suits(each)).cloned().collect();
         let own = if spelling.is_newer { adopt_newer_features(&module) } else { Vec::new() };
         let everywhere = workarounds.iter().filter(|each| each.function.is_none()).flat_map(Workaround::features);
-        let features = own.iter().chain([&options.features]).chain(everywhere).filter(|list| !list.is_empty());
+        let features = own
+            .iter()
+            .chain(&target.wave_size)
+            .chain([&options.features])
+            .chain(everywhere)
+            .filter(|list| !list.is_empty());
         let features = features.map(String::as_str).collect::<Vec<_>>().join(",");
         // SAFETY: As above. The target machine is new, and nothing else owns it.
         let machine = unsafe {
@@ -205,7 +223,7 @@ pub fn definitions<'context>(module: &Module<'context>) -> impl Iterator<Item = 
     module.get_functions().filter(|function| function.get_first_basic_block().is_some())
 }
 
-fn attribute(function: FunctionValue, key: &str) -> Option<String> {
+pub fn attribute(function: FunctionValue, key: &str) -> Option<String> {
     let attribute = function.get_string_attribute(AttributeLoc::Function, key)?;
     Some(attribute.get_string_value().to_string_lossy().into_owned()).filter(|value| !value.is_empty())
 }
@@ -236,44 +254,6 @@ fn adopt_newer_features(module: &Module) -> Vec<String> {
         Some(format!("{sign}{feature}"))
     };
     FEATURE_FLAGS.into_iter().filter_map(setting).collect()
-}
-
-/// In llc, a function's own `target-cpu` beats `-mcpu`, which would defeat the user's choice. So it is removed, unless
-/// the module is one of LLVM's tests, which picks subtargets on purpose.
-fn choose_subtarget(
-    module: &Module,
-    spelling: &Spelling,
-    source: &Source,
-    options: &Options,
-    subtargets: &[String],
-) -> Result<(String, bool, Vec<String>), Rejection> {
-    let own_cpu = |function| attribute(function, "target-cpu").or(spelling.cpu.clone());
-    let named: BTreeSet<Option<String>> = definitions(module).map(own_cpu).collect();
-    let common = named.first().filter(|_| named.len() == 1).and_then(Option::as_deref);
-    let cpu =
-        options.cpu.as_deref().or(common).ok_or_else(|| Rejection::NoSubtarget { subtargets: subtargets.to_vec() })?;
-    require_known("subtarget", cpu, subtargets)?;
-
-    let others =
-        named.iter().flatten().map(String::as_str).filter(|&named| named != cpu).collect::<Vec<_>>().join(", ");
-    let has_features = |function| attribute(function, "target-features").is_some();
-    let stamped = spelling.cpu.is_some() || (common.is_some() && definitions(module).all(has_features));
-    let retargeted =
-        !others.is_empty() && (stamped || options.retarget.unwrap_or_else(|| source.run_lines().next().is_none()));
-    let notes = if others.is_empty() {
-        vec![]
-    } else if retargeted {
-        for function in module.get_functions() {
-            function.remove_string_attribute(AttributeLoc::Function, "target-cpu");
-            function.remove_string_attribute(AttributeLoc::Function, "target-features");
-        }
-        vec![format!(
-            "the module was made for {others}: its target-cpu and target-features are dropped, to compile it for {cpu}"
-        )]
-    } else {
-        vec![format!("functions that ask for {others} get it, as in llc: --retarget compiles them for {cpu} too")]
-    };
-    Ok((cpu.to_owned(), retargeted, notes))
 }
 
 /// LLVM only warns of a feature that it does not know.

@@ -3,8 +3,8 @@
 use gcndbg_driver::protocol::{Conclusion, Event, Goal, Output, Rejection, Request};
 use inkwell::context::Context;
 
-use crate::prepare::{Prepared, bad_input};
-use crate::{given, linked_release, outside, process, provenance, recorder};
+use crate::prepare::{self, Prepared, bad_input};
+use crate::{given, inline_assembly, linked_release, outside, process, provenance, recorder};
 
 /// Answers the request on standard input, and exits.
 pub fn serve() -> ! {
@@ -18,6 +18,15 @@ pub fn serve() -> ! {
 fn compile(context: &Context, request: Request) -> Rejection {
     let Request { source, mut options, job } = request;
     process::limit_time(job.time_limit);
+    if job.goal == Goal::InlineAssembly {
+        return match prepare::read_module(context, &source, &options) {
+            Ok((module, _)) => process::conclude(Conclusion::Compiled(Output {
+                code: inline_assembly::all_in(&module),
+                ..Output::default()
+            })),
+            Err(rejection) => rejection,
+        };
+    }
     let note = provenance::add_tritons_fusion(&source, &mut options);
     let elsewhere = match (&options.asm, &options.llc) {
         (Some(assembly), _) => Some(given::serve(context, assembly, &source, &options, &job.goal, note)),

@@ -157,6 +157,7 @@ fn arguments(target: &Target, options: &Options, workarounds: &[Workaround]) -> 
         format!("-O{}", target.opt_level),
         "-o=-".into(),
     ];
+    arguments.extend(target.wave_size.iter().map(|feature| format!("-mattr={feature}")));
     let features = workarounds.iter().filter(|each| each.function.is_none()).flat_map(Workaround::features);
     arguments.extend(
         [&options.features]
