@@ -30,7 +30,6 @@ pub fn device_part(bytes: &[u8], options: &Options) -> Result<Option<Vec<u8>>, S
         let part = if inner.starts_with(COMPRESSED_MAGIC) { None } else { device_part(&inner, options)? };
         return Ok(Some(part.ok_or(DAMAGED)?));
     }
-    let cpu = options.cpu.as_deref();
     let parts = match bytes.strip_prefix(MAGIC) {
         Some(table) => binary_parts(bytes, table).ok_or(DAMAGED)?,
         None => PART
@@ -40,21 +39,40 @@ pub fn device_part(bytes: &[u8], options: &Options) -> Result<Option<Vec<u8>>, S
             })
             .collect(),
     };
+    if parts.is_empty() {
+        return Ok(None);
+    }
+    let (_, lines, module) = choose(&parts, options)?;
+    Ok(Some([&b"\n".repeat(*lines), *module].concat()))
+}
+
+/// The one for the subtarget and its settings. An only module is taken for any other subtarget too.
+fn choose<'a>(parts: &'a [Part<'a>], options: &Options) -> Result<&'a Part<'a>, String> {
     let id = |part: &Part| String::from_utf8_lossy(part.0).into_owned();
     let devices: Vec<_> = parts.iter().filter(|part| id(part).contains("amdgcn")).collect();
-    let is_chosen = |part: &&&Part| id(part).split(':').next().and_then(|id| id.rsplit('-').next()) == cpu;
-    let (_, lines, module) = match (devices.iter().find(is_chosen), &devices[..]) {
-        _ if parts.is_empty() => return Ok(None),
-        (Some(part), _) | (None, [part]) => part,
-        (None, []) => {
-            return Err("this offload bundle has no module for amdgcn: compile with --offload-arch=gfx…".into());
-        }
-        (None, several) => {
-            let ids: Vec<_> = several.iter().map(|part| id(part)).collect();
-            return Err(format!("this offload bundle has modules for {}: choose one with -mcpu", ids.join(", ")));
-        }
+    let target = |part: &Part| {
+        let mut own = Options::default();
+        let id = id(part);
+        own.set_target_id(&id[id.rfind("-gfx")? + 1..]).ok().map(|()| own)
     };
-    Ok(Some([&b"\n".repeat(*lines), *module].concat()))
+    let is_for_cpu = |part: &&Part| target(part).is_some_and(|own| own.cpu == options.cpu);
+    let agrees = |part: &&Part| {
+        let opposite = |feature: &str| format!("{}{}", if feature.starts_with('+') { '-' } else { '+' }, &feature[1..]);
+        let features = target(part).unwrap_or_default().features;
+        features.split_terminator(',').all(|feature| !options.has_feature(&opposite(feature)))
+    };
+    let for_cpu: Vec<_> = devices.iter().copied().filter(is_for_cpu).collect();
+    let suitable: Vec<_> = for_cpu.iter().copied().filter(agrees).collect();
+    let exact = suitable.iter().find(|part| target(part).is_some_and(|own| own.target_id() == options.target_id()));
+    match (exact, &suitable[..], &devices[..]) {
+        (Some(part), ..) | (_, [part], _) => Ok(part),
+        (_, _, [only]) if for_cpu.is_empty() => Ok(only),
+        (_, _, []) => Err("this offload bundle has no module for amdgcn: compile with --offload-arch=gfx…".into()),
+        _ => {
+            let ids: Vec<_> = devices.iter().map(|part| id(part)).collect();
+            Err(format!("this offload bundle has modules for {}: choose one with -mcpu", ids.join(", ")))
+        }
+    }
 }
 
 /// The header is that of clang's ClangOffloadBundler document: the magic, a version, a method, sizes and a hash.
