@@ -1,7 +1,7 @@
 //! What came of a command, as a session keeps it.
 
 use gcndbg_passes::Failure;
-use gcndbg_passes::bisect::Finding;
+use gcndbg_passes::bisect::{self, Finding};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
@@ -38,6 +38,9 @@ pub(crate) struct Observation {
     pub combines: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finding: Option<Finding>,
+    /// That of the search which came to it.
+    #[serde(default)]
+    pub search_revision: u32,
     /// The assembly that the bisection waits for a verdict on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<Digest>,
@@ -78,6 +81,7 @@ impl Observation {
             changing_passes: changing().filter(|kind| kind.is_pass()).count(),
             combines: changing().filter(|kind| kind.is_combine()).count(),
             finding,
+            search_revision: bisect::REVISION,
             question,
             blame: investigation
                 .blame()

@@ -1,14 +1,18 @@
 //! Runs a session's commands again, and compares.
+//!
+//! Only what LLVM does counts as a difference. On the same code, another verdict or another order of probes comes from a
+//! change in gcndbg, and says nothing of the user's bug. That is a note.
 
 use std::sync::Arc;
 
-use gcndbg_driver::Worker;
-use gcndbg_passes::bisect::Finding;
+use gcndbg_driver::{Cancel, Worker};
+use gcndbg_passes::Toggles;
+use gcndbg_passes::bisect::{self, Finding, Verdict};
 use gcndbg_passes::diff::LineDiff;
 use serde::Serialize;
 
 use crate::observation::{Code, Observation};
-use crate::{Command, Investigation, Session};
+use crate::{Command, Digest, Investigation, Mark, Session};
 
 /// The first command whose result is not the recorded one.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -29,11 +33,23 @@ pub struct Replay {
     /// How many results were the same.
     pub same: usize,
     pub difference: Option<Difference>,
+    /// Where gcndbg now concludes something else from the same code.
+    pub notes: Vec<Difference>,
+    /// Why a result could not be compared, if the machine or a limit is the cause.
+    pub disturbance: Option<String>,
 }
 
 impl Replay {
     pub fn new(recorded: Session) -> Self {
-        Self { recorded, applied: 0, is_compared: true, same: 0, difference: None }
+        Self {
+            recorded,
+            applied: 0,
+            is_compared: true,
+            same: 0,
+            difference: None,
+            notes: Vec::new(),
+            disturbance: None,
+        }
     }
 
     /// One to replay in. `llvm` is the built-in version.
@@ -45,7 +61,7 @@ impl Replay {
 
     /// Goes on to the end or to the first difference.
     pub fn finish(&mut self, again: &mut Investigation) {
-        while self.difference.is_none() && self.apply_next(again) {
+        while self.difference.is_none() && self.disturbance.is_none() && self.apply_next(again) {
             if !self.is_compared {
                 again.settle();
                 self.compare(again);
@@ -70,21 +86,30 @@ impl Replay {
 
     /// Holds the last action's result to the recorded one, once the work is done. Returns whether it did so now.
     pub fn compare(&mut self, again: &Investigation) -> bool {
-        let Some(now) = (!self.is_compared && !again.is_busy()).then(|| Observation::of(again)).flatten() else {
+        if self.is_compared || again.is_busy() {
             return false;
-        };
-        let entry = &self.recorded.history[self.applied - 1];
-        match entry.observed.as_ref().and_then(|then| difference((&self.recorded, then), (again.session(), &now))) {
-            Some(what) => {
-                _ = self.difference.get_or_insert(Difference {
-                    position: self.applied,
-                    command: entry.command.to_string(),
-                    what,
-                })
-            }
-            None => self.same += 1,
         }
         self.is_compared = true;
+        let entry = &self.recorded.history[self.applied - 1];
+        let (Some(then), Some(now)) = (&entry.observed, Observation::of(again)) else {
+            self.disturbance = again.recording().failure().map(ToString::to_string);
+            return true;
+        };
+        let at_entry = |what| Difference { position: self.applied, command: entry.command.to_string(), what };
+        let mut difference = compilations_difference((&self.recorded, then), (again.session(), &now));
+        if difference.is_none() {
+            let mut notes = judges_differences(then, &now);
+            match bisections_difference(then, &now) {
+                Some(what) if is_the_searchs_doing(then, again) => notes.push(what),
+                what => difference = what,
+            }
+            notes.retain(|what| self.notes.iter().all(|earlier| earlier.what != *what));
+            self.notes.extend(notes.into_iter().map(at_entry));
+        }
+        match difference {
+            Some(what) => _ = self.difference.get_or_insert(at_entry(what)),
+            None => self.same += 1,
+        }
         true
     }
 
@@ -102,9 +127,14 @@ impl Replay {
     }
 }
 
-fn difference((recorded, then): (&Session, &Observation), (replayed, now): (&Session, &Observation)) -> Option<String> {
-    let changed =
-        |what: &str, then: String, now: String| Some(format!("{what} differs\nrecorded: {then}\nnow:      {now}"));
+fn changed(what: &str, then: String, now: String) -> Option<String> {
+    Some(format!("{what} differs\nrecorded: {then}\nnow:      {now}"))
+}
+
+fn compilations_difference(
+    (recorded, then): (&Session, &Observation),
+    (replayed, now): (&Session, &Observation),
+) -> Option<String> {
     match (&then.code, &now.code) {
         (Code::Failure(then), Code::Failure(now)) if then.is_same_as(now) => {}
         (then, now) if then == now => {}
@@ -121,12 +151,33 @@ fn difference((recorded, then): (&Session, &Observation), (replayed, now): (&Ses
     if counts(then) != counts(now) {
         return changed("the way to the same code", counts(then), counts(now));
     }
-    if let Some(then) = then.verdict.filter(|&then| Some(then) != now.verdict) {
-        return changed("the verdict", then.name().into(), now.verdict.map_or("none", |now| now.name()).into());
-    }
-    if let Some(then) = then.blame.clone().filter(|then| Some(then) != now.blame.as_ref()) {
-        return changed("the blame", then, now.blame.clone().unwrap_or("none".into()));
-    }
+    None
+}
+
+fn judges_differences(then: &Observation, now: &Observation) -> Vec<String> {
+    let verdict = then.verdict.filter(|&then| Some(then) != now.verdict).and_then(|then| {
+        changed("the verdict", then.name().into(), now.verdict.map_or("none", |now| now.name()).into())
+    });
+    let blame = then.blame.clone().filter(|then| Some(then) != now.blame.as_ref());
+    let blame = blame.and_then(|then| changed("the blame", then, now.blame.clone().unwrap_or("none".into())));
+    verdict.into_iter().chain(blame).collect()
+}
+
+/// Whether a bisection may end otherwise only because this gcndbg makes other probes. Steps that the recorded one has
+/// named must still give code that it has marked as good.
+fn is_the_searchs_doing(then: &Observation, again: &Investigation) -> bool {
+    let Some((_, marks)) = again.session().bisection().filter(|_| then.search_revision != bisect::REVISION) else {
+        return false;
+    };
+    let Some(Finding::Culprits(culprits)) = &then.finding else { return true };
+    let recording = again.recording();
+    let toggles = Toggles::skipping(recording.setup.skips.iter().chain(culprits).cloned().collect());
+    let Ok(Ok(cured)) = recording.probe(toggles)(&Cancel::default()) else { return false };
+    // A pattern and a crash are judged at sight, and leave no marks.
+    marks.is_empty() || marks.contains(&Mark { assembly: Digest::of(&cured.code), verdict: Verdict::Good })
+}
+
+fn bisections_difference(then: &Observation, now: &Observation) -> Option<String> {
     // With neither, the judge could not be run, and there is nothing to hold the replay to.
     let bisected = then.finding.is_some() || then.question.is_some();
     if bisected && (&then.finding, &then.question) != (&now.finding, &now.question) {

@@ -24,6 +24,8 @@ pub fn banner(replay: &Replay) -> String {
     let so_far = match &replay.difference {
         Some(first) => format!("command {} differs: {}", first.position, first.what.lines().next().unwrap_or_default()),
         None if replay.is_waiting() => "at work…".into(),
+        None if replay.disturbance.is_some() => "cannot tell, since the compilation was stopped".into(),
+        None if !replay.notes.is_empty() => "the same code, which this gcndbg judges otherwise".into(),
         None => "same as recorded".into(),
     };
     let (next, (done, all)) =
