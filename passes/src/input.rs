@@ -15,8 +15,8 @@ pub struct Source {
     /// UTF-8 text, or bitcode.
     #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
-    /// Whether the file itself is something that llc cannot read.
-    pub is_converted: bool,
+    /// Where the file of this name does not hold just these bytes: the arguments with which gcndbg comes by them.
+    pub origin: Option<Vec<String>>,
     /// The code that its front end has left beside it.
     pub shipped: Option<Arc<Assembly>>,
 }
@@ -62,7 +62,7 @@ impl Assembly {
 
 impl Source {
     pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { name: name.into(), bytes: bytes.into(), is_converted: false, shipped: None }
+        Self { name: name.into(), bytes: bytes.into(), origin: None, shipped: None }
     }
 
     /// Raw, or in the wrapper of "LLVM Bitcode File Format".

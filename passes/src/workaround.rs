@@ -14,6 +14,9 @@ pub struct Workaround {
     pub needs: Vec<String>,
     /// Without one, it is for all.
     pub function: Option<String>,
+    /// Whether it must reach the middle end too. For source, that is clang's.
+    #[serde(default)]
+    pub acts_early: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,7 +70,13 @@ impl IrRewrite {
 impl Workaround {
     /// One change, under its own spelling.
     pub fn of(change: Change, function: Option<&str>) -> Self {
-        Self { name: change.to_string(), changes: vec![change], needs: Vec::new(), function: function.map(Into::into) }
+        Self {
+            name: change.to_string(),
+            changes: vec![change],
+            needs: Vec::new(),
+            function: function.map(Into::into),
+            acts_early: false,
+        }
     }
 
     /// `None` stands for the whole module.

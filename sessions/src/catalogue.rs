@@ -25,6 +25,8 @@ pub struct Entry {
     changes: Vec<Change>,
     #[serde(default)]
     needs: Vec<String>,
+    #[serde(default)]
+    acts_early: bool,
     llc: Option<String>,
     clang: Option<String>,
 }
@@ -102,7 +104,13 @@ impl Catalogue {
 
 impl Entry {
     pub fn workaround(&self) -> Workaround {
-        Workaround { name: self.name.clone(), changes: self.changes.clone(), needs: self.needs.clone(), function: None }
+        Workaround {
+            name: self.name.clone(),
+            changes: self.changes.clone(),
+            needs: self.needs.clone(),
+            function: None,
+            acts_early: self.acts_early,
+        }
     }
 
     pub fn subtargets(&self) -> String {
@@ -111,28 +119,41 @@ impl Entry {
 
     /// How to get the same effect with llc.
     pub fn llc(&self) -> String {
-        self.llc.clone().unwrap_or_else(|| self.spelled(|flag| vec![flag], |feature| vec![format!("-mattr={feature}")]))
+        self.llc.clone().unwrap_or_else(|| self.spelled(llc_flags))
     }
 
     pub fn clang(&self) -> String {
-        let feature = |feature: &str| ["-Xclang", "-target-feature", "-Xclang", feature].map(String::from).into();
-        self.clang.clone().unwrap_or_else(|| self.spelled(|flag| vec!["-mllvm".into(), flag], feature))
+        self.clang.clone().unwrap_or_else(|| self.spelled(clang_flags))
     }
 
-    fn spelled(&self, flag: fn(String) -> Vec<String>, feature: impl Fn(&str) -> Vec<String>) -> String {
-        let words = self.changes.iter().map(|change| match change {
-            Change::Flag(given) => Ok(flag(given.clone())),
-            Change::Pass(pass) => Ok(flag(format!("-opt-disable={pass}"))),
-            Change::Feature(given) => Ok(feature(given)),
-            Change::Rule(_) | Change::Opcode(_) => {
-                Err("no flag: `gcndbg bisect` gives counter values for one input".into())
+    fn spelled(&self, flags: fn(&Change) -> Option<Vec<String>>) -> String {
+        match self.changes.iter().find(|change| flags(change).is_none()) {
+            None => shell::join(self.changes.iter().filter_map(flags).flatten()),
+            Some(Change::Rewrite(_)) => {
+                format!("no flag: compile the IR that `gcndbg asm --emit-llvm --with {}` prints", self.name)
             }
-            Change::Rewrite(_) => {
-                Err(format!("no flag: compile the IR that `gcndbg asm --emit-llvm --with {}` prints", self.name))
-            }
-        });
-        words.collect::<Result<Vec<_>, String>>().map_or_else(|why| why, |words| shell::join(words.concat()))
+            Some(_) => "no flag: `gcndbg bisect` gives counter values for one input".into(),
+        }
     }
+}
+
+fn llc_flags(change: &Change) -> Option<Vec<String>> {
+    Some(vec![match change {
+        Change::Flag(flag) => flag.clone(),
+        Change::Pass(pass) => format!("-opt-disable={pass}"),
+        Change::Feature(feature) => format!("-mattr={feature}"),
+        Change::Rule(_) | Change::Opcode(_) | Change::Rewrite(_) => return None,
+    }])
+}
+
+/// They reach only the compilation for the GPU, and not that for HIP's host.
+pub(crate) fn clang_flags(change: &Change) -> Option<Vec<String>> {
+    let flag = match change {
+        // -Xarch does not take -Xclang, and -Wp hands its words to the same place.
+        Change::Feature(feature) => format!("-Wp,-target-feature,{feature}"),
+        _ => format!("-mllvm={}", llc_flags(change)?.concat()),
+    };
+    Some(vec!["-Xarch_amdgcn".into(), flag])
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::judge::Arbiter;
 use crate::task::Messages;
-use crate::{Digest, Judge, JudgeError, Recording, Referee, Setup, Task};
+use crate::{Digest, Input, InputError, Judge, JudgeError, Recipe, Recording, Referee, Setup, Task};
 
 /// The trials, as far as they have come.
 pub struct Cures {
@@ -61,6 +61,7 @@ enum News {
 pub(crate) struct Trials {
     pub worker: Worker,
     pub source: Arc<Source>,
+    pub recipe: Option<Recipe>,
     pub base: Arc<Recording>,
     pub judge: Judge,
     pub referee: Arc<Referee>,
@@ -131,7 +132,7 @@ impl Trials {
             (_, Err(failure)) if !failure.is_llvms() => (Verdict::Unknown, failure.to_string()),
             (_, Err(failure)) => (Verdict::Bad, failure.to_string()),
             _ => running
-                .verdict(&base.setup, outcome, None)
+                .verdict(&running.trials.source, &base.setup, outcome, None)
                 .map(|verdict| (verdict, format!("The judge says: {}", verdict.name())))?,
         };
         messages.send(News::Base(verdict, reason));
@@ -152,11 +153,15 @@ impl Trials {
 
 impl Running<'_> {
     fn attempt(&self, workaround: &Workaround, before: Verdict) -> Result<Attempt, JudgeError> {
-        let Trials { worker, source, base, .. } = &self.trials;
+        let Trials { worker, base, .. } = &self.trials;
         let setup = Setup { options: base.setup.options.clone().with(workaround.clone()), ..base.setup.clone() };
         let worker = Worker { time_limit: base.patience, ..worker.clone() };
         let attempt = |effect, cost, failure| Attempt { name: workaround.to_string(), effect, cost, failure };
-        let outcome = match setup.compile(&worker, source, Goal::Assembly, self.cancel) {
+        let source = match self.source_for(&setup) {
+            Ok(source) => source,
+            Err(why) => return Ok(attempt(Effect::Unavailable, None, Some(why.to_string()))),
+        };
+        let outcome = match setup.compile(&worker, &source, Goal::Assembly, self.cancel) {
             Err(Error::Rejected(why)) => return Ok(attempt(Effect::Unavailable, None, Some(why.to_string()))),
             outcome => outcome?,
         };
@@ -177,7 +182,7 @@ impl Running<'_> {
         if let Some(kernel) = output.deleted.iter().find(was_there) {
             return Ok(attempt(Effect::Unavailable, None, Some(Output::why_deleted(kernel))));
         }
-        let after = match self.verdict(&setup, &outcome, Some(before)) {
+        let after = match self.verdict(&source, &setup, &outcome, Some(before)) {
             _ if before == Verdict::Unknown && base.failure().is_some() => Verdict::Unknown,
             Err(JudgeError::Disturbed(_)) => Verdict::Unknown,
             after => after?,
@@ -194,9 +199,23 @@ impl Running<'_> {
         Ok(attempt(effect, cost, None))
     }
 
+    fn source_for(&self, setup: &Setup) -> Result<Arc<Source>, InputError> {
+        let recipe = self.trials.recipe.as_ref().and_then(|recipe| recipe.with_workarounds(&setup.options.workarounds));
+        Ok(match recipe.map(|recipe| crate::read(&recipe.path, &recipe.conversion)).transpose()? {
+            Some(Input::Module(module)) => Arc::new(module.source),
+            _ => Arc::clone(&self.trials.source),
+        })
+    }
+
     /// A command is asked twice, unless it says the same as of the code `before` the workaround.
-    fn verdict(&self, setup: &Setup, outcome: &Outcome, before: Option<Verdict>) -> Result<Verdict, JudgeError> {
-        let Trials { worker, source, referee, .. } = &self.trials;
+    fn verdict(
+        &self,
+        source: &Arc<Source>,
+        setup: &Setup,
+        outcome: &Outcome,
+        before: Option<Verdict>,
+    ) -> Result<Verdict, JudgeError> {
+        let Trials { worker, referee, .. } = &self.trials;
         match (&self.check, outcome, self.arbiter.at_sight(outcome)?, self.arbiter.judge()) {
             (Some(check), Ok(output), ..) => referee.judge_variant(check, &setup.options, &output.text(), self.cancel),
             (_, _, Ok(verdict), _) => Ok(verdict),

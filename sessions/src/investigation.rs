@@ -17,7 +17,7 @@ use crate::observation::{Code, Observation};
 use crate::probe::Probe;
 use crate::recording::News;
 use crate::search::Search;
-use crate::{Bisection, Command, Cures, Judge, Recording, Referee, Session, Setup, Stage, Task};
+use crate::{Bisection, Command, Cures, Judge, Recipe, Recording, Referee, Session, Setup, Stage, Task};
 
 pub struct Investigation {
     worker: Worker,
@@ -92,11 +92,16 @@ impl Investigation {
         self.own_judge = self.session.bisection().map(|(judge, _)| judge.clone());
     }
 
-    /// Tries those that suit the subtarget, once the compilation has ended.
-    pub fn try_workarounds(&mut self, judge: Judge, workarounds: Vec<Workaround>) -> Option<Cures> {
+    /// Tries those that suit the subtarget, once the compilation has ended. Source needs its `recipe` for some.
+    pub fn try_workarounds(
+        &mut self,
+        judge: Judge,
+        workarounds: Vec<Workaround>,
+        recipe: Option<Recipe>,
+    ) -> Option<Cures> {
         let (worker, source) = (self.worker.clone(), Arc::clone(self.session.source()));
         Some(Cures::start(
-            Trials { worker, source, base: self.finished()?, judge, referee: self.referee() },
+            Trials { worker, source, recipe, base: self.finished()?, judge, referee: self.referee() },
             workarounds,
         ))
     }

@@ -49,8 +49,8 @@ pub use destination::Destination;
 pub use file::FileError;
 pub use follow::{Anchor, Stop, Trail};
 pub use input::{
-    Conversion, FolderEntry, Input, InputError, Module, is_assembly, read, read_assembly, take_assembly,
-    take_subtarget_from_run_line,
+    Conversion, FolderEntry, Input, InputError, Module, Recipe, RunLine, is_assembly, read, read_assembly,
+    take_assembly,
 };
 pub use inspect::{Inspection, Inspector, Moments};
 pub use investigation::Investigation;
@@ -66,4 +66,4 @@ pub use setup::{Setup, compiler_path};
 pub use stock::Stock;
 pub use summary::StepSummary;
 pub use task::Task;
-pub use trust::untrusted_options;
+pub use trust::{is_safe_flag, is_safe_pipeline, untrusted};

@@ -40,6 +40,15 @@ pub fn substitute(command: &str, variables: &[(&str, &str)]) -> String {
     script
 }
 
+/// An input's name, so that no program takes it for an option.
+pub(crate) fn file_argument(name: &str) -> String {
+    match name {
+        "<stdin>" => "-".into(),
+        _ if name.starts_with(['-', '@']) => format!("./{name}"),
+        _ => name.into(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

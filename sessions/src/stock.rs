@@ -78,24 +78,27 @@ impl Stock<'_> {
         let mut common = vec![format!("-mtriple={}", self.target.triple), format!("-mcpu={}", self.target.cpu)];
         common.extend((!options.features.is_empty()).then(|| format!("-mattr={}", options.features)));
         common.extend(options.llvm_flags.iter().cloned());
-        let file = match self.source.name.as_str() {
-            "<stdin>" => "-".to_owned(),
-            name if name.starts_with(['-', '@']) => format!("./{name}"),
-            name => name.into(),
-        };
-        // Only gcndbg can make IR of it.
-        let converter = (self.source.is_converted || self.target.is_rewritten).then(|| {
+        let mut file = shell::file_argument(&self.source.name);
+        let mut start = String::new();
+        if let Some(origin) = &self.source.origin {
+            start += &format!("gcndbg asm --emit-input {} | ", shell::join(origin));
+            file = "-".into();
+        }
+        if self.target.is_rewritten {
             let llc = options.llc.iter().flat_map(|llc| ["--llc", llc]);
-            shell::join(["gcndbg", "asm", "--emit-llvm", &common[1], &file].into_iter().chain(llc)) + " | "
-        });
-        let file = if converter.is_some() { "-".into() } else { file };
+            start += &format!(
+                "gcndbg asm --emit-llvm {} | ",
+                shell::join([common[1].as_str(), &file].into_iter().chain(llc))
+            );
+            file = "-".into();
+        }
         let tool = |program: &[String], own: &[String], flags: &[String], file: &str| {
             shell::join([program, &common, own, flags, &[file, "-o", "-"].map(String::from)].concat())
         };
         let llc = if options.llc.is_some() { &self.target.llc_command } else { &vec!["llc-22".into()] };
         let mut own = vec![format!("-O{}", self.target.opt_level)];
         own.extend(options.global_isel.then(|| "-global-isel".into()));
-        converter.unwrap_or_default()
+        start
             + &match &options.passes {
                 None => tool(llc, &own, &flags.llc, &file),
                 Some(pipeline) => {

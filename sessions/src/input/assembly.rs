@@ -6,7 +6,8 @@ use std::sync::Arc;
 use gcndbg_exec::DeclaredTarget;
 use gcndbg_passes::{Assembly, Options};
 
-use super::{FolderEntry, InputError, folder, read_text};
+use super::pasted::ELF_MAGIC;
+use super::{FolderEntry, InputError, MIR_START, folder, read_text};
 
 /// Those of llc, Triton and IREE.
 const EXTENSIONS: [&str; 3] = ["s", "amdgcn", "rocmasm"];
@@ -24,12 +25,24 @@ pub fn read_assembly(path: &Path) -> Result<Assembly, InputError> {
         };
     }
     let text = read_text(path)?;
-    if text.starts_with("\x7fELF") {
-        return Err(InputError::Conversion("this is a code object: give the assembly that it was made from".into()));
+    if let Some(what) = other_kind(&text) {
+        return Err(InputError::Conversion(format!("this is {what}: give the assembly that the compiler prints")));
     }
     let mut assembly = Assembly { name: path.to_string_lossy().into(), shipped_by: None, contracts: None, text };
     folder::attribute(&mut assembly, path)?;
     Ok(assembly)
+}
+
+fn other_kind(text: &str) -> Option<&'static str> {
+    if text.as_bytes().starts_with(ELF_MAGIC) {
+        Some("a code object")
+    } else if text.starts_with(MIR_START) {
+        Some("MIR, as llc prints it with -stop-after")
+    } else if text.lines().any(|line| line.starts_with("Disassembly of section ")) {
+        Some("a listing of objdump's, which has no kernel descriptor")
+    } else {
+        None
+    }
 }
 
 /// Makes it the code. Its own subtarget and wave size then hold, since the IR's meaning depends on them too.

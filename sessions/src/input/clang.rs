@@ -7,7 +7,7 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use gcndbg_passes::{Options, flag_name};
+use gcndbg_passes::{Options, Workaround, flag_name};
 
 use super::{Conversion, Module, rocm};
 
@@ -87,6 +87,9 @@ pub fn compile(path: &Path, module: &mut Module, conversion: &Conversion) -> Res
         module.notes.push("with -fgpu-rdc, the code that ships is made by the linker, and differs from this".into());
     }
     take_backend_options(&clang.plan()?, &mut module.options);
+    // A workaround can be turned off again, so its flags must not pass for the front end's.
+    let of_workarounds: Vec<_> = conversion.options.workarounds.iter().flat_map(Workaround::flags).collect();
+    module.options.front_end_flags.retain(|flag| !of_workarounds.contains(&flag));
     module.convert(Some(output.stdout));
     Ok(())
 }
@@ -98,10 +101,13 @@ fn find_clang() -> Result<PathBuf, String> {
     found.ok_or("source needs clang: install clang-22, or give the IR that your own compiler emits".into())
 }
 
-fn flags(
-    language: Language,
-    Conversion { options, opt_level, clang_flags }: &Conversion,
-) -> Result<Vec<String>, String> {
+pub fn is_source(path: &Path) -> bool {
+    Language::of(path).is_some()
+}
+
+fn flags(language: Language, conversion: &Conversion) -> Result<Vec<String>, String> {
+    let Conversion { options, opt_level, .. } = conversion;
+    let clang_flags = &conversion.all_clang_flags();
     let cpu = options.cpu.as_ref().ok_or("source needs a subtarget for clang: choose one, as in -mcpu=gfx1030")?;
     let target_id = options.target_id().unwrap_or_default();
     let mut flags: Vec<String> = OUTPUT_FLAGS.map(String::from).into();

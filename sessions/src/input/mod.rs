@@ -4,21 +4,23 @@ mod assembly;
 mod bundle;
 mod clang;
 mod folder;
+mod pasted;
 mod rocm;
 mod run_line;
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use gcndbg_exec::FrontEndSizes;
-use gcndbg_passes::{Options, Source};
+use gcndbg_passes::{Options, Source, Workaround};
 
 pub use self::assembly::{is_assembly, read_assembly, take_assembly};
 pub use self::folder::FolderEntry;
-pub use self::run_line::take_subtarget_from_run_line;
+pub use self::run_line::RunLine;
 
-use crate::{FileError, Session, file};
+use crate::{FileError, Session, file, shell};
 
 pub(crate) const MOST_MEGABYTES: u64 = 1024;
 /// For a launch file or a catalogue, which is slower to read.
@@ -33,6 +35,43 @@ pub struct Conversion {
     /// Absent unless the user has chosen one.
     pub opt_level: Option<u8>,
     pub clang_flags: Vec<String>,
+}
+
+impl Conversion {
+    /// The user's flags for clang, and those of the workarounds that act in its middle end.
+    fn all_clang_flags(&self) -> Vec<String> {
+        let early = self.options.workarounds.iter().filter(|each| each.acts_early && each.function.is_none());
+        let flags = early.flat_map(|each| &each.changes).filter_map(crate::catalogue::clang_flags).flatten();
+        self.clang_flags.iter().cloned().chain(flags).collect()
+    }
+
+    /// Those with which gcndbg makes the same IR again.
+    fn arguments(&self) -> Vec<String> {
+        let Options { cpu, triple, features, .. } = &self.options;
+        let mut arguments = Vec::from_iter(cpu.iter().map(|cpu| format!("-mcpu={cpu}")));
+        arguments.extend(triple.iter().map(|triple| format!("-mtriple={triple}")));
+        arguments.extend((!features.is_empty()).then(|| format!("-mattr={features}")));
+        arguments.extend(self.opt_level.map(|level| format!("-O{level}")));
+        arguments.extend(self.all_clang_flags().iter().map(|flag| format!("--clang-flag={flag}")));
+        arguments
+    }
+}
+
+/// A source file, from which the IR can be made again with other workarounds.
+#[derive(Debug, Clone)]
+pub struct Recipe {
+    pub path: PathBuf,
+    pub conversion: Conversion,
+}
+
+impl Recipe {
+    /// Nothing if these workarounds give the IR that this recipe does.
+    pub fn with_workarounds(&self, workarounds: &[Workaround]) -> Option<Self> {
+        let mut other = self.clone();
+        other.conversion.options.workarounds = workarounds.into();
+        let differs = other.conversion.all_clang_flags() != self.conversion.all_clang_flags();
+        (differs && clang::is_source(&self.path)).then_some(other)
+    }
 }
 
 #[derive(Debug)]
@@ -60,7 +99,7 @@ impl Module {
     fn convert(&mut self, bytes: Option<Vec<u8>>) {
         if let Some(bytes) = bytes {
             self.source.bytes = bytes;
-            self.source.is_converted = true;
+            self.source.origin.get_or_insert_default();
         }
     }
 }
@@ -79,19 +118,42 @@ pub enum InputError {
 pub fn read(path: &Path, conversion: &Conversion) -> Result<Input, InputError> {
     let name = if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy().into_owned() };
     let mut module = Module::new(Source::new(name, read_bytes(path)?));
+    module.convert(pasted::gunzipped(&module.source.bytes).map_err(InputError::Conversion)?);
     // Without a byte-order mark the bytes stay as they are: they may be bitcode, or strings in no encoding.
     let encoding = encoding_rs::Encoding::for_bom(&module.source.bytes);
     module.convert(encoding.map(|(encoding, _)| encoding.decode(&module.source.bytes).0.as_bytes().into()));
     if file::looks_like_session(&module.source.bytes) || path.extension().is_some_and(|own| own == "gcndbg") {
-        return Ok(Input::Session(Box::new(file::decode(&module.source.bytes)?)));
+        let mut session = file::decode(&module.source.bytes)?;
+        // The file that the session was made from may have changed, or be gone.
+        let own = &session.source.name;
+        let is_unchanged =
+            Path::new(own).is_file() && read_bytes(own.as_ref()).is_ok_and(|now| now == session.source.bytes);
+        Arc::make_mut(&mut session.source).origin =
+            (!is_unchanged).then(|| vec![shell::file_argument(&module.source.name)]);
+        return Ok(Input::Session(Box::new(session)));
     }
-    clang::compile(path, &mut module, conversion).map_err(InputError::Conversion)?;
-    module.convert(bundle::device_part(&module.source.bytes, &conversion.options).map_err(InputError::Conversion)?);
-    module.convert(bundle::without_banner(&module.source.bytes).map_err(InputError::Conversion)?);
+    unwrap(path, &mut module, conversion).map_err(InputError::Conversion)?;
+    if let Some(origin) = &mut module.source.origin {
+        *origin = conversion.arguments();
+        origin.push(shell::file_argument(&module.source.name));
+    }
     if let Some(entry) = FolderEntry::of_file(path) {
         entry.describe(&mut module)?;
     }
     Ok(Input::Module(Box::new(module)))
+}
+
+/// Makes plain IR of whatever holds it.
+fn unwrap(path: &Path, module: &mut Module, conversion: &Conversion) -> Result<(), String> {
+    clang::compile(path, module, conversion)?;
+    module.convert(bundle::device_part(&module.source.bytes, &conversion.options)?);
+    if !module.source.is_bitcode() {
+        pasted::require_ir_text(&module.source.bytes)?;
+        module.convert(pasted::with_plain_spaces(&module.source.bytes));
+        module.convert(pasted::without_fence(&module.source.bytes)?);
+        module.convert(bundle::without_banner(&module.source.bytes)?);
+    }
+    Ok(())
 }
 
 pub(crate) fn read_text(path: &Path) -> io::Result<String> {

@@ -1,27 +1,122 @@
-//! The subtarget that one of LLVM's tests is run for.
+//! The ways in which one of LLVM's tests has llc compile it.
 
-use gcndbg_passes::{Options, Source};
+use gcndbg_passes::{Source, flag_name};
 
-/// Where neither the options nor the functions name a subtarget, takes the first that a `RUN:` line does, with that
-/// line's triple and features. Returns a note if it did.
-pub fn take_subtarget_from_run_line(source: &Source, options: &mut Options) -> Option<String> {
-    let names_its_own = || String::from_utf8_lossy(&source.bytes).contains("\"target-cpu\"=");
-    let is_for_gcn = |line: &&str| {
-        value(line, "mcpu").is_some()
-            && value(line, "mtriple").or(value(line, "march")).is_none_or(|target| target.starts_with("amdgcn"))
-    };
-    let line =
-        options.cpu.is_none().then(|| source.run_lines().find(is_for_gcn)).flatten().filter(|_| !names_its_own())?;
-    options.triple = options.triple.take().or(value(line, "mtriple").or(value(line, "march")).map(String::from));
-    if options.features.is_empty() {
-        options.features = value(line, "mattr").unwrap_or_default().into();
-    }
-    options.set_target_id(value(line, "mcpu")?).ok()?;
-    Some(format!("the subtarget, the triple and the features are those of the first RUN line for amdgcn:{line}"))
+/// With one of these, llc does not go from the IR to assembly, or needs a build with assertions.
+const OTHER_JOBS: [&str; 11] = [
+    "debug",
+    "debug-only",
+    "enable-new-pm",
+    "passes",
+    "print-pipeline-passes",
+    "run-pass",
+    "start-after",
+    "start-before",
+    "stats",
+    "stop-after",
+    "stop-before",
+];
+const REDIRECTIONS: [&str; 3] = ["<", ">", "2>"];
+
+/// A `RUN:` line that compiles for amdgcn to the end.
+#[derive(Debug, Clone, PartialEq)]
+pub struct RunLine {
+    /// llc's arguments, without its files, and any `-passes` of an opt before it.
+    pub words: Vec<String>,
 }
 
-fn value<'a>(line: &'a str, option: &str) -> Option<&'a str> {
-    let mut words = line.split([' ', '\t', '\r', '=']).filter(|word| !word.is_empty());
-    words.find(|word| word.starts_with('-') && word.trim_start_matches('-') == option)?;
-    words.next()
+impl RunLine {
+    pub fn all_in(source: &Source) -> Vec<Self> {
+        let mut lines = Vec::new();
+        let mut whole = String::new();
+        for line in source.run_lines().map(str::trim_end) {
+            whole += line.strip_suffix('\\').unwrap_or(line);
+            if !line.ends_with('\\') {
+                lines.extend(Self::parse(&std::mem::take(&mut whole), source));
+            }
+        }
+        lines
+    }
+
+    fn parse(line: &str, source: &Source) -> Option<Self> {
+        let words = shlex::split(&line.replace('|', " | "))?;
+        let mut passes = None;
+        for command in words.split(|word| matches!(word.as_str(), "|" | "&&" | ";")) {
+            match command {
+                [program, rest @ ..] if program == "opt" => {
+                    passes = Some(value(rest, "passes").map(|pipeline| format!("-passes={pipeline}"))?);
+                }
+                [program, rest @ ..] if program == "llc" => return Self::of_llc(rest, passes, source),
+                [not, rest @ ..] if not == "not" => {
+                    let start = rest.iter().position(|word| word == "llc")?;
+                    return Self::of_llc(&rest[start + 1..], passes, source);
+                }
+                // Whatever it does to the input is not known here.
+                _ => return None,
+            }
+        }
+        None
+    }
+
+    fn of_llc(arguments: &[String], passes: Option<String>, source: &Source) -> Option<Self> {
+        let triple = value(arguments, "mtriple");
+        let architecture = value(arguments, "march");
+        let is_other_job = arguments.iter().any(|word| word.starts_with('-') && OTHER_JOBS.contains(&flag_name(word)));
+        if is_other_job || architecture.or(triple).is_some_and(|target| !target.starts_with("amdg")) {
+            return None;
+        }
+        let mut words = Vec::from_iter(passes);
+        let mut arguments = arguments.iter();
+        while let Some(word) = arguments.next() {
+            if REDIRECTIONS.contains(&word.as_str()) || word == "-o" {
+                arguments.next();
+            } else if !word.starts_with(['%', '<', '>']) && !word.starts_with("2>") && word != "-" {
+                words.push(word.clone());
+            }
+        }
+        // llc takes the rest of the triple from the module, and without one there from its host, which has no HSA.
+        let has_own_triple = memchr::memmem::find(&source.bytes, b"target triple").is_some();
+        if let (None, Some(architecture), false) = (triple, architecture, has_own_triple) {
+            words.push(format!("-mtriple={architecture}"));
+        }
+        Some(Self { words })
+    }
+
+    pub fn names_subtarget(&self) -> bool {
+        value(&self.words, "mcpu").is_some()
+    }
+}
+
+fn value<'a>(words: &'a [String], option: &str) -> Option<&'a str> {
+    let position = words.iter().rposition(|word| word.starts_with('-') && flag_name(word) == option)?;
+    words[position].split_once('=').map(|(_, value)| value).or(words.get(position + 1).map(String::as_str))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines(text: &str) -> Vec<String> {
+        RunLine::all_in(&Source::new("k.ll", text)).iter().map(|line| line.words.join(" ")).collect()
+    }
+
+    #[test]
+    fn a_line_is_taken_whole() {
+        let test = "; RUN: llc -global-isel -O0 -mattr=+a \\\r\n; RUN:   -mattr='-b,+c' -o - < %s 2>&1|FileCheck %s\n\
+                    ; RUN: opt -S -passes='default<O1>' %s | not --crash llc -mcpu gfx900 -o /dev/null\n";
+        assert_eq!(lines(test), ["-global-isel -O0 -mattr=+a -mattr=-b,+c", "-passes=default<O1> -mcpu gfx900"]);
+    }
+
+    #[test]
+    fn lines_that_give_no_amdgcn_assembly_of_this_module_are_left_out() {
+        for line in ["llc -mtriple=r600 %s", "llc -stop-after=greedy %s", "opt -passes=gvn %s", "sed s/a/b/ %s | llc"] {
+            assert!(lines(&format!("; RUN: {line}")).is_empty(), "{line}");
+        }
+    }
+
+    #[test]
+    fn an_architecture_leaves_the_modules_triple() {
+        assert_eq!(lines("; RUN: llc -march=amdgcn\ntarget triple = \"amdgcn-amd-amdhsa\""), ["-march=amdgcn"]);
+        assert_eq!(lines("; RUN: llc -march=amdgcn"), ["-march=amdgcn -mtriple=amdgcn"]);
+    }
 }

@@ -40,6 +40,12 @@ pub enum Action {
         /// Print the IR as the backend gets it, after --passes and any workarounds
         #[arg(long, conflicts_with_all = ["record", "save", "json", "asm"])]
         emit_llvm: bool,
+        /// Print the IR that a session holds, or that comes of source or a bundle, just as it is
+        #[arg(long, conflicts_with_all = ["record", "save", "json", "asm", "emit_llvm"])]
+        emit_input: bool,
+        /// Write to this file, as llc does
+        #[arg(short, long, value_name = "FILE", conflicts_with = "json")]
+        output: Option<PathBuf>,
     },
     /// List the steps
     Steps {

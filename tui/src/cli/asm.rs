@@ -1,36 +1,46 @@
 //! `gcndbg asm`
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 
-use anyhow::Result;
-use gcndbg_driver::Cancel;
+use anyhow::{Context, Result, bail};
 use gcndbg_driver::protocol::{Goal, Output};
+use gcndbg_driver::{Cancel, Outcome};
+use gcndbg_sessions::Input;
 use serde_json::json;
 
 use super::options::Compile;
 use super::{Status, open, output};
 
-pub fn run(compile: &Compile, record: bool) -> Result<Status> {
-    let outcome = open::compiled(compile, open::session(compile)?.session, record)?;
-    let (code, failure) = (outcome.as_ref().ok(), outcome.as_ref().err());
-    match code {
-        _ if compile.general.json => {
-            output::print_json(&json!({ "assembly": code.map(|code| code.text()), "failure": failure }))
-        }
-        code => code.into_iter().for_each(print),
-    }
-    Ok(output::conclude(failure))
+/// The IR as the backend gets it.
+pub fn ir(compile: &Compile) -> Result<Outcome> {
+    let session = open::session(compile)?.session;
+    Ok(session.setup().compile(&open::worker(&compile.general), session.source(), Goal::Text, &Cancel::default())?)
 }
 
-pub fn print_ir(compile: &Compile) -> Result<Status> {
-    let session = open::session(compile)?.session;
-    let outcome =
-        session.setup().compile(&open::worker(&compile.general), session.source(), Goal::Text, &Cancel::default())?;
-    outcome.iter().for_each(print);
-    Ok(output::conclude(outcome.as_ref().err()))
+/// The IR as it comes of the file. Nothing is compiled, so a session needs no consent.
+pub fn input(compile: &Compile) -> Result<Outcome> {
+    let code = match open::input(compile, &open::conversion(compile)?, |entries| bail!("{}", open::choices(entries)))? {
+        Input::Module(module) => module.source.bytes,
+        Input::Session(session) => session.source().bytes.clone(),
+    };
+    Ok(Ok(Output { code, ..Output::default() }))
 }
 
 /// A file or a pipe gets just what LLVM would write.
-fn print(code: &Output) {
-    if io::stdout().is_terminal() { output::print(&code.text()) } else { output::print_bytes(&code.code) }
+pub fn deliver(compile: &Compile, outcome: &Outcome, file: Option<&Path>) -> Result<Status> {
+    let failure = outcome.as_ref().err();
+    match (outcome, file.filter(|path| *path != Path::new("-"))) {
+        _ if compile.general.json => {
+            output::print_json(&json!({ "assembly": outcome.as_ref().ok().map(Output::text), "failure": failure }))
+        }
+        (Ok(Output { code, .. }), Some(path)) => {
+            open::require_other_than_input(compile, path)?;
+            std::fs::write(path, code).with_context(|| path.display().to_string())?
+        }
+        (Ok(code), None) if io::stdout().is_terminal() => output::print(&code.text()),
+        (Ok(code), None) => output::print_bytes(&code.code),
+        (Err(_), _) => {}
+    }
+    Ok(output::conclude(failure))
 }

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, ensure};
-use gcndbg_sessions::{Conversion, Destination, Investigation, Judge};
+use gcndbg_sessions::{Destination, Investigation, Judge};
 
 use super::options::{CheckOptions, Compile};
 use super::{Status, open, output};
@@ -17,7 +17,7 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
         debugger::pick("Kernel", &labels, has_colour())?.context("no kernel was picked")
     })?;
     check.apply(&mut opened.session, None)?;
-    let conversion = Conversion { options: opened.session.setup().options.clone(), ..open::conversion(compile)? };
+    let watch = open::recipe(compile, &opened)?;
     let is_rescued = opened.file.as_ref().is_some_and(Destination::is_rescued);
     let launch = Launch {
         judge,
@@ -25,7 +25,7 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
         save_as: open::destination(compile).take().or(opened.file),
         save_on_exit: compile.save.is_some(),
         catalogue: compile.setup.catalogue()?,
-        watch: opened.module_path.map(|path| (path, conversion)),
+        watch,
         ..Launch::default()
     };
     enter(open::investigation(compile, opened.session, true), launch)

@@ -16,6 +16,7 @@ mod output;
 mod reduce;
 mod replay;
 mod report;
+mod run_line;
 mod show;
 mod spelling;
 mod steps;
@@ -63,8 +64,14 @@ pub fn run() -> ExitCode {
 fn dispatch() -> Result<Status> {
     let arguments = Arguments::read()?;
     match arguments.command {
-        Some(Action::Asm { compile, emit_llvm: true, .. }) => asm::print_ir(&compile),
-        Some(Action::Asm { compile, record, .. }) => asm::run(&compile, record),
+        Some(Action::Asm { compile, record, emit_llvm, emit_input, output }) => {
+            let outcome = match (emit_llvm, emit_input) {
+                (true, _) => asm::ir(&compile)?,
+                (_, true) => asm::input(&compile)?,
+                _ => open::compiled(&compile, open::session(&compile)?.session, record)?,
+            };
+            asm::deliver(&compile, &outcome, output.as_deref())
+        }
         Some(Action::Steps { compile, changed }) => steps::run(&compile, changed),
         Some(Action::Show { compile, step, dot, work_item, check }) => {
             show::run(&compile, &step, dot, work_item, &check)

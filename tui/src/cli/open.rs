@@ -8,11 +8,13 @@ use gcndbg_driver::protocol::{Event, Goal, Target};
 use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
 use gcndbg_exec::Criteria;
 use gcndbg_passes::{FailureKind, Options, Source, Toggles};
-use gcndbg_sessions::{Command, Conversion, Destination, FolderEntry, Input, Investigation, Recording, Session, Setup};
+use gcndbg_sessions::{
+    Command, Conversion, Destination, FolderEntry, Input, Investigation, Recipe, Recording, Session, Setup,
+};
 
-use super::CannotTell;
 use super::options::{Compile, General};
 use super::output::tell;
+use super::{CannotTell, run_line};
 
 pub struct Opened {
     pub session: Session,
@@ -28,10 +30,14 @@ pub fn worker(general: &General) -> Worker {
 
 /// Refuses a session that would reach outside the compilation, unless the user agrees. `own_llc` is theirs.
 pub fn require_trust(session: &Session, path: &Path, own_llc: Option<&str>, general: &General) -> Result<()> {
-    let (untrusted, path) = (gcndbg_sessions::untrusted_options(session, own_llc).join(" "), path.display());
+    let untrusted =
+        if general.trust { Vec::new() } else { gcndbg_sessions::untrusted(session, own_llc, &worker(general)) };
     ensure!(
-        untrusted.is_empty() || general.trust,
-        "{path} names a compiler, or LLVM options that may read or write files: {untrusted}\nPass --trust to allow them."
+        untrusted.is_empty(),
+        "{} asks for what is not known to be safe, and may run a program, touch files or never end: {}\n\
+         Pass --trust to allow that.",
+        path.display(),
+        untrusted.join(" ")
     );
     Ok(())
 }
@@ -48,20 +54,19 @@ pub fn session_picking(compile: &Compile, pick: impl FnOnce(&[FolderEntry]) -> R
     let own = file.clone().map(Destination::own);
     let conversion = conversion(compile)?;
     let mut sizes = None;
-    let (mut opened, base) =
-        match input(compile, path, &conversion, pick).with_context(|| path.display().to_string())? {
-            Input::Module(module) => {
-                module.notes.iter().for_each(|note| tell(&format!("note: {note}")));
-                sizes = Some(module.sizes);
-                let session = Session::new(Arc::new(module.source), gcndbg_llvm::llvm_version());
-                (Opened { session, file: None, module_path: file }, module.options)
-            }
-            Input::Session(session) => {
-                require_trust(&session, path, conversion.options.llc.as_deref(), &compile.general)?;
-                let base = session.setup().options.clone();
-                (Opened { session: *session, file: own, module_path: None }, base)
-            }
-        };
+    let (mut opened, base) = match input(compile, &conversion, pick)? {
+        Input::Module(module) => {
+            module.notes.iter().for_each(|note| tell(&format!("note: {note}")));
+            sizes = Some(module.sizes);
+            let session = Session::new(Arc::new(module.source), gcndbg_llvm::llvm_version());
+            (Opened { session, file: None, module_path: file }, module.options)
+        }
+        Input::Session(session) => {
+            require_trust(&session, path, conversion.options.llc.as_deref(), &compile.general)?;
+            let base = session.setup().options.clone();
+            (Opened { session: *session, file: own, module_path: None }, base)
+        }
+    };
     let session = &mut opened.session;
     if let Some(path) = &compile.save {
         *destination(compile) = Some(Destination::choose(path, session, opened.file.as_ref())?);
@@ -69,9 +74,10 @@ pub fn session_picking(compile: &Compile, pick: impl FnOnce(&[FolderEntry]) -> R
     if !opened.file.as_ref().is_some_and(Destination::is_rescued) {
         rescue_note(session).iter().for_each(|note| tell(&format!("note: {note}")));
     }
-    let mut options = compile.setup.options(&base)?;
-    let note = gcndbg_sessions::take_subtarget_from_run_line(session.source(), &mut options);
-    note.iter().for_each(|note| tell(&format!("note: {note}")));
+    let is_session = sizes.is_none();
+    let base =
+        if is_session && compile.run_line.is_none() { base } else { run_line::apply(compile, session.source(), base)? };
+    let options = compile.setup.options(&base)?;
     if options != session.setup().options || session.commands().next().is_none() {
         session.apply(Command::Configure(options));
     }
@@ -93,7 +99,22 @@ pub fn conversion(compile: &Compile) -> Result<Conversion> {
     })
 }
 
-fn input(
+pub fn input(
+    compile: &Compile,
+    conversion: &Conversion,
+    pick: impl FnOnce(&[FolderEntry]) -> Result<usize>,
+) -> Result<Input> {
+    let path = compile.file.as_deref().context("no file is given")?;
+    read(compile, path, conversion, pick).with_context(|| path.display().to_string())
+}
+
+/// For source, and any other file that may be read again.
+pub fn recipe(compile: &Compile, opened: &Opened) -> Result<Option<Recipe>> {
+    let conversion = conversion(compile)?;
+    Ok(opened.module_path.clone().map(|path| Recipe { path, conversion }))
+}
+
+fn read(
     compile: &Compile,
     path: &Path,
     conversion: &Conversion,
@@ -215,6 +236,13 @@ pub fn require_conclusive(investigation: &Investigation) -> Result<()> {
         Some(failure) if !failure.is_llvms() => bail!(CannotTell(failure.to_string())),
         _ => Ok(()),
     }
+}
+
+pub fn require_other_than_input(compile: &Compile, path: &Path) -> Result<()> {
+    let input = compile.file.as_ref().and_then(|file| file.canonicalize().ok());
+    let is_input = input.is_some() && path.canonicalize().ok() == input;
+    ensure!(!is_input, "{} is the input, which is left as it is: give another name", path.display());
+    Ok(())
 }
 
 /// Tells of work on an input of this name that was never saved.

@@ -1,6 +1,7 @@
 //! The options that several commands share, and what they mean.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
@@ -24,6 +25,9 @@ pub struct Compile {
     /// The kernel to judge, or to pick from a folder; a C++ name may be given demangled
     #[arg(long, value_name = "NAME")]
     pub kernel: Option<String>,
+    /// For one of LLVM's tests: compile as this one of its RUN lines for amdgcn does
+    #[arg(long, value_name = "N")]
+    pub run_line: Option<NonZeroUsize>,
     /// A flag for clang, where the file is source; may be repeated. -I, -D and the like need no such prefix
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
     pub clang_flag: Vec<String>,
@@ -92,7 +96,7 @@ pub struct General {
     /// The time that one compilation, or one run of a judge, may take
     #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
     pub time_limit: Duration,
-    /// Run the compiler or the judge that a session names, and accept LLVM flags that may read or write files
+    /// Run the compiler or the judge that a session names, and accept LLVM flags and inline assembly that may touch files
     #[arg(long)]
     pub trust: bool,
 }
@@ -184,6 +188,13 @@ impl SetupOptions {
         let words = shlex::split(line).context("--against: a quote is not closed")?;
         let command = Self::augment_args(clap::Command::new("--against").no_binary_name(true));
         Ok(Self::from_arg_matches(&command.get_matches_from(respell(words.into_iter().map(OsString::from))?))?)
+    }
+
+    /// Takes only options of llc's. The words come from a file, which may not name a compiler or a catalogue.
+    pub fn of_llc(words: &[String]) -> Result<Self> {
+        let command = Self::augment_args(clap::Command::new("llc").no_binary_name(true));
+        let words = ["--"].into_iter().chain(words.iter().map(String::as_str)).map(OsString::from);
+        Ok(Self::from_arg_matches(&command.try_get_matches_from(respell(words)?)?)?)
     }
 
     /// The options given here, over those that a session or a front end has.

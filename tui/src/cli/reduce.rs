@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use gcndbg_exec::LaunchPlan;
 use gcndbg_passes::Source;
 use gcndbg_sessions::blame::{Blame, Cause};
@@ -16,10 +16,7 @@ use super::options::{CheckOptions, Compile};
 use super::{CannotTell, Status, blame, open, output};
 
 pub fn run(compile: &Compile, check: &CheckOptions, path: &Path) -> Result<Status> {
-    let is_input = path
-        .canonicalize()
-        .is_ok_and(|path| compile.file.as_ref().is_some_and(|file| file.canonicalize().is_ok_and(|file| file == path)));
-    ensure!(!is_input, "{} is the input, which is left as it is: give another name", path.display());
+    open::require_other_than_input(compile, path)?;
     let (mut investigation, blame) = blamed(compile, check)?;
     let fault =
         Fault::of(&investigation, &blame).ok_or_else(|| anyhow!("there is no fault to keep. {}", blame.headline()))?;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use gcndbg_passes::bisect::Verdict;
-use gcndbg_sessions::{Command, Conversion, Input, Investigation, Judge, Replay, Session};
+use gcndbg_sessions::{Command, Conversion, Difference, Input, Investigation, Judge, Replay, Session};
 use serde_json::json;
 
 use super::options::General;
-use super::{Status, debug, open, output};
+use super::{CannotTell, Status, debug, open, output};
 use crate::debugger::Launch;
 
 pub fn run(path: &Path, llc: Option<&str>, watch: bool, general: &General) -> Result<Status> {
@@ -29,6 +29,9 @@ pub fn run(path: &Path, llc: Option<&str>, watch: bool, general: &General) -> Re
         return debug::enter(again, Launch { replay: Some(replay), ..Launch::default() });
     }
     replay.finish(&mut again);
+    if let Some(why) = replay.disturbance.take() {
+        bail!(CannotTell(why));
+    }
     let (then, now) = (session.compiler(), again.session().compiler());
     ensure!(
         replay.same > 0 || replay.difference.is_some(),
@@ -39,13 +42,18 @@ pub fn run(path: &Path, llc: Option<&str>, watch: bool, general: &General) -> Re
     if general.json {
         let bug = bug.map(|(verdict, _)| ["gone", "still-there", "unknown"][verdict as usize]);
         output::print_json(
-            &json!({ "same": replay.difference.is_none(), "difference": replay.difference, "bug": bug }),
+            &json!({ "same": replay.difference.is_none(), "difference": replay.difference, "notes": replay.notes, "bug": bug }),
         );
     } else {
         output::print(&match &replay.difference {
             None => format!("Same as recorded: {} commands, {} results compared.\n", replay.progress().1, replay.same),
             Some(first) => format!("Command {} ({}): {}\n", first.position, first.command, first.what),
         });
+        for Difference { position, command, what } in &replay.notes {
+            output::print(&format!(
+                "\nCommand {position} ({command}) gives the same code, but this gcndbg judges or searches otherwise: {what}\n"
+            ));
+        }
         if let Some((verdict, reason)) = bug {
             let finding = ["The bug is not there", "The bug is still there", "Cannot tell whether the bug is there"]
                 [verdict as usize];
@@ -69,7 +77,7 @@ fn bug_now(recorded: &Session, general: &General) -> Result<(Verdict, String)> {
     session.apply(Command::Check(Arc::unwrap_or_clone(Arc::clone(recorded.criteria()))));
     let mut investigation = Investigation::new(open::worker(general), session, false);
     investigation.settle();
-    let mut trial = investigation.try_workarounds(judge, Vec::new()).context("there is no code")?;
+    let mut trial = investigation.try_workarounds(judge, Vec::new(), None).context("there is no code")?;
     while trial.advance(true) {}
     trial.end.take().transpose().map_err(|reason| anyhow!(reason))?;
     trial.base.take().context("there is no verdict")

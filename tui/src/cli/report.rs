@@ -165,7 +165,7 @@ fn examine(mut investigation: Investigation, entries: &[Entry], findings: &mut F
     findings.blame = Some(blame::find(&mut investigation, false)?);
     findings.bisection = blame::bisect(&mut investigation);
     let mut trials = investigation
-        .try_workarounds(Judge::Check, entries.iter().map(Entry::workaround).collect())
+        .try_workarounds(Judge::Check, entries.iter().map(Entry::workaround).collect(), None)
         .context("there is no code")?;
     while trials.advance(true) {}
     let cures = trials.attempts.iter().filter(|attempt| attempt.effect == Effect::Fixes);

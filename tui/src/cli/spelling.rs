@@ -1,8 +1,9 @@
 //! Command lines as people write them for llc and clang.
 
 use std::ffi::OsString;
+use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 
 /// llc writes these with one dash.
 const LLC_OPTIONS: [&str; 6] = ["mcpu", "mattr", "mtriple", "march", "global-isel", "passes"];
@@ -25,38 +26,77 @@ const CLANG_FLAGS: [&str; 12] = [
     "-std=",
 ];
 
-/// Gives llc's options their second dash, and moves them in front of `--`, since they are not LLVM's own to read. Makes
-/// each of clang's a `--clang-flag`.
-pub fn respell(mut arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString>> {
-    let mut ours = Vec::new();
+/// These of llc's say only where and how it writes, and those with `true` may take their value from the next word.
+const OUTPUT_OPTIONS: [(&str, bool); 5] =
+    [("asm-verbose", false), ("disable-verify", false), ("filetype", true), ("o", true), ("show-mc-encoding", false)];
+/// The commands that have a `-o` of their own.
+const WRITING_COMMANDS: [&str; 3] = ["asm", "reduce", "report"];
+/// Any other name of an llc is another compiler.
+const BUILT_IN_LLCS: [&str; 2] = ["llc", "llc-22"];
+
+/// Makes gcndbg's arguments of a command that was written for llc or clang. llc's options get their second dash, LLVM's
+/// flags go behind `--`, and each of clang's becomes a `--clang-flag`.
+pub fn respell(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString>> {
+    let mut arguments = arguments.peekable();
+    let mut ours: Vec<OsString> = Vec::new();
     let mut llvm = Vec::new();
+    let mut is_past_dashes = false;
     while let Some(argument) = arguments.next() {
         let text = argument.to_str().unwrap_or_default();
-        let name = gcndbg_passes::flag_name(text);
+        let name = if text.starts_with('-') { gcndbg_passes::flag_name(text) } else { "" };
+        let has_value = text.contains('=');
+        let command = ours.get(1).and_then(|word| word.to_str()).unwrap_or_default();
         let is_level = text.strip_prefix("-O").is_some_and(|level| level.trim_start_matches('=').len() == 1);
         let is_clangs = CLANG_OPTIONS_WITH_VALUES.iter().chain(&CLANG_FLAGS).any(|start| text.starts_with(start));
         if is_level {
             ours.push(argument);
-        } else if text.starts_with('-') && LLC_OPTIONS.contains(&name) {
+        } else if LLC_OPTIONS.contains(&name) {
             ours.push(format!("--{}", text.trim_start_matches('-')).into());
-            if !text.contains('=') && name != "global-isel" {
-                ours.extend(arguments.next());
-            }
-        } else if text == "--" || !llvm.is_empty() {
+            ours.extend(arguments.next_if(|_| !has_value && name != "global-isel"));
+        } else if name == "o" && WRITING_COMMANDS.contains(&command) {
+            ours.push(argument.clone());
+            ours.extend(arguments.next_if(|_| !has_value));
+        } else if let Some((_, takes_value)) = OUTPUT_OPTIONS.iter().find(|(own, _)| *own == name) {
+            let value = arguments.next_if(|_| *takes_value && !has_value);
+            let value =
+                value.as_ref().and_then(|value| value.to_str()).or(text.split_once('=').map(|(_, value)| value));
+            ensure!((command, value) != ("asm", Some("obj")), "asm gives assembly, and no object: leave -filetype out");
+        } else if text == "--" {
+            is_past_dashes = true;
+        } else if is_past_dashes {
             llvm.push(argument);
         } else if is_clangs {
-            let value = CLANG_OPTIONS_WITH_VALUES.contains(&text).then(|| arguments.next()).flatten();
+            let value = arguments.next_if(|_| CLANG_OPTIONS_WITH_VALUES.contains(&text));
             ours.extend([argument].into_iter().chain(value).flat_map(|word| ["--clang-flag".into(), word]));
-        } else if text.starts_with('-') && !text.starts_with("--") && name.len() > 1 {
-            bail!("{text} is no option of gcndbg's. Flags for LLVM go after --, as in: gcndbg kernel.ll -- {text}");
+        } else if name.len() > 1 && (!text.starts_with("--") || gcndbg_sessions::is_safe_flag(text)) {
+            llvm.push(argument.clone());
+            llvm.extend(arguments.next_if(|next| !has_value && next.to_str().is_some_and(is_a_value)));
+        } else if (1..=2).contains(&ours.len()) && !command.starts_with('-') && is_llc(text) {
+            ours.extend((!BUILT_IN_LLCS.contains(&text)).then(|| format!("--llc={text}").into()));
         } else {
-            let takes_any_value = ["--bad-asm", "--against", "--clang-flag"].contains(&text);
+            let takes_any_value = ["--bad-asm", "--against", "--clang-flag", "--llc", "--run"].contains(&text);
             ours.push(argument);
-            ours.extend(takes_any_value.then(|| arguments.next()).flatten());
+            ours.extend(arguments.next_if(|_| takes_any_value));
         }
+    }
+    if !llvm.is_empty() {
+        ours.push("--".into());
     }
     ours.append(&mut llvm);
     Ok(ours)
+}
+
+/// Whether a word after one of LLVM's flags is its value, and neither a flag nor the input.
+fn is_a_value(word: &str) -> bool {
+    !word.starts_with('-') && !word.contains(['.', '/']) && !Path::new(word).exists()
+}
+
+/// As in `llc`, `llc-19` and `build/bin/llc`.
+fn is_llc(word: &str) -> bool {
+    let release = Path::new(word).file_name().and_then(|name| name.to_str()?.strip_prefix("llc"));
+    release.is_some_and(|release| {
+        release.is_empty() || release.strip_prefix('-').is_some_and(|number| number.parse::<u32>().is_ok())
+    })
 }
 
 #[cfg(test)]
@@ -91,8 +131,17 @@ mod tests {
     }
 
     #[test]
-    fn a_flag_for_llvm_is_shown_its_place() {
-        let error = options("gcndbg k.ll -amdgpu-sdwa-peephole=0").unwrap_err();
-        assert!(error.to_string().ends_with("-- -amdgpu-sdwa-peephole=0"), "{error}");
+    fn a_pasted_command_of_llcs_is_taken_as_it_is() {
+        let pasted = "gcndbg llc-19 -mcpu=gfx900 -amdgpu-sdwa-peephole=0 -amdgpu-snop-padding 2 --verify-machineinstrs k.ll \
+                      -filetype=obj -o k.o";
+        let flags = ["-amdgpu-sdwa-peephole=0", "-amdgpu-snop-padding", "2", "--verify-machineinstrs"];
+        let expected = Options {
+            cpu: Some("gfx900".into()),
+            llc: Some("llc-19".into()),
+            llvm_flags: flags.map(String::from).into(),
+            ..Options::default()
+        };
+        assert_eq!(options(pasted).unwrap(), expected);
+        assert_eq!(options("gcndbg llc k.ll -- -o -").unwrap(), Options::default());
     }
 }

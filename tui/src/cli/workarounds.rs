@@ -15,14 +15,17 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
         list(compile, &catalogue);
         return Ok(Status::Done);
     }
-    let mut session = open::session(compile)?.session;
+    let opened = open::session(compile)?;
+    let recipe = open::recipe(compile, &opened)?;
+    let mut session = opened.session;
     check.apply(&mut session, judge.as_ref())?;
     let mut investigation = open::recorded(compile, session, false)?;
     open::save_if_asked(compile, &mut investigation)?;
     open::require_conclusive(&investigation)?;
     let workarounds = catalogue.entries.iter().map(Entry::workaround).collect();
-    let mut cures =
-        investigation.try_workarounds(judge.unwrap_or(Judge::Check), workarounds).context("there is no code")?;
+    let mut cures = investigation
+        .try_workarounds(judge.unwrap_or(Judge::Check), workarounds, recipe)
+        .context("there is no code")?;
     let interruption = Interruption::watch()?;
     while cures.end.is_none() {
         if !interruption.goes_on(cures.advance(false)) {

@@ -25,11 +25,10 @@ mod theme;
 mod workarounds;
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use gcndbg_sessions::{Catalogue, Conversion, Destination, Investigation, Judge, Replay};
+use gcndbg_sessions::{Catalogue, Destination, Investigation, Judge, Recipe, Replay};
 
 pub use actions::keys_as_markdown;
 pub use app::App;
@@ -53,7 +52,7 @@ pub struct Launch {
     pub colour: bool,
     pub catalogue: Catalogue,
     /// The file to read again whenever it changes.
-    pub watch: Option<(PathBuf, Conversion)>,
+    pub watch: Option<Recipe>,
     /// To be watched, action by action.
     pub replay: Option<Replay>,
 }

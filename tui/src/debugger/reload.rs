@@ -1,15 +1,13 @@
 //! Compiles the input again when its file changes.
 
-use std::path::PathBuf;
 use std::time::SystemTime;
 
-use gcndbg_sessions::{Conversion, Input, InputError, Task};
+use gcndbg_sessions::{Input, InputError, Recipe, Task};
 
 use super::App;
 
 pub struct Watch {
-    path: PathBuf,
-    conversion: Conversion,
+    pub recipe: Recipe,
     /// The file's time and length when it was last read.
     read: Option<(SystemTime, u64)>,
     /// Source goes through clang, which takes a while.
@@ -18,8 +16,8 @@ pub struct Watch {
 
 impl Watch {
     /// The first look reads the file again, in case it has changed since the session did.
-    pub fn new((path, conversion): (PathBuf, Conversion)) -> Self {
-        Self { path, conversion, read: None, reading: None }
+    pub fn new(recipe: Recipe) -> Self {
+        Self { recipe, read: None, reading: None }
     }
 
     pub fn is_reading(&self) -> bool {
@@ -32,15 +30,19 @@ impl App {
     pub(super) fn reload_if_changed(&mut self) -> bool {
         let may_reload = self.may_reload();
         let Some(watch) = self.watch.as_mut().filter(|_| may_reload) else { return false };
+        if let Some(recipe) = watch.recipe.with_workarounds(&self.investigation.session().setup().options.workarounds) {
+            *watch = Watch::new(recipe);
+        }
         // An editor may remove or empty the file for a moment while it saves.
         let stamp = watch
+            .recipe
             .path
             .metadata()
             .ok()
             .and_then(|file| Some((file.modified().ok()?, file.len())))
             .filter(|&(_, length)| length > 0);
         if stamp.is_some() && std::mem::replace(&mut watch.read, stamp) != stamp {
-            let (path, conversion) = (watch.path.clone(), watch.conversion.clone());
+            let Recipe { path, conversion } = watch.recipe.clone();
             watch.reading = Some(Task::spawn(move |_| gcndbg_sessions::read(&path, &conversion)));
         }
         let Some(read) = watch.reading.as_ref().and_then(|task| task.next(false)) else { return false };
@@ -49,7 +51,7 @@ impl App {
             Ok(Input::Module(module)) if module.source.bytes != self.investigation.session().source().bytes => {
                 self.remember_place();
                 self.investigation.reload(module.source);
-                self.say("The file has changed, so it is compiled again.");
+                self.say("The input has changed, so it is compiled again.");
             }
             Err(error) => self.complain(format!("The file has changed, but cannot be read: {error}")),
             Ok(_) => return false,

@@ -18,7 +18,8 @@ impl App {
         let setup = self.investigation.session().setup().clone();
         if self.panel.as_ref().is_none_or(|panel| panel.setup != setup) {
             let all = self.catalogue.entries.iter().map(Entry::workaround).collect();
-            let Some(cures) = self.investigation.try_workarounds(Judge::Check, all) else {
+            let recipe = self.watch.as_ref().map(|watch| watch.recipe.clone());
+            let Some(cures) = self.investigation.try_workarounds(Judge::Check, all, recipe) else {
                 return self.say("That has to wait until LLVM has finished.");
             };
             self.panel = Some(Panel { setup, cures });

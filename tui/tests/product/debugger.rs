@@ -215,7 +215,10 @@ fn a_changed_file_is_compiled_again_and_a_broken_one_loses_nothing() {
     std::fs::write(&path, &original).unwrap();
     let mut debugger = Debugger::launch(
         session_of(&perm().kernel),
-        Launch { watch: Some((path.clone(), Default::default())), ..Launch::default() },
+        Launch {
+            watch: Some(gcndbg_sessions::Recipe { path: path.clone(), conversion: Default::default() }),
+            ..Launch::default()
+        },
         160,
         60,
     );

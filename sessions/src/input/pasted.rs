@@ -1,0 +1,74 @@
+//! IR as it comes out of a chat, a web page or an archive, and files that are no IR at all.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Captures, Regex};
+
+use super::{MIR_START, MOST_MEGABYTES, read_at_most};
+
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+pub const ELF_MAGIC: &[u8] = b"\x7fELF";
+/// As many bytes as git looks at to tell text from binary.
+const BYTES_SNIFFED: usize = 8000;
+const NO_BREAK_SPACE: &str = "\u{a0}";
+
+static FENCED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?mR)^ {0,3}(?:```|~~~).*\r?\n((?s-u:.*?))^ {0,3}(?:```|~~~)[`~]*\s*?$").expect("it is tested")
+});
+static DEFINITION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^\s*define\s").expect("it is tested"));
+static STRING_COMMENT_OR_SPACE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?-u:"[^"]*"|;[^\n]*)|\u{a0}"#).expect("it is tested"));
+
+/// Nothing if it is not compressed.
+pub fn gunzipped(bytes: &[u8]) -> Result<Option<Vec<u8>>, String> {
+    let unpack = || read_at_most(flate2::bufread::MultiGzDecoder::new(bytes), MOST_MEGABYTES);
+    bytes
+        .starts_with(GZIP_MAGIC)
+        .then(unpack)
+        .transpose()
+        .map_err(|error| format!("it cannot be unpacked as gzip: {error}"))
+}
+
+/// For anything but bitcode.
+pub fn require_ir_text(bytes: &[u8]) -> Result<(), String> {
+    let is_content = |line: &&[u8]| !line.trim_ascii().is_empty() && !line.starts_with(b"#");
+    let first_line = bytes.split(|&byte| byte == b'\n').find(is_content).unwrap_or_default();
+    if bytes.starts_with(ELF_MAGIC) {
+        Err("this is an ELF file, such as a code object, and no IR: give the IR that it was made from".into())
+    } else if first_line.starts_with(MIR_START.as_bytes()) && is_mir(bytes) {
+        Err("this is MIR, as llc prints it with -stop-after, and gcndbg starts from IR: give what llc was given".into())
+    } else if bytes[..bytes.len().min(BYTES_SNIFFED)].contains(&0) && !DEFINITION.is_match(bytes) {
+        Err("this is a binary file, and neither IR nor bitcode".into())
+    } else {
+        Ok(())
+    }
+}
+
+fn is_mir(bytes: &[u8]) -> bool {
+    memchr::memmem::find(bytes, b"\nname:").is_some()
+}
+
+/// The module in a code fence of Markdown, on the lines that it had. Nothing if the text is IR as it stands.
+pub fn without_fence(text: &[u8]) -> Result<Option<Vec<u8>>, String> {
+    let has_fence = ["```", "~~~"].iter().any(|fence| memchr::memmem::find(text, fence.as_bytes()).is_some());
+    if !has_fence {
+        return Ok(None);
+    }
+    let blocks = FENCED.captures_iter(text).filter_map(|block| block.get(1));
+    match blocks.filter(|block| DEFINITION.is_match(block.as_bytes())).collect::<Vec<_>>()[..] {
+        [] => Ok(None),
+        [module] => {
+            let earlier_lines = memchr::memchr_iter(b'\n', &text[..module.start()]).count();
+            Ok(Some([&b"\n".repeat(earlier_lines), module.as_bytes()].concat()))
+        }
+        ref several => Err(format!("it has {} code fences with IR in them: keep one", several.len())),
+    }
+}
+
+/// A web page turns spaces into non-breaking ones. Those in strings may be meant. Nothing if there are no others.
+pub fn with_plain_spaces(text: &[u8]) -> Option<Vec<u8>> {
+    memchr::memmem::find(text, NO_BREAK_SPACE.as_bytes())?;
+    let plain =
+        |found: &Captures| if &found[0] == NO_BREAK_SPACE.as_bytes() { b" ".to_vec() } else { found[0].to_vec() };
+    Some(STRING_COMMENT_OR_SPACE.replace_all(text, plain).into_owned()).filter(|plain| plain != text)
+}
