@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gcndbg_driver::{Cancel, Worker};
 use gcndbg_passes::{Options, Source};
@@ -110,6 +110,24 @@ impl Scratch {
         Self { kernel, _folder: folder }
     }
 
+    /// A copy of an example's kernel.
+    pub fn of(kernel: &Kernel) -> Self {
+        Self::new(&std::fs::read_to_string(&kernel.path).unwrap(), &kernel.flags.join(" "))
+    }
+
+    /// Runs a line of shell in its folder.
+    pub fn shell(&self, line: &str) -> Ran {
+        shell(line, self.kernel.beside(""))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        Path::new(&self.kernel.beside(name)).exists()
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.kernel.beside(name)).unwrap()
+    }
+
     /// Writes a file beside the kernel, and returns its path.
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> String {
         let path = self.kernel.beside(name);
@@ -153,6 +171,22 @@ impl Ran {
 
 pub fn gcndbg(arguments: &[&str]) -> Ran {
     Ran::of(Command::new(BINARY).args(arguments))
+}
+
+/// Runs a line of shell in a folder, with the built binary first on the PATH.
+pub fn shell(line: &str, folder: impl AsRef<Path>) -> Ran {
+    let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    Ran::of(Command::new("bash").args(["-o", "pipefail", "-c", line]).env("PATH", path).current_dir(folder))
+}
+
+/// Waits for something that another process is about to bring about.
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(120), "never: {what}");
+        std::thread::sleep(Duration::from_millis(2));
+    }
 }
 
 /// A folder of `examples/`.
