@@ -110,6 +110,9 @@ pub struct Options {
     /// Whether `cpu` also holds for functions that ask for another subtarget on purpose. By default it does, except in
     /// one of LLVM's tests.
     pub retarget: Option<bool>,
+    /// Whether functions that get another subtarget stay wave64. Sessions before format 3 lack it, and theirs did not.
+    #[serde(default)]
+    pub keeps_wave64: bool,
     /// As `-mattr` spells them.
     pub features: String,
     pub opt_level: u8,
@@ -211,6 +214,7 @@ impl Default for Options {
             triple: None,
             cpu: None,
             retarget: None,
+            keeps_wave64: true,
             features: String::new(),
             opt_level: 2,
             global_isel: false,

@@ -37,7 +37,10 @@ pub enum Change {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum IrRewrite {
+    /// Off loads.
     StripRange,
+    /// Off calls, parameters and results.
+    StripRangeAttributes,
     StripNoundef,
     StripWrapFlags,
     StripFastMath,
@@ -48,8 +51,9 @@ pub enum IrRewrite {
     SplitCompareExtensions,
 }
 
-const REWRITES: [(&str, IrRewrite); 9] = [
+const REWRITES: [(&str, IrRewrite); 10] = [
     ("strip-range", IrRewrite::StripRange),
+    ("strip-range-attributes", IrRewrite::StripRangeAttributes),
     ("strip-noundef", IrRewrite::StripNoundef),
     ("strip-wrap-flags", IrRewrite::StripWrapFlags),
     ("strip-fast-math", IrRewrite::StripFastMath),
@@ -63,7 +67,14 @@ const REWRITES: [(&str, IrRewrite); 9] = [
 impl IrRewrite {
     /// Such a rewrite changes what the program means, so the judge holds the code to the rewritten IR.
     pub fn strips_a_promise(self) -> bool {
-        matches!(self, Self::StripRange | Self::StripNoundef | Self::StripWrapFlags | Self::StripFastMath)
+        matches!(
+            self,
+            Self::StripRange
+                | Self::StripRangeAttributes
+                | Self::StripNoundef
+                | Self::StripWrapFlags
+                | Self::StripFastMath
+        )
     }
 }
 

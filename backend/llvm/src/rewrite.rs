@@ -48,12 +48,13 @@ impl Editor {
         let is_instruction = !LLVMIsAInstruction(value).is_null();
         let is_float = is_instruction && LLVMCanValueUseFastMathFlags(value) != 0;
         match rewrite {
-            IrRewrite::StripRange => {
-                // An intrinsic's own range is a fact about the hardware, and no promise of the program's.
-                let is_intrinsic = !is_instruction && LLVMGetIntrinsicID(value) != 0;
-                !is_intrinsic
-                    && (is_instruction && self.strip_metadata(value, "range")) | strip_attribute(value, "range")
+            IrRewrite::StripRange => !LLVMIsALoadInst(value).is_null() && self.strip_metadata(value, "range"),
+            IrRewrite::StripRangeAttributes if is_instruction => {
+                !LLVMIsACallInst(value).is_null()
+                    && self.strip_metadata(value, "range") | strip_attribute(value, "range")
             }
+            // An intrinsic's own range is a fact about the hardware, and no promise of the program's.
+            IrRewrite::StripRangeAttributes => LLVMGetIntrinsicID(value) == 0 && strip_attribute(value, "range"),
             IrRewrite::StripNoundef => {
                 (is_instruction && self.strip_metadata(value, "noundef")) | strip_attribute(value, "noundef")
             }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gcndbg_driver::protocol::Rejection;
-use gcndbg_passes::{Options, Source};
+use gcndbg_passes::{Options, Source, Workaround};
 use inkwell::attributes::AttributeLoc;
 use inkwell::module::Module;
 
@@ -75,13 +75,15 @@ impl Choice {
         self.is_retargeted = true;
 
         // A lane mask's width and the number of lanes may be folded into the IR already.
-        let is_chosen = [WAVE32, WAVE64].iter().any(|size| options.has_feature(&format!("+{size}")));
+        let of_workarounds = options.workarounds.iter().flat_map(Workaround::features).map(String::as_str);
+        let chosen: Vec<_> = options.features.split(',').chain(of_workarounds).collect();
+        let is_chosen = chosen.iter().any(|feature| [WAVE32, WAVE64].contains(&feature.trim_start_matches(['+', '-'])));
         let asks_for_wave64 = asked.contains(format!("+{WAVE64}").as_str());
         let runs_both = !features[WAVE64] && !features[NO_WAVE64];
-        if asks_for_wave64 && !is_chosen && runs_both {
+        if asks_for_wave64 && !is_chosen && runs_both && options.keeps_wave64 {
             self.wave_size = asked.take(format!("+{WAVE64}").as_str()).map(String::from);
         }
-        let is_wave64 = features[WAVE64] || self.wave_size.is_some() || options.has_feature(&format!("+{WAVE64}"));
+        let is_wave64 = features[WAVE64] || self.wave_size.is_some();
         asked.retain(|feature| !feature.is_empty() && features.get(feature.trim_start_matches('+')) != Some(&true));
 
         let cpu = &self.cpu;

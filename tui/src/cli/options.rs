@@ -215,6 +215,7 @@ impl SetupOptions {
             triple: self.mtriple.clone().or(base.triple),
             cpu: base.cpu,
             retarget: self.retarget.or(base.retarget),
+            keeps_wave64: base.keeps_wave64,
             llc: self.llc.as_deref().map_or(Ok(base.llc), gcndbg_sessions::compiler_path)?,
             asm: None,
             features: if self.mattr.is_empty() { base.features } else { self.mattr.join(",") },
