@@ -18,6 +18,8 @@ pub struct Destination {
     path: PathBuf,
     /// The file as this process has last seen it. Nothing if there was none.
     seen: Option<Stamp>,
+    /// Whether that is an earlier session with the verdicts of a command, which may have taken a GPU long.
+    has_verdicts: bool,
     stored: Stored,
 }
 
@@ -39,7 +41,7 @@ impl Stamp {
 impl Destination {
     /// For the file that a session is about to be read from, or a name that is not taken.
     pub fn own(path: PathBuf) -> Self {
-        Self { seen: Stamp::of(&path), path, stored: Stored::default() }
+        Self { seen: Stamp::of(&path), path, has_verdicts: false, stored: Stored::default() }
     }
 
     /// Finds out, before there is work to lose, whether the session may be saved here. Beside the file that it has come
@@ -67,7 +69,7 @@ impl Destination {
             Ok(old) if old.has_handwork() => {
                 Err(FileError::OtherSession(path.into(), "a session with bookmarks, notes or verdicts by hand"))
             }
-            Ok(_) => Ok(destination),
+            Ok(old) => Ok(Self { has_verdicts: old.runs_a_command(), ..destination }),
         }
     }
 
@@ -85,7 +87,7 @@ impl Destination {
         self.seen.is_some() && self.seen == Stamp::of(&self.path)
     }
 
-    /// If someone else has changed the file meanwhile, this moves on to another name, and returns a message that says so.
+    /// If the file holds work that would be lost, this moves on to another name, and returns a message that says so.
     pub fn save(&mut self, session: &Session) -> Result<Option<String>, FileError> {
         self.write(session, false)
     }
@@ -101,16 +103,13 @@ impl Destination {
         let _lock = folder.and_then(|folder| folder.lock().map(|()| folder));
         let now = Stamp::of(&self.path);
         let mut message = None;
-        if now.is_some() && now != self.seen {
-            let name = self.path.to_string_lossy();
-            let extension = if self.is_rescued() { RESCUED } else { "gcndbg" };
-            let other = disk::unused_name(name.trim_end_matches(&format!(".{extension}")).as_ref(), extension);
-            let taken = std::mem::replace(self, Self::own(other)).path;
-            message = Some(format!(
-                "Another program has changed {}, so this session is saved as {}",
-                taken.display(),
-                self.path.display()
-            ));
+        let is_changed = now != self.seen;
+        let loses_verdicts = std::mem::take(&mut self.has_verdicts) && !session.runs_a_command();
+        if now.is_some() && (is_changed || loses_verdicts) {
+            let taken = self.move_on();
+            let why =
+                if is_changed { "has been changed by another program" } else { "holds the verdicts of a --run judge" };
+            message = Some(format!("{} {why}, so this session is saved as {}", taken.display(), self.path.display()));
         }
         let mut stored = std::mem::take(&mut self.stored);
         let is_appended = may_append && self.is_unchanged() && self.append(session, &mut stored).is_ok();
@@ -120,6 +119,14 @@ impl Destination {
         self.stored = stored;
         self.seen = Stamp::of(&self.path);
         Ok(message)
+    }
+
+    /// Takes an unused name, and returns the old.
+    fn move_on(&mut self) -> PathBuf {
+        let name = self.path.to_string_lossy();
+        let extension = if self.is_rescued() { RESCUED } else { "gcndbg" };
+        let other = disk::unused_name(name.trim_end_matches(&format!(".{extension}")).as_ref(), extension);
+        std::mem::replace(self, Self::own(other)).path
     }
 
     fn replace(&self, session: &Session) -> io::Result<Stored> {
@@ -172,6 +179,17 @@ mod tests {
         save(session(b"first", [note("why?")])).unwrap();
         assert!(matches!(save(session(b"first", [])), Err(FileError::OtherSession(..))));
         assert_eq!(opened(&path).bookmarks().len(), 1);
+    }
+
+    #[test]
+    fn the_verdicts_of_a_command_give_way_only_to_those_of_another() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.gcndbg");
+        let save = |session: Session| Destination::choose(&path, &session, None).unwrap().save(&session).unwrap();
+        let bisected = || session(b"", [Command::Bisect(crate::Judge::Run("./test".into()))]);
+        assert_eq!([save(bisected()), save(bisected())], [None, None]);
+        assert!(save(session(b"", [])).unwrap().ends_with("a-2.gcndbg"));
+        assert_eq!(opened(&path), bisected());
     }
 
     #[test]

@@ -62,13 +62,20 @@ struct File<'a> {
     data: BTreeMap<String, String>,
 }
 
-/// The launch data that a file holds already, with their SHA-256.
+/// The launch data that a file holds already, by their addresses.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Stored(HashMap<usize, (Arc<Vec<u8>>, Arc<Vec<u8>>)>);
+pub(crate) struct Stored(HashMap<usize, StoredPiece>);
+
+#[derive(Debug, Clone)]
+struct StoredPiece {
+    /// It keeps them alive, so that no others get their address.
+    data: Arc<Vec<u8>>,
+    digest: Arc<Vec<u8>>,
+}
 
 impl Stored {
     pub fn bytes(&self) -> usize {
-        self.0.values().map(|(data, _)| data.len()).sum()
+        self.0.values().map(|piece| piece.data.len()).sum()
     }
 }
 
@@ -173,7 +180,6 @@ pub(crate) fn encode(session: &Session, stored: &mut Stored) -> io::Result<Vec<u
 fn extract_data(file: &mut File, stored: &mut Stored) -> io::Result<BTreeMap<String, String>> {
     let mut data = BTreeMap::new();
     for piece in file.pieces() {
-        // The entry keeps the data alive, so that no others get this address.
         let address = Arc::as_ptr(&piece.bytes).addr();
         if let hash_map::Entry::Vacant(place) = stored.0.entry(address) {
             let digest = Sha256::digest(&*piece.bytes).to_vec();
@@ -182,9 +188,9 @@ fn extract_data(file: &mut File, stored: &mut Stored) -> io::Result<BTreeMap<Str
                 packer.write_all(&piece.bytes)?;
                 slot.insert(BASE64_STANDARD.encode(packer.finish()?));
             }
-            place.insert((Arc::clone(&piece.bytes), digest.into()));
+            place.insert(StoredPiece { data: Arc::clone(&piece.bytes), digest: digest.into() });
         }
-        piece.bytes = Arc::clone(&stored.0[&address].1);
+        piece.bytes = Arc::clone(&stored.0[&address].digest);
     }
     Ok(data)
 }

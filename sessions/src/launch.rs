@@ -18,7 +18,7 @@ pub enum LaunchFileError {
     Content(PathBuf, LaunchError),
     #[error(transparent)]
     Write(io::Error),
-    #[error("{} is not a launch file that gcndbg wrote, so it is left as it is: give another name", .0.display())]
+    #[error("{} is not a file that gcndbg wrote for a launch, so it is left as it is: give another name", .0.display())]
     Occupied(PathBuf),
 }
 
@@ -31,8 +31,10 @@ pub fn read_launch(path: &Path) -> Result<LaunchPlan, LaunchFileError> {
 pub fn write_launch(launch: &Launch, path: &Path) -> Result<(), LaunchFileError> {
     // As for /dev/stdout, which has no folder for a second file.
     if path.metadata().is_ok_and(|file| !file.is_file()) {
-        return std::fs::write(path, format!("{HEADER}{launch}"))
-            .map_err(|error| LaunchFileError::Io(path.into(), error));
+        return match std::fs::write(path, format!("{HEADER}{launch}")) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(LaunchFileError::Io(path.into(), error)),
+            _ => Ok(()),
+        };
     }
     disk::replace_all(&launch_files(launch, path)?).map_err(LaunchFileError::Write)
 }

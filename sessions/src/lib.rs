@@ -49,7 +49,7 @@ pub use destination::Destination;
 pub use file::FileError;
 pub use follow::{Anchor, Stop, Trail};
 pub use input::{
-    Conversion, FolderEntry, Input, InputError, Module, Recipe, RunLine, is_assembly, read, read_assembly,
+    Conversion, FolderEntry, Input, InputError, Module, Recipe, RunLine, is_assembly, is_session, read, read_assembly,
     take_assembly,
 };
 pub use inspect::{Inspection, Inspector, Moments};

@@ -1,11 +1,15 @@
 //! What came of a command, as a session keeps it.
 
 use gcndbg_passes::Failure;
-use gcndbg_passes::bisect::{self, Finding};
+use gcndbg_passes::bisect::Finding;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 use crate::{Investigation, Stage};
+
+/// Raise this with any change to what the judge concludes, or to the probes that a bisection makes. A replay then knows
+/// that another result on the same code is gcndbg's doing.
+pub(crate) const REVISION: u32 = 1;
 
 /// The SHA-256 of an assembly listing, in hex.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -30,6 +34,8 @@ impl std::borrow::Borrow<str> for Digest {
 /// What a replay compares.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Observation {
+    #[serde(default)]
+    pub revision: u32,
     /// The version of an outside llc.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub compiler: Option<String>,
@@ -38,9 +44,6 @@ pub(crate) struct Observation {
     pub combines: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finding: Option<Finding>,
-    /// That of the search which came to it.
-    #[serde(default)]
-    pub search_revision: u32,
     /// The assembly that the bisection waits for a verdict on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<Digest>,
@@ -81,7 +84,7 @@ impl Observation {
             changing_passes: changing().filter(|kind| kind.is_pass()).count(),
             combines: changing().filter(|kind| kind.is_combine()).count(),
             finding,
-            search_revision: bisect::REVISION,
+            revision: REVISION,
             question,
             blame: investigation
                 .blame()

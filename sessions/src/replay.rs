@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use gcndbg_driver::{Cancel, Worker};
 use gcndbg_passes::Toggles;
-use gcndbg_passes::bisect::{self, Finding, Verdict};
+use gcndbg_passes::bisect::{Finding, Verdict};
 use gcndbg_passes::diff::LineDiff;
 use serde::Serialize;
 
-use crate::observation::{Code, Observation};
+use crate::observation::{Code, Observation, REVISION};
 use crate::{Command, Digest, Investigation, Mark, Session};
 
 /// The first command whose result is not the recorded one.
@@ -103,6 +103,9 @@ impl Replay {
                 Some(what) if is_the_searchs_doing(then, again) => notes.push(what),
                 what => difference = what,
             }
+            if is_contradicted(then, &now) {
+                difference = Some(notes.remove(0));
+            }
             notes.retain(|what| self.notes.iter().all(|earlier| earlier.what != *what));
             self.notes.extend(notes.into_iter().map(at_entry));
         }
@@ -154,6 +157,13 @@ fn compilations_difference(
     None
 }
 
+/// Whether this very judge has called right what it now calls wrong, or the reverse. No change in gcndbg explains that.
+fn is_contradicted(then: &Observation, now: &Observation) -> bool {
+    use gcndbg_exec::Verdict::{Right, Wrong};
+    then.revision == REVISION && matches!(then.verdict.zip(now.verdict), Some((Right, Wrong) | (Wrong, Right)))
+}
+
+/// The verdict's comes first.
 fn judges_differences(then: &Observation, now: &Observation) -> Vec<String> {
     let verdict = then.verdict.filter(|&then| Some(then) != now.verdict).and_then(|then| {
         changed("the verdict", then.name().into(), now.verdict.map_or("none", |now| now.name()).into())
@@ -166,7 +176,7 @@ fn judges_differences(then: &Observation, now: &Observation) -> Vec<String> {
 /// Whether a bisection may end otherwise only because this gcndbg makes other probes. Steps that the recorded one has
 /// named must still give code that it has marked as good.
 fn is_the_searchs_doing(then: &Observation, again: &Investigation) -> bool {
-    let Some((_, marks)) = again.session().bisection().filter(|_| then.search_revision != bisect::REVISION) else {
+    let Some((_, marks)) = again.session().bisection().filter(|_| then.revision != REVISION) else {
         return false;
     };
     let Some(Finding::Culprits(culprits)) = &then.finding else { return true };

@@ -220,6 +220,11 @@ impl Session {
         !self.work.bookmarks.is_empty() || self.commands().any(|command| *command == Command::Bisect(Judge::Person))
     }
 
+    /// Whether it has a bisection whose judge is a command.
+    pub(crate) fn runs_a_command(&self) -> bool {
+        self.commands().any(|command| matches!(command, Command::Bisect(Judge::Run(_))))
+    }
+
     /// The last command that called for work, if nothing is yet known of its result.
     pub(crate) fn unobserved(&mut self) -> Option<&mut Option<Observation>> {
         let entry = self.history.iter_mut().rfind(|entry| !matches!(entry.command, Command::Go(_)))?;

@@ -17,8 +17,6 @@ use serde::{Deserialize, Serialize};
 use crate::{Compilation, Name, Pass, StepKind, Tick, Toggles};
 pub use interval::Interval;
 
-/// Raise this with any change to which probes are made, or in what order. A replay needs to know.
-pub const REVISION: u32 = 1;
 /// The search gives up on a fault that needs more steps off than this.
 const MOST_CULPRITS: usize = 24;
 /// A range that cuts cannot narrow is tried step by step when it is no longer than this.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use gcndbg_exec::DeclaredTarget;
 use gcndbg_passes::{Assembly, Options};
 
-use super::pasted::ELF_MAGIC;
+use super::pasted::{ELF_MAGIC, is_objdump_listing};
 use super::{FolderEntry, InputError, MIR_START, folder, read_text};
 
 /// Those of llc, Triton and IREE.
@@ -38,7 +38,7 @@ fn other_kind(text: &str) -> Option<&'static str> {
         Some("a code object")
     } else if text.starts_with(MIR_START) {
         Some("MIR, as llc prints it with -stop-after")
-    } else if text.lines().any(|line| line.starts_with("Disassembly of section ")) {
+    } else if is_objdump_listing(text.as_bytes()) {
         Some("a listing of objdump's, which has no kernel descriptor")
     } else {
         None

@@ -35,6 +35,7 @@ impl Language {
     /// hipcc takes all of these for HIP.
     fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()? {
+            "gz" => Self::of(&path.with_extension("")),
             "cl" => Some(Self::OpenCl),
             "hip" | "cu" | "cuh" | "cpp" | "cc" | "cxx" | "C" => Some(Self::Hip),
             _ => None,

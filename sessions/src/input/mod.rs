@@ -143,6 +143,11 @@ pub fn read(path: &Path, conversion: &Conversion) -> Result<Input, InputError> {
     Ok(Input::Module(Box::new(module)))
 }
 
+pub fn is_session(path: &Path) -> bool {
+    path.is_file()
+        && read_bytes(path).is_ok_and(|bytes| file::looks_like_session(&bytes) && file::decode(&bytes).is_ok())
+}
+
 /// Makes plain IR of whatever holds it.
 fn unwrap(path: &Path, module: &mut Module, conversion: &Conversion) -> Result<(), String> {
     clang::compile(path, module, conversion)?;

@@ -37,11 +37,17 @@ pub fn require_ir_text(bytes: &[u8]) -> Result<(), String> {
         Err("this is an ELF file, such as a code object, and no IR: give the IR that it was made from".into())
     } else if first_line.starts_with(MIR_START.as_bytes()) && is_mir(bytes) {
         Err("this is MIR, as llc prints it with -stop-after, and gcndbg starts from IR: give what llc was given".into())
+    } else if is_objdump_listing(bytes) {
+        Err("this is a listing of objdump's, and no IR: give the IR that the code was made from".into())
     } else if bytes[..bytes.len().min(BYTES_SNIFFED)].contains(&0) && !DEFINITION.is_match(bytes) {
         Err("this is a binary file, and neither IR nor bitcode".into())
     } else {
         Ok(())
     }
+}
+
+pub fn is_objdump_listing(bytes: &[u8]) -> bool {
+    memchr::memmem::find(&bytes[..bytes.len().min(BYTES_SNIFFED)], b"\nDisassembly of section ").is_some()
 }
 
 fn is_mir(bytes: &[u8]) -> bool {

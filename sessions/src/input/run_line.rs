@@ -27,24 +27,27 @@ pub struct RunLine {
 
 impl RunLine {
     pub fn all_in(source: &Source) -> Vec<Self> {
-        let mut lines = Vec::new();
-        let mut whole = String::new();
-        for line in source.run_lines().map(str::trim_end) {
-            whole += line.strip_suffix('\\').unwrap_or(line);
-            if !line.ends_with('\\') {
-                lines.extend(Self::parse(&std::mem::take(&mut whole), source));
-            }
-        }
-        lines
+        whole_lines(source).iter().filter_map(|line| Self::parse(line, source)).collect()
+    }
+
+    /// Only the target of the first line that names a subtarget, whatever else that line does.
+    pub fn subtarget_in(source: &Source) -> Option<Self> {
+        whole_lines(source).iter().find_map(|line| {
+            let words = shlex::split(&line.replace('|', " | "))?;
+            let option = |name| Some(format!("-{name}={}", value(&words, name)?));
+            let target: Vec<_> = ["mtriple", "march", "mcpu", "mattr"].into_iter().filter_map(option).collect();
+            Self::of_llc(&target, None, source).filter(Self::names_subtarget)
+        })
     }
 
     fn parse(line: &str, source: &Source) -> Option<Self> {
         let words = shlex::split(&line.replace('|', " | "))?;
-        let mut passes = None;
+        let mut passes: Option<String> = None;
         for command in words.split(|word| matches!(word.as_str(), "|" | "&&" | ";")) {
             match command {
                 [program, rest @ ..] if program == "opt" => {
-                    passes = Some(value(rest, "passes").map(|pipeline| format!("-passes={pipeline}"))?);
+                    let start = passes.map_or("-passes=".into(), |earlier| earlier + ",");
+                    passes = Some(start + value(rest, "passes")?);
                 }
                 [program, rest @ ..] if program == "llc" => return Self::of_llc(rest, passes, source),
                 [not, rest @ ..] if not == "not" => {
@@ -71,7 +74,8 @@ impl RunLine {
             if REDIRECTIONS.contains(&word.as_str()) || word == "-o" {
                 arguments.next();
             } else if !word.starts_with(['%', '<', '>']) && !word.starts_with("2>") && word != "-" {
-                words.push(word.clone());
+                // The shell needs no space before a redirection.
+                words.push(word.trim_end_matches("%s").trim_end_matches('<').into());
             }
         }
         // llc takes the rest of the triple from the module, and without one there from its host, which has no HSA.
@@ -85,6 +89,19 @@ impl RunLine {
     pub fn names_subtarget(&self) -> bool {
         value(&self.words, "mcpu").is_some()
     }
+}
+
+/// A line that ends in a backslash goes on in the next.
+fn whole_lines(source: &Source) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut whole = String::new();
+    for line in source.run_lines().map(str::trim_end) {
+        whole += line.strip_suffix('\\').unwrap_or(line);
+        if !line.ends_with('\\') {
+            lines.push(std::mem::take(&mut whole));
+        }
+    }
+    lines
 }
 
 fn value<'a>(words: &'a [String], option: &str) -> Option<&'a str> {
@@ -105,6 +122,18 @@ mod tests {
         let test = "; RUN: llc -global-isel -O0 -mattr=+a \\\r\n; RUN:   -mattr='-b,+c' -o - < %s 2>&1|FileCheck %s\n\
                     ; RUN: opt -S -passes='default<O1>' %s | not --crash llc -mcpu gfx900 -o /dev/null\n";
         assert_eq!(lines(test), ["-global-isel -O0 -mattr=+a -mattr=-b,+c", "-passes=default<O1> -mcpu gfx900"]);
+    }
+
+    #[test]
+    fn a_redirection_needs_no_space_and_each_opt_counts() {
+        assert_eq!(lines("; RUN: llc -verify-machineinstrs< %s"), ["-verify-machineinstrs"]);
+        assert_eq!(lines("; RUN: opt -passes=sroa %s | opt -passes=gvn | llc"), ["-passes=sroa,gvn"]);
+    }
+
+    #[test]
+    fn a_line_that_is_left_out_still_names_a_subtarget() {
+        let source = Source::new("k.ll", "; RUN: llc -mcpu=gfx90a -O0 -stop-after=greedy %s");
+        assert_eq!(RunLine::subtarget_in(&source).unwrap().words, ["-mcpu=gfx90a"]);
     }
 
     #[test]

@@ -35,7 +35,7 @@ pub fn deliver(compile: &Compile, outcome: &Outcome, file: Option<&Path>) -> Res
             output::print_json(&json!({ "assembly": outcome.as_ref().ok().map(Output::text), "failure": failure }))
         }
         (Ok(Output { code, .. }), Some(path)) => {
-            open::require_other_than_input(compile, path)?;
+            open::require_replaceable(compile, path)?;
             std::fs::write(path, code).with_context(|| path.display().to_string())?
         }
         (Ok(code), None) if io::stdout().is_terminal() => output::print(&code.text()),

@@ -238,10 +238,16 @@ pub fn require_conclusive(investigation: &Investigation) -> Result<()> {
     }
 }
 
-pub fn require_other_than_input(compile: &Compile, path: &Path) -> Result<()> {
+/// Keeps `-o` from the input and from sessions.
+pub fn require_replaceable(compile: &Compile, path: &Path) -> Result<()> {
     let input = compile.file.as_ref().and_then(|file| file.canonicalize().ok());
     let is_input = input.is_some() && path.canonicalize().ok() == input;
     ensure!(!is_input, "{} is the input, which is left as it is: give another name", path.display());
+    ensure!(
+        !gcndbg_sessions::is_session(path),
+        "{} is a session, which is left as it is: give another name",
+        path.display()
+    );
     Ok(())
 }
 

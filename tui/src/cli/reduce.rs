@@ -16,7 +16,7 @@ use super::options::{CheckOptions, Compile};
 use super::{CannotTell, Status, blame, open, output};
 
 pub fn run(compile: &Compile, check: &CheckOptions, path: &Path) -> Result<Status> {
-    open::require_other_than_input(compile, path)?;
+    open::require_replaceable(compile, path)?;
     let (mut investigation, blame) = blamed(compile, check)?;
     let fault =
         Fault::of(&investigation, &blame).ok_or_else(|| anyhow!("there is no fault to keep. {}", blame.headline()))?;

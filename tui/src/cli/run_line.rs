@@ -8,8 +8,13 @@ use super::options::{Compile, SetupOptions};
 use super::output::tell;
 
 /// `base` with the line that `--run-line` picks. Without that it is the first, unless a subtarget is chosen already.
-pub fn apply(compile: &Compile, source: &Source, base: Options) -> Result<Options> {
+pub fn apply(compile: &Compile, source: &Source, mut base: Options) -> Result<Options> {
+    if compile.run_line.is_some() {
+        // A session has the options of another line.
+        base = Options { llc: base.llc, workarounds: base.workarounds, ..Options::default() };
+    }
     let lines = RunLine::all_in(source);
+    let fallback = RunLine::subtarget_in(source);
     let listed = |(index, line): (usize, &RunLine)| format!("\n  {}  llc {}", index + 1, shell::join(&line.words));
     let list: String = lines.iter().enumerate().map(listed).collect();
     let names_its_own = String::from_utf8_lossy(&source.bytes).contains("\"target-cpu\"=");
@@ -18,7 +23,8 @@ pub fn apply(compile: &Compile, source: &Source, base: Options) -> Result<Option
             format!("--run-line {number}: {} has {} RUN lines that compile for amdgcn{list}", source.name, lines.len())
         })?),
         None if compile.setup.options(&base)?.cpu.is_some() => None,
-        None => lines.iter().find(|line| names_its_own || line.names_subtarget()),
+        None if names_its_own => lines.first(),
+        None => lines.iter().find(|line| line.names_subtarget()).or(fallback.as_ref()),
     };
     let Some(line) = line else { return Ok(base) };
 
@@ -37,7 +43,12 @@ pub fn apply(compile: &Compile, source: &Source, base: Options) -> Result<Option
     if names_its_own && compile.run_line.is_none() {
         options.cpu = base.cpu;
     }
-    tell(&format!("note: it is compiled as its RUN line says: {command}"));
+    let how = if lines.contains(line) {
+        "it is compiled as its RUN line says"
+    } else {
+        "no RUN line has llc compile just this module to the end, so only a subtarget is taken"
+    };
+    tell(&format!("note: {how}: {command}"));
     if compile.run_line.is_none() && lines.len() > 1 {
         tell(&format!("note: --run-line N picks another:{list}"));
     }

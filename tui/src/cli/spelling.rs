@@ -4,6 +4,9 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use clap::CommandFactory;
+
+use super::arguments::Arguments;
 
 /// llc writes these with one dash.
 const LLC_OPTIONS: [&str; 6] = ["mcpu", "mattr", "mtriple", "march", "global-isel", "passes"];
@@ -41,6 +44,8 @@ pub fn respell(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString
     let mut ours: Vec<OsString> = Vec::new();
     let mut llvm = Vec::new();
     let mut is_past_dashes = false;
+    let mut names_llc = false;
+    let mut reads_standard_input = false;
     while let Some(argument) = arguments.next() {
         let text = argument.to_str().unwrap_or_default();
         let name = if text.starts_with('-') { gcndbg_passes::flag_name(text) } else { "" };
@@ -68,22 +73,34 @@ pub fn respell(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString
         } else if is_clangs {
             let value = arguments.next_if(|_| CLANG_OPTIONS_WITH_VALUES.contains(&text));
             ours.extend([argument].into_iter().chain(value).flat_map(|word| ["--clang-flag".into(), word]));
-        } else if name.len() > 1 && (!text.starts_with("--") || gcndbg_sessions::is_safe_flag(text)) {
+        } else if name.len() > 1
+            && (!text.starts_with("--") || gcndbg_sessions::is_safe_flag(text) || (names_llc && !is_our_option(name)))
+        {
             llvm.push(argument.clone());
             llvm.extend(arguments.next_if(|next| !has_value && next.to_str().is_some_and(is_a_value)));
         } else if (1..=2).contains(&ours.len()) && !command.starts_with('-') && is_llc(text) {
+            names_llc = true;
+            reads_standard_input = true;
             ours.extend((!BUILT_IN_LLCS.contains(&text)).then(|| format!("--llc={text}").into()));
         } else {
             let takes_any_value = ["--bad-asm", "--against", "--clang-flag", "--llc", "--run"].contains(&text);
+            reads_standard_input &= !name.is_empty();
             ours.push(argument);
             ours.extend(arguments.next_if(|_| takes_any_value));
         }
     }
+    ours.extend(reads_standard_input.then(|| "-".into()));
     if !llvm.is_empty() {
         ours.push("--".into());
     }
     ours.append(&mut llvm);
     Ok(ours)
+}
+
+fn is_our_option(name: &str) -> bool {
+    let all = Arguments::command();
+    let mut options = all.get_subcommands().chain([&all]).flat_map(clap::Command::get_arguments);
+    name == "help" || options.any(|option| option.get_long() == Some(name))
 }
 
 /// Whether a word after one of LLVM's flags is its value, and neither a flag nor the input.
@@ -105,7 +122,6 @@ mod tests {
     use gcndbg_passes::Options;
 
     use super::*;
-    use crate::cli::arguments::Arguments;
 
     fn options(line: &str) -> Result<Options> {
         let arguments = Arguments::try_parse_from(respell(line.split(' ').map(OsString::from))?)?;

@@ -39,7 +39,7 @@ fn whatever_is_named_cures_the_case() {
 }
 
 #[test]
-fn a_command_leads_to_a_pass_and_judges_only_the_final_pair_twice() {
+fn a_command_leads_to_a_pass_and_judges_twice_only_what_the_answer_rests_on() {
     let folder = tempfile::tempdir().unwrap();
     let log = folder.path().join("judged");
     let judge = format!("cksum < {{asm}} >> {}; ! grep -q _sdwa {{asm}}", log.display());
@@ -48,7 +48,8 @@ fn a_command_leads_to_a_pass_and_judges_only_the_final_pair_twice() {
         ["@sdwa_ashr16_then_zext/si-peephole-sdwa"]
     );
     let log = std::fs::read_to_string(log).unwrap();
-    assert_eq!(log.lines().collect::<std::collections::BTreeSet<_>>().len() + 2, log.lines().count());
+    // They are the bad code, the cured code, and the cuts on either side of the pass.
+    assert_eq!(log.lines().collect::<std::collections::BTreeSet<_>>().len() + 4, log.lines().count());
 }
 
 #[test]
@@ -246,6 +247,6 @@ fn an_interrupted_bisection_goes_on_from_its_marks_whatever_its_files_are_called
     gcndbg(&["bisect", &saved]).refused("--trust");
     assert!(gcndbg(&["bisect", &saved, "--trust"]).done().contains(PERM_COMBINE));
     let log = std::fs::read_to_string(log).unwrap();
-    // Judged twice are the probe that was cut short, and the final pair.
-    assert_eq!(log.lines().collect::<std::collections::BTreeSet<_>>().len() + 3, log.lines().count());
+    // Judged twice are the probe that was cut short, the bad and the cured code, and the cuts around the pass and the combine.
+    assert_eq!(log.lines().collect::<std::collections::BTreeSet<_>>().len() + 7, log.lines().count());
 }

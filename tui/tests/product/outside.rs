@@ -149,6 +149,7 @@ fn a_session_runs_its_compiler_only_with_consent_and_says_whether_another_has_th
     gcndbg(&["asm", &session, "--llc", "llc-22"]).done();
     assert_eq!(gcndbg(&["replay", &session, "--json", "--llc", "llc-15"]).json()["bug"], "gone");
 
+    std::fs::remove_file(&session).unwrap();
     by("llc-15", &Case::named("sdwa-ashr16-then-zext").kernel).gcndbg(&["check", "--save", &session]);
     assert!(gcndbg(&["replay", &session, "--llc", "built-in"]).out.contains("The bug is still there with LLVM 22"));
 }

@@ -28,6 +28,7 @@ fn a_file_of_another_kind_is_named_for_what_it_is() {
     let refusals = [
         ("asm k.mir", "this is MIR"),
         ("asm k.o", "this is an ELF file"),
+        ("asm k.txt", "objdump"),
         ("asm noise", "this is a binary file"),
         ("asm filtered.ll", "metadata is missing"),
         ("check kernel.ll --asm k.txt", "objdump"),
@@ -51,6 +52,11 @@ fn a_pasted_command_of_llcs_works() {
     scratch.shell(&format!("llc-22 {flags} -o theirs.s; gcndbg asm llc-22 {flags} -o ours.s")).done();
     assert_eq!(scratch.read("ours.s"), scratch.read("theirs.s"));
     assert_eq!(scratch.shell(&format!("gcndbg check {flags} -filetype=obj -o k.o")).status, 1);
+    assert_eq!(
+        scratch.shell("gcndbg check llc -mcpu=gfx1030 --print-after=greedy --json < kernel.ll").json()["verdict"],
+        "wrong"
+    );
+    scratch.shell(&format!("gcndbg asm {flags} --save a.gcndbg -o a.gcndbg")).refused("is a session");
     scratch.shell(&format!("gcndbg asm {flags} -o kernel.ll")).refused("is the input");
 }
 

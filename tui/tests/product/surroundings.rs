@@ -27,6 +27,8 @@ fn a_run_line_is_taken_whole_and_another_can_be_picked() {
     assert_eq!(ran.done(), llc(first));
     assert_eq!(scratch.shell("gcndbg asm test.ll --run-line 2").done(), llc(second));
     assert_eq!(scratch.shell("gcndbg asm test.ll --run-line 2 -O0 -disable-lsr").done(), llc(&format!("{second} -O0")));
+    scratch.shell("gcndbg asm test.ll --save a.gcndbg").done();
+    assert_eq!(scratch.shell("gcndbg asm a.gcndbg --run-line 2").done(), llc(second));
     scratch.shell("gcndbg asm test.ll --run-line 3").refused("has 2 RUN lines");
 }
 
@@ -103,8 +105,15 @@ fn retargeting_keeps_wave64_and_names_what_it_drops() {
         assert!(ran.done().contains(".amdhsa_wavefront_size32 0"));
     }
     assert!(scratch.shell("gcndbg asm kernel.ll -mcpu=gfx1250").err.contains("the wave size changes from 64 to 32"));
-    let chosen = scratch.shell("gcndbg asm kernel.ll -mcpu=gfx1030 -mattr=+wavefrontsize32").done();
-    assert!(chosen.contains(".amdhsa_wavefront_size32 1"));
+    for choice in ["-mattr=+wavefrontsize32", "-mattr=-wavefrontsize64", "--with feature:+wavefrontsize32"] {
+        let ran = scratch.shell(&format!("gcndbg asm kernel.ll -mcpu=gfx1030 {choice}"));
+        assert!(!ran.err.contains("stays") && ran.done().contains(".amdhsa_wavefront_size32 1"), "{choice}");
+    }
+
+    // A session of format 2 has no such key, and was compiled as wave32.
+    scratch.shell("gcndbg asm kernel.ll -mcpu=gfx1030 --save a.gcndbg").done();
+    scratch.write("a.gcndbg", scratch.read("a.gcndbg").replace("\"keeps_wave64\": true,", ""));
+    assert!(scratch.shell("gcndbg asm a.gcndbg").done().contains(".amdhsa_wavefront_size32 1"));
 }
 
 #[test]
