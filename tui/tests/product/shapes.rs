@@ -70,3 +70,22 @@ fn halves_that_are_stored_as_an_integer_are_shown_as_halves() {
         assert!(shown.contains(line), "{shown}");
     }
 }
+
+#[test]
+fn work_items_that_store_a_computed_nan_to_one_place_do_not_race() {
+    let module = "define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+  %item = call i32 @llvm.amdgcn.workitem.id.x()
+  %bits = or i32 %item, 2143289344
+  %nan = bitcast i32 %bits to float
+  %sum = fadd float %nan, 1.0
+  store float %sum, ptr addrspace(1) %out
+  ret void
+}";
+    let verdict = |module: &str| {
+        let scratch = Scratch::new(module, "-mcpu=gfx942");
+        scratch.kernel.gcndbg(&["check", "--json", "--grid", "64", "--workgroup", "64"]).json()["verdict"].clone()
+    };
+    assert_eq!(verdict(module), "right");
+    // Without the addition, each payload is defined, and they differ.
+    assert_eq!(verdict(&module.replace("store float %sum", "store float %nan")), "undefined");
+}

@@ -290,7 +290,9 @@ impl<'a> Memory<'a> {
             for (index, place) in places.enumerate().map(|(index, place)| (before + index, place)) {
                 let byte = &mut page.bytes[place];
                 let (value, mut tag) = ((cell.bits >> (8 * index)) as u8, cell.shadow.tag(index));
-                let changes = (value, tag) != (byte.value, byte.tag) || fresh >> place & 1 == 1;
+                // Which NaN an operation gives is open, and here it is up to the host.
+                let is_same = tag == byte.tag && (value == byte.value || Shadow::allows_any_nan(tag));
+                let changes = !is_same || fresh >> place & 1 == 1;
                 let ordered = spot.on_stack || actor.follows(byte.written);
                 // An update's carry may change a byte in one order and not in another.
                 let matters = changes || update.is_some();

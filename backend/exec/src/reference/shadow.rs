@@ -128,6 +128,12 @@ impl Shadow {
         Self { kinds: (EACH_BYTE * u64::from(kind)) | 0x0706_0504_0302_0100, low, high }.only(bytes_with(ones(varying)))
     }
 
+    /// Whether a byte with this tag belongs to a float that may be a NaN. Its bounds then say all that is known of it.
+    #[inline]
+    pub fn allows_any_nan([kind, ..]: Tag) -> bool {
+        kind & FLOAT != 0 && kind >> 5 & 3 != Nan::Never as u8
+    }
+
     #[inline]
     pub fn is_exact(&self) -> bool {
         self.kinds == 0
