@@ -24,9 +24,9 @@ use crate::{FileError, Session, file, shell};
 
 pub(crate) const MOST_MEGABYTES: u64 = 1024;
 /// For a launch file or a catalogue, which is slower to read.
+pub(crate) const MOST_TOML_MEGABYTES: u64 = 64;
 /// The start of the YAML in which LLVM prints machine IR.
 pub(crate) const MIR_START: &str = "---";
-pub(crate) const MOST_TOML_MEGABYTES: u64 = 64;
 
 /// What it takes to get IR from a file that is none.
 #[derive(Debug, Clone, Default)]

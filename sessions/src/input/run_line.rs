@@ -27,21 +27,19 @@ pub struct RunLine {
 
 impl RunLine {
     pub fn all_in(source: &Source) -> Vec<Self> {
-        whole_lines(source).iter().filter_map(|line| Self::parse(line, source)).collect()
+        whole_lines(source).iter().filter_map(|words| Self::parse(words, source)).collect()
     }
 
     /// Only the target of the first line that names a subtarget, whatever else that line does.
     pub fn subtarget_in(source: &Source) -> Option<Self> {
-        whole_lines(source).iter().find_map(|line| {
-            let words = shlex::split(&line.replace('|', " | "))?;
-            let option = |name| Some(format!("-{name}={}", value(&words, name)?));
+        whole_lines(source).iter().find_map(|words| {
+            let option = |name| Some(format!("-{name}={}", value(words, name)?));
             let target: Vec<_> = ["mtriple", "march", "mcpu", "mattr"].into_iter().filter_map(option).collect();
             Self::of_llc(&target, None, source).filter(Self::names_subtarget)
         })
     }
 
-    fn parse(line: &str, source: &Source) -> Option<Self> {
-        let words = shlex::split(&line.replace('|', " | "))?;
+    fn parse(words: &[String], source: &Source) -> Option<Self> {
         let mut passes: Option<String> = None;
         for command in words.split(|word| matches!(word.as_str(), "|" | "&&" | ";")) {
             match command {
@@ -91,14 +89,14 @@ impl RunLine {
     }
 }
 
-/// A line that ends in a backslash goes on in the next.
-fn whole_lines(source: &Source) -> Vec<String> {
+/// The words of each. A line that ends in a backslash goes on in the next.
+fn whole_lines(source: &Source) -> Vec<Vec<String>> {
     let mut lines = Vec::new();
     let mut whole = String::new();
     for line in source.run_lines().map(str::trim_end) {
         whole += line.strip_suffix('\\').unwrap_or(line);
         if !line.ends_with('\\') {
-            lines.push(std::mem::take(&mut whole));
+            lines.extend(shlex::split(&std::mem::take(&mut whole).replace('|', " | ")));
         }
     }
     lines

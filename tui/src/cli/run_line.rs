@@ -9,6 +9,9 @@ use super::output::tell;
 
 /// `base` with the line that `--run-line` picks. Without that it is the first, unless a subtarget is chosen already.
 pub fn apply(compile: &Compile, source: &Source, mut base: Options) -> Result<Options> {
+    if compile.run_line.is_none() && source.run_lines().next().is_none() {
+        return Ok(base);
+    }
     if compile.run_line.is_some() {
         // A session has the options of another line.
         base = Options { llc: base.llc, workarounds: base.workarounds, ..Options::default() };
