@@ -61,6 +61,11 @@ impl Failure {
         }
     }
 
+    /// The message of a [`FailureKind::Limit`] on time. `who` is "LLVM" or "llc".
+    pub fn time_limit_message(who: &str, limit: Duration) -> String {
+        format!("{who} ran past the time limit of {} s (--time-limit)", limit.as_secs_f64())
+    }
+
     /// Whether it is shown to be LLVM's fault, and not that of the machine or of a limit.
     pub fn is_llvms(&self) -> bool {
         self.inconclusive.is_none() && !matches!(self.kind, FailureKind::Killed | FailureKind::Tap)

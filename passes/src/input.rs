@@ -164,6 +164,26 @@ impl Options {
         self.front_end_flags.iter().filter(is_kept).chain(later())
     }
 
+    /// The arguments that choose the target, as llc, opt and gcndbg take them. What is not set is left out.
+    pub fn target_arguments(&self) -> Vec<String> {
+        let mut arguments = Vec::new();
+        arguments.extend(self.triple.iter().map(|triple| format!("-mtriple={triple}")));
+        arguments.extend(self.cpu.iter().map(|cpu| format!("-mcpu={cpu}")));
+        if !self.features.is_empty() {
+            arguments.push(format!("-mattr={}", self.features));
+        }
+        arguments
+    }
+
+    /// llc's arguments for the optimization level and the instruction selector.
+    pub fn codegen_arguments(&self) -> Vec<String> {
+        let mut arguments = vec![format!("-O{}", self.opt_level)];
+        if self.global_isel {
+            arguments.push("-global-isel".into());
+        }
+        arguments
+    }
+
     pub fn with(mut self, workaround: Workaround) -> Self {
         if !self.workarounds.contains(&workaround) {
             self.workarounds.push(workaround);

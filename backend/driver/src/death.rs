@@ -24,7 +24,7 @@ pub fn failure(deaths: &[ExitStatus], time_limit: Duration) -> Option<Failure> {
             || FAULT_SIGNALS.iter().any(|signal| status.signal() == Some(signal.as_raw()))
     };
     if last.code() == Some(SilentExit::OutOfTime as i32) {
-        let message = format!("LLVM ran past the time limit of {} s (--time-limit)", time_limit.as_secs_f64());
+        let message = Failure::time_limit_message("LLVM", time_limit);
         return Some(Failure::new(FailureKind::Limit, message).unless_it_hangs(time_limit, Duration::ZERO));
     }
     if deaths.len() < MOST_DEATHS {

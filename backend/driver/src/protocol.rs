@@ -127,8 +127,28 @@ pub struct Target {
 }
 
 impl Target {
+    /// Whether the subtarget has the features that the workaround needs.
     pub fn suits(&self, workaround: &Workaround) -> bool {
         workaround.needs.iter().all(|feature| self.features.get(feature) == Some(&true))
+    }
+
+    /// The options as an llc must be given them: with the target spelled out, and with the features and flags of the
+    /// front end and the workarounds merged into the user's. What no flag can do is left out.
+    pub fn llc_options(&self, options: &Options) -> Options {
+        let module_wide = options.workarounds.iter().filter(|each| self.suits(each) && each.function.is_none());
+        let lists = self.wave_size.iter().chain([&options.features]).chain(module_wide.flat_map(Workaround::features));
+        let features: Vec<_> = lists.map(String::as_str).filter(|list| !list.is_empty()).collect();
+        let with_front_end = Options { front_end_flags: self.front_end_flags.clone(), ..options.clone() };
+        Options {
+            triple: Some(self.triple.clone()),
+            cpu: Some(self.cpu.clone()),
+            features: features.join(","),
+            opt_level: self.opt_level,
+            llvm_flags: with_front_end.all_flags().cloned().collect(),
+            front_end_flags: Vec::new(),
+            workarounds: Vec::new(),
+            ..options.clone()
+        }
     }
 }
 

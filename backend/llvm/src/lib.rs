@@ -23,7 +23,7 @@ mod subtarget;
 mod tap;
 mod worker;
 
-pub use outside::triton::serve as serve_as_tritons_llc;
+pub use outside::serve_as_tritons_llc;
 pub use worker::serve;
 
 /// The version of the LLVM inside, such as `22.1.8`.
@@ -32,7 +32,7 @@ pub fn llvm_version() -> String {
     format!("{major}.{minor}.{patch}")
 }
 
-/// Its major version.
+/// The major version of the LLVM inside.
 fn linked_release() -> u32 {
     inkwell::support::get_llvm_version().0
 }

@@ -15,27 +15,32 @@ pub fn serve() -> ! {
 }
 
 /// Returns only when the compilation cannot begin.
-fn compile(context: &Context, request: Request) -> Rejection {
-    let Request { source, mut options, job } = request;
-    process::limit_time(job.time_limit);
-    if job.goal == Goal::InlineAssembly {
-        return match prepare::read_module(context, &source, &options) {
-            Ok((module, _)) => process::conclude(Conclusion::Compiled(Output {
-                code: inline_assembly::all_in(&module),
-                ..Output::default()
-            })),
+fn compile(context: &Context, mut request: Request) -> Rejection {
+    process::limit_time(request.job.time_limit);
+    if request.job.goal == Goal::InlineAssembly {
+        return match prepare::read_module(context, &request.source, &request.options) {
+            Ok((module, _)) => {
+                let code = inline_assembly::all_in(&module);
+                process::conclude(Conclusion::Compiled(Output { code, ..Output::default() }))
+            }
             Err(rejection) => rejection,
         };
     }
-    let note = provenance::add_tritons_fusion(&source, &mut options);
-    let elsewhere = match (&options.asm, &options.llc) {
-        (Some(assembly), _) => Some(given::serve(context, assembly, &source, &options, &job.goal, note)),
-        (None, Some(llc)) => Some(outside::serve(context, llc, &source, &options, &job, note)),
-        (None, None) => None,
+    let note = provenance::add_tritons_fusion(&request.source, &mut request.options);
+    let Request { source, options, job } = &request;
+    let answer = match (&options.asm, &options.llc) {
+        (Some(assembly), _) => given::serve(context, assembly, source, options, &job.goal, note),
+        (None, Some(llc)) => outside::serve(context, llc, &request, note),
+        (None, None) => return compile_with_linked_llvm(context, request),
     };
-    if let Some(answer) = elsewhere {
-        return answer.map_or_else(|rejection| rejection, |conclusion| process::conclude(conclusion));
+    match answer {
+        Ok(conclusion) => process::conclude(conclusion),
+        Err(rejection) => rejection,
     }
+}
+
+/// Returns only when the compilation cannot begin.
+fn compile_with_linked_llvm(context: &Context, Request { source, options, job }: Request) -> Rejection {
     let (prepared, mut target) = match Prepared::new(context, &source, &options) {
         Ok(prepared) => prepared,
         Err(rejection) => return rejection,

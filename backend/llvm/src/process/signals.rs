@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use gcndbg_driver::FAULT_SIGNALS;
 use gcndbg_driver::protocol::SilentExit;
-use gcndbg_passes::FailureKind;
+use gcndbg_passes::{Failure, FailureKind};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::time::{ClockId, clock_gettime};
 
@@ -146,8 +146,6 @@ extern "C" fn on_timer(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void) 
     let interrupted_at = unsafe { (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs[libc::REG_RIP as usize] };
     // Outside the binary is libc, whose allocator cannot be entered twice. A later beat will do.
     if spent > limit && binary::holds(interrupted_at as usize) && outbox::is_idle() && recorder::is_between_hooks() {
-        die(FailureKind::Limit, || {
-            format!("LLVM ran past the time limit of {} s (--time-limit)", limit as f64 / 1000.0)
-        })
+        die(FailureKind::Limit, || Failure::time_limit_message("LLVM", Duration::from_millis(limit)))
     }
 }

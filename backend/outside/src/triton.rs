@@ -16,13 +16,13 @@ use std::ptr::null_mut;
 use gcndbg_passes::Source;
 use object::{Object, ObjectSymbol};
 
-use crate::releases;
+use crate::Conventions;
 
-/// The one level at which it optimizes.
-pub const OPT_LEVEL: u8 = 3;
-/// LLVM writes each token of a dump with a system call of its own, which takes most of a recording's time. This flag
-/// buffers them. A crash would lose the buffer.
-pub const BUFFER_LOG: &str = "-buffer-log";
+/// The only level at which Triton's code generator optimizes.
+pub(crate) const OPT_LEVEL: u8 = 3;
+/// A flag of gcndbg's own that buffers standard error. LLVM otherwise writes each token of a dump with a system call,
+/// which takes most of a recording's time.
+pub(crate) const BUFFER_LOG: &str = "-buffer-log";
 const ABI_VERSION: u32 = 1;
 const COMPILE: &str = "triton_amdgpu_compile";
 const ASSEMBLE: &str = "triton_amdgpu_assemble";
@@ -43,7 +43,8 @@ type ParseFlags = unsafe extern "C" fn(c_int, *const Text, Text);
 type ErrorStream = unsafe extern "C" fn() -> *mut c_void;
 type SetBufferSize = unsafe extern "C" fn(*mut c_void, usize);
 
-/// The layout is that of Triton's `amdgpu_codegen.cc`, which refuses another `abi_version`.
+/// The options of Triton's compile function. The layout is that of its `amdgpu_codegen.cc`, which refuses another
+/// `abi_version`.
 #[repr(C)]
 struct CodegenOptions {
     abi_version: u32,
@@ -75,9 +76,9 @@ struct Arguments {
     llvm_flags: Vec<String>,
 }
 
-/// `words` are the package and then llc's arguments.
-pub fn serve(words: impl Iterator<Item = OsString>) -> ! {
-    let result = run(words);
+/// Compiles as llc would, and exits. `words` are Triton's package folder and then llc's arguments.
+pub fn serve(conventions: &dyn Conventions, words: impl Iterator<Item = OsString>) -> ! {
+    let result = run(conventions, words);
     if let Err(error) = &result {
         eprintln!("{}", error.to_string().trim_end());
     }
@@ -85,7 +86,7 @@ pub fn serve(words: impl Iterator<Item = OsString>) -> ! {
     std::process::exit(result.is_err().into())
 }
 
-fn run(mut words: impl Iterator<Item = OsString>) -> Result<()> {
+fn run(conventions: &dyn Conventions, mut words: impl Iterator<Item = OsString>) -> Result<()> {
     let package = std::path::absolute(words.next().ok_or("give Triton's package folder, and then llc's arguments")?)?;
     let path = gcndbg_driver::triton::library(&package).ok_or("this is not Triton's package folder")??;
     let arguments = Arguments::parse(words.map(|word| word.to_string_lossy().into_owned()))?;
@@ -94,7 +95,7 @@ fn run(mut words: impl Iterator<Item = OsString>) -> Result<()> {
     if !arguments.llvm_flags.is_empty() {
         configure(library, &path, &arguments)?;
     }
-    let code = generate(library, &arguments)?;
+    let code = generate(conventions, library, &arguments)?;
     match &arguments.output {
         Some(path) => std::fs::write(path, code)?,
         None => io::stdout().write_all(code).and_then(|()| io::stdout().flush())?,
@@ -139,7 +140,7 @@ impl Arguments {
     }
 }
 
-/// LLVM exits on a bad flag, and after `--version` or `-help`.
+/// Sets the flags in the library's LLVM. That exits on a bad flag, and after `--version` or `-help`.
 fn configure(library: &libloading::Library, path: &Path, arguments: &Arguments) -> Result<()> {
     // SAFETY: A library that is loaded must not change on disk in any case.
     let bytes = unsafe { memmap2::Mmap::map(&File::open(path)?) }?;
@@ -157,7 +158,9 @@ fn configure(library: &libloading::Library, path: &Path, arguments: &Arguments) 
         let base = *library.get::<Compile>(COMPILE)? as usize - offset(COMPILE)?;
         let parse_flags = std::mem::transmute::<usize, ParseFlags>(base + offset(PARSE_FLAGS)?);
         parse_flags(words.len() as c_int, words.as_ptr(), c"".as_ptr());
-        if let (true, Ok(stream), Ok(set_size)) = (arguments.buffers_log, offset(ERROR_STREAM), offset(SET_BUFFER_SIZE))
+        if arguments.buffers_log
+            && let Ok(stream) = offset(ERROR_STREAM)
+            && let Ok(set_size) = offset(SET_BUFFER_SIZE)
         {
             let stream = std::mem::transmute::<usize, ErrorStream>(base + stream);
             let set_size = std::mem::transmute::<usize, SetBufferSize>(base + set_size);
@@ -167,15 +170,20 @@ fn configure(library: &libloading::Library, path: &Path, arguments: &Arguments) 
     Ok(())
 }
 
-fn generate(library: &libloading::Library, arguments: &Arguments) -> Result<&'static [u8]> {
+/// Has the library compile the input, to assembly or an object.
+fn generate(
+    conventions: &dyn Conventions,
+    library: &libloading::Library,
+    arguments: &Arguments,
+) -> Result<&'static [u8]> {
     let mut source = arguments.read_input()?;
-    // Triton hands its module over as bitcode.
+    // Triton itself passes bitcode, whose old attributes LLVM upgrades. In text it would ignore them.
     if !source.is_bitcode() {
-        source.bytes = releases::upgrade(&source.bytes).unwrap_or(source.bytes);
+        source.bytes = conventions.newer_text(source.bytes);
     }
     let cpu = arguments.cpu.as_deref().ok_or("give the subtarget, as in -mcpu=gfx942")?;
     let triple = arguments.triple.as_deref().unwrap_or("amdgcn-amd-amdhsa");
-    let triple = CString::new(releases::triple_with_subarch(triple, cpu).unwrap_or(triple.into()))?;
+    let triple = CString::new(conventions.newer_triple(triple, cpu))?;
     let processor = CString::new(cpu)?;
     let features = CString::new(arguments.features.join(","))?;
     let options = CodegenOptions {

@@ -12,18 +12,21 @@ use gcndbg_driver::triton::{self, TRITON_ARGUMENT};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::process;
+use crate::Abort;
 
-const PROBE_TIME: Duration = Duration::from_secs(20);
+/// How long llc may take to print its version or its help.
+const QUERY_TIME: Duration = Duration::from_secs(20);
 
+/// The compiler that `--llc` names, with what it says of itself.
 pub struct Llc {
-    /// As `--llc` gives it.
+    /// The path as `--llc` gives it.
     pub path: String,
     pub program: Program,
-    /// As in `15.0.6`.
+    /// Its LLVM's version, as in `15.0.6`.
     pub version: String,
     pub subtargets: Vec<String>,
     pub features: Vec<String>,
+    /// What `-help-hidden` prints, which shows the flags that it has.
     help: String,
 }
 
@@ -33,46 +36,50 @@ pub enum Program {
     Triton(PathBuf),
 }
 
+/// How a run of llc has ended.
 pub struct Ended {
-    /// Absent if it was stopped.
+    /// Absent if gcndbg stopped it.
     pub status: Option<ExitStatus>,
+    /// Its standard output.
     pub output: Vec<u8>,
 }
 
 impl Llc {
-    pub fn probe(path: &str) -> Result<Self, String> {
+    /// Runs the compiler to learn its version, subtargets, features and flags.
+    pub fn query(path: &str) -> Result<Self, Abort> {
+        let refuse = |why: String| Abort::bad_input(format!("--llc {path}: {why}"));
         let program = match triton::library(path.as_ref()) {
-            Some(library) => Program::Triton(library.map_err(|why| format!("--llc {path}: {why}"))?),
+            Some(library) => Program::Triton(library.map_err(|why| refuse(why.to_string()))?),
             None => Program::Executable(path.into()),
         };
+        // Returns standard error and then standard output.
         let ask = |arguments: &[&str]| {
             let mut text = String::new();
-            let ended = run(&program, arguments, b"", PROBE_TIME, |line| {
-                text += &format!("{line}\n");
+            let ended = run(&program, arguments, b"", QUERY_TIME, |line| {
+                text.extend([line, "\n"]);
                 ControlFlow::Continue(())
             });
-            if ended.as_ref().is_ok_and(|ended| ended.status.is_some_and(|status| status.signal().is_some())) {
-                process::exit(SilentExit::Interrupted)
+            let ended = ended.map_err(|error| refuse(error.to_string()))?;
+            if ended.status.is_some_and(|status| status.signal().is_some()) {
+                return Err(Abort::Exit(SilentExit::Interrupted));
             }
-            Ok::<_, String>(
-                text + &String::from_utf8_lossy(&ended.map_err(|error| format!("--llc {path}: {error}"))?.output),
-            )
+            Ok(text + &String::from_utf8_lossy(&ended.output))
         };
         let about = ask(&["--version"])?;
-        let version = about.split_once("LLVM version ").and_then(|(_, rest)| rest.split_whitespace().next());
-        let version = version
-            .ok_or(format!("--llc {path}: this is no llc, since --version does not give a version of LLVM"))?
-            .into();
+        let Some(version) = about.split_once("LLVM version ").and_then(|(_, rest)| rest.split_whitespace().next())
+        else {
+            return Err(refuse("this is no llc, since --version does not give a version of LLVM".into()));
+        };
         let lists = ask(&["-march=amdgcn", "-mcpu=help"])?;
-        let (subtargets, features) = lists
-            .split_once("Available features")
-            .ok_or(format!("--llc {path}: this is no llc with the amdgcn target"))?;
+        let Some((subtargets, features)) = lists.split_once("Available features") else {
+            return Err(refuse("this is no llc with the amdgcn target".into()));
+        };
         let names = |list: &str| {
             list.lines().filter_map(|line| Some(line.strip_prefix("  ")?.split_once(" - ")?.0.trim().into())).collect()
         };
         Ok(Self {
             path: path.into(),
-            version,
+            version: version.into(),
             subtargets: names(subtargets),
             features: names(features),
             help: ask(&["-help-hidden"])?,
@@ -88,21 +95,24 @@ impl Llc {
         format!("{} {}", if self.is_tritons() { "Triton's LLVM" } else { "llc" }, self.version)
     }
 
+    /// The words with which a shell runs it.
     pub fn shell_words(&self) -> Vec<String> {
         let start: &[&str] = if self.is_tritons() { &["gcndbg", TRITON_ARGUMENT] } else { &[] };
         start.iter().map(|&word| word.into()).chain([self.path.clone()]).collect()
     }
 
+    /// The major version of its LLVM.
     pub fn release(&self) -> u32 {
         self.version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0)
     }
 
-    /// Without it, passes can be turned off only from one on.
+    /// Whether it has `-opt-bisect` with a list. Otherwise a pass can be turned off only with all later optional ones.
     pub fn skips_single_passes(&self) -> bool {
         self.help.contains("-opt-bisect=")
     }
 
-    /// Whether its counters take ranges. Before LLVM 22 they count only with assertions.
+    /// Whether `-debug-counter` takes ranges, so that DAG combines can be turned off. Before LLVM 22, the counters also
+    /// need a build with assertions.
     pub fn may_count_visits(&self) -> bool {
         self.help.contains("-debug-counter-break-on-last")
     }
@@ -121,7 +131,7 @@ impl Program {
     }
 }
 
-/// Shows `listen` each line of standard error, until it breaks off or the time is up.
+/// Runs the program on `input`. Shows `listen` each line of standard error, until it breaks off or the time is up.
 pub fn run(
     program: &Program,
     arguments: &[impl AsRef<str>],
@@ -129,36 +139,37 @@ pub fn run(
     time_limit: Duration,
     mut listen: impl FnMut(&str) -> ControlFlow<()>,
 ) -> io::Result<Ended> {
-    let (mut given, mut output) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    given.write_all(input).and_then(|()| given.rewind())?;
-    process::await_children(true);
+    let mut given = tempfile::tempfile()?;
+    given.write_all(input)?;
+    given.rewind()?;
+    let mut output = tempfile::tempfile()?;
     let mut command = program.command();
     command.args(arguments.iter().map(AsRef::as_ref)).stdin(given).stdout(output.try_clone()?).stderr(Stdio::piped());
     // It may be a script, so all of its group is ended.
     let mut child = command.process_group(0).spawn()?;
     let pipe = child.stderr.take().expect("it is piped");
-    let mut lines =
-        BufReader::with_capacity(1 << 16, Watched { pipe, deadline: Instant::now().checked_add(time_limit) })
-            .split(b'\n');
-    let is_stopped =
-        lines.any(|line| line.is_err() || line.is_ok_and(|line| listen(&String::from_utf8_lossy(&line)).is_break()));
+    let watched = WatchedPipe { pipe, deadline: Instant::now().checked_add(time_limit) };
+    let is_stopped = BufReader::with_capacity(1 << 16, watched).split(b'\n').any(|line| match line {
+        Ok(line) => listen(&String::from_utf8_lossy(&line)).is_break(),
+        Err(_) => true,
+    });
     if is_stopped {
         kill_process_group(Pid::from_child(&child), Signal::KILL)?;
     }
     let status = child.wait()?;
-    process::await_children(false);
     let mut bytes = Vec::new();
-    output.rewind().and_then(|()| output.read_to_end(&mut bytes))?;
+    output.rewind()?;
+    output.read_to_end(&mut bytes)?;
     Ok(Ended { status: (!is_stopped).then_some(status), output: bytes })
 }
 
-/// Reading fails once the time is up, or the worker's own reader has gone.
-struct Watched {
+/// llc's standard error. Reading fails once the time is up, or the debugger has closed the worker's standard input.
+struct WatchedPipe {
     pipe: ChildStderr,
     deadline: Option<Instant>,
 }
 
-impl Read for Watched {
+impl Read for WatchedPipe {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         let mut ends = [
