@@ -4,10 +4,10 @@ pub mod cli;
 pub mod debugger;
 
 mod describe;
-mod text;
 
 use gcndbg_driver::protocol::WORKER_ARGUMENT;
 use gcndbg_driver::triton::TRITON_ARGUMENT;
+use gcndbg_sessions::text;
 
 /// Never returns in a process that was started as a worker, or as Triton's llc. A binary that compiles must call it first.
 pub fn serve_if_worker() {

@@ -8,7 +8,7 @@ use gcndbg_passes::bisect::{self, Interval};
 use rayon::prelude::*;
 
 use super::stages::{Moment, Stages};
-use crate::lookahead::probes_at_once;
+use crate::bisect::lookahead::probes_at_once;
 
 /// Gives the program at a position among the moments.
 pub type Versions<'a> = &'a (dyn Fn(usize, Moment) -> Result<Version, String> + Sync);

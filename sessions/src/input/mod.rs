@@ -1,5 +1,8 @@
 //! Reads what the user names: IR or bitcode in whatever wrapping, source code, a front end's folder, or a session.
 
+pub mod launch;
+pub mod trust;
+
 mod assembly;
 mod bundle;
 mod clang;
@@ -20,7 +23,8 @@ pub use self::assembly::{is_assembly, read_assembly, take_assembly};
 pub use self::folder::FolderEntry;
 pub use self::run_line::RunLine;
 
-use crate::{FileError, Session, file, shell};
+use crate::session::file;
+use crate::{FileError, Session, shell};
 
 pub(crate) const MOST_MEGABYTES: u64 = 1024;
 /// For a launch file or a catalogue, which is slower to read.
@@ -41,7 +45,8 @@ impl Conversion {
     /// The user's flags for clang, and those of the workarounds that act in its middle end.
     fn all_clang_flags(&self) -> Vec<String> {
         let early = self.options.workarounds.iter().filter(|each| each.acts_early && each.function.is_none());
-        let flags = early.flat_map(|each| &each.changes).filter_map(crate::catalogue::clang_flags).flatten();
+        let flags =
+            early.flat_map(|each| &each.changes).filter_map(crate::workarounds::catalogue::clang_flags).flatten();
         self.clang_flags.iter().cloned().chain(flags).collect()
     }
 

@@ -11,7 +11,7 @@ use gcndbg_passes::{Cost, Resources, Source, Workaround};
 use serde::Serialize;
 
 use crate::judge::Arbiter;
-use crate::task::Messages;
+use crate::system::task::Messages;
 use crate::{Digest, Input, InputError, Judge, JudgeError, Recipe, Recording, Referee, Setup, Task};
 
 /// The trials, as far as they have come.

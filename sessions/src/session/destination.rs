@@ -6,8 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::file::{self, Stored};
 use crate::input::{MOST_MEGABYTES, read_bytes, require_readable};
+use crate::session::file::{self, Stored};
 use crate::{FileError, RESCUED, Session, disk};
 
 /// With less launch data than this, a backup is simply written anew.
@@ -154,7 +154,7 @@ impl Destination {
 mod tests {
     use super::*;
     use crate::Command;
-    use crate::file::tests::check_of;
+    use crate::session::file::tests::check_of;
     use crate::session::tests::session;
 
     fn note(text: &str) -> Command {

@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::blame::{Blame, Cause};
 use crate::input::read_text;
-use crate::{Investigation, Recording, Referee, Setup, disk, guard};
+use crate::system::subprocess;
+use crate::{Investigation, Recording, Referee, Setup, disk};
 
 /// The command with which the binary answers `llvm-reduce`.
 pub const QUESTION: &str = "has-fault";
@@ -152,7 +153,7 @@ impl Fault {
         disk::replace(output, &text).map_err(failed)?;
         let folder = tempfile::Builder::new().prefix("gcndbg-").tempdir().map_err(failed)?;
         let mut command = self.command(&reducer, folder.path(), &text, output).map_err(failed)?;
-        let Some(status) = guard::run(&mut command, folder.path(), is_interrupted).map_err(failed)? else {
+        let Some(status) = subprocess::run(&mut command, folder.path(), is_interrupted).map_err(failed)? else {
             return Ok(None);
         };
         // It may fail late, with a good result.

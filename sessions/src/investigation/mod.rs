@@ -4,19 +4,23 @@
 //! starts or cancels work to close the gap. So several commands in a row cost one compilation, and a session that is
 //! opened from a file needs no path of its own.
 
+pub mod replay;
+
+mod query;
+
 use std::sync::Arc;
 
 use gcndbg_driver::{Cancel, Outcome, Worker};
 use gcndbg_exec::{Criteria, Report};
 use gcndbg_passes::{Options, Source, StepIndex, Toggles, Workaround};
 
-use crate::answer::Answer;
+use crate::bisect::oracle::Search;
 use crate::blame::{Blame, Stages, Valued};
-use crate::cures::Trials;
-use crate::observation::{Code, Observation};
-use crate::probe::Probe;
-use crate::recording::News;
-use crate::search::Search;
+use crate::investigation::query::Answer;
+use crate::record::preview::Probe;
+use crate::record::recording::News;
+use crate::session::observation::{Code, Observation};
+use crate::workarounds::trials::Trials;
 use crate::{Bisection, Command, Cures, Judge, Recipe, Recording, Referee, Session, Setup, Stage, Task};
 
 pub struct Investigation {

@@ -1,12 +1,17 @@
 //! A bisection in progress, as the front ends see it.
 
+pub mod lookahead;
+pub mod oracle;
+
+mod reproducer;
+
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use gcndbg_driver::Outcome;
 use gcndbg_passes::bisect::{Candidate, Finding, Role, Verdict};
 
-use crate::search::{Memory, Search};
+use crate::bisect::oracle::{Memory, Search};
 use crate::{Digest, Mark, StepSummary, Task};
 
 #[derive(Default)]

@@ -1,5 +1,11 @@
 //! An investigation as data: the input, and each command with what came of it.
 
+pub mod command;
+pub mod destination;
+pub mod file;
+pub mod observation;
+pub mod setup;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +14,7 @@ use gcndbg_exec::Criteria;
 use gcndbg_passes::Source;
 use serde::{Deserialize, Serialize};
 
-use crate::observation::Observation;
+use crate::session::observation::Observation;
 use crate::{Command, Digest, Judge, Mark, Place, Setup, disk};
 
 /// The extension of a file in which unsaved work is kept.

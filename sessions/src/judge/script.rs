@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use gcndbg_driver::Cancel;
 use gcndbg_passes::bisect::Verdict;
 
-use crate::{JudgeError, guard, shell};
+use crate::system::subprocess;
+use crate::{JudgeError, shell};
 
 /// How often a command is run on one probe before a status that may be an accident counts.
 const MOST_RUNS: usize = 3;
@@ -47,7 +48,7 @@ pub(crate) fn run(
     let mut status = None;
     for _ in 0..MOST_RUNS {
         let start = Instant::now();
-        status = guard::run(&mut shell, folder.path(), || cancel.is_cancelled() || start.elapsed() > time_limit)?;
+        status = subprocess::run(&mut shell, folder.path(), || cancel.is_cancelled() || start.elapsed() > time_limit)?;
         if cancel.is_cancelled() {
             return Err(gcndbg_driver::Error::Cancelled.into());
         }

@@ -1,5 +1,9 @@
 //! Who says whether a compilation is good or bad.
 
+pub mod built_in;
+
+mod script;
+
 use std::io;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -10,8 +14,6 @@ use gcndbg_passes::bisect::Verdict;
 use gcndbg_passes::{Failure, FailureKind};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
-
-use crate::script;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -7,12 +7,13 @@ use gcndbg_driver::{Cancel, Outcome, Worker};
 use gcndbg_passes::bisect::{self, Candidate, Finding, Oracle, Verdict};
 use gcndbg_passes::{Assembly, FailureKind, Source, Toggles};
 
-use crate::bisection::{News, Report, Stage};
+use crate::bisect::lookahead::Lookahead;
+use crate::bisect::reproducer::Stock;
+use crate::bisect::{News, Report, Stage};
 use crate::investigation::Checked;
 use crate::judge::Arbiter;
-use crate::lookahead::Lookahead;
-use crate::task::Messages;
-use crate::{Digest, Judge, JudgeError, Mark, Recording, Referee, Setup, StepSummary, Stock};
+use crate::system::task::Messages;
+use crate::{Digest, Judge, JudgeError, Mark, Recording, Referee, Setup, StepSummary};
 
 /// The compilations of one bisection. The search starts over after each mark, and finds its earlier probes here.
 #[derive(Default)]

@@ -11,7 +11,7 @@ use gcndbg_passes::bisect::{Finding, Verdict};
 use gcndbg_passes::diff::LineDiff;
 use serde::Serialize;
 
-use crate::observation::{Code, Observation, REVISION};
+use crate::session::observation::{Code, Observation, REVISION};
 use crate::{Command, Digest, Investigation, Mark, Session};
 
 /// The first command whose result is not the recorded one.

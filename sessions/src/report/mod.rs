@@ -1,0 +1,3 @@
+//! Makes a small case of a fault.
+
+pub mod reduce;
