@@ -19,7 +19,7 @@ pub struct Screen {
     signalled: Arc<AtomicBool>,
 }
 
-/// One thread reads the terminal for all screens, so that none takes a key that is meant for the next. Once the terminal
+/// The terminal's keys and clicks. One thread reads the terminal for all screens, so that none takes a key that is meant for the next. Once the terminal
 /// has closed, crossterm never returns, so the thread that watches for signals must not call it.
 static EVENTS: LazyLock<Mutex<Receiver<io::Result<Event>>>> = LazyLock::new(|| {
     let (sender, events) = mpsc::channel();
@@ -45,8 +45,8 @@ impl Screen {
         Ok(screen)
     }
 
-    pub fn next_event(&self, patience: Duration) -> io::Result<Option<Event>> {
-        EVENTS.lock().unwrap_or_else(PoisonError::into_inner).recv_timeout(patience).ok().transpose()
+    pub fn next_event(&self, timeout: Duration) -> io::Result<Option<Event>> {
+        EVENTS.lock().unwrap_or_else(PoisonError::into_inner).recv_timeout(timeout).ok().transpose()
     }
 
     /// Asks the terminal to fill the clipboard, which works over ssh too.

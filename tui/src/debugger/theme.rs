@@ -46,7 +46,10 @@ pub fn of_sign(sign: char) -> Style {
     }
 }
 
-/// For `NO_COLOR`.
+/// Leaves only bold, dim and the like, for `NO_COLOR`.
 pub fn remove_colour(buffer: &mut Buffer) {
-    buffer.content.iter_mut().for_each(|cell| (cell.fg, cell.bg) = (Color::Reset, Color::Reset));
+    for cell in &mut buffer.content {
+        cell.fg = Color::Reset;
+        cell.bg = Color::Reset;
+    }
 }

@@ -11,26 +11,44 @@ use ratatui::widgets::{Block, Borders};
 use super::picture::{self, DIVERGENT, Picture, Reach};
 use crate::debugger::theme;
 
-/// Narrower than this, before and after do not both fit.
+/// The least width at which the DAG is drawn both before and after a rewrite.
 const TWO_PICTURES: u16 = 60;
 
 pub struct DagView {
     pub change: Change,
+    /// The step that built this DAG.
     pub built_by: StepIndex,
     /// The node that the step is about, and what it became.
     pub subject: Option<(NodeId, Value)>,
-    /// The nodes that a rewrite removed or changed, and those that it added or changed.
-    touched: [Vec<NodeId>; 2],
-    /// The node that the last walk left, and whether the walk went to an operand.
-    came_from: Option<(NodeId, bool)>,
+    /// The nodes that a rewrite removed or changed.
+    old_nodes: Vec<NodeId>,
+    /// The nodes that a rewrite added or changed.
+    new_nodes: Vec<NodeId>,
+    last_walk: Option<LastWalk>,
+    /// Each with its title.
     pictures: Vec<(&'static str, Picture)>,
-    pictured: Option<(NodeId, Reach, bool)>,
+    pictured: Option<PictureKey>,
 }
 
+#[derive(Clone, Copy)]
+struct LastWalk {
+    from: NodeId,
+    went_to_operand: bool,
+}
+
+/// All that the pictures depend on. They are laid out again when this changes.
+#[derive(Clone, Copy, PartialEq)]
+struct PictureKey {
+    selected: NodeId,
+    reach: Reach,
+    has_room_for_two: bool,
+}
+
+/// A move from the selected node to one of its neighbours.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Walk {
     ToOperand,
-    /// Counted from 1.
+    /// To the operand with this number, counted from 1.
     ToNumberedOperand(usize),
     ToUser,
     /// To the next or the previous of the nodes that the last walk could have gone to.
@@ -41,11 +59,13 @@ pub enum Walk {
 
 impl DagView {
     pub fn new(change: Change, built_by: StepIndex, subject: Option<(NodeId, Value)>) -> Self {
-        let touched = if subject.is_some() { [change.old_nodes(), change.new_nodes()] } else { Default::default() };
-        Self { change, built_by, subject, touched, came_from: None, pictures: Vec::new(), pictured: None }
+        // A whole phase changes too many nodes to draw them all.
+        let old_nodes = if subject.is_some() { change.old_nodes() } else { Vec::new() };
+        let new_nodes = if subject.is_some() { change.new_nodes() } else { Vec::new() };
+        Self { change, built_by, subject, old_nodes, new_nodes, last_walk: None, pictures: Vec::new(), pictured: None }
     }
 
-    /// A removed node is walked in the DAG that still had it.
+    /// The DAG in which to find a node's neighbours: for a removed node, the one before the step.
     fn dag_of(&self, node: NodeId) -> &Dag {
         if self.change.mark(node) == Mark::Removed { &self.change.before } else { &self.change.after }
     }
@@ -61,22 +81,22 @@ impl DagView {
         };
         let to = match walk {
             Walk::Sideways { forward } => {
-                let mut choices = self.came_from.map(|(node, operands)| neighbours(node, operands))?;
+                let mut choices = self.last_walk.map(|last| neighbours(last.from, last.went_to_operand))?;
                 choices.dedup();
                 let step = if forward { 1 } else { choices.len().saturating_sub(1) };
                 return Some(choices[(choices.iter().position(|&node| node == from)? + step) % choices.len()]);
             }
             Walk::ToNumberedOperand(number) => self.dag_of(from).node(from)?.operands.get(number - 1)?.node,
             Walk::ToOperand | Walk::ToUser => {
-                // Turning round leads back.
+                // A walk in the opposite direction returns to the node that the last one left.
                 let choices = neighbours(from, walk == Walk::ToOperand);
-                self.came_from
-                    .map(|(node, _)| node)
+                self.last_walk
+                    .map(|last| last.from)
                     .filter(|node| choices.contains(node))
                     .or(choices.first().copied())?
             }
         };
-        self.came_from = Some((from, walk != Walk::ToUser));
+        self.last_walk = Some(LastWalk { from, went_to_operand: walk != Walk::ToUser });
         Some(to)
     }
 
@@ -86,13 +106,14 @@ impl DagView {
 
     /// Forgets where the pictures were, for a frame that has none.
     pub fn hide(&mut self) {
-        (self.pictures, self.pictured) = Default::default();
+        self.pictures.clear();
+        self.pictured = None;
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, selected: NodeId, reach: Reach) {
-        let wanted = (selected, reach, area.width >= TWO_PICTURES);
+        let wanted = PictureKey { selected, reach, has_room_for_two: area.width >= TWO_PICTURES };
         if self.pictured.replace(wanted) != Some(wanted) {
-            self.pictures = self.paint(selected, reach, wanted.2);
+            self.pictures = self.paint(wanted);
         }
         let [pictures, legend] = Layout::vertical([Fill(1), Length(1)]).areas(area);
         let places = Layout::horizontal(vec![Fill(1); self.pictures.len()]).spacing(1).split(pictures);
@@ -107,25 +128,29 @@ impl DagView {
         frame.render_widget(Line::styled(text, theme::FAINT).centered(), legend);
     }
 
-    fn paint(&self, selected: NodeId, reach: Reach, two: bool) -> Vec<(&'static str, Picture)> {
+    /// Lays out the DAG around the selected node: before and after a rewrite if both fit, and otherwise one of them.
+    fn paint(&self, PictureKey { selected, reach, has_room_for_two }: PictureKey) -> Vec<(&'static str, Picture)> {
         let Change { before, after } = &self.change;
-        let is_touched = self.touched.iter().any(|nodes| nodes.contains(&selected));
+        let is_touched = self.old_nodes.contains(&selected) || self.new_nodes.contains(&selected);
         let sign = |node| self.change.sign(node);
-        let picture = |dag: &Dag, stand_in: Option<NodeId>, touched: &[NodeId]| {
-            let centre = Some(selected).filter(|&node| dag.node(node).is_some()).or(stand_in).unwrap_or(selected);
+        // `fallback` is the centre in a DAG that lacks the selected node.
+        let picture = |dag: &Dag, fallback: Option<NodeId>, touched: &[NodeId]| {
+            let centre = if dag.node(selected).is_some() { selected } else { fallback.unwrap_or(selected) };
             Picture::new(dag, centre, if is_touched { touched } else { &[] }, reach, sign)
         };
-        let (from, to) = self.subject.map(|(from, to)| (from, to.node)).unzip();
-        // The node that stood in for the subject is best seen beside the subject.
-        let old = || match from.filter(|_| to == Some(selected)) {
-            Some(from) => Picture::new(before, from, &self.touched[0], reach, sign),
-            None => picture(before, from, &self.touched[0]),
+        let old = || match self.subject {
+            // A replacement may have existed before, but it is best seen beside the node that it replaced.
+            Some((from, to)) if to.node == selected => Picture::new(before, from, &self.old_nodes, reach, sign),
+            subject => picture(before, subject.map(|(from, _)| from), &self.old_nodes),
         };
-        let new = || picture(after, to, &self.touched[1]);
-        match self.touched.iter().any(|nodes| !nodes.is_empty()) {
-            true if two => vec![(" before ", old()), (" after ", new())],
-            _ if self.change.mark(selected) == Mark::Removed => vec![(" before ", old())],
-            _ => vec![(" after ", new())],
+        let new = || picture(after, self.subject.map(|(_, to)| to.node), &self.new_nodes);
+        let has_changes = !self.old_nodes.is_empty() || !self.new_nodes.is_empty();
+        if has_changes && has_room_for_two {
+            vec![(" before ", old()), (" after ", new())]
+        } else if self.change.mark(selected) == Mark::Removed {
+            vec![(" before ", old())]
+        } else {
+            vec![(" after ", new())]
         }
     }
 }

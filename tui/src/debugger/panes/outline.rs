@@ -10,7 +10,7 @@ pub struct Outline {
     pub show_unchanged: bool,
     /// The steps that the user has unfolded (true) or folded (false).
     pub folds: HashMap<StepIndex, bool>,
-    /// Shown even if they changed nothing.
+    /// The step that was last gone to, and those that it lies in. They are shown even if they changed nothing.
     revealed: Vec<StepIndex>,
 }
 
@@ -46,7 +46,8 @@ impl Outline {
         walk.filter(|&step| self.shows(step))
     }
 
-    /// Legalization and selection touch nearly every node, so they begin folded. So do an outside llc's visits.
+    /// Whether the steps inside this one are shown. Legalization and selection touch nearly every node, so they begin
+    /// folded. So does the step that holds the combiner visits of an outside llc.
     pub fn is_unfolded(&self, step: StepRef) -> bool {
         let begins_folded = || match step.subject() {
             Subject::Phase { phase, .. } => matches!(phase, Phase::Legalize | Phase::Select),

@@ -1,5 +1,20 @@
-//! The neighbourhood of some nodes, drawn as boxes and edges. Even a hundred nodes fill many screens, so it is never the
-//! whole DAG. Operands stand above their users.
+//! A part of a DAG, drawn as boxes and edges with operands above their users.
+//!
+//! The nodes within a few edges of one centre are laid out in layers by `ascii_dag`, which also draws the edges. Rows in
+//! which every edge only goes straight on are then dropped, and the boxes are drawn on top. The picture is kept in a
+//! buffer of its own, of which a pane shows the part around the centre. For example:
+//!
+//! ```text
+//! ╭t5 i32────╮
+//! │shl t4, 2 │
+//! ╰──────────╯
+//!       │
+//! ┏+t9 i32━━━┓
+//! ┃add t5, t7┃
+//! ┗━━━━━━━━━━┛
+//! ```
+//!
+//! Even a hundred nodes fill many screens, so a picture has at most `MOST_NODES`. A box counts the users that are left out.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -8,7 +23,7 @@ use ascii_dag::render::engine::{EdgeStyle, EdgeStyleCtx};
 use ascii_dag::{CustomNode, Graph, LayoutConfig, LineWeight, MarkerShape, RenderOptions};
 use gcndbg_passes::dag::{Dag, EdgeKind, NodeId};
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::{Offset, Position, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Paragraph, Widget};
 
@@ -16,29 +31,42 @@ use crate::debugger::theme;
 use crate::text::{one_line, shortened};
 
 const MOST_NODES: usize = 40;
-/// A chain or a base address may have thousands of neighbours.
+/// The most operands and the most users that are drawn of one node. A chain or a base address may have thousands.
 const MOST_NEIGHBOURS: usize = 5;
 const WIDEST_LABEL: usize = 34;
+/// A label between two borders.
+const BOX_HEIGHT: usize = 3;
 
 pub const DIVERGENT: &str = "◆";
 
+/// How much of the DAG around a node is drawn and walked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Reach {
+    /// How many edges away from the centre.
     pub depth: usize,
     /// Whether chain and glue edges count.
     pub chains: bool,
+}
+
+impl Default for Reach {
+    fn default() -> Self {
+        Self { depth: 2, chains: true }
+    }
 }
 
 pub struct Picture {
     buffer: Buffer,
     boxes: BTreeMap<NodeId, Rect>,
     centre: NodeId,
-    /// Where it was last drawn, and which of its points was at the top left there.
-    shown: (Rect, (i32, i32)),
+    /// Where on the screen it was last drawn.
+    area: Rect,
+    /// Which of its own points was at the top left there. That is negative if it is smaller than the area.
+    corner: Offset,
 }
 
 thread_local! {
-    /// The layout library asks for an edge's style through a plain function, which can capture nothing.
+    /// The kind of each edge of the picture that is being made. The layout library asks for an edge's style through
+    /// a plain function, which can capture nothing.
     static EDGE_KINDS: RefCell<Vec<EdgeKind>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -49,17 +77,17 @@ impl Picture {
         let boxes: Vec<_> = nodes.iter().map(|&id| NodeBox::new(dag, id, sign(id), &nodes, reach)).collect();
         let mut graph = Graph::new();
         for (index, each) in boxes.iter().enumerate() {
-            graph.add_node(index, CustomNode { label: "", width: each.width(), height: 3, painter: None, payload: "" });
+            graph.add_node(
+                index,
+                CustomNode { label: "", width: each.width(), height: BOX_HEIGHT, painter: None, payload: "" },
+            );
         }
         let mut edges = BTreeMap::new();
         for (user, &id) in nodes.iter().enumerate() {
             for (operand, kind) in operands(dag, id, reach) {
                 // Two nodes get one line between them, where data matters more than glue, and glue more than a chain.
-                let between = nodes
-                    .iter()
-                    .position(|&node| node == operand)
-                    .map(|operand| edges.entry((operand, user)).or_insert(kind));
-                if let Some(shown) = between {
+                if let Some(operand) = nodes.iter().position(|&node| node == operand) {
+                    let shown = edges.entry((operand, user)).or_insert(kind);
                     *shown = kind.min(*shown);
                 }
             }
@@ -74,17 +102,23 @@ impl Picture {
         options.plan.edge_style_fn = edge_style;
         let placed: Vec<_> = (0..nodes.len()).filter_map(|index| layout.node_by_id(index)).collect();
         let edges = layout.render_string(&options);
-        let has_box = |row: usize| placed.iter().any(|node| (node.y..node.y + 3).contains(&row));
+        let has_box = |row: usize| placed.iter().any(|node| (node.y..node.y + BOX_HEIGHT).contains(&row));
         let kept = needed_rows(&edges, has_box);
 
         let area = Rect::new(0, 0, layout.width() as u16, kept.len() as u16);
-        let mut picture =
-            Self { buffer: Buffer::empty(area), boxes: BTreeMap::new(), centre, shown: Default::default() };
+        let mut picture = Self {
+            buffer: Buffer::empty(area),
+            boxes: BTreeMap::new(),
+            centre,
+            area: Rect::ZERO,
+            corner: Offset::default(),
+        };
         Paragraph::new(kept.iter().map(|&(_, text)| Line::raw(text)).collect::<Vec<_>>())
             .render(area, &mut picture.buffer);
         for node in placed {
             let top = kept.partition_point(|&(row, _)| row < node.y);
-            let place = Rect::new(node.x as u16, top as u16, boxes[node.id].width() as u16, 3).intersection(area);
+            let place = Rect::new(node.x as u16, top as u16, boxes[node.id].width() as u16, BOX_HEIGHT as u16)
+                .intersection(area);
             boxes[node.id].render(nodes[node.id] == centre, place, &mut picture.buffer);
             picture.boxes.insert(nodes[node.id], place);
         }
@@ -95,16 +129,17 @@ impl Picture {
     pub fn draw(&mut self, target: &mut Buffer, area: Rect) {
         let centre = self.boxes.get(&self.centre).copied().unwrap_or_default();
         let start = |middle: u16, before_middle: u16, room: u16, size: u16| {
-            let (wanted, spare) = (i32::from(middle) - i32::from(before_middle), i32::from(size) - i32::from(room));
+            let wanted = i32::from(middle) - i32::from(before_middle);
+            let spare = i32::from(size) - i32::from(room);
             if spare <= 0 { spare / 2 } else { wanted.clamp(0, spare) }
         };
         let Rect { width, height, .. } = self.buffer.area;
         let above = area.height.saturating_sub(6).max(area.height / 2);
-        let corner = (
-            start(centre.x + centre.width / 2, area.width / 2, area.width, width),
-            start(centre.y + 1, above, area.height, height),
-        );
-        self.shown = (area, corner);
+        self.corner = Offset {
+            x: start(centre.x + centre.width / 2, area.width / 2, area.width, width),
+            y: start(centre.y + 1, above, area.height, height),
+        };
+        self.area = area;
         for position in area.positions() {
             if let Some(cell) = self.own_position(position).and_then(|own| self.buffer.cell(own)) {
                 target[position] = cell.clone();
@@ -117,10 +152,16 @@ impl Picture {
         self.boxes.iter().find(|(_, place)| place.contains(own)).map(|(&id, _)| id)
     }
 
+    /// The point of the picture that is shown at this point of the screen.
     fn own_position(&self, position: Position) -> Option<Position> {
-        let (area, (left, top)) = Some(self.shown).filter(|(area, _)| area.contains(position))?;
+        if !self.area.contains(position) {
+            return None;
+        }
         let along = |offset: u16, start: i32| u16::try_from(i32::from(offset) + start).ok();
-        Some(Position::new(along(position.x - area.x, left)?, along(position.y - area.y, top)?))
+        Some(Position::new(
+            along(position.x - self.area.x, self.corner.x)?,
+            along(position.y - self.area.y, self.corner.y)?,
+        ))
     }
 }
 
@@ -161,7 +202,7 @@ pub fn users(dag: &Dag, id: NodeId, reach: Reach) -> impl Iterator<Item = NodeId
         .filter(move |&user| reach.chains || operands(dag, user, reach).any(|(operand, _)| operand == id))
 }
 
-/// What the centre is computed from and what is computed from it, nearest first.
+/// The nodes to draw: what the centre is computed from and what is computed from it. The nearest have priority.
 fn neighbourhood(dag: &Dag, centre: NodeId, also: &[NodeId], reach: Reach) -> Vec<NodeId> {
     let mut nodes = vec![centre];
     let mut add = |new: &[NodeId]| {
@@ -171,7 +212,8 @@ fn neighbourhood(dag: &Dag, centre: NodeId, also: &[NodeId], reach: Reach) -> Ve
             }
         }
     };
-    let (mut above, mut below) = (vec![centre], vec![centre]);
+    let mut above = vec![centre];
+    let mut below = vec![centre];
     for level in 0..reach.depth {
         above = above
             .iter()

@@ -17,13 +17,14 @@ use crate::debugger::theme;
 use crate::text::shortened;
 
 const SIDEWAYS_STEP: u16 = 16;
-/// One column for the sign of a link, and one for that of the diff.
+/// The width of the margin: one column for the mark of a trail, and one for the sign of the diff.
 const GUTTER: u16 = 2;
 
 #[derive(Default)]
 pub struct TextPane {
     pub document: Document,
     pub viewport: Viewport,
+    /// How many columns are scrolled out of view.
     left: u16,
 }
 
@@ -31,7 +32,8 @@ impl TextPane {
     /// Shows another document, from its first change.
     pub fn open(&mut self, document: Document) {
         self.viewport.jump(document.rows.iter().position(Row::is_change).unwrap_or(0));
-        (self.document, self.left) = (document, 0);
+        self.document = document;
+        self.left = 0;
     }
 
     pub fn area(&self) -> Rect {
@@ -66,11 +68,12 @@ impl TextPane {
         self.viewport.seek(forward, self.document.rows.len(), |row| self.document.begins_change(row));
     }
 
+    /// Goes to the next or the previous match and scrolls it into view. Returns whether there is one.
     pub fn search(&mut self, text: &str, forward: bool) -> bool {
         let rows = &self.document.rows;
         let first_hit = |row: &Row| row.cells().find_map(|cell| hits(&cell.text, text).next());
         let found = self.viewport.seek_round(forward, rows.len(), |row| first_hit(&rows[row]).is_some());
-        if let Some(hit) = self.row().and_then(first_hit).filter(|_| found) {
+        if found && let Some(hit) = self.row().and_then(first_hit) {
             let room =
                 usize::from(self.area().width.saturating_sub(GUTTER)) / self.row().map_or(1, |row| row.cells().count());
             self.left = if hit.end > room { hit.start.saturating_sub(room / 3).try_into().unwrap_or(0) } else { 0 };
@@ -140,7 +143,9 @@ impl TextPane {
         let values = values.map(|values| Span::styled(shortened(&format!("  {values}"), room), theme::VALUE));
         let width = values.as_ref().map_or(0, |values| values.width() as u16);
         let [text, margin] = Layout::horizontal([Fill(1), Length(width)]).areas(text);
-        values.into_iter().for_each(|values| frame.render_widget(values, margin));
+        if let Some(values) = values {
+            frame.render_widget(values, margin);
+        }
         frame.render_widget(Paragraph::new(Line::from_iter(spans)).scroll((0, self.left)), text);
         let sign = Span::styled(cell.sign.to_string(), if cell.sign == '≈' { theme::FAINT } else { base.bold() });
         frame.render_widget(Line::from(vec![Span::styled(if linked { "●" } else { " " }, theme::LINK), sign]), gutter);
@@ -149,10 +154,10 @@ impl TextPane {
 
 /// Where `wanted` stands in a text, whatever the case.
 pub fn hits(text: &str, wanted: &str) -> impl Iterator<Item = Range<usize>> + use<> {
-    let (text, wanted) = if wanted.is_empty() {
-        (String::new(), " ".into())
-    } else {
-        (text.to_ascii_lowercase(), wanted.to_ascii_lowercase())
-    };
-    text.match_indices(&wanted).map(|(start, hit)| start..start + hit.len()).collect::<Vec<_>>().into_iter()
+    let mut ranges = Vec::new();
+    if !wanted.is_empty() {
+        let text = text.to_ascii_lowercase();
+        ranges.extend(text.match_indices(&wanted.to_ascii_lowercase()).map(|(start, hit)| start..start + hit.len()));
+    }
+    ranges.into_iter()
 }

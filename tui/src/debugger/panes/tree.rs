@@ -1,4 +1,9 @@
 //! The steps, as a tree under the names of their functions and blocks.
+//!
+//! A compilation can have a million steps, so the tree never lists them all. Before each motion and each drawing it
+//! lists a few screens of rows around the cursor. For example, Page Down lists the rows around the selected step and
+//! moves within those, while End asks the `Outline` for the last step and lists the rows around that. So a row's number
+//! holds only until the next listing, and anything that must last is a `StepIndex`.
 
 use gcndbg_exec::Verdict;
 use gcndbg_passes::bisect::Candidate;
@@ -7,6 +12,7 @@ use gcndbg_sessions::blame::Blame;
 use gcndbg_sessions::{Investigation, Recording, Trail};
 use ratatui::Frame;
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::outline::{Outline, has_children};
@@ -19,14 +25,14 @@ use crate::text::one_line;
 #[derive(Default)]
 pub struct StepTree {
     pub outline: Outline,
-    /// Only those near the cursor.
-    rows: Vec<Row>,
+    /// The rows near the cursor.
+    rows: Vec<TreeRow>,
     viewport: Viewport,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct Row {
-    /// A heading has the first step under it.
+struct TreeRow {
+    /// The row's step. For the heading of a function or a block, the first step under it.
     step: StepIndex,
     heading: bool,
 }
@@ -72,16 +78,18 @@ impl StepTree {
                 Subject::Phase { block: own, .. } => block.replace(own) != Some(own),
                 _ => false,
             };
-            self.rows.extend(begins_group.then_some(Row { step: step.index, heading: true }));
-            self.rows.push(Row { step: step.index, heading: false });
+            self.rows.extend(begins_group.then_some(TreeRow { step: step.index, heading: true }));
+            self.rows.push(TreeRow { step: step.index, heading: false });
         }
-        let position = |of: Row| self.rows.partition_point(|row| (row.step, !row.heading) < (of.step, !of.heading));
+        let position = |of: TreeRow| self.rows.partition_point(|row| (row.step, !row.heading) < (of.step, !of.heading));
         self.viewport.top = top.map_or(0, position);
-        self.viewport.cursor = position(Row { step: centre, heading: false });
+        self.viewport.cursor = position(TreeRow { step: centre, heading: false });
     }
 
     fn list_around_cursor(&mut self, compilation: &Compilation) {
-        self.selected(compilation).into_iter().for_each(|step| self.list_around(compilation, step.index));
+        if let Some(step) = self.selected(compilation) {
+            self.list_around(compilation, step.index);
+        }
     }
 
     pub fn go(&mut self, compilation: &Compilation, motion: Motion) {
@@ -89,7 +97,9 @@ impl StepTree {
             Motion::Top => self.move_to(compilation, StepIndex(0)),
             Motion::Bottom => {
                 let last = self.outline.before(compilation, end_of(compilation)).next();
-                last.into_iter().for_each(|step| self.move_to(compilation, step.index));
+                if let Some(step) = last {
+                    self.move_to(compilation, step.index);
+                }
             }
             _ => {
                 self.list_around_cursor(compilation);
@@ -99,7 +109,7 @@ impl StepTree {
         }
     }
 
-    /// A heading is always followed by a step, and the first row is a heading.
+    /// Moves the cursor off a heading, which cannot be selected. There is always a step below one.
     fn leave_heading(&mut self, down: bool) {
         let cursor = self.viewport.cursor;
         if self.rows.get(cursor).is_some_and(|row| row.heading) {
@@ -185,26 +195,8 @@ impl StepTree {
         suspects: &[Candidate],
         trail: Option<&Trail>,
     ) -> Line<'static> {
-        let (id, ending) = (step.id(), step.ending());
-        let blame = investigation.blame().and_then(|blame| blame.as_deref().ok());
-        let run = blame.and_then(|blame| blame.runs.iter().find(|(own, _)| *own == id)).map(|(_, verdict)| *verdict);
-        let (flag, style) = if investigation.session().setup().skips.contains(&id) {
-            ("off ", theme::CHANGED.bold())
-        } else if ending.failed {
-            ("✗ ", theme::ALARM)
-        } else if blame.and_then(Blame::culprit).is_some_and(|culprit| culprit.id == id) {
-            ("✗✗ ", theme::ALARM)
-        } else if blame.is_some_and(|blame| blame.flagged.iter().any(|flagged| flagged.step.id == id)) {
-            ("! ", theme::ALARM)
-        } else if let Some(verdict @ (Verdict::Right | Verdict::Wrong)) = run {
-            if verdict == Verdict::Right { ("✓ ", theme::ADDED) } else { ("✗ ", theme::REMOVED) }
-        } else if run.is_some() || suspects.iter().any(|suspect| suspect.id == id) {
-            ("? ", theme::CHANGED)
-        } else if step.has_ended() && !ending.changed {
-            ("· ", theme::FAINT)
-        } else {
-            ("", theme::PLAIN)
-        };
+        let id = step.id();
+        let (flag, style) = flag(step, &id, investigation, suspects);
         let fold = if self.outline.is_unfolded(step) {
             '▾'
         } else if has_children(step) {
@@ -223,9 +215,33 @@ impl StepTree {
             Span::styled(if linked { "●" } else { "" }, theme::LINK),
             Span::styled(if note.is_some() { "★" } else { "" }, theme::CHANGED),
             Span::styled(format!("{flag}{}", one_line(name)), style),
-            // The innermost function says most.
+            // A rule is a chain of LLVM's functions, of which the innermost says most.
             Span::styled(format!(" {}", one_line(rule.rsplit(" › ").next().unwrap_or_default())), theme::FAINT),
         ])
+    }
+}
+
+/// The sign before a step's name, and the style of both: what the user, LLVM, blame or a bisection has to say about it.
+fn flag(step: StepRef, id: &str, investigation: &Investigation, suspects: &[Candidate]) -> (&'static str, Style) {
+    let ending = step.ending();
+    let blame = investigation.blame().and_then(|blame| blame.as_deref().ok());
+    let run = blame.and_then(|blame| blame.runs.iter().find(|(own, _)| *own == id)).map(|(_, verdict)| *verdict);
+    if investigation.session().setup().skips.contains(id) {
+        ("off ", theme::CHANGED.bold())
+    } else if ending.failed {
+        ("✗ ", theme::ALARM)
+    } else if blame.and_then(Blame::culprit).is_some_and(|culprit| culprit.id == id) {
+        ("✗✗ ", theme::ALARM)
+    } else if blame.is_some_and(|blame| blame.flagged.iter().any(|flagged| flagged.step.id == id)) {
+        ("! ", theme::ALARM)
+    } else if let Some(verdict @ (Verdict::Right | Verdict::Wrong)) = run {
+        if verdict == Verdict::Right { ("✓ ", theme::ADDED) } else { ("✗ ", theme::REMOVED) }
+    } else if run.is_some() || suspects.iter().any(|suspect| suspect.id == id) {
+        ("? ", theme::CHANGED)
+    } else if step.has_ended() && !ending.changed {
+        ("· ", theme::FAINT)
+    } else {
+        ("", theme::PLAIN)
     }
 }
 

@@ -51,13 +51,15 @@ impl Viewport {
 
     /// Moves the cursor far, so that the rows around the old one no longer matter.
     pub fn jump(&mut self, row: usize) {
-        (self.cursor, self.recentre) = (row, true);
+        self.cursor = row;
+        self.recentre = true;
     }
 
     /// Moves the cursor, and scrolls only if the row is far from the screen.
     pub fn reveal(&mut self, row: usize) {
         let near = self.top.saturating_sub(MARGIN)..self.top + usize::from(self.area.height) + MARGIN;
-        (self.cursor, self.recentre) = (row, self.recentre || !near.contains(&row));
+        self.cursor = row;
+        self.recentre |= !near.contains(&row);
     }
 
     /// Goes to the next or the previous row that `wanted` accepts, and returns whether there is one.
@@ -70,7 +72,7 @@ impl Viewport {
         found.inspect(|&row| self.reveal(row)).is_some()
     }
 
-    /// The same, going round at the end.
+    /// Like `seek`, but goes on from the other end of the list.
     pub fn seek_round(&mut self, forward: bool, length: usize, wanted: impl Fn(usize) -> bool) -> bool {
         let from_the_other_end =
             || if forward { (0..length).find(|&row| wanted(row)) } else { (0..length).rfind(|&row| wanted(row)) };
@@ -79,7 +81,9 @@ impl Viewport {
 
     /// Makes this row the first on screen.
     pub fn jump_to_top(&mut self, row: usize) {
-        (self.top, self.cursor, self.recentre) = (row, row + MARGIN, false);
+        self.top = row;
+        self.cursor = row + MARGIN;
+        self.recentre = false;
     }
 
     /// Scrolls to the cursor, and returns each row to draw with its place.
