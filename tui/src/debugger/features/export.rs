@@ -1,0 +1,42 @@
+//! Taking things out of the debugger: the clipboard and DOT files.
+
+use std::path::{Path, PathBuf};
+
+use gcndbg_passes::StepRef;
+use gcndbg_sessions::{Investigation, Session};
+
+use crate::debugger::overlays::Overlay;
+use crate::debugger::panes::Panes;
+use crate::debugger::request::Request;
+
+/// Copies the cursor's line or the whole listing.
+pub fn copy(whole: bool, panes: &Panes, investigation: &Investigation) -> Request {
+    let text = if whole { Some(panes.listing(investigation)) } else { panes.line(investigation) };
+    let Some(text) = text else { return Request::Nothing };
+    let message = if whole { format!("Copied {} lines", text.lines().count()) } else { format!("Copied {text}") };
+    Request::Several(vec![Request::Copy(text), Request::say(message)])
+}
+
+pub fn ask_where_to_write_dot(step: Option<StepRef>, session: &Session) -> Request {
+    let Some(history) = step.and_then(|step| step.dag()) else { return Request::Nothing };
+    let write = move |name: &str| {
+        let path = typed_path(name);
+        if path.exists() && !holds_a_graph(&path) {
+            return Request::complain(format!("{name} holds something other than a graph, so it is left as it is"));
+        }
+        match std::fs::write(&path, history.rebuild().after.to_dot()) {
+            Ok(()) => Request::say(format!("Wrote {name}")),
+            Err(error) => Request::complain(format!("cannot write {name}: {error}")),
+        }
+    };
+    Overlay::prompt("Write the DAG for Graphviz to", &session.unused_name("dot").to_string_lossy(), write).into()
+}
+
+fn holds_a_graph(path: &Path) -> bool {
+    path.is_file() && std::fs::read(path).is_ok_and(|contents| contents.starts_with(b"digraph"))
+}
+
+/// The path that was typed at a prompt. No shell is there to expand `~/`, and people type it all the same.
+pub fn typed_path(text: &str) -> PathBuf {
+    text.strip_prefix("~/").zip(std::env::home_dir()).map_or(text.into(), |(rest, home)| home.join(rest))
+}
