@@ -6,12 +6,12 @@ use crossterm::event::{Event, KeyEvent, KeyEventKind};
 
 use super::overlays::{Item, Overlay, Reply};
 use super::terminal::Screen;
-use super::{IDLE_PATIENCE, theme};
+use super::{IDLE_TIMEOUT, theme};
 
-/// The position of the chosen label. Nothing if the user backs out.
+/// Lets the user choose a label, and returns its position. Nothing if the user backs out.
 pub fn pick(title: &str, labels: &[String], has_colour: bool) -> io::Result<Option<usize>> {
-    let items = labels.iter().enumerate().map(|(position, label)| Item::new(label, "").standing_for(position));
-    let mut overlay = Overlay::pick(title, items.collect(), |_, _| {});
+    let items = labels.iter().enumerate().map(|(position, label)| Item::new(label, "", position));
+    let mut overlay = Overlay::pick(title, items.collect());
     let mut screen = Screen::enter()?;
     while !screen.was_signalled() {
         overlay.find_best(&Default::default());
@@ -21,13 +21,13 @@ pub fn pick(title: &str, labels: &[String], has_colour: bool) -> io::Result<Opti
                 theme::remove_colour(frame.buffer_mut());
             }
         })?;
-        let key = match screen.next_event(IDLE_PATIENCE)? {
+        let key = match screen.next_event(IDLE_TIMEOUT)? {
             Some(Event::Key(key)) if key.kind != KeyEventKind::Release => Some(key),
             Some(Event::Mouse(mouse)) => overlay.key_for(mouse).map(KeyEvent::from),
             _ => None,
         };
         match key.map(|key| overlay.handle(key)) {
-            Some(Reply::Answer(_, position)) => return Ok(position.parse().ok()),
+            Some(Reply::Answer(position)) => return Ok(Some(position)),
             Some(Reply::Close) => break,
             Some(Reply::Stay) | None => {}
         }

@@ -2,27 +2,15 @@
 
 mod actions;
 mod app;
-mod bisect;
-mod blame;
-mod check;
 mod choice;
-mod compilers;
-mod errand;
-mod export;
-mod find;
-mod follow;
-mod input;
-mod navigate;
+mod features;
+mod job;
+mod message;
 mod overlays;
 mod panes;
-mod perform;
-mod reload;
-mod replay;
-mod saving;
-mod screen;
+mod request;
 mod terminal;
 mod theme;
-mod workarounds;
 
 use std::io::{self, IsTerminal};
 use std::time::Duration;
@@ -32,20 +20,21 @@ use gcndbg_sessions::{Catalogue, Destination, Investigation, Judge, Recipe, Repl
 
 pub use actions::keys_as_markdown;
 pub use app::App;
-use app::Leave;
 pub use choice::pick;
+use request::Leave;
 use terminal::Screen;
 
-/// How long to wait for a key before looking for news: briefly while there is work, and otherwise for signals alone.
-const BUSY_PATIENCE: Duration = Duration::from_millis(4);
-const IDLE_PATIENCE: Duration = Duration::from_millis(200);
+/// How long to wait for a key before the next tick, while there is background work.
+const BUSY_TIMEOUT: Duration = Duration::from_millis(4);
+/// The same when there is none, and only a signal or a changed file can bring news.
+const IDLE_TIMEOUT: Duration = Duration::from_millis(200);
 
-/// What the command line says beyond the session.
+/// How the debugger starts: what the command line says beyond the session.
 #[derive(Debug, Default)]
 pub struct Launch {
-    /// Begins a bisection at once.
+    /// The judge of a bisection that begins at once.
     pub judge: Option<Judge>,
-    /// Takes the place of the first hint.
+    /// What to tell the user on the first screen, in place of the usual hint.
     pub greeting: Option<String>,
     pub save_as: Option<Destination>,
     pub save_on_exit: bool,
@@ -53,11 +42,11 @@ pub struct Launch {
     pub catalogue: Catalogue,
     /// The file to read again whenever it changes.
     pub watch: Option<Recipe>,
-    /// To be watched, action by action.
+    /// A saved session to go through, one command for each key.
     pub replay: Option<Replay>,
 }
 
-/// Returns what the user has yet to be told, such as where the session went when the debugger was cut short.
+/// Runs the debugger to its end. Returns what the user has yet to be told, such as where the session went when the debugger was cut short.
 pub fn run(investigation: Investigation, launch: Launch) -> Result<Option<String>> {
     ensure!(
         io::stdout().is_terminal(),
@@ -65,12 +54,9 @@ pub fn run(investigation: Investigation, launch: Launch) -> Result<Option<String
     );
     let mut app = App::new(investigation, launch);
     let left = Screen::enter().and_then(|mut screen| interact(&mut app, &mut screen));
-    app.investigation.stop();
+    app.stop();
     match left {
-        Ok(Some(Leave::Quit)) => {
-            app.discard_backup();
-            Ok(app.parting_words)
-        }
+        Ok(Some(Leave::Quit)) => Ok(app.close()),
         Ok(Some(Leave::Refuse(reason))) => bail!(reason),
         interrupted => {
             let rescued = app.rescue()?.map(|path| format!("The session is saved in {}", path.display()));
@@ -80,22 +66,24 @@ pub fn run(investigation: Investigation, launch: Launch) -> Result<Option<String
     }
 }
 
-/// Returns how the user left, or nothing after a signal.
+/// The event loop. Returns how the user left, or nothing after a signal.
 fn interact(app: &mut App, screen: &mut Screen) -> io::Result<Option<Leave>> {
     let mut stale = true;
     while !screen.was_signalled() {
         stale |= app.tick();
         stale |= app.keep_backup();
-        match app.leave.take() {
+        match app.take_leave() {
             Some(Leave::Suspend) => screen.suspend()?,
             Some(leave) => return Ok(Some(leave)),
             None => {}
         }
-        app.take_clipboard().into_iter().try_for_each(|text| screen.copy(&text))?;
+        if let Some(text) = app.take_clipboard() {
+            screen.copy(&text)?;
+        }
         if std::mem::take(&mut stale) {
             screen.terminal.draw(|frame| app.draw(frame))?;
         }
-        if let Some(event) = screen.next_event(if app.is_busy() { BUSY_PATIENCE } else { IDLE_PATIENCE })? {
+        if let Some(event) = screen.next_event(if app.is_busy() { BUSY_TIMEOUT } else { IDLE_TIMEOUT })? {
             app.handle(event);
             stale = true;
         }

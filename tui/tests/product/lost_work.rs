@@ -98,6 +98,16 @@ fn opening_a_file_tells_of_its_rescued_session() {
 }
 
 #[test]
+fn a_note_of_the_compilers_does_not_hide_where_the_rescued_session_is() {
+    let scratch = Scratch::new(r#"define void @f() "target-cpu"="gfx90a" { ret void }"#, "-mcpu=gfx1201");
+    let greeting = "unsaved work is kept in kernel.rescued.gcndbg";
+    let launch = Launch { greeting: Some(greeting.into()), ..Launch::default() };
+    let mut debugger = Debugger::launch(session_of(&scratch.kernel), launch, 200, 30);
+    debugger.shows(greeting).shows("made for gfx90a");
+    debugger.press("↓").lacks(greeting).lacks("made for gfx90a");
+}
+
+#[test]
 fn a_report_that_does_not_fit_leaves_nothing_and_can_be_tried_again() {
     let scratch = Scratch::of(&perm().kernel);
     let report = "gcndbg report kernel.ll -mcpu=gfx1030 --no-reduce -o report";

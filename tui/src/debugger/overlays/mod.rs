@@ -1,4 +1,7 @@
 //! The windows that open over the panes and take the keys until they close.
+//!
+//! A window knows nothing of what it is for. Each of its choices holds an answer of type `A`, which it hands back when
+//! the user takes that choice. In the debugger, the answer is a `Request`.
 
 mod menu;
 mod picker;
@@ -6,133 +9,122 @@ mod prompt;
 mod sheet;
 
 use crossterm::event::{KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
-use gcndbg_passes::{Compilation, StepIndex};
+use gcndbg_passes::Compilation;
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Position, Rect};
+use ratatui::layout::{Constraint, Position, Rect, Size};
 use ratatui::text::Span;
 use ratatui::widgets::{Block, BorderType, Clear, Padding};
 
+pub use menu::Choice;
 pub use picker::Item;
 
+use super::actions::{self, KeyAction, When};
 use super::panes::{Motion, Viewport};
-use super::{App, actions, theme};
+use super::theme;
 use crate::text::one_line;
-
-/// What to do with the user's answer.
-pub type Answer = Box<dyn FnOnce(&mut App, String)>;
+use picker::Picker;
 
 /// Gives the next items of a list that is too long to make within a frame, or none at its end.
-pub type Supply = Box<dyn FnMut(&Compilation) -> Option<Vec<Item>>>;
+pub type Supply<A> = Box<dyn FnMut(&Compilation) -> Option<Vec<Item<A>>> + Send>;
 
-pub enum Reply {
+/// What a key did to a window.
+pub enum Reply<A> {
     Stay,
     Close,
-    Answer(Answer, String),
+    /// The user has chosen this, which closes the window too.
+    Answer(A),
 }
 
-/// What a key did inside a window.
-enum Effect {
-    None,
-    Close,
-    Answer(String),
-}
-
-trait Window {
-    /// The width and the height that it would like inside its frame.
-    fn size(&self) -> (u16, u16);
+/// What is inside an overlay's frame.
+trait Window<A>: Send {
+    /// The room that it would like.
+    fn size(&self) -> Size;
+    /// The keys to name at the bottom of the frame.
     fn hint(&self) -> &'static str;
-    /// `name` is the key as the list of actions names it.
-    fn handle(&mut self, name: &str, key: KeyEvent) -> Effect;
+    /// Takes a key other than Esc. `name` is what the bindings call it.
+    fn handle(&mut self, name: &str, key: KeyEvent) -> Reply<A>;
     fn draw(&mut self, frame: &mut Frame, area: Rect);
     /// The list whose rows can be clicked, with its length.
     fn list(&mut self) -> Option<(&mut Viewport, usize)> {
         None
     }
-    fn start_at(&mut self, _item: usize) {}
-    fn refill(&mut self, _items: Vec<Item>) {}
+    /// Replaces the items of a list, and keeps what the user has typed and chosen.
+    fn refill(&mut self, _items: Vec<Item<A>>) {}
+    /// Whether it has items left to fetch or to match.
     fn has_work(&self) -> bool {
         false
     }
-    /// Does a part of that work which is short beside a frame.
+    /// Does a part of that work, in much less time than a frame.
     fn work(&mut self, _compilation: &Compilation) {}
 }
 
-pub struct Overlay {
-    /// Whether its answer is a step's position, which means nothing once another recording is shown.
-    pub names_steps: bool,
-    /// Whether its items are still coming in.
-    pub is_live: bool,
+pub struct Overlay<A> {
     title: String,
-    window: Box<dyn Window>,
-    answer: Option<Answer>,
+    window: Box<dyn Window<A>>,
+    /// Whether its items mean nothing once another recording is shown, as the positions of steps do.
+    is_about_the_recording: bool,
+    /// Whether its owner keeps refilling it.
+    is_live: bool,
 }
 
-impl Overlay {
-    fn new(title: &str, window: impl Window + 'static, answer: impl FnOnce(&mut App, String) + 'static) -> Self {
-        Self {
-            names_steps: false,
-            is_live: false,
-            title: one_line(title),
-            window: Box::new(window),
-            answer: Some(Box::new(answer)),
-        }
+impl<A: Send + 'static> Overlay<A> {
+    fn new(title: &str, window: impl Window<A> + 'static) -> Self {
+        Self { title: one_line(title), window: Box::new(window), is_about_the_recording: false, is_live: false }
     }
 
     pub fn help() -> Self {
-        Self::new("Keys", sheet::Sheet::keys(), |_, _| {})
+        Self::new("Keys", sheet::Sheet::keys())
     }
 
     pub fn text(title: &str, text: &str) -> Self {
-        Self::new(title, sheet::Sheet::text(text), |_, _| {})
+        Self::new(title, sheet::Sheet::text(text))
     }
 
-    /// Answers with the key of the choice.
-    pub fn menu(
-        title: &str,
-        choices: &'static [(char, &'static str)],
-        answer: impl FnOnce(&mut App, String) + 'static,
-    ) -> Self {
-        Self::new(title, menu::Menu::new(choices), answer)
+    pub fn menu(title: &str, choices: Vec<Choice<A>>) -> Self {
+        Self::new(title, menu::Menu::new(choices))
     }
 
-    /// Answers with the value of the item.
-    pub fn pick(title: &str, items: Vec<Item>, answer: impl FnOnce(&mut App, String) + 'static) -> Self {
-        Self::new(title, picker::Picker::new(items), answer)
+    /// Asks for a line of text, of which `answer` makes the answer.
+    pub fn prompt(title: &str, suggestion: &str, answer: impl Fn(&str) -> A + Send + 'static) -> Self {
+        Self::new(title, prompt::Prompt::new(suggestion, Box::new(answer)))
     }
 
-    /// Like `pick`, for a list that is filled and refilled while it is open.
-    pub fn live(answer: impl FnOnce(&mut App, String) + 'static) -> Self {
-        Self { is_live: true, ..Self::pick("", Vec::new(), answer) }
+    /// A list that narrows as the user types.
+    pub fn pick(title: &str, items: Vec<Item<A>>) -> Self {
+        Self::pick_from(title, items, 0)
     }
 
-    pub fn refill(&mut self, title: &str, items: Vec<Item>) {
+    /// Like `pick`, with the cursor on the item at position `start`.
+    pub fn pick_from(title: &str, items: Vec<Item<A>>, start: usize) -> Self {
+        Self::new(title, Picker::new(items, start))
+    }
+
+    /// Like `pick`, for a list that fetches its items in batches while it is open.
+    pub fn pick_supplied(title: &str, supply: Supply<A>) -> Self {
+        Self::new(title, Picker::supplied_by(supply))
+    }
+
+    /// Like `pick`, for a list whose owner calls `refill` as results about the recording come in.
+    pub fn live() -> Self {
+        Self { is_live: true, ..Self::pick("", Vec::new()) }.about_the_recording()
+    }
+
+    /// Marks it to be closed when another recording is shown.
+    pub fn about_the_recording(self) -> Self {
+        Self { is_about_the_recording: true, ..self }
+    }
+
+    pub fn is_about_the_recording(&self) -> bool {
+        self.is_about_the_recording
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.is_live
+    }
+
+    pub fn refill(&mut self, title: &str, items: Vec<Item<A>>) {
         self.title = one_line(title);
         self.window.refill(items);
-    }
-
-    /// Goes to the step whose position is the value of the item.
-    pub fn pick_step(title: &str, items: Vec<Item>) -> Self {
-        Self::going_to_step(title, picker::Picker::new(items))
-    }
-
-    /// The same, with items that come in while it is open.
-    pub fn pick_step_from(title: &str, supply: Supply) -> Self {
-        Self::going_to_step(title, picker::Picker::supplied_by(supply))
-    }
-
-    fn going_to_step(title: &str, picker: picker::Picker) -> Self {
-        let go =
-            |app: &mut App, index: String| index.parse().into_iter().for_each(|index| app.go_to_step(StepIndex(index)));
-        Self { names_steps: true, ..Self::new(title, picker, go) }
-    }
-
-    pub fn prompt(title: &str, suggestion: &str, answer: impl FnOnce(&mut App, String) + 'static) -> Self {
-        Self::new(title, prompt::Prompt::new(suggestion), answer)
-    }
-
-    pub fn starting_at(mut self, item: usize) -> Self {
-        self.window.start_at(item);
-        self
     }
 
     pub fn has_work(&self) -> bool {
@@ -150,13 +142,10 @@ impl Overlay {
         }
     }
 
-    pub fn handle(&mut self, key: KeyEvent) -> Reply {
+    /// After any reply but `Stay`, the overlay is used up.
+    pub fn handle(&mut self, key: KeyEvent) -> Reply<A> {
         let name = actions::name_of(key);
-        match if name == "Esc" || name == "^c" { Effect::Close } else { self.window.handle(&name, key) } {
-            Effect::None => Reply::Stay,
-            Effect::Close => Reply::Close,
-            Effect::Answer(text) => self.answer.take().map_or(Reply::Close, |answer| Reply::Answer(answer, text)),
-        }
+        if name == "Esc" || name == "^c" { Reply::Close } else { self.window.handle(&name, key) }
     }
 
     /// The key that the mouse stands for. A click on a row of a list selects the row first.
@@ -175,8 +164,10 @@ impl Overlay {
     }
 
     pub fn draw(&mut self, frame: &mut Frame) {
-        let (title, hint) = (Span::styled(format!(" {} ", self.title), theme::STRONG), Span::raw(self.window.hint()));
-        let (width, height) = self.window.size();
+        let title = Span::styled(format!(" {} ", self.title), theme::STRONG);
+        let hint = Span::raw(self.window.hint());
+        let Size { width, height } = self.window.size();
+        // The frame takes a cell on each side, and the padding another on the left and on the right.
         let width = width.max(title.width() as u16).max(hint.width() as u16).saturating_add(4);
         let height = height.saturating_add(2).min(frame.area().height.saturating_sub(2));
         let area = frame.area().centered(Constraint::Length(width), Constraint::Length(height));
@@ -189,11 +180,11 @@ impl Overlay {
     }
 }
 
-/// The motion that a key stands for in a list. Where letters are typed text, they are none.
+/// The motion that a key stands for in a list. Where the user types text, the keys that edit it stand for none.
 fn motion_for(name: &str, letters_are_text: bool) -> Option<Motion> {
     let is_text = name.is_ascii() && name.len() == 1 || matches!(name, "Home" | "End" | "^u" | "^d");
-    match actions::binding_for(name, |when| when == actions::When::Always)?.action {
-        actions::Action::Move(motion) if !(letters_are_text && is_text) => Some(motion),
+    match actions::binding_for(name, |when| when == When::Always)?.action {
+        KeyAction::Move(motion) if !(letters_are_text && is_text) => Some(motion),
         _ => None,
     }
 }

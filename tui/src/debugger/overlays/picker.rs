@@ -1,15 +1,20 @@
 //! A list that narrows as the user types.
+//!
+//! The finder can have a million items, and no key may wait for them all. So items are fetched and matched in batches,
+//! between frames, and each batch's matches are merged into the sorted rows. For example, the best match for `cse` may
+//! be on top at once and be overtaken a few frames later. A row that the user has moved to stays under the cursor.
+//! Each typed key starts the matching over.
 
 use crossterm::event::KeyEvent;
 use frizbee::Match;
-use gcndbg_passes::{Compilation, Name};
+use gcndbg_passes::Compilation;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
+use ratatui::layout::{Layout, Rect, Size};
 use ratatui::text::{Line, Span};
 
-use super::prompt::Prompt;
-use super::{Effect, Supply, Window, motion_for};
+use super::prompt::LineEditor;
+use super::{Reply, Supply, Window, motion_for};
 use crate::debugger::panes::Viewport;
 use crate::debugger::theme;
 use crate::text::one_line;
@@ -19,68 +24,68 @@ const MOST_COLUMNS: usize = 120;
 /// How many items are matched at a time.
 const BATCH: usize = 4096;
 
-pub struct Item {
+pub struct Item<A> {
     /// The label and then the note, which is all that typing is matched against.
     text: String,
     label_length: usize,
-    value: Name,
+    answer: A,
 }
 
-impl Item {
-    /// An item whose value is its label.
-    pub fn new(label: &str, note: &str) -> Self {
-        let shown = one_line(label);
-        Self { text: format!("{shown}  {}", one_line(note)), label_length: shown.len(), value: label.into() }
-    }
-
-    pub fn standing_for(self, value: impl ToString) -> Self {
-        Self { value: value.to_string().into(), ..self }
+impl<A> Item<A> {
+    /// The note is shown faintly after the label.
+    pub fn new(label: &str, note: &str, answer: A) -> Self {
+        let label = one_line(label);
+        Self { text: format!("{label}  {}", one_line(note)), label_length: label.len(), answer }
     }
 }
 
-impl AsRef<str> for Item {
+impl<A> AsRef<str> for Item<A> {
     fn as_ref(&self) -> &str {
         &self.text
     }
 }
 
-pub struct Picker {
-    items: Vec<Item>,
-    supply: Option<Supply>,
+pub struct Picker<A> {
+    items: Vec<Item<A>>,
+    /// Where more items come from, until it has none left.
+    supply: Option<Supply<A>>,
     /// How many of the items have been matched against the query.
     tried: usize,
-    /// Best first.
+    /// The items that match, best first. These are the rows.
     matches: Vec<Match>,
-    query: Prompt,
+    query: LineEditor,
     viewport: Viewport,
     width: u16,
 }
 
-impl Picker {
-    pub fn new(items: Vec<Item>) -> Self {
+impl<A> Picker<A> {
+    /// The cursor begins on the item at position `start`.
+    pub fn new(items: Vec<Item<A>>, start: usize) -> Self {
         let mut picker = Self {
             items: Vec::new(),
             supply: None,
             tried: 0,
             matches: Vec::new(),
-            query: Prompt::new(""),
+            query: LineEditor::new(""),
             viewport: Viewport::default(),
             width: 0,
         };
         picker.add(items);
         picker.match_batch();
+        picker.viewport.jump(start);
         picker
     }
 
-    pub fn supplied_by(supply: Supply) -> Self {
-        Self { supply: Some(supply), ..Self::new(Vec::new()) }
+    pub fn supplied_by(supply: Supply<A>) -> Self {
+        Self { supply: Some(supply), ..Self::new(Vec::new(), 0) }
     }
 
-    fn add(&mut self, items: Vec<Item>) {
+    fn add(&mut self, items: Vec<Item<A>>) {
         self.width = items.iter().map(|item| item.text.len().min(MOST_COLUMNS) as u16).fold(self.width, u16::max);
         self.items.extend(items);
     }
 
+    /// Starts the matching over, after a change to the query.
     fn filter(&mut self) {
         self.tried = 0;
         self.matches.clear();
@@ -108,17 +113,18 @@ impl Picker {
 
     /// The match that the user has moved to, on which the cursor stays when the list changes.
     fn chosen(&self) -> Option<Match> {
-        self.matches.get(self.viewport.cursor).copied().filter(|_| self.viewport.cursor > 0)
+        if self.viewport.cursor == 0 { None } else { self.matches.get(self.viewport.cursor).copied() }
     }
 
-    fn item(&self, found: Match) -> &Item {
+    fn item(&self, found: Match) -> &Item<A> {
         &self.items[found.index as usize]
     }
 }
 
-impl Window for Picker {
-    fn size(&self) -> (u16, u16) {
-        (self.width, self.items.len().clamp(1, MOST_ROWS) as u16 + 1)
+impl<A: Send> Window<A> for Picker<A> {
+    fn size(&self) -> Size {
+        // One more row holds the query.
+        Size::new(self.width, self.items.len().clamp(1, MOST_ROWS) as u16 + 1)
     }
 
     fn hint(&self) -> &'static str {
@@ -129,20 +135,18 @@ impl Window for Picker {
         }
     }
 
-    fn handle(&mut self, name: &str, key: KeyEvent) -> Effect {
+    fn handle(&mut self, name: &str, key: KeyEvent) -> Reply<A> {
         if name == "Enter" {
-            return self
-                .matches
-                .get(self.viewport.cursor)
-                .map_or(Effect::None, |&found| Effect::Answer(self.item(found).value.to_string()));
+            let Some(found) = self.matches.get(self.viewport.cursor) else { return Reply::Stay };
+            return Reply::Answer(self.items.swap_remove(found.index as usize).answer);
         }
         if let Some(motion) = motion_for(name, true) {
             self.viewport.go(motion, self.matches.len());
         } else {
-            self.query.handle(name, key);
+            self.query.handle(key);
             self.filter();
         }
-        Effect::None
+        Reply::Stay
     }
 
     fn draw(&mut self, frame: &mut Frame, area: Rect) {
@@ -164,11 +168,11 @@ impl Window for Picker {
         Some((&mut self.viewport, self.matches.len()))
     }
 
-    fn refill(&mut self, items: Vec<Item>) {
-        let chosen = self.chosen().map(|found| self.item(found).value.clone());
-        self.query = std::mem::replace(self, Self::new(items)).query;
+    fn refill(&mut self, items: Vec<Item<A>>) {
+        let chosen = self.chosen().map(|found| self.item(found).text.clone());
+        self.query = std::mem::replace(self, Self::new(items, 0)).query;
         self.filter();
-        let row = self.matches.iter().position(|&found| Some(&self.item(found).value) == chosen.as_ref());
+        let row = self.matches.iter().position(|&found| Some(&self.item(found).text) == chosen.as_ref());
         self.viewport.jump(row.unwrap_or(0));
     }
 
@@ -184,9 +188,5 @@ impl Window for Picker {
             }
         }
         self.match_batch();
-    }
-
-    fn start_at(&mut self, item: usize) {
-        self.viewport.jump(item);
     }
 }

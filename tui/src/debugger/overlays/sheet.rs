@@ -2,22 +2,22 @@
 
 use crossterm::event::KeyEvent;
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::{Rect, Size};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
-use super::{Effect, Window, motion_for};
+use super::{Reply, Window, motion_for};
 use crate::debugger::actions::{Binding, GROUPS};
 use crate::debugger::panes::Viewport;
 use crate::debugger::theme;
 use crate::text::one_line;
 
-/// What fits a window on a screen of 80 columns.
+/// The width of text that fits a window on a screen of 80 columns.
 const WIDTH: usize = 76;
 
 pub struct Sheet {
     lines: Vec<Line<'static>>,
-    /// Its cursor is the first line shown.
+    /// A sheet has no cursor to show, so this one is the first line on screen.
     viewport: Viewport,
 }
 
@@ -46,19 +46,19 @@ impl Sheet {
     }
 }
 
-impl Window for Sheet {
-    fn size(&self) -> (u16, u16) {
-        (self.lines.iter().map(Line::width).max().unwrap_or(0) as u16, self.lines.len() as u16)
+impl<A> Window<A> for Sheet {
+    fn size(&self) -> Size {
+        Size::new(self.lines.iter().map(Line::width).max().unwrap_or(0) as u16, self.lines.len() as u16)
     }
 
     fn hint(&self) -> &'static str {
         " ↑↓ scroll · Esc close "
     }
 
-    fn handle(&mut self, name: &str, _: KeyEvent) -> Effect {
-        let Some(motion) = motion_for(name, false) else { return Effect::Close };
+    fn handle(&mut self, name: &str, _: KeyEvent) -> Reply<A> {
+        let Some(motion) = motion_for(name, false) else { return Reply::Close };
         self.viewport.go(motion, self.lines.len().saturating_sub(self.viewport.area.height.into()) + 1);
-        Effect::None
+        Reply::Stay
     }
 
     fn draw(&mut self, frame: &mut Frame, area: Rect) {

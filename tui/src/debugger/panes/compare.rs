@@ -13,7 +13,7 @@ use crate::debugger::theme;
 use crate::describe;
 use crate::text::one_line;
 
-/// The table's heading, and the first few functions.
+/// How much of the table of registers and occupancy is shown: its heading, and the first few functions.
 const MOST_TABLE_LINES: usize = 5;
 
 #[derive(Default)]
@@ -21,8 +21,10 @@ pub struct ComparePane {
     pub text: TextPane,
     /// The id of the first step that differs.
     pub parting: Option<String>,
+    /// The lines above the code: where the sides part, and their resources.
     summary: Vec<String>,
     labels: [String; 2],
+    /// The generation of the recording and the other side's setup, for which the content is shown or on its way.
     wanted: Option<(u64, Setup)>,
     loading: Option<Task<Result<(Comparison, Document), String>>>,
 }
@@ -40,8 +42,8 @@ impl ComparePane {
         }
     }
 
-    /// Returns whether anything changed.
-    pub fn show(&mut self, investigation: &Investigation) -> bool {
+    /// Compiles the other side in the background when the session asks for a new one. Returns whether anything changed.
+    pub fn update(&mut self, investigation: &Investigation) -> bool {
         let wanted = investigation.session().place().against.clone().map(|setup| (investigation.generation(), setup));
         if wanted != self.wanted
             && let Some(own) = investigation.finished()

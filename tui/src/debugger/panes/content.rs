@@ -5,9 +5,10 @@ use gcndbg_passes::{Rewrite, Snapshot, StepIndex, StepKind, StepRef, Tick};
 use gcndbg_sessions::{Anchor, Inspection, Recording, Task};
 
 use super::dag::DagView;
-use super::document::{Document, NO_ANCHORS};
+use super::document::{Document, LineKey, NO_ANCHORS};
 use crate::describe;
 
+/// All that the step pane shows of one step.
 #[derive(Default)]
 pub struct Content {
     pub title: String,
@@ -17,7 +18,9 @@ pub struct Content {
 }
 
 pub fn load(recording: &Recording, step: StepRef, side_by_side: bool) -> Task<Content> {
-    let (heading, status, rewrite) = (describe::heading(step), describe::status(step), step.rewrite().cloned());
+    let heading = describe::heading(step);
+    let status = describe::status(step);
+    let rewrite = step.rewrite().cloned();
     let content = move |document: Document, dag: Option<DagView>| {
         let tally = Some(document.tally()).filter(|tally| !tally.is_empty() && status == "changed");
         let facts = rewrite
@@ -26,7 +29,8 @@ pub fn load(recording: &Recording, step: StepRef, side_by_side: bool) -> Task<Co
         Content { title: format!("{} │ {heading}", tally.as_deref().unwrap_or(status).trim()), facts, document, dag }
     };
     if let Some((history, build)) = step.dag().zip(step.build()) {
-        let (built_by, rewrite) = (build.index, step.rewrite().cloned());
+        let built_by = build.index;
+        let rewrite = step.rewrite().cloned();
         return Task::spawn(move |_| {
             let dag = dag_view(&history, built_by, rewrite);
             content(Document::dag(&dag.change, built_by), Some(dag))
@@ -44,7 +48,9 @@ pub fn load(recording: &Recording, step: StepRef, side_by_side: bool) -> Task<Co
         let assembly = recording.output().map(|output| output.text().into_owned());
         return Task::spawn(move |_| content(Document::plain(&assembly.unwrap_or_default(), NO_ANCHORS), None));
     }
-    let (inspector, moments, pass) = (recording.inspector(), step.into(), step.kind().is_pass().then(|| step.tick()));
+    let inspector = recording.inspector();
+    let moments = step.into();
+    let pass = step.kind().is_pass().then(|| step.tick());
     Task::spawn(move |cancel| match inspector.around(moments, false, cancel) {
         Ok(seen) => content(program(&seen, pass, side_by_side), None),
         Err(reason) => content(Document::prose(&reason), None),
@@ -57,16 +63,19 @@ fn dag_view(history: &History, built_by: StepIndex, rewrite: Option<Rewrite>) ->
     DagView::new(change, built_by, subject)
 }
 
-/// `pass` is when the step began, if it is a whole pass.
+/// The IR or machine IR around a step, as a diff. `pass` is when the step began, if it is a whole pass.
 fn program(seen: &Inspection, pass: Option<Tick>, side_by_side: bool) -> Document {
-    let anchors = |later: bool, line: usize| {
-        let Snapshot { instructions, machine, .. } = if later { seen.latest() } else { &seen.before };
-        let position = instructions.binary_search_by_key(&line, |instruction| instruction.line).ok()?;
-        let (function, origin) = (instructions[position].function.clone(), instructions[position].origin.clone());
+    let anchors = |LineKey { is_later, number }| {
+        let Snapshot { instructions, machine, .. } = if is_later { seen.latest() } else { &seen.before };
+        let position = instructions.binary_search_by_key(&number, |instruction| instruction.line).ok()?;
+        let instruction = &instructions[position];
+        let function = instruction.function.clone();
         // A trace knows machine instructions only between passes.
-        match pass.filter(|_| *machine) {
-            Some(pass) => Some(Anchor::Machine { function, pass, after: later && seen.after.is_some(), position }),
-            None => Some(Anchor::Ir { function, origin: origin? }),
+        match pass {
+            Some(pass) if *machine => {
+                Some(Anchor::Machine { function, pass, after: is_later && seen.after.is_some(), position })
+            }
+            _ => Some(Anchor::Ir { function, origin: instruction.origin.clone()? }),
         }
     };
     match seen.listings() {

@@ -25,22 +25,29 @@ pub struct Row {
 
 #[derive(Debug)]
 pub struct Cell {
+    /// `+`, `-`, `~` for a node that changed, `≈` for a line that is only renumbered, or a space.
     pub sign: char,
-    /// Safe to show.
+    /// The line, with its control characters escaped.
     pub text: String,
-    /// The words that changed.
+    /// The byte ranges of the words that changed.
     pub marks: Vec<Range<usize>>,
     pub anchor: Option<Anchor>,
     pub key: Option<LineKey>,
 }
 
-/// Whether a line is from the later listing, and its number there or that of its node.
-pub type LineKey = (bool, usize);
+/// Which line of which listing a cell shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct LineKey {
+    /// Whether it is from the listing after the step. A document that is no diff has only that one.
+    pub is_later: bool,
+    /// The line's number there, counted from 0. In a DAG, the number of its node.
+    pub number: usize,
+}
 
-/// What a line of a listing stands for. It is told whether the line is from the later listing, and its number.
-pub type Anchors<'a> = &'a dyn Fn(bool, usize) -> Option<Anchor>;
+/// Tells what a line stands for, so that its value can be followed.
+pub type Anchors<'a> = &'a dyn Fn(LineKey) -> Option<Anchor>;
 
-pub const NO_ANCHORS: Anchors = &|_, _| None;
+pub const NO_ANCHORS: Anchors = &|_| None;
 
 impl Default for Cell {
     fn default() -> Self {
@@ -65,12 +72,12 @@ impl Row {
         self.old.iter().chain([&self.cell])
     }
 
-    /// The later half, unless the line was removed.
+    /// The cell that stands for the row: the later half, unless the line was removed.
     pub fn main(&self) -> &Cell {
         self.cells().rfind(|cell| !cell.text.is_empty()).unwrap_or(&self.cell)
     }
 
-    /// A line that is only renumbered is no change.
+    /// Whether the line is added, removed or changed. One that is only renumbered is none of these.
     pub fn is_change(&self) -> bool {
         self.cells().any(|cell| matches!(cell.sign, '+' | '-' | '~'))
     }
@@ -82,7 +89,10 @@ impl Row {
 
 impl Document {
     pub fn plain(text: &str, anchors: Anchors) -> Self {
-        let row = |(number, line)| Cell::new(' ', line, anchors(true, number), Some((true, number))).into();
+        let row = |(number, line)| {
+            let key = LineKey { is_later: true, number };
+            Cell::new(' ', line, anchors(key), Some(key)).into()
+        };
         Self { rows: text.lines().enumerate().map(row).collect(), prose: false }
     }
 
@@ -94,23 +104,26 @@ impl Document {
         // The marks are positions in the text as it is shown.
         let [before, after] = [before, after].map(|listing| printable(listing).replace('\t', "  "));
         let diff = LineDiff::new(&before, &after);
-        let cell = |sign, later: bool, side: &Side| Cell {
-            sign,
-            text: if later { diff.after[side.line] } else { diff.before[side.line] }.into(),
-            marks: side.marks.clone(),
-            anchor: anchors(later, side.line),
-            key: Some((later, side.line)),
+        let cell = |sign, is_later: bool, side: &Side| {
+            let key = LineKey { is_later, number: side.line };
+            Cell {
+                sign,
+                text: if is_later { diff.after[side.line] } else { diff.before[side.line] }.into(),
+                marks: side.marks.clone(),
+                anchor: anchors(key),
+                key: Some(key),
+            }
         };
         let halves = diff.pairs.iter().map(|pair| {
-            let (old, new) = match pair.relation {
-                Relation::Same => (' ', ' '),
-                Relation::Renumbered => ('≈', '≈'),
-                Relation::Different => ('-', '+'),
+            let [old_sign, new_sign] = match pair.relation {
+                Relation::Same => [' ', ' '],
+                Relation::Renumbered => ['≈', '≈'],
+                Relation::Different => ['-', '+'],
             };
-            let half = |sign, later, side: &Option<Side>| {
-                side.as_ref().map(|side| cell(sign, later, side)).unwrap_or_default()
+            let half = |sign, is_later, side: &Option<Side>| {
+                side.as_ref().map(|side| cell(sign, is_later, side)).unwrap_or_default()
             };
-            Row { old: Some(half(old, false, &pair.before)), cell: half(new, true, &pair.after) }
+            Row { old: Some(half(old_sign, false, &pair.before)), cell: half(new_sign, true, &pair.after) }
         });
         let unified = || diff.rows().map(|row| cell(row.sign, row.sign != '-', row.side).into()).collect();
         Self { rows: if side_by_side { halves.collect() } else { unified() }, prose: false }
@@ -122,21 +135,24 @@ impl Document {
         let mut positions = 0..;
         let position = |line: gcn::CodeLine| (line.kind == gcn::LineKind::Instruction).then(|| positions.next())?;
         let positions: Vec<_> = gcn::code_lines(after).map(position).collect();
-        let anchors = |later: bool, line: usize| positions.get(line).filter(|_| later && followable)?.map(Anchor::Gcn);
+        let anchors =
+            |key: LineKey| if key.is_later && followable { positions.get(key.number)?.map(Anchor::Gcn) } else { None };
         let mut document = match before {
             Some(before) => Self::diff(&gcn::code(before), &gcn::code(after), side_by_side, &anchors),
             None => Self::plain(&gcn::code(after), &anchors),
         };
-        // Only the code of the recording is run.
-        document.rows.iter_mut().filter(|_| !followable).for_each(|row| row.cell.key = None);
+        if !followable {
+            // A work-item's values are those of the recording's code, and must not appear beside other code.
+            document.rows.iter_mut().for_each(|row| row.cell.key = None);
+        }
         document
     }
 
     /// The DAG after a step, with the nodes that it removed just before the first that it added or changed.
     pub fn dag(change: &Change, built_by: StepIndex) -> Self {
-        let row = |dag: &Dag, node| {
-            let (anchor, key) =
-                (Anchor::Node { dag: built_by, node }, (change.mark(node) != Mark::Removed, node.0 as usize));
+        let row = |dag: &Dag, node: NodeId| {
+            let anchor = Anchor::Node { dag: built_by, node };
+            let key = LineKey { is_later: change.mark(node) != Mark::Removed, number: node.0 as usize };
             Row::from(Cell::new(change.sign(node), &dag.line(node), Some(anchor), Some(key)))
         };
         let mut rows: Vec<_> = change.after.listing_order().into_iter().map(|id| row(&change.after, id)).collect();
@@ -151,7 +167,7 @@ impl Document {
         self.rows[row].is_change() && (row == 0 || !self.rows[row - 1].is_change())
     }
 
-    /// As in ` +3 -1`. Empty when nothing differs.
+    /// How many lines have each sign, as in ` +3 -1`. Empty when nothing differs.
     pub fn tally(&self) -> String {
         let count = |sign| self.rows.iter().flat_map(Row::cells).filter(|cell| cell.sign == sign).count();
         let renumbered = self.rows.iter().filter(|row| row.cell.sign == '≈').count();

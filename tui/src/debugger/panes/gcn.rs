@@ -11,18 +11,20 @@ use super::document::Document;
 pub struct GcnPane {
     pub text: TextPane,
     title: String,
-    wanted: Option<Wanted>,
+    wanted: Option<CodeKey>,
     loading: Option<Task<(String, Document)>>,
     /// The function that the pane last scrolled to.
     function: Option<String>,
 }
 
-/// All that the content depends on.
+/// All that the pane's content depends on. It is loaded again when this changes.
 #[derive(PartialEq)]
-struct Wanted {
+struct CodeKey {
     setup: Setup,
+    /// The code that a bisection asks about.
     probe: Option<Digest>,
-    compared: bool,
+    is_diff: bool,
+    /// False while the code is a preview, in which only the toggled kernel is new.
     is_final: bool,
     side_by_side: bool,
 }
@@ -36,16 +38,18 @@ impl GcnPane {
         if self.title.is_empty() { "GCN".into() } else { self.title.clone() }
     }
 
-    /// Returns whether anything changed.
-    pub fn show(&mut self, investigation: &Investigation, step: Option<StepRef>, side_by_side: bool) -> bool {
+    /// Loads the code in the background, and scrolls to the step's function. Returns whether anything changed.
+    pub fn update(&mut self, investigation: &Investigation, step: Option<StepRef>, side_by_side: bool) -> bool {
         self.load(investigation, side_by_side);
         let loaded = self.loading.as_ref().and_then(|task| task.next(false));
         let changed = loaded.is_some();
         let function = step.and_then(StepRef::function);
         if let Some((title, document)) = loaded {
-            // A change is worth more than the start of the function.
-            self.function = function.filter(|_| !document.tally().is_empty()).map(String::from);
-            (self.title, self.loading) = (title, None);
+            // A diff opens at its first change. Taking the function as reached keeps it from scrolling away from that.
+            let has_changes = !document.tally().is_empty();
+            self.function = if has_changes { function.map(String::from) } else { None };
+            self.title = title;
+            self.loading = None;
             self.text.open(document);
         }
         if let Some(function) = function.filter(|&function| Some(function) != self.function.as_deref()) {
@@ -61,38 +65,51 @@ impl GcnPane {
 
     fn load(&mut self, investigation: &Investigation, side_by_side: bool) {
         let setup = investigation.session().setup();
-        let (probe, after, before) = match investigation.bisection().map(|bisection| &bisection.stage) {
-            Some(Stage::Asking { assembly, outcome }) => (Some(assembly), Some(&**outcome), investigation.outcome()),
+        let stage = investigation.bisection().map(|bisection| &bisection.stage);
+        if matches!(stage, Some(Stage::Searching)) && self.wanted.is_some() {
             // The last probe stays until the next is ready.
-            Some(Stage::Searching) if self.wanted.is_some() => return,
-            _ => (None, investigation.code(), investigation.untoggled().filter(|_| setup.is_toggled())),
-        };
-        let Some(after) = after else {
-            // After a reload, the same setup gives other code.
-            self.wanted = None;
-            if let Some(Err(error)) =
-                &investigation.recording().result.as_ref().filter(|_| !investigation.is_compiling())
-            {
-                (self.title, self.loading) = Default::default();
-                self.text.open(Document::prose(&error.to_string()));
-            }
             return;
-        };
-        let wanted = Some(Wanted {
+        }
+        let mut probe = None;
+        let mut before = if setup.is_toggled() { investigation.untoggled() } else { None };
+        let mut after = investigation.code();
+        if let Some(Stage::Asking { assembly, outcome }) = stage {
+            probe = Some(assembly);
+            before = investigation.outcome();
+            after = Some(&**outcome);
+        }
+        let Some(after) = after else { return self.show_lack_of_code(investigation) };
+        let wanted = Some(CodeKey {
             setup: setup.clone(),
             probe: probe.cloned(),
-            compared: before.is_some(),
+            is_diff: before.is_some(),
             is_final: investigation.outcome().is_some(),
             side_by_side,
         });
         if wanted != self.wanted {
-            let (is_probe, before, after) = (probe.is_some(), before.cloned(), after.clone());
-            (self.wanted, self.loading) =
-                (wanted, Some(Task::spawn(move |_| content(before, after, is_probe, side_by_side))));
+            let is_probe = probe.is_some();
+            let before = before.cloned();
+            let after = after.clone();
+            self.wanted = wanted;
+            self.loading = Some(Task::spawn(move |_| content(before, after, is_probe, side_by_side)));
+        }
+    }
+
+    /// Keeps the old code while LLVM is at work, and shows why if it has refused the input.
+    fn show_lack_of_code(&mut self, investigation: &Investigation) {
+        // After a reload, the same setup gives other code.
+        self.wanted = None;
+        if !investigation.is_compiling()
+            && let Some(Err(error)) = &investigation.recording().result
+        {
+            self.title.clear();
+            self.loading = None;
+            self.text.open(Document::prose(&error.to_string()));
         }
     }
 }
 
+/// The pane's title and text.
 fn content(before: Option<Outcome>, after: Outcome, is_probe: bool, side_by_side: bool) -> (String, Document) {
     let after = match after {
         Ok(output) => output,

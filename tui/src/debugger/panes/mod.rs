@@ -1,10 +1,16 @@
-//! The panes, and the scrolling text that most of them are made of.
+//! The panes: the tree of steps, the selected step, the emitted code, and a comparison that takes their place.
+//!
+//! Each pane is a type that owns what it shows. On every tick its `update` compares that with what is selected, and
+//! loads the difference in the background. [`Panes`] holds them all, with the focus and the layout, and keeps the
+//! user's place in step with the session's.
 
 mod compare;
 mod content;
 mod dag;
 mod document;
 mod gcn;
+mod layout;
+mod navigate;
 mod outline;
 mod picture;
 mod step;
@@ -14,42 +20,186 @@ mod viewport;
 
 use std::collections::HashMap;
 
-use gcndbg_sessions::Trail;
+use gcndbg_passes::{StepIndex, StepRef};
+use gcndbg_sessions::{Anchor, Command, Investigation, Place, Trail};
+use ratatui::layout::Rect;
 
-pub use compare::ComparePane;
+use compare::ComparePane;
 pub use dag::Walk;
 pub use document::LineKey;
-pub use gcn::GcnPane;
-pub use step::{DagLayout, StepPane};
-pub use text::TextPane;
-pub use tree::StepTree;
+use gcn::GcnPane;
+use step::StepPane;
+use text::TextPane;
+use tree::StepTree;
 pub use viewport::{Motion, Viewport};
 
-/// What stands out in every pane.
+#[derive(Default)]
+pub struct Panes {
+    tree: StepTree,
+    step: StepPane,
+    gcn: GcnPane,
+    compare: ComparePane,
+    /// Which of the three has the keys while there is no comparison.
+    focus: Pane,
+    /// Whether the focused pane has the whole screen.
+    is_zoomed: bool,
+    /// Whether diffs have two columns.
+    is_side_by_side: bool,
+    /// Where each pane was last drawn.
+    areas: Vec<(Pane, Rect)>,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub enum Pane {
+    #[default]
+    Tree,
+    Step,
+    Gcn,
+    /// A comparison, which takes the place of the others while it is open.
+    Compare,
+}
+
+/// What the features want to stand out in a pane.
 #[derive(Clone, Copy)]
 pub struct Emphasis<'a> {
     pub trail: Option<&'a Trail>,
-    /// Empty for none.
+    /// The text that is searched for. Empty for none.
     pub search: &'a str,
     /// What the chosen work-item sees on each line.
     pub values: Option<&'a HashMap<LineKey, String>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Pane {
-    Steps,
-    Step,
-    Gcn,
-    /// It takes the place of the others while it is open.
-    Compare,
+/// The session knows whether a comparison is open, so that it opens again with it.
+pub fn is_comparing(investigation: &Investigation) -> bool {
+    investigation.session().place().against.is_some()
 }
 
-impl Pane {
-    pub fn next(self) -> Self {
-        match self {
-            Self::Steps => Self::Step,
-            Self::Step => Self::Gcn,
-            Self::Gcn | Self::Compare => Self::Steps,
+impl Panes {
+    /// Lets each pane load what it lacks. Returns whether anything changed.
+    pub fn update(&mut self, investigation: &Investigation, trail: Option<&Trail>) -> bool {
+        let selected = self.selected(investigation);
+        let mut changed = self.compare.update(investigation);
+        changed |= self.step.update(investigation, selected, self.is_side_by_side, trail);
+        changed |= self.gcn.update(investigation, selected, self.is_side_by_side);
+        changed
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.step.is_loading() || self.gcn.is_loading() || self.compare.is_loading()
+    }
+
+    /// Drops what names steps by their position, when another recording is shown.
+    pub fn forget_recording(&mut self) {
+        self.tree.outline.folds.clear();
+        self.step.pinned = None;
+    }
+
+    pub fn selected<'a>(&self, investigation: &'a Investigation) -> Option<StepRef<'a>> {
+        self.tree.selected(&investigation.recording().compilation)
+    }
+
+    /// The pane that has the keys.
+    pub fn focused(&self, investigation: &Investigation) -> Pane {
+        if is_comparing(investigation) { Pane::Compare } else { self.focus }
+    }
+
+    /// The pane that has the keys unless there is a comparison.
+    pub fn focus(&self) -> Pane {
+        self.focus
+    }
+
+    pub fn shows_dag(&self) -> bool {
+        self.step.dag.is_some()
+    }
+
+    pub fn shows_unchanged(&self) -> bool {
+        self.tree.outline.show_unchanged
+    }
+
+    pub fn has_pinned_node(&self) -> bool {
+        self.step.pinned.is_some()
+    }
+
+    /// The cursor's line in the focused pane. In the tree, that is the step's id.
+    pub fn line(&self, investigation: &Investigation) -> Option<String> {
+        match self.focused(investigation) {
+            Pane::Tree => self.selected(investigation).map(StepRef::id),
+            pane => self.text(pane).row().map(|row| row.main().text.trim().to_owned()),
+        }
+    }
+
+    /// All the text of the focused pane. In the tree, that of the selected step.
+    pub fn listing(&self, investigation: &Investigation) -> String {
+        self.text(self.focused(investigation)).document.text()
+    }
+
+    /// The line of code that the user means, with what it stands for. Nothing while it may be about to change.
+    pub fn anchored_line(&self) -> Option<(Anchor, String)> {
+        if self.step.is_loading() || self.gcn.is_loading() {
+            return None;
+        }
+        let cell = self.text(self.focus).row()?.main();
+        Some((cell.anchor.clone()?, cell.text.clone()))
+    }
+
+    /// A pane's text. The tree has none, so the selected step's stands in for it.
+    fn text(&self, pane: Pane) -> &TextPane {
+        match pane {
+            Pane::Tree | Pane::Step => &self.step.text,
+            Pane::Gcn => &self.gcn.text,
+            Pane::Compare => &self.compare.text,
+        }
+    }
+
+    fn text_mut(&mut self, pane: Pane) -> &mut TextPane {
+        match pane {
+            Pane::Tree | Pane::Step => &mut self.step.text,
+            Pane::Gcn => &mut self.gcn.text,
+            Pane::Compare => &mut self.compare.text,
+        }
+    }
+
+    /// Selects the step with this id, or the nearest to it.
+    pub fn go_to(&mut self, id: String, investigation: &mut Investigation) {
+        let place = Place { step: Some(id), node: None, ..investigation.session().place().clone() };
+        investigation.apply(Command::Go(place));
+        self.return_to_place(investigation);
+    }
+
+    pub fn go_to_step(&mut self, index: StepIndex, investigation: &mut Investigation) {
+        if let Some(step) = investigation.recording().compilation.get(index) {
+            self.go_to(step.id(), investigation);
+        }
+    }
+
+    /// Selects the session's step or the nearest to it. If the session has none, selects the step at which LLVM failed.
+    pub fn return_to_place(&mut self, investigation: &Investigation) {
+        let recording = investigation.recording();
+        let place = investigation.session().place();
+        let failed = recording.failure().and_then(|failure| failure.step.as_deref());
+        let wanted = place.step.as_deref().or(failed).and_then(|id| recording.compilation.find_nearest(id));
+        if let Some(build) = wanted.and_then(StepRef::build)
+            && let Some(node) = place.node
+        {
+            self.step.pinned = Some(step::PinnedNode { built_by: build.index, node });
+        }
+        self.tree.outline.show_unchanged = place.show_unchanged;
+        self.tree.select(&recording.compilation, wanted);
+    }
+
+    /// Tells the session where the user is.
+    pub fn remember_place(&self, investigation: &mut Investigation) {
+        let Some(step) = self.selected(investigation) else { return };
+        let built_by = step.build().map(|build| build.index);
+        let old = investigation.session().place();
+        let place = Place {
+            step: Some(step.id()),
+            show_unchanged: self.shows_unchanged(),
+            node: self.step.pinned.filter(|pinned| Some(pinned.built_by) == built_by).map(|pinned| pinned.node),
+            against: old.against.clone(),
+        };
+        if place != *old {
+            investigation.apply(Command::Go(place));
         }
     }
 }

@@ -5,72 +5,68 @@ use gcndbg_passes::{StepIndex, StepKind, StepRef};
 use gcndbg_sessions::{Investigation, Task, Trail};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length, Percentage};
-use ratatui::layout::{Layout, Rect};
+use ratatui::layout::{Layout, Position, Rect, Size};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
 use super::content::{self, Content};
-use super::dag::DagView;
+use super::dag::{DagView, Walk};
 use super::document::Row;
 use super::picture::Reach;
 use super::{Emphasis, TextPane};
 use crate::debugger::theme;
 use crate::text::one_line;
 
-/// The room that the listing and the pictures need, to stand beside each other or one above the other.
-const BESIDE: (u16, u16) = (130, 14);
-const ABOVE: u16 = 22;
+/// The room that the listing and the pictures need to stand beside each other.
+const ROOM_BESIDE: Size = Size::new(130, 14);
+/// The height that they need to stand one above the other.
+const HEIGHT_ABOVE: u16 = 22;
 
+#[derive(Default)]
 pub struct StepPane {
     pub text: TextPane,
     pub dag: Option<DagView>,
     pub layout: DagLayout,
     pub reach: Reach,
-    /// The node that the user has picked, with the step that built its DAG. Otherwise each step picks its own.
-    pub pinned: Option<(StepIndex, NodeId)>,
-    /// Where it was last drawn.
-    pub area: Rect,
+    /// The node that the user has picked. Without one, each step selects the node that it is about.
+    pub pinned: Option<PinnedNode>,
+    /// Where the pane was last drawn.
+    area: Rect,
     title: String,
+    /// Labelled lines above the listing, such as a combine's rule.
     facts: Vec<(&'static str, String)>,
     /// What is shown or on its way.
-    wanted: Option<Wanted>,
+    wanted: Option<StepKey>,
     loading: Option<Task<Content>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
+pub struct PinnedNode {
+    /// The step that built the node's DAG. A node's number means nothing in another DAG.
+    pub built_by: StepIndex,
+    pub node: NodeId,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub enum DagLayout {
     /// Both where there is room, and otherwise the listing.
+    #[default]
     Both,
     Graph,
     Listing,
 }
 
+/// All that the pane's content depends on. It is loaded again when this changes.
 #[derive(Clone, Copy, PartialEq)]
-struct Wanted {
+struct StepKey {
     generation: u64,
     step: StepIndex,
-    /// A step that is under way has more to show once it and the compilation have ended.
-    ended: (bool, bool),
+    /// A step that is under way has more to show once it has ended.
+    has_ended: bool,
+    /// The last step shows the assembly, which comes only with the end of the compilation.
+    has_assembly: bool,
     side_by_side: bool,
     has_dag: bool,
-}
-
-impl Default for StepPane {
-    fn default() -> Self {
-        let (text, dag, pinned, area, title, facts, wanted, loading) = Default::default();
-        Self {
-            text,
-            dag,
-            layout: DagLayout::Both,
-            reach: Reach { depth: 2, chains: true },
-            pinned,
-            area,
-            title,
-            facts,
-            wanted,
-            loading,
-        }
-    }
 }
 
 impl StepPane {
@@ -91,33 +87,58 @@ impl StepPane {
         self.text.go_to_first(|row| row.node() == Some(node))
     }
 
+    /// The node whose box or name is at this point of the screen. A name must be on the cursor's line.
+    pub fn node_at(&self, position: Position) -> Option<NodeId> {
+        let dag = self.dag.as_ref()?;
+        if !self.text.area().contains(position) {
+            return dag.node_at(position);
+        }
+        self.text.word_at(position.x)?.strip_prefix('t')?.parse().ok().map(NodeId)
+    }
+
+    /// Selects a neighbour of the selected node, and returns whether there is one.
+    pub fn walk(&mut self, walk: Walk) -> bool {
+        let Some(from) = self.selected_node() else { return false };
+        let to = self.dag.as_mut().and_then(|dag| dag.walk(from, walk, self.reach));
+        to.is_some_and(|node| self.select_node(node))
+    }
+
     /// Keeps the selected node selected in later steps.
     pub fn pin(&mut self) {
-        self.pinned = self.dag.as_ref().map(|dag| dag.built_by).zip(self.selected_node()).or(self.pinned);
+        if let Some(dag) = &self.dag
+            && let Some(node) = self.selected_node()
+        {
+            self.pinned = Some(PinnedNode { built_by: dag.built_by, node });
+        }
     }
 
     /// Loads the step in the background, while the last one stays on screen. Returns whether anything changed.
-    pub fn show(
+    pub fn update(
         &mut self,
         investigation: &Investigation,
         step: Option<StepRef>,
         side_by_side: bool,
         trail: Option<&Trail>,
     ) -> bool {
-        let loaded = self.loading.as_ref().and_then(|task| task.next(false));
-        let mut changed = loaded.map(|content| self.open(content, trail)).is_some();
+        let mut changed = false;
+        if let Some(content) = self.loading.as_ref().and_then(|task| task.next(false)) {
+            self.open(content, trail);
+            changed = true;
+        }
         let finished = investigation.recording().result.is_some();
-        let wanted = step.map(|step| Wanted {
+        let wanted = step.map(|step| StepKey {
             generation: investigation.generation(),
             step: step.index,
-            ended: (step.has_ended(), finished && step.kind() == StepKind::Emit),
+            has_ended: step.has_ended(),
+            has_assembly: finished && step.kind() == StepKind::Emit,
             side_by_side,
             has_dag: step.build().is_some(),
         });
-        // A worker stops when it is told to. The rebuilding of a DAG does not, so the next one waits for it.
+        // The rebuilding of a DAG cannot be cancelled. Waiting for it keeps a held key from piling such work up.
         let must_wait = self.is_loading() && self.wanted.is_some_and(|wanted| wanted.has_dag);
         if wanted != self.wanted && !must_wait {
-            (self.wanted, changed) = (wanted, true);
+            self.wanted = wanted;
+            changed = true;
             self.loading = step.map(|step| content::load(investigation.recording(), step, side_by_side));
             if step.is_none() {
                 self.open(Content::default(), None);
@@ -127,40 +148,54 @@ impl StepPane {
     }
 
     fn open(&mut self, Content { title, facts, document, dag }: Content, trail: Option<&Trail>) {
-        // When the last step removed the picked node, the pick passes to what replaced it.
-        let heir =
-            self.dag.as_ref().zip(self.pinned).filter(|(old, (_, node))| old.change.mark(*node) == Mark::Removed);
-        let heir = heir.and_then(|(old, (built_by, _))| Some((built_by, old.subject?.1.node)));
-        let old = (std::mem::replace(&mut self.dag, dag), std::mem::take(&mut self.text.document));
+        let heir = self.heir_of_pinned_node();
+        let old_dag = std::mem::replace(&mut self.dag, dag);
+        let old_document = std::mem::take(&mut self.text.document);
         // Freeing a large DAG takes longer than a key may wait.
-        std::thread::spawn(move || drop(old));
-        (self.title, self.facts, self.loading) = (title, facts, None);
+        std::thread::spawn(move || drop((old_dag, old_document)));
+        self.title = title;
+        self.facts = facts;
+        self.loading = None;
         self.text.open(document);
+        if !trail.is_some_and(|trail| self.text.go_to_trail(trail)) {
+            self.select_first_node(heir);
+        }
+    }
 
-        if trail.is_some_and(|trail| self.text.go_to_trail(trail)) {
-            return;
+    /// What replaced the pinned node, if the step on screen removes that.
+    fn heir_of_pinned_node(&self) -> Option<PinnedNode> {
+        let pinned = self.pinned?;
+        let dag = self.dag.as_ref().filter(|dag| dag.change.mark(pinned.node) == Mark::Removed)?;
+        let (_, replacement) = dag.subject?;
+        Some(PinnedNode { node: replacement.node, ..pinned })
+    }
+
+    /// Selects the first of these that a new DAG has: the pinned node, its heir, what the step made, what it was about.
+    /// In a DAG without changes, the root comes last.
+    fn select_first_node(&mut self, heir: Option<PinnedNode>) {
+        let Some(dag) = &self.dag else { return };
+        let built_by = dag.built_by;
+        let mut own: Vec<NodeId> = dag.subject.into_iter().flat_map(|(from, to)| [to.node, from]).collect();
+        if !self.text.document.rows.iter().any(Row::is_change) {
+            own.extend(dag.change.after.root().map(|root| root.node));
         }
-        let Some(DagView { built_by, subject, change, .. }) = &self.dag else { return };
-        let (built_by, subject, root) = (*built_by, *subject, change.after.root());
-        if let Some(kept) =
-            [self.pinned, heir].into_iter().flatten().find(|&(dag, node)| dag == built_by && self.select_node(node))
-        {
-            self.pinned = Some(kept);
-            return;
+        for pinned in [self.pinned, heir].into_iter().flatten() {
+            if pinned.built_by == built_by && self.select_node(pinned.node) {
+                self.pinned = Some(pinned);
+                return;
+            }
         }
-        let root = root.filter(|_| !self.text.document.rows.iter().any(Row::is_change));
-        let choices = subject.into_iter().flat_map(|(from, to)| [to.node, from]).chain(root.map(|root| root.node));
-        for node in choices {
+        for node in own {
             if self.select_node(node) {
-                break;
+                return;
             }
         }
     }
 
-    /// Whether the pictures are on screen with the listing.
+    /// Whether the pictures fit on screen with the listing.
     pub fn has_room_for_both(&self) -> bool {
         let Rect { width, height, .. } = self.area;
-        width >= BESIDE.0 && height >= BESIDE.1 || height >= ABOVE
+        width >= ROOM_BESIDE.width && height >= ROOM_BESIDE.height || height >= HEIGHT_ABOVE
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, focused: bool, emphasis: Emphasis) {
@@ -170,7 +205,7 @@ impl StepPane {
             Line::from(vec![Span::styled(format!(" {label} "), theme::FAINT), Span::styled(one_line(text), style)])
         };
         let mut lines: Vec<_> = self.facts.iter().map(fact).collect();
-        // Rows are dear, and the last of three facts is only a number.
+        // The last of three facts is only a number, so it shares the first row if it fits.
         if let [first, _, last] = &mut lines[..]
             && first.width() + last.width() < usize::from(area.width)
         {
@@ -183,7 +218,7 @@ impl StepPane {
         let [listing, graph] = match self.layout {
             _ if self.dag.is_none() => [body, Rect::ZERO],
             DagLayout::Graph => [Rect::ZERO, body],
-            DagLayout::Both if area.width >= BESIDE.0 && self.has_room_for_both() => {
+            DagLayout::Both if area.width >= ROOM_BESIDE.width && self.has_room_for_both() => {
                 Layout::horizontal([Percentage(38), Fill(1)]).spacing(1).areas(body)
             }
             DagLayout::Both if self.has_room_for_both() => Layout::vertical([Percentage(25), Fill(1)]).areas(body),
