@@ -22,7 +22,7 @@ pub struct StepIndex(pub u32);
 
 #[derive(Debug, Default)]
 pub struct Compilation {
-    entries: Vec<Entry>,
+    stored: Vec<StoredStep>,
     open: Vec<StepIndex>,
     dags: Vec<EditLog>,
     /// The step that built each DAG.
@@ -30,7 +30,7 @@ pub struct Compilation {
 }
 
 #[derive(Debug)]
-struct Entry {
+struct StoredStep {
     step: Step,
     ending: Option<Ending>,
     parent: Option<StepIndex>,
@@ -71,7 +71,7 @@ impl Compilation {
             Subject::Phase { phase, .. } => {
                 if *phase == Phase::Build {
                     self.dags.push(EditLog::default());
-                    self.builds.push(StepIndex(self.entries.len() as u32));
+                    self.builds.push(StepIndex(self.stored.len() as u32));
                 }
                 true
             }
@@ -84,39 +84,39 @@ impl Compilation {
             .filter(|_| has_dag)
             .map(|log| DagSpan { dag: self.dags.len() as u32 - 1, edits: log.position()..log.position() });
         let parent = self.open.last().copied();
-        self.open.push(StepIndex(self.entries.len() as u32));
-        self.entries.push(Entry { step, ending: None, parent, descendants: 0, dag });
+        self.open.push(StepIndex(self.stored.len() as u32));
+        self.stored.push(StoredStep { step, ending: None, parent, descendants: 0, dag });
     }
 
     fn end(&mut self, ending: Ending) {
         let Some(index) = self.open.pop() else { return };
-        let descendants = self.entries.len() as u32 - index.0 - 1;
-        let entry = &mut self.entries[index.0 as usize];
-        entry.ending = Some(ending);
-        entry.descendants = descendants;
-        if let Some(span) = &mut entry.dag {
+        let descendants = self.stored.len() as u32 - index.0 - 1;
+        let stored = &mut self.stored[index.0 as usize];
+        stored.ending = Some(ending);
+        stored.descendants = descendants;
+        if let Some(span) = &mut stored.dag {
             span.edits.end = self.dags[span.dag as usize].position();
         }
     }
 
     pub fn len(&self) -> usize {
-        self.entries.len()
+        self.stored.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.stored.is_empty()
     }
 
     pub fn get(&self, index: StepIndex) -> Option<StepRef<'_>> {
-        self.entries.get(index.0 as usize).map(|entry| StepRef { compilation: self, index, entry })
+        self.stored.get(index.0 as usize).map(|stored| StepRef { compilation: self, index, stored })
     }
 
     /// Every step, each before the steps inside it.
     pub fn steps(&self) -> impl DoubleEndedIterator<Item = StepRef<'_>> + ExactSizeIterator {
-        self.entries.iter().enumerate().map(|(index, entry)| StepRef {
+        self.stored.iter().enumerate().map(|(index, stored)| StepRef {
             compilation: self,
             index: StepIndex(index as u32),
-            entry,
+            stored,
         })
     }
 
@@ -127,7 +127,7 @@ impl Compilation {
 
     /// The pass, or the building of a DAG, that began at this moment.
     pub fn at(&self, tick: Tick) -> Option<StepRef<'_>> {
-        self.get(StepIndex(self.entries.partition_point(|entry| entry.step.tick < tick) as u32))
+        self.get(StepIndex(self.stored.partition_point(|stored| stored.step.tick < tick) as u32))
     }
 
     pub fn find(&self, id: &str) -> Option<StepRef<'_>> {
@@ -137,7 +137,7 @@ impl Compilation {
     /// The step with this id or, when there is none, the innermost one that it would lie in.
     pub fn find_nearest(&self, id: &str) -> Option<StepRef<'_>> {
         let (mut nearest, mut rest) = (None, id);
-        let (mut next, mut end) = (0, self.entries.len() as u32);
+        let (mut next, mut end) = (0, self.stored.len() as u32);
         while next < end {
             let step = self.get(StepIndex(next))?;
             match rest.strip_prefix(step.place()) {
@@ -157,7 +157,7 @@ impl Compilation {
 #[derive(Clone, Copy)]
 pub struct StepRef<'a> {
     compilation: &'a Compilation,
-    entry: &'a Entry,
+    stored: &'a StoredStep,
     pub index: StepIndex,
 }
 
@@ -171,24 +171,24 @@ impl<'a> StepRef<'a> {
     }
 
     pub fn place(self) -> &'a str {
-        &self.entry.step.place
+        &self.stored.step.place
     }
 
     pub fn tick(self) -> Tick {
-        self.entry.step.tick
+        self.stored.step.tick
     }
 
     pub fn subject(self) -> &'a Subject {
-        &self.entry.step.subject
+        &self.stored.step.subject
     }
 
     pub fn has_ended(self) -> bool {
-        self.entry.ending.is_some()
+        self.stored.ending.is_some()
     }
 
     /// How the step ended. All is false while it is under way.
     pub fn ending(self) -> Ending {
-        self.entry.ending.unwrap_or_default()
+        self.stored.ending.unwrap_or_default()
     }
 
     pub fn kind(self) -> StepKind {
@@ -203,7 +203,7 @@ impl<'a> StepRef<'a> {
     }
 
     pub fn parent(self) -> Option<StepRef<'a>> {
-        self.compilation.get(self.entry.parent?)
+        self.compilation.get(self.stored.parent?)
     }
 
     /// This step, and then each step that it lies in.
@@ -213,8 +213,8 @@ impl<'a> StepRef<'a> {
 
     /// The first step after this one that is not inside it.
     pub fn end(self) -> StepIndex {
-        let all = self.compilation.entries.len() as u32;
-        StepIndex(if self.has_ended() { self.index.0 + 1 + self.entry.descendants } else { all })
+        let all = self.compilation.stored.len() as u32;
+        StepIndex(if self.has_ended() { self.index.0 + 1 + self.stored.descendants } else { all })
     }
 
     /// Sorts steps by when their work is done, which puts a step after those inside it.
@@ -256,7 +256,7 @@ impl<'a> StepRef<'a> {
 
     /// The log of this step's DAG, and the part of it that the step wrote.
     fn span(self) -> Option<(&'a EditLog, Range<usize>)> {
-        let span = self.entry.dag.as_ref()?;
+        let span = self.stored.dag.as_ref()?;
         let log = &self.compilation.dags[span.dag as usize];
         Some((log, span.edits.start..if self.has_ended() { span.edits.end } else { log.position() }))
     }
@@ -268,7 +268,7 @@ impl<'a> StepRef<'a> {
 
     /// The `build` phase of the DAG that this step works on, which stands for that DAG.
     pub fn build(self) -> Option<StepRef<'a>> {
-        self.compilation.get(self.compilation.builds[self.entry.dag.as_ref()?.dag as usize])
+        self.compilation.get(self.compilation.builds[self.stored.dag.as_ref()?.dag as usize])
     }
 
     pub fn builds_dag(self) -> bool {

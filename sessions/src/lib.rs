@@ -17,7 +17,7 @@ mod session;
 mod system;
 mod workarounds;
 
-pub use bisect::{Bisection, Report, Stage};
+pub use bisect::{Bisection, BisectionResult, BisectionState};
 pub use input::launch::{LaunchFileError, launch_files, read_launch, write_launch};
 pub use input::trust::{is_safe_flag, is_safe_pipeline, untrusted};
 pub use input::{
@@ -26,16 +26,16 @@ pub use input::{
 };
 pub use investigation::Investigation;
 pub use investigation::replay::{Difference, Replay};
-pub use judge::built_in::Referee;
+pub use judge::built_in::BuiltInJudge;
 pub use judge::{Judge, JudgeError};
 pub use record::compare::{Comparison, Parting, Side};
 pub use record::follow::{Anchor, Stop, Trail};
-pub use record::inspect::{Inspection, Inspector, Moments};
+pub use record::inspect::{Inspection, Inspector, StepTicks};
 pub use record::recording::Recording;
 pub use record::scan::Sought;
 pub use record::summary::StepSummary;
 pub use report::reduce;
-pub use session::command::{Command, Mark, Place};
+pub use session::command::{Command, Mark, Position};
 pub use session::destination::Destination;
 pub use session::file::FileError;
 pub use session::observation::Digest;
@@ -43,5 +43,7 @@ pub use session::setup::{Setup, compiler_path};
 pub use session::{RESCUED, Session};
 pub use system::task::Task;
 pub use system::{disk, shell};
-pub use workarounds::catalogue::{Catalogue, CatalogueError, Entry};
-pub use workarounds::trials::{Attempt, Cures, Effect};
+pub use workarounds::catalogue::{Catalogue, CatalogueEntry, CatalogueError};
+pub use workarounds::trials::{Attempt, Effect, WorkaroundTrials};
+
+pub use {BisectionState as Stage, CatalogueEntry as Entry, Position as Place, WorkaroundTrials as Cures};

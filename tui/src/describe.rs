@@ -6,7 +6,7 @@ use gcndbg_passes::bisect::Finding;
 use gcndbg_passes::dag::{Change, Dag, Value, short_opcode};
 use gcndbg_passes::{Failure, Resources, Rewrite, StepKind, StepRef, Subject, gcn, names};
 use gcndbg_sessions::blame::Blame;
-use gcndbg_sessions::{Attempt, Comparison, Report, Side, StepSummary};
+use gcndbg_sessions::{Attempt, BisectionResult, Comparison, Side, StepSummary};
 
 /// What kind of step it is and where, as in "DAG combine in @kernel, block %entry, phase combine1".
 pub fn heading(step: StepRef) -> String {
@@ -140,7 +140,7 @@ pub fn cost_or_failure(attempt: &Attempt) -> String {
 }
 
 /// What a bisection finds, beside what blame has found.
-pub fn trigger(blame: &Blame, bisection: &Report) -> String {
+pub fn trigger(blame: &Blame, bisection: &BisectionResult) -> String {
     match (&bisection.finding, blame.culprit()) {
         (Finding::Culprits(ids), Some(step)) if *ids == [step.id.clone()] => "Turning that step off cures it.".into(),
         (Finding::Culprits(_), _) => format!("The trigger is another. {}", bisection.text()),

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::Verdict;
 
 /// How many cuts are tried between two that could not be judged, before the range is accepted as it is.
-const PATIENCE: usize = 8;
+const MOST_CUTS_BETWEEN_UNKNOWNS: usize = 8;
 
 /// Cut `n` leaves the first `n` steps on. The cut that leaves all on is known to be bad.
 #[derive(Clone)]
@@ -56,7 +56,7 @@ impl Interval {
         let outer = [gaps.last(), gaps.first()].into_iter().flatten().find(has_room);
         let gap = match outer {
             Some(gap) => gap,
-            None if self.tried_between_unknowns < PATIENCE => {
+            None if self.tried_between_unknowns < MOST_CUTS_BETWEEN_UNKNOWNS => {
                 self.tried_between_unknowns += 1;
                 gaps.iter().filter(has_room).max_by_key(|gap| gap.len())?
             }

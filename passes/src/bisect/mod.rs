@@ -122,7 +122,7 @@ pub enum Finding {
 
 /// Searches among the steps that are left when those in `skips` are off.
 pub fn search<O: Oracle>(oracle: &mut O, skips: &BTreeSet<String>) -> Result<Finding, O::Stop> {
-    let mut search = Search { oracle, given: skips, culprits: Vec::new(), grounds: Vec::new() };
+    let mut search = Bisector { oracle, given: skips, culprits: Vec::new(), grounds: Vec::new() };
     match search.verdict_with(&[])? {
         Verdict::Good => return search.confirmed(Finding::NothingWrong),
         Verdict::Unknown => return Ok(Finding::CannotJudge),
@@ -142,7 +142,7 @@ pub fn search<O: Oracle>(oracle: &mut O, skips: &BTreeSet<String>) -> Result<Fin
     Ok(Finding::TooMany)
 }
 
-struct Search<'a, O> {
+struct Bisector<'a, O> {
     oracle: &'a mut O,
     given: &'a BTreeSet<String>,
     culprits: Vec<String>,
@@ -157,7 +157,7 @@ enum Round {
     Stuck(Finding),
 }
 
-impl<O: Oracle> Search<'_, O> {
+impl<O: Oracle> Bisector<'_, O> {
     fn round(&mut self) -> Result<Round, O::Stop> {
         let base = Toggles::skipping(self.skips(&self.culprits));
         let (combines, passes): (Vec<_>, Vec<_>) =

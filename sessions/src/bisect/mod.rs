@@ -16,7 +16,7 @@ use crate::{Digest, Mark, StepSummary, Task};
 
 #[derive(Default)]
 pub struct Bisection {
-    pub stage: Stage,
+    pub stage: BisectionState,
     /// The steps still under suspicion, in order.
     pub suspects: Vec<Candidate>,
     /// The verdict on each probe so far.
@@ -28,7 +28,7 @@ pub struct Bisection {
 }
 
 #[derive(Debug, Clone, Default)]
-pub enum Stage {
+pub enum BisectionState {
     #[default]
     Searching,
     /// It waits for a mark on this assembly.
@@ -36,7 +36,7 @@ pub enum Stage {
         assembly: Digest,
         outcome: Arc<Outcome>,
     },
-    Done(Arc<Report>),
+    Done(Arc<BisectionResult>),
     /// The judge or the compiler could not be run.
     Broken(String),
     /// The machine or a limit has stopped a compilation.
@@ -44,7 +44,7 @@ pub enum Stage {
 }
 
 #[derive(Debug, Clone)]
-pub struct Report {
+pub struct BisectionResult {
     pub finding: Finding,
     /// The culprits, or the two ends of the range.
     pub steps: Vec<StepSummary>,
@@ -60,16 +60,16 @@ pub(crate) enum News {
     Probed(Verdict),
     /// The judge's command gave this mark and printed this.
     Marked(Mark, String),
-    Stopped(Stage),
+    Stopped(BisectionState),
 }
 
 impl Bisection {
     pub fn is_under_way(&self) -> bool {
-        matches!(self.stage, Stage::Searching | Stage::Asking { .. })
+        matches!(self.stage, BisectionState::Searching | BisectionState::Asking { .. })
     }
 
     pub(crate) fn is_due(&self) -> bool {
-        matches!(self.stage, Stage::Searching) && self.task.is_none()
+        matches!(self.stage, BisectionState::Searching) && self.task.is_none()
     }
 
     pub(crate) fn start(&mut self, search: Search) {
@@ -84,7 +84,7 @@ impl Bisection {
 
     /// Makes the search run again, with the marks as they now are.
     pub(crate) fn restart(&mut self) {
-        (self.stage, self.task) = (Stage::Searching, None);
+        (self.stage, self.task) = (BisectionState::Searching, None);
     }
 
     /// Takes in one piece of news. Returns whether there was any, with the mark that it brought.
@@ -121,7 +121,7 @@ impl Bisection {
     }
 }
 
-impl Report {
+impl BisectionResult {
     /// Whether the search could not begin because the program is undefined.
     pub fn blames_input(&self) -> bool {
         self.finding == Finding::CannotJudge

@@ -8,12 +8,12 @@ use gcndbg_passes::bisect::{self, Candidate, Finding, Oracle, Verdict};
 use gcndbg_passes::{Assembly, FailureKind, Source, Toggles};
 
 use crate::bisect::lookahead::Lookahead;
-use crate::bisect::reproducer::Stock;
-use crate::bisect::{News, Report, Stage};
+use crate::bisect::reproducer::Reproducer;
+use crate::bisect::{BisectionResult, BisectionState, News};
 use crate::investigation::Checked;
 use crate::judge::Arbiter;
 use crate::system::task::Messages;
-use crate::{Digest, Judge, JudgeError, Mark, Recording, Referee, Setup, StepSummary};
+use crate::{BuiltInJudge, Digest, Judge, JudgeError, Mark, Recording, Setup, StepSummary};
 
 /// The compilations of one bisection. The search starts over after each mark, and finds its earlier probes here.
 #[derive(Default)]
@@ -31,7 +31,7 @@ pub(crate) struct Search {
     /// Whether the judge's command came from this user, and not from a file.
     pub may_run: bool,
     /// For the built-in judge: what it makes of the base.
-    pub checked: Option<(Arc<Referee>, Checked)>,
+    pub checked: Option<(Arc<BuiltInJudge>, Checked)>,
     pub marks: Vec<Mark>,
     pub memory: Arc<Mutex<Memory>>,
 }
@@ -45,18 +45,18 @@ struct Running<'a> {
 }
 
 impl Search {
-    pub fn run(self, cancel: &Cancel, messages: &Messages<News>) -> Stage {
+    pub fn run(self, cancel: &Cancel, messages: &Messages<News>) -> BisectionState {
         if self.base.setup.options.asm.is_some() {
-            return Stage::Broken(Assembly::NO_STEPS.into());
+            return BisectionState::Broken(Assembly::NO_STEPS.into());
         }
         if let Some(failure) = self.base.failure().filter(|failure| !failure.is_llvms()) {
-            return Stage::Disturbed(failure.to_string());
+            return BisectionState::Disturbed(failure.to_string());
         }
         let skips = self.base.setup.skips.clone();
         let arbiter = Arbiter::new(self.judge.clone(), self.base.failure(), self.worker.time_limit);
         let mut running = Running { search: self, arbiter, lookahead: Lookahead::default(), cancel, messages };
         let report = bisect::search(&mut running, &skips).and_then(|finding| Ok(running.report(finding)?));
-        report.map_or_else(|stage| stage, |report| Stage::Done(report.into()))
+        report.map_or_else(|stage| stage, |report| BisectionState::Done(report.into()))
     }
 
     fn memory(&self) -> MutexGuard<'_, Memory> {
@@ -78,7 +78,7 @@ impl Search {
 }
 
 impl Running<'_> {
-    fn report(&mut self, finding: Finding) -> Result<Report, JudgeError> {
+    fn report(&mut self, finding: Finding) -> Result<BisectionResult, JudgeError> {
         let ids = match &finding {
             Finding::Culprits(ids) => ids.iter().collect(),
             Finding::Range { first, last } => vec![first, last],
@@ -88,7 +88,7 @@ impl Running<'_> {
         let summary =
             |id: &String| recordings.iter().find_map(|recording| recording.compilation.find(id)).map(StepSummary::from);
         let steps: Vec<_> = ids.into_iter().filter_map(summary).collect();
-        Ok(Report {
+        Ok(BisectionResult {
             as_it_stands: self.command(&[])?,
             cured: matches!(finding, Finding::Culprits(_)).then(|| self.command(&steps)).transpose()?,
             check: self.search.checked.as_ref().and_then(|(_, checked)| checked.clone().ok()),
@@ -103,7 +103,7 @@ impl Running<'_> {
         setup.skips.extend(off.iter().map(|step| step.id.clone()));
         let outcome = self.outcome(&Toggles::skipping(setup.skips.clone()))?;
         let Search { worker, source, base, .. } = &self.search;
-        let stock = Stock { worker, source, target: base.target.as_ref().ok_or(JudgeError::NoCode)? };
+        let stock = Reproducer { worker, source, target: base.target.as_ref().ok_or(JudgeError::NoCode)? };
         Ok(stock.command(&setup, &outcome, off, self.cancel)?)
     }
 
@@ -121,7 +121,7 @@ impl Running<'_> {
     }
 
     /// `earlier` is how often this assembly has been judged before.
-    fn judge(&mut self, toggles: &Toggles, earlier: usize) -> Result<Verdict, Stage> {
+    fn judge(&mut self, toggles: &Toggles, earlier: usize) -> Result<Verdict, BisectionState> {
         let outcome = self.outcome(toggles)?;
         let output = match self.arbiter.at_sight(&outcome)? {
             Ok(verdict) => return Ok(verdict),
@@ -140,14 +140,14 @@ impl Running<'_> {
             (Some(command), _) => {
                 self.arbiter.run(command, &output.code, || base.object(toggles.clone(), self.cancel), self.cancel)?
             }
-            (_, Some((_, Err(reason)))) => return Err(Stage::Broken(reason.clone())),
+            (_, Some((_, Err(reason)))) => return Err(BisectionState::Broken(reason.clone())),
             (_, Some((referee, Ok(report)))) if base.output().is_some_and(|base| base.code == output.code) => {
                 (referee.mark_all(report), String::new())
             }
             (_, Some((referee, Ok(report)))) => {
                 (referee.judge_probe(report, &output.text(), self.cancel)?, String::new())
             }
-            _ => return Err(Stage::Asking { assembly, outcome: Arc::clone(&outcome) }),
+            _ => return Err(BisectionState::Asking { assembly, outcome: Arc::clone(&outcome) }),
         };
         marks.push(Mark { assembly: assembly.clone(), verdict });
         self.messages.send(News::Marked(Mark { assembly, verdict }, printed));
@@ -156,15 +156,15 @@ impl Running<'_> {
 }
 
 impl Oracle for Running<'_> {
-    type Stop = Stage;
+    type Stop = BisectionState;
 
-    fn candidates(&mut self, toggles: &Toggles) -> Result<Vec<Candidate>, Stage> {
+    fn candidates(&mut self, toggles: &Toggles) -> Result<Vec<Candidate>, BisectionState> {
         let search = &self.search;
         if let Some(known) = search.recordings().iter().find(|recording| recording.toggles == *toggles) {
             return Ok(Candidate::all_in(&known.compilation));
         }
         let setup = Setup { options: search.base.setup.options.clone(), skips: toggles.skips.clone() };
-        let worker = Worker { time_limit: search.base.patience, ..search.worker.clone() };
+        let worker = Worker { time_limit: search.base.variant_timeout, ..search.worker.clone() };
         let mut recording = Recording::new(&worker, &search.source, setup);
         recording.toggles = toggles.clone();
         let mut recording = recording.run(toggles.passes_off_from.is_none(), self.cancel);
@@ -172,7 +172,7 @@ impl Oracle for Running<'_> {
             return Err(JudgeError::from(error).into());
         }
         if let Some(failure) = recording.failure().filter(|failure| failure.kind == FailureKind::Killed) {
-            return Err(Stage::Disturbed(failure.to_string()));
+            return Err(BisectionState::Disturbed(failure.to_string()));
         }
         let candidates = Candidate::all_in(&recording.compilation);
         // Each recording has its own checkpoints, and only the latest is resumed from.
@@ -182,11 +182,11 @@ impl Oracle for Running<'_> {
         Ok(candidates)
     }
 
-    fn verdict(&mut self, toggles: &Toggles) -> Result<Verdict, Stage> {
+    fn verdict(&mut self, toggles: &Toggles) -> Result<Verdict, BisectionState> {
         self.judge(toggles, 0).inspect(|&verdict| self.messages.send(News::Probed(verdict)))
     }
 
-    fn verdict_again(&mut self, toggles: &Toggles) -> Result<Verdict, Stage> {
+    fn verdict_again(&mut self, toggles: &Toggles) -> Result<Verdict, BisectionState> {
         self.judge(toggles, 1)
     }
 
@@ -202,7 +202,7 @@ impl Oracle for Running<'_> {
     }
 }
 
-impl From<JudgeError> for Stage {
+impl From<JudgeError> for BisectionState {
     fn from(error: JudgeError) -> Self {
         match error {
             JudgeError::Disturbed(failure) => Self::Disturbed(failure.to_string()),

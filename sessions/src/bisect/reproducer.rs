@@ -9,7 +9,7 @@ use gcndbg_passes::{Options, Refusals, Source, Workaround};
 
 use crate::{Setup, StepSummary, shell};
 
-pub struct Stock<'a> {
+pub struct Reproducer<'a> {
     pub worker: &'a Worker,
     pub source: &'a Arc<Source>,
     pub target: &'a Target,
@@ -24,7 +24,7 @@ struct Flags {
     both: Vec<String>,
 }
 
-impl Stock<'_> {
+impl Reproducer<'_> {
     /// A command line that gives `outcome`, which is that of `setup`, or why there is none. `skipped` describes steps that
     /// it turns off. Flags that stand in for toggles are offered only if they give that very code.
     pub fn command(

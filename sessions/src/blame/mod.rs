@@ -19,7 +19,7 @@ pub use self::cause::find_cause;
 pub use self::evidence::{Divergence, Evidence, Exhibit};
 pub use self::stages::{Moment, Stages};
 pub use self::values::{Valued, ValuedLine};
-use crate::{JudgeError, Recording, Referee, StepSummary};
+use crate::{BuiltInJudge, JudgeError, Recording, StepSummary};
 
 #[derive(Debug)]
 pub struct Blame {
@@ -72,7 +72,7 @@ impl Blame {
     /// `check` is the referee's verdict on the recording, which is finished.
     pub fn find(
         recording: &Recording,
-        referee: &Referee,
+        referee: &BuiltInJudge,
         check: Arc<Report>,
         verifies: bool,
         cancel: &Cancel,
@@ -96,7 +96,7 @@ impl Blame {
 
     fn search(
         recording: &Recording,
-        referee: &Referee,
+        referee: &BuiltInJudge,
         check: Arc<Report>,
         verifies: bool,
         cancel: &Cancel,

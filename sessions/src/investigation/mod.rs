@@ -21,7 +21,9 @@ use crate::record::preview::Probe;
 use crate::record::recording::News;
 use crate::session::observation::{Code, Observation};
 use crate::workarounds::trials::Trials;
-use crate::{Bisection, Command, Cures, Judge, Recipe, Recording, Referee, Session, Setup, Stage, Task};
+use crate::{
+    Bisection, BisectionState, BuiltInJudge, Command, Judge, Recipe, Recording, Session, Setup, Task, WorkaroundTrials,
+};
 
 pub struct Investigation {
     worker: Worker,
@@ -38,7 +40,7 @@ pub struct Investigation {
     /// The code with nothing turned off, and the options that it is for.
     untoggled: (Option<Options>, Probe),
     bisection: Option<Bisection>,
-    referee: Option<Arc<Referee>>,
+    referee: Option<Arc<BuiltInJudge>>,
     /// Absent until someone asks for verdicts.
     check: Option<Answer<Judged, Checked>>,
     blame: Answer<(Judged, bool), Result<Arc<Blame>, String>>,
@@ -102,9 +104,9 @@ impl Investigation {
         judge: Judge,
         workarounds: Vec<Workaround>,
         recipe: Option<Recipe>,
-    ) -> Option<Cures> {
+    ) -> Option<WorkaroundTrials> {
         let (worker, source) = (self.worker.clone(), Arc::clone(self.session.source()));
-        Some(Cures::start(
+        Some(WorkaroundTrials::start(
             Trials { worker, source, recipe, base: self.finished()?, judge, referee: self.referee() },
             workarounds,
         ))
@@ -254,11 +256,16 @@ impl Investigation {
         Judged(self.session.setup().clone(), Arc::clone(self.session.criteria()))
     }
 
-    fn referee(&mut self) -> Arc<Referee> {
+    fn referee(&mut self) -> Arc<BuiltInJudge> {
         let (options, criteria) = (&self.session.setup().options, self.session.criteria());
         self.referee.take_if(|referee| referee.options != *options || !Arc::ptr_eq(&referee.criteria, criteria));
         let new = || {
-            Referee::new(self.worker.clone(), Arc::clone(self.session.source()), options.clone(), Arc::clone(criteria))
+            BuiltInJudge::new(
+                self.worker.clone(),
+                Arc::clone(self.session.source()),
+                options.clone(),
+                Arc::clone(criteria),
+            )
         };
         Arc::clone(self.referee.get_or_insert_with(|| Arc::new(new())))
     }
@@ -301,7 +308,8 @@ impl Investigation {
     }
 
     pub fn is_busy(&self) -> bool {
-        let searching = self.bisection.as_ref().is_some_and(|bisection| matches!(bisection.stage, Stage::Searching));
+        let searching =
+            self.bisection.as_ref().is_some_and(|bisection| matches!(bisection.stage, BisectionState::Searching));
         let checking = self.check.is_some() && self.outcome().is_some() && self.verdict().is_none();
         self.is_compiling() || searching || checking || self.is_blaming() || self.untoggled.1.is_running()
     }

@@ -10,7 +10,7 @@ use gcndbg_passes::{Options, Source, Toggles, bisect, gcn};
 use crate::JudgeError;
 use crate::input::MIR_START;
 
-pub struct Referee {
+pub struct BuiltInJudge {
     pub options: Options,
     pub criteria: Arc<Criteria>,
     worker: Worker,
@@ -20,7 +20,7 @@ pub struct Referee {
     target: OnceLock<Target>,
 }
 
-impl Referee {
+impl BuiltInJudge {
     pub fn new(worker: Worker, source: Arc<Source>, options: Options, criteria: Arc<Criteria>) -> Self {
         Self { options, criteria, worker, source, checker: Mutex::default(), target: OnceLock::new() }
     }

@@ -16,9 +16,9 @@ pub struct Inspector {
 
 /// When a pass or a GlobalISel combine began, and when it ended if it did its work.
 #[derive(Debug, Clone, Copy)]
-pub struct Moments(Tick, Option<Tick>);
+pub struct StepTicks(Tick, Option<Tick>);
 
-impl From<StepRef<'_>> for Moments {
+impl From<StepRef<'_>> for StepTicks {
     fn from(step: StepRef) -> Self {
         Self(step.tick(), step.ending().tick)
     }
@@ -52,7 +52,7 @@ impl Inspection {
 impl Inspector {
     pub fn around(
         &self,
-        Moments(begin, end): Moments,
+        StepTicks(begin, end): StepTicks,
         structured: bool,
         cancel: &Cancel,
     ) -> Result<Inspection, String> {

@@ -24,7 +24,7 @@ pub struct Recording {
     began: Instant,
     brief_names: OnceLock<HashMap<String, String>>,
     /// The time limit for variants of this compilation, past which they hang.
-    pub(crate) patience: Duration,
+    pub(crate) variant_timeout: Duration,
 }
 
 pub(crate) enum News {
@@ -45,7 +45,7 @@ impl Recording {
             toggles,
             began,
             brief_names: OnceLock::new(),
-            patience,
+            variant_timeout: patience,
         }
     }
 
@@ -89,7 +89,7 @@ impl Recording {
                 }
                 // One that has failed early says nothing of how long a whole one takes.
                 if let Ok(Ok(_)) = result {
-                    self.patience = patience(self.began.elapsed(), self.patience);
+                    self.variant_timeout = patience(self.began.elapsed(), self.variant_timeout);
                 }
                 self.compilation.fail_open_steps();
                 self.result = Some(result);
@@ -180,7 +180,7 @@ impl Recording {
     /// The work of compiling with other toggles, without recording. It begins as late as the toggles allow.
     pub fn probe(&self, toggles: Toggles) -> impl FnOnce(&Cancel) -> Result<Outcome, Error> + use<> {
         let (compiler, same_until) = (Arc::clone(&self.compiler), self.same_until(&toggles));
-        let job = Job { goal: Goal::Assembly, toggles, time_limit: self.patience };
+        let job = Job { goal: Goal::Assembly, toggles, time_limit: self.variant_timeout };
         move |cancel| compiler.resume(job, same_until, cancel, |_| {})
     }
 
@@ -196,8 +196,10 @@ impl Recording {
             .filter(|_| functions.is_empty())
             .map_or(Goal::Assembly, |name| Goal::Preview(name.into()));
         let (compiler, same_until) = (Arc::clone(&self.compiler), self.same_until(&toggles));
-        let (job, earlier) =
-            (Job { goal, toggles, time_limit: self.patience }, self.output().map(|output| output.text().into_owned()));
+        let (job, earlier) = (
+            Job { goal, toggles, time_limit: self.variant_timeout },
+            self.output().map(|output| output.text().into_owned()),
+        );
         move |cancel, early| {
             compiler.resume(job, same_until, cancel, |event| {
                 if let (Event::Emitted(start), Some(earlier)) = (event, &earlier) {

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::blame::{Blame, Cause};
 use crate::input::read_text;
 use crate::system::subprocess;
-use crate::{Investigation, Recording, Referee, Setup, disk};
+use crate::{BuiltInJudge, Investigation, Recording, Setup, disk};
 
 /// The command with which the binary answers `llvm-reduce`.
 pub const QUESTION: &str = "has-fault";
@@ -94,15 +94,20 @@ impl Fault {
             kernel: worst.kernel.as_ref().map(Name::to_string),
             ..Criteria::clone(criteria)
         };
-        let fault =
-            Self { setup, criteria, culprit: Culprit::of(blame)?, time_limit: recording.patience, is_undefined: false };
+        let fault = Self {
+            setup,
+            criteria,
+            culprit: Culprit::of(blame)?,
+            time_limit: recording.variant_timeout,
+            is_undefined: false,
+        };
         let is_undefined =
             recording.failure().is_some() && is_undefined(&fault.referee(investigation.session().source()));
         Some(Self { is_undefined, ..fault })
     }
 
-    fn referee(&self, source: &Arc<Source>) -> Referee {
-        Referee::new(
+    fn referee(&self, source: &Arc<Source>) -> BuiltInJudge {
+        BuiltInJudge::new(
             Worker::own_binary(self.time_limit),
             Arc::clone(source),
             self.setup.options.clone(),
@@ -194,6 +199,6 @@ impl Fault {
     }
 }
 
-fn is_undefined(referee: &Referee) -> bool {
+fn is_undefined(referee: &BuiltInJudge) -> bool {
     referee.checker(&Cancel::default()).is_ok_and(|checker| checker.is_undefined())
 }

@@ -36,7 +36,7 @@ pub enum Command {
     /// Take back the last command that changed the setup, the bisection or the bookmarks.
     Undo,
     Redo,
-    Go(Place),
+    Go(Position),
 }
 
 impl Command {
@@ -79,7 +79,7 @@ pub struct Mark {
 /// Where the user is.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Place {
+pub struct Position {
     pub step: Option<String>,
     pub show_unchanged: bool,
     /// The node that the user has picked in the step's DAG.

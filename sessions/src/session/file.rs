@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 use crate::input::{MOST_MEGABYTES, read_at_most};
-use crate::session::Entry;
+use crate::session::HistoryEntry;
 use crate::{Command, Digest, Session};
 
 /// Raise this with any change that an older gcndbg would misread, and keep the older files opening.
@@ -53,7 +53,7 @@ struct File<'a> {
     input_name: Cow<'a, str>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     shipped: Option<Arc<Assembly>>,
-    history: Vec<Entry>,
+    history: Vec<HistoryEntry>,
     input: Content<'a>,
     /// Each listing stands here once. Elsewhere, its digest takes the place of its text.
     assemblies: BTreeMap<Digest, String>,

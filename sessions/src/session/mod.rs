@@ -15,7 +15,7 @@ use gcndbg_passes::Source;
 use serde::{Deserialize, Serialize};
 
 use crate::session::observation::Observation;
-use crate::{Command, Digest, Judge, Mark, Place, Setup, disk};
+use crate::{Command, Digest, Judge, Mark, Position, Setup, disk};
 
 /// The extension of a file in which unsaved work is kept.
 pub const RESCUED: &str = "rescued.gcndbg";
@@ -34,7 +34,7 @@ struct Work {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Entry {
+pub(crate) struct HistoryEntry {
     pub command: Command,
     /// Absent when the next command came before the work was done.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -46,14 +46,14 @@ pub struct Session {
     pub(crate) source: Arc<Source>,
     /// The version of LLVM that made the observations.
     pub(crate) llvm: String,
-    pub(crate) history: Vec<Entry>,
+    pub(crate) history: Vec<HistoryEntry>,
     /// The listings that the observations name, so that a replay can say which line differs.
     pub(crate) assemblies: BTreeMap<Digest, String>,
     // The rest follows from the history.
     work: Work,
     undo: Vec<Work>,
     redo: Vec<Work>,
-    place: Place,
+    place: Position,
 }
 
 impl Session {
@@ -72,7 +72,7 @@ impl Session {
         }
         setup.skips.into_iter().for_each(|id| session.apply(Command::Skip(id)));
         bookmarks.into_iter().for_each(|(step, note)| session.apply(Command::Bookmark { step, note }));
-        session.apply(Command::Go(Place { node: None, ..self.place.clone() }));
+        session.apply(Command::Go(Position { node: None, ..self.place.clone() }));
         session
     }
 
@@ -100,7 +100,7 @@ impl Session {
     pub(crate) fn from_history(
         source: Arc<Source>,
         llvm: String,
-        history: Vec<Entry>,
+        history: Vec<HistoryEntry>,
         assemblies: BTreeMap<Digest, String>,
     ) -> Self {
         let mut session = Self::new(source, llvm);
@@ -139,7 +139,7 @@ impl Session {
                 }
             }
         }
-        self.history.push(Entry { command, observed: None });
+        self.history.push(HistoryEntry { command, observed: None });
     }
 
     pub fn can_undo(&self) -> bool {
@@ -166,7 +166,7 @@ impl Session {
         &self.work.criteria
     }
 
-    pub fn place(&self) -> &Place {
+    pub fn place(&self) -> &Position {
         &self.place
     }
 
@@ -280,7 +280,7 @@ pub(crate) mod tests {
     }
 
     fn go(step: &str) -> Command {
-        Command::Go(Place { step: Some(step.into()), ..Place::default() })
+        Command::Go(Position { step: Some(step.into()), ..Position::default() })
     }
 
     #[test]

@@ -5,7 +5,7 @@ use gcndbg_passes::bisect::Finding;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use crate::{Investigation, Stage};
+use crate::{BisectionState, Investigation};
 
 /// Raise this with any change to what the judge concludes, or to the probes that a bisection makes. A replay then knows
 /// that another result on the same code is gcndbg's doing.
@@ -74,8 +74,8 @@ impl Observation {
         };
         let changing = || shown.compilation.steps().filter(|step| step.ending().changed).map(|step| step.kind());
         let (finding, question) = match investigation.bisection().map(|bisection| &bisection.stage) {
-            Some(Stage::Done(report)) => (Some(report.finding.clone()), None),
-            Some(Stage::Asking { assembly, .. }) => (None, Some(assembly.clone())),
+            Some(BisectionState::Done(report)) => (Some(report.finding.clone()), None),
+            Some(BisectionState::Asking { assembly, .. }) => (None, Some(assembly.clone())),
             _ => (None, None),
         };
         Some(Self {

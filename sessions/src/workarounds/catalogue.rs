@@ -12,12 +12,12 @@ use crate::shell;
 #[serde(deny_unknown_fields)]
 pub struct Catalogue {
     #[serde(rename = "workaround", default)]
-    pub entries: Vec<Entry>,
+    pub entries: Vec<CatalogueEntry>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Entry {
+pub struct CatalogueEntry {
     pub name: String,
     pub does: String,
     #[serde(default)]
@@ -59,7 +59,7 @@ impl Catalogue {
         Ok(catalogue)
     }
 
-    fn read(path: &Path) -> Result<Vec<Entry>, String> {
+    fn read(path: &Path) -> Result<Vec<CatalogueEntry>, String> {
         let text = read_text_within(path, MOST_TOML_MEGABYTES).map_err(|error| error.to_string())?;
         let Self { entries } = toml::from_str(&text).map_err(|error| error.to_string())?;
         match entries
@@ -102,7 +102,7 @@ impl Catalogue {
     }
 }
 
-impl Entry {
+impl CatalogueEntry {
     pub fn workaround(&self) -> Workaround {
         Workaround {
             name: self.name.clone(),

@@ -12,10 +12,10 @@ use serde::Serialize;
 
 use crate::judge::Arbiter;
 use crate::system::task::Messages;
-use crate::{Digest, Input, InputError, Judge, JudgeError, Recipe, Recording, Referee, Setup, Task};
+use crate::{BuiltInJudge, Digest, Input, InputError, Judge, JudgeError, Recipe, Recording, Setup, Task};
 
 /// The trials, as far as they have come.
-pub struct Cures {
+pub struct WorkaroundTrials {
     /// What the judge makes of the compilation as it stands.
     pub base: Option<(Verdict, String)>,
     /// The cheapest cure first.
@@ -64,7 +64,7 @@ pub(crate) struct Trials {
     pub recipe: Option<Recipe>,
     pub base: Arc<Recording>,
     pub judge: Judge,
-    pub referee: Arc<Referee>,
+    pub referee: Arc<BuiltInJudge>,
 }
 
 struct Running<'a> {
@@ -77,7 +77,7 @@ struct Running<'a> {
     cancel: &'a Cancel,
 }
 
-impl Cures {
+impl WorkaroundTrials {
     pub(crate) fn start(trials: Trials, mut workarounds: Vec<Workaround>) -> Self {
         let Recording { target, setup, .. } = &*trials.base;
         workarounds.retain(|each| {
@@ -155,7 +155,7 @@ impl Running<'_> {
     fn attempt(&self, workaround: &Workaround, before: Verdict) -> Result<Attempt, JudgeError> {
         let Trials { worker, base, .. } = &self.trials;
         let setup = Setup { options: base.setup.options.clone().with(workaround.clone()), ..base.setup.clone() };
-        let worker = Worker { time_limit: base.patience, ..worker.clone() };
+        let worker = Worker { time_limit: base.variant_timeout, ..worker.clone() };
         let attempt = |effect, cost, failure| Attempt { name: workaround.to_string(), effect, cost, failure };
         let source = match self.source_for(&setup) {
             Ok(source) => source,

@@ -8,7 +8,7 @@ use gcndbg_driver::Cancel;
 use gcndbg_driver::protocol::Goal;
 use gcndbg_exec::{Criteria, LaunchPlan, Verdict, Version};
 use gcndbg_passes::{Options, Source};
-use gcndbg_sessions::{Referee, Setup};
+use gcndbg_sessions::{BuiltInJudge, Setup};
 
 use crate::measure::{fastest_of, quiet, run};
 
@@ -73,7 +73,8 @@ entry:
     let setup = Setup { options: options.clone(), ..Setup::default() };
     let code = setup.compile(&crate::worker(), &source, Goal::Assembly, &Cancel::default()).unwrap().unwrap();
     let criteria = Criteria { launch: Some(launch.unwrap()), ..Criteria::default() };
-    let checker = Referee::new(crate::worker(), source, options, criteria.into()).checker(&Cancel::default()).unwrap();
+    let checker =
+        BuiltInJudge::new(crate::worker(), source, options, criteria.into()).checker(&Cancel::default()).unwrap();
     let assembly = code.text();
     let examiner = checker.examiner(&checker.judge(&assembly, |_| true, &|| false).worst, &assembly).unwrap();
 

@@ -19,7 +19,7 @@ use super::spelling::respell;
 #[command(after_help = "llc's spellings work too: -mcpu=gfx1030, -mattr=…, -mtriple=…, -global-isel.")]
 pub struct Arguments {
     #[command(subcommand)]
-    pub command: Option<Action>,
+    pub command: Option<CliCommand>,
     #[command(flatten)]
     pub debug: Compile,
     #[command(flatten)]
@@ -29,7 +29,7 @@ pub struct Arguments {
 }
 
 #[derive(Debug, Subcommand)]
-pub enum Action {
+pub enum CliCommand {
     /// Print the GCN assembly
     Asm {
         #[command(flatten)]

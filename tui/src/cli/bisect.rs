@@ -6,7 +6,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use gcndbg_driver::Outcome;
 use gcndbg_passes::bisect::{Finding, Verdict};
-use gcndbg_sessions::{Command, Destination, Investigation, Judge, Mark, RESCUED, Report, Stage, Task};
+use gcndbg_sessions::{
+    BisectionResult, BisectionState, Command, Destination, Investigation, Judge, Mark, RESCUED, Task,
+};
 use serde_json::json;
 
 use super::interruption::Interruption;
@@ -70,7 +72,7 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
 }
 
 /// Returns nothing after a signal.
-fn search(compile: &Compile, investigation: &mut Investigation) -> Result<Option<Arc<Report>>> {
+fn search(compile: &Compile, investigation: &mut Investigation) -> Result<Option<Arc<BisectionResult>>> {
     let interruption = Interruption::watch()?;
     let (mut told, mut saved, mut question) = (0, investigation.session().commands().count(), None);
     while interruption.goes_on(investigation.advance(false)) {
@@ -87,16 +89,16 @@ fn search(compile: &Compile, investigation: &mut Investigation) -> Result<Option
             tell(&format!("probe {told}, {}: {}", bisection.progress(), verdict.name()));
         }
         match bisection.stage.clone() {
-            Stage::Searching => {}
-            Stage::Asking { assembly, outcome } => {
+            BisectionState::Searching => {}
+            BisectionState::Asking { assembly, outcome } => {
                 if let Some(answer) = question.get_or_insert_with(|| Task::spawn(move |_| ask(&outcome))).next(false) {
                     question = None;
                     investigation.apply(Command::Mark(Mark { assembly, verdict: answer? }));
                 }
             }
-            Stage::Done(report) => return Ok(Some(report)),
-            Stage::Broken(reason) => bail!(reason),
-            Stage::Disturbed(reason) => bail!(CannotTell(reason)),
+            BisectionState::Done(report) => return Ok(Some(report)),
+            BisectionState::Broken(reason) => bail!(reason),
+            BisectionState::Disturbed(reason) => bail!(CannotTell(reason)),
         }
     }
     Ok(None)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use gcndbg_passes::bisect::Finding;
 use gcndbg_sessions::blame::{Blame, Cause};
-use gcndbg_sessions::{Command, Investigation, Judge, Place, Report, Stage};
+use gcndbg_sessions::{BisectionResult, BisectionState, Command, Investigation, Judge, Position};
 use serde_json::{Value, json};
 
 use super::options::{CheckOptions, Compile};
@@ -29,7 +29,7 @@ pub fn run(compile: &Compile, check: &CheckOptions, verify: bool, with_trigger: 
         output::print(&format!("\n{}\n", describe::trigger(&blame, &trigger)));
     }
     if let Some(step) = blame.culprit() {
-        investigation.apply(Command::Go(Place { step: Some(step.id.clone()), ..Place::default() }));
+        investigation.apply(Command::Go(Position { step: Some(step.id.clone()), ..Position::default() }));
     }
     open::save_if_asked(compile, &mut investigation)?;
     Ok(match blame.cause {
@@ -48,15 +48,15 @@ pub fn find(investigation: &mut Investigation, verify: bool) -> Result<Arc<Blame
 }
 
 /// By the built-in judge, unless the session has a bisection of its own.
-pub fn bisect(investigation: &mut Investigation) -> Option<Arc<Report>> {
+pub fn bisect(investigation: &mut Investigation) -> Option<Arc<BisectionResult>> {
     if investigation.bisection().is_none() {
         investigation.apply(Command::Bisect(Judge::Check));
     }
     investigation.settle();
-    if let Stage::Done(report) = &investigation.bisection()?.stage { Some(Arc::clone(report)) } else { None }
+    if let BisectionState::Done(report) = &investigation.bisection()?.stage { Some(Arc::clone(report)) } else { None }
 }
 
-fn as_json(blame: &Blame, trigger: Option<&Report>) -> Value {
+fn as_json(blame: &Blame, trigger: Option<&BisectionResult>) -> Value {
     let mut printed = json!({
         "culprit": blame.culprit(),
         "culprits": Vec::from_iter(blame.culprit()),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use gcndbg_driver::Cancel;
 use gcndbg_exec::{Criteria, Report, Verdict};
-use gcndbg_sessions::{Command, Referee, Session};
+use gcndbg_sessions::{BuiltInJudge, Command, Session};
 
 use super::options::{CheckOptions, Compile};
 use super::{Status, open, output};
@@ -51,7 +51,8 @@ fn recorded(compile: &Compile, session: Session, criteria: Criteria) -> Result<R
 /// The judge reads the module while that is compiled.
 fn unrecorded(compile: &Compile, session: Session, criteria: Criteria) -> Result<Report> {
     let options = session.setup().options.clone();
-    let referee = Referee::new(open::worker(&compile.general), Arc::clone(session.source()), options, criteria.into());
+    let referee =
+        BuiltInJudge::new(open::worker(&compile.general), Arc::clone(session.source()), options, criteria.into());
     let outcome = std::thread::scope(|scope| {
         scope.spawn(|| referee.checker(&Cancel::default()));
         open::compiled(compile, session, false)

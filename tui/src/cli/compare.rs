@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use gcndbg_driver::Cancel;
 use gcndbg_passes::Assembly;
 use gcndbg_passes::diff::LineDiff;
-use gcndbg_sessions::{Command, Comparison, Place, Session, Setup};
+use gcndbg_sessions::{Command, Comparison, Position, Session, Setup};
 
 use super::options::{Compile, SetupOptions};
 use super::{Status, open, output};
@@ -71,7 +71,7 @@ fn of_setups(compile: &Compile, session: Session, other: Setup) -> Result<Compar
     open::check_recording(compile, investigation.session(), &second, &asked)?;
     let comparison =
         Comparison::new(investigation.recording(), &second, &Cancel::default()).map_err(|reason| anyhow!(reason))?;
-    investigation.apply(Command::Go(Place { against: Some(other), ..investigation.session().place().clone() }));
+    investigation.apply(Command::Go(Position { against: Some(other), ..investigation.session().place().clone() }));
     open::save_if_asked(compile, &mut investigation)?;
     Ok(comparison)
 }

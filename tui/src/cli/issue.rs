@@ -6,7 +6,7 @@ use gcndbg_exec::Launch;
 use gcndbg_passes::bisect::Finding;
 use gcndbg_passes::{Assembly, Source};
 use gcndbg_sessions::blame::{Blame, Cause};
-use gcndbg_sessions::{Entry, Investigation, Report};
+use gcndbg_sessions::{BisectionResult, CatalogueEntry, Investigation};
 
 use crate::text::{one_line, printable};
 
@@ -28,8 +28,8 @@ pub struct Findings {
     pub notes: Vec<String>,
     /// Absent where only the user's own judge sees the fault.
     pub blame: Option<Arc<Blame>>,
-    pub bisection: Option<Arc<Report>>,
-    pub cures: Vec<Entry>,
+    pub bisection: Option<Arc<BisectionResult>>,
+    pub cures: Vec<CatalogueEntry>,
     /// Code that was given as assembly, with the flags that say what its IR allows.
     pub given: Option<(Arc<Assembly>, Vec<String>)>,
 }

@@ -27,7 +27,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use arguments::{Action, Arguments};
+use arguments::{Arguments, CliCommand};
 
 /// The exit statuses of the command-line contract.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,7 +64,7 @@ pub fn run() -> ExitCode {
 fn dispatch() -> Result<Status> {
     let arguments = Arguments::read()?;
     match arguments.command {
-        Some(Action::Asm { compile, record, emit_llvm, emit_input, output }) => {
+        Some(CliCommand::Asm { compile, record, emit_llvm, emit_input, output }) => {
             let outcome = match (emit_llvm, emit_input) {
                 (true, _) => asm::ir(&compile)?,
                 (_, true) => asm::input(&compile)?,
@@ -72,24 +72,26 @@ fn dispatch() -> Result<Status> {
             };
             asm::deliver(&compile, &outcome, output.as_deref())
         }
-        Some(Action::Steps { compile, changed }) => steps::run(&compile, changed),
-        Some(Action::Show { compile, step, dot, work_item, check }) => {
+        Some(CliCommand::Steps { compile, changed }) => steps::run(&compile, changed),
+        Some(CliCommand::Show { compile, step, dot, work_item, check }) => {
             show::run(&compile, &step, dot, work_item, &check)
         }
-        Some(Action::Check { compile, options, write_launch }) => {
+        Some(CliCommand::Check { compile, options, write_launch }) => {
             check::run(&compile, &options, write_launch.as_deref())
         }
-        Some(Action::Bisect { compile, judge, check }) => bisect::run(&compile, judge.judge()?, &check),
-        Some(Action::Blame { compile, check, verify, trigger }) => blame::run(&compile, &check, verify, trigger),
-        Some(Action::Workarounds { compile, judge, check }) => workarounds::run(&compile, judge.judge()?, &check),
-        Some(Action::Compare { compile, other, against }) => compare::run(&compile, other, against.as_deref()),
-        Some(Action::Replay { session, llc, watch, general }) => replay::run(&session, llc.as_deref(), watch, &general),
-        Some(Action::Reduce { compile, check, output }) => reduce::run(&compile, &check, &output),
-        Some(Action::Report { compile, check, output, no_reduce }) => {
+        Some(CliCommand::Bisect { compile, judge, check }) => bisect::run(&compile, judge.judge()?, &check),
+        Some(CliCommand::Blame { compile, check, verify, trigger }) => blame::run(&compile, &check, verify, trigger),
+        Some(CliCommand::Workarounds { compile, judge, check }) => workarounds::run(&compile, judge.judge()?, &check),
+        Some(CliCommand::Compare { compile, other, against }) => compare::run(&compile, other, against.as_deref()),
+        Some(CliCommand::Replay { session, llc, watch, general }) => {
+            replay::run(&session, llc.as_deref(), watch, &general)
+        }
+        Some(CliCommand::Reduce { compile, check, output }) => reduce::run(&compile, &check, &output),
+        Some(CliCommand::Report { compile, check, output, no_reduce }) => {
             report::run(&compile, &check, &output, !no_reduce)
         }
-        Some(Action::Completions { shell }) => completions::run(shell),
-        Some(Action::HasFault { fault, module }) => reduce::answer(&fault, &module),
+        Some(CliCommand::Completions { shell }) => completions::run(shell),
+        Some(CliCommand::HasFault { fault, module }) => reduce::answer(&fault, &module),
         None => debug::run(&arguments.debug, arguments.judge.judge()?, &arguments.check),
     }
 }

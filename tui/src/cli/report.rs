@@ -10,7 +10,7 @@ use gcndbg_passes::bisect::Finding;
 use gcndbg_passes::{Assembly, Options, Source};
 use gcndbg_sessions::blame::{Blame, Cause};
 use gcndbg_sessions::reduce::Fault;
-use gcndbg_sessions::{Command, Effect, Entry, Investigation, Judge, Session, Setup, disk};
+use gcndbg_sessions::{CatalogueEntry, Command, Effect, Investigation, Judge, Session, Setup, disk};
 use serde_json::json;
 
 use super::issue::{self, CODE, FILES, Findings, ISSUE, LAUNCH, MODULE, TEST};
@@ -160,12 +160,12 @@ fn write(compile: &Compile, findings: &Findings, folder: &Path) -> Result<()> {
 }
 
 /// All that the report says is found anew on the module that it holds.
-fn examine(mut investigation: Investigation, entries: &[Entry], findings: &mut Findings) -> Result<()> {
+fn examine(mut investigation: Investigation, entries: &[CatalogueEntry], findings: &mut Findings) -> Result<()> {
     investigation.settle();
     findings.blame = Some(blame::find(&mut investigation, false)?);
     findings.bisection = blame::bisect(&mut investigation);
     let mut trials = investigation
-        .try_workarounds(Judge::Check, entries.iter().map(Entry::workaround).collect(), None)
+        .try_workarounds(Judge::Check, entries.iter().map(CatalogueEntry::workaround).collect(), None)
         .context("there is no code")?;
     while trials.advance(true) {}
     let cures = trials.attempts.iter().filter(|attempt| attempt.effect == Effect::Fixes);

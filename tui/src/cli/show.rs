@@ -8,7 +8,7 @@ use gcndbg_passes::dag::{Change, Dag, NodeId};
 use gcndbg_passes::diff::LineDiff;
 use gcndbg_passes::{StepKind, StepRef};
 use gcndbg_sessions::blame::Valued;
-use gcndbg_sessions::{Command, Inspection, Place, Recording, StepSummary};
+use gcndbg_sessions::{Command, Inspection, Position, Recording, StepSummary};
 use serde_json::{Value, json};
 
 use super::options::{CheckOptions, Compile};
@@ -52,7 +52,7 @@ pub fn run(compile: &Compile, id: &str, dot: bool, work_item: Vec<u32>, check: &
         }
     }
     let status = output::conclude(recording.failure().filter(|_| step.ending().failed));
-    investigation.apply(Command::Go(Place { step: Some(id.into()), ..Place::default() }));
+    investigation.apply(Command::Go(Position { step: Some(id.into()), ..Position::default() }));
     open::save_if_asked(compile, &mut investigation)?;
     Ok(status)
 }

@@ -1,7 +1,7 @@
 //! `gcndbg workarounds`
 
 use anyhow::{Context, Result, anyhow};
-use gcndbg_sessions::{Attempt, Catalogue, Cures, Effect, Entry, Judge};
+use gcndbg_sessions::{Attempt, Catalogue, CatalogueEntry, Effect, Judge, WorkaroundTrials};
 use serde_json::{Value, json};
 
 use super::interruption::Interruption;
@@ -22,7 +22,7 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     let mut investigation = open::recorded(compile, session, false)?;
     open::save_if_asked(compile, &mut investigation)?;
     open::require_conclusive(&investigation)?;
-    let workarounds = catalogue.entries.iter().map(Entry::workaround).collect();
+    let workarounds = catalogue.entries.iter().map(CatalogueEntry::workaround).collect();
     let mut cures = investigation
         .try_workarounds(judge.unwrap_or(Judge::Check), workarounds, recipe)
         .context("there is no code")?;
@@ -55,7 +55,7 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     Ok(Status::Done)
 }
 
-fn report<'a>(cures: &Cures, entry: impl Fn(&Attempt) -> &'a Entry) -> String {
+fn report<'a>(cures: &WorkaroundTrials, entry: impl Fn(&Attempt) -> &'a CatalogueEntry) -> String {
     let mut text = cures.base.iter().map(|(_, reason)| format!("{reason}\n")).collect::<String>();
     for group in cures.attempts.chunk_by(|one, other| one.effect == other.effect) {
         text += &format!("\n{}:\n", group[0].effect.words());
@@ -80,7 +80,7 @@ fn list(compile: &Compile, catalogue: &Catalogue) {
     if compile.general.json {
         return output::print_json(&json!({ "workarounds": Vec::from_iter(catalogue.entries.iter().map(as_json)) }));
     }
-    let each = |entry: &Entry| {
+    let each = |entry: &CatalogueEntry| {
         format!(
             "{}: {}\n    symptom     {}\n    subtargets  {}\n{}",
             entry.name,
@@ -93,11 +93,11 @@ fn list(compile: &Compile, catalogue: &Catalogue) {
     output::print(&catalogue.entries.iter().map(each).collect::<Vec<_>>().join("\n"))
 }
 
-fn how_to(entry: &Entry) -> String {
+fn how_to(entry: &CatalogueEntry) -> String {
     format!("    llc         {}\n    clang       {}\n", entry.llc(), entry.clang())
 }
 
-fn as_json(entry: &Entry) -> Value {
-    let Entry { name, does, symptom, .. } = entry;
+fn as_json(entry: &CatalogueEntry) -> Value {
+    let CatalogueEntry { name, does, symptom, .. } = entry;
     json!({ "name": name, "does": does, "symptom": symptom, "subtargets": entry.subtargets(), "llc": entry.llc(), "clang": entry.clang() })
 }

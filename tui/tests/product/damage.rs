@@ -6,7 +6,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use gcndbg_driver::Cancel;
 use gcndbg_exec::{Checker, Criteria, LaunchPlan};
-use gcndbg_sessions::{Conversion, Input, Referee};
+use gcndbg_sessions::{BuiltInJudge, Conversion, Input};
 use rayon::prelude::*;
 
 use crate::support::{Kernel, Scratch, gcndbg, perm, repository, worker};
@@ -49,7 +49,7 @@ fn damaged(whole: &str, seed: u64) -> Vec<u8> {
 fn checker(kernel: &Kernel) -> std::sync::Arc<Checker> {
     let ((source, options), launch) =
         (kernel.source_and_options(), gcndbg_sessions::read_launch(kernel.beside("launch.toml").as_ref()).ok());
-    Referee::new(worker(), source, options, Criteria { launch, ..Criteria::default() }.into())
+    BuiltInJudge::new(worker(), source, options, Criteria { launch, ..Criteria::default() }.into())
         .checker(&Cancel::default())
         .unwrap()
 }

@@ -16,7 +16,7 @@ use gcndbg_driver::protocol::Goal;
 use gcndbg_driver::{Cancel, Compiler, Outcome};
 use gcndbg_exec::{Checker, Criteria};
 use gcndbg_passes::{Options, Source, Toggles};
-use gcndbg_sessions::Referee;
+use gcndbg_sessions::BuiltInJudge;
 
 use crate::support::worker;
 
@@ -36,7 +36,7 @@ impl Subject {
     }
 
     fn checker(&self, criteria: Criteria) -> Arc<Checker> {
-        Referee::new(worker(), Arc::clone(&self.source), self.options.clone(), criteria.into())
+        BuiltInJudge::new(worker(), Arc::clone(&self.source), self.options.clone(), criteria.into())
             .checker(&Cancel::default())
             .unwrap()
     }
