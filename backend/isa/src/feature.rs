@@ -1,0 +1,152 @@
+//! Named features: each is the set of processor families that have some instructions, or behave in some way.
+//!
+//! Code asks `subtarget.has(VSCNT)`, and does not compare generations, so a new processor is described here alone.
+
+use crate::processor::Family::{self, *};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Feature(u32);
+
+impl Feature {
+    pub const NONE: Self = Self(0);
+
+    pub const fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub const fn and(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    #[inline(always)]
+    pub const fn includes(self, family: Family) -> bool {
+        self.0 >> family as u32 & 1 == 1
+    }
+}
+
+const fn only(family: Family) -> Feature {
+    Feature(1 << family as u32)
+}
+
+/// Both ends are included.
+const fn range(first: Family, last: Family) -> Feature {
+    Feature((2 << last as u32) - (1 << first as u32))
+}
+
+const fn since(first: Family) -> Feature {
+    range(first, Gfx1200)
+}
+
+// Generations. Most instructions came and went with one.
+pub const ALL: Feature = since(Gfx600);
+pub const GFX6: Feature = only(Gfx600);
+pub const GFX6_TO_7: Feature = range(Gfx600, Gfx700);
+pub const GFX6_TO_8: Feature = range(Gfx600, Gfx801);
+pub const GFX6_TO_9: Feature = range(Gfx600, Gfx950);
+pub const GFX6_TO_10: Feature = range(Gfx600, Gfx1030);
+pub const GFX6_TO_11: Feature = range(Gfx600, Gfx1150);
+pub const GFX7: Feature = only(Gfx700);
+pub const GFX7_TO_9: Feature = range(Gfx700, Gfx950);
+pub const GFX7_UP: Feature = since(Gfx700);
+pub const GFX8: Feature = only(Gfx801);
+pub const GFX8_TO_9: Feature = range(Gfx801, Gfx950);
+pub const GFX8_TO_10: Feature = range(Gfx801, Gfx1030);
+pub const GFX8_TO_11: Feature = range(Gfx801, Gfx1150);
+pub const GFX8_UP: Feature = since(Gfx801);
+pub const GFX9: Feature = range(Gfx9Generic, Gfx950);
+pub const GFX9_UP: Feature = since(Gfx9Generic);
+pub const GFX10: Feature = range(Gfx1010, Gfx1030);
+pub const GFX10_1: Feature = range(Gfx1010, Gfx1011);
+pub const GFX10_TO_11: Feature = range(Gfx1010, Gfx1150);
+pub const GFX10_UP: Feature = since(Gfx1010);
+pub const GFX10_3_UP: Feature = since(Gfx1030);
+pub const GFX11: Feature = range(Gfx1100, Gfx1150);
+pub const GFX11_UP: Feature = since(Gfx1100);
+pub const GFX12: Feature = only(Gfx1200);
+
+// The CDNA line, which is a part of gfx9.
+pub const CDNA: Feature = range(Gfx908, Gfx950);
+pub const CDNA1_TO_2: Feature = range(Gfx908, Gfx90a);
+pub const CDNA2_UP: Feature = range(Gfx90a, Gfx950);
+pub const CDNA3_UP: Feature = range(Gfx94Generic, Gfx950);
+pub const GFX90A: Feature = only(Gfx90a);
+pub const GFX942: Feature = only(Gfx942);
+pub const GFX950: Feature = only(Gfx950);
+
+// Groups of instructions that follow neither.
+/// `v_fmac_f32` and `v_xnor_b32`.
+pub const DL_INSTS: Feature = since(Gfx906);
+pub const DOT: Feature = range(Gfx906, Gfx950).or(since(Gfx1011));
+pub const DOT2C: Feature = CDNA.or(range(Gfx1011, Gfx1150));
+pub const DOT4C: Feature = CDNA.or(range(Gfx1011, Gfx1030));
+pub const FMA_MIX: Feature = since(Gfx904);
+pub const FP8_CONVERSIONS: Feature = FP8_MFMA.or(GFX12);
+pub const FP8_MFMA: Feature = range(Gfx942, Gfx950);
+pub const MAD_MAC_F32: Feature = range(Gfx600, Gfx90a).or(GFX10_1);
+pub const MAD_MIX: Feature = only(Gfx900);
+pub const MOVREL: Feature = GFX6_TO_8.or(GFX10_UP);
+pub const SALU_FLOAT: Feature = since(Gfx1150);
+pub const WBINVL1: Feature = range(Gfx600, Gfx90a);
+
+// Encodings and operands.
+pub const AGPRS: Feature = CDNA;
+pub const DPP: Feature = GFX8_UP;
+pub const DPP8: Feature = GFX10_UP;
+/// 1/(2π) is an inline constant.
+pub const INV_2PI_CONSTANT: Feature = GFX8_UP;
+pub const SDWA: Feature = GFX8_TO_10;
+/// Scalar memory has the 32-bit SMRD encoding, whose constant offset counts dwords.
+pub const SMRD: Feature = GFX6_TO_7;
+/// Operands name halves of registers, as in `v0.h`.
+pub const TRUE16: Feature = GFX11_UP;
+/// Flat, global, scratch and buffer instructions take 96 bits.
+pub const VMEM_96_BITS: Feature = GFX12;
+pub const VOP3_DPP: Feature = GFX11_UP;
+pub const VOP3_LITERAL: Feature = GFX10_UP;
+pub const WAVE32: Feature = GFX10_UP;
+
+// Arithmetic.
+/// `v_cmpx` has no destination besides EXEC.
+pub const CMPX_WRITES_ONLY_EXEC: Feature = GFX10_UP;
+/// `fp8` and `bf8` are the FNUZ formats, and not OCP's.
+pub const FNUZ_FP8: Feature = range(Gfx94Generic, Gfx942);
+/// MODE has the IEEE and DX10_CLAMP bits.
+pub const IEEE_AND_DX10_CLAMP_MODES: Feature = GFX6_TO_11;
+/// Every 16-bit result keeps the other half of its register.
+pub const KEEPS_HIGH_HALVES: Feature = GFX10_UP;
+/// `v_min` and `v_max` flush denormals as MODE says.
+pub const MIN_MAX_DENORM_MODES: Feature = GFX9_UP;
+/// VOP3 has `op_sel`.
+pub const VOP3_OP_SEL: Feature = GFX9_UP;
+/// In WMMA, each half of a wave holds the whole of A and of B.
+pub const WMMA_REPLICATES_INPUTS: Feature = GFX11;
+
+// Memory.
+/// A buffer resource has an ELEMENT_SIZE field. Elsewhere a swizzled element is a dword.
+pub const BUFFER_ELEMENT_SIZE: Feature = GFX6_TO_8;
+/// A DS access fails if its base is negative, whatever its offset.
+pub const DS_CHECKS_BASE: Feature = GFX6;
+/// M0 bounds the address of a DS access.
+pub const DS_M0_BOUND: Feature = GFX6_TO_8;
+/// FLAT_SCRATCH holds a size and an offset in units of 256 bytes. Elsewhere it holds an address.
+pub const FLAT_SCRATCH_IS_OFFSET: Feature = GFX6_TO_8;
+/// `ds_permute_b32` and `ds_bpermute_b32` stay within 32 lanes.
+pub const HALF_WAVE_PERMUTE: Feature = GFX10_TO_11;
+pub const SCRATCH_INSTS: Feature = GFX9_UP;
+pub const SRAMECC: Feature = range(Gfx906, Gfx950);
+/// A buffer resource's SWIZZLE_ENABLE has two bits.
+pub const WIDE_SWIZZLE_ENABLE: Feature = GFX11_UP;
+
+// Counters.
+/// `loadcnt`, `storecnt`, `dscnt` and `kmcnt` take the place of `vmcnt`, `vscnt` and `lgkmcnt`.
+pub const SPLIT_COUNTERS: Feature = GFX12;
+/// Stores have a counter of their own.
+pub const VSCNT: Feature = GFX10_UP;
+
+// The state in which a wave starts.
+/// The hardware sets up FLAT_SCRATCH.
+pub const ARCHITECTED_FLAT_SCRATCH: Feature = CDNA3_UP.or(GFX11_UP);
+/// The workgroup ids arrive in `ttmp7` and `ttmp9`.
+pub const ARCHITECTED_SGPRS: Feature = GFX12;
+/// The three work-item ids share `v0`.
+pub const PACKED_TID: Feature = CDNA2_UP.or(GFX11_UP);

@@ -1,0 +1,15 @@
+//! The AMDGPU instruction set as plain data.
+
+pub mod feature;
+pub mod types;
+
+mod bit_field;
+mod processor;
+mod register;
+mod subtarget;
+
+pub use bit_field::BitField;
+pub use processor::{Family, Generation, Processor};
+pub use register::{RegisterFile, RegisterRange, sgpr};
+pub use subtarget::Subtarget;
+pub use types::{Element, Half, Type};

@@ -1,0 +1,83 @@
+//! Registers and runs of them, as operands name them.
+
+use std::fmt::{self, Display, Formatter};
+
+/// The numbers of the scalar registers that have names. Up to EXEC they are those of gfx10's operand fields.
+pub mod sgpr {
+    /// How many SGPRs have only a number.
+    pub const NUMBERED: usize = 106;
+    pub const VCC: usize = 106;
+    pub const TTMP: usize = 108;
+    pub const TTMP_COUNT: usize = 16;
+    pub const M0: usize = 124;
+    pub const EXEC: usize = 126;
+    pub const FLAT_SCRATCH: usize = 128;
+    pub const XNACK_MASK: usize = 130;
+    pub const COUNT: usize = 132;
+
+    /// The pairs, whose halves end in `_lo` and `_hi`.
+    pub const PAIRS: [(&str, usize); 4] =
+        [("vcc", VCC), ("exec", EXEC), ("flat_scratch", FLAT_SCRATCH), ("xnack_mask", XNACK_MASK)];
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum RegisterFile {
+    Sgpr,
+    Vgpr,
+    Agpr,
+}
+
+/// Registers in a row, as in `v[4:7]`, `s3` or `vcc`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RegisterRange {
+    pub file: RegisterFile,
+    pub first: usize,
+    pub count: usize,
+}
+
+impl RegisterRange {
+    /// How many VGPRs an operand can name, and how many AGPRs.
+    pub const VECTOR_FILE_SIZE: usize = 256;
+
+    pub const fn sgprs(first: usize, count: usize) -> Self {
+        Self { file: RegisterFile::Sgpr, first, count }
+    }
+
+    pub const fn vgprs(first: usize, count: usize) -> Self {
+        Self { file: RegisterFile::Vgpr, first, count }
+    }
+
+    pub fn is_scalar(self) -> bool {
+        self.file == RegisterFile::Sgpr
+    }
+
+    /// The register at this position in the run.
+    pub fn nth(self, position: usize) -> Self {
+        Self { first: self.first + position, count: 1, ..self }
+    }
+
+    pub fn each(self) -> impl Iterator<Item = Self> {
+        (0..self.count).map(move |position| self.nth(position))
+    }
+}
+
+impl Display for RegisterRange {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let (prefix, first) = match (self.file, self.first) {
+            (RegisterFile::Vgpr, first) => ("v", first),
+            (RegisterFile::Agpr, first) => ("a", first),
+            (_, first @ ..sgpr::NUMBERED) => ("s", first),
+            (_, sgpr::M0) => return f.write_str("m0"),
+            (_, first) => match sgpr::PAIRS.iter().find(|(_, pair)| *pair == first & !1) {
+                Some((name, _)) if self.count == 2 => return f.write_str(name),
+                Some((name, pair)) if first == *pair => return write!(f, "{name}_lo"),
+                Some((name, _)) => return write!(f, "{name}_hi"),
+                None => ("ttmp", first - sgpr::TTMP),
+            },
+        };
+        match self.count {
+            1 => write!(f, "{prefix}{first}"),
+            count => write!(f, "{prefix}[{first}:{}]", first + count - 1),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! A processor together with the settings that change what its code does.
+
+use crate::feature::{self, Feature};
+use crate::processor::{Family, Generation, Processor};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Subtarget {
+    /// The processor's name, as in `gfx942`.
+    pub name: &'static str,
+    pub family: Family,
+    pub wave_size: usize,
+    /// Whether SRAM ECC may be on. A d16 load then clears the other half of its register.
+    pub sramecc: bool,
+    /// Whether the stack is reached with scratch instructions, and not through a buffer resource.
+    pub flat_scratch: bool,
+    /// Whether the workgroup ids arrive in trap temporaries.
+    pub architected_sgprs: bool,
+    /// Whether the compiler asks for more user SGPRs than it needs, to work around a fault of the processor.
+    pub pads_user_sgprs: bool,
+}
+
+impl Subtarget {
+    /// The processor with its default settings, or `None` if it is not modelled.
+    pub fn named(processor: &str) -> Option<Self> {
+        let processor = Processor::named(processor)?;
+        let family = processor.family?;
+        Some(Self {
+            name: processor.name,
+            family,
+            wave_size: if feature::WAVE32.includes(family) { 32 } else { 64 },
+            sramecc: feature::SRAMECC.includes(family),
+            flat_scratch: feature::ARCHITECTED_FLAT_SCRATCH.includes(family),
+            architected_sgprs: feature::ARCHITECTED_SGPRS.includes(family),
+            pads_user_sgprs: false,
+        })
+    }
+
+    #[inline(always)]
+    pub fn has(&self, feature: Feature) -> bool {
+        feature.includes(self.family)
+    }
+
+    pub fn generation(&self) -> Generation {
+        self.family.generation()
+    }
+
+    /// The most LDS that one workgroup can have.
+    pub fn lds_bytes(&self) -> u64 {
+        if self.has(feature::GFX950) { 160 << 10 } else { 64 << 10 }
+    }
+}
