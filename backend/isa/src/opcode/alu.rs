@@ -1,0 +1,166 @@
+//! What SALU and VALU instructions compute.
+
+use crate::{Half, Type};
+
+/// An operation with the types that one opcode gives it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct AluSignature {
+    pub op: AluOp,
+    pub result: Type,
+    /// The sources that the assembly writes out, in that order.
+    pub sources: &'static [Type],
+}
+
+/// The operations, named after the stems of their mnemonics. The type of the first source says whether one works on
+/// floats, and whether it is signed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum AluOp {
+    Mov,
+    /// `v_pk_mov_b32`: each half of the result comes from its own source.
+    PkMov,
+    /// The second source where the third is set, and the first elsewhere.
+    Cndmask,
+    Cmp(Relation),
+    CmpClass,
+
+    // Bits. `Or` and `Xor` take two or three sources.
+    Not,
+    And,
+    Or,
+    Xor,
+    Nand,
+    Nor,
+    Xnor,
+    AndNot,
+    OrNot,
+    AndOr,
+    Bitop3,
+    Bfi,
+    Bfe,
+    /// The scalar `Bfe`, whose second source holds both offset and width.
+    SBfe,
+    Bfm,
+    Bfrev,
+    Bcnt0,
+    Bcnt1,
+    Ffbh,
+    Ffbl,
+    MbcntLo,
+    MbcntHi,
+    Bitset0,
+    Bitset1,
+    Bitcmp0,
+    Bitcmp1,
+    Bitreplicate,
+    Wqm,
+    Quadmask,
+
+    // Shifts.
+    Lshl,
+    Lshr,
+    Ashr,
+    LshlAdd,
+    /// `s_lshl1_add_u32` to `s_lshl4_add_u32`.
+    LshlNAdd(u8),
+    LshlOr,
+    AddLshl,
+    Alignbit,
+    Alignbyte,
+
+    // Arithmetic. A third source of an integer `Add` or `Sub` is a carry or a further term.
+    Add,
+    Sub,
+    Xad,
+    Mul,
+    MulHi,
+    MulLegacy,
+    Mad,
+    MadLegacy,
+    Fma,
+    FmaLegacy,
+    Abs,
+    Absdiff,
+    Ldexp,
+    Floor,
+    Ceil,
+    Trunc,
+    Rndne,
+    Fract,
+    FrexpMant,
+    FrexpExp,
+    DivScale,
+    DivFmas,
+    DivFixup,
+
+    // Minima and maxima.
+    Min,
+    Max,
+    Min3,
+    Max3,
+    Med3,
+    MinMax,
+    MaxMin,
+    MinLegacy,
+    MaxLegacy,
+    Minimum,
+    Maximum,
+    Minimum3,
+    Maximum3,
+    MinimumMaximum,
+    MaximumMinimum,
+
+    // Transcendentals, which the hardware approximates.
+    Rcp,
+    Rsq,
+    Sqrt,
+    Exp,
+    Log,
+    Sin,
+    Cos,
+
+    // Conversions.
+    Cvt,
+    CvtFloor,
+    CvtNearest,
+    /// From the byte with this number.
+    CvtUbyte(u8),
+    CvtPk,
+    CvtPkRtz,
+    CvtPkNorm,
+    CvtScalePk,
+
+    // Several small values in one dword.
+    /// With the half that it takes of each source.
+    Pack(Half, Half),
+    Perm,
+    Lerp,
+    Sad,
+    SadHi,
+    Msad,
+    Dot,
+    /// A dot product whose `neg_lo` says which sources are signed.
+    DotIu,
+}
+
+/// What a comparison tests. The number is the low four bits of the opcode of a float comparison, in which the bits stand
+/// for less, equal, greater and unordered.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Relation {
+    F = 0,
+    Lt = 1,
+    Eq = 2,
+    Le = 3,
+    Gt = 4,
+    /// For integers, `ne`.
+    Lg = 5,
+    Ge = 6,
+    O = 7,
+    U = 8,
+    Nge = 9,
+    Nlg = 10,
+    Ngt = 11,
+    Nle = 12,
+    Neq = 13,
+    Nlt = 14,
+    T = 15,
+}

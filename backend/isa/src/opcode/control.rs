@@ -1,0 +1,90 @@
+//! What the instructions do that steer a wave, or move values between its lanes.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::Type;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Control {
+    /// Bears only on timing, on the instruction cache or on a debugger. Its operands are not read.
+    Hint,
+    Endpgm,
+    /// `s_trap`. Trap 3 is the debugger's, and returns at once.
+    Trap,
+    /// Never goes on.
+    Halt,
+    Branch(Option<Condition>),
+    GetPc,
+    SetPc,
+    SwapPc,
+    /// Signals the workgroup's barrier and waits for it.
+    Barrier,
+    BarrierSignal,
+    BarrierWait,
+    /// `s_waitcnt`, with a count for each of several counters.
+    Waitcnt,
+    /// Waits for one counter.
+    Wait(Counter),
+    /// Waits for this counter and for `dscnt`.
+    WaitWithDscnt(Counter),
+    RoundMode,
+    DenormMode,
+    Setreg,
+    Getreg,
+    /// Reads a clock or an id, which no run can foresee.
+    ReadUnpredictable(Type),
+    GprIdxOn,
+    GprIdxOff,
+}
+
+/// When a conditional branch is taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Condition {
+    Scc0,
+    Scc1,
+    Vccz,
+    Vccnz,
+    Execz,
+    Execnz,
+}
+
+/// The counters of instructions in flight. The first four are those up to gfx11.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Counter {
+    Vmcnt,
+    Vscnt,
+    Lgkmcnt,
+    Expcnt,
+    Loadcnt,
+    Storecnt,
+    Dscnt,
+    Kmcnt,
+    Samplecnt,
+    Bvhcnt,
+}
+
+impl Display for Counter {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CrossLane {
+    ReadFirstLane,
+    ReadLane,
+    WriteLane,
+    /// Each lane reads a lane of its own row of 16.
+    Permlane16,
+    /// Each lane reads a lane of the row beside its own.
+    PermlaneX16,
+    /// The halves of a wave64 change places.
+    Permlane64,
+    /// Two registers exchange runs of this many lanes.
+    PermlaneSwap(u8),
+    DsSwizzle,
+    /// Each lane sends its value to the lane that it names.
+    DsPermute,
+    /// Each lane reads the lane that it names.
+    DsBpermute,
+}

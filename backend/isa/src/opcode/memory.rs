@@ -1,0 +1,76 @@
+//! What SMEM, DS, MUBUF and FLAT instructions do.
+
+use crate::{Half, Type};
+
+/// How an instruction reaches memory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Space {
+    /// A 64-bit address, which may lie in the aperture of LDS or of scratch.
+    Flat,
+    Global,
+    Scratch,
+    /// Through a buffer resource.
+    Buffer,
+    Lds,
+    /// The scalar unit, with an address in SGPRs.
+    Scalar,
+    /// The scalar unit, through a buffer resource.
+    ScalarBuffer,
+}
+
+/// The type is that of the data in memory. A narrow load extends it by its signedness.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum MemoryOp {
+    Load(Type),
+    /// Into one half of the register.
+    LoadD16(Type, Half),
+    /// From two DS addresses. Their offsets count in units of this many values.
+    Load2(Type, u8),
+    /// Eight bytes of LDS for each lane, whose elements of this type then change lanes.
+    LoadTransposed(Type),
+    /// Each lane's data goes to LDS, after the address in M0.
+    LoadToLds(Type),
+    Store(Type),
+    /// From one half of the register.
+    StoreD16(Type, Half),
+    Store2(Type, u8),
+    Atomic(AtomicOp, Type),
+    /// Invalidates a cache or writes it back.
+    CacheControl,
+    /// `ds_nop`, which only counts on `lgkmcnt`.
+    Nop,
+}
+
+/// What an atomic leaves in memory. Its type says whether `Min` and `Max` are signed, or on floats.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum AtomicOp {
+    Swap,
+    Cmpswap,
+    Add,
+    Sub,
+    /// The operand minus the old value.
+    Rsub,
+    And,
+    Or,
+    Xor,
+    Min,
+    Max,
+    /// Counts up, and wraps to 0 past the operand.
+    Inc,
+    /// Counts down, and wraps to the operand past 0.
+    Dec,
+    /// Subtracts only if the result is not negative.
+    CondSub,
+    /// Subtracts, and stops at 0.
+    SubClamp,
+    // LLVM IR has these three too. No instruction does them.
+    Nand,
+    Minimum,
+    Maximum,
+}
+
+impl Space {
+    pub fn is_scalar(self) -> bool {
+        matches!(self, Self::Scalar | Self::ScalarBuffer)
+    }
+}

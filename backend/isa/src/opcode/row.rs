@@ -1,0 +1,145 @@
+//! The words in which the rows of the table are written.
+
+pub use super::Encoding::*;
+pub use super::Opcode;
+use super::{
+    AluOp, AluSignature, Control, CrossLane, Encoding, MOST_NAMES, MatrixInput, MatrixShape, MatrixUnit, MemoryOp,
+    Semantics, Space, Traits,
+};
+pub use crate::Half::{Hi, Lo};
+pub use crate::feature::*;
+pub use crate::types::*;
+
+pub const REVERSED: Traits = Traits::REVERSED;
+pub const TIED: Traits = Traits::TIED;
+pub const CARRY_OUT: Traits = Traits::CARRY_OUT;
+pub const SETS_SCC: Traits = Traits::SETS_SCC;
+pub const READS_SCC: Traits = Traits::READS_SCC;
+pub const READS_VCC: Traits = Traits::READS_VCC;
+pub const READS_LANE_ID: Traits = Traits::READS_LANE_ID;
+pub const WRITES_EXEC: Traits = Traits::WRITES_EXEC;
+pub const SAVES_EXEC: Traits = Traits::SAVES_EXEC;
+pub const RELATIVE_SRC: Traits = Traits::RELATIVE_SRC;
+pub const RELATIVE_DST: Traits = Traits::RELATIVE_DST;
+pub const LITERAL_K: Traits = Traits::LITERAL_K;
+pub const PACKED: Traits = Traits::PACKED;
+pub const MIX: Traits = Traits::MIX;
+pub const HIGH_SOURCE: Traits = Traits::HIGH_SOURCE;
+pub const HIGH_RESULT: Traits = Traits::HIGH_RESULT;
+pub const KEEPS_HIGH_HALF: Traits = Traits::KEEPS_HIGH_HALF;
+pub const SCALAR_RESULT: Traits = Traits::SCALAR_RESULT;
+pub const RETURNS: Traits = Traits::RETURNS;
+pub const COMPARE_FIRST: Traits = Traits::COMPARE_FIRST;
+pub const SCALED: Traits = Traits::SCALED;
+
+type Name = &'static str;
+
+impl Opcode {
+    pub(super) const fn new(name: Name, subtargets: Feature, encoding: Encoding, semantics: Semantics) -> Self {
+        let mut names = [("", Feature::NONE); MOST_NAMES];
+        names[0] = (name, subtargets);
+        Self { names, encoding, only_vop3: Feature::NONE, semantics, traits: Traits::empty() }
+    }
+
+    /// Adds the name by which these subtargets know the same instruction.
+    pub(super) const fn also(mut self, name: Name, subtargets: Feature) -> Self {
+        let mut free = 0;
+        while !self.names[free].0.is_empty() {
+            free += 1;
+        }
+        self.names[free] = (name, subtargets);
+        self
+    }
+
+    pub(super) const fn with(self, traits: Traits) -> Self {
+        Self { traits: self.traits.union(traits), ..self }
+    }
+
+    /// Names the subtargets on which it has no 32-bit encoding.
+    pub(super) const fn vop3_on(self, subtargets: Feature) -> Self {
+        Self { only_vop3: subtargets, ..self }
+    }
+}
+
+pub const fn salu(
+    name: Name,
+    on: Feature,
+    encoding: Encoding,
+    op: AluOp,
+    result: Type,
+    sources: &'static [Type],
+) -> Opcode {
+    Opcode::new(name, on, encoding, Semantics::Salu(AluSignature { op, result, sources }))
+}
+
+pub const fn valu(
+    name: Name,
+    on: Feature,
+    encoding: Encoding,
+    op: AluOp,
+    result: Type,
+    sources: &'static [Type],
+) -> Opcode {
+    Opcode::new(name, on, encoding, Semantics::Valu(AluSignature { op, result, sources }))
+}
+
+pub const fn swap(name: Name, on: Feature, ty: Type) -> Opcode {
+    Opcode::new(name, on, VOP1, Semantics::Swap(ty))
+}
+
+pub const fn lanes(name: Name, on: Feature, encoding: Encoding, op: CrossLane) -> Opcode {
+    Opcode::new(name, on, encoding, Semantics::CrossLane(op))
+}
+
+pub const fn control(name: Name, on: Feature, encoding: Encoding, op: Control) -> Opcode {
+    Opcode::new(name, on, encoding, Semantics::Control(op))
+}
+
+pub const fn smem(name: Name, on: Feature, op: MemoryOp) -> Opcode {
+    Opcode::new(name, on, SMEM, Semantics::Memory(Space::Scalar, op))
+}
+
+pub const fn smem_buffer(name: Name, on: Feature, op: MemoryOp) -> Opcode {
+    Opcode::new(name, on, SMEM, Semantics::Memory(Space::ScalarBuffer, op))
+}
+
+pub const fn ds(name: Name, on: Feature, op: MemoryOp) -> Opcode {
+    Opcode::new(name, on, DS, Semantics::Memory(Space::Lds, op))
+}
+
+pub const fn buffer(name: Name, on: Feature, op: MemoryOp) -> Opcode {
+    Opcode::new(name, on, MUBUF, Semantics::Memory(Space::Buffer, op))
+}
+
+pub const fn flat(name: Name, on: Feature, op: MemoryOp) -> Opcode {
+    Opcode::new(name, on, FLAT, Semantics::Memory(Space::Flat, op))
+}
+
+pub const fn global(name: Name, on: Feature, op: MemoryOp) -> Opcode {
+    Opcode::new(name, on, FLAT, Semantics::Memory(Space::Global, op))
+}
+
+pub const fn scratch(name: Name, on: Feature, op: MemoryOp) -> Opcode {
+    Opcode::new(name, on, FLAT, Semantics::Memory(Space::Scratch, op))
+}
+
+pub const fn mfma(
+    name: Name,
+    on: Feature,
+    result: Type,
+    [size, depth, blocks]: [usize; 3],
+    inputs: [MatrixInput; 2],
+) -> Opcode {
+    let shape = MatrixShape { unit: MatrixUnit::Mfma, size, depth, blocks, result: result.element, inputs };
+    Opcode::new(name, on, VOP3P, Semantics::Matrix(shape))
+}
+
+pub const fn wmma(name: Name, on: Feature, result: Type, depth: usize, inputs: [MatrixInput; 2]) -> Opcode {
+    let shape = MatrixShape { unit: MatrixUnit::Wmma, size: 16, depth, blocks: 1, result: result.element, inputs };
+    Opcode::new(name, on, VOP3P, Semantics::Matrix(shape))
+}
+
+/// A matrix input of this type.
+pub const fn of(ty: Type) -> MatrixInput {
+    MatrixInput::Of(ty.element)
+}
