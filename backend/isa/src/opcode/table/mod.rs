@@ -2,7 +2,12 @@
 
 mod control;
 mod cross_lane;
+mod ds;
+mod flat;
+mod matrix;
+mod mubuf;
 mod salu;
+mod smem;
 mod valu_convert;
 mod valu_float;
 mod valu_integer;
@@ -11,10 +16,15 @@ mod vopc;
 
 use super::Opcode;
 
-pub static PARTS: [&[Opcode]; 8] = [
+pub static PARTS: [&[Opcode]; 13] = [
     control::ROWS,
     cross_lane::ROWS,
+    ds::ROWS,
+    flat::ROWS,
+    matrix::ROWS,
+    mubuf::ROWS,
     salu::ROWS,
+    smem::ROWS,
     valu_convert::ROWS,
     valu_float::ROWS,
     valu_integer::ROWS,
