@@ -1,0 +1,123 @@
+//! How many bytes an instruction takes, and whether a subtarget can encode it at all.
+//!
+//! The check covers the encodings, the register files and the literals. It leaves the finer rules, such as the limit of
+//! the constant bus and the alignment of register tuples, to LLVM's assembler.
+
+use super::{DppControl, Inst, Operand, Role, Value};
+use crate::{Control, Element, Encoding, RegisterFile, Semantics, Subtarget, Traits, feature};
+
+/// The magnitudes of the floats that are inline constants, apart from 0 and 1/(2π).
+const INLINE_FLOATS: [f64; 4] = [0.5, 1.0, 2.0, 4.0];
+const INLINE_INTEGERS: std::ops::RangeInclusive<i64> = -16..=64;
+/// The largest constant offset, in bytes, that SMRD holds without a literal.
+const LARGEST_SMRD_OFFSET: i64 = 4 * 255;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum NotEncodable {
+    #[error("{subtarget} has no {what}")]
+    Lacks { subtarget: &'static str, what: &'static str },
+    #[error("a literal has only 32 bits")]
+    WideLiteral,
+}
+
+impl Inst {
+    pub fn size(&self, subtarget: &Subtarget) -> u64 {
+        use Encoding::*;
+        let is_smrd = self.encoding == SMEM && subtarget.has(feature::SMRD);
+        let dwords = match self.encoding {
+            SOP1 | SOP2 | SOPC | SOPK | SOPP | VOP1 | VOP2 | VOPC => 1,
+            SMEM if is_smrd => 1 + u64::from(self.modifiers.offset > LARGEST_SMRD_OFFSET),
+            // The scales travel in a second instruction, which is joined to the MFMA.
+            VOP3P if self.opcode.is(Traits::SCALED) => 4,
+            MUBUF | FLAT if subtarget.has(feature::VMEM_96_BITS) => 3,
+            SMEM | VOP3 | VOP3P | VOPD | SDWA | DS | MUBUF | FLAT => 2,
+        };
+        4 * (dwords + u64::from(self.modifiers.dpp.is_some()) + u64::from(self.has_literal(subtarget)))
+    }
+
+    pub fn check_encodable(&self, subtarget: &Subtarget) -> Result<(), NotEncodable> {
+        let is_vop3 = matches!(self.encoding, Encoding::VOP3 | Encoding::VOP3P);
+        let dpp = self.modifiers.dpp.map(|dpp| dpp.control);
+        let has_agpr = self.operands.iter().filter_map(Operand::registers).any(|each| each.file == RegisterFile::Agpr);
+        let needs = [
+            (self.encoding == Encoding::SDWA, feature::SDWA, "SDWA"),
+            (dpp.is_some(), feature::DPP, "DPP"),
+            (matches!(dpp, Some(DppControl::Dpp8(_))), feature::DPP8, "DPP8"),
+            (dpp.is_some() && is_vop3, feature::VOP3_DPP, "DPP in VOP3"),
+            (is_vop3 && self.has_literal(subtarget), feature::VOP3_LITERAL, "literals in VOP3"),
+            (has_agpr, feature::AGPRS, "AGPRs"),
+        ];
+        if let Some((.., what)) = needs.into_iter().find(|(applies, feature, _)| *applies && !subtarget.has(*feature)) {
+            return Err(NotEncodable::Lacks { subtarget: subtarget.name, what });
+        }
+        let is_too_wide = |operand: &Operand| !operand.is_inline(subtarget) && !operand.fits_a_literal();
+        if self.halves().flat_map(Self::sources).any(is_too_wide) {
+            return Err(NotEncodable::WideLiteral);
+        }
+        Ok(())
+    }
+
+    fn has_literal(&self, subtarget: &Subtarget) -> bool {
+        self.halves().any(|inst| {
+            let has_own_field = |operand: &&Operand| match inst.opcode.semantics {
+                Semantics::Control(Control::GprIdxOn) => operand.role == Role::Src(1),
+                _ => matches!(inst.opcode.shortest_encoding(subtarget), Encoding::SOPK | Encoding::SOPP),
+            };
+            let mut constants = inst.sources().filter(|operand| !has_own_field(operand));
+            inst.opcode.is(Traits::LITERAL_K) || constants.any(|operand| !operand.is_inline(subtarget))
+        })
+    }
+}
+
+impl Operand {
+    /// Whether its field in the instruction holds all of it, with no literal.
+    fn is_inline(&self, subtarget: &Subtarget) -> bool {
+        let has_inv_2pi = subtarget.has(feature::INV_2PI_CONSTANT);
+        match self.value {
+            Value::Literal(_) => false,
+            Value::Float(value) => {
+                value.to_bits() == 0 || INLINE_FLOATS.contains(&value.abs()) || (has_inv_2pi && is_inv_2pi(value))
+            }
+            Value::Integer(value) => {
+                let unused = 64 - self.constant_bits();
+                let (magnitudes, inv_2pi) = inline_float_bits(self.ty.element, self.constant_bits());
+                let magnitude = (value as u64) << unused << 1 >> 1 >> unused;
+                INLINE_INTEGERS.contains(&(value << unused >> unused))
+                    || (value as u64 >> 1 >> (63 - unused) == 0 && magnitudes.contains(&magnitude))
+                    || (has_inv_2pi && value as u64 == inv_2pi)
+            }
+            _ => true,
+        }
+    }
+
+    /// The width at which an integer is matched with the inline constants.
+    fn constant_bits(&self) -> u32 {
+        match (self.ty.element.bits(), self.ty.count) {
+            (64, _) => 64,
+            (16, 1) => 16,
+            _ => 32,
+        }
+    }
+
+    fn fits_a_literal(&self) -> bool {
+        let (Value::Integer(value) | Value::Literal(value)) = self.value else { return true };
+        // A double's literal is its high half.
+        let is_high_half = self.ty.element == Element::F64 && value as u32 == 0;
+        is_high_half || i32::try_from(value).is_ok() || u32::try_from(value).is_ok()
+    }
+}
+
+/// Whether a float is the inline constant 1/(2π), which is printed with as few as eight digits.
+pub fn is_inv_2pi(value: f64) -> bool {
+    (value - 0.5 * std::f64::consts::FRAC_1_PI).abs() < 1e-8
+}
+
+/// The bits of [`INLINE_FLOATS`], and those of 1/(2π).
+fn inline_float_bits(element: Element, width: u32) -> ([u64; 4], u64) {
+    match element {
+        Element::F16 => ([0x3800, 0x3c00, 0x4000, 0x4400], 0x3118),
+        Element::Bf16 => ([0x3f00, 0x3f80, 0x4000, 0x4080], 0x3e22),
+        _ if width == 64 => (INLINE_FLOATS.map(f64::to_bits), 0x3fc4_5f30_6dc9_c882),
+        _ => (INLINE_FLOATS.map(|value| (value as f32).to_bits().into()), 0x3e22_f983),
+    }
+}

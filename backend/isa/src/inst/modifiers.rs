@@ -1,0 +1,104 @@
+//! What follows an instruction's operands, by the names of the assembly.
+
+use super::{Dpp, Swizzle};
+use crate::Counter;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Modifiers {
+    pub clamp: bool,
+    pub omod: Omod,
+    /// What becomes of the destination's bits outside its `select`, whether the text says so or the opcode does.
+    pub dst_unused: DstUnused,
+    /// These four are VOP3P's, with a bit for each source. Elsewhere `op_sel` has become the operands' `select`.
+    pub op_sel: u8,
+    pub op_sel_hi: u8,
+    pub neg_lo: u8,
+    pub neg_hi: u8,
+    pub dpp: Option<Dpp>,
+    /// For DPP and `v_permlane`: whether a lane that has no source lane gets 0, and is not left as it was.
+    pub bound_ctrl: bool,
+    /// For DPP and `v_permlane`: whether an inactive lane can be a source.
+    pub fi: bool,
+    /// The truth table of `v_bitop3`.
+    pub bitop3: u8,
+    /// These three are an MFMA's: which blocks of A are broadcast, from which block, and how B's lanes are permuted.
+    pub cbsz: u8,
+    pub abid: u8,
+    pub blgp: u8,
+    /// Bytes that are added to the address.
+    pub offset: i64,
+    /// The two offsets of a DS instruction with two addresses, in its own units.
+    pub offsets: [u8; 2],
+    pub swizzle: Option<Swizzle>,
+    /// These three say what a buffer instruction's `Vaddr` holds: an index, an offset, or a 64-bit address.
+    pub idxen: bool,
+    pub offen: bool,
+    pub addr64: bool,
+    /// A buffer load's data goes to LDS.
+    pub lds: bool,
+    pub cache: CachePolicy,
+    /// What a wait waits for: each counter, and how many instructions may stay in flight on it.
+    pub waits: Vec<(Counter, u32)>,
+}
+
+/// The output modifier, which scales a float result.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Omod {
+    #[default]
+    None,
+    Mul2,
+    Mul4,
+    Div2,
+}
+
+impl Omod {
+    /// The power of two by which it multiplies.
+    pub fn exponent(self) -> i32 {
+        match self {
+            Self::None => 0,
+            Self::Mul2 => 1,
+            Self::Mul4 => 2,
+            Self::Div2 => -1,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum DstUnused {
+    /// They become zeros.
+    #[default]
+    Pad,
+    /// Those above get the result's sign, and those below zeros.
+    Sext,
+    Preserve,
+}
+
+/// gfx12's temporal hint is left out. Apart from making an atomic return, it bears only on what is evicted first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct CachePolicy {
+    pub flags: CacheFlags,
+    pub scope: Scope,
+}
+
+bitflags::bitflags! {
+    #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+    pub struct CacheFlags: u8 {
+        const GLC = 1 << 0;
+        const SLC = 1 << 1;
+        const DLC = 1 << 2;
+        const SCC = 1 << 3;
+        const SC0 = 1 << 4;
+        const SC1 = 1 << 5;
+        const NT = 1 << 6;
+    }
+}
+
+/// gfx12's scope of coherence.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Scope {
+    #[default]
+    Cu,
+    Se,
+    Dev,
+    Sys,
+}
