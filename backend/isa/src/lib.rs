@@ -13,6 +13,7 @@ mod bit_field;
 mod inst;
 mod opcode;
 mod processor;
+mod read;
 mod register;
 mod subtarget;
 
@@ -26,6 +27,7 @@ pub use opcode::{
     MatrixUnit, MemoryOp, Opcode, Relation, Semantics, Space, Traits,
 };
 pub use processor::{Family, Generation, Processor};
+pub use read::{ReadError, Symbols, expression};
 pub use register::{RegisterFile, RegisterRange, sgpr};
 pub use subtarget::Subtarget;
 pub use types::{Element, Half, Type};

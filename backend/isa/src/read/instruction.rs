@@ -1,0 +1,125 @@
+//! Reads one instruction: finds its row, has the reader for its kind fill it in, and settles its encoding.
+
+use super::statement::Statement;
+use super::{Read, ReadError, Symbols};
+use crate::{
+    Encoding, Inst, Modifiers, Omod, Opcode, Operand, Processor, RegisterRange, Role, Semantics, Subtarget, Traits,
+    sgpr,
+};
+
+/// What the end of a mnemonic says of its encoding.
+#[derive(Clone, Copy, PartialEq)]
+enum Suffix {
+    None,
+    E32,
+    E64,
+    Sdwa,
+}
+
+/// `_dpp` says no more than the modifiers do, so it counts as the encoding that it extends.
+const SUFFIXES: [(&str, Suffix); 5] = [
+    ("_e32", Suffix::E32),
+    ("_e64", Suffix::E64),
+    ("_e64_dpp", Suffix::E64),
+    ("_dpp", Suffix::E32),
+    ("_sdwa", Suffix::Sdwa),
+];
+
+/// An instruction while it is being read.
+pub struct Reader<'a> {
+    pub statement: Statement<'a>,
+    pub subtarget: &'a Subtarget,
+    pub symbols: Symbols<'a>,
+    pub opcode: &'static Opcode,
+    pub operands: Vec<Operand>,
+    pub modifiers: Modifiers,
+}
+
+impl Inst {
+    /// `text` has no label and no comment. It need not be encodable, as machine IR often is not before it is legalized.
+    pub fn read(text: &str, subtarget: &Subtarget, symbols: Symbols) -> Result<Self, ReadError> {
+        let Some((first, second)) = text.split_once("::") else { return read_single(text, subtarget, symbols) };
+        let [first, second] = [first, second].map(|half| read_single(half.trim(), subtarget, symbols));
+        match (first?, second?) {
+            (first, second) if first.encoding == Encoding::VOPD && second.encoding == Encoding::VOPD => {
+                Ok(Self { dual: Some(second.into()), ..first })
+            }
+            _ => Err(ReadError::Operand("::".into())),
+        }
+    }
+
+    /// Reads a line of a listing whose subtarget and symbols are not known, as the first subtarget that can. That is
+    /// enough to tell its operands' roles.
+    pub fn read_for_any_subtarget(text: &str) -> Option<Self> {
+        let (mnemonic, _) = split_suffix(text.split_whitespace().next()?);
+        let mut subtargets = Opcode::named_anywhere(mnemonic).flat_map(|(_, feature)| {
+            let all = Processor::all().iter().filter_map(|processor| Subtarget::named(processor.name));
+            let mut having = all.filter(move |subtarget| subtarget.has(feature));
+            [having.next(), having.next_back()].into_iter().flatten()
+        });
+        subtargets.find_map(|subtarget| {
+            let read = |wave_size| Self::read(text, &Subtarget { wave_size, ..subtarget }, &|_| Some(0)).ok();
+            read(64).or_else(|| read(32))
+        })
+    }
+}
+
+fn read_single(text: &str, subtarget: &Subtarget, symbols: Symbols) -> Read<Inst> {
+    let statement = Statement::split(text);
+    let (mnemonic, suffix) = split_suffix(statement.mnemonic);
+    let Some(opcode) = Opcode::named(mnemonic, subtarget) else {
+        return Err(match Opcode::named_anywhere(mnemonic).next() {
+            Some(_) => ReadError::NotOnSubtarget { mnemonic: mnemonic.into(), subtarget: subtarget.name },
+            None => ReadError::UnknownMnemonic(statement.mnemonic.into()),
+        });
+    };
+    let mut reader =
+        Reader { statement, subtarget, symbols, opcode, operands: Vec::new(), modifiers: Modifiers::default() };
+    match opcode.semantics {
+        Semantics::Salu(signature) => reader.salu(signature)?,
+        Semantics::Valu(signature) => reader.valu(signature)?,
+        Semantics::Swap(ty) => reader.swap(ty)?,
+        Semantics::CrossLane(op) => reader.cross_lane(op)?,
+        Semantics::Matrix(shape) => reader.matrix(shape)?,
+        Semantics::Memory(space, op) => reader.memory(space, op)?,
+        Semantics::Control(op) => reader.control(op)?,
+    }
+    reader.statement.finish()?;
+
+    let shortest = opcode.shortest_encoding(subtarget);
+    let is_short = matches!(shortest, Encoding::VOP1 | Encoding::VOP2 | Encoding::VOPC);
+    let encoding = match suffix {
+        _ if mnemonic.starts_with("v_dual_") => Encoding::VOPD,
+        Suffix::Sdwa => Encoding::SDWA,
+        Suffix::E64 if is_short => Encoding::VOP3,
+        Suffix::None if is_short && reader.needs_vop3() => Encoding::VOP3,
+        _ => shortest,
+    };
+    Ok(Inst { opcode, encoding, operands: reader.operands, modifiers: reader.modifiers, dual: None })
+}
+
+fn split_suffix(mnemonic: &str) -> (&str, Suffix) {
+    let split = SUFFIXES.iter().find_map(|(text, suffix)| Some((mnemonic.strip_suffix(text)?, *suffix)));
+    split.unwrap_or((mnemonic, Suffix::None))
+}
+
+impl Reader<'_> {
+    /// Whether a VALU instruction has something for which its 32-bit encoding has no room.
+    fn needs_vop3(&self) -> bool {
+        if !matches!(self.opcode.semantics, Semantics::Valu(_)) || self.opcode.is(Traits::LITERAL_K) {
+            return false;
+        }
+        let does_not_fit = |operand: &Operand| {
+            let has_modifier = (operand.abs || operand.neg) && self.modifiers.dpp.is_none();
+            match (operand.role, operand.registers()) {
+                (Role::Exec, _) => false,
+                (_, registers) if operand.ty == crate::types::MASK => {
+                    registers.is_none_or(|registers| registers.first != sgpr::VCC)
+                }
+                (Role::Src(1), registers) => has_modifier || registers.is_none_or(RegisterRange::is_scalar),
+                _ => has_modifier,
+            }
+        };
+        self.modifiers.clamp || self.modifiers.omod != Omod::None || self.operands.iter().any(does_not_fit)
+    }
+}

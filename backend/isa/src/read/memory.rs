@@ -1,0 +1,200 @@
+//! Reads the operands and modifiers of SMEM, DS, MUBUF and FLAT instructions.
+
+use super::instruction::Reader;
+use super::operand::Class;
+use super::{Read, ReadError};
+use crate::types::{B32, B64, B128};
+use crate::{
+    AtomicOp, CacheFlags, DstUnused, Half, MemoryOp, RegisterRange, Role, Scope, Select, Space, Traits, Type, Value,
+    feature,
+};
+
+const CACHE_FLAGS: [(&str, CacheFlags); 7] = [
+    ("glc", CacheFlags::GLC),
+    ("slc", CacheFlags::SLC),
+    ("dlc", CacheFlags::DLC),
+    ("scc", CacheFlags::SCC),
+    ("sc0", CacheFlags::SC0),
+    ("sc1", CacheFlags::SC1),
+    ("nt", CacheFlags::NT),
+];
+
+impl Reader<'_> {
+    pub fn memory(&mut self, space: Space, op: MemoryOp) -> Read {
+        if space == Space::Lds {
+            return self.ds(op);
+        }
+        let returns = self.cache_policy()?;
+        if op == MemoryOp::CacheControl {
+            return Ok(());
+        }
+        self.modifiers.offset = self.statement.number("offset")?.unwrap_or(0);
+        if !space.is_scalar() && matches!(op, MemoryOp::Load(_)) {
+            self.modifiers.lds = self.statement.flag("lds");
+        }
+        match space {
+            Space::Buffer => self.mubuf(op, returns),
+            Space::Scalar | Space::ScalarBuffer => self.smem(space, op),
+            _ => self.flat(space, op, returns),
+        }
+    }
+
+    /// Returns whether the policy is one that makes an atomic return the old value.
+    fn cache_policy(&mut self) -> Read<bool> {
+        for (name, flag) in CACHE_FLAGS {
+            let is_given = self.statement.flag(name);
+            self.modifiers.cache.flags.set(flag, is_given);
+        }
+        self.modifiers.cache.scope = self.statement.value("scope", scope)?.unwrap_or_default();
+        let hint_returns = self.statement.take("th").is_some_and(|hint| hint.ends_with("_RETURN"));
+        Ok(hint_returns || self.modifiers.cache.flags.intersects(CacheFlags::GLC | CacheFlags::SC0))
+    }
+
+    fn smem(&mut self, space: Space, op: MemoryOp) -> Read {
+        self.data(Role::Dst, op, Class::Scalar)?;
+        match space {
+            Space::ScalarBuffer => self.operand(Role::Srsrc, B128, Class::Scalar)?,
+            _ => self.operand(Role::Saddr, B64, Class::Scalar)?,
+        };
+        let Some(&offset) = self.statement.operands.front() else { return Ok(()) };
+        if offset == "null" || RegisterRange::read(offset).is_some() {
+            self.operand(Role::Soffset, B32, Class::Scalar)?;
+        } else {
+            let unit = if self.subtarget.has(feature::SMRD) { 4 } else { 1 };
+            self.modifiers.offset = self.modifiers.offset.wrapping_add(self.immediate()?.wrapping_mul(unit));
+        }
+        Ok(())
+    }
+
+    /// The order is the result, the lanes' address, the data, and the scalar base.
+    fn flat(&mut self, space: Space, op: MemoryOp, returns: bool) -> Read {
+        let has_result = match op {
+            MemoryOp::Load(_) | MemoryOp::LoadD16(..) => !self.modifiers.lds,
+            MemoryOp::Atomic(..) => returns,
+            _ => false,
+        };
+        if has_result {
+            self.data(Role::Dst, op, Class::Vector)?;
+        }
+        let has_base = self.statement.operands.back() != Some(&"off");
+        match space {
+            Space::Scratch => self.operand_or_off(Role::Vaddr, B32, Class::Vector)?,
+            Space::Global if has_base => _ = self.operand(Role::Vaddr, B32, Class::Vector)?,
+            _ => _ = self.operand(Role::Vaddr, B64, Class::Vector)?,
+        }
+        if matches!(op, MemoryOp::Store(_) | MemoryOp::StoreD16(..) | MemoryOp::Atomic(..)) {
+            self.data(Role::Data, op, Class::Vector)?;
+        }
+        match space {
+            Space::Scratch => self.operand_or_off(Role::Saddr, B32, Class::Scalar),
+            Space::Global => self.operand_or_off(Role::Saddr, B64, Class::Scalar),
+            _ => Ok(()),
+        }
+    }
+
+    /// The order is the data or the result, the lanes' address, the resource, and the scalar offset.
+    fn mubuf(&mut self, op: MemoryOp, returns: bool) -> Read {
+        const ADDRESS_OPERANDS: usize = 3;
+        match op {
+            // Older releases print a destination, which is not written.
+            MemoryOp::Load(_) if self.modifiers.lds => {
+                let unused = self.statement.operands.len().saturating_sub(ADDRESS_OPERANDS).min(1);
+                self.statement.operands.drain(..unused);
+            }
+            MemoryOp::Load(_) | MemoryOp::LoadD16(..) => _ = self.data(Role::Dst, op, Class::Vector)?,
+            MemoryOp::Atomic(_, ty) if returns => {
+                let data = self.data(Role::Data, op, Class::Vector)?;
+                let result = data.map(|data| Value::Registers(RegisterRange { count: ty.dwords(), ..data }));
+                self.implicit(Role::Dst, result.unwrap_or(Value::Null), ty);
+            }
+            _ => _ = self.data(Role::Data, op, Class::Vector)?,
+        }
+
+        self.modifiers.idxen = self.statement.flag("idxen");
+        self.modifiers.offen = self.statement.flag("offen");
+        self.modifiers.addr64 = self.statement.flag("addr64");
+        let dwords =
+            u8::from(self.modifiers.idxen) + u8::from(self.modifiers.offen) + 2 * u8::from(self.modifiers.addr64);
+        if dwords > 0 {
+            self.operand(Role::Vaddr, B32.times(dwords), Class::Vector)?;
+        } else {
+            let text = self.statement.next_operand()?;
+            if text != "off" {
+                return Err(ReadError::Operand(text.into()));
+            }
+        }
+        self.operand(Role::Srsrc, B128, Class::Scalar)?;
+        self.operand_or_off(Role::Soffset, B32, Class::Uniform)
+    }
+
+    /// The order is the result, the address, and then the data.
+    fn ds(&mut self, op: MemoryOp) -> Read {
+        let (has_result, data_roles): (_, &[Role]) = match op {
+            MemoryOp::Nop => return Ok(()),
+            MemoryOp::Store(_) | MemoryOp::StoreD16(..) => (false, &[Role::Data]),
+            MemoryOp::Store2(..) => (false, &[Role::Data, Role::Data1]),
+            MemoryOp::Atomic(atomic, _) => {
+                let roles: &[Role] = match atomic {
+                    AtomicOp::Cmpswap if self.opcode.is(Traits::COMPARE_FIRST) => &[Role::Compare, Role::Data],
+                    AtomicOp::Cmpswap => &[Role::Data, Role::Compare],
+                    _ => &[Role::Data],
+                };
+                (self.opcode.is(Traits::RETURNS), roles)
+            }
+            _ => (true, &[]),
+        };
+        if has_result {
+            self.data(Role::Dst, op, Class::Vector)?;
+        }
+        self.operand(Role::Vaddr, B32, Class::Vector)?;
+        for &role in data_roles {
+            match op {
+                MemoryOp::Atomic(_, ty) => _ = self.operand(role, ty, Class::Vector)?,
+                _ => _ = self.data(role, op, Class::Vector)?,
+            }
+        }
+        if let MemoryOp::Load2(..) | MemoryOp::Store2(..) = op {
+            let first = self.statement.number("offset0")?.unwrap_or(0);
+            let second = self.statement.number("offset1")?.unwrap_or(0);
+            self.modifiers.offsets = [first, second];
+        } else {
+            self.modifiers.offset = self.statement.number("offset")?.unwrap_or(0);
+        }
+        Ok(())
+    }
+
+    /// Reads the registers that get or give the data, and returns them.
+    fn data(&mut self, role: Role, op: MemoryOp, class: Class) -> Read<Option<RegisterRange>> {
+        let dwords = |ty: Type| B32.times(ty.dwords() as u8);
+        let (ty, select) = match op {
+            MemoryOp::Load(ty) | MemoryOp::LoadToLds(ty) => (dwords(ty), Select::Whole),
+            MemoryOp::LoadD16(_, half) => (B32, Select::Word(half)),
+            MemoryOp::Load2(ty, _) => (dwords(ty.times(2)), Select::Whole),
+            MemoryOp::LoadTransposed(_) => (B64, Select::Whole),
+            MemoryOp::Store(ty) if ty.bits() < 32 => (ty, Select::Word(Half::Lo)),
+            MemoryOp::StoreD16(ty, half) => (ty, Select::Word(half)),
+            MemoryOp::Atomic(AtomicOp::Cmpswap, ty) if role == Role::Data => (ty.times(2), Select::Whole),
+            MemoryOp::Store(ty) | MemoryOp::Store2(ty, _) | MemoryOp::Atomic(_, ty) => (ty, Select::Whole),
+            MemoryOp::CacheControl | MemoryOp::Nop => return Ok(None),
+        };
+        if matches!(op, MemoryOp::LoadD16(..)) && !self.subtarget.sramecc {
+            self.modifiers.dst_unused = DstUnused::Preserve;
+        }
+        let operand = self.operand(role, ty, class)?;
+        if operand.select == Select::Word(Half::Hi) && select != operand.select {
+            return Err(ReadError::Operand("in a high half".into()));
+        }
+        operand.select = select;
+        Ok(operand.registers())
+    }
+}
+
+fn scope(text: &str) -> Option<Scope> {
+    match text {
+        "SCOPE_CU" => Some(Scope::Cu),
+        "SCOPE_SE" => Some(Scope::Se),
+        "SCOPE_DEV" => Some(Scope::Dev),
+        "SCOPE_SYS" => Some(Scope::Sys),
+        _ => None,
+    }
+}

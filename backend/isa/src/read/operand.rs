@@ -1,0 +1,169 @@
+//! Reads one operand: a register, a constant or a symbol, within its source modifiers.
+
+use super::expression::integer;
+use super::instruction::Reader;
+use super::statement::call;
+use super::{Read, ReadError};
+use crate::inst::is_inv_2pi;
+use crate::{Half, Operand, RegisterFile, RegisterRange, Role, Select, Type, Value, sgpr, types};
+
+/// What may stand in some place of an instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    /// VGPRs or AGPRs.
+    Vector,
+    /// SGPRs or `null`.
+    Scalar,
+    /// Anything that is the same in all lanes: SGPRs or a constant.
+    Uniform,
+    Any,
+}
+
+impl RegisterRange {
+    /// As in `v[4:7]`, `s3`, `ttmp9` or `vcc_lo`.
+    pub fn read(text: &str) -> Option<Self> {
+        for (name, first) in sgpr::PAIRS {
+            match text.strip_prefix(name) {
+                Some("") => return Some(Self::sgprs(first, 2)),
+                Some("_lo") => return Some(Self::sgprs(first, 1)),
+                Some("_hi") => return Some(Self::sgprs(first + 1, 1)),
+                _ => {}
+            }
+        }
+        if text == "m0" {
+            return Some(Self::sgprs(sgpr::M0, 1));
+        }
+        let (prefix, numbers) = text.split_at(text.find(|c: char| !c.is_ascii_lowercase())?);
+        let (file, base, size) = match prefix {
+            "s" => (RegisterFile::Sgpr, 0, sgpr::NUMBERED),
+            "ttmp" => (RegisterFile::Sgpr, sgpr::TTMP, sgpr::TTMP_COUNT),
+            "v" => (RegisterFile::Vgpr, 0, Self::VECTOR_FILE_SIZE),
+            "a" => (RegisterFile::Agpr, 0, Self::VECTOR_FILE_SIZE),
+            _ => return None,
+        };
+        let numbers = numbers.strip_prefix('[').and_then(|inner| inner.strip_suffix(']')).unwrap_or(numbers);
+        let (first, last) = numbers.split_once(':').unwrap_or((numbers, numbers));
+        let first: usize = first.parse().ok()?;
+        let last: usize = last.parse().ok()?;
+        (first <= last && last < size).then(|| Self { file, first: base + first, count: last - first + 1 })
+    }
+}
+
+impl Reader<'_> {
+    /// Reads the next operand and adds it to the instruction.
+    pub fn operand(&mut self, role: Role, ty: Type, class: Class) -> Read<&mut Operand> {
+        let text = self.statement.next_operand()?;
+        let operand = self.with_source_modifiers(text, role, ty);
+        let operand = operand.filter(|operand| self.suits(operand, class));
+        Ok(self.add(operand.ok_or_else(|| ReadError::Operand(text.into()))?))
+    }
+
+    /// Reads the next operand, unless it is `off`.
+    pub fn operand_or_off(&mut self, role: Role, ty: Type, class: Class) -> Read {
+        if self.statement.operands.pop_front_if(|text| *text == "off").is_none() {
+            self.operand(role, ty, class)?;
+        }
+        Ok(())
+    }
+
+    /// Adds an operand that the text does not name.
+    pub fn implicit(&mut self, role: Role, value: Value, ty: Type) -> &mut Operand {
+        self.add(Operand::new(role, value, ty))
+    }
+
+    /// Adds an operand for the same registers as an earlier one, which the instruction both reads and writes.
+    pub fn tie(&mut self, role: Role, to: Role) {
+        let earlier = self.operands.iter().find(|operand| operand.role == to).copied();
+        self.operands.extend(earlier.map(|earlier| Operand { role, ..earlier }));
+    }
+
+    /// VCC or EXEC, at the size of the wave.
+    pub fn lane_mask(&self, first: usize) -> Value {
+        Value::Registers(RegisterRange::sgprs(first, self.subtarget.wave_size / 32))
+    }
+
+    /// Reads the next operand as a number that is a field of the instruction.
+    pub fn immediate(&mut self) -> Read<i64> {
+        let text = self.statement.next_operand()?;
+        integer(text).or_else(|| (self.symbols)(text)).ok_or_else(|| ReadError::Operand(text.into()))
+    }
+
+    fn add(&mut self, operand: Operand) -> &mut Operand {
+        let position = self.operands.len();
+        self.operands.push(operand);
+        &mut self.operands[position]
+    }
+
+    fn with_source_modifiers(&self, text: &str, role: Role, ty: Type) -> Option<Operand> {
+        let minus = text.strip_prefix('-').filter(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
+        let negated = call(text, "neg").or(minus);
+        let text = negated.unwrap_or(text);
+        let absolute = call(text, "abs").or_else(|| text.strip_prefix('|')?.strip_suffix('|'));
+        let text = absolute.unwrap_or(text);
+        let extended = call(text, "sext");
+        let text = extended.unwrap_or(text);
+
+        let (value, half) = match text.rsplit_once('.').map(|(name, half)| (RegisterRange::read(name), half)) {
+            Some((Some(registers), "l")) => (Value::Registers(registers), Some(Half::Lo)),
+            Some((Some(registers), "h")) => (Value::Registers(registers), Some(Half::Hi)),
+            _ => (self.value(text)?, None),
+        };
+        let select = match (half, ty.bits()) {
+            (Some(half), _) => Select::Word(half),
+            (None, 8) => Select::Byte(0),
+            (None, 16) => Select::Word(Half::Lo),
+            (None, _) => Select::Whole,
+        };
+        Some(Operand {
+            role,
+            value,
+            ty,
+            select,
+            abs: absolute.is_some(),
+            neg: negated.is_some(),
+            sext: extended.is_some(),
+        })
+    }
+
+    fn value(&self, text: &str) -> Option<Value> {
+        if let Some(registers) = RegisterRange::read(text) {
+            return Some(Value::Registers(registers));
+        }
+        if let Some(inner) = call(text, "lit") {
+            return integer(inner).map(Value::Literal).or_else(|| float(inner));
+        }
+        match text.strip_prefix("src_").unwrap_or(text) {
+            "null" => Some(Value::Null),
+            "scc" => Some(Value::Scc),
+            "shared_base" => Some(Value::SharedBase),
+            "private_base" => Some(Value::PrivateBase),
+            _ => integer(text)
+                .map(Value::Integer)
+                .or_else(|| float(text))
+                .or_else(|| (self.symbols)(text).map(Value::Literal)),
+        }
+    }
+
+    fn suits(&self, operand: &Operand, class: Class) -> bool {
+        let Some(registers) = operand.registers() else {
+            return match class {
+                Class::Vector => false,
+                Class::Scalar => operand.value == Value::Null,
+                Class::Uniform | Class::Any => true,
+            };
+        };
+        let count = if operand.ty == types::MASK { self.subtarget.wave_size / 32 } else { operand.ty.dwords() };
+        let is_right_file = match class {
+            Class::Vector => !registers.is_scalar(),
+            Class::Scalar | Class::Uniform => registers.is_scalar(),
+            Class::Any => true,
+        };
+        registers.count == count && is_right_file
+    }
+}
+
+fn float(text: &str) -> Option<Value> {
+    let value = text.parse().ok().filter(|value: &f64| value.is_finite() && text.contains('.'))?;
+    // The inline constant is the double that this spelling gives.
+    Some(Value::Float(if is_inv_2pi(value) { 0.159_154_943_091_895_32 } else { value }))
+}
