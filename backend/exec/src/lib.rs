@@ -3,23 +3,21 @@
 //!
 //! This crate knows nothing of LLVM's libraries, files, processes or terminals.
 
-mod check;
 mod chip;
-mod dispatch;
-mod gcn;
-mod inputs;
-mod kernel;
-mod launch;
+mod emulator;
+mod interpreter;
 mod layout;
 mod ops;
-mod pages;
-mod reference;
-mod sighting;
+mod oracle;
+mod runtime;
+mod stages;
 mod text;
+mod trace;
 
-pub use check::{Checker, Criteria, Examiner, FrontEndSizes, GcnLine, Judgement, Mismatch, Report, Verdict, Version};
 use chip::Chip;
-pub use gcn::{DeclaredTarget, Draft};
-pub use launch::{Argument, Buffer, Launch, LaunchError, LaunchPlan, Piece, WrittenLaunch};
-pub use sighting::{Seen, Sighting, Subject};
+pub use emulator::DeclaredTarget;
+pub use oracle::{Checker, Criteria, Examiner, FrontEndSizes, GcnLine, Judgement, Mismatch, Report, Verdict, Version};
+pub use runtime::launch::{Argument, Buffer, Launch, LaunchError, LaunchPlan, Piece, WrittenLaunch};
+pub use stages::Draft;
 pub use text::work_item as work_item_in_words;
+pub use trace::{Seen, Sighting, Subject};

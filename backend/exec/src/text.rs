@@ -1,7 +1,7 @@
 //! Values and places in words.
 
-use crate::dispatch::Place;
 use crate::ops::{Format, Ty, sign_extend};
+use crate::runtime::dispatch::Place;
 
 pub fn value(bits: u64, ty: Ty) -> String {
     match ty {

@@ -1,0 +1,137 @@
+//! What a run of the reference came to.
+
+use rustc_hash::FxHashSet;
+
+use super::Work;
+use super::code::Site;
+use super::findings::What;
+use super::memory::Memory;
+use super::object::{Contents, Kind};
+use super::program::Program;
+use super::shadow::{CauseId, LITERAL, Shadow, Tag};
+use crate::runtime::dispatch::{Item, Place, Stop};
+use crate::runtime::launch::{Argument, Launch};
+use crate::runtime::pages::{PAGE, Pages, split};
+use crate::text;
+use crate::trace::Sighting;
+
+pub struct Expected {
+    /// With all that was generated filled in.
+    pub launch: Launch,
+    /// Each place that the host can see, with the pages that were written.
+    pub results: Vec<(Place, Pages<[Option<Stored>; PAGE]>)>,
+    pub stop: Option<Stop>,
+    /// Why the program is undefined on this input.
+    pub undefined: Option<String>,
+    /// Where another allowed execution might have gone another way, so that a difference proves nothing.
+    pub fork: Option<String>,
+    /// Whether work-items got in each other's way.
+    pub raced: bool,
+    /// The work-items whose inputs led to trouble.
+    pub blamed: FxHashSet<Item>,
+    pub spent: Work,
+    pub sightings: Vec<Sighting>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Stored {
+    pub value: u8,
+    pub tag: Tag,
+    pub site: Site,
+    pub item: Item,
+}
+
+impl Expected {
+    pub(super) fn new(
+        program: &Program,
+        launch: &Launch,
+        memory: &mut Memory,
+        stop: Option<Stop>,
+        spent: Work,
+    ) -> Self {
+        let (mut complete, mut results) = (launch.clone(), Vec::new());
+        let findings = &mut memory.findings;
+        let (mut poisoned, mut any_defined) = (None::<(CauseId, &Place, i64)>, false);
+        for object in &memory.objects {
+            let generated = matches!(object.contents, Contents::Generated(_));
+            match &object.kind {
+                Kind::DynamicLds => complete.lds = Some(object.end as u32),
+                Kind::Result(Place::Argument(index)) if generated => {
+                    complete.arguments[*index] = Argument::Buffer(object.initial())
+                }
+                Kind::Result(Place::Heap) if generated => complete.heap = Some(object.initial()),
+                _ => {}
+            }
+            let Kind::Result(place) = &object.kind else { continue };
+            let mut pages = Pages::default();
+            for (start, page) in
+                object.pages.iter().filter(|(_, page)| page.bytes.iter().any(|byte| byte.written.exists()))
+            {
+                let stored = page.bytes.map(|byte| {
+                    byte.written.exists().then_some(Stored {
+                        value: byte.value,
+                        tag: byte.tag,
+                        site: byte.site,
+                        item: byte.written.item,
+                    })
+                });
+                for (offset, byte) in (start..).zip(&stored).filter_map(|(offset, byte)| Some((offset, (*byte)?))) {
+                    let cause = Shadow::of_tag(byte.tag, 0).cause();
+                    any_defined |= cause.is_none();
+                    if let Some(cause) = cause.filter(|&cause| cause != LITERAL) {
+                        findings.blamed.extend([byte.item, findings.cause(cause).item]);
+                    }
+                    if cause.is_some()
+                        && poisoned.is_none_or(|(earlier, ..)| earlier == LITERAL && cause != Some(LITERAL))
+                    {
+                        poisoned = cause.map(|cause| (cause, place, offset));
+                    }
+                }
+                pages.entry(start, || stored);
+            }
+            results.push((place.clone(), pages));
+        }
+
+        // The constant `poison` is how IR says that part of a value does not matter.
+        let poisoned = poisoned.filter(|&(cause, ..)| cause != LITERAL || !any_defined);
+        let describe = |event| findings.describe(event, program, launch);
+        let reaches = poisoned.map(|(cause, place, offset)| {
+            let (event, at) = (findings.cause(cause), format!("offset {offset} of {}", text::place(place)));
+            match event.what {
+                What::Races(_) => format!("a data race reaches {at}: {}", describe(event)),
+                _ => format!("poison reaches {at}. It comes from: {}", describe(event)),
+            }
+        });
+        let first = findings
+            .undefined
+            .as_ref()
+            .or(poisoned.map(|(cause, ..)| findings.cause(cause)))
+            .or(findings.fork.as_ref());
+        Self {
+            launch: complete,
+            results,
+            stop,
+            undefined: findings.undefined.as_ref().map(describe).or(reaches),
+            fork: findings.fork.as_ref().map(describe),
+            raced: first.is_some_and(|event| findings.is_race(event)),
+            blamed: findings.blamed.clone(),
+            spent,
+            sightings: std::mem::take(&mut memory.watch.sightings),
+        }
+    }
+
+    /// A buffer from its start to its end, in the execution that was followed.
+    pub fn contents(&self, place: &Place) -> Option<Vec<u8>> {
+        let (initial, (_, pages)) = (self.launch.buffer(place)?, self.results.iter().find(|(own, _)| own == place)?);
+        let stored = |(start, within): (i64, usize)| pages.get(start)?[within].map(|stored| stored.value);
+        Some(
+            (initial.start..initial.end)
+                .map(|offset| stored(split(offset)).unwrap_or(initial.read::<1>(offset)[0]))
+                .collect(),
+        )
+    }
+
+    pub fn has_stored(&self) -> bool {
+        self.results.iter().any(|(_, pages)| pages.len() > 0)
+    }
+}

@@ -1,0 +1,157 @@
+//! The small pieces that instructions are lowered to.
+
+use super::{Lowered, Lowering, Operand};
+use crate::interpreter::code::{Action, Builtin, Field, Guard, Reg, Register, Retag, Step};
+use crate::interpreter::shadow::{Cell, Doubt};
+use crate::interpreter::spread::Spread;
+use crate::layout::{self, Leaf};
+use crate::ops::table::Alu;
+use crate::ops::{Env, Op, Ty, integer};
+use gcndbg_passes::ir::Type;
+
+/// Gives anything but zero where a promise is broken.
+pub struct Test(pub Op, pub Env, pub [Reg; 3]);
+
+impl Test {
+    pub fn new(op: Op, env: Env, sources: &[Reg]) -> Self {
+        Self(op, env, three(sources))
+    }
+
+    pub fn compare(relations: u8, ty: Ty, a: Reg, b: Reg) -> Self {
+        Self::new(integer::COMPARE, Env::of(ty).with(relations), &[a, b])
+    }
+}
+
+pub fn three(sources: &[Reg]) -> [Reg; 3] {
+    std::array::from_fn(|index| sources.get(index).copied().unwrap_or(Reg::ZERO))
+}
+
+impl Lowering<'_> {
+    pub fn emit(&mut self, action: Action) {
+        self.code.steps.push(Step { action, site: self.site });
+    }
+
+    /// For an instruction without a result.
+    pub fn effect(&mut self, action: Action) -> Lowered {
+        self.emit(action);
+        Ok(Vec::new())
+    }
+
+    /// Emits a step that writes a new register.
+    pub fn define(&mut self, action: impl FnOnce(Reg) -> Action) -> Reg {
+        let result = self.fresh();
+        self.emit(action(result));
+        result
+    }
+
+    pub fn fresh(&mut self) -> Reg {
+        self.code.registers += 1;
+        Reg::Local(self.code.registers as u32 - 1)
+    }
+
+    pub fn fresh_value(&mut self, ty: &Type) -> Lowered {
+        Ok(layout::leaves(ty)?.iter().map(|_| self.fresh()).collect())
+    }
+
+    pub fn constant(&mut self, cell: Cell) -> Reg {
+        let constants = &mut self.code.constants;
+        *self.constants.entry((cell.bits, cell.shadow)).or_insert_with(|| {
+            constants.push(Register::splat(cell));
+            Reg::Constant(constants.len() as u32 - 1)
+        })
+    }
+
+    pub fn number(&mut self, bits: u64) -> Reg {
+        self.constant(Cell::exact(bits))
+    }
+
+    /// The value of an operand that must be a constant.
+    pub fn known(&self, operand: &Operand) -> Lowered<u64> {
+        match operand.regs[..] {
+            [Reg::Constant(index)] => Ok(self.code.constants[index as usize].lanes[0]),
+            _ => Err("an operand that is no constant here".into()),
+        }
+    }
+
+    /// A value that the program cannot predict.
+    pub fn unspecified(&mut self, ty: &Type, doubt: Doubt) -> Lowered {
+        Ok(layout::leaves(ty)?.iter().map(|leaf| self.constant(Cell::open(0, leaf.ty, doubt))).collect())
+    }
+
+    pub fn read(&mut self, what: Builtin) -> Reg {
+        self.define(|result| Action::Read { what, result })
+    }
+
+    pub fn run(&mut self, alu: Alu, spread: Spread, sources: &[Reg]) -> Reg {
+        self.define(|result| Action::Compute { alu, spread, sources: three(sources), result })
+    }
+
+    /// An operation whose sources and result are of one type.
+    pub fn compute(&mut self, op: Op, spread: Spread, ty: Ty, sources: &[Reg]) -> Reg {
+        self.run(Alu::new(op, ty, &[ty; 3][..sources.len()]), spread, sources)
+    }
+
+    pub fn compare(&mut self, relations: u8, ty: Ty, a: Reg, b: Reg) -> Reg {
+        self.run(Alu::new(integer::COMPARE, Ty::BIT, &[ty, ty]).with(relations), Spread::Compare, &[a, b])
+    }
+
+    pub fn select(&mut self, condition: Reg, yes: Reg, no: Reg, ty: Ty) -> Reg {
+        self.define(|result| Action::Select { condition, yes, no, result, ty })
+    }
+
+    /// `value` is marked in place, so it must be a register that the instruction has just defined.
+    pub fn guard(
+        &mut self,
+        Test(broken, env, sources): Test,
+        promise: &'static str,
+        shown: &[(Reg, Ty)],
+        value: Option<(Reg, Ty)>,
+    ) {
+        self.emit(Action::Guard(Guard { broken, env, sources, promise: Some(promise), shown: shown.into(), value }));
+    }
+
+    /// A new register with the same value, which a guard may mark.
+    pub fn copied(&mut self, source: Reg, ty: Ty) -> Reg {
+        let fields = vec![Field { source, from: 0, to: 0, width: ty.bits() }];
+        self.define(|result| Action::Repack { fields, result, ty })
+    }
+
+    pub fn retagged(&mut self, operand: &Operand, how: Retag) -> Lowered {
+        let pairs = operand.regs.iter().zip(layout::leaves(&operand.ty)?);
+        Ok(pairs
+            .map(|(&value, leaf)| self.define(|result| Action::Retag { how, value, result, ty: leaf.ty }))
+            .collect())
+    }
+
+    /// The same bits in other leaves. Bits that no old leaf covers are zero.
+    pub fn repack(&mut self, regs: &[Reg], from: &[Leaf], to: &[Leaf]) -> Vec<Reg> {
+        let end = |leaf: &Leaf| leaf.bit + u64::from(leaf.ty.bits());
+        let mut repacked = Vec::new();
+        for new in to {
+            let first = from.partition_point(|old| end(old) <= new.bit);
+            let overlapping = from.iter().zip(regs).skip(first).take_while(|(old, _)| old.bit < end(new));
+            let field = |(old, &source): (&Leaf, &Reg)| {
+                let start = old.bit.max(new.bit);
+                let width = (end(old).min(end(new)) - start) as u32;
+                Field { source, from: (start - old.bit) as u32, to: (start - new.bit) as u32, width }
+            };
+            let fields: Vec<_> = overlapping.map(field).collect();
+            repacked.push(match &fields[..] {
+                [only] if only.width == new.ty.bits() && only.width == from[first].ty.bits() => only.source,
+                _ => self.define(|result| Action::Repack { fields, result, ty: new.ty }),
+            });
+        }
+        repacked
+    }
+
+    /// A value's bits as integers of this width.
+    pub fn split(&mut self, operand: &Operand, width: u64) -> Lowered {
+        Ok(self.repack(&operand.regs, &layout::leaves(&operand.ty)?, &layout::words(layout::bits(&operand.ty), width)))
+    }
+
+    /// The reverse of `split`. Bits beyond the type are dropped.
+    pub fn join(&mut self, regs: &[Reg], width: u64, ty: &Type) -> Lowered {
+        let words = layout::words(width * regs.len() as u64, width);
+        Ok(self.repack(regs, &words, &layout::leaves(ty)?))
+    }
+}

@@ -1,0 +1,239 @@
+//! A module, ready to run: where its variables and functions lie, and each function's code.
+
+use std::sync::{Arc, OnceLock};
+
+use gcndbg_passes::Name;
+use gcndbg_passes::ir::{Detail, Function, Global, Instruction, Type, Unit, Value};
+use rustc_hash::FxHashMap;
+
+use super::code::{Code, Site};
+use super::lower::lower;
+use crate::Chip;
+use crate::layout::{self, LOCAL, PRIVATE};
+use crate::runtime::dispatch::{CODE, Item, PRIVATE_APERTURE, SHARED_APERTURE, VARIABLES};
+use crate::runtime::kernel;
+use crate::runtime::launch::{Buffer, Piece};
+
+/// The first address of an object in LDS or on the stack, and the least gap after each. The gap is no power of two, so that
+/// a wild index does not land in a neighbour.
+pub const FIRST_SMALL_ADDRESS: u64 = 0x10_0000;
+pub const SMALL_GAP: u64 = 0x4_3300;
+const LARGE_GAP: u64 = 0x1234_5600;
+const FUNCTION_SIZE: u64 = 256;
+const MOST_INITIALIZED_BYTES: u64 = 1 << 30;
+
+pub struct Program {
+    pub unit: Arc<Unit>,
+    pub chip: Chip,
+    /// Each address is in its own address space.
+    symbols: FxHashMap<Name, Symbol>,
+    pub variables: Vec<Variable>,
+    /// The start of dynamic LDS, which follows all variables.
+    pub dynamic_lds: u64,
+    /// The work-item whose values a run keeps. It must be set before the first.
+    pub watched: Option<Item>,
+    first_sites: Vec<u32>,
+    code: Vec<OnceLock<Code>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Symbol {
+    pub address: u64,
+    pub space: u32,
+    pub function: Option<usize>,
+}
+
+pub struct Variable {
+    /// Among the module's globals.
+    pub index: usize,
+    /// In the flat address space.
+    pub address: u64,
+    /// `None` when it is undefined.
+    pub contents: Result<Option<Buffer>, String>,
+}
+
+impl Program {
+    pub fn new(unit: Arc<Unit>, chip: Chip) -> Self {
+        let module = &unit.module;
+        let (mut symbols, mut variables) = (FxHashMap::default(), Vec::new());
+        let (mut next_local, mut next_global) = (FIRST_SMALL_ADDRESS, VARIABLES);
+        let (dynamic, fixed): (Vec<_>, Vec<_>) =
+            module.globals.iter().enumerate().partition(|(_, global)| is_dynamic_lds(global));
+        for (index, global) in fixed {
+            let (next, gap) = if global.address_space == LOCAL {
+                (&mut next_local, SMALL_GAP)
+            } else {
+                (&mut next_global, LARGE_GAP)
+            };
+            let address = next.next_multiple_of(u64::from(global.align).max(256));
+            *next = address + layout::size(&global.value_type) + gap;
+            symbols.insert(global.name.clone(), Symbol { address, space: global.address_space, function: None });
+            variables.push(Variable { index, address: flat(address, global.address_space), contents: Ok(None) });
+        }
+        let dynamic_lds = next_local.next_multiple_of(1 << 16);
+        for (_, global) in dynamic {
+            symbols.insert(global.name.clone(), Symbol { address: dynamic_lds, space: LOCAL, function: None });
+        }
+        let (mut first_sites, mut sites) = (Vec::new(), 0);
+        for (index, function) in module.functions.iter().enumerate() {
+            let address = CODE + index as u64 * FUNCTION_SIZE;
+            symbols.insert(function.name.clone(), Symbol { address, space: layout::FLAT, function: Some(index) });
+            first_sites.push(sites);
+            sites += function.instructions().count() as u32;
+        }
+        let code = module.functions.iter().map(|_| OnceLock::new()).collect();
+        let mut program =
+            Self { unit, chip, symbols, variables: Vec::new(), dynamic_lds, watched: None, first_sites, code };
+        for variable in &mut variables {
+            variable.contents = program.contents(&program.unit.module.globals[variable.index]);
+        }
+        program.variables = variables;
+        program
+    }
+
+    pub fn symbol(&self, name: &str) -> Result<Symbol, String> {
+        self.symbols.get(name).copied().ok_or_else(|| format!("the symbol @{name}"))
+    }
+
+    pub fn function(&self, index: usize) -> &Function {
+        &self.unit.module.functions[index]
+    }
+
+    pub fn function_at(&self, address: u64) -> Option<usize> {
+        let offset = address.checked_sub(CODE).filter(|offset| offset.is_multiple_of(FUNCTION_SIZE))?;
+        Some((offset / FUNCTION_SIZE) as usize).filter(|&index| index < self.code.len())
+    }
+
+    pub fn code(&self, function: usize) -> &Code {
+        self.code[function].get_or_init(|| lower(self, function))
+    }
+
+    pub fn site(&self, function: usize, instruction: usize) -> Site {
+        Site(self.first_sites[function] + instruction as u32)
+    }
+
+    pub fn instruction(&self, site: Site) -> (&Function, &Instruction) {
+        let index = self.first_sites.partition_point(|&first| first <= site.0) - 1;
+        let function = self.function(index);
+        let instruction = function.instructions().nth((site.0 - self.first_sites[index]) as usize);
+        (function, instruction.expect("a site is an instruction's"))
+    }
+
+    /// As in "`%byte = load` in @scale".
+    pub fn describe(&self, site: Site) -> String {
+        let (function, instruction) = self.instruction(site);
+        let name = |value: &Value| match value {
+            Value::Instruction(index) => {
+                function.instructions().nth(*index as usize)?.origin.as_ref().map(Name::to_string)
+            }
+            Value::Argument(index) => Some(format!("argument {index}")),
+            Value::Global(name) => Some(format!("@{name}")),
+            _ => None,
+        };
+        let object = match (instruction.opcode.as_str(), instruction.operands.last().and_then(name)) {
+            ("call", Some(callee)) => format!(" {callee}"),
+            ("store", Some(pointer)) => format!(" to {pointer}"),
+            _ => String::new(),
+        };
+        match instruction.origin.as_deref().unwrap_or_default() {
+            result if result.starts_with('%') => {
+                format!("`{result} = {}{object}` in @{}", instruction.opcode, function.name)
+            }
+            place => format!("`{}{object}` ({place}) in @{}", instruction.opcode, function.name),
+        }
+    }
+
+    pub fn type_of(&self, function: &Function, results: &[&Instruction], value: &Value) -> Type {
+        match value {
+            Value::Argument(index) => function.parameters[*index as usize].clone(),
+            Value::Instruction(index) => results[*index as usize].result.clone(),
+            Value::Global(name) => Type::Pointer { address_space: self.symbol(name).map_or(0, |symbol| symbol.space) },
+            Value::Bits(ty, _) | Value::Zero(ty) | Value::Undef(ty) | Value::Poison(ty) | Value::Aggregate(ty, _) => {
+                ty.clone()
+            }
+            Value::Expression(expression) => expression.result.clone(),
+            Value::Block(_) | Value::Other(_) => Type::Void,
+        }
+    }
+
+    fn contents(&self, global: &Global) -> Result<Option<Buffer>, String> {
+        let size = layout::size(&global.value_type);
+        match &global.initializer {
+            _ if global.address_space == LOCAL => Ok(None),
+            Some(Value::Undef(_) | Value::Poison(_)) => Ok(None),
+            None | Some(Value::Zero(_)) => Ok(Some(Buffer::default())),
+            Some(_) if size > MOST_INITIALIZED_BYTES => Err(format!("a variable of {size} bytes")),
+            Some(value) => {
+                let mut bytes = vec![0; size as usize];
+                self.lay_out(value, 0, &mut bytes)?;
+                Ok(Some(Buffer { start: 0, end: size as i64, pieces: vec![Piece { offset: 0, bytes: bytes.into() }] }))
+            }
+        }
+    }
+
+    fn lay_out(&self, value: &Value, bit: u64, bytes: &mut [u8]) -> Result<(), String> {
+        let mut put = |ty: &Type, words: &[u64]| {
+            for (mut leaf, word) in layout::leaves(ty)?.into_iter().zip(words) {
+                leaf.bit += bit;
+                layout::deposit(bytes, &leaf, *word);
+            }
+            Ok(())
+        };
+        match value {
+            Value::Zero(_) | Value::Undef(_) | Value::Poison(_) => Ok(()),
+            Value::Bits(ty, words) => put(ty, words),
+            Value::Aggregate(ty, elements) => elements.iter().enumerate().try_for_each(|(index, element)| {
+                let start = match ty {
+                    Type::Vector(_, element) => index as u64 * layout::bits(element),
+                    _ => 8 * layout::field_offset(ty, index),
+                };
+                self.lay_out(element, bit + start, bytes)
+            }),
+            _ => {
+                let (address, ty) = self.address(value)?;
+                put(&ty, &[address])
+            }
+        }
+    }
+
+    fn address(&self, value: &Value) -> Result<(u64, Type), String> {
+        let unmodelled = || "this kind of constant in a variable's initializer".to_owned();
+        let expression = match value {
+            Value::Global(name) => {
+                return self.symbol(name).map(|symbol| (symbol.address, Type::Pointer { address_space: symbol.space }));
+            }
+            Value::Bits(ty, _) | Value::Zero(ty) => return Ok((kernel::constant(value).unwrap_or(0), ty.clone())),
+            Value::Expression(expression) => expression,
+            _ => return Err(unmodelled()),
+        };
+        let (mut address, from) = self.address(&expression.operands[0])?;
+        match (expression.opcode.as_str(), &expression.detail) {
+            ("addrspacecast", _) => address = flat(address, layout::space(&from).unwrap_or(0)),
+            ("inttoptr" | "ptrtoint" | "bitcast", _) => {}
+            (_, Detail::ElementPointer { source }) => {
+                let mut ty = &Type::Array(0, Box::new(source.clone()));
+                for index in &expression.operands[1..] {
+                    let index =
+                        kernel::constant(index).filter(|&index| index < 1 << 31).ok_or_else(unmodelled)? as usize;
+                    (address, ty) = (address + layout::field_offset(ty, index), layout::field(ty, index));
+                }
+            }
+            _ => return Err(unmodelled()),
+        }
+        Ok((address, expression.result.clone()))
+    }
+}
+
+fn is_dynamic_lds(global: &Global) -> bool {
+    global.address_space == LOCAL && layout::size(&global.value_type) == 0
+}
+
+/// A pointer as the flat address space has it.
+#[inline]
+pub fn flat(address: u64, space: u32) -> u64 {
+    match space {
+        LOCAL => SHARED_APERTURE | address,
+        PRIVATE => PRIVATE_APERTURE | address,
+        _ => address,
+    }
+}

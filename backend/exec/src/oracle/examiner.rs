@@ -1,0 +1,208 @@
+//! Runs a kernel as it stood at any moment of its compilation, on one input.
+
+use std::sync::Arc;
+
+use gcndbg_passes::ir::{Module, Unit};
+use rustc_hash::FxHashSet;
+
+use super::compare::compare;
+use super::report::{Judgement, Verdict};
+use super::trial::{DIRTS, Outcome, Trial, not_modelled};
+use crate::emulator::{Conditions, Emulator, Image, Loaded};
+use crate::interpreter::shadow::{LITERAL, Shadow};
+use crate::interpreter::{self, Expected, NoSupply, Program, Work};
+use crate::runtime::dispatch::{Item, Place, Stop};
+use crate::runtime::kernel::Kernel;
+use crate::runtime::launch::{Argument, Launch};
+use crate::stages::Draft;
+use crate::trace::Sighting;
+
+/// The backend may widen a load by this much past the end of a buffer.
+const WIDENING: i64 = 64;
+
+pub struct Examiner<'a> {
+    trial: &'a Trial,
+    image: Image<'a>,
+    expected: Expected,
+    /// The one on which the final code fails, if it does.
+    dirt: u64,
+    /// The functions that the final code has entered.
+    entered: FxHashSet<&'a str>,
+}
+
+#[derive(Clone)]
+pub enum Version {
+    Ir(Arc<Module>),
+    /// The final code, with these functions as they stood earlier.
+    Code(Vec<Draft>),
+}
+
+impl<'a> Examiner<'a> {
+    pub(super) fn new(trial: &'a Trial, launch: &Launch, assembly: &'a str) -> Result<Self, String> {
+        let (program, launch) = (&*trial.program, launch.fitted(&trial.kernel)?);
+        let expected = interpreter::run(
+            program,
+            &trial.kernel,
+            &launch,
+            &mut NoSupply,
+            Work { steps: trial.step_limit, effort: u64::MAX, deadline: trial.deadline() },
+        );
+        let mut examiner = Self {
+            trial,
+            image: Image::load(assembly, &program.unit.module)?,
+            expected,
+            dirt: 0,
+            entered: FxHashSet::default(),
+        };
+        let loaded = examiner.loaded()?;
+        let mut emulator = Emulator::new(&loaded);
+        let dirt =
+            (0..DIRTS).find(|&dirt| matches!(examiner.run_once(&loaded, &mut emulator, dirt), Outcome::Differs(..)));
+        let entered = examiner
+            .image
+            .listing
+            .labels
+            .keys()
+            .filter(|name| emulator.has_entered(name))
+            .map(|name| name.trim_start_matches(".L"))
+            .collect();
+        (examiner.dirt, examiner.entered) = (dirt.unwrap_or(0), entered);
+        Ok(examiner)
+    }
+
+    pub fn kernel(&self) -> &str {
+        &self.trial.kernel.name
+    }
+
+    pub fn is_another_kernel(&self, function: &str) -> bool {
+        let program = &self.trial.program;
+        let index = program.symbol(function).ok().and_then(|symbol| symbol.function);
+        index.is_some_and(|index| index != self.trial.kernel.index && program.function(index).is_kernel())
+    }
+
+    pub fn has_entered(&self, function: &str) -> bool {
+        self.entered.contains(function)
+    }
+
+    /// `right`, `wrong` or `unknown`. A harsh run also spoils what a version leaves open in ways that LLVM's later steps
+    /// may rely on: poison, the high half of a 16-bit value, and the order of nodes.
+    pub fn judge(&self, version: &Version, is_harsh: bool) -> Judgement {
+        let outcome = self.loaded().and_then(|loaded| match version {
+            Version::Ir(module) => self.compare_ir(&loaded, &self.run_ir(module, None)?, is_harsh),
+            Version::Code(drafts) => {
+                let loaded = loaded.with_drafts(&self.trial.program, drafts, is_harsh, false);
+                let mut emulator = Emulator::new(&loaded);
+                let mut outcomes =
+                    [self.dirt, self.dirt ^ 1].into_iter().map(|dirt| self.run_once(&loaded, &mut emulator, dirt));
+                Ok(outcomes.find(|outcome| !matches!(outcome, Outcome::Same)).unwrap_or(Outcome::Same))
+            }
+        });
+        match outcome {
+            Ok(Outcome::Same) => Judgement::new(Verdict::Right, ""),
+            Ok(Outcome::Differs(comparison, fault)) => {
+                let reason = fault.unwrap_or_else(|| comparison.summary());
+                Judgement {
+                    mismatches: comparison.mismatches,
+                    mismatch_count: comparison.mismatch_count,
+                    ..Judgement::new(Verdict::Wrong, reason)
+                }
+            }
+            Ok(Outcome::Undecided(why) | Outcome::Unmodelled(why)) | Err(why) => Judgement::new(Verdict::Unknown, why),
+        }
+    }
+
+    /// What the work-item at these coordinates sees, in order.
+    pub fn watch(&self, version: &Version, work_item: &[u32], is_harsh: bool) -> Result<Vec<Sighting>, String> {
+        let watched = Some(Item::at(work_item, &self.expected.launch).ok_or("the launch has no such work-item")?);
+        match version {
+            Version::Ir(module) => Ok(self.run_ir(module, watched)?.sightings),
+            Version::Code(drafts) => {
+                let loaded = self.loaded()?.with_drafts(&self.trial.program, drafts, is_harsh, true);
+                let conditions = self.trial.conditions(&self.expected, self.dirt);
+                let conditions =
+                    Conditions { watched, step_limit: conditions.step_limit.saturating_mul(3), ..conditions };
+                Ok(Emulator::new(&loaded).run(&self.expected.launch, conditions).0.watch.sightings)
+            }
+        }
+    }
+
+    fn loaded(&self) -> Result<Loaded<'_>, String> {
+        Loaded::new(&self.image, &self.trial.program.unit, &self.trial.kernel)
+    }
+
+    fn run_once(&self, loaded: &Loaded, emulator: &mut Emulator, dirt: u64) -> Outcome {
+        let conditions = self.trial.conditions(&self.expected, dirt);
+        self.trial.run_once(loaded, emulator, &self.expected, conditions, &mut Judgement::new(Verdict::Right, ""))
+    }
+
+    fn run_ir(&self, module: &Module, watched: Option<Item>) -> Result<Expected, String> {
+        let (original, own) = (&self.trial.program.unit, &self.trial.kernel);
+        let index =
+            module.functions.iter().position(|function| function.name == own.name).ok_or("the kernel is gone")?;
+        let (triple, subtargets) = (original.triple.clone(), original.subtargets.clone());
+        let unit = Arc::new(Unit { module: module.clone(), triple, subtargets, ..**original });
+        let kernel = Kernel { buffer_align: own.buffer_align, ..Kernel::new(&unit, index)? };
+        if !kernel
+            .parameters
+            .iter()
+            .map(|each| (&each.ty, each.offset))
+            .eq(own.parameters.iter().map(|each| (&each.ty, each.offset)))
+        {
+            return Err("the kernel's parameters have changed".into());
+        }
+        let mut program = Program::new(unit, own.chip);
+        program.watched = watched;
+        let mut launch = self.expected.launch.clone();
+        let buffers = launch
+            .arguments
+            .iter_mut()
+            .filter_map(|argument| if let Argument::Buffer(buffer) = argument { Some(buffer) } else { None });
+        buffers
+            .chain(&mut launch.heap)
+            .for_each(|buffer| (buffer.start, buffer.end) = (buffer.start - WIDENING, buffer.end + WIDENING));
+        let limit = Work {
+            steps: self.expected.spent.steps.saturating_mul(100).saturating_add(1 << 16),
+            effort: u64::MAX,
+            deadline: self.trial.deadline(),
+        };
+        Ok(interpreter::run(&program, &kernel, &launch, &mut NoSupply, limit))
+    }
+
+    fn compare_ir(&self, loaded: &Loaded, run: &Expected, is_harsh: bool) -> Result<Outcome, String> {
+        let fault = |what| Ok(Outcome::Differs(Default::default(), Some(what)));
+        match &run.stop {
+            Some(Stop::Unmodelled(what)) => return Err(not_modelled(what)),
+            Some(Stop::Limit(limit)) => return Err(format!("the IR has not ended at the limit of {limit}")),
+            Some(Stop::Trap(place) | Stop::Fault(place)) => return fault(format!("it traps at {place}")),
+            None => {}
+        }
+        let mut memory = loaded.memory(&self.expected.launch, 0);
+        for (place, pages) in
+            run.results.iter().filter(|(place, _)| self.expected.results.iter().any(|(own, _)| own == place))
+        {
+            for (offset, stored) in pages
+                .iter()
+                .flat_map(|(start, page)| (start..).zip(page))
+                .filter_map(|(offset, stored)| Some((offset, (*stored)?)))
+            {
+                let shadow = Shadow::of_tag(stored.tag, 0);
+                let (open, doubt) = shadow.opening();
+                let spoils = is_harsh && (doubt.allows_any() || shadow.cause() == Some(LITERAL));
+                if memory.put(place, offset, stored.value ^ if spoils { open as u8 } else { 0 }).is_none()
+                    && !matches!(place, Place::Variable(_))
+                {
+                    return fault(format!(
+                        "it stores at offset {offset} of {}, which is out of bounds",
+                        crate::text::place(place)
+                    ));
+                }
+            }
+        }
+        let comparison = compare(&self.trial.program, loaded, &self.expected, &memory);
+        Ok(match comparison.undecided.clone() {
+            _ if comparison.mismatch_count > 0 => Outcome::Differs(comparison, run.undefined.clone()),
+            Some(why) => Outcome::Undecided(why),
+            None => Outcome::Same,
+        })
+    }
+}

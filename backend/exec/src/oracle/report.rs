@@ -1,0 +1,182 @@
+//! Verdicts, as data and in words.
+
+use std::collections::BTreeSet;
+use std::fmt::{self, Display, Formatter};
+
+use gcndbg_passes::{Name, names};
+use serde::{Deserialize, Serialize};
+
+use super::summary::Summary;
+use crate::runtime::launch::Launch;
+use crate::text;
+
+const MOST_SHOWN: usize = 8;
+
+/// From the best to the worst, which is the one that a module gets.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Right,
+    #[default]
+    Unknown,
+    Undefined,
+    Wrong,
+    Crash,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Report {
+    /// That of the worst kernel, or of the whole if no kernel could be looked at.
+    #[serde(flatten)]
+    pub worst: Judgement,
+    pub kernels: Vec<Judgement>,
+    /// Whose code was judged, in a sentence. The judge itself sees only text, so its caller fills this in.
+    pub code: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    pub reason: String,
+    pub kernel: Option<Name>,
+    /// The first few thousand, by buffer and offset.
+    pub mismatches: Vec<Mismatch>,
+    pub mismatch_count: usize,
+    /// Of all mismatches, for each buffer and type.
+    pub summaries: Vec<Summary>,
+    /// For `undefined`: whether the code did other than the reference, if it could be run.
+    #[serde(skip)]
+    pub differs: Option<bool>,
+    /// How many were compared.
+    pub inputs: usize,
+    pub instructions: usize,
+    pub instructions_reached: usize,
+    pub assumptions: BTreeSet<String>,
+    /// The input that the verdict is about, or the first that was right.
+    #[serde(skip)]
+    pub launch: Option<Launch>,
+}
+
+/// One aligned dword.
+#[derive(Debug, Clone, Serialize)]
+pub struct Mismatch {
+    /// `None` for a variable or the heap.
+    pub arg: Option<usize>,
+    pub offset: i64,
+    pub expected: String,
+    pub actual: String,
+    pub buffer: String,
+    pub r#type: String,
+    pub expected_value: String,
+    pub actual_value: String,
+    pub work_item: Vec<u32>,
+    /// The last instruction that stored there, on each side.
+    pub line: Option<GcnLine>,
+    pub store: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct GcnLine {
+    /// Counted from 1.
+    pub number: usize,
+    pub text: String,
+}
+
+impl Mismatch {
+    pub fn differing_bits(&self) -> String {
+        let [right, wrong] = [&self.expected, &self.actual].map(|hex| u32::from_str_radix(&hex[2..], 16).unwrap_or(0));
+        format!("{:#010x}", right ^ wrong)
+    }
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        ["right", "unknown", "undefined", "wrong", "crash"][self as usize]
+    }
+}
+
+impl Judgement {
+    pub fn new(verdict: Verdict, reason: impl Into<String>) -> Self {
+        Self { verdict, reason: reason.into(), ..Self::default() }
+    }
+
+    /// As in "wrong: @scale: …".
+    pub fn headline(&self) -> String {
+        let kernel = self.kernel.as_ref().map_or(String::new(), |name| format!("{}: ", names::readable(name)));
+        format!("{}: {kernel}{}", self.verdict.name(), self.reason)
+    }
+}
+
+impl Report {
+    pub fn without_kernels(verdict: Verdict, reason: impl Into<String>) -> Self {
+        Self { worst: Judgement::new(verdict, reason), kernels: Vec::new(), code: String::new() }
+    }
+
+    pub(super) fn of(kernels: Vec<Judgement>) -> Self {
+        match kernels.iter().rev().max_by_key(|kernel| kernel.verdict).cloned() {
+            Some(worst) => Self { worst, kernels, code: String::new() },
+            None => Self::without_kernels(
+                Verdict::Unknown,
+                "the module has no compute kernel, and graphics stages and plain functions are not run",
+            ),
+        }
+    }
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        writeln!(f, "{}", self.worst.headline())?;
+        if !self.code.is_empty() {
+            writeln!(f, "{}", self.code)?;
+        }
+        self.worst.details(f)?;
+        if self.kernels.len() > 1 {
+            writeln!(f, "\nThe other kernels:")?;
+        }
+        self.kernels
+            .iter()
+            .filter(|other| other.kernel != self.worst.kernel)
+            .try_for_each(|other| writeln!(f, "  {}", other.headline()))
+    }
+}
+
+impl Display for Judgement {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        writeln!(f, "{}", self.headline())?;
+        self.details(f)
+    }
+}
+
+impl Judgement {
+    /// All that follows the headline.
+    fn details(&self, f: &mut Formatter) -> fmt::Result {
+        if self.mismatch_count > 1 {
+            self.summaries.iter().try_for_each(|summary| write!(f, "\n{summary}"))?;
+        }
+        self.mismatches.iter().take(MOST_SHOWN).try_for_each(|mismatch| write!(f, "\n{mismatch}"))?;
+        if self.mismatch_count > MOST_SHOWN {
+            writeln!(f, "\n  … and {}", text::count(self.mismatch_count - MOST_SHOWN, "more dword"))?;
+        }
+        if !self.assumptions.is_empty() {
+            writeln!(f, "\nThis rests on:")?;
+        }
+        self.assumptions.iter().try_for_each(|assumption| writeln!(f, "  {assumption}"))
+    }
+}
+
+impl Display for Mismatch {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        writeln!(f, "  {}, offset {}, {}", self.buffer, self.offset, text::work_item(&self.work_item))?;
+        writeln!(f, "    expected {}  {} {}", self.expected, self.r#type, self.expected_value)?;
+        writeln!(f, "    actual   {}  {} {}", self.actual, self.r#type, self.actual_value)?;
+        match (&self.line, &self.store) {
+            (Some(line), Some(_)) => writeln!(f, "    stored at line {}: {}", line.number, line.text),
+            (Some(line), None) => {
+                writeln!(f, "    stored at line {}, where the IR stores nothing: {}", line.number, line.text)
+            }
+            (None, store) => {
+                writeln!(f, "    never stored, though the IR does so with {}", store.as_deref().unwrap_or_default())
+            }
+        }
+    }
+}

@@ -1,0 +1,359 @@
+//! Judges one kernel: runs its code on each input, and weighs what comes of them.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use super::compare::{Comparison, compare};
+use super::report::{Judgement, Verdict};
+use super::{Criteria, Interrupted};
+use crate::emulator::{Conditions, Emulator, Image, Loaded};
+use crate::interpreter::{Expected, Program};
+use crate::ops::Rounding;
+use crate::oracle::inputs::{Search, Survey};
+use crate::runtime::dispatch::{Deadline, Place, Stop};
+use crate::runtime::kernel::Kernel;
+use crate::runtime::launch::LaunchPlan;
+use crate::text::{self, count};
+
+/// How many patterns of dirt there are. A given input gets each, so that one which was written out fails again.
+pub const DIRTS: u64 = 4;
+const CHEAP_RUN: u64 = 200_000;
+const LEAST_PERCENT_REACHED: usize = 10;
+
+pub struct Trial {
+    pub kernel: Kernel,
+    pub program: Arc<Program>,
+    plan: LaunchPlan,
+    seed: u64,
+    pub step_limit: u64,
+    time_limit: Duration,
+    /// The reference's side is the same for any assembly, so it is kept.
+    inputs: Mutex<Option<Inputs>>,
+}
+
+struct Inputs {
+    survey: Survey,
+    search: Search,
+    found: Vec<Expected>,
+    /// The last that showed a fault. It is likely to show it in the next assembly too.
+    telling: Option<usize>,
+}
+
+pub enum Outcome {
+    Same,
+    Differs(Comparison, Option<String>),
+    /// Another input may do better.
+    Undecided(String),
+    Unmodelled(String),
+}
+
+impl Trial {
+    pub fn new(
+        program: Arc<Program>,
+        kernel: Kernel,
+        plan: LaunchPlan,
+        criteria: &Criteria,
+        time_limit: Duration,
+    ) -> Self {
+        Self {
+            kernel,
+            program,
+            plan,
+            seed: criteria.seed,
+            step_limit: criteria.step_limit,
+            time_limit,
+            inputs: Mutex::default(),
+        }
+    }
+
+    /// For work that begins now.
+    pub fn deadline(&self) -> Deadline {
+        Deadline::after(self.time_limit)
+    }
+
+    pub fn judge(&self, image: &Image, interrupted: Interrupted) -> Judgement {
+        let judgement = match Loaded::new(image, &self.program.unit, &self.kernel) {
+            Ok(loaded) => {
+                let mut emulator = Emulator::new(&loaded);
+                let mut judgement = self.weigh_in_time(&loaded, &mut emulator, interrupted);
+                (judgement.instructions_reached, judgement.instructions) = emulator.coverage();
+                judgement.assumptions.extend(emulator.assumptions());
+                judgement
+            }
+            Err(why) => Judgement::new(Verdict::Unknown, why),
+        };
+        Judgement { kernel: Some(self.kernel.name.clone()), ..judgement }
+    }
+
+    fn weigh_in_time(&self, loaded: &Loaded, emulator: &mut Emulator, interrupted: Interrupted) -> Judgement {
+        let mut inputs = self.inputs.lock().unwrap_or_else(PoisonError::into_inner);
+        let deadline = self.deadline();
+        let known = inputs.get_or_insert_with(|| self.no_inputs());
+        let judgement = self.weigh(known, loaded, emulator, deadline, &|| interrupted() || deadline.has_passed());
+        if !deadline.has_passed() {
+            return judgement;
+        }
+        // A run that was cut short must not pass for an input's result later.
+        *inputs = None;
+        let seconds = self.time_limit.as_secs_f64();
+        Judgement::new(Verdict::Unknown, format!("the check ran past the time limit of {seconds} s (--time-limit)"))
+    }
+
+    fn weigh(
+        &self,
+        inputs: &mut Inputs,
+        loaded: &Loaded,
+        emulator: &mut Emulator,
+        deadline: Deadline,
+        interrupted: Interrupted,
+    ) -> Judgement {
+        let Inputs { survey, search, found, telling } = inputs;
+        let mut judgement = Judgement::new(Verdict::Right, "");
+        let (mut first_right, mut has_stored, mut undecided, mut unmodelled) = (None, false, Vec::new(), None);
+        let first = *telling;
+        for number in first.into_iter().chain((0..).filter(|&number| Some(number) != first)) {
+            if interrupted() {
+                return Judgement::new(Verdict::Unknown, "the check was interrupted");
+            }
+            if number == found.len() {
+                let Some(next) = search.next(&self.program, &self.kernel, survey, deadline) else { break };
+                found.push(next);
+            }
+            let expected = &found[number];
+            match (&expected.stop, &expected.undefined) {
+                (Some(Stop::Unmodelled(what)), None) => _ = unmodelled.get_or_insert_with(|| not_modelled(what)),
+                (None, None) => match self.run(loaded, emulator, expected, number, &mut judgement) {
+                    Outcome::Same => {
+                        (first_right, has_stored) = (first_right.or(Some(number)), has_stored || expected.has_stored());
+                        judgement.inputs += 1;
+                    }
+                    Outcome::Differs(comparison, fault) => {
+                        *telling = Some(number);
+                        let reason = fault.unwrap_or_else(|| comparison.summary());
+                        let source = if self.is_given() {
+                            String::new()
+                        } else {
+                            format!(", on generated input {}{}", number + 1, self.guessed_workgroup(expected))
+                        };
+                        return self.about(
+                            expected,
+                            Verdict::Wrong,
+                            reason + &source,
+                            comparison,
+                            Judgement { inputs: judgement.inputs + 1, ..judgement },
+                        );
+                    }
+                    Outcome::Undecided(why) => undecided.push(why),
+                    Outcome::Unmodelled(why) => _ = unmodelled.get_or_insert(why),
+                },
+                _ => {}
+            }
+        }
+
+        if let Some(workgroup) = search.found_workgroup {
+            let shape = text::shape(workgroup);
+            judgement
+                .assumptions
+                .insert(format!("the workgroup is {shape}, the first shape found in which the IR is defined"));
+        }
+        let (reached, total) = emulator.coverage();
+        let tried = format!(
+            "{}, which reached {reached} of its {} ({}%)",
+            count(judgement.inputs, "input"),
+            count(total, "instruction"),
+            100 * reached / total.max(1)
+        );
+        let (verdict, reason) = match (unmodelled, first_right, undecided.first()) {
+            (Some(why), ..) => (Verdict::Unknown, why),
+            (_, _, Some(why)) if undecided.len() > 3 * judgement.inputs => (Verdict::Unknown, why.clone()),
+            (_, None, _) => return self.without_a_defined_input(loaded, emulator, found, judgement),
+            _ if 100 * reached < LEAST_PERCENT_REACHED * total => {
+                (Verdict::Unknown, format!("almost nothing ran on {tried}"))
+            }
+            _ if survey.stores && !has_stored => (Verdict::Unknown, format!("it stored nothing on {tried}")),
+            (.., None) => (Verdict::Right, format!("the code agrees with the IR on {tried}")),
+            (.., Some(why)) => {
+                judgement
+                    .assumptions
+                    .insert(format!("{} could not be decided, as in: {why}", count(undecided.len(), "other input")));
+                (Verdict::Right, format!("the code agrees with the IR on {tried}"))
+            }
+        };
+        Judgement {
+            verdict,
+            reason,
+            launch: first_right.map(|number| found[number].launch.clone().with_numbers(&self.kernel)),
+            ..judgement
+        }
+    }
+
+    pub fn reference_result(&self, argument: usize) -> Result<Vec<u8>, String> {
+        let Inputs { survey, mut search, .. } = self.no_inputs();
+        let expected = search.next(&self.program, &self.kernel, &survey, self.deadline()).ok_or("there is no input")?;
+        match (expected.stop.as_ref(), &expected.undefined) {
+            (None, None) => expected.contents(&Place::Argument(argument)).ok_or("that is no buffer".into()),
+            (stop, undefined) => Err(undefined.clone().unwrap_or(format!("{stop:?}"))),
+        }
+    }
+
+    pub fn is_undefined(&self) -> bool {
+        let Inputs { survey, mut search, .. } = self.no_inputs();
+        let deadline = self.deadline();
+        std::iter::from_fn(|| search.next(&self.program, &self.kernel, &survey, deadline))
+            .all(|expected| expected.undefined.is_some())
+    }
+
+    fn no_inputs(&self) -> Inputs {
+        let survey = Survey::of(&self.program, &self.kernel);
+        let search = Search::new(self.seed, self.step_limit, self.plan.clone(), &survey);
+        Inputs { survey, search, found: Vec::new(), telling: None }
+    }
+
+    fn is_given(&self) -> bool {
+        self.plan.is_complete()
+    }
+
+    /// Names the input's workgroup, unless that was given.
+    fn guessed_workgroup(&self, expected: &Expected) -> String {
+        match self.plan.workgroup {
+            Some(_) => String::new(),
+            None => format!(", with a guessed --workgroup of {}", text::shape(expected.launch.workgroup)),
+        }
+    }
+
+    /// An undefined input is run all the same, since its differences are what the user has to go on.
+    fn without_a_defined_input(
+        &self,
+        loaded: &Loaded,
+        emulator: &mut Emulator,
+        found: &[Expected],
+        mut judgement: Judgement,
+    ) -> Judgement {
+        let stopped = found.iter().find_map(|expected| expected.stop.as_ref().filter(|_| expected.undefined.is_none()));
+        let undefined = found
+            .iter()
+            .enumerate()
+            .filter_map(|(number, expected)| Some((number, expected, expected.undefined.as_ref()?)));
+        let (Some((number, expected, why)), None) =
+            (undefined.min_by_key(|(_, expected, _)| expected.stop.is_some()), stopped)
+        else {
+            return Judgement::new(
+                Verdict::Unknown,
+                match stopped {
+                    Some(Stop::Trap(place)) => format!("the IR traps at {place}"),
+                    Some(Stop::Limit(limit)) => format!("the IR has not ended at the limit of {limit}"),
+                    _ => "no input could be run".into(),
+                },
+            );
+        };
+        let mut reason = if self.is_given() {
+            why.clone()
+        } else {
+            format!("no defined input was found. On one{}, {why}", self.guessed_workgroup(expected))
+        };
+        let (differs, comparison) =
+            match expected.stop.is_none().then(|| self.run(loaded, emulator, expected, number, &mut judgement)) {
+                Some(Outcome::Same) => (Some(false), Comparison::default()),
+                Some(Outcome::Differs(comparison, fault)) => {
+                    reason +=
+                        &fault.map_or(String::new(), |fault| format!(". When the code is run all the same, {fault}"));
+                    (Some(true), comparison)
+                }
+                _ => (None, Comparison::default()),
+            };
+        self.about(expected, Verdict::Undefined, reason, comparison, Judgement { differs, ..judgement })
+    }
+
+    fn about(
+        &self,
+        expected: &Expected,
+        verdict: Verdict,
+        reason: String,
+        comparison: Comparison,
+        judgement: Judgement,
+    ) -> Judgement {
+        let Comparison { mismatches, mismatch_count, summaries, .. } = comparison;
+        let launch = Some(expected.launch.clone().with_numbers(&self.kernel));
+        Judgement { verdict, reason, mismatches, mismatch_count, summaries, launch, ..judgement }
+    }
+
+    fn run(
+        &self,
+        loaded: &Loaded,
+        emulator: &mut Emulator,
+        expected: &Expected,
+        number: usize,
+        judgement: &mut Judgement,
+    ) -> Outcome {
+        let repeats = if self.is_given() && expected.spent.steps < CHEAP_RUN { DIRTS } else { 1 };
+        for dirt in (number as u64..).take(repeats as usize) {
+            let conditions = self.conditions(expected, dirt);
+            let outcome = self.run_once(loaded, emulator, expected, conditions, judgement);
+            let Outcome::Differs(..) = outcome else {
+                if let Outcome::Same = outcome { continue } else { return outcome }
+            };
+            if let (Some(fork), None) = (&expected.fork, &expected.undefined) {
+                return Outcome::Undecided(format!("the results differ, but {fork}"));
+            }
+            for rounding in
+                [Rounding::Down, Rounding::Up].into_iter().take(if emulator.has_approximated() { 2 } else { 0 })
+            {
+                let conditions = Conditions { approximation: Some(rounding), ..conditions };
+                if !matches!(self.run_once(loaded, emulator, expected, conditions, judgement), Outcome::Differs(..)) {
+                    return Outcome::Undecided(
+                        "the results differ, but that depends on the last bit of an approximate instruction".into(),
+                    );
+                }
+            }
+            return outcome;
+        }
+        Outcome::Same
+    }
+
+    pub fn conditions(&self, expected: &Expected, dirt: u64) -> Conditions {
+        // Unoptimized code spends many instructions on a step.
+        let step_limit =
+            expected.spent.steps.saturating_mul(1000).saturating_add(1 << 20).min(self.step_limit.saturating_mul(20));
+        Conditions {
+            seed: self.seed ^ (dirt % DIRTS).wrapping_mul(0x9e37_79b9),
+            approximation: None,
+            step_limit,
+            deadline: self.deadline(),
+            watched: None,
+        }
+    }
+
+    pub fn run_once(
+        &self,
+        loaded: &Loaded,
+        emulator: &mut Emulator,
+        expected: &Expected,
+        conditions: Conditions,
+        judgement: &mut Judgement,
+    ) -> Outcome {
+        let (memory, stop) = emulator.run(&expected.launch, conditions);
+        let comparison = match stop {
+            Some(Stop::Fault(fault) | Stop::Trap(fault)) => {
+                return Outcome::Differs(Comparison::default(), Some(fault));
+            }
+            Some(Stop::Unmodelled(what)) => return Outcome::Unmodelled(not_modelled(&what)),
+            Some(Stop::Limit(limit)) => {
+                return Outcome::Unmodelled(format!(
+                    "the code has not ended at the limit of {limit}, though the IR ends after {} steps",
+                    expected.spent.steps
+                ));
+            }
+            None => compare(&self.program, loaded, expected, &memory),
+        };
+        judgement.assumptions.extend(comparison.allowances.iter().map(|&allowance| allowance.into()));
+        match comparison.undecided {
+            _ if comparison.mismatch_count > 0 => Outcome::Differs(comparison, None),
+            Some(why) => Outcome::Undecided(why),
+            None => Outcome::Same,
+        }
+    }
+}
+
+pub fn not_modelled(what: &str) -> String {
+    format!("gcndbg does not model {what}")
+}

@@ -1,0 +1,265 @@
+//! Reads a launch file.
+
+use std::collections::{BTreeMap, HashMap, hash_map};
+use std::io;
+
+use serde::Deserialize;
+
+use super::numpy::DataFile;
+use super::{Argument, Buffer, LaunchPlan, Number, Piece};
+use crate::ops::{Format, Ty};
+use crate::runtime::dispatch::REACH;
+
+const TYPES: [(&str, Ty); 12] = [
+    ("u8", Ty::Unsigned(8)),
+    ("u16", Ty::Unsigned(16)),
+    ("u32", Ty::U32),
+    ("u64", Ty::U64),
+    ("i8", Ty::Signed(8)),
+    ("i16", Ty::Signed(16)),
+    ("i32", Ty::Signed(32)),
+    ("i64", Ty::Signed(64)),
+    ("f16", Ty::F16),
+    ("bf16", Ty::Float(Format::Bfloat)),
+    ("f32", Ty::F32),
+    ("f64", Ty::F64),
+];
+const FILE_KEYS: [&str; 6] = ["kernel", "grid", "workgroup", "lds", "arg", "heap"];
+const OTHER_KEYS: [&str; 9] = ["zeros", "file", "array", "value", "bytes", "generate", "before", "at", "offset"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum LaunchError {
+    #[error(transparent)]
+    Syntax(#[from] toml::de::Error),
+    #[error("{0}")]
+    Meaning(String),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    kernel: Option<String>,
+    grid: Option<Vec<u32>>,
+    workgroup: Option<Vec<u32>>,
+    lds: Option<u32>,
+    #[serde(default)]
+    arg: Vec<toml::Spanned<Table>>,
+    heap: Option<Table>,
+}
+
+type Table = BTreeMap<String, Entry>;
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a number, a list of numbers or a file's name")]
+enum Entry {
+    Number(Number),
+    Numbers(Vec<Number>),
+    Text(String),
+    Tables(Vec<Table>),
+}
+
+type ReadFile<'a> = &'a dyn Fn(&str) -> io::Result<Vec<u8>>;
+
+/// The files that a launch names. Each is read once.
+struct Files<'a> {
+    read: ReadFile<'a>,
+    open: HashMap<String, DataFile>,
+}
+
+impl Files<'_> {
+    fn data(&mut self, name: &str, array: Option<&str>) -> io::Result<Vec<u8>> {
+        let file = match self.open.entry(name.into()) {
+            hash_map::Entry::Occupied(open) => open.into_mut(),
+            hash_map::Entry::Vacant(place) => place.insert(DataFile::open(name, (self.read)(name)?)?),
+        };
+        file.data(array)
+    }
+}
+
+impl LaunchPlan {
+    /// `read` gives the contents of a file that the launch names.
+    pub fn parse(text: &str, read: ReadFile) -> Result<Self, LaunchError> {
+        let line_of = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+        let file: File = toml::from_str(text).map_err(|error| {
+            let key = error.message().strip_prefix("unknown field `").and_then(|rest| rest.split('`').next());
+            match key.and_then(|key| unknown_among(FILE_KEYS, key)) {
+                Some(complaint) => {
+                    LaunchError::Meaning(format!("line {}: {complaint}", line_of(error.span().unwrap_or(0..0).start)))
+                }
+                None => error.into(),
+            }
+        })?;
+        let sizes = |name, given: Option<Vec<u32>>| {
+            given.as_deref().map(Self::axes).transpose().map_err(|why| LaunchError::Meaning(format!("{name} {why}")))
+        };
+        let within = |part: String| move |why| LaunchError::Meaning(format!("{part}: {why}"));
+        let files = &mut Files { read, open: HashMap::new() };
+        let arguments = file.arg.into_iter().enumerate();
+        let arguments = arguments.map(|(index, table)| {
+            let start = table.span().start;
+            argument(table.into_inner(), files)
+                .map_err(|why| within(format!("line {}: argument {index}", line_of(start)))(why))
+        });
+        Ok(Self {
+            kernel: file.kernel,
+            grid: sizes("grid", file.grid)?,
+            workgroup: sizes("workgroup", file.workgroup)?,
+            lds: file.lds,
+            arguments: arguments.collect::<Result<_, _>>()?,
+            heap: file.heap.map(|table| buffer(table, files)).transpose().map_err(within("heap".into()))?,
+        })
+    }
+}
+
+fn argument(table: Table, files: &mut Files) -> Result<Argument, String> {
+    match table.first_key_value().filter(|_| table.len() == 1).map(|(key, entry)| (key.as_str(), entry)) {
+        Some(("value", Entry::Number(number))) => Ok(Argument::Number(*number)),
+        Some(("bytes", Entry::Numbers(numbers))) => encode(numbers, Ty::Unsigned(8)).map(Argument::Bytes),
+        Some(("generate", Entry::Number(Number::Truth(true)))) => Ok(Argument::Generated),
+        _ => buffer(table, files).map(Argument::Buffer),
+    }
+}
+
+fn buffer(mut table: Table, files: &mut Files) -> Result<Buffer, String> {
+    let start = -size(&mut table, "before", 0)?.unwrap_or(0);
+    let (Some(end), at) = (size(&mut table, "zeros", 0)?, table.remove("at")) else {
+        let whole = Piece { offset: start, bytes: contents(table, files)?.into() };
+        return Ok(Buffer { start, end: whole.end(), pieces: vec![whole] });
+    };
+    if let Some(key) = table.keys().next() {
+        return Err(unknown(key).unwrap_or(format!("zeros and {key} exclude each other")));
+    }
+    let piece = |mut table: Table| {
+        let offset = size(&mut table, "offset", -REACH)?.ok_or("a piece has no offset")?;
+        Ok(Piece { offset, bytes: contents(table, files)?.into() })
+    };
+    let mut pieces = match at {
+        Some(Entry::Tables(tables)) => tables.into_iter().map(piece).collect::<Result<Vec<_>, String>>()?,
+        Some(_) => return Err("at takes tables, as in [[arg.at]]".into()),
+        None => Vec::new(),
+    };
+    pieces.sort_by_key(|piece| piece.offset);
+    Ok(Buffer { start, end: start + end, pieces })
+}
+
+fn size(table: &mut Table, key: &str, least: i64) -> Result<Option<i64>, String> {
+    match table.remove(key) {
+        None => Ok(None),
+        Some(Entry::Number(Number::Signed(size))) if (least..=REACH).contains(&size) => Ok(Some(size)),
+        Some(_) => Err(format!("{key} takes a number of bytes from {least} to {REACH}")),
+    }
+}
+
+fn contents(mut table: Table, files: &mut Files) -> Result<Vec<u8>, String> {
+    if let Some(complaint) = table.keys().find_map(|key| unknown(key)) {
+        return Err(complaint);
+    }
+    let array = match table.remove("array") {
+        Some(Entry::Text(array)) if table.contains_key("file") => Some(array),
+        Some(_) => return Err("array takes a name in quotes, beside a file".into()),
+        None => None,
+    };
+    let [(key, entry)] = table.iter().collect::<Vec<_>>()[..] else {
+        let keys = table.keys().map(String::as_str).collect::<Vec<_>>().join(" and ");
+        return Err(if keys.is_empty() { "it is empty".into() } else { format!("{keys} exclude each other") });
+    };
+    match (key.as_str(), entry, TYPES.iter().find(|(name, _)| name == key)) {
+        (_, Entry::Numbers(numbers), Some((_, ty))) => encode(numbers, *ty),
+        ("file", Entry::Text(name), _) => {
+            files.data(name, array.as_deref()).map_err(|error| format!("{name}: {error}"))
+        }
+        ("file", ..) => Err("file takes a name in quotes".into()),
+        ("value", ..) => Err("value takes one number".into()),
+        ("generate", ..) => Err("generate can only be true".into()),
+        _ => Err(format!("{key} takes a list of numbers")),
+    }
+}
+
+fn unknown(key: &str) -> Option<String> {
+    unknown_among(TYPES.iter().map(|(name, _)| *name).chain(OTHER_KEYS), key)
+}
+
+fn unknown_among(keys: impl IntoIterator<Item = &'static str>, key: &str) -> Option<String> {
+    let nearest = keys.into_iter().min_by_key(|known| strsim::damerau_levenshtein(known, &key.to_lowercase()))?;
+    (nearest != key).then(|| format!("there is no key {key}: the nearest is {nearest}"))
+}
+
+fn encode(numbers: &[Number], ty: Ty) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    for number in numbers {
+        bytes.extend(&number.bits(ty)?.to_le_bytes()[..ty.bits() as usize / 8]);
+    }
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::launch::numpy;
+
+    fn argument(table: &str) -> Result<Argument, String> {
+        let npy = |header: &str| {
+            let header = format!("{{'descr': '<u2', {header}}}\n");
+            [
+                b"\x93NUMPY\x01\x00",
+                &(header.len() as u16).to_le_bytes()[..],
+                header.as_bytes(),
+                &[1, 0, 2, 0, 3, 0, 4, 0],
+            ]
+            .concat()
+        };
+        let read = |name: &str| match name {
+            "a.npy" | "A.NPY" | "a.bin" => Ok(npy("'fortran_order': False, 'shape': (2,)")),
+            "columns.npy" => Ok(npy("'fortran_order': True, 'shape': (2, 2)")),
+            "one.npz" | "one.zip" => numpy::archive(&[("x".into(), &[7, 8])]),
+            "two.npz" => numpy::archive(&[("x".into(), &[7, 8]), ("y".into(), &[9])]),
+            "a.csv" | "raw" => Ok(b"1,2".into()),
+            _ => Err(io::ErrorKind::NotFound.into()),
+        };
+        let launch = LaunchPlan::parse(&format!("[[arg]]\n{table}"), &read);
+        launch.map(|mut launch| launch.arguments.remove(0)).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn each_way_to_give_a_buffer() {
+        for (table, bytes) in [
+            ("i16 = [-2, 3]", vec![0xfe, 0xff, 3, 0]),
+            ("u64 = [0xffffffffffffff01]", vec![1, 255, 255, 255, 255, 255, 255, 255]),
+            ("f16 = [1, -0.0, inf]", vec![0, 0x3c, 0, 0x80, 0, 0x7c]),
+            ("bf16 = [1.5]", vec![0xc0, 0x3f]),
+            ("file = 'a.npy'", vec![1, 0, 2, 0]),
+            ("file = 'A.NPY'", vec![1, 0, 2, 0]),
+            ("file = 'a.bin'", vec![1, 0, 2, 0]),
+            ("file = 'one.npz'", vec![7, 8]),
+            ("file = 'two.npz'\narray = 'y'", vec![9]),
+            ("file = 'raw'", b"1,2".into()),
+        ] {
+            assert_eq!(argument(table), Ok(Argument::Buffer(Buffer::of(bytes))), "{table}");
+        }
+        let Ok(Argument::Buffer(sparse)) = argument("zeros = 8\nbefore = 2\n[[arg.at]]\noffset = -1\nu8 = [7, 8]")
+        else {
+            panic!()
+        };
+        assert_eq!((sparse.start, sparse.end, sparse.read(-2)), (-2, 6, [0, 7, 8, 0]));
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        for (table, cause) in [
+            ("zeroes = 4", "argument 0: there is no key zeroes: the nearest is zeros"),
+            ("u8 = [256]", "256 does not fit 8 bits"),
+            ("u32 = [1.5]", "1.5 is no integer"),
+            ("u32 = [1]\nf32 = [1]", "f32 and u32 exclude each other"),
+            ("u32 = 1", "u32 takes a list"),
+            ("zeros = -1", "zeros takes a number of bytes"),
+            ("file = 'b.bin'", "b.bin: entity not found"),
+            ("file = 'a.csv'", "does not read .csv files"),
+            ("file = 'one.zip'", "does not read .zip files"),
+            ("file = 'two.npz'", "it has the arrays x, y"),
+            ("file = 'columns.npy'", "Fortran order"),
+            ("", "it is empty"),
+        ] {
+            assert!(argument(table).unwrap_err().contains(cause), "{table}: {:?}", argument(table));
+        }
+    }
+}

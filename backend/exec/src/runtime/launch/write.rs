@@ -1,0 +1,141 @@
+//! Writes a launch file.
+
+use std::fmt::{self, Display, Formatter, Write};
+use std::io;
+
+use super::{Argument, Buffer, Launch, Number, Piece, numpy};
+use crate::layout;
+use crate::ops::{Rounding, sign_extend};
+use crate::runtime::kernel::Kernel;
+
+const WORDS_IN_A_LINE: usize = 8;
+/// A buffer with more data than this goes to a file of its own, since text takes three times the room.
+const MOST_BYTES_SPELLED: usize = 64 << 10;
+
+impl Launch {
+    /// The same with its scalars as numbers, wherever a number gives the same bits back.
+    pub(crate) fn with_numbers(mut self, kernel: &Kernel) -> Self {
+        for (argument, parameter) in self.arguments.iter_mut().zip(&kernel.parameters) {
+            if let (Argument::Bytes(bytes), Ok([leaf])) = (&*argument, layout::leaves(&parameter.ty).as_deref()) {
+                let bits = layout::number(bytes);
+                *argument = Argument::Number(match leaf.ty.format() {
+                    Some(format)
+                        if format.is_nan(bits) || format.encode(format.decode(bits), Rounding::Nearest) != bits =>
+                    {
+                        continue;
+                    }
+                    Some(format) => Number::Real(format.decode(bits)),
+                    None if leaf.ty.bits() == 1 => Number::Unsigned(bits),
+                    None => Number::Signed(sign_extend(bits, leaf.ty.bits())),
+                });
+            }
+        }
+        self
+    }
+}
+
+/// A launch file, with the `.npz` that it names if it has much data.
+pub struct WrittenLaunch {
+    pub text: String,
+    pub data: Option<Vec<u8>>,
+}
+
+struct Writer<'a> {
+    text: String,
+    /// The name of the file for large pieces. Without one, all are spelled out.
+    data_file: Option<&'a str>,
+    arrays: Vec<(String, &'a [u8])>,
+}
+
+impl Launch {
+    /// `data_file` is the name that the `.npz` will have beside the launch file.
+    pub fn write(&self, data_file: &str) -> io::Result<WrittenLaunch> {
+        let mut writer = Writer { text: String::new(), data_file: Some(data_file), arrays: Vec::new() };
+        writer.launch(self).map_err(io::Error::other)?;
+        let data = (!writer.arrays.is_empty()).then(|| numpy::archive(&writer.arrays)).transpose()?;
+        Ok(WrittenLaunch { text: writer.text, data })
+    }
+}
+
+impl Display for Launch {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let mut writer = Writer { text: String::new(), data_file: None, arrays: Vec::new() };
+        writer.launch(self)?;
+        f.write_str(&writer.text)
+    }
+}
+
+impl Display for Number {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match *self {
+            Self::Signed(value) => write!(f, "{value}"),
+            Self::Unsigned(value) => write!(f, "{value}"),
+            Self::Truth(value) => write!(f, "{value}"),
+            Self::Real(value) => write!(f, "{}", format!("{value:?}").to_lowercase()),
+        }
+    }
+}
+
+impl<'a> Writer<'a> {
+    fn launch(&mut self, launch: &'a Launch) -> fmt::Result {
+        let Launch { kernel, grid, workgroup, lds, arguments, heap } = launch;
+        if let Some(kernel) = kernel {
+            writeln!(self.text, "kernel = {}", toml::Value::from(kernel.as_str()))?;
+        }
+        let axes = launch.dimensions().max(workgroup.iter().rposition(|&size| size > 1).map_or(1, |axis| axis + 1));
+        writeln!(self.text, "grid = {:?}\nworkgroup = {:?}", &grid[..axes], &workgroup[..axes])?;
+        if let Some(bytes @ 1..) = lds {
+            writeln!(self.text, "lds = {bytes}")?;
+        }
+        for (index, argument) in arguments.iter().enumerate() {
+            writeln!(self.text, "\n[[arg]]")?;
+            match argument {
+                Argument::Buffer(buffer) => self.buffer(buffer, "arg", &format!("arg{index}"))?,
+                Argument::Number(number) => writeln!(self.text, "value = {number}")?,
+                Argument::Bytes(bytes) => writeln!(self.text, "bytes = {bytes:?}")?,
+                Argument::Generated => writeln!(self.text, "generate = true")?,
+            }
+        }
+        if let Some(heap) = heap.as_ref().filter(|heap| heap.start < heap.end) {
+            writeln!(self.text, "\n[heap]")?;
+            self.buffer(heap, "heap", "heap")?;
+        }
+        Ok(())
+    }
+
+    /// `array` is its name in the `.npz`.
+    fn buffer(&mut self, buffer: &'a Buffer, table: &str, array: &str) -> fmt::Result {
+        if buffer.start != 0 {
+            writeln!(self.text, "before = {}", -buffer.start)?;
+        }
+        let is_large = buffer.pieces.iter().map(|piece| piece.bytes.len()).sum::<usize>() > MOST_BYTES_SPELLED;
+        if let [whole] = &buffer.pieces[..]
+            && (whole.offset, whole.end()) == (buffer.start, buffer.end)
+        {
+            return self.piece(whole, is_large.then(|| array.into()));
+        }
+        writeln!(self.text, "zeros = {}", buffer.end - buffer.start)?;
+        for piece in &buffer.pieces {
+            writeln!(self.text, "[[{table}.at]]\noffset = {}", piece.offset)?;
+            self.piece(piece, is_large.then(|| format!("{array}_at_{}", piece.offset)))?;
+        }
+        Ok(())
+    }
+
+    fn piece(&mut self, piece: &'a Piece, array: Option<String>) -> fmt::Result {
+        let Some((file, array)) = self.data_file.zip(array) else { return spell(&mut self.text, piece) };
+        writeln!(self.text, "file = {}\narray = {array:?}", toml::Value::from(file))?;
+        self.arrays.push((array, &piece.bytes));
+        Ok(())
+    }
+}
+
+fn spell(f: &mut String, piece: &Piece) -> fmt::Result {
+    let size = if piece.bytes.len().is_multiple_of(4) { 4 } else { 1 };
+    let word = |bytes: &[u8]| format!("{:#0width$x}", layout::number(bytes), width = 2 + 2 * size);
+    let line = |bytes: &[u8]| bytes.chunks(size).map(word).collect::<Vec<_>>().join(", ");
+    match &piece.bytes.chunks(size * WORDS_IN_A_LINE).map(line).collect::<Vec<_>>()[..] {
+        lines @ [_, _, ..] => writeln!(f, "u{} = [\n  {},\n]", 8 * size, lines.join(",\n  ")),
+        lines => writeln!(f, "u{} = [{}]", 8 * size, lines.concat()),
+    }
+}

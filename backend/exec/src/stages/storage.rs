@@ -1,0 +1,204 @@
+//! Reads and writes the operands of a draft.
+
+use super::action::{Location, Operand, Typed};
+use super::names::STACK_POINTER;
+use crate::emulator::entry::SCRATCH_STRIDE;
+use crate::emulator::instruction::Place;
+use crate::emulator::registers::{BOTH, Registers};
+use crate::emulator::wave::Machine;
+use crate::ops::buffer::Resource;
+use crate::ops::matrix::Register;
+use crate::ops::{LANES, lanes_of, ones};
+use crate::runtime::dispatch::SCRATCH;
+
+/// The dwords of a value, each for every lane.
+pub type Words = Vec<Register>;
+
+/// What a write does to the lanes that are not active.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// They keep their values.
+    Vector,
+    /// They get the value too, if there is only one.
+    Scalar,
+    /// A lane mask, in which they keep their bits.
+    Mask,
+    /// A node, which is a scalar or a vector as its instruction makes it.
+    Node,
+}
+
+/// One call of a draft.
+#[derive(Default)]
+pub struct Activation {
+    pub function: usize,
+    /// They get their dirt when they are first used.
+    pub cells: Vec<Words>,
+    pub frame: u64,
+    pub incoming: u64,
+    pub return_address: u64,
+    /// The caller's, where the code does not save them yet.
+    pub saved: Option<Registers>,
+    /// What EXEC becomes when the block is left.
+    pub next_exec: Option<u64>,
+    /// The lanes in which SCC is set, while that differs between them.
+    pub scc_lanes: Option<u64>,
+}
+
+pub fn uniform(bits: u64) -> Words {
+    vec![[bits as u32; LANES], [(bits >> 32) as u32; LANES]]
+}
+
+pub fn in_lane(words: &[Register], lane: usize) -> u64 {
+    words.iter().take(2).rfold(0, |bits, word| bits << 32 | u64::from(word[lane]))
+}
+
+impl Machine<'_, '_> {
+    pub(super) fn activation(&mut self) -> &mut Activation {
+        self.wave.activations.last_mut().expect("a draft begins with Enter")
+    }
+
+    /// The active ones. Scalar work goes on when there are none, and the first lane then stands for all.
+    pub(super) fn lanes(&self) -> u64 {
+        self.wave.registers.exec().max(1)
+    }
+
+    pub(super) fn wave_scratch(&self) -> u64 {
+        SCRATCH + (self.wave.index / self.kernel.chip.wave_size) as u64 * SCRATCH_STRIDE
+    }
+
+    /// Without flat scratch, the stack pointer counts the bytes of a whole wave.
+    pub(super) fn stack_scale(&self) -> u64 {
+        if self.kernel.chip.flat_stack { 1 } else { self.kernel.chip.wave_size as u64 }
+    }
+
+    fn cell(&mut self, index: usize, words: usize) -> &mut Words {
+        let (dirt, cell) = (self.dirt, &mut self.activation().cells[index]);
+        cell.resize(cell.len().max(words), [dirt; LANES]);
+        cell
+    }
+
+    pub(super) fn read(&mut self, operand: &Operand) -> Words {
+        let (first, end, shift) =
+            (operand.at as usize / 32, (operand.at + operand.bits).div_ceil(32) as usize, operand.at % 32);
+        let halves = if operand.bits > 16 { BOTH } else { 1 << (shift / 16) };
+        let from = |all: Words| (first..end).map(|index| all.get(index).copied().unwrap_or([0; LANES])).collect();
+        let mut words: Words = match &operand.location {
+            Location::Cell(index) => self.cell(*index, end)[first..end].into(),
+            Location::Register(Place::Vector(start)) => {
+                (first..end).map(|index| *self.wave.registers.vector(start + index, halves)).collect()
+            }
+            Location::Register(Place::Scalar(start)) => {
+                (first..end).map(|index| [self.wave.registers.scalar(start + index); LANES]).collect()
+            }
+            Location::Constant(words) => from(words.iter().map(|&word| [word; LANES]).collect()),
+            Location::Scc { as_mask } => {
+                let all = if self.wave.registers.scc { u64::MAX } else { 0 };
+                let mask = self.activation().scc_lanes.unwrap_or(all);
+                from(if *as_mask { uniform(mask) } else { vec![std::array::from_fn(|lane| (mask >> lane & 1) as u32)] })
+            }
+            Location::Frame(offset) => from(uniform(self.activation().frame.wrapping_add_signed(*offset))),
+            Location::Incoming(offset) => from(uniform(self.activation().incoming.wrapping_add_signed(*offset))),
+            Location::StackTop => {
+                from(uniform(u64::from(self.wave.registers.scalars[STACK_POINTER]) / self.stack_scale()))
+            }
+            Location::ScratchResource => {
+                from(Resource::for_scratch(self.wave_scratch(), &self.kernel.chip).map(|word| [word; LANES]).into())
+            }
+            Location::Dirt | Location::Register(_) => vec![[self.dirt; LANES]; end - first],
+        };
+        if shift != 0 {
+            for index in 0..words.len() {
+                words[index] = std::array::from_fn(|lane| (in_lane(&words[index..], lane) >> shift) as u32);
+            }
+            words.truncate(operand.bits.div_ceil(32) as usize);
+        }
+        words
+    }
+
+    /// The same in all lanes, such as a lane mask.
+    pub(super) fn read_scalar(&mut self, operand: &Operand) -> u64 {
+        in_lane(&self.read(operand), self.lanes().trailing_zeros() as usize) & ones(operand.bits.min(64))
+    }
+
+    /// Gives each lane its own bit of a mask.
+    pub(super) fn read_typed(&mut self, value: &Typed) -> Words {
+        let mut words = self.read(&value.operand);
+        if value.is_mask() {
+            return vec![std::array::from_fn(|lane| (in_lane(&words, lane) >> lane & 1) as u32)];
+        }
+        words.resize(crate::layout::bits(&value.ty).div_ceil(32) as usize, [self.dirt; LANES]);
+        words
+    }
+
+    pub(super) fn write_typed(&mut self, value: &Typed, words: Words) {
+        let mask = || lanes_of(self.lanes()).fold(0, |mask, lane| mask | u64::from(words[0][lane] & 1) << lane);
+        self.write(&value.operand, if value.is_mask() { uniform(mask()) } else { words }, false);
+    }
+
+    /// With `all_lanes`, the words have the inactive lanes' values too.
+    pub(super) fn write(&mut self, operand: &Operand, mut words: Words, all_lanes: bool) {
+        let (exec, lanes) = (self.wave.registers.exec(), self.lanes());
+        let lead = lanes.trailing_zeros() as usize;
+        words.truncate(operand.bits.div_ceil(32) as usize);
+        let function = self.activation().function;
+        let function = &self.loaded.drafts.functions[function];
+        let kind = match operand.location {
+            Location::Cell(index) => function.cells[index],
+            Location::Register(Place::Vector(_)) => Kind::Vector,
+            _ => Kind::Scalar,
+        };
+        let may_vary =
+            kind == Kind::Node || (function.scalars_may_vary && !matches!(operand.location, Location::Register(_)));
+        let written = match kind {
+            Kind::Vector | Kind::Node if all_lanes => u64::MAX,
+            Kind::Vector => exec,
+            _ if may_vary
+                && words.iter().any(|word| lanes_of(lanes).any(|lane| word[lane] != word[lead]))
+                && kind != Kind::Mask =>
+            {
+                lanes
+            }
+            _ => {
+                words.iter_mut().for_each(|word| *word = [word[lead]; LANES]);
+                u64::MAX
+            }
+        };
+        if let Location::Scc { as_mask } = operand.location {
+            let is_set =
+                |lane: usize| if as_mask { in_lane(&words, lane) >> lane & 1 == 1 } else { in_lane(&words, lane) != 0 };
+            return self.set_scc(lanes_of(lanes).filter(|&lane| is_set(lane)).fold(0, |mask, lane| mask | 1 << lane));
+        }
+        let (first, shift) = (operand.at as usize / 32, operand.at % 32);
+        for (index, new) in words.iter().enumerate() {
+            let field = (ones((operand.bits - 32 * index as u32).min(32)) << shift) as u32;
+            let field = if kind == Kind::Mask { exec.unbounded_shr(32 * index as u32) as u32 } else { field };
+            let merge = |old: &mut Register| {
+                let mut merged = |lane: usize| old[lane] = old[lane] & !field | new[lane] << shift & field;
+                // The usual case, as a loop that vectorizes.
+                if (written.wrapping_add(1) & written) == 0 {
+                    (0..written.count_ones() as usize).for_each(merged)
+                } else {
+                    lanes_of(written).for_each(&mut merged)
+                }
+            };
+            match operand.location {
+                Location::Cell(cell) => merge(&mut self.cell(cell, first + index + 1)[first + index]),
+                Location::Register(Place::Vector(start)) => merge(
+                    self.wave
+                        .registers
+                        .vector(start + first + index, u8::from(field as u16 != 0) | u8::from(field >> 16 != 0) << 1),
+                ),
+                Location::Register(Place::Scalar(start)) => {
+                    let old = self.wave.registers.scalar(start + first + index);
+                    self.wave.registers.scalars[start + first + index] = old & !field | new[lead] << shift & field;
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn set_scc(&mut self, lanes: u64) {
+        let varies = lanes != 0 && lanes != self.lanes();
+        (self.wave.registers.scc, self.activation().scc_lanes) = (lanes != 0, varies.then_some(lanes));
+    }
+}

@@ -1,0 +1,97 @@
+//! The values that one work-item sees as a program runs.
+
+use std::fmt::{self, Display, Formatter};
+
+use gcndbg_passes::Name;
+use gcndbg_passes::dag::NodeId;
+use gcndbg_passes::ir::Type;
+
+use crate::runtime::dispatch::Item;
+use crate::{layout, text};
+
+const MOST_SIGHTINGS: usize = 1 << 18;
+const MOST_ELEMENTS_SHOWN: usize = 8;
+
+/// One execution of an instruction or a node.
+#[derive(Debug, Clone)]
+pub struct Sighting {
+    pub subject: Subject,
+    pub results: Vec<Seen>,
+    pub operands: Vec<Seen>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Subject {
+    /// In a function and a block.
+    Node(Name, i32, NodeId),
+    /// Of IR or machine IR, counted through a function.
+    Instruction(Name, usize),
+    /// Of the assembly, counted from 1.
+    Line(usize),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Seen {
+    /// The lowest first. Bits beyond the type are zero.
+    pub bytes: Vec<u8>,
+    pub ty: Type,
+    pub is_constant: bool,
+}
+
+#[derive(Default)]
+pub struct Watch {
+    pub item: Option<Item>,
+    pub sightings: Vec<Sighting>,
+}
+
+impl Watch {
+    /// The work-item's lane in the wave that begins at `first`, if it is among `active` there.
+    #[inline]
+    pub fn lane(&self, first: Item, active: u64) -> Option<usize> {
+        let lane = self.item?.0.checked_sub(first.0).filter(|&lane| lane < 64 && active >> lane & 1 == 1)?;
+        (self.sightings.len() < MOST_SIGHTINGS).then_some(lane as usize)
+    }
+}
+
+impl Seen {
+    pub fn of_words(words: impl Iterator<Item = u32>, ty: Type) -> Self {
+        let mut bytes: Vec<_> = words.flat_map(u32::to_le_bytes).collect();
+        bytes.resize(layout::store_size(&ty) as usize, 0);
+        let unused = 8 * bytes.len() as u64 - layout::bits(&ty);
+        bytes.last_mut().into_iter().for_each(|last| *last &= 255 >> unused);
+        Self { bytes, ty, is_constant: false }
+    }
+
+    /// Has a bit set where the two differ, as far as both reach.
+    pub fn differing_bits(&self, other: &Self) -> Option<Self> {
+        let bytes: Vec<_> = self.bytes.iter().zip(&other.bytes).map(|(own, other)| own ^ other).collect();
+        bytes.iter().any(|&byte| byte != 0).then(|| Self {
+            ty: Type::Integer(8 * bytes.len() as u32),
+            bytes,
+            is_constant: false,
+        })
+    }
+}
+
+impl Display for Seen {
+    /// As in `0x3fc00000 (1.5)` or `<0x0001, 0x0002>`.
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let element = layout::element(&self.ty);
+        let scalar = |bytes: &[u8]| {
+            let hex: String = bytes.iter().rev().map(|byte| format!("{byte:02x}")).collect();
+            match (element, layout::format(element)) {
+                (Type::Integer(1), _) if *element == self.ty => (bytes != [0]).to_string(),
+                (_, Some(format)) => {
+                    format!("0x{hex} ({})", text::value(layout::number(bytes), crate::ops::Ty::Float(format)))
+                }
+                _ => format!("0x{hex}"),
+            }
+        };
+        if *element == self.ty || !layout::bits(element).is_multiple_of(8) {
+            return write!(f, "{}", scalar(&self.bytes));
+        }
+        let elements = self.bytes.chunks(layout::store_size(element) as usize);
+        let rest = if elements.len() > MOST_ELEMENTS_SHOWN { ", …" } else { "" };
+        write!(f, "<{}{rest}>", elements.take(MOST_ELEMENTS_SHOWN).map(scalar).collect::<Vec<_>>().join(", "))
+    }
+}
