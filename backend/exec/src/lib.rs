@@ -3,7 +3,6 @@
 //!
 //! This crate knows nothing of LLVM's libraries, files, processes or terminals.
 
-mod chip;
 mod emulator;
 mod interpreter;
 mod layout;
@@ -14,7 +13,6 @@ mod stages;
 mod text;
 mod trace;
 
-use chip::Chip;
 pub use emulator::DeclaredTarget;
 pub use oracle::{Checker, Criteria, Examiner, FrontEndSizes, GcnLine, Judgement, Mismatch, Report, Verdict, Version};
 pub use runtime::launch::{Argument, Buffer, Launch, LaunchError, LaunchPlan, Piece, WrittenLaunch};

@@ -72,10 +72,14 @@ impl Addresses {
 
 impl Machine<'_, '_> {
     fn addresses(&mut self, transfer: &Transfer) -> Addresses {
-        let (chip, registers) = (self.kernel.chip, &mut self.wave.registers);
+        let (subtarget, registers) = (self.kernel.subtarget, &mut self.wave.registers);
         let mut lanes_from = |(first, bits): (usize, u32)| {
             let mut lanes = [0; LANES];
-            read(registers, &Source::new(Place::Vector(first), Ty::Unsigned(bits as u8)), &mut lanes[..chip.wave_size]);
+            read(
+                registers,
+                &Source::new(Place::Vector(first), Ty::Unsigned(bits as u8)),
+                &mut lanes[..subtarget.wave_size],
+            );
             lanes
         };
         let lanes = transfer.vector.map_or([0; LANES], &mut lanes_from);
@@ -85,13 +89,13 @@ impl Machine<'_, '_> {
                 Some(Resource::new(
                     registers.wide_scalar(resource, 64),
                     registers.wide_scalar(resource + 2, 64),
-                    &chip,
+                    &subtarget,
                 )),
             ),
             _ => (None, None),
         };
         let scratch = registers.wide_scalar(FLAT_SCRATCH, 64);
-        let checks_base = chip.generation == 6 && transfer.space == Space::Local;
+        let checks_base = subtarget.generation() as u8 + 6 == 6 && transfer.space == Space::Local;
         let failing = if checks_base { registers.exec() & mask_where(&lanes, |base| base >> 31 != 0) } else { 0 };
         if failing != 0 {
             self.assumptions.insert("on gfx6, a DS access with a negative base reads 0 and writes nothing");
@@ -104,9 +108,9 @@ impl Machine<'_, '_> {
             wide: transfer.vector.is_some_and(|(_, bits)| bits == 64),
             scalar: transfer.scalar.map_or(0, |source| read_uniform(registers, &source)),
             resource,
-            scratch: if chip.generation <= 8 { SCRATCH + (scratch >> 32 << 8) } else { scratch },
-            local_limit: if chip.generation <= 8 { registers.scalars[M0].into() } else { u64::MAX },
-            wave_size: chip.wave_size as u64,
+            scratch: if subtarget.generation() as u8 + 6 <= 8 { SCRATCH + (scratch >> 32 << 8) } else { scratch },
+            local_limit: if subtarget.generation() as u8 + 6 <= 8 { registers.scalars[M0].into() } else { u64::MAX },
+            wave_size: subtarget.wave_size as u64,
         }
     }
 
@@ -167,7 +171,7 @@ impl Machine<'_, '_> {
                     for (values, first) in operands
                         .iter_mut()
                         .zip([first, expected])
-                        .take(1 + usize::from(update == crate::ops::atomic::Update::CompareExchange))
+                        .take(1 + usize::from(update == gcndbg_isa::AtomicOp::Cmpswap))
                     {
                         read(
                             &mut self.wave.registers,
@@ -184,7 +188,7 @@ impl Machine<'_, '_> {
                         let element = |shift: u32| {
                             let [old, operand, expected] =
                                 [whole, operands[0][lane], operands[1][lane]].map(|bits| bits >> shift & ty.mask());
-                            update.apply(ty, old, operand, expected) << shift
+                            crate::ops::atomic::apply(update, ty, old, operand, expected) << shift
                         };
                         let new = (0..8 * data.bytes as u32)
                             .step_by(ty.bits() as usize)
@@ -233,7 +237,7 @@ impl Machine<'_, '_> {
         }
 
         let counter = self.count(transfer, &addresses, active, loaded.is_empty());
-        let (registers, keeps) = (&mut self.wave.registers, data.half.is_some() && !self.kernel.chip.d16_clears);
+        let (registers, keeps) = (&mut self.wave.registers, data.half.is_some() && !self.kernel.subtarget.sramecc);
         for (index, values) in loaded {
             registers.expect(Name::Vector(index), if keeps { field.halves() } else { BOTH }, counter, self.current);
             let (own, register) =
@@ -250,7 +254,7 @@ impl Machine<'_, '_> {
         let registers = &mut self.wave.registers;
         // From gfx10 on, stores have a counter of their own.
         let is_store = returns_nothing && !matches!(transfer.direction, Direction::LoadToLds);
-        if transfer.space != Space::Local && !(is_store && self.kernel.chip.generation >= 10) {
+        if transfer.space != Space::Local && !(is_store && self.kernel.subtarget.generation() as u8 + 6 >= 10) {
             registers.issue(Counter::Vector);
         }
         if matches!(transfer.space, Space::Local | Space::Flat) {
@@ -273,7 +277,7 @@ impl Machine<'_, '_> {
         let offset = offsets.iter().fold(0_u64, |sum, offset| sum.wrapping_add(read_uniform(registers, offset)));
         let start = registers.wide_scalar(base, 64);
         let resource =
-            through_resource.then(|| Resource::new(start, registers.wide_scalar(base + 2, 64), &self.kernel.chip));
+            through_resource.then(|| Resource::new(start, registers.wide_scalar(base + 2, 64), &self.kernel.subtarget));
         registers.issue(Counter::Scalar);
         for word in 0..data.registers() {
             let offset = offset.wrapping_add(4 * word as u64);

@@ -2,8 +2,8 @@
 
 use super::instruction::{Part, Place, Rest, Source, Target};
 use super::registers::{BOTH, M0, Registers, VCC, VECTORS};
+use crate::ops::alu::Precision;
 use crate::ops::lanes::Pick;
-use crate::ops::table::Precision;
 use crate::ops::{Env, Format, LANES, Lanes, Mode, Rounding, Ty, float, lanes_of, mask_where, ones, sign_extend};
 
 /// Room for an instruction's work, which is too large to clear for each.
@@ -125,14 +125,14 @@ impl Alu {
         let same = || mode.apply(Env::of(alu.result));
         if part.scale != 0 {
             // An output modifier also makes a zero positive.
-            let scaled = |result: u64| float::SCALE.once(same().with(32), [result, part.scale as u32 as u64, 0]);
+            let scaled = |result: u64| float::LDEXP.once(same().with(32), [result, part.scale as u32 as u64, 0]);
             results.iter_mut().for_each(|result| {
                 *result = if *result << (65 - alu.result.bits()) == 0 { 0 } else { scaled(*result) }
             });
         }
         flush(alu.denormals.flushes_result(alu.result, mode), results);
         if part.clamp {
-            let env = same().with((mode.0 & Mode::DX10_CLAMP != 0).into());
+            let env = same().with(mode.has(Mode::DX10_CLAMP).into());
             results.iter_mut().for_each(|result| *result = float::CLAMP.once(env, [*result, 0, 0]));
         }
         if part.narrows {

@@ -8,11 +8,11 @@ use gcndbg_passes::ir::Unit;
 use super::image::Image;
 use super::memory::Memory;
 use super::registers::{EXEC, FLAT_SCRATCH, Registers, TRAP_TEMPORARIES};
-use crate::Chip;
 use crate::ops::buffer::Resource;
 use crate::ops::{Mode, ones};
 use crate::runtime::dispatch::{KERNARG, PACKET, QUEUE, SCRATCH, Workgroup};
 use crate::runtime::kernel::{Abi, Kernel};
+use gcndbg_isa::Subtarget;
 
 /// The distance between the scratch memory of two waves.
 pub const SCRATCH_STRIDE: u64 = 1 << 26;
@@ -66,8 +66,9 @@ impl Entry {
                 let field = |new: &str, old: &str, default| {
                     fields.get(&*format!(".amdhsa_{new}")).or(fields.get(old)).map_or(Ok(default), |text| value(text))
                 };
-                if kernel.chip.generation >= 10
-                    && (field("wavefront_size32", "enable_wavefront_size32", 0)? == 1) != (kernel.chip.wave_size == 32)
+                if kernel.subtarget.generation() as u8 + 6 >= 10
+                    && (field("wavefront_size32", "enable_wavefront_size32", 0)? == 1)
+                        != (kernel.subtarget.wave_size == 32)
                 {
                     return Err(
                         "the assembly is for another wave size: choose its own with -mattr=+wavefrontsize32 or 64"
@@ -93,9 +94,9 @@ impl Entry {
         {
             entry.scratch_bytes += DYNAMIC_STACK_BYTES;
         }
-        if kernel.chip.generation >= 12 {
+        if kernel.subtarget.generation() as u8 + 6 >= 12 {
             // It has neither bit: minima and maxima ignore signalling NaNs, and a clamped NaN is 0.
-            entry.mode.0 = entry.mode.0 & !Mode::IEEE | Mode::DX10_CLAMP;
+            entry.mode = entry.mode.with(Mode::IEEE, 0).with(Mode::DX10_CLAMP, 1);
         }
         entry.scratch_bytes = entry.scratch_bytes.min(SCRATCH_STRIDE / 64);
         if entry.user_count > 32 || entry.static_lds > 1 << 20 {
@@ -156,7 +157,7 @@ impl Entry {
         kernel: &Kernel,
         unit: &Unit,
     ) -> Result<Self, String> {
-        let (chip, user_count) = (kernel.chip, (second >> 1 & 31) as usize);
+        let (subtarget, user_count) = (kernel.subtarget, (second >> 1 & 31) as usize);
         let by_attribute = |name: &str| !kernel.has(&format!("amdgpu-no-{name}"));
         let by_use = |name: &str| {
             let intrinsic = format!("llvm.amdgcn.{}", name.replace('-', "."));
@@ -176,19 +177,19 @@ impl Entry {
         let is_certain = !unit.optimized
             || ["dispatch-ptr", "queue-ptr", "dispatch-id"].iter().all(|name| by_attribute(name) == by_use(name));
         let fits =
-            |user: &[bool; 7]| if chip.pads_user_registers { is_certain } else { count(user) == user_count & !1 };
+            |user: &[bool; 7]| if subtarget.pads_user_sgprs { is_certain } else { count(user) == user_count & !1 };
         let user = layouts
             .into_iter()
             .find(fits)
             .ok_or("cannot tell which user registers the kernel asks for: use the triple amdgcn-amd-amdhsa")?;
-        let lds_granule = if chip.generation == 6 {
+        let lds_granule = if subtarget.generation() as u8 + 6 == 6 {
             256
-        } else if chip.lds_bytes > 1 << 16 {
+        } else if subtarget.lds_bytes() > 1 << 16 {
             1280
         } else {
             512
         };
-        let scratch_granule = if chip.generation >= 11 { 256 } else { 1024 };
+        let scratch_granule = if subtarget.generation() as u8 + 6 >= 11 { 256 } else { 1024 };
         Ok(Self {
             instruction,
             user,
@@ -198,13 +199,13 @@ impl Entry {
             item_ids: (second >> 11 & 3).min(2) as usize + 1,
             mode: Mode((first >> 12 & 255 | (first >> 21 & 1) << 8 | (first >> 23 & 1) << 9) as u32),
             static_lds: (second >> 15 & 511) * lds_granule,
-            scratch_bytes: (scratch >> 12 & ones(18)) * scratch_granule / chip.wave_size as u64,
+            scratch_bytes: (scratch >> 12 & ones(18)) * scratch_granule / subtarget.wave_size as u64,
         })
     }
 
     /// The value of FLAT_SCRATCH for a wave whose scratch memory begins here.
-    pub fn flat_scratch(&self, start: u64, chip: &Chip) -> u64 {
-        if chip.generation <= 8 { (start - SCRATCH) >> 8 << 32 | self.scratch_bytes } else { start }
+    pub fn flat_scratch(&self, start: u64, subtarget: &Subtarget) -> u64 {
+        if subtarget.generation() as u8 + 6 <= 8 { (start - SCRATCH) >> 8 << 32 | self.scratch_bytes } else { start }
     }
 
     /// Does what firmware that preloads arguments would. Final code begins with a prologue for firmware that does not.
@@ -218,12 +219,13 @@ impl Entry {
 
     /// Sets up the wave that has these work-items. All else keeps its dirt.
     pub fn start(&self, registers: &mut Registers, kernel: &Kernel, group: &Workgroup, (first, width): (usize, usize)) {
-        let chip = &kernel.chip;
-        let (wave, halves) = ((first / chip.wave_size) as u64, |value: u64| vec![value as u32, (value >> 32) as u32]);
+        let subtarget = &kernel.subtarget;
+        let (wave, halves) =
+            ((first / subtarget.wave_size) as u64, |value: u64| vec![value as u32, (value >> 32) as u32]);
         let offset = wave * SCRATCH_STRIDE;
-        let flat_start = if chip.generation <= 8 { self.scratch_bytes << 32 } else { SCRATCH };
+        let flat_start = if subtarget.generation() as u8 + 6 <= 8 { self.scratch_bytes << 32 } else { SCRATCH };
         let values = [
-            Resource::for_scratch(SCRATCH, chip).into(),
+            Resource::for_scratch(SCRATCH, subtarget).into(),
             halves(PACKET),
             halves(QUEUE),
             halves(KERNARG),
@@ -234,7 +236,7 @@ impl Entry {
         let user = values.into_iter().zip(self.user).filter(|(_, wanted)| *wanted).flat_map(|(values, _)| values);
         registers.scalars.iter_mut().zip(user).for_each(|(register, value)| *register = value);
         let information =
-            u32::from(first == 0) << 31 | (wave as u32) << 20 | group.waves(chip.wave_size).count() as u32;
+            u32::from(first == 0) << 31 | (wave as u32) << 20 | group.waves(subtarget.wave_size).count() as u32;
         let system =
             group.id.into_iter().chain([information, offset as u32]).zip(self.system).filter(|(_, wanted)| *wanted);
         registers.scalars[self.user_count..]
@@ -245,15 +247,15 @@ impl Entry {
         let mut set = |first: usize, values: &[u32]| registers.scalars[first..][..values.len()].copy_from_slice(values);
         set(EXEC, &halves(ones(width as u32)));
         // Only the code for amdhsa sets up flat scratch itself.
-        if chip.architected_scratch || !(kernel.abi == Abi::Hsa || self.user[5]) {
-            set(FLAT_SCRATCH, &halves(self.flat_scratch(SCRATCH + offset, chip)));
+        if subtarget.has(gcndbg_isa::feature::ARCHITECTED_FLAT_SCRATCH) || !(kernel.abi == Abi::Hsa || self.user[5]) {
+            set(FLAT_SCRATCH, &halves(self.flat_scratch(SCRATCH + offset, subtarget)));
         }
-        if chip.architected_ids {
+        if subtarget.architected_sgprs {
             set(TRAP_TEMPORARIES + 7, &[group.id[2] << 16 | group.id[1], (wave as u32) << 25, group.id[0]]);
         }
         for lane in 0..width {
             let ids = &group.item(first + lane)[..self.item_ids];
-            if chip.packs_ids {
+            if subtarget.has(gcndbg_isa::feature::PACKED_TID) {
                 registers.vector_mut(0)[lane] = ids.iter().rfold(0, |packed, id| packed << 10 | id);
             } else {
                 ids.iter().enumerate().for_each(|(axis, id)| registers.vector_mut(axis)[lane] = *id);

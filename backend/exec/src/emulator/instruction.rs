@@ -1,11 +1,11 @@
 //! An instruction as the emulator runs it.
 
 use super::registers::{BOTH, Counter, Halves};
-use crate::ops::atomic::Update;
+use crate::ops::alu::Alu;
 use crate::ops::lanes::Shuffle;
 use crate::ops::matrix::Matrix;
-use crate::ops::table::Alu;
 use crate::ops::{Format, Ty};
+use gcndbg_isa::AtomicOp;
 
 pub struct Instruction {
     pub operation: Operation,
@@ -285,7 +285,7 @@ pub enum Direction {
     Store,
     /// The piece has the operand.
     Atomic {
-        update: Update,
+        update: AtomicOp,
         ty: Ty,
         expected: usize,
         result: Option<usize>,

@@ -127,7 +127,7 @@ impl<'a> Memory<'a> {
         };
         regions.push(dirty(SHARED_APERTURE, own_lds, 0));
         let (wave_size, items) =
-            (kernel.chip.wave_size as u64, launch.workgroup.iter().product::<u32>().min(LARGEST_WORKGROUP));
+            (kernel.subtarget.wave_size as u64, launch.workgroup.iter().product::<u32>().min(LARGEST_WORKGROUP));
         let scratch = entry.scratch_bytes.next_multiple_of(4) * wave_size;
         regions.extend(
             (0..u64::from(items).div_ceil(wave_size))

@@ -105,7 +105,7 @@ impl<'a> Loaded<'a> {
 
     /// A symbol that the linker gives a value, or the driver where there is no OS.
     pub fn linked(&self, name: &str) -> Option<i64> {
-        let scratch = Resource::for_scratch(SCRATCH, &self.kernel.chip);
+        let scratch = Resource::for_scratch(SCRATCH, &self.kernel.subtarget);
         let patched = [("SCRATCH_RSRC_DWORD0", scratch[0].into()), ("SCRATCH_RSRC_DWORD1", scratch[1].into())];
         self.local.symbols.iter().chain(&patched).find(|(own, _)| *own == name).map(|(_, value)| *value as i64)
     }
@@ -113,7 +113,7 @@ impl<'a> Loaded<'a> {
     /// As if it were the instruction with this index.
     pub fn decode_text(&self, text: &str, index: usize) -> Instruction {
         let decoder = Decoder {
-            chip: &self.kernel.chip,
+            subtarget: &self.kernel.subtarget,
             evaluate: &|text| self.image.operand(text, index, &|name| self.linked(name)),
             label: &|name| self.image.listing.labels.get(name).copied(),
             next_address: self.image.addresses[index + 1],
@@ -164,13 +164,13 @@ impl<'a> Emulator<'a> {
             memory.begin_workgroup();
             let start = |items: (usize, usize)| {
                 let first = Item::new(group.number, items.0);
-                let mut registers = Registers::dirty(conditions.seed ^ u64::from(first.0) << 32, &kernel.chip);
+                let mut registers = Registers::dirty(conditions.seed ^ u64::from(first.0) << 32, &kernel.subtarget);
                 loaded.entry.start(&mut registers, kernel, &group, items);
                 let (progress, indexed, activations, stage, noted) = Default::default();
                 let next = loaded.drafts.in_place_of(loaded.entry.instruction);
                 Wave { registers, next, first, progress, indexed, group, index: items.0, activations, stage, noted }
             };
-            let mut waves: Vec<_> = group.waves(kernel.chip.wave_size).map(start).collect();
+            let mut waves: Vec<_> = group.waves(kernel.subtarget.wave_size).map(start).collect();
             while let Some(passed) = Progress::barriers_passed(waves.iter().map(|wave| wave.progress)) {
                 if !waves.iter().any(|wave| wave.progress.may_run(passed)) {
                     return Err(Stop::Fault("every wave waits at a barrier that none has signalled".into()));
@@ -231,7 +231,7 @@ impl<'a> Emulator<'a> {
     }
 
     pub fn has_approximated(&self) -> bool {
-        let approximates = |part: &instruction::Part| part.alu.precision == crate::ops::table::Precision::Approximate;
+        let approximates = |part: &instruction::Part| part.alu.precision == crate::ops::alu::Precision::Approximate;
         self.ran().any(|(_, instruction)| matches!(&instruction.operation, Operation::Vector { parts, .. } | Operation::Scalar { parts, .. } if parts.iter().any(approximates)))
     }
 }

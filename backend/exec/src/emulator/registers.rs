@@ -5,9 +5,9 @@
 
 use std::cell::Cell;
 
-use crate::Chip;
 use crate::ops::matrix::Register;
 use crate::ops::{LANES, Mode, ones};
+use gcndbg_isa::Subtarget;
 
 pub const VCC: usize = 106;
 pub const TRAP_TEMPORARIES: usize = 108;
@@ -66,12 +66,13 @@ pub struct Registers {
 }
 
 impl Registers {
-    pub fn dirty(seed: u64, chip: &Chip) -> Self {
+    pub fn dirty(seed: u64, subtarget: &Subtarget) -> Self {
         let mut dirt = fastrand::Rng::with_seed(seed);
         // One bit could come out the same for each of the few seeds that are tried.
         let (scalars, scc) = (std::array::from_fn(|_| dirt.u32(..)), seed % 2 == 1);
         let (vectors, issued, done, tickets, early_use) = Default::default();
-        let (wave_size, wide_from) = (chip.wave_size, |generation| if chip.generation >= generation { 63 } else { 15 });
+        let (wave_size, wide_from) =
+            (subtarget.wave_size, |generation| if subtarget.generation() as u8 + 6 >= generation { 63 } else { 15 });
         let capacities = [wide_from(9), wide_from(10), u64::MAX];
         Self { scalars, vectors, dirt, scc, mode: Mode(0), wave_size, issued, done, capacities, tickets, early_use }
     }

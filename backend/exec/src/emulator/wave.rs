@@ -79,7 +79,7 @@ impl Machine<'_, '_> {
             };
             *steps += 1;
             if let Some((name, load)) = self.wave.registers.early_use.get() {
-                let counter = match (load.counter, self.kernel.chip.generation) {
+                let counter = match (load.counter, self.kernel.subtarget.generation() as u8 + 6) {
                     (Counter::Vector, 12..) => "loadcnt",
                     (Counter::Local, 12..) => "dscnt",
                     (Counter::Scalar, 12..) => "kmcnt",
@@ -122,7 +122,7 @@ impl Machine<'_, '_> {
     pub fn holds(&self, condition: Condition) -> bool {
         match condition {
             Condition::Scc => self.wave.registers.scc,
-            Condition::Vcc => self.wave.registers.wide_scalar(VCC, self.kernel.chip.wave_size as u32) != 0,
+            Condition::Vcc => self.wave.registers.wide_scalar(VCC, self.kernel.subtarget.wave_size as u32) != 0,
             Condition::Exec => self.wave.registers.exec() != 0,
         }
     }
@@ -141,7 +141,7 @@ impl Machine<'_, '_> {
 
     /// Returns whether the wave's turn is over.
     pub fn execute(&mut self, operation: &Operation) -> Result<bool, Stop> {
-        let (wave, wave_size) = (&mut *self.wave, self.kernel.chip.wave_size);
+        let (wave, wave_size) = (&mut *self.wave, self.kernel.subtarget.wave_size);
         let registers = &mut wave.registers;
         match operation {
             Operation::Vector { parts, relative: 0 } => self.alu.run(registers, parts, false, (wave.indexed, 255)),
@@ -186,11 +186,14 @@ impl Machine<'_, '_> {
             Operation::Barrier { signals, waits } => return Ok(wave.progress.barrier(*signals, *waits)),
             Operation::SetMode { first, width, value } => {
                 let value = read_uniform(registers, value);
-                registers.mode.set(*first, *width, value as u32);
+                registers.mode = registers.mode.with(gcndbg_isa::BitField::new(*first, *width), value as u32);
             }
-            Operation::GetMode { first, width, result } => {
-                write_scalar(registers, *result, 32, registers.mode.get(*first, *width).into())
-            }
+            Operation::GetMode { first, width, result } => write_scalar(
+                registers,
+                *result,
+                32,
+                registers.mode.get(gcndbg_isa::BitField::new(*first, *width)).into(),
+            ),
             Operation::Unpredictable { result, bits } => {
                 let value = registers.dirt();
                 write_scalar(registers, *result, *bits, value);
@@ -215,7 +218,7 @@ impl Machine<'_, '_> {
     }
 
     fn permute(&mut self, result: usize, value: usize, how: &Permutation, through_lds: bool) {
-        let (chip, registers) = (&self.kernel.chip, &mut self.wave.registers);
+        let (subtarget, registers) = (&self.kernel.subtarget, &mut self.wave.registers);
         let (values, active) = (*registers.vector(value, BOTH), registers.exec());
         let mut picks = [Pick::Zero; LANES];
         match *how {
@@ -224,12 +227,12 @@ impl Machine<'_, '_> {
                 {
                     *selectors = read_uniform(registers, low) | read_uniform(registers, high) << 32;
                 }
-                lanes_of(active).for_each(|lane| picks[lane] = shuffle.pick(lane, active, chip.wave_size));
+                lanes_of(active).for_each(|lane| picks[lane] = shuffle.pick(lane, active, subtarget.wave_size));
             }
             Permutation::Pull { address, offset } | Permutation::Push { address, offset } => {
                 let addresses = registers.vector(address, BOTH);
                 for lane in lanes_of(active) {
-                    let other = lanes::addressed(u64::from(addresses[lane]).wrapping_add(offset), lane, chip);
+                    let other = lanes::addressed(u64::from(addresses[lane]).wrapping_add(offset), lane, subtarget);
                     match how {
                         Permutation::Push { .. } => picks[other] = Pick::Lane(lane),
                         _ if active >> other & 1 == 1 => picks[lane] = Pick::Lane(other),

@@ -25,7 +25,7 @@ impl Machine<'_, '_> {
             item: self.wave.item(lane),
             lane,
             site: self.site,
-            wave_size: self.kernel.chip.wave_size as u32,
+            wave_size: self.kernel.subtarget.wave_size as u32,
             now: self.clock.now,
             wave_synchronized: self.wave.synchronized,
             group_synchronized: self.clock.group_synchronized,
@@ -167,7 +167,7 @@ impl Machine<'_, '_> {
                         scalar_offset: part(scalar_offset) as u32,
                         lane,
                     };
-                    (None, Some((Resource::new(low, high, &self.kernel.chip), at)))
+                    (None, Some((Resource::new(low, high, &self.kernel.subtarget), at)))
                 }
             };
             for (number, (leaf, reg)) in access.parts.iter().enumerate() {

@@ -55,7 +55,7 @@ impl<'a> Calculator<'a> {
         for (parameter, words) in frame.registers.iter_mut().zip([[at.dirt; _]].iter().chain(inputs)) {
             parameter.lanes = words.map(u64::from);
         }
-        let mut wave = Wave::new(frame, at.group, (at.first, self.kernel.chip.wave_size), *at.mode);
+        let mut wave = Wave::new(frame, at.group, (at.first, self.kernel.subtarget.wave_size), *at.mode);
         let Self { program, kernel, launch, memory, scratch } = self;
         let clock = &mut Clock { now: 1, group_synchronized: 0 };
         let mut machine =

@@ -6,11 +6,11 @@ use gcndbg_passes::{Flags, Name};
 use super::shadow::{Cell, Shadow};
 use super::spread::Spread;
 use crate::layout::Leaf;
-use crate::ops::atomic::Update;
+use crate::ops::alu::Alu;
 use crate::ops::lanes::Shuffle;
 use crate::ops::matrix::Matrix;
-use crate::ops::table::Alu;
 use crate::ops::{Env, LANES, Lanes, Op, Ty};
+use gcndbg_isa::AtomicOp;
 
 #[derive(Default)]
 pub struct Code {
@@ -172,8 +172,7 @@ pub enum Action {
         results: Vec<Reg>,
     },
     SetMode {
-        first: u32,
-        width: u32,
+        field: gcndbg_isa::BitField,
         value: Reg,
     },
     Barrier {
@@ -274,7 +273,7 @@ pub enum AccessKind {
     Load,
     Store,
     /// The parts get the old value. Each has an operand, and the value that an exchange expects.
-    Update(Update, Vec<[Reg; 2]>),
+    Update(AtomicOp, Vec<[Reg; 2]>),
 }
 
 /// The first source is the value.
@@ -300,7 +299,7 @@ pub enum Cross {
         element_bits: u32,
     },
     Ballot,
-    Reduce(Update, Ty),
+    Reduce(AtomicOp, Ty),
 }
 
 pub struct Edge {

@@ -7,7 +7,7 @@ use super::program::FIRST_SMALL_ADDRESS;
 use super::shadow::{Cell, Doubt, Shadow, bytes_with};
 use super::spread::Spread;
 use super::wave::{Machine, Scratch};
-use crate::ops::table::{Alu, Precision};
+use crate::ops::alu::{Alu, Precision};
 use crate::ops::{Format, Mode, Ty, lanes_of, mask_where, ones};
 use crate::runtime::dispatch;
 
@@ -22,7 +22,7 @@ impl Machine<'_, '_> {
         let (mut env, mut spread) = (alu.env, *spread);
         if let Spread::Real(latitude) = &mut spread {
             if alu.precision != Precision::Fixed {
-                env = Mode(mode.0 | Mode::IEEE).apply(env);
+                env = mode.with(Mode::IEEE, 1).apply(env);
             }
             // Outside the default environment, LLVM may still fold an operation as if it were inside.
             latitude.unrounded |= env != alu.env;
@@ -128,7 +128,7 @@ impl Machine<'_, '_> {
         let (width, frame) = (self.wave.width, self.wave.frame());
         let [condition, yes, no] = sources.map(|source| frame.get(source));
         let results = &mut self.scratch.results[..width];
-        crate::ops::integer::CHOOSE.run(
+        crate::ops::integer::CNDMASK.run(
             crate::ops::Env::of(Ty::U64),
             [&no.lanes, &yes.lanes, &condition.lanes],
             results,

@@ -23,7 +23,7 @@ impl Machine<'_, '_> {
     pub fn cross(&mut self, how: Cross, [value, second, third]: [Reg; 3], result: Reg, ty: Ty) {
         self.note_convergence();
         self.scratch.effort += self.wave.width as u64 / 2;
-        let (chip, frame) = (self.kernel.chip, self.wave.frame());
+        let (subtarget, frame) = (self.kernel.subtarget, self.wave.frame());
         let (active, first) = (frame.active, frame.active.trailing_zeros() as usize);
         // What an inactive lane holds is up to the register allocator.
         let of = |frame: &Frame, reg, lane: usize| {
@@ -39,11 +39,13 @@ impl Machine<'_, '_> {
         if !scalars.iter().all(|&reg| is_uniform(reg)) {
             return frame.fill(result, |_, _| Cell::open(0, ty, Doubt::Undef));
         }
-        let chosen = frame.get(second).lanes[first] as usize % chip.wave_size;
+        let chosen = frame.get(second).lanes[first] as usize % subtarget.wave_size;
         let together = match how {
             Cross::Ballot => Some(combined(frame, value, ty, 0, |mask, bit, lane| mask | bit << lane)),
             Cross::Reduce(update, ty) => {
-                let fold = |total, bits, lane| if lane == first { bits } else { update.apply(ty, total, bits, 0) };
+                let fold = |total, bits, lane| {
+                    if lane == first { bits } else { crate::ops::atomic::apply(update, ty, total, bits, 0) }
+                };
                 Some(combined(frame, value, ty, 0, fold))
             }
             _ => None,
@@ -54,13 +56,13 @@ impl Machine<'_, '_> {
                 Cross::ReadFirst => (of(frame, value, first), Reg::ZERO),
                 Cross::ReadLane => (of(frame, value, chosen), second),
                 Cross::WriteLane => (of(frame, if lane == chosen { value } else { third }, lane), second),
-                Cross::Pull => match lanes::addressed(frame.get(second).lanes[lane], lane, &chip) {
+                Cross::Pull => match lanes::addressed(frame.get(second).lanes[lane], lane, &subtarget) {
                     source if active >> source & 1 == 1 => (of(frame, value, source), second),
                     _ => (Cell::exact(0), second),
                 },
                 Cross::Push => {
                     let senders = lanes_of(active)
-                        .filter(|&from| lanes::addressed(frame.get(second).lanes[from], from, &chip) == lane);
+                        .filter(|&from| lanes::addressed(frame.get(second).lanes[from], from, &subtarget) == lane);
                     let unsure =
                         lanes_of(active & frame.get(second).loose).next().map(|from| frame.get(second).cell(from));
                     let cell = senders.last().map_or(Cell::exact(0), |from| of(frame, value, from));
@@ -70,7 +72,7 @@ impl Machine<'_, '_> {
                     if let Pattern::Row { selectors, .. } = &mut shuffle.pattern {
                         *selectors = frame.get(third).lanes[first];
                     }
-                    match shuffle.pick(lane, active, chip.wave_size) {
+                    match shuffle.pick(lane, active, subtarget.wave_size) {
                         Pick::Lane(source) => (of(frame, value, source), third),
                         Pick::Zero => (Cell::exact(0), third),
                         Pick::Keep => (of(frame, second, lane), third),
@@ -109,7 +111,7 @@ impl Machine<'_, '_> {
         results: &[Reg],
     ) {
         self.note_convergence();
-        let (whole, frame) = (ones(self.kernel.chip.wave_size as u32), self.wave.frame());
+        let (whole, frame) = (ones(self.kernel.subtarget.wave_size as u32), self.wave.frame());
         let words = |reg: &Reg| -> Register { frame.get(*reg).lanes.map(|bits| bits as u32) };
         let [a, b, c] = operands.each_ref().map(|regs| regs.iter().map(words).collect::<Vec<_>>());
         let factors = scales.map(|scales| scales.map(|(reg, byte)| (words(&reg), byte)));

@@ -3,7 +3,7 @@
 //! Each operation is monotonic between the points that are sampled here, so running it on those bounds all its results.
 
 use super::shadow::{Cell, Doubt, Nan, Range, Shadow};
-use crate::ops::table::Alu;
+use crate::ops::alu::Alu;
 use crate::ops::{Env, Format, Op, Rounding};
 
 const MOST_SAMPLES: usize = 12;

@@ -12,13 +12,13 @@ use super::program::{Program, SMALL_GAP, flat};
 use super::race::Actor;
 use super::shadow::{Cell, Doubt, Shadow};
 use crate::layout::{self, LOCAL, Leaf};
-use crate::ops::atomic::Update;
 use crate::ops::{Ty, ones};
 use crate::runtime::dispatch::{self, HEAP, PRIVATE_APERTURE, Place, REACH, SHARED_APERTURE};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::{Argument, Buffer, Launch};
 use crate::runtime::pages::PAGE;
 use crate::trace::Watch;
+use gcndbg_isa::AtomicOp;
 
 /// For each byte, the writes that came after a read which they race with. Only a second run can taint such reads.
 pub type Contested = FxHashMap<(usize, i64), Vec<Actor>>;
@@ -32,7 +32,7 @@ pub struct Memory<'a> {
     pub contested: Contested,
     /// What the first run found.
     foreseen: &'a Contested,
-    updates: FxHashMap<Site, Update>,
+    updates: FxHashMap<Site, AtomicOp>,
     supply: &'a mut dyn Supply,
     /// Set when an object was used whose contents are not modelled.
     pub unmodelled: Option<String>,
@@ -68,7 +68,7 @@ impl<'a> Memory<'a> {
         supply: &'a mut dyn Supply,
         foreseen: &'a Contested,
     ) -> Self {
-        let lds = kernel.chip.lds_bytes;
+        let lds = kernel.subtarget.lds_bytes();
         let local_address =
             |index: usize| program.dynamic_lds + (index as u64 + 1) * (lds + SMALL_GAP).next_multiple_of(0x1100);
         let mut objects = Vec::new();
@@ -280,7 +280,7 @@ impl<'a> Memory<'a> {
     }
 
     #[inline]
-    fn write(&mut self, spot: Spot, size: usize, cell: Cell, actor: &Actor, update: Option<Update>) {
+    fn write(&mut self, spot: Spot, size: usize, cell: Cell, actor: &Actor, update: Option<AtomicOp>) {
         let Self { objects, stack, contested, findings, updates, .. } = self;
         let object = if spot.on_stack { &mut stack[spot.index] } else { &mut objects[spot.index] };
         let mut race = None;
@@ -298,7 +298,10 @@ impl<'a> Memory<'a> {
                 let matters = changes || update.is_some();
                 if !ordered && matters {
                     let both_atomic = actor.atomic && byte.written.is_atomic();
-                    if both_atomic && update.is_some_and(|own| own.commutes() && updates.get(&byte.site) == Some(&own))
+                    if both_atomic
+                        && update.is_some_and(|own| {
+                            crate::ops::atomic::commutes(own) && updates.get(&byte.site) == Some(&own)
+                        })
                     {
                     } else if both_atomic || actor.acquired {
                         tag = Shadow::open(255, Doubt::Order).tag(0);
@@ -338,21 +341,21 @@ impl<'a> Memory<'a> {
         &mut self,
         spot: Spot,
         leaf: &Leaf,
-        update: Update,
+        update: AtomicOp,
         [operand, expected]: [Cell; 2],
         actor: &Actor,
     ) -> Cell {
         let (old, hazard) = self.read(spot, leaf, actor);
-        let bits = update.apply(leaf.ty, old.bits, operand.bits, expected.bits);
-        let inputs = if update == Update::Exchange { &[operand][..] } else { &[old, operand, expected] };
+        let bits = crate::ops::atomic::apply(update, leaf.ty, old.bits, operand.bits, expected.bits);
+        let inputs = if update == AtomicOp::Swap { &[operand][..] } else { &[old, operand, expected] };
         let loose = inputs.iter().filter(|cell| !cell.shadow.is_exact());
-        let rounds = leaf.ty.format().filter(|_| !matches!(update, Update::Exchange | Update::CompareExchange));
+        let rounds = leaf.ty.format().filter(|_| !matches!(update, AtomicOp::Swap | AtomicOp::Cmpswap));
         // The hardware's float atomics may flush denormals, and round differently in another order.
         let is_odd = |format: crate::ops::Format| {
             [old.bits, operand.bits, bits].iter().any(|&bits| format.is_denormal(bits) || format.is_nan(bits))
         };
         let doubt = match (hazard, rounds) {
-            (Hazard::Order, Some(_)) if matches!(update, Update::Add | Update::Subtract) => Some(Doubt::Order),
+            (Hazard::Order, Some(_)) if matches!(update, AtomicOp::Add | AtomicOp::Sub) => Some(Doubt::Order),
             (_, Some(format)) if is_odd(format) => Some(Doubt::Rounding),
             _ => None,
         };

@@ -3,6 +3,7 @@
 //! A function is first lowered to steps on scalar registers. A wave's lanes then take those steps together. The run follows
 //! one allowed execution, and [`shadow`] covers the others.
 
+pub mod names;
 pub mod shadow;
 
 mod access;
@@ -103,7 +104,7 @@ fn run_grid<'a>(
             frame.registers[0] = code::Register::splat(Cell::exact(KERNARG));
             Wave::new(frame, group, (first, width), mode)
         };
-        let mut waves: Vec<_> = group.waves(kernel.chip.wave_size).map(start).collect();
+        let mut waves: Vec<_> = group.waves(kernel.subtarget.wave_size).map(start).collect();
         let mut passed = 0;
         while let Some(barriers) = Progress::barriers_passed(waves.iter().map(|wave| wave.progress)) {
             if barriers > std::mem::replace(&mut passed, barriers) {

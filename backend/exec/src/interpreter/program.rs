@@ -8,11 +8,11 @@ use rustc_hash::FxHashMap;
 
 use super::code::{Code, Site};
 use super::lower::lower;
-use crate::Chip;
 use crate::layout::{self, LOCAL, PRIVATE};
 use crate::runtime::dispatch::{CODE, Item, PRIVATE_APERTURE, SHARED_APERTURE, VARIABLES};
 use crate::runtime::kernel;
 use crate::runtime::launch::{Buffer, Piece};
+use gcndbg_isa::Subtarget;
 
 /// The first address of an object in LDS or on the stack, and the least gap after each. The gap is no power of two, so that
 /// a wild index does not land in a neighbour.
@@ -24,7 +24,7 @@ const MOST_INITIALIZED_BYTES: u64 = 1 << 30;
 
 pub struct Program {
     pub unit: Arc<Unit>,
-    pub chip: Chip,
+    pub subtarget: Subtarget,
     /// Each address is in its own address space.
     symbols: FxHashMap<Name, Symbol>,
     pub variables: Vec<Variable>,
@@ -53,7 +53,7 @@ pub struct Variable {
 }
 
 impl Program {
-    pub fn new(unit: Arc<Unit>, chip: Chip) -> Self {
+    pub fn new(unit: Arc<Unit>, subtarget: Subtarget) -> Self {
         let module = &unit.module;
         let (mut symbols, mut variables) = (FxHashMap::default(), Vec::new());
         let (mut next_local, mut next_global) = (FIRST_SMALL_ADDRESS, VARIABLES);
@@ -83,7 +83,7 @@ impl Program {
         }
         let code = module.functions.iter().map(|_| OnceLock::new()).collect();
         let mut program =
-            Self { unit, chip, symbols, variables: Vec::new(), dynamic_lds, watched: None, first_sites, code };
+            Self { unit, subtarget, symbols, variables: Vec::new(), dynamic_lds, watched: None, first_sites, code };
         for variable in &mut variables {
             variable.contents = program.contents(&program.unit.module.globals[variable.index]);
         }

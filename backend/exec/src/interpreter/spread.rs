@@ -2,7 +2,7 @@
 
 use super::latitude::Latitude;
 use super::shadow::{Cell, Doubt, Shadow, bytes_with};
-use crate::ops::table::Alu;
+use crate::ops::alu::Alu;
 use crate::ops::{EQUAL, GREATER, LESS};
 
 #[derive(Clone, Copy)]

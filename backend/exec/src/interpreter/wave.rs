@@ -177,10 +177,10 @@ impl<'a> Machine<'a, '_> {
                 &Action::Lifetime { pointer, begins } => self.lifetime(pointer, begins),
                 &Action::Cross { how, sources, result, ty } => self.cross(how, sources, result, ty),
                 Action::Matrix { matrix, operands, scales, results } => self.matrix(matrix, operands, *scales, results),
-                &Action::SetMode { first, width, value } => {
+                &Action::SetMode { field, value } => {
                     let lane = self.frame().active.trailing_zeros() as usize;
                     let value = self.decide(value, lane, "for the mode");
-                    self.wave.mode.set(first, width, value as u32);
+                    self.wave.mode = self.wave.mode.with(field, value as u32);
                 }
                 Action::Fence => {
                     self.wave.synchronized = self.clock.tick();
@@ -259,7 +259,7 @@ impl<'a> Machine<'a, '_> {
     fn read(&mut self, what: Builtin, result: Reg) {
         let Wave { group, first, mode, .. } = *self.wave;
         let (workgroup, hidden) = (self.launch.workgroup, KERNARG + self.kernel.implicit_offset());
-        let wave_size = self.kernel.chip.wave_size;
+        let wave_size = self.kernel.subtarget.wave_size;
         let metadata = &self.program.function(self.kernel.index).metadata;
         self.frame().fill(result, |_, lane| {
             Cell::exact(match what {

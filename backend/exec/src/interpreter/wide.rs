@@ -178,5 +178,5 @@ fn to_float(value: &BigInt, format: Format) -> u64 {
         | u64::from(value.trailing_zeros().is_some_and(|zeros| zeros < dropped));
     let top = if value.sign() == Sign::Minus { top.wrapping_neg() } else { top };
     let rounded = float::FROM_INTEGER.once(Env::new(Ty::Signed(64), Ty::Float(format)), [top, 0, 0]);
-    float::SCALE.once(Env::of(Ty::Float(format)).with(32), [rounded, dropped, 0])
+    float::LDEXP.once(Env::of(Ty::Float(format)).with(32), [rounded, dropped, 0])
 }

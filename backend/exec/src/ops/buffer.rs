@@ -1,8 +1,23 @@
-//! Addresses through a buffer resource. The fields are where LLVM's `SIInstrInfo::getScratchRsrcWords23` and its lowering
-//! of `llvm.amdgcn.make.buffer.rsrc` put them.
+//! Addresses through a buffer resource, the 128-bit descriptor that AMD's manuals call V#.
+
+use gcndbg_isa::{BitField, Subtarget, feature};
 
 use super::ones;
-use crate::Chip;
+
+// The fields of a resource's low 64 bits.
+const BASE_ADDRESS: BitField = BitField::new(0, 48);
+const STRIDE: BitField = BitField::new(48, 14);
+const SWIZZLE_ENABLE: BitField = BitField::bit(63);
+const WIDE_SWIZZLE_ENABLE: BitField = BitField::new(62, 2);
+
+// The fields of its high 64 bits.
+const NUM_RECORDS: BitField = BitField::new(0, 32);
+/// A swizzled element has `2 << ELEMENT_SIZE` bytes.
+const ELEMENT_SIZE: BitField = BitField::new(51, 2);
+/// `8 << INDEX_STRIDE` indices are interleaved.
+const INDEX_STRIDE: BitField = BitField::new(53, 2);
+/// The lane's number is added to the index.
+const ADD_TID_ENABLE: BitField = BitField::bit(55);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Resource {
@@ -25,25 +40,25 @@ pub struct Position {
 }
 
 impl Resource {
-    pub fn new(low: u64, high: u64, chip: &Chip) -> Self {
-        let word3 = high >> 32;
-        let element = if chip.generation <= 8 { 2 << (word3 >> 19 & 3) } else { 4 };
-        let swizzles = low >> if chip.generation >= 11 { 62 } else { 63 } != 0;
+    pub fn new(low: u64, high: u64, subtarget: &Subtarget) -> Self {
+        let element = if subtarget.has(feature::BUFFER_ELEMENT_SIZE) { 2 << ELEMENT_SIZE.get(high) } else { 4 };
         Self {
-            base: low & ones(48),
-            stride: low >> 48 & ones(14),
-            records: high & ones(32),
-            swizzle: swizzles.then_some((element, 8 << (word3 >> 21 & 3))),
-            adds_lane: word3 >> 23 & 1 == 1,
+            base: BASE_ADDRESS.get(low),
+            stride: STRIDE.get(low),
+            records: NUM_RECORDS.get(high),
+            swizzle: swizzle_enable(subtarget).is_set(low).then_some((element, 8 << INDEX_STRIDE.get(high))),
+            adds_lane: ADD_TID_ENABLE.is_set(high),
         }
     }
 
-    /// The four words of a resource for scratch memory.
-    pub fn for_scratch(base: u64, chip: &Chip) -> [u32; 4] {
-        let swizzle = if chip.generation >= 11 { 1 << 30 } else { 1 << 31 };
-        let element = u32::from(chip.generation <= 8) << 19;
-        let interleave = (chip.wave_size.ilog2() - 3) << 21;
-        [base as u32, (base >> 32) as u32 | swizzle, u32::MAX, element | interleave | 1 << 23]
+    /// The four dwords of the resource for scratch memory, in which the dwords of a wave's lanes take turns.
+    pub fn for_scratch(base: u64, subtarget: &Subtarget) -> [u32; 4] {
+        let low = BASE_ADDRESS.place(base) | swizzle_enable(subtarget).place(1);
+        let high = NUM_RECORDS.mask()
+            | ELEMENT_SIZE.place(subtarget.has(feature::BUFFER_ELEMENT_SIZE).into())
+            | INDEX_STRIDE.place((subtarget.wave_size / 8).ilog2().into())
+            | ADD_TID_ENABLE.mask();
+        [low as u32, (low >> 32) as u32, high as u32, (high >> 32) as u32]
     }
 
     /// The address of up to a dword, unless it is out of range: then a load gives 0 and a store does nothing.
@@ -63,6 +78,10 @@ impl Resource {
         let total = within + u64::from(at.scalar_offset);
         in_range.then_some(self.base + if self.adds_lane { total & ones(32) } else { total })
     }
+}
+
+fn swizzle_enable(subtarget: &Subtarget) -> BitField {
+    if subtarget.has(feature::WIDE_SWIZZLE_ENABLE) { WIDE_SWIZZLE_ENABLE } else { SWIZZLE_ENABLE }
 }
 
 /// The place of a byte when the elements of `group` neighbours take turns.

@@ -14,45 +14,45 @@ ops! {
     SUBTRACT = |e, a, b| rounded::add(e, a, b ^ e.format().sign());
     MULTIPLY = |e, a, b| rounded::multiply(e, a, b);
     DIVIDE = |e, a, b| rounded::divide(e, a, b);
-    REMAINDER = |e, a, b| e.round(e.real(a) % e.real(b));
-    FUSED = |e, a, b, c| rounded::fused(e, a, b, c);
-    UNFUSED = |e, a, b, c| rounded::add(e, rounded::multiply(e, a, b), c);
-    UNFUSED_FLUSHING = |e, a, b, c| rounded::add(e, e.format().flush(rounded::multiply(e, a, b)), c);
+    REMAINDER = |e, a, b| e.round(e.float(a) % e.float(b));
+    FMA = |e, a, b, c| rounded::fused(e, a, b, c);
+    MAD = |e, a, b, c| rounded::add(e, rounded::multiply(e, a, b), c);
+    MAD_FTZ = |e, a, b, c| rounded::add(e, e.format().flush(rounded::multiply(e, a, b)), c);
     /// Zero times anything is +0 in the legacy forms.
     MULTIPLY_LEGACY = |e, a, b| if has_zero(e, a, b) { 0 } else { rounded::multiply(e, a, b) };
-    FUSED_LEGACY = |e, a, b, c| if has_zero(e, a, b) { rounded::add(e, 0, c) } else { rounded::fused(e, a, b, c) };
-    UNFUSED_LEGACY = |e, a, b, c| {
+    FMA_LEGACY = |e, a, b, c| if has_zero(e, a, b) { rounded::add(e, 0, c) } else { rounded::fused(e, a, b, c) };
+    MAD_LEGACY = |e, a, b, c| {
         rounded::add(e, if has_zero(e, a, b) { 0 } else { e.format().flush(rounded::multiply(e, a, b)) }, c)
     };
     /// The immediate is the width of the exponent.
-    SCALE = |e, a, b| rounded::scaled(e, a, sign_extend(b, e.immediate.into()));
+    LDEXP = |e, a, b| rounded::scaled(e, a, sign_extend(b, e.immediate.into()));
     SQUARE_ROOT = |e, a| rounded::square_root(e, a);
 
-    FLOOR = |e, a| e.round(e.real(a).floor());
-    CEILING = |e, a| e.round(e.real(a).ceil());
-    TRUNCATE = |e, a| e.round(e.real(a).trunc());
-    ROUND_EVEN = |e, a| e.round(e.real(a).round_ties_even());
-    ROUND_AWAY = |e, a| e.round(e.real(a).round());
-    FRACTION = |e, a| {
-        let fraction = rounded::add(e, a, e.round(-e.real(a).floor()));
-        if e.real(fraction) == 1.0 { fraction - 1 } else { fraction }
+    FLOOR = |e, a| e.round(e.float(a).floor());
+    CEILING = |e, a| e.round(e.float(a).ceil());
+    TRUNCATE = |e, a| e.round(e.float(a).trunc());
+    ROUND_EVEN = |e, a| e.round(e.float(a).round_ties_even());
+    ROUND_AWAY = |e, a| e.round(e.float(a).round());
+    FRACT = |e, a| {
+        let fraction = rounded::add(e, a, e.round(-e.float(a).floor()));
+        if e.float(fraction) == 1.0 { fraction - 1 } else { fraction }
     };
-    MANTISSA = |e, a| rounded::scaled(e, a, -exponent(e, a));
-    EXPONENT = |e, a| exponent(e, a) as u64;
+    FREXP_MANT = |e, a| rounded::scaled(e, a, -exponent(e, a));
+    FREXP_EXP = |e, a| exponent(e, a) as u64;
 
-    CONVERT = |e, a| e.round(e.real(a));
+    CONVERT = |e, a| e.round(e.float(a));
     CANONICALIZE = |e, a| quieted(e, a);
     FROM_INTEGER = |e, a| rounded::from_integer(e, e.from.integer(a));
     /// The immediate picks the byte.
     FROM_BYTE = |e, a| e.round((a >> (8 * e.immediate) & 255) as f64);
     /// It saturates, and NaN gives 0.
-    TO_INTEGER = |e, a| e.to.saturate(e.real(a) as i128) as u64;
-    FLOOR_TO_INTEGER = |e, a| e.to.saturate(e.real(a).floor() as i128) as u64;
-    HALF_UP_TO_INTEGER = |e, a| e.to.saturate((e.real(a) + 0.5).floor() as i128) as u64;
-    FITS_NO_INTEGER = |e, a| u64::from(e.real(a).is_nan() || e.to.saturate(e.real(a) as i128) != e.real(a) as i128);
+    TO_INTEGER = |e, a| e.to.saturate(e.float(a) as i128) as u64;
+    FLOOR_TO_INTEGER = |e, a| e.to.saturate(e.float(a).floor() as i128) as u64;
+    HALF_UP_TO_INTEGER = |e, a| e.to.saturate((e.float(a) + 0.5).floor() as i128) as u64;
+    FITS_NO_INTEGER = |e, a| u64::from(e.float(a).is_nan() || e.to.saturate(e.float(a) as i128) != e.float(a) as i128);
 
     COMPARE = |e, a, b| {
-        let relation = match e.real(a).partial_cmp(&e.real(b)) {
+        let relation = match e.float(a).partial_cmp(&e.float(b)) {
             Some(Ordering::Less) => LESS,
             Some(Ordering::Equal) => EQUAL,
             Some(Ordering::Greater) => GREATER,
@@ -70,7 +70,7 @@ ops! {
     MIN_MAX = |e, a, b, c| number(e, number(e, a, b, Ordering::Less), c, Ordering::Greater);
     MAX_MIN = |e, a, b, c| number(e, number(e, a, b, Ordering::Greater), c, Ordering::Less);
     /// With a NaN it is the minimum of the three, as LLVM's `AMDGPUInstCombineIntrinsic.cpp` sets out.
-    MEDIAN = |e, a, b, c| {
+    MED3 = |e, a, b, c| {
         let low = number(e, a, b, Ordering::Less);
         if [a, b, c].iter().any(|&source| e.format().is_nan(source)) {
             number(e, low, c, Ordering::Less)
@@ -84,29 +84,29 @@ ops! {
     MAXIMUM3 = |e, a, b, c| extreme(e, extreme(e, a, b, Ordering::Greater), c, Ordering::Greater);
     MINIMUM_MAXIMUM = |e, a, b, c| extreme(e, extreme(e, a, b, Ordering::Less), c, Ordering::Greater);
     MAXIMUM_MINIMUM = |e, a, b, c| extreme(e, extreme(e, a, b, Ordering::Greater), c, Ordering::Less);
-    MIN_LEGACY = |e, a, b| if e.real(a) < e.real(b) { a } else { b };
-    MAX_LEGACY = |e, a, b| if e.real(a) >= e.real(b) { a } else { b };
+    MIN_LEGACY = |e, a, b| if e.float(a) < e.float(b) { a } else { b };
+    MAX_LEGACY = |e, a, b| if e.float(a) >= e.float(b) { a } else { b };
     /// To between 0 and 1. With an immediate, NaN gives 0.
-    CLAMP = |e, a| match e.real(a) {
+    CLAMP = |e, a| match e.float(a) {
         value if value.is_nan() && e.immediate == 0 => a,
         value if value > 0.0 => e.round(value.min(1.0)),
         _ => 0,
     };
 
-    RECIPROCAL = |e, a| rounded::divide(e, e.round(1.0), a);
-    RECIPROCAL_ROOT = |e, a| e.round(e.real(a).sqrt().recip());
-    EXP = |e, a| e.round(e.real(a).exp());
-    EXP2 = |e, a| e.round(e.real(a).exp2());
-    EXP10 = |e, a| e.round(10_f64.powf(e.real(a)));
-    LOG = |e, a| e.round(e.real(a).ln());
-    LOG2 = |e, a| e.round(e.real(a).log2());
-    LOG10 = |e, a| e.round(e.real(a).log10());
-    POWER = |e, a, b| e.round(e.real(a).powf(e.real(b)));
-    SINE = |e, a| e.round(e.real(a).sin());
-    COSINE = |e, a| e.round(e.real(a).cos());
+    RCP = |e, a| rounded::divide(e, e.round(1.0), a);
+    RSQ = |e, a| e.round(e.float(a).sqrt().recip());
+    EXP = |e, a| e.round(e.float(a).exp());
+    EXP2 = |e, a| e.round(e.float(a).exp2());
+    EXP10 = |e, a| e.round(10_f64.powf(e.float(a)));
+    LOG = |e, a| e.round(e.float(a).ln());
+    LOG2 = |e, a| e.round(e.float(a).log2());
+    LOG10 = |e, a| e.round(e.float(a).log10());
+    POWER = |e, a, b| e.round(e.float(a).powf(e.float(b)));
+    SINE = |e, a| e.round(e.float(a).sin());
+    COSINE = |e, a| e.round(e.float(a).cos());
     /// The hardware counts angles in turns.
-    SINE_OF_TURNS = |e, a| e.round(sine_of_turns(e.real(a)));
-    COSINE_OF_TURNS = |e, a| e.round(sine_of_turns(e.real(a) % 1.0 + 0.25));
+    SINE_OF_TURNS = |e, a| e.round(sine_of_turns(e.float(a)));
+    COSINE_OF_TURNS = |e, a| e.round(sine_of_turns(e.float(a) % 1.0 + 0.25));
 }
 
 fn has_zero(env: Env, a: u64, b: u64) -> bool {

@@ -16,9 +16,9 @@ ops! {
     OR_NOT = |_, a, b| a | !b;
     AND_OR = |_, a, b, c| a & b | c;
     /// The second source where the third is set, and the first elsewhere.
-    CHOOSE = |_, a, b, c| if c == 0 { a } else { b };
-    BLEND = |_, a, b, c| a & b | !a & c;
-    TRUTH_TABLE = |e, a, b, c| {
+    CNDMASK = |_, a, b, c| if c == 0 { a } else { b };
+    BFI = |_, a, b, c| a & b | !a & c;
+    BITOP3 = |e, a, b, c| {
         let pick = |value: u64, set: u8| if set == 0 { !value } else { value };
         let rows = (0..8).filter(|row| e.immediate >> row & 1 == 1);
         rows.fold(0, |result, row| result | pick(a, row & 4) & pick(b, row & 2) & pick(c, row & 1))
@@ -27,19 +27,19 @@ ops! {
     SHIFT_LEFT = |e, a, b| a << amount(e, b);
     SHIFT_RIGHT = |e, a, b| a >> amount(e, b);
     SHIFT_RIGHT_SIGNED = |e, a, b| (sign_extend(a, e.from.bits()) >> amount(e, b)) as u64;
-    SHIFT_ADD = |e, a, b, c| (a << amount(e, b)).wrapping_add(c);
-    SHIFT_OR = |e, a, b, c| a << amount(e, b) | c;
-    ADD_SHIFT = |e, a, b, c| a.wrapping_add(b) << amount(e, c);
+    LSHL_ADD = |e, a, b, c| (a << amount(e, b)).wrapping_add(c);
+    LSHL_OR = |e, a, b, c| a << amount(e, b) | c;
+    ADD_LSHL = |e, a, b, c| a.wrapping_add(b) << amount(e, c);
     /// The shift is the immediate.
-    SCALE_ADD = |e, a, b| (a << e.immediate) + b;
-    SCALE_ADD_CARRIES = |e, a, b| u64::from((a << e.immediate) + b > e.from.mask());
+    LSHL_N_ADD = |e, a, b| (a << e.immediate) + b;
+    LSHL_N_ADD_CARRIES = |e, a, b| u64::from((a << e.immediate) + b > e.from.mask());
     FUNNEL_LEFT = |e, a, b, c| ((joined(e, a, b) << (c % u64::from(e.from.bits()))) >> e.from.bits()) as u64;
     FUNNEL_RIGHT = |e, a, b, c| (joined(e, a, b) >> (c % u64::from(e.from.bits()))) as u64;
-    ALIGN_BYTES = |e, a, b, c| (joined(e, a, b) >> (c % 4 * 8)) as u64;
+    ALIGNBYTE = |e, a, b, c| (joined(e, a, b) >> (c % 4 * 8)) as u64;
 
     ADD = |_, a, b, c| a.wrapping_add(b).wrapping_add(c);
     SUBTRACT = |_, a, b, c| a.wrapping_sub(b).wrapping_sub(c);
-    XOR_ADD = |_, a, b, c| (a ^ b).wrapping_add(c);
+    XAD = |_, a, b, c| (a ^ b).wrapping_add(c);
     MULTIPLY_ADD = |e, a, b, c| e.from.extend(a).wrapping_mul(e.from.extend(b)).wrapping_add(c);
     MULTIPLY_HIGH = |e, a, b| (product(e, a, b) >> e.to.bits()) as u64;
     DIVIDE = |e, a, b| e.from.integer(a).checked_div(e.from.integer(b)).unwrap_or(0) as u64;
@@ -74,32 +74,32 @@ ops! {
     MAX3 = |e, a, b, c| max(e, max(e, a, b), c);
     MIN_MAX = |e, a, b, c| max(e, min(e, a, b), c);
     MAX_MIN = |e, a, b, c| min(e, max(e, a, b), c);
-    MEDIAN = |e, a, b, c| max(e, min(e, a, b), min(e, max(e, a, b), c));
+    MED3 = |e, a, b, c| max(e, min(e, a, b), min(e, max(e, a, b), c));
 
     COUNT_ONES = |_, a, b| u64::from(a.count_ones()) + b;
     COUNT_ZEROS = |e, a| (e.from.bits() - a.count_ones()).into();
     LEADING_ZEROS = |e, a| leading_zeros(e, a);
     TRAILING_ZEROS = |e, a| a.trailing_zeros().min(e.from.bits()).into();
     /// The hardware's counts give -1 when there is nothing to find.
-    FIND_HIGHEST = |e, a| {
+    FFBH = |e, a| {
         let differing = if e.from.integer(a) < 0 { !a & e.from.mask() } else { a };
         if differing == 0 { u64::MAX } else { leading_zeros(e, differing) }
     };
-    FIND_LOWEST = |_, a| if a == 0 { u64::MAX } else { a.trailing_zeros().into() };
+    FFBL = |_, a| if a == 0 { u64::MAX } else { a.trailing_zeros().into() };
     /// The third source is the lane, and the immediate is the first lane of the mask.
-    COUNT_BELOW = |e, a, b, c| u64::from((a << e.immediate & ones(c as u32)).count_ones()) + b;
+    MBCNT = |e, a, b, c| u64::from((a << e.immediate & ones(c as u32)).count_ones()) + b;
     REVERSE_BITS = |e, a| a.reverse_bits() >> (64 - e.from.bits());
     REVERSE_BYTES = |e, a| a.swap_bytes() >> (64 - e.from.bits());
-    FIELD = |e, a, b, c| field(e, a, amount(e, b), amount(e, c));
+    BFE = |e, a, b, c| field(e, a, amount(e, b), amount(e, c));
     /// The scalar form, with offset and width in one source.
-    PACKED_FIELD = |e, a, b| field(e, a, amount(e, b), (b >> 16 & 127).min(64) as u32);
-    FIELD_MASK = |e, a, b| ones(a as u32 % e.to.bits()) << (b as u32 % e.to.bits());
+    S_BFE = |e, a, b| field(e, a, amount(e, b), (b >> 16 & 127).min(64) as u32);
+    BFM = |e, a, b| ones(a as u32 % e.to.bits()) << (b as u32 % e.to.bits());
     /// The immediate is the value that the bit gets, or is tested for.
-    SET_BIT = |e, a, b| b & !(1 << (a as u32 % e.to.bits())) | u64::from(e.immediate) << (a as u32 % e.to.bits());
-    TEST_BIT = |e, a, b| u64::from(a >> amount(e, b) & 1 == e.immediate.into());
-    WHOLE_QUADS = |_, a| ((a | a >> 1 | a >> 2 | a >> 3) & 0x1111_1111_1111_1111) * 15;
-    QUAD_MASK = |_, a| (0..16).fold(0, |mask, quad| mask | u64::from(a >> (4 * quad) & 15 != 0) << quad);
-    REPLICATE_BITS = |_, a| (0..32).fold(0, |pairs, bit| pairs | ((a >> bit & 1) * 3) << (2 * bit));
+    BITSET = |e, a, b| b & !(1 << (a as u32 % e.to.bits())) | u64::from(e.immediate) << (a as u32 % e.to.bits());
+    BITCMP = |e, a, b| u64::from(a >> amount(e, b) & 1 == e.immediate.into());
+    WQM = |_, a| ((a | a >> 1 | a >> 2 | a >> 3) & 0x1111_1111_1111_1111) * 15;
+    QUADMASK = |_, a| (0..16).fold(0, |mask, quad| mask | u64::from(a >> (4 * quad) & 15 != 0) << quad);
+    BITREPLICATE = |_, a| (0..32).fold(0, |pairs, bit| pairs | ((a >> bit & 1) * 3) << (2 * bit));
 }
 
 /// The hardware reads only the low bits of a shift. In IR a larger one is poison.

@@ -1,14 +1,17 @@
-//! Which lane each lane reads in a cross-lane operation. The controls are encoded as in LLVM's `SIDefines.h`.
+//! Which lane each lane reads in a cross-lane operation. A row is 16 lanes, a bank is 4 lanes of a row, and a quad is any
+//! 4 lanes that begin at a multiple of 4.
 
-use crate::Chip;
+use gcndbg_isa::{Dpp, DppControl, Subtarget, Swizzle, feature};
+
+const ROW: usize = 16;
+const QUAD: usize = 4;
+const HALF_WAVE: usize = 32;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pattern {
-    Dpp(u16),
-    /// Three bits for each lane of eight.
-    Dpp8(u32),
-    Swizzle(u16),
-    /// Four bits for each lane of a row, which reads its own row or the one beside it.
+    Dpp(DppControl),
+    Swizzle(Swizzle),
+    /// `v_permlane16`: four bits for each lane of a row, which reads its own row or the one beside it.
     Row {
         selectors: u64,
         crosses: bool,
@@ -18,46 +21,51 @@ pub enum Pattern {
 }
 
 impl Pattern {
-    /// `None` where there is no such lane.
+    /// The lane that `lane` reads, or `None` where there is no such lane.
     pub fn source(self, lane: usize, wave_size: usize) -> Option<usize> {
-        let (row, column) = (lane & !15, lane & 15);
-        let quad = |selectors: u16| lane & !3 | usize::from(selectors) >> (2 * (lane & 3)) & 3;
         let source = match self {
-            Self::Dpp(control) => match (control, usize::from(control & 15)) {
-                (..=0xff, _) => quad(control),
-                (0x101..=0x10f, by) => row + Some(column + by).filter(|&column| column < 16)?,
-                (0x111..=0x11f, by) => row + column.checked_sub(by)?,
-                (0x121..=0x12f, by) => row + (column + 16 - by) % 16,
-                (0x130, _) => lane + 1,
-                (0x134, _) => (lane + 1) % wave_size,
-                (0x138, _) => lane.checked_sub(1)?,
-                (0x13c, _) => (lane + wave_size - 1) % wave_size,
-                (0x140, _) => lane ^ 15,
-                (0x141, _) => lane ^ 7,
-                (0x142, _) => row.checked_sub(1)?,
-                (0x143, _) => (lane >= 32).then_some(31)?,
-                (0x150..=0x15f, chosen) => row + chosen,
-                (0x160..=0x16f, mask) => lane ^ mask,
-                _ => return None,
-            },
-            Self::Dpp8(selectors) => lane & !7 | (selectors as usize) >> (3 * (lane & 7)) & 7,
-            Self::Swizzle(control) if control & 0x8000 != 0 => quad(control),
-            Self::Swizzle(control) => {
-                let [and, or, xor] = [0, 5, 10].map(|shift| usize::from(control >> shift) & 31);
-                lane & 32 | ((lane & and | or) ^ xor)
+            Self::Dpp(control) => dpp_source(control, lane, wave_size)?,
+            Self::Swizzle(Swizzle::QuadPerm(selectors)) => selected(lane, &selectors),
+            Self::Swizzle(Swizzle::Bitmask { and, or, xor }) => {
+                let within = (lane as u8 & and | or) ^ xor;
+                lane & HALF_WAVE | usize::from(within)
             }
             Self::Row { selectors, crosses } => {
-                (row ^ (usize::from(crosses) * 16)) + (selectors >> (4 * column)) as usize % 16
+                let row = (lane / ROW) ^ usize::from(crosses);
+                row * ROW + (selectors >> (4 * (lane % ROW))) as usize % ROW
             }
             Self::Across(bits) => lane ^ (bits % wave_size),
         };
         (source < wave_size).then_some(source)
     }
+}
 
-    /// The rotating and FFT swizzles are not.
-    pub fn is_modelled(self) -> bool {
-        !matches!(self, Self::Swizzle(0xc000..))
-    }
+fn dpp_source(control: DppControl, lane: usize, wave_size: usize) -> Option<usize> {
+    let column = lane % ROW;
+    let row_start = lane - column;
+    Some(match control {
+        DppControl::QuadPerm(selectors) => selected(lane, &selectors),
+        DppControl::Dpp8(selectors) => selected(lane, &selectors),
+        DppControl::RowShl(by) => row_start + Some(column + usize::from(by)).filter(|&column| column < ROW)?,
+        DppControl::RowShr(by) => row_start + column.checked_sub(by.into())?,
+        DppControl::RowRor(by) => row_start + (column + ROW - usize::from(by)) % ROW,
+        DppControl::WaveShl => lane + 1,
+        DppControl::WaveRol => (lane + 1) % wave_size,
+        DppControl::WaveShr => lane.checked_sub(1)?,
+        DppControl::WaveRor => (lane + wave_size - 1) % wave_size,
+        DppControl::RowMirror => lane ^ (ROW - 1),
+        DppControl::RowHalfMirror => lane ^ (ROW / 2 - 1),
+        DppControl::RowBcast15 => row_start.checked_sub(1)?,
+        DppControl::RowBcast31 => (lane >= HALF_WAVE).then_some(HALF_WAVE - 1)?,
+        DppControl::RowShare(chosen) => row_start + usize::from(chosen),
+        DppControl::RowXmask(mask) => lane ^ usize::from(mask),
+    })
+}
+
+/// The lane that a selector names, within a group of as many lanes as there are selectors.
+fn selected(lane: usize, selectors: &[u8]) -> usize {
+    let position = lane % selectors.len();
+    lane - position + usize::from(selectors[position])
 }
 
 /// A pattern, and what becomes of the lanes that it finds nothing for.
@@ -83,9 +91,10 @@ impl Shuffle {
         Self { pattern, enabled: u64::MAX, reads_inactive: false, zeroes: true }
     }
 
-    pub fn dpp(control: u64, rows: u64, banks: u64, zeroes: bool) -> Self {
-        let enabled = (0..64).fold(0, |mask, lane| mask | (rows >> (lane / 16) & banks >> (lane / 4 % 4) & 1) << lane);
-        Self { pattern: Pattern::Dpp(control as u16), enabled, reads_inactive: false, zeroes }
+    pub fn dpp(dpp: Dpp, bound_ctrl: bool) -> Self {
+        let is_enabled = |lane: &usize| dpp.row_mask >> (lane / ROW) & dpp.bank_mask >> (lane % ROW / QUAD) & 1 == 1;
+        let enabled = (0..super::LANES).filter(is_enabled).fold(0, |mask, lane| mask | 1 << lane);
+        Self { pattern: Pattern::Dpp(dpp.control), enabled, reads_inactive: false, zeroes: bound_ctrl }
     }
 
     pub fn pick(&self, lane: usize, active: u64, wave_size: usize) -> Pick {
@@ -98,10 +107,9 @@ impl Shuffle {
     }
 }
 
-/// The lane that a byte address names in `ds_permute` and `ds_bpermute`. LLVM's `supportsWaveWideBPermute` says where
-/// they stay within half a wave.
-pub fn addressed(address: u64, lane: usize, chip: &Chip) -> usize {
-    let reach = if matches!(chip.generation, 10 | 11) { 32 } else { chip.wave_size };
+/// The lane that a byte address names in `ds_permute` and `ds_bpermute`.
+pub fn addressed(address: u64, lane: usize, subtarget: &Subtarget) -> usize {
+    let reach = if subtarget.has(feature::HALF_WAVE_PERMUTE) { HALF_WAVE } else { subtarget.wave_size };
     lane / reach * reach + (address / 4) as usize % reach
 }
 

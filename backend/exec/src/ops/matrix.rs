@@ -3,10 +3,15 @@
 //! The layouts are those of AMD's Matrix Instruction Calculator. Products are summed in `f64` and rounded once, which is
 //! an assumption. An intrinsic and its instruction share this definition, so what is checked is how operands reach it.
 
+use gcndbg_isa::{MatrixInput, MatrixShape, MatrixUnit, Subtarget, feature};
+
 use super::format::power_of_two;
-use super::table::type_named;
 use super::{Format, LANES, Rounding, Ty};
-use crate::Chip;
+
+/// In the order in which `cbsz` and `blgp` number them.
+const F8F6F4_FORMATS: [Format; 5] = [Format::E4M3, Format::E5M2, Format::E2M3, Format::E3M2, Format::E2M1];
+const LARGEST_CBSZ: u8 = 4;
+const LARGEST_BLGP: u8 = 7;
 
 pub type Register = [u32; LANES];
 
@@ -20,6 +25,10 @@ pub struct Matrix {
     pub result: Ty,
     layout: Layout,
     wave_size: usize,
+    /// How many elements of A, or of B, one lane holds.
+    per_lane: usize,
+    input_registers: [usize; 2],
+    result_registers: usize,
     /// The elements of A by block, row and depth. Those of B by block, depth and column.
     pub input_places: [Vec<Place>; 2],
     /// The elements of C and of the result, by block, row and column.
@@ -36,81 +45,79 @@ enum Layout {
 /// Where an element lies: the lane, and its first bit counted through the operand's registers.
 pub type Place = (u8, u16);
 
+/// The modifiers of a matrix instruction.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct MatrixControls {
+    /// One block of A stands for `1 << cbsz` blocks. For F8F6F4 it is the format of A instead.
+    pub cbsz: u8,
+    /// Which of those blocks that is.
+    pub abid: u8,
+    /// How the lanes of B are permuted. For F8F6F4 it is the format of B instead.
+    pub blgp: u8,
+    /// For the integers of A and of B, where they may have either sign.
+    pub signed: [bool; 2],
+}
+
 impl Matrix {
-    /// By the part of a mnemonic after `v_`, or of an intrinsic's name after `llvm.amdgcn.`. `controls` are `cbsz`, `abid`
-    /// and `blgp`, or for integer WMMA whether each input is signed.
-    pub fn named(name: &str, controls: [u64; 3], chip: &Chip) -> Option<Self> {
-        let name = name.replace('.', "_").replace("_scale", "");
-        let mut words = name.split('_');
-        let (family, result, shape) = (words.next()?, type_named(words.next()?, chip)?, words.next()?);
-        let [size, _, rest] = shape.splitn(3, 'x').collect::<Vec<_>>()[..] else { return None };
-        let (depth, attached) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
-        let (size, depth): (usize, usize) = (size.parse().ok()?, depth.parse().ok()?);
-        let is_count = |word: &str| word.starts_with(|c: char| c.is_ascii_digit());
-        let types: Vec<_> =
-            [attached].into_iter().chain(words).filter(|word| !word.is_empty() && !is_count(word)).collect();
-        let input = |side: usize| match *types.get(side).or(types.first())? {
-            "f8f6f4" => {
-                let formats = [Format::E4M3, Format::E5M2, Format::E2M3, Format::E3M2, Format::E2M1];
-                formats.get(controls[2 * side] as usize).copied().map(Ty::Float)
-            }
-            "iu8" | "iu4" => {
-                let ty = Ty::Unsigned(if types[0] == "iu8" { 8 } else { 4 });
-                Some(if controls[side] == 0 { ty } else { ty.signed() })
-            }
-            word => type_named(word, chip),
+    /// `None` if the controls are not valid, or not modelled.
+    pub fn new(shape: MatrixShape, controls: MatrixControls, subtarget: &Subtarget) -> Option<Self> {
+        let formats = [controls.cbsz, controls.blgp];
+        let input = |side: usize| match shape.inputs[side] {
+            MatrixInput::Of(element) => Some(Ty::of_element(element, subtarget)),
+            MatrixInput::EitherSign(bits) if controls.signed[side] => Some(Ty::Signed(bits)),
+            MatrixInput::EitherSign(bits) => Some(Ty::Unsigned(bits)),
+            MatrixInput::F8F6F4 => F8F6F4_FORMATS.get(usize::from(formats[side])).copied().map(Ty::Float),
         };
-        let inputs = [input(0)?, input(1)?];
-        let layout = match family {
-            "mfma" => Layout::Cdna,
-            "wmma" if result.bits() == 32 => [Layout::Rdna3, Layout::Rdna4][usize::from(chip.generation >= 12)],
-            _ => return None,
+        let input_registers = |side: usize| shape.input_dwords(side, formats[side], subtarget);
+        let layout = match shape.unit {
+            MatrixUnit::Mfma => Layout::Cdna,
+            MatrixUnit::Wmma if subtarget.has(feature::WMMA_REPLICATES_INPUTS) => Layout::Rdna3,
+            MatrixUnit::Wmma => Layout::Rdna4,
         };
-        // The old bf16 forms hold two values in a lane, where the others hold four.
-        let old_bfloat = attached == "bf16" && !name.ends_with("_1k");
-        let per_lane = if inputs[0].bits() >= 32 {
-            1
-        } else if old_bfloat {
-            2
-        } else {
-            4
-        };
-        let blocks = if layout == Layout::Cdna { (LANES * per_lane / (size * depth).max(1)).max(1) } else { 1 };
-        let broadcast =
-            if layout == Layout::Cdna && types[0] != "f8f6f4" { controls.map(|n| n as usize) } else { [0; 3] };
-        let wave_size = chip.wave_size;
-        let fits = matches!(size, 4 | 16 | 32) && (size * depth * blocks).is_multiple_of(wave_size) && depth <= 128;
-        let plain_doubles = result != Ty::F64 || broadcast == [0; 3];
-        if !(fits && plain_doubles && broadcast[0] <= 4 && broadcast[1] < 1 << broadcast[0] && broadcast[2] < 8) {
+        let broadcasts = layout == Layout::Cdna && shape.inputs[0] != MatrixInput::F8F6F4;
+        let broadcast = if broadcasts { controls } else { MatrixControls::default() };
+        let result = Ty::of_element(shape.result, subtarget);
+        // On doubles, `blgp` negates instead.
+        let is_modelled = result != Ty::F64 || broadcast == MatrixControls::default();
+        let is_valid =
+            broadcast.cbsz <= LARGEST_CBSZ && broadcast.abid >> broadcast.cbsz == 0 && broadcast.blgp <= LARGEST_BLGP;
+        if !(is_modelled && is_valid) {
             return None;
         }
-        let (input_places, result_places) = Default::default();
-        let shape = Self { size, depth, blocks, inputs, result, layout, wave_size, input_places, result_places };
-        Some(Self {
-            input_places: [0, 1].map(|side| shape.place_inputs(side, broadcast)),
-            result_places: shape.place_results(),
-            ..shape
-        })
-    }
-
-    fn per_lane(&self) -> usize {
-        if self.layout == Layout::Rdna3 { self.depth } else { self.size * self.depth * self.blocks / self.wave_size }
+        let mut matrix = Self {
+            size: shape.size,
+            depth: shape.depth,
+            blocks: shape.blocks,
+            inputs: [input(0)?, input(1)?],
+            result,
+            layout,
+            wave_size: subtarget.wave_size,
+            per_lane: shape.inputs_per_lane(subtarget),
+            input_registers: [input_registers(0)?, input_registers(1)?],
+            result_registers: shape.result_type(subtarget).dwords(),
+            input_places: [Vec::new(), Vec::new()],
+            result_places: Vec::new(),
+        };
+        matrix.input_places = [0, 1].map(|side| matrix.place_inputs(side, broadcast));
+        matrix.result_places = matrix.place_results();
+        Some(matrix)
     }
 
     pub fn input_registers(&self, side: usize) -> usize {
-        (self.per_lane() * self.inputs[side].bits() as usize).div_ceil(32)
+        self.input_registers[side]
     }
 
     pub fn result_registers(&self) -> usize {
-        self.size * self.size * self.blocks / self.wave_size * self.result.bits() as usize / 32
+        self.result_registers
     }
 
-    fn place_inputs(&self, side: usize, [cbsz, abid, blgp]: [usize; 3]) -> Vec<Place> {
+    fn place_inputs(&self, side: usize, broadcast: MatrixControls) -> Vec<Place> {
+        let [cbsz, abid, blgp] = [broadcast.cbsz, broadcast.abid, broadcast.blgp].map(usize::from);
         let Self { size, depth, blocks, .. } = *self;
         let place = |index: usize| {
             let (block, within) = (index / (size * depth), index % (size * depth));
             let (line, k) = if side == 0 { (within / depth, within % depth) } else { (within % size, within / size) };
-            let (lane, span) = ((k / self.per_lane() * blocks + block) * size + line, size << cbsz);
+            let (lane, span) = ((k / self.per_lane * blocks + block) * size + line, size << cbsz);
             let lane = match (side, blgp) {
                 (0, _) if cbsz > 0 => (lane / span * span + abid * size + line) % LANES,
                 (0, _) | (_, 0) => lane,
@@ -118,7 +125,7 @@ impl Matrix {
                 (_, 3) => (lane + 16) % LANES,
                 _ => lane % 16 + 16 * (blgp - 4),
             };
-            (lane as u8, (k % self.per_lane()) as u16 * self.inputs[side].bits() as u16)
+            (lane as u8, (k % self.per_lane) as u16 * self.inputs[side].bits() as u16)
         };
         (0..blocks * size * depth).map(place).collect()
     }

@@ -17,6 +17,7 @@ macro_rules! ops {
     )*};
 }
 
+pub mod alu;
 pub mod atomic;
 pub mod buffer;
 pub mod division;
@@ -25,7 +26,6 @@ pub mod integer;
 pub mod lanes;
 pub mod matrix;
 pub mod packed;
-pub mod table;
 
 mod format;
 mod mode;
@@ -178,7 +178,7 @@ impl Env {
     }
 
     #[inline(always)]
-    fn real(self, bits: u64) -> f64 {
+    fn float(self, bits: u64) -> f64 {
         self.format().decode(bits)
     }
 

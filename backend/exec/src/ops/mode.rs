@@ -1,56 +1,72 @@
-//! The MODE register, with the fields that LLVM's `SIDefines.h` gives it.
+//! The MODE register, which says how floats are rounded and whether denormals are flushed.
 
-use super::{Env, Format, Rounding, Ty, ones};
+use gcndbg_isa::BitField;
+
+use super::{Env, Format, Rounding, Ty};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Mode(pub u32);
 
 impl Mode {
-    /// Its number in `s_setreg` and `s_getreg`.
-    pub const REGISTER: u64 = 1;
-    pub const DX10_CLAMP: u32 = 1 << 8;
-    pub const IEEE: u32 = 1 << 9;
-    pub const FP16_OVERFLOW: u32 = 1 << 23;
+    /// Both rounding fields, as `s_round_mode` sets them.
+    pub const FP_ROUND: BitField = BitField::new(0, 4);
+    pub const FP_ROUND_32: BitField = BitField::new(0, 2);
+    pub const FP_ROUND_16_64: BitField = BitField::new(2, 2);
+    /// Both denormal fields, as `s_denorm_mode` sets them.
+    pub const FP_DENORM: BitField = BitField::new(4, 4);
+    pub const FP_DENORM_32: BitField = BitField::new(4, 2);
+    pub const FP_DENORM_16_64: BitField = BitField::new(6, 2);
+    /// `clamp` turns a NaN into 0.
+    pub const DX10_CLAMP: BitField = BitField::bit(8);
+    /// A signalling NaN makes a minimum or a maximum NaN.
+    pub const IEEE: BitField = BitField::bit(9);
+    /// An f16 result that overflows stops at the largest value.
+    pub const FP16_OVFL: BitField = BitField::bit(23);
 
-    /// The register, first bit and width that the operand of `s_setreg` names.
-    pub fn field(operand: u64) -> (u64, u32, u32) {
-        (operand & 63, (operand >> 6) as u32 & 31, ((operand >> 11) as u32 & 31) + 1)
+    /// The bits of a denormal field.
+    pub const KEEPS_INPUT_DENORMALS: u32 = 1;
+    pub const KEEPS_OUTPUT_DENORMALS: u32 = 2;
+
+    pub fn get(self, field: BitField) -> u32 {
+        field.get(self.0.into()) as u32
     }
 
-    pub fn get(self, first: u32, width: u32) -> u32 {
-        self.0 >> first & ones(width) as u32
+    pub fn has(self, field: BitField) -> bool {
+        self.get(field) != 0
     }
 
-    pub fn set(&mut self, first: u32, width: u32, value: u32) {
-        let mask = (ones(width) << first) as u32;
-        self.0 = self.0 & !mask | value << first & mask;
+    #[must_use]
+    pub fn with(self, field: BitField, value: u32) -> Self {
+        Self(field.replace(self.0.into(), value.into()) as u32)
     }
 
+    /// `env` with the rounding and the other settings of this mode.
     pub fn apply(self, env: Env) -> Env {
         // A conversion to or from f32 follows the other format's field, as LLVM's si-mode-register has it.
-        let other = [env.from, env.to].iter().any(|ty| matches!(*ty, Ty::F16 | Ty::F64));
+        let is_16_or_64 = [env.from, env.to].iter().any(|ty| matches!(*ty, Ty::F16 | Ty::F64));
+        let field = if is_16_or_64 { Self::FP_ROUND_16_64 } else { Self::FP_ROUND_32 };
         let roundings = [Rounding::Nearest, Rounding::Up, Rounding::Down, Rounding::Zero];
         Env {
-            rounding: roundings[self.get(if other { 2 } else { 0 }, 2) as usize],
-            ieee: env.ieee && self.0 & Self::IEEE != 0,
-            saturate: env.saturate || (env.to.format().is_some() && self.0 & Self::FP16_OVERFLOW != 0),
+            rounding: roundings[self.get(field) as usize],
+            ieee: env.ieee && self.has(Self::IEEE),
+            saturate: env.saturate || (env.to.format().is_some() && self.has(Self::FP16_OVFL)),
             ..env
         }
     }
 
     pub fn flushes_inputs(self, format: Format) -> bool {
-        self.denormals(format) & 1 == 0
+        self.denormals(format) & Self::KEEPS_INPUT_DENORMALS == 0
     }
 
     pub fn flushes_outputs(self, format: Format) -> bool {
-        self.denormals(format) & 2 == 0
+        self.denormals(format) & Self::KEEPS_OUTPUT_DENORMALS == 0
     }
 
     fn denormals(self, format: Format) -> u32 {
         match format {
-            Format::Single | Format::Bfloat => self.get(4, 2),
-            Format::Half | Format::Double => self.get(6, 2),
-            _ => 3,
+            Format::Single | Format::Bfloat => self.get(Self::FP_DENORM_32),
+            Format::Half | Format::Double => self.get(Self::FP_DENORM_16_64),
+            _ => Self::KEEPS_INPUT_DENORMALS | Self::KEEPS_OUTPUT_DENORMALS,
         }
     }
 }

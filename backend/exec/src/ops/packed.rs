@@ -6,7 +6,7 @@ use super::{Env, Format, Ty, ones};
 ops! {
     /// The immediate's two bits choose the high half of each source.
     PACK = |e, a, b| a >> (16 * (e.immediate & 1)) & 0xffff | b >> (8 * (e.immediate & 2)) << 16;
-    PERMUTE = |_, high, low, selectors| {
+    PERM = |_, high, low, selectors| {
         let bytes = high << 32 | low;
         let byte = |selector: u64| match selector {
             0..8 => bytes >> (8 * selector) & 255,
@@ -16,13 +16,13 @@ ops! {
         };
         (0..4).fold(0, |word, place| word | byte(selectors >> (8 * place) & 255) << (8 * place))
     };
-    AVERAGE_BYTES = |_, a, b, c| {
+    LERP = |_, a, b, c| {
         let byte = |shift: u64| (((a >> shift & 255) + (b >> shift & 255) + (c >> shift & 1)) / 2) << shift;
         byte(0) | byte(8) | byte(16) | byte(24)
     };
     /// The immediate shifts the sum.
-    SUM_DIFFERENCES = |e, a, b, c| total(e, pairs(e, a, b).map(|(a, b)| (a - b).abs()).sum::<i128>() << e.immediate, c);
-    SUM_MASKED_DIFFERENCES = |e, a, b, c| {
+    SAD = |e, a, b, c| total(e, pairs(e, a, b).map(|(a, b)| (a - b).abs()).sum::<i128>() << e.immediate, c);
+    MSAD = |e, a, b, c| {
         total(e, pairs(e, a, b).filter(|&(_, b)| b != 0).map(|(a, b)| (a - b).abs()).sum(), c)
     };
     /// The immediate's two bits make each source signed.
@@ -31,21 +31,21 @@ ops! {
         total(e, elements(kind(1), a).zip(elements(kind(2), b)).map(|(a, b)| a * b).sum(), c)
     };
     FLOAT_DOT = |e, a, b, c| {
-        let product = |shift: u64| e.real(a >> shift & 0xffff) * e.real(b >> shift & 0xffff);
+        let product = |shift: u64| e.float(a >> shift & 0xffff) * e.float(b >> shift & 0xffff);
         e.round(product(0) + product(16) + e.to.format().map_or(0.0, |format| format.decode(c)))
     };
 
-    CONVERT_PAIR = |e, a, b| pair(e, a, b, |value| e.round(e.real(value)));
+    CONVERT_PAIR = |e, a, b| pair(e, a, b, |value| e.round(e.float(value)));
     /// Divides by the power of two in the third source's exponent.
     CONVERT_SCALED_PAIR = |e, a, b, c| {
-        pair(e, a, b, |value| e.round(e.real(value) * power_of_two(127 - Format::Single.exponent(c))))
+        pair(e, a, b, |value| e.round(e.float(value) * power_of_two(127 - Format::Single.exponent(c))))
     };
     SATURATE_PAIR = |e, a, b| pair(e, a, b, |value| e.to.saturate(e.from.integer(value)) as u64);
     NORMALIZE_PAIR = |e, a, b| pair(e, a, b, |value| {
         let largest = e.to.saturate(i128::MAX) as f64;
-        e.to.saturate((e.real(value).clamp(-1.0, 1.0) * largest).round_ties_even() as i128) as u64
+        e.to.saturate((e.float(value).clamp(-1.0, 1.0) * largest).round_ties_even() as i128) as u64
     });
-    WIDEN_PAIR = |e, a| pair(e, a & 255, a >> 8 & 255, |value| e.round(e.real(value)));
+    WIDEN_PAIR = |e, a| pair(e, a & 255, a >> 8 & 255, |value| e.round(e.float(value)));
 }
 
 fn elements(ty: Ty, word: u64) -> impl Iterator<Item = i128> {

@@ -13,9 +13,9 @@ use super::{Env, Format, Rounding};
 pub fn add(env: Env, a: u64, b: u64) -> u64 {
     match (env.format(), env.rounding) {
         // An f64 has more than twice the digits of the others, so rounding twice does no harm.
-        (_, Rounding::Nearest) => env.round(env.real(a) + env.real(b)),
+        (_, Rounding::Nearest) => env.round(env.float(a) + env.float(b)),
         (Format::Double, rounding) => bits(soft(a).add_r(soft(b), direction(rounding)).value),
-        (_, rounding) => env.round(sum(env.real(a), env.real(b), rounding)),
+        (_, rounding) => env.round(sum(env.float(a), env.float(b), rounding)),
     }
 }
 
@@ -25,13 +25,13 @@ pub fn multiply(env: Env, a: u64, b: u64) -> u64 {
         (Format::Double, rounding) if rounding != Rounding::Nearest => {
             bits(soft(a).mul_r(soft(b), direction(rounding)).value)
         }
-        _ => env.round(env.real(a) * env.real(b)),
+        _ => env.round(env.float(a) * env.float(b)),
     }
 }
 
 #[inline(always)]
 pub fn divide(env: Env, a: u64, b: u64) -> u64 {
-    let (x, y) = (env.real(a), env.real(b));
+    let (x, y) = (env.float(a), env.float(b));
     match (env.format(), env.rounding) {
         (_, Rounding::Nearest) => env.round(x / y),
         (Format::Double, rounding) => bits(soft(a).div_r(soft(b), direction(rounding)).value),
@@ -40,10 +40,10 @@ pub fn divide(env: Env, a: u64, b: u64) -> u64 {
 }
 
 pub fn square_root(env: Env, a: u64) -> u64 {
-    let root = env.real(a).sqrt();
+    let root = env.float(a).sqrt();
     // The excess of a tiny value would underflow.
     let scale = if root < 1.0 { power_of_two(200) } else { 1.0 };
-    let excess = (-root * scale).mul_add(root * scale, env.real(a) * scale * scale);
+    let excess = (-root * scale).mul_add(root * scale, env.float(a) * scale * scale);
     match (env.format(), env.rounding) {
         (Format::Double, Rounding::Up) if excess > 0.0 => root.next_up().to_bits(),
         (Format::Double, Rounding::Down | Rounding::Zero) if excess < 0.0 => root.next_down().to_bits(),
@@ -55,7 +55,7 @@ pub fn square_root(env: Env, a: u64) -> u64 {
 #[inline(always)]
 pub fn fused(env: Env, a: u64, b: u64, c: u64) -> u64 {
     match (env.format(), env.rounding) {
-        (Format::Double, Rounding::Nearest) => env.real(a).mul_add(env.real(b), env.real(c)).to_bits(),
+        (Format::Double, Rounding::Nearest) => env.float(a).mul_add(env.float(b), env.float(c)).to_bits(),
         _ => fused_and_scaled(env, [a, b, c], 0),
     }
 }
@@ -64,7 +64,7 @@ pub fn fused(env: Env, a: u64, b: u64, c: u64) -> u64 {
 #[inline(always)]
 pub fn fused_and_scaled(env: Env, [a, b, c]: [u64; 3], scale: i32) -> u64 {
     if env.format() != Format::Double {
-        return env.round(sum(env.real(a) * env.real(b), env.real(c), env.rounding) * power_of_two(scale));
+        return env.round(sum(env.float(a) * env.float(b), env.float(c), env.rounding) * power_of_two(scale));
     }
     fused_and_scaled_doubles([a, b, c], scale, env.rounding)
 }
@@ -84,7 +84,7 @@ fn fused_and_scaled_doubles(sources: [u64; 3], scale: i32, rounding: Rounding) -
 pub fn scaled(env: Env, a: u64, scale: i64) -> u64 {
     match env.format() {
         Format::Double => bits(soft(a).scalbn_r(scale.clamp(-4096, 4096) as i32, direction(env.rounding))),
-        _ => env.round(env.real(a) * power_of_two(scale.clamp(-512, 512) as i32)),
+        _ => env.round(env.float(a) * power_of_two(scale.clamp(-512, 512) as i32)),
     }
 }
 

@@ -8,11 +8,10 @@ use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2};
 use rustc_apfloat::{Float, FloatConvert, Round};
 use softfloat_sys as soft;
 
+use super::alu::Alu;
 use super::lanes::Pattern;
-use super::matrix::Matrix;
-use super::table::Alu;
 use super::*;
-use crate::Chip;
+use gcndbg_isa::{Dpp, DppControl, Subtarget, Swizzle};
 
 const SAMPLES: usize = 20_000;
 const ROUNDINGS: [(Rounding, u8, Round); 4] = [
@@ -22,8 +21,8 @@ const ROUNDINGS: [(Rounding, u8, Round); 4] = [
     (Rounding::Zero, soft::softfloat_round_minMag, Round::TowardZero),
 ];
 
-fn chip(features: &str) -> Chip {
-    Chip::new(&gcndbg_passes::ir::Subtarget { cpu: String::new(), features: features.into() }, "").unwrap()
+fn subtarget(name: &str) -> Subtarget {
+    Subtarget::named(name).unwrap()
 }
 
 /// Mostly near an edge of the format or near 1, with few bits or with many.
@@ -103,7 +102,7 @@ fn arithmetic_agrees_with_softfloat_in_every_rounding() {
             let wide = [near, sample(&mut rng, Format::Double), (rng.i64(..) >> rng.u32(..64)) as u64][rng.usize(..3)];
             let run = |op: Op, from, sources| op.once(Env { rounding, ..Env::new(from, ty) }, sources);
             let arithmetic =
-                [float::ADD, float::SUBTRACT, float::MULTIPLY, float::DIVIDE, float::SQUARE_ROOT, float::FUSED]
+                [float::ADD, float::SUBTRACT, float::MULTIPLY, float::DIVIDE, float::SQUARE_ROOT, float::FMA]
                     .map(|op| run(op, ty, sources));
             let conversions =
                 [run(float::FROM_INTEGER, Ty::Signed(64), [wide; 3]), run(float::CONVERT, Ty::F64, [wide; 3])];
@@ -166,17 +165,14 @@ fn the_division_helpers_give_a_correctly_rounded_quotient() {
         let [numerator, denominator] = [(); 2].map(|()| sample(&mut rng, Format::Single));
         let [below, above] =
             [denominator, numerator].map(|value| run(division::SCALE, [value, denominator, numerator]));
-        let rough = run(float::RECIPROCAL, [below, 0, 0]);
+        let rough = run(float::RCP, [below, 0, 0]);
         let reciprocal =
-            run(float::FUSED, [run(float::FUSED, [negated(below), rough, 1_f32.to_bits().into()]), rough, rough]);
-        let remainder = |quotient| run(float::FUSED, [negated(below), quotient, above]);
+            run(float::FMA, [run(float::FMA, [negated(below), rough, 1_f32.to_bits().into()]), rough, rough]);
+        let remainder = |quotient| run(float::FMA, [negated(below), quotient, above]);
         let first = run(float::MULTIPLY, [above, reciprocal, 0]);
-        let second = run(float::FUSED, [remainder(first), reciprocal, first]);
-        let last = if run(division::IS_SCALED, [0, denominator, numerator]) == 1 {
-            division::SCALE_BACK
-        } else {
-            float::FUSED
-        };
+        let second = run(float::FMA, [remainder(first), reciprocal, first]);
+        let last =
+            if run(division::IS_SCALED, [0, denominator, numerator]) == 1 { division::SCALE_BACK } else { float::FMA };
         let quotient =
             run(division::FIX_UP, [run(last, [remainder(second), reciprocal, second]), denominator, numerator]);
         let (ours, native) =
@@ -220,7 +216,7 @@ fn named_operations_give_worked_values() {
         ("cmp_class_f16", [0x8001, 1 << 4, 0], 1),
     ];
     for &(name, sources, expected) in cases {
-        let alu = Alu::named(name, &chip("gfx9")).unwrap();
+        let alu = Alu::named(name, &subtarget("gfx90a")).unwrap();
         assert_eq!(alu.op.once(alu.env, sources) & alu.result.mask(), expected, "{name}");
     }
 }
@@ -230,36 +226,45 @@ fn named_operations_give_worked_values() {
 fn dpp_shifts_and_broadcasts_make_a_prefix_sum() {
     let mut sums: Vec<u64> = (1..=64).collect();
     for (control, rows) in [(0x111, 15), (0x112, 15), (0x114, 15), (0x118, 15), (0x142, 0xa), (0x143, 0xc)] {
-        let (shuffle, before) = (lanes::Shuffle::dpp(control, rows, 15, false), sums.clone());
+        let (shuffle, before) = (
+            lanes::Shuffle::dpp(
+                Dpp { control: DppControl::from_bits(control).unwrap(), row_mask: rows, bank_mask: 15 },
+                false,
+            ),
+            sums.clone(),
+        );
         for (lane, sum) in sums.iter_mut().enumerate() {
             *sum += if let lanes::Pick::Lane(source) = shuffle.pick(lane, u64::MAX, 64) { before[source] } else { 0 };
         }
     }
     assert!(sums.into_iter().eq((1..=64).map(|count| count * (count + 1) / 2)));
-    assert_eq!([0, 5, 33].map(|lane| Pattern::Swizzle(0x041f).source(lane, 64)), [Some(1), Some(4), Some(32)]);
+    assert_eq!(
+        [0, 5, 33].map(|lane| Pattern::Swizzle(Swizzle::from_offset(0x041f).unwrap()).source(lane, 64)),
+        [Some(1), Some(4), Some(32)]
+    );
 }
 
 #[test]
 fn each_matrix_layout_has_a_place_for_every_element_and_no_two_in_one() {
     for (name, features, registers) in [
-        ("mfma_f32_32x32x1f32", "gfx9", [1, 32]),
-        ("mfma.f32.4x4x4f16", "gfx9", [2, 4]),
-        ("mfma_f32_16x16x16bf16_1k", "gfx9", [2, 4]),
-        ("mfma_f32_16x16x8bf16", "gfx9", [1, 4]),
-        ("mfma_i32_32x32x16_i8", "gfx9", [2, 16]),
-        ("mfma_f64_16x16x4_f64", "gfx9", [2, 8]),
-        ("mfma.scale.f32.16x16x128.f8f6f4", "gfx9", [8, 4]),
-        ("wmma_f32_16x16x16_f16", "gfx11,wavefrontsize32", [8, 8]),
-        ("wmma_i32_16x16x16_iu8", "gfx12,wavefrontsize32", [2, 8]),
-        ("wmma_f32_16x16x16_bf16", "gfx12", [2, 4]),
+        ("mfma_f32_32x32x1f32", "gfx90a", [1, 32]),
+        ("mfma.f32.4x4x4f16", "gfx90a", [2, 4]),
+        ("mfma_f32_16x16x16bf16_1k", "gfx90a", [2, 4]),
+        ("mfma_f32_16x16x8bf16", "gfx90a", [1, 4]),
+        ("mfma_i32_32x32x16_i8", "gfx942", [2, 16]),
+        ("mfma_f64_16x16x4_f64", "gfx942", [2, 8]),
+        ("mfma.scale.f32.16x16x128.f8f6f4", "gfx950", [8, 4]),
+        ("wmma_f32_16x16x16_f16", "gfx1100", [8, 8]),
+        ("wmma_i32_16x16x16_iu8", "gfx1200", [2, 8]),
+        ("wmma_f32_16x16x16_bf16", "gfx1200", [4, 8]),
     ] {
-        let matrix = Matrix::named(name, [0; 3], &chip(features)).unwrap();
+        let matrix = crate::interpreter::names::matrix_named(name, [0; 3], &subtarget(features)).unwrap();
         assert_eq!([matrix.input_registers(0), matrix.result_registers()], registers, "{name}");
         for places in matrix.input_places.iter().chain([&matrix.result_places]) {
             assert_eq!(places.iter().collect::<std::collections::BTreeSet<_>>().len(), places.len(), "{name}");
         }
     }
     // In 16x16x4, lane 16k + i has A[i][k], and row 6 of the result is register 2 of lanes 16 to 31.
-    let matrix = Matrix::named("mfma_f32_16x16x4f32", [0; 3], &chip("gfx9")).unwrap();
+    let matrix = crate::interpreter::names::matrix_named("mfma_f32_16x16x4f32", [0; 3], &subtarget("gfx90a")).unwrap();
     assert_eq!((matrix.input_places[0][6 * 4 + 3], matrix.result_places[6 * 16 + 9]), ((54, 0), (25, 64)));
 }

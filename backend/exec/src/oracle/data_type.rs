@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 
+use gcndbg_isa::Element;
 use gcndbg_passes::ir::{Function, Instruction, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -28,12 +29,12 @@ const MOVING_INTRINSICS: [(&str, &[usize]); 12] = [
     ("llvm.amdgcn.update.dpp", &[1]),
 ];
 
-/// The conversions whose integer result holds 8-bit floats, with the format's position in `Chip::eight_bit_floats`.
-const PACKING_INTRINSICS: [(&str, usize); 4] = [
-    ("llvm.amdgcn.cvt.pk.fp8.f32", 0),
-    ("llvm.amdgcn.cvt.pk.bf8.f32", 1),
-    ("llvm.amdgcn.cvt.scalef32.pk.fp8.f32", 0),
-    ("llvm.amdgcn.cvt.scalef32.pk.bf8.f32", 1),
+/// The conversions whose integer result holds 8-bit floats, with the format's position in `Subtarget::eight_bit_floats`.
+const PACKING_INTRINSICS: [(&str, Element); 4] = [
+    ("llvm.amdgcn.cvt.pk.fp8.f32", Element::Fp8),
+    ("llvm.amdgcn.cvt.pk.bf8.f32", Element::Bf8),
+    ("llvm.amdgcn.cvt.scalef32.pk.fp8.f32", Element::Fp8),
+    ("llvm.amdgcn.cvt.scalef32.pk.bf8.f32", Element::Bf8),
 ];
 
 pub struct DataTypes<'a> {
@@ -91,8 +92,8 @@ impl<'a> Body<'a> {
                 continue;
             }
             let instruction = self.instructions[index as usize];
-            if let Some((_, format)) = PACKING_INTRINSICS.iter().find(|(name, _)| self.calls(instruction, name)) {
-                return Some(Ty::Float(self.program.chip.eight_bit_floats[*format]));
+            if let Some((_, element)) = PACKING_INTRINSICS.iter().find(|(name, _)| self.calls(instruction, name)) {
+                return Some(Ty::of_element(*element, &self.program.subtarget));
             }
             waiting.extend(self.sources(instruction));
         }

@@ -150,7 +150,7 @@ impl<'a> Examiner<'a> {
         {
             return Err("the kernel's parameters have changed".into());
         }
-        let mut program = Program::new(unit, own.chip);
+        let mut program = Program::new(unit, own.subtarget);
         program.watched = watched;
         let mut launch = self.expected.launch.clone();
         let buffers = launch

@@ -103,10 +103,12 @@ impl Checker {
                     let misfit = |why| format!("the launch does not fit {}: {why}", names::readable(&name));
                     let plan = criteria.plan().fitted(&kernel).map_err(misfit)?;
                     let program =
-                        programs.iter().find(|program| program.chip == kernel.chip).cloned().unwrap_or_else(|| {
-                            programs.push(Arc::new(Program::new(Arc::clone(&unit), kernel.chip)));
-                            Arc::clone(&programs[programs.len() - 1])
-                        });
+                        programs.iter().find(|program| program.subtarget == kernel.subtarget).cloned().unwrap_or_else(
+                            || {
+                                programs.push(Arc::new(Program::new(Arc::clone(&unit), kernel.subtarget)));
+                                Arc::clone(&programs[programs.len() - 1])
+                            },
+                        );
                     Ok(Trial::new(program, kernel, plan, criteria, time_limit))
                 }
                 Err(why) => Err(why),

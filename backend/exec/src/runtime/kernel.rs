@@ -1,10 +1,11 @@
 //! A kernel's signature, and what its attributes promise of any launch.
 
-use gcndbg_passes::Name;
+use gcndbg_isa::{Subtarget, feature};
 use gcndbg_passes::ir::{Detail, Function, Metadata, Type, Unit, Value};
+use gcndbg_passes::{Name, ir};
 
+use crate::layout;
 use crate::ops::Mode;
-use crate::{Chip, layout};
 
 pub const LARGEST_WORKGROUP: u32 = 1024;
 
@@ -13,7 +14,7 @@ pub struct Kernel {
     pub name: Name,
     /// Among the module's functions.
     pub index: usize,
-    pub chip: Chip,
+    pub subtarget: Subtarget,
     pub abi: Abi,
     pub code_object_version: u32,
     pub parameters: Vec<Parameter>,
@@ -67,7 +68,7 @@ impl Kernel {
         Ok(Self {
             name: function.name.clone(),
             index,
-            chip: Chip::new(&subtarget.1, text(&attributes, "target-features").unwrap_or_default())?,
+            subtarget: read_subtarget(&subtarget.1, text(&attributes, "target-features").unwrap_or_default())?,
             buffer_align: buffer_align(function),
             abi,
             code_object_version: unit.code_object_version,
@@ -96,11 +97,30 @@ impl Kernel {
     pub fn mode(&self) -> Mode {
         let field = |name| {
             let (outputs, inputs) = denormal_handling(&self.attributes, name);
-            let keeps = |handling| u32::from(matches!(handling, "ieee" | "dynamic"));
-            keeps(inputs) | keeps(outputs) << 1
+            let keeps = |handling, bit| if matches!(handling, "ieee" | "dynamic") { bit } else { 0 };
+            keeps(inputs, Mode::KEEPS_INPUT_DENORMALS) | keeps(outputs, Mode::KEEPS_OUTPUT_DENORMALS)
         };
-        Mode(field("denormal-fp-math-f32") << 4 | field("denormal-fp-math") << 6 | Mode::DX10_CLAMP | Mode::IEEE)
+        Mode(0)
+            .with(Mode::FP_DENORM_32, field("denormal-fp-math-f32"))
+            .with(Mode::FP_DENORM_16_64, field("denormal-fp-math"))
+            .with(Mode::DX10_CLAMP, 1)
+            .with(Mode::IEEE, 1)
     }
+}
+
+/// The processor, with the settings that LLVM has come to for it. `asked` is the function's `target-features`.
+fn read_subtarget(chosen: &ir::Subtarget, asked: &str) -> Result<Subtarget, String> {
+    let has = |name: &str| chosen.features.split(',').any(|feature| feature == name);
+    let plain = Subtarget::named(&chosen.cpu).ok_or_else(|| format!("gcndbg does not model {}", chosen.cpu))?;
+    let is_wave32 = has("wavefrontsize32");
+    Ok(Subtarget {
+        wave_size: if is_wave32 { 32 } else { 64 },
+        sramecc: plain.sramecc && !asked.split(',').any(|feature| feature == "-sramecc"),
+        flat_scratch: plain.flat_scratch || (has("enable-flat-scratch") && plain.has(feature::SCRATCH_INSTS)),
+        architected_sgprs: has("architected-sgprs"),
+        pads_user_sgprs: has("user-sgpr-init16-bug") && is_wave32,
+        ..plain
+    })
 }
 
 /// What runtimes give, unless the kernel's own accesses take more for granted.

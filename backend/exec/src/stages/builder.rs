@@ -167,7 +167,7 @@ impl Builder<'_> {
     }
 
     pub fn wave_size(&self) -> u32 {
-        self.loaded.kernel.chip.wave_size as u32
+        self.loaded.kernel.subtarget.wave_size as u32
     }
 
     pub fn cell(&mut self, kind: Kind) -> usize {

@@ -114,7 +114,7 @@ impl<'a> Machine<'a, '_> {
             }
             activation.frame = (activation.incoming + frame.incoming + 1).next_multiple_of(frame.align);
             registers.scalars[STACK_POINTER] = ((activation.frame + frame.bytes).next_multiple_of(16) * scale) as u32;
-            registers.set_scalar(FLAT_SCRATCH, 64, self.loaded.entry.flat_scratch(scratch, &self.kernel.chip));
+            registers.set_scalar(FLAT_SCRATCH, 64, self.loaded.entry.flat_scratch(scratch, &self.kernel.subtarget));
         }
         self.wave.activations.push(activation);
         Ok(())
@@ -166,7 +166,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn set_exec(&mut self, exec: u64) {
-        self.wave.registers.set_scalar(EXEC, self.kernel.chip.wave_size as u32, exec);
+        self.wave.registers.set_scalar(EXEC, self.kernel.subtarget.wave_size as u32, exec);
     }
 
     /// As LLVM's `SILowerControlFlow` lowers them.
@@ -198,7 +198,7 @@ impl<'a> Machine<'a, '_> {
                 return self.set_exec(exec | others);
             }
         };
-        let all = ones(self.kernel.chip.wave_size as u32);
+        let all = ones(self.kernel.subtarget.wave_size as u32);
         for (operand, bits) in result.into_iter().chain(flag.map(|(flag, holds)| (flag, if holds { all } else { 0 }))) {
             self.write(operand, uniform(bits), false);
         }

@@ -45,8 +45,8 @@ impl Machine<'_, '_> {
 
     /// The stage has its own numbered registers, and shares the special ones.
     fn swap_stage(&mut self) {
-        let (chip, wave) = (&self.kernel.chip, &mut *self.wave);
-        let stage = wave.stage.get_or_insert_with(|| Box::new(Registers::dirty(self.dirt.into(), chip)));
+        let (subtarget, wave) = (&self.kernel.subtarget, &mut *self.wave);
+        let stage = wave.stage.get_or_insert_with(|| Box::new(Registers::dirty(self.dirt.into(), subtarget)));
         stage.scalars[VCC..].copy_from_slice(&wave.registers.scalars[VCC..]);
         (stage.scc, stage.mode) = (wave.registers.scc, wave.registers.mode);
         std::mem::swap(&mut wave.registers, stage);

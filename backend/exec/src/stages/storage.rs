@@ -63,12 +63,12 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn wave_scratch(&self) -> u64 {
-        SCRATCH + (self.wave.index / self.kernel.chip.wave_size) as u64 * SCRATCH_STRIDE
+        SCRATCH + (self.wave.index / self.kernel.subtarget.wave_size) as u64 * SCRATCH_STRIDE
     }
 
     /// Without flat scratch, the stack pointer counts the bytes of a whole wave.
     pub(super) fn stack_scale(&self) -> u64 {
-        if self.kernel.chip.flat_stack { 1 } else { self.kernel.chip.wave_size as u64 }
+        if self.kernel.subtarget.flat_scratch { 1 } else { self.kernel.subtarget.wave_size as u64 }
     }
 
     fn cell(&mut self, index: usize, words: usize) -> &mut Words {
@@ -101,9 +101,9 @@ impl Machine<'_, '_> {
             Location::StackTop => {
                 from(uniform(u64::from(self.wave.registers.scalars[STACK_POINTER]) / self.stack_scale()))
             }
-            Location::ScratchResource => {
-                from(Resource::for_scratch(self.wave_scratch(), &self.kernel.chip).map(|word| [word; LANES]).into())
-            }
+            Location::ScratchResource => from(
+                Resource::for_scratch(self.wave_scratch(), &self.kernel.subtarget).map(|word| [word; LANES]).into(),
+            ),
             Location::Dirt | Location::Register(_) => vec![[self.dirt; LANES]; end - first],
         };
         if shift != 0 {

@@ -8,7 +8,6 @@ use super::builder::{Builder, Built, Statement};
 use crate::emulator::instruction::{Data, Direction, Operation, Place, Source, Space, Transfer};
 use crate::layout::{self, CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE};
 use crate::ops::Ty;
-use crate::ops::atomic::Update;
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE};
 
 /// In the stage, the address comes first, then the data, and then an atomic's result.
@@ -195,7 +194,8 @@ impl Builder<'_> {
         expected: Option<&Operand>,
         result: &Typed,
     ) -> Built {
-        let ((update, signed), bits) = (Update::named(name).ok_or(name)?, layout::bits(&result.ty) as u32);
+        let ((update, signed), bits) =
+            (crate::interpreter::names::atomic_named(name).ok_or(name)?, layout::bits(&result.ty) as u32);
         let ty = match (layout::element(&result.ty), name.starts_with('f')) {
             _ if !matches!(bits, 32 | 64) => return Err(format!("an atomic of {bits} bits")),
             (Type::Bfloat, true) => Ty::Float(crate::ops::Format::Bfloat),

@@ -5,8 +5,8 @@ use super::{Decoded, Decoder};
 use crate::emulator::expression::integer;
 use crate::emulator::instruction::{Condition, Operation, Part, Place, Source, Target};
 use crate::emulator::registers::{Counter, FLAT_SCRATCH};
-use crate::ops::table::Alu;
-use crate::ops::{Mode, Ty, integer::MOVE, ones};
+use crate::ops::alu::Alu;
+use crate::ops::{Ty, integer::MOVE, ones};
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE};
 
 /// They bear on timing, on caches or on the debugger. The waits among them are for things that are not checked.
@@ -39,12 +39,13 @@ const WITHOUT_EFFECT: [&str; 25] = [
 ];
 
 /// The numbers are those of LLVM's `SIDefines.h`.
+const MODE: u64 = 1;
 const APERTURES: u64 = 15;
 const FLAT_SCRATCH_LOW: u64 = 20;
 const FLAT_SCRATCH_HIGH: u64 = 21;
 const HARDWARE_REGISTERS: [(&str, u64); 5] = [
-    ("MODE", Mode::REGISTER),
-    ("WAVE_MODE", Mode::REGISTER),
+    ("MODE", MODE),
+    ("WAVE_MODE", MODE),
     ("SH_MEM_BASES", APERTURES),
     ("FLAT_SCR_LO", FLAT_SCRATCH_LOW),
     ("FLAT_SCR_HI", FLAT_SCRATCH_HIGH),
@@ -102,7 +103,7 @@ impl Decoder<'_> {
             },
             ("setreg_b32" | "setreg_imm32_b32", [register, value]) => {
                 match (hardware_register(register)?, self.uniform(value, Ty::U32)?) {
-                    ((Mode::REGISTER, first, width), value) => Operation::SetMode { first, width, value },
+                    ((MODE, first, width), value) => Operation::SetMode { first, width, value },
                     ((half @ (FLAT_SCRATCH_LOW | FLAT_SCRATCH_HIGH), 0, 32), value) => moved(
                         value,
                         Target::whole(Place::Scalar(FLAT_SCRATCH + usize::from(half == FLAT_SCRATCH_HIGH)), 32),
@@ -112,9 +113,7 @@ impl Decoder<'_> {
             }
             ("getreg_b32", [result, register]) => {
                 match (hardware_register(register)?, self.scalar_target(result, Ty::U32)?) {
-                    ((Mode::REGISTER, first, width), result) => {
-                        Operation::GetMode { first, width, result: result.place }
-                    }
+                    ((MODE, first, width), result) => Operation::GetMode { first, width, result: result.place },
                     ((APERTURES, first, width), result) => moved(
                         constant((SHARED_APERTURE >> 32 | PRIVATE_APERTURE >> 48) >> first & ones(width), Ty::U32),
                         result,
@@ -149,7 +148,8 @@ impl Decoder<'_> {
         for word in statement.operands.clone().into_iter().chain(statement.take_words()).filter(|word| *word != "&") {
             let count = |name| call(word, name).and_then(integer).map(|count| count as u64);
             // The fields of a plain number are where LLVM's `AMDGPUBaseInfo.cpp` has them.
-            let (vector, shared) = match (integer(word).map(|bits| bits as u64), self.chip.generation) {
+            let (vector, shared) = match (integer(word).map(|bits| bits as u64), self.subtarget.generation() as u8 + 6)
+            {
                 (Some(bits), 11..) => (Some(bits >> 10 & 63), Some(bits >> 4 & 63)),
                 (Some(bits), generation) => {
                     (Some(bits & 15 | bits >> 10 & 48), Some(bits >> 8 & if generation == 10 { 63 } else { 15 }))
@@ -169,7 +169,9 @@ impl Decoder<'_> {
 /// Its number, first bit and width. One that has no bearing here has the number 0.
 fn hardware_register(text: &str) -> Decoded<(u64, u32, u32)> {
     let Some(fields) = call(text, "hwreg") else {
-        return integer(text).map(|operand| Mode::field(operand as u64)).ok_or_else(|| format!("the operand {text}"));
+        return integer(text)
+            .map(|operand| (operand as u64 & 63, (operand >> 6) as u32 & 31, ((operand >> 11) as u32 & 31) + 1))
+            .ok_or_else(|| format!("the operand {text}"));
     };
     let fields: Vec<_> = fields.split(',').map(str::trim).collect();
     let named = HARDWARE_REGISTERS

@@ -1,12 +1,13 @@
 //! Instructions and modifiers that work across lanes.
 
+use gcndbg_isa::{Dpp, DppControl, Swizzle};
+
 use super::syntax::{Statement, call, register};
 use super::{Decoded, Decoder};
 use crate::emulator::expression::integer;
 use crate::emulator::instruction::{Operation, Permutation, Place, Source};
 use crate::ops::Ty;
 use crate::ops::lanes::{Pattern, Shuffle};
-use crate::ops::matrix::Matrix;
 
 /// Each with its control, to which its number is added.
 const DPP_CONTROLS: [(&str, i64); 13] = [
@@ -81,12 +82,16 @@ impl Decoder<'_> {
                 .or(number.map(|number| (first + if name == "row_bcast" { number / 16 } else { number }) as u64));
         }
         let shuffle = match (statement.list("dpp8")?, control) {
-            (Some(selectors), _) => Shuffle::new(Pattern::Dpp8(packed(selectors, 3) as u32)),
+            (Some(selectors), _) => Shuffle::new(Pattern::Dpp(DppControl::from_dpp8_bits(packed(selectors, 3)))),
             (_, Some(control)) => {
                 let [rows, banks] = [statement.number("row_mask")?, statement.number("bank_mask")?]
                     .map(|mask| mask.unwrap_or(15) as u64);
                 // `bound_ctrl:0` is the old spelling of `bound_ctrl:1`.
-                Shuffle::dpp(control, rows, banks, statement.flag("bound_ctrl"))
+                let control = DppControl::from_bits(control).ok_or("this DPP control")?;
+                Shuffle::dpp(
+                    Dpp { control, row_mask: rows as u8, bank_mask: banks as u8 },
+                    statement.flag("bound_ctrl"),
+                )
             }
             _ => return Ok(None),
         };
@@ -103,7 +108,8 @@ impl Decoder<'_> {
                 *control = statement.number(name)?.unwrap_or(0) as u64;
             }
         }
-        let matrix = Matrix::named(name, controls, self.chip).ok_or_else(|| statement.unknown())?;
+        let matrix = crate::interpreter::names::matrix_named(name, controls, self.subtarget)
+            .ok_or_else(|| statement.unknown())?;
         let [result, a, b, c, scales @ ..] = &statement.operands.clone()[..] else {
             return Err("this number of operands".into());
         };
@@ -130,13 +136,13 @@ impl Decoder<'_> {
 /// The offset of a `ds_swizzle_b32`, by the macros of AMDGPUModifierSyntax.
 pub fn swizzle(text: &str) -> Option<Pattern> {
     let Some(arguments) = call(text, "swizzle") else {
-        return integer(text).map(|control| Pattern::Swizzle(control as u16));
+        return Swizzle::from_offset(integer(text)? as u64).map(Pattern::Swizzle);
     };
     let (kind, arguments) = arguments.split_once(',')?;
     let numbers: Vec<u16> =
         arguments.split(',').filter_map(|number| number.trim().parse().ok().filter(|&number| number <= 32)).collect();
     let masks = |and: u16, or: u16, xor: u16| and & 31 | (or & 31) << 5 | (xor & 31) << 10;
-    Some(Pattern::Swizzle(match (kind, &numbers[..]) {
+    Some(Pattern::Swizzle(Swizzle::from_offset(u64::from(match (kind, &numbers[..]) {
         ("QUAD_PERM", &[a, b, c, d]) => 0x8000 | a | b << 2 | c << 4 | d << 6,
         ("SWAP", &[size]) => masks(31, 0, size),
         ("REVERSE", &[size @ 1..=32]) => masks(31, 0, size - 1),
@@ -152,5 +158,5 @@ pub fn swizzle(text: &str) -> Option<Pattern> {
             masks(bits("pi"), bits("1"), bits("i"))
         }
         _ => return None,
-    }))
+    }))?))
 }

@@ -5,10 +5,10 @@ use super::syntax::{Statement, register};
 use super::{Decoded, Decoder, split_half};
 use crate::emulator::instruction::{Data, Direction, Operation, Permutation, Place, Source, Space, Transfer};
 use crate::emulator::registers::Counter;
+use crate::interpreter::names::type_named;
 use crate::ops::Ty;
-use crate::ops::atomic::Update;
 use crate::ops::lanes::Shuffle;
-use crate::ops::table::type_named;
+use gcndbg_isa::AtomicOp;
 
 impl Data {
     /// As in `dwordx2`, `sbyte_d16_hi` or `d16_b16`.
@@ -56,7 +56,10 @@ impl Decoder<'_> {
         for offset in &mut offsets {
             if let Place::Constant(bytes) = offset.place {
                 // gfx6 and gfx7 count a constant in dwords.
-                *offset = Source::new(Place::Constant(bytes << if self.chip.generation < 8 { 2 } else { 0 }), Ty::U64);
+                *offset = Source::new(
+                    Place::Constant(bytes << if self.subtarget.generation() as u8 + 6 < 8 { 2 } else { 0 }),
+                    Ty::U64,
+                );
             }
         }
         let (first, base) =
@@ -65,10 +68,10 @@ impl Decoder<'_> {
     }
 
     /// The update, the type of each element, and the size of all.
-    fn atomic(&self, name: &str) -> Option<(Update, Ty, Data)> {
+    fn atomic(&self, name: &str) -> Option<(AtomicOp, Ty, Data)> {
         let (name, wide) = name.strip_suffix("_x2").map_or((name, false), |name| (name, true));
-        let typed = name.rsplit_once('_').and_then(|(stem, ty)| Some((stem, type_named(ty, self.chip)?)));
-        let (update, signed) = Update::named(typed.map_or(name, |(stem, _)| stem))?;
+        let typed = name.rsplit_once('_').and_then(|(stem, ty)| Some((stem, type_named(ty, self.subtarget)?)));
+        let (update, signed) = crate::interpreter::names::atomic_named(typed.map_or(name, |(stem, _)| stem))?;
         let ty = match (typed, if wide { Ty::U64 } else { Ty::U32 }) {
             (Some((_, ty)), _) => ty,
             _ if name.starts_with('f') => [Ty::F32, Ty::F64][usize::from(wide)],
@@ -110,7 +113,7 @@ impl Decoder<'_> {
                 let size = data.registers();
                 let first = self.vectors(
                     value.ok_or("this number of operands")?,
-                    if update == Update::CompareExchange { 2 * size } else { size },
+                    if update == AtomicOp::Cmpswap { 2 * size } else { size },
                 )?;
                 let returns = statement.flag("glc")
                     | statement.flag("sc0")
@@ -162,7 +165,7 @@ impl Decoder<'_> {
     }
 
     fn note_d16(&mut self, data: &Data, direction: Direction) {
-        if self.chip.d16_clears && data.half.is_some() && matches!(direction, Direction::Load) {
+        if self.subtarget.sramecc && data.half.is_some() && matches!(direction, Direction::Load) {
             self.assumption = Some("SRAM ECC is on, so a d16 load clears the other half".into());
         }
     }
@@ -172,9 +175,7 @@ impl Decoder<'_> {
         match (name, &operands[..]) {
             ("nop", []) => return Ok(Operation::Count(Counter::Local)),
             ("swizzle_b32", [result, value]) => {
-                let pattern = swizzle(statement.take("offset").unwrap_or("0"))
-                    .filter(|pattern| pattern.is_modelled())
-                    .ok_or("this swizzle")?;
+                let pattern = swizzle(statement.take("offset").unwrap_or("0")).ok_or("this swizzle")?;
                 return self.permute(result, value, Permutation::Fixed(Shuffle::new(pattern)), true);
             }
             ("bpermute_b32" | "permute_b32", [result, address, value]) => {
@@ -220,11 +221,11 @@ impl Decoder<'_> {
         let values = values.iter().map(|text| self.data_registers(text, &data)).collect::<Decoded<Vec<_>>>()?;
         let (direction, firsts) = match (atomic, result, &values[..]) {
             // gfx11 renamed it, and swapped its operands.
-            (Some((update @ Update::CompareExchange, ty, _)), _, &[first, second]) => {
+            (Some((update @ AtomicOp::Cmpswap, ty, _)), _, &[first, second]) => {
                 let [new, expected] = if verb == "cmpstore" { [first, second] } else { [second, first] };
                 (Direction::Atomic { update, ty, expected, result }, vec![new])
             }
-            (Some((update, ty, _)), _, &[expected]) if update != Update::CompareExchange => {
+            (Some((update, ty, _)), _, &[expected]) if update != AtomicOp::Cmpswap => {
                 (Direction::Atomic { update, ty, expected, result }, values)
             }
             (None, Some(result), []) => match transposed {

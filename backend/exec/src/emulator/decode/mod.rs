@@ -11,15 +11,15 @@ pub use self::syntax::register;
 use self::syntax::{Statement, call};
 use super::expression::integer;
 use super::instruction::{Field, Instruction, Operation, Place, Source, Target};
-use crate::Chip;
 use crate::ops::{Format, Rounding, Ty, ones};
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE};
+use gcndbg_isa::Subtarget;
 
 /// An error names the part that is not modelled.
 type Decoded<T = Operation> = Result<T, String>;
 
 pub struct Decoder<'a> {
-    pub chip: &'a Chip,
+    pub subtarget: &'a Subtarget,
     /// The value of an operand that names symbols.
     pub evaluate: &'a dyn Fn(&str) -> Option<i64>,
     pub label: &'a dyn Fn(&str) -> Option<usize>,
@@ -104,7 +104,10 @@ impl Decoder<'_> {
         if text == "null" {
             return Ok(Place::Constant(0));
         }
-        self.registers(text, if ty == Ty::BIT { self.chip.wave_size / 32 } else { ty.bits().div_ceil(32) as usize })
+        self.registers(
+            text,
+            if ty == Ty::BIT { self.subtarget.wave_size / 32 } else { ty.bits().div_ceil(32) as usize },
+        )
     }
 
     fn registers(&self, text: &str, count: usize) -> Decoded<Place> {

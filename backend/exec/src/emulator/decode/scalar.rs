@@ -4,7 +4,7 @@ use super::syntax::Statement;
 use super::{Decoded, Decoder};
 use crate::emulator::instruction::{Field, Operation, Part, Place, Source, Target};
 use crate::emulator::registers::EXEC;
-use crate::ops::table::Alu;
+use crate::ops::alu::Alu;
 use crate::ops::{Ty, integer, sign_extend};
 
 /// Those that leave SCC alone. The other integer ones set it to their flag, or to whether the result is not zero.
@@ -57,9 +57,9 @@ impl Decoder<'_> {
             ("cvt", "hi_f32_f16") => "cvt_f32_f16".into(),
             _ => format!("{stem}_{types}"),
         };
-        let mut alu = Alu::named(&known, self.chip).ok_or_else(|| statement.unknown())?;
+        let mut alu = Alu::named(&known, self.subtarget).ok_or_else(|| statement.unknown())?;
         if stem == "bfe" {
-            alu = Alu::new(integer::PACKED_FIELD, alu.result, &[alu.sources[0], Ty::U32]);
+            alu = Alu::new(integer::S_BFE, alu.result, &[alu.sources[0], Ty::U32]);
         }
 
         let result = match alu.result {
@@ -99,7 +99,7 @@ impl Decoder<'_> {
 
     fn save_exec(&self, name: &str, statement: &Statement) -> Decoded {
         let alu =
-            Alu::named(name, self.chip).filter(|alu| alu.sources.len() == 2).ok_or_else(|| statement.unknown())?;
+            Alu::named(name, self.subtarget).filter(|alu| alu.sources.len() == 2).ok_or_else(|| statement.unknown())?;
         let ([saved, source], ty) = (statement.exactly()?, alu.result);
         let exec = Source::new(Place::Scalar(EXEC), ty);
         let mut sources = vec![self.uniform(source, ty)?, exec];

@@ -4,7 +4,7 @@ use super::syntax::{Statement, register};
 use super::{Decoded, Decoder, split_half};
 use crate::emulator::instruction::{Field, Operation, Part, Place, Rest, Source, Target};
 use crate::emulator::registers::EXEC;
-use crate::ops::table::{Alu, Precision};
+use crate::ops::alu::{Alu, Precision};
 use crate::ops::{Format, Ty, division};
 
 impl Decoder<'_> {
@@ -71,12 +71,12 @@ impl Decoder<'_> {
 
     fn plain(&mut self, name: &str, statement: &mut Statement) -> Decoded<Part> {
         let writes_exec = name.starts_with("cmpx_");
-        let mut alu = Alu::named(&name.replace("cmpx_", "cmp_"), self.chip).ok_or_else(|| statement.unknown())?;
+        let mut alu = Alu::named(&name.replace("cmpx_", "cmp_"), self.subtarget).ok_or_else(|| statement.unknown())?;
         let mut operands = statement.operands.clone();
         let implicit = usize::from(alu.accumulates || name.starts_with("mbcnt"));
         let written = alu.sources.len() - implicit;
         if alu.sources.last() == Some(&Ty::BIT) && operands.len() == written {
-            operands.push(if self.chip.wave_size == 32 { "vcc_lo" } else { "vcc" });
+            operands.push(if self.subtarget.wave_size == 32 { "vcc_lo" } else { "vcc" });
         }
         let (results, sources) =
             operands.split_at(operands.len().checked_sub(written).ok_or("this number of operands")?);
@@ -88,7 +88,7 @@ impl Decoder<'_> {
         };
         if flag.is_some() && alu.result == Ty::Signed(32) {
             // On gfx6 and gfx7 the unsigned carry goes by this name.
-            alu = Alu::named(&name.replace("_i32", "_u32"), self.chip).ok_or_else(|| statement.unknown())?;
+            alu = Alu::named(&name.replace("_i32", "_u32"), self.subtarget).ok_or_else(|| statement.unknown())?;
         }
         if let Some(table) = statement.number("bitop3")? {
             alu.env.immediate = table as u8;
@@ -182,7 +182,8 @@ impl Decoder<'_> {
         let is_new = (alu.sources.len() == 3 && !name.contains("legacy"))
             || name.contains("8_")
             || matches!(name, "add_i16" | "sub_i16");
-        let keeps = self.chip.generation >= 10 || (self.chip.generation == 9 && is_new);
+        let keeps =
+            self.subtarget.generation() as u8 + 6 >= 10 || (self.subtarget.generation() as u8 + 6 == 9 && is_new);
         Ok(Target {
             place,
             field: Field::half(high || half == Some(true)),
@@ -192,7 +193,7 @@ impl Decoder<'_> {
 
     /// One part for each half of the result.
     fn packed(&self, name: &str, statement: &mut Statement) -> Decoded<Vec<Part>> {
-        let alu = Alu::named(name, self.chip)
+        let alu = Alu::named(name, self.subtarget)
             .filter(|alu| matches!(alu.result.bits(), 16 | 32))
             .ok_or_else(|| statement.unknown())?;
         let (ty, is_move) = (alu.result, name == "mov_b32");
@@ -236,7 +237,7 @@ impl Decoder<'_> {
 
     /// Each source is an f32 or a half of a register.
     fn mixed(&mut self, stem: &str, form: &str, statement: &mut Statement) -> Decoded<Part> {
-        let alu = Alu::named(&format!("{stem}_f32"), self.chip).ok_or_else(|| statement.unknown())?;
+        let alu = Alu::named(&format!("{stem}_f32"), self.subtarget).ok_or_else(|| statement.unknown())?;
         let [result, texts @ ..] = statement.exactly::<4>()?;
         let (high, narrow) = (statement.bits("op_sel", 0)?, statement.bits("op_sel_hi", 0)?);
         let mut sources = Vec::new();

@@ -8,8 +8,8 @@ use super::{Lowered, Lowering, Operand, scalar_type};
 use crate::interpreter::code::{Action, Reg, Retag, Scalar};
 use crate::interpreter::spread::Spread;
 use crate::layout::{self, CONSTANT, FAT_POINTER, FLAT, GLOBAL, LOCAL, PRIVATE, RESOURCE};
+use crate::ops::alu::Alu;
 use crate::ops::integer::*;
-use crate::ops::table::Alu;
 use crate::ops::{EQUAL, Env, GREATER, LESS, Ty};
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE};
 

@@ -5,7 +5,7 @@ use crate::interpreter::code::{Action, Builtin, Field, Guard, Reg, Register, Ret
 use crate::interpreter::shadow::{Cell, Doubt};
 use crate::interpreter::spread::Spread;
 use crate::layout::{self, Leaf};
-use crate::ops::table::Alu;
+use crate::ops::alu::Alu;
 use crate::ops::{Env, Op, Ty, integer};
 use gcndbg_passes::ir::Type;
 

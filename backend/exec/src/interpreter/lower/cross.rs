@@ -8,10 +8,9 @@ use crate::interpreter::code::{Action, Builtin, Cross, Reg};
 use crate::interpreter::shadow::Doubt;
 use crate::interpreter::spread::Spread;
 use crate::layout;
-use crate::ops::atomic::Update;
 use crate::ops::lanes::{Pattern, Shuffle};
-use crate::ops::matrix::Matrix;
 use crate::ops::{Ty, integer};
+use gcndbg_isa::{AtomicOp, Dpp, DppControl, Swizzle};
 
 impl Lowering<'_> {
     /// `None` for a name that is not known.
@@ -30,17 +29,17 @@ impl Lowering<'_> {
             ("writelane", [value, lane, old]) => (Cross::WriteLane, &[value, lane, old]),
             ("ds.bpermute", [address, value]) => (Cross::Pull, &[value, address]),
             ("ds.permute", [address, value]) => (Cross::Push, &[value, address]),
-            ("ds.swizzle", [value, _]) => match Pattern::Swizzle(known(1)? as u16) {
-                pattern if pattern.is_modelled() => (Cross::Shuffle(Shuffle::new(pattern)), &[value]),
-                _ => return Ok(None),
+            ("ds.swizzle", [value, _]) => match Swizzle::from_offset(known(1)?) {
+                Some(swizzle) => (Cross::Shuffle(Shuffle::new(Pattern::Swizzle(swizzle))), &[value]),
+                None => return Ok(None),
             },
             ("update.dpp", [old, value, ..]) => {
-                (Cross::Shuffle(Shuffle::dpp(known(2)?, known(3)?, known(4)?, known(5)? != 0)), &[value, old])
+                (Cross::Shuffle(dpp(known(2)?, known(3)?, known(4)?, known(5)? != 0)?), &[value, old])
             }
             ("mov.dpp" | "mov.dpp8" | "permlane64", [value, ..]) => {
                 let shuffle = match name {
-                    "mov.dpp" => Shuffle::dpp(known(1)?, known(2)?, known(3)?, known(4)? != 0),
-                    "mov.dpp8" => Shuffle::new(Pattern::Dpp8(known(1)? as u32)),
+                    "mov.dpp" => dpp(known(1)?, known(2)?, known(3)?, known(4)? != 0)?,
+                    "mov.dpp8" => Shuffle::new(Pattern::Dpp(DppControl::from_dpp8_bits(known(1)?))),
                     _ => Shuffle { reads_inactive: true, ..Shuffle::new(Pattern::Across(32)) },
                 };
                 let old = Operand { regs: self.unspecified(result, Doubt::Undef)?, ty: result.clone() };
@@ -77,10 +76,12 @@ impl Lowering<'_> {
             }
             (_, [value, _]) if name.starts_with("wave.reduce.") => {
                 let (operation, (value, ty)) = (&name["wave.reduce.".len()..], value.single()?);
-                let Some((update, signed)) = Update::named(operation).filter(|_| ty.format().is_none()) else {
+                let Some((update, signed)) =
+                    crate::interpreter::names::atomic_named(operation).filter(|_| ty.format().is_none())
+                else {
                     return Ok(None);
                 };
-                let update = if update == Update::Subtract { Update::Add } else { update };
+                let update = if update == AtomicOp::Sub { AtomicOp::Add } else { update };
                 let total = self.cross(Cross::Reduce(update, if signed { ty.signed() } else { ty }), &[value], ty);
                 return Ok(Some(vec![if operation == "sub" {
                     self.compute(integer::SUBTRACT, Spread::Carry, ty, &[Reg::ZERO, total])
@@ -138,7 +139,9 @@ impl Lowering<'_> {
             }
             _ => return Ok(None),
         };
-        let Some(matrix) = Matrix::named(name, controls, &self.program.chip) else { return Ok(None) };
+        let Some(matrix) = crate::interpreter::names::matrix_named(name, controls, &self.program.subtarget) else {
+            return Ok(None);
+        };
         let [a, b, c] = places.map(|place| self.split(&operands[place], 32));
         let (mut a, mut b, results) =
             (a?, b?, (0..matrix.result_registers()).map(|_| self.fresh()).collect::<Vec<_>>());
@@ -147,4 +150,9 @@ impl Lowering<'_> {
         self.emit(Action::Matrix { matrix: Box::new(matrix), operands: [a, b, c?], scales, results: results.clone() });
         self.join(&results, 32, result).map(Some)
     }
+}
+
+fn dpp(control: u64, row_mask: u64, bank_mask: u64, bound_ctrl: bool) -> Lowered<Shuffle> {
+    let control = DppControl::from_bits(control).ok_or("this DPP control")?;
+    Ok(Shuffle::dpp(Dpp { control, row_mask: row_mask as u8, bank_mask: bank_mask as u8 }, bound_ctrl))
 }

@@ -9,11 +9,11 @@ use crate::interpreter::latitude::Shape;
 use crate::interpreter::shadow::Doubt;
 use crate::interpreter::spread::Spread;
 use crate::layout::{self, LOCAL, Leaf};
-use crate::ops::atomic::Update;
-use crate::ops::table::{Alu, Denormals};
-use crate::ops::{EQUAL, Mode, Ty, division, float, integer, ones};
+use crate::ops::alu::{Alu, Denormals};
+use crate::ops::{EQUAL, Ty, division, float, integer, ones};
 use crate::runtime::dispatch::{KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, SHARED_APERTURE};
 use crate::runtime::kernel;
+use gcndbg_isa::{HardwareField, HardwareRegister};
 
 /// Intrinsics that stand for one instruction. `#` is the width of the first operand.
 const INSTRUCTIONS: [(&str, &str); 52] = [
@@ -108,7 +108,7 @@ impl Lowering<'_> {
         if let Some((_, mnemonic)) = INSTRUCTIONS.iter().find(|(known, _)| *known == name) {
             let mnemonic = mnemonic.replace('#', &layout::bits(&operands[0].ty).to_string());
             let is_bfloat = operands[0].ty == Type::Bfloat;
-            let alu = Alu::named(&mnemonic, &self.program.chip).filter(|_| !is_bfloat).ok_or(full_name)?;
+            let alu = Alu::named(&mnemonic, &self.program.subtarget).filter(|_| !is_bfloat).ok_or(full_name)?;
             return self.one_instruction(name, alu, instruction.flags, operands, result);
         }
         let (family, axis) = match name.rsplit_once('.') {
@@ -135,7 +135,7 @@ impl Lowering<'_> {
             ("dispatch.ptr", _) => self.number(PACKET),
             ("queue.ptr", _) => self.number(QUEUE),
             ("kernarg.segment.ptr", _) => self.number(if self.function.is_kernel() { KERNARG } else { 0 }),
-            ("wavefrontsize", _) => self.number(self.program.chip.wave_size as u64),
+            ("wavefrontsize", _) => self.number(self.program.subtarget.wave_size as u64),
             ("dispatch.id" | "s.memtime" | "s.memrealtime" | "s.getreg" | "s.getpc", _) => {
                 return self.unspecified(result, Doubt::Any);
             }
@@ -156,10 +156,12 @@ impl Lowering<'_> {
             }
             ("endpgm", _) => return self.effect(Action::EndWave),
             ("s.setreg", [field, value]) => {
-                let (Mode::REGISTER, first, width) = Mode::field(self.known(field)?) else {
+                let HardwareField { register: HardwareRegister::Mode, bits } =
+                    HardwareField::from_simm16(self.known(field)?)
+                else {
                     return Err("a register other than MODE".into());
                 };
-                return self.effect(Action::SetMode { first, width, value: value.regs[0] });
+                return self.effect(Action::SetMode { field: bits, value: value.regs[0] });
             }
             ("div.scale", [numerator, denominator, which]) => {
                 let value = if self.known(which)? == 0 { denominator } else { numerator };
@@ -175,12 +177,12 @@ impl Lowering<'_> {
                 let alu = |op| Alu { denormals: Denormals::KeptInSources, ..Alu::new(op, ty, &[ty; 3]) };
                 let sources = [a, b, c].map(|operand| operand.regs[0]);
                 let [yes, no] =
-                    [division::SCALE_BACK, float::FUSED].map(|op| self.run(alu(op), Spread::Real(latitude), &sources));
+                    [division::SCALE_BACK, float::FMA].map(|op| self.run(alu(op), Spread::Real(latitude), &sources));
                 self.select(scaled.regs[0], yes, no, ty)
             }
             ("sudot4" | "sudot8", [a_is_signed, a, b_is_signed, rest @ ..]) => {
                 let alu =
-                    Alu::named(if name == "sudot4" { "dot4_i32_iu8" } else { "dot8_i32_iu4" }, &self.program.chip)
+                    Alu::named(if name == "sudot4" { "dot4_i32_iu8" } else { "dot8_i32_iu4" }, &self.program.subtarget)
                         .ok_or(full_name)?;
                 let alu = alu.with((self.known(a_is_signed)? | self.known(b_is_signed)? << 1) as u8);
                 return self.one_instruction(
@@ -192,7 +194,7 @@ impl Lowering<'_> {
                 );
             }
             ("cvt.f32.fp8" | "cvt.f32.bf8" | "cvt.pk.f32.fp8" | "cvt.pk.f32.bf8", [word, which]) => {
-                let alu = Alu::named(&name.replace('.', "_"), &self.program.chip).ok_or(full_name)?;
+                let alu = Alu::named(&name.replace('.', "_"), &self.program.subtarget).ok_or(full_name)?;
                 let part = *self
                     .split(word, alu.sources[0].bits().into())?
                     .get(self.known(which)? as usize)
@@ -285,7 +287,7 @@ impl Lowering<'_> {
 
     /// A conversion that replaces one half of a dword.
     fn write_half(&mut self, name: &str, sources: &[Operand], old: &Operand, high: u64) -> Lowered {
-        let alu = Alu::named(&name.replace('.', "_"), &self.program.chip).ok_or(name)?;
+        let alu = Alu::named(&name.replace('.', "_"), &self.program.subtarget).ok_or(name)?;
         let mut halves = self.split(old, 16)?;
         halves[high as usize] = self.one_instruction("cvt", alu, Flags::empty(), sources, &Type::Integer(16))?[0];
         self.join(&halves, 16, &old.ty)
@@ -317,7 +319,7 @@ impl Lowering<'_> {
             _ => return Err(name.into()),
         };
         if let Some(update) = operation.strip_prefix("atomic.") {
-            let (update, signed) = Update::named(update).ok_or(name)?;
+            let (update, signed) = crate::interpreter::names::atomic_named(update).ok_or(name)?;
             return self.update(Access::new(target, 1), update, signed, &operands[0], operands[..first].get(1));
         }
         if operation == "store" {
@@ -391,7 +393,7 @@ impl Lowering<'_> {
             }
             let name = mnemonic.get(2..).unwrap_or_default().trim_end_matches("_e32").trim_end_matches("_e64");
             let name = if name.starts_with("accvgpr") { "mov_b32" } else { name };
-            let alu = Alu::named(name, &self.program.chip)
+            let alu = Alu::named(name, &self.program.subtarget)
                 .filter(|alu| !alu.accumulates && !alu.sources.contains(&Ty::BIT))
                 .ok_or_else(unmodelled)?;
             let place = |word: &str| {

@@ -115,14 +115,14 @@ impl Lowering<'_> {
                 }
                 let shift = self.compute(integer::SHIFT_LEFT, Spread::All, Ty::U32, &[rounding.regs[0], two]);
                 let value = self.compute(integer::SHIFT_RIGHT, Spread::All, Ty::U32, &[table, shift]);
-                self.effect(Action::SetMode { first: 0, width: 4, value })
+                self.effect(Action::SetMode { field: crate::ops::Mode::FP_ROUND, value })
             }
             ("get.rounding", _) => {
                 let [table, one, two] = [ROUNDINGS_BY_MODE, 1, 2].map(|number| self.number(number));
                 let mode = self.read(Builtin::Mode);
-                let field = self.compute(integer::FIELD, Spread::All, Ty::U32, &[mode, Reg::ZERO, two]);
+                let field = self.compute(integer::BFE, Spread::All, Ty::U32, &[mode, Reg::ZERO, two]);
                 let shift = self.compute(integer::SHIFT_LEFT, Spread::All, Ty::U32, &[field, one]);
-                Ok(vec![self.compute(integer::FIELD, Spread::All, Ty::U32, &[table, shift, two])])
+                Ok(vec![self.compute(integer::BFE, Spread::All, Ty::U32, &[table, shift, two])])
             }
             _ => each(name, result),
         }

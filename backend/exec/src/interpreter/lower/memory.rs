@@ -7,9 +7,9 @@ use super::{Lowered, Lowering, Operand};
 use crate::interpreter::code::{Access, AccessKind, Action, Reg, Target};
 use crate::interpreter::spread::Spread;
 use crate::layout::{self, CONSTANT, FAT_POINTER, FLAT, GLOBAL, LOCAL, Leaf, PRIVATE};
-use crate::ops::atomic::Update;
 use crate::ops::{EQUAL, Ty};
 use crate::runtime::kernel;
+use gcndbg_isa::AtomicOp;
 
 impl Access {
     pub fn new(target: Target, align: u64) -> Self {
@@ -92,7 +92,7 @@ impl Lowering<'_> {
             }
             ("store", [value, _]) => self.store(access, value),
             ("cmpxchg", [_, expected, new]) => {
-                let old = self.update(access, Update::CompareExchange, false, new, Some(expected))?;
+                let old = self.update(access, AtomicOp::Cmpswap, false, new, Some(expected))?;
                 let ((expected, ty), [old]) = (expected.single()?, &old[..]) else {
                     return Err("a wide cmpxchg".into());
                 };
@@ -100,7 +100,8 @@ impl Lowering<'_> {
             }
             (_, [_, value]) => {
                 let name = operation.as_deref().unwrap_or_default();
-                let (update, signed) = Update::named(name).ok_or_else(|| format!("atomicrmw {name}"))?;
+                let (update, signed) =
+                    crate::interpreter::names::atomic_named(name).ok_or_else(|| format!("atomicrmw {name}"))?;
                 self.update(access, update, signed, value, None)
             }
             (name, _) => Err(format!("the instruction {name}")),
@@ -132,7 +133,7 @@ impl Lowering<'_> {
     pub fn update(
         &mut self,
         access: Access,
-        update: Update,
+        update: AtomicOp,
         signed: bool,
         value: &Operand,
         expected: Option<&Operand>,

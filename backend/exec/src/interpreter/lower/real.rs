@@ -9,8 +9,8 @@ use crate::interpreter::code::{Action, Guard, Reg};
 use crate::interpreter::latitude::{Latitude, Shape};
 use crate::interpreter::spread::Spread;
 use crate::layout;
+use crate::ops::alu::{Alu, Denormals, Precision};
 use crate::ops::float::*;
-use crate::ops::table::{Alu, Denormals, Precision};
 use crate::ops::{EQUAL, Env, Format, GREATER, LESS, Op, Rounding, Ty, UNORDERED, integer};
 use crate::runtime::kernel;
 
@@ -131,11 +131,11 @@ impl Lowering<'_> {
             "fmul" => (MULTIPLY, Monotonic, 2),
             "fdiv" | "amdgcn.fdiv.fast" => (DIVIDE, Monotonic, 2),
             "frem" => (REMAINDER, Broken, 2),
-            "fma" | "fmuladd" => (FUSED, Monotonic, 3),
+            "fma" | "fmuladd" => (FMA, Monotonic, 3),
             "sqrt" => (SQUARE_ROOT, Monotonic, 1),
-            "ldexp" => (SCALE, Monotonic, 2),
-            "frexp" | "frexp.mantissa" => (MANTISSA, Broken, 1),
-            "frexp.exponent" => (EXPONENT, Broken, 1),
+            "ldexp" => (LDEXP, Monotonic, 2),
+            "frexp" | "frexp.mantissa" => (FREXP_MANT, Broken, 1),
+            "frexp.exponent" => (FREXP_EXP, Broken, 1),
             "floor" => (FLOOR, Monotonic, 1),
             "ceil" => (CEILING, Monotonic, 1),
             "trunc" => (TRUNCATE, Monotonic, 1),
@@ -244,7 +244,7 @@ impl Lowering<'_> {
         latitude.unrounded =
             flags.contains(Flags::CONTRACT) && (is_sum || matches!(name, "fmul" | "fdiv" | "sqrt" | "fptrunc"));
         if name == "fmuladd" {
-            latitude.alternatives = if latitude.may_flush(format) { &[UNFUSED, UNFUSED_FLUSHING] } else { &[UNFUSED] };
+            latitude.alternatives = if latitude.may_flush(format) { &[MAD, MAD_FTZ] } else { &[MAD] };
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::interpreter::code::Cross;
 use crate::interpreter::latitude::Shape;
 use crate::interpreter::spread::Spread;
 use crate::layout;
-use crate::ops::table::Alu;
+use crate::ops::alu::Alu;
 use crate::ops::{Ty, division, float};
 
 /// Those that stand for one instruction. `#` is the width of the first operand's elements.
@@ -38,7 +38,7 @@ impl Lowering<'_> {
         let is_mnemonic = name.starts_with("cvt_f32_ubyte") || name.starts_with("cvt_pk_");
         if let Some(mnemonic) = named(&INSTRUCTIONS, name).or(is_mnemonic.then_some(name)) {
             let mnemonic = mnemonic.replace('#', &layout::bits(layout::element(&first.ty)).to_string());
-            let alu = Alu::named(&mnemonic, &self.program.chip)
+            let alu = Alu::named(&mnemonic, &self.program.subtarget)
                 .filter(|_| *layout::element(&first.ty) != Type::Bfloat)
                 .ok_or(node.name)?;
             let each = |this: &mut Self, elements: &[Operand], to: &Type| {

@@ -54,7 +54,7 @@ impl Search {
             _ if survey.has_atomics && turn % 2 == 1 => 1,
             _ if !survey.tells_items_apart() => 1,
             Crowd::Item => 1,
-            Crowd::Wave => kernel.chip.wave_size as u32,
+            Crowd::Wave => kernel.subtarget.wave_size as u32,
             _ if survey.has_barriers => [256, 64, 128][turn % 3],
             _ => [64, 128, 64, 100, 37][turn % 5],
         };
@@ -79,7 +79,7 @@ impl Search {
         let items = if most < LARGEST_WORKGROUP { most } else { failed.workgroup.iter().product() };
         let uses_those_axes = |shape: &[u32; 3]| shape.map(|size| size > 1) == axes_read;
         let mut shapes: Vec<_> = factorizations(items).filter(uses_those_axes).collect();
-        shapes.sort_by_key(|[width, ..]| width.ilog2().abs_diff(kernel.chip.wave_size.ilog2()));
+        shapes.sort_by_key(|[width, ..]| width.ilog2().abs_diff(kernel.subtarget.wave_size.ilog2()));
         let mut effort = 0;
         for workgroup in shapes.into_iter().filter(|&shape| shape != failed.workgroup) {
             let grid = self.plan.grid.unwrap_or(workgroup);

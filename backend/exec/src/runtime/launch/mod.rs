@@ -183,9 +183,9 @@ impl Argument {
         match (&*self, layout::leaves(&parameter.ty).as_deref()) {
             (Self::Buffer(buffer), _) if !buffer.is_sound() => Err("its pieces overlap, or lie outside it".into()),
             (Self::Buffer(buffer), _)
-                if parameter.is_local() && (buffer.start < 0 || buffer.end as u64 > kernel.chip.lds_bytes) =>
+                if parameter.is_local() && (buffer.start < 0 || buffer.end as u64 > kernel.subtarget.lds_bytes()) =>
             {
-                Err(format!("it does not fit the subtarget's {} bytes of LDS", kernel.chip.lds_bytes))
+                Err(format!("it does not fit the subtarget's {} bytes of LDS", kernel.subtarget.lds_bytes()))
             }
             (Self::Buffer(_), _)
                 if !(parameter.is_global() || parameter.is_local() || parameter.ty == Type::Integer(64)) =>

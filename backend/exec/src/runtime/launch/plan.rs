@@ -68,8 +68,8 @@ impl LaunchPlan {
             (Some(grid), None) => _ = workgroup_for(grid, kernel)?,
             (None, None) => {}
         }
-        if self.lds.is_some_and(|bytes| u64::from(bytes) > kernel.chip.lds_bytes) {
-            return Err(format!("the subtarget has only {} bytes of LDS", kernel.chip.lds_bytes));
+        if self.lds.is_some_and(|bytes| u64::from(bytes) > kernel.subtarget.lds_bytes()) {
+            return Err(format!("the subtarget has only {} bytes of LDS", kernel.subtarget.lds_bytes()));
         }
         if !self.heap.as_ref().is_none_or(Buffer::is_sound) {
             return Err("the heap's pieces overlap, or lie outside it".into());

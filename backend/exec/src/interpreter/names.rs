@@ -1,77 +1,52 @@
 //! The hardware's ALU operations by name. A name is a mnemonic without `v_` or `s_`: a stem, then the result's type, then
 //! the sources' type where that differs. The amdgcn intrinsics that stand for one instruction are looked up here too.
 
-use super::{EQUAL, Env, Format, GREATER, LESS, Mode, Op, Rounding, Ty, UNORDERED, division, float, integer, packed};
-use crate::Chip;
+use gcndbg_isa::{AtomicOp, Opcode, Semantics, Subtarget, feature};
 
-#[derive(Clone)]
-pub struct Alu {
-    pub op: Op,
-    pub env: Env,
-    pub result: Ty,
-    /// In the operation's order. [`Ty::BIT`] is a bit of a lane mask.
-    pub sources: Vec<Ty>,
-    /// Whether the first two operands are written the other way round.
-    pub reversed: bool,
-    /// Whether the last source is the destination.
-    pub accumulates: bool,
-    /// Gives the carry or the like, for the forms that write one.
-    pub flag: Option<Op>,
-    /// Takes the place of `op` under `clamp`, for integers.
-    pub clamped: Option<Op>,
-    pub denormals: Denormals,
-    pub precision: Precision,
+use crate::ops::alu::{Alu, Denormals, Precision};
+use crate::ops::matrix::{Matrix, MatrixControls};
+use crate::ops::{EQUAL, Env, Format, GREATER, LESS, Rounding, Ty, UNORDERED, division, float, integer, packed};
+
+/// By its name in `atomicrmw`, in a buffer intrinsic or in a mnemonic. The flag says that the name makes it signed.
+pub fn atomic_named(name: &str) -> Option<(AtomicOp, bool)> {
+    let op = match name {
+        "xchg" | "swap" | "wrxchg" | "storexchg" => AtomicOp::Swap,
+        "cmpswap" | "cmpst" | "cmpstore" => AtomicOp::Cmpswap,
+        "add" | "fadd" | "pk_add" => AtomicOp::Add,
+        "sub" | "fsub" => AtomicOp::Sub,
+        "rsub" => AtomicOp::Rsub,
+        "and" => AtomicOp::And,
+        "nand" => AtomicOp::Nand,
+        "or" => AtomicOp::Or,
+        "xor" => AtomicOp::Xor,
+        "min" | "smin" | "umin" | "fmin" | "min_num" => AtomicOp::Min,
+        "max" | "smax" | "umax" | "fmax" | "max_num" => AtomicOp::Max,
+        "fminimum" => AtomicOp::Minimum,
+        "fmaximum" => AtomicOp::Maximum,
+        "inc" | "uinc_wrap" => AtomicOp::Inc,
+        "dec" | "udec_wrap" => AtomicOp::Dec,
+        "cond_sub" | "usub_cond" => AtomicOp::CondSub,
+        "csub" | "sub_clamp" | "usub_sat" => AtomicOp::SubClamp,
+        _ => return None,
+    };
+    Some((op, matches!(name, "min" | "max" | "smin" | "smax")))
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Denormals {
-    ByMode,
-    /// Only the result follows the mode.
-    KeptInSources,
-    Kept,
-    Flushed,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Precision {
-    ByMode,
-    /// It has its own rounding.
-    Fixed,
-    /// The hardware may differ in the last place.
-    Approximate,
-}
-
-impl Denormals {
-    pub fn flushes_source(self, ty: Ty, mode: Mode) -> Option<Format> {
-        ty.format().filter(|&format| self == Self::Flushed || (self == Self::ByMode && mode.flushes_inputs(format)))
-    }
-
-    pub fn flushes_result(self, ty: Ty, mode: Mode) -> Option<Format> {
-        ty.format().filter(|&format| self == Self::Flushed || (self != Self::Kept && mode.flushes_outputs(format)))
-    }
+/// By the part of a mnemonic after `v_`, or of an intrinsic's name after `llvm.amdgcn.`. `controls` are `cbsz`, `abid`
+/// and `blgp`, or for integer WMMA whether each input is signed.
+pub fn matrix_named(name: &str, controls: [u64; 3], subtarget: &Subtarget) -> Option<Matrix> {
+    let mnemonic = format!("v_{}", name.replace('.', "_"));
+    let Semantics::Matrix(shape) = Opcode::named(&mnemonic, subtarget)?.semantics else { return None };
+    let [cbsz, abid, blgp] = controls.map(|control| control as u8);
+    Matrix::new(shape, MatrixControls { cbsz, abid, blgp, signed: [cbsz != 0, abid != 0] }, subtarget)
 }
 
 impl Alu {
-    pub fn new(op: Op, result: Ty, sources: &[Ty]) -> Self {
-        Self {
-            op,
-            env: Env::new(sources[0], result),
-            result,
-            sources: sources.to_vec(),
-            reversed: false,
-            accumulates: false,
-            flag: None,
-            clamped: None,
-            denormals: Denormals::ByMode,
-            precision: Precision::ByMode,
-        }
-    }
-
-    pub fn named(name: &str, chip: &Chip) -> Option<Self> {
+    pub fn named(name: &str, subtarget: &Subtarget) -> Option<Self> {
         let name = name.replace("_nc_", "_").replace("_num_", "_").replace("_dx9_zero", "_legacy");
         let mut words: Vec<_> = name.split('_').collect();
         let mut types = Vec::new();
-        while let Some(ty) = words.last().and_then(|word| type_named(word, chip)) {
+        while let Some(ty) = words.last().and_then(|word| type_named(word, subtarget)) {
             types.insert(0, ty);
             words.pop();
         }
@@ -87,14 +62,9 @@ impl Alu {
         }
         packing(&stem, to, from).or_else(|| match from {
             _ if stem.starts_with("cvt") => conversion(&stem, to, from),
-            Ty::Float(_) => real(&stem, to, from, chip),
+            Ty::Float(_) => real(&stem, to, from, subtarget),
             _ => whole(&stem, to, from),
         })
-    }
-
-    pub fn with(mut self, immediate: u8) -> Self {
-        self.env.immediate = immediate;
-        self
     }
 
     /// For sources or results that hold several elements.
@@ -109,17 +79,9 @@ impl Alu {
     fn accumulating(self) -> Self {
         Self { accumulates: true, ..self }
     }
-
-    fn denormals(self, denormals: Denormals) -> Self {
-        Self { denormals, ..self }
-    }
-
-    fn rounding(self, rounding: Rounding) -> Self {
-        Self { env: Env { rounding, ..self.env }, precision: Precision::Fixed, ..self }
-    }
 }
 
-pub fn type_named(word: &str, chip: &Chip) -> Option<Ty> {
+pub fn type_named(word: &str, subtarget: &Subtarget) -> Option<Ty> {
     let (kind, bits) = word.split_at(word.find(|c: char| c.is_ascii_digit())?);
     let bits = bits.parse().ok().filter(|bits| matches!(bits, 4 | 8 | 16 | 24 | 32 | 64))?;
     Some(match (kind, bits) {
@@ -129,8 +91,8 @@ pub fn type_named(word: &str, chip: &Chip) -> Option<Ty> {
         ("f" | "xf", 32) => Ty::F32,
         ("f", 64) => Ty::F64,
         ("bf", 16) => Ty::Float(Format::Bfloat),
-        ("fp", 8) => Ty::Float(chip.eight_bit_floats[0]),
-        ("bf", 8) => Ty::Float(chip.eight_bit_floats[1]),
+        ("fp", 8) => Ty::Float(Ty::of_element(gcndbg_isa::Element::Fp8, subtarget).format()?),
+        ("bf", 8) => Ty::Float(Ty::of_element(gcndbg_isa::Element::Bf8, subtarget).format()?),
         _ => return None,
     })
 }
@@ -186,30 +148,30 @@ fn whole(stem: &str, to: Ty, from: Ty) -> Option<Alu> {
         "or3" => plain(OR, 3),
         "xor3" => plain(XOR, 3),
         "and_or" => plain(AND_OR, 3),
-        "bfi" => plain(BLEND, 3),
-        "bitop3" => plain(TRUTH_TABLE, 3),
-        "cndmask" => Alu::new(CHOOSE, to, &[from, from, Ty::BIT]),
-        "cselect" => Alu::new(CHOOSE, to, &[from, from, Ty::BIT]).reversed(),
+        "bfi" => plain(BFI, 3),
+        "bitop3" => plain(BITOP3, 3),
+        "cndmask" => Alu::new(CNDMASK, to, &[from, from, Ty::BIT]),
+        "cselect" => Alu::new(CNDMASK, to, &[from, from, Ty::BIT]).reversed(),
         "lshl" => shift(SHIFT_LEFT),
         "lshr" => shift(SHIFT_RIGHT),
         "ashr" => shift(SHIFT_RIGHT_SIGNED),
         "lshlrev" | "lshrrev" | "ashrrev" | "subrev" | "subbrev" | "subrev_co" | "subbrev_co" | "subrev_co_ci" => {
             whole(&stem.replace("rev", ""), to, from)?.reversed()
         }
-        "lshl_add" => Alu::new(SHIFT_ADD, to, &[from, Ty::U32, from]),
+        "lshl_add" => Alu::new(LSHL_ADD, to, &[from, Ty::U32, from]),
         "lshl1_add" | "lshl2_add" | "lshl3_add" | "lshl4_add" => {
-            Alu { flag: Some(SCALE_ADD_CARRIES), ..plain(SCALE_ADD, 2).with(stem.as_bytes()[4] - b'0') }
+            Alu { flag: Some(LSHL_N_ADD_CARRIES), ..plain(LSHL_N_ADD, 2).with(stem.as_bytes()[4] - b'0') }
         }
-        "lshl_or" => plain(SHIFT_OR, 3),
-        "add_lshl" => plain(ADD_SHIFT, 3),
+        "lshl_or" => plain(LSHL_OR, 3),
+        "add_lshl" => plain(ADD_LSHL, 3),
         "alignbit" => plain(FUNNEL_RIGHT, 3),
-        "alignbyte" => plain(ALIGN_BYTES, 3),
+        "alignbyte" => plain(ALIGNBYTE, 3),
         "add" | "add_co" => add(&[from, from]),
         "addc" | "addc_co" | "add_co_ci" => add(&[from, from, Ty::BIT]),
         "sub" | "sub_co" => subtract(&[from, from]),
         "subb" | "subb_co" | "sub_co_ci" => subtract(&[from, from, Ty::BIT]),
         "add3" => plain(ADD, 3),
-        "xad" => plain(XOR_ADD, 3),
+        "xad" => plain(XAD, 3),
         "mul" | "mul_lo" => Alu { flag: None, ..multiply(&[from, from]) },
         "mul_hi" => plain(MULTIPLY_HIGH, 2),
         "mad" | "mad_co" | "mad_legacy" => multiply(&[from, from, to]),
@@ -219,34 +181,39 @@ fn whole(stem: &str, to: Ty, from: Ty) -> Option<Alu> {
         "max" => Alu { flag: Some(COMPARE), ..plain(MAX, 2).with(GREATER) },
         "min3" => plain(MIN3, 3),
         "max3" => plain(MAX3, 3),
-        "med3" => plain(MEDIAN, 3),
+        "med3" => plain(MED3, 3),
         "minmax" => plain(MIN_MAX, 3),
         "maxmin" => plain(MAX_MIN, 3),
         "bcnt" => plain(COUNT_ONES, 2),
         "bcnt1" => plain(COUNT_ONES, 1),
         "bcnt0" => plain(COUNT_ZEROS, 1),
-        "ffbh" | "flbit" | "clz" | "cls" => plain(FIND_HIGHEST, 1),
-        "ffbl" | "ff1" | "ctz" => plain(FIND_LOWEST, 1),
-        "mbcnt_lo" => plain(COUNT_BELOW, 3),
-        "mbcnt_hi" => plain(COUNT_BELOW, 3).with(32),
+        "ffbh" | "flbit" | "clz" | "cls" => plain(FFBH, 1),
+        "ffbl" | "ff1" | "ctz" => plain(FFBL, 1),
+        "mbcnt_lo" => plain(MBCNT, 3),
+        "mbcnt_hi" => plain(MBCNT, 3).with(32),
         "bfrev" | "brev" => plain(REVERSE_BITS, 1),
-        "bfe" => plain(FIELD, 3),
-        "bfm" => Alu::new(FIELD_MASK, to, &[Ty::U32; 2]),
-        "bitset0" | "bitset1" => Alu::new(SET_BIT, to, &[Ty::U32, to]).with((stem == "bitset1").into()).accumulating(),
-        "bitcmp0" | "bitcmp1" => Alu::new(TEST_BIT, Ty::BIT, &[from, Ty::U32]).with((stem == "bitcmp1").into()),
-        "wqm" => plain(WHOLE_QUADS, 1),
-        "quadmask" => plain(QUAD_MASK, 1),
-        "bitreplicate" => plain(REPLICATE_BITS, 1),
+        "bfe" => plain(BFE, 3),
+        "bfm" => Alu::new(BFM, to, &[Ty::U32; 2]),
+        "bitset0" | "bitset1" => Alu::new(BITSET, to, &[Ty::U32, to]).with((stem == "bitset1").into()).accumulating(),
+        "bitcmp0" | "bitcmp1" => Alu::new(BITCMP, Ty::BIT, &[from, Ty::U32]).with((stem == "bitcmp1").into()),
+        "wqm" => plain(WQM, 1),
+        "quadmask" => plain(QUADMASK, 1),
+        "bitreplicate" => plain(BITREPLICATE, 1),
         _ => return None,
     })
 }
 
-fn real(stem: &str, to: Ty, from: Ty, chip: &Chip) -> Option<Alu> {
+fn real(stem: &str, to: Ty, from: Ty, subtarget: &Subtarget) -> Option<Alu> {
     use float::*;
     let plain = |op, count: usize| Alu::new(op, to, &[from; 3][..count]);
     // LLVM's `supportsMinMaxDenormModes`.
-    let ordering =
-        |op, count| plain(op, count).denormals(if chip.generation < 9 { Denormals::Kept } else { Denormals::ByMode });
+    let ordering = |op, count| {
+        plain(op, count).denormals(if !subtarget.has(feature::MIN_MAX_DENORM_MODES) {
+            Denormals::Kept
+        } else {
+            Denormals::ByMode
+        })
+    };
     let approximate = |op| Alu {
         precision: Precision::Approximate,
         denormals: if from == Ty::F32 { Denormals::Flushed } else { Denormals::ByMode },
@@ -260,28 +227,28 @@ fn real(stem: &str, to: Ty, from: Ty, chip: &Chip) -> Option<Alu> {
         "subrev" => plain(SUBTRACT, 2).reversed(),
         "mul" => plain(MULTIPLY, 2),
         "mul_legacy" => plain(MULTIPLY_LEGACY, 2),
-        "fma" | "fmaak" | "fmamk" => plain(FUSED, 3),
-        "fma_legacy" => plain(FUSED_LEGACY, 3),
-        "mad" | "madak" | "madmk" => plain(UNFUSED_FLUSHING, 3).denormals(Denormals::Flushed),
-        "mad_legacy" => plain(UNFUSED_LEGACY, 3).denormals(Denormals::Flushed),
-        "fmac" | "fmac_legacy" => real(&stem.replace("fmac", "fma"), to, from, chip)?.accumulating(),
-        "mac" | "mac_legacy" => real(&stem.replace("mac", "mad"), to, from, chip)?.accumulating(),
+        "fma" | "fmaak" | "fmamk" => plain(FMA, 3),
+        "fma_legacy" => plain(FMA_LEGACY, 3),
+        "mad" | "madak" | "madmk" => plain(MAD_FTZ, 3).denormals(Denormals::Flushed),
+        "mad_legacy" => plain(MAD_LEGACY, 3).denormals(Denormals::Flushed),
+        "fmac" | "fmac_legacy" => real(&stem.replace("fmac", "fma"), to, from, subtarget)?.accumulating(),
+        "mac" | "mac_legacy" => real(&stem.replace("mac", "mad"), to, from, subtarget)?.accumulating(),
         "ldexp" => {
             let exponent = from.bits().min(32) as u8;
-            Alu::new(SCALE, to, &[from, Ty::Signed(exponent)]).with(exponent)
+            Alu::new(LDEXP, to, &[from, Ty::Signed(exponent)]).with(exponent)
         }
         "floor" => plain(FLOOR, 1),
         "ceil" => plain(CEILING, 1),
         "trunc" => plain(TRUNCATE, 1),
         "rndne" => plain(ROUND_EVEN, 1),
-        "fract" => plain(FRACTION, 1),
-        "frexp_mant" => plain(MANTISSA, 1),
-        "frexp_exp" => plain(EXPONENT, 1),
+        "fract" => plain(FRACT, 1),
+        "frexp_mant" => plain(FREXP_MANT, 1),
+        "frexp_exp" => plain(FREXP_EXP, 1),
         "min" => ordering(MIN, 2),
         "max" => ordering(MAX, 2),
         "min3" => ordering(MIN3, 3),
         "max3" => ordering(MAX3, 3),
-        "med3" => ordering(MEDIAN, 3),
+        "med3" => ordering(MED3, 3),
         "minmax" => plain(MIN_MAX, 3),
         "maxmin" => plain(MAX_MIN, 3),
         "minimum" => plain(MINIMUM, 2),
@@ -292,15 +259,15 @@ fn real(stem: &str, to: Ty, from: Ty, chip: &Chip) -> Option<Alu> {
         "maximumminimum" => plain(MAXIMUM_MINIMUM, 3),
         "min_legacy" => ordering(MIN_LEGACY, 2),
         "max_legacy" => ordering(MAX_LEGACY, 2),
-        "rcp" | "rcp_iflag" => approximate(RECIPROCAL),
-        "rsq" => approximate(RECIPROCAL_ROOT),
+        "rcp" | "rcp_iflag" => approximate(RCP),
+        "rsq" => approximate(RSQ),
         "sqrt" => approximate(SQUARE_ROOT),
         "exp" => approximate(EXP2),
         "log" => approximate(LOG2),
         "sin" => approximate(SINE_OF_TURNS).denormals(Denormals::ByMode),
         "cos" => approximate(COSINE_OF_TURNS).denormals(Denormals::ByMode),
         "div_scale" => Alu { flag: Some(division::IS_SCALED), ..plain(division::SCALE, 3) },
-        "div_fmas" => plain(FUSED, 3).denormals(Denormals::KeptInSources),
+        "div_fmas" => plain(FMA, 3).denormals(Denormals::KeptInSources),
         "div_fixup" => plain(division::FIX_UP, 3),
         _ => return None,
     })
@@ -331,11 +298,11 @@ fn packing(stem: &str, to: Ty, from: Ty) -> Option<Alu> {
         ("pack_hl", _) => words(PACK, 2).with(1),
         ("pack_lh", _) => words(PACK, 2).with(2),
         ("pack_hh", _) => words(PACK, 2).with(3),
-        ("perm", _) => words(PERMUTE, 3),
-        ("lerp", _) => words(AVERAGE_BYTES, 3),
-        ("sad", _) => summing(SUM_DIFFERENCES),
-        ("sad_hi", _) => summing(SUM_DIFFERENCES).with(16),
-        ("msad", _) => summing(SUM_MASKED_DIFFERENCES),
+        ("perm", _) => words(PERM, 3),
+        ("lerp", _) => words(LERP, 3),
+        ("sad", _) => summing(SAD),
+        ("sad_hi", _) => summing(SAD).with(16),
+        ("msad", _) => summing(MSAD),
         ("dot2c" | "dot4c" | "dot8c" | "dot2acc", _) => packing(&stem[..4], to, from)?.accumulating(),
         ("dot2" | "dot4" | "dot8", None) => summing(DOT).of_elements(from, to),
         // LLVM's `performFMACombine` says that this flushes f32 denormals in any mode.

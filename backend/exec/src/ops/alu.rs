@@ -1,0 +1,308 @@
+//! What each ALU operation of the opcode table computes: which of the [`Op`]s, on which types, and how it treats
+//! denormals and rounding. The amdgcn intrinsics that stand for one instruction get their meaning here too.
+
+use gcndbg_isa::{AluOp, Element, Half, Relation, Subtarget, Type, feature};
+
+use super::{Env, Format, GREATER, LESS, Mode, Op, Rounding, Ty, division, float, integer, packed};
+
+/// An operation that is ready to run.
+#[derive(Clone)]
+pub struct Alu {
+    pub op: Op,
+    pub env: Env,
+    pub result: Ty,
+    /// In the operation's order. [`Ty::BIT`] is a bit of a lane mask.
+    pub sources: Vec<Ty>,
+    /// Whether the first two operands are written the other way round.
+    pub reversed: bool,
+    /// Whether the last source is the destination.
+    pub accumulates: bool,
+    /// Gives the carry or the like, for the forms that write one.
+    pub flag: Option<Op>,
+    /// Takes the place of `op` under `clamp`, for integers.
+    pub clamped: Option<Op>,
+    pub denormals: Denormals,
+    pub precision: Precision,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Denormals {
+    ByMode,
+    /// Only the result follows the mode.
+    KeptInSources,
+    Kept,
+    Flushed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Precision {
+    /// It rounds as MODE says.
+    ByMode,
+    /// It has its own rounding.
+    Fixed,
+    /// The hardware may differ in the last place.
+    Approximate,
+}
+
+impl Denormals {
+    /// The format in which a source of this type is flushed, if it is.
+    pub fn flushes_source(self, ty: Ty, mode: Mode) -> Option<Format> {
+        ty.format().filter(|&format| self == Self::Flushed || (self == Self::ByMode && mode.flushes_inputs(format)))
+    }
+
+    /// The format in which a result of this type is flushed, if it is.
+    pub fn flushes_result(self, ty: Ty, mode: Mode) -> Option<Format> {
+        ty.format().filter(|&format| self == Self::Flushed || (self != Self::Kept && mode.flushes_outputs(format)))
+    }
+}
+
+impl Ty {
+    pub fn of_element(element: Element, subtarget: &Subtarget) -> Self {
+        let is_fnuz = subtarget.has(feature::FNUZ_FP8);
+        match element {
+            Element::Unsigned(bits) => Self::Unsigned(bits),
+            Element::Signed(bits) => Self::Signed(bits),
+            Element::Mask => Self::BIT,
+            Element::F16 => Self::F16,
+            Element::Bf16 => Self::Float(Format::Bfloat),
+            Element::F32 => Self::F32,
+            Element::F64 => Self::F64,
+            Element::Fp8 => Self::Float(if is_fnuz { Format::E4M3Fnuz } else { Format::E4M3 }),
+            Element::Bf8 => Self::Float(if is_fnuz { Format::E5M2Fnuz } else { Format::E5M2 }),
+        }
+    }
+
+    /// An operand of at most 64 bits as one value. Several elements are plain bits.
+    pub fn of_operand(ty: Type, subtarget: &Subtarget) -> Self {
+        if ty.count == 1 { Self::of_element(ty.element, subtarget) } else { Self::Unsigned(ty.bits() as u8) }
+    }
+}
+
+impl Alu {
+    pub fn new(op: Op, result: Ty, sources: &[Ty]) -> Self {
+        Self {
+            op,
+            env: Env::new(sources[0], result),
+            result,
+            sources: sources.to_vec(),
+            reversed: false,
+            accumulates: false,
+            flag: None,
+            clamped: None,
+            denormals: Denormals::ByMode,
+            precision: Precision::ByMode,
+        }
+    }
+
+    /// `sources` are in the operation's order, with any that the assembly leaves out: a tied destination, a carry, or
+    /// the lane's number. `None` means that the operation is not defined on such types.
+    pub fn of(op: AluOp, result: Type, sources: &[Type], subtarget: &Subtarget) -> Option<Self> {
+        let first = sources.first()?;
+        let operands: Vec<_> = sources.iter().map(|&source| Ty::of_operand(source, subtarget)).collect();
+        let mut plain = Self::new(integer::MOVE, Ty::of_operand(result, subtarget), &operands);
+        plain.env = Env::new(Ty::of_element(first.element, subtarget), Ty::of_element(result.element, subtarget));
+        let of_its_kind = if first.element.is_float() { plain.on_floats(op, subtarget) } else { plain.on_integers(op) };
+        of_its_kind.or_else(|| plain.conversion(op)).or_else(|| plain.on_packed_values(op))
+    }
+
+    /// Sets [`Env::immediate`].
+    pub fn with(mut self, immediate: u8) -> Self {
+        self.env.immediate = immediate;
+        self
+    }
+
+    pub fn denormals(self, denormals: Denormals) -> Self {
+        Self { denormals, ..self }
+    }
+
+    pub fn rounding(self, rounding: Rounding) -> Self {
+        Self { env: Env { rounding, ..self.env }, precision: Precision::Fixed, ..self }
+    }
+
+    fn doing(&self, op: Op) -> Self {
+        Self { op, ..self.clone() }
+    }
+
+    fn flag(self, flag: Op) -> Self {
+        Self { flag: Some(flag), ..self }
+    }
+
+    fn clamped(self, clamped: Op) -> Self {
+        Self { clamped: Some(clamped), ..self }
+    }
+
+    fn on_integers(&self, op: AluOp) -> Option<Self> {
+        use integer::*;
+        Some(match op {
+            AluOp::Mov | AluOp::PkMov => self.doing(MOVE),
+            AluOp::Cndmask => self.doing(CNDMASK),
+            AluOp::Cmp(relation) => self.doing(COMPARE).accepting(relation),
+            AluOp::Not => self.doing(NOT),
+            AluOp::And => self.doing(AND),
+            AluOp::Or => self.doing(OR),
+            AluOp::Xor => self.doing(XOR),
+            AluOp::Nand => self.doing(NAND),
+            AluOp::Nor => self.doing(NOR),
+            AluOp::Xnor => self.doing(XNOR),
+            AluOp::AndNot => self.doing(AND_NOT),
+            AluOp::OrNot => self.doing(OR_NOT),
+            AluOp::AndOr => self.doing(AND_OR),
+            AluOp::Bitop3 => self.doing(BITOP3),
+            AluOp::Bfi => self.doing(BFI),
+            AluOp::Bfe => self.doing(BFE),
+            AluOp::SBfe => self.doing(S_BFE),
+            AluOp::Bfm => self.doing(BFM),
+            AluOp::Bfrev => self.doing(REVERSE_BITS),
+            AluOp::Bcnt0 => self.doing(COUNT_ZEROS),
+            AluOp::Bcnt1 => self.doing(COUNT_ONES),
+            AluOp::Ffbh => self.doing(FFBH),
+            AluOp::Ffbl => self.doing(FFBL),
+            AluOp::MbcntLo => self.doing(MBCNT).with(0),
+            AluOp::MbcntHi => self.doing(MBCNT).with(32),
+            AluOp::Bitset0 => self.doing(BITSET).with(0),
+            AluOp::Bitset1 => self.doing(BITSET).with(1),
+            AluOp::Bitcmp0 => self.doing(BITCMP).with(0),
+            AluOp::Bitcmp1 => self.doing(BITCMP).with(1),
+            AluOp::Bitreplicate => self.doing(BITREPLICATE),
+            AluOp::Wqm => self.doing(WQM),
+            AluOp::Quadmask => self.doing(QUADMASK),
+            AluOp::Lshl => self.doing(SHIFT_LEFT),
+            AluOp::Lshr => self.doing(SHIFT_RIGHT),
+            AluOp::Ashr => self.doing(SHIFT_RIGHT_SIGNED),
+            AluOp::LshlAdd => self.doing(LSHL_ADD),
+            AluOp::LshlNAdd(shift) => self.doing(LSHL_N_ADD).flag(LSHL_N_ADD_CARRIES).with(shift),
+            AluOp::LshlOr => self.doing(LSHL_OR),
+            AluOp::AddLshl => self.doing(ADD_LSHL),
+            AluOp::Alignbit => self.doing(FUNNEL_RIGHT),
+            AluOp::Alignbyte => self.doing(ALIGNBYTE),
+            AluOp::Add => self.doing(ADD).flag(ADD_OVERFLOWS).clamped(ADD_SATURATING),
+            AluOp::Sub => self.doing(SUBTRACT).flag(SUBTRACT_OVERFLOWS).clamped(SUBTRACT_SATURATING),
+            AluOp::Xad => self.doing(XAD),
+            AluOp::Mul => self.doing(MULTIPLY_ADD).clamped(MULTIPLY_ADD_SATURATING),
+            AluOp::MulHi => self.doing(MULTIPLY_HIGH),
+            AluOp::Mad => self.doing(MULTIPLY_ADD).flag(MULTIPLY_ADD_CARRIES).clamped(MULTIPLY_ADD_SATURATING),
+            AluOp::Abs => self.doing(ABSOLUTE),
+            AluOp::Absdiff => self.doing(ABSOLUTE_DIFFERENCE),
+            // SCC says whether the first source was chosen.
+            AluOp::Min => self.doing(MIN).flag(COMPARE).with(LESS),
+            AluOp::Max => self.doing(MAX).flag(COMPARE).with(GREATER),
+            AluOp::Min3 => self.doing(MIN3),
+            AluOp::Max3 => self.doing(MAX3),
+            AluOp::Med3 => self.doing(MED3),
+            AluOp::MinMax => self.doing(MIN_MAX),
+            AluOp::MaxMin => self.doing(MAX_MIN),
+            _ => return None,
+        })
+    }
+
+    fn on_floats(&self, op: AluOp, subtarget: &Subtarget) -> Option<Self> {
+        use float::*;
+        let ordering = |op| {
+            let follows_mode = subtarget.has(feature::MIN_MAX_DENORM_MODES);
+            self.doing(op).denormals(if follows_mode { Denormals::ByMode } else { Denormals::Kept })
+        };
+        let approximate = |op| Self {
+            precision: Precision::Approximate,
+            denormals: if self.env.from == Ty::F32 { Denormals::Flushed } else { Denormals::ByMode },
+            ..self.doing(op)
+        };
+        Some(match op {
+            AluOp::Cmp(relation) => self.doing(COMPARE).accepting(relation),
+            AluOp::CmpClass => self.doing(CLASS).denormals(Denormals::Kept),
+            AluOp::Add => self.doing(ADD),
+            AluOp::Sub => self.doing(SUBTRACT),
+            AluOp::Mul => self.doing(MULTIPLY),
+            AluOp::MulLegacy => self.doing(MULTIPLY_LEGACY),
+            AluOp::Mad => self.doing(MAD_FTZ).denormals(Denormals::Flushed),
+            AluOp::MadLegacy => self.doing(MAD_LEGACY).denormals(Denormals::Flushed),
+            AluOp::Fma => self.doing(FMA),
+            AluOp::FmaLegacy => self.doing(FMA_LEGACY),
+            AluOp::Ldexp => self.doing(LDEXP).with(self.sources.get(1)?.bits() as u8),
+            AluOp::Floor => self.doing(FLOOR),
+            AluOp::Ceil => self.doing(CEILING),
+            AluOp::Trunc => self.doing(TRUNCATE),
+            AluOp::Rndne => self.doing(ROUND_EVEN),
+            AluOp::Fract => self.doing(FRACT),
+            AluOp::FrexpMant => self.doing(FREXP_MANT),
+            AluOp::FrexpExp => self.doing(FREXP_EXP),
+            AluOp::DivScale => self.doing(division::SCALE).flag(division::IS_SCALED),
+            // This is what it does where VCC is clear. Elsewhere it does `division::SCALE_BACK`.
+            AluOp::DivFmas => self.doing(FMA).denormals(Denormals::KeptInSources),
+            AluOp::DivFixup => self.doing(division::FIX_UP),
+            AluOp::Min => ordering(MIN),
+            AluOp::Max => ordering(MAX),
+            AluOp::Min3 => ordering(MIN3),
+            AluOp::Max3 => ordering(MAX3),
+            AluOp::Med3 => ordering(MED3),
+            AluOp::MinLegacy => ordering(MIN_LEGACY),
+            AluOp::MaxLegacy => ordering(MAX_LEGACY),
+            AluOp::MinMax => self.doing(MIN_MAX),
+            AluOp::MaxMin => self.doing(MAX_MIN),
+            AluOp::Minimum => self.doing(MINIMUM),
+            AluOp::Maximum => self.doing(MAXIMUM),
+            AluOp::Minimum3 => self.doing(MINIMUM3),
+            AluOp::Maximum3 => self.doing(MAXIMUM3),
+            AluOp::MinimumMaximum => self.doing(MINIMUM_MAXIMUM),
+            AluOp::MaximumMinimum => self.doing(MAXIMUM_MINIMUM),
+            AluOp::Rcp => approximate(RCP),
+            AluOp::Rsq => approximate(RSQ),
+            AluOp::Sqrt => approximate(SQUARE_ROOT),
+            AluOp::Exp => approximate(EXP2),
+            AluOp::Log => approximate(LOG2),
+            AluOp::Sin => approximate(SINE_OF_TURNS).denormals(Denormals::ByMode),
+            AluOp::Cos => approximate(COSINE_OF_TURNS).denormals(Denormals::ByMode),
+            _ => return None,
+        })
+    }
+
+    fn conversion(&self, op: AluOp) -> Option<Self> {
+        Some(match (op, self.env.from.format(), self.env.to.format()) {
+            (AluOp::Cvt, Some(_), Some(_)) => self.doing(float::CONVERT),
+            (AluOp::Cvt, None, Some(_)) => self.doing(float::FROM_INTEGER),
+            (AluOp::Cvt, Some(_), None) => self.doing(float::TO_INTEGER),
+            (AluOp::Cvt, None, None) => self.doing(integer::EXTEND),
+            (AluOp::CvtFloor, Some(_), None) => self.doing(float::FLOOR_TO_INTEGER),
+            (AluOp::CvtNearest, Some(_), None) => self.doing(float::HALF_UP_TO_INTEGER),
+            (AluOp::CvtUbyte(byte), None, Some(_)) => self.doing(float::FROM_BYTE).with(byte),
+            (AluOp::CvtPk, None, None) => self.doing(packed::SATURATE_PAIR),
+            (AluOp::CvtPk, Some(from), Some(_)) if from.bits() == 8 => self.doing(packed::WIDEN_PAIR),
+            (AluOp::CvtPk, Some(_), Some(Format::Half)) => self.doing(packed::CONVERT_PAIR),
+            (AluOp::CvtPk, Some(_), Some(_)) => {
+                self.doing(packed::CONVERT_PAIR).rounding(Rounding::Nearest).denormals(Denormals::Kept)
+            }
+            (AluOp::CvtPkRtz, Some(_), Some(_)) => self.doing(packed::CONVERT_PAIR).rounding(Rounding::Zero),
+            (AluOp::CvtPkNorm, Some(_), None) => self.doing(packed::NORMALIZE_PAIR),
+            (AluOp::CvtScalePk, Some(_), Some(_)) => {
+                self.doing(packed::CONVERT_SCALED_PAIR).rounding(Rounding::Nearest)
+            }
+            _ => return None,
+        })
+    }
+
+    fn on_packed_values(&self, op: AluOp) -> Option<Self> {
+        use packed::*;
+        // These saturate by their environment, so `clamp` needs no other operation.
+        let summing = |op| self.doing(op).clamped(op);
+        Some(match op {
+            AluOp::Pack(first, second) => {
+                let halves = u8::from(first == Half::Hi) | u8::from(second == Half::Hi) << 1;
+                self.doing(PACK).with(halves).denormals(Denormals::Kept)
+            }
+            AluOp::Perm => self.doing(PERM),
+            AluOp::Lerp => self.doing(LERP),
+            AluOp::Sad => summing(SAD),
+            AluOp::SadHi => summing(SAD).with(16),
+            AluOp::Msad => summing(MSAD),
+            AluOp::Dot | AluOp::DotIu if self.env.from.format().is_none() => summing(DOT),
+            // LLVM's `performFMACombine` says that this flushes f32 denormals in any mode.
+            AluOp::Dot if self.result == Ty::F32 => self.doing(FLOAT_DOT).denormals(Denormals::Flushed),
+            AluOp::Dot => self.doing(FLOAT_DOT).denormals(Denormals::Kept),
+            _ => return None,
+        })
+    }
+
+    /// A relation's number has the bits [`LESS`] to [`super::UNORDERED`].
+    fn accepting(self, relation: Relation) -> Self {
+        self.with(relation as u8)
+    }
+}
