@@ -17,7 +17,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(escape).collect::<String>().into()
 }
 
-/// The same for a place on the screen, where tabs and line ends have no meaning either.
+/// Like [`printable`], for a single line of the screen. Tabs and line ends become spaces.
 pub fn one_line(text: &str) -> String {
     printable(text).replace('\t', "  ").replace('\n', " ")
 }

@@ -8,7 +8,8 @@ use gcndbg_passes::Toggles;
 
 use crate::{Recording, Task};
 
-/// Each takes as much memory as llc, and twice as many would save only one more step of a search.
+/// The most probes that are compiled at a time. Each takes as much memory as llc, and twice as many would save only one
+/// more step of a search.
 const MOST_AT_ONCE: usize = 8;
 
 pub(crate) fn probes_at_once() -> usize {
@@ -17,13 +18,13 @@ pub(crate) fn probes_at_once() -> usize {
 
 #[derive(Default)]
 pub(crate) struct Lookahead {
-    /// The likeliest last.
+    /// The probes that are expected and have not been asked for yet, the likeliest last.
     due: Vec<Toggles>,
     running: HashMap<Toggles, Task<Result<Outcome, Error>>>,
 }
 
 impl Lookahead {
-    /// Cancels all probes but these, of which the likeliest comes first.
+    /// Expects these probes, of which the likeliest comes first, and cancels all others.
     pub fn want(&mut self, probes: impl Iterator<Item = Toggles>) {
         // One more starts when the first is done, and runs while that is judged.
         self.due = probes.take(probes_at_once() + 1).collect();
@@ -31,7 +32,8 @@ impl Lookahead {
         self.due.reverse();
     }
 
-    /// `base` gives the recording whose checkpoints suit a probe.
+    /// Waits for the code of this probe, while it keeps the other cores busy. `base` gives the recording whose checkpoints
+    /// suit a probe.
     pub fn outcome(
         &mut self,
         toggles: &Toggles,
@@ -50,6 +52,7 @@ impl Lookahead {
         result
     }
 
+    /// Starts probes that are due, until `room` of them are running.
     fn fill(&mut self, room: usize, start: impl Fn(&Toggles) -> Task<Result<Outcome, Error>>) {
         while self.running.len() < room
             && let Some(toggles) = self.due.pop()

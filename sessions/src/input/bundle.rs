@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use gcndbg_passes::Options;
 use regex::bytes::Regex;
 
-use super::MOST_MEGABYTES;
+use crate::disk::{MOST_MEGABYTES, read_at_most};
 
 const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_MAGIC: &[u8] = b"CCOB";
@@ -97,8 +97,7 @@ fn decompressed(bundle: &[u8]) -> Result<Vec<u8>, String> {
             ));
         }
     };
-    super::read_at_most(decoder, MOST_MEGABYTES)
-        .map_err(|error| format!("the offload bundle cannot be unpacked: {error}"))
+    read_at_most(decoder, MOST_MEGABYTES).map_err(|error| format!("the offload bundle cannot be unpacked: {error}"))
 }
 
 /// The layout is that of clang's ClangOffloadBundler document.

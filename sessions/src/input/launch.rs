@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use gcndbg_exec::{Launch, LaunchError, LaunchPlan, WrittenLaunch};
 
-use crate::disk;
-use crate::input::{MOST_MEGABYTES, MOST_TOML_MEGABYTES, read_bytes, read_text, read_text_within, require_readable};
+use crate::disk::{
+    self, MOST_MEGABYTES, MOST_TOML_MEGABYTES, read_bytes, read_text, read_text_within, require_readable,
+};
 
 const HEADER: &str = "# Written by gcndbg, which may replace it. Remove this line to keep it.\n";
 

@@ -11,8 +11,7 @@ mod pasted;
 mod rocm;
 mod run_line;
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -23,12 +22,10 @@ pub use self::assembly::{is_assembly, read_assembly, take_assembly};
 pub use self::folder::FolderEntry;
 pub use self::run_line::RunLine;
 
+use crate::disk::{read_bytes, read_text};
 use crate::session::file;
 use crate::{FileError, Session, shell};
 
-pub(crate) const MOST_MEGABYTES: u64 = 1024;
-/// For a launch file or a catalogue, which is slower to read.
-pub(crate) const MOST_TOML_MEGABYTES: u64 = 64;
 /// The start of the YAML in which LLVM prints machine IR.
 pub(crate) const MIR_START: &str = "---";
 
@@ -164,39 +161,4 @@ fn unwrap(path: &Path, module: &mut Module, conversion: &Conversion) -> Result<(
         module.convert(bundle::without_banner(&module.source.bytes)?);
     }
     Ok(())
-}
-
-pub(crate) fn read_text(path: &Path) -> io::Result<String> {
-    read_text_within(path, MOST_MEGABYTES)
-}
-
-pub(crate) fn read_text_within(path: &Path, megabytes: u64) -> io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&read_within(path, megabytes)?).0.into_owned())
-}
-
-pub(crate) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    read_within(path, MOST_MEGABYTES)
-}
-
-fn read_within(path: &Path, megabytes: u64) -> io::Result<Vec<u8>> {
-    match path {
-        _ if path == Path::new("-") => read_at_most(io::stdin(), megabytes),
-        _ if std::fs::metadata(path)?.len() > megabytes << 20 => Err(too_large(megabytes)),
-        _ => read_at_most(File::open(path)?, megabytes),
-    }
-}
-
-pub(crate) fn read_at_most(reader: impl Read, megabytes: u64) -> io::Result<Vec<u8>> {
-    let limit = megabytes << 20;
-    let mut bytes = Vec::new();
-    if reader.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit { Err(too_large(megabytes)) } else { Ok(bytes) }
-}
-
-/// Keeps a file from being written that could not be read back.
-pub(crate) fn require_readable(bytes: &[u8], megabytes: u64) -> io::Result<()> {
-    if bytes.len() as u64 > megabytes << 20 { Err(too_large(megabytes)) } else { Ok(()) }
-}
-
-fn too_large(megabytes: u64) -> io::Error {
-    io::Error::other(format!("it is larger than the limit of {megabytes} MB"))
 }

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex};
 
-use super::{MIR_START, MOST_MEGABYTES, read_at_most};
+use super::MIR_START;
+use crate::disk::{MOST_MEGABYTES, read_at_most};
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 pub const ELF_MAGIC: &[u8] = b"\x7fELF";

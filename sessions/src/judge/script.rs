@@ -14,6 +14,7 @@ use crate::{JudgeError, shell};
 /// How often a command is run on one probe before a status that may be an accident counts.
 const MOST_RUNS: usize = 3;
 const LINKERS: [&str; 2] = ["ld.lld-22", "ld.lld"];
+/// What a command may write for each compiled file, with the environment variable that holds its path.
 const PLACEHOLDERS: [(&str, &str); 3] = [("{asm}", "GCNDBG_ASM"), ("{obj}", "GCNDBG_OBJ"), ("{hsaco}", "GCNDBG_HSACO")];
 
 /// Runs the user's command on the compiled files, and returns its verdict with what it printed. `object` is called
@@ -69,14 +70,15 @@ pub(crate) fn run(
     }
 }
 
-/// Returns the linker's complaint, if it has one.
+/// Links an object file into a code object. Returns the linker's complaint, if it has one.
 fn link(object: &Path, code_object: &Path) -> Result<Option<String>, JudgeError> {
     let try_linker = |linker| Command::new(linker).arg("-shared").arg(object).arg("-o").arg(code_object).output().ok();
     let output = LINKERS.into_iter().find_map(try_linker).ok_or(JudgeError::NoLinker)?;
     Ok((!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned()))
 }
 
-/// ssh exits with 255 when its connection drops, and a shell with 128 and the number of a signal.
+/// Whether the status may come from the machine and not from the test. ssh exits with 255 when its connection drops, and
+/// a shell with 128 plus the number of a signal.
 fn may_be_an_accident(status: ExitStatus) -> bool {
     status.code().is_none_or(|code| code > 128)
 }

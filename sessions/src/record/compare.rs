@@ -26,6 +26,7 @@ pub struct Parting {
     pub steps: [Option<StepSummary>; 2],
 }
 
+/// What one of the two compilations comes to.
 #[derive(Debug, Serialize)]
 pub struct Side {
     pub label: String,
@@ -35,12 +36,12 @@ pub struct Side {
 }
 
 impl Comparison {
-    /// Both recordings must be finished.
+    /// Compares two recordings, which must be finished.
     pub fn new(first: &Recording, second: &Recording, cancel: &Cancel) -> Result<Self, String> {
         let are_built_in = [first, second].iter().all(|recording| recording.setup.options.is_built_in());
         let mut sides = [Side::of(first)?, Side::of(second)?];
-        // The columns are narrow, and what both sides share tells nothing.
-        if let Some(target) = first.target.as_ref().filter(|_| are_built_in) {
+        // The columns are narrow, so a compiler that both sides share is left out of their labels.
+        if are_built_in && let Some(target) = &first.target {
             for side in &mut sides {
                 side.label = side.label.trim_start_matches(&target.maker).trim_start().into();
             }
@@ -55,13 +56,13 @@ impl Comparison {
             .with_distinct_labels([first, second].map(|side| side.setup.options.asm.as_deref())))
     }
 
-    /// Of two files, which need no IR.
+    /// Compares two files of assembly, which need no IR.
     pub fn of_assemblies(assemblies: [Assembly; 2]) -> Self {
         let sides = assemblies.each_ref().map(|assembly| Side::new(assembly.label(), Ok(assembly.text.clone())));
         Self { parting: None, has_steps: false, sides }.with_distinct_labels(assemblies.each_ref().map(Some))
     }
 
-    /// Two files of one name go by their paths.
+    /// Labels two files of the same name by their paths.
     fn with_distinct_labels(mut self, assemblies: [Option<&Assembly>; 2]) -> Self {
         if self.sides[0].label == self.sides[1].label {
             for (side, assembly) in self.sides.iter_mut().zip(assemblies) {
@@ -86,15 +87,16 @@ impl Side {
     }
 }
 
+/// The id of the first step whose result differs between the two recordings.
 fn parting(first: &Recording, second: &Recording, cancel: &Cancel) -> Result<Option<String>, String> {
     let changes_in = |recording: &Recording, step: StepRef| {
         recording.compilation.find(&step.id()).is_some_and(|same| same.ending().changed)
     };
     let [ours, theirs] = [(first, second), (second, first)].map(|(recording, other)| {
-        let counts = |&step: &StepRef| {
+        let matters = |&step: &StepRef| {
             step.ending().changed || step.ending().failed || step.ending().skipped && changes_in(other, step)
         };
-        let mut steps: Vec<_> = recording.compilation.steps().filter(counts).collect();
+        let mut steps: Vec<_> = recording.compilation.steps().filter(matters).collect();
         steps.sort_by_key(|step| step.finishing_order());
         steps
     });
@@ -108,18 +110,25 @@ fn parting(first: &Recording, second: &Recording, cancel: &Cancel) -> Result<Opt
     if let Some(((id, _), _)) = our_listings?.into_iter().zip(their_listings?).find(|(one, other)| one != other) {
         return Ok(Some(id));
     }
-    let (our_next, their_next) = (ours.get(agreed), theirs.get(agreed));
+    let our_next = ours.get(agreed);
+    let their_next = theirs.get(agreed);
+    // Of the two next steps, the one that the other side does not take says most.
     let skipped = [our_next, their_next].into_iter().flatten().find(|step| step.ending().skipped);
-    let step = skipped.or(our_next.filter(|&&step| !changes_in(second, step))).or(their_next).or(our_next);
+    let only_ours = our_next.filter(|&&step| !changes_in(second, step));
+    if let Some(step) = skipped.or(only_ours).or(their_next).or(our_next) {
+        return Ok(Some(step.id()));
+    }
     let [our_code, their_code] = [first, second].map(|recording| recording.output().map(|output| &output.code));
-    Ok(step.or(ours.last().filter(|_| our_code != their_code)).map(|step| step.id()))
+    Ok(if our_code == their_code { None } else { ours.last().map(|step| step.id()) })
 }
 
+/// Whether two steps have the same id, end alike, and make the same edits to their DAGs.
 fn is_alike(one: StepRef, other: StepRef) -> bool {
     let outline = |step: StepRef| (step.ending().changed, step.ending().failed);
     one.id() == other.id() && outline(one) == outline(other) && one.own_edits().eq(other.own_edits())
 }
 
+/// The id of each pass among these steps, with a hash of the listing after it.
 fn listing_hashes(recording: &Recording, steps: &[StepRef], cancel: &Cancel) -> Result<Vec<(String, u64)>, String> {
     let mut hashes = Vec::new();
     recording.inspector().each(steps.iter().copied().filter(|step| step.kind().is_pass()), cancel, |step, seen| {

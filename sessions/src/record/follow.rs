@@ -1,4 +1,10 @@
 //! Follows one value through the compilation: from the IR, through nodes and machine instructions, to the GCN.
+//!
+//! Two records are joined. The edits to a DAG say which node replaced which, and a [`Trace`] says which node each machine
+//! instruction was emitted for and which pass changed it. From a `v_perm_b32`, say, the trail leads back to its `PERM`
+//! node, to the `or` that a combine replaced with that, and to the IR instruction that the `or` was built from.
+//!
+//! A trail stays within one function, and follows what a value became and not what uses it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -10,32 +16,23 @@ use gcndbg_passes::{Compilation, Name, StepIndex, StepKind, StepRef, Tick};
 /// A line on the screen that a value can be followed from.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Anchor {
-    Ir {
-        function: Name,
-        origin: Name,
-    },
-    /// `dag` is the step that built the DAG.
-    Node {
-        dag: StepIndex,
-        node: NodeId,
-    },
+    /// The IR instruction that the input calls `origin`.
+    Ir { function: Name, origin: Name },
+    /// A node of the DAG that the step `dag` built.
+    Node { dag: StepIndex, node: NodeId },
     /// The instruction at this position, before or after the pass that began at this moment.
-    Machine {
-        function: Name,
-        pass: Tick,
-        after: bool,
-        position: usize,
-    },
+    Machine { function: Name, pass: Tick, after: bool, position: usize },
     /// The instruction at this position in the assembly.
     Gcn(usize),
 }
 
-/// All that is linked to an anchor.
+/// The steps, nodes and instructions that are linked to an anchor.
 pub struct Trail {
     /// The steps that had a hand in the value, in the order in which they ended.
     pub stops: Vec<Stop>,
-    /// Those that made the anchor's own node or instruction, or changed its opcode.
+    /// The steps that made the anchor's own node or instruction, or changed its opcode.
     pub makers: Vec<StepIndex>,
+    /// The IR instruction that the value stems from.
     pub origin: Option<Name>,
     /// `file:line:column`, where the IR has debug information.
     pub source: Option<Name>,
@@ -45,6 +42,7 @@ pub struct Trail {
     trace: Arc<Trace>,
 }
 
+/// One step on a trail.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Stop {
     pub step: StepIndex,
@@ -55,22 +53,30 @@ pub struct Stop {
 }
 
 impl Trail {
-    /// Nothing where the trace does not know the anchor. An empty trace still leads through the IR and the DAGs.
+    /// The trail of an anchor, unless the trace does not know it. An empty trace still leads through the IR and the DAGs.
     pub fn follow(compilation: &Compilation, trace: Arc<Trace>, anchor: &Anchor) -> Option<Self> {
-        let (stops, makers, origin, source, function, nodes, instructions) = Default::default();
-        let mut walk = Walk {
-            compilation,
-            lineages: BTreeMap::new(),
-            trail: Self { stops, makers, origin, source, function, nodes, instructions, trace },
+        let trail = Self {
+            stops: Vec::new(),
+            makers: Vec::new(),
+            origin: None,
+            source: None,
+            function: Name::default(),
+            nodes: BTreeSet::new(),
+            instructions: BTreeSet::new(),
+            trace,
         };
+        let mut builder = TrailBuilder { compilation, lineages: BTreeMap::new(), trail };
         match anchor {
-            Anchor::Ir { function, origin } => walk.start_at_ir(function, origin),
-            Anchor::Node { dag, node } => walk.start_at_node(*dag, *node)?,
-            Anchor::Machine { .. } | Anchor::Gcn(_) => walk.start_at_instruction(walk.trail.instruction_at(anchor)?)?,
+            Anchor::Ir { function, origin } => builder.start_at_ir(function, origin),
+            Anchor::Node { dag, node } => builder.start_at_node(*dag, *node)?,
+            Anchor::Machine { .. } | Anchor::Gcn(_) => {
+                builder.start_at_instruction(builder.trail.instruction_at(anchor)?)?
+            }
         }
-        Some(walk.finish())
+        Some(builder.finish())
     }
 
+    /// Whether the line that this anchor stands for is on the trail.
     pub fn holds(&self, anchor: &Anchor) -> bool {
         match anchor {
             Anchor::Ir { function, origin } => *function == self.function && Some(origin) == self.origin.as_ref(),
@@ -92,15 +98,17 @@ impl Trail {
     }
 }
 
-struct Walk<'a> {
+struct TrailBuilder<'a> {
     compilation: &'a Compilation,
+    /// Which node came of which, for each DAG that has been visited.
     lineages: BTreeMap<StepIndex, Lineage>,
     trail: Trail,
 }
 
-impl Walk<'_> {
+impl TrailBuilder<'_> {
     fn start_at_ir(&mut self, function: &Name, origin: &Name) {
-        (self.trail.function, self.trail.origin) = (function.clone(), Some(origin.clone()));
+        self.trail.function = function.clone();
+        self.trail.origin = Some(origin.clone());
         let is_own_dag = |step: &StepRef| step.builds_dag() && step.function() == Some(function);
         for dag in self.compilation.steps().filter(is_own_dag).map(|step| step.index) {
             let lineage = self.lineage(dag);
@@ -129,7 +137,8 @@ impl Walk<'_> {
         let trace = Arc::clone(&self.trail.trace);
         let instruction = trace.instruction(id);
         self.trail.function = trace.functions[instruction.function as usize].name.clone();
-        (self.trail.origin, self.trail.source) = (instruction.origin.clone(), instruction.source.clone());
+        self.trail.origin = instruction.origin.clone();
+        self.trail.source = instruction.source.clone();
         self.trail.instructions.insert(id);
         for (later, each) in (0..).zip(&trace.instructions).skip(id.0 as usize) {
             if each.helper == instruction.helper
@@ -152,17 +161,22 @@ impl Walk<'_> {
         Some(())
     }
 
+    /// Adds the nodes that this one came of.
     fn go_back(&mut self, dag: StepIndex, node: NodeId) {
         let lineage = self.lineage(dag);
-        let (nodes, own) = (lineage.ancestors([node]), lineage.life(node).map_or(&[][..], |life| &life.shaped));
+        let nodes = lineage.ancestors([node]);
+        let own = lineage.life(node).map_or(&[][..], |life| &life.shaped);
         self.trail.makers = own.iter().map(|(step, _)| *step).collect();
         self.trail.nodes.extend(nodes.into_iter().map(|node| (dag, node)));
     }
 
     /// Adds these nodes, and the instructions that were emitted for them.
     fn go_forward(&mut self, dag: StepIndex, nodes: BTreeSet<NodeId>) {
-        let tick = self.compilation.get(dag).filter(|_| !nodes.is_empty()).map(StepRef::tick);
-        let instructions = (0..).zip(&self.trail.trace.instructions).filter(|(_, each)| tick.is_some() && !each.helper);
+        if nodes.is_empty() {
+            return;
+        }
+        let tick = self.compilation.get(dag).map(StepRef::tick);
+        let instructions = (0..).zip(&self.trail.trace.instructions).filter(|(_, each)| !each.helper);
         let emitted = instructions
             .filter(|(_, each)| each.node.is_some_and(|(own, node)| Some(own) == tick && nodes.contains(&node)));
         self.trail.instructions.extend(emitted.map(|(id, _)| InstructionId(id)));
@@ -173,8 +187,10 @@ impl Walk<'_> {
         self.lineages.entry(dag).or_insert_with(|| self.compilation.get(dag).map(Lineage::of).unwrap_or_default())
     }
 
+    /// Lists the steps that shaped the nodes and the instructions that were found.
     fn finish(mut self) -> Trail {
-        let (compilation, trail) = (self.compilation, &mut self.trail);
+        let compilation = self.compilation;
+        let trail = &mut self.trail;
         let instructions = || trail.instructions.iter().map(|&id| trail.trace.instruction(id));
         let source = instructions().find(|each| each.origin == trail.origin).and_then(|each| each.source.clone());
 

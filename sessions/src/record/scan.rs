@@ -9,7 +9,7 @@ use gcndbg_passes::{StepIndex, StepKind, StepRef, Subject};
 
 use crate::{Inspection, Recording};
 
-/// A text, matched without regard to case, since GCN and machine IR spell the same opcode differently.
+/// What a search through the steps looks for. Case is ignored, since GCN and machine IR spell an opcode differently.
 #[derive(Debug, Clone)]
 pub enum Sought {
     /// The next step after this one that has the text in its name, rule or opcode, or in a line or node that it changed.
@@ -19,15 +19,16 @@ pub enum Sought {
 }
 
 impl Recording {
+    /// The first step that has what is sought. It may have to compile again, to print the passes.
     pub fn find_step(&self, sought: &Sought, cancel: &Cancel) -> Result<Option<StepIndex>, String> {
-        let (text, start, touching) = match sought {
-            Sought::Touching { text, after } => (text.to_lowercase(), after.0 + 1, true),
-            Sought::Appearing(text) => (text.to_lowercase(), 0, false),
-        };
+        let (Sought::Touching { text, .. } | Sought::Appearing(text)) = sought;
+        let text = text.to_lowercase();
+        let touching = matches!(sought, Sought::Touching { .. });
+        let start = if let Sought::Touching { after, .. } = sought { after.0 + 1 } else { 0 };
         let has = |haystack: &str| haystack.to_lowercase().contains(&text);
         let changed = || self.compilation.steps().skip(start as usize).filter(|step| step.ending().changed);
 
-        // The record answers for the DAGs. Only the passes before its answer need to be printed.
+        // The recording has each DAG, but no listing of a pass. Only the passes before its first match need printing.
         let in_record = changed().find(|&step| {
             let named = match step.subject() {
                 Subject::Pass(pass) => has(&pass.name),
@@ -42,7 +43,8 @@ impl Recording {
             changed().filter(|step| step.kind().is_pass() && in_record.is_none_or(|found| step.end() <= found.index));
         let mut found = in_record.map(|step| step.index);
         self.inspector().each(earlier, cancel, |step, seen| {
-            let (before, after) = (has(&seen.before.listing), has(&seen.latest().listing));
+            let before = has(&seen.before.listing);
+            let after = has(&seen.latest().listing);
             let in_changed_line =
                 |(old, new)| LineDiff::new(old, new).rows().any(|row| matches!(row.sign, '+' | '-') && has(row.text));
             let is_sought = match (before, after) {
@@ -108,8 +110,8 @@ fn earlier_form(seen: &Inspection, function: &str, line: &str) -> Option<String>
     // A line that the pass removed is not in its result.
     let Some(number) = own_lines.find(|&number| diff.after[number].trim() == line) else { return Some(line.into()) };
     let pair = diff.pairs.iter().find(|pair| pair.after.as_ref().is_some_and(|side| side.line == number))?;
-    pair.before
-        .as_ref()
-        .filter(|_| pair.relation != Relation::Different)
-        .map(|side| diff.before[side.line].trim().into())
+    if pair.relation == Relation::Different {
+        return None;
+    }
+    Some(diff.before[pair.before.as_ref()?.line].trim().into())
 }

@@ -3,6 +3,7 @@
 use gcndbg_passes::{Name, StepRef, Subject};
 use serde::Serialize;
 
+/// The facts of a step. Unlike a [`StepRef`], it outlives its recording.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct StepSummary {
     pub id: String,
@@ -15,6 +16,7 @@ pub struct StepSummary {
     pub skipped: bool,
     #[serde(skip_serializing_if = "is_false")]
     pub failed: bool,
+    /// LLVM's description of a pass. The steps inside a pass have none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -25,8 +27,10 @@ pub struct StepSummary {
     pub node: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<Name>,
+    /// For a DAG combine, the value of LLVM's `dagcombine` counter.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub visit: Option<u64>,
+    /// For a GlobalISel combine, what the combiner's `-disable-rule` flag takes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule_number: Option<u32>,
 }
@@ -37,7 +41,9 @@ fn is_false(flag: &bool) -> bool {
 
 impl From<StepRef<'_>> for StepSummary {
     fn from(step: StepRef) -> Self {
-        let (pass, ending, rewrite) = (step.pass(), step.ending(), step.rewrite());
+        let pass = step.pass();
+        let ending = step.ending();
+        let rewrite = step.rewrite();
         let (block, phase) = step.phase().map(|(block, phase)| (block.into(), phase.name())).unzip();
         Self {
             id: step.id(),
@@ -48,7 +54,7 @@ impl From<StepRef<'_>> for StepSummary {
             optional: ending.optional,
             skipped: ending.skipped,
             failed: ending.failed,
-            title: pass.filter(|_| matches!(step.subject(), Subject::Pass(_))).map(|pass| pass.title.clone()),
+            title: if let Subject::Pass(pass) = step.subject() { Some(pass.title.clone()) } else { None },
             block,
             phase,
             node: rewrite.map(|rewrite| rewrite.node()),
@@ -60,10 +66,10 @@ impl From<StepRef<'_>> for StepSummary {
 }
 
 impl StepSummary {
-    /// As in "the combine matchPERM in @kernel".
+    /// The step for use in a sentence, as in "the combine of or by matchPERM in @kernel".
     pub fn in_words(&self) -> String {
-        let (pass, rule) =
-            (self.pass.as_deref().unwrap_or_default(), self.rule.as_deref().filter(|rule| !rule.is_empty()));
+        let pass = self.pass.as_deref().unwrap_or_default();
+        let rule = self.rule.as_deref().filter(|rule| !rule.is_empty());
         let opcode = self.node.as_deref().and_then(|node| node.rsplit(' ').next());
         let what = match (self.kind, opcode, self.phase) {
             ("emit", ..) => return "the printing of the assembly".into(),

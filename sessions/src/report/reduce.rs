@@ -14,7 +14,7 @@ use gcndbg_passes::{Failure, Name, Options, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::blame::{Blame, Cause};
-use crate::input::read_text;
+use crate::disk::read_text;
 use crate::system::subprocess;
 use crate::{BuiltInJudge, Investigation, Recording, Setup, disk};
 

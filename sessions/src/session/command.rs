@@ -15,6 +15,7 @@ use crate::{Digest, Judge, Setup};
 pub enum Command {
     /// Compile with these options. Skipped steps stay skipped.
     Configure(Options),
+    /// Turn off the step with this id.
     Skip(String),
     Unskip(String),
     /// Judge by these criteria from now on.
@@ -23,7 +24,9 @@ pub enum Command {
     Blame {
         verify: bool,
     },
+    /// Start a bisection with this judge, in position of any other.
     Bisect(Judge),
+    /// Give the bisection a verdict.
     Mark(Mark),
     /// Take back the last mark.
     Unmark,
@@ -36,6 +39,7 @@ pub enum Command {
     /// Take back the last command that changed the setup, the bisection or the bookmarks.
     Undo,
     Redo,
+    /// Move in the debugger. This calls for no work, and is not undone.
     Go(Position),
 }
 
@@ -44,7 +48,7 @@ impl Command {
     pub(crate) fn options(&self) -> Option<&Options> {
         match self {
             Self::Configure(options) => Some(options),
-            Self::Go(place) => place.against.as_ref().map(|setup| &setup.options),
+            Self::Go(position) => position.against.as_ref().map(|setup| &setup.options),
             Self::Skip(_)
             | Self::Unskip(_)
             | Self::Check(_)
@@ -63,7 +67,7 @@ impl Command {
     pub(crate) fn options_mut(&mut self) -> Option<&mut Options> {
         match self {
             Self::Configure(options) => Some(options),
-            Self::Go(place) => place.against.as_mut().map(|setup| &mut setup.options),
+            Self::Go(position) => position.against.as_mut().map(|setup| &mut setup.options),
             _ => None,
         }
     }
@@ -76,11 +80,13 @@ pub struct Mark {
     pub verdict: Verdict,
 }
 
-/// Where the user is.
+/// What the user is looking at in the debugger.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Position {
+    /// The id of the selected step.
     pub step: Option<String>,
+    /// Whether the steps that changed nothing are listed.
     pub show_unchanged: bool,
     /// The node that the user has picked in the step's DAG.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -110,7 +116,7 @@ impl fmt::Display for Command {
             Self::Unbookmark(step) => write!(f, "remove the bookmark on {step}"),
             Self::Undo => write!(f, "undo"),
             Self::Redo => write!(f, "redo"),
-            Self::Go(place) => write!(f, "go to {}", place.step.as_deref().unwrap_or("the start")),
+            Self::Go(position) => write!(f, "go to {}", position.step.as_deref().unwrap_or("the start")),
         }
     }
 }

@@ -1,4 +1,7 @@
-//! The file that a session is saved to. Saving never costs anyone else's work.
+//! The file that a session is saved to. Saving never overwrites work that could not be made again.
+//!
+//! What is in the file is checked once, when it is chosen. If it has changed by the time of a save, as when two debuggers
+//! have one session open, the save goes to `name-2.gcndbg` instead.
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
@@ -6,9 +9,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::input::{MOST_MEGABYTES, read_bytes, require_readable};
-use crate::session::file::{self, Stored};
-use crate::{FileError, RESCUED, Session, disk};
+use crate::disk::{self, MOST_MEGABYTES, read_bytes, require_readable};
+use crate::session::file::{self, WrittenData};
+use crate::{FileError, RESCUED, Session};
 
 /// With less launch data than this, a backup is simply written anew.
 const LEAST_BYTES_TO_APPEND: usize = 1 << 20;
@@ -18,9 +21,9 @@ pub struct Destination {
     path: PathBuf,
     /// The file as this process has last seen it. Nothing if there was none.
     seen: Option<Stamp>,
-    /// Whether that is an earlier session with the verdicts of a command, which may have taken a GPU long.
+    /// Whether the file is an earlier session with the verdicts of a `--run` judge, which may have taken long on a GPU.
     has_verdicts: bool,
-    stored: Stored,
+    written: WrittenData,
 }
 
 /// What tells one version of a file from the next.
@@ -39,22 +42,21 @@ impl Stamp {
 }
 
 impl Destination {
-    /// For the file that a session is about to be read from, or a name that is not taken.
+    /// Takes the file as it is now for this process's own. That suits the file that a session is about to be read from,
+    /// and a name that is not taken.
     pub fn own(path: PathBuf) -> Self {
-        Self { seen: Stamp::of(&path), path, has_verdicts: false, stored: Stored::default() }
+        Self { seen: Stamp::of(&path), path, has_verdicts: false, written: WrittenData::default() }
     }
 
-    /// Finds out, before there is work to lose, whether the session may be saved here. Beside the file that it has come
-    /// `from`, it may replace only a session on the same input that holds nothing made by hand.
+    /// Finds out, before there is work to lose, whether the session may be saved here. It may replace the file that it has
+    /// come `from`, or a session on the same input that holds nothing made by hand.
     pub fn choose(path: &Path, session: &Session, from: Option<&Self>) -> Result<Self, FileError> {
         if path.metadata().is_ok_and(|file| !file.is_file()) {
             return Err(FileError::Occupied(path.into()));
         }
         let cannot_save = |cause| FileError::Save { path: path.into(), cause };
         disk::Staged::new(path, b"").map_err(cannot_save)?;
-        let is_same_file =
-            |from: &&Self| path.canonicalize().is_ok_and(|own| from.path.canonicalize().ok() == Some(own));
-        if let Some(from) = from.filter(is_same_file) {
+        if let Some(from) = from.filter(|from| disk::is_same_file(path, &from.path)) {
             return Ok(from.clone());
         }
         let destination = Self::own(path.into());
@@ -87,14 +89,15 @@ impl Destination {
         self.seen.is_some() && self.seen == Stamp::of(&self.path)
     }
 
-    /// If the file holds work that would be lost, this moves on to another name, and returns a message that says so.
+    /// Saves the session. If the file holds work that would be lost, this takes another name, and returns a message that
+    /// says so.
     pub fn save(&mut self, session: &Session) -> Result<Option<String>, FileError> {
         self.write(session, false)
     }
 
-    /// Like `save`, but it does not write a launch's data again.
+    /// Like `save`, but large launch data that the file has already are not written again.
     pub fn back_up(&mut self, session: &Session) -> Result<Option<String>, FileError> {
-        self.write(session, self.stored.bytes() >= LEAST_BYTES_TO_APPEND)
+        self.write(session, self.written.bytes() >= LEAST_BYTES_TO_APPEND)
     }
 
     fn write(&mut self, session: &Session, may_append: bool) -> Result<Option<String>, FileError> {
@@ -106,47 +109,47 @@ impl Destination {
         let is_changed = now != self.seen;
         let loses_verdicts = std::mem::take(&mut self.has_verdicts) && !session.runs_a_command();
         if now.is_some() && (is_changed || loses_verdicts) {
-            let taken = self.move_on();
+            let taken = self.take_unused_name();
             let why =
                 if is_changed { "has been changed by another program" } else { "holds the verdicts of a --run judge" };
             message = Some(format!("{} {why}, so this session is saved as {}", taken.display(), self.path.display()));
         }
-        let mut stored = std::mem::take(&mut self.stored);
-        let is_appended = may_append && self.is_unchanged() && self.append(session, &mut stored).is_ok();
+        let mut written = std::mem::take(&mut self.written);
+        let is_appended = may_append && self.is_unchanged() && self.append(session, &mut written).is_ok();
         if !is_appended {
-            stored = self.replace(session).map_err(|cause| FileError::Save { path: self.path.clone(), cause })?;
+            written = self.replace(session).map_err(|cause| FileError::Save { path: self.path.clone(), cause })?;
         }
-        self.stored = stored;
+        self.written = written;
         self.seen = Stamp::of(&self.path);
         Ok(message)
     }
 
-    /// Takes an unused name, and returns the old.
-    fn move_on(&mut self) -> PathBuf {
+    /// Switches to an unused name, and returns the old one.
+    fn take_unused_name(&mut self) -> PathBuf {
         let name = self.path.to_string_lossy();
         let extension = if self.is_rescued() { RESCUED } else { "gcndbg" };
         let other = disk::unused_name(name.trim_end_matches(&format!(".{extension}")).as_ref(), extension);
         std::mem::replace(self, Self::own(other)).path
     }
 
-    fn replace(&self, session: &Session) -> io::Result<Stored> {
-        let mut stored = Stored::default();
-        let bytes = file::encode(session, &mut stored)?;
+    fn replace(&self, session: &Session) -> io::Result<WrittenData> {
+        let mut written = WrittenData::default();
+        let bytes = file::encode(session, &mut written)?;
         require_readable(&bytes, MOST_MEGABYTES)?;
         disk::replace(&self.path, &bytes)?;
-        Ok(stored)
+        Ok(written)
     }
 
-    /// It fails once the file has grown to three times the size of its data.
-    fn append(&mut self, session: &Session, stored: &mut Stored) -> io::Result<()> {
-        let bytes = file::encode(session, stored)?;
+    /// Adds the session to the end of the file. It fails once the file would grow to three times the size of its data.
+    fn append(&mut self, session: &Session, written: &mut WrittenData) -> io::Result<()> {
+        let bytes = file::encode(session, written)?;
         let mut file = OpenOptions::new().append(true).open(&self.path)?;
-        if file.metadata()?.len() + bytes.len() as u64 > (3 * stored.bytes() as u64).min(MOST_MEGABYTES << 20) {
+        if file.metadata()?.len() + bytes.len() as u64 > (3 * written.bytes() as u64).min(MOST_MEGABYTES << 20) {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        let written = file.write_all(&bytes).and_then(|()| file.sync_data());
+        let result = file.write_all(&bytes).and_then(|()| file.sync_data());
         self.seen = Stamp::of(&self.path);
-        written
+        result
     }
 }
 

@@ -18,13 +18,13 @@ use gcndbg_passes::{Assembly, Source};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use crate::input::{MOST_MEGABYTES, read_at_most};
+use crate::disk::{MOST_MEGABYTES, read_at_most};
 use crate::session::HistoryEntry;
 use crate::{Command, Digest, Session};
 
 /// Raise this with any change that an older gcndbg would misread, and keep the older files opening.
 const FORMAT_VERSION: u32 = 3;
-/// Before it, a launch's data stood in each command.
+/// The first format that keeps a launch's data under `data`. Before it, they stood in each command.
 const FIRST_WITH_DATA: u32 = 3;
 
 #[derive(Debug, thiserror::Error)]
@@ -46,8 +46,9 @@ struct Header {
     format_version: u32,
 }
 
+/// One JSON value of a session file.
 #[derive(Serialize, Deserialize)]
-struct File<'a> {
+struct SessionFile<'a> {
     format_version: u32,
     llvm: Cow<'a, str>,
     input_name: Cow<'a, str>,
@@ -62,24 +63,25 @@ struct File<'a> {
     data: BTreeMap<String, String>,
 }
 
-/// The launch data that a file holds already, by their addresses.
+/// The launch data that a file holds already. Each piece goes by its address in memory, which spares hashing it again.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Stored(HashMap<usize, StoredPiece>);
+pub(crate) struct WrittenData(HashMap<usize, WrittenPiece>);
 
 #[derive(Debug, Clone)]
-struct StoredPiece {
-    /// It keeps them alive, so that no others get their address.
+struct WrittenPiece {
+    /// Keeps the bytes alive, so that no others get their address.
     data: Arc<Vec<u8>>,
     digest: Arc<Vec<u8>>,
 }
 
-impl Stored {
+impl WrittenData {
     pub fn bytes(&self) -> usize {
         self.0.values().map(|piece| piece.data.len()).sum()
     }
 }
 
-impl File<'_> {
+impl SessionFile<'_> {
+    /// The contents of the buffers of every launch.
     fn pieces(&mut self) -> impl Iterator<Item = &mut Piece> {
         let launches = self.history.iter_mut().filter_map(|entry| match &mut entry.command {
             Command::Check(criteria) => criteria.launch.as_mut(),
@@ -88,12 +90,14 @@ impl File<'_> {
         launches.flat_map(|launch| launch.pieces_mut())
     }
 
+    /// All assembly that was made elsewhere.
     fn given_assemblies(&mut self) -> impl Iterator<Item = &mut Arc<Assembly>> {
         let options = self.history.iter_mut().filter_map(|entry| entry.command.options_mut());
         options.filter_map(|options| options.asm.as_mut()).chain(&mut self.shipped)
     }
 }
 
+/// The input: IR as text, or bitcode in base64.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Content<'a> {
@@ -101,7 +105,7 @@ enum Content<'a> {
     Base64(String),
 }
 
-/// IR never begins with a brace.
+/// Whether the bytes begin as JSON does, which IR never does.
 pub(crate) fn looks_like_session(bytes: &[u8]) -> bool {
     bytes.trim_ascii_start().starts_with(b"{")
 }
@@ -116,7 +120,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Session, FileError> {
     if format_version > FORMAT_VERSION {
         return Err(FileError::Newer(format_version));
     }
-    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<File>();
+    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<SessionFile>();
     let mut file = values.next().expect("it has a header").map_err(damaged)?;
     // The process may have died while it appended the last.
     for later in values.take_while(|value| !value.as_ref().is_err_and(serde_json::Error::is_eof)) {
@@ -139,7 +143,8 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Session, FileError> {
     Ok(Session::from_history(source.into(), file.llvm.into(), file.history, assemblies))
 }
 
-fn restore_data(file: &mut File) -> Result<(), FileError> {
+/// Replaces each digest in a launch with the data that it stands for.
+fn restore_data(file: &mut SessionFile) -> Result<(), FileError> {
     let mut data = HashMap::new();
     for (digest, packed) in std::mem::take(&mut file.data) {
         let packed = BASE64_STANDARD.decode(packed).map_err(damaged)?;
@@ -152,10 +157,10 @@ fn restore_data(file: &mut File) -> Result<(), FileError> {
     Ok(())
 }
 
-/// Leaves out the data that are `stored`, and adds the others to that.
-pub(crate) fn encode(session: &Session, stored: &mut Stored) -> io::Result<Vec<u8>> {
+/// The session as one JSON value. It leaves out the launch data that are `written`, and adds the others to that.
+pub(crate) fn encode(session: &Session, written: &mut WrittenData) -> io::Result<Vec<u8>> {
     let Source { name, bytes, shipped, .. } = &*session.source;
-    let mut file = File {
+    let mut file = SessionFile {
         format_version: FORMAT_VERSION,
         llvm: session.llvm.as_str().into(),
         input_name: name.into(),
@@ -173,24 +178,25 @@ pub(crate) fn encode(session: &Session, stored: &mut Stored) -> io::Result<Vec<u
         assemblies.insert(digest, text);
     }
     file.assemblies = assemblies;
-    file.data = extract_data(&mut file, stored)?;
+    file.data = extract_data(&mut file, written)?;
     Ok([serde_json::to_vec_pretty(&file)?, b"\n".into()].concat())
 }
 
-fn extract_data(file: &mut File, stored: &mut Stored) -> io::Result<BTreeMap<String, String>> {
+/// Replaces each launch's data with their digests, and returns the data that are not yet `written`.
+fn extract_data(file: &mut SessionFile, written: &mut WrittenData) -> io::Result<BTreeMap<String, String>> {
     let mut data = BTreeMap::new();
     for piece in file.pieces() {
         let address = Arc::as_ptr(&piece.bytes).addr();
-        if let hash_map::Entry::Vacant(place) = stored.0.entry(address) {
+        if let hash_map::Entry::Vacant(place) = written.0.entry(address) {
             let digest = Sha256::digest(&*piece.bytes).to_vec();
             if let btree_map::Entry::Vacant(slot) = data.entry(BASE64_STANDARD.encode(&digest)) {
                 let mut packer = ZlibEncoder::new(Vec::new(), Compression::fast());
                 packer.write_all(&piece.bytes)?;
                 slot.insert(BASE64_STANDARD.encode(packer.finish()?));
             }
-            place.insert(StoredPiece { data: Arc::clone(&piece.bytes), digest: digest.into() });
+            place.insert(WrittenPiece { data: Arc::clone(&piece.bytes), digest: digest.into() });
         }
-        piece.bytes = Arc::clone(&stored.0[&address].digest);
+        piece.bytes = Arc::clone(&written.0[&address].digest);
     }
     Ok(data)
 }
@@ -204,7 +210,7 @@ pub(crate) mod tests {
     use crate::session::tests::session;
 
     fn encoded(session: &Session) -> Vec<u8> {
-        encode(session, &mut Stored::default()).unwrap()
+        encode(session, &mut WrittenData::default()).unwrap()
     }
 
     /// With a buffer of this many bytes, which do not compress.

@@ -1,6 +1,6 @@
 //! Text for a POSIX shell.
 
-/// Quotes the words that need it.
+/// Joins words into a command line, and quotes those that need it.
 pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let quote = |word: &str| {
         // shlex would quote every flag that has a value.
@@ -11,9 +11,13 @@ pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<String>>().join(" ")
 }
 
-/// Replaces each placeholder with the variable that holds its value, as one word, within whatever quotes it stands.
+/// Replaces each placeholder with a shell variable, quoted so that it stays one word wherever it stands. With
+/// `("{asm}", "F")`, `cat {asm}` becomes `cat "$F"`, and `cat '{asm}'` becomes `cat ''"$F"''`.
 pub fn substitute(command: &str, variables: &[(&str, &str)]) -> String {
-    let (mut script, mut rest, mut open) = (String::new(), command, Vec::new());
+    let mut script = String::new();
+    let mut rest = command;
+    // The quotes and brackets that are open, innermost last.
+    let mut open = Vec::new();
     while let Some(first) = rest.chars().next() {
         let quote = open.last().copied();
         if let Some((placeholder, variable)) = variables.iter().find(|(placeholder, _)| rest.starts_with(placeholder)) {
@@ -32,15 +36,15 @@ pub fn substitute(command: &str, variables: &[(&str, &str)]) -> String {
             ('\'' | '"' | '`' | '(', _) => open.push(first),
             _ => {}
         }
-        let taken =
-            rest.chars().take(if first == '\\' && quote != Some('\'') { 2 } else { 1 }).map(char::len_utf8).sum();
+        let is_escape = first == '\\' && quote != Some('\'');
+        let taken = rest.chars().take(if is_escape { 2 } else { 1 }).map(char::len_utf8).sum();
         script += &rest[..taken];
         rest = &rest[taken..];
     }
     script
 }
 
-/// An input's name, so that no program takes it for an option.
+/// An input's name as an argument, spelled so that no program takes it for an option.
 pub(crate) fn file_argument(name: &str) -> String {
     match name {
         "<stdin>" => "-".into(),

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-/// Its input ends only when gcndbg does. The arguments are a process group and a folder.
+/// A script that waits for the end of its input, which comes only when gcndbg dies. It then kills the process group `$1`
+/// and removes the folder `$2`.
 const WATCHDOG: &str = r#"read -r _; kill -KILL "-$1"; rm -rf -- "$2""#;
 
 struct Watchdog(Child);
@@ -20,8 +21,8 @@ impl Drop for Watchdog {
     }
 }
 
-/// Returns nothing if `is_over` has said to end the program, with all that it has started.
-pub fn run(command: &mut Command, folder: &Path, is_over: impl Fn() -> bool) -> io::Result<Option<ExitStatus>> {
+/// Runs the command to its end. If `must_stop` says so first, this kills it with all that it has started, and returns `None`.
+pub fn run(command: &mut Command, folder: &Path, must_stop: impl Fn() -> bool) -> io::Result<Option<ExitStatus>> {
     // In a group of its own it can be ended whole, and Ctrl-C does not reach it and pass for its answer.
     let mut child = command.stdin(Stdio::null()).process_group(0).spawn()?;
     let mut watchdog = Command::new("sh");
@@ -33,7 +34,7 @@ pub fn run(command: &mut Command, folder: &Path, is_over: impl Fn() -> bool) -> 
         if let Some(status) = child.try_wait()? {
             return Ok(Some(status));
         }
-        if is_over() {
+        if must_stop() {
             kill_process_group(Pid::from_child(&child), Signal::KILL)?;
             return child.wait().map(|_| None);
         }

@@ -4,7 +4,8 @@ use std::sync::mpsc::{self, Receiver, Sender};
 
 use gcndbg_driver::Cancel;
 
-/// A thread and its messages. Dropping it cancels the work, so a result that is no longer wanted never arrives.
+/// Work on a thread of its own, which sends back messages of type `M`. Dropping the task cancels the work, so a result
+/// that is no longer wanted never arrives.
 pub struct Task<M> {
     messages: Receiver<M>,
     cancel: Cancel,
@@ -26,19 +27,20 @@ impl<M: Send + 'static> Task<M> {
         Self::streaming(|cancel, _| work(cancel))
     }
 
-    /// Like `spawn`, for a part of some work that may be cancelled.
+    /// Like `spawn`, but the work is also cancelled when `whole` is.
     pub(crate) fn within(whole: &Cancel, work: impl FnOnce(&Cancel) -> M + Send + 'static) -> Self {
         Self::start(whole.child(), |cancel, _| work(cancel))
     }
 
-    /// Runs work that has news along the way. What it returns is its last message.
+    /// Runs work that sends messages along the way. What it returns is its last message.
     pub(crate) fn streaming(work: impl FnOnce(&Cancel, &Messages<M>) -> M + Send + 'static) -> Self {
         Self::start(Cancel::default(), work)
     }
 
     fn start(cancel: Cancel, work: impl FnOnce(&Cancel, &Messages<M>) -> M + Send + 'static) -> Self {
         let (sender, messages) = mpsc::channel();
-        let (theirs, sender) = (cancel.clone(), Messages(sender));
+        let sender = Messages(sender);
+        let theirs = cancel.clone();
         std::thread::spawn(move || sender.send(work(&theirs, &sender)));
         Self { messages, cancel }
     }
@@ -49,7 +51,7 @@ impl<M: Send + 'static> Task<M> {
         self.messages.iter().for_each(drop);
     }
 
-    /// The next message, if there is one or `wait` is set.
+    /// The next message. Without `wait`, it is `None` if none has come yet.
     pub fn next(&self, wait: bool) -> Option<M> {
         if wait {
             Some(self.messages.recv().expect("a task ends with a message"))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use gcndbg_passes::{Change, Workaround};
 use serde::Deserialize;
 
-use crate::input::{MOST_TOML_MEGABYTES, read_text_within};
+use crate::disk::{MOST_TOML_MEGABYTES, read_text_within};
 use crate::shell;
 
 #[derive(Debug, Clone, Deserialize)]
@@ -15,19 +15,26 @@ pub struct Catalogue {
     pub entries: Vec<CatalogueEntry>,
 }
 
+/// One `[[workaround]]` table of a catalogue.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CatalogueEntry {
     pub name: String,
+    /// What it does, in a few words.
     pub does: String,
+    /// The kind of fault that it may cure.
     #[serde(default)]
     pub symptom: String,
     changes: Vec<Change>,
+    /// The subtarget features without which it has no meaning.
     #[serde(default)]
     needs: Vec<String>,
+    /// Whether it must reach the middle end too.
     #[serde(default)]
     acts_early: bool,
+    /// How to get its effect with llc, where that does not follow from the changes.
     llc: Option<String>,
+    /// The same for clang.
     clang: Option<String>,
 }
 
@@ -73,7 +80,8 @@ impl Catalogue {
         }
     }
 
-    /// Reads what `--with` takes: an entry's name, a rule or a change, and then perhaps `@function`.
+    /// Reads what `--with` takes: an entry's name, a rule such as `matchPERM` or a change such as `pass:licm`. `@function`
+    /// may follow.
     pub fn resolve(&self, text: &str) -> Result<Workaround, String> {
         let (name, function) = text.split_once('@').map_or((text, None), |(name, function)| (name, Some(function)));
         let nearest = self.entries.iter().min_by_key(|entry| strsim::damerau_levenshtein(&entry.name, name));
@@ -84,7 +92,7 @@ impl Catalogue {
             _ if name.split("::").next().is_some_and(|start| start.contains(':')) => {
                 Workaround::of(name.parse()?, function)
             }
-            // No function of LLVM's has a dash in its name.
+            // A rule is named after a function of LLVM's, which has no dash. So this is a misspelt entry.
             Some(entry) if name.contains('-') => {
                 return Err(format!(
                     "there is no workaround {name}: the nearest is {}. A pass is written pass:NAME",
@@ -93,12 +101,12 @@ impl Catalogue {
             }
             _ => Workaround::of(format!("rule:{name}").parse()?, function),
         };
-        match workaround.flags().next().filter(|_| function.is_some()) {
-            Some(flag) => {
-                Err(format!("{text}: LLVM's flag {flag} holds for all functions, so it cannot be given to one"))
-            }
-            None => Ok(workaround.clone()),
+        if function.is_some()
+            && let Some(flag) = workaround.flags().next()
+        {
+            return Err(format!("{text}: LLVM's flag {flag} holds for all functions, so it cannot be given to one"));
         }
+        Ok(workaround)
     }
 }
 
@@ -113,6 +121,7 @@ impl CatalogueEntry {
         }
     }
 
+    /// The subtargets that it suits, in words.
     pub fn subtargets(&self) -> String {
         if self.needs.is_empty() { "all".into() } else { format!("those with {}", self.needs.join(" and ")) }
     }
@@ -122,10 +131,12 @@ impl CatalogueEntry {
         self.llc.clone().unwrap_or_else(|| self.spelled(llc_flags))
     }
 
+    /// How to get the same effect with clang.
     pub fn clang(&self) -> String {
         self.clang.clone().unwrap_or_else(|| self.spelled(clang_flags))
     }
 
+    /// The flags that `flags` gives for the changes, or what to do where one has none.
     fn spelled(&self, flags: fn(&Change) -> Option<Vec<String>>) -> String {
         match self.changes.iter().find(|change| flags(change).is_none()) {
             None => shell::join(self.changes.iter().filter_map(flags).flatten()),
@@ -146,7 +157,7 @@ fn llc_flags(change: &Change) -> Option<Vec<String>> {
     }])
 }
 
-/// They reach only the compilation for the GPU, and not that for HIP's host.
+/// clang's flags for a change. They reach only the compilation for the GPU, and not that for HIP's host.
 pub(crate) fn clang_flags(change: &Change) -> Option<Vec<String>> {
     let flag = match change {
         // -Xarch does not take -Xclang, and -Wp hands its words to the same place.
