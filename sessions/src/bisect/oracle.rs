@@ -104,7 +104,7 @@ impl Running<'_> {
         let outcome = self.outcome(&Toggles::skipping(setup.skips.clone()))?;
         let Search { worker, source, base, .. } = &self.search;
         let stock = Reproducer { worker, source, target: base.target.as_ref().ok_or(JudgeError::NoCode)? };
-        Ok(stock.command(&setup, &outcome, off, self.cancel)?)
+        Ok(stock.command(&setup, &outcome, off, self.cancel)?.map_err(|why| why.to_string()))
     }
 
     fn outcome(&mut self, toggles: &Toggles) -> Result<Arc<Outcome>, JudgeError> {
@@ -142,7 +142,7 @@ impl Running<'_> {
             }
             (_, Some((_, Err(reason)))) => return Err(BisectionState::Broken(reason.clone())),
             (_, Some((referee, Ok(report)))) if base.output().is_some_and(|base| base.code == output.code) => {
-                (referee.mark_all(report), String::new())
+                (referee.good_or_bad(report), String::new())
             }
             (_, Some((referee, Ok(report)))) => {
                 (referee.judge_probe(report, &output.text(), self.cancel)?, String::new())

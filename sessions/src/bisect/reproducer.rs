@@ -1,4 +1,8 @@
-//! The commands with which a stock LLVM gives the same code.
+//! The shell command with which a stock LLVM gives the same code as a setup, so that others can do without gcndbg.
+//!
+//! A skipped pass becomes `-opt-disable=NAME` if that gives the same code, and otherwise `-opt-bisect` with its number. A
+//! skipped DAG combine becomes a gap in a counter, as in `-debug-counter=dagcombine=0-5:7-2147483647`. Numbers hold only
+//! for this input. An edit to the IR has no flag, and so no command.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,7 +13,16 @@ use gcndbg_passes::{Options, Refusals, Source, Workaround};
 
 use crate::{Setup, StepSummary, shell};
 
-pub struct Reproducer<'a> {
+/// Why no command of a stock LLVM gives some code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum NoCommand {
+    #[error("no stock flags can, since the IR is edited: `gcndbg asm --emit-llvm` prints it")]
+    EditedIr,
+    #[error("no stock flags give just this code")]
+    OtherCode,
+}
+
+pub(crate) struct Reproducer<'a> {
     pub worker: &'a Worker,
     pub source: &'a Arc<Source>,
     pub target: &'a Target,
@@ -17,123 +30,116 @@ pub struct Reproducer<'a> {
 
 /// Flags that stand in for toggles.
 #[derive(Default)]
-struct Flags {
+struct ToggleFlags {
     opt: Vec<String>,
     llc: Vec<String>,
-    /// For a worker, which runs both in one.
+    /// The flags with which a worker tries them out. It runs the middle end and the backend in one process.
     both: Vec<String>,
 }
 
 impl Reproducer<'_> {
-    /// A command line that gives `outcome`, which is that of `setup`, or why there is none. `skipped` describes steps that
-    /// it turns off. Flags that stand in for toggles are offered only if they give that very code.
+    /// A command line that gives `outcome`, which is that of `setup`. `skipped` describes steps that the setup turns off.
+    /// Flags that stand in for toggles are offered only if they give that very code.
     pub fn command(
         &self,
         setup: &Setup,
         outcome: &Outcome,
         skipped: &[StepSummary],
         cancel: &Cancel,
-    ) -> Result<Result<String, String>, Error> {
-        let mut plain = setup.untoggled();
-        let options = Options { front_end_flags: self.target.front_end_flags.clone(), ..setup.options.clone() };
-        let workarounds = || setup.options.workarounds.iter().filter(|each| self.target.suits(each));
-        if self.target.retargeted || workarounds().any(Workaround::edits_ir) {
-            return Ok(Err("no stock flags can, since the IR is edited: `gcndbg asm --emit-llvm` prints it".into()));
+    ) -> Result<Result<String, NoCommand>, Error> {
+        let mut workarounds = setup.options.workarounds.iter().filter(|each| self.target.suits(each));
+        if self.target.retargeted || workarounds.any(Workaround::edits_ir) {
+            return Ok(Err(NoCommand::EditedIr));
         }
-        plain.options.llvm_flags = options.all_flags().cloned().collect();
-        plain.options.front_end_flags.clear();
-        let features = [&setup.options.features].into_iter().chain(workarounds().flat_map(Workaround::features));
-        plain.options.features =
-            features.map(String::as_str).filter(|each| !each.is_empty()).collect::<Vec<_>>().join(",");
-
+        let options = self.target.llc_options(&setup.options);
         let refusals = outcome.as_ref().map(|output| output.refusals.clone()).unwrap_or_default();
         if setup.options.llc.is_some() {
-            return Ok(Ok(self.spell(&plain.options, &Flags { llc: refusals.flags, ..Flags::default() })));
+            return Ok(Ok(self.spell(&options, &ToggleFlags { llc: refusals.flags, ..ToggleFlags::default() })));
         }
-        // A combine is turned off through the very counter that the flag sets, so that needs no trial.
-        let by_counter_alone = plain.options == setup.options
-            && plain.options.llvm_flags.is_empty()
-            && !plain.options.global_isel
+        // A DAG combine is turned off through the very counter that the flag sets, so that needs no trial.
+        let by_counter_alone = setup.options.workarounds.is_empty()
+            && options.llvm_flags.is_empty()
+            && !options.global_isel
             && outcome.is_ok()
             && refusals.passes.is_empty();
+        let needs_trial = setup.is_toggled() && !by_counter_alone;
         for flags in [by_name(&refusals, skipped), by_number(&refusals, skipped)] {
-            let mut trial = plain.clone();
-            trial.options.llvm_flags.extend(flags.both.iter().cloned());
-            let is_same = !setup.is_toggled()
-                || by_counter_alone
-                || match (trial.compile(self.worker, self.source, Goal::Assembly, cancel), outcome) {
-                    (Ok(Ok(theirs)), Ok(ours)) => theirs.code == ours.code,
-                    (Ok(Err(theirs)), Err(ours)) => theirs.is_same_as(ours),
-                    (Ok(_) | Err(Error::Rejected(_)), _) => false,
-                    (Err(error), _) => return Err(error),
-                };
-            if is_same {
-                return Ok(Ok(self.spell(&plain.options, &flags)));
+            let mut trial = setup.untoggled();
+            trial.options.features = options.features.clone();
+            trial.options.front_end_flags.clear();
+            trial.options.llvm_flags = [&options.llvm_flags[..], &flags.both].concat();
+            if !needs_trial || self.gives(&trial, outcome, cancel)? {
+                return Ok(Ok(self.spell(&options, &flags)));
             }
         }
-        Ok(Err("no stock flags give just this code".into()))
+        Ok(Err(NoCommand::OtherCode))
     }
 
-    fn spell(&self, options: &Options, flags: &Flags) -> String {
-        let mut common = vec![format!("-mtriple={}", self.target.triple), format!("-mcpu={}", self.target.cpu)];
-        common.extend((!options.features.is_empty()).then(|| format!("-mattr={}", options.features)));
-        common.extend(options.llvm_flags.iter().cloned());
-        let mut file = shell::file_argument(&self.source.name);
-        let mut start = String::new();
+    /// Whether the setup compiles to the same code, or fails in the same way.
+    fn gives(&self, setup: &Setup, outcome: &Outcome, cancel: &Cancel) -> Result<bool, Error> {
+        match (setup.compile(self.worker, self.source, Goal::Assembly, cancel), outcome) {
+            (Ok(Ok(theirs)), Ok(ours)) => Ok(theirs.code == ours.code),
+            (Ok(Err(theirs)), Err(ours)) => Ok(theirs.is_same_as(ours)),
+            (Ok(_) | Err(Error::Rejected(_)), _) => Ok(false),
+            (Err(error), _) => Err(error),
+        }
+    }
+
+    /// A pipeline that ends in llc. gcndbg comes before it if llc cannot read the file, and opt if there is a middle end.
+    fn spell(&self, options: &Options, flags: &ToggleFlags) -> String {
+        let mut pipeline = Vec::new();
         if let Some(origin) = &self.source.origin {
-            start += &format!("gcndbg asm --emit-input {} | ", shell::join(origin));
-            file = "-".into();
+            pipeline.push(format!("gcndbg asm --emit-input {}", shell::join(origin)));
         }
+        // Only the first program reads the file.
+        let input =
+            |pipeline: &[String]| shell::file_argument(if pipeline.is_empty() { &self.source.name } else { "<stdin>" });
         if self.target.is_rewritten {
-            let llc = options.llc.iter().flat_map(|llc| ["--llc", llc]);
-            start += &format!(
-                "gcndbg asm --emit-llvm {} | ",
-                shell::join([common[1].as_str(), &file].into_iter().chain(llc))
-            );
-            file = "-".into();
+            let mut arguments = vec![format!("-mcpu={}", self.target.cpu), input(&pipeline)];
+            arguments.extend(options.llc.iter().flat_map(|llc| ["--llc".into(), llc.clone()]));
+            pipeline.push(format!("gcndbg asm --emit-llvm {}", shell::join(arguments)));
         }
-        let tool = |program: &[String], own: &[String], flags: &[String], file: &str| {
-            shell::join([program, &common, own, flags, &[file, "-o", "-"].map(String::from)].concat())
+        let tool = |program: &[String], own: &[String], toggles: &[String], input: String| {
+            let files = [input, "-o".into(), "-".into()];
+            shell::join([program, &options.target_arguments(), &options.llvm_flags, own, toggles, &files].concat())
         };
-        let llc = if options.llc.is_some() { &self.target.llc_command } else { &vec!["llc-22".into()] };
-        let mut own = vec![format!("-O{}", self.target.opt_level)];
-        own.extend(options.global_isel.then(|| "-global-isel".into()));
-        start
-            + &match &options.passes {
-                None => tool(llc, &own, &flags.llc, &file),
-                Some(pipeline) => {
-                    let opt = tool(&["opt-22".into()], &[format!("-passes={pipeline}")], &flags.opt, &file);
-                    format!("{opt} | {}", tool(llc, &own, &flags.llc, "-"))
-                }
-            }
+        if let Some(passes) = &options.passes {
+            pipeline.push(tool(&["opt-22".into()], &[format!("-passes={passes}")], &flags.opt, input(&pipeline)));
+        }
+        let llc = if options.llc.is_some() { self.target.llc_command.clone() } else { vec!["llc-22".into()] };
+        pipeline.push(tool(&llc, &options.codegen_arguments(), &flags.llc, input(&pipeline)));
+        pipeline.join(" | ")
     }
 }
 
-/// A pass's name holds for other inputs too, but turns off all its runs.
-fn by_name(refusals: &Refusals, skipped: &[StepSummary]) -> Flags {
+/// Turns passes off by name. That holds for other inputs too, but turns off all runs of each pass.
+fn by_name(refusals: &Refusals, skipped: &[StepSummary]) -> ToggleFlags {
     let mut names: Vec<_> =
         skipped.iter().filter(|step| step.rule.is_none()).filter_map(|step| step.pass.as_deref()).collect();
     names.sort_unstable();
     names.dedup();
     let passes = Vec::from_iter((!names.is_empty()).then(|| format!("-opt-disable={}", names.join(","))));
     let llc = [passes.clone(), combine_flags(refusals, skipped)].concat();
-    Flags { opt: passes, both: llc.clone(), llc }
+    ToggleFlags { opt: passes, both: llc.clone(), llc }
 }
 
-fn by_number(refusals: &Refusals, skipped: &[StepSummary]) -> Flags {
+/// Turns passes off by their numbers for `-opt-bisect`. A worker counts through both halves, but opt and llc each from 1.
+fn by_number(refusals: &Refusals, skipped: &[StepSummary]) -> ToggleFlags {
     let passes = |own: Range<u64>| {
         let shifted = |number: u64| number.clamp(own.start, own.end) - own.start + 1;
         let runs = refusals.passes.iter().map(|run| shifted(run.start)..shifted(run.end)).filter(|run| !run.is_empty());
         Vec::from_iter(Refusals::others(1, runs, ",").map(|list| format!("-opt-bisect={list}")))
     };
-    let (backend, combines) = (refusals.middle_end_passes + 1, combine_flags(refusals, skipped));
-    Flags {
+    let backend = refusals.middle_end_passes + 1;
+    let combines = combine_flags(refusals, skipped);
+    ToggleFlags {
         opt: passes(1..backend),
         llc: [passes(backend..Refusals::LAST_NUMBER), combines.clone()].concat(),
         both: [passes(1..Refusals::LAST_NUMBER), combines].concat(),
     }
 }
 
+/// Turns DAG combines off by the counter, and GlobalISel combines by their rules.
 fn combine_flags(refusals: &Refusals, skipped: &[StepSummary]) -> Vec<String> {
     let visits = Refusals::others(0, refusals.visits.iter().cloned(), ":")
         .map(|list| format!("-debug-counter=dagcombine={list}"));

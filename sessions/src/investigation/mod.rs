@@ -16,9 +16,9 @@ use gcndbg_passes::{Options, Source, StepIndex, Toggles, Workaround};
 
 use crate::bisect::oracle::Search;
 use crate::blame::{Blame, Stages, Valued};
-use crate::investigation::query::Answer;
-use crate::record::preview::Probe;
-use crate::record::recording::News;
+use crate::investigation::query::Query;
+use crate::record::preview::Preview;
+use crate::record::recording::RecordingUpdate;
 use crate::session::observation::{Code, Observation};
 use crate::workarounds::trials::Trials;
 use crate::{
@@ -34,16 +34,16 @@ pub struct Investigation {
     /// Replaces `shown` once it is finished, so that the steps do not vanish at each toggle.
     next: Option<Recording>,
     /// Feeds `next` if there is one, and otherwise `shown`.
-    recorder: Option<Task<News>>,
+    recorder: Option<Task<RecordingUpdate>>,
     /// The code of the wanted setup, which a probe finds sooner than the recording does.
-    preview: Probe,
+    preview: Preview,
     /// The code with nothing turned off, and the options that it is for.
-    untoggled: (Option<Options>, Probe),
+    untoggled: (Option<Options>, Preview),
     bisection: Option<Bisection>,
     referee: Option<Arc<BuiltInJudge>>,
     /// Absent until someone asks for verdicts.
-    check: Option<Answer<Judged, Checked>>,
-    blame: Answer<(Judged, bool), Result<Arc<Blame>, String>>,
+    check: Option<Query<Judged, Checked>>,
+    blame: Query<(Judged, bool), Result<Arc<Blame>, String>>,
     /// The last judge that the user gave in person. No other has its command run.
     own_judge: Option<Judge>,
     generation: u64,
@@ -79,7 +79,7 @@ impl Investigation {
             bisection,
             referee: None,
             check: None,
-            blame: Answer::default(),
+            blame: Query::default(),
             own_judge: None,
             generation: 0,
         }
@@ -198,11 +198,11 @@ impl Investigation {
             && let Some(outcome) = self.shown.outcome()
         {
             let probe = if plain == self.shown.setup {
-                Probe::known(outcome.clone())
+                Preview::known(outcome.clone())
             } else if plain.options == self.shown.setup.options {
-                Probe::start(&self.shown, Toggles::default())
+                Preview::start(&self.shown, Toggles::default())
             } else {
-                Probe::start(&Recording::new(&self.worker, self.session.source(), plain.clone()), Toggles::default())
+                Preview::start(&Recording::new(&self.worker, self.session.source(), plain.clone()), Toggles::default())
             };
             self.untoggled = (Some(plain.options), probe);
         }
@@ -223,12 +223,12 @@ impl Investigation {
 
     /// What the built-in judge says of the session's setup, or why it cannot be asked.
     pub fn verdict(&self) -> Option<&Checked> {
-        self.check.as_ref()?.to(&self.judged())
+        self.check.as_ref()?.answer_to(&self.judged())
     }
 
     /// The blame that the session asks for, once it is known.
     pub fn blame(&self) -> Option<&Result<Arc<Blame>, String>> {
-        self.blame.to(&(self.judged(), self.session.blame()?))
+        self.blame.answer_to(&(self.judged(), self.session.blame()?))
     }
 
     pub fn is_blaming(&self) -> bool {
@@ -275,12 +275,12 @@ impl Investigation {
             self.keep_verdict();
         }
         if self.check.as_ref().is_some_and(|check| !check.is_about(&self.judged())) {
-            self.check = Some(self.outcome().cloned().map_or_else(Answer::default, |outcome| {
+            self.check = Some(self.outcome().cloned().map_or_else(Query::default, |outcome| {
                 let referee = self.referee();
                 let judge = move |cancel: &Cancel| {
                     referee.judge(&outcome, cancel).map(Arc::new).map_err(|error| error.to_string())
                 };
-                Answer::start(self.judged(), judge)
+                Query::start(self.judged(), judge)
             }));
         }
         self.check.as_mut().is_some_and(|check| check.absorb(wait))
@@ -290,13 +290,13 @@ impl Investigation {
         let (Some(verify), Some(recording), Some(check)) =
             (self.session.blame(), self.finished(), self.verdict().cloned())
         else {
-            self.blame = Answer::default();
+            self.blame = Query::default();
             return false;
         };
         let question = (self.judged(), verify);
         if !self.blame.is_about(&question) {
             let referee = self.referee();
-            self.blame = Answer::start(question, move |cancel| {
+            self.blame = Query::start(question, move |cancel| {
                 Blame::find(&recording, &referee, check?, verify, cancel).map(Arc::new)
             });
         }
@@ -345,20 +345,20 @@ impl Investigation {
         }
         let recording = Recording::new(&self.worker, self.session.source(), wanted.clone());
         self.recorder = Some(recording.start(self.checkpoints));
-        self.preview = Probe::default();
+        self.preview = Preview::default();
         if self.shown.outcome().is_none() {
             self.show(recording);
             return;
         }
         if self.checkpoints && self.shown.setup.options == wanted.options {
-            self.preview = Probe::start(&self.shown, Toggles::skipping(wanted.skips.clone()));
+            self.preview = Preview::start(&self.shown, Toggles::skipping(wanted.skips.clone()));
         }
         self.next = Some(recording);
     }
 
     fn absorb_recording(&mut self, wait: bool) -> bool {
         let Some(news) = self.recorder.as_ref().and_then(|recorder| recorder.next(wait)) else { return false };
-        let done = matches!(news, News::Done(_));
+        let done = matches!(news, RecordingUpdate::Done(_));
         self.next
             .as_mut()
             .or(Arc::get_mut(&mut self.shown))

@@ -4,35 +4,38 @@ use gcndbg_driver::Cancel;
 
 use crate::Task;
 
-pub(crate) struct Answer<Question, T> {
+/// The latest question, and its answer once that has come. By default nothing has been asked.
+pub(crate) struct Query<Question, Answer> {
     question: Option<Question>,
-    task: Option<Task<T>>,
-    result: Option<T>,
+    task: Option<Task<Answer>>,
+    answer: Option<Answer>,
 }
 
-impl<Question, T> Default for Answer<Question, T> {
+impl<Question, Answer> Default for Query<Question, Answer> {
     fn default() -> Self {
-        Self { question: None, task: None, result: None }
+        Self { question: None, task: None, answer: None }
     }
 }
 
-impl<Question: PartialEq, T: Send + 'static> Answer<Question, T> {
-    pub fn to(&self, question: &Question) -> Option<&T> {
-        self.result.as_ref().filter(|_| self.is_about(question))
+impl<Question: PartialEq, Answer: Send + 'static> Query<Question, Answer> {
+    pub fn start(question: Question, work: impl FnOnce(&Cancel) -> Answer + Send + 'static) -> Self {
+        Self { question: Some(question), task: Some(Task::spawn(work)), answer: None }
     }
 
     pub fn is_about(&self, question: &Question) -> bool {
         self.question.as_ref() == Some(question)
     }
 
-    pub fn start(question: Question, work: impl FnOnce(&Cancel) -> T + Send + 'static) -> Self {
-        Self { question: Some(question), task: Some(Task::spawn(work)), result: None }
+    /// The answer, if it has come and is to this question.
+    pub fn answer_to(&self, question: &Question) -> Option<&Answer> {
+        if self.is_about(question) { self.answer.as_ref() } else { None }
     }
 
     /// Returns whether the answer has just come.
     pub fn absorb(&mut self, wait: bool) -> bool {
-        let Some(result) = self.task.as_ref().and_then(|task| task.next(wait)) else { return false };
-        (self.task, self.result) = (None, Some(result));
+        let Some(answer) = self.task.as_ref().and_then(|task| task.next(wait)) else { return false };
+        self.task = None;
+        self.answer = Some(answer);
         true
     }
 }

@@ -29,6 +29,7 @@ pub struct Replay {
     recorded: Session,
     /// How many commands have been applied.
     applied: usize,
+    /// Whether the last command's result has been compared, or has none to compare with.
     is_compared: bool,
     /// How many results were the same.
     pub same: usize,
@@ -52,7 +53,7 @@ impl Replay {
         }
     }
 
-    /// One to replay in. `llvm` is the built-in version.
+    /// An empty investigation of the same input, to replay in. `llvm` is the version of the built-in LLVM.
     pub fn investigation(&self, worker: Worker, llvm: String, checkpoints: bool) -> Investigation {
         let searches =
             self.recorded.commands().any(|command| matches!(command, Command::Bisect(_) | Command::Blame { .. }));
@@ -73,7 +74,8 @@ impl Replay {
     pub fn apply_next(&mut self, again: &mut Investigation) -> bool {
         let Some(entry) = self.recorded.history.get(self.applied) else { return false };
         again.apply_from_file(entry.command.clone());
-        (self.applied, self.is_compared) = (self.applied + 1, entry.observed.is_none());
+        self.applied += 1;
+        self.is_compared = entry.observed.is_none();
         if entry.observed.as_ref().is_some_and(|then| then.verdict.is_some()) {
             again.keep_verdict();
         }
@@ -84,7 +86,7 @@ impl Replay {
         }
     }
 
-    /// Holds the last action's result to the recorded one, once the work is done. Returns whether it did so now.
+    /// Compares the last action's result with the recorded one, once the work is done. Returns whether it did so now.
     pub fn compare(&mut self, again: &Investigation) -> bool {
         if self.is_compared || again.is_busy() {
             return false;
@@ -96,11 +98,11 @@ impl Replay {
             return true;
         };
         let at_entry = |what| Difference { position: self.applied, command: entry.command.to_string(), what };
-        let mut difference = compilations_difference((&self.recorded, then), (again.session(), &now));
+        let mut difference = compilation_difference(&self.recorded, then, again.session(), &now);
         if difference.is_none() {
-            let mut notes = judges_differences(then, &now);
-            match bisections_difference(then, &now) {
-                Some(what) if is_the_searchs_doing(then, again) => notes.push(what),
+            let mut notes = judge_differences(then, &now);
+            match bisection_difference(then, &now) {
+                Some(what) if is_due_to_other_probes(then, again) => notes.push(what),
                 what => difference = what,
             }
             if is_contradicted(then, &now) {
@@ -116,6 +118,7 @@ impl Replay {
         true
     }
 
+    /// Whether the last action's result has yet to be compared.
     pub fn is_waiting(&self) -> bool {
         !self.is_compared
     }
@@ -134,9 +137,12 @@ fn changed(what: &str, then: String, now: String) -> Option<String> {
     Some(format!("{what} differs\nrecorded: {then}\nnow:      {now}"))
 }
 
-fn compilations_difference(
-    (recorded, then): (&Session, &Observation),
-    (replayed, now): (&Session, &Observation),
+/// How LLVM's work differs: the code, or the number of steps that led to it.
+fn compilation_difference(
+    recorded: &Session,
+    then: &Observation,
+    replayed: &Session,
+    now: &Observation,
 ) -> Option<String> {
     match (&then.code, &now.code) {
         (Code::Failure(then), Code::Failure(now)) if then.is_same_as(now) => {}
@@ -157,14 +163,15 @@ fn compilations_difference(
     None
 }
 
-/// Whether this very judge has called right what it now calls wrong, or the reverse. No change in gcndbg explains that.
+/// Whether this very revision of the judge has called right what it now calls wrong, or the reverse. No change in gcndbg
+/// explains that, so it is a difference and not a note.
 fn is_contradicted(then: &Observation, now: &Observation) -> bool {
     use gcndbg_exec::Verdict::{Right, Wrong};
     then.revision == REVISION && matches!(then.verdict.zip(now.verdict), Some((Right, Wrong) | (Wrong, Right)))
 }
 
-/// The verdict's comes first.
-fn judges_differences(then: &Observation, now: &Observation) -> Vec<String> {
+/// How the verdict and the blame differ, in that order.
+fn judge_differences(then: &Observation, now: &Observation) -> Vec<String> {
     let verdict = then.verdict.filter(|&then| Some(then) != now.verdict).and_then(|then| {
         changed("the verdict", then.name().into(), now.verdict.map_or("none", |now| now.name()).into())
     });
@@ -175,19 +182,20 @@ fn judges_differences(then: &Observation, now: &Observation) -> Vec<String> {
 
 /// Whether a bisection may end otherwise only because this gcndbg makes other probes. Steps that the recorded one has
 /// named must still give code that it has marked as good.
-fn is_the_searchs_doing(then: &Observation, again: &Investigation) -> bool {
-    let Some((_, marks)) = again.session().bisection().filter(|_| then.revision != REVISION) else {
+fn is_due_to_other_probes(then: &Observation, again: &Investigation) -> bool {
+    if then.revision == REVISION {
         return false;
-    };
+    }
+    let Some((_, marks)) = again.session().bisection() else { return false };
     let Some(Finding::Culprits(culprits)) = &then.finding else { return true };
     let recording = again.recording();
     let toggles = Toggles::skipping(recording.setup.skips.iter().chain(culprits).cloned().collect());
     let Ok(Ok(cured)) = recording.probe(toggles)(&Cancel::default()) else { return false };
-    // A pattern and a crash are judged at sight, and leave no marks.
+    // The judges of `--bad-asm` and `--crash` leave no marks.
     marks.is_empty() || marks.contains(&Mark { assembly: Digest::of(&cured.code), verdict: Verdict::Good })
 }
 
-fn bisections_difference(then: &Observation, now: &Observation) -> Option<String> {
+fn bisection_difference(then: &Observation, now: &Observation) -> Option<String> {
     // With neither, the judge could not be run, and there is nothing to hold the replay to.
     let bisected = then.finding.is_some() || then.question.is_some();
     if bisected && (&then.finding, &then.question) != (&now.finding, &now.question) {

@@ -1,14 +1,21 @@
 //! The built-in judge, for one module with one set of options.
+//!
+//! A worker reads the module, and `gcndbg_exec` then runs that IR and the code on the same inputs. Its verdicts are right,
+//! wrong, undefined, unknown and crash. A bisection and a workaround need only good, bad or unknown, so those are made
+//! of them here.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gcndbg_driver::protocol::{Event, Goal, Output, Target};
 use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
-use gcndbg_exec::{Checker, Criteria, Report, Verdict};
+use gcndbg_exec::{Checker, Criteria, Judgement, Report, Verdict};
 use gcndbg_passes::{Options, Source, Toggles, bisect, gcn};
 
 use crate::JudgeError;
 use crate::input::MIR_START;
+
+/// The built-in judge's report, or why it cannot be asked.
+pub type CheckResult = Result<Arc<Report>, String>;
 
 pub struct BuiltInJudge {
     pub options: Options,
@@ -16,7 +23,7 @@ pub struct BuiltInJudge {
     worker: Worker,
     source: Arc<Source>,
     checker: Mutex<Option<Arc<Checker>>>,
-    /// Known once the checker is.
+    /// Known once the module has been read.
     target: OnceLock<Target>,
 }
 
@@ -25,11 +32,12 @@ impl BuiltInJudge {
         Self { options, criteria, worker, source, checker: Mutex::default(), target: OnceLock::new() }
     }
 
+    /// A judge of the same module, with other options and criteria.
     pub(crate) fn with(&self, options: Options, criteria: Criteria) -> Self {
         Self::new(self.worker.clone(), Arc::clone(&self.source), options, criteria.into())
     }
 
-    /// Has LLVM read the module, the first time.
+    /// What runs the module's kernels. The first call has a worker read the module.
     pub fn checker(&self, cancel: &Cancel) -> Result<Arc<Checker>, JudgeError> {
         let mut checker = self.checker.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(checker) = &*checker {
@@ -45,12 +53,13 @@ impl BuiltInJudge {
         let unit = unit.ok_or_else(|| match outcome {
             Err(failure) if !failure.is_llvms() => JudgeError::Disturbed(failure.into()),
             Err(failure) => JudgeError::Criteria(failure.to_string()),
-            Ok(_) => JudgeError::Criteria(String::new()),
+            Ok(_) => JudgeError::Criteria("the compiler did not send the module".into()),
         })?;
         let new = Checker::new(unit, &self.criteria, self.worker.time_limit).map_err(JudgeError::Criteria)?;
         Ok(Arc::clone(checker.insert(Arc::new(new))))
     }
 
+    /// Judges every kernel that the criteria choose.
     pub fn judge(&self, outcome: &Outcome, cancel: &Cancel) -> Result<Report, JudgeError> {
         let unknown = |why: String| Report::without_kernels(Verdict::Unknown, why);
         let report = match (self.checker(cancel), outcome) {
@@ -76,7 +85,7 @@ impl BuiltInJudge {
         })
     }
 
-    /// A verdict on another compiler's code says nothing of what ships, so each names its own.
+    /// A sentence that says which compiler made the code, and whether that is what the module's front end ships.
     fn whose_code(&self, Target { maker, cpu, caveat, .. }: &Target, outcome: &Outcome) -> String {
         if self.options.asm.is_some() {
             return format!("The code is {maker}, for {cpu}.");
@@ -102,77 +111,82 @@ impl BuiltInJudge {
         cancel: &Cancel,
     ) -> Result<bisect::Verdict, JudgeError> {
         let is_faulty = |name: &str| {
-            base.kernels
-                .iter()
-                .any(|kernel| kernel.kernel.as_deref() == Some(name) && self.mark(kernel) == bisect::Verdict::Bad)
+            base.kernels.iter().any(|kernel| {
+                kernel.kernel.as_deref() == Some(name) && self.kernel_good_or_bad(kernel) == bisect::Verdict::Bad
+            })
         };
         let report = self.checker(cancel)?.judge(assembly, is_faulty, &|| cancel.is_cancelled());
         if cancel.is_cancelled() {
             return Err(gcndbg_driver::Error::Cancelled.into());
         }
-        Ok(self.mark_all(&report))
+        Ok(self.good_or_bad(&report))
     }
 
-    /// Judges code that was made with other options. It is good if what was at fault is cured, and nothing else is spoilt.
-    pub(crate) fn judge_variant(
+    /// Judges code that was made with a workaround. It is good if the kernels at fault in `base` are cured, and no
+    /// other has become wrong.
+    pub(crate) fn judge_workaround(
         &self,
         base: &Report,
         options: &Options,
         assembly: &str,
         cancel: &Cancel,
     ) -> Result<bisect::Verdict, JudgeError> {
-        let own = self.with(options.clone(), Criteria::clone(&self.criteria));
-        let referee = if own.checker(cancel)?.unit() == self.checker(cancel)?.unit() { self } else { &own };
-        let faulty = || base.kernels.iter().filter(|kernel| self.mark(kernel) == bisect::Verdict::Bad);
-        // Another program gets other inputs, which may miss the fault.
-        for launch in faulty().filter_map(|kernel| kernel.launch.clone()).filter(|_| std::ptr::eq(referee, &own)) {
-            let again = self.with(
-                options.clone(),
-                Criteria {
-                    kernel: launch.kernel.clone(),
-                    launch: Some(launch.into()),
-                    ..Criteria::clone(&self.criteria)
-                },
-            );
-            if let mark @ (bisect::Verdict::Bad | bisect::Verdict::Unknown) =
-                again.judge_probe(base, assembly, cancel)?
-            {
-                return Ok(mark);
+        let faulty: Vec<_> =
+            base.kernels.iter().filter(|kernel| self.kernel_good_or_bad(kernel) == bisect::Verdict::Bad).collect();
+        // A workaround may edit the IR, as when it strips a promise. The code is then held to the edited program.
+        let edited = self.with(options.clone(), Criteria::clone(&self.criteria));
+        let is_edited = edited.checker(cancel)?.unit() != self.checker(cancel)?.unit();
+        if is_edited {
+            // Another program gets other generated inputs, which may miss the fault. So the failing ones come first.
+            for launch in faulty.iter().filter_map(|kernel| kernel.launch.clone()) {
+                let kernel = launch.kernel.clone();
+                let criteria = Criteria { kernel, launch: Some(launch.into()), ..Criteria::clone(&self.criteria) };
+                let verdict = self.with(options.clone(), criteria).judge_probe(base, assembly, cancel)?;
+                if verdict != bisect::Verdict::Good {
+                    return Ok(verdict);
+                }
             }
         }
-        let mark = if faulty().next().is_some() {
-            referee.judge_probe(base, assembly, cancel)?
-        } else {
-            bisect::Verdict::Good
-        };
-        let is_other = |name: &str| !faulty().any(|kernel| kernel.kernel.as_deref() == Some(name));
-        let spoils = || {
-            Ok::<_, JudgeError>(
-                referee.checker(cancel)?.judge(assembly, is_other, &|| cancel.is_cancelled()).worst.verdict
-                    == Verdict::Wrong,
-            )
-        };
-        Ok(if mark == bisect::Verdict::Good && spoils()? { bisect::Verdict::Bad } else { mark })
+        let judge = if is_edited { &edited } else { self };
+        if !faulty.is_empty() {
+            let verdict = judge.judge_probe(base, assembly, cancel)?;
+            if verdict != bisect::Verdict::Good {
+                return Ok(verdict);
+            }
+        }
+        let is_other = |name: &str| !faulty.iter().any(|kernel| kernel.kernel.as_deref() == Some(name));
+        let others = judge.checker(cancel)?.judge(assembly, is_other, &|| cancel.is_cancelled());
+        Ok(if others.worst.verdict == Verdict::Wrong { bisect::Verdict::Bad } else { bisect::Verdict::Good })
     }
 
-    /// The one that the verdict is about, if its code is bad.
-    pub(crate) fn faulty_kernel<'a>(&self, report: &'a Report) -> Option<&'a gcndbg_exec::Judgement> {
-        [&report.worst].into_iter().chain(&report.kernels).find(|kernel| self.mark(kernel) == bisect::Verdict::Bad)
+    /// The kernel whose code is bad, if there is one. The one that the overall verdict is about comes first.
+    pub(crate) fn faulty_kernel<'a>(&self, report: &'a Report) -> Option<&'a Judgement> {
+        [&report.worst]
+            .into_iter()
+            .chain(&report.kernels)
+            .find(|kernel| self.kernel_good_or_bad(kernel) == bisect::Verdict::Bad)
     }
 
-    pub(crate) fn mark_all(&self, report: &Report) -> bisect::Verdict {
-        let marks: Vec<_> = report.kernels.iter().chain([&report.worst]).map(|kernel| self.mark(kernel)).collect();
+    /// A report as a bisection sees it: bad if any kernel is, and otherwise unknown if any is.
+    pub(crate) fn good_or_bad(&self, report: &Report) -> bisect::Verdict {
+        let verdicts: Vec<_> =
+            report.kernels.iter().chain([&report.worst]).map(|kernel| self.kernel_good_or_bad(kernel)).collect();
         [bisect::Verdict::Bad, bisect::Verdict::Unknown]
             .into_iter()
-            .find(|mark| marks.contains(mark))
+            .find(|verdict| verdicts.contains(verdict))
             .unwrap_or(bisect::Verdict::Good)
     }
 
-    fn mark(&self, judgement: &gcndbg_exec::Judgement) -> bisect::Verdict {
-        match (judgement.verdict, judgement.differs.filter(|_| self.criteria.despite_undefined)) {
-            (Verdict::Wrong, _) | (Verdict::Undefined, Some(true)) => bisect::Verdict::Bad,
-            (Verdict::Right, _) | (Verdict::Undefined, Some(false)) => bisect::Verdict::Good,
-            _ => bisect::Verdict::Unknown,
+    fn kernel_good_or_bad(&self, judgement: &Judgement) -> bisect::Verdict {
+        match judgement.verdict {
+            Verdict::Wrong => bisect::Verdict::Bad,
+            Verdict::Right => bisect::Verdict::Good,
+            Verdict::Undefined if self.criteria.despite_undefined => match judgement.differs {
+                Some(true) => bisect::Verdict::Bad,
+                Some(false) => bisect::Verdict::Good,
+                None => bisect::Verdict::Unknown,
+            },
+            Verdict::Undefined | Verdict::Unknown | Verdict::Crash => bisect::Verdict::Unknown,
         }
     }
 }

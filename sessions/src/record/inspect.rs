@@ -8,7 +8,8 @@ use gcndbg_driver::protocol::{Event, Goal};
 use gcndbg_driver::{Cancel, Compiler, Error, Outcome};
 use gcndbg_passes::{Snapshot, StepRef, Tick, Toggles};
 
-/// It borrows nothing, so it can work in another thread while the recording goes on.
+/// Prints the program at the steps of one recording. It borrows nothing, so it can work in another thread while the
+/// recording goes on.
 pub struct Inspector {
     pub(crate) compiler: Arc<Compiler>,
     pub(crate) toggles: Toggles,
@@ -16,11 +17,14 @@ pub struct Inspector {
 
 /// When a pass or a GlobalISel combine began, and when it ended if it did its work.
 #[derive(Debug, Clone, Copy)]
-pub struct StepTicks(Tick, Option<Tick>);
+pub struct StepTicks {
+    begin: Tick,
+    end: Option<Tick>,
+}
 
 impl From<StepRef<'_>> for StepTicks {
     fn from(step: StepRef) -> Self {
-        Self(step.tick(), step.ending().tick)
+        Self { begin: step.tick(), end: step.ending().tick }
     }
 }
 
@@ -38,7 +42,7 @@ impl Inspection {
         Self { before, after }
     }
 
-    /// The two listings, where one can be compared with the other.
+    /// The listings before and after, unless one is missing, or one is IR and the other machine IR.
     pub fn listings(&self) -> Option<(&str, &str)> {
         let after = self.after.as_ref().filter(|after| after.machine == self.before.machine)?;
         Some((&self.before.listing, &after.listing))
@@ -50,9 +54,10 @@ impl Inspection {
 }
 
 impl Inspector {
+    /// The program before and after a step. With `structured`, each snapshot also has it as data.
     pub fn around(
         &self,
-        StepTicks(begin, end): StepTicks,
+        StepTicks { begin, end }: StepTicks,
         structured: bool,
         cancel: &Cancel,
     ) -> Result<Inspection, String> {
@@ -76,7 +81,7 @@ impl Inspector {
         Ok(Inspection::new(snapshots.next().expect("all that was asked for has come"), snapshots.next()))
     }
 
-    /// Shows `look` each of these steps that has ended, in one compilation, until it breaks off.
+    /// Shows `look` the program around each of these steps that has ended, until it breaks off. One compilation serves all.
     pub(crate) fn each<'a>(
         &self,
         steps: impl IntoIterator<Item = StepRef<'a>>,
@@ -90,7 +95,9 @@ impl Inspector {
             .collect();
         moments.sort_by_key(|(tick, _)| *tick);
         let ticks = moments.iter().map(|(tick, _)| *tick).collect();
-        let (mut moments, mut begun) = (moments.into_iter(), HashMap::new());
+        let mut moments = moments.into_iter();
+        // The snapshots from before the steps that have not ended yet.
+        let mut begun = HashMap::new();
         self.snapshots(ticks, false, cancel, |snapshot| {
             let Some((_, step)) = moments.next() else { return ControlFlow::Break(()) };
             if let Some(before) = begun.remove(&step.index) {
@@ -101,7 +108,7 @@ impl Inspector {
         })
     }
 
-    /// The answer to a [`Goal::Examine`] of this moment.
+    /// Runs a [`Goal::Examine`] of this moment, and returns the event that holds the program.
     pub(crate) fn examine(&self, goal: Goal, tick: Tick, cancel: &Cancel) -> Result<Event, String> {
         let mut answer = None;
         let outcome = self.compiler.resume(self.compiler.job(goal, self.toggles.clone()), tick, cancel, |event| {
@@ -112,6 +119,7 @@ impl Inspector {
         answer.ok_or_else(|| why_not(outcome))
     }
 
+    /// Hands `take` the program at each of these moments, until it breaks off.
     fn snapshots(
         &self,
         ticks: Vec<Tick>,
@@ -119,11 +127,14 @@ impl Inspector {
         cancel: &Cancel,
         mut take: impl FnMut(Snapshot) -> ControlFlow<()>,
     ) -> Result<(), String> {
-        let (Some(&first), mut missing) = (ticks.first(), ticks.len()) else { return Ok(()) };
-        let (job, stop) =
-            (self.compiler.job(Goal::Inspect { ticks, structured }, self.toggles.clone()), cancel.child());
+        let Some(&first) = ticks.first() else { return Ok(()) };
+        let mut missing = ticks.len();
+        let job = self.compiler.job(Goal::Inspect { ticks, structured }, self.toggles.clone());
+        let stop = cancel.child();
         let outcome = self.compiler.resume(job, first, &stop, |event| {
-            if let (Event::Snapshot(snapshot), 1..) = (event, missing) {
+            if let Event::Snapshot(snapshot) = event
+                && missing > 0
+            {
                 missing -= 1;
                 if take(snapshot).is_break() {
                     missing = 0;
@@ -135,10 +146,7 @@ impl Inspector {
     }
 }
 
+/// Why a compilation has not given the program that it was asked for.
 fn why_not(outcome: Result<Outcome, Error>) -> String {
-    match outcome {
-        Err(error) => error.to_string(),
-        Ok(Err(failure)) => failure.to_string(),
-        Ok(Ok(_)) => "LLVM did not come to this step again".into(),
-    }
+    super::expect_output(outcome).err().unwrap_or_else(|| "LLVM did not come to this step again".into())
 }

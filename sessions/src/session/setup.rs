@@ -3,17 +3,16 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
 
-use gcndbg_driver::protocol::{Goal, Target};
-use gcndbg_driver::{Cancel, Compiler, Error, Outcome, Worker};
-use gcndbg_passes::{Options, Source, Toggles};
+use gcndbg_driver::protocol::Target;
+use gcndbg_passes::{Options, Toggles};
 use serde::{Deserialize, Serialize};
 
 /// All that decides what LLVM does with the input.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     pub options: Options,
+    /// The ids of the steps that are turned off.
     pub skips: BTreeSet<String>,
 }
 
@@ -27,20 +26,12 @@ impl Setup {
         !self.skips.is_empty() || !self.options.workarounds.is_empty()
     }
 
-    /// Compiles in this thread, without recording.
-    pub fn compile(
-        &self,
-        worker: &Worker,
-        source: &Arc<Source>,
-        goal: Goal,
-        cancel: &Cancel,
-    ) -> Result<Outcome, Error> {
-        let compiler = Compiler::new(worker.clone(), Arc::clone(source), self.options.clone());
-        compiler.run(compiler.job(goal, Toggles::skipping(self.skips.clone())), cancel, |_| {})
+    pub fn toggles(&self) -> Toggles {
+        Toggles::skipping(self.skips.clone())
     }
 
-    /// As in "built-in LLVM 22 gfx1030 -O2 SelectionDAG, 1 off". `target` says whose code it is, and supplies a subtarget
-    /// that the module chose.
+    /// The setup in a few words, as in "built-in LLVM 22 gfx1030 -O2 SelectionDAG, 1 off". `target` says whose code it is,
+    /// and supplies a subtarget that the module chose.
     pub fn label(&self, target: Option<&Target>) -> String {
         let Options { cpu, features, global_isel, workarounds, .. } = &self.options;
         let cpu = cpu.as_ref().or(target.map(|target| &target.cpu)).map_or("no subtarget", |cpu| cpu);
@@ -60,7 +51,8 @@ impl Setup {
     }
 }
 
-/// What `--llc` names. A path is made whole, so that a session finds it from any folder. Nothing is the built-in LLVM.
+/// The compiler that `--llc` names, or `None` for the built-in LLVM. A path is made absolute, so that a session finds it
+/// from any folder.
 pub fn compiler_path(given: &str) -> io::Result<Option<String>> {
     Ok(match given {
         "" | "built-in" => None,

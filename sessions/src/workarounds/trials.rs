@@ -128,7 +128,7 @@ impl Trials {
         let resources = base.output().map(|output| Resources::of_each_function(&output.text()));
         let running = Running { trials: self, arbiter, check, resources, marks: Mutex::default(), cancel };
         let (verdict, reason) = match (&running.check, outcome) {
-            (Some(check), Ok(_)) => (running.trials.referee.mark_all(check), check.worst.headline()),
+            (Some(check), Ok(_)) => (running.trials.referee.good_or_bad(check), check.worst.headline()),
             (_, Err(failure)) if !failure.is_llvms() => (Verdict::Unknown, failure.to_string()),
             (_, Err(failure)) => (Verdict::Bad, failure.to_string()),
             _ => running
@@ -217,7 +217,9 @@ impl Running<'_> {
     ) -> Result<Verdict, JudgeError> {
         let Trials { worker, referee, .. } = &self.trials;
         match (&self.check, outcome, self.arbiter.at_sight(outcome)?, self.arbiter.judge()) {
-            (Some(check), Ok(output), ..) => referee.judge_variant(check, &setup.options, &output.text(), self.cancel),
+            (Some(check), Ok(output), ..) => {
+                referee.judge_workaround(check, &setup.options, &output.text(), self.cancel)
+            }
             (_, _, Ok(verdict), _) => Ok(verdict),
             (_, _, Err(output), Judge::Run(command)) => {
                 let (mut marks, assembly) =
