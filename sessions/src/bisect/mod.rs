@@ -1,18 +1,24 @@
-//! A bisection in progress, as the front ends see it.
+//! Runs a bisection in the background, and keeps its progress for the front ends.
+//!
+//! The search itself is [`gcndbg_passes::bisect`], a pure function of the verdicts that it is given. The [`oracle`] gives
+//! it those, by compiling each probe and asking the judge. When only the user can answer, the search ends with a question.
+//! The answer becomes a [`Mark`], and the search runs again from the start, on cached compilations.
+//!
+//! This module knows nothing of sessions: it is given the marks so far, and hands back new ones.
 
 pub mod lookahead;
 pub mod oracle;
-
-mod reproducer;
+pub mod reproducer;
+pub mod result;
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use gcndbg_driver::Outcome;
-use gcndbg_passes::bisect::{Candidate, Finding, Role, Verdict};
+use gcndbg_passes::bisect::{Candidate, Role, Verdict};
 
-use crate::bisect::oracle::{Memory, Search};
-use crate::{Digest, Mark, StepSummary, Task};
+use self::oracle::{BisectionPlan, ProbeCache};
+use crate::{BisectionResult, Digest, Mark, Task};
 
 #[derive(Default)]
 pub struct Bisection {
@@ -23,15 +29,15 @@ pub struct Bisection {
     pub verdicts: Vec<Verdict>,
     /// What the judge's command has printed, for the front end to take.
     pub printed: String,
-    pub(crate) memory: Arc<Mutex<Memory>>,
-    task: Option<Task<News>>,
+    cache: Arc<Mutex<ProbeCache>>,
+    task: Option<Task<BisectionUpdate>>,
 }
 
 #[derive(Debug, Clone, Default)]
 pub enum BisectionState {
     #[default]
     Searching,
-    /// It waits for a mark on this assembly.
+    /// It waits for the user's mark on this assembly.
     Asking {
         assembly: Digest,
         outcome: Arc<Outcome>,
@@ -43,22 +49,12 @@ pub enum BisectionState {
     Disturbed(String),
 }
 
-#[derive(Debug, Clone)]
-pub struct BisectionResult {
-    pub finding: Finding,
-    /// The culprits, or the two ends of the range.
-    pub steps: Vec<StepSummary>,
-    /// The built-in judge's verdict on the compilation as it stands, if that was the judge.
-    pub check: Option<Arc<gcndbg_exec::Report>>,
-    /// Stock commands that give the code, or why there are none.
-    pub as_it_stands: Result<String, String>,
-    pub cured: Option<Result<String, String>>,
-}
-
-pub(crate) enum News {
+/// A message from the search.
+pub(crate) enum BisectionUpdate {
+    /// These steps are still under suspicion.
     Narrowed(Vec<Candidate>),
     Probed(Verdict),
-    /// The judge's command gave this mark and printed this.
+    /// The judge has given this mark. A command has also printed this text.
     Marked(Mark, String),
     Stopped(BisectionState),
 }
@@ -68,37 +64,48 @@ impl Bisection {
         matches!(self.stage, BisectionState::Searching | BisectionState::Asking { .. })
     }
 
+    /// Whether the search has yet to be started.
     pub(crate) fn is_due(&self) -> bool {
         matches!(self.stage, BisectionState::Searching) && self.task.is_none()
     }
 
-    pub(crate) fn start(&mut self, search: Search) {
+    pub(crate) fn start(&mut self, plan: BisectionPlan) {
         self.verdicts.clear();
         self.suspects.clear();
-        self.task = Some(Task::streaming(|cancel, messages| News::Stopped(search.run(cancel, messages))));
+        let cache = Arc::clone(&self.cache);
+        self.task =
+            Some(Task::streaming(move |cancel, messages| BisectionUpdate::Stopped(plan.run(&cache, cancel, messages))));
     }
 
+    /// Cancels the search, and waits until any command of the judge's has been ended.
     pub(crate) fn stop(&mut self) {
-        self.task.take().into_iter().for_each(Task::stop);
+        if let Some(task) = self.task.take() {
+            task.stop();
+        }
     }
 
     /// Makes the search run again, with the marks as they now are.
     pub(crate) fn restart(&mut self) {
-        (self.stage, self.task) = (BisectionState::Searching, None);
+        self.stage = BisectionState::Searching;
+        self.task = None;
     }
 
-    /// Takes in one piece of news. Returns whether there was any, with the mark that it brought.
-    pub(crate) fn absorb(&mut self, wait: bool) -> Option<Option<Mark>> {
-        match self.task.as_ref()?.next(wait)? {
-            News::Narrowed(suspects) => self.suspects = suspects,
-            News::Probed(verdict) => self.verdicts.push(verdict),
-            News::Marked(mark, printed) => {
+    /// Takes in one update, and returns whether there was any. A new mark of the judge's is handed to `keep`.
+    pub(crate) fn absorb(&mut self, wait: bool, keep: impl FnOnce(Mark)) -> bool {
+        let Some(update) = self.task.as_ref().and_then(|task| task.next(wait)) else { return false };
+        match update {
+            BisectionUpdate::Narrowed(suspects) => self.suspects = suspects,
+            BisectionUpdate::Probed(verdict) => self.verdicts.push(verdict),
+            BisectionUpdate::Marked(mark, printed) => {
                 self.printed += &printed;
-                return Some(Some(mark));
+                keep(mark);
             }
-            News::Stopped(stage) => (self.stage, self.task) = (stage, None),
+            BisectionUpdate::Stopped(state) => {
+                self.stage = state;
+                self.task = None;
+            }
         }
-        Some(None)
+        true
     }
 
     /// How far it has come, as in "5 combines left, about 4 probes".
@@ -118,57 +125,5 @@ impl Bisection {
             1 => format!("trying without {}", first.id),
             count => format!("{count} {what} left{within}, about {} probes", count.next_power_of_two().ilog2() + 1),
         }
-    }
-}
-
-impl BisectionResult {
-    /// Whether the search could not begin because the program is undefined.
-    pub fn blames_input(&self) -> bool {
-        self.finding == Finding::CannotJudge
-            && self.check.as_ref().is_some_and(|check| check.worst.verdict == gcndbg_exec::Verdict::Undefined)
-    }
-
-    /// How to get the code without gcndbg.
-    pub fn commands(&self) -> String {
-        let line = |what, command: &Result<String, String>| match command {
-            Ok(command) => format!("{what}:\n  {command}\n"),
-            Err(why) => format!("{what}: {why}\n"),
-        };
-        match &self.cured {
-            Some(cured) => line("The bad code", &self.as_it_stands) + &line("The good code", cured),
-            None => line("The code as it stands", &self.as_it_stands),
-        }
-    }
-
-    /// The finding in words, a line for each step.
-    pub fn text(&self) -> String {
-        if let (Finding::CannotJudge, Some(check)) = (&self.finding, &self.check) {
-            let differs = check.worst.differs == Some(true);
-            let way_on =
-                if differs { "\nTo bisect by the differences all the same, pass --despite-undefined." } else { "" };
-            return format!("Cannot tell: the compilation as it stands is {}{way_on}", check.worst.headline());
-        }
-        let heading = match &self.finding {
-            Finding::NothingWrong => "Nothing is wrong: the judge finds the compilation good as it stands.",
-            Finding::Culprits(ids) if ids.len() == 1 => "The fault goes away with this step turned off:",
-            Finding::Culprits(_) => "The fault goes away with all of these steps turned off:",
-            Finding::Range { .. } => {
-                "Cannot tell: the fault appears from the first of these steps to the second, but the probes there could not be judged."
-            }
-            Finding::NotOptional => {
-                "Cannot tell: it is still bad with every optional pass and every combine off. The fault is in the input, or in a step that cannot be turned off, which `gcndbg blame` can name."
-            }
-            Finding::CannotJudge => {
-                "Cannot tell: the compilation as it stands could not be judged. If LLVM fails on it, bisect for the crash."
-            }
-            Finding::Flaky => {
-                "Cannot tell: the judge is flaky. Asked again about the probes that the answer rests on, it gave another answer."
-            }
-            Finding::TooMany => "Cannot tell: it is still bad with many steps turned off, one after another.",
-        };
-        self.steps.iter().fold(heading.to_owned(), |text, step| {
-            let what = step.rule.as_ref().or(step.title.as_ref()).map_or("", |name| name);
-            format!("{text}\n  {}  {what}", step.id)
-        })
     }
 }

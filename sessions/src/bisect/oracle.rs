@@ -1,4 +1,4 @@
-//! Answers the bisection's questions with real compilations and a judge.
+//! Answers the search's questions with real compilations and a judge.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -7,22 +7,15 @@ use gcndbg_driver::{Cancel, Outcome, Worker};
 use gcndbg_passes::bisect::{self, Candidate, Finding, Oracle, Verdict};
 use gcndbg_passes::{Assembly, FailureKind, Source, Toggles};
 
-use crate::bisect::lookahead::Lookahead;
-use crate::bisect::reproducer::Reproducer;
-use crate::bisect::{BisectionResult, BisectionState, News};
-use crate::investigation::Checked;
-use crate::judge::Arbiter;
+use super::BisectionUpdate;
+use super::lookahead::Lookahead;
+use super::reproducer::{NoCommand, Reproducer};
+use crate::judge::variants::{BaseCheck, Ruling, Variant, VariantJudge};
 use crate::system::task::Messages;
-use crate::{BuiltInJudge, Digest, Judge, JudgeError, Mark, Recording, Setup, StepSummary};
+use crate::{BisectionResult, BisectionState, Digest, Judge, JudgeError, Mark, Recording, Setup, StepSummary};
 
-/// The compilations of one bisection. The search starts over after each mark, and finds its earlier probes here.
-#[derive(Default)]
-pub(crate) struct Memory {
-    recordings: Vec<Arc<Recording>>,
-    outcomes: HashMap<Toggles, Arc<Outcome>>,
-}
-
-pub(crate) struct Search {
+/// All that one run of the search needs.
+pub(crate) struct BisectionPlan {
     pub worker: Worker,
     pub source: Arc<Source>,
     /// The finished recording of the setup that is bisected.
@@ -30,142 +23,163 @@ pub(crate) struct Search {
     pub judge: Judge,
     /// Whether the judge's command came from this user, and not from a file.
     pub may_run: bool,
-    /// For the built-in judge: what it makes of the base.
-    pub checked: Option<(Arc<BuiltInJudge>, Checked)>,
+    /// Present if the judge is the built-in one.
+    pub check: Option<BaseCheck>,
+    /// The verdicts so far, which are not asked for again.
     pub marks: Vec<Mark>,
-    pub memory: Arc<Mutex<Memory>>,
 }
 
-struct Running<'a> {
-    search: Search,
-    arbiter: Arbiter,
+/// The compilations of one bisection. The search starts over after each mark, and finds its earlier probes here.
+#[derive(Default)]
+pub(crate) struct ProbeCache {
+    recordings: Vec<Arc<Recording>>,
+    outcomes: HashMap<Toggles, Arc<Outcome>>,
+}
+
+struct CompilingOracle<'a> {
+    plan: BisectionPlan,
+    cache: &'a Mutex<ProbeCache>,
+    judge: VariantJudge,
     lookahead: Lookahead,
     cancel: &'a Cancel,
-    messages: &'a Messages<News>,
+    messages: &'a Messages<BisectionUpdate>,
 }
 
-impl Search {
-    pub fn run(self, cancel: &Cancel, messages: &Messages<News>) -> BisectionState {
+impl BisectionPlan {
+    /// Searches until there is a finding, a question for the user or an error.
+    pub fn run(
+        self,
+        cache: &Mutex<ProbeCache>,
+        cancel: &Cancel,
+        messages: &Messages<BisectionUpdate>,
+    ) -> BisectionState {
         if self.base.setup.options.asm.is_some() {
             return BisectionState::Broken(Assembly::NO_STEPS.into());
         }
         if let Some(failure) = self.base.failure().filter(|failure| !failure.is_llvms()) {
             return BisectionState::Disturbed(failure.to_string());
         }
+        let judge = match &self.judge {
+            Judge::Check if self.base.failure().is_some() => Judge::Crash,
+            // A command that may not be run leaves the marks, and then the user.
+            Judge::Run(_) if !self.may_run => Judge::Person,
+            judge => judge.clone(),
+        };
+        let judge = VariantJudge::new(judge, Arc::clone(&self.base), self.check.clone(), self.worker.time_limit);
         let skips = self.base.setup.skips.clone();
-        let arbiter = Arbiter::new(self.judge.clone(), self.base.failure(), self.worker.time_limit);
-        let mut running = Running { search: self, arbiter, lookahead: Lookahead::default(), cancel, messages };
-        let report = bisect::search(&mut running, &skips).and_then(|finding| Ok(running.report(finding)?));
-        report.map_or_else(|stage| stage, |report| BisectionState::Done(report.into()))
+        let mut oracle =
+            CompilingOracle { plan: self, cache, judge, lookahead: Lookahead::default(), cancel, messages };
+        match bisect::search(&mut oracle, &skips).and_then(|finding| Ok(oracle.result(finding)?)) {
+            Ok(result) => BisectionState::Done(result.into()),
+            Err(state) => state,
+        }
     }
+}
 
-    fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+impl<'a> CompilingOracle<'a> {
+    fn cache(&self) -> MutexGuard<'a, ProbeCache> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The base, and then the recordings with more and more steps off.
     fn recordings(&self) -> Vec<Arc<Recording>> {
-        [&self.base].into_iter().chain(&self.memory().recordings).cloned().collect()
+        [&self.plan.base].into_iter().chain(&self.cache().recordings).cloned().collect()
     }
 
-    /// The recording that has the most in common with these toggles.
-    fn nearest(&self, toggles: &Toggles) -> Arc<Recording> {
-        let nearest = self.recordings().into_iter().rfind(|recording| {
-            recording.toggles.passes_off_from.is_none() && recording.toggles.skips.is_subset(&toggles.skips)
-        });
-        nearest.unwrap_or_else(|| Arc::clone(&self.base))
-    }
-}
-
-impl Running<'_> {
-    fn report(&mut self, finding: Finding) -> Result<BisectionResult, JudgeError> {
+    fn result(&mut self, finding: Finding) -> Result<BisectionResult, JudgeError> {
         let ids = match &finding {
             Finding::Culprits(ids) => ids.iter().collect(),
             Finding::Range { first, last } => vec![first, last],
             _ => Vec::new(),
         };
-        let recordings = self.search.recordings();
+        let recordings = self.recordings();
         let summary =
             |id: &String| recordings.iter().find_map(|recording| recording.compilation.find(id)).map(StepSummary::from);
         let steps: Vec<_> = ids.into_iter().filter_map(summary).collect();
         Ok(BisectionResult {
             as_it_stands: self.command(&[])?,
-            cured: matches!(finding, Finding::Culprits(_)).then(|| self.command(&steps)).transpose()?,
-            check: self.search.checked.as_ref().and_then(|(_, checked)| checked.clone().ok()),
+            cured: if let Finding::Culprits(_) = finding { Some(self.command(&steps)?) } else { None },
+            check: self.plan.check.as_ref().and_then(|check| check.result.clone().ok()),
             steps,
             finding,
         })
     }
 
-    /// The stock command for the code with these steps off too.
-    fn command(&mut self, off: &[StepSummary]) -> Result<Result<String, String>, JudgeError> {
-        let mut setup = self.search.base.setup.clone();
+    /// The command with which a stock LLVM gives the code with these steps off too.
+    fn command(&mut self, off: &[StepSummary]) -> Result<Result<String, NoCommand>, JudgeError> {
+        let mut setup = self.plan.base.setup.clone();
         setup.skips.extend(off.iter().map(|step| step.id.clone()));
-        let outcome = self.outcome(&Toggles::skipping(setup.skips.clone()))?;
-        let Search { worker, source, base, .. } = &self.search;
-        let stock = Reproducer { worker, source, target: base.target.as_ref().ok_or(JudgeError::NoCode)? };
-        Ok(stock.command(&setup, &outcome, off, self.cancel)?.map_err(|why| why.to_string()))
+        let outcome = self.outcome(&setup.toggles())?;
+        let BisectionPlan { worker, source, base, .. } = &self.plan;
+        let reproducer = Reproducer { worker, source, target: base.target.as_ref().ok_or(JudgeError::NoCode)? };
+        Ok(reproducer.command(&setup, &outcome, off, self.cancel)?)
     }
 
+    /// The code of a probe: from the cache, from a recording, or newly compiled.
     fn outcome(&mut self, toggles: &Toggles) -> Result<Arc<Outcome>, JudgeError> {
-        if let Some(outcome) = self.search.memory().outcomes.get(toggles) {
+        if let Some(outcome) = self.cache().outcomes.get(toggles) {
             return Ok(Arc::clone(outcome));
         }
-        let nearest = self.search.nearest(toggles);
-        let outcome = Arc::new(match nearest.outcome() {
-            Some(outcome) if *toggles == nearest.toggles => outcome.clone(),
-            _ => self.lookahead.outcome(toggles, |toggles| self.search.nearest(toggles), self.cancel)?,
+        let recordings = self.recordings();
+        let recording = nearest(&recordings, toggles);
+        let outcome = Arc::new(match recording.outcome() {
+            Some(outcome) if *toggles == recording.toggles => outcome.clone(),
+            _ => self.lookahead.outcome(toggles, |toggles| nearest(&recordings, toggles), self.cancel)?,
         });
-        self.search.memory().outcomes.insert(toggles.clone(), Arc::clone(&outcome));
+        self.cache().outcomes.insert(toggles.clone(), Arc::clone(&outcome));
         Ok(outcome)
     }
 
-    /// `earlier` is how often this assembly has been judged before.
-    fn judge(&mut self, toggles: &Toggles, earlier: usize) -> Result<Verdict, BisectionState> {
+    /// The verdict on a probe, from a mark if there is one. `round` is 0 for a first opinion, and 1 for a second.
+    fn judge(&mut self, toggles: &Toggles, round: usize) -> Result<Verdict, BisectionState> {
         let outcome = self.outcome(toggles)?;
-        let output = match self.arbiter.at_sight(&outcome)? {
-            Ok(verdict) => return Ok(verdict),
-            Err(output) => output,
+        let output = match &*outcome {
+            Ok(output) => output,
+            Err(failure) => return Ok(self.judge.judge_failure(failure)?),
         };
-        let Search { base, marks, may_run, checked, .. } = &mut self.search;
         let assembly = Digest::of(&output.code);
-        let own_marks = || marks.iter().filter(|mark| mark.assembly == assembly);
-        let command =
-            if let (Judge::Run(command), true) = (self.arbiter.judge(), *may_run) { Some(command) } else { None };
-        // Only a command is ever asked twice.
-        if let Some(mark) = own_marks().nth(earlier).or(own_marks().next().filter(|_| command.is_none())) {
+        let own_marks: Vec<_> = self.plan.marks.iter().filter(|mark| mark.assembly == assembly).collect();
+        // A judge that cannot be flaky is not asked twice.
+        let steady_mark = if self.judge.may_be_flaky() { None } else { own_marks.first() };
+        if !self.judge.is_instant()
+            && let Some(mark) = own_marks.get(round).or(steady_mark)
+        {
             return Ok(mark.verdict);
         }
-        let (verdict, printed) = match (command, checked) {
-            (Some(command), _) => {
-                self.arbiter.run(command, &output.code, || base.object(toggles.clone(), self.cancel), self.cancel)?
-            }
-            (_, Some((_, Err(reason)))) => return Err(BisectionState::Broken(reason.clone())),
-            (_, Some((referee, Ok(report)))) if base.output().is_some_and(|base| base.code == output.code) => {
-                (referee.good_or_bad(report), String::new())
-            }
-            (_, Some((referee, Ok(report)))) => {
-                (referee.judge_probe(report, &output.text(), self.cancel)?, String::new())
-            }
-            _ => return Err(BisectionState::Asking { assembly, outcome: Arc::clone(&outcome) }),
+
+        let object = || self.plan.base.object(toggles.clone(), self.cancel);
+        let variant = Variant { output, options: None, object: &object };
+        let Some(Ruling { verdict, printed }) = self.judge.judge_code(&variant, self.cancel)? else {
+            return Err(BisectionState::Asking { assembly, outcome });
         };
-        marks.push(Mark { assembly: assembly.clone(), verdict });
-        self.messages.send(News::Marked(Mark { assembly, verdict }, printed));
+        if !self.judge.is_instant() {
+            let mark = Mark { assembly, verdict };
+            self.plan.marks.push(mark.clone());
+            self.messages.send(BisectionUpdate::Marked(mark, printed));
+        }
         Ok(verdict)
     }
 }
 
-impl Oracle for Running<'_> {
+/// The recording that has the most in common with these toggles. The first is the base, which will always do.
+fn nearest(recordings: &[Arc<Recording>], toggles: &Toggles) -> Arc<Recording> {
+    let suits = |recording: &&Arc<Recording>| {
+        recording.toggles.passes_off_from.is_none() && recording.toggles.skips.is_subset(&toggles.skips)
+    };
+    Arc::clone(recordings.iter().rfind(suits).unwrap_or(&recordings[0]))
+}
+
+impl Oracle for CompilingOracle<'_> {
     type Stop = BisectionState;
 
     fn candidates(&mut self, toggles: &Toggles) -> Result<Vec<Candidate>, BisectionState> {
-        let search = &self.search;
-        if let Some(known) = search.recordings().iter().find(|recording| recording.toggles == *toggles) {
+        if let Some(known) = self.recordings().iter().find(|recording| recording.toggles == *toggles) {
             return Ok(Candidate::all_in(&known.compilation));
         }
-        let setup = Setup { options: search.base.setup.options.clone(), skips: toggles.skips.clone() };
-        let worker = Worker { time_limit: search.base.variant_timeout, ..search.worker.clone() };
-        let mut recording = Recording::new(&worker, &search.source, setup);
+        let BisectionPlan { worker, source, base, .. } = &self.plan;
+        let setup = Setup { options: base.setup.options.clone(), skips: toggles.skips.clone() };
+        let worker = Worker { time_limit: base.variant_timeout, ..worker.clone() };
+        let mut recording = Recording::new(&worker, source, setup);
         recording.toggles = toggles.clone();
         let mut recording = recording.run(toggles.passes_off_from.is_none(), self.cancel);
         if let Some(Err(error)) = recording.result.take_if(|result| result.is_err()) {
@@ -176,14 +190,16 @@ impl Oracle for Running<'_> {
         }
         let candidates = Candidate::all_in(&recording.compilation);
         // Each recording has its own checkpoints, and only the latest is resumed from.
-        let mut memory = search.memory();
-        memory.recordings.iter().for_each(|earlier| earlier.release_checkpoints());
-        memory.recordings.push(Arc::new(recording));
+        let mut cache = self.cache();
+        cache.recordings.iter().for_each(|earlier| earlier.release_checkpoints());
+        cache.recordings.push(Arc::new(recording));
         Ok(candidates)
     }
 
     fn verdict(&mut self, toggles: &Toggles) -> Result<Verdict, BisectionState> {
-        self.judge(toggles, 0).inspect(|&verdict| self.messages.send(News::Probed(verdict)))
+        let verdict = self.judge(toggles, 0)?;
+        self.messages.send(BisectionUpdate::Probed(verdict));
+        Ok(verdict)
     }
 
     fn verdict_again(&mut self, toggles: &Toggles) -> Result<Verdict, BisectionState> {
@@ -191,14 +207,14 @@ impl Oracle for Running<'_> {
     }
 
     fn foresee(&mut self, mut probes: impl Iterator<Item = Toggles>) {
-        let memory = self.search.memory();
-        if let Some(next) = probes.next().filter(|next| !memory.outcomes.contains_key(next)) {
+        // A probe that is cached shows that the search is only catching up with its marks.
+        if let Some(next) = probes.next().filter(|next| !self.cache().outcomes.contains_key(next)) {
             self.lookahead.want([next].into_iter().chain(probes));
         }
     }
 
     fn narrowed(&mut self, suspects: &[Candidate]) {
-        self.messages.send(News::Narrowed(suspects.into()));
+        self.messages.send(BisectionUpdate::Narrowed(suspects.into()));
     }
 }
 

@@ -93,7 +93,7 @@ impl Replay {
         }
         self.is_compared = true;
         let entry = &self.recorded.history[self.applied - 1];
-        let (Some(then), Some(now)) = (&entry.observed, Observation::of(again)) else {
+        let (Some(then), Some(now)) = (&entry.observed, again.observation()) else {
             self.disturbance = again.recording().failure().map(ToString::to_string);
             return true;
         };

@@ -6,11 +6,12 @@
 pub mod compare;
 pub mod follow;
 pub mod inspect;
+pub mod recorder;
 pub mod recording;
 pub mod scan;
 pub mod summary;
 
-pub mod preview;
+mod preview;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,38 +1,40 @@
-//! An investigation as data: the input, and each command with what came of it.
+//! An investigation as data: the input, and each command with what came of it. Also the file that holds one.
+//!
+//! The history of commands is all that is saved. The setup, the bookmarks and the stack for undo follow from applying it.
+//! This module compiles nothing and judges nothing, and does not know who does.
 
 pub mod command;
 pub mod destination;
 pub mod file;
 pub mod observation;
+pub mod rescue;
 pub mod setup;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gcndbg_exec::Criteria;
 use gcndbg_passes::Source;
 use serde::{Deserialize, Serialize};
 
-use crate::session::observation::Observation;
-use crate::{Command, Digest, Judge, Mark, Position, Setup, disk};
+use crate::session::observation::{Code, Observation};
+use crate::{Command, Digest, Judge, Mark, Position, Setup};
 
-/// The extension of a file in which unsaved work is kept.
-pub const RESCUED: &str = "rescued.gcndbg";
-
-/// What undo brings back.
+/// What the commands so far have asked for. Undo brings back an earlier one.
 #[derive(Debug, Clone, Default, PartialEq)]
-struct Work {
+struct State {
     setup: Setup,
-    /// Shared, since a launch may be large and each command keeps a copy for undo.
+    /// What the built-in judge goes by. It is shared, since a launch may be large and undo keeps many states.
     criteria: Arc<Criteria>,
-    /// Whether the blame that is asked for runs the verifiers.
+    /// Present if blame is asked for, with whether it is to run LLVM's verifiers.
     blame: Option<bool>,
+    /// Present if a bisection is asked for, with its judge and the marks so far.
     bisection: Option<(Judge, Vec<Mark>)>,
     /// A note for each bookmarked step, which may be empty.
     bookmarks: BTreeMap<String, String>,
 }
 
+/// A command, with what came of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct HistoryEntry {
     pub command: Command,
@@ -41,6 +43,13 @@ pub(crate) struct HistoryEntry {
     pub observed: Option<Observation>,
 }
 
+impl HistoryEntry {
+    fn calls_for_work(&self) -> bool {
+        !matches!(self.command, Command::Go(_))
+    }
+}
+
+/// One input and the commands that were given for it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Session {
     pub(crate) source: Arc<Source>,
@@ -50,29 +59,38 @@ pub struct Session {
     /// The listings that the observations name, so that a replay can say which line differs.
     pub(crate) assemblies: BTreeMap<Digest, String>,
     // The rest follows from the history.
-    work: Work,
-    undo: Vec<Work>,
-    redo: Vec<Work>,
-    place: Position,
+    state: State,
+    undo: Vec<State>,
+    redo: Vec<State>,
+    position: Position,
 }
 
 impl Session {
+    /// A session with no commands. `llvm` is the version of the built-in LLVM.
     pub fn new(source: Arc<Source>, llvm: String) -> Self {
-        let (history, assemblies, work, undo, redo, place) = Default::default();
-        Self { source, llvm, history, assemblies, work, undo, redo, place }
+        Self {
+            source,
+            llvm,
+            history: Vec::new(),
+            assemblies: BTreeMap::new(),
+            state: State::default(),
+            undo: Vec::new(),
+            redo: Vec::new(),
+            position: Position::default(),
+        }
     }
 
-    /// A session on another version of the input, with this one's setup, criteria, bookmarks and place.
+    /// A session on another version of the input, with this one's setup, criteria, bookmarks and position.
     pub fn with_source(&self, source: Source) -> Self {
         let mut session = Self::new(Arc::new(source), self.llvm.clone());
-        let Work { setup, criteria, bookmarks, .. } = self.work.clone();
+        let State { setup, criteria, bookmarks, .. } = self.state.clone();
         session.apply(Command::Configure(setup.options));
         if *criteria != Criteria::default() {
             session.apply(Command::Check(Arc::unwrap_or_clone(criteria)));
         }
         setup.skips.into_iter().for_each(|id| session.apply(Command::Skip(id)));
         bookmarks.into_iter().for_each(|(step, note)| session.apply(Command::Bookmark { step, note }));
-        session.apply(Command::Go(Position { node: None, ..self.place.clone() }));
+        session.apply(Command::Go(Position { node: None, ..self.position.clone() }));
         session
     }
 
@@ -90,7 +108,7 @@ impl Session {
                     options.llc = llc.map(String::from);
                     options.asm = None;
                 }
-                Command::Go(place) => place.against = None,
+                Command::Go(position) => position.against = None,
                 _ => {}
             }
         }
@@ -108,7 +126,7 @@ impl Session {
         Self { history, assemblies, ..session }
     }
 
-    /// What gave the latest result, as in "LLVM 22.1.8".
+    /// The compiler or the file that gave the latest result, as in "LLVM 22.1.8".
     pub fn compiler(&self) -> String {
         if let Some(assembly) = &self.setup().options.asm {
             return assembly.label();
@@ -117,23 +135,30 @@ impl Session {
         format!("LLVM {}", latest.and_then(|seen| seen.compiler.as_deref()).unwrap_or(&self.llvm))
     }
 
+    /// Adds a command to the history. It starts no work.
     pub fn apply(&mut self, command: Command) {
         match &command {
-            Command::Go(place) => {
-                self.place = place.clone();
+            Command::Go(position) => {
+                self.position = position.clone();
                 // Only the end of a walk through the steps is worth keeping.
                 self.history.pop_if(|entry| matches!(entry.command, Command::Go(_)));
             }
             Command::Undo => {
-                self.redo.extend(self.undo.pop().map(|earlier| std::mem::replace(&mut self.work, earlier)))
+                if let Some(earlier) = self.undo.pop() {
+                    self.redo.push(std::mem::replace(&mut self.state, earlier));
+                }
             }
-            Command::Redo => self.undo.extend(self.redo.pop().map(|later| std::mem::replace(&mut self.work, later))),
+            Command::Redo => {
+                if let Some(later) = self.redo.pop() {
+                    self.undo.push(std::mem::replace(&mut self.state, later));
+                }
+            }
             command => {
-                let earlier = self.work.clone();
-                self.work.apply(command);
-                // The first command is how the session came to be, and so is the one with its front end's sizes.
-                let is_start = self.history.is_empty() || self.work.criteria.front_end != earlier.criteria.front_end;
-                if self.work != earlier && !is_start {
+                let earlier = self.state.clone();
+                self.state.apply(command);
+                // Opening the input is not undone. That is the first command, and the one with the front end's sizes.
+                let is_start = self.history.is_empty() || self.state.criteria.front_end != earlier.criteria.front_end;
+                if self.state != earlier && !is_start {
                     self.undo.push(earlier);
                     self.redo.clear();
                 }
@@ -151,7 +176,7 @@ impl Session {
     }
 
     pub fn bookmarks(&self) -> &BTreeMap<String, String> {
-        &self.work.bookmarks
+        &self.state.bookmarks
     }
 
     pub fn source(&self) -> &Arc<Source> {
@@ -159,30 +184,31 @@ impl Session {
     }
 
     pub fn setup(&self) -> &Setup {
-        &self.work.setup
+        &self.state.setup
     }
 
     pub fn criteria(&self) -> &Arc<Criteria> {
-        &self.work.criteria
+        &self.state.criteria
     }
 
     pub fn place(&self) -> &Position {
-        &self.place
+        &self.position
     }
 
     pub fn commands(&self) -> impl Iterator<Item = &Command> {
         self.history.iter().map(|entry| &entry.command)
     }
 
+    /// Present if blame is asked for, with whether it is to run LLVM's verifiers.
     pub(crate) fn blame(&self) -> Option<bool> {
-        self.work.blame
+        self.state.blame
     }
 
     pub(crate) fn bisection(&self) -> Option<(&Judge, &[Mark])> {
-        self.work.bisection.as_ref().map(|(judge, marks)| (judge, marks.as_slice()))
+        self.state.bisection.as_ref().map(|(judge, marks)| (judge, marks.as_slice()))
     }
 
-    /// That of the last bisection, even one that has been ended.
+    /// The judge of the last bisection, even one that has been ended.
     pub fn last_judge(&self) -> Option<&Judge> {
         self.history
             .iter()
@@ -192,38 +218,15 @@ impl Session {
 
     /// The judge of a bisection that has come to no finding yet.
     pub fn unfinished_bisection(&self) -> Option<&Judge> {
-        let is_finished = self.history.iter().rfind(|entry| !matches!(entry.command, Command::Go(_)));
-        let is_finished =
-            is_finished.is_some_and(|entry| entry.observed.as_ref().is_some_and(|seen| seen.finding.is_some()));
-        self.bisection().filter(|_| !is_finished).map(|(judge, _)| judge)
-    }
-
-    /// `kernel.dot` for `some/kernel.ll`, or `kernel-2.dot` when that is taken.
-    pub fn unused_name(&self, extension: &str) -> PathBuf {
-        disk::unused_name(self.stem().as_ref(), extension)
-    }
-
-    /// The files in the current folder in which unsaved work on an input of this name has been kept.
-    pub fn rescued(&self) -> Vec<PathBuf> {
-        let stem = self.stem();
-        let is_rescued = |name: &String| {
-            let number = name.strip_prefix(&stem).and_then(|rest| rest.strip_suffix(&format!(".{RESCUED}")));
-            number.is_some_and(|number| {
-                number.is_empty() || number.strip_prefix('-').is_some_and(|number| number.parse::<u32>().is_ok())
-            })
-        };
-        let entries = std::fs::read_dir(".").into_iter().flatten().flatten();
-        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-        BTreeSet::from_iter(names.filter(is_rescued).map(PathBuf::from)).into_iter().collect()
-    }
-
-    fn stem(&self) -> String {
-        Path::new(&self.source.name).file_stem().unwrap_or_default().to_string_lossy().replace(['<', '>'], "")
+        let (judge, _) = self.bisection()?;
+        let latest = self.history.iter().rfind(|entry| entry.calls_for_work());
+        let has_finding = latest.and_then(|entry| entry.observed.as_ref()).is_some_and(|seen| seen.finding.is_some());
+        (!has_finding).then_some(judge)
     }
 
     /// Whether it holds what only a person could make again: notes, bookmarks, or verdicts by hand.
     pub(crate) fn has_handwork(&self) -> bool {
-        !self.work.bookmarks.is_empty() || self.commands().any(|command| *command == Command::Bisect(Judge::Person))
+        !self.state.bookmarks.is_empty() || self.commands().any(|command| *command == Command::Bisect(Judge::Person))
     }
 
     /// Whether it has a bisection whose judge is a command.
@@ -231,14 +234,23 @@ impl Session {
         self.commands().any(|command| matches!(command, Command::Bisect(Judge::Run(_))))
     }
 
-    /// The last command that called for work, if nothing is yet known of its result.
-    pub(crate) fn unobserved(&mut self) -> Option<&mut Option<Observation>> {
-        let entry = self.history.iter_mut().rfind(|entry| !matches!(entry.command, Command::Go(_)))?;
-        entry.observed.is_none().then_some(&mut entry.observed)
+    /// Whether the last command that called for work has no result yet.
+    pub(crate) fn awaits_observation(&self) -> bool {
+        self.history.iter().rfind(|entry| entry.calls_for_work()).is_some_and(|entry| entry.observed.is_none())
+    }
+
+    /// Keeps the result of the last command that called for work. `listing` gives the assembly that it names.
+    pub(crate) fn observe(&mut self, observation: Observation, listing: impl FnOnce() -> String) {
+        if let Code::Assembly(digest) = &observation.code {
+            self.assemblies.entry(digest.clone()).or_insert_with(listing);
+        }
+        if let Some(entry) = self.history.iter_mut().rfind(|entry| entry.calls_for_work()) {
+            entry.observed = Some(observation);
+        }
     }
 }
 
-impl Work {
+impl State {
     fn apply(&mut self, command: &Command) {
         let setup = self.setup.clone();
         match command {
@@ -247,7 +259,8 @@ impl Work {
             Command::Unskip(id) => _ = self.setup.skips.remove(id),
             Command::Check(criteria) if *criteria == *self.criteria => {}
             Command::Check(criteria) => {
-                (self.criteria, self.blame) = (Arc::new(criteria.clone()), None);
+                self.criteria = Arc::new(criteria.clone());
+                self.blame = None;
                 self.bisection.take_if(|(judge, _)| *judge == Judge::Check);
             }
             Command::Blame { verify } => self.blame = Some(*verify),
@@ -259,9 +272,10 @@ impl Work {
             Command::Unbookmark(step) => _ = self.bookmarks.remove(step),
             Command::Undo | Command::Redo | Command::Go(_) => {}
         }
-        // These are about one setup.
+        // A bisection and a blame hold only for the setup that they were asked for.
         if self.setup != setup {
-            (self.bisection, self.blame) = (None, None);
+            self.bisection = None;
+            self.blame = None;
         }
     }
 }

@@ -264,7 +264,7 @@ impl JudgeOptions {
             .into_iter()
             .find_map(|(given, judge)| given.then_some(judge));
         let judge = self.run.clone().map(Judge::Run).or(self.bad_asm.clone().map(Judge::BadAsm)).or(plain);
-        judge.iter().try_for_each(Judge::check)?;
+        judge.iter().try_for_each(Judge::validate)?;
         Ok(judge)
     }
 }

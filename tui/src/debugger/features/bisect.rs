@@ -57,7 +57,7 @@ pub fn pick_judge() -> Request {
 }
 
 fn bisect(judge: Judge) -> Request {
-    match judge.check() {
+    match judge.validate() {
         Ok(()) => Command::Bisect(judge).into(),
         Err(error) => Request::complain(error),
     }
