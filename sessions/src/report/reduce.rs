@@ -1,4 +1,8 @@
 //! Shrinks a module with `llvm-reduce`, which asks gcndbg about each smaller one.
+//!
+//! The [`Fault`] is written to a file, and `llvm-reduce` is told to test each candidate with `gcndbg has-fault FILE`. That
+//! compiles and blames the candidate. It will do only if the culprit is the same and the program is still defined, since a
+//! reducer otherwise drifts to another bug, or to undefined behaviour.
 
 use std::fs::File;
 use std::io;
@@ -15,10 +19,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::blame::{Blame, Cause};
 use crate::disk::read_text;
+use crate::record::expect_output;
 use crate::system::subprocess;
 use crate::{BuiltInJudge, Investigation, Recording, Setup, disk};
 
-/// The command with which the binary answers `llvm-reduce`.
+/// The hidden command with which the binary answers `llvm-reduce`.
 pub const QUESTION: &str = "has-fault";
 const RESULT: &str = "reduced.ll";
 const LOG: &str = "log";
@@ -27,11 +32,11 @@ const LOG: &str = "log";
 #[derive(Serialize, Deserialize)]
 pub struct Fault {
     pub setup: Setup,
-    /// With the one input on which it shows. The program must stay defined on that.
+    /// The judge's criteria, with the one input on which the fault shows. The program must stay defined on that.
     pub criteria: Criteria,
-    culprit: Culprit,
+    culprit: Signature,
     time_limit: Duration,
-    /// For a crash: whether the program has no defined input to keep.
+    /// For a crash: whether the program is undefined to begin with, so that a smaller one may be too.
     is_undefined: bool,
 }
 
@@ -54,14 +59,22 @@ pub fn answer(question: &Path, module: &Path) -> io::Result<bool> {
     Ok(has_fault)
 }
 
+/// What blame has found, without the ids that change as the module shrinks.
 #[derive(Serialize, Deserialize)]
-enum Culprit {
+enum Signature {
     Crash(Box<Failure>),
-    /// Its kind, pass and rule. Of a range, those of the first step.
-    Step(String, Option<Name>, Option<Name>),
+    /// Of a range of steps, the first is taken.
+    Step(StepSignature),
 }
 
-impl Culprit {
+#[derive(PartialEq, Serialize, Deserialize)]
+struct StepSignature {
+    kind: String,
+    pass: Option<Name>,
+    rule: Option<Name>,
+}
+
+impl Signature {
     fn of(blame: &Blame) -> Option<Self> {
         let step = match &blame.cause {
             Cause::Crash(_, failure) => return Some(Self::Crash(failure.clone().into())),
@@ -69,44 +82,38 @@ impl Culprit {
             Cause::Range([first, _], _) => first,
             _ => return None,
         };
-        Some(Self::Step(step.kind.into(), step.pass.clone(), step.rule.clone()))
-    }
-
-    fn is_same_as(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Crash(one), Self::Crash(other)) => one.is_same_as(other),
-            (Self::Step(a, b, c), Self::Step(x, y, z)) => (a, b, c) == (x, y, z),
-            _ => false,
-        }
+        Some(Self::Step(StepSignature { kind: step.kind.into(), pass: step.pass.clone(), rule: step.rule.clone() }))
     }
 }
 
 impl Fault {
-    /// Nothing unless the blame, which is the investigation's, finds a fault of LLVM's.
+    /// The fault that the investigation's blame has found, unless that is none of LLVM's.
     pub fn of(investigation: &Investigation, blame: &Blame) -> Option<Self> {
-        let (recording, criteria) = (investigation.recording(), investigation.session().criteria());
-        let (target, worst) = (recording.target.as_ref()?, &blame.check.worst);
+        let recording = investigation.recording();
+        let target = recording.target.as_ref()?;
+        let worst = &blame.check.worst;
         let mut setup = recording.setup.clone();
-        // The reducer strips the attributes that name them.
-        (setup.options.cpu, setup.options.triple) = (Some(target.cpu.clone()), Some(target.triple.clone()));
+        // The reducer strips the attributes that name the target.
+        setup.options.cpu = Some(target.cpu.clone());
+        setup.options.triple = Some(target.triple.clone());
         let criteria = Criteria {
             launch: worst.launch.clone().map(Into::into),
             kernel: worst.kernel.as_ref().map(Name::to_string),
-            ..Criteria::clone(criteria)
+            ..Criteria::clone(investigation.session().criteria())
         };
         let fault = Self {
             setup,
             criteria,
-            culprit: Culprit::of(blame)?,
+            culprit: Signature::of(blame)?,
             time_limit: recording.variant_timeout,
             is_undefined: false,
         };
         let is_undefined =
-            recording.failure().is_some() && is_undefined(&fault.referee(investigation.session().source()));
+            recording.failure().is_some() && is_undefined(&fault.judge(investigation.session().source()));
         Some(Self { is_undefined, ..fault })
     }
 
-    fn referee(&self, source: &Arc<Source>) -> BuiltInJudge {
+    fn judge(&self, source: &Arc<Source>) -> BuiltInJudge {
         BuiltInJudge::new(
             Worker::own_binary(self.time_limit),
             Arc::clone(source),
@@ -115,45 +122,42 @@ impl Fault {
         )
     }
 
+    /// Whether this module shows the same fault, in a program that is still defined.
     pub fn is_in(&self, source: Source) -> bool {
-        let (worker, source, cancel) = (Worker::own_binary(self.time_limit), Arc::new(source), Cancel::default());
-        let (referee, is_crash) = (self.referee(&source), matches!(self.culprit, Culprit::Crash(_)));
-        // Most candidates no longer fit the launch, which is quickest to see.
-        if !is_crash && referee.checker(&cancel).is_err() {
-            return false;
-        }
-        let recording = Recording::make(&worker, &source, self.setup.clone(), !is_crash, &cancel);
-        let culprit = || match recording.outcome()? {
-            Err(failure) => Some(Culprit::Crash(failure.clone().into())),
-            Ok(_) if is_crash => None,
-            outcome => Culprit::of(
-                &Blame::find(&recording, &referee, referee.judge(outcome, &cancel).ok()?.into(), false, &cancel)
-                    .ok()?,
-            ),
+        let source = Arc::new(source);
+        let cancel = Cancel::default();
+        let judge = self.judge(&source);
+        let record = |checkpoints| {
+            Recording::make(&Worker::own_binary(self.time_limit), &source, self.setup.clone(), checkpoints, &cancel)
         };
-        culprit().is_some_and(|culprit| culprit.is_same_as(&self.culprit))
-            && (!is_crash || self.is_undefined || !is_undefined(&referee))
+        match &self.culprit {
+            Signature::Crash(crash) => {
+                let crashes_alike = record(false).failure().is_some_and(|failure| failure.is_same_as(crash));
+                crashes_alike && (self.is_undefined || !is_undefined(&judge))
+            }
+            // Most candidates no longer fit the launch, which is quickest to see.
+            Signature::Step(_) if judge.checker(&cancel).is_err() => false,
+            Signature::Step(step) => {
+                let recording = record(true);
+                let Some(outcome @ Ok(_)) = recording.outcome() else { return false };
+                let Ok(check) = judge.judge(outcome, &cancel) else { return false };
+                let Ok(blame) = Blame::find(&recording, &judge, check.into(), false, &cancel) else { return false };
+                matches!(Signature::of(&blame), Some(Signature::Step(found)) if found == *step)
+            }
+        }
     }
 
-    /// Writes each smaller module to `output`, so that an interruption leaves the best so far. Returns the last, or nothing
-    /// once it `is_interrupted`.
+    /// Reduces the module, and returns the result. Each smaller module is written to `output` at once. So if it
+    /// `is_interrupted`, this returns nothing and leaves the best so far there.
     pub fn reduce(
         &self,
         source: &Arc<Source>,
         output: &Path,
         is_interrupted: impl Fn() -> bool,
     ) -> Result<Option<Vec<u8>>, String> {
-        let (reducer, is_ours) = self.reducer()?;
-        // The reducer must be able to read the text.
-        let llc = self.setup.options.llc.clone().filter(|_| !is_ours);
-        let options = Options { passes: None, workarounds: Vec::new(), llc, ..self.setup.options.clone() };
-        let text = Setup { options, ..Setup::default() }.compile(
-            &Worker::own_binary(self.time_limit),
-            source,
-            Goal::Text,
-            &Cancel::default(),
-        );
-        let text = text.map_err(|error| error.to_string())?.map_err(|failure| failure.to_string())?.code;
+        let Reducer { program: reducer, llc } = self.reducer()?;
+        let options = Options { llc, ..self.setup.options.clone() };
+        let text = as_text(&Worker::own_binary(self.time_limit), source, &options)?;
         let failed = |error: io::Error| format!("{} on {}: {error}", reducer.display(), output.display());
         disk::replace(output, &text).map_err(failed)?;
         let folder = tempfile::Builder::new().prefix("gcndbg-").tempdir().map_err(failed)?;
@@ -161,8 +165,8 @@ impl Fault {
         let Some(status) = subprocess::run(&mut command, folder.path(), is_interrupted).map_err(failed)? else {
             return Ok(None);
         };
-        // It may fail late, with a good result.
-        let last = std::fs::read(folder.path().join(RESULT)).ok().filter(|_| status.success());
+        // The reducer may fail late, and then the best module so far is still a good result.
+        let last = if status.success() { std::fs::read(folder.path().join(RESULT)).ok() } else { None };
         let reduced = last.map_or_else(|| std::fs::read(output), Ok).map_err(failed)?;
         if (status.success() || reduced != text) && self.is_in(Source::new(&source.name, &*reduced)) {
             return disk::replace(output, &reduced).map(|()| Some(reduced)).map_err(failed);
@@ -171,7 +175,7 @@ impl Fault {
         Err(format!("{} has failed: {}", reducer.display(), said.trim_end().lines().last().unwrap_or_default()))
     }
 
-    /// All of its files go in `folder`.
+    /// The command that runs the reducer on `module`. All of its files go in `folder`.
     fn command(&self, reducer: &Path, folder: &Path, module: &[u8], best: &Path) -> io::Result<Command> {
         let [input, question] = ["input.ll", "question.json"].map(|name| folder.join(name));
         std::fs::write(&input, module)?;
@@ -186,19 +190,39 @@ impl Fault {
         Ok(command)
     }
 
-    /// The one beside an outside llc, which needs IR in its own syntax. Or else that of the built-in release, with `true`.
-    fn reducer(&self) -> Result<(PathBuf, bool), String> {
+    /// An outside llc needs IR in its own syntax, so the reducer beside it is preferred to that of the built-in release.
+    fn reducer(&self) -> Result<Reducer, String> {
         let beside = |llc: &String| {
-            let name = Path::new(llc).file_name()?.to_str()?;
-            Some(Path::new(llc).with_file_name(name.replace("llc", "llvm-reduce"))).filter(|_| name.contains("llc"))
+            let name = Path::new(llc).file_name()?.to_str().filter(|name| name.contains("llc"))?;
+            let program = Path::new(llc).with_file_name(name.replace("llc", "llvm-reduce"));
+            Some(Reducer { program, llc: Some(llc.clone()) })
         };
-        let theirs = self.setup.options.llc.iter().filter_map(beside).map(|path| (path, false));
-        let ours = ["llvm-reduce-22", "llvm-reduce"].map(|name| (PathBuf::from(name), true));
-        let runs = |(path, _): &(PathBuf, bool)| Command::new(path).arg("--version").output().is_ok();
+        let theirs = self.setup.options.llc.iter().filter_map(beside);
+        let ours = ["llvm-reduce-22", "llvm-reduce"].map(|name| Reducer { program: name.into(), llc: None });
+        let runs = |reducer: &Reducer| Command::new(&reducer.program).arg("--version").output().is_ok();
         theirs.chain(ours).find(runs).ok_or("reducing needs llvm-reduce: install llvm-22".into())
     }
 }
 
-fn is_undefined(referee: &BuiltInJudge) -> bool {
-    referee.checker(&Cancel::default()).is_ok_and(|checker| checker.is_undefined())
+/// An `llvm-reduce`.
+struct Reducer {
+    program: PathBuf,
+    /// The outside llc whose syntax it reads, unless that is the built-in LLVM's.
+    llc: Option<String>,
+}
+
+/// The module as text for the compiler that the options name, with no middle end and no workarounds applied.
+pub(super) fn as_text(worker: &Worker, source: &Arc<Source>, options: &Options) -> Result<Vec<u8>, String> {
+    let options = Options { passes: None, workarounds: Vec::new(), ..options.clone() };
+    let setup = Setup { options, ..Setup::default() };
+    Ok(expect_output(setup.compile(worker, source, Goal::Text, &Cancel::default()))?.code)
+}
+
+/// The launch file that goes with a reduced module.
+pub fn launch_beside(module: &Path) -> PathBuf {
+    module.with_extension("launch.toml")
+}
+
+fn is_undefined(judge: &BuiltInJudge) -> bool {
+    judge.checker(&Cancel::default()).is_ok_and(|checker| checker.is_undefined())
 }

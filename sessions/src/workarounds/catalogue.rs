@@ -80,6 +80,10 @@ impl Catalogue {
         }
     }
 
+    pub fn entry(&self, name: &str) -> Option<&CatalogueEntry> {
+        self.entries.iter().find(|entry| entry.name == name)
+    }
+
     /// Reads what `--with` takes: an entry's name, a rule such as `matchPERM` or a change such as `pass:licm`. `@function`
     /// may follow.
     pub fn resolve(&self, text: &str) -> Result<Workaround, String> {

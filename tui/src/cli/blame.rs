@@ -1,11 +1,9 @@
 //! `gcndbg blame`
 
-use std::sync::Arc;
-
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Error, Result};
 use gcndbg_passes::bisect::Finding;
 use gcndbg_sessions::blame::{Blame, Cause};
-use gcndbg_sessions::{BisectionResult, BisectionState, Command, Investigation, Judge, Position};
+use gcndbg_sessions::{BisectionResult, Command, Position};
 use serde_json::{Value, json};
 
 use super::options::{CheckOptions, Compile};
@@ -16,13 +14,13 @@ pub fn run(compile: &Compile, check: &CheckOptions, verify: bool, with_trigger: 
     let mut session = open::session(compile)?.session;
     check.apply(&mut session, None)?;
     let mut investigation = open::recorded_to_judge(compile, session)?;
-    let blame = find(&mut investigation, verify)?;
+    let blame = investigation.await_blame(verify).map_err(Error::msg)?;
     if !compile.general.json {
         output::print(&blame.to_string());
     }
     let wants_trigger =
         with_trigger.unwrap_or(!compile.general.json) && matches!(blame.cause, Cause::Step(_) | Cause::Range(..));
-    let trigger = wants_trigger.then(|| bisect(&mut investigation)).flatten();
+    let trigger = if wants_trigger { investigation.await_bisection() } else { None };
     if compile.general.json {
         output::print_json(&as_json(&blame, trigger.as_deref()));
     } else if let Some(trigger) = trigger {
@@ -39,23 +37,6 @@ pub fn run(compile: &Compile, check: &CheckOptions, verify: bool, with_trigger: 
     })
 }
 
-pub fn find(investigation: &mut Investigation, verify: bool) -> Result<Arc<Blame>> {
-    investigation.apply(Command::Blame { verify });
-    while investigation.is_blaming() {
-        investigation.advance(true);
-    }
-    investigation.blame().context("there is no code")?.clone().map_err(|reason| anyhow!(reason))
-}
-
-/// By the built-in judge, unless the session has a bisection of its own.
-pub fn bisect(investigation: &mut Investigation) -> Option<Arc<BisectionResult>> {
-    if investigation.bisection().is_none() {
-        investigation.apply(Command::Bisect(Judge::Check));
-    }
-    investigation.settle();
-    if let BisectionState::Done(report) = &investigation.bisection()?.stage { Some(Arc::clone(report)) } else { None }
-}
-
 fn as_json(blame: &Blame, trigger: Option<&BisectionResult>) -> Value {
     let mut printed = json!({
         "culprit": blame.culprit(),
@@ -69,7 +50,8 @@ fn as_json(blame: &Blame, trigger: Option<&BisectionResult>) -> Value {
         Cause::Input => printed["cause"] = json!("input"),
         Cause::Crash(_, failure) => printed["failure"] = json!(failure),
         Cause::Step(culprit) => {
-            (printed["evidence"], printed["comes_true"]) = (json!(culprit.evidence), json!(culprit.comes_true))
+            printed["evidence"] = json!(culprit.evidence);
+            printed["comes_true"] = json!(culprit.comes_true);
         }
         Cause::Range(ends, _) => printed["range"] = json!(ends),
         _ => {}

@@ -9,7 +9,6 @@ mod compare;
 mod completions;
 mod debug;
 mod interruption;
-mod issue;
 mod open;
 mod options;
 mod output;

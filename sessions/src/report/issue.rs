@@ -1,41 +1,49 @@
-//! A bug report as text. Whatever stems from the input goes in code blocks, where Markdown leaves it alone.
+//! The files of a bug report: an issue in Markdown, the module, its input, and the start of a lit test.
+//!
+//! Whatever stems from the input goes in code blocks, where Markdown leaves it alone.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gcndbg_exec::Launch;
 use gcndbg_passes::bisect::Finding;
 use gcndbg_passes::{Assembly, Source};
-use gcndbg_sessions::blame::{Blame, Cause};
-use gcndbg_sessions::{BisectionResult, CatalogueEntry, Investigation};
 
+use crate::blame::{Blame, Cause};
 use crate::text::{one_line, printable};
+use crate::{BisectionResult, CatalogueEntry, Investigation, disk, launch_files, shell};
 
-pub const ISSUE: &str = "issue.md";
+const ISSUE: &str = "issue.md";
 pub const MODULE: &str = "reduced.ll";
-pub const LAUNCH: &str = "launch.toml";
-pub const TEST: &str = "test.ll";
-pub const CODE: &str = "code.s";
+const LAUNCH: &str = "launch.toml";
+const TEST: &str = "test.ll";
+const CODE: &str = "code.s";
 pub const FILES: [&str; 5] = [ISSUE, MODULE, LAUNCH, TEST, CODE];
 
-/// Longer files are only named.
+/// The issue quotes files up to this size, and only names longer ones.
 const MOST_BYTES_QUOTED: usize = 12_000;
-const MOST_CURES: usize = 3;
+const MOST_FIXES: usize = 3;
 
+/// All that a report says.
 pub struct Findings {
-    pub module: Arc<Source>,
-    pub compiler: String,
-    pub label: String,
-    pub notes: Vec<String>,
+    pub(super) module: Arc<Source>,
+    /// The compiler's version, as in "LLVM 22.1.8".
+    pub(super) compiler: String,
+    /// The setup in a few words.
+    pub(super) label: String,
+    /// The notes of the user's bookmarks.
+    pub(super) notes: Vec<String>,
     /// Absent where only the user's own judge sees the fault.
-    pub blame: Option<Arc<Blame>>,
-    pub bisection: Option<Arc<BisectionResult>>,
-    pub cures: Vec<CatalogueEntry>,
+    pub(super) blame: Option<Arc<Blame>>,
+    pub(super) bisection: Option<Arc<BisectionResult>>,
+    /// The workarounds that fix the fault, the cheapest first.
+    pub(super) fixes: Vec<CatalogueEntry>,
     /// Code that was given as assembly, with the flags that say what its IR allows.
-    pub given: Option<(Arc<Assembly>, Vec<String>)>,
+    pub(super) given: Option<(Arc<Assembly>, Vec<String>)>,
 }
 
 impl Findings {
-    pub fn new(module: Arc<Source>, original: &Investigation) -> Self {
+    pub(super) fn new(module: Arc<Source>, original: &Investigation) -> Self {
         let session = original.session();
         Self {
             module,
@@ -44,21 +52,41 @@ impl Findings {
             notes: session.bookmarks().values().filter(|note| !note.is_empty()).cloned().collect(),
             blame: None,
             bisection: None,
-            cures: Vec::new(),
+            fixes: Vec::new(),
             given: None,
         }
     }
 
+    /// The command with which a stock LLVM shows the fault.
     pub fn command(&self) -> Option<&String> {
         self.bisection.as_ref()?.as_it_stands.as_ref().ok()
     }
 
-    pub fn launch(&self) -> Option<&Launch> {
+    /// Writes all of the files or none, and returns their paths.
+    pub fn write(&self, folder: &Path) -> Result<Vec<PathBuf>, String> {
+        super::create_folder(folder)?;
+        let launch = match self.launch() {
+            Some(launch) => launch_files(launch, &folder.join(LAUNCH)).map_err(|error| error.to_string())?,
+            None => Vec::new(),
+        };
+        let launch_text = launch.last().map(|(_, text)| String::from_utf8_lossy(text));
+        let mut files = vec![
+            (folder.join(ISSUE), self.issue(launch_text.as_deref()).into_bytes()),
+            (folder.join(MODULE), self.module.bytes.clone()),
+        ];
+        files.extend(launch);
+        files.extend(self.lit_test().map(|test| (folder.join(TEST), test)));
+        files.extend(self.given.iter().map(|(assembly, _)| (folder.join(CODE), assembly.text.clone().into_bytes())));
+        disk::replace_all(&files).map_err(|error| error.to_string())?;
+        Ok(files.into_iter().map(|(path, _)| path).collect())
+    }
+
+    fn launch(&self) -> Option<&Launch> {
         self.blame.as_ref()?.check.worst.launch.as_ref()
     }
 
-    /// `launch` is the text of the launch file.
-    pub fn issue(&self, launch: Option<&str>) -> String {
+    /// The text of the issue. `launch` is the text of the launch file.
+    fn issue(&self, launch: Option<&str>) -> String {
         let is_crash = self.blame.as_ref().is_some_and(|blame| matches!(blame.cause, Cause::Crash(..)));
         let culprit = self
             .blame
@@ -77,9 +105,12 @@ impl Findings {
         text += &format!("\n## To reproduce\n\n{}", file(MODULE, "llvm", &String::from_utf8_lossy(&self.module.bytes)));
         text.extend(self.command().map(|command| format!("\n{}", block("sh", command))));
         if let Some((assembly, flags)) = &self.given {
-            let check = ["gcndbg", "check", MODULE, "--asm", CODE, "--launch", LAUNCH];
-            let flags = flags.first().map(|_| "--").into_iter().chain(flags.iter().map(String::as_str));
-            let command = gcndbg_sessions::shell::join(check.into_iter().chain(flags));
+            let mut words = vec!["gcndbg", "check", MODULE, "--asm", CODE, "--launch", LAUNCH];
+            if !flags.is_empty() {
+                words.push("--");
+                words.extend(flags.iter().map(String::as_str));
+            }
+            let command = shell::join(words);
             text += &format!("\n{}\n{}", file(CODE, "asm", &assembly.text), block("sh", &command));
         }
         if let Some(launch) = launch {
@@ -87,7 +118,7 @@ impl Findings {
                 "\n## The input\n\nThe IR was run in an interpreter and the code in an emulator, and not on a GPU.\n\n";
             text += &file(LAUNCH, "toml", launch);
         }
-        if let Some(blame) = self.blame.as_ref().filter(|_| !is_crash) {
+        if !is_crash && let Some(blame) = &self.blame {
             text +=
                 &format!("\n## The right and the wrong values\n\n{}", block("text", &blame.check.worst.to_string()));
         }
@@ -112,17 +143,17 @@ impl Findings {
         text.extend(
             bisected.map(|report| block("text", &format!("{}\n\n{}", report.text(), report.commands())) + "\n"),
         );
-        for cure in self.cures.iter().take(MOST_CURES) {
-            text += &format!("- {}, for llc: {}\n", span(&cure.name), span(&cure.llc()));
+        for fix in self.fixes.iter().take(MOST_FIXES) {
+            text += &format!("- {}, for llc: {}\n", span(&fix.name), span(&fix.llc()));
         }
-        if bisected.is_none() && self.cures.is_empty() {
+        if bisected.is_none() && self.fixes.is_empty() {
             text += "None was found.\n";
         }
         text
     }
 
-    /// Nothing where no stock command reproduces the fault.
-    pub fn lit_test(&self) -> Option<Vec<u8>> {
+    /// The module behind a `RUN:` line, as the start of a test for LLVM. Nothing if no stock command shows the fault.
+    fn lit_test(&self) -> Option<Vec<u8>> {
         let command = self.command()?.replace(&format!(" {MODULE} "), " %s ").replace("opt-22 ", "opt ");
         let llc = command.split(" | ").map(|part| {
             if part.starts_with("opt ") {
@@ -138,12 +169,7 @@ impl Findings {
     }
 }
 
-/// The names that LLVM's printer puts at the top are paths on this machine.
-pub fn without_local_names(module: &[u8]) -> Vec<u8> {
-    let is_local = |line: &&[u8]| line.starts_with(b"; ModuleID") || line.starts_with(b"source_filename");
-    module.split_inclusive(|&byte| byte == b'\n').filter(|line| !is_local(line)).flatten().copied().collect()
-}
-
+/// A file's name with its text, or only its name if it is long.
 fn file(name: &str, language: &str, text: &str) -> String {
     if text.len() > MOST_BYTES_QUOTED {
         format!("See `{name}`, which is attached.\n")
@@ -152,17 +178,20 @@ fn file(name: &str, language: &str, text: &str) -> String {
     }
 }
 
-/// More backticks than the text has in a row, and at least this many.
+/// A run of backticks that is longer than any in the text, and has at least this many.
 fn fence(text: &str, least: usize) -> String {
     "`".repeat(text.split(|character| character != '`').map(|run| run.len() + 1).fold(least, usize::max))
 }
 
+/// The text as a code block.
 fn block(language: &str, text: &str) -> String {
     let fence = fence(text, 3);
     format!("{fence}{language}\n{}\n{fence}\n", printable(text.trim_matches('\n')))
 }
 
+/// The text as inline code.
 fn span(text: &str) -> String {
-    let (fence, padding) = (fence(text, 1), if text.contains('`') { " " } else { "" });
+    let fence = fence(text, 1);
+    let padding = if text.contains('`') { " " } else { "" };
     format!("{fence}{padding}{}{padding}{fence}", one_line(text))
 }
