@@ -63,7 +63,7 @@ pub fn facts(rewrite: &Rewrite, change: Option<&Change>) -> Vec<(&'static str, S
     facts
 }
 
-/// The most telling of those, for a screen that shows the nodes too.
+/// The most telling of a rewrite's facts, for a screen that shows the nodes too.
 pub fn brief_facts(rewrite: &Rewrite, change: Option<&Change>) -> Vec<(&'static str, String)> {
     let facts = facts(rewrite, change);
     let fact =
@@ -130,7 +130,7 @@ pub fn resources(comparison: &Comparison) -> Vec<String> {
     rows.iter().map(line).collect()
 }
 
-/// As in "+3 instructions, -1 VGPRs".
+/// What a workaround costs, as in "+3 instructions, -1 VGPRs", or else the first line of its failure.
 pub fn cost_or_failure(attempt: &Attempt) -> String {
     let Some(cost) = attempt.cost else {
         return attempt.failure.as_deref().and_then(|failure| failure.lines().next()).unwrap_or_default().into();
@@ -139,7 +139,7 @@ pub fn cost_or_failure(attempt: &Attempt) -> String {
     shown.map(|(name, growth)| format!("{growth:+} {name}")).collect::<Vec<_>>().join(", ")
 }
 
-/// What a bisection finds, beside what blame has found.
+/// Says whether the step whose skipping cures the fault, which bisection finds, is the one that blame names.
 pub fn trigger(blame: &Blame, bisection: &BisectionResult) -> String {
     match (&bisection.finding, blame.culprit()) {
         (Finding::Culprits(ids), Some(step)) if *ids == [step.id.clone()] => "Turning that step off cures it.".into(),
@@ -153,7 +153,7 @@ pub fn code_or_failure(side: &Side) -> String {
     side.assembly.as_deref().map(gcn::code).or(side.failure.as_ref().map(Failure::to_string)).unwrap_or_default()
 }
 
-/// `t12 (or)`, or a constant in full.
+/// A value of a DAG as `t12 (or)`, or a constant in full.
 fn value(dag: &Dag, value: Value) -> String {
     match dag.node(value.node).filter(|node| !node.is_inline()) {
         Some(node) => format!("{value} ({})", node.opcode),

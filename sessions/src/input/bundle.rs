@@ -11,19 +11,26 @@ use crate::disk::{MOST_MEGABYTES, read_at_most};
 const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_MAGIC: &[u8] = b"CCOB";
 const DAMAGED: &str = "the offload bundle is damaged";
+/// One target's part of a bundle that is text.
 static PART: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^; __CLANG_OFFLOAD_BUNDLE____START__ (\S+)(?s-u:.*?)^; __CLANG_OFFLOAD_BUNDLE____END__")
         .expect("it is tested")
 });
-/// LLVM's, and Triton's.
+/// The line that LLVM or Triton prints above a dump of IR.
 static BANNER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^(?:[;#] )?\*\*\* IR Dump (?:Before|After|At) .*|^// -----// .*IR Dump.*").expect("it is tested")
 });
 
-/// A target's id, the lines before its module, and the module.
-type Part<'a> = (&'a [u8], usize, &'a [u8]);
+/// One target's module in an offload bundle.
+struct Part<'a> {
+    /// As in `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-`.
+    id: &'a [u8],
+    /// How many lines of the bundle come before the module.
+    earlier_lines: usize,
+    module: &'a [u8],
+}
 
-/// The module for the GPU in one of clang's offload bundles. Nothing if this is none.
+/// The module for the GPU in one of clang's offload bundles. Nothing if the bytes are no bundle.
 pub fn device_part(bytes: &[u8], options: &Options) -> Result<Option<Vec<u8>>, String> {
     if bytes.starts_with(COMPRESSED_MAGIC) {
         let inner = decompressed(bytes)?;
@@ -35,20 +42,22 @@ pub fn device_part(bytes: &[u8], options: &Options) -> Result<Option<Vec<u8>>, S
         None => PART
             .captures_iter(bytes)
             .filter_map(|found| {
-                Some((found.get(1)?.as_bytes(), lines_in(&bytes[..found.get(0)?.start()]), found.get(0)?.as_bytes()))
+                let whole = found.get(0)?;
+                let earlier_lines = lines_in(&bytes[..whole.start()]);
+                Some(Part { id: found.get(1)?.as_bytes(), earlier_lines, module: whole.as_bytes() })
             })
             .collect(),
     };
     if parts.is_empty() {
         return Ok(None);
     }
-    let (_, lines, module) = choose(&parts, options)?;
-    Ok(Some([&b"\n".repeat(*lines), *module].concat()))
+    let part = choose(&parts, options)?;
+    Ok(Some([&b"\n".repeat(part.earlier_lines), part.module].concat()))
 }
 
-/// The one for the subtarget and its settings. An only module is taken for any other subtarget too.
+/// The part for the subtarget and its settings, such as `xnack`. An only part is taken for any other subtarget too.
 fn choose<'a>(parts: &'a [Part<'a>], options: &Options) -> Result<&'a Part<'a>, String> {
-    let id = |part: &Part| String::from_utf8_lossy(part.0).into_owned();
+    let id = |part: &Part| String::from_utf8_lossy(part.id).into_owned();
     let devices: Vec<_> = parts.iter().filter(|part| id(part).contains("amdgcn")).collect();
     let target = |part: &Part| {
         let mut own = Options::default();
@@ -75,12 +84,16 @@ fn choose<'a>(parts: &'a [Part<'a>], options: &Options) -> Result<&'a Part<'a>, 
     }
 }
 
-/// The header is that of clang's ClangOffloadBundler document: the magic, a version, a method, sizes and a hash.
+/// Unpacks a compressed bundle. Its header is that of clang's ClangOffloadBundler document: the magic, a version, a method,
+/// sizes and a hash.
 fn decompressed(bundle: &[u8]) -> Result<Vec<u8>, String> {
+    const VERSION_OFFSET: usize = 4;
+    const METHOD_OFFSET: usize = 6;
     const ZLIB: u16 = 0;
     const ZSTD: u16 = 1;
     let field = |offset: usize| Some(u16::from_le_bytes(*bundle.get(offset..)?.first_chunk()?));
-    let (version, method) = field(4).zip(field(6)).ok_or(DAMAGED)?;
+    let version = field(VERSION_OFFSET).ok_or(DAMAGED)?;
+    let method = field(METHOD_OFFSET).ok_or(DAMAGED)?;
     let header_bytes = match version {
         1 => 20,
         2 => 24,
@@ -100,17 +113,21 @@ fn decompressed(bundle: &[u8]) -> Result<Vec<u8>, String> {
     read_at_most(decoder, MOST_MEGABYTES).map_err(|error| format!("the offload bundle cannot be unpacked: {error}"))
 }
 
-/// The layout is that of clang's ClangOffloadBundler document.
+/// The parts of a binary bundle, or nothing if it is damaged. `table` follows the magic: a count, and for each part its
+/// offset, its size and its id, as in clang's ClangOffloadBundler document.
 fn binary_parts<'a>(whole: &'a [u8], mut table: &'a [u8]) -> Option<Vec<Part<'a>>> {
     let number = |table: &mut &[u8]| Some(u64::from_le_bytes(table.split_off(..8)?.try_into().ok()?) as usize);
     let part = |table: &mut &'a [u8]| {
-        let (start, size, length) = (number(table)?, number(table)?, number(table)?);
-        Some((table.split_off(..length)?, 0, whole.get(start..start.checked_add(size)?)?))
+        let start = number(table)?;
+        let size = number(table)?;
+        let id_length = number(table)?;
+        let id = table.split_off(..id_length)?;
+        Some(Part { id, earlier_lines: 0, module: whole.get(start..start.checked_add(size)?)? })
     };
     (0..number(&mut table)?).map(|_| part(&mut table)).collect()
 }
 
-/// Nothing if there is no banner that LLVM's parser would trip over.
+/// Makes a comment of the banner above a dump, which LLVM's parser would trip over. Nothing if there is no need.
 pub fn without_banner(bytes: &[u8]) -> Result<Option<Vec<u8>>, String> {
     let line_of = |start| lines_in(&bytes[..start]) + 1;
     match BANNER.find_iter(bytes).take(2).collect::<Vec<_>>()[..] {

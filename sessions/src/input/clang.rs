@@ -14,7 +14,8 @@ use super::{Conversion, Module, rocm};
 const CLANGS: [&str; 3] = ["clang-22", "clang", "amdclang"];
 /// Debian's libclc, which stands in for ROCm's device libraries.
 const LIBCLC: &str = "/usr/lib/clc/amdgcn-amd-amdhsa.bc";
-/// The order of each value's uses bears on the code, and text IR keeps it only on request. The user's `-g` comes later.
+/// The flags that make clang print IR. They keep the order of each value's uses, which bears on the code. A `-g` of the
+/// user's comes later, and so wins.
 const OUTPUT_FLAGS: [&str; 7] = ["-S", "-emit-llvm", "-Xclang", "-emit-llvm-uselists", "-gline-tables-only", "-o", "-"];
 /// The options of `clang -cc1` that steer its backend, with llc's for each.
 const BACKEND_OPTIONS: [(&str, &str); 3] = [
@@ -22,7 +23,7 @@ const BACKEND_OPTIONS: [(&str, &str); 3] = [
     ("-menable-no-infs", "-enable-no-infs-fp-math"),
     ("-menable-no-nans", "-enable-no-nans-fp-math"),
 ];
-/// The driver passes these to LLVM itself. They have done their work once the IR is made.
+/// Flags that clang's driver passes to LLVM itself, and that have done their work once the IR is made.
 const SPENT_FLAGS: [&str; 2] = ["amdgpu-internalize-symbols", "amdhsa-code-object-version"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +33,7 @@ enum Language {
 }
 
 impl Language {
-    /// hipcc takes all of these for HIP.
+    /// The language that a file's name implies. The extensions of C++ and CUDA mean HIP, as they do for hipcc.
     fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()? {
             "gz" => Self::of(&path.with_extension("")),
@@ -43,13 +44,15 @@ impl Language {
     }
 }
 
+/// A clang with its flags for one source file.
 struct Clang<'a> {
     program: PathBuf,
     flags: Vec<String>,
     path: &'a Path,
 }
 
-/// Leaves the module as it is if the file's name does not say that it is source.
+/// Replaces the module's source with the IR that clang makes of it. It does nothing unless the file's name says that it
+/// is OpenCL or HIP.
 pub fn compile(path: &Path, module: &mut Module, conversion: &Conversion) -> Result<(), String> {
     let Some(language) = Language::of(path) else {
         return match conversion.clang_flags.first() {
@@ -131,12 +134,12 @@ fn flags(language: Language, conversion: &Conversion) -> Result<Vec<String>, Str
 }
 
 impl Clang<'_> {
-    /// The commands that the driver would run, after its complaints.
+    /// What `clang -###` prints: the driver's complaints, and then the commands that it would run.
     fn plan(&self) -> Result<String, String> {
         Ok(String::from_utf8_lossy(&self.run(&["-###"], "", b"")?.stderr).into_owned())
     }
 
-    /// The text may have been decoded, so clang gets it on standard input, under the file's name.
+    /// Runs clang on `prelude` and `text`. The text may have been decoded, so it goes to standard input, under the file's name.
     fn run(&self, more: &[&str], prelude: &str, text: &[u8]) -> Result<Output, String> {
         let run = || {
             let mut input = tempfile::tempfile()?;
@@ -156,7 +159,7 @@ impl Clang<'_> {
         run().map_err(|error: io::Error| format!("{}: {error}", self.program.display()))
     }
 
-    /// Returns what is still missing.
+    /// Adds flags for the device libraries that clang has not found, or for doing without. Returns a note if they are missing.
     fn stand_in_for_libraries(&mut self, language: Language) -> Option<&'static str> {
         if let Some(flag) = rocm::library_flag() {
             self.flags.push(flag);
@@ -169,7 +172,7 @@ impl Clang<'_> {
         Some(rocm::NO_LIBRARIES)
     }
 
-    /// Returns whether there are any.
+    /// Adds flags for the HIP headers that clang has not found, or for doing without. Returns whether there are headers.
     fn find_headers(&mut self) -> bool {
         let found = rocm::header_flags(&self.flags);
         let has_headers = found.is_some();
@@ -178,6 +181,7 @@ impl Clang<'_> {
     }
 }
 
+/// Sets the options that the `-cc1` command in clang's plan would give its own backend.
 fn take_backend_options(plan: &str, options: &mut Options) {
     let commands = plan.lines().filter_map(shlex::split);
     let words = commands.into_iter().find(|words| words.get(1).is_some_and(|word| word == "-cc1")).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Launch files on disk.
+//! Reads and writes launch files, which give a kernel its grid and its arguments.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,7 @@ use crate::disk::{
     self, MOST_MEGABYTES, MOST_TOML_MEGABYTES, read_bytes, read_text, read_text_within, require_readable,
 };
 
+/// The first line of a launch file that gcndbg has written. A file without it is never replaced.
 const HEADER: &str = "# Written by gcndbg, which may replace it. Remove this line to keep it.\n";
 
 #[derive(Debug, thiserror::Error)]
@@ -30,7 +31,7 @@ pub fn read_launch(path: &Path) -> Result<LaunchPlan, LaunchFileError> {
 }
 
 pub fn write_launch(launch: &Launch, path: &Path) -> Result<(), LaunchFileError> {
-    // As for /dev/stdout, which has no folder for a second file.
+    // A device such as /dev/stdout has no folder for a data file, so the data go in the text.
     if path.metadata().is_ok_and(|file| !file.is_file()) {
         return match std::fs::write(path, format!("{HEADER}{launch}")) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(LaunchFileError::Io(path.into(), error)),
@@ -40,7 +41,8 @@ pub fn write_launch(launch: &Launch, path: &Path) -> Result<(), LaunchFileError>
     disk::replace_all(&launch_files(launch, path)?).map_err(LaunchFileError::Write)
 }
 
-/// What `write_launch` would write: any data beside the launch file, and then that. It replaces only its own files.
+/// The files that `write_launch` would write: any data file, and then the launch file. It fails if either would replace a
+/// file that gcndbg did not write.
 pub fn launch_files(launch: &Launch, path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>, LaunchFileError> {
     let old = if path.is_file() { read_text(path).ok() } else { Some(String::new()) };
     let Some(old) = old.filter(|old| old.is_empty() || old.starts_with(HEADER)) else {

@@ -1,4 +1,8 @@
-//! Reads what the user names: IR or bitcode in whatever wrapping, source code, a front end's folder, or a session.
+//! Reads what the user names: IR or bitcode in whatever wrapping, source code, a front end's folder, assembly, a launch
+//! file or a session. It also says what such a file may not ask for without consent.
+//!
+//! Whatever holds IR is unwrapped to a [`Module`]: plain IR, with the options that its front end implies. This module does
+//! not parse the IR, and knows nothing of steps or verdicts.
 
 pub mod launch;
 pub mod trust;
@@ -33,7 +37,7 @@ pub(crate) const MIR_START: &str = "---";
 #[derive(Debug, Clone, Default)]
 pub struct Conversion {
     pub options: Options,
-    /// Absent unless the user has chosen one.
+    /// The optimization level, if the user has chosen one. Each language has its own default.
     pub opt_level: Option<u8>,
     pub clang_flags: Vec<String>,
 }
@@ -47,19 +51,16 @@ impl Conversion {
         self.clang_flags.iter().cloned().chain(flags).collect()
     }
 
-    /// Those with which gcndbg makes the same IR again.
+    /// The arguments with which gcndbg makes the same IR again.
     fn arguments(&self) -> Vec<String> {
-        let Options { cpu, triple, features, .. } = &self.options;
-        let mut arguments = Vec::from_iter(cpu.iter().map(|cpu| format!("-mcpu={cpu}")));
-        arguments.extend(triple.iter().map(|triple| format!("-mtriple={triple}")));
-        arguments.extend((!features.is_empty()).then(|| format!("-mattr={features}")));
+        let mut arguments = self.options.target_arguments();
         arguments.extend(self.opt_level.map(|level| format!("-O{level}")));
         arguments.extend(self.all_clang_flags().iter().map(|flag| format!("--clang-flag={flag}")));
         arguments
     }
 }
 
-/// A source file, from which the IR can be made again with other workarounds.
+/// How a file was read, so that its IR can be made again: after an edit, or with a workaround that acts in clang.
 #[derive(Debug, Clone)]
 pub struct Recipe {
     pub path: PathBuf,
@@ -67,7 +68,7 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// Nothing if these workarounds give the IR that this recipe does.
+    /// The recipe with these workarounds in place of its own. Nothing if that would give the same IR.
     pub fn with_workarounds(&self, workarounds: &[Workaround]) -> Option<Self> {
         let mut other = self.clone();
         other.conversion.options.workarounds = workarounds.into();
@@ -86,10 +87,11 @@ pub enum Input {
 #[derive(Debug)]
 pub struct Module {
     pub source: Source,
-    /// The user's own go over these.
+    /// The options that the front end implies. The user's own go over these.
     pub options: Options,
+    /// What the front end says of the launch's sizes.
     pub sizes: FrontEndSizes,
-    /// Things that the user may not expect.
+    /// Notes for the user, on what they may not expect.
     pub notes: Vec<String>,
 }
 
@@ -98,6 +100,7 @@ impl Module {
         Self { source, options: Options::default(), sizes: FrontEndSizes::default(), notes: Vec::new() }
     }
 
+    /// Takes these bytes in place of the file's, if there are any. The source then has an `origin`, which `read` fills in.
     fn convert(&mut self, bytes: Option<Vec<u8>>) {
         if let Some(bytes) = bytes {
             self.source.bytes = bytes;
@@ -116,7 +119,7 @@ pub enum InputError {
     Conversion(String),
 }
 
-/// `-` is standard input. A folder is read through its [`FolderEntry`].
+/// Reads a module or a session from a file, or from standard input for `-`. A folder is read through a [`FolderEntry`].
 pub fn read(path: &Path, conversion: &Conversion) -> Result<Input, InputError> {
     let name = if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy().into_owned() };
     let mut module = Module::new(Source::new(name, read_bytes(path)?));
@@ -134,7 +137,7 @@ pub fn read(path: &Path, conversion: &Conversion) -> Result<Input, InputError> {
             (!is_unchanged).then(|| vec![shell::file_argument(&module.source.name)]);
         return Ok(Input::Session(Box::new(session)));
     }
-    unwrap(path, &mut module, conversion).map_err(InputError::Conversion)?;
+    extract_ir(path, &mut module, conversion).map_err(InputError::Conversion)?;
     if let Some(origin) = &mut module.source.origin {
         *origin = conversion.arguments();
         origin.push(shell::file_argument(&module.source.name));
@@ -145,13 +148,14 @@ pub fn read(path: &Path, conversion: &Conversion) -> Result<Input, InputError> {
     Ok(Input::Module(Box::new(module)))
 }
 
+/// Whether the file holds a session that can be opened.
 pub fn is_session(path: &Path) -> bool {
     path.is_file()
         && read_bytes(path).is_ok_and(|bytes| file::looks_like_session(&bytes) && file::decode(&bytes).is_ok())
 }
 
 /// Makes plain IR of whatever holds it.
-fn unwrap(path: &Path, module: &mut Module, conversion: &Conversion) -> Result<(), String> {
+fn extract_ir(path: &Path, module: &mut Module, conversion: &Conversion) -> Result<(), String> {
     clang::compile(path, module, conversion)?;
     module.convert(bundle::device_part(&module.source.bytes, &conversion.options)?);
     if !module.source.is_bitcode() {

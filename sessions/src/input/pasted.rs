@@ -13,6 +13,7 @@ pub const ELF_MAGIC: &[u8] = b"\x7fELF";
 const BYTES_SNIFFED: usize = 8000;
 const NO_BREAK_SPACE: &str = "\u{a0}";
 
+/// A code block of Markdown.
 static FENCED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?mR)^ {0,3}(?:```|~~~).*\r?\n((?s-u:.*?))^ {0,3}(?:```|~~~)[`~]*\s*?$").expect("it is tested")
 });
@@ -20,17 +21,16 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^\s*defin
 static STRING_COMMENT_OR_SPACE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?-u:"[^"]*"|;[^\n]*)|\u{a0}"#).expect("it is tested"));
 
-/// Nothing if it is not compressed.
+/// Unpacks gzip. Nothing if the bytes are not compressed.
 pub fn gunzipped(bytes: &[u8]) -> Result<Option<Vec<u8>>, String> {
-    let unpack = || read_at_most(flate2::bufread::MultiGzDecoder::new(bytes), MOST_MEGABYTES);
-    bytes
-        .starts_with(GZIP_MAGIC)
-        .then(unpack)
-        .transpose()
-        .map_err(|error| format!("it cannot be unpacked as gzip: {error}"))
+    if !bytes.starts_with(GZIP_MAGIC) {
+        return Ok(None);
+    }
+    let unpacked = read_at_most(flate2::bufread::MultiGzDecoder::new(bytes), MOST_MEGABYTES);
+    unpacked.map(Some).map_err(|error| format!("it cannot be unpacked as gzip: {error}"))
 }
 
-/// For anything but bitcode.
+/// Refuses a file that is plainly no IR text, and says what it is. Bitcode must not be passed.
 pub fn require_ir_text(bytes: &[u8]) -> Result<(), String> {
     let is_content = |line: &&[u8]| !line.trim_ascii().is_empty() && !line.starts_with(b"#");
     let first_line = bytes.split(|&byte| byte == b'\n').find(is_content).unwrap_or_default();
@@ -72,7 +72,8 @@ pub fn without_fence(text: &[u8]) -> Result<Option<Vec<u8>>, String> {
     }
 }
 
-/// A web page turns spaces into non-breaking ones. Those in strings may be meant. Nothing if there are no others.
+/// Replaces the non-breaking spaces that a web page leaves in IR. Those in strings and comments stay. Nothing if there are
+/// no others.
 pub fn with_plain_spaces(text: &[u8]) -> Option<Vec<u8>> {
     memchr::memmem::find(text, NO_BREAK_SPACE.as_bytes())?;
     let plain =

@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// hipcc passes these to inline every function. From ROCm 6.2 on, it does so only on request.
+/// The flags with which hipcc inlines every function. From ROCm 6.2 on, it passes them only on request.
 const INLINE_ALL: [&str; 4] = ["-mllvm", "-amdgpu-early-inline-all=true", "-mllvm", "-amdgpu-function-calls=false"];
 const ALLOW_CALLS: &str = "--hipcc-func-supp";
 const FORBID_CALLS: &str = "--hipcc-no-func-supp";
 const RUNTIME_HEADER: &str = "hip/hip_runtime.h";
-/// clang takes headers without a version file for HIP 3.5, and then leaves out the device's math functions.
+/// The version to claim for headers without a version file. clang would take them for HIP 3.5, and then leave out the
+/// device's math functions.
 const ASSUMED_VERSION: &str = "--hip-version=6.0";
 
-/// Without HIP's headers, its keywords and indexes are still to be had.
+/// Stands in for HIP's headers where there are none. It has only the keywords, the indexes and `__syncthreads`.
 const BARE_HIP: &str = r#"
 #define __global__ __attribute__((global))
 #define __device__ __attribute__((device))
@@ -59,7 +60,7 @@ pub fn hipcc_flags(own: &[String], cpu: &str, optimizes: bool) -> Vec<String> {
     inlining.iter().map(|&flag| flag.into()).chain(flags).collect()
 }
 
-/// Asks the hipcc on the PATH. Without one that answers, the answer is that of the releases up to 6.1.
+/// Whether the hipcc on the PATH inlines every function. If none answers, this assumes so, as for releases up to 6.1.
 fn hipcc_inlines(cpu: &str) -> bool {
     let mut hipcc = Command::new("hipcc");
     hipcc.args(["-###", "-c", "-x", "hip", "/dev/null", &format!("--offload-arch={cpu}")]).env("HIPCC_VERBOSE", "1");
@@ -92,7 +93,7 @@ pub fn library_flag() -> Option<String> {
     Some(format!("--rocm-device-lib-path={}", folder.display()))
 }
 
-/// What comes before the user's text. ROCm's clang defines the wave size up to release 6, and its headers need that.
+/// The macros that come before the user's text. ROCm's clang defines the wave size up to release 6, and its headers need that.
 pub fn prelude(has_headers: bool, asks_for_wave64: bool) -> String {
     let size = if asks_for_wave64 { 64 } else { 32 };
     let define = |name| {

@@ -1,8 +1,8 @@
-//! The ways in which one of LLVM's tests has llc compile it.
+//! Reads the `RUN:` lines of one of LLVM's tests, which say how llc is to compile it.
 
 use gcndbg_passes::{Source, flag_name};
 
-/// With one of these, llc does not go from the IR to assembly, or needs a build with assertions.
+/// The flags with which llc does not go from the IR to assembly, or needs a build with assertions.
 const OTHER_JOBS: [&str; 11] = [
     "debug",
     "debug-only",
@@ -30,7 +30,7 @@ impl RunLine {
         whole_lines(source).iter().filter_map(|words| Self::parse(words, source)).collect()
     }
 
-    /// Only the target of the first line that names a subtarget, whatever else that line does.
+    /// A line made of only the target flags of the first line that names a subtarget, whatever else that line does.
     pub fn subtarget_in(source: &Source) -> Option<Self> {
         whole_lines(source).iter().find_map(|words| {
             let option = |name| Some(format!("-{name}={}", value(words, name)?));
@@ -39,6 +39,7 @@ impl RunLine {
         })
     }
 
+    /// Reads a pipeline of any number of opts and then an llc.
     fn parse(words: &[String], source: &Source) -> Option<Self> {
         let mut passes: Option<String> = None;
         for command in words.split(|word| matches!(word.as_str(), "|" | "&&" | ";")) {
@@ -52,13 +53,14 @@ impl RunLine {
                     let start = rest.iter().position(|word| word == "llc")?;
                     return Self::of_llc(&rest[start + 1..], passes, source);
                 }
-                // Whatever it does to the input is not known here.
+                // Another program may do anything to the input.
                 _ => return None,
             }
         }
         None
     }
 
+    /// The line for these arguments of llc's, unless they are for another target or another job.
     fn of_llc(arguments: &[String], passes: Option<String>, source: &Source) -> Option<Self> {
         let triple = value(arguments, "mtriple");
         let architecture = value(arguments, "march");
@@ -78,7 +80,10 @@ impl RunLine {
         }
         // llc takes the rest of the triple from the module, and without one there from its host, which has no HSA.
         let has_own_triple = memchr::memmem::find(&source.bytes, b"target triple").is_some();
-        if let (None, Some(architecture), false) = (triple, architecture, has_own_triple) {
+        if triple.is_none()
+            && !has_own_triple
+            && let Some(architecture) = architecture
+        {
             words.push(format!("-mtriple={architecture}"));
         }
         Some(Self { words })
@@ -89,7 +94,7 @@ impl RunLine {
     }
 }
 
-/// The words of each. A line that ends in a backslash goes on in the next.
+/// The words of each `RUN:` line. One that ends in a backslash goes on in the next.
 fn whole_lines(source: &Source) -> Vec<Vec<String>> {
     let mut lines = Vec::new();
     let mut whole = String::new();
@@ -102,6 +107,7 @@ fn whole_lines(source: &Source) -> Vec<Vec<String>> {
     lines
 }
 
+/// The last value of an option, whether it is written `-mcpu=gfx900` or `-mcpu gfx900`.
 fn value<'a>(words: &'a [String], option: &str) -> Option<&'a str> {
     let position = words.iter().rposition(|word| word.starts_with('-') && flag_name(word) == option)?;
     words[position].split_once('=').map(|(_, value)| value).or(words.get(position + 1).map(String::as_str))

@@ -14,9 +14,10 @@ use serde::Deserialize;
 
 use crate::{Command, Session, Setup};
 
-/// A run of the judge with more steps than this takes many minutes.
+/// The highest `--step-limit` that needs no consent. A run of the judge with more steps takes many minutes.
 const MOST_STEPS: u64 = 1_000_000_000;
 
+/// The names of the flags and the passes that are known to be safe, from `safe.toml`.
 #[derive(Deserialize)]
 struct Safe {
     flags: HashSet<String>,
@@ -34,7 +35,7 @@ static PLAIN_LINE: LazyLock<Regex> = LazyLock::new(|| {
     let statement = format!(r"(?:[A-Za-z_]\w*|{directive})(?:\s+[^\s:].*)?");
     Regex::new(&format!(r"^\s*(?:{label})*(?:{statement}|(?:;|//|#).*)?\s*$")).expect("it is tested")
 });
-/// These hide text from the assembler, so that what follows may begin a statement after all.
+/// The marks that hide text from the assembler, so that what follows them may begin a statement after all.
 const HIDING: [&str; 5] = ["/*", "$(", "$|", "$)", "${:comment}"];
 
 pub fn is_safe_flag(flag: &str) -> bool {
@@ -45,7 +46,7 @@ pub fn is_safe_pipeline(pipeline: &str) -> bool {
     PASS.captures_iter(pipeline).all(|pass| pass.get(1).is_some_and(|name| SAFE.passes.contains(name.as_str())))
 }
 
-/// All in a session that needs consent. `own_llc` is the compiler that the user has named.
+/// A description of each thing in a session that needs consent. `own_llc` is the compiler that the user has named.
 pub fn untrusted(session: &Session, own_llc: Option<&str>, worker: &Worker) -> Vec<String> {
     let mut untrusted = Vec::new();
     for options in session.commands().filter_map(Command::options) {
@@ -68,6 +69,7 @@ pub fn untrusted(session: &Session, own_llc: Option<&str>, worker: &Worker) -> V
     untrusted
 }
 
+/// The first line of the module's inline assembly that could hold a directive. A worker reads the module to find it.
 fn untrusted_assembly(session: &Session, worker: &Worker) -> Option<String> {
     let source = session.source();
     if !source.is_bitcode() && memchr::memmem::find(&source.bytes, b"asm").is_none() {

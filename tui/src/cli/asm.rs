@@ -18,7 +18,7 @@ pub fn ir(compile: &Compile) -> Result<Outcome> {
     Ok(session.setup().compile(&open::worker(&compile.general), session.source(), Goal::Text, &Cancel::default())?)
 }
 
-/// The IR as it comes of the file. Nothing is compiled, so a session needs no consent.
+/// The IR that the file holds or is converted to. Nothing is compiled, so a session needs no consent.
 pub fn input(compile: &Compile) -> Result<Outcome> {
     let code = match open::input(compile, &open::conversion(compile)?, |entries| bail!("{}", open::choices(entries)))? {
         Input::Module(module) => module.source.bytes,
@@ -27,7 +27,7 @@ pub fn input(compile: &Compile) -> Result<Outcome> {
     Ok(Ok(Output { code, ..Output::default() }))
 }
 
-/// A file or a pipe gets just what LLVM would write.
+/// Prints the code, or writes it to `file`. Only a terminal has control characters escaped.
 pub fn deliver(compile: &Compile, outcome: &Outcome, file: Option<&Path>) -> Result<Status> {
     let failure = outcome.as_ref().err();
     match (outcome, file.filter(|path| *path != Path::new("-"))) {

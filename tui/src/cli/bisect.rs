@@ -21,7 +21,10 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     check.apply(&mut opened.session, judge.as_ref())?;
     let unfinished =
         opened.session.unfinished_bisection().filter(|&own| judge.as_ref().is_none_or(|judge| judge == own)).cloned();
-    if let (Some(Judge::Run(command)), None, false) = (&unfinished, &judge, compile.general.trust) {
+    if judge.is_none()
+        && !compile.general.trust
+        && let Some(Judge::Run(command)) = &unfinished
+    {
         bail!("the session's bisection runs a command: {command}\nPass --trust to go on with it, or give a judge.");
     }
     let mut investigation = open::recorded(compile, opened.session, true)?;
@@ -32,13 +35,15 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
         Some(_) => investigation.resume_bisection(),
         None => investigation.apply(Command::Bisect(judge.unwrap_or(Judge::Check))),
     }
-    let report = match search(compile, &mut investigation) {
-        Ok(Some(report)) => report,
+    let result = match search(compile, &mut investigation) {
+        Ok(Some(result)) => result,
         stopped => {
-            put_aside(compile, &investigation)?;
+            save_unfinished(compile, &investigation)?;
             investigation.stop();
-            let undecided = stopped.as_ref().err().filter(|error| error.is::<CannotTell>() && compile.general.json);
-            if let Some(error) = undecided {
+            if compile.general.json
+                && let Err(error) = &stopped
+                && error.is::<CannotTell>()
+            {
                 let llc = json!({ "bad": null, "good": null });
                 output::print_json(
                     &json!({ "culprit": null, "culprits": [], "reason": error.to_string(), "llc": llc }),
@@ -50,43 +55,47 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     open::save_if_asked(compile, &mut investigation)?;
 
     if compile.general.json {
-        let culprits = if let Finding::Culprits(_) = report.finding { report.steps.as_slice() } else { &[] };
-        let llc = json!({ "bad": report.as_it_stands.as_ref().ok(), "good": report.cured.iter().flatten().next() });
+        let culprits = if let Finding::Culprits(_) = result.finding { result.steps.as_slice() } else { &[] };
+        let llc = json!({ "bad": result.as_it_stands.as_ref().ok(), "good": result.cured.iter().flatten().next() });
         let mut printed =
-            json!({ "culprit": culprits.first(), "culprits": culprits, "reason": report.text(), "llc": llc });
-        if let Finding::Range { .. } = report.finding {
-            printed["range"] = json!(report.steps);
+            json!({ "culprit": culprits.first(), "culprits": culprits, "reason": result.text(), "llc": llc });
+        if let Finding::Range { .. } = result.finding {
+            printed["range"] = json!(result.steps);
         }
-        if report.blames_input() {
+        if result.blames_input() {
             printed["cause"] = json!("input");
         }
         output::print_json(&printed);
     } else {
-        output::print(&format!("{}\n\n{}", report.text(), report.commands()));
+        output::print(&format!("{}\n\n{}", result.text(), result.commands()));
     }
-    Ok(match report.finding {
+    Ok(match result.finding {
         Finding::Culprits(_) => Status::Done,
         Finding::NothingWrong => Status::Negative,
         _ => Status::CannotTell,
     })
 }
 
+/// Drives the bisection to its end. It prints each probe, puts the questions to the user, and keeps `--save` up to date.
 /// Returns nothing after a signal.
 fn search(compile: &Compile, investigation: &mut Investigation) -> Result<Option<Arc<BisectionResult>>> {
     let interruption = Interruption::watch()?;
-    let (mut told, mut saved, mut question) = (0, investigation.session().commands().count(), None);
+    let mut probes_told = 0;
+    let mut commands_saved = investigation.session().commands().count();
+    let mut question = None;
     while interruption.goes_on(investigation.advance(false)) {
         tell(&investigation.take_judge_output());
         let commands = investigation.session().commands().count();
         if let Some(destination) = &mut *open::destination(compile)
-            && std::mem::replace(&mut saved, commands) != commands
+            && commands != commands_saved
         {
+            commands_saved = commands;
             tell(&destination.back_up(investigation.session())?.unwrap_or_default());
         }
         let bisection = investigation.bisection().expect("nothing has ended the bisection");
-        if let Some(verdict) = bisection.verdicts.get(told) {
-            told += 1;
-            tell(&format!("probe {told}, {}: {}", bisection.progress(), verdict.name()));
+        if let Some(verdict) = bisection.verdicts.get(probes_told) {
+            probes_told += 1;
+            tell(&format!("probe {probes_told}, {}: {}", bisection.progress(), verdict.name()));
         }
         match bisection.stage.clone() {
             BisectionState::Searching => {}
@@ -96,7 +105,7 @@ fn search(compile: &Compile, investigation: &mut Investigation) -> Result<Option
                     investigation.apply(Command::Mark(Mark { assembly, verdict: answer? }));
                 }
             }
-            BisectionState::Done(report) => return Ok(Some(report)),
+            BisectionState::Done(result) => return Ok(Some(result)),
             BisectionState::Broken(reason) => bail!(reason),
             BisectionState::Disturbed(reason) => bail!(CannotTell(reason)),
         }
@@ -104,12 +113,13 @@ fn search(compile: &Compile, investigation: &mut Investigation) -> Result<Option
     Ok(None)
 }
 
-/// Saves a bisection that has broken off, unless there is nothing in it that would take a person or a GPU to get again.
-fn put_aside(compile: &Compile, investigation: &Investigation) -> Result<()> {
+/// Saves a bisection that has broken off. Without `--save`, it does so only if it has marks that would take a person or a
+/// GPU to get again.
+fn save_unfinished(compile: &Compile, investigation: &Investigation) -> Result<()> {
     let session = investigation.session();
-    let is_dear = session.unfinished_bisection() != Some(&Judge::Check)
+    let is_worth_saving = session.unfinished_bisection() != Some(&Judge::Check)
         && matches!(session.commands().last(), Some(Command::Mark(_)));
-    let rescue = || is_dear.then(|| Destination::own(session.unused_name(RESCUED)));
+    let rescue = || is_worth_saving.then(|| Destination::own(session.unused_name(RESCUED)));
     if let Some(mut destination) = open::destination(compile).take().or_else(rescue) {
         destination.save(session)?;
         tell(&format!("The bisection is saved. To go on: gcndbg bisect {}", destination.path().display()));
@@ -117,6 +127,7 @@ fn put_aside(compile: &Compile, investigation: &Investigation) -> Result<()> {
     Ok(())
 }
 
+/// Puts the code in a file, and asks the user for a verdict on it.
 fn ask(outcome: &Outcome) -> Result<Verdict> {
     let mut file = tempfile::Builder::new().prefix("gcndbg-").suffix(".s").tempfile()?;
     outcome.iter().try_for_each(|output| file.write_all(&output.code))?;

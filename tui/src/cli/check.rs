@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Error, Result};
 use gcndbg_driver::Cancel;
 use gcndbg_exec::{Criteria, Report, Verdict};
 use gcndbg_sessions::{BuiltInJudge, Command, Session};
@@ -37,25 +37,25 @@ pub fn run(compile: &Compile, options: &CheckOptions, write_launch: Option<&Path
     })
 }
 
+/// Checks within an investigation, so that the verdict can be saved.
 fn recorded(compile: &Compile, session: Session, criteria: Criteria) -> Result<Report> {
     let mut investigation = open::recorded(compile, session, false)?;
     investigation.apply(Command::Check(criteria));
     investigation.keep_verdict();
     investigation.settle();
-    let report =
-        investigation.verdict().context("there is no code to check")?.clone().map_err(|reason| anyhow!(reason))?;
+    let report = investigation.verdict().context("there is no code to check")?.clone().map_err(Error::msg)?;
     open::save_if_asked(compile, &mut investigation)?;
     Ok(Report::clone(&report))
 }
 
-/// The judge reads the module while that is compiled.
+/// Checks without recording the steps, which is quicker. The judge reads the module while that is compiled.
 fn unrecorded(compile: &Compile, session: Session, criteria: Criteria) -> Result<Report> {
     let options = session.setup().options.clone();
-    let referee =
+    let judge =
         BuiltInJudge::new(open::worker(&compile.general), Arc::clone(session.source()), options, criteria.into());
     let outcome = std::thread::scope(|scope| {
-        scope.spawn(|| referee.checker(&Cancel::default()));
+        scope.spawn(|| judge.checker(&Cancel::default()));
         open::compiled(compile, session, false)
     })?;
-    Ok(referee.judge(&outcome, &Cancel::default())?)
+    Ok(judge.judge(&outcome, &Cancel::default())?)
 }

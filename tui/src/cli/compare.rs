@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Error, Result, ensure};
 use gcndbg_driver::Cancel;
 use gcndbg_passes::Assembly;
 use gcndbg_passes::diff::LineDiff;
@@ -34,7 +34,8 @@ pub fn run(compile: &Compile, other: Option<PathBuf>, against: Option<&str>) -> 
     } else {
         let [first, second] = &comparison.sides;
         let code = LineDiff::new(&describe::code_or_failure(first), &describe::code_or_failure(second)).whole();
-        let (parting, table) = (describe::parting(&comparison).join("\n"), describe::resources(&comparison).join("\n"));
+        let parting = describe::parting(&comparison).join("\n");
+        let table = describe::resources(&comparison).join("\n");
         output::print(&format!("{parting}\n\n{table}\n\n--- {}\n+++ {}\n{code}", first.label, second.label));
     }
     Ok(comparison.sides.iter().find_map(|side| side.failure.as_ref()).map_or(Status::Done, output::status_of))
@@ -44,11 +45,11 @@ fn assembly(path: &Path) -> Result<Assembly> {
     gcndbg_sessions::read_assembly(path).with_context(|| path.display().to_string())
 }
 
-/// By default it has nothing turned off or, if this side has nothing either, the shipped code.
+/// The setup to compare with. By default it has nothing turned off or, if this side has nothing off either, the shipped code.
 fn other_side(session: &Session, file: Option<&Path>, against: Option<&SetupOptions>) -> Result<Setup> {
     let own = session.setup();
     let mut other = own.untoggled();
-    let shipped = session.source().shipped.clone().filter(|_| !own.is_toggled());
+    let shipped = if own.is_toggled() { None } else { session.source().shipped.clone() };
     match (against, file.map(assembly).transpose()?.map(Arc::new).or(shipped)) {
         (Some(given), _) => {
             other.options = given.options(&own.options)?;
@@ -68,9 +69,8 @@ fn of_setups(compile: &Compile, session: Session, other: Setup) -> Result<Compar
     let asked: Vec<_> = other.skips.difference(&session.setup().skips).cloned().collect();
     let mut investigation = open::recorded(compile, session, false)?;
     let second = investigation.record_other(other.clone())(&Cancel::default());
-    open::check_recording(compile, investigation.session(), &second, &asked)?;
-    let comparison =
-        Comparison::new(investigation.recording(), &second, &Cancel::default()).map_err(|reason| anyhow!(reason))?;
+    open::review_recording(compile, investigation.session(), &second, &asked)?;
+    let comparison = Comparison::new(investigation.recording(), &second, &Cancel::default()).map_err(Error::msg)?;
     investigation.apply(Command::Go(Position { against: Some(other), ..investigation.session().place().clone() }));
     open::save_if_asked(compile, &mut investigation)?;
     Ok(comparison)

@@ -21,7 +21,7 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     let is_rescued = opened.file.as_ref().is_some_and(Destination::is_rescued);
     let launch = Launch {
         judge,
-        greeting: open::rescue_note(&opened.session).filter(|_| !is_rescued),
+        greeting: if is_rescued { None } else { open::rescue_note(&opened.session) },
         save_as: open::destination(compile).take().or(opened.file),
         save_on_exit: compile.save.is_some(),
         catalogue: compile.setup.catalogue()?,
@@ -31,6 +31,7 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     enter(open::investigation(compile, opened.session, true), launch)
 }
 
+/// Runs the debugger, and prints its last message once the terminal is restored.
 pub fn enter(investigation: Investigation, launch: Launch) -> Result<Status> {
     output::tell(&debugger::run(investigation, Launch { colour: has_colour(), ..launch })?.unwrap_or_default());
     Ok(Status::Done)

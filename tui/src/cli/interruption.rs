@@ -1,4 +1,4 @@
-//! For commands that have something to save or to end when a signal comes.
+//! Catches Ctrl-C and other signals that would end the process, for commands that must save or stop something first.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use signal_hook::consts::{SIGHUP, TERM_SIGNALS};
 
+/// While it lives, such a signal only sets a flag.
 pub struct Interruption {
     has_come: Arc<AtomicBool>,
     /// Once it is set, a signal ends the process again.
@@ -26,9 +27,9 @@ impl Interruption {
         self.has_come.load(Relaxed)
     }
 
-    /// For a loop that polls work in the background. It pauses when there was no news.
-    pub fn goes_on(&self, had_news: bool) -> bool {
-        if !had_news {
+    /// Whether a loop that polls work in the background should go on. It pauses a moment if the last poll brought nothing.
+    pub fn goes_on(&self, had_update: bool) -> bool {
+        if !had_update {
             std::thread::sleep(Duration::from_micros(500));
         }
         !self.has_come()

@@ -28,7 +28,7 @@ use anyhow::Result;
 
 use arguments::{Arguments, CliCommand};
 
-/// The exit statuses of the command-line contract.
+/// The exit statuses, on which scripts depend.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Status {
     Done = 0,
@@ -64,10 +64,12 @@ fn dispatch() -> Result<Status> {
     let arguments = Arguments::read()?;
     match arguments.command {
         Some(CliCommand::Asm { compile, record, emit_llvm, emit_input, output }) => {
-            let outcome = match (emit_llvm, emit_input) {
-                (true, _) => asm::ir(&compile)?,
-                (_, true) => asm::input(&compile)?,
-                _ => open::compiled(&compile, open::session(&compile)?.session, record)?,
+            let outcome = if emit_llvm {
+                asm::ir(&compile)?
+            } else if emit_input {
+                asm::input(&compile)?
+            } else {
+                open::compiled(&compile, open::session(&compile)?.session, record)?
             };
             asm::deliver(&compile, &outcome, output.as_deref())
         }

@@ -7,9 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 use gcndbg_driver::protocol::{Event, Goal, Target};
 use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
 use gcndbg_exec::Criteria;
-use gcndbg_passes::{FailureKind, Options, Source, Toggles};
+use gcndbg_passes::{FailureKind, Options, Source};
 use gcndbg_sessions::{
-    Command, Conversion, Destination, FolderEntry, Input, Investigation, Recipe, Recording, Session, Setup,
+    Command, Conversion, Destination, FolderEntry, Input, Investigation, Recipe, Recording, Session, Setup, disk,
 };
 
 use super::options::{Compile, General};
@@ -28,7 +28,8 @@ pub fn worker(general: &General) -> Worker {
     Worker::own_binary(general.time_limit)
 }
 
-/// Refuses a session that would reach outside the compilation, unless the user agrees. `own_llc` is theirs.
+/// Refuses a session that would reach outside the compilation, unless `--trust` is given. `own_llc` is the compiler that
+/// the user has named.
 pub fn require_trust(session: &Session, path: &Path, own_llc: Option<&str>, general: &General) -> Result<()> {
     let untrusted =
         if general.trust { Vec::new() } else { gcndbg_sessions::untrusted(session, own_llc, &worker(general)) };
@@ -42,29 +43,33 @@ pub fn require_trust(session: &Session, path: &Path, own_llc: Option<&str>, gene
     Ok(())
 }
 
-/// A folder of several kernels is refused with their list, unless the options pick one.
+/// The session for the file and the options. A folder of several kernels is refused with their list, unless the options
+/// pick one.
 pub fn session(compile: &Compile) -> Result<Opened> {
     session_picking(compile, |entries| bail!("{}", choices(entries)))
 }
 
-/// `pick` chooses among the entries of a folder.
+/// Like `session`, but `pick` chooses among the entries of a folder.
 pub fn session_picking(compile: &Compile, pick: impl FnOnce(&[FolderEntry]) -> Result<usize>) -> Result<Opened> {
     let path = compile.file.as_deref().context("no file is given")?;
-    let file = Some(path.to_owned()).filter(|path| path.is_file());
+    let file = path.is_file().then(|| path.to_owned());
+    // The file is noted before it is read, so that a change in between is not overwritten.
     let own = file.clone().map(Destination::own);
     let conversion = conversion(compile)?;
     let mut sizes = None;
-    let (mut opened, base) = match input(compile, &conversion, pick)? {
+    let mut base;
+    let mut opened = match input(compile, &conversion, pick)? {
         Input::Module(module) => {
             module.notes.iter().for_each(|note| tell(&format!("note: {note}")));
             sizes = Some(module.sizes);
+            base = module.options;
             let session = Session::new(Arc::new(module.source), gcndbg_llvm::llvm_version());
-            (Opened { session, file: None, module_path: file }, module.options)
+            Opened { session, file: None, module_path: file }
         }
         Input::Session(session) => {
             require_trust(&session, path, conversion.options.llc.as_deref(), &compile.general)?;
-            let base = session.setup().options.clone();
-            (Opened { session: *session, file: own, module_path: None }, base)
+            base = session.setup().options.clone();
+            Opened { session: *session, file: own, module_path: None }
         }
     };
     let session = &mut opened.session;
@@ -75,8 +80,9 @@ pub fn session_picking(compile: &Compile, pick: impl FnOnce(&[FolderEntry]) -> R
         rescue_note(session).iter().for_each(|note| tell(&format!("note: {note}")));
     }
     let is_session = sizes.is_none();
-    let base =
-        if is_session && compile.run_line.is_none() { base } else { run_line::apply(compile, session.source(), base)? };
+    if !is_session || compile.run_line.is_some() {
+        base = run_line::apply(compile, session.source(), base)?;
+    }
     let options = compile.setup.options(&base)?;
     if options != session.setup().options || session.commands().next().is_none() {
         session.apply(Command::Configure(options));
@@ -108,7 +114,7 @@ pub fn input(
     read(compile, path, conversion, pick).with_context(|| path.display().to_string())
 }
 
-/// For source, and any other file that may be read again.
+/// How to read the module's file again. A session and standard input have none.
 pub fn recipe(compile: &Compile, opened: &Opened) -> Result<Option<Recipe>> {
     let conversion = conversion(compile)?;
     Ok(opened.module_path.clone().map(|path| Recipe { path, conversion }))
@@ -133,6 +139,7 @@ fn read(
     Ok(Input::Module(entries[chosen].read()?.into()))
 }
 
+/// The message that lists the entries of a folder.
 pub fn choices(entries: &[FolderEntry]) -> String {
     let listed: String = entries.iter().map(|entry| format!("\n  {entry}")).collect();
     format!(
@@ -148,20 +155,20 @@ pub fn investigation(compile: &Compile, session: Session, checkpoints: bool) -> 
 /// Compiles without recording, unless that is asked for or needed.
 pub fn compiled(compile: &Compile, session: Session, record: bool) -> Result<Outcome> {
     if !record && compile.save.is_none() {
-        let (Setup { options, skips }, mut target) = (session.setup(), None);
+        let options = &session.setup().options;
+        let mut target = None;
         let compiler = Compiler::new(worker(&compile.general), Arc::clone(session.source()), options.clone());
-        let outcome = compiler.run(
-            compiler.job(Goal::Assembly, Toggles::skipping(skips.clone())),
-            &Cancel::default(),
-            |event| {
+        let outcome =
+            compiler.run(compiler.job(Goal::Assembly, session.setup().toggles()), &Cancel::default(), |event| {
                 if let Event::Prepared(prepared) = event {
                     target = Some(prepared);
                 }
-            },
-        )?;
+            })?;
         // Only a recording knows the node that LLVM failed in, but that is not worth waiting out the time limit twice.
-        if !outcome.as_ref().is_err_and(|failure| !matches!(failure.kind, FailureKind::Limit | FailureKind::Killed)) {
-            check(compile, session.source(), options, target.as_ref(), &outcome, &compile.setup.skip)?;
+        let is_worth_recording =
+            outcome.as_ref().is_err_and(|failure| !matches!(failure.kind, FailureKind::Limit | FailureKind::Killed));
+        if !is_worth_recording {
+            review(compile, session.source(), options, target.as_ref(), &outcome, &compile.setup.skip)?;
             return Ok(outcome);
         }
     }
@@ -189,20 +196,21 @@ fn record(compile: &Compile, investigation: &mut Investigation) -> Result<()> {
     while investigation.is_compiling() {
         investigation.advance(true);
     }
-    check_recording(compile, investigation.session(), investigation.recording(), &compile.setup.skip)
+    review_recording(compile, investigation.session(), investigation.recording(), &compile.setup.skip)
 }
 
-pub fn check_recording(compile: &Compile, session: &Session, recording: &Recording, asked: &[String]) -> Result<()> {
+/// Fails if a finished recording could not begin, and otherwise does what `review` does.
+pub fn review_recording(compile: &Compile, session: &Session, recording: &Recording, asked: &[String]) -> Result<()> {
     match recording.result.as_ref().expect("the compilation has ended") {
         Ok(outcome) => {
-            check(compile, session.source(), &recording.setup.options, recording.target.as_ref(), outcome, asked)
+            review(compile, session.source(), &recording.setup.options, recording.target.as_ref(), outcome, asked)
         }
         Err(error) => bail!("{error}"),
     }
 }
 
 /// Passes on the notes and LLVM's warnings, and refuses a skip in `asked` that can never turn anything off.
-fn check(
+fn review(
     compile: &Compile,
     source: &Arc<Source>,
     options: &Options,
@@ -238,10 +246,9 @@ pub fn require_conclusive(investigation: &Investigation) -> Result<()> {
     }
 }
 
-/// Keeps `-o` from the input and from sessions.
+/// Refuses a path for `-o` that is the input or a session.
 pub fn require_replaceable(compile: &Compile, path: &Path) -> Result<()> {
-    let input = compile.file.as_ref().and_then(|file| file.canonicalize().ok());
-    let is_input = input.is_some() && path.canonicalize().ok() == input;
+    let is_input = compile.file.as_ref().is_some_and(|input| disk::is_same_file(input, path));
     ensure!(!is_input, "{} is the input, which is left as it is: give another name", path.display());
     ensure!(
         !gcndbg_sessions::is_session(path),
@@ -251,13 +258,13 @@ pub fn require_replaceable(compile: &Compile, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Tells of work on an input of this name that was never saved.
+/// A note that names the files with unsaved work on an input of this name, if there are any.
 pub fn rescue_note(session: &Session) -> Option<String> {
     let paths: Vec<_> = session.rescued().iter().map(|path| path.display().to_string()).collect();
     (!paths.is_empty()).then(|| format!("unsaved work is kept in {}: open that to go on with it", paths.join(" and ")))
 }
 
-/// That of `--save`.
+/// The file of `--save`, once a session has been opened.
 pub fn destination(compile: &Compile) -> MutexGuard<'_, Option<Destination>> {
     compile.destination.lock().unwrap_or_else(PoisonError::into_inner)
 }

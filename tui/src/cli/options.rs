@@ -118,7 +118,7 @@ pub struct JudgeOptions {
     ask: bool,
 }
 
-// For the built-in judge.
+// The criteria of the built-in judge.
 #[derive(Debug, Args)]
 pub struct CheckOptions {
     /// Check on the inputs in this launch file; without it, inputs are generated
@@ -161,7 +161,7 @@ impl CheckOptions {
         })
     }
 
-    /// `judge` is another that the user has given.
+    /// Sets the criteria in the session. They are refused if the user has also chosen a `judge` that is not the built-in one.
     pub fn apply(&self, session: &mut Session, judge: Option<&Judge>) -> Result<()> {
         let criteria = self.criteria(session.criteria())?;
         if criteria != **session.criteria() {
@@ -183,14 +183,15 @@ fn seconds(text: &str) -> Result<Duration> {
 }
 
 impl SetupOptions {
-    /// Reads options that were given as one argument.
+    /// Reads options that were given as the one argument of `--against`.
     pub fn parse(line: &str) -> Result<Self> {
         let words = shlex::split(line).context("--against: a quote is not closed")?;
         let command = Self::augment_args(clap::Command::new("--against").no_binary_name(true));
         Ok(Self::from_arg_matches(&command.get_matches_from(respell(words.into_iter().map(OsString::from))?))?)
     }
 
-    /// Takes only options of llc's. The words come from a file, which may not name a compiler or a catalogue.
+    /// Reads the words of a `RUN:` line. They come from a file, so only llc's own options are taken, and no `--llc` or
+    /// `--catalogue`.
     pub fn of_llc(words: &[String]) -> Result<Self> {
         let command = Self::augment_args(clap::Command::new("llc").no_binary_name(true));
         let words = ["--"].into_iter().chain(words.iter().map(String::as_str)).map(OsString::from);
@@ -208,7 +209,7 @@ impl SetupOptions {
         Ok(options)
     }
 
-    /// The same, for a compilation.
+    /// Like `options`, but any assembly that would take the place of compiling is left out.
     pub fn without_assembly(&self, base: &Options) -> Result<Options> {
         let base = base.clone();
         let mut options = Options {
@@ -244,7 +245,7 @@ impl SetupOptions {
 
     fn take_assembly(&self, path: &Path, options: &mut Options) -> Result<()> {
         let assembly = gcndbg_sessions::read_assembly(path).with_context(|| path.display().to_string())?;
-        // The older subtargets also have names, which the assembly does not use.
+        // An old name such as `tahiti` cannot be compared with the assembly's, which says `gfx600`.
         let chosen = options.cpu.clone().filter(|cpu| self.mcpu.is_some() && cpu.starts_with("gfx"));
         gcndbg_sessions::take_assembly(assembly.into(), options);
         if let Some((chosen, own)) = chosen.zip(options.cpu.as_ref()) {
@@ -260,10 +261,13 @@ impl SetupOptions {
 
 impl JudgeOptions {
     pub fn judge(&self) -> Result<Option<Judge>> {
-        let plain = [(self.crash, Judge::Crash), (self.ask, Judge::Person)]
-            .into_iter()
-            .find_map(|(given, judge)| given.then_some(judge));
-        let judge = self.run.clone().map(Judge::Run).or(self.bad_asm.clone().map(Judge::BadAsm)).or(plain);
+        let judge = match self {
+            Self { run: Some(command), .. } => Some(Judge::Run(command.clone())),
+            Self { bad_asm: Some(pattern), .. } => Some(Judge::BadAsm(pattern.clone())),
+            Self { crash: true, .. } => Some(Judge::Crash),
+            Self { ask: true, .. } => Some(Judge::Person),
+            _ => None,
+        };
         judge.iter().try_for_each(Judge::validate)?;
         Ok(judge)
     }

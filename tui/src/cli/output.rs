@@ -12,8 +12,10 @@ use serde::Serialize;
 use super::Status;
 use crate::text::printable;
 
+/// The first write to standard output that has failed.
 static FIRST_ERROR: OnceLock<io::Error> = OnceLock::new();
 
+/// Prints text with its control characters escaped.
 pub fn print(text: &str) {
     print_bytes(printable(text).as_bytes());
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use gcndbg_passes::bisect::Verdict;
 use gcndbg_sessions::{Command, Conversion, Difference, Input, Investigation, Judge, Replay, Session};
 use serde_json::json;
@@ -32,15 +32,21 @@ pub fn run(path: &Path, llc: Option<&str>, watch: bool, general: &General) -> Re
     if let Some(why) = replay.disturbance.take() {
         bail!(CannotTell(why));
     }
-    let (then, now) = (session.compiler(), again.session().compiler());
+    let then = session.compiler();
+    let now = again.session().compiler();
     ensure!(
         replay.same > 0 || replay.difference.is_some(),
         "{} was saved before any compilation had ended, so there is nothing to compare",
         path.display()
     );
-    let bug = (then != now && again.outcome().is_some()).then(|| bug_now(&session, general)).transpose()?;
+    let has_other_compiler = then != now && again.outcome().is_some();
+    let bug = if has_other_compiler { Some(bug_now(&session, general)?) } else { None };
     if general.json {
-        let bug = bug.map(|(verdict, _)| ["gone", "still-there", "unknown"][verdict as usize]);
+        let bug = bug.map(|(verdict, _)| match verdict {
+            Verdict::Good => "gone",
+            Verdict::Bad => "still-there",
+            Verdict::Unknown => "unknown",
+        });
         output::print_json(
             &json!({ "same": replay.difference.is_none(), "difference": replay.difference, "notes": replay.notes, "bug": bug }),
         );
@@ -55,8 +61,11 @@ pub fn run(path: &Path, llc: Option<&str>, watch: bool, general: &General) -> Re
             ));
         }
         if let Some((verdict, reason)) = bug {
-            let finding = ["The bug is not there", "The bug is still there", "Cannot tell whether the bug is there"]
-                [verdict as usize];
+            let finding = match verdict {
+                Verdict::Good => "The bug is not there",
+                Verdict::Bad => "The bug is still there",
+                Verdict::Unknown => "Cannot tell whether the bug is there",
+            };
             output::print(&format!("\nThe session was recorded with {then}. {finding} with {now}:\n{reason}\n"));
         }
     }
@@ -77,8 +86,9 @@ fn bug_now(recorded: &Session, general: &General) -> Result<(Verdict, String)> {
     session.apply(Command::Check(Arc::unwrap_or_clone(Arc::clone(recorded.criteria()))));
     let mut investigation = Investigation::new(open::worker(general), session, false);
     investigation.settle();
+    // Trials with no workaround judge just the code as it stands.
     let mut trial = investigation.try_workarounds(judge, Vec::new(), None).context("there is no code")?;
     while trial.advance(true) {}
-    trial.end.take().transpose().map_err(|reason| anyhow!(reason))?;
+    trial.end.take().transpose().map_err(Error::msg)?;
     trial.base.take().context("there is no verdict")
 }

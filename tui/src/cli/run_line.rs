@@ -7,26 +7,27 @@ use gcndbg_sessions::{RunLine, shell};
 use super::options::{Compile, SetupOptions};
 use super::output::tell;
 
-/// `base` with the line that `--run-line` picks. Without that it is the first, unless a subtarget is chosen already.
+/// Adds to `base` the options of the line that `--run-line` picks. By default that is the first, unless a subtarget is
+/// chosen already.
 pub fn apply(compile: &Compile, source: &Source, mut base: Options) -> Result<Options> {
     if compile.run_line.is_none() && source.run_lines().next().is_none() {
         return Ok(base);
     }
     if compile.run_line.is_some() {
-        // A session has the options of another line.
+        // A session may have the options of another line, which must not stay.
         base = Options { llc: base.llc, workarounds: base.workarounds, ..Options::default() };
     }
     let lines = RunLine::all_in(source);
     let fallback = RunLine::subtarget_in(source);
     let listed = |(index, line): (usize, &RunLine)| format!("\n  {}  llc {}", index + 1, shell::join(&line.words));
     let list: String = lines.iter().enumerate().map(listed).collect();
-    let names_its_own = String::from_utf8_lossy(&source.bytes).contains("\"target-cpu\"=");
+    let module_names_subtarget = String::from_utf8_lossy(&source.bytes).contains("\"target-cpu\"=");
     let line = match compile.run_line {
         Some(number) => Some(lines.get(number.get() - 1).with_context(|| {
             format!("--run-line {number}: {} has {} RUN lines that compile for amdgcn{list}", source.name, lines.len())
         })?),
         None if compile.setup.options(&base)?.cpu.is_some() => None,
-        None if names_its_own => lines.first(),
+        None if module_names_subtarget => lines.first(),
         None => lines.iter().find(|line| line.names_subtarget()).or(fallback.as_ref()),
     };
     let Some(line) = line else { return Ok(base) };
@@ -41,9 +42,9 @@ pub fn apply(compile: &Compile, source: &Source, mut base: Options) -> Result<Op
         "the RUN line `{command}` has flags that are not known to be safe, and may touch files: pass --trust, or give -mcpu \
          and your own flags"
     );
-    // The user's flags then come on top of them.
+    // The line's flags count as the front end's, so that the user's own can override them.
     options.front_end_flags.append(&mut options.llvm_flags);
-    if names_its_own && compile.run_line.is_none() {
+    if module_names_subtarget && compile.run_line.is_none() {
         options.cpu = base.cpu;
     }
     let how = if lines.contains(line) {

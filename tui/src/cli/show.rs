@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Error, Result, anyhow};
 use gcndbg_driver::Cancel;
 use gcndbg_passes::dag::{Change, Dag, NodeId};
 use gcndbg_passes::diff::LineDiff;
@@ -15,6 +15,7 @@ use super::options::{CheckOptions, Compile};
 use super::{Status, open, output};
 use crate::describe;
 
+/// What a step has to show.
 enum Content {
     Dag(Change),
     Program(Inspection),
@@ -30,7 +31,10 @@ pub fn run(compile: &Compile, id: &str, dot: bool, work_item: Vec<u32>, check: &
         investigation.settle();
     }
     let index = investigation.recording().compilation.find(id).map(|step| step.index);
-    let values = index.filter(|_| !work_item.is_empty()).and_then(|index| investigation.values(index, work_item));
+    let values = match index {
+        Some(index) if !work_item.is_empty() => investigation.values(index, work_item),
+        _ => None,
+    };
     let recording = investigation.recording();
     let Some(step) = recording.compilation.find(id) else {
         let missing = anyhow!("there is no step {id}: `gcndbg steps` lists their ids");
@@ -38,7 +42,7 @@ pub fn run(compile: &Compile, id: &str, dot: bool, work_item: Vec<u32>, check: &
         return recording.failure().ok_or(missing).map(|failure| output::conclude(Some(failure)));
     };
     if let Some(values) = values {
-        output::print(&with_values(step, &values(&Cancel::default()).map_err(|reason| anyhow!(reason))?));
+        output::print(&with_values(step, &values(&Cancel::default()).map_err(Error::msg)?));
     } else if dot {
         let history =
             step.dag().with_context(|| format!("{id} has no DAG: --dot is for the steps inside amdgpu-isel"))?;
@@ -62,10 +66,7 @@ fn content(recording: &Recording, step: StepRef, structured: bool) -> Result<Con
         (Some(history), _) => Content::Dag(history.rebuild()),
         (_, Some(output)) if step.kind() == StepKind::Emit => Content::Assembly(output.text().into()),
         _ => Content::Program(
-            recording
-                .inspector()
-                .around(step.into(), structured, &Cancel::default())
-                .map_err(|reason| anyhow!(reason))?,
+            recording.inspector().around(step.into(), structured, &Cancel::default()).map_err(Error::msg)?,
         ),
     })
 }
@@ -97,6 +98,7 @@ fn as_text(step: StepRef, content: &Content) -> Result<String> {
     Ok(text)
 }
 
+/// The lines around a step, each with the values that one work-item sees in it.
 fn with_values(step: StepRef, valued: &Valued) -> String {
     let mut text = format!("{}\n{}: {}\n", step.id(), describe::heading(step), describe::status(step));
     text.extend(valued.trouble.iter().map(|why| format!("It cannot be run to its end: {why}\n")));

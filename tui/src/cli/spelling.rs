@@ -1,4 +1,8 @@
-//! Command lines as people write them for llc and clang.
+//! Rewrites a command line that was written for llc or clang into one that clap can parse.
+//!
+//! `gcndbg llc-19 -mcpu=gfx900 -misched=si k.ll -o -` becomes `gcndbg --llc=llc-19 --mcpu=gfx900 k.ll -- -misched=si`.
+//! Only LLVM knows which of its flags take a value. So the word after one counts as its value unless it looks like a flag
+//! or a file.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -8,10 +12,10 @@ use clap::CommandFactory;
 
 use super::arguments::Arguments;
 
-/// llc writes these with one dash.
+/// The options of gcndbg's that llc writes with one dash.
 const LLC_OPTIONS: [&str; 6] = ["mcpu", "mattr", "mtriple", "march", "global-isel", "passes"];
 
-/// These of clang's take their value in the same word or the next.
+/// The options of clang's that take their value in the same word or the next.
 const CLANG_OPTIONS_WITH_VALUES: [&str; 6] = ["-D", "-I", "-U", "-include", "-isystem", "-mllvm"];
 /// The starts of clang's other flags that are taken as they are typed. No flag of llc's begins so.
 const CLANG_FLAGS: [&str; 12] = [
@@ -29,12 +33,12 @@ const CLANG_FLAGS: [&str; 12] = [
     "-std=",
 ];
 
-/// These of llc's say only where and how it writes, and those with `true` may take their value from the next word.
+/// The options of llc's that only say where and how it writes, and are dropped. Those with `true` take a value.
 const OUTPUT_OPTIONS: [(&str, bool); 5] =
     [("asm-verbose", false), ("disable-verify", false), ("filetype", true), ("o", true), ("show-mc-encoding", false)];
 /// The commands that have a `-o` of their own.
 const WRITING_COMMANDS: [&str; 3] = ["asm", "reduce", "report"];
-/// Any other name of an llc is another compiler.
+/// The names of llc that stand for the built-in LLVM. Any other is an outside compiler.
 const BUILT_IN_LLCS: [&str; 2] = ["llc", "llc-22"];
 
 /// Makes gcndbg's arguments of a command that was written for llc or clang. llc's options get their second dash, LLVM's
@@ -57,12 +61,16 @@ pub fn respell(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString
             ours.push(argument);
         } else if LLC_OPTIONS.contains(&name) {
             ours.push(format!("--{}", text.trim_start_matches('-')).into());
-            ours.extend(arguments.next_if(|_| !has_value && name != "global-isel"));
+            if !has_value && name != "global-isel" {
+                ours.extend(arguments.next());
+            }
         } else if name == "o" && WRITING_COMMANDS.contains(&command) {
             ours.push(argument.clone());
-            ours.extend(arguments.next_if(|_| !has_value));
+            if !has_value {
+                ours.extend(arguments.next());
+            }
         } else if let Some((_, takes_value)) = OUTPUT_OPTIONS.iter().find(|(own, _)| *own == name) {
-            let value = arguments.next_if(|_| *takes_value && !has_value);
+            let value = if *takes_value && !has_value { arguments.next() } else { None };
             let value =
                 value.as_ref().and_then(|value| value.to_str()).or(text.split_once('=').map(|(_, value)| value));
             ensure!((command, value) != ("asm", Some("obj")), "asm gives assembly, and no object: leave -filetype out");
@@ -71,7 +79,7 @@ pub fn respell(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString
         } else if is_past_dashes {
             llvm.push(argument);
         } else if is_clangs {
-            let value = arguments.next_if(|_| CLANG_OPTIONS_WITH_VALUES.contains(&text));
+            let value = if CLANG_OPTIONS_WITH_VALUES.contains(&text) { arguments.next() } else { None };
             ours.extend([argument].into_iter().chain(value).flat_map(|word| ["--clang-flag".into(), word]));
         } else if name.len() > 1
             && (!text.starts_with("--") || gcndbg_sessions::is_safe_flag(text) || (names_llc && !is_our_option(name)))
@@ -86,7 +94,9 @@ pub fn respell(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString
             let takes_any_value = ["--bad-asm", "--against", "--clang-flag", "--llc", "--run"].contains(&text);
             reads_standard_input &= !name.is_empty();
             ours.push(argument);
-            ours.extend(arguments.next_if(|_| takes_any_value));
+            if takes_any_value {
+                ours.extend(arguments.next());
+            }
         }
     }
     ours.extend(reads_standard_input.then(|| "-".into()));

@@ -1,6 +1,6 @@
 //! `gcndbg workarounds`
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Error, Result};
 use gcndbg_sessions::{Attempt, Catalogue, CatalogueEntry, Effect, Judge, WorkaroundTrials};
 use serde_json::{Value, json};
 
@@ -23,41 +23,41 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     open::save_if_asked(compile, &mut investigation)?;
     open::require_conclusive(&investigation)?;
     let workarounds = catalogue.entries.iter().map(CatalogueEntry::workaround).collect();
-    let mut cures = investigation
+    let mut trials = investigation
         .try_workarounds(judge.unwrap_or(Judge::Check), workarounds, recipe)
         .context("there is no code")?;
     let interruption = Interruption::watch()?;
-    while cures.end.is_none() {
-        if !interruption.goes_on(cures.advance(false)) {
-            cures.stop();
+    while trials.end.is_none() {
+        if !interruption.goes_on(trials.advance(false)) {
+            trials.stop();
             return Ok(Status::Interrupted);
         }
     }
-    cures.end.take().transpose().map_err(|reason| anyhow!(reason))?;
+    trials.end.take().transpose().map_err(Error::msg)?;
 
-    let entry = |attempt: &Attempt| {
-        catalogue.entries.iter().find(|entry| entry.name == attempt.name).expect("it was tried from there")
-    };
+    let entry = |attempt: &Attempt| catalogue.entry(&attempt.name).expect("it was tried from there");
     if compile.general.json {
         let each = |attempt| {
             let mut all = as_json(entry(attempt));
-            (all["effect"], all["cost"], all["failure"]) =
-                (json!(attempt.effect), json!(attempt.cost), json!(attempt.failure));
+            all["effect"] = json!(attempt.effect);
+            all["cost"] = json!(attempt.cost);
+            all["failure"] = json!(attempt.failure);
             all
         };
-        let (verdict, reason) = cures.base.clone().unzip();
+        let (verdict, reason) = trials.base.clone().unzip();
         output::print_json(
-            &json!({ "verdict": verdict, "reason": reason, "workarounds": Vec::from_iter(cures.attempts.iter().map(each)) }),
+            &json!({ "verdict": verdict, "reason": reason, "workarounds": Vec::from_iter(trials.attempts.iter().map(each)) }),
         );
     } else {
-        output::print(&report(&cures, entry));
+        output::print(&report(&trials, entry));
     }
     Ok(Status::Done)
 }
 
-fn report<'a>(cures: &WorkaroundTrials, entry: impl Fn(&Attempt) -> &'a CatalogueEntry) -> String {
-    let mut text = cures.base.iter().map(|(_, reason)| format!("{reason}\n")).collect::<String>();
-    for group in cures.attempts.chunk_by(|one, other| one.effect == other.effect) {
+/// The attempts, grouped by their effect. Each fix comes with its flags for llc and clang.
+fn report<'a>(trials: &WorkaroundTrials, entry: impl Fn(&Attempt) -> &'a CatalogueEntry) -> String {
+    let mut text = trials.base.iter().map(|(_, reason)| format!("{reason}\n")).collect::<String>();
+    for group in trials.attempts.chunk_by(|one, other| one.effect == other.effect) {
         text += &format!("\n{}:\n", group[0].effect.words());
         if matches!(group[0].effect, Effect::NoEffect | Effect::Unavailable) {
             let names = group.iter().map(|attempt| attempt.name.as_str()).collect::<Vec<_>>().join(", ");
