@@ -1,4 +1,10 @@
 //! The steps of one compilation, put together from the records that a worker streams out.
+//!
+//! Steps form a tree: a pass holds the phases of each block's DAG, and a phase holds its rewrites. The tree is kept as one
+//! list, in the order in which the steps began, so the steps inside one follow it directly. An id is the path from the
+//! root, as in `@k/amdgpu-isel/%entry/combine1/or@%r`.
+//!
+//! No DAG and no listing is stored. Each DAG has a log of edits, and each step knows the part of that log that it wrote.
 
 use std::ops::Range;
 
@@ -7,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::dag::{self, Edit, EditLog, Edits, History};
 use crate::{Ending, Pass, Phase, Rewrite, Step, StepKind, Subject, Tick};
 
-/// One piece of news from a compilation. Steps nest: a `Begin` opens a step inside those that are still open.
+/// One message from a compilation. Steps nest: a `Begin` opens a step inside those that are still open.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Record {
     Begin(Step),
@@ -22,7 +28,8 @@ pub struct StepIndex(pub u32);
 
 #[derive(Debug, Default)]
 pub struct Compilation {
-    stored: Vec<StoredStep>,
+    steps: Vec<StoredStep>,
+    /// The steps that are under way, outermost first.
     open: Vec<StepIndex>,
     dags: Vec<EditLog>,
     /// The step that built each DAG.
@@ -71,27 +78,28 @@ impl Compilation {
             Subject::Phase { phase, .. } => {
                 if *phase == Phase::Build {
                     self.dags.push(EditLog::default());
-                    self.builds.push(StepIndex(self.stored.len() as u32));
+                    self.builds.push(StepIndex(self.steps.len() as u32));
                 }
                 true
             }
             Subject::Rewrite(rewrite) => rewrite.kind != StepKind::GiselCombine,
             Subject::Pass(_) | Subject::Emit => false,
         };
-        let dag = self
-            .dags
-            .last()
-            .filter(|_| has_dag)
-            .map(|log| DagSpan { dag: self.dags.len() as u32 - 1, edits: log.position()..log.position() });
+        let dag = match self.dags.last() {
+            Some(log) if has_dag => {
+                Some(DagSpan { dag: self.dags.len() as u32 - 1, edits: log.position()..log.position() })
+            }
+            _ => None,
+        };
         let parent = self.open.last().copied();
-        self.open.push(StepIndex(self.stored.len() as u32));
-        self.stored.push(StoredStep { step, ending: None, parent, descendants: 0, dag });
+        self.open.push(StepIndex(self.steps.len() as u32));
+        self.steps.push(StoredStep { step, ending: None, parent, descendants: 0, dag });
     }
 
     fn end(&mut self, ending: Ending) {
         let Some(index) = self.open.pop() else { return };
-        let descendants = self.stored.len() as u32 - index.0 - 1;
-        let stored = &mut self.stored[index.0 as usize];
+        let descendants = self.steps.len() as u32 - index.0 - 1;
+        let stored = &mut self.steps[index.0 as usize];
         stored.ending = Some(ending);
         stored.descendants = descendants;
         if let Some(span) = &mut stored.dag {
@@ -100,20 +108,20 @@ impl Compilation {
     }
 
     pub fn len(&self) -> usize {
-        self.stored.len()
+        self.steps.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.stored.is_empty()
+        self.steps.is_empty()
     }
 
     pub fn get(&self, index: StepIndex) -> Option<StepRef<'_>> {
-        self.stored.get(index.0 as usize).map(|stored| StepRef { compilation: self, index, stored })
+        self.steps.get(index.0 as usize).map(|stored| StepRef { compilation: self, index, stored })
     }
 
     /// Every step, each before the steps inside it.
     pub fn steps(&self) -> impl DoubleEndedIterator<Item = StepRef<'_>> + ExactSizeIterator {
-        self.stored.iter().enumerate().map(|(index, stored)| StepRef {
+        self.steps.iter().enumerate().map(|(index, stored)| StepRef {
             compilation: self,
             index: StepIndex(index as u32),
             stored,
@@ -127,7 +135,7 @@ impl Compilation {
 
     /// The pass, or the building of a DAG, that began at this moment.
     pub fn at(&self, tick: Tick) -> Option<StepRef<'_>> {
-        self.get(StepIndex(self.stored.partition_point(|stored| stored.step.tick < tick) as u32))
+        self.get(StepIndex(self.steps.partition_point(|stored| stored.step.tick < tick) as u32))
     }
 
     pub fn find(&self, id: &str) -> Option<StepRef<'_>> {
@@ -136,15 +144,20 @@ impl Compilation {
 
     /// The step with this id or, when there is none, the innermost one that it would lie in.
     pub fn find_nearest(&self, id: &str) -> Option<StepRef<'_>> {
-        let (mut nearest, mut rest) = (None, id);
-        let (mut next, mut end) = (0, self.stored.len() as u32);
+        let mut nearest = None;
+        let mut rest = id;
+        // The steps inside `nearest` that have yet to be looked at.
+        let mut next = 0;
+        let mut end = self.steps.len() as u32;
         while next < end {
             let step = self.get(StepIndex(next))?;
             match rest.strip_prefix(step.place()) {
                 Some("") => return Some(step),
                 Some(inner) if inner.starts_with('/') => {
-                    (nearest, rest) = (Some(step), &inner[1..]);
-                    (next, end) = (next + 1, step.end().0);
+                    nearest = Some(step);
+                    rest = &inner[1..];
+                    next += 1;
+                    end = step.end().0;
                 }
                 _ => next = step.end().0,
             }
@@ -170,6 +183,7 @@ impl<'a> StepRef<'a> {
         }
     }
 
+    /// The last part of the step's id.
     pub fn place(self) -> &'a str {
         &self.stored.step.place
     }
@@ -213,11 +227,11 @@ impl<'a> StepRef<'a> {
 
     /// The first step after this one that is not inside it.
     pub fn end(self) -> StepIndex {
-        let all = self.compilation.stored.len() as u32;
+        let all = self.compilation.steps.len() as u32;
         StepIndex(if self.has_ended() { self.index.0 + 1 + self.stored.descendants } else { all })
     }
 
-    /// Sorts steps by when their work is done, which puts a step after those inside it.
+    /// A key that sorts steps by when their work is done, which puts a step after those inside it.
     pub fn finishing_order(self) -> impl Ord + use<> {
         (self.end(), std::cmp::Reverse(self.index))
     }
@@ -261,7 +275,7 @@ impl<'a> StepRef<'a> {
         Some((log, span.edits.start..if self.has_ended() { span.edits.end } else { log.position() }))
     }
 
-    /// Leads to the DAG as it stood before this step and after it.
+    /// The history of this step's DAG, from which that can be rebuilt as it stood before the step and after it.
     pub fn dag(self) -> Option<History> {
         self.span().map(|(log, positions)| log.history(positions))
     }

@@ -41,7 +41,7 @@ pub enum FailureKind {
     Killed,
     /// LLVM's verifier, which runs only on request, rejects what a pass has left.
     Invalid,
-    /// gcndbg could not watch this LLVM.
+    /// gcndbg could not watch this LLVM, or get from it what was asked for.
     Tap,
 }
 
@@ -71,16 +71,16 @@ impl Failure {
         self.inconclusive.is_none() && !matches!(self.kind, FailureKind::Killed | FailureKind::Tap)
     }
 
-    /// For a limit that was reached `in_pass` after the start of the pass under way, and `before` after that of the
-    /// compilation. Only a pass that has taken many times as long as all before it is taken to hang.
+    /// Marks a time limit as inconclusive, unless it shows a hang. The last pass ran for `in_pass`, and all earlier ones for
+    /// `before`. Only a pass that has taken many times as long as those is taken to hang.
     pub fn unless_it_hangs(self, before: Duration, in_pass: Duration) -> Self {
         let hangs = in_pass >= hang_threshold(before);
         let why = "No step is shown to hang, so LLVM may only need more time.";
         Self { inconclusive: (!hangs).then(|| why.into()), ..self }
     }
 
-    /// LLVM reports an intrinsic that the subtarget lacks as it does its own faults.
-    pub fn advised(self, source: &Source) -> Self {
+    /// Adds advice if the failure is about an intrinsic that the subtarget lacks, which LLVM reports as it does its own bugs.
+    pub fn with_advice(self, source: &Source) -> Self {
         let line = self.message.lines().next().unwrap_or_default().to_lowercase();
         let is_refusal = ["cannot select", "unable to legalize", "not supported", "unsupported"]
             .iter()
@@ -111,7 +111,7 @@ impl Failure {
     }
 }
 
-/// When work counts as hanging, if work of its kind has taken this long.
+/// How long work may take before it counts as hanging, if work of its kind usually takes this long.
 pub fn hang_threshold(usual: Duration) -> Duration {
     (usual * 20).max(Duration::from_secs(10))
 }

@@ -15,7 +15,7 @@ pub struct Source {
     /// UTF-8 text, or bitcode.
     #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
-    /// Where the file of this name does not hold just these bytes: the arguments with which gcndbg comes by them.
+    /// The arguments with which `gcndbg asm --emit-input` gives these bytes. Absent if the file holds just them.
     pub origin: Option<Vec<String>>,
     /// The code that its front end has left beside it.
     pub shipped: Option<Arc<Assembly>>,
@@ -33,7 +33,7 @@ pub struct Assembly {
     pub text: String,
 }
 
-/// Those that compile with an LLVM of their own, and say so in their IR.
+/// The front ends that compile with an LLVM of their own, and can be recognized by their IR.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FrontEnd {
     Triton,
@@ -53,7 +53,7 @@ impl Assembly {
     pub const NO_STEPS: &str = "the code is given as assembly, so it has no steps. For those, pass its compiler as --llc \
                                 PATH, which may be Triton's package folder, or pass --llc built-in";
 
-    /// As in "attn.amdgcn of Triton 3.9.0".
+    /// The file and its maker, as in "attn.amdgcn of Triton 3.9.0".
     pub fn label(&self) -> String {
         let file = Path::new(&self.name).file_name().unwrap_or_default().to_string_lossy();
         self.shipped_by.as_ref().map_or(file.to_string(), |front_end| format!("{file} of {front_end}"))
@@ -65,14 +65,14 @@ impl Source {
         Self { name: name.into(), bytes: bytes.into(), origin: None, shipped: None }
     }
 
-    /// Raw, or in the wrapper of "LLVM Bitcode File Format".
+    /// Whether it is bitcode: raw, or in the wrapper that "LLVM Bitcode File Format" describes.
     pub fn is_bitcode(&self) -> bool {
         self.bytes.starts_with(b"BC\xc0\xde") || self.bytes.starts_with(b"\xde\xc0\x17\x0b")
     }
 
     pub fn front_end(&self) -> Option<FrontEnd> {
         let has = |text: &str| memchr::memmem::find(&self.bytes, text.as_bytes()).is_some();
-        // Without line information, only its variable for LDS tells.
+        // Triton names itself in the debug information. Without that, only its variable for LDS tells.
         if has(r#"producer: "triton""#) || has("\n@global_smem = external") {
             Some(FrontEnd::Triton)
         } else {
@@ -103,9 +103,9 @@ impl Source {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Options {
-    /// Without one, the module's own triple is used.
+    /// The target triple. Without one, the module's own is used.
     pub triple: Option<String>,
-    /// Without one, the subtarget that the module's functions name is used.
+    /// The subtarget. Without one, that which the module's functions name is used.
     pub cpu: Option<String>,
     /// Whether `cpu` also holds for functions that ask for another subtarget on purpose. By default it does, except in
     /// one of LLVM's tests.
@@ -113,7 +113,7 @@ pub struct Options {
     /// Whether functions that get another subtarget stay wave64. Sessions before format 3 lack it, and theirs did not.
     #[serde(default)]
     pub keeps_wave64: bool,
-    /// As `-mattr` spells them.
+    /// Subtarget features, as `-mattr` spells them.
     pub features: String,
     pub opt_level: u8,
     pub global_isel: bool,
@@ -121,6 +121,7 @@ pub struct Options {
     pub passes: Option<String>,
     /// The flags for LLVM that stand for the front end's own settings.
     pub front_end_flags: Vec<String>,
+    /// The user's flags for LLVM.
     pub llvm_flags: Vec<String>,
     pub workarounds: Vec<Workaround>,
     /// The compiler to use in place of the built-in one.
@@ -139,15 +140,16 @@ const MEANINGFUL_FLAGS: [&str; 6] = [
     "fp-contract",
 ];
 
-/// As `fp-contract` in `--fp-contract=fast`.
+/// A flag without its dashes and its value: `fp-contract` for `--fp-contract=fast`.
 pub fn flag_name(flag: &str) -> &str {
     flag.trim_start_matches('-').split('=').next().unwrap_or_default()
 }
 
 impl Options {
-    /// Lets a multiplication and an addition fuse anywhere.
+    /// The flag that lets a multiplication and an addition fuse anywhere.
     pub const CONTRACT: &str = "-fp-contract=fast";
 
+    /// Whether a flag of LLVM's changes what a module means, and not only how it is compiled.
     pub fn bears_on_meaning(flag: &str) -> bool {
         MEANINGFUL_FLAGS.contains(&flag_name(flag))
     }
@@ -215,7 +217,7 @@ impl Options {
         Some(self.cpu.clone()? + &["sramecc", "xnack"].into_iter().filter_map(setting).collect::<String>())
     }
 
-    /// Whether this feature, which has its sign, is the last word on its name.
+    /// Whether `features` ends up setting a feature this way. `feature` has its sign, as in `+xnack`.
     pub fn has_feature(&self, feature: &str) -> bool {
         let (sign, name) = feature.split_at(1);
         let last = self.features.split(',').rfind(|own| own.trim_start_matches(['+', '-']) == name);
@@ -224,7 +226,8 @@ impl Options {
 
     /// Makes this the subtarget of every function, whatever the module asks for.
     pub fn choose_subtarget(&mut self, cpu: String) {
-        (self.cpu, self.retarget) = (Some(cpu), Some(true));
+        self.cpu = Some(cpu);
+        self.retarget = Some(true);
     }
 }
 

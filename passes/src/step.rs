@@ -14,7 +14,7 @@ pub struct Tick(pub u64);
 /// What is known of a step when it begins.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Step {
-    /// The end of the step's id. The rest is the id of the step that it is part of.
+    /// The last part of the step's id, such as `combine1`. The id of the step that it lies in comes before that.
     pub place: Name,
     pub tick: Tick,
     pub subject: Subject,
@@ -42,11 +42,16 @@ impl Ending {
     }
 }
 
+/// What a step is.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Subject {
     Pass(Pass),
-    Phase { block: Name, phase: Phase },
+    Phase {
+        block: Name,
+        phase: Phase,
+    },
     Rewrite(Rewrite),
+    /// The printing of the assembly.
     Emit,
 }
 
@@ -58,12 +63,14 @@ pub struct Pass {
     pub title: Name,
     /// Absent for a pass over the whole module.
     pub function: Option<Name>,
+    /// Whether it works on machine IR.
     pub machine: bool,
+    /// Whether it is part of the `--passes` pipeline, and not of the backend.
     pub middle_end: bool,
 }
 
 impl Pass {
-    /// Whether it is SelectionDAG's. Old releases give only its title.
+    /// Whether it is SelectionDAG's instruction selection. It goes by the title, since old releases print no name.
     pub fn is_selection(&self) -> bool {
         self.title.ends_with("DAG->DAG Pattern Instruction Selection")
     }
@@ -109,11 +116,11 @@ impl Phase {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Rewrite {
     pub kind: StepKind,
-    /// The visited node's opcode at the start.
+    /// The opcode that the visited node had before.
     pub opcode: Name,
     /// What the visited node defines: `t12: i32`, or `%7` in GlobalISel.
     pub defines: Name,
-    /// Absent in GlobalISel, and where the visited node could not be told.
+    /// The visited node. Absent in GlobalISel, and where it could not be told.
     pub visited: Option<NodeId>,
     /// The LLVM functions that did it, outermost first, or the instruction that selection chose.
     pub rule: Name,
@@ -131,7 +138,7 @@ impl Rewrite {
     }
 }
 
-/// All users of one value were given another.
+/// A value of the DAG whose users were all given another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Replacement {
     pub from: Value,

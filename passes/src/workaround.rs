@@ -5,14 +5,14 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// It holds its changes and not only its name, so that a session means the same with another catalogue.
+/// A named list of changes. It holds them and not only its name, so that a session means the same with another catalogue.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Workaround {
     pub name: String,
     pub changes: Vec<Change>,
     /// The subtarget features without which it has no meaning.
     pub needs: Vec<String>,
-    /// Without one, it is for all.
+    /// The one function that it is for. Without one, it is for all.
     pub function: Option<String>,
     /// Whether it must reach the middle end too. For source, that is clang's.
     #[serde(default)]
@@ -24,7 +24,7 @@ pub struct Workaround {
 pub enum Change {
     /// One of LLVM's flags.
     Flag(String),
-    /// With its sign, as `-mattr` takes it.
+    /// A subtarget feature with its sign, as `-mattr` takes it.
     Feature(String),
     /// Turns off every run of the pass.
     Pass(String),
@@ -32,14 +32,16 @@ pub enum Change {
     Rule(String),
     /// Keeps the combiners from every node or generic instruction with this opcode.
     Opcode(String),
+    /// Edits the IR before the backend gets it.
     Rewrite(IrRewrite),
 }
 
+/// The edits to IR that a workaround can ask for. The built-in catalogue says what each is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum IrRewrite {
-    /// Off loads.
+    /// Takes `!range` off loads.
     StripRange,
-    /// Off calls, parameters and results.
+    /// Takes `range` off calls, parameters and results.
     StripRangeAttributes,
     StripNoundef,
     StripWrapFlags,
@@ -65,7 +67,8 @@ const REWRITES: [(&str, IrRewrite); 10] = [
 ];
 
 impl IrRewrite {
-    /// Such a rewrite changes what the program means, so the judge holds the code to the rewritten IR.
+    /// Whether it takes away something that LLVM may assume. That changes what the program means, so the judge holds the
+    /// code to the rewritten IR.
     pub fn strips_a_promise(self) -> bool {
         matches!(
             self,
@@ -79,7 +82,7 @@ impl IrRewrite {
 }
 
 impl Workaround {
-    /// One change, under its own spelling.
+    /// A workaround of one change, which is named as that is spelled.
     pub fn of(change: Change, function: Option<&str>) -> Self {
         Self {
             name: change.to_string(),
@@ -90,12 +93,12 @@ impl Workaround {
         }
     }
 
-    /// `None` stands for the whole module.
+    /// Whether it applies to this function. `None` stands for the whole module.
     pub fn covers(&self, function: Option<&str>) -> bool {
         self.function.is_none() || self.function.as_deref() == function
     }
 
-    /// Whether no flag of llc's can stand for it.
+    /// Whether it changes the IR, so that no flag of llc's can stand for it. A feature for one function is an attribute.
     pub fn edits_ir(&self) -> bool {
         let edits = |change: &Change| {
             matches!((change, &self.function), (Change::Rewrite(_), _) | (Change::Feature(_), Some(_)))
@@ -113,6 +116,7 @@ impl Workaround {
 }
 
 impl Change {
+    /// Whether it turns off a combine with this rule, such as `visitOR › matchPERM`. Its own functions must stand there in a row.
     pub fn vetoes_rule(&self, rule: &str) -> bool {
         matches!(self, Self::Rule(own) if format!(" › {rule} › ").contains(&format!(" › {own} › ")))
     }

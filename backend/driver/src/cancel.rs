@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use crate::{Error, lock};
 
-/// Ends the jobs that were started with it, from any thread.
+/// A handle that ends the jobs that were started with it, from any thread. Its clones are the same handle.
 #[derive(Debug, Clone, Default)]
 pub struct Cancel(Arc<Mutex<CancelState>>);
 
@@ -28,7 +28,7 @@ impl Cancel {
         }
     }
 
-    /// One that is cancelled with this one, and can also be cancelled alone.
+    /// A handle that is cancelled with this one, and can also be cancelled alone.
     pub fn child(&self) -> Self {
         let mut state = lock(&self.0);
         let child = Self(Arc::new(Mutex::new(CancelState { cancelled: state.cancelled, ..CancelState::default() })));
@@ -40,6 +40,7 @@ impl Cancel {
         lock(&self.0).cancelled
     }
 
+    /// Has a worker's connection shut down on cancelling. Fails if that has happened already.
     pub(crate) fn watch(&self, connection: &Arc<UnixStream>) -> Result<(), Error> {
         let mut state = lock(&self.0);
         state.connections.retain(|connection| connection.strong_count() > 0);

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use gcndbg_passes::Tick;
 
-/// Each checkpoint holds the memory that the compilation has since overwritten.
+/// How many are kept. Each holds on to the memory that the compilation has overwritten since.
 const MOST_CHECKPOINTS: usize = 48;
 
 pub struct Checkpoint {
+    /// The moment at which the worker is paused.
     pub tick: Tick,
     /// The processor time that resuming here saves.
     pub spent: Duration,
@@ -20,7 +21,7 @@ pub struct Checkpoint {
 pub struct Checkpoints(Vec<Arc<Checkpoint>>);
 
 impl Checkpoints {
-    /// Adds the latest checkpoint, and drops the one that is least missed when there are too many.
+    /// Adds the latest checkpoint. If there are too many, it drops the one whose neighbours are closest in time.
     pub fn add(&mut self, checkpoint: Checkpoint) {
         self.0.push(Arc::new(checkpoint));
         if self.0.len() > MOST_CHECKPOINTS {

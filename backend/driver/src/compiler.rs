@@ -15,7 +15,7 @@ use crate::checkpoints::{Checkpoint, Checkpoints};
 use crate::protocol::{Conclusion, Event, Goal, Job, Output, Rejection, Request, WORKER_ARGUMENT};
 use crate::{Cancel, death, lock, wire};
 
-/// A listener that works in batches gets them in a size that takes well under a frame.
+/// The most events between two [`Event::Pause`]. The debugger takes in such a batch in well under a frame.
 const MOST_EVENTS_UNPAUSED: usize = 2048;
 
 /// How to start a worker, and how long it may take.
@@ -26,15 +26,17 @@ pub struct Worker {
 }
 
 impl Worker {
+    /// A worker that is this very binary, started again.
     pub fn own_binary(time_limit: Duration) -> Self {
         // This path still leads to the running binary after that has been replaced on disk.
         Self { executable: "/proc/self/exe".into(), time_limit }
     }
 }
 
-/// LLVM's failure is a result like any other.
+/// The code, or LLVM's failure. That is a result like any other, unlike an [`Error`].
 pub type Outcome = Result<Output, Failure>;
 
+/// Why a job has no outcome.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -45,13 +47,13 @@ pub enum Error {
     Cancelled,
 }
 
-/// Jobs on one `Compiler` share the checkpoints that its recording left.
+/// Runs jobs on one module with one set of options. They share the checkpoints that its recording has left.
 pub struct Compiler {
     worker: Worker,
     source: Arc<Source>,
     options: Options,
     checkpoints: Mutex<Checkpoints>,
-    /// The latest failure of a job that was not LLVM's.
+    /// The latest failure that came of a kill or a limit.
     disturbance: Mutex<Option<Failure>>,
 }
 
@@ -59,9 +61,17 @@ pub struct Compiler {
 /// again when the next repeats them.
 struct Relay<L> {
     listen: L,
+    /// How many events the listener has had.
     passed_on: usize,
-    /// From the present worker.
+    /// How many events the present worker has sent.
     heard: usize,
+}
+
+/// What has come of one worker.
+enum WorkerEnd {
+    Concluded(Outcome),
+    /// It has exited or been killed without a conclusion.
+    Died(ExitStatus),
 }
 
 impl<L: FnMut(Event)> Relay<L> {
@@ -103,28 +113,33 @@ impl Compiler {
         *lock(&self.checkpoints) = Checkpoints::default();
     }
 
-    /// The latest failure since the last call that the machine or a limit has caused. What rests on several jobs is in
-    /// doubt after one.
+    /// The latest failure since the last call that came of a kill or a limit. After one, an answer that rests on several
+    /// jobs is in doubt.
     pub fn take_disturbance(&self) -> Option<Failure> {
         lock(&self.disturbance).take()
     }
 
     /// Compiles from the start, in a new worker. One that is killed is replaced.
     pub fn run(&self, job: Job, cancel: &Cancel, listen: impl FnMut(Event)) -> Result<Outcome, Error> {
-        self.persist(job, cancel, &mut Relay::new(listen))
+        self.run_with_retries(job, cancel, &mut Relay::new(listen))
     }
 
-    fn persist(&self, job: Job, cancel: &Cancel, relay: &mut Relay<impl FnMut(Event)>) -> Result<Outcome, Error> {
+    fn run_with_retries(
+        &self,
+        job: Job,
+        cancel: &Cancel,
+        relay: &mut Relay<impl FnMut(Event)>,
+    ) -> Result<Outcome, Error> {
         let request = Request { source: Source::clone(&self.source), options: self.options.clone(), job };
         let mut deaths = Vec::new();
         loop {
             relay.heard = 0;
-            match self.attempt(&request, cancel, |event| relay.pass_on(event))? {
-                Ok(outcome) => return Ok(self.noted(outcome)),
-                Err(status) => deaths.push(status),
+            match self.run_worker(&request, cancel, |event| relay.pass_on(event))? {
+                WorkerEnd::Concluded(outcome) => return Ok(self.annotate(outcome)),
+                WorkerEnd::Died(status) => deaths.push(status),
             }
             if let Some(failure) = death::failure(&deaths, request.job.time_limit) {
-                return Ok(self.noted(Err(failure)));
+                return Ok(self.annotate(Err(failure)));
             }
             if let Goal::Record { .. } = request.job.goal {
                 self.release_checkpoints();
@@ -132,22 +147,24 @@ impl Compiler {
         }
     }
 
-    fn noted(&self, outcome: Outcome) -> Outcome {
-        let failure = outcome.map_err(|failure| failure.advised(&self.source));
-        failure.inspect_err(|failure| {
+    /// Adds advice to a failure, and remembers one that came of a kill or a limit.
+    fn annotate(&self, outcome: Outcome) -> Outcome {
+        outcome.map_err(|failure| {
+            let failure = failure.with_advice(&self.source);
             if matches!(failure.kind, FailureKind::Killed | FailureKind::Limit) {
                 *lock(&self.disturbance) = Some(failure.clone());
             }
+            failure
         })
     }
 
-    /// The inner error is the status of a worker that has died.
-    fn attempt(
+    /// Starts one worker on the request, and keeps the checkpoints that it leaves.
+    fn run_worker(
         &self,
         request: &Request,
         cancel: &Cancel,
         mut listen: impl FnMut(Event),
-    ) -> Result<Result<Outcome, ExitStatus>, Error> {
+    ) -> Result<WorkerEnd, Error> {
         let (connection, theirs) = UnixStream::pair()?;
         let (descriptors, their_descriptors) = UnixStream::pair()?;
         let mut command = Command::new(&self.worker.executable);
@@ -157,10 +174,10 @@ impl Compiler {
             .stdin(OwnedFd::from(theirs))
             .stdout(OwnedFd::from(their_descriptors));
         // In its own group, a worker is not hit by Ctrl-C and mistaken for a crash.
-        let mut child = Reaped(Some(command.process_group(0).spawn()?));
+        let mut child = BackgroundChild(Some(command.process_group(0).spawn()?));
         drop(command);
 
-        let outcome = converse(connection, request, cancel, |event| match event {
+        let outcome = exchange(connection, request, cancel, |event| match event {
             Event::Checkpoint { tick, spent } => {
                 // Without the checkpoint, later jobs are only slower.
                 if let Ok(socket) = wire::receive_descriptor(&descriptors) {
@@ -170,13 +187,13 @@ impl Compiler {
             event => listen(event),
         });
         match outcome? {
-            Some(outcome) => Ok(Ok(outcome)),
-            None => Ok(Err(child.0.take().expect("it has not been reaped").wait()?)),
+            Some(outcome) => Ok(WorkerEnd::Concluded(outcome)),
+            None => Ok(WorkerEnd::Died(child.0.take().expect("it has not been reaped").wait()?)),
         }
     }
 
-    /// Compiles from the last checkpoint at or before `same_until`. Up to that moment the job must do just what the
-    /// recording did.
+    /// Compiles from the last checkpoint at or before `same_until`, or from the start if there is none. Up to that moment
+    /// the job must do just what the recording did.
     pub fn resume(
         &self,
         job: Job,
@@ -188,16 +205,16 @@ impl Compiler {
         let checkpoint = lock(&self.checkpoints).before(same_until);
         let mut relay = Relay::new(listen);
         if checkpoint.is_some_and(|checkpoint| wire::send_descriptor(&checkpoint.socket, theirs).is_ok())
-            && let Some(outcome) = converse(connection, &job, cancel, |event| relay.pass_on(event))?
+            && let Some(outcome) = exchange(connection, &job, cancel, |event| relay.pass_on(event))?
         {
-            return Ok(self.noted(outcome));
+            return Ok(self.annotate(outcome));
         }
-        self.persist(job, cancel, &mut relay)
+        self.run_with_retries(job, cancel, &mut relay)
     }
 }
 
-/// Returns nothing if the worker has died.
-fn converse(
+/// Sends a request, and passes on the events up to the conclusion. Returns nothing if the worker dies before that.
+fn exchange(
     connection: UnixStream,
     request: &impl serde::Serialize,
     cancel: &Cancel,
@@ -229,10 +246,10 @@ fn converse(
     }
 }
 
-/// A worker that is waited for in the background, since freeing its memory takes a while.
-struct Reaped(Option<Child>);
+/// A worker's process. When dropped, it is waited for on another thread, since freeing its memory takes a while.
+struct BackgroundChild(Option<Child>);
 
-impl Drop for Reaped {
+impl Drop for BackgroundChild {
     fn drop(&mut self) {
         if let Some(mut child) = self.0.take() {
             std::thread::spawn(move || child.wait());

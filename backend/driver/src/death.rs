@@ -9,14 +9,14 @@ use rustix::process::Signal;
 
 use crate::protocol::SilentExit;
 
-/// Those that a process brings on itself.
+/// The signals that a process brings on itself, by crashing.
 pub const FAULT_SIGNALS: [Signal; 6] =
     [Signal::SEGV, Signal::BUS, Signal::ILL, Signal::FPE, Signal::TRAP, Signal::ABORT];
 
 /// How many workers may die on one job. Another may well live, if the first was killed.
 const MOST_DEATHS: usize = 3;
 
-/// `deaths` are those of the workers that have had the job so far. Nothing means that another is worth starting.
+/// The failure to report for a job whose workers have ended in these ways. Nothing if another worker is worth starting.
 pub fn failure(deaths: &[ExitStatus], time_limit: Duration) -> Option<Failure> {
     let last = deaths.last()?;
     let is_crash = |status: &ExitStatus| {

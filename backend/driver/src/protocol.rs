@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 /// The argument that makes the binary a worker.
 pub const WORKER_ARGUMENT: &str = "--worker";
 
+/// All that a new worker needs. One that resumes from a checkpoint needs only the job.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Request {
     pub source: Source,
@@ -32,6 +33,7 @@ pub struct Job {
     pub time_limit: Duration,
 }
 
+/// What a job is to give.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Goal {
     /// The input as data. Nothing is compiled.
@@ -41,14 +43,15 @@ pub enum Goal {
     /// The text of all inline assembly in the input. Nothing is compiled.
     InlineAssembly,
     Assembly,
-    /// The assembly, and on the way the part of it that ends with this function.
+    /// The assembly. As soon as this function has been printed, the part so far is sent as [`Event::Emitted`].
     Preview(Name),
+    /// An object file.
     Object,
     /// The assembly, and every step on the way.
     Record {
         checkpoints: bool,
     },
-    /// A recording, with a walk of LLVM's DAG after each phase and, if asked, after each rewrite.
+    /// A recording for tests to check. LLVM's own DAG is sent as a [`Walk`] after each phase and, if asked, each rewrite.
     Audit {
         rewrites: bool,
     },
@@ -72,14 +75,19 @@ pub enum Goal {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Event {
+    /// The module has been read, and is about to be compiled for this target.
     Prepared(Target),
+    /// The answer to [`Goal::Read`].
     Unit(Box<Unit>),
     Record(Record),
+    /// The worker has left a checkpoint at this moment, after this much processor time.
     Checkpoint {
         tick: Tick,
         spent: Duration,
     },
+    /// One answer to [`Goal::Inspect`].
     Snapshot(Snapshot),
+    /// The answer to [`Goal::Examine`], for IR.
     Module(Module),
     Runnable(Box<Runnable>),
     Trace(Trace),
@@ -93,7 +101,7 @@ pub enum Event {
     Done(Conclusion),
 }
 
-/// What the options and the module came to.
+/// The compiler and the subtarget that the options and the module have come to.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
     /// Whose code it is, as in "built-in LLVM 22", "llc 19.1.7" or "attn.amdgcn of Triton 3.9.0".
@@ -104,25 +112,25 @@ pub struct Target {
     pub compiler: Option<String>,
     /// The words with which a shell runs that llc.
     pub llc_command: Vec<String>,
-    /// Those of the options, and any that the compiler sets itself.
+    /// The front end's flags for LLVM: those in the options, and any that the compiler sets itself.
     pub front_end_flags: Vec<String>,
     pub cpu: String,
     pub triple: String,
-    /// The compiler may not have the level that was asked for.
+    /// The level that is used, since the compiler may not have the one that was asked for.
     pub opt_level: u8,
     /// Every subtarget that this LLVM knows.
     pub subtargets: Vec<String>,
     /// Every feature that it knows, with whether the subtarget has it.
     pub features: BTreeMap<String, bool>,
-    /// Whether functions have lost the subtarget that they asked for, which no flag of llc's does.
+    /// Whether functions that ask for another subtarget have been given this one. No flag of llc's does that.
     pub retargeted: bool,
-    /// The feature with which they keep their wave size then.
+    /// The feature with which such functions keep their wave size.
     pub wave_size: Option<String>,
     /// Whether the compiler gets other text than the file's, which it would refuse or misread.
     pub is_rewritten: bool,
     /// The names of the functions that the module defines.
     pub functions: Vec<Name>,
-    /// Things that the user may not expect.
+    /// Notes for the user, on what they may not expect.
     pub notes: Vec<String>,
 }
 
@@ -152,6 +160,7 @@ impl Target {
     }
 }
 
+/// How a job has ended.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Conclusion {
     Compiled(Output),
@@ -172,11 +181,12 @@ pub struct Output {
     pub idle: Vec<String>,
     /// The kernels that LLVM has deleted, since the subtarget cannot run them.
     pub deleted: Vec<String>,
+    /// What was turned off, in a form that a stock LLVM can be told.
     pub refusals: Refusals,
 }
 
 impl Output {
-    /// About the toggles that did nothing, and the kernels that are gone.
+    /// A warning for each toggle that did nothing, and for each kernel that is gone.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let skips =
             self.unmatched.iter().map(|id| format!("{id} is turned off, but this compilation does not come to it"));

@@ -16,8 +16,8 @@ pub enum TritonError {
     NoLibrary,
 }
 
-/// Takes Triton's package folder, the site-packages or the virtual environment that holds it, or the library itself.
-/// Nothing for a path that can only be an llc.
+/// Finds the code generator's library. `path` is Triton's package folder, the site-packages or the virtual environment
+/// that holds it, or the library itself. Nothing for a path that can only be an llc.
 pub fn library(path: &Path) -> Option<Result<PathBuf, TritonError>> {
     if path.extension().is_some_and(|extension| extension == "so") && path.is_file() {
         return Some(Ok(path.into()));

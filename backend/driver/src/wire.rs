@@ -10,23 +10,28 @@ use rustix::net::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// Appends a message, behind its length.
+/// Each message comes behind its length, as a little-endian `u32`.
+const LENGTH_BYTES: usize = size_of::<u32>();
+
+/// Appends a message to the buffer.
 pub fn encode(message: &impl Serialize, buffer: &mut Vec<u8>) {
     let start = buffer.len();
-    buffer.extend([0; 4]);
+    buffer.extend([0; LENGTH_BYTES]);
     postcard::to_io(message, &mut *buffer).expect("writing to memory cannot fail");
-    let length = u32::try_from(buffer.len() - start - 4).expect("no message nears 4 GB");
-    buffer[start..start + 4].copy_from_slice(&length.to_le_bytes());
+    let length = u32::try_from(buffer.len() - start - LENGTH_BYTES).expect("no message nears 4 GB");
+    buffer[start..start + LENGTH_BYTES].copy_from_slice(&length.to_le_bytes());
 }
 
+/// Reads one message. `scratch` is only a buffer to reuse.
 pub fn decode<T: DeserializeOwned>(reader: &mut impl Read, scratch: &mut Vec<u8>) -> io::Result<T> {
-    let mut length = [0; 4];
+    let mut length = [0; LENGTH_BYTES];
     reader.read_exact(&mut length)?;
     scratch.resize(u32::from_le_bytes(length) as usize, 0);
     reader.read_exact(scratch)?;
     postcard::from_bytes(scratch).map_err(io::Error::other)
 }
 
+/// Passes a file descriptor to the process at the other end.
 pub fn send_descriptor(socket: impl AsFd, descriptor: impl AsFd) -> io::Result<()> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = SendAncillaryBuffer::new(&mut space);

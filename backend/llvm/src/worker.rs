@@ -14,7 +14,8 @@ pub fn serve() -> ! {
     process::conclude(Conclusion::Rejected(rejection))
 }
 
-/// Returns only when the compilation cannot begin.
+/// Sends the request to whoever makes its code: a file, an outside llc or the linked LLVM. Returns only when the
+/// compilation cannot begin.
 fn compile(context: &Context, mut request: Request) -> Rejection {
     process::limit_time(request.job.time_limit);
     if request.job.goal == Goal::InlineAssembly {

@@ -1,4 +1,7 @@
 //! Binary search where some probes cannot be judged.
+//!
+//! Cut `n` leaves the first `n` steps on. If cut 3 is good and cut 4 is bad, the step at position 3 is the suspect. A cut
+//! that cannot be judged narrows nothing, so the search tries others around it, and may end with a range of steps.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -9,19 +12,21 @@ use super::Verdict;
 /// How many cuts are tried between two that could not be judged, before the range is accepted as it is.
 const MOST_CUTS_BETWEEN_UNKNOWNS: usize = 8;
 
-/// Cut `n` leaves the first `n` steps on. The cut that leaves all on is known to be bad.
+/// What is known of the cuts. The one that leaves all steps on is known to be bad.
 #[derive(Clone)]
 pub struct Interval {
     /// The total weight of the steps before each cut.
     weight_before: Rc<[usize]>,
+    /// The last cut that is known to be good.
     good: Option<usize>,
+    /// The first cut that is known to be bad.
     bad: usize,
     unknown: BTreeSet<usize>,
     tried_between_unknowns: usize,
 }
 
 impl Interval {
-    /// A step's weight says how likely it is to be the one.
+    /// An interval over steps with these weights, which say how likely each is to be the one.
     pub fn new(weights: impl Iterator<Item = usize>) -> Self {
         let mut weight_before = vec![0];
         weights.for_each(|weight| weight_before.push(weight_before[weight_before.len() - 1] + weight));
@@ -35,10 +40,12 @@ impl Interval {
         }
     }
 
+    /// The positions of the steps that are still under suspicion.
     pub fn suspects(&self) -> Range<usize> {
         self.good.unwrap_or(0)..self.bad
     }
 
+    /// The cut to try next, which halves the weight of a gap. Nothing once the search is over.
     pub fn next_cut(&mut self) -> Option<usize> {
         let Range { start, end } = self.suspects();
         if start == end {

@@ -22,6 +22,7 @@ const MOST_CULPRITS: usize = 24;
 /// A range that cuts cannot narrow is tried step by step when it is no longer than this.
 const MOST_TRIED_SINGLY: usize = 8;
 
+/// What a judge says of a probe, which is one compilation with some steps turned off.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
@@ -49,6 +50,7 @@ pub struct Candidate {
     pub function: Option<Name>,
 }
 
+/// What kind of step a candidate is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Pass,
@@ -58,6 +60,7 @@ pub enum Role {
 }
 
 impl Candidate {
+    /// The candidates of a compilation, in order.
     pub fn all_in(compilation: &Compilation) -> Vec<Self> {
         // An outside llc only counts the visits of its combiner, over all functions.
         let has_loose_visits = compilation.steps().any(|step| step.kind().is_combine() && step.function().is_none());
@@ -80,6 +83,7 @@ impl Candidate {
     }
 }
 
+/// What the search asks: it compiles probes and judges them.
 pub trait Oracle {
     /// Why there is no answer: an error, or a question that a person has yet to answer.
     type Stop;
@@ -89,13 +93,13 @@ pub trait Oracle {
 
     fn verdict(&mut self, toggles: &Toggles) -> Result<Verdict, Self::Stop>;
 
-    /// A second opinion, from a judge that may be flaky. Any other gives its first.
+    /// A second verdict on a probe. A judge that cannot be flaky repeats its first.
     fn verdict_again(&mut self, toggles: &Toggles) -> Result<Verdict, Self::Stop>;
 
-    /// Hears the next probe and those that may follow it, the likeliest first.
+    /// Is told the next probe and those that may follow it, the likeliest first, so that it can compile them ahead.
     fn foresee(&mut self, probes: impl Iterator<Item = Toggles>);
 
-    /// Hears which steps are still under suspicion. None are, once a cure is known.
+    /// Is told which steps are still under suspicion. None are, once a cure is known.
     fn narrowed(&mut self, suspects: &[Candidate]);
 }
 
@@ -124,7 +128,7 @@ pub enum Finding {
 pub fn search<O: Oracle>(oracle: &mut O, skips: &BTreeSet<String>) -> Result<Finding, O::Stop> {
     let mut search = Bisector { oracle, given: skips, culprits: Vec::new(), grounds: Vec::new() };
     match search.verdict_with(&[])? {
-        Verdict::Good => return search.confirmed(Finding::NothingWrong),
+        Verdict::Good => return search.unless_flaky(Finding::NothingWrong),
         Verdict::Unknown => return Ok(Finding::CannotJudge),
         Verdict::Bad => {}
     }
@@ -133,7 +137,7 @@ pub fn search<O: Oracle>(oracle: &mut O, skips: &BTreeSet<String>) -> Result<Fin
             Round::Cured(id) => {
                 search.culprits.push(id);
                 let needed = search.minimize()?;
-                return search.confirmed(Finding::Culprits(needed));
+                return search.unless_flaky(Finding::Culprits(needed));
             }
             Round::StillBad(id) => search.culprits.push(id),
             Round::Stuck(finding) => return Ok(finding),
@@ -144,7 +148,9 @@ pub fn search<O: Oracle>(oracle: &mut O, skips: &BTreeSet<String>) -> Result<Fin
 
 struct Bisector<'a, O> {
     oracle: &'a mut O,
+    /// The steps that were off before the search began.
     given: &'a BTreeSet<String>,
+    /// The steps that the search has turned off so far.
     culprits: Vec<String>,
     /// The probes that the answer rests on, with their verdicts.
     grounds: Vec<(Toggles, Verdict)>,
@@ -158,8 +164,9 @@ enum Round {
 }
 
 impl<O: Oracle> Bisector<'_, O> {
+    /// Finds one more step to turn off: first among the passes, and then among the combines.
     fn round(&mut self) -> Result<Round, O::Stop> {
-        let base = Toggles::skipping(self.skips(&self.culprits));
+        let mut base = Toggles::skipping(self.skips(&self.culprits));
         let (combines, passes): (Vec<_>, Vec<_>) =
             self.oracle.candidates(&base)?.into_iter().partition(|candidate| candidate.role == Role::Combine);
         let suspects = self.narrow(&passes, |from| Toggles { passes_off_from: Some(from), ..base.clone() })?;
@@ -169,20 +176,18 @@ impl<O: Oracle> Bisector<'_, O> {
             return Ok(cured);
         }
 
-        let (combines, base) = match suspects {
-            [first, .., last] | [first @ last] if holds_combines => {
-                let next = passes.iter().map(|pass| pass.tick).find(|&tick| tick > last.tick);
-                let start = combines.partition_point(|combine| combine.tick < first.tick);
-                let end = combines.partition_point(|combine| next.is_none_or(|next| combine.tick < next));
-                // Later passes stay off, or a second fault in one of them would hide the combine. Their cut is set at
-                // the start of the suspect, because cutting combines shifts every moment after that.
-                (
-                    if start == end { &combines[..] } else { &combines[start..end] },
-                    Toggles { passes_off_from: Some(Tick(last.tick.0 + 1)), ..base },
-                )
+        let mut combines = combines.as_slice();
+        if holds_combines && let [first, .., last] | [first @ last] = suspects {
+            let next = passes.iter().map(|pass| pass.tick).find(|&tick| tick > last.tick);
+            let start = combines.partition_point(|combine| combine.tick < first.tick);
+            let end = combines.partition_point(|combine| next.is_none_or(|next| combine.tick < next));
+            if start != end {
+                combines = &combines[start..end];
             }
-            _ => (combines.as_slice(), base),
-        };
+            // Later passes stay off, or a second fault in one of them would hide the combine. Their cut is set at the
+            // start of the suspect, because cutting combines shifts every moment after that.
+            base.passes_off_from = Some(Tick(last.tick.0 + 1));
+        }
         let combines = self.narrow(combines, |from| Toggles { combines_off_from: Some(from), ..base.clone() })?;
         let by_combine = self.confirm(combines)?;
         Ok(match (by_pass, by_combine) {
@@ -194,7 +199,7 @@ impl<O: Oracle> Bisector<'_, O> {
         })
     }
 
-    /// A fault in a pass and one in a combine can each hide the other's cure, until both kinds are off.
+    /// Searches the combines with all optional passes off. A fault in a pass and one in a combine can each hide the other's cure.
     fn without_passes(&mut self) -> Result<Round, O::Stop> {
         let base = Toggles { passes_off_from: Some(Tick(0)), ..Toggles::skipping(self.skips(&self.culprits)) };
         let mut combines = self.oracle.candidates(&base)?;
@@ -203,7 +208,8 @@ impl<O: Oracle> Bisector<'_, O> {
         self.confirm(suspects)
     }
 
-    /// The fewest consecutive candidates within which the result turns bad. None when it is bad without any of them.
+    /// The fewest consecutive candidates within which the result turns bad. It is empty if the result is bad without any of
+    /// them. `cut` gives the toggles that turn them off from a moment on.
     fn narrow<'c>(
         &mut self,
         candidates: &'c [Candidate],
@@ -231,7 +237,7 @@ impl<O: Oracle> Bisector<'_, O> {
         Ok(&candidates[interval.suspects()])
     }
 
-    /// Turns off each suspect alone.
+    /// Turns off each suspect alone, to see whether that cures the fault.
     fn confirm(&mut self, suspects: &[Candidate]) -> Result<Round, O::Stop> {
         let (Some(first), Some(last)) = (suspects.first(), suspects.last()) else {
             return Ok(Round::Stuck(Finding::NotOptional));
@@ -249,6 +255,7 @@ impl<O: Oracle> Bisector<'_, O> {
         Ok(Round::Stuck(Finding::Range { first: first.id.clone(), last: last.id.clone() }))
     }
 
+    /// Drops each culprit that the cure does not need.
     fn minimize(&mut self) -> Result<Vec<String>, O::Stop> {
         self.oracle.narrowed(&[]);
         let mut needed = self.culprits.clone();
@@ -257,7 +264,8 @@ impl<O: Oracle> Bisector<'_, O> {
             let mut fewer = needed.clone();
             fewer.remove(index);
             if !fewer.is_empty() && self.verdict_with(&fewer)? == Verdict::Good {
-                (needed, index) = (fewer, 0);
+                needed = fewer;
+                index = 0;
             } else {
                 index += 1;
             }
@@ -265,7 +273,8 @@ impl<O: Oracle> Bisector<'_, O> {
         Ok(needed)
     }
 
-    fn confirmed(&mut self, finding: Finding) -> Result<Finding, O::Stop> {
+    /// The finding, if the judge repeats its verdict on each probe that the finding rests on.
+    fn unless_flaky(&mut self, finding: Finding) -> Result<Finding, O::Stop> {
         for (toggles, verdict) in self.grounds.iter().filter(|(_, verdict)| *verdict != Verdict::Unknown) {
             if self.oracle.verdict_again(toggles)? != *verdict {
                 return Ok(Finding::Flaky);

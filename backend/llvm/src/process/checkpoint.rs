@@ -1,4 +1,7 @@
 //! Paused copies of the worker, from which later jobs carry on.
+//!
+//! A checkpoint is a fork that waits on a socket of its own. For each connection that the driver sends it, it forks again.
+//! That copy reads a job and returns into LLVM, in the middle of the compilation. The checkpoint exits when its socket closes.
 
 #![allow(unsafe_code, reason = "fork has no safe interface")]
 
@@ -13,6 +16,7 @@ use gcndbg_passes::Tick;
 
 use super::{flush, or_exit, send, signals};
 
+/// The socket over which each checkpoint's own socket is sent to the driver.
 static DESCRIPTOR_SOCKET: OnceLock<OwnedFd> = OnceLock::new();
 
 /// Saves the socket that arrives as standard output, before that is given over to LLVM.
@@ -21,7 +25,7 @@ pub fn keep_descriptor_socket() -> io::Result<()> {
     Ok(())
 }
 
-/// Returns `None` at once. It returns again in a new process for each job that resumes from here.
+/// Leaves a checkpoint, and returns `None`. For each job that resumes from here, it returns again in a new process.
 pub fn leave_checkpoint(tick: Tick) -> Option<Job> {
     // A checkpoint only saves time, so a machine that is short of descriptors or processes does without.
     let (ours, theirs) = UnixStream::pair().ok()?;
@@ -46,6 +50,7 @@ pub fn leave_checkpoint(tick: Tick) -> Option<Job> {
     }
 }
 
+/// Which of the two processes a fork has returned in.
 #[derive(PartialEq)]
 pub enum Side {
     Parent,

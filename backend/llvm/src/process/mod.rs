@@ -1,4 +1,4 @@
-//! The worker as a process: its socket, its signals and its forks.
+//! The worker as a process: its socket, its signals and its forks. This module knows nothing of what is compiled.
 
 mod checkpoint;
 mod outbox;
@@ -26,7 +26,7 @@ pub fn start<T: DeserializeOwned>() -> T {
     read_request()
 }
 
-/// Whatever LLVM prints goes to a file in memory, and never to the user's terminal.
+/// Sends standard output and standard error to a new file in memory, so that nothing LLVM prints reaches the terminal.
 fn begin_log() {
     let log = or_exit(rustix::fs::memfd_create(c"log", rustix::fs::MemfdFlags::CLOEXEC));
     or_exit(rustix::stdio::dup2_stdout(&log).and(rustix::stdio::dup2_stderr(&log)));
@@ -46,6 +46,7 @@ pub fn log() -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
+/// Sends the last event, and exits.
 pub fn conclude(conclusion: Conclusion) -> ! {
     send(&Event::Done(conclusion));
     flush();
@@ -53,7 +54,7 @@ pub fn conclude(conclusion: Conclusion) -> ! {
     exit(SilentExit::Interrupted)
 }
 
-/// These calls fail when the debugger has gone, and then there is no one to tell.
+/// Unwraps the result of a system call, or exits. These fail when the debugger has gone, and then there is no one to tell.
 fn or_exit<T, E>(result: Result<T, E>) -> T {
     result.unwrap_or_else(|_| exit(SilentExit::Interrupted))
 }

@@ -1,5 +1,5 @@
-//! Events wait here, because a write for each would cost more than most steps do. The timer empties it every few
-//! milliseconds, and the signal handlers empty it before the process dies.
+//! The buffer for the worker's events. A write for each event would cost more than most steps do. The timer empties the
+//! buffer every few milliseconds, and the signal handlers empty it before the process dies.
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
@@ -9,6 +9,7 @@ use gcndbg_driver::protocol::Event;
 use gcndbg_driver::wire;
 use rustix::net::SendFlags;
 
+/// The number of bytes at which the buffer is written without waiting for the timer.
 const FLUSH_AT: usize = 1 << 16;
 
 thread_local! {
@@ -18,6 +19,7 @@ thread_local! {
 
 static SILENT: AtomicBool = AtomicBool::new(false);
 
+/// Drops all later events of this process.
 pub fn silence() {
     SILENT.store(true, Ordering::Relaxed);
 }
@@ -35,7 +37,7 @@ pub fn send(event: &Event) {
     }
 }
 
-/// Safe in a signal handler, where it does nothing if the buffer was in use.
+/// Writes the buffer to the driver. This is safe in a signal handler, where it does nothing if the buffer was in use.
 pub fn flush() {
     with_buffer(|buffer| {
         let mut rest = buffer.as_slice();
@@ -48,6 +50,7 @@ pub fn flush() {
     });
 }
 
+/// Whether the buffer is free. In a signal handler, it is not if the signal came during `send` or `flush`.
 pub fn is_idle() -> bool {
     with_buffer(|_| ()).is_some()
 }

@@ -1,4 +1,7 @@
-//! A silent copy of the worker that runs ahead, and tells the worker one thing about what is to come.
+//! A scout is a silent fork of the worker that runs ahead, and tells the worker one thing about what is to come.
+//!
+//! It serves to turn off a rule. A combine's rule is known only after it has applied, which is too late to refuse it. So a
+//! scout compiles on to that combine and reports it, and the worker then refuses it when it gets there.
 
 use std::io::{PipeWriter, Write};
 use std::sync::OnceLock;
@@ -11,12 +14,14 @@ use serde::de::DeserializeOwned;
 use super::checkpoint::{Side, fork};
 use super::{exit, flush, or_exit, outbox, signals};
 
+/// Proof that this process is a scout.
 pub struct Scout(());
 
-/// Set in a scout alone.
+/// The pipe for the report. It is set only in a scout.
 static TO_WORKER: OnceLock<PipeWriter> = OnceLock::new();
 
-/// In the worker, waits for the scout's report, of which there is none if it came to the end. In the scout, it is `Err`.
+/// Forks a scout. In the worker, this waits for the report, which is `None` if the scout came to the end of the compilation.
+/// In the scout, it returns `Err` at once.
 pub fn send_scout<T: DeserializeOwned>() -> Result<Option<T>, Scout> {
     let (mut reader, writer) = or_exit(std::io::pipe());
     flush();
@@ -28,7 +33,7 @@ pub fn send_scout<T: DeserializeOwned>() -> Result<Option<T>, Scout> {
         return Err(Scout(()));
     }
     drop(writer);
-    // Without a word it was killed, and what it had yet to find is not known.
+    // A scout that sends nothing was killed. What it would have found is not known, so the worker cannot go on.
     Ok(or_exit(wire::decode(&mut reader, &mut Vec::new())))
 }
 
@@ -39,6 +44,7 @@ impl Scout {
     }
 }
 
+/// Tells the worker that there was nothing to find, if this process is a scout.
 pub fn report_the_end() {
     tell_worker(None::<()>);
 }

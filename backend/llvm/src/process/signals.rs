@@ -1,4 +1,10 @@
 //! Turns a crash, an exit or a hang inside LLVM into a last event.
+//!
+//! A handler for each fault signal, and one for `exit`, sends the buffered steps and then the failure with its place. A
+//! timer flushes the buffer, enforces the time limit, and ends a worker whose reader has gone.
+//!
+//! Describing a failure is not safe in a signal handler. Where it is sure to go wrong, the worker only exits with a
+//! [`SilentExit`] status, and the driver makes a failure of that.
 
 #![allow(unsafe_code, reason = "signal handlers and timers have no safe interface")]
 
@@ -15,12 +21,12 @@ use rustix::time::{ClockId, clock_gettime};
 use super::outbox;
 use crate::{binary, recorder};
 
-/// The timer counts processor time, so that a busy machine or a slow reader uses up none of the limit. A cancelled worker
-/// runs on until the next beat, which the kernel puts off until a tick of its own.
+/// The timer's period. It counts processor time, so that a busy machine or a slow reader uses up none of the limit. A
+/// cancelled worker runs on until the timer next fires, which the kernel puts off until a tick of its own.
 const TIMER_MILLISECONDS: u64 = 1;
 /// How long past its limit a worker may look for a safe moment to say where it is.
 const GRACE_MILLISECONDS: u64 = 2000;
-/// A process that cannot get this much more has reached a cap on its memory.
+/// A process that cannot map this many more bytes is taken to have reached a cap on its memory.
 const SPARE_BYTES: usize = 16 << 20;
 const HANDLER_STACK_BYTES: usize = 1 << 20;
 
@@ -54,7 +60,7 @@ pub fn install() {
     await_children(false);
 }
 
-/// Forks are never waited for, so the kernel is to reap them. An outside llc is waited for.
+/// Says whether child processes are waited for, as an outside llc is. Otherwise the kernel reaps them, as it must the forks.
 pub fn await_children(awaits: bool) {
     // SAFETY: Neither is a handler of ours.
     unsafe { libc::signal(libc::SIGCHLD, if awaits { libc::SIG_DFL } else { libc::SIG_IGN }) };
@@ -65,7 +71,7 @@ pub fn limit_time(limit: Duration) {
     start_timer();
 }
 
-/// A fork must do so again, and it inherits the time spent.
+/// Starts the timer. A fork must do so again, and then counts on from the time that its parent had spent.
 pub fn start_timer() {
     INHERITED_MILLISECONDS.store(SPENT_MILLISECONDS.load(Relaxed).saturating_sub(own_milliseconds()), Relaxed);
     let period = libc::timeval { tv_sec: 0, tv_usec: TIMER_MILLISECONDS as i64 * 1000 };
@@ -89,10 +95,11 @@ pub fn exit(why: SilentExit) -> ! {
     unsafe { libc::_exit(why as c_int) }
 }
 
-/// An allocation that fails ends in an abort or a fault, like a bug does.
+/// Exits if memory has run out. A failed allocation ends in an abort or a fault, and must not pass for a bug of LLVM's.
 pub fn exit_if_out_of_memory() {
     let has_failed = std::io::Error::last_os_error().kind() == std::io::ErrorKind::OutOfMemory;
-    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    let access = libc::PROT_READ | libc::PROT_WRITE;
+    let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
     // SAFETY: The mapping is new, and nothing uses it.
     let has_room = unsafe {
         let spare = libc::mmap(std::ptr::null_mut(), SPARE_BYTES, access, kind, -1, 0);
@@ -103,7 +110,7 @@ pub fn exit_if_out_of_memory() {
     }
 }
 
-/// Describing a failure allocates, which a broken heap may not survive. So the steps so far go out first.
+/// Reports a failure and exits. Describing it allocates, which a broken heap may not survive, so the steps so far go out first.
 fn die(kind: FailureKind, message: impl FnOnce() -> String) -> ! {
     if DYING.swap(true, Relaxed) || !outbox::is_idle() {
         exit(if kind == FailureKind::Limit { SilentExit::OutOfTime } else { SilentExit::Crashed })
@@ -144,7 +151,7 @@ extern "C" fn on_timer(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void) 
     }
     // SAFETY: With SA_SIGINFO, the third argument is the interrupted context.
     let interrupted_at = unsafe { (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs[libc::REG_RIP as usize] };
-    // Outside the binary is libc, whose allocator cannot be entered twice. A later beat will do.
+    // Code outside the binary is libc's, whose allocator cannot be entered twice. The timer will fire again.
     if spent > limit && binary::holds(interrupted_at as usize) && outbox::is_idle() && recorder::is_between_hooks() {
         die(FailureKind::Limit, || Failure::time_limit_message("LLVM", Duration::from_millis(limit)))
     }
