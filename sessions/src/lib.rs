@@ -64,5 +64,3 @@ pub use system::task::Task;
 pub use system::{disk, shell};
 pub use workarounds::catalogue::{Catalogue, CatalogueEntry, CatalogueError};
 pub use workarounds::trials::{Attempt, Effect, WorkaroundTrials};
-
-pub use {BisectionState as Stage, CatalogueEntry as Entry, Position as Place, WorkaroundTrials as Cures};

@@ -22,7 +22,7 @@ use crate::{BisectionResult, Digest, Mark, Task};
 
 #[derive(Default)]
 pub struct Bisection {
-    pub stage: BisectionState,
+    pub state: BisectionState,
     /// The steps still under suspicion, in order.
     pub suspects: Vec<Candidate>,
     /// The verdict on each probe so far.
@@ -61,12 +61,12 @@ pub(crate) enum BisectionUpdate {
 
 impl Bisection {
     pub fn is_under_way(&self) -> bool {
-        matches!(self.stage, BisectionState::Searching | BisectionState::Asking { .. })
+        matches!(self.state, BisectionState::Searching | BisectionState::Asking { .. })
     }
 
     /// Whether the search has yet to be started.
     pub(crate) fn is_due(&self) -> bool {
-        matches!(self.stage, BisectionState::Searching) && self.task.is_none()
+        matches!(self.state, BisectionState::Searching) && self.task.is_none()
     }
 
     pub(crate) fn start(&mut self, plan: BisectionPlan) {
@@ -86,7 +86,7 @@ impl Bisection {
 
     /// Makes the search run again, with the marks as they now are.
     pub(crate) fn restart(&mut self) {
-        self.stage = BisectionState::Searching;
+        self.state = BisectionState::Searching;
         self.task = None;
     }
 
@@ -101,7 +101,7 @@ impl Bisection {
                 keep(mark);
             }
             BisectionUpdate::Stopped(state) => {
-                self.stage = state;
+                self.state = state;
                 self.task = None;
             }
         }

@@ -122,7 +122,7 @@ impl Investigation {
 
     pub fn is_busy(&self) -> bool {
         let searching =
-            self.bisection.as_ref().is_some_and(|bisection| matches!(bisection.stage, BisectionState::Searching));
+            self.bisection.as_ref().is_some_and(|bisection| matches!(bisection.state, BisectionState::Searching));
         self.is_compiling()
             || searching
             || self.is_checking()
@@ -268,7 +268,7 @@ impl Investigation {
             self.apply(Command::Bisect(Judge::Check));
         }
         self.settle();
-        match &self.bisection.as_ref()?.stage {
+        match &self.bisection.as_ref()?.state {
             BisectionState::Done(result) => Some(Arc::clone(result)),
             _ => None,
         }

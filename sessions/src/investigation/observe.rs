@@ -26,7 +26,7 @@ impl Investigation {
             verdict: self.verdict().and_then(|check| Some(check.as_ref().ok()?.worst.verdict)),
             blame: blame.map(|blame| blame.culprit().map_or(blame.headline(), |step| step.id.clone())),
         };
-        match self.bisection().map(|bisection| &bisection.stage) {
+        match self.bisection().map(|bisection| &bisection.state) {
             Some(BisectionState::Done(result)) => observation.finding = Some(result.finding.clone()),
             Some(BisectionState::Asking { assembly, .. }) => observation.question = Some(assembly.clone()),
             _ => {}

@@ -191,7 +191,7 @@ impl Session {
         &self.state.criteria
     }
 
-    pub fn place(&self) -> &Position {
+    pub fn position(&self) -> &Position {
         &self.position
     }
 

@@ -97,7 +97,7 @@ fn search(compile: &Compile, investigation: &mut Investigation) -> Result<Option
             probes_told += 1;
             tell(&format!("probe {probes_told}, {}: {}", bisection.progress(), verdict.name()));
         }
-        match bisection.stage.clone() {
+        match bisection.state.clone() {
             BisectionState::Searching => {}
             BisectionState::Asking { assembly, outcome } => {
                 if let Some(answer) = question.get_or_insert_with(|| Task::spawn(move |_| ask(&outcome))).next(false) {

@@ -71,7 +71,7 @@ fn of_setups(compile: &Compile, session: Session, other: Setup) -> Result<Compar
     let second = investigation.record_other(other.clone())(&Cancel::default());
     open::review_recording(compile, investigation.session(), &second, &asked)?;
     let comparison = Comparison::new(investigation.recording(), &second, &Cancel::default()).map_err(Error::msg)?;
-    investigation.apply(Command::Go(Position { against: Some(other), ..investigation.session().place().clone() }));
+    investigation.apply(Command::Go(Position { against: Some(other), ..investigation.session().position().clone() }));
     open::save_if_asked(compile, &mut investigation)?;
     Ok(comparison)
 }

@@ -94,7 +94,7 @@ impl Debugger {
 
     #[track_caller]
     pub fn is_at(&mut self, id: &str) -> &mut Self {
-        assert_eq!(self.app.investigation().session().place().step.as_deref(), Some(id));
+        assert_eq!(self.app.investigation().session().position().step.as_deref(), Some(id));
         self
     }
 }

@@ -1,7 +1,7 @@
 //! From keys and the mouse to actions.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
-use gcndbg_sessions::Stage;
+use gcndbg_sessions::BisectionState;
 use ratatui::layout::Position;
 
 use super::App;
@@ -75,7 +75,7 @@ impl App {
 
     /// Whether the bindings with this condition apply now.
     pub(super) fn holds(&self, when: When) -> bool {
-        let stage = self.investigation.bisection().map(|bisection| &bisection.stage);
+        let stage = self.investigation.bisection().map(|bisection| &bisection.state);
         let is_comparing = panes::is_comparing(&self.investigation);
         let focused = self.panes.focused(&self.investigation);
         match when {
@@ -99,7 +99,7 @@ impl App {
             }
             When::Replaying => self.replay.as_ref().is_some_and(|replay| replay.upcoming().is_some()),
             When::Bisecting => stage.is_some(),
-            When::Asking => matches!(stage, Some(Stage::Asking { .. })),
+            When::Asking => matches!(stage, Some(BisectionState::Asking { .. })),
         }
     }
 }

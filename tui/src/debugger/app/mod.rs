@@ -79,7 +79,7 @@ impl App {
             replay.apply_next(&mut investigation);
         }
         let session = investigation.session();
-        let is_new = launch.judge.is_none() && launch.replay.is_none() && session.place().step.is_none();
+        let is_new = launch.judge.is_none() && launch.replay.is_none() && session.position().step.is_none();
         let welcome = if session.setup().options.asm.is_some() { WELCOME_TO_ASSEMBLY } else { WELCOME };
         let bisector = Bisector::new(launch.judge, &mut investigation);
         Self {

@@ -1,6 +1,6 @@
 //! The two switchboards: from an action to the part that it is for, and from a part's request to its effect.
 
-use gcndbg_sessions::{Command, Place};
+use gcndbg_sessions::{Command, Position};
 
 use super::App;
 use crate::debugger::actions::KeyAction;
@@ -103,7 +103,7 @@ impl App {
             Request::ApplyUncounted(command) => self.apply(*command),
             Request::CompareWith(setup) => {
                 let against = setup.map(|setup| *setup);
-                let place = Place { against, ..self.investigation.session().place().clone() };
+                let place = Position { against, ..self.investigation.session().position().clone() };
                 self.investigation.apply(Command::Go(place));
             }
             Request::Focus(pane) => self.panes.set_focus(pane),

@@ -1,7 +1,7 @@
 //! Bisection in the debugger: choosing a judge, marking probes by hand, and going to the culprit.
 
 use gcndbg_passes::bisect::{Finding, Verdict};
-use gcndbg_sessions::{Bisection, Command, Investigation, Judge, Mark, Stage};
+use gcndbg_sessions::{Bisection, BisectionState, Command, Investigation, Judge, Mark};
 
 use crate::debugger::overlays::{Choice, Overlay};
 use crate::debugger::request::Request;
@@ -34,7 +34,7 @@ impl Bisector {
     pub fn poll(&mut self, investigation: &mut Investigation) -> Option<Request> {
         // What a judge's command prints has no place on the screen, and must not pile up.
         investigation.take_judge_output();
-        let Stage::Done(report) = &investigation.bisection()?.stage else { return None };
+        let BisectionState::Done(report) = &investigation.bisection()?.state else { return None };
         if !std::mem::take(&mut self.awaits_result) {
             return None;
         }
@@ -65,25 +65,29 @@ fn bisect(judge: Judge) -> Request {
 
 /// Gives the user's verdict on the probe that the bisection is asking about, if there is one.
 pub fn mark(verdict: Verdict, bisection: Option<&Bisection>) -> Request {
-    let Some(Bisection { stage: Stage::Asking { assembly, .. }, .. }) = bisection else { return Request::Nothing };
+    let Some(Bisection { state: BisectionState::Asking { assembly, .. }, .. }) = bisection else {
+        return Request::Nothing;
+    };
     Command::Mark(Mark { assembly: assembly.clone(), verdict }).into()
 }
 
 /// The state of a bisection in a line or two.
 pub fn banner(bisection: &Bisection) -> String {
-    match &bisection.stage {
-        Stage::Searching => format!("Bisecting: {}…", bisection.progress()),
-        Stage::Asking { .. } => {
+    match &bisection.state {
+        BisectionState::Searching => format!("Bisecting: {}…", bisection.progress()),
+        BisectionState::Asking { .. } => {
             format!("Is this GCN good or bad? Bisecting: {}", bisection.progress())
         }
-        Stage::Broken(reason) | Stage::Disturbed(reason) => format!("The bisection stopped: {reason}"),
-        Stage::Done(report) if matches!(&report.finding, Finding::Culprits(ids) if ids.len() == 1) => {
+        BisectionState::Broken(reason) | BisectionState::Disturbed(reason) => {
+            format!("The bisection stopped: {reason}")
+        }
+        BisectionState::Done(report) if matches!(&report.finding, Finding::Culprits(ids) if ids.len() == 1) => {
             let step = &report.steps[0];
             format!(
                 "Found: {}. The fault goes away with it turned off. V shows the llc commands.",
                 step.rule.as_ref().or(step.pass.as_ref()).map_or("", |name| name)
             )
         }
-        Stage::Done(report) => report.text().replace("\n  ", " • "),
+        BisectionState::Done(report) => report.text().replace("\n  ", " • "),
     }
 }

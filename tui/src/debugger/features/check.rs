@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gcndbg_exec::{Criteria, Verdict};
-use gcndbg_sessions::{Command, Investigation, Session, Stage};
+use gcndbg_sessions::{BisectionState, Command, Investigation, Session};
 use ratatui::text::Span;
 
 use super::export::typed_path;
@@ -26,8 +26,8 @@ pub fn verdict_label(investigation: &Investigation) -> Span<'static> {
 /// Opens the verdict in full, under the results of any blame and bisection.
 pub fn show_verdict(investigation: &Investigation) -> Request {
     let blame = investigation.blame().and_then(|blame| blame.as_deref().ok());
-    let bisected = match investigation.bisection().map(|bisection| &bisection.stage) {
-        Some(Stage::Done(report)) => {
+    let bisected = match investigation.bisection().map(|bisection| &bisection.state) {
+        Some(BisectionState::Done(report)) => {
             let finding = blame.map_or(report.text(), |blame| describe::trigger(blame, report));
             format!("{finding}\n\n{}\n", report.commands())
         }

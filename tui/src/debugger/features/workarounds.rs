@@ -1,6 +1,6 @@
 //! The panel that tries every workaround of the catalogue, and turns one on or off.
 
-use gcndbg_sessions::{Attempt, Catalogue, Cures, Effect, Investigation, Judge, Recipe, Session, Setup};
+use gcndbg_sessions::{Attempt, Catalogue, Effect, Investigation, Judge, Recipe, Session, Setup, WorkaroundTrials};
 
 use super::compilers;
 use crate::debugger::job::STILL_COMPILING;
@@ -17,7 +17,7 @@ pub struct WorkaroundPanel {
 /// A setup, and the trials of each workaround on top of it.
 struct TriedSetup {
     setup: Setup,
-    trials: Cures,
+    trials: WorkaroundTrials,
 }
 
 impl WorkaroundPanel {

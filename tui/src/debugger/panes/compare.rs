@@ -44,7 +44,8 @@ impl ComparePane {
 
     /// Compiles the other side in the background when the session asks for a new one. Returns whether anything changed.
     pub fn update(&mut self, investigation: &Investigation) -> bool {
-        let wanted = investigation.session().place().against.clone().map(|setup| (investigation.generation(), setup));
+        let wanted =
+            investigation.session().position().against.clone().map(|setup| (investigation.generation(), setup));
         if wanted != self.wanted
             && let Some(own) = investigation.finished()
         {

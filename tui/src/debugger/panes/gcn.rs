@@ -2,7 +2,7 @@
 
 use gcndbg_driver::Outcome;
 use gcndbg_passes::StepRef;
-use gcndbg_sessions::{Digest, Investigation, Setup, Stage, Task};
+use gcndbg_sessions::{BisectionState, Digest, Investigation, Setup, Task};
 
 use super::TextPane;
 use super::document::Document;
@@ -65,15 +65,15 @@ impl GcnPane {
 
     fn load(&mut self, investigation: &Investigation, side_by_side: bool) {
         let setup = investigation.session().setup();
-        let stage = investigation.bisection().map(|bisection| &bisection.stage);
-        if matches!(stage, Some(Stage::Searching)) && self.wanted.is_some() {
+        let stage = investigation.bisection().map(|bisection| &bisection.state);
+        if matches!(stage, Some(BisectionState::Searching)) && self.wanted.is_some() {
             // The last probe stays until the next is ready.
             return;
         }
         let mut probe = None;
         let mut before = if setup.is_toggled() { investigation.untoggled() } else { None };
         let mut after = investigation.code();
-        if let Some(Stage::Asking { assembly, outcome }) = stage {
+        if let Some(BisectionState::Asking { assembly, outcome }) = stage {
             probe = Some(assembly);
             before = investigation.outcome();
             after = Some(&**outcome);

@@ -21,7 +21,7 @@ mod viewport;
 use std::collections::HashMap;
 
 use gcndbg_passes::{StepIndex, StepRef};
-use gcndbg_sessions::{Anchor, Command, Investigation, Place, Trail};
+use gcndbg_sessions::{Anchor, Command, Investigation, Position, Trail};
 use ratatui::layout::Rect;
 
 use compare::ComparePane;
@@ -71,7 +71,7 @@ pub struct Emphasis<'a> {
 
 /// The session knows whether a comparison is open, so that it opens again with it.
 pub fn is_comparing(investigation: &Investigation) -> bool {
-    investigation.session().place().against.is_some()
+    investigation.session().position().against.is_some()
 }
 
 impl Panes {
@@ -161,7 +161,7 @@ impl Panes {
 
     /// Selects the step with this id, or the nearest to it.
     pub fn go_to(&mut self, id: String, investigation: &mut Investigation) {
-        let place = Place { step: Some(id), node: None, ..investigation.session().place().clone() };
+        let place = Position { step: Some(id), node: None, ..investigation.session().position().clone() };
         investigation.apply(Command::Go(place));
         self.return_to_place(investigation);
     }
@@ -175,7 +175,7 @@ impl Panes {
     /// Selects the session's step or the nearest to it. If the session has none, selects the step at which LLVM failed.
     pub fn return_to_place(&mut self, investigation: &Investigation) {
         let recording = investigation.recording();
-        let place = investigation.session().place();
+        let place = investigation.session().position();
         let failed = recording.failure().and_then(|failure| failure.step.as_deref());
         let wanted = place.step.as_deref().or(failed).and_then(|id| recording.compilation.find_nearest(id));
         if let Some(build) = wanted.and_then(StepRef::build)
@@ -191,8 +191,8 @@ impl Panes {
     pub fn remember_place(&self, investigation: &mut Investigation) {
         let Some(step) = self.selected(investigation) else { return };
         let built_by = step.build().map(|build| build.index);
-        let old = investigation.session().place();
-        let place = Place {
+        let old = investigation.session().position();
+        let place = Position {
             step: Some(step.id()),
             show_unchanged: self.shows_unchanged(),
             node: self.step.pinned.filter(|pinned| Some(pinned.built_by) == built_by).map(|pinned| pinned.node),
