@@ -1,7 +1,7 @@
-//! The AMDGPU instruction set as plain data.
+//! The AMDGPU instruction set and code objects as plain data.
 //!
 //! An [`Inst`] is one instruction: its [`Opcode`], which is a row of the table, its encoding, its operands by role, and
-//! its modifiers. The module `read` is the only place where meaning is taken from text. Everything else asks an `Inst`
+//! its modifiers. A [`CodeObject`] is a whole program, read from assembly or from ELF. The module `read` is the only place where meaning is taken from text. Everything else asks an `Inst`
 //! what it reads, writes and does.
 //!
 //! This crate knows nothing of LLVM, of IR, or of how an operation is computed.
@@ -10,6 +10,9 @@ pub mod feature;
 pub mod types;
 
 mod bit_field;
+mod code_object;
+mod declared_target;
+mod encoded;
 mod inst;
 mod opcode;
 mod processor;
@@ -18,6 +21,12 @@ mod register;
 mod subtarget;
 
 pub use bit_field::BitField;
+pub use code_object::{
+    CODE_BASE, CodeLine, CodeObject, DATA_BASE, DataRegion, DescriptorError, Externals, KernelDescriptor,
+    LARGEST_VARIABLE, LoadError, UserSgpr, address_after, properties, rsrc1, rsrc2,
+};
+pub use declared_target::DeclaredTarget;
+pub use encoded::{Encoded, Refusal};
 pub use inst::{
     Access, CacheFlags, CachePolicy, Dpp, DppControl, DstUnused, Halves, HardwareField, HardwareRegister, Inst,
     Modifiers, NotEncodable, Omod, Operand, Role, Scope, Select, Swizzle, Value,
@@ -27,7 +36,8 @@ pub use opcode::{
     MatrixUnit, MemoryOp, Opcode, Relation, Semantics, Space, Traits,
 };
 pub use processor::{Family, Generation, Processor};
-pub use read::{ReadError, Symbols, expression};
+pub use read::elf::{Decoder, DisassembledLine, Disassembly, ELF_MAGIC};
+pub use read::{ReadError, Symbols, assembly, expression};
 pub use register::{RegisterFile, RegisterRange, sgpr};
 pub use subtarget::Subtarget;
 pub use types::{Element, Half, Type};

@@ -3,7 +3,9 @@
 //! These are the registers as the instruction names them. `v_movrels` and `s_set_gpr_idx_on` add M0 to some at run time.
 
 use super::{DstUnused, Inst, Operand, Role, Select};
-use crate::{Condition, Control, Half, MemoryOp, RegisterRange, Semantics, Space, Subtarget, Traits, feature, sgpr};
+use crate::{
+    AluOp, Condition, Control, Half, MemoryOp, RegisterRange, Semantics, Space, Subtarget, Traits, feature, sgpr,
+};
 
 bitflags::bitflags! {
     /// Which halves of a register are meant. A d16 load leaves the other half free for use.
@@ -84,7 +86,9 @@ impl Inst {
 
     /// For a packed instruction: the element of a source from which one element of the result is computed.
     pub fn packed_element(&self, source: u8, result: Half) -> Half {
-        let selectors = if result == Half::Lo { self.modifiers.op_sel } else { self.modifiers.op_sel_hi };
+        // `v_pk_mov_b32` reads one element of each source, and takes both from `op_sel`.
+        let is_move = matches!(self.opcode.semantics, Semantics::Valu(alu) if alu.op == AluOp::PkMov);
+        let selectors = if result == Half::Lo || is_move { self.modifiers.op_sel } else { self.modifiers.op_sel_hi };
         if selectors >> source & 1 == 1 { Half::Hi } else { Half::Lo }
     }
 

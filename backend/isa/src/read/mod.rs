@@ -5,7 +5,10 @@
 //! error, so a modifier that is not modelled is never dropped. The syntax is that of LLVM's AMDGPUInstructionSyntax,
 //! AMDGPUOperandSyntax and AMDGPUModifierSyntax.
 
+pub mod assembly;
+pub mod elf;
 pub mod expression;
+pub mod relocation;
 
 mod alu;
 mod control;

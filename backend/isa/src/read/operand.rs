@@ -49,6 +49,17 @@ impl RegisterRange {
     }
 }
 
+impl Half {
+    /// The register and the half in `v1.l` or `v1.h`.
+    pub(crate) fn split_off(operand: &str) -> Option<(RegisterRange, Self)> {
+        match operand.rsplit_once('.')? {
+            (name, "l") => Some((RegisterRange::read(name)?, Self::Lo)),
+            (name, "h") => Some((RegisterRange::read(name)?, Self::Hi)),
+            _ => None,
+        }
+    }
+}
+
 impl Reader<'_> {
     /// Reads the next operand and adds it to the instruction.
     pub fn operand(&mut self, role: Role, ty: Type, class: Class) -> Read<&mut Operand> {
@@ -60,7 +71,9 @@ impl Reader<'_> {
 
     /// Reads the next operand, unless it is `off`.
     pub fn operand_or_off(&mut self, role: Role, ty: Type, class: Class) -> Read {
-        if self.statement.operands.pop_front_if(|text| *text == "off").is_none() {
+        if self.statement.operands.front() == Some(&"off") {
+            self.statement.next_operand()?;
+        } else {
             self.operand(role, ty, class)?;
         }
         Ok(())
@@ -103,10 +116,9 @@ impl Reader<'_> {
         let extended = call(text, "sext");
         let text = extended.unwrap_or(text);
 
-        let (value, half) = match text.rsplit_once('.').map(|(name, half)| (RegisterRange::read(name), half)) {
-            Some((Some(registers), "l")) => (Value::Registers(registers), Some(Half::Lo)),
-            Some((Some(registers), "h")) => (Value::Registers(registers), Some(Half::Hi)),
-            _ => (self.value(text)?, None),
+        let (value, half) = match Half::split_off(text) {
+            Some((registers, half)) => (Value::Registers(registers), Some(half)),
+            None => (self.value(text)?, None),
         };
         let select = match (half, ty.bits()) {
             (Some(half), _) => Select::Word(half),

@@ -1,0 +1,205 @@
+//! Loads the data, the symbols and the descriptors of a code object, and applies the relocations in its data.
+
+use object::read::elf::Sym;
+use object::{
+    LittleEndian, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget, SectionKind, SymbolKind,
+    SymbolSection,
+};
+
+use super::{Disassembly, Layout, Section, Symbol, elf_type, is_data};
+use crate::code_object::{DescriptorSource, PgmConfig, ir_name};
+use crate::read::assembly::{self, Statement, line_of_marker};
+use crate::{CODE_BASE, CodeLine, CodeObject, DataRegion, DeclaredTarget, Externals, KernelDescriptor, LoadError};
+
+/// The section index of an LDS variable that a linker is still to place.
+const SHN_AMDGPU_LDS: u16 = 0xff00;
+/// The symbol of a kernel's descriptor is the kernel's name with this at its end.
+const DESCRIPTOR_SUFFIX: &str = ".kd";
+
+// The relocations that data can have.
+const R_AMDGPU_NONE: u32 = 0;
+const R_AMDGPU_ABS64: u32 = 3;
+const R_AMDGPU_REL32: u32 = 4;
+const R_AMDGPU_REL64: u32 = 5;
+const R_AMDGPU_ABS32: u32 = 6;
+const R_AMDGPU_RELATIVE64: u32 = 13;
+
+impl<'a> CodeObject<'a> {
+    /// `source` is the assembly that the object was made from, if gcndbg has assembled it. Lines are then that file's,
+    /// and otherwise those of the [listing](Disassembly::listing).
+    pub fn from_disassembly(
+        disassembly: &'a Disassembly,
+        source: Option<&'a str>,
+        externals: Externals<'a>,
+    ) -> Result<Self, LoadError> {
+        let layout = Layout::new(&disassembly.object)?;
+        let mut object = Self { lines: code_lines(disassembly, source), ..Self::default() };
+        for (&address, name) in &disassembly.functions {
+            object.functions.extend(object.line_at(address).map(|line| (line, ir_name(name))));
+        }
+        object.add_symbols(&layout)?;
+        for (&address, name) in &disassembly.labels {
+            object.symbols.addresses.insert(name.into(), address);
+        }
+        object.link(externals);
+        object.add_data(&layout)?;
+        object.add_configs(&layout)?;
+        Ok(object)
+    }
+
+    fn add_symbols(&mut self, layout: &Layout<'a>) -> Result<(), LoadError> {
+        for symbol in layout.symbols() {
+            let name = layout.name_of(&symbol)?;
+            if symbol.elf_symbol().st_shndx(LittleEndian).0 == SHN_AMDGPU_LDS {
+                self.lds_variables.push((symbol.name()?, symbol.size()));
+            } else if let (Some(address), None) = (layout.address_of(&symbol), line_of_marker(&name)) {
+                self.symbols.addresses.insert(name, address);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_data(&mut self, layout: &Layout<'a>) -> Result<(), LoadError> {
+        for (section, start) in layout.sections().filter(|(section, _)| is_data(section)) {
+            let bytes = self.relocated(layout, &section, start)?;
+            let is_writable = matches!(section.kind(), SectionKind::Data | SectionKind::UninitializedData);
+            let part = |name, offset: u64, end: u64| {
+                let contents = bytes.get(offset as usize..end as usize).map(|bytes| (0, bytes.to_vec()));
+                let address = start + offset;
+                DataRegion { name, address, size: end - offset, is_writable, contents: Vec::from_iter(contents) }
+            };
+            let mut covered = 0;
+            for (offset, end, name) in variables_in(layout, &section, start)? {
+                // An alias lies within the variable that it stands for.
+                if offset < covered {
+                    continue;
+                }
+                self.data.extend((covered < offset).then(|| part(None, covered, offset)));
+                self.data.push(part(Some(ir_name(name)), offset, end));
+                covered = end;
+                let descriptor = bytes.get(offset as usize..).and_then(<[u8]>::first_chunk);
+                if let (Some(kernel), Some(descriptor)) = (name.strip_suffix(DESCRIPTOR_SUFFIX), descriptor) {
+                    let descriptor = KernelDescriptor::from_bytes(descriptor, start + offset);
+                    self.descriptors.insert(kernel, DescriptorSource::Binary(descriptor));
+                }
+            }
+            self.data.extend((covered < section.size()).then(|| part(None, covered, section.size())));
+        }
+        Ok(())
+    }
+
+    /// The bytes of a section, with the relocations of an object and those that a linker leaves to the loader.
+    fn relocated(&self, layout: &Layout<'a>, section: &Section<'a, '_>, start: u64) -> Result<Vec<u8>, LoadError> {
+        let mut bytes = section.data()?.to_vec();
+        let file = &layout.file;
+        let own = section.relocations().map(|(offset, relocation)| (offset, relocation, file.symbol_table()));
+        let dynamic = file.dynamic_relocations().into_iter().flatten().filter_map(|(address, relocation)| {
+            let offset = address.checked_sub(section.address()).filter(|&offset| offset < section.size())?;
+            Some((offset, relocation, file.dynamic_symbol_table()))
+        });
+        for (offset, relocation, table) in own.chain(dynamic) {
+            let target = match (relocation.target(), table) {
+                (RelocationTarget::Symbol(index), Some(table)) => {
+                    self.resolve(layout, &table.symbol_by_index(index)?)?
+                }
+                _ => 0,
+            };
+            let distance = target.wrapping_sub(start.wrapping_add(offset));
+            let (value, size) = match elf_type(&relocation) {
+                R_AMDGPU_NONE => continue,
+                R_AMDGPU_ABS32 => (target, 4),
+                R_AMDGPU_ABS64 => (target, 8),
+                R_AMDGPU_REL32 => (distance, 4),
+                R_AMDGPU_REL64 => (distance, 8),
+                R_AMDGPU_RELATIVE64 => (CODE_BASE, 8),
+                other => return Err(LoadError::Relocation(other)),
+            };
+            let place = bytes.get_mut(offset as usize..).and_then(|rest| rest.get_mut(..size));
+            let place = place.ok_or_else(|| LoadError::Elf("a relocation lies outside its section".into()))?;
+            let in_place = place.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
+            let addend = if relocation.has_implicit_addend() { in_place } else { relocation.addend() as u64 };
+            place.copy_from_slice(&value.wrapping_add(addend).to_le_bytes()[..size]);
+        }
+        Ok(bytes)
+    }
+
+    fn resolve(&self, layout: &Layout, symbol: &Symbol) -> Result<u64, LoadError> {
+        let name = symbol.name()?;
+        let address = layout.address_of(symbol).or_else(|| self.symbols.addresses.get(name).copied());
+        address.ok_or_else(|| LoadError::Undefined(name.into()))
+    }
+
+    /// `.AMDGPU.config` has a run of registers for each function, in the functions' order, and no symbols.
+    fn add_configs(&mut self, layout: &Layout) -> Result<(), LoadError> {
+        let Some(section) = layout.file.section_by_name(".AMDGPU.config") else { return Ok(()) };
+        let words: Vec<_> = section.data()?.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word).into()).collect();
+        let runs: Vec<_> =
+            words.as_chunks().0.chunk_by(|_, [address, _]| *address != PgmConfig::RSRC1_ADDRESS).collect();
+        if runs.len() == self.functions.len() {
+            for (&(_, name), pairs) in self.functions.iter().zip(runs) {
+                self.descriptors
+                    .extend(PgmConfig::from_pairs(pairs).map(|config| (name, DescriptorSource::Config(config))));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl DeclaredTarget {
+    pub fn of_object(bytes: &[u8]) -> Result<Self, LoadError> {
+        let layout = Layout::new(bytes)?;
+        // What an undefined symbol stands for has no bearing on the target.
+        let undefined = layout.symbols().filter(|symbol| symbol.section() == SymbolSection::Undefined);
+        let externals: Vec<_> = undefined.filter_map(|symbol| Some((symbol.name().ok()?, 0))).collect();
+        let mut object = CodeObject::default();
+        object.add_symbols(&layout)?;
+        object.link(&externals);
+        object.add_data(&layout)?;
+        Ok(Self::of(&object, Some(layout.processor()?.name)))
+    }
+}
+
+/// The variables of a section as their offsets, their ends and their names, in order.
+fn variables_in<'a>(layout: &Layout<'a>, section: &Section, start: u64) -> Result<Vec<(u64, u64, &'a str)>, LoadError> {
+    let mut variables = Vec::new();
+    for symbol in layout.symbols().filter(|symbol| symbol.section_index() == Some(section.index())) {
+        let Some(address) = layout.address_of(&symbol) else { continue };
+        let offset = address.wrapping_sub(start);
+        let end = offset.saturating_add(symbol.size());
+        if symbol.kind() == SymbolKind::Data && offset < end && end <= section.size() {
+            variables.push((offset, end, symbol.name()?));
+        }
+    }
+    variables.sort_by_key(|&(offset, end, _)| (offset, std::cmp::Reverse(end)));
+    Ok(variables)
+}
+
+fn code_lines<'a>(disassembly: &'a Disassembly, source: Option<&'a str>) -> Vec<CodeLine<'a>> {
+    let plain = |line: &'a super::DisassembledLine, number| CodeLine {
+        number,
+        address: line.address,
+        text: &line.text,
+        decoded: &line.text,
+        is_padding: false,
+    };
+    let Some(source) = source else {
+        return disassembly
+            .lines
+            .iter()
+            .zip(disassembly.listing_numbers())
+            .map(|(line, number)| plain(line, number))
+            .collect();
+    };
+    let statements: Vec<_> = assembly::lines(source).map(|line| line.statement).collect();
+    let mut number = 0;
+    let mut lines = Vec::new();
+    for line in &disassembly.lines {
+        number = line.source_line.unwrap_or(number);
+        lines.push(match line.source_line.and_then(|number| statements.get(number.wrapping_sub(1))) {
+            Some(&Statement::Instruction(text)) => CodeLine { text, ..plain(line, number) },
+            Some(_) => plain(line, number),
+            None => CodeLine { is_padding: line.text == "s_nop 0", ..plain(line, number) },
+        });
+    }
+    lines
+}
