@@ -1,0 +1,161 @@
+//! Lowers SALU and VALU instructions to the [parts](Part) that they compute.
+
+use gcndbg_isa::types::{F32, U32};
+use gcndbg_isa::{AluOp, AluSignature, DstUnused, Half, Omod, Operand, Role, Select, Semantics, Traits, Type};
+
+use super::{Lowered, Lowering};
+use crate::emulator::operation::{Destination, Location, Part, Source};
+use crate::ops::alu::Alu;
+use crate::ops::lanes::Shuffle;
+use crate::ops::{Format, Ty, division, integer};
+
+const SIGN_OF_LOW_HALF: u64 = 1 << 15;
+const SIGN_OF_HIGH_HALF: u64 = 1 << 31;
+
+impl Lowering<'_> {
+    pub(super) fn parts(&self) -> Lowered<Vec<Part>> {
+        let (Semantics::Salu(signature) | Semantics::Valu(signature)) = self.inst.opcode.semantics else {
+            return Ok(vec![self.copy(Role::Dst, Role::Src(1))?, self.copy(Role::Dst1, Role::Src(0))?]);
+        };
+        if self.inst.opcode.is(Traits::PACKED) {
+            return [Half::Lo, Half::Hi].into_iter().map(|half| self.packed(signature, half)).collect();
+        }
+        let part = self.whole(signature)?;
+        Ok(match signature.op {
+            _ if self.inst.opcode.is(Traits::SAVES_EXEC) => vec![self.copy(Role::Dst, Role::Src(1))?, part],
+            AluOp::DivFmas => {
+                let alu = Alu { op: division::SCALE_BACK, ..part.alu.clone() };
+                let scaled = Part { alu, only_where_vcc: Some(true), ..part.clone() };
+                vec![Part { only_where_vcc: Some(false), ..part }, scaled]
+            }
+            _ => vec![part],
+        })
+    }
+
+    fn copy(&self, to: Role, from: Role) -> Lowered<Part> {
+        let source = self.source_in(from)?;
+        let alu = Alu::new(integer::MOVE, source.ty, &[source.ty]);
+        Ok(Part::new(alu, vec![source], vec![self.destination(self.operand(to)?)]))
+    }
+
+    /// The one part of an instruction that is not packed.
+    fn whole(&self, signature: AluSignature) -> Lowered<Part> {
+        let opcode = self.inst.opcode;
+        let modifiers = &self.inst.modifiers;
+        let is_mix = opcode.is(Traits::MIX);
+        // `v_div_fmas` picks its part by VCC, which is then no source of the operation.
+        let operands: Vec<_> = self.inst.sources().take(3).collect();
+        let mut types: Vec<_> = operands.iter().map(|operand| if is_mix { F32 } else { operand.ty }).collect();
+        let mut sources: Vec<_> = operands.iter().map(|operand| self.alu_source(operand, signature.op)).collect();
+        if opcode.is(Traits::READS_LANE_ID) {
+            types.push(U32);
+            sources.push(Source::new(Location::LaneId, Ty::U32));
+        }
+        let mut alu = self.alu(signature.op, if is_mix { F32 } else { signature.result }, types)?;
+        match signature.op {
+            AluOp::Bitop3 => alu.env.immediate = modifiers.bitop3,
+            AluOp::DotIu => alu.env.immediate = modifiers.neg_lo,
+            _ => {}
+        }
+
+        let gets_result = |operand: &&Operand| match operand.role {
+            Role::Dst => !opcode.is(Traits::SAVES_EXEC),
+            role => role == Role::Exec,
+        };
+        let results = self.inst.operands.iter().filter(gets_result).map(|operand| self.destination(operand)).collect();
+        let dpp = modifiers
+            .dpp
+            .map(|dpp| Shuffle { reads_inactive: modifiers.fi, ..Shuffle::dpp(dpp, modifiers.bound_ctrl) });
+        self.with_output_modifiers(Part {
+            flag: self.inst.operand(Role::Sdst).map(|operand| self.location(operand)),
+            narrows: is_mix && signature.result != F32,
+            dpp,
+            ..Part::new(alu, sources, results)
+        })
+    }
+
+    fn alu_source(&self, operand: &Operand, op: AluOp) -> Source {
+        let mut source = self.source(operand);
+        if self.inst.opcode.is(Traits::MIX) && source.ty == Ty::F16 {
+            source.widened = Some(Format::Half);
+        }
+        if op == AluOp::Dot && operand.ty.element.is_float() {
+            let (neg_lo, neg_hi) = self.negations(operand);
+            let bit_if = |is_set: bool, bit: u64| if is_set { bit } else { 0 };
+            if operand.ty.count == 2 {
+                source.neg |= bit_if(neg_lo, SIGN_OF_LOW_HALF) | bit_if(neg_hi, SIGN_OF_HIGH_HALF);
+            } else {
+                // On the addend, which has no high half, `neg_hi` means `abs`.
+                source.neg |= bit_if(neg_lo, source.ty.top_bit());
+                source.abs |= bit_if(neg_hi, source.ty.top_bit());
+            }
+        }
+        source
+    }
+
+    /// A source's bits of `neg_lo` and of `neg_hi`.
+    fn negations(&self, operand: &Operand) -> (bool, bool) {
+        let Role::Src(position) = operand.role else { return (false, false) };
+        let modifiers = &self.inst.modifiers;
+        (modifiers.neg_lo >> position & 1 == 1, modifiers.neg_hi >> position & 1 == 1)
+    }
+
+    /// The part that computes one half of a packed result.
+    fn packed(&self, signature: AluSignature, half: Half) -> Lowered<Part> {
+        if self.inst.modifiers.dpp.is_some() {
+            return Err("DPP on a packed instruction".into());
+        }
+        let element = signature.result.scalar();
+        let ty = Ty::of_operand(element, self.subtarget);
+        let mut sources = Vec::new();
+        for (position, operand) in (0..).zip(self.inst.sources()) {
+            if signature.op == AluOp::PkMov && position != half as u8 {
+                continue;
+            }
+            let (neg_lo, neg_hi) = self.negations(operand);
+            let is_negated = if half == Half::Lo { neg_lo } else { neg_hi };
+            let chosen = self.element(operand, self.inst.packed_element(position, half));
+            let neg = if is_negated { ty.top_bit() } else { 0 };
+            sources.push(Source { field: chosen.field, neg, ..Source::new(chosen.location, ty) });
+        }
+        let alu = self.alu(signature.op, element, vec![element; sources.len()])?;
+        self.with_output_modifiers(Part::new(alu, sources, vec![self.element(self.operand(Role::Dst)?, half)]))
+    }
+
+    /// Where one element of a packed operand lies: in a half of its register, or in one of its two registers.
+    fn element(&self, operand: &Operand, half: Half) -> Destination {
+        let location = self.location(operand);
+        match (Select::Word(half).bits(), operand.ty.element.bits(), half) {
+            (Some(field), 16, _) => Destination { location, field, unused: DstUnused::Preserve },
+            (_, bits, Half::Lo) => Destination::whole(location, bits),
+            (_, bits, Half::Hi) => Destination::whole(location.next(), bits),
+        }
+    }
+
+    /// `sources` are in the order of the assembly.
+    fn alu(&self, op: AluOp, result: Type, mut sources: Vec<Type>) -> Lowered<Alu> {
+        if self.inst.opcode.is(Traits::REVERSED) {
+            sources.swap(0, 1);
+        }
+        Alu::of(op, result, &sources, self.subtarget).ok_or_else(|| format!("the operation {op:?} on these types"))
+    }
+
+    /// Adds `clamp` and `omod`, and says in which order the operation takes the sources.
+    fn with_output_modifiers(&self, mut part: Part) -> Lowered<Part> {
+        let modifiers = &self.inst.modifiers;
+        part.is_reversed = self.inst.opcode.is(Traits::REVERSED);
+        if part.alu.result.format().is_some() {
+            part.clamp = modifiers.clamp;
+            part.omod = modifiers.omod.exponent();
+        } else if modifiers.omod != Omod::None {
+            return Err("omod on this instruction".into());
+        } else if let (true, Some(saturating)) = (modifiers.clamp, part.alu.clamped) {
+            part.alu.op = saturating;
+            part.alu.env.saturate = true;
+        } else if modifiers.clamp && part.alu.env.from.format().is_none() {
+            // With float sources and another result, it bears only on exceptions.
+            return Err("clamp on this instruction".into());
+        }
+        Ok(part)
+    }
+}

@@ -1,0 +1,91 @@
+//! Lowers branches, barriers and the instructions for the hardware's own registers.
+
+use gcndbg_isa::{BitField, Control, HardwareField, HardwareRegister, Role, Value, sgpr};
+
+use super::{Lowered, Lowering};
+use crate::emulator::operation::{Destination, Indexed, Location, Operation, Part, Source};
+use crate::ops::alu::Alu;
+use crate::ops::{Mode, Ty, integer};
+use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE};
+
+/// The trap that only tells a debugger, and then returns.
+const DEBUG_TRAP: u64 = 3;
+const DWORD: BitField = BitField::new(0, 32);
+
+// SH_MEM_BASES has the top 16 bits of each aperture.
+const PRIVATE_BASE: BitField = BitField::new(0, 16);
+const SHARED_BASE: BitField = BitField::new(16, 16);
+const APERTURE_SHIFT: u32 = 48;
+
+impl Lowering<'_> {
+    pub(super) fn control(&self, op: Control, next_address: u64) -> Lowered {
+        let first_source = || self.source_in(Role::Src(0));
+        let result = || self.operand(Role::Dst).map(|operand| self.location(operand));
+        Ok(match op {
+            Control::Hint | Control::Waitcnt | Control::Wait(_) | Control::WaitWithDscnt(_) => Operation::Nothing,
+            Control::Endpgm => Operation::Endpgm,
+            Control::Trap if self.constant(Role::Src(0))? == DEBUG_TRAP => Operation::Nothing,
+            Control::Trap | Control::Halt => Operation::Trap,
+            Control::Branch(condition) => Operation::Branch { target: self.constant(Role::Src(0))?, condition },
+            Control::GetPc => copy(result()?, Source::new(Location::Constant(next_address), Ty::U64)),
+            Control::SetPc => Operation::Jump { target: first_source()?, link: Location::NULL, return_address: 0 },
+            Control::SwapPc => {
+                Operation::Jump { target: first_source()?, link: result()?, return_address: next_address }
+            }
+            Control::Barrier => Operation::Barrier { signals: true, waits: true },
+            Control::BarrierSignal => Operation::Barrier { signals: true, waits: false },
+            Control::BarrierWait => Operation::Barrier { signals: false, waits: true },
+            Control::RoundMode => Operation::SetMode { field: Mode::FP_ROUND, value: first_source()? },
+            Control::DenormMode => Operation::SetMode { field: Mode::FP_DENORM, value: first_source()? },
+            Control::Setreg => setreg(self.hardware_field(Role::Dst)?, first_source()?)?,
+            Control::Getreg => getreg(self.hardware_field(Role::Src(0))?, result()?),
+            Control::ReadUnpredictable(ty) => Operation::Unpredictable { result: result()?, bits: ty.bits() },
+            Control::GprIdxOff => Operation::SetGprIdx { indexed: Indexed::empty(), index: None },
+            Control::GprIdxOn => {
+                let indexed = Indexed::from_bits_truncate(self.constant(Role::Src(1))? as u8);
+                Operation::SetGprIdx { indexed, index: Some(first_source()?) }
+            }
+        })
+    }
+
+    fn constant(&self, role: Role) -> Lowered<u64> {
+        match self.source_in(role)?.location {
+            Location::Constant(value) => Ok(value),
+            _ => Err(format!("a {role:?} that is no constant")),
+        }
+    }
+
+    fn hardware_field(&self, role: Role) -> Lowered<HardwareField> {
+        match self.operand(role)?.value {
+            Value::Hardware(field) => Ok(field),
+            _ => Err(format!("a {role:?} that is no hardware register")),
+        }
+    }
+}
+
+fn setreg(field: HardwareField, value: Source) -> Lowered {
+    match (field.register, field.bits) {
+        (HardwareRegister::Mode, field) => Ok(Operation::SetMode { field, value }),
+        (HardwareRegister::FlatScratchLo, DWORD) => Ok(copy(Location::Sgpr(sgpr::FLAT_SCRATCH), value)),
+        (HardwareRegister::FlatScratchHi, DWORD) => Ok(copy(Location::Sgpr(sgpr::FLAT_SCRATCH + 1), value)),
+        _ => Err("writing this hardware register".into()),
+    }
+}
+
+fn getreg(field: HardwareField, result: Location) -> Operation {
+    match field.register {
+        HardwareRegister::Mode => Operation::GetMode { field: field.bits, result },
+        HardwareRegister::ShMemBases => {
+            let bases = PRIVATE_BASE.place(PRIVATE_APERTURE >> APERTURE_SHIFT)
+                | SHARED_BASE.place(SHARED_APERTURE >> APERTURE_SHIFT);
+            copy(result, Source::new(Location::Constant(field.bits.get(bases)), Ty::U32))
+        }
+        _ => Operation::Unpredictable { result, bits: 32 },
+    }
+}
+
+fn copy(to: Location, from: Source) -> Operation {
+    let alu = Alu::new(integer::MOVE, from.ty, &[from.ty]);
+    let part = Part::new(alu, vec![from], vec![Destination::whole(to, from.ty.bits())]);
+    Operation::Salu { parts: vec![part], indexed: Indexed::empty() }
+}

@@ -1,0 +1,94 @@
+//! Lowers SMEM, DS, MUBUF and FLAT instructions.
+
+use gcndbg_isa::{AtomicOp, Element, MemoryOp, Role, Space, Type};
+
+use super::{Lowered, Lowering};
+use crate::emulator::operation::{Atomic, BufferOperands, Data, Location, Operation, Smem, Source, Vmem, VmemKind};
+use crate::ops::Ty;
+
+/// What each lane of a transposing load reads.
+const TRANSPOSED_BYTES: usize = 8;
+
+impl Lowering<'_> {
+    pub(super) fn memory(&self) -> Lowered {
+        let (space, op) = self.inst.memory_op().ok_or("this instruction as an access")?;
+        let offset = self.inst.modifiers.offset;
+        let at_offset = |role| self.vgpr(role).map(|first| vec![(offset, first)]);
+        let (kind, data, pieces) = match op {
+            MemoryOp::CacheControl | MemoryOp::Nop => return Ok(Operation::Nothing),
+            MemoryOp::Load(ty) if space.is_scalar() => return self.smem(space, data_of(ty)),
+            MemoryOp::Load(ty) => (VmemKind::Load, data_of(ty), at_offset(Role::Dst)?),
+            MemoryOp::LoadD16(ty, half) => {
+                (VmemKind::Load, Data { d16: Some(half), ..data_of(ty) }, at_offset(Role::Dst)?)
+            }
+            MemoryOp::Load2(ty, stride) => {
+                let first = self.vgpr(Role::Dst)?;
+                (VmemKind::Load, data_of(ty), self.two_pieces(ty, stride, [first, first + ty.dwords()]))
+            }
+            MemoryOp::LoadTransposed(element) => {
+                (VmemKind::TransposingLoad(element.bits()), Data::plain(TRANSPOSED_BYTES), at_offset(Role::Dst)?)
+            }
+            MemoryOp::LoadToLds(ty) => (VmemKind::LoadToLds, data_of(ty), vec![(offset, 0)]),
+            MemoryOp::Store(ty) => (VmemKind::Store, data_of(ty), at_offset(Role::Data)?),
+            MemoryOp::StoreD16(ty, half) => {
+                (VmemKind::Store, Data { d16: Some(half), ..data_of(ty) }, at_offset(Role::Data)?)
+            }
+            MemoryOp::Store2(ty, stride) => {
+                let registers = [self.vgpr(Role::Data)?, self.vgpr(Role::Data1)?];
+                (VmemKind::Store, data_of(ty), self.two_pieces(ty, stride, registers))
+            }
+            MemoryOp::Atomic(op, ty) => (self.atomic(op, ty)?, Data::plain(4 * ty.dwords()), at_offset(Role::Data)?),
+        };
+        let scalar = self.source_in(Role::Saddr).or_else(|_| self.source_in(Role::Soffset)).ok();
+        let (vaddr, buffer) =
+            if space == Space::Buffer { self.buffer_address()? } else { (self.source_in(Role::Vaddr).ok(), None) };
+        Ok(Operation::Vmem(Vmem { space, vaddr, scalar, buffer, data, pieces, kind }))
+    }
+
+    fn smem(&self, space: Space, data: Data) -> Lowered {
+        let is_buffer = space == Space::ScalarBuffer;
+        Ok(Operation::Smem(Smem {
+            result: self.location(self.operand(Role::Dst)?),
+            data,
+            base: self.sgpr(if is_buffer { Role::Srsrc } else { Role::Saddr })?,
+            is_buffer,
+            soffset: self.source_in(Role::Soffset).ok(),
+            offset: self.inst.modifiers.offset,
+        }))
+    }
+
+    fn two_pieces(&self, ty: Type, stride: u8, registers: [usize; 2]) -> Vec<(i64, usize)> {
+        let unit = i64::from(ty.bits() / 8) * i64::from(stride);
+        self.inst.modifiers.offsets.into_iter().map(|offset| i64::from(offset) * unit).zip(registers).collect()
+    }
+
+    fn atomic(&self, op: AtomicOp, ty: Type) -> Lowered<VmemKind> {
+        // Outside DS, the value to compare with follows the new one in the same operand.
+        let compare = self.vgpr(Role::Compare).unwrap_or(self.vgpr(Role::Data)? + ty.dwords());
+        Ok(VmemKind::Atomic(Atomic {
+            op,
+            ty: Ty::of_element(ty.element, self.subtarget),
+            compare: (op == AtomicOp::Cmpswap).then_some(compare),
+            result: self.vgpr(Role::Dst).ok(),
+        }))
+    }
+
+    /// The lanes' offset or address, and the operands that only a buffer has.
+    fn buffer_address(&self) -> Lowered<(Option<Source>, Option<BufferOperands>)> {
+        let modifiers = &self.inst.modifiers;
+        let first = self.vgpr(Role::Vaddr).ok();
+        let index = if modifiers.idxen { first } else { None };
+        let vaddr = match first {
+            Some(first) if modifiers.addr64 => Some(Source::new(Location::Vgpr(first), Ty::U64)),
+            Some(first) if modifiers.offen => {
+                Some(Source::new(Location::Vgpr(first + usize::from(modifiers.idxen)), Ty::U32))
+            }
+            _ => None,
+        };
+        Ok((vaddr, Some(BufferOperands { resource: self.sgpr(Role::Srsrc)?, index })))
+    }
+}
+
+fn data_of(ty: Type) -> Data {
+    Data { is_signed: matches!(ty.element, Element::Signed(_)), ..Data::plain(ty.bits() as usize / 8) }
+}
