@@ -1,0 +1,129 @@
+//! The address that each lane of a FLAT, MUBUF or DS instruction goes to.
+//!
+//! All addresses come out in the one flat address space of [`Memory`](super::Memory). LDS lies in its aperture. Scratch
+//! memory is swizzled as on the hardware: the dwords of a wave's lanes take turns, so byte 5 of lane 2 in a wave64 lies
+//! at `(1 * 64 + 2) * 4 + 1` from the wave's base.
+
+use gcndbg_isa::{BitField, Space, Subtarget, feature, sgpr};
+
+use super::operation::{Location, Source, Vmem};
+use super::registers::Registers;
+use crate::ops::buffer::{Position, Resource, interleaved};
+use crate::ops::{LANES, Lanes, Ty, mask_where, ones};
+use crate::runtime::dispatch::{PRIVATE_APERTURE, SCRATCH, SHARED_APERTURE};
+
+// Up to gfx8, FLAT_SCRATCH has the size for one lane, and the wave's offset in units of 256 bytes.
+const FLAT_SCRATCH_SIZE: BitField = BitField::new(0, 32);
+const FLAT_SCRATCH_OFFSET: BitField = BitField::new(32, 32);
+const FLAT_SCRATCH_UNIT: u64 = 256;
+
+/// What the lanes of an instruction share, and each lane's own part of its address.
+pub struct Addresses {
+    space: Space,
+    lanes: Lanes,
+    indices: Option<Lanes>,
+    /// Whether a buffer instruction has `addr64`.
+    is_addr64: bool,
+    scalar: u64,
+    resource: Option<Resource>,
+    scratch_base: u64,
+    /// The end of the LDS that M0 allows.
+    lds_limit: u64,
+    /// The lanes whose DS base is negative, on a subtarget where that fails whatever the offset.
+    pub negative_bases: u64,
+    wave_size: u64,
+}
+
+/// The value of FLAT_SCRATCH for a wave whose scratch memory begins at `base`.
+pub fn flat_scratch(base: u64, bytes_per_lane: u64, subtarget: &Subtarget) -> u64 {
+    if !subtarget.has(feature::FLAT_SCRATCH_IS_OFFSET) {
+        return base;
+    }
+    FLAT_SCRATCH_SIZE.place(bytes_per_lane) | FLAT_SCRATCH_OFFSET.place((base - SCRATCH) / FLAT_SCRATCH_UNIT)
+}
+
+pub fn is_in_lds(address: u64) -> bool {
+    address >> 32 == SHARED_APERTURE >> 32
+}
+
+impl Addresses {
+    pub fn new(vmem: &Vmem, registers: &mut Registers, subtarget: &Subtarget) -> Self {
+        let mut read_lanes = |source: Source| {
+            let mut lanes = [0; LANES];
+            registers.read(&source, &mut lanes[..subtarget.wave_size]);
+            lanes
+        };
+        let lanes = vmem.vaddr.map_or([0; LANES], &mut read_lanes);
+        let index = vmem.buffer.and_then(|buffer| buffer.index);
+        let indices = index.map(|index| read_lanes(Source::new(Location::Vgpr(index), Ty::U32)));
+        let flat_scratch = registers.scalar(sgpr::FLAT_SCRATCH, 64);
+        let scratch_base = if subtarget.has(feature::FLAT_SCRATCH_IS_OFFSET) {
+            SCRATCH + FLAT_SCRATCH_OFFSET.get(flat_scratch) * FLAT_SCRATCH_UNIT
+        } else {
+            flat_scratch
+        };
+        let checks_base = vmem.space == Space::Lds && subtarget.has(feature::DS_CHECKS_BASE);
+        Self {
+            space: vmem.space,
+            lanes,
+            indices,
+            is_addr64: vmem.vaddr.is_some_and(|vaddr| vaddr.ty == Ty::U64),
+            scalar: vmem.scalar.map_or(0, |source| registers.read_uniform(&source)),
+            resource: vmem.buffer.map(|buffer| registers.resource(buffer.resource, subtarget)),
+            scratch_base,
+            lds_limit: if subtarget.has(feature::DS_M0_BOUND) { registers.sgprs[sgpr::M0].into() } else { u64::MAX },
+            negative_bases: if checks_base {
+                registers.exec() & mask_where(&lanes, |base| (base as i32) < 0)
+            } else {
+                0
+            },
+            wave_size: subtarget.wave_size as u64,
+        }
+    }
+
+    /// The places of up to a dword: each an address, how many of the bytes come before it, and how many it has. An
+    /// access that straddles two dwords falls apart into bytes, since swizzled dwords do not lie side by side.
+    #[inline]
+    pub fn places(&self, lane: usize, offset: i64, bytes: usize) -> impl Iterator<Item = (u64, usize, usize)> {
+        let first = self.at(lane, offset, bytes);
+        let straddles = first.is_some_and(|first| first as usize % 4 + bytes > 4);
+        let (size, count) = if straddles { (1, bytes) } else { (bytes, 1) };
+        (0..count).filter_map(move |byte| {
+            let address = if byte == 0 { first } else { self.at(lane, offset.wrapping_add(byte as i64), 1) };
+            Some((address?, byte, size))
+        })
+    }
+
+    /// `None` means out of range: a load then gives zero, and a store does nothing.
+    #[inline]
+    fn at(&self, lane: usize, offset: i64, bytes: usize) -> Option<u64> {
+        let sum = self.lanes[lane].wrapping_add(offset as u64);
+        let in_scratch = |offset: u64| {
+            self.scratch_base.wrapping_add(interleaved(offset & ones(32), lane as u64, 4, self.wave_size))
+        };
+        match (self.space, &self.resource) {
+            (Space::Flat, _) if sum >> 32 == PRIVATE_APERTURE >> 32 => Some(in_scratch(sum)),
+            (Space::Scratch, _) => Some(in_scratch(sum.wrapping_add(self.scalar))),
+            (Space::Lds, _) => {
+                let address = sum & ones(32);
+                let is_allowed = self.negative_bases >> lane & 1 == 0 && address + bytes as u64 <= self.lds_limit;
+                is_allowed.then_some(SHARED_APERTURE | address)
+            }
+            // Either part may be a negative offset, of which the resource holds only 48 bits.
+            (_, Some(resource)) if self.is_addr64 => Some(sum.wrapping_add(resource.base + self.scalar) & ones(48)),
+            (_, Some(resource)) => {
+                let index = self.indices.as_ref().map(|indices| indices[lane] as u32);
+                let position = Position { index, offset: sum as u32, scalar_offset: self.scalar as u32, lane };
+                resource.address(position, bytes as u32)
+            }
+            _ => Some(sum.wrapping_add(self.scalar)),
+        }
+    }
+}
+
+impl Registers {
+    /// The buffer resource in the four SGPRs from `first` on.
+    pub(super) fn resource(&self, first: usize, subtarget: &Subtarget) -> Resource {
+        Resource::new(self.scalar(first, 64), self.scalar(first + 2, 64), subtarget)
+    }
+}

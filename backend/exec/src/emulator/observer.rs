@@ -1,0 +1,23 @@
+//! The way in which checks and traces follow a run without being a part of the emulator.
+
+use super::{Instruction, Wave};
+use crate::runtime::dispatch::Stop;
+
+/// It sees each instruction of each wave, and can change nothing.
+pub trait Observer {
+    /// The waves that follow are those of a new workgroup.
+    fn begin_workgroup(&mut self) {}
+
+    /// The wave is about to run the instruction. An error ends the run.
+    fn before(&mut self, _instruction: &Instruction, _wave: &Wave) -> Result<(), Stop> {
+        Ok(())
+    }
+
+    /// The wave has run the instruction.
+    fn after(&mut self, _instruction: &Instruction, _wave: &Wave) {}
+
+    /// The wave goes on in code that observers are not shown, so what is known of its past no longer holds.
+    fn lose_sight(&mut self, _wave: &Wave) {}
+}
+
+pub type Observers<'a, 'b> = &'a mut [&'b mut dyn Observer];
