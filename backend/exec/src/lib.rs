@@ -3,6 +3,7 @@
 //!
 //! This crate knows nothing of LLVM's libraries, files, processes or terminals.
 
+mod checks;
 mod emulator;
 mod interpreter;
 mod layout;
@@ -13,8 +14,9 @@ mod stages;
 mod text;
 mod trace;
 
-pub use emulator::DeclaredTarget;
-pub use oracle::{Checker, Criteria, Examiner, FrontEndSizes, GcnLine, Judgement, Mismatch, Report, Verdict, Version};
+pub use oracle::{
+    Checker, Code, Criteria, Examiner, FrontEndSizes, GcnLine, Judgement, Mismatch, Report, Verdict, Version,
+};
 pub use runtime::launch::{Argument, Buffer, Launch, LaunchError, LaunchPlan, Piece, WrittenLaunch};
 pub use stages::Draft;
 pub use text::work_item as work_item_in_words;

@@ -1,11 +1,14 @@
 //! The values that one work-item sees as a program runs.
 
+use std::cell::RefCell;
 use std::fmt::{self, Display, Formatter};
 
+use gcndbg_isa::Role;
 use gcndbg_passes::Name;
 use gcndbg_passes::dag::NodeId;
 use gcndbg_passes::ir::Type;
 
+use crate::emulator::{Instruction, Observer, Wave};
 use crate::runtime::dispatch::Item;
 use crate::{layout, text};
 
@@ -50,6 +53,20 @@ impl Watch {
     pub fn lane(&self, first: Item, active: u64) -> Option<usize> {
         let lane = self.item?.0.checked_sub(first.0).filter(|&lane| lane < 64 && active >> lane & 1 == 1)?;
         (self.sightings.len() < MOST_SIGHTINGS).then_some(lane as usize)
+    }
+}
+
+/// Notes what each line of the final code writes for the watched work-item, or else what it stores.
+impl Observer for &RefCell<Watch> {
+    fn after(&mut self, instruction: &Instruction, wave: &Wave) {
+        let mut watch = self.borrow_mut();
+        let Some(lane) = watch.lane(wave.item(0), wave.registers.exec()) else { return };
+        let Some(number) = instruction.line_number else { return };
+        let written = instruction.accesses.defs.first().map(|access| access.registers);
+        let stored = instruction.inst.registers(Role::Data);
+        let Some(registers) = written.or(stored) else { return };
+        let value = Seen::of_words(wave.registers.in_lane(registers, lane), Type::Integer(32 * registers.count as u32));
+        watch.sightings.push(Sighting { subject: Subject::Line(number), results: vec![value], operands: Vec::new() });
     }
 }
 

@@ -22,7 +22,7 @@ mod subtarget;
 
 pub use bit_field::BitField;
 pub use code_object::{
-    CODE_BASE, CodeLine, CodeObject, DATA_BASE, DataRegion, DescriptorError, Externals, KernelDescriptor,
+    CODE_BASE, CodeLine, CodeObject, DATA_BASE, DataRegion, DescriptorError, External, KernelDescriptor,
     LARGEST_VARIABLE, LoadError, UserSgpr, address_after, properties, rsrc1, rsrc2,
 };
 pub use declared_target::DeclaredTarget;

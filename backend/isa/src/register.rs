@@ -56,7 +56,7 @@ impl RegisterRange {
         Self { first: self.first + position, count: 1, ..self }
     }
 
-    pub fn each(self) -> impl Iterator<Item = Self> {
+    pub fn each(self) -> impl DoubleEndedIterator<Item = Self> {
         (0..self.count).map(move |position| self.nth(position))
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use gcndbg_exec::DeclaredTarget;
+use gcndbg_isa::DeclaredTarget;
 use gcndbg_passes::{Assembly, Options};
 
 use super::pasted::{ELF_MAGIC, is_objdump_listing};
@@ -47,9 +47,9 @@ fn other_kind(text: &str) -> Option<&'static str> {
 
 /// Makes it the code. Its own subtarget and wave size then hold, since the IR's meaning depends on them too.
 pub fn take_assembly(assembly: Arc<Assembly>, options: &mut Options) {
-    let declared = DeclaredTarget::of(&assembly.text);
-    if let Some(cpu) = declared.cpu {
-        options.choose_subtarget(cpu.into());
+    let declared = DeclaredTarget::of_assembly(&assembly.text);
+    if let Some(cpu) = declared.processor {
+        options.choose_subtarget(cpu);
     }
     // A descriptor states a wave size only where there is a choice, and the default there is 32.
     if declared.wave_size == Some(64) && !options.features.contains("wavefrontsize") {

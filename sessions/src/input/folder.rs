@@ -140,16 +140,16 @@ impl FolderEntry {
             self.cpu = Some(triton.arch);
         } else if let Ok(bytes) = read_bytes(&self.assembly) {
             let text = String::from_utf8_lossy(&bytes);
-            let declared = gcndbg_exec::DeclaredTarget::of(&text);
-            self.kernels = declared.kernels.iter().map(|&name| name.into()).collect();
-            self.cpu = declared.cpu.map(String::from);
+            let declared = gcndbg_isa::DeclaredTarget::of_assembly(&text);
+            self.kernels = declared.kernels;
+            self.cpu = declared.processor;
         }
     }
 
     /// Adds what holds however the module is compiled: the shipped code, the subtarget, and the sizes of a launch.
     pub(super) fn describe(&self, module: &mut Module) -> Result<(), InputError> {
         let shipped = assembly::read_assembly(&self.assembly)?;
-        module.options.cpu = gcndbg_exec::DeclaredTarget::of(&shipped.text).cpu.map(String::from);
+        module.options.cpu = gcndbg_isa::DeclaredTarget::of_assembly(&shipped.text).processor;
         module.source.shipped = Some(Arc::new(shipped));
         if let Some(triton) = TritonMetadata::beside(&self.ir)? {
             module.sizes.workgroup = Some([triton.num_warps.saturating_mul(triton.warp_size), 1, 1]);

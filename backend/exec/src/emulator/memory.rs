@@ -1,37 +1,41 @@
-//! The emulator's memory, in one flat address space. What the host did not fill is dirty.
+//! The emulator's memory, in one flat address space. What the host has not filled holds garbage.
 
 use std::borrow::Cow;
 
-use super::entry::{Entry, SCRATCH_STRIDE};
-use super::image::{Image, OFFSET_TABLE};
+use gcndbg_isa::DataRegion;
+
+use super::LoadedKernel;
+use super::launch_state::scratch_base;
+use super::loaded::LDS_GRANULE;
 use crate::layout;
-use crate::runtime::dispatch::{self, HEAP, Item, Place, SCRATCH, SHARED_APERTURE};
-use crate::runtime::kernel::{Kernel, LARGEST_WORKGROUP};
-use crate::runtime::launch::{Buffer, Launch};
+use crate::runtime::dispatch::{self, HEAP, Item, Place, SHARED_APERTURE};
+use crate::runtime::kernel::LARGEST_WORKGROUP;
+use crate::runtime::launch::{Buffer, Launch, Piece};
 use crate::runtime::pages::{PAGE, Pages, split};
-use crate::trace::Watch;
 
 /// A load may go this far past a buffer, since the compiler may widen one within a page.
 const SLACK: i64 = 4096;
-const LDS_GRANULE: u64 = 256;
 
 pub struct Memory<'a> {
     /// In the order of their addresses.
     pub regions: Vec<Region<'a>>,
+    /// The region of the last access, which the next is likely to be in too.
     last: usize,
     seed: u64,
-    pub watch: Watch,
 }
 
+/// One allocation.
 pub struct Region<'a> {
+    /// What it is to the launch. The runtime's own memory, scratch and static LDS have none.
     pub place: Option<Place>,
     base: u64,
+    /// Its bounds, as offsets from `base`.
     start: i64,
     end: i64,
     /// How far outside its bounds a load may go.
     slack: i64,
     writable: bool,
-    /// Without one it is dirty.
+    /// What it holds at first. Without that, it holds garbage.
     pub initial: Option<Cow<'a, Buffer>>,
     pub pages: Pages<Page>,
 }
@@ -44,99 +48,48 @@ pub struct Page {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Store {
-    pub instruction: u32,
+    /// The line of the final code, if that is what stored.
+    pub line: Option<u32>,
     pub item: Item,
 }
 
-/// Where the LDS lies that the compiler did not place: first dynamic LDS, then the linker's variables, then arguments.
-pub struct LocalLayout<'a> {
-    pub symbols: Vec<(&'a str, u64)>,
-    end: u64,
-}
-
-impl<'a> LocalLayout<'a> {
-    pub fn new(image: &Image<'a>, entry: &Entry) -> Self {
-        let mut end = entry.static_lds.next_multiple_of(LDS_GRANULE);
-        // The lowering pass has given its own variables their addresses.
-        let (mut symbols, variables) =
-            (Vec::new(), image.listing.local_variables.iter().filter(|(name, _)| !name.starts_with("llvm.amdgcn.")));
-        for &(name, size) in variables.clone().filter(|(_, size)| *size > 0) {
-            symbols.push((name, end));
-            end += size.min(1 << 20).next_multiple_of(LDS_GRANULE);
-        }
-        symbols.extend(variables.filter(|(_, size)| *size == 0).map(|&(name, _)| (name, end)));
-        Self { symbols, end }
-    }
-}
-
 impl<'a> Memory<'a> {
-    pub fn new(
-        image: &'a Image,
-        entry: &Entry,
-        local: &LocalLayout,
-        kernel: &Kernel,
-        launch: &'a Launch,
-        seed: u64,
-    ) -> Self {
-        let mut regions = Vec::new();
-        let mut add = |place, base, buffer: Cow<'a, Buffer>, writable| {
-            let slack = if base >= SHARED_APERTURE { 0 } else { SLACK };
-            regions.push(Region {
-                place,
-                base,
-                start: buffer.start,
-                end: buffer.end,
-                slack,
-                writable,
-                initial: Some(buffer),
-                pages: Pages::default(),
-            });
-        };
-        let own_lds = (local.end + u64::from(launch.lds.unwrap_or(0))).next_multiple_of(LDS_GRANULE);
-        let (mut addresses, mut free) = (vec![0; launch.arguments.len()], own_lds);
-        for (index, parameter) in kernel.parameters.iter().enumerate() {
+    /// The memory with which a run begins. LDS has the kernel's own variables first, then dynamic LDS, and then the
+    /// buffers of the arguments that point to LDS.
+    pub fn new(kernel: &LoadedKernel, launch: &'a Launch, seed: u64) -> Self {
+        let signature = kernel.signature;
+        let own_lds = (kernel.lds_end + u64::from(launch.lds.unwrap_or(0))).next_multiple_of(LDS_GRANULE);
+        let mut regions = vec![Region::of_garbage(SHARED_APERTURE, own_lds, 0)];
+        let mut lds_addresses = vec![0; launch.arguments.len()];
+        let mut free_lds = own_lds;
+        for (index, parameter) in signature.parameters.iter().enumerate() {
             let Some(buffer) = launch.buffer(&Place::Argument(index)) else { continue };
             let base = if parameter.is_local() {
                 // Not at 0, which a wrong base could hit by chance.
-                addresses[index] = (free + 1).next_multiple_of(parameter.target_align.max(LDS_GRANULE));
-                free = addresses[index] + buffer.end as u64;
-                SHARED_APERTURE + addresses[index]
+                lds_addresses[index] = (free_lds + 1).next_multiple_of(parameter.target_align.max(LDS_GRANULE));
+                free_lds = lds_addresses[index] + buffer.end as u64;
+                SHARED_APERTURE + lds_addresses[index]
             } else {
-                dispatch::buffer_address(kernel, index)
+                dispatch::buffer_address(signature, index)
             };
-            add(Some(Place::Argument(index)), base, Cow::Borrowed(buffer), true);
+            regions.push(Region::filled(Some(Place::Argument(index)), base, Cow::Borrowed(buffer)));
         }
-        launch.heap.iter().for_each(|heap| add(Some(Place::Heap), HEAP, Cow::Borrowed(heap), true));
-        image.variables.iter().for_each(|(name, base, buffer)| {
-            add(Some(Place::Variable((*name).into())), *base, Cow::Borrowed(buffer), true)
-        });
-        dispatch::segments(kernel, launch, |index| addresses[index])
-            .into_iter()
-            .for_each(|(base, buffer)| add(None, base, Cow::Owned(buffer), false));
-        add(None, OFFSET_TABLE, Cow::Borrowed(&image.offset_table), false);
+        regions.extend(launch.heap.iter().map(|heap| Region::filled(Some(Place::Heap), HEAP, Cow::Borrowed(heap))));
+        regions.extend(kernel.code.data.iter().map(Region::of_data));
+        for (base, buffer) in dispatch::segments(signature, launch, |index| lds_addresses[index]) {
+            regions.push(Region { writable: false, ..Region::filled(None, base, Cow::Owned(buffer)) });
+        }
 
-        let dirty = |base, size: u64, slack| Region {
-            place: None,
-            base,
-            start: 0,
-            end: size as i64,
-            slack,
-            writable: true,
-            initial: None,
-            pages: Pages::default(),
-        };
-        regions.push(dirty(SHARED_APERTURE, own_lds, 0));
-        let (wave_size, items) =
-            (kernel.subtarget.wave_size as u64, launch.workgroup.iter().product::<u32>().min(LARGEST_WORKGROUP));
-        let scratch = entry.scratch_bytes.next_multiple_of(4) * wave_size;
-        regions.extend(
-            (0..u64::from(items).div_ceil(wave_size))
-                .map(|wave| dirty(SCRATCH + wave * SCRATCH_STRIDE, scratch, SLACK)),
-        );
+        let wave_size = signature.subtarget.wave_size;
+        let items = launch.workgroup.iter().product::<u32>().min(LARGEST_WORKGROUP) as usize;
+        let scratch = kernel.launch_state.scratch_bytes().next_multiple_of(4) * wave_size as u64;
+        regions
+            .extend((0..items.div_ceil(wave_size)).map(|wave| Region::of_garbage(scratch_base(wave), scratch, SLACK)));
         regions.sort_by_key(|region| region.base);
-        Self { regions, last: 0, seed, watch: Watch::default() }
+        Self { regions, last: 0, seed }
     }
 
+    /// Gives LDS and scratch memory new garbage.
     pub fn begin_workgroup(&mut self) {
         self.seed = self.seed.wrapping_add(1);
         self.regions
@@ -153,11 +106,10 @@ impl<'a> Memory<'a> {
     #[inline]
     fn find(&mut self, address: u64, size: usize, writes: bool) -> Option<(&mut Region<'a>, i64)> {
         let offset_in = |region: &Region| {
-            let (offset, slack) = (address.wrapping_sub(region.base) as i64, if writes { 0 } else { region.slack });
-            (offset >= region.start - slack
-                && offset <= region.end + slack - size as i64
-                && (region.writable || !writes))
-                .then_some(offset)
+            let offset = address.wrapping_sub(region.base) as i64;
+            let slack = if writes { 0 } else { region.slack };
+            let is_within = offset >= region.start - slack && offset <= region.end + slack - size as i64;
+            (is_within && (region.writable || !writes)).then_some(offset)
         };
         // One wave's slack may reach into the next wave's scratch memory.
         let last = &self.regions[self.last];
@@ -170,7 +122,7 @@ impl<'a> Memory<'a> {
         offset_in(region).map(|offset| (region, offset))
     }
 
-    /// Of up to four bytes.
+    /// Loads up to four bytes. `None` means that there is no memory there.
     #[inline]
     pub fn load(&mut self, address: u64, size: usize) -> Option<u32> {
         let seed = self.seed;
@@ -192,25 +144,27 @@ impl<'a> Memory<'a> {
         for (offset, byte) in (offset..).zip(&value.to_le_bytes()[..size]) {
             let (start, within) = split(offset);
             let page = region.page(start, seed);
-            (page.bytes[within], page.stores[within / 4]) = (*byte, Some(store));
+            page.bytes[within] = *byte;
+            page.stores[within / 4] = Some(store);
         }
         Some(())
     }
 
     /// Puts in a byte that another machine has stored, if the place has room for it.
     pub fn put(&mut self, place: &Place, offset: i64, byte: u8) -> Option<()> {
-        let (seed, (start, within)) = (self.seed, split(offset));
+        let seed = self.seed;
+        let (start, within) = split(offset);
         let page = self
             .regions
             .iter_mut()
             .find(|region| region.place.as_ref() == Some(place) && region.holds(offset))?
             .page(start, seed);
-        (page.bytes[within], page.stores[within / 4]) =
-            (byte, Some(Store { instruction: u32::MAX, item: Item::default() }));
+        page.bytes[within] = byte;
+        page.stores[within / 4] = Some(Store { line: None, item: Item::default() });
         Some(())
     }
 
-    /// For an address where an access failed.
+    /// Says where an address lies at which an access has failed.
     pub fn describe(&self, address: u64) -> String {
         let distance = |region: &&Region| region.base.abs_diff(address);
         match self.regions.iter().min_by_key(distance).filter(|region| distance(region) < 1 << 33) {
@@ -231,24 +185,50 @@ impl<'a> Memory<'a> {
     }
 }
 
-impl Region<'_> {
+impl<'a> Region<'a> {
+    fn filled(place: Option<Place>, base: u64, buffer: Cow<'a, Buffer>) -> Self {
+        let slack = if base >= SHARED_APERTURE { 0 } else { SLACK };
+        let Buffer { start, end, .. } = *buffer;
+        Self { place, base, start, end, slack, writable: true, initial: Some(buffer), pages: Pages::default() }
+    }
+
+    fn of_garbage(base: u64, size: u64, slack: i64) -> Self {
+        Self {
+            place: None,
+            base,
+            start: 0,
+            end: size as i64,
+            slack,
+            writable: true,
+            initial: None,
+            pages: Pages::default(),
+        }
+    }
+
+    fn of_data(data: &DataRegion) -> Self {
+        let pieces = data.contents.iter().map(|(offset, bytes)| Piece { offset: *offset as i64, bytes: bytes.clone() });
+        let buffer = Buffer { start: 0, end: data.size as i64, pieces: pieces.collect() };
+        let place = data.name.map(|name| Place::Variable(name.into()));
+        Self { writable: data.is_writable, ..Self::filled(place, data.address, Cow::Owned(buffer)) }
+    }
+
     pub fn holds(&self, offset: i64) -> bool {
         (self.start..self.end).contains(&offset)
     }
 
+    /// The page that begins at this offset. It gets its contents when it is first used.
     #[inline]
     fn page(&mut self, start: i64, seed: u64) -> &mut Page {
-        let (base, bounds, initial) = (self.base, self.start..self.end, &self.initial);
         self.pages.entry(start, || {
+            let address = self.base.wrapping_add(start as u64);
             let mut bytes = [0; PAGE];
-            fastrand::Rng::with_seed(seed ^ base.wrapping_add(start as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15))
-                .fill(&mut bytes);
-            if let Some(given) = initial.as_ref().map(|buffer| buffer.read::<PAGE>(start)) {
-                (start..)
-                    .zip(&mut bytes)
-                    .zip(given)
-                    .filter(|((offset, _), _)| bounds.contains(offset))
-                    .for_each(|((_, byte), given)| *byte = given);
+            fastrand::Rng::with_seed(seed ^ address.wrapping_mul(0x9e37_79b9_7f4a_7c15)).fill(&mut bytes);
+            if let Some(initial) = &self.initial {
+                for ((offset, byte), given) in (start..).zip(&mut bytes).zip(initial.read::<PAGE>(start)) {
+                    if (self.start..self.end).contains(&offset) {
+                        *byte = given;
+                    }
+                }
             }
             Page { bytes, stores: [None; PAGE / 4] }
         })

@@ -1,259 +1,205 @@
-//! The emulator: runs a kernel's final assembly as the chosen subtarget would.
+//! The emulator: runs a kernel's final code as the chosen subtarget would.
 //!
-//! Instructions are decoded from their text, once, when a wave first comes to them. The waves of a workgroup take turns,
-//! and workgroups run one after another.
+//! When a wave first comes to an instruction, it is read into an [`Inst`](gcndbg_isa::Inst) and lowered to an
+//! [`Operation`](operation::Operation), which [`Machine::execute`] runs. For `v_add_f32 v0, -v1, 2.0` that is one
+//! [`Part`](operation::Part) whose first source has the sign bit as its `neg`, and whose second is the bits of 2.0.
+//! Workgroups run one after another, and the waves of each take turns.
+//!
+//! The emulator computes values and nothing else. Each instruction completes at once, and there are no caches. Rules of
+//! timing are for [observers](Observer) to check. It knows nothing of IR, or of code that is not final.
 
-mod access;
-mod alu;
-pub mod decode;
-pub mod entry;
-mod expression;
-mod image;
-pub mod instruction;
-mod listing;
-mod memory;
+pub mod addresses;
+pub mod launch_state;
+pub mod operation;
 pub mod registers;
-pub mod wave;
 
+mod alu;
+mod cross_lane;
+mod instruction;
+mod loaded;
+mod lower;
+mod machine;
+mod memory;
+mod observer;
+mod operand;
+mod vmem;
+mod wave;
+
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeSet;
+use std::ops::Range;
 
-use gcndbg_passes::ir::Unit;
+pub use self::instruction::Instruction;
+pub use self::loaded::LoadedKernel;
+pub use self::machine::{Exception, Flow, Machine};
+#[cfg(test)]
+pub use self::memory::Store;
+pub use self::memory::{Memory, Region};
+pub use self::observer::{Observer, Observers};
+pub use self::wave::Wave;
 
-pub use image::Image;
-pub use listing::{Line, Listing};
-pub use memory::{Memory, Region};
-
-use self::decode::Decoder;
-use self::entry::Entry;
-use self::instruction::{Instruction, Operation};
-use self::memory::LocalLayout;
+use self::alu::AluUnit;
+use self::operation::Indexed;
 use self::registers::Registers;
-use self::wave::{Machine, Wave};
-use crate::interpreter::Program;
 use crate::ops::Rounding;
-use crate::ops::buffer::Resource;
-use crate::runtime::dispatch::{Deadline, Item, MOST_MEGABYTES, Progress, SCRATCH, Stop, Workgroup};
-use crate::runtime::kernel::Kernel;
+use crate::runtime::dispatch::{Deadline, Item, MOST_MEGABYTES, Stop, Workgroup};
 use crate::runtime::launch::Launch;
-use crate::stages::{self, Draft, Drafts};
+use crate::runtime::scheduler::{self, Progress};
 
+/// Spills and stack frames come on top of the memory that the IR touches.
+const MOST_MEGABYTES_TOUCHED: usize = 8 * MOST_MEGABYTES;
+
+/// It runs one kernel any number of times, and remembers which instructions have run.
 pub struct Emulator<'a> {
-    loaded: &'a Loaded<'a>,
-    code: Decoded,
-    assumptions: BTreeSet<&'static str>,
+    pub kernel: &'a LoadedKernel<'a>,
+    /// For each line of the code that a wave has come to: the instruction, or what stops a run there.
+    instructions: Vec<OnceCell<Box<Result<Instruction, Stop>>>>,
+    assumptions: RefCell<BTreeSet<&'static str>>,
 }
 
-/// One kernel of an image.
-pub struct Loaded<'a> {
-    pub image: &'a Image<'a>,
-    pub kernel: &'a Kernel,
-    pub entry: Entry,
-    pub local: LocalLayout<'a>,
-    pub drafts: Drafts<'a>,
-}
-
-/// The instructions that have been met, each with whether it has run in any lane.
-pub struct Decoded(Vec<Option<Box<(Instruction, bool)>>>);
-
-/// What a run may choose freely.
+/// What a run may choose freely, and when it is given up.
 #[derive(Clone, Copy)]
 pub struct Conditions {
-    /// Of the dirt in registers and memory.
+    /// Of the garbage in registers and memory.
     pub seed: u64,
+    /// How the transcendental instructions round, in place of to nearest.
     pub approximation: Option<Rounding>,
     pub step_limit: u64,
     pub deadline: Deadline,
-    /// The work-item whose values are kept.
-    pub watched: Option<Item>,
 }
 
-impl<'a> Loaded<'a> {
-    /// An error is a whole sentence.
-    pub fn new(image: &'a Image, unit: &Unit, kernel: &'a Kernel) -> Result<Self, String> {
-        let entry = Entry::find(image, kernel, unit)?;
-        Ok(Self { image, kernel, local: LocalLayout::new(image, &entry), entry, drafts: Drafts::default() })
-    }
-
-    /// The same with some functions as they stood earlier.
-    pub fn with_drafts(mut self, program: &'a Program, drafts: &[Draft], is_harsh: bool, is_watched: bool) -> Self {
-        self.drafts = Drafts::new(&self, program, drafts, is_harsh, is_watched);
-        if self.drafts.have_own_frames() {
-            self.entry.scratch_bytes = (self.entry.scratch_bytes + stages::STACK_BYTES).min(entry::SCRATCH_STRIDE / 64);
-        }
-        self
-    }
-
-    pub fn function_start(&self, name: &str) -> Option<usize> {
-        self.image.instruction_at(self.image.address_of(name)?)
-    }
-
-    /// An action of a draft has its opcode, and the number 0.
-    pub fn line(&self, instruction: usize) -> Line<'_> {
-        let opcode = || Line { number: 0, text: self.drafts.action(instruction).map_or("", |(_, opcode)| opcode) };
-        self.image.listing.instructions.get(instruction).copied().unwrap_or_else(opcode)
-    }
-
-    /// The memory that a run begins with.
-    pub fn memory(&'a self, launch: &'a Launch, seed: u64) -> Memory<'a> {
-        Memory::new(self.image, &self.entry, &self.local, self.kernel, launch, seed)
-    }
-
-    fn describe(&self, instruction: usize) -> String {
-        let Line { number, text } = self.line(instruction);
-        if number == 0 { text.into() } else { format!("line {number}, `{text}`,") }
-    }
-
-    /// A symbol that the linker gives a value, or the driver where there is no OS.
-    pub fn linked(&self, name: &str) -> Option<i64> {
-        let scratch = Resource::for_scratch(SCRATCH, &self.kernel.subtarget);
-        let patched = [("SCRATCH_RSRC_DWORD0", scratch[0].into()), ("SCRATCH_RSRC_DWORD1", scratch[1].into())];
-        self.local.symbols.iter().chain(&patched).find(|(own, _)| *own == name).map(|(_, value)| *value as i64)
-    }
-
-    /// As if it were the instruction with this index.
-    pub fn decode_text(&self, text: &str, index: usize) -> Instruction {
-        let decoder = Decoder {
-            subtarget: &self.kernel.subtarget,
-            evaluate: &|text| self.image.operand(text, index, &|name| self.linked(name)),
-            label: &|name| self.image.listing.labels.get(name).copied(),
-            next_address: self.image.addresses[index + 1],
-            assumption: None,
-        };
-        decoder.decode(text)
-    }
+/// The memory as a run has left it, and why it has stopped early, if it has.
+pub struct Run<'a> {
+    pub memory: Memory<'a>,
+    pub stop: Option<Stop>,
 }
 
-impl Decoded {
-    #[inline]
-    fn fetch(&mut self, loaded: &Loaded, index: usize, any_lane: bool) -> Option<&Operation> {
-        let (instruction, ran) = &mut **self
-            .0
-            .get_mut(index)?
-            .get_or_insert_with(|| Box::new((loaded.decode_text(loaded.line(index).text, index), false)));
-        *ran |= any_lane || !matches!(instruction.operation, Operation::Vector { .. } | Operation::Transfer(_));
-        Some(&instruction.operation)
-    }
+/// How many instructions have run, of those in the functions that were entered.
+#[derive(Debug, Clone, Copy)]
+pub struct Coverage {
+    pub reached: usize,
+    pub total: usize,
 }
 
 impl<'a> Emulator<'a> {
-    pub fn new(loaded: &'a Loaded<'a>) -> Self {
-        let code = Decoded(loaded.image.listing.instructions.iter().map(|_| None).collect());
-        Self { loaded, code, assumptions: BTreeSet::new() }
+    pub fn new(kernel: &'a LoadedKernel<'a>) -> Self {
+        let instructions = kernel.code.lines.iter().map(|_| OnceCell::new()).collect();
+        Self { kernel, instructions, assumptions: RefCell::default() }
     }
 
-    /// Returns the memory as the run left it, and why it stopped early if it did.
-    pub fn run<'b>(&mut self, launch: &'b Launch, conditions: Conditions) -> (Memory<'b>, Option<Stop>)
+    /// Runs the final code.
+    pub fn run<'run>(
+        &'run self,
+        launch: &'run Launch,
+        conditions: Conditions,
+        observers: Observers<'_, 'run>,
+    ) -> Run<'run>
     where
-        'a: 'b,
+        'a: 'run,
     {
-        let mut memory = self.loaded.memory(launch, conditions.seed);
-        memory.watch.item = conditions.watched;
-        let stop = self.run_grid(launch, &mut memory, conditions).err();
-        (memory, stop)
+        self.run_with(launch, conditions, observers, |machine, (): &mut ()| machine.take_turn())
     }
 
-    fn run_grid<'b>(&mut self, launch: &'b Launch, memory: &mut Memory<'b>, conditions: Conditions) -> Result<(), Stop>
+    /// Runs the grid, and has `take_turn` run each turn of a wave. That gets some state of its own for each wave, and
+    /// returns how many steps it took.
+    pub fn run_with<'run, State: Default>(
+        &'run self,
+        launch: &'run Launch,
+        conditions: Conditions,
+        observers: Observers<'_, 'run>,
+        mut take_turn: impl FnMut(&mut Machine<'run, '_>, &mut State) -> Result<u64, Stop>,
+    ) -> Run<'run>
     where
-        'a: 'b,
+        'a: 'run,
     {
-        let (loaded, kernel) = (self.loaded, self.loaded.kernel);
-        let (mut alu, mut steps) = (alu::Alu::new(conditions.approximation), 0);
-        // Of two seeds in a row, one has each bit set.
-        let (mut calculator, dirt) = (None, if conditions.seed.is_multiple_of(2) { 0x5aa5_c33c } else { !0x5aa5_c33c });
-        for group in Workgroup::all(launch) {
+        let subtarget = *self.kernel.subtarget();
+        let mut memory = Memory::new(self.kernel, launch, conditions.seed);
+        let mut alu = AluUnit::new(conditions.approximation);
+        let mut steps = 0;
+        let stop = Workgroup::all(launch).try_for_each(|group| {
             memory.begin_workgroup();
-            let start = |items: (usize, usize)| {
-                let first = Item::new(group.number, items.0);
-                let mut registers = Registers::dirty(conditions.seed ^ u64::from(first.0) << 32, &kernel.subtarget);
-                loaded.entry.start(&mut registers, kernel, &group, items);
-                let (progress, indexed, activations, stage, noted) = Default::default();
-                let next = loaded.drafts.in_place_of(loaded.entry.instruction);
-                Wave { registers, next, first, progress, indexed, group, index: items.0, activations, stage, noted }
+            observers.iter_mut().for_each(|observer| observer.begin_workgroup());
+            let mut waves: Vec<_> = self.waves(group, conditions.seed).map(|wave| (wave, State::default())).collect();
+            let turn = |(wave, state): &mut (Wave, State), _| {
+                let memory = &mut memory;
+                let mut machine =
+                    Machine { emulator: self, subtarget, launch, memory, wave, alu: &mut alu, observers, line: None };
+                steps += take_turn(&mut machine, state)?;
+                check_limits(&conditions, steps, memory)
             };
-            let mut waves: Vec<_> = group.waves(kernel.subtarget.wave_size).map(start).collect();
-            while let Some(passed) = Progress::barriers_passed(waves.iter().map(|wave| wave.progress)) {
-                if !waves.iter().any(|wave| wave.progress.may_run(passed)) {
-                    return Err(Stop::Fault("every wave waits at a barrier that none has signalled".into()));
-                }
-                for wave in waves.iter_mut().filter(|wave| wave.progress.may_run(passed)) {
-                    let (current, assumptions) = (loaded.entry.instruction, &mut self.assumptions);
-                    let mut machine = Machine {
-                        loaded,
-                        kernel,
-                        launch,
-                        memory,
-                        alu: &mut alu,
-                        assumptions,
-                        wave,
-                        current,
-                        calculator: &mut calculator,
-                        dirt,
-                    };
-                    machine.run(&mut self.code, Progress::TURN, &mut steps)?;
-                    conditions.deadline.check()?;
-                    if steps > conditions.step_limit {
-                        return Err(Stop::Limit(format!("{} instructions", conditions.step_limit)));
-                    }
-                    // Spills and stack frames come on top of what the reference touches.
-                    if memory.bytes_touched() > (8 * MOST_MEGABYTES) << 20 {
-                        return Err(Stop::Limit(format!("{} MB of memory touched", 8 * MOST_MEGABYTES)));
-                    }
-                }
+            let deadlock = Stop::Fault("every wave waits at a barrier that none has signalled".into());
+            scheduler::run_workgroup(&mut waves, |(wave, _)| wave.progress, turn, deadlock)
+        });
+        Run { memory, stop: stop.err() }
+    }
+
+    pub fn coverage(&self) -> Coverage {
+        let is_counted = |line: &usize| !self.kernel.code.lines[*line].is_padding;
+        Coverage {
+            reached: self.have_run().map(|(line, _)| line).filter(is_counted).count(),
+            total: self.entered_functions().into_iter().flatten().filter(is_counted).count(),
+        }
+    }
+
+    /// The lines of the kernel, and of each function that a wave has come to.
+    pub fn entered_functions(&self) -> Vec<Range<usize>> {
+        let met = (0..self.instructions.len()).filter(|&line| self.instructions[line].get().is_some());
+        let mut functions = vec![self.kernel.code.function_around(self.kernel.launch_state.first_line)];
+        for line in met {
+            if !functions.iter().rev().any(|function| function.contains(&line)) {
+                functions.push(self.kernel.code.function_around(line));
             }
         }
-        Ok(())
+        functions
     }
 
-    fn ran(&self) -> impl Iterator<Item = (usize, &Instruction)> {
-        self.code.0.iter().enumerate().filter_map(|(index, met)| {
-            met.as_deref().filter(|(_, ran)| *ran).map(|(instruction, _)| (index, instruction))
-        })
-    }
-
-    /// How many instructions have run, and how many the functions that were entered have.
-    pub fn coverage(&self) -> (usize, usize) {
-        let entered = self.ran().map(|(index, _)| index).chain([self.loaded.entry.instruction]);
-        let functions: BTreeSet<_> = entered
-            .map(|index| self.loaded.image.listing.function_around(index))
-            .map(|span| (span.start, span.len()))
-            .collect();
-        (self.ran().count(), functions.iter().map(|(_, length)| length).sum())
-    }
-
-    /// Whether any instruction of this function has run.
-    pub fn has_entered(&self, function: &str) -> bool {
-        self.loaded.function_start(function).is_some_and(|start| self.code.0[start].is_some())
-    }
-
+    /// What the runs so far have taken for granted about the hardware.
     pub fn assumptions(&self) -> BTreeSet<String> {
-        let noted = self.ran().filter_map(|(_, instruction)| instruction.assumption.clone());
-        noted.chain(self.assumptions.iter().map(|&assumption| assumption.into())).collect()
+        let of_instructions =
+            self.have_run().flat_map(|(_, instruction)| instruction.assumption(self.kernel.subtarget()));
+        of_instructions.chain(self.assumptions.borrow().iter().map(|&assumption| assumption.into())).collect()
     }
 
     pub fn has_approximated(&self) -> bool {
-        let approximates = |part: &instruction::Part| part.alu.precision == crate::ops::alu::Precision::Approximate;
-        self.ran().any(|(_, instruction)| matches!(&instruction.operation, Operation::Vector { parts, .. } | Operation::Scalar { parts, .. } if parts.iter().any(approximates)))
+        self.have_run().any(|(_, instruction)| instruction.is_approximate())
+    }
+
+    fn waves(&self, group: Workgroup, seed: u64) -> impl Iterator<Item = Wave> {
+        let LoadedKernel { signature, launch_state, .. } = self.kernel;
+        let wave_size = signature.subtarget.wave_size;
+        group.waves(wave_size).enumerate().map(move |(number, (first, lanes))| {
+            let own_seed = seed ^ u64::from(Item::new(group.number, first).0) << 32;
+            let mut registers = Registers::with_garbage(own_seed, wave_size);
+            launch_state.set_up(&mut registers, signature, &group, number, lanes);
+            let next_line = launch_state.first_line;
+            Wave { registers, next_line, group, number, progress: Progress::default(), gpr_idx: Indexed::empty() }
+        })
+    }
+
+    /// `None` past the last line.
+    #[inline]
+    fn instruction(&self, line: usize) -> Option<&Result<Instruction, Stop>> {
+        Some(self.instructions.get(line)?.get_or_init(|| self.kernel.decode(line).into()))
+    }
+
+    fn have_run(&self) -> impl Iterator<Item = (usize, &Instruction)> {
+        let met =
+            self.instructions.iter().enumerate().filter_map(|(line, met)| Some((line, (**met.get()?).as_ref().ok()?)));
+        met.filter(|(_, instruction)| instruction.has_run.get())
+    }
+
+    fn assume(&self, assumption: &'static str) {
+        self.assumptions.borrow_mut().insert(assumption);
     }
 }
 
-/// What some assembly says that it is for.
-pub struct DeclaredTarget<'a> {
-    pub cpu: Option<&'a str>,
-    /// Where a kernel descriptor gives one.
-    pub wave_size: Option<u32>,
-    pub kernels: Vec<&'a str>,
-}
-
-impl<'a> DeclaredTarget<'a> {
-    pub fn of(assembly: &'a str) -> Self {
-        let listing = Listing::parse(assembly);
-        let mut is_wave32 = listing
-            .descriptors
-            .values()
-            .filter_map(|fields| fields.get(".amdhsa_wavefront_size32").or(fields.get("enable_wavefront_size32")));
-        let wave_size = is_wave32.next().map(|is_wave32| if is_wave32.trim() == "1" { 32 } else { 64 });
-        let mut kernels: Vec<_> = listing.descriptors.keys().copied().collect();
-        kernels.sort_unstable();
-        Self { cpu: listing.cpu, wave_size, kernels }
+fn check_limits(conditions: &Conditions, steps: u64, memory: &Memory) -> Result<(), Stop> {
+    conditions.deadline.check()?;
+    if steps > conditions.step_limit {
+        return Err(Stop::Limit(format!("{} instructions", conditions.step_limit)));
     }
+    if memory.bytes_touched() > MOST_MEGABYTES_TOUCHED << 20 {
+        return Err(Stop::Limit(format!("{MOST_MEGABYTES_TOUCHED} MB of memory touched")));
+    }
+    Ok(())
 }

@@ -36,9 +36,10 @@ use self::shadow::Cell;
 use self::wave::{Clock, Frame, Machine, Scratch, Wave};
 use crate::layout::Leaf;
 use crate::ops::ones;
-use crate::runtime::dispatch::{Deadline, Item, KERNARG, MOST_MEGABYTES, Progress, Stop, Workgroup};
+use crate::runtime::dispatch::{Deadline, Item, KERNARG, MOST_MEGABYTES, Stop, Workgroup};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
+use crate::runtime::scheduler::{self, TURN};
 
 /// Makes up the contents of generated buffers. It must give the same answers when a run is repeated.
 pub trait Supply {
@@ -106,45 +107,41 @@ fn run_grid<'a>(
         };
         let mut waves: Vec<_> = group.waves(kernel.subtarget.wave_size).map(start).collect();
         let mut passed = 0;
-        while let Some(barriers) = Progress::barriers_passed(waves.iter().map(|wave| wave.progress)) {
+        let take_turn = |wave: &mut Wave<'a>, barriers| {
             if barriers > std::mem::replace(&mut passed, barriers) {
                 clock.group_synchronized = clock.tick();
             }
-            if !waves.iter().any(|wave| wave.progress.may_run(passed)) {
-                return Err(Stop::Limit("a barrier that no wave signals".into()));
+            std::mem::swap(&mut memory.stack, &mut wave.stack);
+            let mut machine = Machine {
+                program,
+                kernel,
+                launch,
+                memory,
+                clock: &mut clock,
+                wave,
+                site: Site::default(),
+                scratch: &mut scratch,
+            };
+            let turn =
+                machine.run(TURN.min(limit.steps.saturating_sub(spent.steps).saturating_add(1)), &mut spent.steps);
+            spent.effort = scratch.effort;
+            turn?;
+            limit.deadline.check()?;
+            if memory.bytes_touched() > MOST_MEGABYTES << 20 {
+                return Err(Stop::Limit(format!("{MOST_MEGABYTES} MB of memory touched")));
             }
-            for wave in waves.iter_mut().filter(|wave| wave.progress.may_run(passed)) {
-                std::mem::swap(&mut memory.stack, &mut wave.stack);
-                let mut machine = Machine {
-                    program,
-                    kernel,
-                    launch,
-                    memory,
-                    clock: &mut clock,
-                    wave,
-                    site: Site::default(),
-                    scratch: &mut scratch,
-                };
-                let turn = machine.run(
-                    Progress::TURN.min(limit.steps.saturating_sub(spent.steps).saturating_add(1)),
-                    &mut spent.steps,
-                );
-                spent.effort = scratch.effort;
-                turn?;
-                limit.deadline.check()?;
-                if memory.bytes_touched() > MOST_MEGABYTES << 20 {
-                    return Err(Stop::Limit(format!("{MOST_MEGABYTES} MB of memory touched")));
-                }
-                std::mem::swap(&mut memory.stack, &mut wave.stack);
-                if spent.steps > limit.steps || spent.effort > limit.effort {
-                    return Err(Stop::Limit(format!("{} steps", spent.steps.min(limit.steps))));
-                }
-                // An undefined run goes on only so that its differences can be listed.
-                if memory.findings.undefined.is_some() && !launch.is_complete() {
-                    limit.steps = limit.steps.min(8 * spent.steps);
-                }
+            std::mem::swap(&mut memory.stack, &mut wave.stack);
+            if spent.steps > limit.steps || spent.effort > limit.effort {
+                return Err(Stop::Limit(format!("{} steps", spent.steps.min(limit.steps))));
             }
-        }
+            // An undefined run goes on only so that its differences can be listed.
+            if memory.findings.undefined.is_some() && !launch.is_complete() {
+                limit.steps = limit.steps.min(8 * spent.steps);
+            }
+            Ok(())
+        };
+        let deadlock = Stop::Limit("a barrier that no wave signals".into());
+        scheduler::run_workgroup(&mut waves, |wave| wave.progress, take_turn, deadlock)?;
     }
     Ok(())
 }

@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 use super::code::{Code, Site};
 use super::lower::lower;
 use crate::layout::{self, LOCAL, PRIVATE};
-use crate::runtime::dispatch::{CODE, Item, PRIVATE_APERTURE, SHARED_APERTURE, VARIABLES};
+use crate::runtime::dispatch::{Item, PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::runtime::kernel;
 use crate::runtime::launch::{Buffer, Piece};
-use gcndbg_isa::Subtarget;
+use gcndbg_isa::{CODE_BASE, DATA_BASE, Subtarget};
 
 /// The first address of an object in LDS or on the stack, and the least gap after each. The gap is no power of two, so that
 /// a wild index does not land in a neighbour.
@@ -56,7 +56,7 @@ impl Program {
     pub fn new(unit: Arc<Unit>, subtarget: Subtarget) -> Self {
         let module = &unit.module;
         let (mut symbols, mut variables) = (FxHashMap::default(), Vec::new());
-        let (mut next_local, mut next_global) = (FIRST_SMALL_ADDRESS, VARIABLES);
+        let (mut next_local, mut next_global) = (FIRST_SMALL_ADDRESS, DATA_BASE);
         let (dynamic, fixed): (Vec<_>, Vec<_>) =
             module.globals.iter().enumerate().partition(|(_, global)| is_dynamic_lds(global));
         for (index, global) in fixed {
@@ -76,7 +76,7 @@ impl Program {
         }
         let (mut first_sites, mut sites) = (Vec::new(), 0);
         for (index, function) in module.functions.iter().enumerate() {
-            let address = CODE + index as u64 * FUNCTION_SIZE;
+            let address = CODE_BASE + index as u64 * FUNCTION_SIZE;
             symbols.insert(function.name.clone(), Symbol { address, space: layout::FLAT, function: Some(index) });
             first_sites.push(sites);
             sites += function.instructions().count() as u32;
@@ -100,7 +100,7 @@ impl Program {
     }
 
     pub fn function_at(&self, address: u64) -> Option<usize> {
-        let offset = address.checked_sub(CODE).filter(|offset| offset.is_multiple_of(FUNCTION_SIZE))?;
+        let offset = address.checked_sub(CODE_BASE).filter(|offset| offset.is_multiple_of(FUNCTION_SIZE))?;
         Some((offset / FUNCTION_SIZE) as usize).filter(|&index| index < self.code.len())
     }
 

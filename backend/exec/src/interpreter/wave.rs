@@ -12,10 +12,11 @@ use super::race::LAST_TIME;
 use super::shadow::Cell;
 use crate::layout;
 use crate::ops::{Lanes, Mode, lanes_of, ones};
-use crate::runtime::dispatch::{Item, KERNARG, Progress, Stop, Workgroup};
+use crate::runtime::dispatch::{Item, KERNARG, Stop, Workgroup};
 use crate::runtime::kernel;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
+use crate::runtime::scheduler::Progress;
 use crate::trace::{Seen, Sighting, Subject};
 
 const MOST_FRAMES: usize = 1024;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::data_type::DataTypes;
 use super::report::{GcnLine, Mismatch};
 use super::summary::{Element, Summary, WrongElement};
-use crate::emulator::{Loaded, Memory, Region};
+use crate::emulator::{LoadedKernel, Memory, Region};
 use crate::interpreter::shadow::{Cell, Doubt, LITERAL, Shadow};
 use crate::interpreter::{Expected, Program, Stored};
 use crate::ops::{Ty, ones};
@@ -48,7 +48,7 @@ enum Agreement {
     Differs,
 }
 
-pub fn compare(program: &Program, loaded: &Loaded, expected: &Expected, memory: &Memory) -> Comparison {
+pub fn compare(program: &Program, loaded: &LoadedKernel, expected: &Expected, memory: &Memory) -> Comparison {
     let mut comparison = Comparison::default();
     let mut types = DataTypes::new(program);
     for (place, stored) in &expected.results {
@@ -227,7 +227,7 @@ impl Sides<'_> {
         elements
     }
 
-    fn mismatch(&self, offset: i64, ty: Ty, program: &Program, loaded: &Loaded, expected: &Expected) -> Mismatch {
+    fn mismatch(&self, offset: i64, ty: Ty, program: &Program, loaded: &LoadedKernel, expected: &Expected) -> Mismatch {
         let stored = self.store_at(offset);
         let (start, within) = split(offset);
         let store = self.region.pages.get(start).and_then(|page| page.stores[within / 4]);
@@ -252,8 +252,7 @@ impl Sides<'_> {
             actual_value: typed(self.actual(first, size as usize)),
             work_item: item.in_grid(&expected.launch),
             line: store
-                .map(|store| loaded.line(store.instruction as usize))
-                .filter(|line| line.number > 0)
+                .and_then(|store| loaded.code.lines.get(store.line? as usize))
                 .map(|line| GcnLine { number: line.number, text: line.text.into() }),
             store: stored.map(|stored| program.describe(stored.site)),
         }

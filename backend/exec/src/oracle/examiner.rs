@@ -1,28 +1,31 @@
 //! Runs a kernel as it stood at any moment of its compilation, on one input.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
+use gcndbg_isa::CodeObject;
 use gcndbg_passes::ir::{Module, Unit};
 use rustc_hash::FxHashSet;
 
+use super::Code;
 use super::compare::compare;
 use super::report::{Judgement, Verdict};
 use super::trial::{DIRTS, Outcome, Trial, not_modelled};
-use crate::emulator::{Conditions, Emulator, Image, Loaded};
+use crate::emulator::{Conditions, Emulator, LoadedKernel, Memory};
 use crate::interpreter::shadow::{LITERAL, Shadow};
 use crate::interpreter::{self, Expected, NoSupply, Program, Work};
 use crate::runtime::dispatch::{Item, Place, Stop};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::{Argument, Launch};
-use crate::stages::Draft;
-use crate::trace::Sighting;
+use crate::stages::{Draft, Drafts};
+use crate::trace::{Sighting, Watch};
 
 /// The backend may widen a load by this much past the end of a buffer.
 const WIDENING: i64 = 64;
 
 pub struct Examiner<'a> {
     trial: &'a Trial,
-    image: Image<'a>,
+    code: CodeObject<'a>,
     expected: Expected,
     /// The one on which the final code fails, if it does.
     dirt: u64,
@@ -38,7 +41,7 @@ pub enum Version {
 }
 
 impl<'a> Examiner<'a> {
-    pub(super) fn new(trial: &'a Trial, launch: &Launch, assembly: &'a str) -> Result<Self, String> {
+    pub(super) fn new(trial: &'a Trial, launch: &Launch, code: Code<'a>) -> Result<Self, String> {
         let (program, launch) = (&*trial.program, launch.fitted(&trial.kernel)?);
         let expected = interpreter::run(
             program,
@@ -47,26 +50,16 @@ impl<'a> Examiner<'a> {
             &mut NoSupply,
             Work { steps: trial.step_limit, effort: u64::MAX, deadline: trial.deadline() },
         );
-        let mut examiner = Self {
-            trial,
-            image: Image::load(assembly, &program.unit.module)?,
-            expected,
-            dirt: 0,
-            entered: FxHashSet::default(),
-        };
+        let code = code.load(&program.unit.module).map_err(|error| error.to_string())?;
+        let mut examiner = Self { trial, code, expected, dirt: 0, entered: FxHashSet::default() };
         let loaded = examiner.loaded()?;
-        let mut emulator = Emulator::new(&loaded);
-        let dirt =
-            (0..DIRTS).find(|&dirt| matches!(examiner.run_once(&loaded, &mut emulator, dirt), Outcome::Differs(..)));
-        let entered = examiner
-            .image
-            .listing
-            .labels
-            .keys()
-            .filter(|name| emulator.has_entered(name))
-            .map(|name| name.trim_start_matches(".L"))
-            .collect();
-        (examiner.dirt, examiner.entered) = (dirt.unwrap_or(0), entered);
+        let emulator = Emulator::new(&loaded);
+        let dirt = (0..DIRTS).find(|&dirt| matches!(examiner.run_once(&emulator, None, dirt), Outcome::Differs(..)));
+        let starts: FxHashSet<_> = emulator.entered_functions().into_iter().map(|lines| lines.start).collect();
+        let entered = examiner.code.functions.iter().filter(|(start, _)| starts.contains(start));
+        let entered = entered.map(|(_, name)| *name).collect();
+        examiner.entered = entered;
+        examiner.dirt = dirt.unwrap_or(0);
         Ok(examiner)
     }
 
@@ -87,13 +80,13 @@ impl<'a> Examiner<'a> {
     /// `right`, `wrong` or `unknown`. A harsh run also spoils what a version leaves open in ways that LLVM's later steps
     /// may rely on: poison, the high half of a 16-bit value, and the order of nodes.
     pub fn judge(&self, version: &Version, is_harsh: bool) -> Judgement {
-        let outcome = self.loaded().and_then(|loaded| match version {
+        let outcome = self.loaded().and_then(|mut loaded| match version {
             Version::Ir(module) => self.compare_ir(&loaded, &self.run_ir(module, None)?, is_harsh),
             Version::Code(drafts) => {
-                let loaded = loaded.with_drafts(&self.trial.program, drafts, is_harsh, false);
-                let mut emulator = Emulator::new(&loaded);
+                let drafts = Drafts::new(&mut loaded, &self.trial.program, drafts, is_harsh, false);
+                let emulator = Emulator::new(&loaded);
                 let mut outcomes =
-                    [self.dirt, self.dirt ^ 1].into_iter().map(|dirt| self.run_once(&loaded, &mut emulator, dirt));
+                    [self.dirt, self.dirt ^ 1].into_iter().map(|dirt| self.run_once(&emulator, Some(&drafts), dirt));
                 Ok(outcomes.find(|outcome| !matches!(outcome, Outcome::Same)).unwrap_or(Outcome::Same))
             }
         });
@@ -117,22 +110,26 @@ impl<'a> Examiner<'a> {
         match version {
             Version::Ir(module) => Ok(self.run_ir(module, watched)?.sightings),
             Version::Code(drafts) => {
-                let loaded = self.loaded()?.with_drafts(&self.trial.program, drafts, is_harsh, true);
+                let mut loaded = self.loaded()?;
+                let drafts = Drafts::new(&mut loaded, &self.trial.program, drafts, is_harsh, true);
                 let conditions = self.trial.conditions(&self.expected, self.dirt);
-                let conditions =
-                    Conditions { watched, step_limit: conditions.step_limit.saturating_mul(3), ..conditions };
-                Ok(Emulator::new(&loaded).run(&self.expected.launch, conditions).0.watch.sightings)
+                // Noting an instruction's operands and its results takes two more steps.
+                let conditions = Conditions { step_limit: conditions.step_limit.saturating_mul(3), ..conditions };
+                let watch = RefCell::new(Watch { item: watched, sightings: Vec::new() });
+                let emulator = Emulator::new(&loaded);
+                drafts.run(&emulator, &self.expected.launch, conditions, &mut [&mut &watch], &watch);
+                Ok(watch.take().sightings)
             }
         }
     }
 
-    fn loaded(&self) -> Result<Loaded<'_>, String> {
-        Loaded::new(&self.image, &self.trial.program.unit, &self.trial.kernel)
+    fn loaded(&self) -> Result<LoadedKernel<'_>, String> {
+        LoadedKernel::new(&self.code, &self.trial.kernel).map_err(|error| error.to_string())
     }
 
-    fn run_once(&self, loaded: &Loaded, emulator: &mut Emulator, dirt: u64) -> Outcome {
+    fn run_once(&self, emulator: &Emulator, drafts: Option<&Drafts>, dirt: u64) -> Outcome {
         let conditions = self.trial.conditions(&self.expected, dirt);
-        self.trial.run_once(loaded, emulator, &self.expected, conditions, &mut Judgement::new(Verdict::Right, ""))
+        self.trial.run_once(emulator, drafts, &self.expected, conditions, &mut Judgement::new(Verdict::Right, ""))
     }
 
     fn run_ir(&self, module: &Module, watched: Option<Item>) -> Result<Expected, String> {
@@ -141,7 +138,8 @@ impl<'a> Examiner<'a> {
             module.functions.iter().position(|function| function.name == own.name).ok_or("the kernel is gone")?;
         let (triple, subtargets) = (original.triple.clone(), original.subtargets.clone());
         let unit = Arc::new(Unit { module: module.clone(), triple, subtargets, ..**original });
-        let kernel = Kernel { buffer_align: own.buffer_align, ..Kernel::new(&unit, index)? };
+        let mut kernel = Kernel::new(&unit, index)?;
+        kernel.buffer_align = own.buffer_align;
         if !kernel
             .parameters
             .iter()
@@ -168,15 +166,16 @@ impl<'a> Examiner<'a> {
         Ok(interpreter::run(&program, &kernel, &launch, &mut NoSupply, limit))
     }
 
-    fn compare_ir(&self, loaded: &Loaded, run: &Expected, is_harsh: bool) -> Result<Outcome, String> {
+    fn compare_ir(&self, loaded: &LoadedKernel, run: &Expected, is_harsh: bool) -> Result<Outcome, String> {
         let fault = |what| Ok(Outcome::Differs(Default::default(), Some(what)));
         match &run.stop {
             Some(Stop::Unmodelled(what)) => return Err(not_modelled(what)),
+            Some(Stop::Invalid(why)) => return Err(why.clone()),
             Some(Stop::Limit(limit)) => return Err(format!("the IR has not ended at the limit of {limit}")),
             Some(Stop::Trap(place) | Stop::Fault(place)) => return fault(format!("it traps at {place}")),
             None => {}
         }
-        let mut memory = loaded.memory(&self.expected.launch, 0);
+        let mut memory = Memory::new(loaded, &self.expected.launch, 0);
         for (place, pages) in
             run.results.iter().filter(|(place, _)| self.expected.results.iter().any(|(own, _)| own == place))
         {

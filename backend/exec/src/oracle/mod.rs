@@ -1,5 +1,6 @@
 //! The judge: holds assembly to the IR that it is meant to be.
 
+mod code;
 mod compare;
 mod data_type;
 mod examiner;
@@ -16,11 +17,11 @@ use gcndbg_passes::{Name, names};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use code::Code;
 pub use examiner::{Examiner, Version};
 pub use report::{GcnLine, Judgement, Mismatch, Report, Verdict};
 
 use self::trial::Trial;
-use crate::emulator::Image;
 use crate::interpreter::Program;
 use crate::layout;
 use crate::runtime::dispatch::MOST_ARGUMENTS;
@@ -119,10 +120,10 @@ impl Checker {
     }
 
     /// For the input that a judgement of this assembly is about.
-    pub fn examiner<'a>(&'a self, judgement: &Judgement, assembly: &'a str) -> Result<Examiner<'a>, String> {
+    pub fn examiner<'a>(&'a self, judgement: &Judgement, code: impl Into<Code<'a>>) -> Result<Examiner<'a>, String> {
         let trial = self.trials.iter().find(|(name, _)| Some(name) == judgement.kernel.as_ref());
         let (trial, launch) = trial.zip(judgement.launch.as_ref()).ok_or("no input could be run")?;
-        Examiner::new(trial.1.as_ref()?, launch, assembly)
+        Examiner::new(trial.1.as_ref()?, launch, code.into())
     }
 
     /// Whether some kernel has no defined input. It takes no code to tell.
@@ -140,13 +141,19 @@ impl Checker {
     }
 
     /// Judges the kernels that `wanted` picks by name.
-    pub fn judge(&self, assembly: &str, wanted: impl Fn(&str) -> bool + Sync, interrupted: Interrupted) -> Report {
-        let image = match Image::load(assembly, &self.unit.module) {
-            Ok(image) => image,
+    pub fn judge<'a>(
+        &self,
+        code: impl Into<Code<'a>>,
+        wanted: impl Fn(&str) -> bool + Sync,
+        interrupted: Interrupted,
+    ) -> Report {
+        let code = code.into();
+        let object = match code.load(&self.unit.module) {
+            Ok(object) => object,
             Err(what) => return Report::without_kernels(Verdict::Unknown, format!("gcndbg cannot load {what}")),
         };
         let judge = |(name, trial): &(Name, Result<Trial, String>)| match trial {
-            Ok(trial) => trial.judge(&image, interrupted),
+            Ok(trial) => trial.judge(&object, code.refusals(), interrupted),
             Err(why) => Judgement { kernel: Some(name.clone()), ..Judgement::new(Verdict::Unknown, why) },
         };
         Report::of(self.trials.par_iter().filter(|(name, _)| wanted(name)).map(judge).collect())

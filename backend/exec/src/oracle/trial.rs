@@ -3,16 +3,20 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use gcndbg_isa::{CodeObject, Refusal};
+
 use super::compare::{Comparison, compare};
 use super::report::{Judgement, Verdict};
 use super::{Criteria, Interrupted};
-use crate::emulator::{Conditions, Emulator, Image, Loaded};
+use crate::checks;
+use crate::emulator::{Conditions, Coverage, Emulator, LoadedKernel, Observer, Run};
 use crate::interpreter::{Expected, Program};
 use crate::ops::Rounding;
 use crate::oracle::inputs::{Search, Survey};
 use crate::runtime::dispatch::{Deadline, Place, Stop};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::LaunchPlan;
+use crate::stages::Drafts;
 use crate::text::{self, count};
 
 /// How many patterns of dirt there are. A given input gets each, so that one which was written out fails again.
@@ -71,25 +75,34 @@ impl Trial {
         Deadline::after(self.time_limit)
     }
 
-    pub fn judge(&self, image: &Image, interrupted: Interrupted) -> Judgement {
-        let judgement = match Loaded::new(image, &self.program.unit, &self.kernel) {
-            Ok(loaded) => {
-                let mut emulator = Emulator::new(&loaded);
-                let mut judgement = self.weigh_in_time(&loaded, &mut emulator, interrupted);
-                (judgement.instructions_reached, judgement.instructions) = emulator.coverage();
-                judgement.assumptions.extend(emulator.assumptions());
-                judgement
-            }
-            Err(why) => Judgement::new(Verdict::Unknown, why),
+    /// `refusals` are the instructions of the code that cannot be encoded.
+    pub fn judge(&self, code: &CodeObject, refusals: &[Refusal], interrupted: Interrupted) -> Judgement {
+        let judgement = match LoadedKernel::new(code, &self.kernel) {
+            Ok(loaded) => self.judge_loaded(&loaded, refusals, interrupted),
+            Err(why) => Judgement::new(Verdict::Unknown, why.to_string()),
         };
         Judgement { kernel: Some(self.kernel.name.clone()), ..judgement }
     }
 
-    fn weigh_in_time(&self, loaded: &Loaded, emulator: &mut Emulator, interrupted: Interrupted) -> Judgement {
+    fn judge_loaded(&self, loaded: &LoadedKernel, refusals: &[Refusal], interrupted: Interrupted) -> Judgement {
+        let emulator = Emulator::new(loaded);
+        let mut judgement = self.weigh_in_time(&emulator, interrupted);
+        if let Some(why) = first_refusal(&emulator, refusals) {
+            // What was run is not what any GPU would run, so neither a match nor a difference says anything.
+            return Judgement::new(Verdict::Unknown, why);
+        }
+        let coverage = emulator.coverage();
+        judgement.instructions_reached = coverage.reached;
+        judgement.instructions = coverage.total;
+        judgement.assumptions.extend(emulator.assumptions());
+        judgement
+    }
+
+    fn weigh_in_time(&self, emulator: &Emulator, interrupted: Interrupted) -> Judgement {
         let mut inputs = self.inputs.lock().unwrap_or_else(PoisonError::into_inner);
         let deadline = self.deadline();
         let known = inputs.get_or_insert_with(|| self.no_inputs());
-        let judgement = self.weigh(known, loaded, emulator, deadline, &|| interrupted() || deadline.has_passed());
+        let judgement = self.weigh(known, emulator, deadline, &|| interrupted() || deadline.has_passed());
         if !deadline.has_passed() {
             return judgement;
         }
@@ -102,8 +115,7 @@ impl Trial {
     fn weigh(
         &self,
         inputs: &mut Inputs,
-        loaded: &Loaded,
-        emulator: &mut Emulator,
+        emulator: &Emulator,
         deadline: Deadline,
         interrupted: Interrupted,
     ) -> Judgement {
@@ -122,7 +134,7 @@ impl Trial {
             let expected = &found[number];
             match (&expected.stop, &expected.undefined) {
                 (Some(Stop::Unmodelled(what)), None) => _ = unmodelled.get_or_insert_with(|| not_modelled(what)),
-                (None, None) => match self.run(loaded, emulator, expected, number, &mut judgement) {
+                (None, None) => match self.run(emulator, expected, number, &mut judgement) {
                     Outcome::Same => {
                         (first_right, has_stored) = (first_right.or(Some(number)), has_stored || expected.has_stored());
                         judgement.inputs += 1;
@@ -156,7 +168,7 @@ impl Trial {
                 .assumptions
                 .insert(format!("the workgroup is {shape}, the first shape found in which the IR is defined"));
         }
-        let (reached, total) = emulator.coverage();
+        let Coverage { reached, total } = emulator.coverage();
         let tried = format!(
             "{}, which reached {reached} of its {} ({}%)",
             count(judgement.inputs, "input"),
@@ -166,7 +178,7 @@ impl Trial {
         let (verdict, reason) = match (unmodelled, first_right, undecided.first()) {
             (Some(why), ..) => (Verdict::Unknown, why),
             (_, _, Some(why)) if undecided.len() > 3 * judgement.inputs => (Verdict::Unknown, why.clone()),
-            (_, None, _) => return self.without_a_defined_input(loaded, emulator, found, judgement),
+            (_, None, _) => return self.without_a_defined_input(emulator, found, judgement),
             _ if 100 * reached < LEAST_PERCENT_REACHED * total => {
                 (Verdict::Unknown, format!("almost nothing ran on {tried}"))
             }
@@ -222,13 +234,7 @@ impl Trial {
     }
 
     /// An undefined input is run all the same, since its differences are what the user has to go on.
-    fn without_a_defined_input(
-        &self,
-        loaded: &Loaded,
-        emulator: &mut Emulator,
-        found: &[Expected],
-        mut judgement: Judgement,
-    ) -> Judgement {
+    fn without_a_defined_input(&self, emulator: &Emulator, found: &[Expected], mut judgement: Judgement) -> Judgement {
         let stopped = found.iter().find_map(|expected| expected.stop.as_ref().filter(|_| expected.undefined.is_none()));
         let undefined = found
             .iter()
@@ -252,7 +258,7 @@ impl Trial {
             format!("no defined input was found. On one{}, {why}", self.guessed_workgroup(expected))
         };
         let (differs, comparison) =
-            match expected.stop.is_none().then(|| self.run(loaded, emulator, expected, number, &mut judgement)) {
+            match expected.stop.is_none().then(|| self.run(emulator, expected, number, &mut judgement)) {
                 Some(Outcome::Same) => (Some(false), Comparison::default()),
                 Some(Outcome::Differs(comparison, fault)) => {
                     reason +=
@@ -277,18 +283,11 @@ impl Trial {
         Judgement { verdict, reason, mismatches, mismatch_count, summaries, launch, ..judgement }
     }
 
-    fn run(
-        &self,
-        loaded: &Loaded,
-        emulator: &mut Emulator,
-        expected: &Expected,
-        number: usize,
-        judgement: &mut Judgement,
-    ) -> Outcome {
+    fn run(&self, emulator: &Emulator, expected: &Expected, number: usize, judgement: &mut Judgement) -> Outcome {
         let repeats = if self.is_given() && expected.spent.steps < CHEAP_RUN { DIRTS } else { 1 };
         for dirt in (number as u64..).take(repeats as usize) {
             let conditions = self.conditions(expected, dirt);
-            let outcome = self.run_once(loaded, emulator, expected, conditions, judgement);
+            let outcome = self.run_once(emulator, None, expected, conditions, judgement);
             let Outcome::Differs(..) = outcome else {
                 if let Outcome::Same = outcome { continue } else { return outcome }
             };
@@ -299,7 +298,7 @@ impl Trial {
                 [Rounding::Down, Rounding::Up].into_iter().take(if emulator.has_approximated() { 2 } else { 0 })
             {
                 let conditions = Conditions { approximation: Some(rounding), ..conditions };
-                if !matches!(self.run_once(loaded, emulator, expected, conditions, judgement), Outcome::Differs(..)) {
+                if !matches!(self.run_once(emulator, None, expected, conditions, judgement), Outcome::Differs(..)) {
                     return Outcome::Undecided(
                         "the results differ, but that depends on the last bit of an approximate instruction".into(),
                     );
@@ -319,31 +318,36 @@ impl Trial {
             approximation: None,
             step_limit,
             deadline: self.deadline(),
-            watched: None,
         }
     }
 
     pub fn run_once(
         &self,
-        loaded: &Loaded,
-        emulator: &mut Emulator,
+        emulator: &Emulator,
+        drafts: Option<&Drafts>,
         expected: &Expected,
         conditions: Conditions,
         judgement: &mut Judgement,
     ) -> Outcome {
-        let (memory, stop) = emulator.run(&expected.launch, conditions);
+        let mut checks = checks::all(&self.kernel.subtarget);
+        let mut observers: Vec<_> = checks.iter_mut().map(|check| &mut **check as &mut dyn Observer).collect();
+        let Run { memory, stop } = match drafts {
+            Some(drafts) => drafts.run(emulator, &expected.launch, conditions, &mut observers, &Default::default()),
+            None => emulator.run(&expected.launch, conditions, &mut observers),
+        };
         let comparison = match stop {
             Some(Stop::Fault(fault) | Stop::Trap(fault)) => {
                 return Outcome::Differs(Comparison::default(), Some(fault));
             }
             Some(Stop::Unmodelled(what)) => return Outcome::Unmodelled(not_modelled(&what)),
+            Some(Stop::Invalid(why)) => return Outcome::Unmodelled(why),
             Some(Stop::Limit(limit)) => {
                 return Outcome::Unmodelled(format!(
                     "the code has not ended at the limit of {limit}, though the IR ends after {} steps",
                     expected.spent.steps
                 ));
             }
-            None => compare(&self.program, loaded, expected, &memory),
+            None => compare(&self.program, emulator.kernel, expected, &memory),
         };
         judgement.assumptions.extend(comparison.allowances.iter().map(|&allowance| allowance.into()));
         match comparison.undecided {
@@ -352,6 +356,17 @@ impl Trial {
             None => Outcome::Same,
         }
     }
+}
+
+/// Names the first instruction that the assembler has refused, of all in the functions that were entered.
+fn first_refusal(emulator: &Emulator, refusals: &[Refusal]) -> Option<String> {
+    if refusals.is_empty() {
+        return None;
+    }
+    emulator.entered_functions().into_iter().flatten().find_map(|line| {
+        let refusal = refusals.iter().find(|refusal| refusal.line == emulator.kernel.code.lines[line].number)?;
+        Some(format!("{} cannot be encoded: {}", emulator.kernel.label(line), refusal.message))
+    })
 }
 
 pub fn not_modelled(what: &str) -> String {

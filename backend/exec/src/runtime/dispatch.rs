@@ -2,18 +2,19 @@
 
 use std::time::{Duration, Instant};
 
+use gcndbg_isa::CODE_BASE;
 use gcndbg_passes::Name;
 
 use crate::layout;
 use crate::runtime::kernel::{Abi, Kernel, LARGEST_WORKGROUP};
 use crate::runtime::launch::{Argument, Buffer, Launch};
 
-pub const CODE: u64 = 0x0100_0000_0000;
 pub const KERNARG: u64 = 0x0200_0001_3000;
 pub const PACKET: u64 = 0x0211_0002_7000;
 pub const QUEUE: u64 = 0x0223_0005_9000;
 pub const SCRATCH: u64 = 0x0300_0000_0000;
-pub const VARIABLES: u64 = 0x0400_0000_0000;
+/// Where the variables lie that the code uses, and that the host defines.
+pub const HOST_VARIABLES: u64 = 0x0800_0000_0000;
 const BUFFERS: u64 = 0x1000_0000_0000;
 /// Where pointers that are found in memory lead.
 pub const HEAP: u64 = 0x7f00_0000_0000;
@@ -41,6 +42,8 @@ pub enum Place {
 pub enum Stop {
     /// Names what is not modelled.
     Unmodelled(String),
+    /// The code has an instruction that no hardware of this subtarget can run. It is a whole sentence.
+    Invalid(String),
     /// Names the limit.
     Limit(String),
     Trap(String),
@@ -55,7 +58,7 @@ pub fn buffer_address(kernel: &Kernel, argument: usize) -> u64 {
 
 /// Whether the compiler or the loader chose this address, so that the two machines differ in it.
 pub fn is_placed(address: u64) -> bool {
-    (CODE..KERNARG).contains(&address) || (SCRATCH..BUFFERS).contains(&address) || matches!(address >> 48, 1 | 2)
+    (CODE_BASE..KERNARG).contains(&address) || (SCRATCH..BUFFERS).contains(&address) || matches!(address >> 48, 1 | 2)
 }
 
 /// A work-item, as its workgroup's number and its own number within that.
@@ -142,36 +145,6 @@ fn counts(launch: &Launch) -> [u32; 3] {
 
 fn coordinates(number: u32, [x, y, _]: [u32; 3]) -> [u32; 3] {
     [number % x, number / x % y, number / x / y]
-}
-
-/// How a wave's turn ended. Both machines take turns among the waves of a workgroup in the same way.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Progress {
-    pub finished: bool,
-    /// The barriers that it has signalled, and those that it has waited for.
-    pub signalled: u64,
-    pub awaited: u64,
-}
-
-impl Progress {
-    /// A turn ends after this many steps, so that a wave can spin until another lets it go on.
-    pub const TURN: u64 = 1 << 12;
-
-    /// How many barriers every living wave has signalled, unless all have finished.
-    pub fn barriers_passed(waves: impl Iterator<Item = Self>) -> Option<u64> {
-        waves.filter(|wave| !wave.finished).map(|wave| wave.signalled).min()
-    }
-
-    /// Returns whether the wave's turn is over.
-    pub fn barrier(&mut self, signals: bool, waits: bool) -> bool {
-        self.signalled += u64::from(signals);
-        self.awaited += u64::from(waits);
-        waits
-    }
-
-    pub fn may_run(self, passed: u64) -> bool {
-        !self.finished && self.awaited <= passed
-    }
 }
 
 /// The kernarg segment, the dispatch packet and the queue, with their addresses. The layouts are those of AMDGPUUsage.

@@ -1,6 +1,6 @@
 //! A kernel's signature, and what its attributes promise of any launch.
 
-use gcndbg_isa::{Subtarget, feature};
+use gcndbg_isa::{Subtarget, UserSgpr, feature};
 use gcndbg_passes::ir::{Detail, Function, Metadata, Type, Unit, Value};
 use gcndbg_passes::{Name, ir};
 
@@ -8,6 +8,27 @@ use crate::layout;
 use crate::ops::Mode;
 
 pub const LARGEST_WORKGROUP: u32 = 1024;
+
+/// A user SGPR that a kernel gets unless an attribute says that it needs none, and the intrinsic that reads it.
+struct OptionalSgpr {
+    sgpr: UserSgpr,
+    not_needed: &'static str,
+    intrinsic: &'static str,
+}
+
+const OPTIONAL_USER_SGPRS: [OptionalSgpr; 3] = [
+    OptionalSgpr {
+        sgpr: UserSgpr::DispatchPtr,
+        not_needed: "amdgpu-no-dispatch-ptr",
+        intrinsic: "llvm.amdgcn.dispatch.ptr",
+    },
+    OptionalSgpr { sgpr: UserSgpr::QueuePtr, not_needed: "amdgpu-no-queue-ptr", intrinsic: "llvm.amdgcn.queue.ptr" },
+    OptionalSgpr {
+        sgpr: UserSgpr::DispatchId,
+        not_needed: "amdgpu-no-dispatch-id",
+        intrinsic: "llvm.amdgcn.dispatch.id",
+    },
+];
 
 #[derive(Debug, Clone)]
 pub struct Kernel {
@@ -24,6 +45,10 @@ pub struct Kernel {
     /// The least and the most work-items in a workgroup.
     pub workgroup_sizes: (u32, u32),
     pub required_workgroup: Option<[u32; 3]>,
+    /// The optional user SGPRs whose intrinsics the module declares.
+    used_sgprs: Vec<UserSgpr>,
+    /// Whether the middle end runs first, and may infer attributes that the IR does not show.
+    is_optimized: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,6 +90,7 @@ impl Kernel {
         let sizes = numbers(&attributes, "amdgpu-flat-work-group-size");
         let required: Option<Vec<u32>> = attached(&function.metadata, "reqd_work_group_size")
             .map(|sizes| sizes.iter().filter_map(constant).map(|size| size as u32).collect());
+        let is_declared = |name| unit.module.functions.iter().any(|function| function.name == name);
         Ok(Self {
             name: function.name.clone(),
             index,
@@ -79,11 +105,64 @@ impl Kernel {
             },
             required_workgroup: required.and_then(|sizes| sizes.try_into().ok()),
             attributes,
+            used_sgprs: OPTIONAL_USER_SGPRS
+                .iter()
+                .filter(|each| is_declared(each.intrinsic))
+                .map(|each| each.sgpr)
+                .collect(),
+            is_optimized: unit.optimized,
         })
+    }
+
+    /// An amdhsa kernel whose one argument points to global memory.
+    #[cfg(test)]
+    pub fn with_one_buffer(name: &str, subtarget: Subtarget) -> Self {
+        let ty = Type::Pointer { address_space: layout::GLOBAL };
+        Self {
+            name: name.into(),
+            index: 0,
+            subtarget,
+            abi: Abi::Hsa,
+            code_object_version: 5,
+            parameters: vec![Parameter { ty, by_reference: false, offset: 0, target_align: 1 }],
+            buffer_align: 256,
+            attributes: Vec::new(),
+            workgroup_sizes: (1, LARGEST_WORKGROUP),
+            required_workgroup: None,
+            used_sgprs: Vec::new(),
+            is_optimized: false,
+        }
     }
 
     pub fn has(&self, attribute: &str) -> bool {
         text(&self.attributes, attribute).is_some_and(|value| value != "false")
+    }
+
+    /// Which user SGPRs a driver sets up for code without an OS, which says only how many there are.
+    ///
+    /// LLVM's `GCNUserSGPRUsageInfo` picks them by the kernel's attributes, and where the middle end has inferred those,
+    /// by use. The first choice that has the right count is taken.
+    pub fn user_sgprs_without_os(&self, count: usize) -> Option<Vec<UserSgpr>> {
+        let by_attribute: Vec<_> =
+            OPTIONAL_USER_SGPRS.iter().filter(|each| !self.has(each.not_needed)).map(|each| each.sgpr).collect();
+        let kernarg = UserSgpr::KernargSegmentPtr;
+        let kernarg_if_any: &[_] = if self.parameters.is_empty() { &[] } else { &[kernarg] };
+        let others = [&[kernarg], kernarg_if_any, &[kernarg, UserSgpr::FlatScratchInit]];
+        let mut choices = [&by_attribute, &self.used_sgprs].into_iter().flat_map(|optional| {
+            others.map(|other| {
+                UserSgpr::ALL
+                    .into_iter()
+                    .filter(|each| optional.contains(each) || other.contains(each))
+                    .collect::<Vec<_>>()
+            })
+        });
+        if self.subtarget.pads_user_sgprs {
+            // A padded count confirms nothing.
+            let is_certain = !self.is_optimized || by_attribute == self.used_sgprs;
+            return if is_certain { choices.next() } else { None };
+        }
+        // One more SGPR may follow, with the number of the kernel's LDS table.
+        choices.find(|choice| choice.iter().map(|each| each.count()).sum::<usize>() == count & !1)
     }
 
     /// Where the hidden arguments begin in the kernarg segment.

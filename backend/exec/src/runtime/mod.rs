@@ -5,3 +5,4 @@ pub mod dispatch;
 pub mod kernel;
 pub mod launch;
 pub mod pages;
+pub mod scheduler;

@@ -1,11 +1,15 @@
 //! A draft as the emulator runs it.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
+use gcndbg_isa::Condition;
 use gcndbg_passes::ir::Type;
 
-use crate::emulator::instruction::{Condition, Operation, Place};
+use crate::emulator::Instruction;
+use crate::emulator::operation::{Location as Register, Operation};
 use crate::interpreter::Formula;
+use crate::runtime::dispatch::Stop;
 use crate::trace::Subject;
 
 pub enum Action {
@@ -24,7 +28,12 @@ pub enum Action {
         all_lanes: bool,
     },
     Spelled {
-        operation: Arc<Operation>,
+        instruction: Rc<Instruction>,
+        stand_ins: Vec<StandIn>,
+    },
+    /// What a generic node does, where the emulator has an operation for that.
+    Operation {
+        operation: Operation,
         stand_ins: Vec<StandIn>,
     },
     Formula {
@@ -41,7 +50,7 @@ pub enum Action {
     /// The operands come before the instruction, and the results after it.
     NoteOperands(Subject, Vec<Typed>),
     NoteResults(Vec<Typed>),
-    Unmodelled(String),
+    Stop(Stop),
 }
 
 /// The pseudo instructions and intrinsics of divergent control flow. `flag` tells an intrinsic's branch which way to go.
@@ -77,7 +86,7 @@ pub enum Masks {
 
 pub enum When {
     Always,
-    Hardware(Condition, bool),
+    Hardware(Condition),
     /// Any lane has it true.
     Holds(Typed),
 }
@@ -93,7 +102,7 @@ pub struct Operand {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Location {
     Cell(usize),
-    Register(Place),
+    Register(Register),
     Constant(Arc<[u32]>),
     /// As a lane mask, or else as 0 or 1.
     Scc {

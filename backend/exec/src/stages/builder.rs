@@ -1,6 +1,6 @@
 //! Turns a draft into actions. DAGs and machine IR are first read as statements, which are then treated alike.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use gcndbg_passes::dag::Extension;
 use gcndbg_passes::ir::Type;
@@ -12,17 +12,18 @@ use super::action::{Action, Location, Operand, StandIn, Typed};
 use super::names::{generic_type, physical};
 use super::storage::Kind;
 use super::{Draft, Drafts, Frame, Function};
-use crate::emulator::Loaded;
-use crate::emulator::instruction::Operation;
+use crate::emulator::operation::Operation;
+use crate::emulator::{Instruction, LoadedKernel};
 use crate::interpreter::Program;
 use crate::layout::{self, LOCAL};
+use crate::runtime::dispatch::Stop;
 use crate::trace::Subject;
 
 /// An error names what is not modelled. That stops a run only if the run gets there.
 pub type Built<T = ()> = Result<T, String>;
 
 pub struct Builder<'a> {
-    pub loaded: &'a Loaded<'a>,
+    pub loaded: &'a LoadedKernel<'a>,
     pub program: &'a Program,
     pub machine: &'a Runnable,
     /// Among the program's, for its attributes.
@@ -37,7 +38,7 @@ pub struct Builder<'a> {
     /// For the spill slots, by stack object.
     pub slots: FxHashMap<i32, usize>,
     pub stack: FxHashMap<i32, Location>,
-    operations: FxHashMap<String, Arc<Operation>>,
+    operations: FxHashMap<String, Result<Rc<Instruction>, Stop>>,
     /// Until `si-fix-sgpr-copies`, SelectionDAG takes a copy of SCC for a lane mask.
     pub scc_is_mask: bool,
     pub is_harsh: bool,
@@ -66,12 +67,15 @@ pub struct Statement<'a> {
     pub unmodelled: Option<String>,
 }
 
-pub fn build(drafts: &mut Drafts, loaded: &Loaded, program: &Program, draft: &Draft, is_watched: bool) {
+pub fn build(drafts: &mut Drafts, loaded: &LoadedKernel, program: &Program, draft: &Draft, is_watched: bool) {
     let has_run = |pass: &str| draft.passes.iter().any(|own| own == pass);
     let (machine, is_generic) = (&*draft.machine, has_run("irtranslator"));
-    let is_kernel = machine.function.name == loaded.kernel.name;
-    let function =
-        program.symbol(&machine.function.name).ok().and_then(|symbol| symbol.function).unwrap_or(loaded.kernel.index);
+    let is_kernel = machine.function.name == loaded.signature.name;
+    let function = program
+        .symbol(&machine.function.name)
+        .ok()
+        .and_then(|symbol| symbol.function)
+        .unwrap_or(loaded.signature.index);
     let (stack, frame) = lay_out(machine);
     let scalars_may_vary = !is_generic && !has_run("si-fix-sgpr-copies");
     let (actions, opcode, temporaries, slots, operations) = Default::default();
@@ -109,7 +113,7 @@ pub fn build(drafts: &mut Drafts, loaded: &Loaded, program: &Program, draft: &Dr
             builder.copy(&own.operand, &register.operand);
         }
     }
-    builder.blocks(draft, drafts.first + drafts.actions.len());
+    builder.blocks(draft, drafts.actions.len());
     drafts.actions.append(&mut builder.actions);
     drafts.functions.push(Function {
         is_kernel,
@@ -167,7 +171,7 @@ impl Builder<'_> {
     }
 
     pub fn wave_size(&self) -> u32 {
-        self.loaded.kernel.subtarget.wave_size as u32
+        self.loaded.signature.subtarget.wave_size as u32
     }
 
     pub fn cell(&mut self, kind: Kind) -> usize {
@@ -228,12 +232,12 @@ impl Builder<'_> {
         let is_local = self.program.symbol(name).is_ok_and(|symbol| symbol.space == LOCAL) || name.ends_with("lds");
         let address = match self.machine.addresses.get(name) {
             Some(address) => *address,
-            None if relocation.contains("got") => loaded.image.table_entry(name).ok_or_else(unknown)?,
+            None if relocation.contains("got") => loaded.code.got_entry(name).ok_or_else(unknown)?,
             None => {
-                let placed = loaded.local.symbols.iter().find(|(own, _)| *own == name).map(|(_, address)| *address);
+                let placed = loaded.linked(name).map(|address| address as u64);
                 placed
-                    .or_else(|| loaded.image.address_of(name))
-                    .or(is_local.then_some(loaded.entry.static_lds))
+                    .or_else(|| loaded.code.address_of(name))
+                    .or(is_local.then_some(loaded.launch_state.descriptor.group_segment_fixed_size))
                     .ok_or_else(unknown)?
             }
         };
@@ -244,22 +248,32 @@ impl Builder<'_> {
 
     /// Each stand-in is a register in the text, as machine IR names it, with the operand and whether that is a result.
     pub fn spelled(&mut self, text: &str, stand_ins: &[(&str, &Operand, bool)]) -> Built {
-        if !self.operations.contains_key(text) {
-            self.operations.insert(text.into(), self.loaded.decode_text(text, 0).operation.into());
-        }
-        self.operation(Arc::clone(&self.operations[text]), stand_ins)
-    }
-
-    pub fn operation(&mut self, operation: Arc<Operation>, stand_ins: &[(&str, &Operand, bool)]) -> Built {
-        let stand_in = |&(name, own, is_result): &(&str, &Operand, bool)| {
-            let register = physical(name)?;
-            let bits = register.bits.min(own.bits);
-            Some(StandIn { register: register.part(0, bits), own: own.part(0, bits), is_result })
+        let kernel = self.loaded;
+        let decode = || {
+            let read = kernel.code.inst_at(text, 0, kernel.subtarget(), &|name| kernel.linked(name));
+            Instruction::new(read, 0, &self.opcode, kernel.subtarget()).map(Rc::new)
         };
-        let stand_ins = stand_ins.iter().map(stand_in).collect::<Option<_>>().ok_or("one of its registers")?;
-        self.emit(Action::Spelled { operation, stand_ins });
+        let action = match self.operations.entry(text.into()).or_insert_with(decode).clone() {
+            Ok(instruction) => Action::Spelled { instruction, stand_ins: stand_ins_of(stand_ins)? },
+            Err(stop) => Action::Stop(stop),
+        };
+        self.emit(action);
         Ok(())
     }
+
+    pub fn operation(&mut self, operation: Operation, stand_ins: &[(&str, &Operand, bool)]) -> Built {
+        self.emit(Action::Operation { operation, stand_ins: stand_ins_of(stand_ins)? });
+        Ok(())
+    }
+}
+
+fn stand_ins_of(stand_ins: &[(&str, &Operand, bool)]) -> Built<Vec<StandIn>> {
+    let stand_in = |&(name, own, is_result): &(&str, &Operand, bool)| {
+        let register = physical(name)?;
+        let bits = register.bits.min(own.bits);
+        Some(StandIn { register: register.part(0, bits), own: own.part(0, bits), is_result })
+    };
+    Ok(stand_ins.iter().map(stand_in).collect::<Option<_>>().ok_or("one of its registers")?)
 }
 
 impl Typed {

@@ -3,6 +3,7 @@
 //! A phi is two copies, as LLVM's `PHIElimination` makes it. The lanes that a block joins are active from its start, as
 //! `SILowerControlFlow` has it, and those that it parts with stay active until it branches.
 
+use gcndbg_isa::Condition;
 use gcndbg_passes::machine::{Block, Instruction};
 use rustc_hash::FxHashMap;
 
@@ -10,7 +11,7 @@ use super::Draft;
 use super::action::{Action, Location, Masks, Operand, When};
 use super::builder::{Builder, Built, Statement};
 use super::storage::Kind;
-use crate::emulator::instruction::Condition;
+use crate::runtime::dispatch::Stop;
 use crate::trace::Subject;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,7 +76,7 @@ impl<'a> Builder<'a> {
             self.block(&phis[&block.number], &statements, outgoing.collect());
             match blocks.get(index + 1) {
                 Some(next) => self.emit(Action::Branch { target: next.number as usize, when: When::Always }),
-                None => self.emit(Action::Unmodelled("running off the end of a function".into())),
+                None => self.emit(Action::Stop(Stop::Unmodelled("running off the end of a function".into()))),
             }
         }
         for (action, _) in &mut self.actions {
@@ -190,11 +191,11 @@ impl<'a> Builder<'a> {
             };
             if let Err(what) = built {
                 let is_own_name = statement.opcode.as_str().to_lowercase().ends_with(what.trim_start_matches("hw."));
-                self.emit(Action::Unmodelled(if is_own_name {
+                self.emit(Action::Stop(Stop::Unmodelled(if is_own_name {
                     statement.opcode.to_string()
                 } else {
                     format!("{what}, in {}", statement.opcode)
-                }));
+                })));
             }
             subject.iter().for_each(|_| self.emit(Action::NoteResults(statement.results.clone())));
         }
@@ -225,7 +226,7 @@ impl<'a> Builder<'a> {
         }));
         Ok(statement.target.map(|target| Action::Branch {
             target: target as usize,
-            when: When::Hardware(Condition::Exec, control == Control::Loop),
+            when: When::Hardware(if control == Control::Loop { Condition::Execnz } else { Condition::Execz }),
         }))
     }
 
@@ -233,12 +234,13 @@ impl<'a> Builder<'a> {
         let when = match (statement.opcode.as_str(), statement.operands.first()) {
             ("S_BRANCH" | "G_BR" | "br", _) => When::Always,
             ("G_BRCOND" | "brcond", Some(condition)) => When::Holds(condition.clone()),
-            ("SI_WATERFALL_LOOP", _) => When::Hardware(Condition::Exec, true),
-            (opcode, _) => {
-                let (condition, wanted) = Condition::named(&opcode.trim_start_matches("S_CBRANCH_").to_lowercase())
-                    .ok_or(opcode.to_lowercase())?;
-                When::Hardware(condition, wanted)
-            }
+            ("SI_WATERFALL_LOOP" | "S_CBRANCH_EXECNZ", _) => When::Hardware(Condition::Execnz),
+            ("S_CBRANCH_EXECZ", _) => When::Hardware(Condition::Execz),
+            ("S_CBRANCH_VCCNZ", _) => When::Hardware(Condition::Vccnz),
+            ("S_CBRANCH_VCCZ", _) => When::Hardware(Condition::Vccz),
+            ("S_CBRANCH_SCC0", _) => When::Hardware(Condition::Scc0),
+            ("S_CBRANCH_SCC1", _) => When::Hardware(Condition::Scc1),
+            (opcode, _) => return Err(opcode.to_lowercase()),
         };
         self.emit(Action::Branch { target: statement.target.unwrap_or_default() as usize, when });
         Ok(())

@@ -26,18 +26,15 @@ use gcndbg_passes::dag::Dag;
 use gcndbg_passes::runnable::Runnable;
 use rustc_hash::FxHashMap;
 
-pub use self::action::Action;
-pub use self::names::physical_bits;
-pub use self::storage::Activation;
+use self::action::Action;
 use self::storage::Kind;
-use crate::emulator::Loaded;
+use crate::emulator::LoadedKernel;
 use crate::interpreter::Program;
-use crate::runtime::dispatch::CODE;
 
 /// Where the actions lie, for the return address of a call.
-const ADDRESSES: u64 = CODE + (1 << 35);
+const ADDRESSES: u64 = gcndbg_isa::CODE_BASE + (1 << 35);
 /// For each lane. The frames of drafts are larger than the final ones, which have only what is not in registers.
-pub const STACK_BYTES: u64 = 1 << 18;
+const STACK_BYTES: u64 = 1 << 18;
 
 #[derive(Clone)]
 pub struct Draft {
@@ -48,18 +45,16 @@ pub struct Draft {
     pub passes: Vec<Name>,
 }
 
-/// The drafts of one run. Their actions are counted on from the assembly's instructions.
-#[derive(Default)]
+/// The drafts of one run.
 pub struct Drafts<'a> {
-    pub program: Option<&'a Program>,
+    program: &'a Program,
     /// Whether poison, and the bits above a small value in its register, get dirt too.
-    pub is_harsh: bool,
-    first: usize,
+    is_harsh: bool,
     /// Each with the opcode that it stems from.
     actions: Vec<(Action, Name)>,
     functions: Vec<Function>,
-    /// From a function's first instruction to the first action of its draft.
-    starts: FxHashMap<usize, usize>,
+    /// From the address of a function's final code to the first action of its draft.
+    starts: FxHashMap<u64, usize>,
 }
 
 struct Function {
@@ -80,38 +75,32 @@ struct Frame {
 }
 
 impl<'a> Drafts<'a> {
-    /// `is_watched` adds what it takes to see values.
-    pub fn new(loaded: &Loaded, program: &'a Program, drafts: &[Draft], is_harsh: bool, is_watched: bool) -> Self {
-        let mut all = Self {
-            program: Some(program),
-            is_harsh,
-            first: loaded.image.listing.instructions.len(),
-            ..Self::default()
-        };
+    /// `is_watched` adds what it takes to see values. The kernel gets more scratch memory if the drafts need it.
+    pub fn new(
+        kernel: &mut LoadedKernel,
+        program: &'a Program,
+        drafts: &[Draft],
+        is_harsh: bool,
+        is_watched: bool,
+    ) -> Self {
+        let mut all =
+            Self { program, is_harsh, actions: Vec::new(), functions: Vec::new(), starts: FxHashMap::default() };
         for draft in drafts {
-            if let Some(start) = loaded.function_start(&draft.machine.function.name) {
-                all.starts.insert(start, all.first + all.actions.len());
-                builder::build(&mut all, loaded, program, draft, is_watched);
+            let address = kernel.code.address_of(&draft.machine.function.name);
+            if let Some(address) = address.filter(|&address| kernel.code.line_at(address).is_some()) {
+                all.starts.insert(address, all.actions.len());
+                builder::build(&mut all, kernel, program, draft, is_watched);
             }
+        }
+        if all.functions.iter().any(|function| function.own_frame.is_some()) {
+            kernel.launch_state.add_scratch(STACK_BYTES);
         }
         all
     }
 
-    pub fn have_own_frames(&self) -> bool {
-        self.functions.iter().any(|function| function.own_frame.is_some())
-    }
-
-    #[inline]
-    pub fn action(&self, index: usize) -> Option<&(Action, Name)> {
-        self.actions.get(index.checked_sub(self.first)?)
-    }
-
-    /// Where the run goes when it comes to this instruction from elsewhere.
-    pub fn in_place_of(&self, instruction: usize) -> usize {
-        self.starts.get(&instruction).copied().unwrap_or(instruction)
-    }
-
-    pub fn action_at(&self, address: u64) -> Option<usize> {
-        Some(address.checked_sub(ADDRESSES)? as usize).filter(|&index| self.action(index).is_some())
+    /// The action at which a run goes on when it jumps to this address, unless that is in the final code.
+    fn action_at(&self, address: u64) -> Option<usize> {
+        let returned_to = address.checked_sub(ADDRESSES).map(|index| index as usize);
+        self.starts.get(&address).copied().or(returned_to.filter(|&index| index < self.actions.len()))
     }
 }

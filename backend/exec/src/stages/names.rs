@@ -1,10 +1,11 @@
 //! What LLVM's names of registers and types stand for.
 
+use gcndbg_isa::RegisterRange;
 use gcndbg_passes::ir::Type;
 
 use super::action::{Location, Operand};
-use crate::emulator::decode::register;
-use crate::emulator::instruction::Place;
+use crate::emulator::operation::Location as Register;
+use crate::emulator::registers::vector_index;
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE};
 
 pub const STACK_POINTER: usize = 32;
@@ -22,8 +23,8 @@ pub fn physical(name: &str) -> Option<Operand> {
         "src_private_base" => return Some(Operand::number(PRIVATE_APERTURE)),
         "sgpr_null" | "sgpr_null64" | "noreg" => return Some(Operand::number(0)),
         "private_rsrc_reg" => return Some(Operand::new(Location::ScratchResource, 128)),
-        "sp_reg" => (Place::Scalar(STACK_POINTER), 1),
-        "fp_reg" => (Place::Scalar(STACK_POINTER + 1), 1),
+        "sp_reg" => (Register::Sgpr(STACK_POINTER), 1),
+        "fp_reg" => (Register::Sgpr(STACK_POINTER + 1), 1),
         _ if whole.contains("gpr") || whole.starts_with("ttmp") => {
             (register(&short(whole.split('_').next()?))?.0, whole.split('_').count())
         }
@@ -33,9 +34,13 @@ pub fn physical(name: &str) -> Option<Operand> {
     Some(half.map_or(whole.clone(), |(_, at)| whole.part(at, 16)))
 }
 
-/// The first register and the width of an operand of the assembly.
-pub fn physical_bits(text: &str) -> Option<(Place, u32)> {
-    register(text.trim_end_matches(".l").trim_end_matches(".h")).map(|(place, count)| (place, 32 * count as u32))
+/// The first register and their number, in an operand of the assembly.
+fn register(text: &str) -> Option<(Register, usize)> {
+    let range = RegisterRange::read(text)?;
+    Some((
+        if range.is_scalar() { Register::Sgpr(range.first) } else { Register::Vgpr(vector_index(range)) },
+        range.count,
+    ))
 }
 
 /// As in `i32` or `v2bf16`. Chains, glue and the like have none.

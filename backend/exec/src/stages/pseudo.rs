@@ -86,7 +86,7 @@ impl Builder<'_> {
             }
             ("S_GETPC_B64" | "S_GETPC_B64_pseudo", Some(result), _) => self.copy(result, &Operand::number(0)),
             ("GET_GROUPSTATICSIZE" | "llvm.amdgcn.groupstaticsize", Some(result), _) => {
-                self.copy(result, &Operand::number(self.loaded.entry.static_lds))
+                self.copy(result, &Operand::number(self.loaded.launch_state.descriptor.group_segment_fixed_size))
             }
             ("G_AMDGPU_WAVE_ADDRESS", Some(result), _) => self.copy(result, &Operand::new(Location::StackTop, 32)),
             // Selection puts a glued carry in VCC or in SCC, and comes to its user first.

@@ -1,38 +1,129 @@
-//! Runs the actions of a draft.
+//! Runs the actions of drafts, in turn with the final code of the functions that have none.
 
-use super::ADDRESSES;
+use std::cell::RefCell;
+
+use gcndbg_isa::sgpr::{EXEC, FLAT_SCRATCH};
+
 use super::action::{Action, Location, Masks, Operand, Typed, When};
 use super::names::{RETURN_ADDRESS, STACK_POINTER};
 use super::storage::{Activation, uniform};
-use crate::emulator::registers::{EXEC, FLAT_SCRATCH};
-use crate::emulator::wave::Machine;
+use super::{ADDRESSES, Drafts};
+use crate::emulator::registers::Registers;
+use crate::emulator::{Conditions, Emulator, Exception, Flow, Machine, Observers, Run};
 use crate::interpreter::{Calculator, Formula, Situation};
 use crate::layout;
 use crate::ops::{lanes_of, ones};
 use crate::runtime::dispatch::Stop;
-use crate::trace::{Seen, Sighting};
+use crate::runtime::launch::Launch;
+use crate::runtime::scheduler::TURN;
+use crate::trace::{Seen, Sighting, Watch};
 
 const MOST_CALLS: usize = 1024;
+/// What open bits get in a run with an even seed. With an odd one they get the opposite, so that each bit is tried both ways.
+const DIRT: u32 = 0x5aa5_c33c;
 
-impl<'a> Machine<'a, '_> {
-    /// Returns whether the wave's turn is over.
-    pub fn act(&mut self, action: &'a Action) -> Result<bool, Stop> {
+/// What a wave has besides its registers, for the drafts that it runs.
+#[derive(Default)]
+pub struct WaveState {
+    has_started: bool,
+    /// `None` while it is in the final code.
+    next_action: Option<usize>,
+    pub activations: Vec<Activation>,
+    /// The registers that stand in for operands.
+    pub stand_ins: Option<Box<Registers>>,
+    /// The instruction under way, if it is watched.
+    noted: Option<Sighting>,
+}
+
+/// One turn of a wave.
+pub struct Runner<'a, 'run, 'turn> {
+    pub machine: &'a mut Machine<'run, 'turn>,
+    pub drafts: &'run Drafts<'run>,
+    pub state: &'a mut WaveState,
+    calculator: &'a mut Option<Calculator<'run>>,
+    watch: &'a RefCell<Watch>,
+    /// What the bits that a draft leaves open get.
+    pub dirt: u32,
+}
+
+impl Drafts<'_> {
+    /// Runs the emulator's kernel, with each draft in place of its function's final code.
+    pub fn run<'run>(
+        &'run self,
+        emulator: &'run Emulator<'run>,
+        launch: &'run Launch,
+        conditions: Conditions,
+        observers: Observers<'_, 'run>,
+        watch: &RefCell<Watch>,
+    ) -> Run<'run> {
+        let dirt = if conditions.seed.is_multiple_of(2) { DIRT } else { !DIRT };
+        let mut calculator = None;
+        emulator.run_with(launch, conditions, observers, |machine, state| {
+            Runner { machine, drafts: self, state, calculator: &mut calculator, watch, dirt }.take_turn()
+        })
+    }
+}
+
+impl<'run> Runner<'_, 'run, '_> {
+    /// Returns how many steps it took.
+    fn take_turn(&mut self) -> Result<u64, Stop> {
+        if !std::mem::replace(&mut self.state.has_started, true) {
+            self.state.next_action = self.drafts.action_at(self.machine.emulator.kernel.launch_state.descriptor.entry);
+        }
+        for steps in 1..=TURN {
+            let action = self.state.next_action.map(|index| (index, self.drafts.actions.get(index)));
+            let (flow, opcode) = match action {
+                None => (self.machine.step()?, None),
+                Some((_, None)) => return Err(Stop::Fault("a branch goes to a block that does not exist".into())),
+                Some((index, Some((action, opcode)))) => {
+                    self.state.next_action = Some(index + 1);
+                    self.machine.line = None;
+                    (self.act(action, opcode)?, Some(opcode))
+                }
+            };
+            match flow {
+                Flow::Next => {}
+                Flow::EndOfTurn => return Ok(steps),
+                Flow::Jump(address) => self.jump(address).map_err(|exception| match opcode {
+                    Some(opcode) => exception.at(opcode),
+                    None => self.machine.in_final_code(exception),
+                })?,
+            }
+        }
+        Ok(TURN)
+    }
+
+    fn jump(&mut self, address: u64) -> Result<(), Exception> {
+        self.state.next_action = self.drafts.action_at(address);
+        if self.state.next_action.is_some() { Ok(()) } else { self.machine.jump(address) }
+    }
+
+    /// `opcode` is what the action stems from.
+    fn act(&mut self, action: &'run Action, opcode: &str) -> Result<Flow, Stop> {
         match action {
             Action::Enter(function) => self.enter(*function)?,
-            Action::Return { kept, tail_callee } => self.leave(kept, tail_callee.as_ref())?,
+            Action::Return { kept, tail_callee } => return self.leave(kept, tail_callee.as_ref()).map(Flow::Jump),
             Action::Call(callee) => {
                 let address = self.callee(callee)?;
-                self.wave.registers.set_scalar(RETURN_ADDRESS, 64, ADDRESSES + self.wave.next as u64);
-                self.jump(address)?;
+                let return_address = ADDRESSES + self.state.next_action.unwrap_or_default() as u64;
+                self.machine.wave.registers.set_scalar(RETURN_ADDRESS, 64, return_address);
+                return Ok(Flow::Jump(address));
             }
             Action::Copy { to, from, all_lanes } => {
                 let words = self.read(from);
                 self.write(&to.part(0, to.bits.min(from.bits)), words, *all_lanes);
             }
-            Action::Spelled { operation, stand_ins } => {
-                let is_over = self.run_spelled(operation, stand_ins)?;
-                self.forget_waits();
-                return Ok(is_over);
+            // Once the waits are in place, the checks see the instruction as they would in the final code.
+            Action::Spelled { instruction, stand_ins } if stand_ins.is_empty() && self.has_waits() => {
+                return self.machine.run(instruction);
+            }
+            Action::Spelled { instruction, stand_ins } => {
+                return self
+                    .run_on_stand_ins(&instruction.operation, stand_ins)
+                    .map_err(|exception| exception.at(opcode));
+            }
+            Action::Operation { operation, stand_ins } => {
+                return self.run_on_stand_ins(operation, stand_ins).map_err(|exception| exception.at(opcode));
             }
             Action::Formula { formula, inputs, results } => self.calculate(formula, inputs, results)?,
             Action::Masks(masks) => self.change_masks(masks),
@@ -45,92 +136,87 @@ impl<'a> Machine<'a, '_> {
                 if let Some(exec) = self.activation().next_exec.take() {
                     self.set_exec(exec);
                 }
-                if if let When::Hardware(condition, wanted) = *when {
-                    self.holds(condition) == wanted
-                } else {
-                    is_taken
-                } {
-                    self.wave.next = *target;
+                let is_taken =
+                    if let When::Hardware(condition) = *when { self.machine.wave.meets(condition) } else { is_taken };
+                if is_taken {
+                    self.state.next_action = Some(*target);
                 }
             }
             Action::NoteOperands(subject, operands) => {
-                self.wave.noted = self.seen(operands).map(|operands| Sighting {
+                self.state.noted = self.seen(operands).map(|operands| Sighting {
                     subject: subject.clone(),
                     results: Vec::new(),
                     operands,
                 });
             }
             Action::NoteResults(results) => {
-                let sighting = self
-                    .wave
-                    .noted
-                    .take()
-                    .map(|noted| Sighting { results: self.seen(results).unwrap_or_default(), ..noted });
-                self.memory.watch.sightings.extend(sighting);
+                if let Some(noted) = self.state.noted.take() {
+                    let results = self.seen(results).unwrap_or_default();
+                    self.watch.borrow_mut().sightings.push(Sighting { results, ..noted });
+                }
             }
-            Action::Unmodelled(what) => return Err(Stop::Unmodelled(what.clone())),
+            Action::Stop(stop) => return Err(stop.clone()),
         }
-        Ok(false)
+        Ok(Flow::Next)
     }
 
-    fn forget_waits(&mut self) {
+    fn has_waits(&mut self) -> bool {
         let function = self.activation().function;
-        if !self.loaded.drafts.functions[function].has_waits {
-            self.wave.registers.wait_for_all();
-        }
+        self.drafts.functions[function].has_waits
     }
 
     fn seen(&mut self, values: &[Typed]) -> Option<Vec<Seen>> {
-        let lane = self.memory.watch.lane(self.wave.first, self.wave.registers.exec())?;
-        let early_use = self.wave.registers.early_use.get();
+        let lane = self.watch.borrow().lane(self.machine.wave.item(0), self.machine.wave.registers.exec())?;
         let seen = |value: &Typed| Seen {
             is_constant: matches!(value.operand.location, Location::Constant(_) | Location::Dirt),
             ..Seen::of_words(self.read_typed(value).iter().map(|word| word[lane]), value.ty.clone())
         };
-        let seen = values.iter().map(seen).collect();
-        // Looking at a load's result is no use of it.
-        self.wave.registers.early_use.set(early_use);
-        Some(seen)
+        Some(values.iter().map(seen).collect())
     }
 
     fn enter(&mut self, number: usize) -> Result<(), Stop> {
-        if self.wave.activations.len() >= MOST_CALLS {
+        if self.state.activations.len() >= MOST_CALLS {
             return Err(Stop::Limit(format!("{MOST_CALLS} nested calls")));
         }
-        let (function, scale, scratch) =
-            (&self.loaded.drafts.functions[number], self.stack_scale(), self.wave_scratch());
-        let registers = &mut self.wave.registers;
+        let function = &self.drafts.functions[number];
+        if !function.has_waits {
+            self.machine.leave_sight();
+        }
+        let scale = self.stack_scale();
+        let launch_state = &self.machine.emulator.kernel.launch_state;
+        let flat_scratch = launch_state.flat_scratch(self.machine.wave.number, &self.machine.subtarget);
+        let registers = &mut self.machine.wave.registers;
         if function.is_kernel {
-            self.loaded.entry.preload(registers, self.memory);
+            launch_state.preload(registers, self.machine.memory);
         }
         let mut activation =
             Activation { function: number, cells: vec![Vec::new(); function.cells.len()], ..Activation::default() };
         if let Some(frame) = &function.own_frame {
-            registers.wait_for_all();
             if !function.is_kernel {
-                activation.return_address = registers.wide_scalar(RETURN_ADDRESS, 64);
-                activation.incoming = u64::from(registers.scalars[STACK_POINTER]) / scale;
+                activation.return_address = registers.scalar(RETURN_ADDRESS, 64);
+                activation.incoming = u64::from(registers.sgprs[STACK_POINTER]) / scale;
                 activation.saved = Some(registers.clone());
             }
             activation.frame = (activation.incoming + frame.incoming + 1).next_multiple_of(frame.align);
-            registers.scalars[STACK_POINTER] = ((activation.frame + frame.bytes).next_multiple_of(16) * scale) as u32;
-            registers.set_scalar(FLAT_SCRATCH, 64, self.loaded.entry.flat_scratch(scratch, &self.kernel.subtarget));
+            registers.sgprs[STACK_POINTER] = ((activation.frame + frame.bytes).next_multiple_of(16) * scale) as u32;
+            registers.set_scalar(FLAT_SCRATCH, 64, flat_scratch);
         }
-        self.wave.activations.push(activation);
+        self.state.activations.push(activation);
         Ok(())
     }
 
-    fn leave(&mut self, kept: &[Operand], tail_callee: Option<&Operand>) -> Result<(), Stop> {
+    /// Returns the address at which the run goes on.
+    fn leave(&mut self, kept: &[Operand], tail_callee: Option<&Operand>) -> Result<u64, Stop> {
         let callee = tail_callee.map(|callee| self.callee(callee)).transpose()?;
-        let mut back = self.wave.registers.wide_scalar(RETURN_ADDRESS, 64);
+        let mut back = self.machine.wave.registers.scalar(RETURN_ADDRESS, 64);
         if let Some(saved) = self.activation().saved.take() {
             let values: Vec<_> = kept.iter().map(|operand| self.read(operand)).collect();
-            self.wave.registers.restore(saved);
+            self.machine.wave.registers.restore(saved);
             kept.iter().zip(values).for_each(|(operand, words)| self.write(operand, words, false));
             back = self.activation().return_address;
         }
-        self.wave.activations.pop();
-        self.jump(callee.unwrap_or(back))
+        self.state.activations.pop();
+        Ok(callee.unwrap_or(back))
     }
 
     fn callee(&mut self, callee: &Operand) -> Result<u64, Stop> {
@@ -141,15 +227,16 @@ impl<'a> Machine<'a, '_> {
         Ok(self.read_scalar(callee))
     }
 
-    fn calculate(&mut self, formula: &'a Formula, inputs: &[Typed], results: &[Typed]) -> Result<(), Stop> {
+    fn calculate(&mut self, formula: &'run Formula, inputs: &[Typed], results: &[Typed]) -> Result<(), Stop> {
         let words: Vec<_> = inputs.iter().flat_map(|input| self.read_typed(input)).collect();
-        let (drafts, active, dirt) = (&self.loaded.drafts, self.lanes(), self.dirt);
-        let program = drafts.program.expect("drafts have a program");
-        let calculator = self.calculator.get_or_insert_with(|| Calculator::new(program, self.kernel, self.launch));
-        let wave = &mut *self.wave;
+        let (drafts, active, dirt) = (self.drafts, self.lanes(), self.dirt);
+        let calculator = self.calculator.get_or_insert_with(|| {
+            Calculator::new(drafts.program, self.machine.emulator.kernel.signature, self.machine.launch)
+        });
+        let wave = &mut *self.machine.wave;
         let at = Situation {
             group: wave.group,
-            first: wave.index,
+            first: wave.first_in_group(),
             active,
             mode: &mut wave.registers.mode,
             dirt,
@@ -166,12 +253,12 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn set_exec(&mut self, exec: u64) {
-        self.wave.registers.set_scalar(EXEC, self.kernel.subtarget.wave_size as u32, exec);
+        self.machine.wave.registers.set_scalar(EXEC, self.machine.subtarget.wave_size as u32, exec);
     }
 
     /// As LLVM's `SILowerControlFlow` lowers them.
     fn change_masks(&mut self, masks: &Masks) {
-        let exec = self.wave.registers.exec();
+        let exec = self.machine.wave.registers.exec();
         let (result, next, flag) = match masks {
             Masks::If { condition, saved, flag } => {
                 let taken = exec & self.read_scalar(condition);
@@ -198,7 +285,7 @@ impl<'a> Machine<'a, '_> {
                 return self.set_exec(exec | others);
             }
         };
-        let all = ones(self.kernel.subtarget.wave_size as u32);
+        let all = ones(self.machine.subtarget.wave_size as u32);
         for (operand, bits) in result.into_iter().chain(flag.map(|(flag, holds)| (flag, if holds { all } else { 0 }))) {
             self.write(operand, uniform(bits), false);
         }

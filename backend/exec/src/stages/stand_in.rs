@@ -2,31 +2,33 @@
 //!
 //! Where a scalar operand differs between the lanes, the instruction runs once for each of its values.
 
+use gcndbg_isa::sgpr::{EXEC, VCC};
+
 use super::action::{Location, StandIn};
+use super::run::Runner;
 use super::storage::{Words, in_lane, uniform};
-use crate::emulator::instruction::{Operation, Part, Place};
-use crate::emulator::registers::{EXEC, Registers, VCC};
-use crate::emulator::wave::Machine;
+use crate::emulator::operation::{Location as Register, Operation, Part};
+use crate::emulator::registers::Registers;
+use crate::emulator::{Exception, Flow};
 use crate::ops::{LANES, lanes_of};
-use crate::runtime::dispatch::Stop;
 
 impl StandIn {
     fn is_vector(&self) -> bool {
-        matches!(self.register.location, Location::Register(Place::Vector(_)))
+        matches!(self.register.location, Location::Register(Register::Vgpr(_)))
     }
 }
 
-impl Machine<'_, '_> {
-    /// Returns whether the wave's turn is over.
-    pub(super) fn run_spelled(&mut self, operation: &Operation, stand_ins: &[StandIn]) -> Result<bool, Stop> {
-        let parts = if let Operation::Scalar { parts, .. } = operation { &parts[..] } else { &[] };
-        let writes_scc = parts.iter().any(|part| part.flag == Some(Place::Scc) || part.results[0].place == Place::Scc);
+impl Runner<'_, '_, '_> {
+    pub(super) fn run_on_stand_ins(&mut self, operation: &Operation, stand_ins: &[StandIn]) -> Result<Flow, Exception> {
+        let parts = if let Operation::Salu { parts, .. } = operation { &parts[..] } else { &[] };
+        let writes_scc =
+            parts.iter().any(|part| part.flag == Some(Register::Scc) || part.results[0].location == Register::Scc);
         if stand_ins.is_empty() {
             self.activation().scc_lanes.take_if(|_| writes_scc);
-            return self.execute(operation);
+            return self.machine.execute(operation);
         }
         let reads_scc =
-            parts.iter().any(|Part { sources, .. }| sources.iter().any(|source| source.place == Place::Scc));
+            parts.iter().any(|Part { sources, .. }| sources.iter().any(|source| source.location == Register::Scc));
         let scc_lanes = self.activation().scc_lanes.filter(|_| reads_scc);
         let mut values: Vec<_> = stand_ins.iter().map(|each| self.read(&each.own)).collect();
 
@@ -40,16 +42,20 @@ impl Machine<'_, '_> {
         for (each, words) in stand_ins.iter().zip(values).filter(|(each, _)| each.is_result) {
             self.write(&each.own, words, each.is_vector());
         }
-        Ok(false)
+        Ok(Flow::Next)
     }
 
     /// The stage has its own numbered registers, and shares the special ones.
     fn swap_stage(&mut self) {
-        let (subtarget, wave) = (&self.kernel.subtarget, &mut *self.wave);
-        let stage = wave.stage.get_or_insert_with(|| Box::new(Registers::dirty(self.dirt.into(), subtarget)));
-        stage.scalars[VCC..].copy_from_slice(&wave.registers.scalars[VCC..]);
-        (stage.scc, stage.mode) = (wave.registers.scc, wave.registers.mode);
-        std::mem::swap(&mut wave.registers, stage);
+        let registers = &mut self.machine.wave.registers;
+        let stage = self
+            .state
+            .stand_ins
+            .get_or_insert_with(|| Registers::with_garbage(self.dirt.into(), registers.wave_size).into());
+        stage.sgprs[VCC..].copy_from_slice(&registers.sgprs[VCC..]);
+        stage.scc = registers.scc;
+        stage.mode = registers.mode;
+        std::mem::swap(registers, stage);
     }
 
     /// Replaces the values of the results. Returns the lanes in which SCC ends up set.
@@ -59,9 +65,9 @@ impl Machine<'_, '_> {
         stand_ins: &[StandIn],
         values: &mut [Words],
         scc_lanes: Option<u64>,
-    ) -> Result<u64, Stop> {
-        let (lanes, vcc) = (self.lanes(), self.wave.registers.wide_scalar(VCC, 64));
-        let is_per_lane = matches!(operation, Operation::Vector { .. } | Operation::Transfer(_));
+    ) -> Result<u64, Exception> {
+        let (lanes, vcc) = (self.lanes(), self.machine.wave.registers.scalar(VCC, 64));
+        let is_per_lane = matches!(operation, Operation::Valu { .. } | Operation::Vmem(_));
         let scalar_sources: Vec<_> = stand_ins
             .iter()
             .zip(&*values)
@@ -83,18 +89,17 @@ impl Machine<'_, '_> {
             for (each, words) in &scalar_sources {
                 self.write(&each.register, words.iter().map(|word| [word[lead]; LANES]).collect(), true);
             }
-            let registers = &mut self.wave.registers;
+            let registers = &mut self.machine.wave.registers;
             registers.scc = own_scc(lead).unwrap_or(registers.scc);
             let is_narrowed = group != lanes && is_per_lane;
             if is_narrowed {
                 registers.set_scalar(EXEC, 64, group);
             }
-            self.execute(operation)?;
-            let registers = &mut self.wave.registers;
-            registers.wait_for_all();
+            self.machine.execute(operation)?;
+            let registers = &mut self.machine.wave.registers;
             scc |= if registers.scc { group } else { 0 };
             if is_narrowed {
-                merged_vcc = merged_vcc & !group | registers.wide_scalar(VCC, 64) & group;
+                merged_vcc = merged_vcc & !group | registers.scalar(VCC, 64) & group;
                 registers.set_scalar(VCC, 64, if left == group { merged_vcc } else { vcc });
                 registers.set_scalar(EXEC, 64, lanes);
             }

@@ -2,14 +2,14 @@
 
 use super::action::{Location, Operand, Typed};
 use super::names::STACK_POINTER;
-use crate::emulator::entry::SCRATCH_STRIDE;
-use crate::emulator::instruction::Place;
-use crate::emulator::registers::{BOTH, Registers};
-use crate::emulator::wave::Machine;
+use crate::emulator::launch_state::scratch_base;
+use crate::emulator::operation;
+
+use super::run::Runner;
+use crate::emulator::registers::Registers;
 use crate::ops::buffer::Resource;
 use crate::ops::matrix::Register;
 use crate::ops::{LANES, lanes_of, ones};
-use crate::runtime::dispatch::SCRATCH;
 
 /// The dwords of a value, each for every lane.
 pub type Words = Vec<Register>;
@@ -52,23 +52,19 @@ pub fn in_lane(words: &[Register], lane: usize) -> u64 {
     words.iter().take(2).rfold(0, |bits, word| bits << 32 | u64::from(word[lane]))
 }
 
-impl Machine<'_, '_> {
+impl Runner<'_, '_, '_> {
     pub(super) fn activation(&mut self) -> &mut Activation {
-        self.wave.activations.last_mut().expect("a draft begins with Enter")
+        self.state.activations.last_mut().expect("a draft begins with Enter")
     }
 
     /// The active ones. Scalar work goes on when there are none, and the first lane then stands for all.
     pub(super) fn lanes(&self) -> u64 {
-        self.wave.registers.exec().max(1)
-    }
-
-    pub(super) fn wave_scratch(&self) -> u64 {
-        SCRATCH + (self.wave.index / self.kernel.subtarget.wave_size) as u64 * SCRATCH_STRIDE
+        self.machine.wave.registers.exec().max(1)
     }
 
     /// Without flat scratch, the stack pointer counts the bytes of a whole wave.
     pub(super) fn stack_scale(&self) -> u64 {
-        if self.kernel.subtarget.flat_scratch { 1 } else { self.kernel.subtarget.wave_size as u64 }
+        if self.machine.subtarget.flat_scratch { 1 } else { self.machine.subtarget.wave_size as u64 }
     }
 
     fn cell(&mut self, index: usize, words: usize) -> &mut Words {
@@ -80,29 +76,30 @@ impl Machine<'_, '_> {
     pub(super) fn read(&mut self, operand: &Operand) -> Words {
         let (first, end, shift) =
             (operand.at as usize / 32, (operand.at + operand.bits).div_ceil(32) as usize, operand.at % 32);
-        let halves = if operand.bits > 16 { BOTH } else { 1 << (shift / 16) };
         let from = |all: Words| (first..end).map(|index| all.get(index).copied().unwrap_or([0; LANES])).collect();
         let mut words: Words = match &operand.location {
             Location::Cell(index) => self.cell(*index, end)[first..end].into(),
-            Location::Register(Place::Vector(start)) => {
-                (first..end).map(|index| *self.wave.registers.vector(start + index, halves)).collect()
+            Location::Register(operation::Location::Vgpr(start)) => {
+                (first..end).map(|index| *self.machine.wave.registers.vector(start + index)).collect()
             }
-            Location::Register(Place::Scalar(start)) => {
-                (first..end).map(|index| [self.wave.registers.scalar(start + index); LANES]).collect()
+            Location::Register(operation::Location::Sgpr(start)) => {
+                (first..end).map(|index| [self.machine.wave.registers.sgprs[start + index]; LANES]).collect()
             }
             Location::Constant(words) => from(words.iter().map(|&word| [word; LANES]).collect()),
             Location::Scc { as_mask } => {
-                let all = if self.wave.registers.scc { u64::MAX } else { 0 };
+                let all = if self.machine.wave.registers.scc { u64::MAX } else { 0 };
                 let mask = self.activation().scc_lanes.unwrap_or(all);
                 from(if *as_mask { uniform(mask) } else { vec![std::array::from_fn(|lane| (mask >> lane & 1) as u32)] })
             }
             Location::Frame(offset) => from(uniform(self.activation().frame.wrapping_add_signed(*offset))),
             Location::Incoming(offset) => from(uniform(self.activation().incoming.wrapping_add_signed(*offset))),
             Location::StackTop => {
-                from(uniform(u64::from(self.wave.registers.scalars[STACK_POINTER]) / self.stack_scale()))
+                from(uniform(u64::from(self.machine.wave.registers.sgprs[STACK_POINTER]) / self.stack_scale()))
             }
             Location::ScratchResource => from(
-                Resource::for_scratch(self.wave_scratch(), &self.kernel.subtarget).map(|word| [word; LANES]).into(),
+                Resource::for_scratch(scratch_base(self.machine.wave.number), &self.machine.subtarget)
+                    .map(|word| [word; LANES])
+                    .into(),
             ),
             Location::Dirt | Location::Register(_) => vec![[self.dirt; LANES]; end - first],
         };
@@ -137,14 +134,14 @@ impl Machine<'_, '_> {
 
     /// With `all_lanes`, the words have the inactive lanes' values too.
     pub(super) fn write(&mut self, operand: &Operand, mut words: Words, all_lanes: bool) {
-        let (exec, lanes) = (self.wave.registers.exec(), self.lanes());
+        let (exec, lanes) = (self.machine.wave.registers.exec(), self.lanes());
         let lead = lanes.trailing_zeros() as usize;
         words.truncate(operand.bits.div_ceil(32) as usize);
         let function = self.activation().function;
-        let function = &self.loaded.drafts.functions[function];
+        let function = &self.drafts.functions[function];
         let kind = match operand.location {
             Location::Cell(index) => function.cells[index],
-            Location::Register(Place::Vector(_)) => Kind::Vector,
+            Location::Register(operation::Location::Vgpr(_)) => Kind::Vector,
             _ => Kind::Scalar,
         };
         let may_vary =
@@ -183,14 +180,13 @@ impl Machine<'_, '_> {
             };
             match operand.location {
                 Location::Cell(cell) => merge(&mut self.cell(cell, first + index + 1)[first + index]),
-                Location::Register(Place::Vector(start)) => merge(
-                    self.wave
-                        .registers
-                        .vector(start + first + index, u8::from(field as u16 != 0) | u8::from(field >> 16 != 0) << 1),
-                ),
-                Location::Register(Place::Scalar(start)) => {
-                    let old = self.wave.registers.scalar(start + first + index);
-                    self.wave.registers.scalars[start + first + index] = old & !field | new[lead] << shift & field;
+                Location::Register(operation::Location::Vgpr(start)) => {
+                    merge(self.machine.wave.registers.vector(start + first + index))
+                }
+                Location::Register(operation::Location::Sgpr(start)) => {
+                    let old = self.machine.wave.registers.sgprs[start + first + index];
+                    self.machine.wave.registers.sgprs[start + first + index] =
+                        old & !field | new[lead] << shift & field;
                 }
                 _ => {}
             }
@@ -199,6 +195,6 @@ impl Machine<'_, '_> {
 
     pub(super) fn set_scc(&mut self, lanes: u64) {
         let varies = lanes != 0 && lanes != self.lanes();
-        (self.wave.registers.scc, self.activation().scc_lanes) = (lanes != 0, varies.then_some(lanes));
+        (self.machine.wave.registers.scc, self.activation().scc_lanes) = (lanes != 0, varies.then_some(lanes));
     }
 }

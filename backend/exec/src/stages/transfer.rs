@@ -1,11 +1,14 @@
 //! Generic loads, stores and atomics, as the flat and buffer instructions that would do them.
 
+use gcndbg_isa::Space;
 use gcndbg_passes::dag::Extension;
 use gcndbg_passes::ir::Type;
 
 use super::action::{Operand, Typed};
 use super::builder::{Builder, Built, Statement};
-use crate::emulator::instruction::{Data, Direction, Operation, Place, Source, Space, Transfer};
+use crate::emulator::operation::{
+    Atomic, BufferOperands, Data, Location as Register, Operation, Source, Vmem, VmemKind,
+};
 use crate::layout::{self, CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE};
 use crate::ops::Ty;
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE};
@@ -144,7 +147,7 @@ impl Builder<'_> {
 
     fn load(&mut self, address: &Address, stored: &Type, extension: Option<Extension>, result: &Typed) -> Built {
         let raw = self.temporary(Type::Integer(8 * layout::store_size(stored) as u32));
-        self.pieces(address, &raw, Direction::Load)?;
+        self.pieces(address, &raw, VmemKind::Load)?;
         let value = self.temporary(stored.clone());
         let is_whole = layout::bits(stored) == layout::bits(&result.ty);
         self.formula("bitcast", &[raw], std::slice::from_ref(if is_whole { result } else { &value }))?;
@@ -168,17 +171,17 @@ impl Builder<'_> {
         }
         let raw = self.temporary(Type::Integer(8 * layout::store_size(stored) as u32));
         self.formula("bitcast", &[value], std::slice::from_ref(&raw))?;
-        self.pieces(address, &raw, Direction::Store)
+        self.pieces(address, &raw, VmemKind::Store)
     }
 
-    fn pieces(&mut self, address: &Address, raw: &Typed, direction: Direction) -> Built {
+    fn pieces(&mut self, address: &Address, raw: &Typed, direction: VmemKind) -> Built {
         let (size, mut done) = (layout::store_size(&raw.ty) as u32, 0);
         while done < size {
             let bytes = [16, 8, 4, 2, 1].into_iter().find(|&bytes| done + bytes <= size).unwrap_or(1);
             let data = (
                 "$vgpr2_vgpr3_vgpr4_vgpr5",
                 &raw.operand.part(8 * done, 8 * bytes),
-                matches!(direction, Direction::Load),
+                matches!(direction, VmemKind::Load),
             );
             self.instruction(address, done, bytes, direction, &[data])?;
             done += bytes;
@@ -210,7 +213,7 @@ impl Builder<'_> {
             address,
             0,
             bits / 8,
-            Direction::Atomic { update, ty, expected: EXPECTED, result: Some(RETURNED) },
+            VmemKind::Atomic(Atomic { op: update, ty, compare: expected.and(Some(EXPECTED)), result: Some(RETURNED) }),
             &data,
         )?;
         self.copy(&result.operand, &old.operand);
@@ -222,27 +225,27 @@ impl Builder<'_> {
         address: &Address,
         done: u32,
         bytes: u32,
-        direction: Direction,
+        direction: VmemKind,
         data: &[(&str, &Operand, bool)],
     ) -> Built {
         let mut stand_ins =
             [data, &[("$vgpr0", &address.lanes[0], false), ("$vgpr1", &address.lanes[1], false)]].concat();
-        let (space, vector, scalar) = match &address.buffer {
-            None => (Space::Flat, (0, 64), None),
-            Some((resource, offset, is_indexed)) => {
-                stand_ins.extend([(RESOURCE, resource, false), ("$sgpr4", offset, false)]);
-                (
-                    Space::Buffer { resource: 0, index: is_indexed.then_some(0) },
-                    (1, 32),
-                    Some(Source::new(Place::Scalar(4), Ty::U32)),
-                )
-            }
+        let mut vmem = Vmem {
+            space: Space::Flat,
+            vaddr: Some(Source::new(Register::Vgpr(0), Ty::U64)),
+            scalar: None,
+            buffer: None,
+            data: Data::plain(bytes as usize),
+            pieces: vec![(address.offset + i64::from(done), DATA)],
+            kind: direction,
         };
-        let (data, pieces) =
-            (Data { bytes: bytes as usize, signed: false, half: None }, vec![(address.offset + i64::from(done), DATA)]);
-        self.operation(
-            Operation::Transfer(Transfer { space, vector: Some(vector), scalar, data, pieces, direction }).into(),
-            &stand_ins,
-        )
+        if let Some((resource, offset, is_indexed)) = &address.buffer {
+            stand_ins.extend([(RESOURCE, resource, false), ("$sgpr4", offset, false)]);
+            vmem.space = Space::Buffer;
+            vmem.vaddr = Some(Source::new(Register::Vgpr(1), Ty::U32));
+            vmem.scalar = Some(Source::new(Register::Sgpr(4), Ty::U32));
+            vmem.buffer = Some(BufferOperands { resource: 0, index: is_indexed.then_some(0) });
+        }
+        self.operation(Operation::Vmem(vmem), &stand_ins)
     }
 }

@@ -208,7 +208,7 @@ impl CodeObject<'_> {
         let entry = self.address_of(kernel).ok_or(DescriptorError::NoCode)?;
         match self.descriptors.get(kernel).ok_or(DescriptorError::Missing)? {
             DescriptorSource::Binary(descriptor) => Ok(*descriptor),
-            DescriptorSource::Directives(fields) => self.descriptor_from_directives(fields, entry),
+            DescriptorSource::Directives(fields) => self.descriptor_from_directives(fields, entry, subtarget),
             DescriptorSource::ConfigDirectives(words) => {
                 Ok(self.config_from_directives(words)?.descriptor(entry, subtarget))
             }

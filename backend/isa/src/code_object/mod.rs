@@ -10,6 +10,7 @@ mod symbols;
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -27,8 +28,8 @@ pub const DATA_BASE: u64 = 0x0400_0000_0000;
 /// The most bytes that a variable may have.
 pub const LARGEST_VARIABLE: u64 = 1 << 36;
 
-/// The addresses of the symbols that the code may use without defining them.
-pub type Externals<'a> = &'a [(&'a str, u64)];
+/// A symbol that the code may use without defining it, and its address.
+pub type External<'a> = (&'a str, u64);
 
 #[derive(Default)]
 pub struct CodeObject<'a> {
@@ -65,7 +66,7 @@ pub struct DataRegion<'a> {
     pub size: u64,
     pub is_writable: bool,
     /// Runs of bytes by their offsets. The rest is zeros.
-    pub contents: Vec<(u64, Vec<u8>)>,
+    pub contents: Vec<(u64, Arc<Vec<u8>>)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -116,8 +117,15 @@ impl<'a> CodeObject<'a> {
         self.symbols.got_entry(name)
     }
 
+    pub(crate) fn declare_lds_variable(&mut self, name: &'a str, size: u64) {
+        // The variables that LLVM's own lowering of LDS makes have their addresses already.
+        if !name.starts_with("llvm.amdgcn.") {
+            self.lds_variables.push((name, size));
+        }
+    }
+
     /// Gives the undefined symbols their addresses, and makes the global offset table for all that have one.
-    pub(crate) fn link(&mut self, externals: Externals<'a>) {
+    pub(crate) fn link(&mut self, externals: &[External<'a>]) {
         for &(name, address) in externals {
             self.symbols.addresses.entry(Cow::Borrowed(name)).or_insert(address);
         }
@@ -128,7 +136,7 @@ impl<'a> CodeObject<'a> {
             address: GOT_BASE,
             size,
             is_writable: false,
-            contents: vec![(0, table)],
+            contents: vec![(0, table.into())],
         });
     }
 }

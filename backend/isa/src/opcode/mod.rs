@@ -30,6 +30,8 @@ use crate::{Subtarget, Type};
 
 /// The most names that one opcode has.
 const MOST_NAMES: usize = 4;
+/// How the names of the halves of a VOPD instruction begin.
+pub(crate) const VOPD_PREFIX: &str = "v_dual_";
 
 #[derive(Debug, PartialEq)]
 pub struct Opcode {
@@ -157,6 +159,13 @@ impl Opcode {
     /// Its oldest name.
     pub fn mnemonic(&self) -> &'static str {
         self.names[0].0
+    }
+
+    /// The name that LLVM prints for it on a subtarget, which is the newest that the subtarget knows.
+    pub fn mnemonic_on(&self, subtarget: &Subtarget) -> &'static str {
+        let known =
+            self.names().filter(|(name, subtargets)| subtarget.has(*subtargets) && !name.starts_with(VOPD_PREFIX));
+        known.last().map_or(self.mnemonic(), |(name, _)| name)
     }
 
     /// Each name, with the subtargets that know it.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::code_object::PgmConfig;
-use crate::{BitField, CodeObject, DescriptorError, KernelDescriptor, UserSgpr, properties, rsrc1, rsrc2};
+use crate::{BitField, CodeObject, DescriptorError, KernelDescriptor, Subtarget, UserSgpr, properties, rsrc1, rsrc2};
 
 #[derive(Clone, Copy)]
 enum Word {
@@ -76,11 +76,14 @@ impl CodeObject<'_> {
         &self,
         directives: &FxHashMap<&str, &str>,
         entry: u64,
+        subtarget: &Subtarget,
     ) -> Result<KernelDescriptor, DescriptorError> {
         let mut words = [0; 5];
         for Field(_, word, bits, default) in FIELDS {
             words[*word as usize] |= bits.place(*default);
         }
+        words[Word::Properties as usize] |=
+            properties::ENABLE_WAVEFRONT_SIZE32.place((subtarget.wave_size == 32).into());
         for Field(names, word, bits, _) in FIELDS {
             let Some((name, text)) = names.iter().find_map(|name| directives.get_key_value(name)) else { continue };
             let value =

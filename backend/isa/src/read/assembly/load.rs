@@ -10,7 +10,7 @@ use super::{Label, Line, Section, Statement, lines, split_argument, target_id};
 use crate::code_object::{DescriptorSource, ir_name};
 use crate::expression::integer;
 use crate::{
-    CODE_BASE, CodeLine, CodeObject, DATA_BASE, DataRegion, DeclaredTarget, Externals, LARGEST_VARIABLE, LoadError,
+    CODE_BASE, CodeLine, CodeObject, DATA_BASE, DataRegion, DeclaredTarget, External, LARGEST_VARIABLE, LoadError,
     address_after,
 };
 
@@ -28,7 +28,7 @@ struct Loader<'a> {
 }
 
 impl<'a> CodeObject<'a> {
-    pub fn from_assembly(text: &'a str, externals: Externals<'a>) -> Result<Self, LoadError> {
+    pub fn from_assembly(text: &'a str, externals: &[External<'a>]) -> Result<Self, LoadError> {
         let Loader { mut object, variables, .. } = Loader::of(text);
         let mut address = DATA_BASE;
         for (name, data) in &variables {
@@ -49,7 +49,8 @@ impl<'a> CodeObject<'a> {
         object.link(externals);
         // A variable may hold the address of a later one, so contents come last.
         for (region, (name, data)) in object.data.iter_mut().zip(&variables) {
-            region.contents = data::contents(name, data, &object.symbols)?;
+            let runs = data::contents(name, data, &object.symbols)?;
+            region.contents = runs.into_iter().map(|(offset, bytes)| (offset, bytes.into())).collect();
         }
         Ok(object)
     }
@@ -117,7 +118,7 @@ impl<'a> Loader<'a> {
                 }
                 self.object.descriptors.insert(self.described, DescriptorSource::Directives(FxHashMap::default()));
             }
-            (".amdgpu_lds", _) => self.object.lds_variables.push((symbol, size())),
+            (".amdgpu_lds", _) => self.object.declare_lds_variable(symbol, size()),
             (".comm" | ".lcomm", _) => self.variables.push((symbol, vec![Datum::Repeated(size(), 0)])),
             (".long", Section::Config) => self.config.push(arguments),
             // Only an assembler can tell what these put among the instructions, so a run must stop at them.

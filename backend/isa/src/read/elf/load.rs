@@ -9,7 +9,7 @@ use object::{
 use super::{Disassembly, Layout, Section, Symbol, elf_type, is_data};
 use crate::code_object::{DescriptorSource, PgmConfig, ir_name};
 use crate::read::assembly::{self, Statement, line_of_marker};
-use crate::{CODE_BASE, CodeLine, CodeObject, DataRegion, DeclaredTarget, Externals, KernelDescriptor, LoadError};
+use crate::{CODE_BASE, CodeLine, CodeObject, DataRegion, DeclaredTarget, External, KernelDescriptor, LoadError};
 
 /// The section index of an LDS variable that a linker is still to place.
 const SHN_AMDGPU_LDS: u16 = 0xff00;
@@ -30,7 +30,7 @@ impl<'a> CodeObject<'a> {
     pub fn from_disassembly(
         disassembly: &'a Disassembly,
         source: Option<&'a str>,
-        externals: Externals<'a>,
+        externals: &[External<'a>],
     ) -> Result<Self, LoadError> {
         let layout = Layout::new(&disassembly.object)?;
         let mut object = Self { lines: code_lines(disassembly, source), ..Self::default() };
@@ -51,7 +51,7 @@ impl<'a> CodeObject<'a> {
         for symbol in layout.symbols() {
             let name = layout.name_of(&symbol)?;
             if symbol.elf_symbol().st_shndx(LittleEndian).0 == SHN_AMDGPU_LDS {
-                self.lds_variables.push((symbol.name()?, symbol.size()));
+                self.declare_lds_variable(symbol.name()?, symbol.size());
             } else if let (Some(address), None) = (layout.address_of(&symbol), line_of_marker(&name)) {
                 self.symbols.addresses.insert(name, address);
             }
@@ -64,7 +64,7 @@ impl<'a> CodeObject<'a> {
             let bytes = self.relocated(layout, &section, start)?;
             let is_writable = matches!(section.kind(), SectionKind::Data | SectionKind::UninitializedData);
             let part = |name, offset: u64, end: u64| {
-                let contents = bytes.get(offset as usize..end as usize).map(|bytes| (0, bytes.to_vec()));
+                let contents = bytes.get(offset as usize..end as usize).map(|bytes| (0, bytes.to_vec().into()));
                 let address = start + offset;
                 DataRegion { name, address, size: end - offset, is_writable, contents: Vec::from_iter(contents) }
             };
@@ -75,12 +75,13 @@ impl<'a> CodeObject<'a> {
                     continue;
                 }
                 self.data.extend((covered < offset).then(|| part(None, covered, offset)));
-                self.data.push(part(Some(ir_name(name)), offset, end));
                 covered = end;
                 let descriptor = bytes.get(offset as usize..).and_then(<[u8]>::first_chunk);
                 if let (Some(kernel), Some(descriptor)) = (name.strip_suffix(DESCRIPTOR_SUFFIX), descriptor) {
                     let descriptor = KernelDescriptor::from_bytes(descriptor, start + offset);
                     self.descriptors.insert(kernel, DescriptorSource::Binary(descriptor));
+                } else {
+                    self.data.push(part(Some(ir_name(name)), offset, end));
                 }
             }
             self.data.extend((covered < section.size()).then(|| part(None, covered, section.size())));

@@ -1,0 +1,165 @@
+//! Runs the instructions of the wave whose turn it is.
+
+use gcndbg_isa::{Subtarget, sgpr};
+
+use super::alu::{AluUnit, Indexing};
+use super::operation::Operation;
+use super::{Emulator, Instruction, Memory, Observers, Wave};
+use crate::runtime::dispatch::Stop;
+use crate::runtime::launch::Launch;
+use crate::runtime::scheduler::TURN;
+
+/// A run in progress, with the wave whose turn it is.
+pub struct Machine<'run, 'turn> {
+    pub emulator: &'run Emulator<'run>,
+    pub subtarget: Subtarget,
+    pub launch: &'run Launch,
+    pub memory: &'turn mut Memory<'run>,
+    pub wave: &'turn mut Wave,
+    pub(super) alu: &'turn mut AluUnit,
+    pub(super) observers: Observers<'turn, 'run>,
+    /// The line of the final code to which stores are charged.
+    pub line: Option<u32>,
+}
+
+/// Where a wave goes after an instruction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    Next,
+    /// To this address.
+    Jump(u64),
+    /// It has ended, or waits at a barrier.
+    EndOfTurn,
+}
+
+/// What an instruction has done against the rules of the hardware, as the rest of a sentence that begins with it.
+#[derive(Debug)]
+pub struct Exception(pub String);
+
+impl Exception {
+    /// `label` names the instruction.
+    pub fn at(self, label: &str) -> Stop {
+        Stop::Fault(format!("{label} {}", self.0))
+    }
+}
+
+impl Machine<'_, '_> {
+    /// Runs the final code until the wave ends or waits at a barrier, or for one turn. Returns how many instructions ran.
+    pub fn take_turn(&mut self) -> Result<u64, Stop> {
+        for steps in 1..=TURN {
+            match self.step()? {
+                Flow::Next => {}
+                Flow::Jump(address) => self.jump(address).map_err(|exception| self.in_final_code(exception))?,
+                Flow::EndOfTurn => return Ok(steps),
+            }
+        }
+        Ok(TURN)
+    }
+
+    /// Runs the wave's next line of the final code. A jump is left to the caller.
+    #[inline]
+    pub fn step(&mut self) -> Result<Flow, Stop> {
+        let Some(instruction) = self.emulator.instruction(self.wave.next_line) else {
+            return Err(self.in_final_code(Exception("is the last before the code runs off its end".into())));
+        };
+        let instruction = instruction.as_ref().map_err(Stop::clone)?;
+        if self.wave.registers.exec() != 0 || !instruction.inst.is_per_lane() {
+            instruction.has_run.set(true);
+        }
+        self.line = Some(self.wave.next_line as u32);
+        self.wave.next_line += 1;
+        self.run(instruction)
+    }
+
+    /// Runs an instruction in the sight of the observers.
+    #[inline]
+    pub fn run(&mut self, instruction: &Instruction) -> Result<Flow, Stop> {
+        for observer in &mut *self.observers {
+            observer.before(instruction, self.wave)?;
+        }
+        let flow = self.execute(&instruction.operation).map_err(|exception| exception.at(&instruction.label))?;
+        for observer in &mut *self.observers {
+            observer.after(instruction, self.wave);
+        }
+        Ok(flow)
+    }
+
+    /// Tells the observers that the wave goes on in code which they are not shown.
+    pub fn leave_sight(&mut self) {
+        self.observers.iter_mut().for_each(|observer| observer.lose_sight(self.wave));
+    }
+
+    /// Makes the instruction at this address the wave's next.
+    pub fn jump(&mut self, address: u64) -> Result<(), Exception> {
+        let line = self.emulator.kernel.code.line_at(address);
+        self.wave.next_line =
+            line.ok_or_else(|| Exception(format!("jumps to {address:#x}, where there is no instruction")))?;
+        Ok(())
+    }
+
+    /// Charges an exception to the line of the final code that ran last.
+    pub fn in_final_code(&self, exception: Exception) -> Stop {
+        let last = self.line.map_or(self.wave.next_line.saturating_sub(1), |line| line as usize);
+        exception.at(&self.emulator.kernel.label(last))
+    }
+
+    /// Runs an operation, which no observer sees.
+    pub fn execute(&mut self, operation: &Operation) -> Result<Flow, Exception> {
+        let indexing = self.wave.indexing(operation);
+        let registers = &mut self.wave.registers;
+        match operation {
+            Operation::Valu { parts, .. } => self.alu.run(registers, parts, false, indexing),
+            Operation::Salu { parts, .. } => self.alu.run(registers, parts, true, indexing),
+            Operation::Vmem(vmem) => self.vmem(vmem)?,
+            Operation::Smem(smem) => self.smem(smem)?,
+            Operation::ReadLane { result, value, lane } => registers.read_lane(*result, *value, lane.as_ref()),
+            Operation::WriteLane { result, value, lane } => registers.write_lane(*result, value, lane),
+            Operation::Permute { result, value, how } => registers.permute(*result, *value, how, &self.subtarget),
+            Operation::PermlaneSwap { registers: pair, span } => registers.permlane_swap(*pair, *span),
+            Operation::Matrix { matrix, result, operands, scales } => {
+                registers.multiply_matrices(matrix, *result, operands, *scales)
+            }
+            Operation::Branch { target, condition } => {
+                if condition.is_none_or(|condition| self.wave.meets(condition)) {
+                    return Ok(Flow::Jump(*target));
+                }
+            }
+            Operation::Jump { target, link, return_address } => {
+                let address = registers.read_uniform(target);
+                registers.write_scalar(*link, 64, *return_address);
+                return Ok(Flow::Jump(address));
+            }
+            Operation::Barrier { signals, waits } => {
+                if self.wave.progress.barrier(*signals, *waits) {
+                    return Ok(Flow::EndOfTurn);
+                }
+            }
+            Operation::SetMode { field, value } => {
+                let value = registers.read_uniform(value);
+                registers.mode = registers.mode.with(*field, value as u32);
+            }
+            Operation::GetMode { field, result } => {
+                registers.write_scalar(*result, 32, registers.mode.get(*field).into())
+            }
+            Operation::Unpredictable { result, bits } => {
+                let value = registers.unpredictable();
+                registers.write_scalar(*result, *bits, value);
+            }
+            Operation::SetGprIdx { indexed, index } => {
+                if let Some(index) = index {
+                    let index = registers.read_uniform(index);
+                    let m0 = Indexing::GPR_IDX.replace(registers.sgprs[sgpr::M0].into(), index);
+                    registers.sgprs[sgpr::M0] = Indexing::GPR_IDX_MODE.replace(m0, indexed.bits().into()) as u32;
+                }
+                self.wave.gpr_idx = *indexed;
+            }
+            Operation::Endpgm => {
+                self.wave.progress.finished = true;
+                return Ok(Flow::EndOfTurn);
+            }
+            Operation::Trap => return Err(Exception("traps, where the IR does not".into())),
+            Operation::Nothing => {}
+        }
+        Ok(Flow::Next)
+    }
+}

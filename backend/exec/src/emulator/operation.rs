@@ -1,0 +1,299 @@
+//! An instruction in the form in which the emulator runs it.
+//!
+//! An [`Inst`](gcndbg_isa::Inst) says what is written. An [`Operation`] has that worked out for speed: constants are bits,
+//! modifiers are masks, and the operation is a function. `lower` makes one from the other, once for each instruction.
+
+use gcndbg_isa::{AtomicOp, BitField, Condition, DstUnused, Half, Space};
+
+use crate::ops::alu::Alu;
+use crate::ops::lanes::Shuffle;
+use crate::ops::matrix::Matrix;
+use crate::ops::{Format, Ty};
+
+pub enum Operation {
+    /// The parts all read before any writes.
+    Valu {
+        parts: Vec<Part>,
+        indexed: Indexed,
+    },
+    /// The same in one lane, whatever EXEC is.
+    Salu {
+        parts: Vec<Part>,
+        indexed: Indexed,
+    },
+    Vmem(Vmem),
+    Smem(Smem),
+    /// Without a lane, it reads the first active one.
+    ReadLane {
+        result: Location,
+        value: usize,
+        lane: Option<Source>,
+    },
+    WriteLane {
+        result: usize,
+        value: Source,
+        lane: Source,
+    },
+    Permute {
+        result: usize,
+        value: usize,
+        how: Permutation,
+    },
+    /// Two VGPRs exchange runs of `span` lanes.
+    PermlaneSwap {
+        registers: [usize; 2],
+        span: usize,
+    },
+    /// Each scale is a source and the byte of it that counts.
+    Matrix {
+        matrix: Box<Matrix>,
+        result: usize,
+        operands: [Source; 3],
+        scales: Option<[(Source, u32); 2]>,
+    },
+    Branch {
+        target: u64,
+        condition: Option<Condition>,
+    },
+    /// Goes to the address in a register. `link` gets `return_address`.
+    Jump {
+        target: Source,
+        link: Location,
+        return_address: u64,
+    },
+    Barrier {
+        signals: bool,
+        waits: bool,
+    },
+    SetMode {
+        field: BitField,
+        value: Source,
+    },
+    GetMode {
+        field: BitField,
+        result: Location,
+    },
+    /// Reads a clock or an id.
+    Unpredictable {
+        result: Location,
+        bits: u32,
+    },
+    /// `s_set_gpr_idx_on` with its index, or `s_set_gpr_idx_off`.
+    SetGprIdx {
+        indexed: Indexed,
+        index: Option<Source>,
+    },
+    Endpgm,
+    Trap,
+    /// It has no effect on values. A wait is one, since loads complete at once here.
+    Nothing,
+}
+
+bitflags::bitflags! {
+    /// The operands to whose register numbers M0 is added. The bits are those of `s_set_gpr_idx_on`.
+    #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+    pub struct Indexed: u8 {
+        const SRC0 = 1;
+        const SRC1 = 2;
+        const SRC2 = 4;
+        const DST = 8;
+    }
+}
+
+impl Indexed {
+    /// The bit for the source at this position in the assembly.
+    pub fn source(position: usize) -> Self {
+        [Self::SRC0, Self::SRC1, Self::SRC2].get(position).copied().unwrap_or_default()
+    }
+}
+
+/// Which lane each lane reads.
+pub enum Permutation {
+    Fixed(Shuffle),
+    /// `v_permlane16`, whose selectors are in two scalars.
+    Row(Shuffle, [Source; 2]),
+    /// `ds_bpermute`: each lane names the lane that it reads, by a byte address in a VGPR.
+    Pull {
+        address: usize,
+        offset: u64,
+    },
+    /// `ds_permute`: each lane names the lane that it writes.
+    Push {
+        address: usize,
+        offset: u64,
+    },
+}
+
+/// One operation of an ALU instruction. Packed and dual instructions have two.
+#[derive(Clone)]
+pub struct Part {
+    pub alu: Alu,
+    /// In the order of the assembly.
+    pub sources: Vec<Source>,
+    /// Whether the operation takes the first two sources the other way round.
+    pub is_reversed: bool,
+    pub results: Vec<Destination>,
+    /// Where the operation's carry goes, or without one whether the result is not zero.
+    pub flag: Option<Location>,
+    pub clamp: bool,
+    /// The power of two by which `omod` multiplies the result.
+    pub omod: i32,
+    /// Whether the f32 result is then converted to f16, as in `v_fma_mixlo_f16`.
+    pub narrows: bool,
+    /// DPP, which applies to the first source.
+    pub dpp: Option<Shuffle>,
+    /// It writes only the lanes whose bit of VCC is this.
+    pub only_where_vcc: Option<bool>,
+}
+
+impl Part {
+    pub fn new(alu: Alu, sources: Vec<Source>, results: Vec<Destination>) -> Self {
+        Self {
+            alu,
+            sources,
+            is_reversed: false,
+            results,
+            flag: None,
+            clamp: false,
+            omod: 0,
+            narrows: false,
+            dpp: None,
+            only_where_vcc: None,
+        }
+    }
+}
+
+/// Where an operand is. A result that goes to a constant is dropped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Location {
+    Sgpr(usize),
+    /// By its [index](super::registers::vector_index), so it may be an AGPR.
+    Vgpr(usize),
+    Constant(u64),
+    Scc,
+    LaneId,
+}
+
+impl Location {
+    pub const NULL: Self = Self::Constant(0);
+
+    /// The next dword of a wider operand.
+    pub fn next(self) -> Self {
+        match self {
+            Self::Sgpr(index) => Self::Sgpr(index + 1),
+            Self::Vgpr(index) => Self::Vgpr(index + 1),
+            Self::Constant(value) => Self::Constant(value >> 32),
+            other => other,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Source {
+    pub location: Location,
+    /// [`Ty::BIT`] reads a lane mask.
+    pub ty: Ty,
+    /// The bits that are read.
+    pub field: BitField,
+    pub sext: bool,
+    /// The sign bits that `abs` clears.
+    pub abs: u64,
+    /// The sign bits that `neg` then flips.
+    pub neg: u64,
+    /// It is converted from this format to f32 last.
+    pub widened: Option<Format>,
+}
+
+impl Source {
+    pub fn new(location: Location, ty: Ty) -> Self {
+        Self { location, ty, field: BitField::new(0, ty.bits()), sext: false, abs: 0, neg: 0, widened: None }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Destination {
+    pub location: Location,
+    /// The bits that get the result.
+    pub field: BitField,
+    pub unused: DstUnused,
+}
+
+impl Destination {
+    pub fn whole(location: Location, bits: u32) -> Self {
+        Self { location, field: BitField::new(0, bits), unused: DstUnused::Pad }
+    }
+}
+
+/// A FLAT, MUBUF or DS access, which each active lane makes.
+pub struct Vmem {
+    pub space: Space,
+    /// Each lane's own address, or its offset.
+    pub vaddr: Option<Source>,
+    /// What all lanes add: a base address, or a buffer's `soffset`.
+    pub scalar: Option<Source>,
+    pub buffer: Option<BufferOperands>,
+    pub data: Data,
+    /// Each constant offset, with the first VGPR of its data. The two-address forms of DS have two.
+    pub pieces: Vec<(i64, usize)>,
+    pub kind: VmemKind,
+}
+
+#[derive(Clone, Copy)]
+pub struct BufferOperands {
+    /// The first SGPR of the resource.
+    pub resource: usize,
+    /// The VGPR with each lane's index.
+    pub index: Option<usize>,
+}
+
+/// What one lane loads or stores at one address.
+#[derive(Clone, Copy)]
+pub struct Data {
+    pub bytes: usize,
+    pub is_signed: bool,
+    /// The half of the register that a d16 form uses.
+    pub d16: Option<Half>,
+}
+
+impl Data {
+    pub fn plain(bytes: usize) -> Self {
+        Self { bytes, is_signed: false, d16: None }
+    }
+
+    pub fn dwords(&self) -> usize {
+        self.bytes.div_ceil(4)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum VmemKind {
+    Load,
+    /// With the width of the elements.
+    TransposingLoad(u32),
+    LoadToLds,
+    Store,
+    Atomic(Atomic),
+}
+
+/// The piece's VGPR has the operand.
+#[derive(Clone, Copy)]
+pub struct Atomic {
+    pub op: AtomicOp,
+    /// Of each element.
+    pub ty: Ty,
+    /// The VGPR that a compare and swap compares with.
+    pub compare: Option<usize>,
+    /// The VGPR that gets the old value.
+    pub result: Option<usize>,
+}
+
+/// A scalar load.
+pub struct Smem {
+    pub result: Location,
+    pub data: Data,
+    /// The first SGPR of the address, or of the buffer resource.
+    pub base: usize,
+    pub is_buffer: bool,
+    pub soffset: Option<Source>,
+    pub offset: i64,
+}

@@ -1,0 +1,217 @@
+//! Runs memory instructions: FLAT, MUBUF and DS for each active lane, and SMEM for the wave.
+//!
+//! An access takes effect at once, a dword at a time. Whether the code has waited for it is for
+//! [`checks::waitcnt`](crate::checks) to say. Caches are not modelled.
+
+use gcndbg_isa::{BitField, Select, sgpr};
+
+use super::addresses::{Addresses, is_in_lds};
+use super::machine::{Exception, Machine};
+use super::memory::Store;
+use super::operation::{Atomic, Data, Location, Smem, Source, Vmem, VmemKind};
+use crate::ops::buffer::Position;
+use crate::ops::lanes::transposed;
+use crate::ops::matrix::Register;
+use crate::ops::{LANES, Lanes, Ty, atomic, lanes_of, ones, sign_extend};
+use crate::runtime::dispatch::SHARED_APERTURE;
+
+type Done<T = ()> = Result<T, Exception>;
+
+impl Machine<'_, '_> {
+    pub(super) fn vmem(&mut self, vmem: &Vmem) -> Done {
+        let addresses = Addresses::new(vmem, &mut self.wave.registers, &self.subtarget);
+        if addresses.negative_bases != 0 {
+            self.emulator.assume("on gfx6, a DS access with a negative base reads 0 and writes nothing");
+        }
+        for &(offset, first) in &vmem.pieces {
+            match vmem.kind {
+                VmemKind::Store => self.store_registers(&addresses, offset, first, vmem.data)?,
+                VmemKind::Atomic(atomic) => self.atomic(&addresses, offset, first, vmem.data, atomic)?,
+                VmemKind::Load => {
+                    for dword in 0..vmem.data.dwords() {
+                        let values = self.load_dword(&addresses, offset, dword, vmem.data)?;
+                        self.write_loaded(first + dword, &values, vmem.data);
+                    }
+                }
+                VmemKind::LoadToLds => self.load_to_lds(&addresses, offset, vmem.data)?,
+                VmemKind::TransposingLoad(bits) => self.load_transposed(&addresses, offset, first, vmem.data, bits)?,
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn smem(&mut self, smem: &Smem) -> Done {
+        let registers = &mut self.wave.registers;
+        let soffset = smem.soffset.map_or(0, |source| registers.read_uniform(&source));
+        let base = registers.scalar(smem.base, 64);
+        let resource = smem.is_buffer.then(|| registers.resource(smem.base, &self.subtarget));
+        let size = smem.data.bytes.min(4);
+        let mut result = smem.result;
+        for dword in 0..smem.data.dwords() {
+            let offset = soffset.wrapping_add_signed(dword_offset(smem.offset, dword));
+            let address = match resource {
+                Some(resource) => resource
+                    .address(Position { index: None, offset: offset as u32, scalar_offset: 0, lane: 0 }, size as u32),
+                None => Some(base.wrapping_add(offset)),
+            };
+            // The scalar unit ignores the low bits.
+            let value = address.map_or(Ok(0), |address| self.load_at(address & !(size as u64 - 1), size, 0))?;
+            self.wave.registers.write_scalar(result, 32, extended(value, smem.data).into());
+            result = result.next();
+        }
+        Ok(())
+    }
+
+    /// One dword of the data for each active lane.
+    #[inline]
+    fn load_dword(&mut self, addresses: &Addresses, offset: i64, dword: usize, data: Data) -> Done<Register> {
+        let mut values = [0; LANES];
+        for lane in lanes_of(self.wave.registers.exec()) {
+            values[lane] = extended(self.load(addresses, lane, dword_offset(offset, dword), data.bytes.min(4))?, data);
+        }
+        Ok(values)
+    }
+
+    fn write_loaded(&mut self, index: usize, values: &Register, data: Data) {
+        let active = self.wave.registers.exec();
+        let register = self.wave.registers.vector(index);
+        match d16_field(data) {
+            None => lanes_of(active).for_each(|lane| register[lane] = values[lane]),
+            Some(field) => {
+                for lane in lanes_of(active) {
+                    let kept = if self.subtarget.sramecc { 0 } else { register[lane] };
+                    register[lane] = field.replace(kept.into(), values[lane].into()) as u32;
+                }
+            }
+        }
+    }
+
+    fn store_registers(&mut self, addresses: &Addresses, offset: i64, first: usize, data: Data) -> Done {
+        let shift = d16_field(data).map_or(0, |field| field.shift);
+        for dword in 0..data.dwords() {
+            let values = *self.wave.registers.vector(first + dword);
+            for lane in lanes_of(self.wave.registers.exec()) {
+                self.store(addresses, lane, dword_offset(offset, dword), data.bytes.min(4), values[lane] >> shift)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The lanes take their turns from the lowest.
+    fn atomic(&mut self, addresses: &Addresses, offset: i64, first: usize, data: Data, atomic: Atomic) -> Done {
+        let bits = 8 * data.bytes as u32;
+        let mut read = |first: usize| {
+            let mut values = [0; LANES];
+            self.wave.registers.read(&Source::new(Location::Vgpr(first), Ty::Unsigned(bits as u8)), &mut values);
+            values
+        };
+        let operands = read(first);
+        let expected = atomic.compare.map_or([0; LANES], read);
+        for lane in lanes_of(self.wave.registers.exec()) {
+            let mut old = 0;
+            for dword in 0..data.dwords() {
+                old |= u64::from(self.load(addresses, lane, dword_offset(offset, dword), 4)?) << (32 * dword);
+            }
+            let mut new = 0;
+            for shift in (0..bits).step_by(atomic.ty.bits() as usize) {
+                let element = BitField::new(shift, atomic.ty.bits());
+                let [old, operand, expected] = [old, operands[lane], expected[lane]].map(|bits| element.get(bits));
+                new |= element.place(atomic::apply(atomic.op, atomic.ty, old, operand, expected));
+            }
+            for dword in 0..data.dwords() {
+                self.store(addresses, lane, dword_offset(offset, dword), 4, (new >> (32 * dword)) as u32)?;
+                if let Some(result) = atomic.result {
+                    self.wave.registers.vector(result + dword)[lane] = (old >> (32 * dword)) as u32;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Each lane has a slot of 4 bytes after the address in M0, or of 16 for more than a dword. The offset counts on
+    /// both sides.
+    fn load_to_lds(&mut self, addresses: &Addresses, offset: i64, data: Data) -> Done {
+        let start = u64::from(self.wave.registers.sgprs[sgpr::M0]).wrapping_add_signed(offset);
+        let slot_size = if data.bytes > 4 { 16 } else { 4 };
+        for dword in 0..data.dwords() {
+            let values = self.load_dword(addresses, offset, dword, data)?;
+            for lane in lanes_of(self.wave.registers.exec()) {
+                let address = start.wrapping_add((lane * slot_size + 4 * dword) as u64) & ones(32);
+                self.store_at(SHARED_APERTURE | address, 4, values[lane], lane)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn load_transposed(&mut self, addresses: &Addresses, offset: i64, first: usize, data: Data, bits: u32) -> Done {
+        let low = self.load_dword(addresses, offset, 0, data)?;
+        let high = self.load_dword(addresses, offset, 1, data)?;
+        let loaded: Lanes = std::array::from_fn(|lane| u64::from(low[lane]) | u64::from(high[lane]) << 32);
+        let element = |position: usize| BitField::new(position as u32 * bits, bits);
+        let mut results = [0; LANES];
+        for (lane, result) in results.iter_mut().enumerate() {
+            for position in 0..64 / bits as usize {
+                let (from_lane, from_position) = transposed(lane, position, bits);
+                *result |= element(position).place(element(from_position).get(loaded[from_lane]));
+            }
+        }
+        self.write_loaded(first, &results.map(|result| result as u32), data);
+        self.write_loaded(first + 1, &results.map(|result| (result >> 32) as u32), data);
+        Ok(())
+    }
+
+    #[inline]
+    fn load(&mut self, addresses: &Addresses, lane: usize, offset: i64, bytes: usize) -> Done<u32> {
+        let mut value = 0;
+        for (address, before, size) in addresses.places(lane, offset, bytes) {
+            value |= self.load_at(address, size, lane)? << (8 * before);
+        }
+        Ok(value)
+    }
+
+    #[inline]
+    fn store(&mut self, addresses: &Addresses, lane: usize, offset: i64, bytes: usize, value: u32) -> Done {
+        let mut places = addresses.places(lane, offset, bytes);
+        places.try_for_each(|(address, before, size)| self.store_at(address, size, value >> (8 * before), lane))
+    }
+
+    /// Past the end of LDS, the hardware reads zeros.
+    #[inline]
+    fn load_at(&mut self, address: u64, bytes: usize, lane: usize) -> Done<u32> {
+        match self.memory.load(address, bytes) {
+            Some(value) => Ok(value),
+            None if is_in_lds(address) => Ok(0),
+            None => Err(self.bad_access("loads from", address, lane)),
+        }
+    }
+
+    /// Past the end of LDS, the hardware drops the store.
+    #[inline]
+    fn store_at(&mut self, address: u64, bytes: usize, value: u32, lane: usize) -> Done {
+        let store = Store { line: self.line, item: self.wave.item(lane) };
+        match self.memory.store(address, bytes, value, store) {
+            None if !is_in_lds(address) => Err(self.bad_access("stores to", address, lane)),
+            _ => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn bad_access(&self, verb: &str, address: u64, lane: usize) -> Exception {
+        let item = self.wave.item(lane).describe(self.launch);
+        Exception(format!("{verb} {}, in {item}", self.memory.describe(address)))
+    }
+}
+
+fn dword_offset(offset: i64, dword: usize) -> i64 {
+    offset.wrapping_add(4 * dword as i64)
+}
+
+fn d16_field(data: Data) -> Option<BitField> {
+    Select::Word(data.d16?).bits()
+}
+
+/// A loaded value as its register gets it.
+#[inline]
+fn extended(value: u32, data: Data) -> u32 {
+    if data.is_signed { sign_extend(value.into(), 8 * data.bytes as u32) as u32 } else { value }
+}

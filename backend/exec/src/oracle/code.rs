@@ -1,0 +1,72 @@
+//! The code that is judged, and how it is loaded.
+
+use gcndbg_isa::{CODE_BASE, CodeObject, DataRegion, Encoded, LARGEST_VARIABLE, LoadError, Refusal, address_after};
+use gcndbg_passes::ir::Module;
+
+use crate::layout::{self, LOCAL};
+use crate::runtime::dispatch::HOST_VARIABLES;
+
+/// The address of the functions that nothing defines. There is no instruction at it.
+const UNDEFINED_FUNCTION: u64 = CODE_BASE - 4;
+
+#[derive(Clone, Copy)]
+pub struct Code<'a> {
+    /// The assembly, or the listing of a code object.
+    pub text: &'a str,
+    /// What LLVM's MC layer has made of it. Without that, the text is judged as it stands.
+    pub encoded: Option<&'a Encoded>,
+}
+
+impl<'a, Text: AsRef<str> + ?Sized> From<&'a Text> for Code<'a> {
+    fn from(text: &'a Text) -> Self {
+        Self { text: text.as_ref(), encoded: None }
+    }
+}
+
+impl<'a> Code<'a> {
+    /// The instructions that the assembler has refused.
+    pub(super) fn refusals(&self) -> &'a [Refusal] {
+        if let Some(Encoded::Refused(refusals)) = self.encoded { refusals } else { &[] }
+    }
+
+    /// `module` says what the code may use without defining it. Such a variable is the host's, and holds zeros.
+    pub(super) fn load(&self, module: &'a Module) -> Result<CodeObject<'a>, LoadError> {
+        let mut host_variables = Vec::new();
+        let mut address = HOST_VARIABLES;
+        for global in
+            module.globals.iter().filter(|global| global.initializer.is_none() && global.address_space != LOCAL)
+        {
+            let size = layout::size(&global.value_type);
+            if size > LARGEST_VARIABLE {
+                return Err(LoadError::TooLarge(size));
+            }
+            host_variables.push((global.name.as_str(), address, size));
+            address = address_after(address, size);
+        }
+        let declared = module.functions.iter().filter(|function| function.blocks.is_empty());
+        let mut externals: Vec<_> = declared.map(|function| (function.name.as_str(), UNDEFINED_FUNCTION)).collect();
+        externals.extend(host_variables.iter().map(|&(name, address, _)| (name, address)));
+
+        let mut object = match self.encoded {
+            Some(Encoded::Given(disassembly)) => CodeObject::from_disassembly(disassembly, None, &externals)?,
+            Some(Encoded::Assembled(disassembly)) => {
+                CodeObject::from_disassembly(disassembly, Some(self.text), &externals)?
+            }
+            Some(Encoded::Refused(_) | Encoded::TextOnly(_)) | None => {
+                CodeObject::from_assembly(self.text, &externals)?
+            }
+        };
+        for (name, address, size) in host_variables {
+            if object.address_of(name) == Some(address) {
+                object.data.push(DataRegion {
+                    name: Some(name),
+                    address,
+                    size,
+                    is_writable: true,
+                    contents: Vec::new(),
+                });
+            }
+        }
+        Ok(object)
+    }
+}
