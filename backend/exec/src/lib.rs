@@ -5,6 +5,8 @@
 
 mod checks;
 mod emulator;
+#[cfg(test)]
+mod file_tests;
 mod interpreter;
 mod layout;
 mod ops;
