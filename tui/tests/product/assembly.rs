@@ -5,14 +5,21 @@ use std::process::Command;
 use gcndbg_driver::Error;
 use gcndbg_driver::protocol::Rejection;
 
-use crate::support::{Kernel, Ran, corpus, miscompiles};
+use crate::fixtures::generated;
+use crate::support::{Kernel, Ran, miscompiles};
+
+/// Asserts that the assembly is llc's, and returns whether there is any code in it.
+#[track_caller]
+fn compare_with_llc(kernel: &Kernel) -> bool {
+    let expected = kernel.llc(&[]).done();
+    assert!(kernel.gcndbg(&["asm"]).done() == expected, "{kernel:?}");
+    assert!(kernel.gcndbg(&["asm", "--record"]).done() == expected, "recording changes {kernel:?}");
+    gcndbg_passes::gcn::instructions(&expected).next().is_some()
+}
 
 #[track_caller]
 fn check(kernel: &Kernel) {
-    let expected = kernel.llc(&[]).done();
-    assert!(expected.contains("s_") || expected.contains(".text"), "{kernel:?}");
-    assert!(kernel.gcndbg(&["asm"]).done() == expected, "{kernel:?}");
-    assert!(kernel.gcndbg(&["asm", "--record"]).done() == expected, "recording changes {kernel:?}");
+    assert!(compare_with_llc(kernel), "there is no code in {kernel:?}");
 }
 
 #[test]
@@ -21,8 +28,8 @@ fn on_the_examples() {
 }
 
 #[test]
-fn on_the_corpus() {
-    corpus().iter().for_each(check);
+fn on_generated_kernels() {
+    generated().iter().for_each(check);
 }
 
 #[test]
@@ -80,5 +87,21 @@ fn with_llvms_own_switches() {
             (Kernel::data("mixed.ll", "-mcpu=gfx900"), Kernel::data("mixed.ll", "-mcpu=gfx900").with(flags));
         assert_ne!(switched.llc(&[]).done(), plain.llc(&[]).done());
         check(&switched);
+    }
+}
+
+mod needs_corpus {
+    use super::*;
+    use crate::optional::corpus;
+    use crate::tally::Tally;
+
+    #[test]
+    #[ignore = "needs the corpus"]
+    fn on_the_corpus() {
+        let tally = Tally::default();
+        for kernel in corpus() {
+            tally.add("files", if compare_with_llc(&kernel) { "with code" } else { "without code" });
+        }
+        insta::assert_snapshot!(tally.to_string());
     }
 }

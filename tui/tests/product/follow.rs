@@ -1,14 +1,15 @@
 //! Following a value, and finding steps by what they did.
 
-use std::io::Write;
 use std::sync::Arc;
 
 use gcndbg_driver::Cancel;
 use gcndbg_passes::trace::Trace;
-use gcndbg_passes::{StepIndex, gcn};
+use gcndbg_passes::{StepIndex, StepKind, gcn};
 use gcndbg_sessions::{Anchor, Recording, Sought, Trail};
 
-use crate::support::{Case, Kernel, PERM_COMBINE, corpus, miscompiles, perm};
+use crate::fixtures::generated;
+use crate::support::{Case, Kernel, PERM_COMBINE, miscompiles, perm};
+use crate::tally::Tally;
 
 struct Traced {
     recording: Recording,
@@ -43,9 +44,9 @@ impl Traced {
         self.recording.compilation.get(step).unwrap().id()
     }
 
-    /// How many instructions compute or access memory, and how many of those lead back to the IR. Each of the others
-    /// must name the pass that made it.
-    fn coverage(&self) -> (usize, usize) {
+    /// Counts the instructions that compute or access memory by whether they lead back to the IR. Each must at least
+    /// name the pass or the GlobalISel combine that made it.
+    fn count_origins(&self, row: &str, tally: &Tally) {
         const CONTROL: [&str; 12] = [
             "s_wait",
             "s_nop",
@@ -66,11 +67,12 @@ impl Traced {
             .iter()
             .zip(&self.trace.emitted)
             .filter(|(text, _)| !CONTROL.iter().any(|control| text.starts_with(control)));
-        working.fold((0, 0), |(all, linked), (text, id)| {
+        for (text, id) in working {
             let instruction = self.trace.instruction(id.unwrap_or_else(|| panic!("nothing made {text}")));
-            assert!(self.recording.compilation.at(instruction.shaped[0].0).unwrap().kind().is_pass(), "{text}");
-            (all + 1, linked + usize::from(instruction.origin.is_some()))
-        })
+            let maker = self.recording.compilation.at(instruction.shaped[0].0).unwrap();
+            assert!(maker.kind().is_pass() || maker.kind() == StepKind::GiselCombine, "{} made {text}", maker.id());
+            tally.add(row, if instruction.origin.is_some() { "lead back to the IR" } else { "name only their maker" });
+        }
     }
 }
 
@@ -146,28 +148,18 @@ fn machine_ir_lines_are_matched_with_their_instructions_after_every_pass() {
     }
 }
 
-fn share_that_leads_back(kernels: impl Iterator<Item = Kernel>) -> (usize, f64) {
-    let (all, linked) = kernels
-        .map(|kernel| Traced::new(&kernel).coverage())
-        .fold((0, 0), |sum, each| (sum.0 + each.0, sum.1 + each.1));
-    (all, 100.0 * linked as f64 / all as f64)
-}
-
-#[test]
-fn nine_in_ten_instructions_of_the_examples_lead_back_to_the_ir() {
-    let (_, share) = share_that_leads_back(miscompiles().into_iter().map(|kernel| kernel.with("-O2")));
-    assert!(share >= 90.0, "{share}");
-}
-
-#[test]
-fn nine_in_ten_instructions_of_the_corpus_lead_back_to_the_ir() {
-    let (all, share) = share_that_leads_back(corpus().into_iter().map(|kernel| kernel.with("-O2")));
-    if all > 0 {
-        std::io::stderr()
-            .write_all(format!("{share:.1}% of {all} instructions lead back to the IR\n").as_bytes())
-            .unwrap();
-        assert!(share >= 90.0);
+fn count_origins(row: &str, kernels: &[Kernel], tally: &Tally) {
+    for kernel in kernels {
+        Traced::new(&kernel.with("-O2")).count_origins(row, tally);
     }
+}
+
+#[test]
+fn instructions_lead_back_to_the_ir() {
+    let tally = Tally::default();
+    count_origins("examples", &miscompiles(), &tally);
+    count_origins("generated", generated(), &tally);
+    insta::assert_snapshot!(tally.to_string());
 }
 
 #[test]
@@ -210,4 +202,17 @@ fn an_ir_line_names_the_pass_that_made_it_through_later_renumbering() {
     assert_eq!(maker("kernarg.segment.ptr()").as_deref(), Some("@unnamed/amdgpu-lower-kernel-arguments"));
     assert_eq!(maker(" = or ").as_deref(), Some("@unnamed/early-cse"));
     assert_eq!(maker(" = xor "), None);
+}
+
+mod needs_corpus {
+    use super::*;
+    use crate::optional::corpus;
+
+    #[test]
+    #[ignore = "needs the corpus"]
+    fn instructions_lead_back_to_the_ir() {
+        let tally = Tally::default();
+        count_origins("corpus", &corpus(), &tally);
+        insta::assert_snapshot!(tally.to_string());
+    }
 }

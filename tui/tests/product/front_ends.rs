@@ -7,135 +7,11 @@ use gcndbg_passes::gcn;
 use rayon::prelude::*;
 use tempfile::TempDir;
 
-use crate::support::{Case, Kernel, Ran, Scratch, front_ends, gcndbg, repository, skip, text};
-
-/// A row of the index of front ends' output.
-struct Row {
-    folder: PathBuf,
-    cpu: String,
-    ir: PathBuf,
-    assembly: PathBuf,
-    verdict: String,
-}
-
-/// Those in `../shared/frontends` or `$GCNDBG_FRONTENDS`. Empty when that is absent.
-fn rows() -> Vec<Row> {
-    let root = std::env::var_os("GCNDBG_FRONTENDS").map_or(repository().join("../shared/frontends"), PathBuf::from);
-    let Ok(index) = std::fs::read_to_string(root.join("index.tsv")) else {
-        skip(&format!("there is no output of front ends in {}", root.display()));
-        return Vec::new();
-    };
-    let row = |line: &str| {
-        let [folder, cpu, ir, assembly, _, verdict] = line.split('\t').collect::<Vec<_>>()[..] else {
-            panic!("{line}")
-        };
-        let folder = root.join(folder);
-        Row { ir: folder.join(ir), assembly: folder.join(assembly), folder, cpu: cpu.into(), verdict: verdict.into() }
-    };
-    index.lines().skip(1).map(row).collect()
-}
+use crate::optional::{self, shipped_kernels};
+use crate::support::{Case, Kernel, Ran, Scratch, gcndbg, repository, text};
 
 pub fn instructions(assembly: &str) -> Vec<&str> {
     gcn::instructions(assembly).map(|line| line.code()).collect()
-}
-
-/// The virtual environment with Triton in it.
-fn triton() -> Option<String> {
-    front_ends("python").map(|folder| folder.display().to_string())
-}
-
-/// A cache in which the real Triton has left `row_softmax` and `scale_and_shift`.
-fn tritons_cache(triton: &str, cpu: &str, wave_size: &str) -> TempDir {
-    let cache = tempfile::tempdir().unwrap();
-    let mut python = Command::new(Path::new(triton).join("bin/python"));
-    python.arg(repository().join("tui/tests/data/triton_kernels.py")).args([cpu, wave_size]);
-    Ran::of(python.env("TRITON_CACHE_DIR", cache.path())).done();
-    cache
-}
-
-/// The file of this name in one of the cache's folders.
-fn cached(cache: &TempDir, name: &str) -> PathBuf {
-    let mut paths = cache.path().read_dir().unwrap().map(|entry| entry.unwrap().path().join(name));
-    paths.find(|path| path.exists()).unwrap()
-}
-
-#[test]
-fn each_shipped_kernel_gets_its_verdict() {
-    rows().par_iter().for_each(|row| {
-        let report = Kernel::new(&row.folder, "").gcndbg(&["check", "--json"]).json();
-        // The emulator does not run gfx1250.
-        let verdict = if row.cpu == "gfx1250" { "unknown" } else { &row.verdict };
-        assert_eq!(report["verdict"], verdict, "{}: {}", row.folder.display(), report["reason"]);
-        assert!(text(&report["code"]).contains(row.assembly.file_name().unwrap().to_str().unwrap()), "{report}");
-    });
-}
-
-#[test]
-fn tritons_compiler_gives_the_shipped_instructions() {
-    let Some(triton) = triton() else { return };
-    let is_of_this_triton = |row: &&Row| row.folder.parent().is_some_and(|parent| parent.ends_with("triton-3.9"));
-    rows().par_iter().filter(is_of_this_triton).for_each(|row| {
-        let shipped = std::fs::read_to_string(&row.assembly).unwrap();
-        let ran = Kernel::new(&row.ir, &format!("--llc={triton}")).gcndbg(&["asm"]);
-        assert_eq!(ran.err.lines().count(), 1, "{}", ran.err);
-        assert!(instructions(&ran.done()) == instructions(&shipped), "{}", row.ir.display());
-    });
-}
-
-#[test]
-fn a_kernel_of_the_real_triton_goes_from_its_cache_to_a_verdict() {
-    let Some(triton) = triton() else { return };
-    for (cpu, wave_size, workgroup) in [("gfx942", "64", "[128]"), ("gfx1201", "32", "[64]")] {
-        let cache = tritons_cache(&triton, cpu, wave_size);
-        let root = Kernel::new(cache.path(), "");
-        root.gcndbg(&["check"]).refused(&format!("row_softmax  {cpu}, 2 warps"));
-        let verdict = root.gcndbg(&["check", "--kernel", "row_softmax"]).done();
-        assert!(verdict.starts_with("right: @row_softmax"), "{verdict}");
-        assert!(verdict.contains(&format!("The code is row_softmax.amdgcn of Triton 3.9.0, for {cpu}.")), "{verdict}");
-
-        let path = cached(&cache, "row_softmax.amdgcn");
-        let shipped = std::fs::read_to_string(&path).unwrap();
-        std::fs::write(&path, shipped.replacen("v_exp_f32", "v_log_f32", 1)).unwrap();
-        let launch = cache.path().join("launch.toml");
-        let entry = Kernel::new(path.parent().unwrap(), "");
-        let spoilt = entry.gcndbg(&["check", "--write-launch", launch.to_str().unwrap()]);
-        assert!(spoilt.status == 1 && spoilt.out.starts_with("wrong"), "{spoilt:?}");
-        assert!(std::fs::read_to_string(launch).unwrap().contains(&format!("workgroup = {workgroup}")));
-    }
-}
-
-#[test]
-fn tritons_passes_end_in_what_it_ships_and_a_session_of_them_needs_consent() {
-    let Some(triton) = triton() else { return };
-    let cache = tritons_cache(&triton, "gfx90a", "64");
-    let path = cached(&cache, "scale_and_shift.amdgcn");
-    let shipped = std::fs::read_to_string(&path).unwrap();
-    let kernel = Kernel::new(path.parent().unwrap(), &format!("--llc={triton}"));
-    assert!(shipped.contains("v_fma"), "contraction is not exercised:\n{shipped}");
-    assert_eq!(instructions(&kernel.gcndbg(&["asm", "--record"]).done()), instructions(&shipped));
-    let shown = kernel.gcndbg(&["show", "--step", "@scale_and_shift/si-insert-waitcnts"]).done();
-    assert!(shown.lines().any(|line| line.starts_with('+') && line.contains("S_WAITCNT")), "{shown}");
-
-    let session = cache.path().join("a.gcndbg").display().to_string();
-    let verdict = kernel.gcndbg(&["check", "--save", &session]).done();
-    assert!(verdict.contains("from Triton's LLVM 24") && verdict.contains("the same instructions as"), "{verdict}");
-    gcndbg(&["replay", &session]).refused("--trust");
-    gcndbg(&["replay", &session, "--trust"]).done();
-
-    let built_in = Kernel::new(&kernel.path, "--llc=built-in").gcndbg(&["check"]);
-    assert!(built_in.err.contains("this is not what ships") && built_in.err.contains("--asm"), "{built_in:?}");
-    assert!(built_in.out.contains("from built-in LLVM 22"), "{built_in:?}");
-}
-
-#[test]
-fn a_bug_that_tritons_llvm_has_is_found_in_it_and_one_that_it_has_fixed_is_not() {
-    let Some(triton) = triton() else { return };
-    let verdict = |case: &str| {
-        let kernel = Case::named(case).kernel.with(&format!("--llc={triton}"));
-        kernel.gcndbg(&["check", "--json"]).json()["verdict"].clone()
-    };
-    assert_eq!(verdict("fsub-zero-as-neg-modifier"), "wrong");
-    assert_eq!(verdict("perm-ashr-sign-byte"), "right");
 }
 
 #[test]
@@ -218,4 +94,116 @@ fn irees_dump_gives_its_code_and_its_settings() {
     let sides = &dump.gcndbg(&["compare", "--llc", "built-in", "--json"]).json()["sides"];
     assert_eq!(sides[0]["label"], "built-in LLVM 22 gfx1100 +wavefrontsize64 -O3 SelectionDAG");
     assert_eq!(sides[0]["functions"][0]["vgprs"], sides[1]["functions"][0]["vgprs"]);
+}
+
+mod needs_frontends {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs the output of front ends"]
+    fn each_shipped_kernel_gets_its_verdict() {
+        shipped_kernels().par_iter().for_each(|row| {
+            let report = Kernel::new(&row.folder, "").gcndbg(&["check", "--json"]).json();
+            // The emulator does not run gfx1250.
+            let verdict = if row.cpu == "gfx1250" { "unknown" } else { &row.verdict };
+            assert_eq!(report["verdict"], verdict, "{}: {}", row.folder.display(), report["reason"]);
+            assert!(text(&report["code"]).contains(row.assembly.file_name().unwrap().to_str().unwrap()), "{report}");
+        });
+    }
+
+    #[test]
+    #[ignore = "needs the output of front ends, and Triton"]
+    fn tritons_compiler_gives_the_shipped_instructions() {
+        let triton = optional::triton().display().to_string();
+        let mut rows = shipped_kernels();
+        rows.retain(|row| row.folder.parent().is_some_and(|parent| parent.ends_with("triton-3.9")));
+        assert_eq!(rows.len(), 23);
+        rows.par_iter().for_each(|row| {
+            let shipped = std::fs::read_to_string(&row.assembly).unwrap();
+            let ran = Kernel::new(&row.ir, &format!("--llc={triton}")).gcndbg(&["asm"]);
+            assert_eq!(ran.err.lines().count(), 1, "{}", ran.err);
+            assert!(instructions(&ran.done()) == instructions(&shipped), "{}", row.ir.display());
+        });
+    }
+}
+
+mod needs_triton {
+    use super::*;
+
+    /// A cache in which the real Triton has left `row_softmax` and `scale_and_shift`.
+    fn tritons_cache(triton: &str, cpu: &str, wave_size: &str) -> TempDir {
+        let cache = tempfile::tempdir().unwrap();
+        let mut python = Command::new(Path::new(triton).join("bin/python"));
+        python.arg(repository().join("tui/tests/data/triton_kernels.py")).args([cpu, wave_size]);
+        Ran::of(python.env("TRITON_CACHE_DIR", cache.path())).done();
+        cache
+    }
+
+    /// The file of this name in one of the cache's folders.
+    fn cached(cache: &TempDir, name: &str) -> PathBuf {
+        let mut paths = cache.path().read_dir().unwrap().map(|entry| entry.unwrap().path().join(name));
+        paths.find(|path| path.exists()).unwrap()
+    }
+
+    #[test]
+    #[ignore = "needs Triton"]
+    fn a_kernel_of_the_real_triton_goes_from_its_cache_to_a_verdict() {
+        let triton = optional::triton().display().to_string();
+        for (cpu, wave_size, workgroup) in [("gfx942", "64", "[128]"), ("gfx1201", "32", "[64]")] {
+            let cache = tritons_cache(&triton, cpu, wave_size);
+            let root = Kernel::new(cache.path(), "");
+            root.gcndbg(&["check"]).refused(&format!("row_softmax  {cpu}, 2 warps"));
+            let verdict = root.gcndbg(&["check", "--kernel", "row_softmax"]).done();
+            assert!(verdict.starts_with("right: @row_softmax"), "{verdict}");
+            assert!(
+                verdict.contains(&format!("The code is row_softmax.amdgcn of Triton 3.9.0, for {cpu}.")),
+                "{verdict}"
+            );
+
+            let path = cached(&cache, "row_softmax.amdgcn");
+            let shipped = std::fs::read_to_string(&path).unwrap();
+            std::fs::write(&path, shipped.replacen("v_exp_f32", "v_log_f32", 1)).unwrap();
+            let launch = cache.path().join("launch.toml");
+            let entry = Kernel::new(path.parent().unwrap(), "");
+            let spoilt = entry.gcndbg(&["check", "--write-launch", launch.to_str().unwrap()]);
+            assert!(spoilt.status == 1 && spoilt.out.starts_with("wrong"), "{spoilt:?}");
+            assert!(std::fs::read_to_string(launch).unwrap().contains(&format!("workgroup = {workgroup}")));
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Triton"]
+    fn tritons_passes_end_in_what_it_ships_and_a_session_of_them_needs_consent() {
+        let triton = optional::triton().display().to_string();
+        let cache = tritons_cache(&triton, "gfx90a", "64");
+        let path = cached(&cache, "scale_and_shift.amdgcn");
+        let shipped = std::fs::read_to_string(&path).unwrap();
+        let kernel = Kernel::new(path.parent().unwrap(), &format!("--llc={triton}"));
+        assert!(shipped.contains("v_fma"), "contraction is not exercised:\n{shipped}");
+        assert_eq!(instructions(&kernel.gcndbg(&["asm", "--record"]).done()), instructions(&shipped));
+        let shown = kernel.gcndbg(&["show", "--step", "@scale_and_shift/si-insert-waitcnts"]).done();
+        assert!(shown.lines().any(|line| line.starts_with('+') && line.contains("S_WAITCNT")), "{shown}");
+
+        let session = cache.path().join("a.gcndbg").display().to_string();
+        let verdict = kernel.gcndbg(&["check", "--save", &session]).done();
+        assert!(verdict.contains("from Triton's LLVM 24") && verdict.contains("the same instructions as"), "{verdict}");
+        gcndbg(&["replay", &session]).refused("--trust");
+        gcndbg(&["replay", &session, "--trust"]).done();
+
+        let built_in = Kernel::new(&kernel.path, "--llc=built-in").gcndbg(&["check"]);
+        assert!(built_in.err.contains("this is not what ships") && built_in.err.contains("--asm"), "{built_in:?}");
+        assert!(built_in.out.contains("from built-in LLVM 22"), "{built_in:?}");
+    }
+
+    #[test]
+    #[ignore = "needs Triton"]
+    fn a_bug_that_tritons_llvm_has_is_found_in_it_and_one_that_it_has_fixed_is_not() {
+        let triton = optional::triton().display().to_string();
+        let verdict = |case: &str| {
+            let kernel = Case::named(case).kernel.with(&format!("--llc={triton}"));
+            kernel.gcndbg(&["check", "--json"]).json()["verdict"].clone()
+        };
+        assert_eq!(verdict("fsub-zero-as-neg-modifier"), "wrong");
+        assert_eq!(verdict("perm-ashr-sign-byte"), "right");
+    }
 }

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::front_ends::instructions;
-use crate::support::{Kernel, Ran, Scratch, front_ends};
+use crate::support::{Kernel, Ran, Scratch};
 
 const HIPCC_FLAGS: &str = "-x hip -O3 -mllvm -amdgpu-early-inline-all=true -mllvm -amdgpu-function-calls=false";
 
@@ -58,26 +58,11 @@ fn the_code_is_clangs_whatever_the_flags_and_the_ending() {
 }
 
 #[test]
-fn hips_own_headers_are_taken_from_an_include_flag_and_are_missed_by_name() {
+fn hips_own_headers_are_missed_by_name() {
     let scratch = Scratch::new("", "");
     let kernel = Kernel::new(scratch.write("norm.hip", WITH_HEADERS), "-mcpu=gfx90a");
     let nowhere = scratch.kernel.beside("no-rocm");
     Ran::of(kernel.command(&["asm"]).env("ROCM_PATH", nowhere)).refused("HIP's headers were not found");
-
-    let (Some(python), Some(rocm)) = (front_ends("python"), front_ends("rocm")) else { return };
-    let site = python.join("lib").read_dir().unwrap().next().unwrap().unwrap().path();
-    let hip = site.join("site-packages/triton/backends/amd");
-    let libraries = rocm.join("lib/amdgcn/bitcode");
-    let include = hip.join("include").display().to_string();
-    let ours = |command: &str| {
-        let mut command = kernel.command(&[command, "-I", &include, "-DFLOOR=0.25f"]);
-        Ran::of(command.env("HIP_DEVICE_LIB_PATH", &libraries)).done()
-    };
-    let mut clang = clang(kernel.path.to_str().unwrap(), "-S -o - --hip-version=7.1 -DFLOOR=0.25f");
-    let clangs = Ran::of(clang.env("HIP_PATH", &hip).env("HIP_DEVICE_LIB_PATH", &libraries)).done();
-    assert_eq!(instructions(&ours("asm")), instructions(&clangs));
-    assert!(ours("check").contains("norm(float*, float const*, unsigned int)"));
-    assert!(kernel.gcndbg(&["asm", "-I", &include, "-D", "FLOOR=1"]).err.contains("device libraries were not found"));
 }
 
 #[test]
@@ -129,4 +114,31 @@ fn compressed_bundles_open() {
 fn clangs_flags_are_refused_for_ir() {
     let scratch = Scratch::new("define amdgpu_kernel void @k() { ret void }", "-mcpu=gfx900");
     scratch.kernel.gcndbg(&["asm", "-ffast-math"]).refused("-ffast-math is for clang");
+}
+
+mod needs_rocm {
+    use super::*;
+    use crate::optional::{rocm, triton};
+
+    #[test]
+    #[ignore = "needs ROCm's device libraries, and HIP's headers from Triton"]
+    fn hips_own_headers_are_taken_from_an_include_flag() {
+        let scratch = Scratch::new("", "");
+        let kernel = Kernel::new(scratch.write("norm.hip", WITH_HEADERS), "-mcpu=gfx90a");
+        let site = triton().join("lib").read_dir().unwrap().next().unwrap().unwrap().path();
+        let hip = site.join("site-packages/triton/backends/amd");
+        let libraries = rocm();
+        let include = hip.join("include").display().to_string();
+        let ours = |command: &str| {
+            let mut command = kernel.command(&[command, "-I", &include, "-DFLOOR=0.25f"]);
+            Ran::of(command.env("HIP_DEVICE_LIB_PATH", &libraries)).done()
+        };
+        let mut clang = clang(kernel.path.to_str().unwrap(), "-S -o - --hip-version=7.1 -DFLOOR=0.25f");
+        let clangs = Ran::of(clang.env("HIP_PATH", &hip).env("HIP_DEVICE_LIB_PATH", &libraries)).done();
+        assert_eq!(instructions(&ours("asm")), instructions(&clangs));
+        assert!(ours("check").contains("norm(float*, float const*, unsigned int)"));
+        assert!(
+            kernel.gcndbg(&["asm", "-I", &include, "-D", "FLOOR=1"]).err.contains("device libraries were not found")
+        );
+    }
 }

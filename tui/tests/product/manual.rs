@@ -2,44 +2,62 @@
 
 use std::process::Command;
 
-use crate::support::{BINARY, Ran, old_llc, repository};
+use crate::support::{Ran, repository, shell};
 
-/// In a `console` block, `$ ` begins a command. Each line after it must be a part of what it prints.
-fn follow(page: &str, folder: &str) {
-    let (text, scratch) = (std::fs::read_to_string(repository().join(page)).unwrap(), tempfile::tempdir().unwrap());
-    assert!(
-        Command::new("cp")
-            .arg("-r")
-            .arg(repository().join(folder).join("."))
-            .arg(scratch.path())
-            .status()
-            .unwrap()
-            .success()
-    );
+/// How the pages name the llc of an old release. Its number follows.
+const OLD_LLC: &str = "--llc llvm-";
+
+/// A command of a page, and the lines under it. Each of those, but for what `…` leaves out, is in what it prints.
+struct Example {
+    command: String,
+    expected: String,
+}
+
+/// In a `console` block, `$ ` begins a command.
+fn examples_in(page: &str) -> Vec<Example> {
+    let text = std::fs::read_to_string(repository().join(page)).unwrap();
     let blocks = text.split("```console").skip(1).filter_map(|rest| rest.split("```").next());
-    let commands: Vec<_> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
-    assert!(commands.len() > 4);
-    for (command, expected) in commands.into_iter().map(|each| each.split_once('\n').unwrap_or((each, ""))) {
-        let release =
-            command.split_once("--llc llvm-").map(|(_, rest)| rest.split('/').next().unwrap().parse().unwrap());
-        if release.is_some_and(|release| old_llc(release).is_none()) {
-            continue;
-        }
-        let compilers = repository().join("target/compilers");
-        let script = command.replacen("gcndbg", "\"$0\"", 1).replace("--llc llvm-", "--llc \"$1\"/llvm-");
-        let ran = Ran::of(Command::new("sh").args(["-c", &script, BINARY]).arg(compilers).current_dir(scratch.path()));
+    let example = |text: &str| {
+        let (command, expected) = text.split_once('\n').unwrap_or((text, ""));
+        Example { command: command.into(), expected: expected.into() }
+    };
+    blocks.flat_map(|block| block.split("\n$ ").skip(1)).map(example).collect()
+}
+
+/// Runs the examples in order, in a copy of this folder.
+fn follow(examples: &[Example], folder: &str) {
+    assert!(!examples.is_empty());
+    let copy = tempfile::tempdir().unwrap();
+    Ran::of(Command::new("cp").arg("-r").arg(repository().join(folder).join(".")).arg(copy.path())).done();
+    let installed = format!("--llc '{}'/llvm-", repository().join("target/compilers").display());
+    for Example { command, expected } in examples {
+        let ran = shell(&command.replace(OLD_LLC, &installed), &copy);
         for part in expected.lines().flat_map(|line| line.split('…')).map(str::trim) {
             assert!(ran.out.contains(part) || ran.err.contains(part), "{command}: no {part} in {ran:#?}");
         }
     }
 }
 
+fn follow_episodes(with_old_llc: bool) {
+    let mut examples = examples_in("examples/episodes/README.md");
+    examples.retain(|example| example.command.contains(OLD_LLC) == with_old_llc);
+    follow(&examples, "examples/episodes");
+}
+
 #[test]
 fn the_episodes() {
-    follow("examples/episodes/README.md", "examples/episodes");
+    follow_episodes(false);
 }
 
 #[test]
 fn the_first_miscompile() {
-    follow("docs/tutorial.md", "examples/perm-ashr-sign-byte");
+    follow(&examples_in("docs/tutorial.md"), "examples/perm-ashr-sign-byte");
+}
+
+mod needs_old_llvm {
+    #[test]
+    #[ignore = "needs old releases of LLVM"]
+    fn the_episodes() {
+        super::follow_episodes(true);
+    }
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::in_memory::Debugger;
-use crate::support::{BINARY, Case, Kernel, Ran, Scratch, gcndbg, old_llc, perm, text};
+use crate::support::{BINARY, Case, Kernel, Ran, Scratch, gcndbg, perm, text};
 
 const RELEASES: [&str; 3] = ["llc-15", "llc-19", "llc-22"];
 
@@ -45,7 +45,9 @@ fn each_release_gives_its_own_assembly_and_its_passes_with_their_diffs() {
             [&of("load-store-vectorizer")["kind"], &of("si-insert-waitcnts")["kind"]],
             ["ir-pass", "machine-pass"]
         );
-        assert!(steps.len() < kernel.steps(&[]).len() / 2 || llc == "llc-22");
+        // This pass has nothing to do in a compute kernel.
+        let has_idle_pass = |steps: &[Value]| steps.iter().any(|step| step["pass"] == "si-wqm");
+        assert!(has_idle_pass(&kernel.steps(&[])) && !has_idle_pass(&steps), "{llc}");
         for (pass, line) in [("load-store-vectorizer", "= load <2 x i32>"), ("si-insert-waitcnts", "S_WAITCNT")] {
             let shown = kernel.gcndbg(&["show", "--step", text(&of(pass)["id"])]).done();
             assert!(shown.lines().any(|own| own.starts_with('+') && own.contains(line)), "{llc}: {shown}");
@@ -65,8 +67,16 @@ fn the_same_release_changes_the_code_in_the_same_passes_from_outside() {
     };
     let (outside, inside) = (changing(&by("llc-22", &kernel)), changing(&kernel));
     // From outside, what an analysis changes is charged to the next pass.
-    let shared = outside.iter().filter(|id| inside.contains(id)).count();
-    assert!(shared > 30 && 100 * shared >= 85 * outside.len().max(inside.len()), "{outside:?}\n{inside:?}");
+    let only_in = |these: &[Value], others: &[Value]| -> Vec<_> {
+        these.iter().filter(|id| !others.contains(id)).map(|id| format!("  {}\n", text(id))).collect()
+    };
+    let only_outside = only_in(&outside, &inside);
+    let shared = outside.len() - only_outside.len();
+    insta::assert_snapshot!(format!(
+        "{shared} from both sides\nOnly from outside:\n{}Only from inside:\n{}",
+        only_outside.concat(),
+        only_in(&inside, &outside).concat()
+    ));
 }
 
 #[test]
@@ -154,38 +164,52 @@ fn a_session_runs_its_compiler_only_with_consent_and_says_whether_another_has_th
     assert!(gcndbg(&["replay", &session, "--llc", "built-in"]).out.contains("The bug is still there with LLVM 22"));
 }
 
-fn checked(kernel: &Kernel, llc: &str) -> Value {
-    by(llc, kernel).gcndbg(&["check", "--json", "--launch", &kernel.beside("launch.toml")]).json()
-}
+mod needs_old_llvm {
+    use super::*;
+    use crate::optional::old_llc;
 
-#[test]
-fn f16_zext_is_wrong_in_llvm_12_and_right_in_13() {
-    let (Some(faulty), Some(fixed)) = (old_llc(12), old_llc(13)) else { return };
-    let kernel = Kernel::episode("f16-zext/kernel-typed.ll", "-mcpu=gfx900");
-    let wrong = checked(&kernel, &faulty);
-    assert_eq!(
-        [&wrong["verdict"], &wrong["mismatches"][0]["expected"], &wrong["mismatches"][0]["actual"]],
-        ["wrong", "0x00004280", "0x3fc04280"]
-    );
-    assert!(cures(&by(&faulty, &kernel), &["--launch", &kernel.beside("launch.toml")]).contains(&"no-mad-mix".into()));
-    assert_eq!(checked(&Kernel::episode("f16-zext/asm-masked-typed.ll", "-mcpu=gfx900"), &faulty)["verdict"], "right");
-    assert_eq!(checked(&kernel, &fixed)["verdict"], "right");
-    assert_eq!(by(&fixed, &kernel).gcndbg(&["check"]).status, 0);
-}
+    fn checked(kernel: &Kernel, llc: &str) -> Value {
+        by(llc, kernel).gcndbg(&["check", "--json", "--launch", &kernel.beside("launch.toml")]).json()
+    }
 
-#[test]
-fn si_ds_offset_differs_in_llvm_7_and_not_in_8() {
-    let (Some(faulty), Some(fixed)) = (old_llc(7), old_llc(8)) else { return };
-    let kernel = Kernel::episode("si-ds-offset/kernel-typed.ll", "-mcpu=tahiti");
-    let (undefined, launch) = (checked(&kernel, &faulty), kernel.beside("launch.toml"));
-    assert_eq!(
-        [&undefined["verdict"], &undefined["mismatches"][0]["expected"], &undefined["mismatches"][0]["actual"]],
-        ["undefined", "0x00000007", "0x00000000"]
-    );
-    assert!(cures(&by(&faulty, &kernel), &["--launch", &launch]).contains(&"no-load-store-vectorizer".into()));
-    let bisected =
-        by(&faulty, &kernel).gcndbg(&["bisect", "--json", "--launch", &launch, "--despite-undefined"]).json();
-    assert!(text(&bisected["culprit"]["title"]).contains("Load and Store Vectorizer"), "{bisected}");
-    let later = checked(&kernel, &fixed);
-    assert_eq!([&later["verdict"], &later["mismatches"]], [&json!("undefined"), &json!([])]);
+    #[test]
+    #[ignore = "needs old releases of LLVM"]
+    fn f16_zext_is_wrong_in_llvm_12_and_right_in_13() {
+        let faulty = old_llc(12);
+        let fixed = old_llc(13);
+        let kernel = Kernel::episode("f16-zext/kernel-typed.ll", "-mcpu=gfx900");
+        let wrong = checked(&kernel, &faulty);
+        assert_eq!(
+            [&wrong["verdict"], &wrong["mismatches"][0]["expected"], &wrong["mismatches"][0]["actual"]],
+            ["wrong", "0x00004280", "0x3fc04280"]
+        );
+        assert!(
+            cures(&by(&faulty, &kernel), &["--launch", &kernel.beside("launch.toml")]).contains(&"no-mad-mix".into())
+        );
+        assert_eq!(
+            checked(&Kernel::episode("f16-zext/asm-masked-typed.ll", "-mcpu=gfx900"), &faulty)["verdict"],
+            "right"
+        );
+        assert_eq!(checked(&kernel, &fixed)["verdict"], "right");
+        assert_eq!(by(&fixed, &kernel).gcndbg(&["check"]).status, 0);
+    }
+
+    #[test]
+    #[ignore = "needs old releases of LLVM"]
+    fn si_ds_offset_differs_in_llvm_7_and_not_in_8() {
+        let faulty = old_llc(7);
+        let fixed = old_llc(8);
+        let kernel = Kernel::episode("si-ds-offset/kernel-typed.ll", "-mcpu=tahiti");
+        let (undefined, launch) = (checked(&kernel, &faulty), kernel.beside("launch.toml"));
+        assert_eq!(
+            [&undefined["verdict"], &undefined["mismatches"][0]["expected"], &undefined["mismatches"][0]["actual"]],
+            ["undefined", "0x00000007", "0x00000000"]
+        );
+        assert!(cures(&by(&faulty, &kernel), &["--launch", &launch]).contains(&"no-load-store-vectorizer".into()));
+        let bisected =
+            by(&faulty, &kernel).gcndbg(&["bisect", "--json", "--launch", &launch, "--despite-undefined"]).json();
+        assert!(text(&bisected["culprit"]["title"]).contains("Load and Store Vectorizer"), "{bisected}");
+        let later = checked(&kernel, &fixed);
+        assert_eq!([&later["verdict"], &later["mismatches"]], [&json!("undefined"), &json!([])]);
+    }
 }

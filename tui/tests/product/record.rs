@@ -10,7 +10,9 @@ use gcndbg_passes::dag::Dag;
 use gcndbg_passes::{Compilation, Flags, Record, StepIndex, StepKind, Toggles};
 use regex::Regex;
 
-use crate::support::{Kernel, corpus, miscompiles, text, worker};
+use crate::fixtures::generated;
+use crate::support::{Kernel, miscompiles, text, worker};
+use crate::tally::Tally;
 
 fn own_kernels() -> Vec<Kernel> {
     let mixed = ["-mcpu=gfx900", "-mcpu=gfx1100 -O0", "-mcpu=bonaire"].map(|flags| Kernel::data("mixed.ll", flags));
@@ -118,11 +120,18 @@ fn the_dag_is_llvms_after_every_rewrite_of_the_examples() {
     assert_eq!(kinds, ["dag-combine", "dag-phase", "isel", "legalize"].into());
 }
 
+/// Audits each phase of each file, and counts those that have any. One without code or for GlobalISel has none.
+fn audit_phases(files: &[Kernel]) -> String {
+    let tally = Tally::default();
+    for file in files {
+        tally.add("files", if audit(file, false).contains("dag-phase") { "audited" } else { "without a DAG" });
+    }
+    tally.to_string()
+}
+
 #[test]
-fn the_dag_is_llvms_after_every_phase_of_the_corpus() {
-    let corpus = corpus();
-    let with_dags = corpus.iter().filter(|kernel| audit(kernel, false).contains("dag-phase")).count();
-    assert!(with_dags >= corpus.len() * 9 / 10, "{with_dags}");
+fn the_dag_is_llvms_after_every_phase_of_generated_kernels() {
+    insta::assert_snapshot!(audit_phases(generated()));
 }
 
 /// Checks the passes against llc's own log of them, in which the analyses and pass managers are named too.
@@ -155,12 +164,8 @@ fn check_passes(kernel: &Kernel) {
 
 #[test]
 fn the_passes_are_those_that_llc_runs() {
-    own_kernels().iter().chain([&Kernel::data("mixed.ll", "-mcpu=gfx1201 -global-isel")]).for_each(check_passes);
-}
-
-#[test]
-fn the_passes_are_those_that_llc_runs_on_the_corpus() {
-    corpus().iter().step_by(4).for_each(check_passes);
+    let generic = Kernel::data("mixed.ll", "-mcpu=gfx1201 -global-isel");
+    own_kernels().iter().chain([&generic]).chain(generated()).for_each(check_passes);
 }
 
 #[test]
@@ -197,16 +202,42 @@ fn changed_means_that_the_listing_differs() {
     }
 }
 
+fn check_ids(kernel: &Kernel) {
+    let steps = kernel.steps(&[]);
+    let mut ids = BTreeSet::new();
+    for id in steps.iter().map(|step| text(&step["id"])) {
+        assert!(ids.insert(id), "{kernel:?}: {id} twice");
+        assert!(id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"@%/:+=._-".contains(&byte)), "{id}");
+    }
+    assert!(ids.contains("emit"), "{kernel:?}");
+}
+
 #[test]
 fn every_step_has_an_id_of_its_own() {
-    let kernels =
+    let mixed =
         ["-mcpu=gfx900 -passes=default<O3>", "-mcpu=gfx1100 -global-isel"].map(|flags| Kernel::data("mixed.ll", flags));
-    for kernel in kernels.iter().chain(corpus().iter().step_by(6)) {
-        let steps = kernel.steps(&[]);
-        let mut ids = BTreeSet::new();
-        for id in steps.iter().map(|step| text(&step["id"])) {
-            assert!(ids.insert(id), "{kernel:?}: {id} twice");
-            assert!(id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"@%/:+=._-".contains(&byte)), "{id}");
-        }
+    mixed.iter().chain(&miscompiles()).chain(generated()).for_each(check_ids);
+}
+
+mod needs_corpus {
+    use super::*;
+    use crate::optional::corpus;
+
+    #[test]
+    #[ignore = "needs the corpus"]
+    fn the_dag_is_llvms_after_every_phase() {
+        insta::assert_snapshot!(audit_phases(&corpus()));
+    }
+
+    #[test]
+    #[ignore = "needs the corpus"]
+    fn the_passes_are_those_that_llc_runs() {
+        corpus().iter().step_by(4).for_each(check_passes);
+    }
+
+    #[test]
+    #[ignore = "needs the corpus"]
+    fn every_step_has_an_id_of_its_own() {
+        corpus().iter().step_by(6).for_each(check_ids);
     }
 }

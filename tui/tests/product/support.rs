@@ -1,6 +1,5 @@
 //! The inputs, and ways to run gcndbg and LLVM's own tools on them.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::Arc;
@@ -79,21 +78,27 @@ impl Kernel {
 
     /// For tests that drive a worker themselves.
     pub fn source_and_options(&self) -> (Arc<Source>, Options) {
-        let mut options = Options::default();
-        for flag in &self.flags {
-            match flag.split_once('=').unwrap_or((flag, "")) {
-                ("-mcpu", cpu) => options.cpu = Some(cpu.into()),
-                ("-mtriple", triple) => options.triple = Some(triple.into()),
-                ("--llc", llc) => options.llc = Some(llc.into()),
-                ("-mattr", features) => options.features = features.into(),
-                ("-passes", pipeline) => options.passes = Some(pipeline.into()),
-                (level, "") if level.starts_with("-O") => options.opt_level = level[2..].parse().unwrap(),
-                _ => options.llvm_flags.push(flag.clone()),
-            }
-        }
         let source = Source::new(self.path.display().to_string(), std::fs::read(&self.path).unwrap());
-        (Arc::new(source), options)
+        (Arc::new(source), options_of(&self.flags))
     }
+}
+
+/// The options that these flags of llc's stand for.
+pub fn options_of(flags: &[String]) -> Options {
+    let mut options = Options::default();
+    for flag in flags {
+        match flag.split_once('=').unwrap_or((flag, "")) {
+            ("-mcpu", cpu) => options.cpu = Some(cpu.into()),
+            ("-mtriple", triple) => options.triple = Some(triple.into()),
+            ("--llc", llc) => options.llc = Some(llc.into()),
+            ("-mattr", features) => options.features = features.into(),
+            ("-passes", pipeline) => options.passes = Some(pipeline.into()),
+            ("-global-isel", "") => options.global_isel = true,
+            (level, "") if level.starts_with("-O") => options.opt_level = level[2..].parse().unwrap(),
+            _ => options.llvm_flags.push(flag.clone()),
+        }
+    }
+    options
 }
 
 /// A kernel that a test has written, in a folder of its own.
@@ -212,8 +217,10 @@ impl Case {
     /// Those with this verdict: `wrong` or `crash`.
     pub fn all(verdict: &str) -> Vec<Self> {
         let folders = std::fs::read_dir(repository().join("examples")).unwrap().map(|entry| entry.unwrap().path());
-        let cases = folders.filter(|folder| folder.join("case.json").exists());
-        let cases: Vec<_> = cases.map(|folder| Self::named(folder.file_name().unwrap().to_str().unwrap())).collect();
+        let mut cases: Vec<_> = folders.filter(|folder| folder.join("case.json").exists()).collect();
+        cases.sort();
+        let cases: Vec<_> =
+            cases.iter().map(|folder| Self::named(folder.file_name().unwrap().to_str().unwrap())).collect();
         cases.into_iter().filter(|case| case.facts["verdict"] == verdict).collect()
     }
 
@@ -234,44 +241,6 @@ pub fn perm() -> Case {
 }
 
 pub const PERM_COMBINE: &str = "@perm_ashr_sign_byte/amdgpu-isel/%entry/combine1/or@%r";
-
-/// Public IR that the project may not hold, in `../shared/corpus` or `$GCNDBG_CORPUS`. Empty when that is absent.
-pub fn corpus() -> Vec<Kernel> {
-    let folder = std::env::var_os("GCNDBG_CORPUS").map_or(repository().join("../shared/corpus"), PathBuf::from);
-    let Ok(index) = std::fs::read_to_string(folder.join("index.tsv")) else {
-        skip(&format!("there is no corpus in {}", folder.display()));
-        return Vec::new();
-    };
-    let kernel = |line: &str| {
-        let fields: Vec<_> = line.split('\t').collect();
-        Kernel::new(folder.join(fields[0]), &format!("-mtriple={} -mcpu={} {}", fields[1], fields[2], fields[3]))
-    };
-    index.lines().skip(1).map(kernel).collect()
-}
-
-/// The llc of an old release, which `scripts/install-old-compilers` provides.
-pub fn old_llc(release: u32) -> Option<String> {
-    let path = repository().join(format!("target/compilers/llvm-{release}/bin/llc"));
-    if !path.exists() {
-        skip(&format!("there is no {}, which takes micromamba", path.display()));
-    }
-    path.exists().then(|| path.display().to_string())
-}
-
-/// `python` or `rocm`, which `scripts/install-front-ends` provides.
-pub fn front_ends(name: &str) -> Option<PathBuf> {
-    let path = repository().join("target/front-ends").join(name);
-    if !path.exists() {
-        skip(&format!("there is no {}, which scripts/install-front-ends makes", path.display()));
-    }
-    path.exists().then_some(path)
-}
-
-pub fn skip(why: &str) {
-    // The test harness hides what eprintln prints.
-    let test = std::thread::current().name().unwrap_or_default().to_owned();
-    std::io::stderr().write_all(format!("SKIPPED {test}: {why}\n").as_bytes()).unwrap();
-}
 
 #[track_caller]
 pub fn text(value: &Value) -> &str {

@@ -8,7 +8,8 @@ use gcndbg_passes::bisect::Candidate;
 use gcndbg_passes::{Toggles, gcn};
 use serde_json::Value;
 
-use crate::support::{Case, Kernel, PERM_COMBINE, Scratch, corpus, perm, text};
+use crate::fixtures::generated;
+use crate::support::{Case, Kernel, PERM_COMBINE, Scratch, miscompiles, perm, text};
 
 fn ids(steps: &[Value], kind: &str) -> Vec<String> {
     steps.iter().filter(|step| step["kind"] == kind).map(|step| text(&step["id"]).to_owned()).collect()
@@ -130,25 +131,23 @@ fn a_skip_that_another_one_hides_is_only_a_warning() {
     assert!(ran.status == 0 && ran.err.contains("does not come to it"), "{ran:?}");
 }
 
+/// Turns off some steps, one at a time, both from the recording's checkpoints and from the start.
+fn compare_checkpoints(kernel: &Kernel) {
+    let recording = kernel.record();
+    let candidates = Candidate::all_in(&recording.compilation);
+    for candidate in candidates.iter().step_by(candidates.len().div_ceil(6)) {
+        let resumed = recording.probe(Toggles::skipping([candidate.id.clone()].into()))(&Cancel::default()).unwrap();
+        let resumed = resumed.ok().map(|output| output.text().into_owned());
+        let anew = kernel.gcndbg(&["asm", "--record", "--skip", &candidate.id]);
+        assert!(resumed == (anew.status == 0).then_some(anew.out), "{kernel:?}: {}", candidate.id);
+    }
+}
+
 #[test]
 fn code_from_a_checkpoint_is_the_code_from_the_start() {
-    let own =
+    let mixed =
         ["-mcpu=gfx900", "-mcpu=gfx1100 -global-isel -passes=default<O2>"].map(|flags| Kernel::data("mixed.ll", flags));
-    // The corpus has kernels that take long enough to leave checkpoints in the middle of instruction selection.
-    for kernel in own.iter().chain(corpus().iter().skip(9).step_by(40)) {
-        let recording = kernel.record();
-        let candidates = Candidate::all_in(&recording.compilation);
-        for candidate in candidates.iter().step_by(candidates.len().div_ceil(6)) {
-            let resumed =
-                recording.probe(Toggles::skipping([candidate.id.clone()].into()))(&Cancel::default()).unwrap();
-            let anew = kernel.gcndbg(&["asm", "--record", "--skip", &candidate.id]);
-            assert!(
-                resumed.map(|output| output.text().into_owned()).unwrap_or_default() == anew.out,
-                "{kernel:?}: {}",
-                candidate.id
-            );
-        }
-    }
+    mixed.iter().chain(&generated()[..2]).chain(&miscompiles()[..1]).for_each(compare_checkpoints);
 }
 
 #[test]
@@ -164,4 +163,16 @@ fn the_code_shown_right_after_a_toggle_is_that_of_the_whole_compilation() {
     let early = gcn::code(early.get().unwrap());
     assert_eq!(early, gcn::code(&module.kernel.gcndbg(&["asm", "--skip", &id]).done()));
     assert_ne!(early, gcn::code(&module.kernel.llc(&[]).done()));
+}
+
+mod needs_corpus {
+    use super::*;
+    use crate::optional::corpus;
+
+    /// The corpus has kernels that take long enough to leave checkpoints in the middle of instruction selection.
+    #[test]
+    #[ignore = "needs the corpus"]
+    fn code_from_a_checkpoint_is_the_code_from_the_start() {
+        corpus().iter().skip(9).step_by(40).for_each(compare_checkpoints);
+    }
 }

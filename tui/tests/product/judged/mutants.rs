@@ -5,20 +5,26 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use fastrand::Rng;
-use gcndbg_exec::{Criteria, Verdict};
+use gcndbg_exec::Verdict;
 use gcndbg_passes::gcn::{self, LineKind};
 use rayon::prelude::*;
 use regex::Regex;
 
-use super::corpus::{files_with_kernels, is_triton, retargeted};
-use super::random::Draw;
-use super::{SUBTARGETS, Subject, count_from};
+use super::{Mode, SUBTARGETS, Subject, corpus_without_triton};
 use crate::support::Kernel;
+use crate::tally::{Tally, assert_tally, number_from};
 
-const KINDS: [&str; 4] = ["opcode", "operand", "modifier", "dropped wait"];
-const MUTANTS_OF_EACH: u64 = 5;
+/// What a mutant changes.
+#[derive(Debug, Clone, Copy)]
+enum Kind {
+    Opcode,
+    Operand,
+    Modifier,
+    DroppedWait,
+}
 
-/// They bear only on timing or on caches, which the judge does not claim to check.
+/// The instructions that are never changed. They bear only on timing or on caches,
+/// which the judge does not claim to check.
 const UNCHECKED: &str = "^(s_nop|s_delay_alu|s_clause|s_wait_alu|s_waitcnt_depctr|s_sendmsg|s_(inc|dec)perf|s_sleep|s_setprio|s_inst_pref|s_set_inst|s_endpgm|buffer_(wb|inv|gl)|global_(wb|inv))";
 /// Each kind of wait, with the loads that it is for. The judge does not claim to check waits for stores.
 const WAITS: [(&str, &str); 4] = [
@@ -69,14 +75,16 @@ impl<'a> Mutator<'a> {
     }
 
     /// A line, and what takes its place.
-    fn mutate(&mut self, kind: &str) -> Option<(usize, &'a str, String)> {
+    fn mutate(&mut self, kind: Kind) -> Option<(usize, &'a str, String)> {
         let (line, text) = self.rng.choice(self.code.iter().copied())?;
         let (mnemonic, operands) = text.split_once(' ')?;
         let changed = match kind {
-            "dropped wait" => (mnemonic.starts_with("s_wait") && self.covers_a_load(line, text)).then(String::new)?,
+            Kind::DroppedWait => {
+                (mnemonic.starts_with("s_wait") && self.covers_a_load(line, text)).then(String::new)?
+            }
             _ if mnemonic.starts_with("s_wait") => return None,
-            "opcode" => format!("{} {operands}", self.rng.choice(&self.alike[&self.shape(text)])?),
-            "operand" => {
+            Kind::Opcode => format!("{} {operands}", self.rng.choice(&self.alike[&self.shape(text)])?),
+            Kind::Operand => {
                 let found = self.rng.choice(
                     self.number
                         .captures_iter(operands.split(':').next()?)
@@ -100,7 +108,7 @@ impl<'a> Mutator<'a> {
                 let span = found.get(0)?.range();
                 format!("{mnemonic} {}{new}{}", &operands[..span.start], &operands[span.end..])
             }
-            _ => {
+            Kind::Modifier => {
                 let is_float =
                     mnemonic.starts_with("v_") && ["_f16", "_f32", "_f64"].iter().any(|ty| mnemonic.contains(ty));
                 let (from, to) = self.rng.choice([
@@ -154,70 +162,81 @@ fn assembles(line: &str, subject: &Subject) -> bool {
     child.wait().unwrap().success()
 }
 
-/// The kind and the verdict of each mutant of one kernel. Every other kernel is from the corpus, where that is present.
-fn mutants(seed: u64, files: &[Kernel]) -> Option<Vec<(&'static str, Verdict)>> {
-    let mut rng = Rng::with_seed(seed);
-    let mut subject = match rng.choice(files).filter(|_| seed % 2 == 1) {
-        Some(file) => retargeted(file, rng.choice(SUBTARGETS)?, (2, rng.u8(..3) == 0)),
-        None => Draw::new(seed / 2).subject,
+/// A module with the kernel to mutate. With corpus files to draw from, every other one is of those.
+fn draw_subject(seed: u64, files: &[Kernel], rng: &mut Rng) -> Subject {
+    let mut subject = match rng.choice(files) {
+        Some(file) if seed % 2 == 1 => {
+            let cpu = rng.choice(SUBTARGETS).unwrap();
+            Subject::retargeted(file, cpu, Mode { opt_level: 2, global_isel: rng.u8(..3) == 0 })
+        }
+        _ => Subject { launch: None, ..Subject::random(seed / 2) },
     };
     // No judge can see a change to dead code, of which unoptimized kernels are full.
-    (subject.options.passes, subject.options.opt_level) = (Some("default<O2>".into()), 2);
-    let (output, checker) = (subject.compile().ok()?, subject.checker(Criteria::default()));
+    subject.options.passes = Some("default<O2>".into());
+    subject.options.opt_level = 2;
+    subject
+}
+
+fn with_line(assembly: &str, number: usize, new: &str) -> String {
+    let lines: Vec<_> = assembly.lines().enumerate().map(|(own, old)| if own == number { new } else { old }).collect();
+    lines.join("\n")
+}
+
+/// The kind and the verdict of each mutant of one kernel. Nothing if the kernel is of no use.
+fn mutants(seed: u64, files: &[Kernel]) -> Option<Vec<(Kind, Verdict)>> {
+    let mut rng = Rng::with_seed(seed);
+    let subject = draw_subject(seed, files, &mut rng);
+    let output = subject.compile().ok()?;
+    let checker = subject.checker();
     let assembly = output.text();
     let labels: Vec<_> =
         gcn::code_lines(&assembly).filter(|line| line.kind == LineKind::Function).map(|line| line.function()).collect();
-    let kernel = if subject.source.name.starts_with(char::is_numeric) { "k" } else { rng.choice(labels)? };
-    let judge = |assembly: &str| checker.judge(assembly, |name| name == kernel, &|| false).worst;
+    let is_random = files.is_empty() || seed.is_multiple_of(2);
+    let kernel = if is_random { "k" } else { rng.choice(labels)? };
+    let judge = |assembly: &str| checker.judge(assembly, |name| name == kernel, &|| false).worst.verdict;
     let mut mutator = Mutator::new(&assembly, kernel, seed);
-    let with_line = |line: usize, new: &str| {
-        assembly
-            .lines()
-            .enumerate()
-            .map(|(number, old)| if number == line { new } else { old })
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
     // A kernel that may as well end at once has no result to spoil.
-    let verdicts = [judge(&assembly).verdict, judge(&with_line(mutator.code.first()?.0, "s_endpgm")).verdict];
-    if verdicts != [Verdict::Right, Verdict::Wrong] {
+    let ended_at_once = with_line(&assembly, mutator.code.first()?.0, "s_endpgm");
+    if judge(&assembly) != Verdict::Right || judge(&ended_at_once) != Verdict::Wrong {
         return None;
     }
-    let mutant = |number: u64| {
-        let kind = KINDS[[0, 1, 2, 3, seed as usize / 2 % 2][number as usize]];
+    let fifth = if (seed / 2).is_multiple_of(2) { Kind::Opcode } else { Kind::Operand };
+    let kinds = [Kind::Opcode, Kind::Operand, Kind::Modifier, Kind::DroppedWait, fifth];
+    let mutant = |(number, kind): (usize, Kind)| {
         let (line, old, new) =
             (0..400).filter_map(|_| mutator.mutate(kind)).take(20).find(|(.., new)| assembles(new, &subject))?;
-        let changed = with_line(line, &new);
-        let verdict = judge(&changed).verdict;
+        let changed = with_line(&assembly, line, &new);
+        let verdict = judge(&changed);
         if verdict != Verdict::Wrong {
             let kept = subject.keep("--asm", &format!("mutant-{seed}-{number}.s"), &changed);
             println!("{}: {kept} --kernel {kernel}\n  line {}: `{old}` to `{new}`", verdict.name(), line + 1);
         }
         Some((kind, verdict))
     };
-    Some((0..MUTANTS_OF_EACH).filter_map(mutant).collect())
+    Some(kinds.into_iter().enumerate().filter_map(mutant).collect())
 }
 
+/// A mutant that stays `right` is not always a miss, since a change may alter nothing that is stored.
+/// The large form needs the corpus.
 #[test]
 fn changed_assembly_is_caught() {
-    let large = count_from("GCNDBG_MUTANTS");
-    let (wanted, mut all) = (large.unwrap_or(100) as usize, Vec::new());
-    let files: Vec<_> = large.iter().flat_map(|_| files_with_kernels()).filter(|file| !is_triton(file)).collect();
-    for first in (0..).step_by(8) {
+    const BATCH: u64 = 8;
+    let large = number_from("GCNDBG_MUTANTS");
+    let wanted = large.unwrap_or(100) as usize;
+    let files = if large.is_some() { corpus_without_triton() } else { Vec::new() };
+    let mut all = Vec::new();
+    // A judge that finds no kernel of use must not keep the test going for ever.
+    for first in (0..4 * wanted as u64).step_by(BATCH as usize) {
         all.par_extend(
-            (first..first + 8_u64).into_par_iter().flat_map_iter(|seed| mutants(seed, &files).unwrap_or_default()),
+            (first..first + BATCH).into_par_iter().flat_map_iter(|seed| mutants(seed, &files).unwrap_or_default()),
         );
         if all.len() >= wanted {
             break;
         }
     }
-    all.truncate(wanted);
-    let caught =
-        |kind: &str| all.iter().filter(|(own, verdict)| own.contains(kind) && *verdict == Verdict::Wrong).count();
-    KINDS
-        .iter()
-        .for_each(|kind| println!("{kind}: {} of {}", caught(kind), all.iter().filter(|(own, _)| own == kind).count()));
-    println!("caught {} of {wanted}", caught(""));
-    // A small sample varies more.
-    assert!(caught("") * 100 >= wanted * if large.is_some() { 90 } else { 80 });
+    let tally = Tally::default();
+    for (kind, verdict) in &all[..wanted] {
+        tally.add(format!("{kind:?}"), verdict.name());
+    }
+    assert_tally!(tally, unless large.is_some());
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gcndbg_exec::{Criteria, Verdict};
+use gcndbg_exec::Verdict;
 use gcndbg_passes::{Options, Source};
 use rayon::prelude::*;
 
@@ -100,13 +100,13 @@ pub fn operations_of(cpu: &str) -> Subject {
     let calls = CALLS.iter().filter(|(cpus, _)| cpus.split(' ').any(|own| own == cpu)).flat_map(|(_, calls)| *calls);
     let module: String = calls.map(|call| kernel(&call.replace(|c: char| !c.is_alphanumeric(), "_"), call)).collect();
     let source = Arc::new(Source::new("calls.ll", module));
-    Subject { source, options: Options { cpu: Some(cpu.into()), ..Options::default() } }
+    Subject { source, options: Options { cpu: Some(cpu.into()), ..Options::default() }, launch: None }
 }
 
 /// The headlines of all but the right ones.
 fn complaints(subject: &Subject) -> Vec<String> {
     let output = subject.compile().unwrap_or_else(|failure| panic!("{}: {failure}", subject.flags()));
-    let report = subject.checker(Criteria::default()).judge(&output.text(), |_| true, &|| false);
+    let report = subject.checker().judge(&output.text(), |_| true, &|| false);
     assert!(!report.kernels.is_empty());
     let others = report.kernels.iter().filter(|kernel| kernel.verdict != Verdict::Right);
     others
@@ -139,10 +139,14 @@ fn memory_calls_and_atomics_agree_under_each_abi() {
         "-mcpu=gfx1201 -mattr=+real-true16 -amdgpu-atomic-optimizer-strategy=DPP",
         "-mcpu=gfx11-generic",
     ];
-    let on = |flags| {
-        let (source, options) = Kernel::data("features.ll", flags).source_and_options();
-        complaints(&Subject { source, options })
-    };
+    let on = |flags| complaints(&Subject::of(&Kernel::data("features.ll", flags)));
     let complaints: Vec<_> = setups.into_par_iter().flat_map(on).collect();
     assert!(complaints.is_empty(), "{}", complaints.join("\n"));
+}
+
+#[test]
+fn waves_with_the_largest_stack_keep_their_own_scratch_memory() {
+    for flags in ["-mcpu=gfx1201 -mattr=+wavefrontsize64", "-mcpu=gfx1201", "-mcpu=gfx900"] {
+        assert_eq!(complaints(&Subject::of(&Kernel::data("dynamic-stack.ll", flags))), [""; 0]);
+    }
 }

@@ -1,19 +1,19 @@
 //! Faults that are planted in recorded steps. The faulty program stands for all later moments too.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use fastrand::Rng;
-use gcndbg_exec::{Criteria, Judgement, Verdict, Version};
+use gcndbg_exec::{Judgement, Verdict, Version};
 use gcndbg_passes::dag::{Dag, Detail, EdgeKind};
 use gcndbg_passes::runnable::Shape;
 use gcndbg_passes::{StepKind, StepRef, ir, machine};
 use gcndbg_sessions::blame::{Cause, Moment, Stages, find_cause};
 use rayon::prelude::*;
 
-use super::corpus::{MODES, files_with_kernels, is_triton, retargeted};
 use super::stages::with_right_kernels;
-use super::{SUBTARGETS, count_from};
+use super::{MODES, Mode, SUBTARGETS, Subject};
+use crate::support::{Kernel, miscompiles};
+use crate::tally::{Tally, assert_tally, number_from};
 
 const KINDS: [StepKind; 7] = [
     StepKind::IrPass,
@@ -24,7 +24,7 @@ const KINDS: [StepKind; 7] = [
     StepKind::Isel,
     StepKind::GiselCombine,
 ];
-/// Most changes that are drawn alter nothing that is stored.
+/// How many changes are tried in one step. Most alter nothing that is stored, and so are no fault.
 const DRAWS: usize = 12;
 
 /// Gives an instruction a changed constant, or swaps two of its operands.
@@ -124,32 +124,61 @@ fn outcome(stages: &Stages, kind: StepKind, rng: &mut Rng) -> Option<&'static st
     })
 }
 
-#[test]
-fn planted_faults_are_blamed_on_their_step() {
-    let files: Vec<_> = files_with_kernels().into_iter().filter(|file| !is_triton(file)).collect();
-    let (wanted, tally) = (count_from("GCNDBG_FAULTS").unwrap_or(50) as usize, Mutex::new(BTreeMap::new()));
-    let planted_in = |kind: StepKind| {
-        tally.lock().unwrap().get(kind.name()).map_or(0, |own: &BTreeMap<_, usize>| own.values().sum())
-    };
-    let lacking = || KINDS.into_iter().filter(|&kind| planted_in(kind) < wanted).collect::<Vec<_>>();
-    let mut seeds = (0..wanted as u64 * 20).take_while(|_| !files.is_empty());
-    // Each batch knows what the earlier ones have planted, so the draws do not depend on timing.
-    while let (batch @ [_, ..], kinds @ [_, ..]) = (&seeds.by_ref().take(8).collect::<Vec<_>>()[..], &lacking()[..]) {
-        batch.par_iter().for_each(|&seed| {
+/// Plants at least `wanted` faults in each kind of step, and counts what blame makes of them.
+///
+/// `draw` gives the module for a seed, in a mode that has the kinds of step that are still lacking if it can.
+fn plant(wanted: usize, draw: impl Fn(u64, Mode, &mut Rng) -> Subject + Sync) -> Tally {
+    const BATCH: u64 = 8;
+    const KERNELS_OF_A_MODULE: usize = 3;
+    let tally = Tally::default();
+    for first in (0..20 * wanted as u64).step_by(BATCH as usize) {
+        // This is decided between batches, so that the draws do not depend on which thread is first.
+        let lacking: Vec<_> = KINDS.into_iter().filter(|kind| tally.count_in(kind.name()) < wanted).collect();
+        if lacking.is_empty() {
+            return tally;
+        }
+        (first..first + BATCH).into_par_iter().for_each(|seed| {
             let mut rng = Rng::with_seed(seed);
-            let (level, _) = rng.choice(MODES).unwrap();
-            let mode = (level, rng.choice(kinds) == Some(&StepKind::GiselCombine));
-            let subject = retargeted(rng.choice(&files).unwrap(), rng.choice(SUBTARGETS).unwrap(), mode);
-            with_right_kernels(&subject, Criteria::default(), (3, &mut rng), |stages, _, rng| {
-                for (kind, outcome) in kinds.iter().filter_map(|&kind| Some((kind, outcome(stages, kind, rng)?))) {
-                    *tally.lock().unwrap().entry(kind.name()).or_default().entry(outcome).or_default() += 1;
+            let opt_level = rng.choice(MODES).unwrap().opt_level;
+            let global_isel = rng.choice(&lacking) == Some(&StepKind::GiselCombine);
+            let subject = draw(seed, Mode { opt_level, global_isel }, &mut rng);
+            with_right_kernels(&subject, KERNELS_OF_A_MODULE, &mut rng, |stages, _, rng| {
+                for &kind in &lacking {
+                    if let Some(outcome) = outcome(stages, kind, rng) {
+                        tally.add(kind.name(), outcome);
+                    }
                 }
             });
         });
     }
-    assert!(files.is_empty() || lacking().is_empty());
-    for (kind, own) in tally.into_inner().unwrap() {
-        println!("{kind}: {own:?}");
-        assert!(100 * own["named"] >= 95 * own.values().sum::<usize>(), "{kind}: {own:?}");
+    panic!("too few faults could be planted:\n{tally}");
+}
+
+fn draw_from(files: &[Kernel], mode: Mode, rng: &mut Rng) -> Subject {
+    let file = rng.choice(files).unwrap();
+    Subject::retargeted(file, rng.choice(SUBTARGETS).unwrap(), mode)
+}
+
+#[test]
+fn planted_faults_in_generated_kernels_and_the_examples_are_blamed_on_their_step() {
+    let large = number_from("GCNDBG_FAULTS");
+    let examples = miscompiles();
+    let draw = |seed: u64, mode, rng: &mut Rng| {
+        if seed.is_multiple_of(2) { Subject::random(seed / 2) } else { draw_from(&examples, mode, rng) }
+    };
+    assert_tally!(plant(large.unwrap_or(10) as usize, draw), unless large.is_some());
+}
+
+mod needs_corpus {
+    use super::*;
+    use crate::judged::corpus_without_triton;
+
+    #[test]
+    #[ignore = "needs the corpus"]
+    fn planted_faults_are_blamed_on_their_step() {
+        let large = number_from("GCNDBG_FAULTS");
+        let files = corpus_without_triton();
+        let tally = plant(large.unwrap_or(25) as usize, |_, mode, rng| draw_from(&files, mode, rng));
+        assert_tally!(tally, unless large.is_some());
     }
 }

@@ -1,36 +1,39 @@
 //! On code that is right, the program is right after every step at which it can be run.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
+use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use gcndbg_driver::Cancel;
-use gcndbg_exec::{Criteria, Judgement, Verdict};
+use gcndbg_exec::{Judgement, Verdict};
 use gcndbg_sessions::blame::{Cause, Stages, find_cause};
 use gcndbg_sessions::{Recording, Setup};
 use rayon::prelude::*;
 
-use super::corpus::{MODES, files_with_kernels, is_triton, retargeted};
 use super::operations::operations_of;
-use super::random::Draw;
-use super::{SUBTARGETS, Subject, count_from};
-use crate::support::{Scratch, worker};
+use super::{MODES, SUBTARGETS, Subject};
+use crate::support::{Scratch, miscompiles, worker};
+use crate::tally::{Tally, assert_tally, number_from};
 
-/// For each kind of step, how many gave each verdict.
-#[derive(Default)]
-struct Tally(Mutex<BTreeMap<&'static str, BTreeMap<Verdict, usize>>>);
+/// How much of a module is run.
+#[derive(Clone, Copy)]
+struct Sample {
+    kernels: usize,
+    /// Of each kernel.
+    moments: usize,
+}
 
-/// Shows `look` the stages of up to `most` kernels whose final code is right.
+/// Shows `look` the stages and the final judgement of up to `most` kernels whose final code is right.
 pub fn with_right_kernels(
     subject: &Subject,
-    criteria: Criteria,
-    (most, rng): (usize, &mut Rng),
+    most: usize,
+    rng: &mut Rng,
     mut look: impl FnMut(&Stages, &Judgement, &mut Rng),
 ) {
-    let (setup, cancel) = (Setup { options: subject.options.clone(), ..Setup::default() }, Cancel::default());
+    let setup = Setup { options: subject.options.clone(), ..Setup::default() };
+    let cancel = Cancel::default();
     let recording = Recording::make(&worker(), &subject.source, setup, true, &cancel);
     let Some(assembly) = recording.output().map(|output| output.text()) else { return };
-    let checker = subject.checker(criteria);
+    let checker = subject.checker();
     let names = rng.choose_multiple(checker.unit().subtargets.iter().map(|(name, _)| name), most);
     let report = checker.judge(&assembly, |name| names.iter().any(|own| *own == name), &|| false);
     for kernel in report.kernels.iter().filter(|kernel| kernel.verdict == Verdict::Right) {
@@ -38,96 +41,79 @@ pub fn with_right_kernels(
     }
 }
 
-impl Tally {
-    /// Runs some moments of some kernels.
-    fn add(&self, subject: &Subject, criteria: Criteria, seed: u64, (kernels, moments): (usize, usize)) {
-        with_right_kernels(subject, criteria, (kernels, &mut Rng::with_seed(seed)), |stages, kernel, rng| {
-            let (all, mut has_told) = (stages.moments(), BTreeSet::new());
-            for (position, &moment) in rng.choose_multiple(all.iter().enumerate(), moments) {
-                let judgement = stages.examiner.judge(&stages.version(moment).unwrap(), false);
-                let step = *stages.steps_to(moment).last().unwrap();
-                if judgement.verdict != Verdict::Right && has_told.insert(judgement.verdict) {
-                    let name = format!("{seed}-{}.toml", stages.examiner.kernel());
-                    let kept = subject.keep("--launch", &name, &kernel.launch.as_ref().unwrap().to_string());
-                    println!("{}\n  {kept} --step '{}'", judgement.headline(), step.id());
-                    if judgement.verdict == Verdict::Wrong {
-                        match find_cause(stages, &all[..=position], &|_, moment| stages.version(moment), &judgement)
-                            .unwrap()
-                            .0
-                        {
-                            Cause::Step(culprit) => println!("{culprit}"),
-                            other => println!("{other:?}"),
-                        }
-                    }
-                }
-                *self.0.lock().unwrap().entry(step.kind().name()).or_default().entry(judgement.verdict).or_default() +=
-                    1;
+/// Runs a sample of a module's moments, and counts their verdicts by the kind of step. It prints the first that is not
+/// right of each verdict and kernel.
+fn run_stages(subject: &Subject, sample: Sample, seed: u64, tally: &Tally) {
+    with_right_kernels(subject, sample.kernels, &mut Rng::with_seed(seed), |stages, kernel, rng| {
+        let all = stages.moments();
+        let mut printed = BTreeSet::new();
+        for (position, &moment) in rng.choose_multiple(all.iter().enumerate(), sample.moments) {
+            let judgement = stages.examiner.judge(&stages.version(moment).unwrap(), false);
+            let step = *stages.steps_to(moment).last().unwrap();
+            tally.add(step.kind().name(), judgement.verdict.name());
+            if judgement.verdict == Verdict::Right || !printed.insert(judgement.verdict) {
+                continue;
             }
-            let flaw = stages.builds().find_map(gcndbg_passes::dag::first_flaw);
-            assert_eq!(flaw, None, "{} {}", subject.source.name, subject.flags());
-        });
-    }
-
-    fn conclude(self) {
-        let tally = self.0.into_inner().unwrap();
-        assert!(!tally.is_empty());
-        println!("| Kind of step | Steps | Can be run | Wrong |\n|---|--:|--:|--:|");
-        let figures = tally.iter().map(|(kind, verdicts)| {
-            let count = |verdict| verdicts.get(&verdict).copied().unwrap_or(0);
-            let all: usize = verdicts.values().sum();
-            let share = 100.0 * (all - count(Verdict::Unknown)) as f64 / all as f64;
-            println!("| `{kind}` | {all} | {share:.1}% | {} |", count(Verdict::Wrong));
-            (share, count(Verdict::Wrong))
-        });
-        assert!(figures.collect::<Vec<_>>().iter().all(|&(share, wrong)| share >= 85.0 && wrong == 0));
-    }
+            let name = format!("{seed}-{}.toml", stages.examiner.kernel());
+            let kept = subject.keep("--launch", &name, &kernel.launch.as_ref().unwrap().to_string());
+            println!("{}\n  {kept} --step '{}'", judgement.headline(), step.id());
+            if judgement.verdict == Verdict::Wrong {
+                match find_cause(stages, &all[..=position], &|_, moment| stages.version(moment), &judgement).unwrap().0
+                {
+                    Cause::Step(culprit) => println!("{culprit}"),
+                    other => println!("{other:?}"),
+                }
+            }
+        }
+        let flaw = stages.builds().find_map(gcndbg_passes::dag::first_flaw);
+        assert_eq!(flaw, None, "{} {}", subject.source.name, subject.flags());
+    });
 }
 
-#[test]
-fn stages_of_the_corpus() {
-    let (files, tally) = (files_with_kernels(), Tally::default());
-    if files.is_empty() {
-        return;
-    }
-    let rounds = count_from("GCNDBG_ROUNDS");
-    let first = count_from("GCNDBG_FIRST_ROUND").unwrap_or(0) as usize * files.len();
-    let seeds =
-        (first..first + rounds.unwrap_or(1) as usize * files.len()).step_by(if rounds.is_some() { 1 } else { 5 });
-    seeds.par_bridge().for_each(|seed| {
-        let (file, turn) = (&files[seed % files.len()], seed % files.len() + seed / files.len());
-        let (source, options) = file.source_and_options();
-        let subject = if is_triton(file) {
-            Subject { source, options }
-        } else {
-            retargeted(file, SUBTARGETS[turn % SUBTARGETS.len()], MODES[turn % MODES.len()])
-        };
-        tally.add(&subject, Criteria::default(), seed as u64, (if rounds.is_some() { 4 } else { 2 }, 12));
-    });
-    tally.conclude();
+#[track_caller]
+fn assert_none_wrong(tally: &Tally) {
+    assert_eq!(tally.count_of("wrong"), 0, "{tally}");
 }
 
 #[test]
 fn stages_of_random_kernels() {
-    let (first, count) = (count_from("GCNDBG_FIRST_KERNEL").unwrap_or(0), count_from("GCNDBG_KERNELS").unwrap_or(18));
+    let first = number_from("GCNDBG_FIRST_KERNEL");
+    let count = number_from("GCNDBG_KERNELS");
+    let is_large = first.is_some() || count.is_some();
+    let first = first.unwrap_or(0);
     let tally = Tally::default();
-    (first..first + count).into_par_iter().for_each(|seed| {
-        let draw = Draw::new(seed);
-        tally.add(&draw.subject, Criteria { launch: Some(draw.launch().into()), ..Criteria::default() }, seed, (1, 20));
+    (first..first + count.unwrap_or(18)).into_par_iter().for_each(|seed| {
+        run_stages(&Subject::random(seed), Sample { kernels: 1, moments: 20 }, seed, &tally);
     });
-    tally.conclude();
+    assert_none_wrong(&tally);
+    assert_tally!(tally, unless is_large);
+}
+
+/// Most are compiled right for another subtarget or in another mode, and the others are left out.
+#[test]
+fn stages_of_the_examples() {
+    let tally = Tally::default();
+    miscompiles().par_iter().enumerate().for_each(|(turn, file)| {
+        let subject = Subject::retargeted(file, SUBTARGETS[turn % SUBTARGETS.len()], MODES[turn % MODES.len()]);
+        run_stages(&subject, Sample { kernels: 1, moments: 12 }, turn as u64, &tally);
+    });
+    assert_none_wrong(&tally);
+    insta::assert_snapshot!(tally.to_string());
 }
 
 #[test]
 fn stages_of_single_operations() {
-    let (tally, rounds) = (Tally::default(), count_from("GCNDBG_ROUNDS"));
+    let rounds = number_from("GCNDBG_ROUNDS");
     let cpus = if rounds.is_some() { &SUBTARGETS[..] } else { &["gfx803", "gfx1100"] };
-    let moments = 12 * rounds.unwrap_or(1) as usize;
-    cpus.par_iter().enumerate().for_each(|(seed, cpu)| {
-        tally.add(&operations_of(cpu), Criteria::default(), seed as u64, (1000, moments));
-    });
-    tally.conclude();
+    let sample = Sample { kernels: 1000, moments: 12 * rounds.unwrap_or(1) as usize };
+    let tally = Tally::default();
+    cpus.par_iter().enumerate().for_each(|(seed, cpu)| run_stages(&operations_of(cpu), sample, seed as u64, &tally));
+    assert_none_wrong(&tally);
+    assert_tally!(tally, unless rounds.is_some());
 }
 
+/// Asserts that every stage of a small kernel can be run, and is right.
+///
 /// `work` begins with `%x`, a `<4 x i32>`, and ends in a store without its address.
 fn run_every_stage(work: &str, flags: &str) {
     let module = format!(
@@ -139,9 +125,11 @@ fn run_every_stage(work: &str, flags: &str) {
   ret void
 }}"
     );
-    let ((source, options), tally) = (Scratch::new(&module, flags).kernel.source_and_options(), Tally::default());
-    tally.add(&Subject { source, options }, Criteria::default(), 0, (1, 10_000));
-    tally.conclude();
+    let tally = Tally::default();
+    run_stages(&Subject::of(&Scratch::new(&module, flags).kernel), Sample { kernels: 1, moments: 10_000 }, 0, &tally);
+    assert_none_wrong(&tally);
+    // The last stage is there only if the kernel was compiled right, and so was run at all.
+    assert_eq!([tally.count_in("emit"), tally.count_of("unknown")], [1, 0], "{tally}");
 }
 
 /// Its expansion has glued carries of 64 bits, and some that a combine replaces with `carry_false`.
@@ -179,4 +167,34 @@ fn every_stage_of_a_parity() {
   %r = and i32 %count, 1
   store i32 %r";
     run_every_stage(work, "-mcpu=gfx900");
+}
+
+mod needs_corpus {
+    use super::*;
+    use crate::judged::{corpus_with_kernels, is_triton};
+
+    /// In each round, each file is compiled for the next subtarget. The small form takes one file in five of one round.
+    #[test]
+    #[ignore = "needs the corpus"]
+    fn stages_of_the_corpus() {
+        let files = corpus_with_kernels();
+        let rounds = number_from("GCNDBG_ROUNDS");
+        let first_round = number_from("GCNDBG_FIRST_ROUND");
+        let first = first_round.unwrap_or(0) as usize * files.len();
+        let seeds = first..first + rounds.unwrap_or(1) as usize * files.len();
+        let sample = Sample { kernels: if rounds.is_some() { 4 } else { 2 }, moments: 12 };
+        let tally = Tally::default();
+        seeds.step_by(if rounds.is_some() { 1 } else { 5 }).par_bridge().for_each(|seed| {
+            let file = &files[seed % files.len()];
+            let turn = seed % files.len() + seed / files.len();
+            let subject = if is_triton(file) {
+                Subject::of(file)
+            } else {
+                Subject::retargeted(file, SUBTARGETS[turn % SUBTARGETS.len()], MODES[turn % MODES.len()])
+            };
+            run_stages(&subject, sample, seed as u64, &tally);
+        });
+        assert_none_wrong(&tally);
+        assert_tally!(tally, unless rounds.is_some() || first_round.is_some());
+    }
 }

@@ -1,0 +1,106 @@
+//! A module to be judged, with all that it takes to compile and to run it.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+use std::sync::Arc;
+
+use gcndbg_driver::protocol::Goal;
+use gcndbg_driver::{Cancel, Compiler, Outcome};
+use gcndbg_exec::{Argument, Buffer, Checker, Criteria, Launch};
+use gcndbg_generator::random::RandomKernel;
+use gcndbg_passes::{Options, Source, Toggles};
+use gcndbg_sessions::BuiltInJudge;
+
+use crate::support::{Kernel, options_of, worker};
+
+pub struct Subject {
+    pub source: Arc<Source>,
+    pub options: Options,
+    /// Without one, the judge generates its inputs.
+    pub launch: Option<Launch>,
+}
+
+/// An optimization level with a selector.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Mode {
+    pub opt_level: u8,
+    pub global_isel: bool,
+}
+
+pub const MODES: [Mode; 4] = [
+    Mode { opt_level: 0, global_isel: false },
+    Mode { opt_level: 2, global_isel: false },
+    Mode { opt_level: 0, global_isel: true },
+    Mode { opt_level: 2, global_isel: true },
+];
+
+impl Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "-O{}{}", self.opt_level, if self.global_isel { " -global-isel" } else { "" })
+    }
+}
+
+impl Subject {
+    /// A file, with its own flags.
+    pub fn of(file: &Kernel) -> Self {
+        let (source, options) = file.source_and_options();
+        Self { source, options, launch: None }
+    }
+
+    /// A file for another subtarget, with that subtarget's own wave size.
+    pub fn retargeted(file: &Kernel, cpu: &str, mode: Mode) -> Self {
+        let mut subject = Self::of(file);
+        subject.options.choose_subtarget(cpu.into());
+        if subject.options.features.contains("wavefrontsize") {
+            subject.options.features.clear();
+        }
+        subject.options.opt_level = mode.opt_level;
+        subject.options.global_isel = mode.global_isel;
+        subject
+    }
+
+    /// The random kernel of this seed, with its own input.
+    pub fn random(seed: u64) -> Self {
+        let kernel = RandomKernel::new(seed);
+        let flags: Vec<_> = kernel.target.flags().split(' ').map(String::from).collect();
+        let size = [kernel.work_items as u32, 1, 1];
+        let output = || Argument::Buffer(Buffer { end: kernel.output_bytes() as i64, ..Buffer::default() });
+        let arguments = vec![Argument::Buffer(Buffer::of(kernel.input.clone())), output(), output()];
+        Self {
+            source: Arc::new(Source::new(format!("{seed}.ll"), kernel.for_gpu())),
+            options: options_of(&flags),
+            launch: Some(Launch { kernel: None, grid: size, workgroup: size, lds: None, arguments, heap: None }),
+        }
+    }
+
+    pub fn compile(&self) -> Outcome {
+        let compiler = Compiler::new(worker(), Arc::clone(&self.source), self.options.clone());
+        compiler.run(compiler.job(Goal::Assembly, Toggles::default()), &Cancel::default(), |_| {}).unwrap()
+    }
+
+    pub fn checker(&self) -> Arc<Checker> {
+        let criteria = Criteria { launch: self.launch.clone().map(Into::into), ..Criteria::default() };
+        BuiltInJudge::new(worker(), Arc::clone(&self.source), self.options.clone(), criteria.into())
+            .checker(&Cancel::default())
+            .unwrap()
+    }
+
+    /// Writes the module and a file that goes with it, and returns them as arguments for `gcndbg check`.
+    pub fn keep(&self, option: &str, name: &str, contents: &str) -> String {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+        let module = folder.join(Path::new(&self.source.name).file_name().unwrap());
+        let other = folder.join(name);
+        std::fs::write(&module, &self.source.bytes).unwrap();
+        std::fs::write(&other, contents).unwrap();
+        format!("{} {option} {} {}", module.display(), other.display(), self.flags())
+    }
+
+    /// Its options, as llc takes them.
+    pub fn flags(&self) -> String {
+        let Options { cpu, features, opt_level, global_isel, passes, .. } = &self.options;
+        let features = if features.is_empty() { String::new() } else { format!(" -mattr={features}") };
+        let passes = passes.as_ref().map_or(String::new(), |passes| format!(" -passes='{passes}'"));
+        let mode = Mode { opt_level: *opt_level, global_isel: *global_isel };
+        format!("-mcpu={}{features}{passes} {mode}", cpu.as_deref().unwrap())
+    }
+}

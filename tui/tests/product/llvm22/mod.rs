@@ -1,0 +1,3 @@
+//! The tests whose subject is a bug of LLVM 22.
+
+pub mod corpus;
