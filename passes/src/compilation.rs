@@ -1,10 +1,11 @@
 //! The steps of one compilation, put together from the records that a worker streams out.
 //!
-//! Steps form a tree: a pass holds the phases of each block's DAG, and a phase holds its rewrites. The tree is kept as one
-//! list, in the order in which the steps began, so the steps inside one follow it directly. An id is the path from the
-//! root, as in `@k/amdgpu-isel/%entry/combine1/or@%r`.
+//! Steps form a tree: a pass holds the phases of each block's DAG, and a phase holds its rewrites. The tree is kept as
+//! one list, in the order in which the steps began, so the steps inside one follow it directly. An id is the path from
+//! the root, as in `@k/amdgpu-isel/%entry/combine1/or@%r`.
 //!
-//! No DAG and no listing is stored. Each DAG has a log of edits, and each step knows the part of that log that it wrote.
+//! No DAG and no listing is stored. Each DAG has a log of edits, and each step knows the part of that log that it
+//! wrote.
 
 use std::ops::Range;
 

@@ -71,15 +71,16 @@ impl Failure {
         self.inconclusive.is_none() && !matches!(self.kind, FailureKind::Killed | FailureKind::Tap)
     }
 
-    /// Marks a time limit as inconclusive, unless it shows a hang. The last pass ran for `in_pass`, and all earlier ones for
-    /// `before`. Only a pass that has taken many times as long as those is taken to hang.
+    /// Marks a time limit as inconclusive, unless it shows a hang. The last pass ran for `in_pass`, and all earlier
+    /// ones for `before`. Only a pass that has taken many times as long as those is taken to hang.
     pub fn unless_it_hangs(self, before: Duration, in_pass: Duration) -> Self {
         let hangs = in_pass >= hang_threshold(before);
         let why = "No step is shown to hang, so LLVM may only need more time.";
         Self { inconclusive: (!hangs).then(|| why.into()), ..self }
     }
 
-    /// Adds advice if the failure is about an intrinsic that the subtarget lacks, which LLVM reports as it does its own bugs.
+    /// Adds advice if the failure is about an intrinsic that the subtarget lacks, which LLVM reports as it does its own
+    /// bugs.
     pub fn with_advice(self, source: &Source) -> Self {
         let line = self.message.lines().next().unwrap_or_default().to_lowercase();
         let is_refusal = ["cannot select", "unable to legalize", "not supported", "unsupported"]

@@ -42,7 +42,8 @@ impl Toggles {
 pub struct Refusals {
     /// The values of the `dagcombine` counter at which a combine was refused, as runs.
     pub visits: Vec<Range<u64>>,
-    /// The numbers that `-opt-bisect` gives to the refused passes, as runs. They count through the middle end and the backend.
+    /// The numbers that `-opt-bisect` gives to the refused passes, as runs. They count through the middle end and the
+    /// backend.
     pub passes: Vec<Range<u64>>,
     /// How many of those numbers the middle end has used.
     pub middle_end_passes: u64,

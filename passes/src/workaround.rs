@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// A named list of changes. It holds them and not only its name, so that a session means the same with another catalogue.
+/// A named list of changes. It holds them and not only its name, so that a session means the same with another
+/// catalogue.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Workaround {
     pub name: String,
@@ -67,8 +68,8 @@ const REWRITES: [(&str, IrRewrite); 10] = [
 ];
 
 impl IrRewrite {
-    /// Whether it takes away something that LLVM may assume. That changes what the program means, so the judge holds the
-    /// code to the rewritten IR.
+    /// Whether it takes away something that LLVM may assume. That changes what the program means, so the judge holds
+    /// the code to the rewritten IR.
     pub fn strips_a_promise(self) -> bool {
         matches!(
             self,
@@ -98,7 +99,8 @@ impl Workaround {
         self.function.is_none() || self.function.as_deref() == function
     }
 
-    /// Whether it changes the IR, so that no flag of llc's can stand for it. A feature for one function is an attribute.
+    /// Whether it changes the IR, so that no flag of llc's can stand for it. A feature for one function is an
+    /// attribute.
     pub fn edits_ir(&self) -> bool {
         let edits = |change: &Change| {
             matches!((change, &self.function), (Change::Rewrite(_), _) | (Change::Feature(_), Some(_)))
@@ -116,7 +118,8 @@ impl Workaround {
 }
 
 impl Change {
-    /// Whether it turns off a combine with this rule, such as `visitOR › matchPERM`. Its own functions must stand there in a row.
+    /// Whether it turns off a combine with this rule, such as `visitOR › matchPERM`. Its own functions must stand there
+    /// in a row.
     pub fn vetoes_rule(&self, rule: &str) -> bool {
         matches!(self, Self::Rule(own) if format!(" › {rule} › ").contains(&format!(" › {own} › ")))
     }

@@ -9,8 +9,8 @@ use gcndbg_driver::protocol::WORKER_ARGUMENT;
 use gcndbg_driver::triton::TRITON_ARGUMENT;
 use gcndbg_sessions::text;
 
-/// Takes over a process that was started as a worker or as Triton's llc, and then never returns. Any binary that compiles
-/// must call this first, since a worker is the same binary started again.
+/// Takes over a process that was started as a worker or as Triton's llc, and then never returns. Any binary that
+/// compiles must call this first, since a worker is the same binary started again.
 pub fn serve_if_worker() {
     let mut arguments = std::env::args_os().skip(1);
     match arguments.next().as_ref().and_then(|first| first.to_str()) {

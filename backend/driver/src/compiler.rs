@@ -113,8 +113,8 @@ impl Compiler {
         *lock(&self.checkpoints) = Checkpoints::default();
     }
 
-    /// The latest failure since the last call that came of a kill or a limit. After one, an answer that rests on several
-    /// jobs is in doubt.
+    /// The latest failure since the last call that came of a kill or a limit. After one, an answer that rests on
+    /// several jobs is in doubt.
     pub fn take_disturbance(&self) -> Option<Failure> {
         lock(&self.disturbance).take()
     }
@@ -192,8 +192,8 @@ impl Compiler {
         }
     }
 
-    /// Compiles from the last checkpoint at or before `same_until`, or from the start if there is none. Up to that moment
-    /// the job must do just what the recording did.
+    /// Compiles from the last checkpoint at or before `same_until`, or from the start if there is none. Up to that
+    /// moment the job must do just what the recording did.
     pub fn resume(
         &self,
         job: Job,

@@ -21,8 +21,8 @@ pub use cancel::Cancel;
 pub use compiler::{Compiler, Error, Outcome, Worker};
 pub use death::FAULT_SIGNALS;
 
-/// Locks a mutex, even a poisoned one. The data under these locks is whole after any statement, so a panic elsewhere does
-/// not spoil it.
+/// Locks a mutex, even a poisoned one. The data under these locks is whole after any statement, so a panic elsewhere
+/// does not spoil it.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

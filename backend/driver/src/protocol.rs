@@ -51,7 +51,8 @@ pub enum Goal {
     Record {
         checkpoints: bool,
     },
-    /// A recording for tests to check. LLVM's own DAG is sent as a [`Walk`] after each phase and, if asked, each rewrite.
+    /// A recording for tests to check. LLVM's own DAG is sent as a [`Walk`] after each phase and, if asked, each
+    /// rewrite.
     Audit {
         rewrites: bool,
     },

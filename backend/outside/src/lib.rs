@@ -1,8 +1,9 @@
 //! Answers a worker's job with a compiler that is not linked in: an llc of any release, or Triton's code generator.
 //!
 //! Such a compiler has no hooks, so all is done through its flags. `-debug-pass=Executions` lists the passes,
-//! `-print-after-all` shows what each leaves, and `-opt-bisect` and `-debug-counter` turn passes and DAG combines off. To
-//! show the program after `si-peephole-sdwa`, say, llc is run with dumps on, and is stopped once that dump has been read.
+//! `-print-after-all` shows what each leaves, and `-opt-bisect` and `-debug-counter` turn passes and DAG combines off.
+//! To show the program after `si-peephole-sdwa`, say, llc is run with dumps on, and is stopped once that dump has been
+//! read.
 //!
 //! It shows no DAG, and its machine IR is only text, which cannot be run. Combines are known by their numbers alone.
 //!

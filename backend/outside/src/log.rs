@@ -203,3 +203,37 @@ impl Log {
 fn is_structure(line: &str) -> bool {
     line.starts_with("Pass Arguments:") || line.starts_with(" -*- ") || line.starts_with("  ") || !line.contains(':')
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn passes(text: &str) -> Vec<PassRun> {
+        let mut log = Log::default();
+        let mut passes: Vec<_> = text.lines().filter_map(|line| log.read(line)).collect();
+        log.close_dump();
+        passes.extend(log.current);
+        passes
+    }
+
+    #[test]
+    fn each_pass_gets_its_own_gate_claim_and_dump() {
+        let passes = passes(
+            "[2025-01-01 10:00:00.0] 0x55d0   Executing Pass 'Early CSE' on Function 'k'...
+BISECT: running pass (7) early-cse on function (k)
+[2025-01-01 10:00:00.1] 0x55d0   Made Modification 'Early CSE' on Function 'k'...
+[2025-01-01 10:00:00.2] 0x55d0   Executing Pass 'Print Function IR' on Function 'k'...
+*** IR Dump After Early CSE (early-cse) ***
+  ret void
+[2025-01-01 10:00:00.3] 0x55d0   Executing Pass 'Early CSE' on Function 'k'...
+BISECT: NOT running pass (8) early-cse on function (k)",
+        );
+        let [first, second] = &passes[..] else { panic!("{passes:?}") };
+        let facts =
+            |pass: &PassRun| (pass.key.earlier, pass.gate.map(|gate| (gate.number, gate.has_run)), pass.claims_change);
+        assert_eq!(facts(first), (0, Some((7, true)), true));
+        assert_eq!(facts(second), (1, Some((8, false)), false));
+        assert_eq!(first.after.as_ref().unwrap().text, "  ret void\n");
+        assert!(second.after.is_none());
+    }
+}

@@ -1,8 +1,8 @@
 //! The steps of an outside llc, and the flags that turn them off.
 //!
-//! A step has an id, such as `@k/machine-cse`, but llc's flags take numbers. `-opt-bisect` numbers the optional passes as
-//! they run, and `-debug-counter` numbers the visits of the DAG combiner. So the passes are recorded with their numbers
-//! first. If that pass has number 57, skipping it is `-opt-bisect=1-56,58-…`.
+//! A step has an id, such as `@k/machine-cse`, but llc's flags take numbers. `-opt-bisect` numbers the optional passes
+//! as they run, and `-debug-counter` numbers the visits of the DAG combiner. So the passes are recorded with their
+//! numbers first. If that pass has number 57, skipping it is `-opt-bisect=1-56,58-…`.
 //!
 //! Nothing says in which function a visit happens, so the visits are listed after all the passes.
 

@@ -1,8 +1,8 @@
 //! Runs the code generator of an installed Triton as if it were llc: `gcndbg triton-llc PACKAGE [FLAGS] [FILE]`.
 //!
-//! Triton 3.9 has a whole LLVM of its own in one library. That exports a function which compiles a module, and takes no flags
-//! with values. But its symbol table also lists LLVM's option parser, through which any flag can be set first. The code
-//! is then made by Triton's own function, so it is what Triton ships: inlined first, and at -O3 or -O0.
+//! Triton 3.9 has a whole LLVM of its own in one library. That exports a function which compiles a module, and takes no
+//! flags with values. But its symbol table also lists LLVM's option parser, through which any flag can be set first.
+//! The code is then made by Triton's own function, so it is what Triton ships: inlined first, and at -O3 or -O0.
 
 #![allow(unsafe_code, reason = "this calls into a library that is loaded at run time")]
 
@@ -218,10 +218,12 @@ fn generate(
     }
 }
 
-/// What one of Triton's functions gives through its last three parameters. It is never freed, since the process ends next.
+/// What one of Triton's functions gives through its last three parameters. It is never freed, since the process ends
+/// next.
 ///
 /// # Safety
-/// `call` must set either the first two to some bytes, or the third to null or a string, and return 0 in the first case.
+/// `call` must set either the first two to some bytes, or the third to null or a string, and return 0 in the first
+/// case.
 unsafe fn output_of(call: impl FnOnce(*mut *mut u8, *mut usize, *mut Text) -> c_int) -> Result<&'static [u8]> {
     let mut code = null_mut();
     let mut size = 0;

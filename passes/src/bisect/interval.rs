@@ -1,7 +1,7 @@
 //! Binary search where some probes cannot be judged.
 //!
-//! Cut `n` leaves the first `n` steps on. If cut 3 is good and cut 4 is bad, the step at position 3 is the suspect. A cut
-//! that cannot be judged narrows nothing, so the search tries others around it, and may end with a range of steps.
+//! Cut `n` leaves the first `n` steps on. If cut 3 is good and cut 4 is bad, the step at position 3 is the suspect. A
+//! cut that cannot be judged narrows nothing, so the search tries others around it, and may end with a range of steps.
 
 use std::collections::BTreeSet;
 use std::ops::Range;

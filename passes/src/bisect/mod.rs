@@ -199,7 +199,8 @@ impl<O: Oracle> Bisector<'_, O> {
         })
     }
 
-    /// Searches the combines with all optional passes off. A fault in a pass and one in a combine can each hide the other's cure.
+    /// Searches the combines with all optional passes off. A fault in a pass and one in a combine can each hide the
+    /// other's cure.
     fn without_passes(&mut self) -> Result<Round, O::Stop> {
         let base = Toggles { passes_off_from: Some(Tick(0)), ..Toggles::skipping(self.skips(&self.culprits)) };
         let mut combines = self.oracle.candidates(&base)?;
@@ -208,8 +209,8 @@ impl<O: Oracle> Bisector<'_, O> {
         self.confirm(suspects)
     }
 
-    /// The fewest consecutive candidates within which the result turns bad. It is empty if the result is bad without any of
-    /// them. `cut` gives the toggles that turn them off from a moment on.
+    /// The fewest consecutive candidates within which the result turns bad. It is empty if the result is bad without
+    /// any of them. `cut` gives the toggles that turn them off from a moment on.
     fn narrow<'c>(
         &mut self,
         candidates: &'c [Candidate],

@@ -32,8 +32,8 @@ impl Lookahead {
         self.due.reverse();
     }
 
-    /// Waits for the code of this probe, while it keeps the other cores busy. `base` gives the recording whose checkpoints
-    /// suit a probe.
+    /// Waits for the code of this probe, while it keeps the other cores busy. `base` gives the recording whose
+    /// checkpoints suit a probe.
     pub fn outcome(
         &mut self,
         toggles: &Toggles,

@@ -1,8 +1,8 @@
 //! Runs a bisection in the background, and keeps its progress for the front ends.
 //!
-//! The search itself is [`gcndbg_passes::bisect`], a pure function of the verdicts that it is given. The [`oracle`] gives
-//! it those, by compiling each probe and asking the judge. When only the user can answer, the search ends with a question.
-//! The answer becomes a [`Mark`], and the search runs again from the start, on cached compilations.
+//! The search itself is [`gcndbg_passes::bisect`], a pure function of the verdicts that it is given. The [`oracle`]
+//! gives it those, by compiling each probe and asking the judge. When only the user can answer, the search ends with a
+//! question. The answer becomes a [`Mark`], and the search runs again from the start, on cached compilations.
 //!
 //! This module knows nothing of sessions: it is given the marks so far, and hands back new ones.
 

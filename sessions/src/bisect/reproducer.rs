@@ -1,8 +1,8 @@
 //! The shell command with which a stock LLVM gives the same code as a setup, so that others can do without gcndbg.
 //!
-//! A skipped pass becomes `-opt-disable=NAME` if that gives the same code, and otherwise `-opt-bisect` with its number. A
-//! skipped DAG combine becomes a gap in a counter, as in `-debug-counter=dagcombine=0-5:7-2147483647`. Numbers hold only
-//! for this input. An edit to the IR has no flag, and so no command.
+//! A skipped pass becomes `-opt-disable=NAME` if that gives the same code, and otherwise `-opt-bisect` with its number.
+//! A skipped DAG combine becomes a gap in a counter, as in `-debug-counter=dagcombine=0-5:7-2147483647`. Numbers hold
+//! only for this input. An edit to the IR has no flag, and so no command.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -38,8 +38,8 @@ struct ToggleFlags {
 }
 
 impl Reproducer<'_> {
-    /// A command line that gives `outcome`, which is that of `setup`. `skipped` describes steps that the setup turns off.
-    /// Flags that stand in for toggles are offered only if they give that very code.
+    /// A command line that gives `outcome`, which is that of `setup`. `skipped` describes steps that the setup turns
+    /// off. Flags that stand in for toggles are offered only if they give that very code.
     pub fn command(
         &self,
         setup: &Setup,
@@ -85,7 +85,8 @@ impl Reproducer<'_> {
         }
     }
 
-    /// A pipeline that ends in llc. gcndbg comes before it if llc cannot read the file, and opt if there is a middle end.
+    /// A pipeline that ends in llc. gcndbg comes before it if llc cannot read the file, and opt if there is a middle
+    /// end.
     fn spell(&self, options: &Options, flags: &ToggleFlags) -> String {
         let mut pipeline = Vec::new();
         if let Some(origin) = &self.source.origin {
@@ -123,7 +124,8 @@ fn by_name(refusals: &Refusals, skipped: &[StepSummary]) -> ToggleFlags {
     ToggleFlags { opt: passes, both: llc.clone(), llc }
 }
 
-/// Turns passes off by their numbers for `-opt-bisect`. A worker counts through both halves, but opt and llc each from 1.
+/// Turns passes off by their numbers for `-opt-bisect`. A worker counts through both halves, but opt and llc each from
+/// 1.
 fn by_number(refusals: &Refusals, skipped: &[StepSummary]) -> ToggleFlags {
     let passes = |own: Range<u64>| {
         let shifted = |number: u64| number.clamp(own.start, own.end) - own.start + 1;

@@ -84,8 +84,8 @@ fn choose<'a>(parts: &'a [Part<'a>], options: &Options) -> Result<&'a Part<'a>, 
     }
 }
 
-/// Unpacks a compressed bundle. Its header is that of clang's ClangOffloadBundler document: the magic, a version, a method,
-/// sizes and a hash.
+/// Unpacks a compressed bundle. Its header is that of clang's ClangOffloadBundler document: the magic, a version, a
+/// method, sizes and a hash.
 fn decompressed(bundle: &[u8]) -> Result<Vec<u8>, String> {
     const VERSION_OFFSET: usize = 4;
     const METHOD_OFFSET: usize = 6;

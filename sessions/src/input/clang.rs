@@ -1,7 +1,7 @@
 //! Makes IR of OpenCL and HIP source.
 //!
-//! clang does the front end and the middle end, and the debugger the backend. Some of clang's settings reach its backend
-//! past the IR, so they are read off its `-cc1` command and become llc's. The code is then that of `clang -S`.
+//! clang does the front end and the middle end, and the debugger the backend. Some of clang's settings reach its
+//! backend past the IR, so they are read off its `-cc1` command and become llc's. The code is then that of `clang -S`.
 
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -139,7 +139,8 @@ impl Clang<'_> {
         Ok(String::from_utf8_lossy(&self.run(&["-###"], "", b"")?.stderr).into_owned())
     }
 
-    /// Runs clang on `prelude` and `text`. The text may have been decoded, so it goes to standard input, under the file's name.
+    /// Runs clang on `prelude` and `text`. The text may have been decoded, so it goes to standard input, under the
+    /// file's name.
     fn run(&self, more: &[&str], prelude: &str, text: &[u8]) -> Result<Output, String> {
         let run = || {
             let mut input = tempfile::tempfile()?;
@@ -159,7 +160,8 @@ impl Clang<'_> {
         run().map_err(|error: io::Error| format!("{}: {error}", self.program.display()))
     }
 
-    /// Adds flags for the device libraries that clang has not found, or for doing without. Returns a note if they are missing.
+    /// Adds flags for the device libraries that clang has not found, or for doing without. Returns a note if they are
+    /// missing.
     fn stand_in_for_libraries(&mut self, language: Language) -> Option<&'static str> {
         if let Some(flag) = rocm::library_flag() {
             self.flags.push(flag);
@@ -172,7 +174,8 @@ impl Clang<'_> {
         Some(rocm::NO_LIBRARIES)
     }
 
-    /// Adds flags for the HIP headers that clang has not found, or for doing without. Returns whether there are headers.
+    /// Adds flags for the HIP headers that clang has not found, or for doing without. Returns whether there are
+    /// headers.
     fn find_headers(&mut self) -> bool {
         let found = rocm::header_flags(&self.flags);
         let has_headers = found.is_some();

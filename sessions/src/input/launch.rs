@@ -41,8 +41,8 @@ pub fn write_launch(launch: &Launch, path: &Path) -> Result<(), LaunchFileError>
     disk::replace_all(&launch_files(launch, path)?).map_err(LaunchFileError::Write)
 }
 
-/// The files that `write_launch` would write: any data file, and then the launch file. It fails if either would replace a
-/// file that gcndbg did not write.
+/// The files that `write_launch` would write: any data file, and then the launch file. It fails if either would replace
+/// a file that gcndbg did not write.
 pub fn launch_files(launch: &Launch, path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>, LaunchFileError> {
     let old = if path.is_file() { read_text(path).ok() } else { Some(String::new()) };
     let Some(old) = old.filter(|old| old.is_empty() || old.starts_with(HEADER)) else {

@@ -1,8 +1,8 @@
 //! Reads what the user names: IR or bitcode in whatever wrapping, source code, a front end's folder, assembly, a launch
 //! file or a session. It also says what such a file may not ask for without consent.
 //!
-//! Whatever holds IR is unwrapped to a [`Module`]: plain IR, with the options that its front end implies. This module does
-//! not parse the IR, and knows nothing of steps or verdicts.
+//! Whatever holds IR is unwrapped to a [`Module`]: plain IR, with the options that its front end implies. This module
+//! does not parse the IR, and knows nothing of steps or verdicts.
 
 pub mod launch;
 pub mod trust;
@@ -100,7 +100,8 @@ impl Module {
         Self { source, options: Options::default(), sizes: FrontEndSizes::default(), notes: Vec::new() }
     }
 
-    /// Takes these bytes in place of the file's, if there are any. The source then has an `origin`, which `read` fills in.
+    /// Takes these bytes in place of the file's, if there are any. The source then has an `origin`, which `read` fills
+    /// in.
     fn convert(&mut self, bytes: Option<Vec<u8>>) {
         if let Some(bytes) = bytes {
             self.source.bytes = bytes;

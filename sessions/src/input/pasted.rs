@@ -72,8 +72,8 @@ pub fn without_fence(text: &[u8]) -> Result<Option<Vec<u8>>, String> {
     }
 }
 
-/// Replaces the non-breaking spaces that a web page leaves in IR. Those in strings and comments stay. Nothing if there are
-/// no others.
+/// Replaces the non-breaking spaces that a web page leaves in IR. Those in strings and comments stay. Nothing if there
+/// are no others.
 pub fn with_plain_spaces(text: &[u8]) -> Option<Vec<u8>> {
     memchr::memmem::find(text, NO_BREAK_SPACE.as_bytes())?;
     let plain =

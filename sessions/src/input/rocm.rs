@@ -93,7 +93,8 @@ pub fn library_flag() -> Option<String> {
     Some(format!("--rocm-device-lib-path={}", folder.display()))
 }
 
-/// The macros that come before the user's text. ROCm's clang defines the wave size up to release 6, and its headers need that.
+/// The macros that come before the user's text. ROCm's clang defines the wave size up to release 6, and its headers
+/// need that.
 pub fn prelude(has_headers: bool, asks_for_wave64: bool) -> String {
     let size = if asks_for_wave64 { 64 } else { 32 };
     let define = |name| {

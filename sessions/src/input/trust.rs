@@ -1,7 +1,7 @@
 //! What a session may ask for without the user's consent.
 //!
-//! Sessions get passed around. Some of LLVM's options read files, write them or start programs, and its assembler reads any
-//! file that inline assembly names. So only what is known to be safe is allowed.
+//! Sessions get passed around. Some of LLVM's options read files, write them or start programs, and its assembler reads
+//! any file that inline assembly names. So only what is known to be safe is allowed.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -27,8 +27,8 @@ struct Safe {
 static SAFE: LazyLock<Safe> = LazyLock::new(|| toml::from_str(include_str!("safe.toml")).expect("it is tested"));
 /// A pass in a pipeline, with its parameters.
 static PASS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([^(),<\s]+)(<[^<>(),]*>)?|<").expect("it is tested"));
-/// A line of inline assembly that can hold no directive but those named here. A directive begins a statement, so the line
-/// must spell out its labels and its first word itself, and not leave them to an operand.
+/// A line of inline assembly that can hold no directive but those named here. A directive begins a statement, so the
+/// line must spell out its labels and its first word itself, and not leave them to an operand.
 static PLAIN_LINE: LazyLock<Regex> = LazyLock::new(|| {
     let label = r"[.\w]+(?:\$\{:uid\})?\s*:\s*";
     let directive = r"\.(?:byte|long|p2align|quad|short)";

@@ -230,7 +230,8 @@ impl Investigation {
         self.blame().ok_or("there is no code")?.clone()
     }
 
-    /// Returns a closure that finds the values that a work-item sees around a step, on the input that the verdict is about.
+    /// Returns a closure that finds the values that a work-item sees around a step, on the input that the verdict is
+    /// about.
     pub fn values(
         &mut self,
         step: StepIndex,
@@ -279,8 +280,8 @@ impl Investigation {
         self.bisection.as_mut().map(|bisection| std::mem::take(&mut bisection.printed)).unwrap_or_default()
     }
 
-    /// Starts to try the workarounds that suit the subtarget, or returns nothing if the compilation has not ended. If the
-    /// input is source, those that act in clang need its `recipe`.
+    /// Starts to try the workarounds that suit the subtarget, or returns nothing if the compilation has not ended. If
+    /// the input is source, those that act in clang need its `recipe`.
     pub fn try_workarounds(
         &mut self,
         judge: Judge,

@@ -1,7 +1,7 @@
 //! Runs a session's commands again, and compares.
 //!
-//! Only what LLVM does counts as a difference. On the same code, another verdict or another order of probes comes from a
-//! change in gcndbg, and says nothing of the user's bug. That is a note.
+//! Only what LLVM does counts as a difference. On the same code, another verdict or another order of probes comes from
+//! a change in gcndbg, and says nothing of the user's bug. That is a note.
 
 use std::sync::Arc;
 
@@ -163,8 +163,8 @@ fn compilation_difference(
     None
 }
 
-/// Whether this very revision of the judge has called right what it now calls wrong, or the reverse. No change in gcndbg
-/// explains that, so it is a difference and not a note.
+/// Whether this very revision of the judge has called right what it now calls wrong, or the reverse. No change in
+/// gcndbg explains that, so it is a difference and not a note.
 fn is_contradicted(then: &Observation, now: &Observation) -> bool {
     use gcndbg_exec::Verdict::{Right, Wrong};
     then.revision == REVISION && matches!(then.verdict.zip(now.verdict), Some((Right, Wrong) | (Wrong, Right)))

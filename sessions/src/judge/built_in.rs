@@ -1,8 +1,8 @@
 //! The built-in judge, for one module with one set of options.
 //!
-//! A worker reads the module, and `gcndbg_exec` then runs that IR and the code on the same inputs. Its verdicts are right,
-//! wrong, undefined, unknown and crash. A bisection and a workaround need only good, bad or unknown, so those are made
-//! of them here.
+//! A worker reads the module, and `gcndbg_exec` then runs that IR and the code on the same inputs. Its verdicts are
+//! right, wrong, undefined, unknown and crash. A bisection and a workaround need only good, bad or unknown, so those
+//! are made of them here.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 

@@ -77,8 +77,8 @@ fn link(object: &Path, code_object: &Path) -> Result<Option<String>, JudgeError>
     Ok((!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned()))
 }
 
-/// Whether the status may come from the machine and not from the test. ssh exits with 255 when its connection drops, and
-/// a shell with 128 plus the number of a signal.
+/// Whether the status may come from the machine and not from the test. ssh exits with 255 when its connection drops,
+/// and a shell with 128 plus the number of a signal.
 fn may_be_an_accident(status: ExitStatus) -> bool {
     status.code().is_none_or(|code| code > 128)
 }

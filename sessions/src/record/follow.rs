@@ -1,8 +1,8 @@
 //! Follows one value through the compilation: from the IR, through nodes and machine instructions, to the GCN.
 //!
-//! Two records are joined. The edits to a DAG say which node replaced which, and a [`Trace`] says which node each machine
-//! instruction was emitted for and which pass changed it. From a `v_perm_b32`, say, the trail leads back to its `PERM`
-//! node, to the `or` that a combine replaced with that, and to the IR instruction that the `or` was built from.
+//! Two records are joined. The edits to a DAG say which node replaced which, and a [`Trace`] says which node each
+//! machine instruction was emitted for and which pass changed it. From a `v_perm_b32`, say, the trail leads back to its
+//! `PERM` node, to the `or` that a combine replaced with that, and to the IR instruction that the `or` was built from.
 //!
 //! A trail stays within one function, and follows what a value became and not what uses it.
 
@@ -53,7 +53,8 @@ pub struct Stop {
 }
 
 impl Trail {
-    /// The trail of an anchor, unless the trace does not know it. An empty trace still leads through the IR and the DAGs.
+    /// The trail of an anchor, unless the trace does not know it. An empty trace still leads through the IR and the
+    /// DAGs.
     pub fn follow(compilation: &Compilation, trace: Arc<Trace>, anchor: &Anchor) -> Option<Self> {
         let trail = Self {
             stops: Vec::new(),

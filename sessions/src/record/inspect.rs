@@ -81,7 +81,8 @@ impl Inspector {
         Ok(Inspection::new(snapshots.next().expect("all that was asked for has come"), snapshots.next()))
     }
 
-    /// Shows `look` the program around each of these steps that has ended, until it breaks off. One compilation serves all.
+    /// Shows `look` the program around each of these steps that has ended, until it breaks off. One compilation serves
+    /// all.
     pub(crate) fn each<'a>(
         &self,
         steps: impl IntoIterator<Item = StepRef<'a>>,

@@ -12,7 +12,8 @@ use crate::{Inspection, Recording};
 /// What a search through the steps looks for. Case is ignored, since GCN and machine IR spell an opcode differently.
 #[derive(Debug, Clone)]
 pub enum Sought {
-    /// The next step after this one that has the text in its name, rule or opcode, or in a line or node that it changed.
+    /// The next step after this one that has the text in its name, rule or opcode, or in a line or node that it
+    /// changed.
     Touching { text: String, after: StepIndex },
     /// The first step that brings the text into the code.
     Appearing(String),

@@ -1,8 +1,8 @@
 //! Turns a fault into a small case, and writes that up as a bug report.
 //!
 //! A report takes four steps. [`blame_fault`] finds the fault, and [`Case::find`] what kind of case it makes.
-//! [`reduce::Fault::reduce`] may then shrink the module. [`Case::findings`] finds everything anew on that smaller module,
-//! so that the report says only what holds for the files in it. [`Findings::write`] writes those.
+//! [`reduce::Fault::reduce`] may then shrink the module. [`Case::findings`] finds everything anew on that smaller
+//! module, so that the report says only what holds for the files in it. [`Findings::write`] writes those.
 //!
 //! This module knows nothing of the command line or of signals, and prints nothing.
 

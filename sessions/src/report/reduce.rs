@@ -1,8 +1,8 @@
 //! Shrinks a module with `llvm-reduce`, which asks gcndbg about each smaller one.
 //!
-//! The [`Fault`] is written to a file, and `llvm-reduce` is told to test each candidate with `gcndbg has-fault FILE`. That
-//! compiles and blames the candidate. It will do only if the culprit is the same and the program is still defined, since a
-//! reducer otherwise drifts to another bug, or to undefined behaviour.
+//! The [`Fault`] is written to a file, and `llvm-reduce` is told to test each candidate with `gcndbg has-fault FILE`.
+//! That compiles and blames the candidate. It will do only if the culprit is the same and the program is still defined,
+//! since a reducer otherwise drifts to another bug, or to undefined behaviour.
 
 use std::fs::File;
 use std::io;
@@ -190,7 +190,8 @@ impl Fault {
         Ok(command)
     }
 
-    /// An outside llc needs IR in its own syntax, so the reducer beside it is preferred to that of the built-in release.
+    /// An outside llc needs IR in its own syntax, so the reducer beside it is preferred to that of the built-in
+    /// release.
     fn reducer(&self) -> Result<Reducer, String> {
         let beside = |llc: &String| {
             let name = Path::new(llc).file_name()?.to_str().filter(|name| name.contains("llc"))?;

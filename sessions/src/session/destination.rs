@@ -1,7 +1,7 @@
 //! The file that a session is saved to. Saving never overwrites work that could not be made again.
 //!
-//! What is in the file is checked once, when it is chosen. If it has changed by the time of a save, as when two debuggers
-//! have one session open, the save goes to `name-2.gcndbg` instead.
+//! What is in the file is checked once, when it is chosen. If it has changed by the time of a save, as when two
+//! debuggers have one session open, the save goes to `name-2.gcndbg` instead.
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
@@ -48,8 +48,8 @@ impl Destination {
         Self { seen: Stamp::of(&path), path, has_verdicts: false, written: WrittenData::default() }
     }
 
-    /// Finds out, before there is work to lose, whether the session may be saved here. It may replace the file that it has
-    /// come `from`, or a session on the same input that holds nothing made by hand.
+    /// Finds out, before there is work to lose, whether the session may be saved here. It may replace the file that it
+    /// has come `from`, or a session on the same input that holds nothing made by hand.
     pub fn choose(path: &Path, session: &Session, from: Option<&Self>) -> Result<Self, FileError> {
         if path.metadata().is_ok_and(|file| !file.is_file()) {
             return Err(FileError::Occupied(path.into()));
@@ -89,8 +89,8 @@ impl Destination {
         self.seen.is_some() && self.seen == Stamp::of(&self.path)
     }
 
-    /// Saves the session. If the file holds work that would be lost, this takes another name, and returns a message that
-    /// says so.
+    /// Saves the session. If the file holds work that would be lost, this takes another name, and returns a message
+    /// that says so.
     pub fn save(&mut self, session: &Session) -> Result<Option<String>, FileError> {
         self.write(session, false)
     }
@@ -101,7 +101,8 @@ impl Destination {
     }
 
     fn write(&mut self, session: &Session, may_append: bool) -> Result<Option<String>, FileError> {
-        // Two debuggers must not both find the file unchanged. Where the folder cannot be locked, that is only unlikely.
+        // Two debuggers must not both find the file unchanged. Where the folder cannot be locked, that is only
+        // unlikely.
         let folder = std::path::absolute(&self.path).and_then(|path| File::open(path.parent().unwrap_or(&path)));
         let _lock = folder.and_then(|folder| folder.lock().map(|()| folder));
         let now = Stamp::of(&self.path);
@@ -214,7 +215,8 @@ mod tests {
         let mut destination = Destination::own(path.clone());
         let mut work = session(b"", [check_of(2 << 20)]);
         destination.back_up(&work).unwrap();
-        let (earlier, first) = (work.clone(), Stamp::of(&path).unwrap());
+        let earlier = work.clone();
+        let first = Stamp::of(&path).unwrap();
         work.apply(note("later"));
         destination.back_up(&work).unwrap();
         let second = Stamp::of(&path).unwrap();

@@ -1,7 +1,8 @@
 //! The `.gcndbg` format: a session as JSON.
 //!
-//! Listings and a launch's data stand once, under their digests. So a backup of a session with much data can be brought up
-//! to date by appending another JSON value, which leaves out the data that an earlier one has. The last whole value counts.
+//! Listings and a launch's data stand once, under their digests. So a backup of a session with much data can be brought
+//! up to date by appending another JSON value, which leaves out the data that an earlier one has. The last whole value
+//! counts.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, btree_map, hash_map};
@@ -58,7 +59,8 @@ struct SessionFile<'a> {
     input: Content<'a>,
     /// Each listing stands here once. Elsewhere, its digest takes the place of its text.
     assemblies: BTreeMap<Digest, String>,
-    /// The contents of a launch's buffers, through zlib. Elsewhere, their SHA-256 takes their place. Both are in base64.
+    /// The contents of a launch's buffers, through zlib. Elsewhere, their SHA-256 takes their place. Both are in
+    /// base64.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     data: BTreeMap<String, String>,
 }

@@ -1,7 +1,7 @@
 //! An investigation as data: the input, and each command with what came of it. Also the file that holds one.
 //!
-//! The history of commands is all that is saved. The setup, the bookmarks and the stack for undo follow from applying it.
-//! This module compiles nothing and judges nothing, and does not know who does.
+//! The history of commands is all that is saved. The setup, the bookmarks and the stack for undo follow from applying
+//! it. This module compiles nothing and judges nothing, and does not know who does.
 
 pub mod command;
 pub mod destination;

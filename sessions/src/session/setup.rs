@@ -30,8 +30,8 @@ impl Setup {
         Toggles::skipping(self.skips.clone())
     }
 
-    /// The setup in a few words, as in "built-in LLVM 22 gfx1030 -O2 SelectionDAG, 1 off". `target` says whose code it is,
-    /// and supplies a subtarget that the module chose.
+    /// The setup in a few words, as in "built-in LLVM 22 gfx1030 -O2 SelectionDAG, 1 off". `target` says whose code it
+    /// is, and supplies a subtarget that the module chose.
     pub fn label(&self, target: Option<&Target>) -> String {
         let Options { cpu, features, global_isel, workarounds, .. } = &self.options;
         let cpu = cpu.as_ref().or(target.map(|target| &target.cpu)).map_or("no subtarget", |cpu| cpu);
@@ -51,8 +51,8 @@ impl Setup {
     }
 }
 
-/// The compiler that `--llc` names, or `None` for the built-in LLVM. A path is made absolute, so that a session finds it
-/// from any folder.
+/// The compiler that `--llc` names, or `None` for the built-in LLVM. A path is made absolute, so that a session finds
+/// it from any folder.
 pub fn compiler_path(given: &str) -> io::Result<Option<String>> {
     Ok(match given {
         "" | "built-in" => None,

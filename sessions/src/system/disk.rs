@@ -1,5 +1,5 @@
-//! Reads and writes files. Reading is limited in size. A file that is written is either whole or as it was, whenever the
-//! process dies or the disk fills.
+//! Reads and writes files. Reading is limited in size. A file that is written is either whole or as it was, whenever
+//! the process dies or the disk fills.
 
 use std::fs::{File, Permissions};
 use std::io::{self, Read, Write};

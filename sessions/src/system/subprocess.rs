@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-/// A script that waits for the end of its input, which comes only when gcndbg dies. It then kills the process group `$1`
-/// and removes the folder `$2`.
+/// A script that waits for the end of its input, which comes only when gcndbg dies. It then kills the process group
+/// `$1` and removes the folder `$2`.
 const WATCHDOG: &str = r#"read -r _; kill -KILL "-$1"; rm -rf -- "$2""#;
 
 struct Watchdog(Child);
@@ -21,7 +21,8 @@ impl Drop for Watchdog {
     }
 }
 
-/// Runs the command to its end. If `must_stop` says so first, this kills it with all that it has started, and returns `None`.
+/// Runs the command to its end. If `must_stop` says so first, this kills it with all that it has started, and returns
+/// `None`.
 pub fn run(command: &mut Command, folder: &Path, must_stop: impl Fn() -> bool) -> io::Result<Option<ExitStatus>> {
     // In a group of its own it can be ended whole, and Ctrl-C does not reach it and pass for its answer.
     let mut child = command.stdin(Stdio::null()).process_group(0).spawn()?;

@@ -84,8 +84,8 @@ impl Catalogue {
         self.entries.iter().find(|entry| entry.name == name)
     }
 
-    /// Reads what `--with` takes: an entry's name, a rule such as `matchPERM` or a change such as `pass:licm`. `@function`
-    /// may follow.
+    /// Reads what `--with` takes: an entry's name, a rule such as `matchPERM` or a change such as `pass:licm`.
+    /// `@function` may follow.
     pub fn resolve(&self, text: &str) -> Result<Workaround, String> {
         let (name, function) = text.split_once('@').map_or((text, None), |(name, function)| (name, Some(function)));
         let nearest = self.entries.iter().min_by_key(|entry| strsim::damerau_levenshtein(&entry.name, name));

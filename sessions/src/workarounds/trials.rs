@@ -172,8 +172,8 @@ impl TrialPlan {
         })
     }
 
-    /// The built-in judge for the trials, given its report on the base. Whoever tries workarounds on an undefined program
-    /// wants its differences gone, so those count as bad then.
+    /// The built-in judge for the trials, given its report on the base. Whoever tries workarounds on an undefined
+    /// program wants its differences gone, so those count as bad then.
     fn built_in_after(&self, report: &gcndbg_exec::Report) -> Arc<BuiltInJudge> {
         if report.worst.verdict != gcndbg_exec::Verdict::Undefined || report.worst.differs != Some(true) {
             return Arc::clone(&self.built_in);

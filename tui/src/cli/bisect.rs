@@ -76,8 +76,8 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     })
 }
 
-/// Drives the bisection to its end. It prints each probe, puts the questions to the user, and keeps `--save` up to date.
-/// Returns nothing after a signal.
+/// Drives the bisection to its end. It prints each probe, puts the questions to the user, and keeps `--save` up to
+/// date. Returns nothing after a signal.
 fn search(compile: &Compile, investigation: &mut Investigation) -> Result<Option<Arc<BisectionResult>>> {
     let interruption = Interruption::watch()?;
     let mut probes_told = 0;
@@ -113,8 +113,8 @@ fn search(compile: &Compile, investigation: &mut Investigation) -> Result<Option
     Ok(None)
 }
 
-/// Saves a bisection that has broken off. Without `--save`, it does so only if it has marks that would take a person or a
-/// GPU to get again.
+/// Saves a bisection that has broken off. Without `--save`, it does so only if it has marks that would take a person or
+/// a GPU to get again.
 fn save_unfinished(compile: &Compile, investigation: &Investigation) -> Result<()> {
     let session = investigation.session();
     let is_worth_saving = session.unfinished_bisection() != Some(&Judge::Check)

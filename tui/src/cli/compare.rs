@@ -45,7 +45,8 @@ fn assembly(path: &Path) -> Result<Assembly> {
     gcndbg_sessions::read_assembly(path).with_context(|| path.display().to_string())
 }
 
-/// The setup to compare with. By default it has nothing turned off or, if this side has nothing off either, the shipped code.
+/// The setup to compare with. By default it has nothing turned off or, if this side has nothing off either, the shipped
+/// code.
 fn other_side(session: &Session, file: Option<&Path>, against: Option<&SetupOptions>) -> Result<Setup> {
     let own = session.setup();
     let mut other = own.untoggled();

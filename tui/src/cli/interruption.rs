@@ -27,7 +27,8 @@ impl Interruption {
         self.has_come.load(Relaxed)
     }
 
-    /// Whether a loop that polls work in the background should go on. It pauses a moment if the last poll brought nothing.
+    /// Whether a loop that polls work in the background should go on. It pauses a moment if the last poll brought
+    /// nothing.
     pub fn goes_on(&self, had_update: bool) -> bool {
         if !had_update {
             std::thread::sleep(Duration::from_micros(500));

@@ -28,8 +28,8 @@ pub fn worker(general: &General) -> Worker {
     Worker::own_binary(general.time_limit)
 }
 
-/// Refuses a session that would reach outside the compilation, unless `--trust` is given. `own_llc` is the compiler that
-/// the user has named.
+/// Refuses a session that would reach outside the compilation, unless `--trust` is given. `own_llc` is the compiler
+/// that the user has named.
 pub fn require_trust(session: &Session, path: &Path, own_llc: Option<&str>, general: &General) -> Result<()> {
     let untrusted =
         if general.trust { Vec::new() } else { gcndbg_sessions::untrusted(session, own_llc, &worker(general)) };

@@ -96,7 +96,8 @@ pub struct General {
     /// The time that one compilation, or one run of a judge, may take
     #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
     pub time_limit: Duration,
-    /// Run the compiler or the judge that a session names, and accept LLVM flags and inline assembly that may touch files
+    /// Run the compiler or the judge that a session names, and accept LLVM flags and inline assembly that may touch
+    /// files
     #[arg(long)]
     pub trust: bool,
 }
@@ -130,7 +131,7 @@ pub struct CheckOptions {
     /// The work-items of each workgroup, as in 256 or 64,2
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
     workgroup: Option<[u32; 3]>,
-    /// For the generated inputs, and the dirt in registers [default: 0]
+    /// For the generated inputs, and the garbage in registers [default: 0]
     #[arg(long, value_name = "NUMBER")]
     seed: Option<u64>,
     /// The operations of a wave that one run of the IR may take [default: 20000000]
@@ -161,7 +162,8 @@ impl CheckOptions {
         })
     }
 
-    /// Sets the criteria in the session. They are refused if the user has also chosen a `judge` that is not the built-in one.
+    /// Sets the criteria in the session. They are refused if the user has also chosen a `judge` that is not the
+    /// built-in one.
     pub fn apply(&self, session: &mut Session, judge: Option<&Judge>) -> Result<()> {
         let criteria = self.criteria(session.criteria())?;
         if criteria != **session.criteria() {

@@ -55,7 +55,7 @@ pub fn run(compile: &Compile, id: &str, dot: bool, work_item: Vec<u32>, check: &
             output::print(&as_text(step, &content)?)
         }
     }
-    let status = output::conclude(recording.failure().filter(|_| step.ending().failed));
+    let status = if step.ending().failed { output::conclude(recording.failure()) } else { Status::Done };
     investigation.apply(Command::Go(Position { step: Some(id.into()), ..Position::default() }));
     open::save_if_asked(compile, &mut investigation)?;
     Ok(status)

@@ -1,8 +1,8 @@
 //! Rewrites a command line that was written for llc or clang into one that clap can parse.
 //!
 //! `gcndbg llc-19 -mcpu=gfx900 -misched=si k.ll -o -` becomes `gcndbg --llc=llc-19 --mcpu=gfx900 k.ll -- -misched=si`.
-//! Only LLVM knows which of its flags take a value. So the word after one counts as its value unless it looks like a flag
-//! or a file.
+//! Only LLVM knows which of its flags take a value. So the word after one counts as its value unless it looks like a
+//! flag or a file.
 
 use std::ffi::OsString;
 use std::path::Path;

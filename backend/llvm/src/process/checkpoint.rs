@@ -1,7 +1,8 @@
 //! Paused copies of the worker, from which later jobs carry on.
 //!
-//! A checkpoint is a fork that waits on a socket of its own. For each connection that the driver sends it, it forks again.
-//! That copy reads a job and returns into LLVM, in the middle of the compilation. The checkpoint exits when its socket closes.
+//! A checkpoint is a fork that waits on a socket of its own. For each connection that the driver sends it, it forks
+//! again. That copy reads a job and returns into LLVM, in the middle of the compilation. The checkpoint exits when its
+//! socket closes.
 
 #![allow(unsafe_code, reason = "fork has no safe interface")]
 

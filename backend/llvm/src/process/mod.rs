@@ -54,7 +54,8 @@ pub fn conclude(conclusion: Conclusion) -> ! {
     exit(SilentExit::Interrupted)
 }
 
-/// Unwraps the result of a system call, or exits. These fail when the debugger has gone, and then there is no one to tell.
+/// Unwraps the result of a system call, or exits. These fail when the debugger has gone, and then there is no one to
+/// tell.
 fn or_exit<T, E>(result: Result<T, E>) -> T {
     result.unwrap_or_else(|_| exit(SilentExit::Interrupted))
 }

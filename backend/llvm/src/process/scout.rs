@@ -1,7 +1,7 @@
 //! A scout is a silent fork of the worker that runs ahead, and tells the worker one thing about what is to come.
 //!
-//! It serves to turn off a rule. A combine's rule is known only after it has applied, which is too late to refuse it. So a
-//! scout compiles on to that combine and reports it, and the worker then refuses it when it gets there.
+//! It serves to turn off a rule. A combine's rule is known only after it has applied, which is too late to refuse it.
+//! So a scout compiles on to that combine and reports it, and the worker then refuses it when it gets there.
 
 use std::io::{PipeWriter, Write};
 use std::sync::OnceLock;
@@ -20,8 +20,8 @@ pub struct Scout(());
 /// The pipe for the report. It is set only in a scout.
 static TO_WORKER: OnceLock<PipeWriter> = OnceLock::new();
 
-/// Forks a scout. In the worker, this waits for the report, which is `None` if the scout came to the end of the compilation.
-/// In the scout, it returns `Err` at once.
+/// Forks a scout. In the worker, this waits for the report, which is `None` if the scout came to the end of the
+/// compilation. In the scout, it returns `Err` at once.
 pub fn send_scout<T: DeserializeOwned>() -> Result<Option<T>, Scout> {
     let (mut reader, writer) = or_exit(std::io::pipe());
     flush();

@@ -60,7 +60,8 @@ pub fn install() {
     await_children(false);
 }
 
-/// Says whether child processes are waited for, as an outside llc is. Otherwise the kernel reaps them, as it must the forks.
+/// Says whether child processes are waited for, as an outside llc is. Otherwise the kernel reaps them, as it must the
+/// forks.
 pub fn await_children(awaits: bool) {
     // SAFETY: Neither is a handler of ours.
     unsafe { libc::signal(libc::SIGCHLD, if awaits { libc::SIG_DFL } else { libc::SIG_IGN }) };
@@ -110,7 +111,8 @@ pub fn exit_if_out_of_memory() {
     }
 }
 
-/// Reports a failure and exits. Describing it allocates, which a broken heap may not survive, so the steps so far go out first.
+/// Reports a failure and exits. Describing it allocates, which a broken heap may not survive, so the steps so far go
+/// out first.
 fn die(kind: FailureKind, message: impl FnOnce() -> String) -> ! {
     if DYING.swap(true, Relaxed) || !outbox::is_idle() {
         exit(if kind == FailureKind::Limit { SilentExit::OutOfTime } else { SilentExit::Crashed })
