@@ -71,7 +71,8 @@ impl Builder {
                     self.pick(&["amdgcn.rcp", "amdgcn.rsq", "amdgcn.fract", "amdgcn.frexp.mant", "exp2", "log", "exp"]);
                 let x = self.value(F32);
                 let result = self.call(F32, name, &[x]);
-                // The last bits of an approximation may differ, so it is stored at once and nothing is computed from it.
+                // The last bits of an approximation may differ, so it is stored at once and nothing is computed from
+                // it.
                 self.offer(result);
                 return self.store_unused(0);
             }

@@ -1,4 +1,5 @@
-//! Everything that a key can do. The keys, the key bar, the help, the palette and the manual all come from this one list.
+//! Everything that a key can do. The keys, the key bar, the help, the palette and the manual all come from this one
+//! list.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use gcndbg_passes::bisect::Verdict;

@@ -46,7 +46,8 @@ pub struct Launch {
     pub replay: Option<Replay>,
 }
 
-/// Runs the debugger to its end. Returns what the user has yet to be told, such as where the session went when the debugger was cut short.
+/// Runs the debugger to its end. Returns what the user has yet to be told, such as where the session went when the
+/// debugger was cut short.
 pub fn run(investigation: Investigation, launch: Launch) -> Result<Option<String>> {
     ensure!(
         io::stdout().is_terminal(),

@@ -19,8 +19,9 @@ pub struct Screen {
     signalled: Arc<AtomicBool>,
 }
 
-/// The terminal's keys and clicks. One thread reads the terminal for all screens, so that none takes a key that is meant for the next. Once the terminal
-/// has closed, crossterm never returns, so the thread that watches for signals must not call it.
+/// The terminal's keys and clicks. One thread reads the terminal for all screens, so that none takes a key that is
+/// meant for the next. Once the terminal has closed, crossterm never returns, so the thread that watches for signals
+/// must not call it.
 static EVENTS: LazyLock<Mutex<Receiver<io::Result<Event>>>> = LazyLock::new(|| {
     let (sender, events) = mpsc::channel();
     std::thread::spawn(move || while sender.send(event::read()).is_ok() {});

@@ -1,4 +1,5 @@
-//! Styles. Text keeps the terminal's own colours, and each other colour only repeats what a sign or a word already says.
+//! Styles. Text keeps the terminal's own colours, and each other colour only repeats what a sign or a word already
+//! says.
 
 use gcndbg_passes::syntax::Class;
 use ratatui::buffer::Buffer;

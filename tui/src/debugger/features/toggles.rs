@@ -60,7 +60,8 @@ fn pick_feature(function: Option<&str>, recording: &Recording) -> Request {
     let scope = function.map_or(String::new(), |name| format!("@{name}"));
     let mut items = Vec::new();
     for (name, &is_present) in recording.target.iter().flat_map(|target| &target.features) {
-        // Even an absent one can be turned off: LLVM turns some on by itself, which the subtarget's table does not show.
+        // Even an absent one can be turned off: LLVM turns some on by itself, which the subtarget's table does not
+        // show.
         items
             .push(toggle_item(format!("feature:-{name}{scope}"), if is_present { "the subtarget has it" } else { "" }));
         if !is_present {

@@ -1,7 +1,7 @@
 //! A part of a DAG, drawn as boxes and edges with operands above their users.
 //!
-//! The nodes within a few edges of one centre are laid out in layers by `ascii_dag`, which also draws the edges. Rows in
-//! which every edge only goes straight on are then dropped, and the boxes are drawn on top. The picture is kept in a
+//! The nodes within a few edges of one centre are laid out in layers by `ascii_dag`, which also draws the edges. Rows
+//! in which every edge only goes straight on are then dropped, and the boxes are drawn on top. The picture is kept in a
 //! buffer of its own, of which a pane shows the part around the centre. For example:
 //!
 //! ```text
@@ -14,7 +14,8 @@
 //! ┗━━━━━━━━━━┛
 //! ```
 //!
-//! Even a hundred nodes fill many screens, so a picture has at most `MOST_NODES`. A box counts the users that are left out.
+//! Even a hundred nodes fill many screens, so a picture has at most `MOST_NODES`. A box counts the users that are left
+//! out.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
