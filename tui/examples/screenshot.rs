@@ -47,16 +47,19 @@ fn main() -> Result<()> {
 }
 
 fn svg(screen: &Buffer) -> Result<String> {
-    let (width, height) = (usize::from(screen.area.width) * CELL.0, usize::from(screen.area.height) * CELL.1);
+    let width = usize::from(screen.area.width) * CELL.0;
+    let height = usize::from(screen.area.height) * CELL.1;
     let font = r#"font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" font-size="15""#;
     let mut svg = format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {font} xml:space="preserve">"#
     );
     writeln!(svg, "\n<rect width=\"100%\" height=\"100%\" fill=\"{BACKGROUND}\"/>")?;
     for (row, cells) in screen.content.chunks(screen.area.width.into()).enumerate() {
-        let (mut x, y) = (0, row * CELL.1);
+        let mut x = 0;
+        let y = row * CELL.1;
         for run in cells.chunk_by(|one, next| one.style() == next.style()) {
-            let (length, text) = (run.len() * CELL.0, run.iter().map(Cell::symbol).collect::<String>());
+            let length = run.len() * CELL.0;
+            let text = run.iter().map(Cell::symbol).collect::<String>();
             let has = |modifier| run[0].modifier.contains(modifier);
             let mut colour = if has(Modifier::DIM) { "#7d8595".into() } else { hex(run[0].fg) };
             if has(Modifier::REVERSED) {
@@ -64,8 +67,8 @@ fn svg(screen: &Buffer) -> Result<String> {
                 colour = BACKGROUND.into();
             }
             if !text.trim().is_empty() {
-                let (weight, text) =
-                    (if has(Modifier::BOLD) { 700 } else { 400 }, text.replace('&', "&amp;").replace('<', "&lt;"));
+                let weight = if has(Modifier::BOLD) { 700 } else { 400 };
+                let text = text.replace('&', "&amp;").replace('<', "&lt;");
                 write!(
                     svg,
                     r#"<text x="{x}" y="{}" textLength="{length}" fill="{colour}" font-weight="{weight}">{text}</text>"#,

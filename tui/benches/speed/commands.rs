@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use crate::BINARY;
 use crate::inputs::WRONG_CODE;
-use crate::measure::{fastest_of, megabytes, quiet, run, run_with_patience};
+use crate::measure::{fastest_of, megabytes, quiet, run, run_with_timeout};
 
 /// In seconds, but for the memory.
 pub struct Times {
@@ -26,13 +26,13 @@ impl Times {
             command.args(arguments).arg(module).arg(format!("-mcpu={cpu}"));
             command
         };
-        let (judge, assembly) =
-            (format!("! grep -q {WRONG_CODE} {{asm}}"), module.with_extension("s").display().to_string());
-        let (llc, recording) =
-            (|flag: &str| tool("llc-22", &[flag, "-o", &assembly]), || tool(BINARY, &["steps", "--json"]));
+        let judge = format!("! grep -q {WRONG_CODE} {{asm}}");
+        let assembly = module.with_extension("s").display().to_string();
+        let llc = |flag: &str| tool("llc-22", &[flag, "-o", &assembly]);
+        let recording = || tool(BINARY, &["steps", "--json"]);
         let [plain, recorded] = fastest_of([&|| run(&mut llc("-O2")), &|| run(&mut recording())]);
         let [printing, stock_bisection, bisection, blame] = fastest_of([
-            &|| run_with_patience(&mut llc("-print-after-all")),
+            &|| run_with_timeout(&mut llc("-print-after-all")),
             &|| stock_bisection(llc, &judge.replace("{asm}", &assembly)),
             &|| run(&mut tool(BINARY, &["bisect", "--run", &judge])),
             &|| run(tool(BINARY, &["blame", "--json"]).arg("--launch").arg(launch)),
@@ -47,7 +47,8 @@ fn stock_bisection(llc: impl Fn(&str) -> Command, judge: &str) {
     let counters =
         String::from_utf8(llc("-print-debug-counter").stderr(Stdio::piped()).output().unwrap().stderr).unwrap();
     let count = counters.split("dagcombine").nth(1).unwrap().split(['{', ',']).nth(1).unwrap();
-    let (mut good, mut bad) = (0, count.parse::<u64>().unwrap());
+    let mut good = 0;
+    let mut bad = count.parse::<u64>().unwrap();
     while bad - good > 1 {
         let middle = good.midpoint(bad);
         let compiles = llc(&format!("-debug-counter=dagcombine=0-{middle}")).status().unwrap().success();

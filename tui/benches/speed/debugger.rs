@@ -62,8 +62,8 @@ impl Felt {
                 .collect();
             ids.iter().step_by(ids.len().div_ceil(count).max(1)).cloned().collect::<Vec<_>>()
         };
-        let (passes, combines) =
-            (spread(|step| step.kind().is_pass(), 30), spread(|step| step.kind().is_combine(), 30));
+        let passes = spread(|step| step.kind().is_pass(), 30);
+        let combines = spread(|step| step.kind().is_combine(), 30);
         let mut openings = Vec::new();
         for id in passes.iter().chain(&combines) {
             openings.push(seconds(|| {

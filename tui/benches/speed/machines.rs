@@ -68,8 +68,8 @@ entry:
         &format!("grid = [{LANES}]\nworkgroup = [{LANES}]\n[[arg]]\nu32 = {words:?}\n[[arg]]\nvalue = {TURNS}"),
         &|_| unreachable!(),
     );
-    let (source, options) =
-        (Arc::new(Source::new("k.ll", kernel)), Options { cpu: Some("gfx900".into()), ..Options::default() });
+    let source = Arc::new(Source::new("k.ll", kernel));
+    let options = Options { cpu: Some("gfx900".into()), ..Options::default() };
     let setup = Setup { options: options.clone(), ..Setup::default() };
     let code = setup.compile(&crate::worker(), &source, Goal::Assembly, &Cancel::default()).unwrap().unwrap();
     let criteria = Criteria { launch: Some(launch.unwrap()), ..Criteria::default() };

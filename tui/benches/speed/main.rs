@@ -96,7 +96,8 @@ fn print_debugger(rows: &mut [(String, Times, Felt)]) {
         )
     };
     for (name, Times { llc, .. }, Felt { steps, first_step, toggle, follow, keys, openings }) in rows {
-        let (keys, openings) = (milliseconds(keys, 0.99), milliseconds(openings, 0.5));
+        let keys = milliseconds(keys, 0.99);
+        let openings = milliseconds(openings, 0.5);
         println!(
             "| {name} | {steps} | {:.0} ms | {:.1} | {:.2} | {keys} | {openings} |",
             1000.0 * *first_step,

@@ -4,11 +4,13 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 /// A rival that takes longer is stopped, which understates gcndbg's lead.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The best time of each, in seconds. They take turns for a while, so that a busy spell of the machine slows them alike.
+/// The best time of each, in seconds. They take turns for a while, so that a busy spell of the machine slows them
+/// alike.
 pub fn fastest_of<const N: usize>(work: [&dyn Fn(); N]) -> [f64; N] {
-    let (start, mut best) = (Instant::now(), [f64::INFINITY; N]);
+    let start = Instant::now();
+    let mut best = [f64::INFINITY; N];
     for _ in (0..15).take_while(|round| *round == 0 || start.elapsed() < Duration::from_secs(30)) {
         best = std::array::from_fn(|index| best[index].min(seconds(work[index])));
     }
@@ -31,9 +33,10 @@ pub fn run(command: &mut Command) {
     assert!(command.status().unwrap().success(), "{command:?}");
 }
 
-pub fn run_with_patience(command: &mut Command) {
-    let (mut child, start) = (command.spawn().unwrap(), Instant::now());
-    while child.try_wait().unwrap().is_none() && start.elapsed() < PATIENCE {
+pub fn run_with_timeout(command: &mut Command) {
+    let mut child = command.spawn().unwrap();
+    let start = Instant::now();
+    while child.try_wait().unwrap().is_none() && start.elapsed() < TIMEOUT {
         std::thread::sleep(Duration::from_micros(500));
     }
     child.kill().and_then(|()| child.wait()).unwrap();
@@ -41,7 +44,8 @@ pub fn run_with_patience(command: &mut Command) {
 
 /// The sum of the peaks of a command and its children, sampled each millisecond.
 pub fn megabytes(command: &mut Command) -> f64 {
-    let (mut child, mut peaks) = (command.spawn().unwrap(), std::collections::HashMap::new());
+    let mut child = command.spawn().unwrap();
+    let mut peaks = std::collections::HashMap::new();
     let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
     while child.try_wait().unwrap().is_none() {
         let threads = std::fs::read_dir(format!("/proc/{}/task", child.id())).into_iter().flatten().flatten();
