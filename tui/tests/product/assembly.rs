@@ -6,7 +6,8 @@ use gcndbg_driver::Error;
 use gcndbg_driver::protocol::Rejection;
 
 use crate::fixtures::generated;
-use crate::support::{Kernel, Ran, miscompiles};
+use crate::llvm22::examples;
+use crate::support::{Kernel, Ran};
 
 /// Asserts that the assembly is llc's, and returns whether there is any code in it.
 #[track_caller]
@@ -24,7 +25,7 @@ fn check(kernel: &Kernel) {
 
 #[test]
 fn on_the_examples() {
-    miscompiles().iter().for_each(check);
+    examples().iter().for_each(check);
 }
 
 #[test]
@@ -83,8 +84,8 @@ fn from_bitcode_and_after_the_middle_end() {
 fn with_llvms_own_switches() {
     for flags in ["-debug-counter=dagcombine=0-40", "-opt-bisect-limit=30", "-mattr=-promote-alloca -enable-misched=0"]
     {
-        let (plain, switched) =
-            (Kernel::data("mixed.ll", "-mcpu=gfx900"), Kernel::data("mixed.ll", "-mcpu=gfx900").with(flags));
+        let plain = Kernel::data("mixed.ll", "-mcpu=gfx900");
+        let switched = Kernel::data("mixed.ll", "-mcpu=gfx900").with(flags);
         assert_ne!(switched.llc(&[]).done(), plain.llc(&[]).done());
         check(&switched);
     }

@@ -1,174 +1,63 @@
 //! `gcndbg blame`, and blame in the debugger.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use crate::fixtures::{FOLDING_STEP, PROMISE_COMBINE, broken_promise, despite_the_promise, pack_bytes, unsafe_folding};
 use crate::in_memory::Debugger;
-use crate::support::{Case, Kernel, PERM_COMBINE, Scratch, gcndbg, perm, text};
+use crate::support::{Kernel, gcndbg};
+
+/// The broken promise's input, 0x9a3c51e7, shifted right by 7 as its IR says and as its code does.
+const SHIFTED_IN_ONES: &str = "0xff3478a3";
+const SHIFTED_IN_ZEROS: &str = "0x013478a3";
 
 #[track_caller]
-fn blamed(kernel: &Kernel, arguments: &[&str], status: i32) -> Value {
+pub fn blamed(kernel: &Kernel, arguments: &[&str], status: i32) -> Value {
     let ran = kernel.gcndbg(&[&["blame", "--json"], arguments].concat());
     assert_eq!(ran.status, status, "{ran:?}");
     ran.json()
 }
 
-fn launched(kernel: &Kernel, launch: &str, status: i32) -> Value {
-    blamed(kernel, &["--launch", &kernel.beside(launch)], status)
-}
-
 #[test]
-fn each_case_is_blamed_on_its_culprit_with_its_launch_and_without() {
-    for Case { kernel, facts } in Case::all("wrong").into_iter().chain(Case::all("crash")) {
-        for blame in [launched(&kernel, "launch.toml", 0), blamed(&kernel, &[], 0)] {
-            let (found, labelled) = (&blame["culprit"], &facts["culprit"]);
-            for key in ["kind", "pass", "visit"].into_iter().filter(|key| !labelled[key].is_null()) {
-                assert_eq!(found[key], labelled[key], "{blame}");
-            }
-            assert!(labelled["rule"].as_str().is_none_or(|rule| text(&found["rule"]).contains(rule)), "{blame}");
-            assert_eq!((&blame["culprits"], &blame["flagged"]), (&json!([found]), &json!([])));
-        }
-    }
-}
-
-/// With true16, a 64-bit byte swap is emitted through 16-bit registers. At -O2 a later pass folds those copies away.
-#[test]
-fn a_fault_in_emitting_a_dag_is_blamed_only_where_it_lasts() {
-    let swap = "%bits = bitcast float %x to i32
-  %wide = zext i32 %bits to i64
-  %spread = mul i64 %wide, 305419896123
-  %swapped = call i64 @llvm.bswap.i64(i64 %spread)
-  %top = lshr i64 %swapped, 16
-  %word = trunc i64 %top to i32
-  %y = uitofp i32 %word to float
-  %z = fmul float %y, 0x3E00000000000000
-  %c = call half @llvm.fptrunc.round.f16.f32(float %z";
-    let episode = Kernel::episode("fptrunc-round/kernel-call.ll", "");
-    let module = std::fs::read_to_string(&episode.path).unwrap();
-    let module = module.replace("%c = call half @llvm.fptrunc.round.f16.f32(float %x", swap);
-    for (level, culprit) in [("-O0", "amdgpu-isel/%0/schedule"), ("-O2", "si-mode-register")] {
-        let scratch = Scratch::new(&module, &format!("-mcpu=gfx1100 {level}"));
-        let blame = blamed(&scratch.kernel, &["--launch", &episode.beside("launch.toml")], 0);
-        assert_eq!(blame["culprit"]["id"], format!("@ceil_half/{culprit}"), "{blame}");
-    }
-}
-
-#[test]
-fn the_episodes_are_blamed_on_their_causes() {
-    let folding = Kernel::episode("si-ds-offset/kernel-inbounds.ll", "-mcpu=tahiti -mattr=+unsafe-ds-offset-folding");
-    let blame = launched(&folding, "launch-inbounds.toml", 0);
-    assert_eq!(blame["culprit"]["id"], "@biased_pair/amdgpu-isel/%0/select/load@%left");
-    assert!(blame["evidence"]["after"].to_string().contains("TargetConstant:i16<8>"), "{blame}");
-
-    for flags in ["-mcpu=gfx900", "-mcpu=gfx900 -global-isel", "-mcpu=gfx1100"] {
-        let blame = launched(&Kernel::episode("fptrunc-round/kernel-call.ll", flags), "launch.toml", 0);
-        assert_eq!(blame["culprit"]["id"], "@ceil_half/si-mode-register");
-        assert!(
-            blame["evidence"]["after"].to_string().contains("S_SETREG") && blame["evidence"]["value"].is_null(),
-            "{blame}"
-        );
-    }
-
-    let flags = Kernel::episode("bool-range/kernel.ll", "-mcpu=gfx900");
-    let blame = launched(&flags, "launch.toml", 125);
-    assert_eq!((&blame["cause"], &blame["culprit"]), (&json!("input"), &Value::Null));
-    let anyway = blamed(&flags, &["--launch", &flags.beside("launch.toml"), "--despite-undefined"], 0);
-    assert_eq!(anyway["culprit"]["rule"], "visitZERO_EXTEND");
-
-    let healthy = launched(&Kernel::episode("sext-vcmp/kernel.ll", "-mcpu=gfx900"), "launch.toml", 1);
-    assert_eq!((&healthy["culprit"], &healthy["flagged"]), (&Value::Null, &json!([])));
-}
-
-#[test]
-fn the_report_gives_the_lines_their_values_and_the_trigger() {
-    for name in ["mad64-drops-mask24", "select-reads-stale-scc", "sdiv24-min-by-minus-one"] {
-        let kernel = Case::named(name).kernel;
-        insta::assert_snapshot!(name, kernel.gcndbg(&["blame", "--launch", &kernel.beside("launch.toml")]).done());
-    }
-    let blame = blamed(&perm().kernel, &["--launch", &perm().kernel.beside("launch.toml"), "--trigger"], 0);
-    let value = json!({ "place": "t53, as t50 uses it", "right": "0x44ff2222", "wrong": "0x44512222", "differing_bits": "0x00ae0000" });
-    assert_eq!((&blame["evidence"]["value"], &blame["triggers"][0]["id"]), (&value, &json!(PERM_COMBINE)));
-}
-
-#[test]
-fn a_crash_is_named_with_its_pass_function_and_node() {
-    let failure = &blamed(&Case::named("crash-ubfe-i64").kernel, &[], 0)["failure"];
-    assert_eq!([&failure["pass"], &failure["function"]], ["amdgpu-isel", "crash_ubfe_i64"]);
-    assert!(text(&failure["node"]).ends_with("BFE_U32"), "{failure}");
-}
-
-#[test]
-fn a_fault_behind_the_middle_end_and_among_other_kernels_is_found() {
-    let other =
-        "define amdgpu_kernel void @other(ptr addrspace(1) %p) {\n  store i32 1, ptr addrspace(1) %p\n  ret void\n}\n";
-    let case = std::fs::read_to_string(Case::named("wave-sum-of-constant").kernel.path).unwrap();
-    let module = Scratch::new(&format!("{case}\n{other}"), "-mcpu=gfx900");
+fn a_planted_fault_is_named_with_its_value_and_its_trigger() {
+    let blame = blamed(&broken_promise(), &[&despite_the_promise()[..], &["--trigger"]].concat(), 0);
+    assert_eq!([&blame["culprit"]["id"], &blame["triggers"][0]["id"]], [PROMISE_COMBINE; 2]);
+    let value = &blame["evidence"]["value"];
     assert_eq!(
-        blamed(&module.kernel, &["--passes", "default<O2>"], 0)["culprit"]["id"],
-        "@wave_sum_of_constant/opt.early-cse"
+        [&value["right"], &value["wrong"], &value["differing_bits"]],
+        [SHIFTED_IN_ONES, SHIFTED_IN_ZEROS, "0xfe000000"]
     );
-}
-
-#[test]
-fn steps_that_cannot_be_run_give_a_range_and_the_reason() {
-    // A stack of varying size can be run only once its frame is laid out.
-    let case = std::fs::read_to_string(perm().kernel.path).unwrap();
-    let stack = "  %n = add i32 %lane, 4\n  %room = alloca i32, i32 %n, addrspace(5)\n  store volatile i32 1, ptr addrspace(5) %room\n  ret void";
-    let module = Scratch::new(&case.replace("  ret void", stack), "-mcpu=gfx1030");
-    let blame = blamed(&module.kernel, &[], 125);
-    let steps = module.kernel.steps(&[]);
-    let position = |id: &Value| steps.iter().position(|step| step["id"] == *id).unwrap();
-    assert!(
-        (position(&blame["range"][0]["id"])..=position(&blame["range"][1]["id"]))
-            .contains(&position(&json!(PERM_COMBINE)))
-    );
-    assert!(blame["culprit"].is_null() && text(&blame["reason"]).contains("does not model"), "{blame}");
-}
-
-#[test]
-fn the_verifiers_flag_the_first_pass_that_they_reject() {
-    let stale = Case::named("select-reads-stale-scc").kernel;
-    let flagged = &blamed(&stale, &["--verify"], 0)["flagged"][0];
-    assert_eq!(flagged["step"]["pass"], "si-pre-emit-peephole");
-    assert!(text(&flagged["what"]).starts_with("*** Bad machine code"), "{flagged}");
-    assert_eq!(blamed(&Kernel::episode("sext-vcmp/kernel.ll", "-mcpu=gfx900"), &["--verify"], 1)["flagged"], json!([]));
+    assert_eq!(blamed(&unsafe_folding(), &[], 0)["culprit"]["id"], FOLDING_STEP);
 }
 
 #[test]
 fn a_blame_is_saved_and_replayed() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("blamed.gcndbg").display().to_string();
-    perm().kernel.gcndbg(&["blame", "--save", &path]).done();
+    unsafe_folding().gcndbg(&["blame", "--save", &path]).done();
     gcndbg(&["replay", &path]).done();
     let saved = std::fs::read_to_string(&path).unwrap();
-    std::fs::write(&path, saved.replace(&format!("\"blame\": \"{PERM_COMBINE}"), "\"blame\": \"emit")).unwrap();
+    std::fs::write(&path, saved.replace(&format!("\"blame\": \"{FOLDING_STEP}"), "\"blame\": \"emit")).unwrap();
     assert!(gcndbg(&["replay", &path]).out.contains("the blame differs"));
 }
 
 #[test]
 fn a_step_is_shown_with_the_values_of_a_work_item() {
-    let kernel = perm().kernel;
     let show = |step, item| {
-        kernel.gcndbg(&["show", "--launch", &kernel.beside("launch.toml"), "--step", step, "--work-item", item])
+        let arguments = ["show", "--step", step, "--work-item", item];
+        broken_promise().gcndbg(&[&arguments[..], &despite_the_promise()].concat()).done()
     };
-    for (step, value) in
-        [("@perm_ashr_sign_byte/amdgpu-lower-kernel-arguments", "; 0x44ff2222 ←"), ("emit", "; 0x44512222")]
-    {
-        assert!(show(step, "0").done().contains(value), "{step}");
-    }
-    assert!(show("emit", "99").done().contains("the launch has no such work-item"));
+    assert!(show("@scale_down/amdgpu-lower-kernel-arguments", "0").contains(&format!("; {SHIFTED_IN_ONES} ←")));
+    assert!(show("emit", "0").contains(&format!("; {SHIFTED_IN_ZEROS}")));
+    assert!(show("emit", "99").contains("the launch has no such work-item"));
 }
 
 #[test]
 fn one_key_goes_to_the_culprit_and_shows_its_values() {
-    let launch = format!("i {} Enter", perm().kernel.beside("launch.toml"));
-    let mut debugger = Debugger::open(&perm().kernel, 200, 50);
-    debugger.press(&launch).press("B").is_at(PERM_COMBINE).shows("✗✗ or").shows("✓ ").shows("0x44512222 ←");
-    insta::assert_snapshot!("blamed-200x50", debugger.screen());
-    debugger
-        .press("V")
-        .shows("differing   0x00ae0000")
-        .press("Esc f lower-kernel-arguments Enter")
-        .shows("0x44ff2222 ←");
+    let mut debugger = Debugger::on_the_broken_promise(200, 50);
+    debugger.press("B").is_at(PROMISE_COMBINE).shows("✗✗ sra").shows("✓ ").shows(&format!("{SHIFTED_IN_ZEROS} ←"));
+    debugger.press("V").shows("differing   0xfe000000");
+    debugger.press("Esc f lower-kernel-arguments Enter").shows(&format!("{SHIFTED_IN_ONES} ←"));
     debugger.press("@ ^u 99 Enter").shows("the launch has no such work-item").press("Esc").lacks("work-item");
-    debugger.press("B Space").lacks("✗✗").press("B").shows("Nothing is wrong");
+    debugger.press("B Space").lacks("✗✗").press("B").shows("The input is at fault");
+    Debugger::open(&pack_bytes(), 200, 50).press("B").shows("Nothing is wrong");
 }

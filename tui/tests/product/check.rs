@@ -2,27 +2,33 @@
 
 use serde_json::{Value, json};
 
+use crate::fixtures::{PROMISE_COMBINE, broken_promise, despite_the_promise, pack_bytes, unsafe_folding};
 use crate::in_memory::Debugger;
-use crate::support::{Case, Kernel, PERM_COMBINE, Scratch, gcndbg, perm, text};
+use crate::support::{Kernel, Scratch, gcndbg, text};
+
+/// What the reasons for `right` and for wrong values say.
+pub const AGREES: &str = "the code agrees with the IR";
+pub const DIFFERS: &str = "other than the IR allows";
 
 /// Asserts the verdict, its exit status, and a part of its reason.
 #[track_caller]
-fn judged(kernel: &Kernel, options: &[&str], verdict: &str, reason: &str) -> Value {
+pub fn judged(kernel: &Kernel, options: &[&str], verdict: &str, reason: &str) -> Value {
     let ran = kernel.gcndbg(&[&["check", "--json"], options].concat());
-    let (printed, status) =
-        (ran.json(), [("right", 0), ("wrong", 1), ("crash", 1)].iter().find(|each| each.0 == verdict));
+    let printed = ran.json();
+    let status = match verdict {
+        "right" => 0,
+        "wrong" | "crash" => 1,
+        _ => 125,
+    };
+    assert!(!reason.is_empty(), "every reason contains the empty text");
     assert!(printed["verdict"] == verdict && text(&printed["reason"]).contains(reason), "{kernel:?}: {printed:#}");
-    assert_eq!(ran.status, status.map_or(125, |each| each.1));
+    assert_eq!(ran.status, status);
     printed
 }
 
 #[track_caller]
-fn launched(kernel: &Kernel, launch: &str, verdict: &str, reason: &str) -> Value {
+pub fn launched(kernel: &Kernel, launch: &str, verdict: &str, reason: &str) -> Value {
     judged(kernel, &["--launch", &kernel.beside(launch)], verdict, reason)
-}
-
-fn first_difference(printed: &Value) -> [&str; 2] {
-    ["expected", "actual"].map(|side| text(&printed["mismatches"][0][side]))
 }
 
 /// A kernel with this body, which may use `%in`, `%out`, `%n` and `%id`.
@@ -38,68 +44,6 @@ fn launch_of(items: u32, input: &str, n: u32) -> String {
 }
 
 #[test]
-fn each_miscompile_is_wrong_with_its_values() {
-    for Case { kernel, facts } in Case::all("wrong") {
-        let dwords = facts["expected"].as_array().unwrap().iter().zip(facts["actual"].as_array().unwrap()).enumerate();
-        let labelled = dwords.filter(|(_, (expected, actual))| expected != actual);
-        let labelled: Vec<_> =
-            labelled.map(|(index, (expected, actual))| json!([1, 4 * index, expected, actual])).collect();
-        let printed = launched(&kernel, "launch.toml", "wrong", "");
-        let found = printed["mismatches"].as_array().unwrap().iter();
-        let found: Vec<_> =
-            found.map(|each| json!([each["arg"], each["offset"], each["expected"], each["actual"]])).collect();
-        assert_eq!(found, labelled, "{kernel:?}");
-    }
-    Case::all("crash").iter().for_each(|case| _ = judged(&case.kernel, &[], "crash", "LLVM"));
-}
-
-#[test]
-fn each_miscompile_is_found_on_a_generated_input_that_can_be_written_out() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("found.toml").display().to_string();
-    for Case { kernel, .. } in Case::all("wrong") {
-        let found = judged(&kernel, &["--write-launch", &path], "wrong", "generated input");
-        assert_eq!(judged(&kernel, &["--launch", &path], "wrong", "")["mismatches"], found["mismatches"]);
-    }
-    std::fs::write(&path, "mine").unwrap();
-    assert_eq!(perm().kernel.gcndbg(&["check", "--write-launch", &path]).status, 2);
-    assert_eq!(std::fs::read_to_string(path).unwrap(), "mine");
-}
-
-#[test]
-fn a_mismatch_shows_its_place_values_and_line() {
-    let kernel = perm().kernel;
-    insta::assert_snapshot!(kernel.gcndbg(&["check", "--launch", &kernel.beside("launch.toml")]).out);
-}
-
-#[test]
-fn the_episodes_get_their_verdicts() {
-    let broken_promise =
-        launched(&Kernel::episode("bool-range/kernel.ll", "-mcpu=gfx900"), "launch.toml", "undefined", "!range");
-    assert!(text(&broken_promise["reason"]).contains("%byte = load"), "{broken_promise}");
-    assert_eq!(first_difference(&broken_promise), ["0x00000001", "0x00000003"]);
-    launched(&Kernel::episode("bool-range/kernel-noundef.ll", "-mcpu=gfx900"), "launch.toml", "undefined", "!range");
-
-    for flags in ["-mcpu=gfx900", "-mcpu=gfx900 -global-isel"] {
-        for right in ["f16-zext/kernel.ll", "fptrunc-round/kernel.ll", "sext-vcmp/kernel.ll"] {
-            launched(&Kernel::episode(right, flags), "launch.toml", "right", "1 input");
-        }
-        let leaked_mode = launched(&Kernel::episode("fptrunc-round/kernel-call.ll", flags), "launch.toml", "wrong", "");
-        assert_eq!(first_difference(&leaked_mode), ["0x3c013c02", "0x3c023c02"]);
-    }
-
-    let in_bounds = |flags, verdict| {
-        launched(&Kernel::episode("si-ds-offset/kernel-inbounds.ll", flags), "launch-inbounds.toml", verdict, "")
-    };
-    let negative_base = in_bounds("-mcpu=tahiti -mattr=+unsafe-ds-offset-folding", "wrong");
-    assert_eq!(first_difference(&negative_base), ["0x00000010", "0x00000000"]);
-    assert!(negative_base["assumptions"].to_string().contains("negative"), "{negative_base}");
-    in_bounds("-mcpu=tahiti", "right");
-    in_bounds("-mcpu=bonaire -mattr=+unsafe-ds-offset-folding", "right");
-    launched(&Kernel::episode("si-ds-offset/kernel.ll", "-mcpu=tahiti"), "launch.toml", "undefined", "%left = load");
-}
-
-#[test]
 fn undefined_behaviour_counts_only_where_it_matters() {
     let load = "%x = load i32, global ptr %in";
     let store = "store i32 %y, global ptr %out";
@@ -111,9 +55,9 @@ fn undefined_behaviour_counts_only_where_it_matters() {
                 "{load}; %p = add nsw i32 %x, %n; %c = icmp eq i32 %n, 0; %y = select i1 %c, i32 %p, i32 7; {store}"
             ),
             "right",
-            "",
+            AGREES,
         ),
-        (1, format!("{load}; %p = shl i32 %x, %x; %y = freeze i32 %p; {store}"), "right", ""),
+        (1, format!("{load}; %p = shl i32 %x, %x; %y = freeze i32 %p; {store}"), "right", AGREES),
         (
             1,
             format!("%p = getelementptr i32, global ptr %in, i32 2; %y = load i32, global ptr %p; {store}"),
@@ -136,7 +80,7 @@ fn undefined_behaviour_counts_only_where_it_matters() {
             "noundef",
         ),
         (128, format!("%y = add i32 %id, 1; {store}"), "undefined", "race"),
-        (128, format!("%y = add i32 %n, 1; {store}"), "right", ""),
+        (128, format!("%y = add i32 %n, 1; {store}"), "right", AGREES),
     ] {
         let scratch = with_body(&body, "-mcpu=gfx900");
         let launch = scratch.write("launch.toml", launch_of(items, "i32 = [0x7fffffff, 0]", 1));
@@ -170,7 +114,7 @@ fn what_cannot_be_judged_is_unknown_and_says_why() {
         "define amdgpu_kernel void @k() \"target-features\"=\"+wavefrontsize32\" { ret void }",
         "-mcpu=gfx900",
     );
-    judged(&dropped.kernel, &[], "unknown", "");
+    judged(&dropped.kernel, &[], "unknown", "LLVM has deleted @k");
 }
 
 #[test]
@@ -180,12 +124,12 @@ fn assembly_from_elsewhere_is_judged_with_its_waits_and_dirt() {
     let scratch = with_body(body, "");
     let assembly = scratch.kernel.with("-mtriple=amdgcn-amd-amdhsa -mcpu=gfx900").llc(&[]).done();
     for (old, new, verdict, reason) in [
-        ("\n", "\r\n", "right", ""),
-        ("v_xor_b32", "v_or_b32", "wrong", ""),
+        ("\n", "\r\n", "right", AGREES),
+        ("v_xor_b32", "v_or_b32", "wrong", DIFFERS),
         ("s_waitcnt vmcnt(0)", "", "wrong", "wait"),
-        ("s_waitcnt vmcnt(0)", "s_waitcnt vmcnt(0)\nv_or_b32_e32 v1, v1, v9", "wrong", ""),
+        ("s_waitcnt vmcnt(0)", "s_waitcnt vmcnt(0)\nv_or_b32_e32 v1, v1, v9", "wrong", DIFFERS),
         ("s_waitcnt vmcnt(0)", &"global_load_dword v9, v0, s[0:1]\n".repeat(62), "wrong", "wait"),
-        ("s_waitcnt vmcnt(0)", &"global_load_dword v9, v0, s[0:1]\n".repeat(63), "right", ""),
+        ("s_waitcnt vmcnt(0)", &"global_load_dword v9, v0, s[0:1]\n".repeat(63), "right", AGREES),
         ("v_xor_b32", "v_frobnicate_b32", "unknown", "v_frobnicate_b32"),
     ] {
         assert!(assembly.contains(old));
@@ -202,10 +146,10 @@ fn assembly_from_elsewhere_is_judged_with_its_waits_and_dirt() {
 fn dirt_and_generated_workgroups_expose_what_the_ir_does_not_read() {
     let sum = with_body("%y = add i32 %n, 7; store i32 %y, global ptr %out", "-mcpu=gfx900");
     let stale_carry = sum.kernel.gcndbg(&["asm"]).done().replace("s_add_i32", "s_addc_u32");
-    judged(&sum.kernel, &["--asm", &sum.write("k.s", stale_carry)], "wrong", "");
+    judged(&sum.kernel, &["--asm", &sum.write("k.s", stale_carry)], "wrong", DIFFERS);
 
     let stale_id = sum.kernel.gcndbg(&["asm"]).done().replace("v_mov_b32_e32 v0, 0", "");
-    judged(&sum.kernel, &["--asm", &sum.write("k.s", stale_id)], "wrong", "");
+    judged(&sum.kernel, &["--asm", &sum.write("k.s", stale_id)], "wrong", "stores to offset");
 }
 
 #[test]
@@ -213,7 +157,7 @@ fn a_launch_that_does_not_fit_is_refused() {
     let scratch = with_body("store i32 %n, global ptr %out", "-mcpu=gfx900");
     let fitting = launch_of(1, "file = 'in.bin'", 4);
     scratch.write("in.bin", [1, 2, 3, 4]);
-    judged(&scratch.kernel, &["--launch", &scratch.write("l.toml", &fitting)], "right", "");
+    judged(&scratch.kernel, &["--launch", &scratch.write("l.toml", &fitting)], "right", AGREES);
     for (old, new, cause) in [
         ("[[arg]]\nvalue = 4\n", "", "the kernel takes 3"),
         ("value = 4", "value = 0.5", "no integer"),
@@ -230,26 +174,35 @@ fn a_launch_that_does_not_fit_is_refused() {
 }
 
 #[test]
-fn it_is_the_default_judge_of_a_bisection() {
-    assert_eq!(perm().kernel.gcndbg(&["bisect", "--json"]).json()["culprit"]["id"], PERM_COMBINE);
-    let crash = Case::named("crash-sdwa-or-of-ballot").kernel;
-    assert_eq!(crash.gcndbg(&["bisect", "--json"]).json()["culprit"]["pass"], "si-peephole-sdwa");
-    assert_eq!(Kernel::episode("sext-vcmp/kernel.ll", "-mcpu=gfx900").gcndbg(&["bisect"]).status, 1);
+fn the_failing_input_can_be_written_out_but_not_over_another_file() {
+    let scratch = Scratch::of(&unsafe_folding());
+    let path = scratch.kernel.beside("found.toml");
+    let found = judged(&scratch.kernel, &["--write-launch", &path], "wrong", "generated input");
+    assert_eq!(judged(&scratch.kernel, &["--launch", &path], "wrong", DIFFERS)["mismatches"], found["mismatches"]);
+    scratch.write("found.toml", "mine");
+    assert_eq!(scratch.kernel.gcndbg(&["check", "--write-launch", &path]).status, 2);
+    assert_eq!(scratch.read("found.toml"), "mine");
+}
 
-    let undefined = Kernel::episode("bool-range/kernel.ll", "-mcpu=gfx900");
-    let command = ["bisect", "--json", "--launch", &undefined.beside("launch.toml")];
-    let refusal = undefined.gcndbg(&command);
+#[test]
+fn it_is_the_default_judge_of_a_bisection() {
+    assert_eq!(pack_bytes().gcndbg(&["bisect"]).status, 1);
+
+    let kernel = broken_promise();
+    let refusal = kernel.gcndbg(&["bisect", "--json", "--launch", &kernel.beside("launch.toml")]);
     assert_eq!((refusal.status, &refusal.json()["cause"]), (125, &json!("input")));
-    let despite = undefined.gcndbg(&[&command[..], &["--despite-undefined"]].concat()).json();
-    assert_eq!(despite["culprit"]["kind"], "dag-combine", "{despite}");
+    let despite = kernel.gcndbg(&[&["bisect", "--json"], &despite_the_promise()[..]].concat()).json();
+    assert_eq!(despite["culprit"]["id"], PROMISE_COMBINE, "{despite}");
+    Debugger::on_the_broken_promise(160, 50).press("b v").is_at(PROMISE_COMBINE);
 }
 
 #[test]
 fn a_session_keeps_the_launch_and_the_verdict() {
-    let (kernel, folder) = (perm().kernel, tempfile::tempdir().unwrap());
+    let kernel = unsafe_folding();
+    let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.gcndbg").display().to_string();
-    let first = judged(&kernel, &["--launch", &kernel.beside("launch.toml"), "--save", &path], "wrong", "");
-    assert_eq!(judged(&Kernel::new(&path, ""), &[], "wrong", ""), first);
+    let first = judged(&kernel, &["--launch", &kernel.beside("launch.toml"), "--save", &path], "wrong", DIFFERS);
+    assert_eq!(judged(&Kernel::new(&path, ""), &[], "wrong", DIFFERS), first);
     gcndbg(&["replay", &path]).done();
     std::fs::write(&path, std::fs::read_to_string(&path).unwrap().replace("\"wrong\"", "\"right\"")).unwrap();
     assert_eq!(gcndbg(&["replay", &path]).status, 1);
@@ -257,8 +210,11 @@ fn a_session_keeps_the_launch_and_the_verdict() {
 
 #[test]
 fn the_debugger_shows_the_verdict_on_the_current_toggles() {
-    let kernel = perm().kernel;
+    let kernel = unsafe_folding();
     let mut debugger = Debugger::open(&kernel, 160, 50);
-    debugger.shows("✗ wrong").press(&format!("i {} Enter V", kernel.beside("launch.toml"))).shows("0x44ff2222");
-    debugger.press("Esc b v").is_at(PERM_COMBINE).press("Space").shows("✓ right").press("u").shows("✗ wrong");
+    debugger
+        .shows("✗ wrong")
+        .press(&format!("i {} Enter V", kernel.beside("launch.toml")))
+        .shows("expected 0x00000009");
+    debugger.press("Esc x no-ds-offset-folding Enter").shows("✓ right").press("u").shows("✗ wrong");
 }

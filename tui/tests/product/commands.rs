@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::support::{Kernel, PERM_COMBINE, gcndbg, perm, text};
+use crate::fixtures::{PACK_COMBINE, pack_bytes};
+use crate::support::{Kernel, gcndbg, text};
 
 #[test]
 fn steps_come_in_order_with_the_keys_of_the_contract() {
-    let steps = perm().kernel.steps(&["--passes", "default<O1>"]);
+    let steps = pack_bytes().steps(&["--passes", "default<O1>"]);
     let mut stages: Vec<_> = (steps.iter().filter(|step| step.get("rule").is_none()))
         .map(|step| {
             if text(&step["id"]).contains("/opt.") {
@@ -34,14 +35,19 @@ fn steps_come_in_order_with_the_keys_of_the_contract() {
 
 #[test]
 fn a_combine_is_shown_with_its_node_rule_replacement_and_number() {
-    let shown = perm().kernel.gcndbg(&["show", "--step", PERM_COMBINE]).done();
-    insta::assert_snapshot!(shown.split("The DAG after").next().unwrap());
+    let shown = pack_bytes().gcndbg(&["show", "--step", PACK_COMBINE]).done();
+    let visit = &pack_bytes().steps(&[]).into_iter().find(|step| step["id"] == PACK_COMBINE).unwrap()["visit"];
+    for part in
+        [": i32 = or", "performOrCombine › matchPERM", ": i32 = AMDGPUISD::PERM", &format!("dagcombine {visit}\n")]
+    {
+        assert!(shown.split("The DAG after").next().unwrap().contains(part), "no {part} in {shown}");
+    }
 }
 
 #[test]
 fn a_pass_is_shown_as_a_diff_and_the_last_step_as_the_assembly() {
-    let kernel = perm().kernel;
-    let shown = kernel.gcndbg(&["show", "--step", "@perm_ashr_sign_byte/load-store-vectorizer"]).done();
+    let kernel = pack_bytes();
+    let shown = kernel.gcndbg(&["show", "--step", "@pack_bytes/load-store-vectorizer"]).done();
     assert!(
         shown.contains("\n-  %x = load i32") && shown.contains("= load <2 x i32>") && shown.contains("\n   ret void"),
         "{shown}"
@@ -51,7 +57,7 @@ fn a_pass_is_shown_as_a_diff_and_the_last_step_as_the_assembly() {
 
 #[test]
 fn dot_has_a_box_for_each_end_of_each_edge() {
-    let dot = perm().kernel.gcndbg(&["show", "--step", PERM_COMBINE, "--dot"]).done();
+    let dot = pack_bytes().gcndbg(&["show", "--step", PACK_COMBINE, "--dot"]).done();
     assert!(dot.starts_with("digraph") && dot.contains("AMDGPUISD::PERM"));
     let lines = || dot.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
     let boxes: BTreeSet<_> = lines()
@@ -61,8 +67,8 @@ fn dot_has_a_box_for_each_end_of_each_edge() {
     let ends: BTreeSet<_> =
         lines().filter(|words| words.get(1) == Some(&"->")).flat_map(|words| [words[0], words[2]]).collect();
     assert!(ends.len() > 10 && ends.is_subset(&boxes));
-    perm().kernel.gcndbg(&["show", "--step", "emit", "--dot"]).refused("has no DAG");
-    perm().kernel.gcndbg(&["show", "--step", "nowhere"]).refused("there is no step");
+    pack_bytes().gcndbg(&["show", "--step", "emit", "--dot"]).refused("has no DAG");
+    pack_bytes().gcndbg(&["show", "--step", "nowhere"]).refused("there is no step");
 }
 
 fn program(step: &str) -> Value {

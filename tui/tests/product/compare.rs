@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Case, Kernel, PERM_COMBINE, perm, text};
+use crate::fixtures::{PACK_COMBINE, PACK_SELECTOR, SDWA_PASS, high_half, pack_bytes};
+use crate::support::{Kernel, text};
 
 fn compared(kernel: &Kernel, arguments: &[&str]) -> Value {
     kernel.gcndbg(&[&["compare", "--json"], arguments].concat()).json()
@@ -10,30 +11,31 @@ fn compared(kernel: &Kernel, arguments: &[&str]) -> Value {
 
 #[test]
 fn runs_part_at_the_step_that_is_turned_off() {
-    for id in [PERM_COMBINE, "@perm_ashr_sign_byte/load-store-vectorizer", "@perm_ashr_sign_byte/postmisched"] {
-        let parting = &compared(&perm().kernel, &["--skip", id])["parting"];
+    for id in [PACK_COMBINE, "@pack_bytes/load-store-vectorizer", "@pack_bytes/postmisched"] {
+        let parting = &compared(&pack_bytes(), &["--skip", id])["parting"];
         assert_eq!(
             (text(&parting["id"]), &parting["steps"][0]["skipped"], &parting["steps"][1]["changed"]),
             (id, &json!(true), &json!(true))
         );
     }
-    let printed = perm().kernel.gcndbg(&["compare", "--against", &format!("--skip {PERM_COMBINE}")]).done();
-    insta::assert_snapshot!(printed);
+    let printed = pack_bytes().gcndbg(&["compare", "--against", &format!("--skip {PACK_COMBINE}")]).done();
+    let is_removed = |line: &str| line.starts_with('-') && line.contains(PACK_SELECTOR);
+    assert!(printed.contains(PACK_COMBINE) && printed.lines().any(is_removed), "{printed}");
 }
 
 #[test]
 fn subtargets_part_where_the_code_first_differs_and_not_where_attributes_do() {
-    let same = compared(&perm().kernel, &["--against", "-mcpu=gfx1031"]);
+    let same = compared(&pack_bytes(), &["--against", "-mcpu=gfx1031"]);
     assert_eq!(same["parting"]["id"], "emit");
-    let selectors = compared(&perm().kernel, &["--against", "-global-isel"]);
+    let selectors = compared(&pack_bytes(), &["--against", "-global-isel"]);
     assert!(selectors["sides"][1]["label"] == "gfx1030 -O2 GlobalISel" && selectors["parting"].is_object());
-    let shift = compared(&Case::named("sdwa-ashr16-then-zext").kernel, &["--against", "-- -amdgpu-sdwa-peephole=0"]);
-    assert_eq!(shift["parting"]["id"], "@sdwa_ashr16_then_zext/si-peephole-sdwa");
+    let shift = compared(&high_half(), &["--against", "-- -amdgpu-sdwa-peephole=0"]);
+    assert_eq!(shift["parting"]["id"], SDWA_PASS);
     // Both sides run this pass and change the code with it, each in its own way.
-    let folding = &compared(&perm().kernel, &["--against", "-mcpu=gfx900"])["parting"];
-    assert_eq!(folding["id"], "@perm_ashr_sign_byte/si-fold-operands");
-    assert!(folding["steps"].as_array().unwrap().iter().all(|step| step["changed"] == true));
-    assert!(compared(&perm().kernel, &["--against", "-- -amdgpu-dpp-combine=0"])["parting"].is_null());
+    let folding = &compared(&pack_bytes(), &["--against", "-mcpu=gfx900"])["parting"];
+    assert_eq!(folding["id"], "@pack_bytes/si-fold-operands");
+    assert_eq!([&folding["steps"][0]["changed"], &folding["steps"][1]["changed"]], [true, true]);
+    assert!(compared(&pack_bytes(), &["--against", "-- -amdgpu-dpp-combine=0"])["parting"].is_null());
 }
 
 #[test]
@@ -46,11 +48,8 @@ fn each_function_has_the_figures_that_llvm_reports() {
 }
 
 #[test]
-fn a_side_that_crashes_is_compared_and_bad_sides_are_refused() {
-    let ran =
-        Case::named("crash-sdwa-or-of-ballot").kernel.gcndbg(&["compare", "--against", "-- -amdgpu-sdwa-peephole=0"]);
-    assert!(ran.status == 1 && ran.out.contains("si-peephole-sdwa\n  gfx1030 -O2 SelectionDAG: fails"), "{ran:?}");
-    perm().kernel.gcndbg(&["compare"]).refused("both sides are the same");
-    perm().kernel.gcndbg(&["compare", "--against", "-mcpu=gfx9000"]).refused("no subtarget gfx9000");
-    perm().kernel.gcndbg(&["compare", "--against", "--skip nothing"]).refused("matches no step");
+fn bad_sides_are_refused() {
+    pack_bytes().gcndbg(&["compare"]).refused("both sides are the same");
+    pack_bytes().gcndbg(&["compare", "--against", "-mcpu=gfx9000"]).refused("no subtarget gfx9000");
+    pack_bytes().gcndbg(&["compare", "--against", "--skip nothing"]).refused("matches no step");
 }

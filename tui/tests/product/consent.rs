@@ -1,10 +1,11 @@
 //! What a file from someone else cannot do without `--trust`.
 
-use crate::support::{Scratch, perm};
+use crate::fixtures::pack_bytes;
+use crate::support::Scratch;
 
 #[test]
 fn a_flag_that_is_not_listed_as_safe_needs_consent() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&pack_bytes());
     let flag = "-amdgpu-module-splitting-print-module-dotcfg=graph";
     scratch.shell(&format!("gcndbg asm kernel.ll -mcpu=gfx1030 {flag} --save a.gcndbg")).done();
     scratch.shell("gcndbg replay a.gcndbg").refused(flag);

@@ -9,7 +9,9 @@ use gcndbg_exec::{Checker, Criteria, LaunchPlan};
 use gcndbg_sessions::{BuiltInJudge, Conversion, Input};
 use rayon::prelude::*;
 
-use crate::support::{Kernel, Scratch, gcndbg, perm, repository, worker};
+use crate::fixtures::pack_bytes;
+use crate::support::{Kernel, Scratch, gcndbg, repository, worker};
+use crate::tally::Tally;
 
 const SPLINTERS: [&str; 14] = [
     "-1",
@@ -30,7 +32,8 @@ const SPLINTERS: [&str; 14] = [
 
 /// Cuts, drops, repeats and replaces parts.
 fn damaged(whole: &str, seed: u64) -> Vec<u8> {
-    let (mut rng, mut bytes) = (Rng::with_seed(seed), whole.as_bytes().to_vec());
+    let mut rng = Rng::with_seed(seed);
+    let mut bytes = whole.as_bytes().to_vec();
     for _ in 0..rng.usize(1..4) {
         let start = rng.usize(..=bytes.len());
         let word = bytes[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
@@ -47,28 +50,25 @@ fn damaged(whole: &str, seed: u64) -> Vec<u8> {
 }
 
 fn checker(kernel: &Kernel) -> std::sync::Arc<Checker> {
-    let ((source, options), launch) =
-        (kernel.source_and_options(), gcndbg_sessions::read_launch(kernel.beside("launch.toml").as_ref()).ok());
+    let (source, options) = kernel.source_and_options();
+    let launch = gcndbg_sessions::read_launch(kernel.beside("launch.toml").as_ref()).ok();
     BuiltInJudge::new(worker(), source, options, Criteria { launch, ..Criteria::default() }.into())
         .checker(&Cancel::default())
         .unwrap()
 }
 
-/// Both outcomes must come up, or the damage is too heavy or too light to tell anything.
-fn assert_mixed(outcomes: impl ParallelIterator<Item = bool>) {
-    let outcomes: Vec<_> = outcomes.collect();
-    assert!(
-        [true, false]
-            .iter()
-            .all(|outcome| outcomes.iter().filter(|own| *own == outcome).count() > outcomes.len() / 100)
-    );
+/// Counts what has come of each seed. Damage is of use only if the file sometimes survives it, and sometimes not.
+fn tally_of(seeds: u64, outcome: impl Fn(u64) -> &'static str + Sync) -> String {
+    let tally = Tally::default();
+    (0..seeds).into_par_iter().for_each(|seed| tally.add("damaged files", outcome(seed)));
+    tally.to_string()
 }
 
 #[test]
 fn a_damaged_session_opens_or_is_refused_as_such() {
     let whole = std::fs::read_to_string(repository().join("tui/tests/data/sessions/version-2.gcndbg")).unwrap();
     let scratch = Scratch::new("", "");
-    assert_mixed((0..1500).into_par_iter().map(|seed| {
+    let tally = tally_of(1500, |seed| {
         let path = scratch.write(&format!("{seed}.gcndbg"), damaged(&whole, seed));
         let read = gcndbg_sessions::read(path.as_ref(), &Conversion::default());
         match &read {
@@ -81,18 +81,20 @@ fn a_damaged_session_opens_or_is_refused_as_such() {
                 "{seed}: {error}"
             ),
         }
-        read.is_ok()
-    }));
+        if read.is_ok() { "open" } else { "are refused" }
+    });
+    insta::assert_snapshot!(tally);
 }
 
 #[test]
 fn a_damaged_launch_is_refused_or_judged_and_is_written_back_the_same() {
-    let kernel = perm().kernel;
-    let (whole, assembly) = (std::fs::read_to_string(kernel.beside("launch.toml")).unwrap(), kernel.llc(&[]).done());
+    let kernel = pack_bytes();
+    let whole = std::fs::read_to_string(kernel.beside("launch.toml")).unwrap();
+    let assembly = kernel.llc(&[]).done();
     let unit = std::sync::Arc::new(checker(&kernel).unit().clone());
     let parse = |text: &str| LaunchPlan::parse(text, &|_| Err(std::io::ErrorKind::NotFound.into()));
-    assert_mixed((0..4000).into_par_iter().map(|seed| {
-        let Ok(launch) = parse(&String::from_utf8_lossy(&damaged(&whole, seed))) else { return false };
+    let tally = tally_of(4000, |seed| {
+        let Ok(launch) = parse(&String::from_utf8_lossy(&damaged(&whole, seed))) else { return "cannot be read" };
         let written = |plan: &LaunchPlan| {
             plan.with_sizes(plan.grid.unwrap_or([1; 3]), plan.workgroup.unwrap_or([1; 3])).to_string()
         };
@@ -102,28 +104,36 @@ fn a_damaged_launch_is_refused_or_judged_and_is_written_back_the_same() {
             &Criteria { launch: Some(launch), step_limit: 10_000, ..Criteria::default() },
             Duration::MAX,
         );
-        checker.is_ok_and(|checker| !checker.judge(&assembly, |_| true, &|| false).worst.reason.is_empty())
-    }));
+        let Ok(checker) = checker else { return "do not fit the kernel" };
+        let judgement = checker.judge(&assembly, |_| true, &|| false).worst;
+        assert!(!judgement.reason.is_empty(), "{seed}");
+        judgement.verdict.name()
+    });
+    insta::assert_snapshot!(tally);
 }
 
 #[test]
 fn damaged_assembly_gets_a_verdict_with_a_reason() {
     let kernel = Kernel::episode("fptrunc-round/kernel-call.ll", "-mcpu=gfx1100");
-    let (whole, checker) = (kernel.llc(&[]).done(), checker(&kernel));
+    // With the workaround, the code is right to begin with.
+    let whole = kernel.gcndbg(&["asm", "--with", "restore-rounding"]).done();
+    let checker = checker(&kernel);
     let code = &whole[..whole.find(".amdgpu_metadata").unwrap()];
-    assert_mixed((0..4000).into_par_iter().map(|seed| {
+    let tally = tally_of(4000, |seed| {
         let verdict = checker.judge(&String::from_utf8_lossy(&damaged(code, seed)), |_| true, &|| false).worst;
         assert!(!verdict.reason.is_empty(), "{seed}");
-        verdict.verdict == gcndbg_exec::Verdict::Unknown
-    }));
+        verdict.verdict.name()
+    });
+    insta::assert_snapshot!(tally);
 }
 
 #[test]
 fn a_kill_while_saving_leaves_the_earlier_session_whole() {
     let padding = "; A comment that makes the session slow to write.\n".repeat(400_000);
-    let scratch = Scratch::new(&(std::fs::read_to_string(perm().kernel.path).unwrap() + &padding), "-mcpu=gfx1030");
-    let (path, folder) = (scratch.kernel.beside("saved.gcndbg"), scratch.kernel.path.parent().unwrap());
-    perm().kernel.gcndbg(&["asm", "--save", &path]).done();
+    let scratch = Scratch::new(&(std::fs::read_to_string(pack_bytes().path).unwrap() + &padding), "-mcpu=gfx1030");
+    let path = scratch.kernel.beside("saved.gcndbg");
+    let folder = scratch.kernel.path.parent().unwrap();
+    scratch.kernel.gcndbg(&["asm", "--save", &path]).done();
     let is_writing = || {
         let mut files = std::fs::read_dir(folder).unwrap().flatten();
         files.any(|file| file.file_name().to_string_lossy().starts_with(".gcndbg-"))

@@ -2,44 +2,74 @@
 
 use crossterm::event::{Event, MouseButton, MouseEventKind};
 use gcndbg::debugger::{Launch, keys_as_markdown};
+use gcndbg_passes::dag::NodeId;
 use gcndbg_passes::{Phase, StepRef};
 use gcndbg_sessions::Input;
 use ratatui::style::Color;
 
+use crate::fixtures::{PACK_COMBINE, PACK_SELECTOR, pack_bytes, unallocatable};
 use crate::in_memory::{Debugger, keys_of, mouse, session_of};
-use crate::support::{Case, Kernel, PERM_COMBINE, Scratch, gcndbg, perm, repository};
+use crate::support::{Kernel, Scratch, gcndbg, repository};
 
 fn at_the_combine() -> Debugger {
-    let mut debugger = Debugger::open(&perm().kernel, 160, 60);
-    debugger.press("f matchPERM Enter").is_at(PERM_COMBINE);
+    let mut debugger = Debugger::open(&pack_bytes(), 160, 60);
+    debugger.press("f matchPERM Enter").is_at(PACK_COMBINE);
     debugger
+}
+
+/// The nodes around the combine. Their numbers depend on what LLVM has made before them.
+struct Nodes {
+    /// The `or` that the combine replaces.
+    or: NodeId,
+    /// The first operand of that.
+    inner_or: NodeId,
+    perm: NodeId,
+    /// The operands of `perm`.
+    high: NodeId,
+    low: NodeId,
+    store: NodeId,
+    address: NodeId,
+}
+
+impl Nodes {
+    fn of(debugger: &Debugger) -> Self {
+        let step = debugger.app.investigation().recording().compilation.find(PACK_COMBINE).unwrap();
+        let change = step.dag().unwrap().rebuild();
+        let (or, perm) = change.subject(step.rewrite().unwrap()).unwrap();
+        let operand = |node, position: usize| change.after.node(node).unwrap().operands[position].node;
+        let store = change.after.users(perm.node)[0];
+        Self {
+            or,
+            inner_or: change.before.node(or).unwrap().operands[0].node,
+            perm: perm.node,
+            high: operand(perm.node, 0),
+            low: operand(perm.node, 1),
+            store,
+            address: operand(store, 2),
+        }
+    }
 }
 
 #[test]
 fn the_dag_is_walked_by_key_and_by_mouse() {
     let mut debugger = at_the_combine();
-    debugger
-        .is_at_node("t53")
-        .press("Tab ←")
-        .is_at_node("t33")
-        .press("J")
-        .is_at_node("t32")
-        .press("→")
-        .is_at_node("t53");
-    debugger.press("→").is_at_node("t50").press("3").is_at_node("t30").press("→ 2").is_at_node("t53");
+    let Nodes { perm, high, low, store, address, .. } = Nodes::of(&debugger);
+    debugger.is_at_node(perm).press("Tab ←").is_at_node(high).press("J").is_at_node(low).press("→").is_at_node(perm);
+    debugger.press("→").is_at_node(store).press("3").is_at_node(address).press("→ 2").is_at_node(perm);
     debugger.press("3").shows("Constants are written inside their users");
-    debugger.click("╭t32").is_at_node("t32").press("→").click("t30, undef:i64").is_at_node("t30");
+    debugger.click(&format!("╭{low}")).is_at_node(low);
+    debugger.press("→").click(&format!("{address}, ")).is_at_node(address);
 }
 
 #[test]
 fn steps_and_the_rows_of_windows_can_be_clicked() {
-    let mut debugger = Debugger::open(&perm().kernel, 120, 40);
-    debugger.click("or matchPERM").is_at(PERM_COMBINE).press("t gfx12").click("gfx1201").shows("gfx1201 -O2");
+    let mut debugger = Debugger::open(&pack_bytes(), 120, 40);
+    debugger.click("or matchPERM").is_at(PACK_COMBINE).press("t gfx12").click("gfx1201").shows("gfx1201 -O2");
 }
 
 #[test]
 fn a_short_tree_leads_through_every_unfolded_step_in_both_directions() {
-    let mut debugger = Debugger::open(&perm().kernel, 80, 24);
+    let mut debugger = Debugger::open(&pack_bytes(), 80, 24);
     let is_folded = |step: StepRef| matches!(step.phase(), Some((_, Phase::Legalize | Phase::Select)));
     let steps = debugger.app.investigation().recording().compilation.steps();
     let steps = steps.filter(|step| !step.parent().is_some_and(is_folded));
@@ -49,8 +79,8 @@ fn a_short_tree_leads_through_every_unfolded_step_in_both_directions() {
     debugger.press("a");
     let shown: Vec<_> = all.iter().zip(eventful).filter_map(|(id, is_shown)| is_shown.then_some(id)).collect();
     shown.iter().rev().for_each(|id| _ = debugger.is_at(id).press("↑"));
-    debugger.press("/ matchPERM Enter").is_at(PERM_COMBINE).press("End n").is_at(PERM_COMBINE);
-    debugger.press("Home N").is_at(PERM_COMBINE).press("End").is_at(shown[shown.len() - 1]);
+    debugger.press("/ matchPERM Enter").is_at(PACK_COMBINE).press("End n").is_at(PACK_COMBINE);
+    debugger.press("Home N").is_at(PACK_COMBINE).press("End").is_at(shown[shown.len() - 1]);
 }
 
 #[test]
@@ -81,66 +111,60 @@ fn depth_and_chains_change_the_graph() {
         .shows("chains hidden")
         .lacks("store t")
         .press("e");
-    debugger.shows("╭t49 i32").press("-").lacks("╭t49 i32").press("+ +").shows("╭t48 i32");
+    let Nodes { or, inner_or, .. } = Nodes::of(&debugger);
+    let [or, inner_or] = [or, inner_or].map(|node| format!("╭{node} i32"));
+    debugger.shows(&or).press("-").lacks(&or).press("+ +").shows(&inner_or);
 }
 
 #[test]
 fn a_picked_node_stays_selected_and_passes_to_its_replacement() {
     let mut debugger = at_the_combine();
-    debugger.press("Tab ←").is_at_node("t33").press(". . .").is_at_node("t33").press("Esc , , ,").is_at_node("t53");
-    debugger
-        .press(", , / t49: Enter Esc")
-        .is_at_node("t49")
-        .press(". . .")
-        .is_at_node("t53")
-        .press(".")
-        .is_at_node("t53");
+    let Nodes { or, perm, high, .. } = Nodes::of(&debugger);
+    debugger.press("Tab ←").is_at_node(high).press(". . .").is_at_node(high).press("Esc , , ,").is_at_node(perm);
+    debugger.press(&format!(", , / {or}: Enter Esc")).is_at_node(or);
+    debugger.press(". . .").is_at_node(perm).press(".").is_at_node(perm);
 }
 
 #[test]
 fn one_key_goes_to_the_maker_and_then_further_back() {
-    let mut debugger = Debugger::open(&perm().kernel, 160, 60);
-    debugger.press("⇧Tab / v_perm Enter o").is_at("@perm_ashr_sign_byte/amdgpu-isel/%entry/select/PERM@%r");
+    let mut debugger = Debugger::open(&pack_bytes(), 160, 60);
+    debugger.press("⇧Tab / v_perm Enter o").is_at("@pack_bytes/amdgpu-isel/%entry/select/PERM@%r");
     debugger
         .press("o")
-        .is_at(PERM_COMBINE)
+        .is_at(PACK_COMBINE)
         .press("o o")
         .shows("●   %r = or i32 %o2, %mv3")
         .press("o")
-        .is_at("@perm_ashr_sign_byte/early-cse")
+        .is_at("@pack_bytes/early-cse")
         .press("f annotate-uniform Enter");
-    debugger.press("> > > >").is_at("@perm_ashr_sign_byte/amdgpu-isel").shows("● ").shows("V_PERM_B32_e64 killed");
+    debugger.press("> > > >").is_at("@pack_bytes/amdgpu-isel").shows("● ").shows("V_PERM_B32_e64 killed");
     debugger.press(">").shows("┏ GCN").shows("●   v_perm_b32").press("Esc").lacks("●");
 }
 
 #[test]
 fn running_to_a_text_and_counting_lead_to_steps() {
-    let mut debugger = Debugger::open(&perm().kernel, 120, 40);
+    let mut debugger = Debugger::open(&pack_bytes(), 120, 40);
     debugger
-        .press("R 0x4010606 Enter")
-        .is_at(PERM_COMBINE)
+        .press(&format!("R {PACK_SELECTOR} Enter"))
+        .is_at(PACK_COMBINE)
         .press("r V_PERM Enter")
-        .is_at("@perm_ashr_sign_byte/amdgpu-isel/%entry/select/PERM@%r");
-    debugger
-        .press("r Enter")
-        .is_at("@perm_ashr_sign_byte/si-fold-operands")
-        .press("R v_mfma Enter")
-        .shows("never appears");
-    debugger.press("# matchPERM Enter").is_at(PERM_COMBINE).press("c n").shows("Every step does the same");
-    debugger.press("Esc Space Home c n Enter").is_at(PERM_COMBINE);
+        .is_at("@pack_bytes/amdgpu-isel/%entry/select/PERM@%r");
+    debugger.press("r Enter").is_at("@pack_bytes/si-fold-operands").press("R v_mfma Enter").shows("never appears");
+    debugger.press("# matchPERM Enter").is_at(PACK_COMBINE).press("c n").shows("Every step does the same");
+    debugger.press("Esc Space Home c n Enter").is_at(PACK_COMBINE);
 }
 
 #[test]
 fn a_bisection_by_hand_can_take_back_a_wrong_mark() {
-    let mut debugger = Debugger::open(&perm().kernel, 200, 80);
+    let mut debugger = Debugger::open(&pack_bytes(), 200, 80);
     debugger.press("b h g").shows("Nothing is wrong").press("u");
     while debugger.screen().contains("good or bad?") {
         let wrong = debugger.screen().lines().any(|line| {
-            line.rsplit_once("││").is_some_and(|(_, gcn)| gcn.contains("0x4010606") && !gcn.starts_with(" -"))
+            line.rsplit_once("││").is_some_and(|(_, gcn)| gcn.contains(PACK_SELECTOR) && !gcn.starts_with(" -"))
         });
         debugger.press(if wrong { "b" } else { "g" });
     }
-    debugger.shows("Found: performOrCombine › matchPERM").is_at(PERM_COMBINE);
+    debugger.shows("Found: performOrCombine › matchPERM").is_at(PACK_COMBINE);
 }
 
 #[test]
@@ -167,7 +191,9 @@ fn a_session_keeps_notes_the_node_and_the_comparison_and_replays() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.gcndbg");
     let path_text = path.to_str().unwrap();
-    at_the_combine()
+    let mut first = at_the_combine();
+    let high = Nodes::of(&first).high;
+    first
         .press(&format!("M look Space here Enter Tab ← Esc Tab Tab Space u Tab ← b h b g c s W ^u {path_text} Enter"))
         .shows("Saved");
     let Ok(Input::Session(session)) = gcndbg_sessions::read(&path, &Default::default()) else { panic!() };
@@ -175,9 +201,9 @@ fn a_session_keeps_notes_the_node_and_the_comparison_and_replays() {
     debugger
         .shows("gfx1030 -O2 GlobalISel")
         .press("Esc")
-        .is_at(PERM_COMBINE)
+        .is_at(PACK_COMBINE)
         .shows("good or bad?")
-        .shows("┏t33")
+        .shows(&format!("┏{high}"))
         .press("'")
         .shows("look here");
     gcndbg(&["replay", path_text]).done();
@@ -186,22 +212,20 @@ fn a_session_keeps_notes_the_node_and_the_comparison_and_replays() {
 #[test]
 fn lines_are_copied_and_dags_exported() {
     let folder = tempfile::tempdir().unwrap();
-    let (dot, other) = (folder.path().join("a.dot"), folder.path().join("notes.txt"));
+    let dot = folder.path().join("a.dot");
+    let other = folder.path().join("notes.txt");
     let mut debugger = at_the_combine();
-    assert_eq!(debugger.press("y").app.take_clipboard().unwrap(), PERM_COMBINE);
-    assert!(debugger.press("Tab y").app.take_clipboard().unwrap().starts_with("t53: i32 = AMDGPUISD::PERM"));
+    let perm = Nodes::of(&debugger).perm;
+    assert_eq!(debugger.press("y").app.take_clipboard().unwrap(), PACK_COMBINE);
     assert!(
-        debugger
-            .press("Tab Y")
-            .app
-            .take_clipboard()
-            .unwrap()
-            .ends_with("0x4010606\n  global_store_dword v0, v1, s[2:3]\n  s_endpgm\n")
+        debugger.press("Tab y").app.take_clipboard().unwrap().starts_with(&format!("{perm}: i32 = AMDGPUISD::PERM"))
     );
+    let code = debugger.press("Tab Y").app.take_clipboard().unwrap();
+    assert!(code.starts_with("pack_bytes:") && code.contains(PACK_SELECTOR) && code.ends_with("s_endpgm\n"), "{code}");
     debugger.press(&format!("D ^u {} Enter", dot.display()));
     assert_eq!(
         std::fs::read_to_string(dot).unwrap(),
-        perm().kernel.gcndbg(&["show", "--dot", "--step", PERM_COMBINE]).done()
+        pack_bytes().gcndbg(&["show", "--dot", "--step", PACK_COMBINE]).done()
     );
     std::fs::write(&other, "mine").unwrap();
     debugger.press(&format!("D ^u {} Enter", other.display())).shows("left as it is");
@@ -211,10 +235,11 @@ fn lines_are_copied_and_dags_exported() {
 #[test]
 fn a_changed_file_is_compiled_again_and_a_broken_one_loses_nothing() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, original) = (folder.path().join("kernel.ll"), std::fs::read_to_string(perm().kernel.path).unwrap());
+    let path = folder.path().join("kernel.ll");
+    let original = std::fs::read_to_string(pack_bytes().path).unwrap();
     std::fs::write(&path, &original).unwrap();
     let mut debugger = Debugger::launch(
-        session_of(&perm().kernel),
+        session_of(&pack_bytes()),
         Launch {
             watch: Some(gcndbg_sessions::Recipe { path: path.clone(), conversion: Default::default() }),
             ..Launch::default()
@@ -222,20 +247,18 @@ fn a_changed_file_is_compiled_again_and_a_broken_one_loses_nothing() {
         160,
         60,
     );
-    debugger.press("f matchPERM Enter m").shows("0x4010606");
+    debugger.press("f matchPERM Enter m").shows(PACK_SELECTOR);
     std::fs::write(&path, original.replace("ret void", "return")).unwrap();
     debugger.settle().shows("expected instruction opcode");
     std::fs::write(&path, original.replace("lshr i32 %y, 16", "lshr i32 %y, 8")).unwrap();
-    debugger.settle().shows("compiled again").shows("v_perm_b32").lacks("0x4010606").is_at(PERM_COMBINE).shows("★");
+    debugger.settle().shows("compiled again").shows("v_perm_b32").lacks(PACK_SELECTOR).is_at(PACK_COMBINE).shows("★");
 }
 
 #[test]
 fn without_colour_the_screen_says_the_same() {
     let keys = "f matchPERM Enter Space Tab Tab / v_or3 Enter Enter";
-    let (mut coloured, mut plain) = (
-        Debugger::open(&perm().kernel, 120, 40),
-        Debugger::launch(session_of(&perm().kernel), Launch::default(), 120, 40),
-    );
+    let mut coloured = Debugger::open(&pack_bytes(), 120, 40);
+    let mut plain = Debugger::launch(session_of(&pack_bytes()), Launch::default(), 120, 40);
     assert_eq!(coloured.press(keys).screen(), plain.press(keys).screen());
     let colours = |debugger: &Debugger| {
         debugger
@@ -293,7 +316,7 @@ fn random_keys_clicks_and_resizes_never_panic() {
         .split(' ')
         .flat_map(keys_of)
         .collect();
-    let kernels = [perm().kernel, Kernel::data("mixed.ll", "-mcpu=gfx1100"), Case::named("crash-ubfe-i64").kernel];
+    let kernels = [pack_bytes(), Kernel::data("mixed.ll", "-mcpu=gfx1100"), unallocatable()];
     let seeds = std::env::var("GCNDBG_SEEDS").map_or(6, |seeds| seeds.parse().unwrap());
     for (seed, kernel) in (0..seeds).zip(kernels.iter().cycle()) {
         let mut random = fastrand::Rng::with_seed(seed);

@@ -8,8 +8,13 @@ use gcndbg_driver::{Cancel, Worker};
 use gcndbg_sessions::{Recording, Setup};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{BINARY, Case, Kernel, PERM_COMBINE, Ran, Scratch, gcndbg, perm, text, worker};
+use crate::fixtures::{
+    PACK_COMBINE, PACK_SELECTOR, UNSAFE_FOLDING_FLAGS, broken_promise, despite_the_promise, pack_bytes, unallocatable,
+    unsafe_folding,
+};
+use crate::support::{BINARY, Kernel, Ran, Scratch, gcndbg, text, worker};
 
+const MOST_EXTRA_ROUNDS: u64 = 50;
 const MARK: &str = "GCNDBG_TEST_RUN";
 
 /// The workers and the outside llcs of the run that has this mark. Orphaned forks have no parent to tell by.
@@ -25,7 +30,8 @@ fn compilers_of(mark: &str) -> Vec<Pid> {
     std::fs::read_dir("/proc").unwrap().flatten().filter_map(own).collect()
 }
 
-/// Runs the command, and signals one or all of its compilers at the first chance after `delay`. Says whether it hit any.
+/// Runs the command, and signals one or all of its compilers at the first chance after `delay`. Says whether it hit
+/// any.
 fn disturbed(mut command: Command, delay: Duration, rng: &mut Rng) -> (Ran, bool) {
     let mark = format!("{}-{}", std::process::id(), rng.u64(..));
     command.env(MARK, &mark);
@@ -46,29 +52,34 @@ fn disturbed(mut command: Command, delay: Duration, rng: &mut Rng) -> (Ran, bool
 
 #[test]
 fn a_worker_that_is_killed_at_any_moment_gives_the_same_answer_or_none() {
-    let scratch = Scratch::of(&perm().kernel);
-    let kernel = &scratch.kernel;
-    let session = kernel.beside("saved.gcndbg");
-    kernel.gcndbg(&["blame", "--save", &session]).done();
-    let crash = Case::named("crash-sdwa-or-of-ballot").kernel;
-    let (outside, saved) = (kernel.with("--llc=llc-22"), Kernel::new(&session, ""));
-    let (reduced, report) = (kernel.beside("reduced.ll"), kernel.beside("report"));
+    let scratch = Scratch::of(&unsafe_folding());
+    let wrong = &scratch.kernel;
+    let kernel = &pack_bytes();
+    let session = wrong.beside("saved.gcndbg");
+    wrong.gcndbg(&["blame", "--save", &session]).done();
+    let crash = unallocatable();
+    let promise = broken_promise();
+    let [launch_option, launch, despite] = despite_the_promise();
+    let outside = kernel.with("--llc=llc-22");
+    let saved = Kernel::new(&session, "");
+    let reduced = wrong.beside("reduced.ll");
+    let report = wrong.beside("report");
     let commands: [(&Kernel, &[&str]); 15] = [
         (kernel, &["asm"]),
         (kernel, &["asm", "--with", "matchPERM"]),
         (kernel, &["steps", "--json"]),
-        (kernel, &["show", "--step", "@perm_ashr_sign_byte/si-fold-operands"]),
-        (kernel, &["check"]),
-        (kernel, &["bisect"]),
-        (kernel, &["blame"]),
-        (kernel, &["workarounds"]),
-        (kernel, &["compare", "--skip", PERM_COMBINE]),
-        (kernel, &["report", "--no-reduce", "-o", &report]),
-        (kernel, &["reduce", "-o", &reduced]),
+        (kernel, &["show", "--step", "@pack_bytes/si-fold-operands"]),
+        (wrong, &["check"]),
+        (&promise, &["bisect", launch_option, launch, despite]),
+        (wrong, &["blame"]),
+        (wrong, &["workarounds"]),
+        (kernel, &["compare", "--skip", PACK_COMBINE]),
+        (wrong, &["report", "--no-reduce", "-o", &report]),
+        (wrong, &["reduce", "-o", &reduced]),
         (&saved, &["replay"]),
         (&crash, &["bisect"]),
         (&crash, &["blame"]),
-        (&outside, &["bisect"]),
+        (&outside, &["bisect", "--bad-asm", PACK_SELECTOR]),
     ];
     let seeds = std::env::var("GCNDBG_SEEDS").map_or(4, |count| count.parse().unwrap());
     for (position, (kernel, arguments)) in commands.into_iter().enumerate() {
@@ -80,16 +91,20 @@ fn a_worker_that_is_killed_at_any_moment_gives_the_same_answer_or_none() {
         let calm = Ran::of(&mut command());
         let took = start.elapsed();
         let mut hits = 0;
-        for seed in 0..if arguments[0] == "reduce" { 1 } else { seeds } {
+        let rounds = if arguments[0] == "reduce" { 1 } else { seeds };
+        // The briefest commands may be over before their compilers are seen, and then get more rounds.
+        for seed in 0..rounds + MOST_EXTRA_ROUNDS {
+            if seed >= rounds && hits > 0 {
+                break;
+            }
             let mut rng = Rng::with_seed(seed * 100 + position as u64);
-            let delay = if seed == 0 { Duration::ZERO } else { took.mul_f64(rng.f64()) };
+            let delay = if seed == 0 || seed >= rounds { Duration::ZERO } else { took.mul_f64(rng.f64()) };
             let (ran, has_hit) = disturbed(command(), delay, &mut rng);
             hits += usize::from(has_hit);
             let is_same = (ran.status, &ran.out) == (calm.status, &calm.out);
             assert!(is_same || ran.status == 125, "{arguments:?}, seed {seed}: {ran:#?}\nundisturbed: {calm:#?}");
         }
-        // The briefest commands may be over before they are seen.
-        assert!(hits > 0 || took < Duration::from_millis(200), "{arguments:?} was never disturbed");
+        assert!(hits > 0, "{arguments:?} was never disturbed");
     }
 }
 
@@ -103,7 +118,7 @@ fn llc_that(scratch: &Scratch, does: &str) -> String {
 
 #[test]
 fn a_compiler_that_is_always_killed_names_no_culprit_and_is_not_recorded() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&pack_bytes());
     let kernel = scratch.kernel.with(&format!("--llc={}", llc_that(&scratch, "kill -KILL $$")));
     let session = kernel.beside("a.gcndbg");
     for command in ["asm", "check", "bisect", "blame", "workarounds"] {
@@ -137,7 +152,7 @@ fn a_time_limit_or_a_cap_on_memory_cannot_tell() {
 
 #[test]
 fn a_pass_that_hangs_is_named() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&pack_bytes());
     let stalls = "llc-22 \"$@\" 2>&1 >/dev/null | sed \"/Executing Pass 'SI Fold Operands'/q\" >&2; sleep 600";
     let kernel = scratch.kernel.with(&format!("--llc={}", llc_that(&scratch, stalls)));
     let blame = kernel.gcndbg(&["blame", "--time-limit", "30", "--json"]).json();
@@ -161,7 +176,7 @@ fn the_time_limit_stops_the_judge_and_a_session_cannot_ask_for_endless_steps() {
 
 #[test]
 fn a_closed_pipe_costs_neither_the_status_nor_a_file() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&unsafe_folding());
     let into_closed_pipe = |arguments: &[&str]| {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
@@ -170,26 +185,29 @@ fn a_closed_pipe_costs_neither_the_status_nor_a_file() {
     assert_eq!(into_closed_pipe(&["check", "--write-launch", &scratch.kernel.beside("l.toml")]), Some(1));
     assert_eq!(into_closed_pipe(&["blame", "--save", &scratch.kernel.beside("a.gcndbg")]), Some(0));
     assert!(scratch.has("l.toml") && scratch.has("a.gcndbg"));
-    scratch.shell("gcndbg blame kernel.ll -mcpu=gfx1030 --save b.gcndbg >/dev/full").refused("cannot write the output");
+    scratch
+        .shell(&format!("gcndbg blame kernel.ll {UNSAFE_FOLDING_FLAGS} --save b.gcndbg >/dev/full"))
+        .refused("cannot write the output");
     assert!(scratch.has("b.gcndbg"));
 }
 
 #[test]
 fn one_accident_of_the_judges_never_names_another_culprit() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&pack_bytes());
     let count = scratch.kernel.beside("count");
     let bisect = |position: usize, status: u8| {
         scratch.write("count", "");
-        let judge =
-            format!("echo >>{count}; [ $(wc -l <{count}) = {position} ] && exit {status}; ! grep -q 0x4010606 {{asm}}");
+        let judge = format!(
+            "echo >>{count}; [ $(wc -l <{count}) = {position} ] && exit {status}; ! grep -q {PACK_SELECTOR} {{asm}}"
+        );
         scratch.kernel.gcndbg(&["bisect", "--json", "--run", &judge])
     };
-    assert_eq!(bisect(0, 0).json()["culprit"]["id"], PERM_COMBINE);
+    assert_eq!(bisect(0, 0).json()["culprit"]["id"], PACK_COMBINE);
     for position in 1..=scratch.read("count").len() {
-        assert_eq!(bisect(position, 255).json()["culprit"]["id"], PERM_COMBINE, "{position}");
+        assert_eq!(bisect(position, 255).json()["culprit"]["id"], PACK_COMBINE, "{position}");
         for status in [0, 1] {
             let ran = bisect(position, status);
-            assert!(ran.status == 125 || ran.json()["culprit"]["id"] == PERM_COMBINE, "{position}: {ran:?}");
+            assert!(ran.status == 125 || ran.json()["culprit"]["id"] == PACK_COMBINE, "{position}: {ran:?}");
         }
     }
 }

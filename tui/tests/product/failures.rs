@@ -1,38 +1,7 @@
 //! When LLVM fails, the steps before it are kept and the place is named.
 
-use crate::support::{Case, Kernel, text};
-
-#[test]
-fn the_crash_cases_keep_their_steps_and_name_the_place() {
-    let expected = [
-        ("crash-sdwa-or-of-ballot", "Segmentation fault", None, "SIPeepholeSDWA::"),
-        ("crash-strict-trunc-to-bfloat", "unsupported library call operation", Some("strict_fp_round"), "makeLibCall"),
-        ("crash-ubfe-i64", "Cannot select: t", Some("i64 = AMDGPUISD::BFE_U32"), "CannotYetSelect"),
-    ];
-    assert_eq!(Case::all("crash").len(), expected.len());
-    for (name, message, node, innermost) in expected {
-        let Case { kernel, facts } = Case::named(name);
-        let ran = kernel.gcndbg(&["steps", "--json"]);
-        assert_eq!(ran.status, 1);
-        let printed = ran.json();
-        let (steps, failure) = (printed["steps"].as_array().unwrap(), &printed["failure"]);
-        let last = steps.last().unwrap();
-        assert!(steps.len() > 50 && steps.iter().any(|step| step["kind"] == "dag-combine"));
-        assert_eq!((&last["kind"], &last["pass"]), (&facts["culprit"]["kind"], &facts["culprit"]["pass"]));
-        assert_eq!((&last["failed"], &last["id"]), (&true.into(), &failure["step"]));
-        assert_eq!(failure["function"], name.replace('-', "_"));
-        assert!(text(&failure["message"]).contains(message), "{failure}");
-        assert!(text(&failure["stack"][0]).contains(innermost), "{failure}");
-        assert!(node.is_none_or(|node| text(&failure["node"]).ends_with(node)), "{failure}");
-
-        let asm = kernel.gcndbg(&["asm"]);
-        assert!(asm.status == 1 && asm.out.is_empty() && asm.err == ran.err, "{asm:?}");
-        let before = kernel.gcndbg(&["show", "--step", &format!("@{}/codegenprepare", text(&failure["function"]))]);
-        assert!(before.done().contains("define amdgpu_kernel"));
-        let at_crash = kernel.gcndbg(&["show", "--step", text(&last["id"])]);
-        assert!(at_crash.status == 1 && at_crash.out.contains(node.unwrap_or("V_OR_B32")), "{at_crash:?}");
-    }
-}
+use crate::fixtures::pack_bytes;
+use crate::support::{Kernel, text};
 
 fn kernel_of(folder: &tempfile::TempDir, body: &str) -> Kernel {
     let path = folder.path().join("kernel.ll");
@@ -100,5 +69,5 @@ fn a_module_that_takes_a_while_to_read_is_no_failure() {
 
 #[test]
 fn a_flag_that_makes_llvm_exit_is_refused() {
-    crate::support::perm().kernel.with("-version").gcndbg(&["asm"]).refused("LLVM version");
+    pack_bytes().with("-version").gcndbg(&["asm"]).refused("LLVM version");
 }

@@ -4,7 +4,7 @@
 //!
 //! | The test needs | It takes |
 //! |---|---|
-//! | A step for a pattern, a command or a person to find | [`pack_bytes`], and calls its sound combine bad |
+//! | A step for a pattern, a command or a person to find | [`pack_bytes`] or [`high_half`], and calls a sound step bad |
 //! | A step for the built-in judge to find | [`broken_promise`] |
 //! | The verdict `wrong` | [`unsafe_folding`], or assembly that it has edited |
 //! | A compilation that fails | [`unallocatable`] |
@@ -25,6 +25,14 @@ pub fn pack_bytes() -> Kernel {
 pub const PACK_COMBINE: &str = "@pack_bytes/amdgpu-isel/%entry/combine1/or@%r";
 /// The byte selector of that `v_perm_b32`. It is in the code exactly if the combine has applied.
 pub const PACK_SELECTOR: &str = "0x4030606";
+
+/// A small kernel that is compiled right, in which one pass makes an SDWA instruction.
+pub fn high_half() -> Kernel {
+    Kernel::data("high-half.ll", "-mcpu=gfx900")
+}
+
+/// That pass's id.
+pub const SDWA_PASS: &str = "@high_half/si-peephole-sdwa";
 
 /// A kernel whose launch breaks the `!range` of a load. One sound combine relies on that range and so changes the
 /// result, which makes it the culprit under `--despite-undefined`.

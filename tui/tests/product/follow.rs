@@ -7,8 +7,9 @@ use gcndbg_passes::trace::Trace;
 use gcndbg_passes::{StepIndex, StepKind, gcn};
 use gcndbg_sessions::{Anchor, Recording, Sought, Trail};
 
-use crate::fixtures::generated;
-use crate::support::{Case, Kernel, PERM_COMBINE, miscompiles, perm};
+use crate::fixtures::{PACK_COMBINE, PACK_SELECTOR, SDWA_PASS, generated, high_half, pack_bytes};
+use crate::llvm22::examples;
+use crate::support::Kernel;
 use crate::tally::Tally;
 
 struct Traced {
@@ -78,7 +79,7 @@ impl Traced {
 
 #[test]
 fn an_instruction_leads_back_through_its_combine_to_the_ir() {
-    let traced = Traced::new(&perm().kernel);
+    let traced = Traced::new(&pack_bytes());
     let trail = traced.back_from("v_perm_b32");
     let stops: Vec<_> = trail.stops.iter().map(|stop| format!("{}: {}", stop.by, stop.became)).collect();
     assert_eq!(
@@ -91,25 +92,24 @@ fn an_instruction_leads_back_through_its_combine_to_the_ir() {
             "amdgpu-isel: V_PERM_B32_e64"
         ]
     );
-    assert_eq!(traced.id(trail.makers[0]), PERM_COMBINE);
+    assert_eq!(traced.id(trail.makers[0]), PACK_COMBINE);
     assert_eq!(traced.mnemonics_on(&trail), ["v_perm_b32"]);
 }
 
 #[test]
 fn an_ir_instruction_that_a_combine_swallowed_leads_to_what_took_its_place() {
-    let traced = Traced::new(&perm().kernel);
-    let from =
-        |origin: &str| traced.follow(&Anchor::Ir { function: "perm_ashr_sign_byte".into(), origin: origin.into() });
+    let traced = Traced::new(&pack_bytes());
+    let from = |origin: &str| traced.follow(&Anchor::Ir { function: "pack_bytes".into(), origin: origin.into() });
     assert_eq!(traced.mnemonics_on(&from("%wide")), ["v_perm_b32"]);
     assert_eq!(traced.mnemonics_on(&from("i17")), ["global_store_dword"]);
 }
 
 #[test]
 fn an_instruction_that_a_pass_made_names_that_pass() {
-    let traced = Traced::new(&Case::named("sdwa-ashr16-then-zext").kernel);
+    let traced = Traced::new(&high_half());
     let maker = |mnemonic| traced.id(*traced.back_from(mnemonic).makers.last().unwrap());
-    assert_eq!(maker("v_add_u32_sdwa"), "@sdwa_ashr16_then_zext/si-peephole-sdwa");
-    assert_eq!(maker("s_waitcnt"), "@sdwa_ashr16_then_zext/si-insert-waitcnts");
+    assert_eq!(maker("v_add_u32_sdwa"), SDWA_PASS);
+    assert_eq!(maker("s_waitcnt"), "@high_half/si-insert-waitcnts");
 }
 
 #[test]
@@ -132,8 +132,8 @@ fn machine_ir_lines_are_matched_with_their_instructions_after_every_pass() {
             recording.compilation.steps().filter(|step| step.ending().changed && step.kind().name() == "machine-pass")
         {
             let after = recording.inspector().around(step.into(), false, &Cancel::default()).unwrap().after.unwrap();
-            let (lines, order): (Vec<_>, _) =
-                (after.listing.lines().collect(), trace.order(step.function().unwrap(), step.tick(), true));
+            let lines: Vec<_> = after.listing.lines().collect();
+            let order = trace.order(step.function().unwrap(), step.tick(), true);
             assert_eq!(order.len(), after.instructions.len(), "{}", step.id());
             for (&id, listed) in order.iter().zip(&after.instructions) {
                 let (_, opcode) = trace.instruction(id).shaped.iter().rfind(|(tick, _)| *tick <= step.tick()).unwrap();
@@ -157,14 +157,14 @@ fn count_origins(row: &str, kernels: &[Kernel], tally: &Tally) {
 #[test]
 fn instructions_lead_back_to_the_ir() {
     let tally = Tally::default();
-    count_origins("examples", &miscompiles(), &tally);
+    count_origins("examples", &examples(), &tally);
     count_origins("generated", generated(), &tally);
     insta::assert_snapshot!(tally.to_string());
 }
 
 #[test]
 fn steps_are_found_by_what_they_touch_or_bring_in() {
-    let recording = perm().kernel.record();
+    let recording = pack_bytes().record();
     let find = |sought| {
         recording
             .find_step(&sought, &Cancel::default())
@@ -172,19 +172,19 @@ fn steps_are_found_by_what_they_touch_or_bring_in() {
             .map(|step| recording.compilation.get(step).unwrap().place())
     };
     let appearing = |text: &str| find(Sought::Appearing(text.into()));
-    assert_eq!(appearing("0x4010606"), Some("or@%r"));
-    assert_eq!(appearing("<2 x i32>"), Some("@perm_ashr_sign_byte/load-store-vectorizer"));
+    assert_eq!(appearing(PACK_SELECTOR), Some("or@%r"));
+    assert_eq!(appearing("<2 x i32>"), Some("@pack_bytes/load-store-vectorizer"));
     assert_eq!(appearing("v_perm_b32"), Some("PERM@%r"));
-    assert_eq!(appearing("s_waitcnt"), Some("@perm_ashr_sign_byte/si-insert-waitcnts"));
+    assert_eq!(appearing("s_waitcnt"), Some("@pack_bytes/si-insert-waitcnts"));
     assert_eq!(appearing(".amdhsa_kernel"), Some("emit"));
     assert_eq!(appearing("v_mfma"), None);
 
     let touching = |text: &str, after: &str| {
         find(Sought::Touching { text: text.into(), after: recording.compilation.find(after).unwrap().index })
     };
-    assert_eq!(touching("matchperm", "@perm_ashr_sign_byte/early-cse"), Some("or@%r"));
-    assert_eq!(touching("matchperm", PERM_COMBINE), None);
-    assert_eq!(touching("V_PERM", "@perm_ashr_sign_byte/peephole-opt"), Some("@perm_ashr_sign_byte/si-fold-operands"));
+    assert_eq!(touching("matchperm", "@pack_bytes/early-cse"), Some("or@%r"));
+    assert_eq!(touching("matchperm", PACK_COMBINE), None);
+    assert_eq!(touching("V_PERM", "@pack_bytes/peephole-opt"), Some("@pack_bytes/si-fold-operands"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use tempfile::TempDir;
 
 use crate::optional::{self, shipped_kernels};
-use crate::support::{Case, Kernel, Ran, Scratch, gcndbg, repository, text};
+use crate::support::{Kernel, Ran, Scratch, gcndbg, repository, text};
 
 pub fn instructions(assembly: &str) -> Vec<&str> {
     gcn::instructions(assembly).map(|line| line.code()).collect()
@@ -193,17 +193,5 @@ mod needs_triton {
         let built_in = Kernel::new(&kernel.path, "--llc=built-in").gcndbg(&["check"]);
         assert!(built_in.err.contains("this is not what ships") && built_in.err.contains("--asm"), "{built_in:?}");
         assert!(built_in.out.contains("from built-in LLVM 22"), "{built_in:?}");
-    }
-
-    #[test]
-    #[ignore = "needs Triton"]
-    fn a_bug_that_tritons_llvm_has_is_found_in_it_and_one_that_it_has_fixed_is_not() {
-        let triton = optional::triton().display().to_string();
-        let verdict = |case: &str| {
-            let kernel = Case::named(case).kernel.with(&format!("--llc={triton}"));
-            kernel.gcndbg(&["check", "--json"]).json()["verdict"].clone()
-        };
-        assert_eq!(verdict("fsub-zero-as-neg-modifier"), "wrong");
-        assert_eq!(verdict("perm-ashr-sign-byte"), "right");
     }
 }

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use gcndbg::debugger::{App, Launch};
+use gcndbg_exec::Criteria;
 use gcndbg_passes::Source;
+use gcndbg_passes::dag::NodeId;
 use gcndbg_sessions::{Command, Investigation, Session};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 
+use crate::fixtures::broken_promise;
 use crate::support::{Kernel, worker};
 
 pub struct Debugger {
@@ -19,6 +22,19 @@ pub struct Debugger {
 impl Debugger {
     pub fn open(kernel: &Kernel, width: u16, height: u16) -> Self {
         Self::launch(session_of(kernel), Launch { colour: true, ..Launch::default() }, width, height)
+    }
+
+    /// With the criteria under which the built-in judge finds the fault in `broken_promise`.
+    pub fn on_the_broken_promise(width: u16, height: u16) -> Self {
+        let kernel = broken_promise();
+        let launch = gcndbg_sessions::read_launch(kernel.beside("launch.toml").as_ref()).unwrap();
+        let mut session = session_of(&kernel);
+        session.apply(Command::Check(Criteria {
+            launch: Some(launch),
+            despite_undefined: true,
+            ..Criteria::default()
+        }));
+        Self::launch(session, Launch::default(), width, height)
     }
 
     pub fn launch(session: Session, launch: Launch, width: u16, height: u16) -> Self {
@@ -45,6 +61,17 @@ impl Debugger {
             self.settle();
         }
         self
+    }
+
+    /// Presses these keys again and again until the screen has this text.
+    #[track_caller]
+    pub fn press_until(&mut self, keys: &str, text: &str) -> &mut Self {
+        for _ in 0..100 {
+            if !self.screen().contains(text) {
+                self.press(keys);
+            }
+        }
+        self.shows(text)
     }
 
     pub fn click(&mut self, text: &str) -> &mut Self {
@@ -80,7 +107,7 @@ impl Debugger {
 
     /// The selected node has the thick box, in the picture on the right where there are two.
     #[track_caller]
-    pub fn is_at_node(&mut self, node: &str) -> &mut Self {
+    pub fn is_at_node(&mut self, node: NodeId) -> &mut Self {
         let screen = self.screen();
         let thick = regex::Regex::new(r"┏[-+~]?(t\d+) ").unwrap();
         let boxes = screen.lines().flat_map(|line| {
@@ -88,7 +115,7 @@ impl Debugger {
                 .captures_iter(line)
                 .map(|found| (line[..found.get(0).unwrap().start()].chars().count(), found[1].to_owned()))
         });
-        assert_eq!(boxes.max().map(|(_, node)| node).as_deref(), Some(node), "{screen}");
+        assert_eq!(boxes.max().map(|(_, node)| node), Some(node.to_string()), "{screen}");
         self
     }
 

@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::process::Command;
 
-use crate::support::{Kernel, Ran, Scratch, gcndbg, perm, text};
+use crate::fixtures::{pack_bytes, unsafe_folding};
+use crate::support::{Kernel, Ran, Scratch, gcndbg, text};
 
 fn with_content(bytes: &[u8], arguments: &[&str]) -> Ran {
     let folder = tempfile::tempdir().unwrap();
@@ -14,8 +15,9 @@ fn with_content(bytes: &[u8], arguments: &[&str]) -> Ran {
 
 #[test]
 fn files_as_people_save_them_give_the_same_assembly() {
-    let kernel = perm().kernel;
-    let (clean, expected) = (std::fs::read_to_string(&kernel.path).unwrap(), kernel.llc(&[]).done());
+    let kernel = pack_bytes();
+    let clean = std::fs::read_to_string(&kernel.path).unwrap();
+    let expected = kernel.llc(&[]).done();
     let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
     let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let latin1 = [b"; caf\xe9\n", clean.as_bytes()].concat();
@@ -38,8 +40,8 @@ fn the_subtarget_is_the_users_and_otherwise_the_modules() {
     let chosen = with_content(one_function, &["-mcpu=gfx900"]);
     assert!(chosen.err.contains("made for gfx1201") && !chosen.done().contains("s_wait_loadcnt"));
 
-    let (test, as_llc) =
-        ([b"; RUN: llc\n", &one_function[..]].concat(), ["-mcpu=gfx900", "-mtriple=amdgcn", "--retarget=false"]);
+    let test = [b"; RUN: llc\n", &one_function[..]].concat();
+    let as_llc = ["-mcpu=gfx900", "-mtriple=amdgcn", "--retarget=false"];
     for kept in [with_content(&test, &as_llc[..2]), with_content(one_function, &as_llc)] {
         assert!(kept.err.contains("--retarget") && kept.out.contains("s_wait_loadcnt"), "{kept:?}");
     }
@@ -65,7 +67,7 @@ fn bad_input_is_refused_with_its_cause() {
 }
 
 fn clean() -> (String, String) {
-    (std::fs::read_to_string(perm().kernel.path).unwrap(), perm().kernel.llc(&[]).done())
+    (std::fs::read_to_string(pack_bytes().path).unwrap(), pack_bytes().llc(&[]).done())
 }
 
 #[test]
@@ -74,10 +76,8 @@ fn dumps_and_bundles_give_the_same_assembly() {
     let part = |id: &str, text: &str| {
         format!("\n; __CLANG_OFFLOAD_BUNDLE____START__ {id}\n{text}\n; __CLANG_OFFLOAD_BUNDLE____END__ {id}\n")
     };
-    let (host, device) = (
-        part("host-x86_64-pc-linux-gnu-", "target triple = \"x86_64\""),
-        part("hip-amdgcn-amd-amdhsa--gfx1030", &module),
-    );
+    let host = part("host-x86_64-pc-linux-gnu-", "target triple = \"x86_64\"");
+    let device = part("hip-amdgcn-amd-amdhsa--gfx1030", &module);
     let several = [
         part("hip-amdgcn-amd-amdhsa--gfx90a:xnack-", "define void @other() { ret void }"),
         device.clone(),
@@ -146,7 +146,7 @@ fn a_subtarget_may_be_spelt_as_toolchains_do_or_come_from_a_run_line() {
     for spelling in ["-mcpu=GFX1030", "--offload-arch=gfx1030", "-mcpu=amdgcn-amd-amdhsa--gfx1030"] {
         assert_eq!(with_content(module.as_bytes(), &[spelling]).done(), expected);
     }
-    let with_features = Kernel::new(perm().kernel.path, "-mcpu=gfx942 -mattr=+sramecc,-xnack").llc(&[]).done();
+    let with_features = Kernel::new(pack_bytes().path, "-mcpu=gfx942 -mattr=+sramecc,-xnack").llc(&[]).done();
     assert_eq!(with_content(module.as_bytes(), &["-mcpu=gfx942:sramecc+:xnack-"]).done(), with_features);
     with_content(module.as_bytes(), &["-mcpu=gfx942:xnack"]).refused("must end with + or -");
 
@@ -197,7 +197,8 @@ fn a_kernel_that_llvm_deletes_is_never_right() {
 
 #[test]
 fn launch_files_as_people_save_them_give_the_same_verdict_or_their_fault() {
-    let (scratch, kernel) = (Scratch::new("", ""), perm().kernel);
+    let scratch = Scratch::new("", "");
+    let kernel = unsafe_folding();
     let check = |bytes: &[u8]| kernel.gcndbg(&["check", "--json", "--launch", &scratch.write("launch.toml", bytes)]);
     let clean = std::fs::read_to_string(kernel.beside("launch.toml")).unwrap();
     let expected = check(clean.as_bytes()).json();
@@ -226,5 +227,5 @@ fn files_past_their_limits_are_refused() {
     };
     gcndbg(&["asm", &of_size("huge.ll", 1025)]).refused("limit of 1024 MB");
     gcndbg(&["replay", &of_size("huge.gcndbg", 1025)]).refused("limit of 1024 MB");
-    perm().kernel.gcndbg(&["check", "--launch", &of_size("huge.toml", 65)]).refused("limit of 64 MB");
+    pack_bytes().gcndbg(&["check", "--launch", &of_size("huge.toml", 65)]).refused("limit of 64 MB");
 }

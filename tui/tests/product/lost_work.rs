@@ -7,8 +7,9 @@ use gcndbg::debugger::Launch;
 use gcndbg_sessions::Destination;
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::fixtures::{UNSAFE_FOLDING_FLAGS, high_half, pack_bytes, unsafe_folding};
 use crate::in_memory::{Debugger, session_of};
-use crate::support::{Case, Scratch, eventually, perm};
+use crate::support::{Scratch, eventually};
 
 fn size(scratch: &Scratch, name: &str) -> u64 {
     std::fs::metadata(scratch.kernel.beside(name)).unwrap().len()
@@ -29,14 +30,14 @@ fn signal(child: &mut Child, signal: Signal) -> Option<i32> {
 #[test]
 fn a_large_buffer_is_stored_once_and_written_so_that_it_can_be_read() {
     const BYTES: usize = 24 << 20;
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&unsafe_folding());
     let mut data = vec![0; BYTES];
     fastrand::Rng::with_seed(1).fill(&mut data);
-    data[3] = 0x9a;
     scratch.write("in.bin", data);
     scratch.write("l.toml", "grid = [1]\nworkgroup = [1]\n[[arg]]\nfile = 'in.bin'\n[[arg]]\nzeros = 4");
-    let first =
-        scratch.shell("gcndbg check kernel.ll -mcpu=gfx1030 --launch l.toml --save a.gcndbg --write-launch w.toml");
+    let first = scratch.shell(&format!(
+        "gcndbg check kernel.ll {UNSAFE_FOLDING_FLAGS} --launch l.toml --save a.gcndbg --write-launch w.toml"
+    ));
     assert_eq!(first.status, 1, "{first:?}");
     for _ in 0..2 {
         assert_eq!(scratch.shell("gcndbg check a.gcndbg --save a.gcndbg").out, first.out);
@@ -44,11 +45,18 @@ fn a_large_buffer_is_stored_once_and_written_so_that_it_can_be_read() {
     assert!(size(&scratch, "a.gcndbg") < 3 * BYTES as u64 / 2);
     assert!(size(&scratch, "w.toml") + size(&scratch, "w.npz") < 9 * BYTES as u64 / 8);
     assert_eq!(
-        scratch.shell("gcndbg check kernel.ll -mcpu=gfx1030 --launch w.toml --write-launch w.toml").out,
+        scratch
+            .shell(&format!("gcndbg check kernel.ll {UNSAFE_FOLDING_FLAGS} --launch w.toml --write-launch w.toml"))
+            .out,
         first.out
     );
     scratch.shell("gcndbg report a.gcndbg --no-reduce -o report").done();
-    assert_eq!(scratch.shell("cd report; gcndbg check reduced.ll -mcpu=gfx1030 --launch launch.toml").status, 1);
+    assert_eq!(
+        scratch
+            .shell(&format!("cd report; gcndbg check reduced.ll {UNSAFE_FOLDING_FLAGS} --launch launch.toml"))
+            .status,
+        1
+    );
 
     scratch.write("mine.npz", "precious");
     let blocked = scratch.shell("gcndbg check a.gcndbg --write-launch mine.toml");
@@ -57,8 +65,8 @@ fn a_large_buffer_is_stored_once_and_written_so_that_it_can_be_read() {
 
 #[test]
 fn a_session_on_another_input_is_not_replaced() {
-    let scratch = Scratch::of(&perm().kernel);
-    let other = Case::named("fsub-zero-as-neg-modifier").kernel;
+    let scratch = Scratch::of(&pack_bytes());
+    let other = high_half();
     let session = scratch.kernel.beside("a.gcndbg");
     scratch.kernel.gcndbg(&["asm", "--save", &session]).done();
     scratch.kernel.gcndbg(&["steps", "--save", &session]).done();
@@ -67,7 +75,7 @@ fn a_session_on_another_input_is_not_replaced() {
 
 #[test]
 fn two_debuggers_on_one_session_both_keep_their_notes() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&pack_bytes());
     let path = scratch.kernel.beside("a.gcndbg");
     scratch.kernel.gcndbg(&["asm", "--save", &path]).done();
     let [mut first, mut second] = [(); 2].map(|()| {
@@ -81,7 +89,7 @@ fn two_debuggers_on_one_session_both_keep_their_notes() {
 
 #[test]
 fn a_backup_that_fails_stays_on_screen() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&pack_bytes());
     let nowhere = Destination::own(scratch.kernel.beside("gone/a.gcndbg").into());
     let launch = Launch { save_as: Some(nowhere), save_on_exit: true, ..Launch::default() };
     let mut debugger = Debugger::launch(session_of(&scratch.kernel), launch, 200, 30);
@@ -91,7 +99,7 @@ fn a_backup_that_fails_stays_on_screen() {
 
 #[test]
 fn opening_a_file_tells_of_its_rescued_session() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&pack_bytes());
     assert_eq!(scratch.shell("gcndbg asm kernel.ll -mcpu=gfx1030 --save kernel-2.rescued.gcndbg").err, "");
     assert!(scratch.shell("gcndbg asm kernel.ll -mcpu=gfx1030").err.contains("kept in kernel-2.rescued.gcndbg"));
     assert_eq!(scratch.shell("gcndbg asm kernel-2.rescued.gcndbg").err, "");
@@ -109,8 +117,8 @@ fn a_note_of_the_compilers_does_not_hide_where_the_rescued_session_is() {
 
 #[test]
 fn a_report_that_does_not_fit_leaves_nothing_and_can_be_tried_again() {
-    let scratch = Scratch::of(&perm().kernel);
-    let report = "gcndbg report kernel.ll -mcpu=gfx1030 --no-reduce -o report";
+    let scratch = Scratch::of(&unsafe_folding());
+    let report = &format!("gcndbg report kernel.ll {UNSAFE_FOLDING_FLAGS} --no-reduce -o report");
     scratch.shell(&format!("trap '' XFSZ; ulimit -f 1; {report}")).refused("issue.md");
     assert_eq!(names_in(scratch.kernel.beside("report")), [""; 0]);
     scratch.shell(report).done();
@@ -118,9 +126,9 @@ fn a_report_that_does_not_fit_leaves_nothing_and_can_be_tried_again() {
 
 #[test]
 fn reduce_finds_out_first_that_it_may_not_write_its_launch() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&unsafe_folding());
     scratch.write("out.launch.toml", "# mine");
-    scratch.shell("gcndbg reduce kernel.ll -mcpu=gfx1030 -o out.ll").refused("left as it is");
+    scratch.shell(&format!("gcndbg reduce kernel.ll {UNSAFE_FOLDING_FLAGS} -o out.ll")).refused("left as it is");
     assert!(!scratch.has("out.ll"));
 }
 
@@ -132,7 +140,7 @@ fn an_interrupted_reduction_leaves_a_whole_case_and_nothing_else() {
         ("report", "report", "report/partly-reduced", Signal::TERM),
     ];
     for (command, output, stem, how) in cases {
-        let scratch = Scratch::of(&perm().kernel);
+        let scratch = Scratch::of(&unsafe_folding());
         let temporary = tempfile::tempdir().unwrap();
         let mut reduction = scratch.kernel.command(&[command, "-o", &scratch.kernel.beside(output)]);
         let mut child = reduction.env("TMPDIR", temporary.path()).stderr(Stdio::null()).spawn().unwrap();
@@ -140,14 +148,14 @@ fn an_interrupted_reduction_leaves_a_whole_case_and_nothing_else() {
         eventually("llvm-reduce is at work", || names_in(temporary.path()).iter().any(is_at_work));
         assert_eq!(signal(&mut child, how), (how != Signal::KILL).then_some(130));
         eventually("the temporary folder is gone", || names_in(temporary.path()).is_empty());
-        let check = format!("gcndbg check {stem}.ll -mcpu=gfx1030 --launch {stem}.launch.toml");
+        let check = format!("gcndbg check {stem}.ll {UNSAFE_FOLDING_FLAGS} --launch {stem}.launch.toml");
         assert_eq!(scratch.shell(&check).status, 1, "{command}");
     }
 }
 
 #[test]
 fn a_judge_does_not_outlive_a_killed_bisection() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&pack_bytes());
     let note = scratch.kernel.beside("pid");
     let judge = format!("sleep 600 & echo $! {{asm}} >{note}.new; mv {note}.new {note}; wait");
     let mut child = scratch.kernel.command(&["bisect", "--run", &judge]).stderr(Stdio::null()).spawn().unwrap();

@@ -1,4 +1,7 @@
 //! Tests of the built binary, against the `llc-22` and `opt-22` of the same LLVM.
+//!
+//! `support` runs the binary, and `in_memory` the debugger. `fixtures` has the kernels to run them on, and `optional`
+//! the inputs that a clone may lack. What holds only for LLVM 22 is in `llvm22`.
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
@@ -22,7 +25,6 @@ mod inputs;
 mod judged;
 mod llvm22;
 mod lost_work;
-mod manual;
 mod optional;
 mod outside;
 mod pasted;

@@ -1,25 +1,20 @@
 //! `--llc`, with Debian's releases, and the historic episodes with the releases that had them.
 
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::fixtures::pack_bytes;
 use crate::in_memory::Debugger;
-use crate::support::{BINARY, Case, Kernel, Ran, Scratch, gcndbg, perm, text};
+use crate::support::{Kernel, Ran, Scratch, gcndbg, text};
 
-const RELEASES: [&str; 3] = ["llc-15", "llc-19", "llc-22"];
+pub const RELEASES: [&str; 3] = ["llc-15", "llc-19", "llc-22"];
 
-fn by(llc: &str, kernel: &Kernel) -> Kernel {
+pub fn by(llc: &str, kernel: &Kernel) -> Kernel {
     kernel.with(&format!("--llc={llc}"))
 }
 
-fn shell(command: &Value) -> String {
-    let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
-    Ran::of(Command::new("sh").args(["-c", text(command)]).env("PATH", path)).done()
-}
-
-fn cures(kernel: &Kernel, arguments: &[&str]) -> Vec<String> {
+pub fn cures(kernel: &Kernel, arguments: &[&str]) -> Vec<String> {
     let tried = kernel.gcndbg(&[&["workarounds", "--json"], arguments].concat()).json();
     let each = tried["workarounds"].as_array().unwrap().iter();
     each.filter(|each| each["effect"] == "fixes").map(|each| text(&each["name"]).into()).collect()
@@ -28,7 +23,7 @@ fn cures(kernel: &Kernel, arguments: &[&str]) -> Vec<String> {
 #[test]
 fn each_release_gives_its_own_assembly_and_its_passes_with_their_diffs() {
     for llc in RELEASES {
-        let kernel = by(llc, &perm().kernel);
+        let kernel = by(llc, &pack_bytes());
         let declared = std::fs::read_to_string(&kernel.path).unwrap() + "declare i32 @llvm.amdgcn.workitem.id.x()";
         let own =
             Ran::of(Command::new(llc).arg(&Scratch::new(&declared, "").kernel.path).args(["-mcpu=gfx1030", "-o", "-"]))
@@ -65,7 +60,8 @@ fn the_same_release_changes_the_code_in_the_same_passes_from_outside() {
             .filter(|step| step["kind"] == "machine-pass" && !step["function"].is_null());
         steps.map(|step| step["id"].clone()).collect()
     };
-    let (outside, inside) = (changing(&by("llc-22", &kernel)), changing(&kernel));
+    let outside = changing(&by("llc-22", &kernel));
+    let inside = changing(&kernel);
     // From outside, what an analysis changes is charged to the next pass.
     let only_in = |these: &[Value], others: &[Value]| -> Vec<_> {
         these.iter().filter(|id| !others.contains(id)).map(|id| format!("  {}\n", text(id))).collect()
@@ -80,51 +76,10 @@ fn the_same_release_changes_the_code_in_the_same_passes_from_outside() {
 }
 
 #[test]
-fn each_release_is_judged_cured_bisected_and_blamed() {
-    let case = Case::named("sdwa-ashr16-then-zext").kernel;
-    for llc in RELEASES {
-        let kernel = by(llc, &case);
-        let run = |command| kernel.gcndbg(&[command, "--json", "--launch", &case.beside("launch.toml")]).json();
-        assert_eq!(run("check")["verdict"], "wrong", "{llc}");
-        assert!(cures(&kernel, &[]).contains(&"no-sdwa".into()), "{llc}");
-
-        let bisected = run("bisect");
-        assert_eq!(bisected["culprit"]["pass"], "si-peephole-sdwa", "{bisected}");
-        assert!(shell(&bisected["llc"]["bad"]).contains("_sdwa") && !shell(&bisected["llc"]["good"]).contains("_sdwa"));
-        assert_eq!(
-            shell(&bisected["llc"]["good"]),
-            kernel.gcndbg(&["asm", "--skip", text(&bisected["culprit"]["id"])]).done()
-        );
-
-        let blamed = run("blame");
-        assert_eq!([&blamed["range"][0]["pass"], &blamed["range"][1]["kind"]], ["amdgpu-isel", "emit"], "{blamed}");
-        let division = by(llc, &Case::named("sdiv24-min-by-minus-one").kernel);
-        assert_eq!(division.gcndbg(&["blame", "--json"]).json()["culprit"]["pass"], "amdgpu-codegenprepare", "{llc}");
-    }
-}
-
-#[test]
-fn a_release_with_the_counter_is_bisected_by_combine() {
-    let Case { kernel, facts } = Case::named("fdot2-runtime-lanes");
-    let bisected = by("llc-22", &kernel).gcndbg(&["bisect", "--json"]).json();
-    assert_eq!(bisected["culprit"]["visit"], facts["culprit"]["visit"], "{bisected}");
-    assert!(!shell(&bisected["llc"]["good"]).contains("v_dot2"));
-}
-
-#[test]
-fn its_crashes_and_its_verifier_name_their_pass() {
-    let crash = by("llc-22", &Case::named("crash-sdwa-or-of-ballot").kernel).gcndbg(&["blame", "--json"]).json();
-    assert_eq!([&crash["culprit"]["title"], &crash["failure"]["kind"]], ["SI Peephole SDWA", "signal"], "{crash}");
-    let verified =
-        by("llc-22", &Case::named("select-reads-stale-scc").kernel).gcndbg(&["blame", "--json", "--verify"]).json();
-    assert_eq!(verified["flagged"][0]["step"]["pass"], "si-pre-emit-peephole", "{verified}");
-}
-
-#[test]
 fn what_it_lacks_is_refused_with_the_cause() {
-    let kernel = by("llc-15", &perm().kernel);
-    by("/no/such/llc", &perm().kernel).gcndbg(&["asm"]).refused("/no/such/llc: No such file");
-    by("true", &perm().kernel).gcndbg(&["asm"]).refused("this is no llc");
+    let kernel = by("llc-15", &pack_bytes());
+    by("/no/such/llc", &pack_bytes()).gcndbg(&["asm"]).refused("/no/such/llc: No such file");
+    by("true", &pack_bytes()).gcndbg(&["asm"]).refused("this is no llc");
     kernel.with("-mcpu=gfx1201").gcndbg(&["asm"]).refused("no subtarget gfx1201");
     kernel.with("-amdgpu-snop-padding=2").gcndbg(&["asm"]).refused("Unknown command line argument");
     kernel.gcndbg(&["asm", "--with", "matchPERM"]).refused("no way to turn off rule:matchPERM");
@@ -132,36 +87,31 @@ fn what_it_lacks_is_refused_with_the_cause() {
     let hanging =
         scratch.write("llc", "#!/bin/sh\ncase \"$*\" in *Executions*) sleep 600 ;; *) exec llc-15 \"$@\" ;; esac\n");
     Ran::of(Command::new("chmod").args(["+x", &hanging])).done();
-    assert!(by(&hanging, &perm().kernel).gcndbg(&["asm", "--time-limit", "0.2"]).err.contains("time limit"));
+    assert!(by(&hanging, &pack_bytes()).gcndbg(&["asm", "--time-limit", "0.2"]).err.contains("time limit"));
 }
 
 #[test]
 fn it_can_be_debugged_and_be_one_side_of_a_comparison() {
-    let compared = perm().kernel.gcndbg(&["compare", "--json", "--against", "--llc llc-15"]).json();
+    let compared = pack_bytes().gcndbg(&["compare", "--json", "--against", "--llc llc-15"]).json();
     assert!(
         text(&compared["sides"][1]["label"]).starts_with("llc 15.") && !compared["parting"].is_null(),
         "{compared}"
     );
-    let mut debugger = Debugger::open(&by("llc-19", &perm().kernel), 120, 40);
+    let mut debugger = Debugger::open(&by("llc-19", &pack_bytes()), 120, 40);
     debugger.shows("llc 19.").press("f load-store-vec Enter").shows("load <2 x i32>").press("Space").shows("1 off");
     debugger.press("c l Enter").shows("They part at");
 }
 
 #[test]
-fn a_session_runs_its_compiler_only_with_consent_and_says_whether_another_has_the_bug() {
+fn a_session_runs_its_compiler_only_with_consent() {
     let scratch = Scratch::new("", "");
     let session = scratch.kernel.beside("saved.gcndbg");
-    by("llc-22", &perm().kernel).gcndbg(&["check", "--save", &session]);
+    by("llc-22", &pack_bytes()).gcndbg(&["check", "--save", &session]);
     for command in ["replay", "asm", "steps"] {
         gcndbg(&[command, &session]).refused("llc-22\nPass --trust");
     }
     gcndbg(&["replay", &session, "--trust"]).done();
     gcndbg(&["asm", &session, "--llc", "llc-22"]).done();
-    assert_eq!(gcndbg(&["replay", &session, "--json", "--llc", "llc-15"]).json()["bug"], "gone");
-
-    std::fs::remove_file(&session).unwrap();
-    by("llc-15", &Case::named("sdwa-ashr16-then-zext").kernel).gcndbg(&["check", "--save", &session]);
-    assert!(gcndbg(&["replay", &session, "--llc", "built-in"]).out.contains("The bug is still there with LLVM 22"));
 }
 
 mod needs_old_llvm {
@@ -200,7 +150,8 @@ mod needs_old_llvm {
         let faulty = old_llc(7);
         let fixed = old_llc(8);
         let kernel = Kernel::episode("si-ds-offset/kernel-typed.ll", "-mcpu=tahiti");
-        let (undefined, launch) = (checked(&kernel, &faulty), kernel.beside("launch.toml"));
+        let undefined = checked(&kernel, &faulty);
+        let launch = kernel.beside("launch.toml");
         assert_eq!(
             [&undefined["verdict"], &undefined["mismatches"][0]["expected"], &undefined["mismatches"][0]["actual"]],
             ["undefined", "0x00000007", "0x00000000"]

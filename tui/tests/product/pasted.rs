@@ -1,10 +1,11 @@
 //! Files and commands as they come out of a chat or a bug report.
 
-use crate::support::{Scratch, perm};
+use crate::fixtures::pack_bytes;
+use crate::support::Scratch;
 
 #[test]
 fn ir_in_a_fence_with_non_breaking_spaces_or_in_gzip_gives_the_same_code() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&pack_bytes());
     let module = scratch.read("kernel.ll");
     let expected = scratch.kernel.gcndbg(&["asm"]).done();
     let fenced = format!("It fails:\n```sh\nllc k.ll\n```\n```llvm\n{module}```\nWhy?");
@@ -19,7 +20,7 @@ fn ir_in_a_fence_with_non_breaking_spaces_or_in_gzip_gives_the_same_code() {
 
 #[test]
 fn a_file_of_another_kind_is_named_for_what_it_is() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&pack_bytes());
     let llc = "llc-22 -mcpu=gfx1030 kernel.ll";
     let make = format!("{llc} -stop-after=greedy -o k.mir; {llc} -filetype=obj -o k.o; llvm-objdump-22 -d k.o >k.txt");
     scratch.shell(&make).done();
@@ -46,15 +47,15 @@ fn a_file_of_another_kind_is_named_for_what_it_is() {
 
 #[test]
 fn a_pasted_command_of_llcs_works() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&pack_bytes());
     let flags =
         "-mtriple=amdgcn-amd-amdhsa -mcpu=gfx1030 -O1 -amdgpu-waitcnt-forcezero -verify-machineinstrs kernel.ll";
     scratch.shell(&format!("llc-22 {flags} -o theirs.s; gcndbg asm llc-22 {flags} -o ours.s")).done();
     assert_eq!(scratch.read("ours.s"), scratch.read("theirs.s"));
-    assert_eq!(scratch.shell(&format!("gcndbg check {flags} -filetype=obj -o k.o")).status, 1);
+    assert!(scratch.shell(&format!("gcndbg check {flags} -filetype=obj -o k.o")).done().starts_with("right"));
     assert_eq!(
         scratch.shell("gcndbg check llc -mcpu=gfx1030 --print-after=greedy --json < kernel.ll").json()["verdict"],
-        "wrong"
+        "right"
     );
     scratch.shell(&format!("gcndbg asm {flags} --save a.gcndbg -o a.gcndbg")).refused("is a session");
     scratch.shell(&format!("gcndbg asm {flags} -o kernel.ll")).refused("is the input");

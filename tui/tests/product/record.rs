@@ -11,12 +11,13 @@ use gcndbg_passes::{Compilation, Flags, Record, StepIndex, StepKind, Toggles};
 use regex::Regex;
 
 use crate::fixtures::generated;
-use crate::support::{Kernel, miscompiles, text, worker};
+use crate::llvm22::examples;
+use crate::support::{Kernel, text, worker};
 use crate::tally::Tally;
 
 fn own_kernels() -> Vec<Kernel> {
     let mixed = ["-mcpu=gfx900", "-mcpu=gfx1100 -O0", "-mcpu=bonaire"].map(|flags| Kernel::data("mixed.ll", flags));
-    miscompiles().into_iter().chain(mixed).collect()
+    examples().into_iter().chain(mixed).collect()
 }
 
 /// A DAG without its numbering: each node's text, its operands' positions and results, and the root's.
@@ -77,7 +78,7 @@ impl Shape {
 fn label(opcode: &str, types: &str, details: Option<(&str, bool)>) -> String {
     // LLVM prints addresses for blocks and metadata, and numbers metadata anew each time.
     static UNSTABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"!\d+|<0x[0-9a-f]+>|<null>").unwrap());
-    let (details, divergent) = details.filter(|_| opcode != "BasicBlock").unwrap_or_default();
+    let (details, divergent) = if opcode == "BasicBlock" { ("", false) } else { details.unwrap_or_default() };
     format!("{types} = {opcode}{} {divergent}", UNSTABLE.replace_all(details, ""))
 }
 
@@ -85,7 +86,9 @@ fn label(opcode: &str, types: &str, details: Option<(&str, bool)>) -> String {
 fn audit(kernel: &Kernel, rewrites: bool) -> BTreeSet<&'static str> {
     let (source, options) = kernel.source_and_options();
     let compiler = Compiler::new(worker(), source, options);
-    let (mut compilation, mut ended, mut kinds) = (Compilation::default(), StepIndex(0), BTreeSet::new());
+    let mut compilation = Compilation::default();
+    let mut ended = StepIndex(0);
+    let mut kinds = BTreeSet::new();
     let listen = |event| match event {
         Event::Record(record) => {
             if let Record::End(_) = record {
@@ -96,11 +99,10 @@ fn audit(kernel: &Kernel, rewrites: bool) -> BTreeSet<&'static str> {
         Event::Walk(walk) => {
             let step = compilation.get(ended).unwrap();
             let with_details = step.kind() == StepKind::DagPhase;
-            let (ours, theirs) = (
-                Shape::of_dag(&step.dag().unwrap().rebuild().after, with_details),
-                Shape::of_walk(&walk, with_details),
-            );
-            let (ours, theirs) = (ours.canonical(), theirs.canonical());
+            let ours = Shape::of_dag(&step.dag().unwrap().rebuild().after, with_details);
+            let theirs = Shape::of_walk(&walk, with_details);
+            let ours = ours.canonical();
+            let theirs = theirs.canonical();
             let difference = ours.iter().zip(&theirs).find(|(ours, theirs)| ours.0 != theirs.0);
             assert!(ours == theirs, "{kernel:?} at {}: ours and LLVM's first differ in {difference:?}", step.id());
             kinds.insert(step.kind().name());
@@ -152,7 +154,9 @@ fn check_passes(kernel: &Kernel) {
     let mut listed = steps.iter().filter(|step| text(&step["kind"]).ends_with("-pass")).peekable();
     let log = kernel.llc(&["-debug-pass=Executions"]).err;
     for execution in EXECUTION.captures_iter(&log) {
-        let (title, unit, name) = (&execution[1], &execution[2], &execution[3]);
+        let title = &execution[1];
+        let unit = &execution[2];
+        let name = &execution[3];
         match listed.next_if(|step| step["title"] == title) {
             Some(step) if unit == "Function" => assert_eq!(step["function"], name, "{kernel:?}: {step}"),
             Some(step) => assert!(unit != "Module" || step["function"].is_null(), "{kernel:?}: {step}"),
@@ -216,7 +220,7 @@ fn check_ids(kernel: &Kernel) {
 fn every_step_has_an_id_of_its_own() {
     let mixed =
         ["-mcpu=gfx900 -passes=default<O3>", "-mcpu=gfx1100 -global-isel"].map(|flags| Kernel::data("mixed.ll", flags));
-    mixed.iter().chain(&miscompiles()).chain(generated()).for_each(check_ids);
+    mixed.iter().chain(&examples()).chain(generated()).for_each(check_ids);
 }
 
 mod needs_corpus {

@@ -1,16 +1,15 @@
 //! Saving, reopening and replaying.
 
-use std::path::Path;
-
 use gcndbg::debugger::Launch;
 use gcndbg_sessions::Replay;
 use serde_json::Value;
 
+use crate::fixtures::{PACK_COMBINE, PACK_SELECTOR, pack_bytes, unallocatable};
 use crate::in_memory::Debugger;
-use crate::support::{Case, Kernel, PERM_COMBINE, gcndbg, perm, repository, text, worker};
+use crate::support::{Kernel, gcndbg, repository, text, worker};
 
 /// Runs a command with `--save`, and hands the file to `check`.
-fn saved(kernel: &Kernel, arguments: &[&str], check: impl FnOnce(&str)) {
+pub fn saved(kernel: &Kernel, arguments: &[&str], check: impl FnOnce(&str)) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("saved.gcndbg").display().to_string();
     kernel.gcndbg(&[arguments, &["--save", &path]].concat());
@@ -27,9 +26,9 @@ fn edit(path: &str, change: impl FnOnce(&mut Value)) {
 fn a_session_holds_its_input_and_toggles() {
     let folder = tempfile::tempdir().unwrap();
     let copy = Kernel::new(folder.path().join("kernel.ll"), "-mcpu=gfx1030");
-    std::fs::copy(perm().kernel.path, &copy.path).unwrap();
-    let cured = copy.gcndbg(&["asm", "--skip", PERM_COMBINE]).done();
-    saved(&copy, &["asm", "--skip", PERM_COMBINE], |session| {
+    std::fs::copy(pack_bytes().path, &copy.path).unwrap();
+    let cured = copy.gcndbg(&["asm", "--skip", PACK_COMBINE]).done();
+    saved(&copy, &["asm", "--skip", PACK_COMBINE], |session| {
         std::fs::remove_file(&copy.path).unwrap();
         assert_eq!(gcndbg(&["asm", session]).done(), cured);
         assert!(gcndbg(&["asm", session, "-mcpu=gfx900"]).done().contains("gfx900"));
@@ -39,13 +38,13 @@ fn a_session_holds_its_input_and_toggles() {
 
 #[test]
 fn a_replay_shows_the_first_difference() {
-    saved(&perm().kernel, &["steps"], |session| {
+    saved(&pack_bytes(), &["steps"], |session| {
         edit(session, |file| {
-            file["input"]["text"] = text(&file["input"]["text"]).replace("ashr i32", "lshr i32").into()
+            file["input"]["text"] = text(&file["input"]["text"]).replace("lshr i32 %y, 16", "lshr i32 %y, 8").into()
         });
         let ran = gcndbg(&["replay", session]);
         assert!(
-            ran.status == 1 && ran.out.lines().any(|line| line.starts_with('-') && line.contains("0x4010606")),
+            ran.status == 1 && ran.out.lines().any(|line| line.starts_with('-') && line.contains(PACK_SELECTOR)),
             "{ran:?}"
         );
         assert_eq!(gcndbg(&["replay", "--json", session]).json()["same"], false);
@@ -54,17 +53,17 @@ fn a_replay_shows_the_first_difference() {
 
 #[test]
 fn a_crash_replays_as_the_same_crash() {
-    for case in Case::all("crash") {
-        saved(&case.kernel, &["steps"], |session| _ = gcndbg(&["replay", session]).done());
-    }
+    saved(&unallocatable(), &["steps"], |session| {
+        assert!(gcndbg(&["replay", session]).done().starts_with("Same as recorded"));
+    });
 }
 
 #[test]
 fn a_replay_bisects_again_from_the_recorded_verdicts_and_runs_no_command() {
     let folder = tempfile::tempdir().unwrap();
     let trace = folder.path().join("ran");
-    let judge = format!("touch {}; ! grep -q 0x4010606 {{asm}}", trace.display());
-    saved(&perm().kernel, &["bisect", "--run", &judge], |session| {
+    let judge = format!("touch {}; ! grep -q {PACK_SELECTOR} {{asm}}", trace.display());
+    saved(&pack_bytes(), &["bisect", "--run", &judge], |session| {
         std::fs::remove_file(&trace).unwrap();
         gcndbg(&["replay", session]).done();
         gcndbg(&["steps", session, "--save", session]).done();
@@ -80,7 +79,7 @@ fn flags_that_write_files_need_consent() {
     let folder = tempfile::tempdir().unwrap();
     let written = folder.path().join("written");
     saved(
-        &perm().kernel.with(&format!("-print-after=greedy -ir-dump-directory={}", written.display())),
+        &pack_bytes().with(&format!("-print-after=greedy -ir-dump-directory={}", written.display())),
         &["asm"],
         |session| {
             gcndbg(&["replay", session]).refused("--trust");
@@ -92,19 +91,19 @@ fn flags_that_write_files_need_consent() {
 
 #[test]
 fn the_other_side_of_a_comparison_needs_consent_too() {
-    saved(&perm().kernel, &["compare", "--against", "-- -info-output-file=-"], |session| {
+    saved(&pack_bytes(), &["compare", "--against", "-- -info-output-file=-"], |session| {
         gcndbg(&["replay", session]).refused("-info-output-file");
         gcndbg(&["replay", session, "--trust"]).done();
     });
-    saved(&perm().kernel, &["compare", "--against", "-- -amdgpu-sdwa-peephole=0"], |session| {
+    saved(&pack_bytes(), &["compare", "--against", "-- -amdgpu-sdwa-peephole=0"], |session| {
         gcndbg(&["replay", session]).done();
     });
 }
 
 #[test]
 fn files_that_are_no_usable_session_are_refused() {
-    gcndbg(&["replay", perm().kernel.path.to_str().unwrap()]).refused("is not a session");
-    saved(&perm().kernel, &["asm"], |session| {
+    gcndbg(&["replay", pack_bytes().path.to_str().unwrap()]).refused("is not a session");
+    saved(&pack_bytes(), &["asm"], |session| {
         edit(session, |file| file["format_version"] = 999.into());
         gcndbg(&["replay", session]).refused("format version 999");
         std::fs::write(session, &std::fs::read(session).unwrap()[..200]).unwrap();
@@ -114,32 +113,35 @@ fn files_that_are_no_usable_session_are_refused() {
 
 #[test]
 fn a_place_that_cannot_be_saved_to_is_refused_before_any_work() {
-    let kernel = perm().kernel;
+    let kernel = pack_bytes();
     kernel.gcndbg(&["bisect", "--ask", "--save", "/no/such/folder/a.gcndbg"]).refused("cannot save");
     kernel.gcndbg(&["asm", "--save", kernel.path.to_str().unwrap()]).refused("left as it is");
 }
 
+/// The paths of the sessions in `tests/data`, one of each released format.
+pub fn released_sessions() -> [String; 3] {
+    [1, 2, 3].map(|format| {
+        repository().join(format!("tui/tests/data/sessions/version-{format}.gcndbg")).display().to_string()
+    })
+}
+
+/// Each was saved with the combine turned off that makes this selector.
 #[test]
-fn every_released_format_still_replays() {
-    let folder = repository().join("tui/tests/data/sessions");
-    let sessions: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert!(!sessions.is_empty());
-    for session in sessions.iter().map(|path| Path::to_str(path).unwrap()) {
-        assert!(!gcndbg(&["asm", session]).done().contains("0x4010606"));
-        gcndbg(&["replay", session]).done();
+fn every_released_format_still_opens_with_its_toggles() {
+    for session in &released_sessions() {
+        let assembly = gcndbg(&["asm", session]).done();
+        assert!(assembly.contains("v_or3_b32") && !assembly.contains("0x4010606"), "{session}: {assembly}");
     }
 }
 
 #[test]
 fn a_replay_can_be_watched_action_by_action() {
-    let mut first = Debugger::open(&perm().kernel, 120, 30);
-    first.press("B Space");
+    let mut first = Debugger::open(&pack_bytes(), 120, 30);
+    first.press(&format!("b a {PACK_SELECTOR} Enter Space"));
     let replay = Replay::new(first.app.investigation().session().clone());
     let session = replay.investigation(worker(), String::new(), true).session().clone();
     let mut again = Debugger::launch(session, Launch { replay: Some(replay), ..Launch::default() }, 120, 30);
-    again.shows("Replay, 1 of").shows("same as recorded").shows("✗ wrong");
-    while !again.screen().contains("Next: turn off") {
-        again.press("Enter");
-    }
-    again.is_at(PERM_COMBINE).press("Enter").shows("✓ right").shows("same as recorded. That was the last");
+    again.shows("Replay, 1 of").shows("same as recorded").lacks("1 off");
+    again.press_until("Enter", "Next: turn off");
+    again.is_at(PACK_COMBINE).press("Enter").shows("1 off").shows("same as recorded. That was the last");
 }

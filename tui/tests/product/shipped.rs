@@ -5,15 +5,20 @@ use std::process::Command;
 use gcndbg::debugger::Launch;
 use gcndbg_sessions::{Conversion, Input};
 
+use crate::fixtures::{PACK_COMBINE, PACK_SELECTOR, pack_bytes};
 use crate::in_memory::Debugger;
-use crate::support::{BINARY, Kernel, PERM_COMBINE, Ran, Scratch, gcndbg, perm, text};
+use crate::support::{BINARY, Kernel, Ran, Scratch, gcndbg, text};
+
+/// It takes another byte than the IR asks for.
+const SPOILT_SELECTOR: &str = "0x4020606";
 
 /// The kernel without its flags, and the paths of its wrong and its right code.
 fn given() -> (Scratch, String, String) {
-    let kernel = perm().kernel;
+    let kernel = pack_bytes();
     let scratch = Scratch::new(&std::fs::read_to_string(&kernel.path).unwrap(), "");
-    let wrong = scratch.write("wrong.s", kernel.llc(&[]).done());
-    let right = scratch.write("right.s", kernel.gcndbg(&["asm", "--skip", PERM_COMBINE]).done());
+    let code = std::fs::read_to_string(kernel.beside("packed.s")).unwrap();
+    let wrong = scratch.write("wrong.s", code.replace(PACK_SELECTOR, SPOILT_SELECTOR));
+    let right = scratch.write("right.s", code);
     (scratch, wrong, right)
 }
 
@@ -21,10 +26,10 @@ fn given() -> (Scratch, String, String) {
 fn two_files_of_assembly_are_compared_with_or_without_their_ir() {
     let (scratch, wrong, right) = given();
     let alone = gcndbg(&["compare", &wrong, &right]).done();
-    assert!(alone.contains("--- wrong.s\n+++ right.s") && alone.contains("0x4010606"), "{alone}");
+    assert!(alone.contains("--- wrong.s\n+++ right.s") && alone.contains(SPOILT_SELECTOR), "{alone}");
     let with_compiler =
-        scratch.kernel.with("-mcpu=gfx1030").gcndbg(&["compare", "--against", &format!("--asm {right}")]);
-    assert!(with_compiler.done().contains("--- built-in LLVM 22 gfx1030 -O2 SelectionDAG\n+++ right.s gfx1030"));
+        scratch.kernel.with("-mcpu=gfx1030").gcndbg(&["compare", "--against", &format!("--asm {wrong}")]);
+    assert!(with_compiler.done().contains("--- built-in LLVM 22 gfx1030 -O2 SelectionDAG\n+++ wrong.s gfx1030"));
     gcndbg(&["compare", &wrong]).refused("give a second file");
     gcndbg(&["check", &wrong]).refused("give the IR that it was made from");
 }
@@ -64,5 +69,10 @@ fn a_session_keeps_the_code_once_and_the_debugger_goes_on_from_it_to_a_compiler(
     let Ok(Input::Session(session)) = gcndbg_sessions::read(session.as_ref(), &Conversion::default()) else { panic!() };
     let mut debugger = Debugger::launch(*session, Launch::default(), 160, 40);
     debugger.shows("wrong.s gfx1030  ✗ wrong").shows("The IR that the code is held to").shows("global_load_dwordx2");
-    debugger.press("C b").shows("built-in LLVM 22 gfx1030").press("B").is_at(PERM_COMBINE);
+    debugger
+        .press("C b")
+        .shows("built-in LLVM 22 gfx1030")
+        .shows("✓ right")
+        .press("f matchPERM Enter")
+        .is_at(PACK_COMBINE);
 }

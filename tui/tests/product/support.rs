@@ -194,54 +194,6 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// A folder of `examples/`.
-pub struct Case {
-    pub kernel: Kernel,
-    pub facts: Value,
-}
-
-impl Case {
-    pub fn named(name: &str) -> Self {
-        let folder = repository().join("examples").join(name);
-        let facts: Value = serde_json::from_slice(&std::fs::read(folder.join("case.json")).unwrap()).unwrap();
-        let flags: Vec<_> = facts["flags"].as_array().unwrap().iter().map(text).collect();
-        Self {
-            kernel: Kernel::new(
-                folder.join("kernel.ll"),
-                &format!("-mcpu={} {}", text(&facts["mcpu"]), flags.join(" ")),
-            ),
-            facts,
-        }
-    }
-
-    /// Those with this verdict: `wrong` or `crash`.
-    pub fn all(verdict: &str) -> Vec<Self> {
-        let folders = std::fs::read_dir(repository().join("examples")).unwrap().map(|entry| entry.unwrap().path());
-        let mut cases: Vec<_> = folders.filter(|folder| folder.join("case.json").exists()).collect();
-        cases.sort();
-        let cases: Vec<_> =
-            cases.iter().map(|folder| Self::named(folder.file_name().unwrap().to_str().unwrap())).collect();
-        cases.into_iter().filter(|case| case.facts["verdict"] == verdict).collect()
-    }
-
-    pub fn is_bad(&self, assembly: &str) -> bool {
-        regex::Regex::new(text(&self.facts["bad_asm"])).unwrap().is_match(assembly)
-    }
-}
-
-pub fn miscompiles() -> Vec<Kernel> {
-    let kernels: Vec<_> = Case::all("wrong").into_iter().map(|case| case.kernel).collect();
-    assert_eq!(kernels.len(), 14);
-    kernels
-}
-
-/// The miscompile that most tests use.
-pub fn perm() -> Case {
-    Case::named("perm-ashr-sign-byte")
-}
-
-pub const PERM_COMBINE: &str = "@perm_ashr_sign_byte/amdgpu-isel/%entry/combine1/or@%r";
-
 #[track_caller]
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_else(|| panic!("{value} is no string"))

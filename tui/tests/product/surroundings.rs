@@ -1,9 +1,8 @@
 //! What is compiled is what the user means: by a RUN line, a bundle, a subtarget, a workaround or a printed command.
 
-use serde_json::Value;
-
+use crate::fixtures::pack_bytes;
 use crate::front_ends::instructions;
-use crate::support::{Scratch, gcndbg, perm, repository, text};
+use crate::support::{Scratch, gcndbg, text};
 
 const INDEXED: &str = "__attribute__((global)) void k(int *p) {
   int a[8];
@@ -13,7 +12,7 @@ const INDEXED: &str = "__attribute__((global)) void k(int *p) {
 
 #[test]
 fn a_run_line_is_taken_whole_and_another_can_be_picked() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&pack_bytes());
     let first = "-march=amdgcn -mcpu=gfx1030 -mattr=\"+wavefrontsize64\" -global-isel -O0 -mattr=+cumode";
     let second = "-mcpu=gfx900 -amdgpu-waitcnt-forcezero";
     let broken = first.replace(" -global", " \\\n; RUN:   -global");
@@ -49,10 +48,10 @@ fn the_printed_command_for_source_compiles_the_same_program() {
 
 #[test]
 fn the_printed_command_for_a_session_does_not_name_a_file_that_has_changed() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&pack_bytes());
     let ours = scratch.shell("gcndbg asm kernel.ll -mcpu=gfx1030 --save a.gcndbg").done();
     assert!(printed_command(&scratch, "a.gcndbg").starts_with("llc-22"));
-    scratch.write("kernel.ll", scratch.read("kernel.ll").replace("ashr i32", "lshr i32"));
+    scratch.write("kernel.ll", scratch.read("kernel.ll").replace("lshr i32", "shl i32"));
     assert_eq!(scratch.shell(&printed_command(&scratch, "a.gcndbg")).done(), ours);
 }
 
@@ -74,7 +73,9 @@ fn the_catalogues_flags_for_clang_reach_the_gpu_and_not_the_host() {
     let (device, host) = plan("");
     let catalogue = gcndbg(&["workarounds", "--json"]).json();
     let spellings = catalogue["workarounds"].as_array().unwrap().iter().map(|entry| text(&entry["clang"]));
-    for flags in spellings.filter(|flags| flags.starts_with('-') && !flags.contains(", ")) {
+    let plain_flags: Vec<_> = spellings.filter(|flags| flags.starts_with('-') && !flags.contains(", ")).collect();
+    assert!(!plain_flags.is_empty());
+    for flags in plain_flags {
         let (own_device, own_host) = plan(flags);
         assert!(own_device != device && own_host == host, "{flags}");
     }
@@ -118,7 +119,7 @@ fn retargeting_keeps_wave64_and_names_what_it_drops() {
 
 #[test]
 fn a_workaround_that_deletes_the_kernel_is_no_cure() {
-    let scratch = Scratch::of(&perm().kernel);
+    let scratch = Scratch::of(&pack_bytes());
     let tried = scratch.shell("gcndbg workarounds kernel.ll -mcpu=gfx1250 --bad-asm global_store --json").json();
     let wave64 = tried["workarounds"].as_array().unwrap().iter().find(|entry| entry["name"] == "wave64").unwrap();
     assert!(wave64["effect"] == "unavailable" && text(&wave64["failure"]).contains("deleted"), "{wave64}");
@@ -155,38 +156,4 @@ define amdgpu_kernel void @k(ptr %p, i32 range(i32 0, 9) %n) {
 }";
     let stripped = Scratch::new(module, "-mcpu=gfx900").kernel.gcndbg(&["asm", "--emit-llvm", "--with", "strip-range"]);
     assert!(!stripped.done().contains("range"));
-}
-
-#[test]
-fn a_replay_tells_a_change_in_gcndbg_from_one_in_the_bug() {
-    let scratch = Scratch::new("", "");
-    let replayed = |change: fn(&mut Vec<Value>)| {
-        let released = std::fs::read(repository().join("tui/tests/data/sessions/version-2.gcndbg")).unwrap();
-        let mut session: Value = serde_json::from_slice(&released).unwrap();
-        change(session["history"].as_array_mut().unwrap());
-        scratch.write("a.gcndbg", session.to_string());
-        scratch.shell("gcndbg replay a.gcndbg --json")
-    };
-    fn observations(history: &mut [Value]) -> impl Iterator<Item = &mut Value> {
-        history.iter_mut().filter_map(|entry| entry.get_mut("observed"))
-    }
-    let weaker_judge = replayed(|history| {
-        observations(history)
-            .filter(|seen| seen["verdict"] == "wrong")
-            .for_each(|seen| seen["verdict"] = "unknown".into())
-    });
-    assert!(weaker_judge.status == 0 && text(&weaker_judge.json()["notes"][0]["what"]).contains("the verdict"));
-
-    let other_probes = replayed(|history| {
-        history[3]["command"]["bisect"] = "person".into();
-        history.remove(5);
-    });
-    assert_eq!(other_probes.status, 0, "{other_probes:?}");
-    assert!(text(&other_probes.json()["notes"][0]["what"]).contains("the bisection"));
-
-    let other_culprit = replayed(|history| {
-        let found = observations(history).find(|seen| seen["finding"].is_object()).unwrap();
-        found["finding"]["culprits"][0] = "@perm_ashr_sign_byte/early-cse".into();
-    });
-    assert_eq!(other_culprit.status, 1, "{other_culprit:?}");
 }

@@ -4,11 +4,12 @@ use std::io::{Read, Write};
 use std::path::Path;
 use std::process::Command;
 use std::sync::mpsc::{self, Receiver};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
-use crate::support::{BINARY, Case, Kernel, gcndbg, perm};
+use crate::fixtures::{PACK_SELECTOR, pack_bytes, unallocatable};
+use crate::support::{BINARY, Kernel, eventually, gcndbg};
 
 /// Only a hang takes this long.
 const DEADLINE: Duration = Duration::from_secs(45);
@@ -24,7 +25,8 @@ struct Terminal {
 
 impl Terminal {
     fn open(kernel: &Kernel, folder: &Path) -> Self {
-        let (rows, cols) = (30, 110);
+        let rows = 30;
+        let cols = 110;
         let pair = native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         let modes_at_start = format!("{:?}", pair.master.get_termios());
         let mut command = CommandBuilder::new(BINARY);
@@ -32,7 +34,8 @@ impl Terminal {
         command.args(&kernel.flags);
         command.cwd(folder);
         let child = pair.slave.spawn_command(command).unwrap();
-        let (mut reader, keys) = (pair.master.try_clone_reader().unwrap(), pair.master.take_writer().unwrap());
+        let mut reader = pair.master.try_clone_reader().unwrap();
+        let keys = pair.master.take_writer().unwrap();
         let (sender, output) = mpsc::channel();
         std::thread::spawn(move || {
             let mut buffer = [0; 4096];
@@ -98,78 +101,58 @@ impl Terminal {
                 && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
         );
         assert_eq!(format!("{:?}", self.master.get_termios()), self.modes_at_start);
-        eventually(|| processes() == 0);
+        eventually("the workers have ended", || processes() == 0);
         screen.contents()
-    }
-}
-
-#[track_caller]
-fn eventually(condition: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !condition() {
-        assert!(start.elapsed() < DEADLINE);
-        std::thread::sleep(Duration::from_millis(10));
     }
 }
 
 /// Whether the GCN pane has this text on a line with this sign.
 fn in_gcn(screen: &str, sign: char, text: &str) -> bool {
-    screen.lines().any(|line| line.contains(&format!("│ {sign}  {text}")))
+    screen.lines().any(|line| line.split_once(&format!("│ {sign}  ")).is_some_and(|(_, code)| code.contains(text)))
 }
 
 #[test]
-fn from_a_miscompile_to_its_combine_to_a_replay() {
+fn from_an_instruction_to_its_combine_to_a_replay() {
     let folder = tempfile::tempdir().unwrap();
-    let mut terminal = Terminal::open(&perm().kernel, folder.path());
-    terminal.see(&["gfx1030 -O2 SelectionDAG", "amdgpu-isel", "+  %idxprom = sext", "s_load_dwordx4"]);
-    terminal.press("\t\tG").see(&["v_perm_b32 v1, v2, v1, 0x4010606"]);
+    let mut terminal = Terminal::open(&pack_bytes(), folder.path());
+    terminal.see(&["gfx1030 -O2 SelectionDAG", "✓ right", "s_load_dwordx4"]);
+    terminal.press("\t\tG").see(&[PACK_SELECTOR]);
+    terminal.press("\tfmatchPERM\r").see(&["performOrCombine › matchPERM", "AMDGPUISD::PERM"]);
 
-    terminal.press("\tjjjjjj").see(&["S_LOAD_DWORDX4_IMM"]);
-    terminal.press("j").see(&["The DAG in @perm_ashr_sign_byte", "AMDGPUISD::ENDPGM"]);
-    terminal.press("jj").see(&["performOrCombine › matchPERM", "AMDGPUISD::PERM", "dagcombine 2"]);
-
-    let wrong = "v_perm_b32 v1, v2, v1, 0x4010606";
-    terminal
-        .press(" ")
-        .until(|screen| in_gcn(screen, '-', wrong) && in_gcn(screen, '+', "v_ashrrev_i32") && screen.contains("off │"));
+    let is_turned_off = |screen: &str| {
+        in_gcn(screen, '-', PACK_SELECTOR) && in_gcn(screen, '+', "v_") && screen.contains("off │ DAG combine")
+    };
+    terminal.press(" ").until(is_turned_off);
     terminal.press("w").see(&["Save the session as", "kernel.gcndbg"]).press("\r").see(&["Saved kernel.gcndbg"]);
     terminal.press("q").exits(0);
 
     let session = folder.path().join("kernel.gcndbg");
     assert!(gcndbg(&["replay", session.to_str().unwrap()]).done().contains("2 results compared"));
     let mut terminal = Terminal::open(&Kernel::new(session, ""), folder.path());
-    terminal.until(|screen| {
-        in_gcn(screen, '-', wrong) && screen.contains("off │ DAG combine") && screen.contains("dagcombine 2")
-    });
+    terminal.until(is_turned_off);
     terminal.press(" ").see(&["performOrCombine › matchPERM"]).press("q").see(&["unsaved changes"]).press("q").exits(0);
 }
 
 #[test]
-fn the_crash_cases_open_at_their_crash() {
-    for case in Case::all("crash") {
-        let mut terminal = Terminal::open(&case.kernel, Path::new("/"));
-        terminal.see(&[
-            "LLVM failed",
-            "failed │",
-            &format!("in pass {}", case.facts["culprit"]["pass"].as_str().unwrap()),
-        ]);
-        terminal.press("g").see(&["define amdgpu_kernel"]).press("q").exits(0);
-    }
+fn a_compilation_that_fails_opens_at_its_failure() {
+    let mut terminal = Terminal::open(&unallocatable(), Path::new("/"));
+    terminal.see(&["LLVM failed", "failed │", "in pass amdgpu-isel"]);
+    terminal.press("g").see(&["define amdgpu_kernel"]).press("q").exits(0);
 }
 
 #[test]
 fn a_module_without_a_subtarget_asks_for_one() {
-    let mut terminal = Terminal::open(&Kernel::new(perm().kernel.path, ""), Path::new("/"));
+    let mut terminal = Terminal::open(&Kernel::new(pack_bytes().path, ""), Path::new("/"));
     terminal.see(&["Subtarget"]).press("tahiti\r").see(&["tahiti -O2", "s_load_dwordx4"]);
     terminal.press("tgfx1201\r").see(&["gfx1201 -O2", "s_load_b128"]).press("qq").exits(0);
 }
 
 #[test]
 fn the_terminal_is_restored_after_bad_input_and_after_signals() {
-    let mut terminal = Terminal::open(&Kernel::new(perm().kernel.path, "-mcpu=gfx1O30"), Path::new("/"));
+    let mut terminal = Terminal::open(&Kernel::new(pack_bytes().path, "-mcpu=gfx1O30"), Path::new("/"));
     assert!(terminal.exits(2).contains("the nearest is gfx1030"));
     for signal in ["TERM", "INT", "HUP"] {
-        let mut terminal = Terminal::open(&perm().kernel, Path::new("/"));
+        let mut terminal = Terminal::open(&pack_bytes(), Path::new("/"));
         terminal.see(&["s_load_dwordx4"]);
         kill(&terminal, signal);
         terminal.exits(0);
@@ -179,8 +162,8 @@ fn the_terminal_is_restored_after_bad_input_and_after_signals() {
 #[test]
 fn a_hang_up_loses_no_work() {
     let folder = tempfile::tempdir().unwrap();
-    let mut terminal = Terminal::open(&perm().kernel, folder.path());
-    terminal.see(&["s_load_dwordx4", "+  %idxprom"]).press("Mhard won\r").see(&["★ hard won"]);
+    let mut terminal = Terminal::open(&pack_bytes(), folder.path());
+    terminal.see(&["s_load_dwordx4", "✓ right"]).press("Mhard won\r").see(&["★ hard won"]);
     kill(&terminal, "HUP");
     assert!(terminal.exits(0).contains("saved in kernel.rescued.gcndbg"));
     Terminal::open(&Kernel::new(folder.path().join("kernel.rescued.gcndbg"), ""), folder.path())
@@ -194,9 +177,11 @@ fn work_survives_a_kill_and_its_backup_goes_with_a_proper_exit() {
     let folder = tempfile::tempdir().unwrap();
     let backup = folder.path().join("kernel.rescued.gcndbg");
     let with_a_note = || {
-        let mut terminal = Terminal::open(&perm().kernel, folder.path());
-        terminal.see(&["s_load_dwordx4", "+  %idxprom"]).press("Mhard won\r").see(&["★ hard won"]);
-        eventually(|| std::fs::read_to_string(&backup).is_ok_and(|saved| saved.contains("hard won")));
+        let mut terminal = Terminal::open(&pack_bytes(), folder.path());
+        terminal.see(&["s_load_dwordx4", "✓ right"]).press("Mhard won\r").see(&["★ hard won"]);
+        eventually("the backup has the note", || {
+            std::fs::read_to_string(&backup).is_ok_and(|saved| saved.contains("hard won"))
+        });
         terminal
     };
     with_a_note().press("q").see(&["unsaved"]).press("q").exits(0);
@@ -213,10 +198,10 @@ fn kill(terminal: &Terminal, signal: &str) {
 
 #[test]
 fn no_worker_outlives_a_killed_debugger() {
-    let mut terminal = Terminal::open(&perm().kernel, Path::new("/"));
+    let mut terminal = Terminal::open(&pack_bytes(), Path::new("/"));
     terminal.see(&["s_load_dwordx4"]);
     let processes = terminal.processes();
     assert!(processes() > 1);
     kill(&terminal, "KILL");
-    eventually(|| processes() == 0);
+    eventually("the workers have ended", || processes() == 0);
 }

@@ -8,50 +8,18 @@ use gcndbg_passes::bisect::Candidate;
 use gcndbg_passes::{Toggles, gcn};
 use serde_json::Value;
 
-use crate::fixtures::generated;
-use crate::support::{Case, Kernel, PERM_COMBINE, Scratch, miscompiles, perm, text};
+use crate::fixtures::{PACK_COMBINE, SDWA_PASS, generated, high_half, pack_bytes};
+use crate::llvm22::examples;
+use crate::support::{Kernel, Scratch, text};
 
 fn ids(steps: &[Value], kind: &str) -> Vec<String> {
     steps.iter().filter(|step| step["kind"] == kind).map(|step| text(&step["id"]).to_owned()).collect()
 }
 
 #[test]
-fn each_faulty_combine_is_named_and_skipping_it_removes_the_wrong_code() {
-    let cases: Vec<_> =
-        Case::all("wrong").into_iter().filter(|case| case.facts["culprit"]["kind"] == "dag-combine").collect();
-    assert_eq!(cases.len(), 6);
-    for case in cases {
-        let culprit = &case.facts["culprit"];
-        let steps = case.kernel.steps(&[]);
-        let step = steps.iter().find(|step| step["visit"] == culprit["visit"]).unwrap();
-        assert_eq!((&step["kind"], &step["pass"]), (&culprit["kind"], &culprit["pass"]));
-        assert!(text(&step["rule"]).contains(culprit["rule"].as_str().unwrap_or("PerformDAGCombine")), "{step}");
-        assert!(case.is_bad(&case.kernel.gcndbg(&["asm"]).done()));
-        for arguments in [&["asm"][..], &["asm", "--record"]] {
-            let cured = case.kernel.gcndbg(&[arguments, &["--skip", text(&step["id"])]].concat()).done();
-            assert!(!case.is_bad(&cured), "{step}");
-        }
-    }
-}
-
-#[test]
-fn a_globalisel_combine_is_named_and_can_be_skipped() {
-    let case = Case::named("gisel-empty-clamp-range");
-    let steps = case.kernel.steps(&[]);
-    let step = steps
-        .iter()
-        .find(|step| step["rule"].as_str().is_some_and(|rule| rule.contains("applyClampI64ToI16")))
-        .unwrap();
-    assert_eq!((&step["kind"], &step["pass"]), (&case.facts["culprit"]["kind"], &case.facts["culprit"]["pass"]));
-    assert!(!case.is_bad(&case.kernel.gcndbg(&["asm", "--skip", text(&step["id"])]).done()));
-    let shown = case.kernel.gcndbg(&["show", "--step", text(&step["id"])]).done();
-    assert!(shown.lines().any(|line| line.starts_with('+') && line.contains("G_AMDGPU_SMED3")), "{shown}");
-}
-
-#[test]
 fn skipping_a_pass_does_what_llcs_switch_for_it_does() {
-    let kernel = Case::named("sdwa-ashr16-then-zext").kernel;
-    let skipped = kernel.gcndbg(&["asm", "--skip", "@sdwa_ashr16_then_zext/si-peephole-sdwa"]).done();
+    let kernel = high_half();
+    let skipped = kernel.gcndbg(&["asm", "--skip", SDWA_PASS]).done();
     assert_eq!(skipped, kernel.llc(&["-opt-disable=si-peephole-sdwa"]).done());
     assert_ne!(skipped, kernel.llc(&[]).done());
 }
@@ -68,40 +36,33 @@ fn a_middle_end_pass_can_be_skipped() {
 
 #[test]
 fn a_skipped_step_stays_in_the_list() {
-    let steps = perm().kernel.steps(&["--skip", PERM_COMBINE]);
-    let step = steps.iter().find(|step| step["id"] == PERM_COMBINE).unwrap();
+    let steps = pack_bytes().steps(&["--skip", PACK_COMBINE]);
+    let step = steps.iter().find(|step| step["id"] == PACK_COMBINE).unwrap();
     assert_eq!((&step["skipped"], &step["changed"]), (&true.into(), &false.into()));
 }
 
 #[test]
 fn an_id_outlives_other_toggles_where_the_counter_does_not() {
-    let kernel = perm().kernel;
-    let other = [
-        "--skip",
-        "@perm_ashr_sign_byte/load-store-vectorizer",
-        "--skip",
-        "@perm_ashr_sign_byte/amdgpu-isel/%entry/combine1/shl@%dst",
-    ];
+    let kernel = pack_bytes();
+    let other =
+        ["--skip", "@pack_bytes/load-store-vectorizer", "--skip", "@pack_bytes/amdgpu-isel/%entry/combine1/shl@%dst"];
     let steps = kernel.steps(&other);
-    assert!(text(&steps.iter().find(|step| step["id"] == PERM_COMBINE).unwrap()["rule"]).contains("matchPERM"));
+    assert!(text(&steps.iter().find(|step| step["id"] == PACK_COMBINE).unwrap()["rule"]).contains("matchPERM"));
 
     // In a function of unnamed values, an earlier pass renumbers them all.
     let kernel = Kernel::data("mixed.ll", "-mcpu=gfx900");
     let negation = "@unnamed/amdgpu-isel/%2/combine1/add@%7";
     let find = |steps: Vec<Value>| steps.into_iter().find(|step| step["id"] == negation).unwrap();
     let no_cse = ["--skip", "@unnamed/early-cse", "--skip", "@unnamed/early-cse:2", "--skip", "@unnamed/early-cse:3"];
-    let (plain, toggled) =
-        (find(kernel.steps(&[])), find(kernel.steps(&[&no_cse[..], &["--skip", "@walk/amdgpu-isel"]].concat())));
+    let plain = find(kernel.steps(&[]));
+    let toggled = find(kernel.steps(&[&no_cse[..], &["--skip", "@walk/amdgpu-isel"]].concat()));
     assert_eq!(plain["rule"], toggled["rule"]);
     assert_ne!(plain["visit"], toggled["visit"]);
 }
 
 #[test]
 fn every_combine_can_be_skipped_by_its_id_and_leaves_those_before_it_alone() {
-    for (kernel, kind) in [
-        (Case::named("fdot2-runtime-lanes").kernel, "dag-combine"),
-        (perm().kernel.with("-global-isel"), "gisel-combine"),
-    ] {
+    for (kernel, kind) in [(pack_bytes(), "dag-combine"), (pack_bytes().with("-global-isel"), "gisel-combine")] {
         let combines = ids(&kernel.steps(&[]), kind);
         assert!(combines.len() > 10);
         for (position, id) in combines.iter().enumerate() {
@@ -117,17 +78,17 @@ fn every_combine_can_be_skipped_by_its_id_and_leaves_those_before_it_alone() {
 
 #[test]
 fn a_skip_that_can_turn_nothing_off_is_refused() {
-    let kernel = perm().kernel;
-    kernel.gcndbg(&["asm", "--skip", "@perm_ashr_sign_byte/no-such-pass"]).refused("matches no step");
-    kernel.gcndbg(&["steps", "--skip", "@perm_ashr_sign_byte/greedy"]).refused("cannot do without");
+    let kernel = pack_bytes();
+    kernel.gcndbg(&["asm", "--skip", "@pack_bytes/no-such-pass"]).refused("matches no step");
+    kernel.gcndbg(&["steps", "--skip", "@pack_bytes/greedy"]).refused("cannot do without");
 }
 
 #[test]
 fn a_skip_that_another_one_hides_is_only_a_warning() {
-    let first = "@perm_ashr_sign_byte/amdgpu-isel/%entry/combine1/shl@%dst";
+    let first = "@pack_bytes/amdgpu-isel/%entry/combine1/shl@%dst";
     let second = format!("{first}+1");
-    assert_eq!(perm().kernel.gcndbg(&["asm", "--skip", &second]).err, "");
-    let ran = perm().kernel.gcndbg(&["asm", "--skip", first, "--skip", &second]);
+    assert_eq!(pack_bytes().gcndbg(&["asm", "--skip", &second]).err, "");
+    let ran = pack_bytes().gcndbg(&["asm", "--skip", first, "--skip", &second]);
     assert!(ran.status == 0 && ran.err.contains("does not come to it"), "{ran:?}");
 }
 
@@ -147,16 +108,16 @@ fn compare_checkpoints(kernel: &Kernel) {
 fn code_from_a_checkpoint_is_the_code_from_the_start() {
     let mixed =
         ["-mcpu=gfx900", "-mcpu=gfx1100 -global-isel -passes=default<O2>"].map(|flags| Kernel::data("mixed.ll", flags));
-    mixed.iter().chain(&generated()[..2]).chain(&miscompiles()[..1]).for_each(compare_checkpoints);
+    mixed.iter().chain(&generated()[..2]).chain(&examples()[..1]).for_each(compare_checkpoints);
 }
 
 #[test]
 fn the_code_shown_right_after_a_toggle_is_that_of_the_whole_compilation() {
-    let one = std::fs::read_to_string(perm().kernel.path).unwrap();
+    let one = std::fs::read_to_string(pack_bytes().path).unwrap();
     let (head, kernel) = one.split_at(one.find("define").unwrap());
-    let kernels: String = (0..4).map(|number| kernel.replace("perm_ashr_sign_byte", &format!("k{number}"))).collect();
+    let kernels: String = (0..4).map(|number| kernel.replace("pack_bytes", &format!("k{number}"))).collect();
     let module = Scratch::new(&format!("{head}{kernels}"), "-mcpu=gfx1030");
-    let id = PERM_COMBINE.replace("perm_ashr_sign_byte", "k1");
+    let id = PACK_COMBINE.replace("pack_bytes", "k1");
     let early = OnceCell::new();
     let preview = module.kernel.record().preview(Toggles::skipping([id.clone()].into()));
     preview(&Cancel::default(), &|code| early.set(code).unwrap()).unwrap().unwrap();

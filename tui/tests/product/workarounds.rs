@@ -6,10 +6,11 @@ use gcndbg_sessions::Catalogue;
 use rayon::prelude::*;
 use serde_json::Value;
 
+use crate::fixtures::{PACK_COMBINE, PACK_SELECTOR, pack_bytes, unsafe_folding};
 use crate::in_memory::Debugger;
-use crate::support::{BINARY, Case, Kernel, PERM_COMBINE, Ran, Scratch, gcndbg, perm, text};
+use crate::support::{BINARY, Kernel, Ran, Scratch, gcndbg, text};
 
-fn verdict(kernel: &Kernel, options: &[&str]) -> String {
+pub fn verdict(kernel: &Kernel, options: &[&str]) -> String {
     text(&kernel.gcndbg(&[&["check", "--json"], options].concat()).json()["verdict"]).into()
 }
 
@@ -20,17 +21,17 @@ fn assembly(kernel: &Kernel, workaround: &str) -> String {
 }
 
 /// The names of those that have this effect, in order.
-fn with_effect(kernel: &Kernel, options: &[&str], effect: &str) -> Vec<String> {
+pub fn with_effect(kernel: &Kernel, options: &[&str], effect: &str) -> Vec<String> {
     let printed: Value =
         serde_json::from_str(&kernel.gcndbg(&[&["workarounds", "--json"], options].concat()).done()).unwrap();
     let all = printed["workarounds"].as_array().unwrap().iter();
     all.filter(|each| each["effect"] == effect).map(|each| text(&each["name"]).into()).collect()
 }
 
-/// The miscompiled kernel as `@a`, and again as `@b`.
+/// One kernel as `@a`, and again as `@b`.
 fn twins() -> Scratch {
-    let module = std::fs::read_to_string(perm().kernel.path).unwrap().replace("target triple", ";");
-    Scratch::new(&["@a", "@b"].map(|name| module.replace("@perm_ashr_sign_byte", name)).concat(), "-mcpu=gfx1030")
+    let module = std::fs::read_to_string(pack_bytes().path).unwrap().replace("target triple", ";");
+    Scratch::new(&["@a", "@b"].map(|name| module.replace("@pack_bytes", name)).concat(), "-mcpu=gfx1030")
 }
 
 #[test]
@@ -103,23 +104,11 @@ fn lds_accesses_are_not_merged_and_keep_no_offset() {
 }
 
 #[test]
-fn the_rounding_mode_is_restored() {
-    for flags in ["-mcpu=gfx900", "-mcpu=gfx1100"] {
-        let kernel = Kernel::episode("fptrunc-round/kernel-call.ll", flags);
-        assert_eq!(
-            [&[][..], &["--with", "restore-rounding"]].map(|options| verdict(&kernel, options)),
-            ["wrong", "right"]
-        );
-    }
-}
-
-#[test]
 fn the_extension_of_a_vector_compare_is_not_combined() {
     let kernel = Kernel::episode("sext-vcmp/kernel.ll", "-mcpu=gfx900");
     let with = ["--with", "no-vector-compare-sext"];
-    let extends =
-        |options| kernel.steps(options).iter().any(|step| step["node"].to_string().contains("v2i8 = sign_extend"));
-    assert!(!extends(&with) && assembly(&kernel, with[1]).contains("v_sub"));
+    let extends = |options| kernel.steps(options).iter().any(|step| text(&step["id"]).ends_with("/sign_extend@%mask"));
+    assert!(extends(&[]) && !extends(&with) && assembly(&kernel, with[1]).contains("v_sub"));
     assert!(!kernel.llc(&[]).done().contains("v_sub"));
     assert_eq!(verdict(&kernel, &with), "right");
 }
@@ -130,7 +119,7 @@ fn each_width_of_toggle_holds_for_one_function_or_for_all() {
     for toggle in ["matchPERM", "performOrCombine › matchPERM", "opcode:or", "pass:amdgpu-isel"] {
         let wrong_in = |scope| {
             let code = assembly(kernel, &format!("{toggle}{scope}"));
-            <[&str; 2]>::from(code.split_once("\nb:").unwrap()).map(|function| function.contains("0x4010606"))
+            <[&str; 2]>::from(code.split_once("\nb:").unwrap()).map(|function| function.contains(PACK_SELECTOR))
         };
         assert_eq!(["", "@a", "@b"].map(wrong_in), [[false, false], [false, true], [true, false]], "{toggle}");
     }
@@ -149,21 +138,20 @@ fn a_vetoed_rule_never_applies_and_other_rules_still_do() {
                 .filter(|step| text(&step["kind"]).ends_with("-combine") && step["changed"] == true);
             combines.map(|step| text(&step["rule"]).to_owned()).collect::<std::collections::BTreeSet<_>>()
         };
-        applied(&[]).par_iter().take_any(8).for_each(|rule| {
-            let (options, ran) = (["--with", rule.as_str()], kernel.gcndbg(&["asm", "--with", rule]));
+        let rules: Vec<_> = applied(&[]).into_iter().collect();
+        rules[..8].par_iter().for_each(|rule| {
+            let options = ["--with", rule.as_str()];
+            let ran = kernel.gcndbg(&["asm", "--with", rule]);
             let left = applied(&options);
-            assert!(!left.contains(rule) && (ran.status != 0 || !left.is_empty()), "{rule}");
+            assert!(!left.contains(rule) && !left.is_empty(), "{rule}");
             assert_eq!(ran.out, kernel.gcndbg(&["asm", "--record", "--with", rule]).out, "{rule}");
         });
     }
-    let generic = Case::named("gisel-empty-clamp-range").kernel;
-    let rule = generic.gcndbg(&["bisect", "--json"]).json()["culprit"]["rule"].clone();
-    assert_eq!(verdict(&generic, &["--with", text(&rule)]), "right");
 }
 
 #[test]
 fn a_toggle_that_matches_nothing_says_so_and_a_misspelt_one_is_refused() {
-    let kernel = perm().kernel;
+    let kernel = pack_bytes();
     for (flags, toggle) in [
         ("-mcpu=tahiti", "matchPERM"),
         ("-mcpu=tahiti", "no-sdwa"),
@@ -182,26 +170,17 @@ fn a_toggle_that_matches_nothing_says_so_and_a_misspelt_one_is_refused() {
 }
 
 #[test]
-fn each_is_reported_with_its_effect_and_cost() {
-    let kernel = Case::named("sdwa-ashr16-then-zext").kernel;
-    insta::assert_snapshot!(kernel.gcndbg(&["workarounds", "--launch", &kernel.beside("launch.toml")]).done());
-    for judge in [&["--run", "! grep -q _sdwa {asm}"], &["--bad-asm", "_sdwa"]] {
-        assert!(with_effect(&kernel, judge, "fixes").contains(&"no-sdwa".into()));
-    }
-    assert!(with_effect(&Case::named("crash-sdwa-or-of-ballot").kernel, &[], "fixes").contains(&"no-sdwa".into()));
-    assert_eq!(
-        with_effect(&Kernel::episode("fptrunc-round/kernel.ll", "-mcpu=gfx1100"), &[], "crashes"),
-        ["no-dag-combiner"]
-    );
-}
-
-#[test]
 fn users_extend_the_catalogue_and_sessions_do_not_need_it() {
     let scratch = twins();
     let entry = "[[workaround]]\nname = 'no-perm'\ndoes = 'Builds no v_perm_b32'\nchanges = ['rule:matchPERM']\n";
-    let (own, saved) = (scratch.write("own.toml", entry), scratch.kernel.beside("a.gcndbg"));
-    assert!(with_effect(&scratch.kernel, &["--catalogue", &own], "fixes").contains(&"no-perm".into()));
-    assert_eq!(verdict(&scratch.kernel, &["--catalogue", &own, "--with", "no-perm", "--save", &saved]), "right");
+    let own = scratch.write("own.toml", entry);
+    let saved = scratch.kernel.beside("a.gcndbg");
+    assert!(
+        with_effect(&scratch.kernel, &["--catalogue", &own, "--bad-asm", PACK_SELECTOR], "fixes")
+            .contains(&"no-perm".into())
+    );
+    let cured = scratch.kernel.gcndbg(&["asm", "--catalogue", &own, "--with", "no-perm", "--save", &saved]).done();
+    assert!(!cured.contains(PACK_SELECTOR), "{cured}");
     gcndbg(&["replay", &saved]).done();
 
     std::fs::create_dir(scratch.kernel.beside("gcndbg")).unwrap();
@@ -218,17 +197,22 @@ fn users_extend_the_catalogue_and_sessions_do_not_need_it() {
 
 #[test]
 fn the_debugger_tries_them_and_widens_a_toggle() {
-    let mut debugger = Debugger::open(&Case::named("sdwa-ashr16-then-zext").kernel, 160, 50);
-    debugger.press("x").shows("✓ no-sdwa").press("sdwa Enter").shows("with no-sdwa").shows("✓ right");
-    debugger.press("x").shows("● no-sdwa").press("Enter").shows("✗ wrong");
+    let mut debugger = Debugger::open(&unsafe_folding(), 160, 50);
+    debugger
+        .press("x")
+        .shows("✓ no-ds-offset-folding")
+        .press("no-ds-offset Enter")
+        .shows("with no-ds-offset-folding")
+        .shows("✓ right");
+    debugger.press("x").shows("● no-ds-offset-folding").press("Enter").shows("✗ wrong");
 
-    let mut debugger = Debugger::open(&perm().kernel, 160, 50);
+    let mut debugger = Debugger::open(&pack_bytes(), 160, 50);
     debugger
         .press("f matchPERM Enter X")
         .shows("every combine on this opcode")
         .press("↓ Enter")
-        .shows("✓ right")
-        .is_at(PERM_COMBINE);
+        .shows("with rule:")
+        .is_at(PACK_COMBINE);
     debugger.press("Space").shows("A workaround keeps").press("t tahiti Enter").shows("matches nothing");
     debugger.press("u u X feature Space everywhere Enter +precise-mem Enter").shows("with feature:+precise-memory");
 }

@@ -45,7 +45,8 @@ struct Mutator<'a> {
 
 impl<'a> Mutator<'a> {
     fn new(assembly: &'a str, kernel: &str, seed: u64) -> Self {
-        let (unchecked, mut function) = (Regex::new(UNCHECKED).unwrap(), "");
+        let unchecked = Regex::new(UNCHECKED).unwrap();
+        let mut function = "";
         let number = Regex::new(r"\b(?:([sva])\[(\d+):(\d+)\]|([sva]|)(0x[0-9a-f]+|\d+)\b)").unwrap();
         let mut mutator = Self { rng: Rng::with_seed(seed), code: Vec::new(), alike: BTreeMap::new(), number };
         for line in gcn::code_lines(assembly) {

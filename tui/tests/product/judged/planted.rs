@@ -12,7 +12,8 @@ use rayon::prelude::*;
 
 use super::stages::with_right_kernels;
 use super::{MODES, Mode, SUBTARGETS, Subject};
-use crate::support::{Kernel, miscompiles};
+use crate::llvm22::examples;
+use crate::support::Kernel;
 use crate::tally::{Tally, assert_tally, number_from};
 
 const KINDS: [StepKind; 7] = [
@@ -49,8 +50,8 @@ fn in_ir(module: &mut ir::Module, kernel: &str, rng: &mut Rng) -> Option<()> {
 /// Changes a constant, or gives a node another operand of the same type that is at hand.
 fn in_dag(dag: &Dag, rng: &mut Rng) -> Option<Dag> {
     let (id, node) = rng.choice(dag.nodes().collect::<Vec<_>>())?;
-    let (mut node, type_of) =
-        (node.clone(), |value: &gcndbg_passes::dag::Value| dag.node(value.node)?.types.get(value.result as usize));
+    let mut node = node.clone();
+    let type_of = |value: &gcndbg_passes::dag::Value| dag.node(value.node)?.types.get(value.result as usize);
     match &mut node.detail {
         Detail::Bits(words) if node.opcode.starts_with("Constant") => words[0] ^= 1,
         _ => {
@@ -68,7 +69,8 @@ fn in_machine(function: &mut machine::Function, rng: &mut Rng) -> Option<()> {
     let block = rng.choice(&mut function.blocks)?;
     let position = rng.choice(0..block.instructions.len())?;
     let instruction = &mut block.instructions[position];
-    let (shape, results) = (Shape::of_instruction(instruction), instruction.explicit_operands().0.len());
+    let shape = Shape::of_instruction(instruction);
+    let results = instruction.explicit_operands().0.len();
     match &mut instruction.operands[results..] {
         [machine::Operand::Bits(words)] => words[0] ^= 1,
         [a @ machine::Operand::Register(_), b @ machine::Operand::Register(_), ..]
@@ -162,7 +164,7 @@ fn draw_from(files: &[Kernel], mode: Mode, rng: &mut Rng) -> Subject {
 #[test]
 fn planted_faults_in_generated_kernels_and_the_examples_are_blamed_on_their_step() {
     let large = number_from("GCNDBG_FAULTS");
-    let examples = miscompiles();
+    let examples = examples();
     let draw = |seed: u64, mode, rng: &mut Rng| {
         if seed.is_multiple_of(2) { Subject::random(seed / 2) } else { draw_from(&examples, mode, rng) }
     };

@@ -11,7 +11,8 @@ use rayon::prelude::*;
 
 use super::operations::operations_of;
 use super::{MODES, SUBTARGETS, Subject};
-use crate::support::{Scratch, miscompiles, worker};
+use crate::llvm22::examples;
+use crate::support::{Scratch, worker};
 use crate::tally::{Tally, assert_tally, number_from};
 
 /// How much of a module is run.
@@ -93,7 +94,7 @@ fn stages_of_random_kernels() {
 #[test]
 fn stages_of_the_examples() {
     let tally = Tally::default();
-    miscompiles().par_iter().enumerate().for_each(|(turn, file)| {
+    examples().par_iter().enumerate().for_each(|(turn, file)| {
         let subject = Subject::retargeted(file, SUBTARGETS[turn % SUBTARGETS.len()], MODES[turn % MODES.len()]);
         run_stages(&subject, Sample { kernels: 1, moments: 12 }, turn as u64, &tally);
     });

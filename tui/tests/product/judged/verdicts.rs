@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::{MODES, Mode, SUBTARGETS, Subject};
 use crate::fixtures::generated;
-use crate::support::{Kernel, miscompiles};
+use crate::llvm22::examples;
+use crate::support::Kernel;
 use crate::tally::Tally;
 
 /// The judgements of the kernels that LLVM emits. Nothing if it fails on the file.
@@ -48,7 +49,7 @@ fn generated_kernels_are_right_on_generated_inputs() {
 #[test]
 fn the_examples_get_verdicts_on_other_subtargets() {
     let tally = Tally::default();
-    dealt_out(&miscompiles()).for_each(|(file, cpu, mode)| {
+    dealt_out(&examples()).for_each(|(file, cpu, mode)| {
         let name = file.path.parent().unwrap().file_name().unwrap().display();
         judge(&Subject::retargeted(file, cpu, mode), &format!("{name} on {cpu} {mode}"), &tally);
     });

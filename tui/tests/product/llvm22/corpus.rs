@@ -1,5 +1,5 @@
-//! The kernels of the corpus that LLVM 22 miscompiles. Any other `wrong` there fails a test, and so does the lack of one
-//! of these. The reasons are model-labelled.
+//! The kernels of the corpus that LLVM 22 miscompiles. Any other `wrong` there fails a test, and so does the lack of
+//! one of these. The reasons are model-labelled.
 
 use std::collections::BTreeSet;
 use std::path::Path;
