@@ -130,7 +130,7 @@ impl Program {
             Value::Global(name) => Some(format!("@{name}")),
             _ => None,
         };
-        let object = match (instruction.opcode.as_str(), instruction.operands.last().and_then(name)) {
+        let object = match (instruction.opcode.name(), instruction.operands.last().and_then(name)) {
             ("call", Some(callee)) => format!(" {callee}"),
             ("store", Some(pointer)) => format!(" to {pointer}"),
             _ => String::new(),
@@ -207,7 +207,7 @@ impl Program {
             _ => return Err(unmodelled()),
         };
         let (mut address, from) = self.address(&expression.operands[0])?;
-        match (expression.opcode.as_str(), &expression.detail) {
+        match (expression.opcode.name(), &expression.detail) {
             ("addrspacecast", _) => address = flat(address, layout::space(&from).unwrap_or(0)),
             ("inttoptr" | "ptrtoint" | "bitcast", _) => {}
             (_, Detail::ElementPointer { source }) => {

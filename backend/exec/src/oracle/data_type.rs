@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use gcndbg_isa::Element;
-use gcndbg_passes::ir::{Function, Instruction, Value};
+use gcndbg_passes::ir::{Function, Instruction, Opcode, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::interpreter::{Program, Site};
@@ -65,11 +65,11 @@ struct Body<'a> {
 
 impl<'a> Body<'a> {
     fn stored_type(&self, store: &'a Instruction) -> Option<Ty> {
-        let value = store.operands.get(usize::from(!matches!(store.opcode.as_str(), "store" | "call")))?;
+        let value = store.operands.get(usize::from(!matches!(store.opcode, Opcode::Store | Opcode::Call)))?;
         let first = self.first_leaf(value)?;
         match first.space {
             // A copy's first operand is where it writes.
-            Some(_) if store.opcode == "call" => None,
+            Some(_) if store.opcode == Opcode::Call => None,
             Some(_) => Some(first.ty),
             None => self.float_behind(value).or(Some(first.ty)),
         }
@@ -103,14 +103,25 @@ impl<'a> Body<'a> {
     /// The values whose bits an instruction passes on.
     fn sources(&self, instruction: &'a Instruction) -> Vec<&'a Value> {
         let operands = &instruction.operands[..];
-        let moved = match (instruction.opcode.as_str(), operands) {
-            ("bitcast" | "extractvalue" | "freeze" | "insertvalue" | "or" | "phi" | "shufflevector", _) => operands,
-            ("trunc" | "zext", _) => operands,
-            ("extractelement" | "insertelement", [values @ .., _]) | ("select", [_, values @ ..]) => values,
-            ("lshr" | "shl", [value, Value::Bits(_, amount)]) if amount[0].is_multiple_of(16) => {
+        let moved = match (instruction.opcode, operands) {
+            (
+                Opcode::BitCast
+                | Opcode::ExtractValue
+                | Opcode::Freeze
+                | Opcode::InsertValue
+                | Opcode::Or
+                | Opcode::Phi
+                | Opcode::ShuffleVector,
+                _,
+            ) => operands,
+            (Opcode::Trunc | Opcode::ZExt, _) => operands,
+            (Opcode::ExtractElement | Opcode::InsertElement, [values @ .., _]) | (Opcode::Select, [_, values @ ..]) => {
+                values
+            }
+            (Opcode::LShr | Opcode::Shl, [value, Value::Bits(_, amount)]) if amount[0].is_multiple_of(16) => {
                 std::slice::from_ref(value)
             }
-            ("load", [pointer]) if self.is_local(pointer) => return self.last_stored_to_lds(instruction),
+            (Opcode::Load, [pointer]) if self.is_local(pointer) => return self.last_stored_to_lds(instruction),
             _ => {
                 let row = MOVING_INTRINSICS.iter().find(|(name, _)| self.calls(instruction, name));
                 return row.iter().flat_map(|(_, positions)| *positions).map(|&position| &operands[position]).collect();
@@ -122,7 +133,7 @@ impl<'a> Body<'a> {
     /// Front ends change a layout by writing to LDS and reading it back at once.
     fn last_stored_to_lds(&self, load: &Instruction) -> Vec<&'a Value> {
         let earlier = self.instructions.iter().take_while(|&&instruction| !std::ptr::eq(instruction, load));
-        let stores = earlier.filter(|each| each.opcode == "store" && self.is_local(&each.operands[1]));
+        let stores = earlier.filter(|each| each.opcode == Opcode::Store && self.is_local(&each.operands[1]));
         stores.last().map(|store| &store.operands[0]).into_iter().collect()
     }
 

@@ -10,7 +10,8 @@ use std::ffi::{CStr, c_char};
 
 use gcndbg_driver::protocol::Conclusion;
 use gcndbg_passes::ir::{
-    Attributes, Block, Detail, Function, Global, Instruction, KERNEL_CONVENTIONS, Metadata, Module, Type, Value,
+    AtomicOrdering, Attributes, Block, Detail, Function, Global, Instruction, KERNEL_CONVENTIONS, Metadata, Module,
+    Opcode, Predicate, RmwOp, Type, Value,
 };
 use gcndbg_passes::{Failure, FailureKind};
 use gcndbg_passes::{Flags, Name};
@@ -127,26 +128,27 @@ impl Reader {
     unsafe fn operation(&self, value: LLVMValueRef, opcode: LLVMOpcode) -> Instruction {
         let words = tap::operation_words(value.cast());
         Instruction {
-            opcode: words.opcode.into(),
+            opcode: Opcode::named(&words.opcode).unwrap_or(Opcode::Unknown),
             result: type_of(LLVMTypeOf(value)),
             operands: operands(value).map(|operand| self.value(operand)).collect(),
             flags: words.flags.split_whitespace().flat_map(flag).collect(),
-            detail: self.detail(value, opcode, optional(words.variant), optional(words.ordering)),
+            detail: self.detail(value, opcode, &words.variant, AtomicOrdering::named(&words.ordering)),
             metadata: Vec::new(),
             origin: None,
         }
     }
 
+    /// `variant` is the name of a predicate, or of the operation of an `atomicrmw`.
     unsafe fn detail(
         &self,
         value: LLVMValueRef,
         opcode: LLVMOpcode,
-        variant: Option<Name>,
-        ordering: Option<Name>,
+        variant: &str,
+        ordering: Option<AtomicOrdering>,
     ) -> Detail {
         use LLVMOpcode::*;
         match opcode {
-            LLVMICmp | LLVMFCmp => Detail::Predicate(variant.unwrap_or_default()),
+            LLVMICmp | LLVMFCmp => Predicate::named(variant).map_or(Detail::None, Detail::Predicate),
             LLVMAlloca => {
                 Detail::Alloca { allocated: type_of(LLVMGetAllocatedType(value)), align: LLVMGetAlignment(value) }
             }
@@ -155,7 +157,7 @@ impl Reader {
                 align: LLVMGetAlignment(value),
                 volatile: LLVMGetVolatile(value) != 0,
                 ordering,
-                operation: variant,
+                operation: RmwOp::named(variant),
             },
             LLVMGetElementPtr => Detail::ElementPointer { source: type_of(LLVMGetGEPSourceElementType(value)) },
             LLVMPHI => {

@@ -33,15 +33,13 @@ fn in_ir(module: &mut ir::Module, kernel: &str, rng: &mut Rng) -> Option<()> {
     let function = module.functions.iter_mut().find(|function| function.name == kernel)?;
     let instructions: Vec<_> = function.blocks.iter_mut().flat_map(|block| &mut block.instructions).collect();
     let instruction = rng.choice(instructions)?;
-    match (instruction.opcode.as_str(), &mut instruction.operands[..]) {
-        ("call" | "br" | "switch" | "alloca", _) => return None,
+    use ir::Opcode::*;
+    match (instruction.opcode, &mut instruction.operands[..]) {
+        (Call | Br | Switch | Alloca, _) => return None,
         (_, [.., ir::Value::Bits(_, words)] | [ir::Value::Bits(_, words), ..]) => words[0] ^= 1,
-        ("sub" | "fsub" | "shl" | "lshr" | "ashr" | "icmp" | "fcmp" | "select" | "shufflevector", [.., a, b]) => {
-            std::mem::swap(a, b)
-        }
-        (opcode @ ("add" | "and" | "or" | "xor" | "mul" | "fadd" | "fmul"), _) => {
-            instruction.opcode = if opcode.starts_with('f') { "fsub" } else { "sub" }.into();
-        }
+        (Sub | FSub | Shl | LShr | AShr | ICmp | FCmp | Select | ShuffleVector, [.., a, b]) => std::mem::swap(a, b),
+        (Add | And | Or | Xor | Mul, _) => instruction.opcode = Sub,
+        (FAdd | FMul, _) => instruction.opcode = FSub,
         _ => return None,
     }
     Some(())

@@ -76,16 +76,14 @@ impl Lowering<'_> {
                     this.element_pointer(source, instruction.flags, operands)
                 });
             }
-            Detail::Memory { align, volatile, ordering, operation } => {
-                (*align, *volatile, ordering.as_deref(), operation)
-            }
+            Detail::Memory { align, volatile, ordering, operation } => (*align, *volatile, *ordering, operation),
             _ => return Err(format!("the instruction {}", instruction.opcode)),
         };
-        let pointer = &operands[usize::from(instruction.opcode == "store")];
-        let acquires = matches!(ordering, Some("acquire" | "acq_rel" | "seq_cst"));
+        let pointer = &operands[usize::from(instruction.opcode == gcndbg_passes::ir::Opcode::Store)];
+        let acquires = ordering.is_some_and(|ordering| ordering.acquires());
         let access =
             Access { volatile, atomic: ordering.is_some(), acquires, ..Access::new(pointer.target()?, align.into()) };
-        match (instruction.opcode.as_str(), operands) {
+        match (instruction.opcode.name(), operands) {
             ("load", _) => {
                 let regs = self.load(access, result)?;
                 self.annotated(Operand { regs, ty: result.clone() }, instruction)
@@ -99,7 +97,7 @@ impl Lowering<'_> {
                 Ok(vec![*old, self.compare(EQUAL, ty, *old, expected)])
             }
             (_, [_, value]) => {
-                let name = operation.as_deref().unwrap_or_default();
+                let name = operation.map_or("", |operation| operation.name());
                 let (update, signed) =
                     crate::interpreter::names::atomic_named(name).ok_or_else(|| format!("atomicrmw {name}"))?;
                 self.update(access, update, signed, value, None)

@@ -74,10 +74,10 @@ impl<'a> Lowering<'a> {
 
     fn note(&mut self, position: usize) {
         let instruction = self.instructions[position];
-        let operands = instruction
-            .operands
-            .iter()
-            .filter(|value| matches!(value, Value::Argument(_) | Value::Instruction(_)) && instruction.opcode != "phi");
+        let operands = instruction.operands.iter().filter(|value| {
+            matches!(value, Value::Argument(_) | Value::Instruction(_))
+                && instruction.opcode != gcndbg_passes::ir::Opcode::Phi
+        });
         let operands: Vec<_> =
             operands.filter_map(|value| self.operand(value).ok()).map(|each| (each.regs, each.ty)).collect();
         let values =
@@ -122,7 +122,7 @@ impl<'a> Lowering<'a> {
             .scan(0, |next, block| Some(std::mem::replace(next, *next + block.instructions.len())))
             .collect();
         for index in 0..self.instructions.len() {
-            if self.instructions[index].opcode == "phi" {
+            if self.instructions[index].opcode == gcndbg_passes::ir::Opcode::Phi {
                 self.values[index] = self.fresh_value(&self.instructions[index].result).unwrap_or_default();
             }
         }
@@ -147,7 +147,7 @@ impl<'a> Lowering<'a> {
             };
             for (index, instruction) in (firsts[block]..).zip(&blocks[block].instructions) {
                 self.site = self.program.site(function, index);
-                let lowered = match instruction.opcode.as_str() {
+                let lowered = match instruction.opcode.name() {
                     "br" | "switch" => {
                         let target = |to: usize| places[to][usize::from(places[to][0] <= place)];
                         self.branch(instruction, block, &firsts, target)
@@ -209,12 +209,12 @@ impl<'a> Lowering<'a> {
     }
 
     fn instruction(&mut self, instruction: &Instruction) -> Lowered {
-        if instruction.opcode == "call" {
+        if instruction.opcode == gcndbg_passes::ir::Opcode::Call {
             return self.call(instruction);
         }
         let operands = instruction.operands.iter().map(|value| self.operand(value)).collect::<Lowered<Vec<_>>>()?;
         let result = &instruction.result;
-        match (instruction.opcode.as_str(), &instruction.detail, &operands[..]) {
+        match (instruction.opcode.name(), &instruction.detail, &operands[..]) {
             ("ret", ..) => {
                 let attributes = &self.function.attributes.result;
                 let value = operands.into_iter().next().map(|value| self.promised(value, attributes)).transpose()?;
@@ -263,8 +263,8 @@ impl<'a> Lowering<'a> {
             }
             (name, Detail::Predicate(predicate), _) => {
                 self.elementwise(&operands, result, |this, elements, to| match name {
-                    "icmp" => this.integer(predicate, instruction.flags, elements, to),
-                    _ => this.real_comparison(predicate, instruction, elements),
+                    "icmp" => this.integer(predicate.name(), instruction.flags, elements, to),
+                    _ => this.real_comparison(predicate.name(), instruction, elements),
                 })
             }
             (name, ..) => self.elementwise(&operands, result, |this, elements, to| {

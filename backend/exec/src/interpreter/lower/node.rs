@@ -346,7 +346,7 @@ impl Lowering<'_> {
 fn instruction(node: &Node, result: &Type) -> Instruction {
     let (operands, detail) = (vec![Value::Other(node.word.into())], Detail::None);
     Instruction {
-        opcode: "call".into(),
+        opcode: gcndbg_passes::ir::Opcode::Call,
         result: result.clone(),
         operands,
         flags: node.flags,

@@ -3,7 +3,7 @@
 //! A role starts at a use, such as an index or a loop's condition, and flows backward through the instructions, allocas
 //! and calls that lead there. It only steers the generator: a wrong guess costs an input, never a verdict.
 
-use gcndbg_passes::ir::{Detail, Function, Instruction, Value};
+use gcndbg_passes::ir::{Detail, Function, Instruction, Opcode, Value};
 use rustc_hash::FxHashMap;
 
 use crate::interpreter::{Program, Site};
@@ -135,7 +135,9 @@ impl<'a> Flow<'a> {
     }
 
     fn callee(&self, call: &Instruction) -> Option<(usize, &'a Function)> {
-        let Some(Value::Global(name)) = call.operands.last().filter(|_| call.opcode == "call") else { return None };
+        let Some(Value::Global(name)) = call.operands.last().filter(|_| call.opcode == Opcode::Call) else {
+            return None;
+        };
         self.program.symbol(name).ok()?.function.map(|index| (index, self.program.function(index)))
     }
 
@@ -152,7 +154,7 @@ impl<'a> Flow<'a> {
                     Instruction { detail: Detail::Alloca { .. }, .. } => {
                         return Some(Node::Contents(function, false, index));
                     }
-                    step if matches!(step.opcode.as_str(), "getelementptr" | "addrspacecast") => {
+                    step if matches!(step.opcode, Opcode::GetElementPtr | Opcode::AddrSpaceCast) => {
                         pointer = &step.operands[0]
                     }
                     _ => break,
@@ -173,23 +175,25 @@ impl<'a> Flow<'a> {
         {
             let (operands, plain) = (&instruction.operands[..], Role::default());
             let callee = self.callee(instruction);
-            let name = callee.and_then(|(_, callee)| callee.intrinsic.as_deref()).unwrap_or(&instruction.opcode);
+            let name = callee.and_then(|(_, callee)| callee.intrinsic.as_deref()).unwrap_or_default();
             let type_of = |value| self.program.type_of(function, &self.instructions[&index], value);
             let below = |limit: u64| Role { below: Some(limit), ..plain };
-            let (used, role) = match (name, operands) {
-                ("getelementptr", [_, indices @ ..]) | ("alloca", indices) => (indices, Role { index: true, ..plain }),
-                ("inttoptr", _) if layout::bits(&instruction.result) == 64 => {
+            let (used, role) = match (instruction.opcode, operands) {
+                (Opcode::GetElementPtr, [_, indices @ ..]) | (Opcode::Alloca, indices) => {
+                    (indices, Role { index: true, ..plain })
+                }
+                (Opcode::IntToPtr, _) if layout::bits(&instruction.result) == 64 => {
                     (operands, Role { address: true, ..plain })
                 }
-                ("br" | "switch", _) => (&operands[..1], Role { bound: in_loop, compared: true, ..plain }),
-                ("select", _) => (&operands[..1], Role { compared: true, ..plain }),
-                ("shl" | "lshr" | "ashr", _) => {
+                (Opcode::Br | Opcode::Switch, _) => (&operands[..1], Role { bound: in_loop, compared: true, ..plain }),
+                (Opcode::Select, _) => (&operands[..1], Role { compared: true, ..plain }),
+                (Opcode::Shl | Opcode::LShr | Opcode::AShr, _) => {
                     (&operands[1..], below(layout::bits(layout::element(&instruction.result))))
                 }
-                ("extractelement" | "insertelement", [vector, ..]) => {
+                (Opcode::ExtractElement | Opcode::InsertElement, [vector, ..]) => {
                     (&operands[operands.len() - 1..], below(layout::length(&type_of(vector)) as u64))
                 }
-                ("bitcast", _) => {
+                (Opcode::BitCast, _) => {
                     (operands, Role { float: layout::format(layout::element(&instruction.result)), ..plain })
                 }
                 _ if name.starts_with("llvm.mem") => (&operands[2..3], Role { bound: true, ..plain }),
@@ -203,10 +207,12 @@ impl<'a> Flow<'a> {
             };
             used.iter().for_each(|value| self.give(node(index, value), role));
 
-            let fed: Vec<_> = match (name, operands, callee) {
-                ("store", [value, pointer], _) => self.contents(index, pointer).into_iter().zip([value]).collect(),
-                ("ret", [value], _) => vec![(Node::Returned(index), value)],
-                ("call", _, Some((callee, _))) => {
+            let fed: Vec<_> = match (instruction.opcode, operands, callee) {
+                (Opcode::Store, [value, pointer], _) => {
+                    self.contents(index, pointer).into_iter().zip([value]).collect()
+                }
+                (Opcode::Ret, [value], _) => vec![(Node::Returned(index), value)],
+                (Opcode::Call, _, Some((callee, _))) if name.is_empty() => {
                     (0..).map(|place| Node::Argument(callee, place)).zip(operands).collect()
                 }
                 _ => Vec::new(),
@@ -229,29 +235,37 @@ impl<'a> Flow<'a> {
         let instruction = self.instructions[&function][index as usize];
         let (operands, computed) = (&instruction.operands[..], role.through_arithmetic());
         let is_small = |value| kernel::constant(value).is_some_and(|bits| bits < 1 << 16);
-        let (sources, passed) = match (instruction.opcode.as_str(), operands) {
-            ("load", [pointer]) => return self.give(self.contents(function, pointer), role),
-            ("call", _) => match self.callee(instruction) {
+        let (sources, passed) = match (instruction.opcode, operands) {
+            (Opcode::Load, [pointer]) => return self.give(self.contents(function, pointer), role),
+            (Opcode::Call, _) => match self.callee(instruction) {
                 Some((callee, definition)) if !definition.blocks.is_empty() => {
                     return self.give(Some(Node::Returned(callee)), role);
                 }
                 Some((_, intrinsic)) if !intrinsic.name.contains("load") => (operands, computed),
                 _ => return,
             },
-            ("select", [_, values @ ..])
-            | ("phi" | "freeze" | "bitcast" | "shufflevector" | "extractvalue" | "insertvalue", values) => {
-                (values, role)
+            (Opcode::Select, [_, values @ ..])
+            | (
+                Opcode::Phi
+                | Opcode::Freeze
+                | Opcode::BitCast
+                | Opcode::ShuffleVector
+                | Opcode::ExtractValue
+                | Opcode::InsertValue,
+                values,
+            ) => (values, role),
+            (Opcode::ExtractElement | Opcode::InsertElement, [values @ .., _]) => (values, role),
+            (Opcode::ZExt | Opcode::SExt | Opcode::Trunc, _) => {
+                (operands, Role { below: role.below, float: role.float, ..computed })
             }
-            ("extractelement" | "insertelement", [values @ .., _]) => (values, role),
-            ("zext" | "sext" | "trunc", _) => (operands, Role { below: role.below, float: role.float, ..computed }),
-            ("and" | "urem", [_, limit]) if is_small(limit) => {
+            (Opcode::And | Opcode::URem, [_, limit]) if is_small(limit) => {
                 (operands, Role { compared: role.compared, ..Role::default() })
             }
-            ("add" | "sub" | "or", _) if role.address => {
+            (Opcode::Add | Opcode::Sub | Opcode::Or, _) if role.address => {
                 let is_offset = |value: &&Value| match value {
                     Value::Instruction(index) => matches!(
-                        self.instructions[&function][*index as usize].opcode.as_str(),
-                        "mul" | "shl" | "zext" | "sext"
+                        self.instructions[&function][*index as usize].opcode,
+                        Opcode::Mul | Opcode::Shl | Opcode::ZExt | Opcode::SExt
                     ),
                     other => !matches!(other, Value::Argument(_)),
                 };
@@ -259,11 +273,11 @@ impl<'a> Flow<'a> {
                 (operands, computed)
             }
             // IREE passes a size as two words.
-            ("shl", [_, amount]) if (role.bound || role.index) && kernel::constant(amount) == Some(32) => {
+            (Opcode::Shl, [_, amount]) if (role.bound || role.index) && kernel::constant(amount) == Some(32) => {
                 (&operands[..1], Role { below: Some(1), ..computed })
             }
-            ("mul", _) => (operands, Role { stride: computed.index, ..computed }),
-            ("getelementptr" | "alloca" | "atomicrmw" | "cmpxchg", _) => return,
+            (Opcode::Mul, _) => (operands, Role { stride: computed.index, ..computed }),
+            (Opcode::GetElementPtr | Opcode::Alloca | Opcode::AtomicRmw | Opcode::CmpXchg, _) => return,
             _ => (operands, Role { stride: false, ..computed }),
         };
         sources.iter().for_each(|value| self.give(node(function, value), passed));

@@ -1,6 +1,6 @@
 //! What a kernel and its callees contain that bears on how to launch it.
 
-use gcndbg_passes::ir::{Detail, Instruction, Type, Value};
+use gcndbg_passes::ir::{Detail, Instruction, Opcode, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::roles::Roles;
@@ -71,7 +71,7 @@ impl Survey {
                         [low, high].map(|bound| kernel::constant(bound).unwrap_or(0)),
                     );
                 }
-                has_atomics |= matches!(instruction.opcode.as_str(), "atomicrmw" | "cmpxchg");
+                has_atomics |= matches!(instruction.opcode, Opcode::AtomicRmw | Opcode::CmpXchg);
                 let pointer = written_pointer(instruction).map(|pointer| uncast(pointer, &instructions));
                 let space =
                     pointer.and_then(|pointer| layout::space(&program.type_of(function, &instructions, pointer)));
@@ -103,9 +103,9 @@ impl Survey {
 }
 
 fn written_pointer(instruction: &Instruction) -> Option<&Value> {
-    match instruction.opcode.as_str() {
-        "store" => instruction.operands.get(1),
-        "atomicrmw" | "cmpxchg" => instruction.operands.first(),
+    match instruction.opcode {
+        Opcode::Store => instruction.operands.get(1),
+        Opcode::AtomicRmw | Opcode::CmpXchg => instruction.operands.first(),
         _ => None,
     }
 }
@@ -116,5 +116,5 @@ fn uncast<'a>(pointer: &'a Value, instructions: &[&'a Instruction]) -> &'a Value
         Value::Expression(expression) => expression,
         _ => return pointer,
     };
-    if maker.opcode == "addrspacecast" { &maker.operands[0] } else { pointer }
+    if maker.opcode == Opcode::AddrSpaceCast { &maker.operands[0] } else { pointer }
 }

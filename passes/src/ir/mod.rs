@@ -1,7 +1,10 @@
 //! LLVM IR as data. Values refer to each other by position, so a module can be run without looking up names.
 
+mod keywords;
+
 use serde::{Deserialize, Serialize};
 
+pub use self::keywords::{AtomicOrdering, Opcode, Predicate, RmwOp};
 use crate::{Flags, Name, Origin};
 
 /// The user's module before any pass, with what LLVM made of the options that bear on its meaning.
@@ -94,7 +97,7 @@ pub struct Block {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Instruction {
-    pub opcode: Name,
+    pub opcode: Opcode,
     pub result: Type,
     /// In LLVM's order: a call's callee is last.
     pub operands: Vec<Value>,
@@ -109,17 +112,17 @@ pub struct Instruction {
 #[serde(rename_all = "snake_case")]
 pub enum Detail {
     None,
-    Predicate(Name),
+    Predicate(Predicate),
     Alloca {
         allocated: Type,
         align: u32,
     },
-    /// A load, store, fence or atomic. `operation` is that of an `atomicrmw`.
+    /// A load, store, fence or atomic. `operation` is that of an `atomicrmw`, if it is a known one.
     Memory {
         align: u32,
         volatile: bool,
-        ordering: Option<Name>,
-        operation: Option<Name>,
+        ordering: Option<AtomicOrdering>,
+        operation: Option<RmwOp>,
     },
     ElementPointer {
         source: Type,
