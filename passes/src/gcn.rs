@@ -1,5 +1,7 @@
 //! Finds the code in an assembly file, most of which is directives and metadata.
 
+use gcndbg_isa::assembly::{self, Section, Statement, without_comment};
+
 /// A label or an instruction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct CodeLine<'a> {
@@ -34,32 +36,22 @@ pub fn instructions(assembly: &str) -> impl Iterator<Item = CodeLine<'_>> {
     code_lines(assembly).filter(|line| line.kind == LineKind::Instruction)
 }
 
-fn without_comment(text: &str) -> &str {
-    text.split(';').next().unwrap_or_default().trim_end()
-}
-
-pub fn code_lines(assembly: &str) -> impl Iterator<Item = CodeLine<'_>> {
-    // LLVM frames each function with its type and a label, whatever the triple. A front end may turn the comments off.
-    let (mut in_function, mut named, mut in_header) = (false, false, false);
-    assembly.lines().enumerate().filter_map(move |(number, line)| {
-        let text = line.trim();
-        let code = without_comment(text);
-        if line.contains("; -- Begin function") || (code.starts_with(".type") && code.ends_with("@function")) {
-            (in_function, named) = (true, false);
-        } else if code.starts_with(".Lfunc_end") {
-            in_function = false;
-        } else if code == ".amd_kernel_code_t" || code == ".end_amd_kernel_code_t" {
-            in_header = !in_header;
+/// The functions' labels, the blocks' labels and the instructions. A block that nothing branches to has only a comment.
+pub fn code_lines(text: &str) -> impl Iterator<Item = CodeLine<'_>> {
+    let mut is_in_function = false;
+    assembly::lines(text).filter(|line| line.section == Section::Code).filter_map(move |line| {
+        if let Some(label) = line.label {
+            is_in_function = label.begins_function || (is_in_function && !label.name.starts_with(".Lfunc_end"));
         }
-        let kind = match code {
-            _ if !in_function || in_header => return None,
-            _ if text.starts_with("; %bb.") || code.starts_with(".LBB") => LineKind::Block,
-            _ if code.is_empty() || code.starts_with('.') => return None,
-            _ if !line.starts_with('\t') && !std::mem::replace(&mut named, true) => LineKind::Function,
-            _ if code.ends_with(':') => return None,
-            _ => LineKind::Instruction,
+        let kind = match (line.label, line.statement) {
+            _ if !is_in_function => return None,
+            (Some(label), _) if label.begins_function => LineKind::Function,
+            (_, Statement::Instruction(_)) => LineKind::Instruction,
+            (Some(label), _) if label.name.starts_with(".LBB") => LineKind::Block,
+            _ if line.text.starts_with("; %bb.") => LineKind::Block,
+            _ => return None,
         };
-        Some(CodeLine { number, text, kind })
+        Some(CodeLine { number: line.number - 1, text: line.text, kind })
     })
 }
 
@@ -69,7 +61,7 @@ pub fn with_rest_of(start: &str, earlier: &str) -> Option<String> {
     const BEGIN: &str = "; -- Begin function";
     start[start.rfind(BEGIN)?..].contains("; Kernel info:").then(|| {
         let next = earlier.match_indices(BEGIN).nth(start.matches(BEGIN).count());
-        format!("{start}\n{}", next.map_or("", |(at, _)| &earlier[at..]))
+        format!("{start}\n\t.text\n{}", next.map_or("", |(at, _)| &earlier[at..]))
     })
 }
 

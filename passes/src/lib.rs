@@ -10,6 +10,7 @@ pub mod ir;
 pub mod machine;
 pub mod names;
 pub mod runnable;
+pub mod statement;
 pub mod syntax;
 pub mod trace;
 

@@ -22,7 +22,10 @@ pub struct Subtarget {
 impl Subtarget {
     /// The processor with its default settings, or `None` if it is not modelled.
     pub fn named(processor: &str) -> Option<Self> {
-        let processor = Processor::named(processor)?;
+        Self::of(Processor::named(processor)?)
+    }
+
+    pub fn of(processor: &Processor) -> Option<Self> {
         let family = processor.family?;
         Some(Self {
             name: processor.name,

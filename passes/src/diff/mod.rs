@@ -141,7 +141,7 @@ fn relate(before: &[&str], after: &[&str], aligned: Vec<align::Aligned>) -> Vec<
 
 fn word_marks(old: &[Token], new: &[Token], renaming: &Renaming) -> (Vec<Range<usize>>, Vec<Range<usize>>) {
     let shapes = |tokens: &[Token<'_>]| tokens.iter().map(renaming::shape).collect::<Vec<_>>();
-    let defined = renaming::definitions(new);
+    let defined = crate::statement::Statement::read(new).results;
     let mut marks = (Vec::new(), Vec::new());
     for (from, to) in align::equal(&shapes(old), &shapes(new)) {
         if from.zip(to).is_none_or(|(from, to)| !defined.contains(&to) && !renaming.explains(&old[from], &new[to])) {

@@ -1,13 +1,12 @@
 //! Which new name each old name has become, as the lines that define them show.
 
 use compact_str::format_compact;
+use gcndbg_isa::RegisterRange;
 use rustc_hash::FxHashMap;
 
 use crate::Name;
+use crate::statement::Statement;
 use crate::syntax::{self, Class, Token};
-
-/// A GCN instruction with one of these in its name reads its first operand. The others write it.
-const READERS: [&str; 9] = ["store", "write_", "write2", "s_cmp", "s_bitcmp", "branch", "s_set", "atomic", "expcnt"];
 
 #[derive(Default)]
 pub struct Renaming(FxHashMap<Name, Name>);
@@ -59,26 +58,13 @@ pub fn shape(token: &Token) -> Name {
     without_digits(name) + subregister
 }
 
-/// The positions of the tokens that a line defines.
-pub fn definitions(tokens: &[Token]) -> Vec<usize> {
-    let is_name = |&position: &usize| tokens[position].class == Class::Name;
-    match (syntax::assignment(tokens), tokens) {
-        // A type in brackets, as in `%1:_(s32)`, is spelt like a register.
-        (Some(equals), _) => {
-            (0..equals).filter(is_name).filter(|&name| name == 0 || tokens[name - 1].text != "(").collect()
-        }
-        (_, [label, next, ..]) if label.start == 0 && matches!(next.text, ":" | "(") => vec![0],
-        (_, [opcode, _, ..]) if opcode.text.contains('_') && opcode.text.starts_with(char::is_lowercase) => Some(1)
-            .filter(|first| is_name(first) && !READERS.iter().any(|reader| opcode.text.contains(reader)))
-            .into_iter()
-            .collect(),
-        _ => Vec::new(),
-    }
-}
-
 fn defined_names(old: &[Token], new: &[Token]) -> impl Iterator<Item = (Name, Name)> {
     let names = |tokens: &[Token]| {
-        definitions(tokens).into_iter().flat_map(|position| parts(tokens[position].text)).collect::<Vec<_>>()
+        Statement::read(tokens)
+            .results
+            .into_iter()
+            .flat_map(|position| parts(tokens[position].text))
+            .collect::<Vec<_>>()
     };
     names(old).into_iter().zip(names(new))
 }
@@ -98,6 +84,5 @@ fn parts(name: &str) -> Vec<Name> {
 }
 
 fn is_register(part: &str) -> bool {
-    part.starts_with('$')
-        || part.starts_with(['v', 's', 'a']) && part[1..].starts_with(|digit: char| digit.is_ascii_digit())
+    part.starts_with('$') || RegisterRange::read(part).is_some()
 }

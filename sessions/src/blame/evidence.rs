@@ -1,11 +1,18 @@
 //! What a wrong step did: the first value that it changed, and the lines that lead to that value.
+//!
+//! The program is run before the step and after it, for one work-item. Lines that both sides have are linked, and their
+//! values compared execution by execution. If a combine turns `t5 = and t3, 255` into a `perm`, the link is the node that
+//! used t5, and the evidence is its operand that changed, with the nodes that were replaced.
+//!
+//! A value that no shared line uses is not found, as when a step rewrites a whole block.
 
 use std::collections::{BTreeSet, HashMap};
 
 use gcndbg_exec::{Seen, Sighting};
 use gcndbg_passes::diff::{LineDiff, Relation};
 use gcndbg_passes::ir::Type;
-use gcndbg_passes::syntax::{self, Class};
+use gcndbg_passes::statement::Statement;
+use gcndbg_passes::syntax;
 use serde::Serialize;
 
 use super::values::{Valued, ValuedLine, in_words};
@@ -19,7 +26,7 @@ pub struct Evidence {
     pub before: Vec<Exhibit>,
     pub after: Vec<Exhibit>,
     /// Absent where no line is left that both sides have.
-    pub value: Option<Divergence>,
+    pub value: Option<ChangedValue>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -31,7 +38,7 @@ pub struct Exhibit {
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Divergence {
+pub struct ChangedValue {
     /// As in "an operand of t5".
     pub place: String,
     pub right: String,
@@ -45,25 +52,36 @@ struct Link {
     is_same: bool,
 }
 
+/// The first value that differs on a line that both sides have.
+struct Witness {
+    /// The line's position on each side.
+    lines: [usize; 2],
+    /// The position of that execution in each side's run.
+    orders: [usize; 2],
+    value: ChangedValue,
+}
+
 impl Evidence {
     pub(super) fn new(valued: &Valued, work_item: Vec<u32>, is_dag: bool) -> Self {
         let sides = &valued.sides;
         let links = if is_dag { link_nodes(sides) } else { link_instructions(sides) };
-        let found: Vec<_> =
-            links.iter().filter_map(|link| first_divergence(sides, link).map(|found| (link, found))).collect();
-        // A step may change values harmlessly too, as when it inverts a condition.
-        let stores = found.iter().map(|(link, _)| link.lines[1]).filter(|&line| is_store(&sides[1][line].text));
+        let witnesses: Vec<_> = links.iter().filter_map(|link| first_change(sides, link)).collect();
+        // A step may change values harmlessly too, as when it inverts a condition. So one that reaches a store is preferred.
+        let stores =
+            witnesses.iter().map(|witness| witness.lines[1]).filter(|&line| Roles::of(&sides[1][line]).is_store);
         let stored = all_sources(&sides[1], stores.collect());
-        let witness = found.into_iter().min_by_key(|(link, (orders, _))| (!stored.contains(&link.lines[1]), orders[1]));
+        let witness =
+            witnesses.into_iter().min_by_key(|witness| (!stored.contains(&witness.lines[1]), witness.orders[1]));
         let [before, after] = [0, 1].map(|side| {
             let same: BTreeSet<_> = links.iter().filter(|link| link.is_same).map(|link| link.lines[side]).collect();
-            let at = witness.as_ref().map(|(link, (orders, _))| (link.lines[side], orders[side]));
+            let at = witness.as_ref().map(|witness| (witness.lines[side], witness.orders[side]));
             exhibits(&sides[side], &same, at)
         });
-        Self { work_item, before, after, value: witness.map(|(_, (_, value))| value) }
+        Self { work_item, before, after, value: witness.map(|witness| witness.value) }
     }
 }
 
+/// A node keeps its number through a step.
 fn link_nodes([before, after]: &[Vec<ValuedLine>; 2]) -> Vec<Link> {
     let positions: HashMap<_, _> = before.iter().enumerate().map(|(position, line)| (line.number, position)).collect();
     let link = |(new, line): (usize, &ValuedLine)| {
@@ -73,79 +91,96 @@ fn link_nodes([before, after]: &[Vec<ValuedLine>; 2]) -> Vec<Link> {
     after.iter().enumerate().filter_map(link).collect()
 }
 
+/// The lines that a diff pairs, and then the changed ones that have the same [`identity`] on both sides.
 fn link_instructions(sides: &[Vec<ValuedLine>; 2]) -> Vec<Link> {
     let [before, after] =
         sides.each_ref().map(|lines| lines.iter().map(|line| format!("{}\n", line.text)).collect::<String>());
-    let (mut links, mut changed) = (Vec::new(), HashMap::<_, [Vec<usize>; 2]>::new());
+    let mut links = Vec::new();
+    let mut changed = HashMap::<_, [Vec<usize>; 2]>::new();
     for pair in LineDiff::new(&before, &after).pairs {
         match [pair.before, pair.after].map(|side| side.map(|side| side.line)) {
             [Some(old), Some(new)] if pair.relation != Relation::Different => {
                 links.push(Link { lines: [old, new], is_same: true })
             }
             lines => {
-                for (side, line) in lines.into_iter().enumerate().filter_map(|(side, line)| Some((side, line?))) {
-                    role(&sides[side][line].text)
-                        .into_iter()
-                        .for_each(|role| changed.entry(role).or_default()[side].push(line));
+                for (side, line) in lines.into_iter().enumerate() {
+                    let Some(line) = line else { continue };
+                    if let Some(identity) = identity(&sides[side][line]) {
+                        changed.entry(identity).or_default()[side].push(line);
+                    }
                 }
             }
         }
     }
-    let heirs = changed
-        .into_values()
-        .filter(|[old, new]| old.len() == new.len())
-        .flat_map(|[old, new]| old.into_iter().zip(new));
-    links.extend(heirs.map(|(old, new)| Link { lines: [old, new], is_same: false }));
+    for [old, new] in changed.into_values().filter(|[old, new]| old.len() == new.len()) {
+        links.extend(old.into_iter().zip(new).map(|(old, new)| Link { lines: [old, new], is_same: false }));
+    }
     links
 }
 
 /// What a changed line keeps: its result's name, or else its opcode. A number in IR names nothing that lasts.
-fn role(line: &str) -> Option<&str> {
-    match defined(line).first() {
-        Some(name) if name[1..].parse::<u32>().is_ok() && line.contains(&format!("{name} = ")) => None,
+fn identity(line: &ValuedLine) -> Option<&str> {
+    let roles = Roles::of(line);
+    match roles.defined.first() {
+        Some(name) if name[1..].parse::<u32>().is_ok() && line.text.contains(&format!("{name} = ")) => None,
         Some(name) => Some(name),
-        None => opcode(line),
+        None => roles.opcode,
     }
 }
 
-/// With its position in the run of each side.
-fn first_divergence(sides: &[Vec<ValuedLine>; 2], link: &Link) -> Option<([usize; 2], Divergence)> {
+/// A value that is not the same on both sides.
+struct Difference<'a> {
+    right: &'a Seen,
+    wrong: &'a Seen,
+    bits: Seen,
+    is_operand: bool,
+}
+
+/// The first execution of a line in which a result differs, or an operand of a line that has no result.
+fn first_change(sides: &[Vec<ValuedLine>; 2], link: &Link) -> Option<Witness> {
     let [old, new] = [0, 1].map(|side| &sides[side][link.lines[side]]);
-    let differing = |right: &[Seen], wrong: &[Seen]| {
+    let roles = Roles::of(new);
+    let has_same_opcode = Roles::of(old).opcode == roles.opcode;
+    let mut runs = old.runs.iter().zip(&new.runs);
+    let (orders, difference) =
+        runs.find_map(|((old, right), (new, wrong))| Some(([*old, *new], difference(right, wrong, has_same_opcode)?)))?;
+
+    let name = roles.defined.first().copied().or(roles.opcode).unwrap_or_default();
+    let place = if difference.is_operand {
+        let gives_it = |line: &&ValuedLine| {
+            let run = line.run_before(orders[1]);
+            run.is_some_and(|run| run.results.iter().any(|each| each.bytes == difference.wrong.bytes))
+        };
+        let mut makers = sides[1].iter().filter(gives_it).flat_map(|line| Roles::of(line).defined);
+        match makers.find(|maker| registers(maker).iter().all(|part| roles.used.contains(part))) {
+            Some(maker) => format!("{maker}, as {name} uses it"),
+            None => format!("an operand of {name}"),
+        }
+    } else {
+        name.into()
+    };
+    let [right, wrong, differing_bits] = [difference.right, difference.wrong, &difference.bits].map(Seen::to_string);
+    Some(Witness { lines: link.lines, orders, value: ChangedValue { place, right, wrong, differing_bits } })
+}
+
+/// A differing operand is named in preference to the result that follows from it.
+fn difference<'a>(right: &'a Sighting, wrong: &'a Sighting, has_same_opcode: bool) -> Option<Difference<'a>> {
+    let first_of = |right: &'a [Seen], wrong: &'a [Seen], is_operand| {
         let is_bit = |value: &Seen| value.ty == Type::Integer(1);
         let mut pairs = right.iter().zip(wrong).filter(|(right, wrong)| is_bit(right) == is_bit(wrong));
-        pairs.find_map(|(right, wrong)| Some((right.clone(), wrong.clone(), right.differing_bits(wrong)?)))
+        pairs.find_map(|(right, wrong)| {
+            Some(Difference { right, wrong, bits: right.differing_bits(wrong)?, is_operand })
+        })
     };
-    let name = defined(&new.text).first().copied().or(opcode(&new.text)).unwrap_or_default();
-    let divergence = |right: &Sighting, wrong: &Sighting| {
-        let is_commuted = wrong.operands.iter().all(|own| right.operands.iter().any(|other| other.bytes == own.bytes));
-        let is_comparable =
-            opcode(&old.text) == opcode(&new.text) && right.operands.len() == wrong.operands.len() && !is_commuted;
-        match (
-            differing(&right.results, &wrong.results),
-            differing(&right.operands, &wrong.operands).filter(|_| is_comparable),
-        ) {
-            (None, _) if !wrong.results.is_empty() => None,
-            (_, Some(operand)) => Some((operand, true)),
-            (result, None) => Some((result?, false)),
-        }
-    };
-    let mut runs = old.runs.iter().zip(&new.runs);
-    let (orders, ((right, wrong, bits), is_operand)) =
-        runs.find_map(|((old, right), (new, wrong))| Some(([*old, *new], divergence(right, wrong)?)))?;
-    let gives_it = |line: &&ValuedLine| {
-        line.run_before(orders[1]).is_some_and(|run| run.results.iter().any(|each| each.bytes == wrong.bytes))
-    };
-    let mut makers = sides[1].iter().filter(|_| is_operand).filter(gives_it).flat_map(|line| defined(&line.text));
-    let place = match makers.find(|maker| registers(maker).iter().all(|part| used(&new.text).contains(part))) {
-        Some(maker) => format!("{maker}, as {name} uses it"),
-        None if is_operand => format!("an operand of {name}"),
-        None => name.into(),
-    };
-    Some((
-        orders,
-        Divergence { place, right: right.to_string(), wrong: wrong.to_string(), differing_bits: bits.to_string() },
-    ))
+    let result = first_of(&right.results, &wrong.results, false);
+    if result.is_none() && !wrong.results.is_empty() {
+        return None;
+    }
+    let is_commuted = wrong.operands.iter().all(|own| right.operands.iter().any(|other| other.bytes == own.bytes));
+    if has_same_opcode && right.operands.len() == wrong.operands.len() && !is_commuted {
+        return first_of(&right.operands, &wrong.operands, true).or(result);
+    }
+    result
 }
 
 /// All that changed if that is little, and otherwise the changed lines that the witness draws on.
@@ -167,16 +202,19 @@ fn exhibits(lines: &[ValuedLine], same: &BTreeSet<usize>, witness: Option<(usize
     shown.into_iter().map(exhibit).collect()
 }
 
+/// The changed lines before `start` that it draws on, through other changed lines.
 fn sources(lines: &[ValuedLine], same: &BTreeSet<usize>, start: usize) -> BTreeSet<usize> {
-    let (mut found, mut wanted) = (BTreeSet::new(), used(&lines[start].text));
+    let mut found = BTreeSet::new();
+    let mut wanted = Roles::of(&lines[start]).used;
     for (position, line) in lines[..start].iter().enumerate().rev() {
-        let own: BTreeSet<_> = defined(&line.text).into_iter().flat_map(registers).collect();
-        if found.len() < MOST_LINES
-            && wanted.extract_if(.., |name| own.contains(name)).count() > 0
-            && !same.contains(&position)
-        {
+        if found.len() == MOST_LINES {
+            break;
+        }
+        let roles = Roles::of(line);
+        let provided = roles.defined_registers().filter(|name| wanted.remove(name)).count();
+        if provided > 0 && !same.contains(&position) {
             found.insert(position);
-            wanted.extend(used(&line.text));
+            wanted.extend(roles.used);
         }
     }
     found
@@ -184,40 +222,44 @@ fn sources(lines: &[ValuedLine], same: &BTreeSet<usize>, start: usize) -> BTreeS
 
 /// These lines, and those that they draw on at any distance.
 fn all_sources(lines: &[ValuedLine], mut due: Vec<usize>) -> BTreeSet<usize> {
-    let (mut makers, mut found) = (HashMap::<_, Vec<_>>::new(), BTreeSet::new());
+    let mut makers = HashMap::<_, Vec<_>>::new();
     for (position, line) in lines.iter().enumerate() {
-        defined(&line.text)
-            .into_iter()
-            .flat_map(registers)
-            .for_each(|name| makers.entry(name).or_default().push(position));
+        Roles::of(line).defined_registers().for_each(|name| makers.entry(name).or_default().push(position));
     }
+    let mut found = BTreeSet::new();
     while let Some(line) = due.pop() {
         if found.insert(line) {
-            due.extend(used(&lines[line].text).into_iter().filter_map(|name| makers.remove(name)).flatten());
+            due.extend(Roles::of(&lines[line]).used.into_iter().filter_map(|name| makers.remove(name)).flatten());
         }
     }
     found
 }
 
-fn is_store(line: &str) -> bool {
-    opcode(line) == Some("store") || line.contains("store (") || opcode(line) == Some("CopyToReg")
+/// A line's opcode, and the names that it defines and uses.
+struct Roles<'a> {
+    opcode: Option<&'a str>,
+    defined: Vec<&'a str>,
+    /// Each register of a tuple on its own.
+    used: BTreeSet<&'a str>,
+    is_store: bool,
 }
 
-fn opcode(line: &str) -> Option<&str> {
-    syntax::tokens(line).into_iter().find(|token| token.class == Class::Opcode).map(|token| token.text)
-}
+impl<'a> Roles<'a> {
+    fn of(line: &'a ValuedLine) -> Self {
+        let tokens = syntax::tokens(&line.text);
+        let Statement { opcode, results, implicit_results, uses, is_store } = Statement::read(&tokens);
+        let text = |position: usize| tokens[position].text;
+        Self {
+            opcode: opcode.map(text),
+            defined: results.into_iter().chain(implicit_results).map(text).collect(),
+            used: uses.into_iter().map(text).flat_map(registers).collect(),
+            is_store,
+        }
+    }
 
-fn names(text: &str) -> impl Iterator<Item = &str> {
-    syntax::tokens(text).into_iter().filter(|token| token.class == Class::Name).map(|token| token.text)
-}
-
-fn defined(line: &str) -> Vec<&str> {
-    let implicit = line.split("implicit-def ").skip(1).filter_map(|rest| names(rest).next());
-    line.split_once(" = ").into_iter().flat_map(|(results, _)| names(results)).chain(implicit).collect()
-}
-
-fn used(line: &str) -> BTreeSet<&str> {
-    names(line.split_once(" = ").map_or(line, |(_, operands)| operands)).flat_map(registers).collect()
+    fn defined_registers(&self) -> impl Iterator<Item = &'a str> {
+        self.defined.iter().copied().flat_map(registers)
+    }
 }
 
 /// The parts of `$vgpr0_vgpr1`, and `%5` for `%5.sub0`.

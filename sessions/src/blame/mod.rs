@@ -16,7 +16,7 @@ use gcndbg_passes::dag::first_flaw;
 use serde::Serialize;
 
 pub use self::cause::find_cause;
-pub use self::evidence::{Divergence, Evidence, Exhibit};
+pub use self::evidence::{ChangedValue, Evidence, Exhibit};
 pub use self::stages::{Moment, Stages};
 pub use self::values::{Valued, ValuedLine};
 use crate::{BuiltInJudge, JudgeError, Recording, StepSummary};

@@ -169,7 +169,8 @@ impl KernelDescriptor {
 }
 
 impl PgmConfig {
-    /// The address of COMPUTE_PGM_RSRC1, with which each function's part of `.AMDGPU.config` begins.
+    /// Each function's part of `.AMDGPU.config` ends with its number of spilled VGPRs, under this address.
+    pub const LAST_ADDRESS: u64 = 0x8;
     pub const RSRC1_ADDRESS: u64 = 0xb848;
     const RSRC2_ADDRESS: u64 = 0xb84c;
     const TMPRING_SIZE_ADDRESS: u64 = 0xb860;

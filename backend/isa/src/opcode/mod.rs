@@ -161,7 +161,7 @@ impl Opcode {
         self.names[0].0
     }
 
-    /// The name that LLVM prints for it on a subtarget, which is the newest that the subtarget knows.
+    /// The newest of its names that a subtarget knows.
     pub fn mnemonic_on(&self, subtarget: &Subtarget) -> &'static str {
         let known =
             self.names().filter(|(name, subtargets)| subtarget.has(*subtargets) && !name.starts_with(VOPD_PREFIX));

@@ -53,15 +53,23 @@ impl Inst {
     /// enough to tell its operands' roles.
     pub fn read_for_any_subtarget(text: &str) -> Option<Self> {
         let (mnemonic, _) = split_suffix(text.split_whitespace().next()?);
+        // The oldest and the newest that have an opcode cover the ways in which its operands are written.
         let mut subtargets = Opcode::named_anywhere(mnemonic).flat_map(|(_, feature)| {
-            let all = Processor::all().iter().filter_map(|processor| Subtarget::named(processor.name));
-            let mut having = all.filter(move |subtarget| subtarget.has(feature));
-            [having.next(), having.next_back()].into_iter().flatten()
+            let mut having =
+                Processor::all().iter().filter(move |each| each.family.is_some_and(|family| feature.includes(family)));
+            [having.next(), having.next_back()].into_iter().flatten().filter_map(Subtarget::of)
         });
         subtargets.find_map(|subtarget| {
             let read = |wave_size| Self::read(text, &Subtarget { wave_size, ..subtarget }, &|_| Some(0)).ok();
             read(64).or_else(|| read(32))
         })
+    }
+}
+
+impl Opcode {
+    /// Whether a word is the mnemonic of some row, with or without a suffix for its encoding.
+    pub fn is_mnemonic(word: &str) -> bool {
+        Self::named_anywhere(split_suffix(word).0).next().is_some()
     }
 }
 

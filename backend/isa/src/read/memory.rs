@@ -57,7 +57,9 @@ impl Reader<'_> {
             _ => self.operand(Role::Saddr, B64, Class::Scalar)?,
         };
         let Some(&offset) = self.statement.operands.front() else { return Ok(()) };
-        if offset == "null" || RegisterRange::read(offset).is_some() {
+        if offset == "null" {
+            self.statement.next_operand()?;
+        } else if RegisterRange::read(offset).is_some() {
             self.operand(Role::Soffset, B32, Class::Scalar)?;
         } else {
             let unit = if self.subtarget.has(feature::SMRD) { 4 } else { 1 };

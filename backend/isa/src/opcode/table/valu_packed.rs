@@ -5,8 +5,8 @@ use crate::opcode::row::*;
 
 #[rustfmt::skip]
 pub static ROWS: &[Opcode] = &[
-    valu("v_accvgpr_read_b32", CDNA, VOP3P, Mov, B32, &[B32]),
-    valu("v_accvgpr_write_b32", CDNA, VOP3P, Mov, B32, &[B32]),
+    valu("v_accvgpr_read_b32", CDNA, VOP3P, Mov, B32, &[B32]).also("v_accvgpr_read", CDNA),
+    valu("v_accvgpr_write_b32", CDNA, VOP3P, Mov, B32, &[B32]).also("v_accvgpr_write", CDNA),
     valu("v_dot2_bf16_bf16", GFX11_UP, VOP3, Dot, BF16, &[V2BF16, V2BF16, BF16]),
     valu("v_dot2_f16_f16", GFX11_UP, VOP3, Dot, F16, &[V2F16, V2F16, F16]),
     valu("v_dot2_f32_bf16", GFX950.or(GFX11_UP), VOP3P, Dot, F32, &[V2BF16, V2BF16, F32]),

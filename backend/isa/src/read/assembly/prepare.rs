@@ -6,6 +6,7 @@
 
 use std::fmt::Write;
 
+use super::data::Datum;
 use super::{Line, Section, Statement, lines, target_id};
 use crate::Half;
 
@@ -15,6 +16,7 @@ const MARKER: &str = ".Lgcndbg.line.";
 const IRRELEVANT: [&str; 7] =
     [".loc", ".file", ".ident", ".addrsig", ".addrsig_sym", ".cfi_sections", ".amdhsa_inst_pref_size"];
 
+#[derive(Default)]
 pub struct ForAssembler {
     pub text: String,
     /// The settings of its target id, as `-mattr` spells them.
@@ -23,11 +25,12 @@ pub struct ForAssembler {
     pub has_true16: bool,
     /// Whether its kernels begin with an `amd_kernel_code_t`, which is not read from an object.
     pub has_kernel_headers: bool,
+    /// The size of all its variables.
+    pub data_bytes: u64,
 }
 
 pub fn for_assembler(assembly: &str) -> ForAssembler {
-    let mut prepared =
-        ForAssembler { text: String::new(), features: Vec::new(), has_true16: false, has_kernel_headers: false };
+    let mut prepared = ForAssembler::default();
     // A label within a macro would be defined once for each use.
     let mut macro_depth = 0_usize;
     for line in lines(assembly) {
@@ -37,6 +40,10 @@ pub fn for_assembler(assembly: &str) -> ForAssembler {
                 macro_depth = macro_depth.saturating_sub(1)
             }
             Statement::Directive { name: ".amd_kernel_code_t", .. } => prepared.has_kernel_headers = true,
+            Statement::Directive { name, arguments } if line.section == Section::Data => {
+                let sizes = Datum::read(name, arguments).into_iter().map(|datum| datum.size());
+                prepared.data_bytes = sizes.fold(prepared.data_bytes, u64::saturating_add);
+            }
             Statement::Instruction(text) => prepared.has_true16 |= names_a_half(text),
             _ => {}
         }

@@ -135,7 +135,7 @@ impl<'a> CodeObject<'a> {
         let Some(section) = layout.file.section_by_name(".AMDGPU.config") else { return Ok(()) };
         let words: Vec<_> = section.data()?.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word).into()).collect();
         let runs: Vec<_> =
-            words.as_chunks().0.chunk_by(|_, [address, _]| *address != PgmConfig::RSRC1_ADDRESS).collect();
+            words.as_chunks().0.split_inclusive(|[address, _]| *address == PgmConfig::LAST_ADDRESS).collect();
         if runs.len() == self.functions.len() {
             for (&(_, name), pairs) in self.functions.iter().zip(runs) {
                 self.descriptors
