@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use gcndbg_isa::Encoded;
 use gcndbg_passes::ir::{Module, Unit};
 use gcndbg_passes::runnable::{Runnable, Shape};
 use gcndbg_passes::trace::Trace;
@@ -72,6 +73,20 @@ pub enum Goal {
     Verify,
     /// The assembly, and where each of its instructions came from.
     Trace,
+    /// Puts some code through LLVM's assembler and disassembler. The request's module is not read.
+    Encode(MachineCode),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum MachineCode {
+    Assembly {
+        text: String,
+        triple: String,
+        processor: String,
+        wave_size: usize,
+    },
+    /// An ELF file, which says itself what it is for.
+    Object(#[serde(with = "serde_bytes")] Vec<u8>),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -92,6 +107,7 @@ pub enum Event {
     Module(Module),
     Runnable(Box<Runnable>),
     Trace(Trace),
+    Encoded(Box<Encoded>),
     /// The assembly so far.
     Emitted(String),
     /// LLVM's DAG as the step that has just ended left it.

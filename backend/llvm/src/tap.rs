@@ -241,6 +241,18 @@ mod bridge {
         present: bool,
     }
 
+    struct Assembled {
+        /// An ELF file, unless there are errors.
+        object: Vec<u8>,
+        errors: Vec<AssemblerError>,
+    }
+
+    struct AssemblerError {
+        /// Counted from 1. It is 0 for an error that has no line.
+        line: usize,
+        message: String,
+    }
+
     struct Demangled {
         context: String,
         name: String,
@@ -322,6 +334,9 @@ mod bridge {
         unsafe fn contracts_everywhere(machine: *const TargetMachine) -> bool;
         unsafe fn generate_code(module: *mut Module, machine: *mut TargetMachine, object: bool) -> Vec<u8>;
         fn demangle(symbol: &str) -> Demangled;
+
+        // assembler.cpp
+        fn assemble(triple: &str, cpu: &str, features: &str, text: &str) -> Assembled;
 
         // hooks/
         fn install_dag_hooks();

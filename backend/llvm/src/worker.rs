@@ -4,7 +4,7 @@ use gcndbg_driver::protocol::{Conclusion, Event, Goal, Output, Rejection, Reques
 use inkwell::context::Context;
 
 use crate::prepare::{self, Prepared, bad_input};
-use crate::{given, inline_assembly, linked_release, outside, process, provenance, recorder};
+use crate::{given, inline_assembly, linked_release, mc, outside, process, provenance, recorder};
 
 /// Answers the request on standard input, and exits.
 pub fn serve() -> ! {
@@ -18,6 +18,15 @@ pub fn serve() -> ! {
 /// compilation cannot begin.
 fn compile(context: &Context, mut request: Request) -> Rejection {
     process::limit_time(request.job.time_limit);
+    if let Goal::Encode(code) = request.job.goal {
+        return match mc::encode(code) {
+            Ok(encoded) => {
+                process::send(&Event::Encoded(encoded.into()));
+                process::conclude(Conclusion::Compiled(Output::default()))
+            }
+            Err(rejection) => rejection,
+        };
+    }
     if request.job.goal == Goal::InlineAssembly {
         return match prepare::read_module(context, &request.source, &request.options) {
             Ok((module, _)) => {

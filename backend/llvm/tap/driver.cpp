@@ -175,12 +175,7 @@ rust::Vec<uint8_t> generate_code(Module *M, TargetMachine *Machine, bool Object)
   if (Machine->addPassesToEmitFile(Passes, *new raw_svector_ostream(Emitted), nullptr, Type, false, Functions))
     on_fatal_error("the target cannot write this kind of file");
   Passes.run(*M);
-
-  rust::Vec<uint8_t> Bytes;
-  Bytes.reserve(Emitted.size());
-  std::memcpy(Bytes.data(), Emitted.data(), Emitted.size());
-  Bytes.set_len(Emitted.size());
-  return Bytes;
+  return bytes(Emitted);
 }
 
 Demangled demangle(rust::Str Symbol) {

@@ -76,6 +76,14 @@ inline rust::String text(llvm::StringRef Text) {
   return Text.empty() ? rust::String() : rust::String::lossy(Text.data(), Text.size());
 }
 
+inline rust::Vec<uint8_t> bytes(llvm::ArrayRef<char> Bytes) {
+  rust::Vec<uint8_t> Copy;
+  Copy.reserve(Bytes.size());
+  std::memcpy(Copy.data(), Bytes.data(), Bytes.size());
+  Copy.set_len(Bytes.size());
+  return Copy;
+}
+
 inline llvm::StringRef ref(rust::Str Text) { return {Text.data(), Text.size()}; }
 
 template <class Printer> rust::String printed(Printer Print) {

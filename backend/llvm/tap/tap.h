@@ -13,6 +13,7 @@ class Value;
 namespace gcndbg {
 
 struct AnalysisRun;
+struct Assembled;
 struct Demangled;
 struct GenericInstruction;
 struct Listing;
@@ -40,6 +41,8 @@ rust::Vec<rust::String> features(const llvm::TargetMachine *Machine, const llvm:
 bool contracts_everywhere(const llvm::TargetMachine *Machine);
 rust::Vec<uint8_t> generate_code(llvm::Module *M, llvm::TargetMachine *Machine, bool Object);
 Demangled demangle(rust::Str Symbol);
+
+Assembled assemble(rust::Str Triple, rust::Str Cpu, rust::Str Features, rust::Str Text);
 
 void install_dag_hooks();
 void install_translator_hook();

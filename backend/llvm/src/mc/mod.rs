@@ -1,0 +1,88 @@
+//! Encodes and decodes instructions with LLVM's MC layer, so that the judge runs what a GPU would get.
+//!
+//! Assembly is assembled into an object, and that is disassembled again. So an operand that the encoding cannot hold is
+//! either refused, or comes back as what was really encoded. LLVM cannot disassemble gfx6 and gfx7, so there only the
+//! refusals are of use.
+
+mod disassembler;
+
+use gcndbg_driver::protocol::{MachineCode, Rejection};
+use gcndbg_isa::assembly::{self, Statement};
+use gcndbg_isa::{DeclaredTarget, Disassembly, Encoded, Refusal, Subtarget, feature};
+use inkwell::targets::{InitializationConfig, Target};
+
+use self::disassembler::Disassembler;
+use crate::prepare::bad_input;
+use crate::tap;
+
+/// LLVM's feature for the syntax in which an operand names a half of a VGPR.
+const TRUE16_SYNTAX: &str = "real-true16";
+/// An object holds each zero of a variable, where the text holds only their number.
+const MOST_DATA_MEGABYTES: u64 = 64;
+
+pub fn encode(code: MachineCode) -> Result<Encoded, Rejection> {
+    Target::initialize_amd_gpu(&InitializationConfig::default());
+    match code {
+        MachineCode::Assembly { text, triple, processor, wave_size } => {
+            Ok(assemble(&text, &triple, &processor, wave_size))
+        }
+        MachineCode::Object(bytes) => {
+            let declared =
+                DeclaredTarget::of_object(&bytes).map_err(|error| bad_input(format!("gcndbg cannot load {error}")))?;
+            let processor = declared.processor.unwrap_or_default();
+            disassemble(bytes, &processor, declared.wave_size).map(Encoded::Given).map_err(bad_input)
+        }
+    }
+}
+
+fn assemble(text: &str, triple: &str, processor: &str, wave_size: usize) -> Encoded {
+    let prepared = assembly::for_assembler(text);
+    if prepared.data_bytes > MOST_DATA_MEGABYTES << 20 {
+        return Encoded::TextOnly(format!("it has more than {MOST_DATA_MEGABYTES} MB of variables"));
+    }
+    let mut features = prepared.features;
+    features.push(format!("+wavefrontsize{wave_size}"));
+    features.push(format!("{}{TRUE16_SYNTAX}", if prepared.has_true16 { '+' } else { '-' }));
+    let run = |features: &[String]| tap::assemble(triple, processor, &features.join(","), &prepared.text);
+    let mut assembled = run(&features);
+    if prepared.has_true16 && !assembled.errors.is_empty() {
+        // Inline assembly may have the other syntax. A line is refused only if it is refused in both.
+        features.push(format!("-{TRUE16_SYNTAX}"));
+        let other = run(&features);
+        assembled.errors.retain(|error| other.errors.iter().any(|own| own.line == error.line));
+        if assembled.errors.is_empty() {
+            return Encoded::TextOnly("it mixes two syntaxes for 16-bit operands".into());
+        }
+    }
+
+    if let Some(first) = assembled.errors.first() {
+        let statements: Vec<_> = assembly::lines(text).map(|line| line.statement).collect();
+        let is_instruction =
+            |line: usize| matches!(statements.get(line.wrapping_sub(1)), Some(Statement::Instruction(_)));
+        let refusals = assembled.errors.iter().filter(|error| is_instruction(error.line));
+        let refusals: Vec<_> =
+            refusals.map(|error| Refusal { line: error.line, message: error.message.clone() }).collect();
+        if refusals.is_empty() {
+            return Encoded::TextOnly(format!("LLVM's assembler refuses line {}: {}", first.line, first.message));
+        }
+        return Encoded::Refused(refusals);
+    }
+    if prepared.has_kernel_headers {
+        return Encoded::TextOnly("its kernels begin with an amd_kernel_code_t".into());
+    }
+    disassemble(assembled.object, processor, Some(wave_size)).map_or_else(Encoded::TextOnly, Encoded::Assembled)
+}
+
+fn disassemble(object: Vec<u8>, processor: &str, wave_size: Option<usize>) -> Result<Disassembly, String> {
+    let cannot = || format!("LLVM cannot disassemble {processor}");
+    let has = |feature| Subtarget::named(processor).is_some_and(|subtarget| subtarget.has(feature));
+    if has(feature::GFX6_TO_7) {
+        return Err(cannot());
+    }
+    let mut features = Vec::from_iter(wave_size.map(|size| format!("+wavefrontsize{size}")));
+    // The other syntax would print a high half as a register from v128 on.
+    features.extend(has(feature::TRUE16).then(|| format!("+{TRUE16_SYNTAX}")));
+    let mut disassembler = Disassembler::new(processor, &features.join(",")).ok_or_else(cannot)?;
+    Disassembly::new(object, &mut |bytes| disassembler.decode(bytes))
+        .map_err(|error| format!("gcndbg cannot load {error}"))
+}
