@@ -30,7 +30,11 @@ pub struct Assembly {
     pub shipped_by: Option<String>,
     /// Whether its front end has let a multiplication and an addition fuse anywhere, if that is known.
     pub contracts: Option<bool>,
+    /// The assembly, or the listing of `object`.
     pub text: String,
+    /// The ELF file, where the code was given as one.
+    #[serde(default)]
+    pub object: Option<Arc<Vec<u8>>>,
 }
 
 /// The front ends that compile with an LLVM of their own, and can be recognized by their IR.

@@ -16,6 +16,7 @@ mod stages;
 mod text;
 mod trace;
 
+pub use emulator::is_same_operation;
 pub use oracle::{
     Checker, Code, Criteria, Examiner, FrontEndSizes, GcnLine, Judgement, Mismatch, Report, Verdict, Version,
 };

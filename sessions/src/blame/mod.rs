@@ -109,6 +109,7 @@ impl Blame {
         let mut builds: Vec<_> = recording.compilation.steps().filter(|step| step.builds_dag()).collect();
         let checker = referee.checker(cancel).map_err(|error| error.to_string())?;
         let assembly = recording.output().map(|output| output.text()).unwrap_or_default();
+        let encoded = referee.encoded_if_needed(&check, &assembly, cancel).map_err(|error| error.to_string())?;
         blame.cause = match (recording.failure(), referee.faulty_kernel(&check), check.worst.verdict) {
             (Some(failure), ..) => {
                 builds.retain(|build| build.function() == failure.function.as_deref());
@@ -116,7 +117,8 @@ impl Blame {
             }
             (_, Some(_), _) if recording.setup.options.asm.is_some() => Cause::NoSteps,
             (_, Some(kernel), _) => {
-                let stages = Stages::new(recording, checker.examiner(kernel, &assembly)?, cancel);
+                let code = gcndbg_exec::Code { text: &assembly, encoded: encoded.as_ref() };
+                let stages = Stages::new(recording, checker.examiner(kernel, code)?, cancel);
                 builds = stages.builds().collect();
                 let cause;
                 (cause, blame.runs) =

@@ -17,6 +17,7 @@ struct Layout {
 }
 
 const TRITON: Layout = Layout { ir: ".llir", assembly: ".amdgcn" };
+const TRITON_OBJECT: &str = ".hsaco";
 const IREE: Layout = Layout { ir: ".optimized.ll", assembly: ".rocmasm" };
 /// Such a pair counts only in a folder that the user names, since any llc leaves one.
 const PLAIN: Layout = Layout { ir: ".ll", assembly: ".s" };
@@ -52,7 +53,9 @@ impl TritonMetadata {
     /// Nothing if there is no such file, as in Triton's dump folder.
     fn beside(path: &Path) -> Result<Option<Self>, InputError> {
         let json = path.with_extension("json");
-        if !json.exists() || [TRITON.ir, TRITON.assembly].iter().all(|ending| stem(path, ending).is_none()) {
+        if !json.exists()
+            || [TRITON.ir, TRITON.assembly, TRITON_OBJECT].iter().all(|ending| stem(path, ending).is_none())
+        {
             return Ok(None);
         }
         let damaged = |error| InputError::Conversion(format!("{} is not as Triton writes it: {error}", json.display()));

@@ -22,7 +22,7 @@ use std::sync::Arc;
 use gcndbg_exec::FrontEndSizes;
 use gcndbg_passes::{Options, Source, Workaround};
 
-pub use self::assembly::{is_assembly, read_assembly, take_assembly};
+pub use self::assembly::{is_assembly, is_object, read_assembly, take_assembly};
 pub use self::folder::FolderEntry;
 pub use self::run_line::RunLine;
 

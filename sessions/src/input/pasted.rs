@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
+use gcndbg_isa::ELF_MAGIC;
 use regex::bytes::{Captures, Regex};
 
 use super::MIR_START;
 use crate::disk::{MOST_MEGABYTES, read_at_most};
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
-pub const ELF_MAGIC: &[u8] = b"\x7fELF";
 /// As many bytes as git looks at to tell text from binary.
 const BYTES_SNIFFED: usize = 8000;
 const NO_BREAK_SPACE: &str = "\u{a0}";
@@ -35,7 +35,8 @@ pub fn require_ir_text(bytes: &[u8]) -> Result<(), String> {
     let is_content = |line: &&[u8]| !line.trim_ascii().is_empty() && !line.starts_with(b"#");
     let first_line = bytes.split(|&byte| byte == b'\n').find(is_content).unwrap_or_default();
     if bytes.starts_with(ELF_MAGIC) {
-        Err("this is an ELF file, such as a code object, and no IR: give the IR that it was made from".into())
+        Err("this is an ELF file, such as a code object, and no IR: give the IR that it was made from, and it as --asm"
+            .into())
     } else if first_line.starts_with(MIR_START.as_bytes()) && is_mir(bytes) {
         Err("this is MIR, as llc prints it with -stop-after, and gcndbg starts from IR: give what llc was given".into())
     } else if is_objdump_listing(bytes) {

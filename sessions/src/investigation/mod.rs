@@ -246,7 +246,9 @@ impl Investigation {
             let step = recording.compilation.get(step).ok_or("there is no such step")?;
             let own = check.kernels.iter().find(|kernel| kernel.kernel.as_deref() == step.function());
             let assembly = recording.output().ok_or("there is no code to run")?.text();
-            let stages = Stages::new(&recording, checker.examiner(own.unwrap_or(&check.worst), &assembly)?, cancel);
+            let encoded = judge.encoded_if_needed(&check, &assembly, cancel).map_err(|error| error.to_string())?;
+            let code = gcndbg_exec::Code { text: &assembly, encoded: encoded.as_ref() };
+            let stages = Stages::new(&recording, checker.examiner(own.unwrap_or(&check.worst), code)?, cancel);
             stages.values(step, &work_item, false)
         })
     }

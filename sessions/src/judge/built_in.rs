@@ -3,16 +3,21 @@
 //! A worker reads the module, and `gcndbg_exec` then runs that IR and the code on the same inputs. Its verdicts are
 //! right, wrong, undefined, unknown and crash. A bisection and a workaround need only good, bad or unknown, so those
 //! are made of them here.
+//!
+//! The code is judged as it is encoded, for which another worker assembles and disassembles it. The many probes of a
+//! search are judged by their text, which is quicker, unless the fault lies in the encoding.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use gcndbg_driver::protocol::{Event, Goal, Output, Target};
+use gcndbg_driver::protocol::{Event, Goal, MachineCode, Output, Target};
 use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
-use gcndbg_exec::{Checker, Criteria, Judgement, Report, Verdict};
+use gcndbg_exec::{Checker, Code, Criteria, Judgement, Report, Verdict};
+use gcndbg_isa::Encoded;
 use gcndbg_passes::{Options, Source, Toggles, bisect, gcn};
 
 use crate::JudgeError;
 use crate::input::MIR_START;
+use crate::system::encode::encode;
 
 /// The built-in judge's report, or why it cannot be asked.
 pub type CheckResult = Result<Arc<Report>, String>;
@@ -70,19 +75,65 @@ impl BuiltInJudge {
             (Ok(_), Ok(output)) if output.code.starts_with(MIR_START.as_bytes()) => {
                 unknown("a flag such as -stop-after has made LLVM print MIR, so there is no code to run".into())
             }
-            (Ok(checker), Ok(output)) => {
-                let mut report = checker.judge(&output.text(), |_| true, &|| cancel.is_cancelled());
-                for judgement in report.kernels.iter_mut().chain([&mut report.worst]) {
-                    let deleted = output.deleted.iter().find(|name| judgement.kernel.as_deref() == Some(name));
-                    judgement.reason = deleted.map_or(judgement.reason.clone(), |name| Output::why_deleted(name));
-                }
-                report
-            }
+            (Ok(checker), Ok(output)) => match self.judge_output(&checker, output, cancel) {
+                Err(JudgeError::Disturbed(failure)) => unknown(failure.to_string()),
+                report => report?,
+            },
         };
         Ok(Report {
             code: self.target.get().map(|target| self.whose_code(target, outcome)).unwrap_or_default(),
             ..report
         })
+    }
+
+    fn judge_output(&self, checker: &Checker, output: &Output, cancel: &Cancel) -> Result<Report, JudgeError> {
+        let text = output.text();
+        let encoded = self.encoded(checker, &text, cancel)?;
+        let mut report =
+            checker.judge(Code { text: &text, encoded: encoded.as_ref() }, |_| true, &|| cancel.is_cancelled());
+        for judgement in report.kernels.iter_mut().chain([&mut report.worst]) {
+            if let Some(name) = output.deleted.iter().find(|name| judgement.kernel.as_deref() == Some(name)) {
+                judgement.reason = Output::why_deleted(name);
+            }
+        }
+        Ok(report)
+    }
+
+    /// What LLVM's MC layer makes of the code. `None` where no kernel could be run anyway.
+    fn encoded(&self, checker: &Checker, text: &str, cancel: &Cancel) -> Result<Option<Encoded>, JudgeError> {
+        let object = self.options.asm.as_ref().and_then(|assembly| assembly.object.as_ref());
+        let code = match (object, &checker.subtargets()[..]) {
+            (_, []) => return Ok(None),
+            (Some(object), _) => MachineCode::Object(object.to_vec()),
+            (None, [only]) => MachineCode::Assembly {
+                text: text.into(),
+                triple: checker.unit().triple.clone(),
+                processor: only.name.into(),
+                wave_size: only.wave_size,
+            },
+            (None, _) => return Ok(Some(Encoded::TextOnly("its kernels are for several subtargets".into()))),
+        };
+        match encode(&self.worker, code, cancel)? {
+            Ok(encoded) => Ok(Some(encoded)),
+            Err(failure) if failure.is_llvms() && object.is_none() => {
+                Ok(Some(Encoded::TextOnly(format!("LLVM's MC layer fails on it: {}", failure.message))))
+            }
+            Err(failure) => Err(JudgeError::Disturbed(failure.into())),
+        }
+    }
+
+    /// The encoded code, if what `report` has found cannot be seen in the text.
+    pub(crate) fn encoded_if_needed(
+        &self,
+        report: &Report,
+        text: &str,
+        cancel: &Cancel,
+    ) -> Result<Option<Encoded>, JudgeError> {
+        let is_object = self.options.asm.as_ref().is_some_and(|assembly| assembly.object.is_some());
+        if is_object || report.kernels.iter().any(|kernel| kernel.is_fault_of_encoding) {
+            return self.encoded(&*self.checker(cancel)?, text, cancel);
+        }
+        Ok(None)
     }
 
     /// A sentence that says which compiler made the code, and whether that is what the module's front end ships.
@@ -115,7 +166,9 @@ impl BuiltInJudge {
                 kernel.kernel.as_deref() == Some(name) && self.kernel_good_or_bad(kernel) == bisect::Verdict::Bad
             })
         };
-        let report = self.checker(cancel)?.judge(assembly, is_faulty, &|| cancel.is_cancelled());
+        let encoded = self.encoded_if_needed(base, assembly, cancel)?;
+        let code = Code { text: assembly, encoded: encoded.as_ref() };
+        let report = self.checker(cancel)?.judge(code, is_faulty, &|| cancel.is_cancelled());
         if cancel.is_cancelled() {
             return Err(gcndbg_driver::Error::Cancelled.into());
         }

@@ -18,7 +18,8 @@ pub const MODULE: &str = "reduced.ll";
 const LAUNCH: &str = "launch.toml";
 const TEST: &str = "test.ll";
 const CODE: &str = "code.s";
-pub const FILES: [&str; 5] = [ISSUE, MODULE, LAUNCH, TEST, CODE];
+const OBJECT: &str = "code.hsaco";
+pub const FILES: [&str; 6] = [ISSUE, MODULE, LAUNCH, TEST, CODE, OBJECT];
 
 /// The issue quotes files up to this size, and only names longer ones.
 const MOST_BYTES_QUOTED: usize = 12_000;
@@ -76,7 +77,10 @@ impl Findings {
         ];
         files.extend(launch);
         files.extend(self.lit_test().map(|test| (folder.join(TEST), test)));
-        files.extend(self.given.iter().map(|(assembly, _)| (folder.join(CODE), assembly.text.clone().into_bytes())));
+        if let Some((assembly, _)) = &self.given {
+            files.push((folder.join(CODE), assembly.text.clone().into_bytes()));
+            files.extend(assembly.object.iter().map(|object| (folder.join(OBJECT), object.to_vec())));
+        }
         disk::replace_all(&files).map_err(|error| error.to_string())?;
         Ok(files.into_iter().map(|(path, _)| path).collect())
     }
@@ -105,7 +109,8 @@ impl Findings {
         text += &format!("\n## To reproduce\n\n{}", file(MODULE, "llvm", &String::from_utf8_lossy(&self.module.bytes)));
         text.extend(self.command().map(|command| format!("\n{}", block("sh", command))));
         if let Some((assembly, flags)) = &self.given {
-            let mut words = vec!["gcndbg", "check", MODULE, "--asm", CODE, "--launch", LAUNCH];
+            let code = if assembly.object.is_some() { OBJECT } else { CODE };
+            let mut words = vec!["gcndbg", "check", MODULE, "--asm", code, "--launch", LAUNCH];
             if !flags.is_empty() {
                 words.push("--");
                 words.extend(flags.iter().map(String::as_str));

@@ -14,7 +14,6 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use flate2::bufread::ZlibDecoder;
 use flate2::write::ZlibEncoder;
-use gcndbg_exec::Piece;
 use gcndbg_passes::{Assembly, Source};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
@@ -24,7 +23,7 @@ use crate::session::HistoryEntry;
 use crate::{Command, Digest, Session};
 
 /// Raise this with any change that an older gcndbg would misread, and keep the older files opening.
-const FORMAT_VERSION: u32 = 3;
+const FORMAT_VERSION: u32 = 4;
 /// The first format that keeps a launch's data under `data`. Before it, they stood in each command.
 const FIRST_WITH_DATA: u32 = 3;
 
@@ -59,8 +58,8 @@ struct SessionFile<'a> {
     input: Content<'a>,
     /// Each listing stands here once. Elsewhere, its digest takes the place of its text.
     assemblies: BTreeMap<Digest, String>,
-    /// The contents of a launch's buffers, through zlib. Elsewhere, their SHA-256 takes their place. Both are in
-    /// base64.
+    /// The contents of a launch's buffers and of code objects, through zlib. Elsewhere, their SHA-256 takes their
+    /// place. Both are in base64.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     data: BTreeMap<String, String>,
 }
@@ -83,13 +82,22 @@ impl WrittenData {
 }
 
 impl SessionFile<'_> {
-    /// The contents of the buffers of every launch.
-    fn pieces(&mut self) -> impl Iterator<Item = &mut Piece> {
-        let launches = self.history.iter_mut().filter_map(|entry| match &mut entry.command {
-            Command::Check(criteria) => criteria.launch.as_mut(),
-            _ => None,
-        });
-        launches.flat_map(|launch| launch.pieces_mut())
+    /// The contents of the buffers of every launch, and every code object.
+    fn binary_data(&mut self) -> Vec<&mut Arc<Vec<u8>>> {
+        let mut data = Vec::new();
+        for entry in &mut self.history {
+            match &mut entry.command {
+                Command::Check(criteria) => data.extend(
+                    criteria.launch.iter_mut().flat_map(|launch| launch.pieces_mut()).map(|piece| &mut piece.bytes),
+                ),
+                command => {
+                    let assembly = command.options_mut().and_then(|options| options.asm.as_mut());
+                    let with_object = assembly.filter(|assembly| assembly.object.is_some());
+                    data.extend(with_object.and_then(|assembly| Arc::make_mut(assembly).object.as_mut()));
+                }
+            }
+        }
+        data
     }
 
     /// All assembly that was made elsewhere.
@@ -145,7 +153,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Session, FileError> {
     Ok(Session::from_history(source.into(), file.llvm.into(), file.history, assemblies))
 }
 
-/// Replaces each digest in a launch with the data that it stands for.
+/// Replaces each digest in a launch or a code object with the data that it stands for.
 fn restore_data(file: &mut SessionFile) -> Result<(), FileError> {
     let mut data = HashMap::new();
     for (digest, packed) in std::mem::take(&mut file.data) {
@@ -153,8 +161,9 @@ fn restore_data(file: &mut SessionFile) -> Result<(), FileError> {
         let bytes = read_at_most(ZlibDecoder::new(packed.as_slice()), MOST_MEGABYTES).map_err(damaged)?;
         data.insert(BASE64_STANDARD.decode(digest).map_err(damaged)?, Arc::new(bytes));
     }
-    for piece in file.pieces() {
-        piece.bytes = Arc::clone(data.get(&*piece.bytes).ok_or_else(|| damaged("a buffer's data are missing"))?);
+    for bytes in file.binary_data() {
+        *bytes =
+            Arc::clone(data.get(&**bytes).ok_or_else(|| damaged("the data of a buffer or a code object are missing"))?);
     }
     Ok(())
 }
@@ -184,21 +193,21 @@ pub(crate) fn encode(session: &Session, written: &mut WrittenData) -> io::Result
     Ok([serde_json::to_vec_pretty(&file)?, b"\n".into()].concat())
 }
 
-/// Replaces each launch's data with their digests, and returns the data that are not yet `written`.
+/// Replaces each launch's data and each code object with their digests, and returns the data that are not yet `written`.
 fn extract_data(file: &mut SessionFile, written: &mut WrittenData) -> io::Result<BTreeMap<String, String>> {
     let mut data = BTreeMap::new();
-    for piece in file.pieces() {
-        let address = Arc::as_ptr(&piece.bytes).addr();
+    for bytes in file.binary_data() {
+        let address = Arc::as_ptr(bytes).addr();
         if let hash_map::Entry::Vacant(place) = written.0.entry(address) {
-            let digest = Sha256::digest(&*piece.bytes).to_vec();
+            let digest = Sha256::digest(&**bytes).to_vec();
             if let btree_map::Entry::Vacant(slot) = data.entry(BASE64_STANDARD.encode(&digest)) {
                 let mut packer = ZlibEncoder::new(Vec::new(), Compression::fast());
-                packer.write_all(&piece.bytes)?;
+                packer.write_all(bytes)?;
                 slot.insert(BASE64_STANDARD.encode(packer.finish()?));
             }
-            place.insert(WrittenPiece { data: Arc::clone(&piece.bytes), digest: digest.into() });
+            place.insert(WrittenPiece { data: Arc::clone(bytes), digest: digest.into() });
         }
-        piece.bytes = Arc::clone(&written.0[&address].digest);
+        *bytes = Arc::clone(&written.0[&address].digest);
     }
     Ok(data)
 }

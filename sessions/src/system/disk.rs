@@ -72,7 +72,12 @@ pub(crate) fn read_text(path: &Path) -> io::Result<String> {
 }
 
 pub(crate) fn read_text_within(path: &Path, megabytes: u64) -> io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&read_within(path, megabytes)?).0.into_owned())
+    Ok(decode(&read_within(path, megabytes)?))
+}
+
+/// The text of a file, in UTF-8 or as its byte order mark says.
+pub(crate) fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
 /// Reads a file, or standard input for `-`.

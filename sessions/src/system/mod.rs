@@ -1,6 +1,7 @@
 //! Threads, other programs, files and the shell. This module knows nothing of sessions or of compiling.
 
 pub mod disk;
+pub mod encode;
 pub mod shell;
 pub mod subprocess;
 pub mod task;

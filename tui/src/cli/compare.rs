@@ -16,7 +16,11 @@ use crate::describe;
 /// `other` is the assembly for the other side, and `against` are its options.
 pub fn run(compile: &Compile, other: Option<PathBuf>, against: Option<&str>) -> Result<Status> {
     let against = against.map(SetupOptions::parse).transpose()?;
-    let comparison = match compile.file.as_deref().filter(|path| gcndbg_sessions::is_assembly(path)) {
+    let comparison = match compile
+        .file
+        .as_deref()
+        .filter(|path| gcndbg_sessions::is_assembly(path) || gcndbg_sessions::is_object(path))
+    {
         Some(first) => {
             let second = other.or(against.and_then(|against| against.asm));
             let second = second.context("assembly can be compared only with assembly: give a second file")?;

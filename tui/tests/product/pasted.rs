@@ -33,7 +33,6 @@ fn a_file_of_another_kind_is_named_for_what_it_is() {
         ("asm noise", "this is a binary file"),
         ("asm filtered.ll", "metadata is missing"),
         ("check kernel.ll --asm k.txt", "objdump"),
-        ("check kernel.ll --asm k.o", "code object"),
         ("check kernel.ll --asm k.mir", "this is MIR"),
     ];
     for (command, cause) in refusals {

@@ -31,6 +31,7 @@ use std::ops::Range;
 
 pub use self::instruction::Instruction;
 pub use self::loaded::LoadedKernel;
+pub use self::lower::is_same_operation;
 pub use self::machine::{Exception, Flow, Machine};
 #[cfg(test)]
 pub use self::memory::Store;

@@ -1,8 +1,12 @@
 //! The code that is judged, and how it is loaded.
 
-use gcndbg_isa::{CODE_BASE, CodeObject, DataRegion, Encoded, LARGEST_VARIABLE, LoadError, Refusal, address_after};
+use gcndbg_isa::{
+    CODE_BASE, CodeLine, CodeObject, DataRegion, Encoded, LARGEST_VARIABLE, LoadError, Refusal, Subtarget,
+    address_after,
+};
 use gcndbg_passes::ir::Module;
 
+use crate::emulator::is_same_operation;
 use crate::layout::{self, LOCAL};
 use crate::runtime::dispatch::HOST_VARIABLES;
 
@@ -69,4 +73,20 @@ impl<'a> Code<'a> {
         }
         Ok(object)
     }
+}
+
+/// Says that the fault of a kernel lies in its encoding, and names its first line that decodes to something else.
+pub(super) fn encoding_fault(object: &CodeObject, kernel: &str, subtarget: &Subtarget) -> String {
+    let start = object.address_of(kernel).and_then(|address| object.line_at(address)).unwrap_or(0);
+    let (before, from_kernel) = object.lines.split_at(start);
+    let read = |text: &str, address| object.inst_at(text, address, subtarget, &|_| Some(0)).ok();
+    let differs = |line: &&CodeLine| {
+        let [written, decoded] = [line.text, line.decoded].map(|text| read(text, line.address));
+        written.zip(decoded).is_some_and(|(written, decoded)| !is_same_operation(&written, &decoded))
+    };
+    let mut words = ". The text of the assembly is right, so the fault is in its encoding".to_owned();
+    if let Some(line) = from_kernel.iter().chain(before).filter(|line| line.text != line.decoded).find(differs) {
+        words += &format!(": line {}, `{}`, decodes as `{}`", line.number, line.text, line.decoded);
+    }
+    words
 }

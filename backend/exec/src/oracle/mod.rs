@@ -9,9 +9,10 @@ mod report;
 mod summary;
 mod trial;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use gcndbg_isa::{Encoded, Subtarget};
 use gcndbg_passes::ir::Unit;
 use gcndbg_passes::{Name, names};
 use rayon::prelude::*;
@@ -152,11 +153,47 @@ impl Checker {
             Ok(object) => object,
             Err(what) => return Report::without_kernels(Verdict::Unknown, format!("gcndbg cannot load {what}")),
         };
-        let judge = |(name, trial): &(Name, Result<Trial, String>)| match trial {
-            Ok(trial) => trial.judge(&object, code.refusals(), interrupted),
-            Err(why) => Judgement { kernel: Some(name.clone()), ..Judgement::new(Verdict::Unknown, why) },
+        let text_only = OnceLock::new();
+        let judge = |(name, trial): &(Name, Result<Trial, String>)| {
+            let trial = match trial {
+                Ok(trial) => trial,
+                Err(why) => return Judgement { kernel: Some(name.clone()), ..Judgement::new(Verdict::Unknown, why) },
+            };
+            let mut judgement = trial.judge(&object, code.refusals(), interrupted);
+            match code.encoded {
+                Some(Encoded::TextOnly(why)) => {
+                    judgement
+                        .assumptions
+                        .insert(format!("the code is encoded as its text says, which is not checked: {why}"));
+                }
+                Some(Encoded::Assembled(_)) if judgement.verdict == Verdict::Wrong => {
+                    let text_only = text_only.get_or_init(|| Code::from(code.text).load(&self.unit.module));
+                    if text_only
+                        .as_ref()
+                        .is_ok_and(|text| trial.judge(text, &[], interrupted).verdict == Verdict::Right)
+                    {
+                        judgement.is_fault_of_encoding = true;
+                        judgement.reason += &code::encoding_fault(&object, name, &trial.kernel.subtarget);
+                    }
+                }
+                _ => {}
+            }
+            judgement
         };
         Report::of(self.trials.par_iter().filter(|(name, _)| wanted(name)).map(judge).collect())
+    }
+
+    /// The processors and wave sizes of the kernels that can be judged, each once.
+    pub fn subtargets(&self) -> Vec<Subtarget> {
+        let mut subtargets = Vec::<Subtarget>::new();
+        for Trial { kernel: Kernel { subtarget, .. }, .. } in
+            self.trials.iter().filter_map(|(_, trial)| trial.as_ref().ok())
+        {
+            if !subtargets.iter().any(|other| other.name == subtarget.name && other.wave_size == subtarget.wave_size) {
+                subtargets.push(*subtarget);
+            }
+        }
+        subtargets
     }
 }
 

@@ -47,6 +47,9 @@ pub struct Judgement {
     /// For `undefined`: whether the code did other than the reference, if it could be run.
     #[serde(skip)]
     pub differs: Option<bool>,
+    /// Whether the code is wrong as it is encoded, though its text is right.
+    #[serde(skip)]
+    pub is_fault_of_encoding: bool,
     /// How many were compared.
     pub inputs: usize,
     pub instructions: usize,

@@ -5,11 +5,11 @@ mod control;
 mod cross_lane;
 mod memory;
 
-use gcndbg_isa::{BitField, Element, Inst, Operand, Role, Semantics, Subtarget, Traits, Type, Value};
+use gcndbg_isa::{BitField, Element, Half, Inst, Operand, Role, Select, Semantics, Subtarget, Traits, Type, Value};
 
 use super::operation::{Destination, Indexed, Location, Operation, Source};
 use super::registers::vector_index;
-use crate::ops::{Format, Rounding, Ty};
+use crate::ops::{Format, Rounding, Ty, ones};
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE};
 
 /// An error names what is not modelled.
@@ -39,6 +39,21 @@ pub fn lower(inst: &Inst, address: u64, subtarget: &Subtarget) -> Result<Operati
         Semantics::Memory(..) => lowering.memory(),
         Semantics::Control(op) => lowering.control(op, address + inst.size(subtarget)),
     }
+}
+
+/// Whether two instructions differ at most in their encoding, and in how their constants are spelt.
+pub fn is_same_operation(one: &Inst, other: &Inst) -> bool {
+    let normalized = |inst: &Inst| {
+        let operand = |operand: &Operand| match constant_bits(operand) {
+            Some(bits) => {
+                let used = if operand.select == Select::Word(Half::Hi) { 32 } else { operand.ty.bits().clamp(16, 64) };
+                Operand { value: Value::Integer((bits & ones(used)) as i64), ..*operand }
+            }
+            None => *operand,
+        };
+        (inst.opcode, inst.modifiers.clone(), inst.operands.iter().map(operand).collect::<Vec<_>>())
+    };
+    one.halves().map(normalized).eq(other.halves().map(normalized))
 }
 
 /// What a run of this instruction takes for granted about the hardware, if anything.
@@ -76,12 +91,7 @@ impl Lowering<'_> {
             Value::Registers(range) if range.is_scalar() => Location::Sgpr(range.first),
             Value::Registers(range) => Location::Vgpr(vector_index(range)),
             Value::Scc => Location::Scc,
-            Value::Null | Value::Hardware(_) => Location::NULL,
-            Value::Integer(value) | Value::Literal(value) => Location::Constant(integer_bits(operand, value)),
-            Value::Float(value) => Location::Constant(float_bits(value, operand.ty)),
-            Value::SharedBase => Location::Constant(SHARED_APERTURE),
-            Value::PrivateBase => Location::Constant(PRIVATE_APERTURE),
-            Value::Address(address) => Location::Constant(address),
+            _ => constant_bits(operand).map_or(Location::NULL, Location::Constant),
         }
     }
 
@@ -128,6 +138,17 @@ impl Lowering<'_> {
 
 fn selected_bits(operand: &Operand) -> BitField {
     operand.select.bits().unwrap_or(BitField::new(0, operand.ty.bits().clamp(32, 64)))
+}
+
+fn constant_bits(operand: &Operand) -> Option<u64> {
+    match operand.value {
+        Value::Integer(value) | Value::Literal(value) => Some(integer_bits(operand, value)),
+        Value::Float(value) => Some(float_bits(value, operand.ty)),
+        Value::SharedBase => Some(SHARED_APERTURE),
+        Value::PrivateBase => Some(PRIVATE_APERTURE),
+        Value::Address(address) => Some(address),
+        Value::Registers(_) | Value::Scc | Value::Null | Value::Hardware(_) => None,
+    }
 }
 
 /// A constant that is written as an integer. The literal of a double is its high half.
