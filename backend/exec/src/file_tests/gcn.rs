@@ -1,6 +1,7 @@
 //! Runs the file tests of the emulator, each as a kernel of one workgroup.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use gcndbg_isa::{CodeObject, Opcode, Subtarget, sgpr};
 use rayon::prelude::*;
@@ -18,30 +19,58 @@ use crate::runtime::launch::{Argument, Buffer, Launch};
 const GLOBAL_BYTES: usize = 4096;
 const STEP_LIMIT: u64 = 100_000;
 
+/// The outcome of each test on each of its subtargets.
+static OUTCOMES: LazyLock<Vec<Result<OpcodesRun, String>>> = LazyLock::new(run_all);
+
 #[test]
 fn gcn_files_give_their_expected_values() {
-    let failures: Vec<_> = all_runs().into_iter().filter_map(Result::err).collect();
+    let failures: Vec<_> = OUTCOMES.iter().filter_map(|outcome| outcome.as_ref().err().cloned()).collect();
     assert!(failures.is_empty(), "{} runs failed:\n{}", failures.len(), failures.join("\n"));
 }
 
 #[test]
 #[ignore = "the files do not cover the table yet"]
 fn gcn_files_run_every_opcode_of_the_table() {
-    let tested: BTreeSet<_> = all_runs().into_iter().flatten().flat_map(|opcodes| opcodes.0).collect();
+    let tested: BTreeSet<_> = OUTCOMES.iter().flatten().flat_map(|opcodes| &opcodes.0).collect();
     let untested: Vec<_> =
         Opcode::all().filter(|opcode| !tested.contains(&identity(opcode))).map(Opcode::mnemonic).collect();
     assert!(untested.is_empty(), "no passing test in tests/gcn runs these {}: {}", untested.len(), untested.join(" "));
 }
 
-fn all_runs() -> Vec<Result<OpcodesRun, String>> {
+fn run_all() -> Vec<Result<OpcodesRun, String>> {
     let files = super::files("gcn", "test");
     let read = |(path, text): &(std::path::PathBuf, String)| gcn_format::read(&path.display().to_string(), text);
     let tests: Vec<_> = files.iter().flat_map(read).collect();
     let runs = tests.par_iter().flat_map_iter(|test| test.subtargets.iter().map(move |subtarget| (test, subtarget)));
     runs.map(|(test, subtarget)| {
-        run(test, subtarget).map_err(|why| format!("{}, on {}: {why}", test.name, subtarget.name))
+        outcome(test, subtarget).map_err(|why| format!("{}, on {}: {why}", test.name, subtarget.name))
     })
     .collect()
+}
+
+fn outcome(test: &Test, subtarget: &Subtarget) -> Result<OpcodesRun, String> {
+    let assembly = format!(
+        "test:\n{}\ns_endpgm\n.amdhsa_kernel test\n.amdhsa_group_segment_fixed_size 65536\n\
+         .amdhsa_private_segment_fixed_size 256\n.amdhsa_float_denorm_mode_32 3\n\
+         .end_amdhsa_kernel\n",
+        test.assembly
+    );
+    let code = CodeObject::from_assembly(&assembly, &[]).map_err(|error| error.to_string())?;
+    let kernel = Kernel::with_one_buffer("test", *subtarget);
+    let loaded = LoadedKernel::new(&code, &kernel).map_err(|error| error.to_string())?;
+    let global = dispatch::buffer_address(&kernel, 0);
+
+    let mut opcodes = OpcodesRun::default();
+    let mut mismatches = Vec::new();
+    for case in 0..test.cases() {
+        mismatches.extend(run(test, subtarget, &loaded, &Places { code: &code, global, case }, &mut opcodes)?);
+    }
+    match (test.differs, mismatches.is_empty()) {
+        (false, true) => Ok(opcodes),
+        (false, false) => Err(mismatches.join("\n    ")),
+        (true, true) => Err("it no longer differs: drop its `differs` line, and move it to its topic's file".into()),
+        (true, false) => Ok(OpcodesRun::default()),
+    }
 }
 
 /// Two rows may share a mnemonic, so a row is known by its address.
@@ -60,28 +89,24 @@ impl Observer for OpcodesRun {
     }
 }
 
-fn run(test: &Test, subtarget: &Subtarget) -> Result<OpcodesRun, String> {
-    let assembly = format!(
-        "test:\n{}\ns_endpgm\n.amdhsa_kernel test\n.amdhsa_group_segment_fixed_size 65536\n\
-         .amdhsa_private_segment_fixed_size 256\n.amdhsa_float_denorm_mode_32 3\n\
-         .end_amdhsa_kernel\n",
-        test.assembly
-    );
-    let code = CodeObject::from_assembly(&assembly, &[]).map_err(|error| error.to_string())?;
-    let kernel = Kernel::with_one_buffer("test", *subtarget);
-    let loaded = LoadedKernel::new(&code, &kernel).map_err(|error| error.to_string())?;
+/// Runs one case, and returns what was not as expected.
+fn run(
+    test: &Test,
+    subtarget: &Subtarget,
+    loaded: &LoadedKernel,
+    places: &Places,
+    opcodes: &mut OpcodesRun,
+) -> Result<Vec<String>, String> {
     let workgroup = [(test.waves * subtarget.wave_size) as u32, 1, 1];
     let arguments = vec![Argument::Buffer(Buffer::of(vec![0; GLOBAL_BYTES]))];
     let launch = Launch { kernel: None, grid: workgroup, workgroup, lds: None, arguments, heap: None };
-    let places = Places { code: &code, global: dispatch::buffer_address(&kernel, 0) };
 
-    let mut opcodes = OpcodesRun::default();
     let mut checks = checks::all(subtarget);
     let mut observers: Vec<_> = checks.iter_mut().map(|check| &mut **check as &mut dyn Observer).collect();
-    observers.push(&mut opcodes);
+    observers.push(opcodes);
     let mut last_registers = None;
     let conditions = Conditions { seed: 0, approximation: None, step_limit: STEP_LIMIT, deadline: Deadline::default() };
-    let emulator = Emulator::new(&loaded);
+    let emulator = Emulator::new(loaded);
     let mut run = emulator.run_with(&launch, conditions, &mut observers, |machine, has_started: &mut bool| {
         if !std::mem::replace(has_started, true) {
             places.set_up(machine, &test.given);
@@ -98,19 +123,23 @@ fn run(test: &Test, subtarget: &Subtarget) -> Result<OpcodesRun, String> {
         (Ending::Fault(text), Some(Stop::Fault(message))) if message.contains(text) => {}
         (Ending::Unknown(text), Some(Stop::Unmodelled(message) | Stop::Invalid(message))) if message.contains(text) => {
         }
-        (_, stop) => return Err(format!("the run has ended with {stop:?}")),
+        // An instruction that cannot be run is an error, so that a mistyped test cannot pass for a known difference.
+        (_, Some(stop @ (Stop::Unmodelled(_) | Stop::Invalid(_)))) => return Err(format!("the run has met {stop:?}")),
+        (_, stop) => return Ok(vec![format!("the run has ended with {stop:?}")]),
     }
+    let mut mismatches = Vec::new();
     for assignment in &test.expected {
         let registers = last_registers.as_ref().ok_or("the last wave has not run")?;
-        places.check(assignment, registers, &mut run.memory, test.waves - 1)?;
+        mismatches.extend(places.check(assignment, registers, &mut run.memory, test.waves - 1).err());
     }
-    Ok(opcodes)
+    Ok(mismatches)
 }
 
 /// Reads and writes the places that a test names.
 struct Places<'a> {
     code: &'a CodeObject<'a>,
     global: u64,
+    case: usize,
 }
 
 /// One value's place, with what its expression may name.
@@ -130,7 +159,7 @@ impl Places<'_> {
         machine.wave.registers.set_scalar(sgpr::FLAT_SCRATCH, 64, flat_scratch);
         // Only the first wave sets up memory, since it may have changed it before the others start.
         for assignment in given.iter().filter(|each| wave == 0 || !matches!(each.place, Place::Memory { .. })) {
-            for cell in cells(assignment, Some(machine.subtarget.wave_size)) {
+            for cell in cells(assignment, self.case, Some(machine.subtarget.wave_size)) {
                 let value = &assignment.values[cell.position % assignment.values.len()];
                 if let Some(bits) = value.bits(&|name| self.symbol(name, &cell, wave)) {
                     self.write(cell.place, bits, &mut machine.wave.registers, machine.memory);
@@ -146,7 +175,7 @@ impl Places<'_> {
         memory: &mut Memory,
         wave: usize,
     ) -> Result<(), String> {
-        for cell in cells(assignment, None) {
+        for cell in cells(assignment, self.case, None) {
             let value = &assignment.values[cell.position];
             let symbols = |name: &str| self.symbol(name, &cell, wave);
             let (actual, width) = self.read(cell.place, registers, memory);
@@ -222,7 +251,7 @@ impl Places<'_> {
 }
 
 /// The places of an assignment's values. With a wave size, those for vector registers repeat to the end of the wave.
-fn cells(assignment: &Assignment, wave_size: Option<usize>) -> Vec<Cell> {
+fn cells(assignment: &Assignment, case: usize, wave_size: Option<usize>) -> Vec<Cell> {
     let positions = 0..assignment.values.len();
     let cell = |place, position| Cell { place, position, lane: position, reg: position };
     match assignment.place {
@@ -247,6 +276,6 @@ fn cells(assignment: &Assignment, wave_size: Option<usize>) -> Vec<Cell> {
             let element = |position| Place::Memory { area, offset: offset + (position * bytes) as u64, bytes };
             positions.map(|position| cell(element(position), position)).collect()
         }
-        place => vec![cell(place, 0)],
+        place => vec![cell(place, case % positions.len())],
     }
 }

@@ -15,6 +15,8 @@ pub struct Test {
     pub assembly: String,
     pub expected: Vec<Assignment>,
     pub ending: Ending,
+    /// Whether the emulator is known to fail it.
+    pub differs: bool,
 }
 
 pub struct Assignment {
@@ -47,11 +49,23 @@ pub enum Area {
     Scratch,
 }
 
+#[derive(Clone)]
 pub enum Value {
     Any,
     Nan(Format),
     /// An expression, and by how much the bits may differ from it.
     Near(String, u64),
+}
+
+impl Assignment {
+    /// Whether the place holds one value, so that a list has one for each case.
+    fn is_by_case(&self) -> bool {
+        match self.place {
+            Place::Registers { range, .. } => range.is_scalar() && range.count <= 2,
+            Place::Scc | Place::Mode => true,
+            Place::Memory { .. } => false,
+        }
+    }
 }
 
 impl Value {
@@ -102,16 +116,28 @@ pub fn read(file: &str, text: &str) -> Vec<Test> {
         assert!(!test.subtargets.is_empty(), "{}: it has no `on` line", test.name);
         let has_value = test.expected.iter().flat_map(|each| &each.values).any(|value| !matches!(value, Value::Any));
         assert!(has_value || test.ending != Ending::Normal, "{}: it expects nothing", test.name);
+        let lists_agree = test.case_counts().all(|count| count == 1 || count == test.cases());
+        assert!(lists_agree, "{}: its lists of cases differ in length", test.name);
     }
     tests
 }
 
 impl Test {
+    /// How often it runs on each subtarget.
+    pub fn cases(&self) -> usize {
+        self.case_counts().max().unwrap_or(1)
+    }
+
+    fn case_counts(&self) -> impl Iterator<Item = usize> {
+        self.given.iter().chain(&self.expected).filter(|each| each.is_by_case()).map(|each| each.values.len())
+    }
+
     fn add(&mut self, word: &str, rest: &str) -> Option<()> {
         match (word, rest.split_once(' ')) {
-            ("", _) => self.assembly += &format!("{rest}\n"),
+            ("", _) => self.add_assembly(rest)?,
             ("on", _) => self.subtargets = rest.split_whitespace().map(subtarget).collect::<Option<_>>()?,
             ("waves", _) => self.waves = rest.parse().ok()?,
+            ("differs", _) => self.differs = true,
             ("given", _) => self.given.push(assignment(rest)?),
             ("expect", Some(("fault", text))) => self.ending = Ending::Fault(text.into()),
             ("expect", Some(("unknown", text))) => self.ending = Ending::Unknown(text.into()),
@@ -119,6 +145,17 @@ impl Test {
             _ => return None,
         }
         Some(())
+    }
+
+    fn add_assembly(&mut self, line: &str) -> Option<()> {
+        let Some((instruction, values)) = line.split_once(" => ") else {
+            self.assembly += &format!("{line}\n");
+            return Some(());
+        };
+        // The values are those of the whole register, where the operand is a half such as `v0.l`.
+        let destination = instruction.split_whitespace().nth(1)?.split([',', '.']).next()?;
+        self.expected.push(assignment(&format!("{destination} = {values}"))?);
+        self.add_assembly(instruction)
     }
 }
 
@@ -137,8 +174,14 @@ fn subtarget(text: &str) -> Option<Subtarget> {
 
 fn assignment(text: &str) -> Option<Assignment> {
     let (name, values) = text.split_once(" = ")?;
-    let values = values.split_whitespace().take_while(|word| *word != ";").map(value).collect::<Option<_>>()?;
-    Some(Assignment { place: place(name)?, values, text: name.into() })
+    let mut list = Vec::new();
+    for word in values.split_whitespace().take_while(|word| *word != ";") {
+        match word.strip_prefix('x') {
+            Some(times) => list = vec![list; times.parse().ok()?].concat(),
+            None => list.push(value(word)?),
+        }
+    }
+    Some(Assignment { place: place(name)?, values: list, text: name.into() })
 }
 
 fn place(text: &str) -> Option<Place> {
