@@ -29,7 +29,6 @@ fn gcn_files_give_their_expected_values() {
 }
 
 #[test]
-#[ignore = "the files do not cover the table yet"]
 fn gcn_files_run_every_opcode_of_the_table() {
     let tested: BTreeSet<_> = OUTCOMES.iter().flatten().flat_map(|opcodes| &opcodes.0).collect();
     let untested: Vec<_> =
