@@ -48,11 +48,8 @@ fn names_from_the_input_stay_text_in_markdown_and_dot() {
         match fence {
             None if ticks >= 3 => fence = Some(ticks),
             None => assert!(!line.contains(['<', '>']) && !line.starts_with("# "), "{line}"),
-            Some(opened) => {
-                if ticks >= opened {
-                    fence = None;
-                }
-            }
+            Some(opened) if ticks >= opened => fence = None,
+            Some(_) => {}
         }
     }
     let step = FOLDING_STEP.replace("biased_load", "=60=60=60=3cb=3e=23=20x");

@@ -23,12 +23,12 @@ struct Variation {
 
 impl Variation {
     /// The changed setup becomes the session's own.
-    fn to_compile(session: &Session) -> Self {
+    fn for_compiling(session: &Session) -> Self {
         Self { base: session.setup().clone(), purpose: |setup| Command::Configure(setup.options).into() }
     }
 
     /// The changed setup becomes the other side of a comparison.
-    fn to_compare(session: &Session) -> Self {
+    fn for_comparing(session: &Session) -> Self {
         Self { base: session.setup().clone(), purpose: compare_with }
     }
 
@@ -86,7 +86,7 @@ impl Variation {
 
 /// Compiles again with changed options.
 pub fn configure(session: &Session, change: impl FnOnce(&mut Options)) -> Request {
-    Variation::to_compile(session).with(change)
+    Variation::for_compiling(session).with(change)
 }
 
 pub fn switch_selector(session: &Session) -> Request {
@@ -98,7 +98,7 @@ pub fn next_level(session: &Session) -> Request {
 }
 
 pub fn pick_subtarget(investigation: &Investigation) -> Request {
-    let mut variation = Variation::to_compile(investigation.session());
+    let mut variation = Variation::for_compiling(investigation.session());
     if investigation.recording().target.is_none() {
         // A module without a subtarget cannot even be opened without this choice, so it is no work to be saved.
         variation.purpose = |setup| Request::ApplyUncounted(Box::new(Command::Configure(setup.options)));
@@ -107,7 +107,7 @@ pub fn pick_subtarget(investigation: &Investigation) -> Request {
 }
 
 pub fn pick_compiler(session: &Session) -> Request {
-    let variation = Variation::to_compile(session);
+    let variation = Variation::for_compiling(session);
     let choices = vec![
         variation.shipped_code(session),
         Choice::new('b', "The built-in LLVM", variation.with(|options| options.llc = None)),
@@ -119,7 +119,7 @@ pub fn pick_compiler(session: &Session) -> Request {
 
 pub fn pick_comparison(investigation: &Investigation) -> Request {
     let session = investigation.session();
-    let variation = Variation::to_compare(session);
+    let variation = Variation::for_comparing(session);
     let choices = vec![
         Choice::new('t', "Another subtarget", variation.pick_subtarget("Compare with", investigation.recording())),
         Choice::new('s', "The other selector", variation.with(other_selector)),
