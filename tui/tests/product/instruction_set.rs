@@ -12,7 +12,8 @@ use gcndbg_passes::{Options, Source, Toggles};
 use rayon::prelude::*;
 
 use crate::fixtures::generated;
-use crate::support::{Kernel, miscompiles, worker};
+use crate::llvm22::examples;
+use crate::support::{Kernel, worker};
 use crate::tally::{Tally, assert_tally};
 
 fn encode(text: &str, triple: &str, subtarget: &Subtarget) -> Encoded {
@@ -132,7 +133,7 @@ fn hold_compiled_text_to_encoding(kernels: &[Kernel]) -> Tally {
 #[test]
 fn the_text_of_generated_kernels_and_the_examples_reads_as_its_encoding() {
     let linked = ["-mcpu=gfx900", "-mcpu=gfx1201"].map(|flags| Kernel::data("linked.ll", flags));
-    assert_tally!(hold_compiled_text_to_encoding(&[generated(), &miscompiles(), &linked].concat()), unless false);
+    assert_tally!(hold_compiled_text_to_encoding(&[generated(), &examples(), &linked].concat()), unless false);
 }
 
 mod needs_corpus {
