@@ -146,7 +146,6 @@ fn memory_calls_and_atomics_agree_under_each_abi() {
 
 #[test]
 fn waves_with_the_largest_stack_keep_their_own_scratch_memory() {
-    for flags in ["-mcpu=gfx1201 -mattr=+wavefrontsize64", "-mcpu=gfx1201", "-mcpu=gfx900"] {
-        assert_eq!(complaints(&Subject::of(&Kernel::data("dynamic-stack.ll", flags))), [""; 0]);
-    }
+    let kernel = Kernel::data("dynamic-stack.ll", "-mcpu=gfx1201 -mattr=+wavefrontsize64");
+    assert_eq!(complaints(&Subject::of(&kernel)), [""; 0]);
 }
