@@ -1,5 +1,5 @@
 //! Runs programs without a GPU: IR in a reference interpreter, and GCN assembly in an emulator. Both are tables over one
-//! set of [operations](ops). A [`Checker`] gives them the same inputs and compares what they leave in memory.
+//! set of [operations](ops). A [`ModuleChecker`] gives them the same inputs and compares what they leave in memory.
 //!
 //! This crate knows nothing of LLVM's libraries, files, processes or terminals.
 
@@ -18,9 +18,9 @@ mod trace;
 
 pub use emulator::is_same_operation;
 pub use oracle::{
-    Checker, Code, Criteria, Examiner, FrontEndSizes, GcnLine, Judgement, Mismatch, Report, Verdict, Version,
+    Code, Criteria, FrontEndSizes, GcnLine, Judgement, Mismatch, ModuleChecker, Report, StageChecker, Verdict, Version,
 };
 pub use runtime::launch::{Argument, Buffer, Launch, LaunchError, LaunchPlan, Piece, WrittenLaunch};
 pub use stages::Draft;
 pub use text::work_item as work_item_in_words;
-pub use trace::{Seen, Sighting, Subject};
+pub use trace::{Subject, TraceRecord, TracedValue};

@@ -1,7 +1,7 @@
 //! Values and places in words.
 
 use crate::ops::{Format, Ty, sign_extend};
-use crate::runtime::dispatch::Place;
+use crate::runtime::dispatch::Allocation;
 
 pub fn value(bits: u64, ty: Ty) -> String {
     match ty {
@@ -25,11 +25,11 @@ pub fn type_name(ty: Ty) -> String {
     }
 }
 
-pub fn place(place: &Place) -> String {
+pub fn allocation(place: &Allocation) -> String {
     match place {
-        Place::Argument(index) => format!("argument {index}"),
-        Place::Heap => "the heap".into(),
-        Place::Variable(name) => format!("@{name}"),
+        Allocation::Argument(index) => format!("argument {index}"),
+        Allocation::Heap => "the heap".into(),
+        Allocation::Variable(name) => format!("@{name}"),
     }
 }
 

@@ -9,7 +9,7 @@ use gcndbg_passes::dag::NodeId;
 use gcndbg_passes::ir::Type;
 
 use crate::emulator::{Instruction, Observer, Wave};
-use crate::runtime::dispatch::Item;
+use crate::runtime::dispatch::WorkItem;
 use crate::{layout, text};
 
 const MOST_SIGHTINGS: usize = 1 << 18;
@@ -17,10 +17,10 @@ const MOST_ELEMENTS_SHOWN: usize = 8;
 
 /// One execution of an instruction or a node.
 #[derive(Debug, Clone)]
-pub struct Sighting {
+pub struct TraceRecord {
     pub subject: Subject,
-    pub results: Vec<Seen>,
-    pub operands: Vec<Seen>,
+    pub results: Vec<TracedValue>,
+    pub operands: Vec<TracedValue>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -34,7 +34,7 @@ pub enum Subject {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Seen {
+pub struct TracedValue {
     /// The lowest first. Bits beyond the type are zero.
     pub bytes: Vec<u8>,
     pub ty: Type,
@@ -42,22 +42,22 @@ pub struct Seen {
 }
 
 #[derive(Default)]
-pub struct Watch {
-    pub item: Option<Item>,
-    pub sightings: Vec<Sighting>,
+pub struct Trace {
+    pub item: Option<WorkItem>,
+    pub records: Vec<TraceRecord>,
 }
 
-impl Watch {
+impl Trace {
     /// The work-item's lane in the wave that begins at `first`, if it is among `active` there.
     #[inline]
-    pub fn lane(&self, first: Item, active: u64) -> Option<usize> {
+    pub fn lane(&self, first: WorkItem, active: u64) -> Option<usize> {
         let lane = self.item?.0.checked_sub(first.0).filter(|&lane| lane < 64 && active >> lane & 1 == 1)?;
-        (self.sightings.len() < MOST_SIGHTINGS).then_some(lane as usize)
+        (self.records.len() < MOST_SIGHTINGS).then_some(lane as usize)
     }
 }
 
 /// Notes what each line of the final code writes for the watched work-item, or else what it stores.
-impl Observer for &RefCell<Watch> {
+impl Observer for &RefCell<Trace> {
     fn after(&mut self, instruction: &Instruction, wave: &Wave) {
         let mut watch = self.borrow_mut();
         let Some(lane) = watch.lane(wave.item(0), wave.registers.exec()) else { return };
@@ -65,12 +65,13 @@ impl Observer for &RefCell<Watch> {
         let written = instruction.accesses.defs.first().map(|access| access.registers);
         let stored = instruction.inst.registers(Role::Data);
         let Some(registers) = written.or(stored) else { return };
-        let value = Seen::of_words(wave.registers.in_lane(registers, lane), Type::Integer(32 * registers.count as u32));
-        watch.sightings.push(Sighting { subject: Subject::Line(number), results: vec![value], operands: Vec::new() });
+        let value =
+            TracedValue::of_words(wave.registers.in_lane(registers, lane), Type::Integer(32 * registers.count as u32));
+        watch.records.push(TraceRecord { subject: Subject::Line(number), results: vec![value], operands: Vec::new() });
     }
 }
 
-impl Seen {
+impl TracedValue {
     pub fn of_words(words: impl Iterator<Item = u32>, ty: Type) -> Self {
         let mut bytes: Vec<_> = words.flat_map(u32::to_le_bytes).collect();
         bytes.resize(layout::store_size(&ty) as usize, 0);
@@ -90,7 +91,7 @@ impl Seen {
     }
 }
 
-impl Display for Seen {
+impl Display for TracedValue {
     /// As in `0x3fc00000 (1.5)` or `<0x0001, 0x0002>`.
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let element = layout::element(&self.ty);

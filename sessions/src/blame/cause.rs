@@ -41,7 +41,7 @@ pub fn find_cause(
     let is_harsh = comes_true.is_some();
     if let Some(phase) = step.parent().filter(|phase| phase.dag().is_some())
         && stages
-            .examiner
+            .checker
             .judge(&versions(suspects.start.saturating_sub(1), Moment::Before(step.index))?, is_harsh)
             .verdict
             == Verdict::Wrong

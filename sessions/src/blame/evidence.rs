@@ -8,14 +8,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use gcndbg_exec::{Seen, Sighting};
+use gcndbg_exec::{TraceRecord, TracedValue};
 use gcndbg_passes::diff::{LineDiff, Relation};
 use gcndbg_passes::ir::Type;
 use gcndbg_passes::statement::Statement;
 use gcndbg_passes::syntax;
 use serde::Serialize;
 
-use super::values::{Valued, ValuedLine, in_words};
+use super::values::{StepValues, TracedLine, in_words};
 
 /// On each side.
 const MOST_LINES: usize = 14;
@@ -62,7 +62,7 @@ struct Witness {
 }
 
 impl Evidence {
-    pub(super) fn new(valued: &Valued, work_item: Vec<u32>, is_dag: bool) -> Self {
+    pub(super) fn new(valued: &StepValues, work_item: Vec<u32>, is_dag: bool) -> Self {
         let sides = &valued.sides;
         let links = if is_dag { link_nodes(sides) } else { link_instructions(sides) };
         let witnesses: Vec<_> = links.iter().filter_map(|link| first_change(sides, link)).collect();
@@ -82,9 +82,9 @@ impl Evidence {
 }
 
 /// A node keeps its number through a step.
-fn link_nodes([before, after]: &[Vec<ValuedLine>; 2]) -> Vec<Link> {
+fn link_nodes([before, after]: &[Vec<TracedLine>; 2]) -> Vec<Link> {
     let positions: HashMap<_, _> = before.iter().enumerate().map(|(position, line)| (line.number, position)).collect();
-    let link = |(new, line): (usize, &ValuedLine)| {
+    let link = |(new, line): (usize, &TracedLine)| {
         let old = *positions.get(&line.number)?;
         Some(Link { lines: [old, new], is_same: before[old].text == line.text })
     };
@@ -92,7 +92,7 @@ fn link_nodes([before, after]: &[Vec<ValuedLine>; 2]) -> Vec<Link> {
 }
 
 /// The lines that a diff pairs, and then the changed ones that have the same [`identity`] on both sides.
-fn link_instructions(sides: &[Vec<ValuedLine>; 2]) -> Vec<Link> {
+fn link_instructions(sides: &[Vec<TracedLine>; 2]) -> Vec<Link> {
     let [before, after] =
         sides.each_ref().map(|lines| lines.iter().map(|line| format!("{}\n", line.text)).collect::<String>());
     let mut links = Vec::new();
@@ -119,7 +119,7 @@ fn link_instructions(sides: &[Vec<ValuedLine>; 2]) -> Vec<Link> {
 }
 
 /// What a changed line keeps: its result's name, or else its opcode. A number in IR names nothing that lasts.
-fn identity(line: &ValuedLine) -> Option<&str> {
+fn identity(line: &TracedLine) -> Option<&str> {
     let roles = Roles::of(line);
     match roles.defined.first() {
         Some(name) if name[1..].parse::<u32>().is_ok() && line.text.contains(&format!("{name} = ")) => None,
@@ -130,14 +130,14 @@ fn identity(line: &ValuedLine) -> Option<&str> {
 
 /// A value that is not the same on both sides.
 struct Difference<'a> {
-    right: &'a Seen,
-    wrong: &'a Seen,
-    bits: Seen,
+    right: &'a TracedValue,
+    wrong: &'a TracedValue,
+    bits: TracedValue,
     is_operand: bool,
 }
 
 /// The first execution of a line in which a result differs, or an operand of a line that has no result.
-fn first_change(sides: &[Vec<ValuedLine>; 2], link: &Link) -> Option<Witness> {
+fn first_change(sides: &[Vec<TracedLine>; 2], link: &Link) -> Option<Witness> {
     let [old, new] = [0, 1].map(|side| &sides[side][link.lines[side]]);
     let roles = Roles::of(new);
     let has_same_opcode = Roles::of(old).opcode == roles.opcode;
@@ -147,7 +147,7 @@ fn first_change(sides: &[Vec<ValuedLine>; 2], link: &Link) -> Option<Witness> {
 
     let name = roles.defined.first().copied().or(roles.opcode).unwrap_or_default();
     let place = if difference.is_operand {
-        let gives_it = |line: &&ValuedLine| {
+        let gives_it = |line: &&TracedLine| {
             let run = line.run_before(orders[1]);
             run.is_some_and(|run| run.results.iter().any(|each| each.bytes == difference.wrong.bytes))
         };
@@ -159,14 +159,15 @@ fn first_change(sides: &[Vec<ValuedLine>; 2], link: &Link) -> Option<Witness> {
     } else {
         name.into()
     };
-    let [right, wrong, differing_bits] = [difference.right, difference.wrong, &difference.bits].map(Seen::to_string);
+    let [right, wrong, differing_bits] =
+        [difference.right, difference.wrong, &difference.bits].map(TracedValue::to_string);
     Some(Witness { lines: link.lines, orders, value: ChangedValue { place, right, wrong, differing_bits } })
 }
 
 /// A differing operand is named in preference to the result that follows from it.
-fn difference<'a>(right: &'a Sighting, wrong: &'a Sighting, has_same_opcode: bool) -> Option<Difference<'a>> {
-    let first_of = |right: &'a [Seen], wrong: &'a [Seen], is_operand| {
-        let is_bit = |value: &Seen| value.ty == Type::Integer(1);
+fn difference<'a>(right: &'a TraceRecord, wrong: &'a TraceRecord, has_same_opcode: bool) -> Option<Difference<'a>> {
+    let first_of = |right: &'a [TracedValue], wrong: &'a [TracedValue], is_operand| {
+        let is_bit = |value: &TracedValue| value.ty == Type::Integer(1);
         let mut pairs = right.iter().zip(wrong).filter(|(right, wrong)| is_bit(right) == is_bit(wrong));
         pairs.find_map(|(right, wrong)| {
             Some(Difference { right, wrong, bits: right.differing_bits(wrong)?, is_operand })
@@ -184,7 +185,7 @@ fn difference<'a>(right: &'a Sighting, wrong: &'a Sighting, has_same_opcode: boo
 }
 
 /// All that changed if that is little, and otherwise the changed lines that the witness draws on.
-fn exhibits(lines: &[ValuedLine], same: &BTreeSet<usize>, witness: Option<(usize, usize)>) -> Vec<Exhibit> {
+fn exhibits(lines: &[TracedLine], same: &BTreeSet<usize>, witness: Option<(usize, usize)>) -> Vec<Exhibit> {
     let mut shown: BTreeSet<_> = (0..lines.len()).filter(|line| !same.contains(line)).collect();
     if shown.len() > MOST_LINES {
         shown = witness.map(|(line, _)| sources(lines, same, line)).unwrap_or_default();
@@ -203,7 +204,7 @@ fn exhibits(lines: &[ValuedLine], same: &BTreeSet<usize>, witness: Option<(usize
 }
 
 /// The changed lines before `start` that it draws on, through other changed lines.
-fn sources(lines: &[ValuedLine], same: &BTreeSet<usize>, start: usize) -> BTreeSet<usize> {
+fn sources(lines: &[TracedLine], same: &BTreeSet<usize>, start: usize) -> BTreeSet<usize> {
     let mut found = BTreeSet::new();
     let mut wanted = Roles::of(&lines[start]).used;
     for (position, line) in lines[..start].iter().enumerate().rev() {
@@ -221,7 +222,7 @@ fn sources(lines: &[ValuedLine], same: &BTreeSet<usize>, start: usize) -> BTreeS
 }
 
 /// These lines, and those that they draw on at any distance.
-fn all_sources(lines: &[ValuedLine], mut due: Vec<usize>) -> BTreeSet<usize> {
+fn all_sources(lines: &[TracedLine], mut due: Vec<usize>) -> BTreeSet<usize> {
     let mut makers = HashMap::<_, Vec<_>>::new();
     for (position, line) in lines.iter().enumerate() {
         Roles::of(line).defined_registers().for_each(|name| makers.entry(name).or_default().push(position));
@@ -245,7 +246,7 @@ struct Roles<'a> {
 }
 
 impl<'a> Roles<'a> {
-    fn of(line: &'a ValuedLine) -> Self {
+    fn of(line: &'a TracedLine) -> Self {
         let tokens = syntax::tokens(&line.text);
         let Statement { opcode, results, implicit_results, uses, is_store } = Statement::read(&tokens);
         let text = |position: usize| tokens[position].text;

@@ -80,7 +80,7 @@ impl Search<'_> {
 
     fn run(&self, position: usize) -> Judgement {
         match (self.versions)(position, self.moments[position]) {
-            Ok(version) => self.stages.examiner.judge(&version, self.is_harsh),
+            Ok(version) => self.stages.checker.judge(&version, self.is_harsh),
             Err(why) => Judgement::new(Verdict::Unknown, why),
         }
     }

@@ -18,7 +18,7 @@ use serde::Serialize;
 pub use self::cause::find_cause;
 pub use self::evidence::{ChangedValue, Evidence, Exhibit};
 pub use self::stages::{Moment, Stages};
-pub use self::values::{Valued, ValuedLine};
+pub use self::values::{StepValues, TracedLine};
 use crate::{BuiltInJudge, JudgeError, Recording, StepSummary};
 
 #[derive(Debug)]
@@ -118,7 +118,7 @@ impl Blame {
             (_, Some(_), _) if recording.setup.options.asm.is_some() => Cause::NoSteps,
             (_, Some(kernel), _) => {
                 let code = gcndbg_exec::Code { text: &assembly, encoded: encoded.as_ref() };
-                let stages = Stages::new(recording, checker.examiner(kernel, code)?, cancel);
+                let stages = Stages::new(recording, checker.stage_checker(kernel, code)?, cancel);
                 builds = stages.builds().collect();
                 let cause;
                 (cause, blame.runs) =

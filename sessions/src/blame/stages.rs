@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gcndbg_driver::Cancel;
 use gcndbg_driver::protocol::{Event, Goal};
-use gcndbg_exec::{Draft, Examiner, Version};
+use gcndbg_exec::{Draft, StageChecker, Version};
 use gcndbg_passes::dag::Dag;
 use gcndbg_passes::runnable::{Runnable, Shape};
 use gcndbg_passes::{Name, Phase, StepIndex, StepKind, StepRef, Tick};
@@ -28,7 +28,7 @@ pub enum Moment {
 
 pub struct Stages<'a> {
     pub recording: &'a Recording,
-    pub examiner: Examiner<'a>,
+    pub checker: StageChecker<'a>,
     /// Those that the run enters, in the order in which they are compiled.
     functions: Vec<Function<'a>>,
     pub(super) cancel: &'a Cancel,
@@ -46,16 +46,16 @@ struct Function<'a> {
 }
 
 impl<'a> Stages<'a> {
-    pub fn new(recording: &'a Recording, examiner: Examiner<'a>, cancel: &'a Cancel) -> Self {
+    pub fn new(recording: &'a Recording, checker: StageChecker<'a>, cancel: &'a Cancel) -> Self {
         let mut passes: HashMap<&str, Vec<StepRef>> = HashMap::new();
         for pass in recording.compilation.steps().filter(|step| step.kind() == StepKind::MachinePass) {
-            if let Some(name) = pass.function().filter(|name| examiner.has_entered(name)) {
+            if let Some(name) = pass.function().filter(|name| checker.has_entered(name)) {
                 passes.entry(name).or_default().push(pass);
             }
         }
         let mut functions: Vec<_> = passes.into_values().filter_map(Function::new).collect();
         functions.sort_by_key(|function| function.selection.index);
-        Self { recording, examiner, functions, cancel }
+        Self { recording, checker, functions, cancel }
     }
 
     /// Each moment at which the program has changed, from the first pass to the final code.
@@ -65,7 +65,7 @@ impl<'a> Stages<'a> {
             changed.sort_by_key(|step| step.finishing_order());
             changed.into_iter().map(|step| Moment::After(step.index))
         };
-        let is_ours = |step: &StepRef| step.function().is_none_or(|name| !self.examiner.is_another_kernel(name));
+        let is_ours = |step: &StepRef| step.function().is_none_or(|name| !self.checker.is_another_kernel(name));
         let mut ir = self.recording.compilation.steps().filter(|step| step.kind() == StepKind::IrPass).filter(is_ours);
         let mut moments: Vec<_> = after(&mut ir).chain([Moment::Built]).collect();
         for (position, function) in self.functions.iter().enumerate() {
@@ -203,7 +203,7 @@ impl<'a> Stages<'a> {
     }
 
     fn ask(&self, tick: Tick, shapes: Vec<Shape>) -> Result<Event, String> {
-        let goal = Goal::Examine { tick, kernel: self.examiner.kernel().into(), shapes };
+        let goal = Goal::Examine { tick, kernel: self.checker.kernel().into(), shapes };
         self.recording.inspector().examine(goal, tick, self.cancel)
     }
 }

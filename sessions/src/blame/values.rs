@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use gcndbg_exec::{Seen, Sighting, Subject};
+use gcndbg_exec::{Subject, TraceRecord, TracedValue};
 use gcndbg_passes::dag::Dag;
 use gcndbg_passes::{Snapshot, StepKind, StepRef, gcn};
 
@@ -10,25 +10,25 @@ use super::stages::{Moment, Stages};
 
 /// An instruction or a node.
 #[derive(Debug, Clone)]
-pub struct ValuedLine {
+pub struct TracedLine {
     /// In its listing, or the node's own.
     pub number: usize,
     pub text: String,
     /// Each time that the work-item ran it, with its position in the whole run.
-    pub runs: Vec<(usize, Sighting)>,
+    pub runs: Vec<(usize, TraceRecord)>,
 }
 
 /// The program before a step and after it. A side that cannot be run has no values.
 #[derive(Debug, Clone, Default)]
-pub struct Valued {
-    pub sides: [Vec<ValuedLine>; 2],
+pub struct StepValues {
+    pub sides: [Vec<TracedLine>; 2],
     /// Why the later side has none.
     pub trouble: Option<String>,
 }
 
-impl ValuedLine {
+impl TracedLine {
     /// The last before this position in the whole run.
-    pub(super) fn run_before(&self, order: usize) -> Option<&Sighting> {
+    pub(super) fn run_before(&self, order: usize) -> Option<&TraceRecord> {
         self.runs.iter().rfind(|(own, _)| *own < order).map(|(_, run)| run)
     }
 
@@ -47,7 +47,7 @@ impl ValuedLine {
 type Line = (usize, String, Subject);
 
 impl Stages<'_> {
-    pub fn values(&self, step: StepRef, work_item: &[u32], is_harsh: bool) -> Result<Valued, String> {
+    pub fn values(&self, step: StepRef, work_item: &[u32], is_harsh: bool) -> Result<StepValues, String> {
         let sides = match step.dag().map(|history| history.rebuild()) {
             Some(change) => [&change.before, &change.after].map(|dag| nodes(dag, step)),
             None if step.kind() == StepKind::Emit => {
@@ -68,22 +68,22 @@ impl Stages<'_> {
             if sides[side].is_empty() {
                 return (Vec::new(), None);
             }
-            let watch = |version| self.examiner.watch(&version, work_item, is_harsh);
+            let watch = |version| self.checker.watch(&version, work_item, is_harsh);
             let sightings = self.version(moments[side]).and_then(watch);
             let trouble = sightings.as_ref().err().cloned();
             (with_runs(&sides[side], sightings.unwrap_or_default()), trouble)
         };
         let ((before, earlier_trouble), (after, trouble)) = rayon::join(|| valued(0), || valued(1));
-        Ok(Valued { trouble: if after.is_empty() { earlier_trouble } else { trouble }, sides: [before, after] })
+        Ok(StepValues { trouble: if after.is_empty() { earlier_trouble } else { trouble }, sides: [before, after] })
     }
 }
 
-fn with_runs(lines: &[Line], sightings: Vec<Sighting>) -> Vec<ValuedLine> {
+fn with_runs(lines: &[Line], sightings: Vec<TraceRecord>) -> Vec<TracedLine> {
     let mut runs: HashMap<_, Vec<_>> = HashMap::new();
     for (order, sighting) in sightings.into_iter().enumerate() {
         runs.entry(sighting.subject.clone()).or_default().push((order, sighting));
     }
-    let line = |(number, text, subject): &Line| ValuedLine {
+    let line = |(number, text, subject): &Line| TracedLine {
         number: *number,
         text: text.clone(),
         runs: runs.remove(subject).unwrap_or_default(),
@@ -112,9 +112,9 @@ fn instructions(snapshot: &Snapshot) -> Vec<Line> {
 }
 
 /// As in `0x00000003 ← 0x00000001, 0x00000002`. Constants are left out, since the line shows them.
-pub(super) fn in_words(sighting: &Sighting) -> String {
-    let list = |values: &[Seen]| {
-        values.iter().filter(|each| !each.is_constant).map(Seen::to_string).collect::<Vec<_>>().join(", ")
+pub(super) fn in_words(sighting: &TraceRecord) -> String {
+    let list = |values: &[TracedValue]| {
+        values.iter().filter(|each| !each.is_constant).map(TracedValue::to_string).collect::<Vec<_>>().join(", ")
     };
     match (list(&sighting.results), list(&sighting.operands)) {
         (results, operands) if operands.is_empty() => results,

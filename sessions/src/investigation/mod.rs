@@ -24,7 +24,7 @@ use gcndbg_passes::{Source, StepIndex, Workaround};
 
 use self::verdicts::{BlameResult, Verdicts};
 use crate::bisect::oracle::BisectionPlan;
-use crate::blame::{Stages, Valued};
+use crate::blame::{Stages, StepValues};
 use crate::judge::built_in::CheckResult;
 use crate::judge::variants::BaseCheck;
 use crate::record::recorder::Recorder;
@@ -236,7 +236,7 @@ impl Investigation {
         &mut self,
         step: StepIndex,
         work_item: Vec<u32>,
-    ) -> Option<impl FnOnce(&Cancel) -> Result<Valued, String> + use<>> {
+    ) -> Option<impl FnOnce(&Cancel) -> Result<StepValues, String> + use<>> {
         let recording = self.finished()?;
         let check = self.verdict()?.clone();
         let judge = self.verdicts.judge(&self.session);
@@ -248,7 +248,7 @@ impl Investigation {
             let assembly = recording.output().ok_or("there is no code to run")?.text();
             let encoded = judge.encoded_if_needed(&check, &assembly, cancel).map_err(|error| error.to_string())?;
             let code = gcndbg_exec::Code { text: &assembly, encoded: encoded.as_ref() };
-            let stages = Stages::new(&recording, checker.examiner(own.unwrap_or(&check.worst), code)?, cancel);
+            let stages = Stages::new(&recording, checker.stage_checker(own.unwrap_or(&check.worst), code)?, cancel);
             stages.values(step, &work_item, false)
         })
     }

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gcndbg_driver::protocol::{Event, Goal, MachineCode, Output, Target};
 use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
-use gcndbg_exec::{Checker, Code, Criteria, Judgement, Report, Verdict};
+use gcndbg_exec::{Code, Criteria, Judgement, ModuleChecker, Report, Verdict};
 use gcndbg_isa::Encoded;
 use gcndbg_passes::{Options, Source, Toggles, bisect, gcn};
 
@@ -27,7 +27,7 @@ pub struct BuiltInJudge {
     pub criteria: Arc<Criteria>,
     worker: Worker,
     source: Arc<Source>,
-    checker: Mutex<Option<Arc<Checker>>>,
+    checker: Mutex<Option<Arc<ModuleChecker>>>,
     /// Known once the module has been read.
     target: OnceLock<Target>,
 }
@@ -43,7 +43,7 @@ impl BuiltInJudge {
     }
 
     /// What runs the module's kernels. The first call has a worker read the module.
-    pub fn checker(&self, cancel: &Cancel) -> Result<Arc<Checker>, JudgeError> {
+    pub fn checker(&self, cancel: &Cancel) -> Result<Arc<ModuleChecker>, JudgeError> {
         let mut checker = self.checker.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(checker) = &*checker {
             return Ok(Arc::clone(checker));
@@ -60,7 +60,7 @@ impl BuiltInJudge {
             Err(failure) => JudgeError::Criteria(failure.to_string()),
             Ok(_) => JudgeError::Criteria("the compiler did not send the module".into()),
         })?;
-        let new = Checker::new(unit, &self.criteria, self.worker.time_limit).map_err(JudgeError::Criteria)?;
+        let new = ModuleChecker::new(unit, &self.criteria, self.worker.time_limit).map_err(JudgeError::Criteria)?;
         Ok(Arc::clone(checker.insert(Arc::new(new))))
     }
 
@@ -86,7 +86,7 @@ impl BuiltInJudge {
         })
     }
 
-    fn judge_output(&self, checker: &Checker, output: &Output, cancel: &Cancel) -> Result<Report, JudgeError> {
+    fn judge_output(&self, checker: &ModuleChecker, output: &Output, cancel: &Cancel) -> Result<Report, JudgeError> {
         let text = output.text();
         let encoded = self.encoded(checker, &text, cancel)?;
         let mut report =
@@ -100,7 +100,7 @@ impl BuiltInJudge {
     }
 
     /// What LLVM's MC layer makes of the code. `None` where no kernel could be run anyway.
-    fn encoded(&self, checker: &Checker, text: &str, cancel: &Cancel) -> Result<Option<Encoded>, JudgeError> {
+    fn encoded(&self, checker: &ModuleChecker, text: &str, cancel: &Cancel) -> Result<Option<Encoded>, JudgeError> {
         let object = self.options.asm.as_ref().and_then(|assembly| assembly.object.as_ref());
         let code = match (object, &checker.subtargets()[..]) {
             (_, []) => return Ok(None),

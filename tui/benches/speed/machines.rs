@@ -76,16 +76,16 @@ entry:
     let checker =
         BuiltInJudge::new(crate::worker(), source, options, criteria.into()).checker(&Cancel::default()).unwrap();
     let assembly = code.text();
-    let examiner = checker.examiner(&checker.judge(&assembly, |_| true, &|| false).worst, &assembly).unwrap();
+    let stage_checker = checker.stage_checker(&checker.judge(&assembly, |_| true, &|| false).worst, &assembly).unwrap();
 
     // The time of lli's loops alone is that of many turns less that of one.
     let [interpreted, start, reference] =
         fastest_of([&on_host("-force-interpreter", TURNS / 10), &on_host("-force-interpreter", 1), &|| {
-            _ = checker.reference_result(0).unwrap()
+            _ = checker.interpreter_result(0).unwrap()
         }]);
     let lead = 10.0 * (interpreted - start) / reference;
     let [compiled, start, emulator] = fastest_of([&on_host("-O2", 20 * TURNS), &on_host("-O2", 1), &|| {
-        assert_eq!(examiner.judge(&Version::Code(Vec::new()), false).verdict, Verdict::Right)
+        assert_eq!(stage_checker.judge(&Version::Code(Vec::new()), false).verdict, Verdict::Right)
     }]);
     // The emulator runs right code on two patterns of dirt.
     (lead, (emulator / 2.0) / ((compiled - start) / 20.0))

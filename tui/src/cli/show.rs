@@ -7,7 +7,7 @@ use gcndbg_driver::Cancel;
 use gcndbg_passes::dag::{Change, Dag, NodeId};
 use gcndbg_passes::diff::LineDiff;
 use gcndbg_passes::{StepKind, StepRef};
-use gcndbg_sessions::blame::Valued;
+use gcndbg_sessions::blame::StepValues;
 use gcndbg_sessions::{Command, Inspection, Position, Recording, StepSummary};
 use serde_json::{Value, json};
 
@@ -99,7 +99,7 @@ fn as_text(step: StepRef, content: &Content) -> Result<String> {
 }
 
 /// The lines around a step, each with the values that one work-item sees in it.
-fn with_values(step: StepRef, valued: &Valued) -> String {
+fn with_values(step: StepRef, valued: &StepValues) -> String {
     let mut text = format!("{}\n{}: {}\n", step.id(), describe::heading(step), describe::status(step));
     text.extend(valued.trouble.iter().map(|why| format!("It cannot be run to its end: {why}\n")));
     for (heading, lines) in ["Before", "After"].iter().zip(&valued.sides).filter(|(_, lines)| !lines.is_empty()) {

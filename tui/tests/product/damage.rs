@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use gcndbg_driver::Cancel;
-use gcndbg_exec::{Checker, Criteria, LaunchPlan};
+use gcndbg_exec::{Criteria, LaunchPlan, ModuleChecker};
 use gcndbg_sessions::{BuiltInJudge, Conversion, Input};
 use rayon::prelude::*;
 
@@ -49,7 +49,7 @@ fn damaged(whole: &str, seed: u64) -> Vec<u8> {
     bytes
 }
 
-fn checker(kernel: &Kernel) -> std::sync::Arc<Checker> {
+fn checker(kernel: &Kernel) -> std::sync::Arc<ModuleChecker> {
     let (source, options) = kernel.source_and_options();
     let launch = gcndbg_sessions::read_launch(kernel.beside("launch.toml").as_ref()).ok();
     BuiltInJudge::new(worker(), source, options, Criteria { launch, ..Criteria::default() }.into())
@@ -99,7 +99,7 @@ fn a_damaged_launch_is_refused_or_judged_and_is_written_back_the_same() {
             plan.with_sizes(plan.grid.unwrap_or([1; 3]), plan.workgroup.unwrap_or([1; 3])).to_string()
         };
         assert_eq!(written(&parse(&written(&launch)).unwrap()), written(&launch), "{seed}");
-        let checker = Checker::new(
+        let checker = ModuleChecker::new(
             unit.clone(),
             &Criteria { launch: Some(launch), step_limit: 10_000, ..Criteria::default() },
             Duration::MAX,

@@ -8,7 +8,7 @@ use super::LoadedKernel;
 use super::launch_state::scratch_base;
 use super::loaded::LDS_GRANULE;
 use crate::layout;
-use crate::runtime::dispatch::{self, HEAP, Item, Place, SHARED_APERTURE};
+use crate::runtime::dispatch::{self, Allocation, HEAP, SHARED_APERTURE, WorkItem};
 use crate::runtime::kernel::LARGEST_WORKGROUP;
 use crate::runtime::launch::{Buffer, Launch, Piece};
 use crate::runtime::pages::{PAGE, Pages, split};
@@ -27,7 +27,7 @@ pub struct Memory<'a> {
 /// One allocation.
 pub struct Region<'a> {
     /// What it is to the launch. The runtime's own memory, scratch and static LDS have none.
-    pub place: Option<Place>,
+    pub allocation: Option<Allocation>,
     base: u64,
     /// Its bounds, as offsets from `base`.
     start: i64,
@@ -50,7 +50,7 @@ pub struct Page {
 pub struct Store {
     /// The line of the final code, if that is what stored.
     pub line: Option<u32>,
-    pub item: Item,
+    pub item: WorkItem,
 }
 
 impl<'a> Memory<'a> {
@@ -63,7 +63,7 @@ impl<'a> Memory<'a> {
         let mut lds_addresses = vec![0; launch.arguments.len()];
         let mut free_lds = own_lds;
         for (index, parameter) in signature.parameters.iter().enumerate() {
-            let Some(buffer) = launch.buffer(&Place::Argument(index)) else { continue };
+            let Some(buffer) = launch.buffer(&Allocation::Argument(index)) else { continue };
             let base = if parameter.is_local() {
                 // Not at 0, which a wrong base could hit by chance.
                 lds_addresses[index] = (free_lds + 1).next_multiple_of(parameter.target_align.max(LDS_GRANULE));
@@ -72,9 +72,10 @@ impl<'a> Memory<'a> {
             } else {
                 dispatch::buffer_address(signature, index)
             };
-            regions.push(Region::filled(Some(Place::Argument(index)), base, Cow::Borrowed(buffer)));
+            regions.push(Region::filled(Some(Allocation::Argument(index)), base, Cow::Borrowed(buffer)));
         }
-        regions.extend(launch.heap.iter().map(|heap| Region::filled(Some(Place::Heap), HEAP, Cow::Borrowed(heap))));
+        regions
+            .extend(launch.heap.iter().map(|heap| Region::filled(Some(Allocation::Heap), HEAP, Cow::Borrowed(heap))));
         regions.extend(kernel.code.data.iter().map(Region::of_data));
         for (base, buffer) in dispatch::segments(signature, launch, |index| lds_addresses[index]) {
             regions.push(Region { writable: false, ..Region::filled(None, base, Cow::Owned(buffer)) });
@@ -151,16 +152,16 @@ impl<'a> Memory<'a> {
     }
 
     /// Puts in a byte that another machine has stored, if the place has room for it.
-    pub fn put(&mut self, place: &Place, offset: i64, byte: u8) -> Option<()> {
+    pub fn put(&mut self, allocation: &Allocation, offset: i64, byte: u8) -> Option<()> {
         let seed = self.seed;
         let (start, within) = split(offset);
         let page = self
             .regions
             .iter_mut()
-            .find(|region| region.place.as_ref() == Some(place) && region.holds(offset))?
+            .find(|region| region.allocation.as_ref() == Some(allocation) && region.holds(offset))?
             .page(start, seed);
         page.bytes[within] = byte;
-        page.stores[within / 4] = Some(Store { line: None, item: Item::default() });
+        page.stores[within / 4] = Some(Store { line: None, item: WorkItem::default() });
         Some(())
     }
 
@@ -168,11 +169,11 @@ impl<'a> Memory<'a> {
     pub fn describe(&self, address: u64) -> String {
         let distance = |region: &&Region| region.base.abs_diff(address);
         match self.regions.iter().min_by_key(distance).filter(|region| distance(region) < 1 << 33) {
-            Some(Region { place: Some(place), base, start, end, .. }) => {
+            Some(Region { allocation: Some(allocation), base, start, end, .. }) => {
                 format!(
                     "offset {} of {}, which has {} bytes",
                     address.wrapping_sub(*base) as i64,
-                    crate::text::place(place),
+                    crate::text::allocation(allocation),
                     end - start
                 )
             }
@@ -186,15 +187,15 @@ impl<'a> Memory<'a> {
 }
 
 impl<'a> Region<'a> {
-    fn filled(place: Option<Place>, base: u64, buffer: Cow<'a, Buffer>) -> Self {
+    fn filled(allocation: Option<Allocation>, base: u64, buffer: Cow<'a, Buffer>) -> Self {
         let slack = if base >= SHARED_APERTURE { 0 } else { SLACK };
         let Buffer { start, end, .. } = *buffer;
-        Self { place, base, start, end, slack, writable: true, initial: Some(buffer), pages: Pages::default() }
+        Self { allocation, base, start, end, slack, writable: true, initial: Some(buffer), pages: Pages::default() }
     }
 
     fn of_garbage(base: u64, size: u64, slack: i64) -> Self {
         Self {
-            place: None,
+            allocation: None,
             base,
             start: 0,
             end: size as i64,
@@ -208,8 +209,8 @@ impl<'a> Region<'a> {
     fn of_data(data: &DataRegion) -> Self {
         let pieces = data.contents.iter().map(|(offset, bytes)| Piece { offset: *offset as i64, bytes: bytes.clone() });
         let buffer = Buffer { start: 0, end: data.size as i64, pieces: pieces.collect() };
-        let place = data.name.map(|name| Place::Variable(name.into()));
-        Self { writable: data.is_writable, ..Self::filled(place, data.address, Cow::Owned(buffer)) }
+        let allocation = data.name.map(|name| Allocation::Variable(name.into()));
+        Self { writable: data.is_writable, ..Self::filled(allocation, data.address, Cow::Owned(buffer)) }
     }
 
     pub fn holds(&self, offset: i64) -> bool {

@@ -43,7 +43,7 @@ use self::alu::AluUnit;
 use self::operation::Indexed;
 use self::registers::Registers;
 use crate::ops::Rounding;
-use crate::runtime::dispatch::{Deadline, Item, MOST_MEGABYTES, Stop, Workgroup};
+use crate::runtime::dispatch::{Deadline, MOST_MEGABYTES, Stop, WorkItem, Workgroup};
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::{self, Progress};
 
@@ -169,7 +169,7 @@ impl<'a> Emulator<'a> {
         let LoadedKernel { signature, launch_state, .. } = self.kernel;
         let wave_size = signature.subtarget.wave_size;
         group.waves(wave_size).enumerate().map(move |(number, (first, lanes))| {
-            let own_seed = seed ^ u64::from(Item::new(group.number, first).0) << 32;
+            let own_seed = seed ^ u64::from(WorkItem::new(group.number, first).0) << 32;
             let mut registers = Registers::with_garbage(own_seed, wave_size);
             launch_state.set_up(&mut registers, signature, &group, number, lanes);
             let next_line = launch_state.first_line;

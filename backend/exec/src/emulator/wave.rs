@@ -5,7 +5,7 @@ use gcndbg_isa::{Condition, sgpr};
 use super::alu::Indexing;
 use super::operation::{Indexed, Operation};
 use super::registers::Registers;
-use crate::runtime::dispatch::{Item, Workgroup};
+use crate::runtime::dispatch::{WorkItem, Workgroup};
 use crate::runtime::scheduler::Progress;
 
 pub struct Wave {
@@ -26,8 +26,8 @@ impl Wave {
         self.number * self.registers.wave_size
     }
 
-    pub fn item(&self, lane: usize) -> Item {
-        Item::new(self.group.number, self.first_in_group() + lane)
+    pub fn item(&self, lane: usize) -> WorkItem {
+        WorkItem::new(self.group.number, self.first_in_group() + lane)
     }
 
     pub fn meets(&self, condition: Condition) -> bool {

@@ -12,7 +12,7 @@ use crate::emulator::launch_state::scratch_base;
 use crate::emulator::registers::{Registers, vector_index};
 use crate::emulator::{Conditions, Emulator, Instruction, LoadedKernel, Machine, Memory, Observer, Store, Wave};
 use crate::ops::Mode;
-use crate::runtime::dispatch::{self, Deadline, Item, PRIVATE_APERTURE, SHARED_APERTURE, Stop};
+use crate::runtime::dispatch::{self, Deadline, PRIVATE_APERTURE, SHARED_APERTURE, Stop, WorkItem};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::{Argument, Buffer, Launch};
 
@@ -225,7 +225,7 @@ impl Places<'_> {
             Place::Mode => registers.mode = Mode(bits as u32),
             Place::Memory { area, offset, bytes } => {
                 for (address, byte) in (self.address(area, offset)..).zip(&bits.to_le_bytes()[..bytes]) {
-                    memory.store(address, 1, (*byte).into(), Store { line: None, item: Item::default() }).unwrap();
+                    memory.store(address, 1, (*byte).into(), Store { line: None, item: WorkItem::default() }).unwrap();
                 }
             }
         }

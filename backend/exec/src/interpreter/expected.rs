@@ -9,17 +9,17 @@ use super::memory::Memory;
 use super::object::{Contents, Kind};
 use super::program::Program;
 use super::shadow::{CauseId, LITERAL, Shadow, Tag};
-use crate::runtime::dispatch::{Item, Place, Stop};
+use crate::runtime::dispatch::{Allocation, Stop, WorkItem};
 use crate::runtime::launch::{Argument, Launch};
 use crate::runtime::pages::{PAGE, Pages, split};
 use crate::text;
-use crate::trace::Sighting;
+use crate::trace::TraceRecord;
 
 pub struct Expected {
     /// With all that was generated filled in.
     pub launch: Launch,
     /// Each place that the host can see, with the pages that were written.
-    pub results: Vec<(Place, Pages<[Option<Stored>; PAGE]>)>,
+    pub results: Vec<(Allocation, Pages<[Option<Stored>; PAGE]>)>,
     pub stop: Option<Stop>,
     /// Why the program is undefined on this input.
     pub undefined: Option<String>,
@@ -28,9 +28,9 @@ pub struct Expected {
     /// Whether work-items got in each other's way.
     pub raced: bool,
     /// The work-items whose inputs led to trouble.
-    pub blamed: FxHashSet<Item>,
+    pub blamed: FxHashSet<WorkItem>,
     pub spent: Work,
-    pub sightings: Vec<Sighting>,
+    pub trace: Vec<TraceRecord>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -38,7 +38,7 @@ pub struct Stored {
     pub value: u8,
     pub tag: Tag,
     pub site: Site,
-    pub item: Item,
+    pub item: WorkItem,
 }
 
 impl Expected {
@@ -51,15 +51,15 @@ impl Expected {
     ) -> Self {
         let (mut complete, mut results) = (launch.clone(), Vec::new());
         let findings = &mut memory.findings;
-        let (mut poisoned, mut any_defined) = (None::<(CauseId, &Place, i64)>, false);
+        let (mut poisoned, mut any_defined) = (None::<(CauseId, &Allocation, i64)>, false);
         for object in &memory.objects {
             let generated = matches!(object.contents, Contents::Generated(_));
             match &object.kind {
                 Kind::DynamicLds => complete.lds = Some(object.end as u32),
-                Kind::Result(Place::Argument(index)) if generated => {
+                Kind::Result(Allocation::Argument(index)) if generated => {
                     complete.arguments[*index] = Argument::Buffer(object.initial())
                 }
-                Kind::Result(Place::Heap) if generated => complete.heap = Some(object.initial()),
+                Kind::Result(Allocation::Heap) if generated => complete.heap = Some(object.initial()),
                 _ => {}
             }
             let Kind::Result(place) = &object.kind else { continue };
@@ -96,7 +96,7 @@ impl Expected {
         let poisoned = poisoned.filter(|&(cause, ..)| cause != LITERAL || !any_defined);
         let describe = |event| findings.describe(event, program, launch);
         let reaches = poisoned.map(|(cause, place, offset)| {
-            let (event, at) = (findings.cause(cause), format!("offset {offset} of {}", text::place(place)));
+            let (event, at) = (findings.cause(cause), format!("offset {offset} of {}", text::allocation(place)));
             match event.what {
                 What::Races(_) => format!("a data race reaches {at}: {}", describe(event)),
                 _ => format!("poison reaches {at}. It comes from: {}", describe(event)),
@@ -116,12 +116,12 @@ impl Expected {
             raced: first.is_some_and(|event| findings.is_race(event)),
             blamed: findings.blamed.clone(),
             spent,
-            sightings: std::mem::take(&mut memory.watch.sightings),
+            trace: std::mem::take(&mut memory.trace.records),
         }
     }
 
     /// A buffer from its start to its end, in the execution that was followed.
-    pub fn contents(&self, place: &Place) -> Option<Vec<u8>> {
+    pub fn contents(&self, place: &Allocation) -> Option<Vec<u8>> {
         let (initial, (_, pages)) = (self.launch.buffer(place)?, self.results.iter().find(|(own, _)| own == place)?);
         let stored = |(start, within): (i64, usize)| pages.get(start)?[within].map(|stored| stored.value);
         Some(

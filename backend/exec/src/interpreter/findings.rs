@@ -6,7 +6,7 @@ use super::code::Site;
 use super::program::Program;
 use super::shadow::{CauseId, Cell, Doubt};
 use crate::ops::Ty;
-use crate::runtime::dispatch::Item;
+use crate::runtime::dispatch::WorkItem;
 use crate::runtime::launch::Launch;
 use crate::text;
 
@@ -16,7 +16,7 @@ const MOST_DETAILED_CAUSES: usize = 40_000;
 #[derive(Debug, Clone)]
 pub struct Event {
     pub site: Site,
-    pub item: Item,
+    pub item: WorkItem,
     pub what: What,
 }
 
@@ -41,12 +41,12 @@ pub struct Findings {
     /// The first place where another allowed execution might have gone another way.
     pub fork: Option<Event>,
     /// The work-items whose inputs led to either.
-    pub blamed: FxHashSet<Item>,
+    pub blamed: FxHashSet<WorkItem>,
 }
 
 impl Default for Findings {
     fn default() -> Self {
-        let literal = Event { site: Site::default(), item: Item::default(), what: What::Literal };
+        let literal = Event { site: Site::default(), item: WorkItem::default(), what: What::Literal };
         Self {
             causes: vec![literal],
             first_causes: FxHashMap::default(),
@@ -58,7 +58,7 @@ impl Default for Findings {
 }
 
 impl Findings {
-    pub fn poison(&mut self, site: Site, item: Item, what: impl FnOnce() -> What) -> CauseId {
+    pub fn poison(&mut self, site: Site, item: WorkItem, what: impl FnOnce() -> What) -> CauseId {
         let next = self.causes.len().min(CauseId::MAX.into()) as CauseId;
         let first = *self.first_causes.entry(site).or_insert(next);
         if first != next && self.causes.len() >= MOST_DETAILED_CAUSES {
@@ -72,19 +72,19 @@ impl Findings {
         &self.causes[usize::from(id)]
     }
 
-    pub fn undefined(&mut self, site: Site, item: Item, what: impl FnOnce() -> What) {
+    pub fn undefined(&mut self, site: Site, item: WorkItem, what: impl FnOnce() -> What) {
         self.undefined.get_or_insert_with(|| Event { site, item, what: what() });
         self.blamed.insert(item);
     }
 
-    pub fn fork(&mut self, site: Site, item: Item, what: impl FnOnce() -> What) {
+    pub fn fork(&mut self, site: Site, item: WorkItem, what: impl FnOnce() -> What) {
         self.fork.get_or_insert_with(|| Event { site, item, what: what() });
         self.blamed.insert(item);
     }
 
     /// For a value that decides where the run goes, such as a condition or an address.
     #[inline]
-    pub fn decide(&mut self, cell: Cell, site: Site, item: Item, purpose: &'static str) -> u64 {
+    pub fn decide(&mut self, cell: Cell, site: Site, item: WorkItem, purpose: &'static str) -> u64 {
         if !cell.shadow.is_exact() && self.demand(cell, site, item, purpose) {
             self.fork(site, item, || What::Depends(cell.shadow.opening().1));
         }
@@ -92,7 +92,7 @@ impl Findings {
     }
 
     /// Returns whether the value is neither poison nor undef.
-    pub fn demand(&mut self, cell: Cell, site: Site, item: Item, purpose: &'static str) -> bool {
+    pub fn demand(&mut self, cell: Cell, site: Site, item: WorkItem, purpose: &'static str) -> bool {
         let cause = cell.shadow.cause();
         let defined = cause.is_none() && cell.shadow.opening().1 != Doubt::Undef;
         if !defined {

@@ -13,11 +13,11 @@ use super::race::Actor;
 use super::shadow::{Cell, Doubt, Shadow};
 use crate::layout::{self, LOCAL, Leaf};
 use crate::ops::{Ty, ones};
-use crate::runtime::dispatch::{self, HEAP, PRIVATE_APERTURE, Place, REACH, SHARED_APERTURE};
+use crate::runtime::dispatch::{self, Allocation, HEAP, PRIVATE_APERTURE, REACH, SHARED_APERTURE};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::{Argument, Buffer, Launch};
 use crate::runtime::pages::PAGE;
-use crate::trace::Watch;
+use crate::trace::Trace;
 use gcndbg_isa::AtomicOp;
 
 /// For each byte, the writes that came after a read which they race with. Only a second run can taint such reads.
@@ -36,7 +36,7 @@ pub struct Memory<'a> {
     supply: &'a mut dyn Supply,
     /// Set when an object was used whose contents are not modelled.
     pub unmodelled: Option<String>,
-    pub watch: Watch,
+    pub trace: Trace,
 }
 
 /// How an access stands to those of other work-items.
@@ -83,7 +83,7 @@ impl<'a> Memory<'a> {
             let kind = if hidden {
                 Kind::Internal(global.name.clone())
             } else {
-                Kind::Result(Place::Variable(global.name.clone()))
+                Kind::Result(Allocation::Variable(global.name.clone()))
             };
             let contents = match &variable.contents {
                 Ok(Some(buffer)) => Contents::Given(Cow::Borrowed(buffer)),
@@ -121,7 +121,7 @@ impl<'a> Memory<'a> {
         };
         let anywhere = (-REACH / 2, REACH / 2);
         for (index, (argument, parameter)) in launch.arguments.iter().zip(&kernel.parameters).enumerate() {
-            let (place, given) = (Place::Argument(index), launch.buffer(&Place::Argument(index)));
+            let (place, given) = (Allocation::Argument(index), launch.buffer(&Allocation::Argument(index)));
             match argument {
                 Argument::Bytes(_) => {}
                 _ if parameter.is_local() => {
@@ -130,7 +130,7 @@ impl<'a> Memory<'a> {
                 _ => add(place, dispatch::buffer_address(kernel, index), given, anywhere, REACH as u64),
             }
         }
-        add(Place::Heap, HEAP, launch.heap.as_ref(), anywhere, REACH as u64);
+        add(Allocation::Heap, HEAP, launch.heap.as_ref(), anywhere, REACH as u64);
         objects.sort_by_key(|object| object.base);
         let (stack, findings, contested, updates) = Default::default();
         Self {
@@ -142,7 +142,7 @@ impl<'a> Memory<'a> {
             updates,
             supply,
             unmodelled: None,
-            watch: Watch { item: program.watched, sightings: Vec::new() },
+            trace: Trace { item: program.watched, records: Vec::new() },
         }
     }
 

@@ -36,7 +36,7 @@ use self::shadow::Cell;
 use self::wave::{Clock, Frame, Machine, Scratch, Wave};
 use crate::layout::Leaf;
 use crate::ops::ones;
-use crate::runtime::dispatch::{Deadline, Item, KERNARG, MOST_MEGABYTES, Stop, Workgroup};
+use crate::runtime::dispatch::{Deadline, KERNARG, MOST_MEGABYTES, Stop, WorkItem, Workgroup};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::{self, TURN};
@@ -44,7 +44,7 @@ use crate::runtime::scheduler::{self, TURN};
 /// Makes up the contents of generated buffers. It must give the same answers when a run is repeated.
 pub trait Supply {
     fn seed(&self) -> u64;
-    fn value(&mut self, site: Site, leaf: &Leaf, address: u64, item: Item) -> u64;
+    fn value(&mut self, site: Site, leaf: &Leaf, address: u64, item: WorkItem) -> u64;
 }
 
 /// For a launch that leaves nothing to generate.
@@ -55,7 +55,7 @@ impl Supply for NoSupply {
         0
     }
 
-    fn value(&mut self, _: Site, _: &Leaf, _: u64, _: Item) -> u64 {
+    fn value(&mut self, _: Site, _: &Leaf, _: u64, _: WorkItem) -> u64 {
         0
     }
 }

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use super::code::Site;
 use super::race::Stamp;
 use super::shadow::{Doubt, Shadow, Tag};
-use crate::runtime::dispatch::Place;
+use crate::runtime::dispatch::Allocation;
 use crate::runtime::launch::{Buffer, Piece};
 use crate::runtime::pages::{PAGE, Pages, split};
 
@@ -29,7 +29,7 @@ pub struct Object<'a> {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Kind {
     /// The host can see what is stored here.
-    Result(Place),
+    Result(Allocation),
     Internal(gcndbg_passes::Name),
     Segment,
     DynamicLds,
@@ -143,7 +143,7 @@ impl<'a> Object<'a> {
 
     pub fn name(&self) -> String {
         match &self.kind {
-            Kind::Result(place) => crate::text::place(place),
+            Kind::Result(place) => crate::text::allocation(place),
             Kind::Internal(name) => format!("@{name}"),
             Kind::Segment => "the kernel's arguments or dispatch packet".into(),
             Kind::DynamicLds => "dynamic LDS".into(),

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::code::{Code, Site};
 use super::lower::lower;
 use crate::layout::{self, LOCAL, PRIVATE};
-use crate::runtime::dispatch::{Item, PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE, WorkItem};
 use crate::runtime::kernel;
 use crate::runtime::launch::{Buffer, Piece};
 use gcndbg_isa::{CODE_BASE, DATA_BASE, Subtarget};
@@ -31,7 +31,7 @@ pub struct Program {
     /// The start of dynamic LDS, which follows all variables.
     pub dynamic_lds: u64,
     /// The work-item whose values a run keeps. It must be set before the first.
-    pub watched: Option<Item>,
+    pub watched: Option<WorkItem>,
     first_sites: Vec<u32>,
     code: Vec<OnceLock<Code>>,
 }

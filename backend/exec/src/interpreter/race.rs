@@ -4,12 +4,12 @@
 //! wave's last fence, and one in its workgroup before the last barrier.
 
 use super::code::Site;
-use crate::runtime::dispatch::Item;
+use crate::runtime::dispatch::WorkItem;
 
 /// An access that is being made.
 #[derive(Debug, Clone, Copy)]
 pub struct Actor {
-    pub item: Item,
+    pub item: WorkItem,
     pub lane: usize,
     pub site: Site,
     pub wave_size: u32,
@@ -25,7 +25,7 @@ pub struct Actor {
 /// What a byte remembers of its last reads, or of its last writes. All zeros is none.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Stamp {
-    pub item: Item,
+    pub item: WorkItem,
     /// The time, above the flags and the reach.
     packed: u32,
 }

@@ -12,12 +12,12 @@ use super::race::LAST_TIME;
 use super::shadow::Cell;
 use crate::layout;
 use crate::ops::{Lanes, Mode, lanes_of, ones};
-use crate::runtime::dispatch::{Item, KERNARG, Stop, Workgroup};
+use crate::runtime::dispatch::{KERNARG, Stop, WorkItem, Workgroup};
 use crate::runtime::kernel;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::Progress;
-use crate::trace::{Seen, Sighting, Subject};
+use crate::trace::{Subject, TraceRecord, TracedValue};
 
 const MOST_FRAMES: usize = 1024;
 
@@ -223,17 +223,21 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn note(&mut self, function: &Name, position: usize, values: &[(Vec<Reg>, Type)]) {
-        let (first, frame, watch) = (self.wave.item(0), self.wave.frame(), &mut self.memory.watch);
+        let (first, frame, watch) = (self.wave.item(0), self.wave.frame(), &mut self.memory.trace);
         let Some(lane) = watch.lane(first, frame.active) else { return };
         let seen = |(regs, ty): &(Vec<Reg>, Type)| {
             let mut bytes = vec![0; layout::store_size(ty) as usize];
             for (leaf, reg) in layout::leaves(ty).unwrap_or_default().iter().zip(regs) {
                 layout::deposit(&mut bytes, leaf, frame.get(*reg).lanes[lane]);
             }
-            (!regs.is_empty()).then(|| Seen { bytes, ty: ty.clone(), is_constant: false })
+            (!regs.is_empty()).then(|| TracedValue { bytes, ty: ty.clone(), is_constant: false })
         };
         let [results, operands] = [&values[..1], &values[1..]].map(|part| part.iter().filter_map(seen).collect());
-        watch.sightings.push(Sighting { subject: Subject::Instruction(function.clone(), position), results, operands });
+        watch.records.push(TraceRecord {
+            subject: Subject::Instruction(function.clone(), position),
+            results,
+            operands,
+        });
     }
 
     fn undefined_in_all(&mut self, words: &str) {
@@ -383,8 +387,8 @@ impl<'a> Wave<'a> {
     }
 
     #[inline]
-    pub fn item(&self, lane: usize) -> Item {
-        Item::new(self.group.number, self.first + lane)
+    pub fn item(&self, lane: usize) -> WorkItem {
+        WorkItem::new(self.group.number, self.first + lane)
     }
 }
 

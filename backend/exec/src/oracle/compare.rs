@@ -10,7 +10,7 @@ use crate::emulator::{LoadedKernel, Memory, Region};
 use crate::interpreter::shadow::{Cell, Doubt, LITERAL, Shadow};
 use crate::interpreter::{Expected, Program, Stored};
 use crate::ops::{Ty, ones};
-use crate::runtime::dispatch::Place;
+use crate::runtime::dispatch::Allocation;
 use crate::runtime::pages::{PAGE, Pages, split};
 use crate::text;
 
@@ -36,7 +36,7 @@ impl Comparison {
 
 /// One place, on both sides.
 struct Sides<'a> {
-    place: &'a Place,
+    place: &'a Allocation,
     stored: &'a Pages<[Option<Stored>; PAGE]>,
     region: &'a Region<'a>,
 }
@@ -52,9 +52,9 @@ pub fn compare(program: &Program, loaded: &LoadedKernel, expected: &Expected, me
     let mut comparison = Comparison::default();
     let mut types = DataTypes::new(program);
     for (place, stored) in &expected.results {
-        let Some(region) = memory.regions.iter().find(|region| region.place.as_ref() == Some(place)) else {
+        let Some(region) = memory.regions.iter().find(|region| region.allocation.as_ref() == Some(place)) else {
             if stored.len() > 0 {
-                comparison.undecided = Some(format!("the assembly has no symbol for {}", text::place(place)));
+                comparison.undecided = Some(format!("the assembly has no symbol for {}", text::allocation(place)));
             }
             continue;
         };
@@ -74,7 +74,7 @@ pub fn compare(program: &Program, loaded: &LoadedKernel, expected: &Expected, me
                             let words = || {
                                 format!(
                                     "offset {byte} of {} differs, but depends on {}",
-                                    text::place(place),
+                                    text::allocation(place),
                                     doubt.describe()
                                 )
                             };
@@ -242,8 +242,8 @@ impl Sides<'_> {
         };
         let item = stored.map(|stored| stored.item).or(store.map(|store| store.item)).unwrap_or_default();
         Mismatch {
-            arg: if let Place::Argument(index) = self.place { Some(*index) } else { None },
-            buffer: text::place(self.place),
+            arg: if let Allocation::Argument(index) = self.place { Some(*index) } else { None },
+            buffer: text::allocation(self.place),
             offset,
             expected: format!("{:#010x}", self.expected(offset, 4).bits),
             actual: format!("{:#010x}", self.actual(offset, 4)),

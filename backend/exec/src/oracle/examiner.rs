@@ -10,21 +10,21 @@ use rustc_hash::FxHashSet;
 use super::Code;
 use super::compare::compare;
 use super::report::{Judgement, Verdict};
-use super::trial::{DIRTS, Outcome, Trial, not_modelled};
+use super::trial::{DIRTS, KernelChecker, Outcome, not_modelled};
 use crate::emulator::{Conditions, Emulator, LoadedKernel, Memory};
 use crate::interpreter::shadow::{LITERAL, Shadow};
 use crate::interpreter::{self, Expected, NoSupply, Program, Work};
-use crate::runtime::dispatch::{Item, Place, Stop};
+use crate::runtime::dispatch::{Allocation, Stop, WorkItem};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::{Argument, Launch};
 use crate::stages::{Draft, Drafts};
-use crate::trace::{Sighting, Watch};
+use crate::trace::{Trace, TraceRecord};
 
 /// The backend may widen a load by this much past the end of a buffer.
 const WIDENING: i64 = 64;
 
-pub struct Examiner<'a> {
-    trial: &'a Trial,
+pub struct StageChecker<'a> {
+    trial: &'a KernelChecker,
     code: CodeObject<'a>,
     expected: Expected,
     /// The one on which the final code fails, if it does.
@@ -40,8 +40,8 @@ pub enum Version {
     Code(Vec<Draft>),
 }
 
-impl<'a> Examiner<'a> {
-    pub(super) fn new(trial: &'a Trial, launch: &Launch, code: Code<'a>) -> Result<Self, String> {
+impl<'a> StageChecker<'a> {
+    pub(super) fn new(trial: &'a KernelChecker, launch: &Launch, code: Code<'a>) -> Result<Self, String> {
         let (program, launch) = (&*trial.program, launch.fitted(&trial.kernel)?);
         let expected = interpreter::run(
             program,
@@ -105,20 +105,20 @@ impl<'a> Examiner<'a> {
     }
 
     /// What the work-item at these coordinates sees, in order.
-    pub fn watch(&self, version: &Version, work_item: &[u32], is_harsh: bool) -> Result<Vec<Sighting>, String> {
-        let watched = Some(Item::at(work_item, &self.expected.launch).ok_or("the launch has no such work-item")?);
+    pub fn watch(&self, version: &Version, work_item: &[u32], is_harsh: bool) -> Result<Vec<TraceRecord>, String> {
+        let watched = Some(WorkItem::at(work_item, &self.expected.launch).ok_or("the launch has no such work-item")?);
         match version {
-            Version::Ir(module) => Ok(self.run_ir(module, watched)?.sightings),
+            Version::Ir(module) => Ok(self.run_ir(module, watched)?.trace),
             Version::Code(drafts) => {
                 let mut loaded = self.loaded()?;
                 let drafts = Drafts::new(&mut loaded, &self.trial.program, drafts, is_harsh, true);
                 let conditions = self.trial.conditions(&self.expected, self.dirt);
                 // Noting an instruction's operands and its results takes two more steps.
                 let conditions = Conditions { step_limit: conditions.step_limit.saturating_mul(3), ..conditions };
-                let watch = RefCell::new(Watch { item: watched, sightings: Vec::new() });
+                let watch = RefCell::new(Trace { item: watched, records: Vec::new() });
                 let emulator = Emulator::new(&loaded);
                 drafts.run(&emulator, &self.expected.launch, conditions, &mut [&mut &watch], &watch);
-                Ok(watch.take().sightings)
+                Ok(watch.take().records)
             }
         }
     }
@@ -132,7 +132,7 @@ impl<'a> Examiner<'a> {
         self.trial.run_once(emulator, drafts, &self.expected, conditions, &mut Judgement::new(Verdict::Right, ""))
     }
 
-    fn run_ir(&self, module: &Module, watched: Option<Item>) -> Result<Expected, String> {
+    fn run_ir(&self, module: &Module, watched: Option<WorkItem>) -> Result<Expected, String> {
         let (original, own) = (&self.trial.program.unit, &self.trial.kernel);
         let index =
             module.functions.iter().position(|function| function.name == own.name).ok_or("the kernel is gone")?;
@@ -188,11 +188,11 @@ impl<'a> Examiner<'a> {
                 let (open, doubt) = shadow.opening();
                 let spoils = is_harsh && (doubt.allows_any() || shadow.cause() == Some(LITERAL));
                 if memory.put(place, offset, stored.value ^ if spoils { open as u8 } else { 0 }).is_none()
-                    && !matches!(place, Place::Variable(_))
+                    && !matches!(place, Allocation::Variable(_))
                 {
                     return fault(format!(
                         "it stores at offset {offset} of {}, which is out of bounds",
-                        crate::text::place(place)
+                        crate::text::allocation(place)
                     ));
                 }
             }

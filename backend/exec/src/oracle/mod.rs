@@ -19,10 +19,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use code::Code;
-pub use examiner::{Examiner, Version};
+pub use examiner::{StageChecker, Version};
 pub use report::{GcnLine, Judgement, Mismatch, Report, Verdict};
 
-use self::trial::Trial;
+use self::trial::KernelChecker;
 use crate::interpreter::Program;
 use crate::layout;
 use crate::runtime::dispatch::MOST_ARGUMENTS;
@@ -87,13 +87,13 @@ impl Criteria {
 pub type Interrupted<'a> = &'a (dyn Fn() -> bool + Sync);
 
 /// It can judge any number of assemblies, and runs the reference only once for each input.
-pub struct Checker {
+pub struct ModuleChecker {
     unit: Arc<Unit>,
     /// Each kernel, or why it cannot be judged.
-    trials: Vec<(Name, Result<Trial, String>)>,
+    trials: Vec<(Name, Result<KernelChecker, String>)>,
 }
 
-impl Checker {
+impl ModuleChecker {
     /// Fails if the criteria do not fit the module. `time_limit` is for the verdict on one kernel.
     pub fn new(unit: Arc<Unit>, criteria: &Criteria, time_limit: Duration) -> Result<Self, String> {
         let mut programs: Vec<Arc<Program>> = Vec::new();
@@ -111,7 +111,7 @@ impl Checker {
                                 Arc::clone(&programs[programs.len() - 1])
                             },
                         );
-                    Ok(Trial::new(program, kernel, plan, criteria, time_limit))
+                    Ok(KernelChecker::new(program, kernel, plan, criteria, time_limit))
                 }
                 Err(why) => Err(why),
             };
@@ -121,15 +121,19 @@ impl Checker {
     }
 
     /// For the input that a judgement of this assembly is about.
-    pub fn examiner<'a>(&'a self, judgement: &Judgement, code: impl Into<Code<'a>>) -> Result<Examiner<'a>, String> {
+    pub fn stage_checker<'a>(
+        &'a self,
+        judgement: &Judgement,
+        code: impl Into<Code<'a>>,
+    ) -> Result<StageChecker<'a>, String> {
         let trial = self.trials.iter().find(|(name, _)| Some(name) == judgement.kernel.as_ref());
         let (trial, launch) = trial.zip(judgement.launch.as_ref()).ok_or("no input could be run")?;
-        Examiner::new(trial.1.as_ref()?, launch, code.into())
+        StageChecker::new(trial.1.as_ref()?, launch, code.into())
     }
 
     /// Whether some kernel has no defined input. It takes no code to tell.
     pub fn is_undefined(&self) -> bool {
-        self.trials.iter().filter_map(|(_, trial)| trial.as_ref().ok()).any(Trial::is_undefined)
+        self.trials.iter().filter_map(|(_, trial)| trial.as_ref().ok()).any(KernelChecker::is_undefined)
     }
 
     pub fn unit(&self) -> &Unit {
@@ -137,8 +141,8 @@ impl Checker {
     }
 
     /// The first kernel's buffer argument as the reference leaves it on the first input, unless that run is undefined.
-    pub fn reference_result(&self, argument: usize) -> Result<Vec<u8>, String> {
-        self.trials.first().ok_or("there is no kernel")?.1.as_ref()?.reference_result(argument)
+    pub fn interpreter_result(&self, argument: usize) -> Result<Vec<u8>, String> {
+        self.trials.first().ok_or("there is no kernel")?.1.as_ref()?.interpreter_result(argument)
     }
 
     /// Judges the kernels that `wanted` picks by name.
@@ -154,7 +158,7 @@ impl Checker {
             Err(what) => return Report::without_kernels(Verdict::Unknown, format!("gcndbg cannot load {what}")),
         };
         let text_only = OnceLock::new();
-        let judge = |(name, trial): &(Name, Result<Trial, String>)| {
+        let judge = |(name, trial): &(Name, Result<KernelChecker, String>)| {
             let trial = match trial {
                 Ok(trial) => trial,
                 Err(why) => return Judgement { kernel: Some(name.clone()), ..Judgement::new(Verdict::Unknown, why) },
@@ -186,7 +190,7 @@ impl Checker {
     /// The processors and wave sizes of the kernels that can be judged, each once.
     pub fn subtargets(&self) -> Vec<Subtarget> {
         let mut subtargets = Vec::<Subtarget>::new();
-        for Trial { kernel: Kernel { subtarget, .. }, .. } in
+        for KernelChecker { kernel: Kernel { subtarget, .. }, .. } in
             self.trials.iter().filter_map(|(_, trial)| trial.as_ref().ok())
         {
             if !subtargets.iter().any(|other| other.name == subtarget.name && other.wave_size == subtarget.wave_size) {

@@ -6,7 +6,7 @@ use std::fmt::{self, Display, Formatter};
 use serde::Serialize;
 
 use crate::ops::{Ty, sign_extend};
-use crate::runtime::dispatch::{Item, Place};
+use crate::runtime::dispatch::{Allocation, WorkItem};
 use crate::text;
 
 const LARGEST_MODULUS: i64 = 64;
@@ -16,14 +16,14 @@ const MOST_RESIDUES: usize = 8;
 pub struct Element {
     /// Counted from the buffer's pointer, in its own type.
     pub index: i64,
-    pub item: Item,
+    pub item: WorkItem,
 }
 
 pub struct WrongElement {
     pub ty: Ty,
     pub index: i64,
     /// Absent where the IR stores nothing.
-    pub item: Option<Item>,
+    pub item: Option<WorkItem>,
     pub expected: u64,
     pub actual: u64,
 }
@@ -54,7 +54,7 @@ pub struct LargestError {
 impl Summary {
     /// `stored_as` gives all that the IR stores there with a type.
     pub fn of_each_type(
-        place: &Place,
+        place: &Allocation,
         wrong: &[WrongElement],
         mut stored_as: impl FnMut(Ty) -> Vec<Element>,
     ) -> Vec<Self> {
@@ -71,11 +71,11 @@ impl Summary {
         types.into_iter().filter_map(summary).collect()
     }
 
-    fn new(place: &Place, wrong: &[&WrongElement], stored: &[Element]) -> Option<Self> {
+    fn new(place: &Allocation, wrong: &[&WrongElement], stored: &[Element]) -> Option<Self> {
         let worst = wrong.iter().rev().max_by(|one, other| one.error().total_cmp(&other.error()))?;
-        let in_workgroup = |item: Item| i64::from(item.in_workgroup());
+        let in_workgroup = |item: WorkItem| i64::from(item.in_workgroup());
         Some(Self {
-            buffer: text::place(place),
+            buffer: text::allocation(place),
             r#type: text::type_name(worst.ty),
             wrong: wrong.len(),
             stored: stored.len(),

@@ -13,7 +13,7 @@ use crate::emulator::{Conditions, Coverage, Emulator, LoadedKernel, Observer, Ru
 use crate::interpreter::{Expected, Program};
 use crate::ops::Rounding;
 use crate::oracle::inputs::{Search, Survey};
-use crate::runtime::dispatch::{Deadline, Place, Stop};
+use crate::runtime::dispatch::{Allocation, Deadline, Stop};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::LaunchPlan;
 use crate::stages::Drafts;
@@ -24,7 +24,7 @@ pub const DIRTS: u64 = 4;
 const CHEAP_RUN: u64 = 200_000;
 const LEAST_PERCENT_REACHED: usize = 10;
 
-pub struct Trial {
+pub struct KernelChecker {
     pub kernel: Kernel,
     pub program: Arc<Program>,
     plan: LaunchPlan,
@@ -51,7 +51,7 @@ pub enum Outcome {
     Unmodelled(String),
 }
 
-impl Trial {
+impl KernelChecker {
     pub fn new(
         program: Arc<Program>,
         kernel: Kernel,
@@ -199,11 +199,11 @@ impl Trial {
         }
     }
 
-    pub fn reference_result(&self, argument: usize) -> Result<Vec<u8>, String> {
+    pub fn interpreter_result(&self, argument: usize) -> Result<Vec<u8>, String> {
         let Inputs { survey, mut search, .. } = self.no_inputs();
         let expected = search.next(&self.program, &self.kernel, &survey, self.deadline()).ok_or("there is no input")?;
         match (expected.stop.as_ref(), &expected.undefined) {
-            (None, None) => expected.contents(&Place::Argument(argument)).ok_or("that is no buffer".into()),
+            (None, None) => expected.contents(&Allocation::Argument(argument)).ok_or("that is no buffer".into()),
             (stop, undefined) => Err(undefined.clone().unwrap_or(format!("{stop:?}"))),
         }
     }

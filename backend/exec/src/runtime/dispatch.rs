@@ -31,7 +31,7 @@ pub const MOST_ARGUMENTS: usize = ((HEAP - BUFFERS) / SPACING) as usize - 1;
 
 /// Memory that outlives the kernel, or that the host would set up for it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
+pub enum Allocation {
     Argument(usize),
     Heap,
     Variable(Name),
@@ -63,9 +63,9 @@ pub fn is_placed(address: u64) -> bool {
 
 /// A work-item, as its workgroup's number and its own number within that.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Item(pub u32);
+pub struct WorkItem(pub u32);
 
-impl Item {
+impl WorkItem {
     pub fn new(group: u32, index: usize) -> Self {
         Self(group * LARGEST_WORKGROUP + index as u32)
     }

@@ -16,7 +16,7 @@ use crate::ops::{lanes_of, ones};
 use crate::runtime::dispatch::Stop;
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::TURN;
-use crate::trace::{Seen, Sighting, Watch};
+use crate::trace::{Trace, TraceRecord, TracedValue};
 
 const MOST_CALLS: usize = 1024;
 /// What open bits get in a run with an even seed. With an odd one they get the opposite, so that each bit is tried both ways.
@@ -32,7 +32,7 @@ pub struct WaveState {
     /// The registers that stand in for operands.
     pub stand_ins: Option<Box<Registers>>,
     /// The instruction under way, if it is watched.
-    noted: Option<Sighting>,
+    noted: Option<TraceRecord>,
 }
 
 /// One turn of a wave.
@@ -41,7 +41,7 @@ pub struct Runner<'a, 'run, 'turn> {
     pub drafts: &'run Drafts<'run>,
     pub state: &'a mut WaveState,
     calculator: &'a mut Option<Calculator<'run>>,
-    watch: &'a RefCell<Watch>,
+    watch: &'a RefCell<Trace>,
     /// What the bits that a draft leaves open get.
     pub dirt: u32,
 }
@@ -54,7 +54,7 @@ impl Drafts<'_> {
         launch: &'run Launch,
         conditions: Conditions,
         observers: Observers<'_, 'run>,
-        watch: &RefCell<Watch>,
+        watch: &RefCell<Trace>,
     ) -> Run<'run> {
         let dirt = if conditions.seed.is_multiple_of(2) { DIRT } else { !DIRT };
         let mut calculator = None;
@@ -143,7 +143,7 @@ impl<'run> Runner<'_, 'run, '_> {
                 }
             }
             Action::NoteOperands(subject, operands) => {
-                self.state.noted = self.seen(operands).map(|operands| Sighting {
+                self.state.noted = self.seen(operands).map(|operands| TraceRecord {
                     subject: subject.clone(),
                     results: Vec::new(),
                     operands,
@@ -152,7 +152,7 @@ impl<'run> Runner<'_, 'run, '_> {
             Action::NoteResults(results) => {
                 if let Some(noted) = self.state.noted.take() {
                     let results = self.seen(results).unwrap_or_default();
-                    self.watch.borrow_mut().sightings.push(Sighting { results, ..noted });
+                    self.watch.borrow_mut().records.push(TraceRecord { results, ..noted });
                 }
             }
             Action::Stop(stop) => return Err(stop.clone()),
@@ -165,11 +165,11 @@ impl<'run> Runner<'_, 'run, '_> {
         self.drafts.functions[function].has_waits
     }
 
-    fn seen(&mut self, values: &[Typed]) -> Option<Vec<Seen>> {
+    fn seen(&mut self, values: &[Typed]) -> Option<Vec<TracedValue>> {
         let lane = self.watch.borrow().lane(self.machine.wave.item(0), self.machine.wave.registers.exec())?;
-        let seen = |value: &Typed| Seen {
+        let seen = |value: &Typed| TracedValue {
             is_constant: matches!(value.operand.location, Location::Constant(_) | Location::Dirt),
-            ..Seen::of_words(self.read_typed(value).iter().map(|word| word[lane]), value.ty.clone())
+            ..TracedValue::of_words(self.read_typed(value).iter().map(|word| word[lane]), value.ty.clone())
         };
         Some(values.iter().map(seen).collect())
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use gcndbg_exec::{Report, work_item_in_words};
 use gcndbg_passes::StepIndex;
-use gcndbg_sessions::blame::Valued;
+use gcndbg_sessions::blame::StepValues;
 use gcndbg_sessions::{Investigation, Task};
 
 use crate::debugger::overlays::Overlay;
@@ -26,7 +26,7 @@ pub struct WorkItemValues {
 struct PaneValues {
     /// The run that is shown or on its way.
     run: Option<StepRun>,
-    loading: Option<Task<Result<Valued, String>>>,
+    loading: Option<Task<Result<StepValues, String>>>,
     lines: HashMap<LineKey, String>,
     /// Why some values are missing.
     trouble: Option<String>,

@@ -106,9 +106,9 @@ fn outcome(stages: &Stages, kind: StepKind, rng: &mut Rng) -> Option<&'static st
         .flat_map(|(position, &moment)| stages.steps_to(moment).into_iter().map(move |step| (position, step)));
     let (at, step) = rng.choice(steps.filter(|(_, step)| step.kind() == kind).collect::<Vec<_>>())?;
     let version = stages.version(moments[at]).unwrap();
-    let judged = |faulty: Version| Some((stages.examiner.judge(&faulty, false), faulty));
+    let judged = |faulty: Version| Some((stages.checker.judge(&faulty, false), faulty));
     let mut draws =
-        (0..DRAWS).filter_map(|_| planted(version.clone(), step, stages.examiner.kernel(), rng).and_then(judged));
+        (0..DRAWS).filter_map(|_| planted(version.clone(), step, stages.checker.kernel(), rng).and_then(judged));
     let (last, faulty): (Judgement, _) = draws.find(|(judgement, _)| judgement.verdict == Verdict::Wrong)?;
     let versions = |position, moment: Moment| if position >= at { Ok(faulty.clone()) } else { stages.version(moment) };
     let index_of = |id: &str| stages.recording.compilation.find(id).unwrap().finishing_order();

@@ -29,7 +29,7 @@ fn outcome(seed: u64) -> &'static str {
     };
     let checker = subject.checker();
     // Argument 1 is the output of the part that the host runs too.
-    let ours = checker.reference_result(1);
+    let ours = checker.interpreter_result(1);
     let hosts = result_on_the_host(seed);
     if ours.as_ref() != Ok(&hosts) {
         let first = ours.map(|ours| ours.iter().zip(&hosts).position(|(a, b)| a != b));

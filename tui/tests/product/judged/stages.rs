@@ -38,7 +38,7 @@ pub fn with_right_kernels(
     let names = rng.choose_multiple(checker.unit().subtargets.iter().map(|(name, _)| name), most);
     let report = checker.judge(&assembly, |name| names.iter().any(|own| *own == name), &|| false);
     for kernel in report.kernels.iter().filter(|kernel| kernel.verdict == Verdict::Right) {
-        look(&Stages::new(&recording, checker.examiner(kernel, &assembly).unwrap(), &cancel), kernel, rng);
+        look(&Stages::new(&recording, checker.stage_checker(kernel, &assembly).unwrap(), &cancel), kernel, rng);
     }
 }
 
@@ -49,13 +49,13 @@ fn run_stages(subject: &Subject, sample: Sample, seed: u64, tally: &Tally) {
         let all = stages.moments();
         let mut printed = BTreeSet::new();
         for (position, &moment) in rng.choose_multiple(all.iter().enumerate(), sample.moments) {
-            let judgement = stages.examiner.judge(&stages.version(moment).unwrap(), false);
+            let judgement = stages.checker.judge(&stages.version(moment).unwrap(), false);
             let step = *stages.steps_to(moment).last().unwrap();
             tally.add(step.kind().name(), judgement.verdict.name());
             if judgement.verdict == Verdict::Right || !printed.insert(judgement.verdict) {
                 continue;
             }
-            let name = format!("{seed}-{}.toml", stages.examiner.kernel());
+            let name = format!("{seed}-{}.toml", stages.checker.kernel());
             let kept = subject.keep("--launch", &name, &kernel.launch.as_ref().unwrap().to_string());
             println!("{}\n  {kept} --step '{}'", judgement.headline(), step.id());
             if judgement.verdict == Verdict::Wrong {

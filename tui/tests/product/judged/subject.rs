@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use gcndbg_driver::protocol::Goal;
 use gcndbg_driver::{Cancel, Compiler, Outcome};
-use gcndbg_exec::{Argument, Buffer, Checker, Criteria, Launch};
+use gcndbg_exec::{Argument, Buffer, Criteria, Launch, ModuleChecker};
 use gcndbg_generator::random::RandomKernel;
 use gcndbg_passes::{Options, Source, Toggles};
 use gcndbg_sessions::BuiltInJudge;
@@ -78,7 +78,7 @@ impl Subject {
         compiler.run(compiler.job(Goal::Assembly, Toggles::default()), &Cancel::default(), |_| {}).unwrap()
     }
 
-    pub fn checker(&self) -> Arc<Checker> {
+    pub fn checker(&self) -> Arc<ModuleChecker> {
         let criteria = Criteria { launch: self.launch.clone().map(Into::into), ..Criteria::default() };
         BuiltInJudge::new(worker(), Arc::clone(&self.source), self.options.clone(), criteria.into())
             .checker(&Cancel::default())

@@ -16,7 +16,7 @@ use self::shapes::Crowd;
 use self::values::{Style, Values};
 use crate::interpreter::{self, Expected, Program, Work};
 use crate::layout;
-use crate::runtime::dispatch::{Deadline, Item, Stop};
+use crate::runtime::dispatch::{Deadline, Stop, WorkItem};
 use crate::runtime::kernel::{self, Kernel};
 use crate::runtime::launch::{Argument, Launch, LaunchPlan};
 
@@ -133,11 +133,11 @@ impl Search {
             }
             let items = expected.launch.grid.iter().product::<u32>() as usize;
             if (expected.raced || attempt > ATTEMPTS / 2) && !survey.has_matrices && !all_axes {
-                crowd = [Crowd::Workgroup, Crowd::Wave, Crowd::Item, Crowd::Item][crowd as usize];
+                crowd = [Crowd::Workgroup, Crowd::Wave, Crowd::WorkItem, Crowd::WorkItem][crowd as usize];
             }
             if expected.blamed.is_empty()
                 || 2 * expected.blamed.len() > items
-                || (attempt > 2 && expected.blamed.contains(&Item::default()))
+                || (attempt > 2 && expected.blamed.contains(&WorkItem::default()))
             {
                 values.all_redraws += u32::from(!expected.raced || attempt % 2 == 0);
             } else {

@@ -18,12 +18,12 @@ pub enum Crowd {
     Workgroups,
     Workgroup,
     Wave,
-    Item,
+    WorkItem,
 }
 
 impl Crowd {
     pub fn fullest(survey: &Survey) -> Self {
-        if survey.tells_items_apart() || survey.group_ids.contains(&true) { Self::Workgroups } else { Self::Item }
+        if survey.tells_items_apart() || survey.group_ids.contains(&true) { Self::Workgroups } else { Self::WorkItem }
     }
 }
 
@@ -53,7 +53,7 @@ impl Search {
             // Work-items that contend for an atomic leave much open, so some inputs have only one.
             _ if survey.has_atomics && turn % 2 == 1 => 1,
             _ if !survey.tells_items_apart() => 1,
-            Crowd::Item => 1,
+            Crowd::WorkItem => 1,
             Crowd::Wave => kernel.subtarget.wave_size as u32,
             _ if survey.has_barriers => [256, 64, 128][turn % 3],
             _ => [64, 128, 64, 100, 37][turn % 5],

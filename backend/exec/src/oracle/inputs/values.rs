@@ -11,7 +11,7 @@ use super::survey::Survey;
 use crate::interpreter::{Site, Supply};
 use crate::layout::{CONSTANT, FLAT, GLOBAL, Leaf, PRIVATE, RESOURCE};
 use crate::ops::{Format, Rounding, Ty, ones};
-use crate::runtime::dispatch::{HEAP, Item};
+use crate::runtime::dispatch::{HEAP, WorkItem};
 
 /// After this many redraws the values are plain ones, and after one more they are tiny.
 const TAME: u32 = 2;
@@ -35,7 +35,7 @@ pub struct Values<'a> {
     pub style: Style,
     /// How large a count or an index may be.
     pub size: u64,
-    pub redraws: FxHashMap<Item, u32>,
+    pub redraws: FxHashMap<WorkItem, u32>,
     /// Counts for every work-item, and for the kernel's arguments.
     pub all_redraws: u32,
 }
@@ -45,7 +45,7 @@ impl Supply for Values<'_> {
         self.seed
     }
 
-    fn value(&mut self, site: Site, leaf: &Leaf, address: u64, item: Item) -> u64 {
+    fn value(&mut self, site: Site, leaf: &Leaf, address: u64, item: WorkItem) -> u64 {
         let redraws = self.all_redraws + self.redraws.get(&item).copied().unwrap_or(0);
         let mut rng = self.rng(address, redraws);
         let role = self.survey.roles.of_load(site);

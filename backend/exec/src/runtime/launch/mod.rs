@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::layout;
 use crate::ops::{Rounding, Ty};
-use crate::runtime::dispatch::Place;
+use crate::runtime::dispatch::Allocation;
 use crate::runtime::kernel::{self, Kernel};
 
 pub use file::LaunchError;
@@ -132,14 +132,14 @@ impl Launch {
         !self.arguments.contains(&Argument::Generated)
     }
 
-    pub(crate) fn buffer(&self, place: &Place) -> Option<&Buffer> {
+    pub(crate) fn buffer(&self, place: &Allocation) -> Option<&Buffer> {
         match place {
-            Place::Argument(index) => match &self.arguments[*index] {
+            Allocation::Argument(index) => match &self.arguments[*index] {
                 Argument::Buffer(buffer) => Some(buffer),
                 _ => None,
             },
-            Place::Heap => self.heap.as_ref(),
-            Place::Variable(_) => None,
+            Allocation::Heap => self.heap.as_ref(),
+            Allocation::Variable(_) => None,
         }
     }
 
