@@ -24,7 +24,7 @@ use crate::emulator::addresses::is_in_lds;
 use crate::emulator::registers::{SGPRS, VECTOR_REGISTERS, vector_index};
 use crate::emulator::{Instruction, Observer, Wave};
 use crate::ops::lanes_of;
-use crate::runtime::dispatch::Stop;
+use crate::runtime::stop::Stop;
 
 const HALVES: [Halves; 2] = [Halves::LO, Halves::HI];
 

@@ -10,7 +10,7 @@ use super::alu::Indexing;
 use super::lower::{assumption, lower};
 use super::operation::{Indexed, Operation};
 use crate::ops::alu::Precision;
-use crate::runtime::dispatch::Stop;
+use crate::runtime::stop::Stop;
 
 pub struct Instruction {
     pub inst: Inst,
@@ -40,7 +40,8 @@ impl Accesses {
 impl Instruction {
     /// `address` is where it lies. The error is what stops a run that comes to it.
     pub fn new(read: Result<Inst, ReadError>, address: u64, label: &str, subtarget: &Subtarget) -> Result<Self, Stop> {
-        let unmodelled = |what: &dyn std::fmt::Display| Stop::Unmodelled(format!("{what}, which {label} needs"));
+        let unmodelled =
+            |what: &dyn std::fmt::Display| Stop::Unmodelled { what: format!("{what}, which {label} needs") };
         let inst = read.map_err(|error| match error {
             ReadError::NotOnSubtarget { .. } => Stop::Invalid(format!("{label} cannot be run: {error}")),
             _ => unmodelled(&error),

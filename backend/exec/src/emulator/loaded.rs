@@ -5,8 +5,9 @@ use gcndbg_isa::{CodeObject, Subtarget};
 use super::Instruction;
 use super::launch_state::{LaunchState, SetupError};
 use crate::ops::buffer::Resource;
-use crate::runtime::dispatch::{SCRATCH, Stop};
+use crate::runtime::dispatch::SCRATCH;
 use crate::runtime::kernel::Kernel;
+use crate::runtime::stop::Stop;
 
 pub const LDS_GRANULE: u64 = 256;
 /// No variable gets more LDS than this, which is more than any subtarget has.

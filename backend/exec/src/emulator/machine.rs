@@ -5,9 +5,9 @@ use gcndbg_isa::{Subtarget, sgpr};
 use super::alu::{AluUnit, Indexing};
 use super::operation::Operation;
 use super::{Emulator, Instruction, Memory, Observers, Wave};
-use crate::runtime::dispatch::Stop;
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::TURN;
+use crate::runtime::stop::Stop;
 
 /// A run in progress, with the wave whose turn it is.
 pub struct Machine<'run, 'turn> {

@@ -43,9 +43,10 @@ use self::alu::AluUnit;
 use self::operation::Indexed;
 use self::registers::Registers;
 use crate::ops::Rounding;
-use crate::runtime::dispatch::{Deadline, MOST_MEGABYTES, Stop, WorkItem, Workgroup};
+use crate::runtime::dispatch::{WorkItem, Workgroup};
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::{self, Progress};
+use crate::runtime::stop::{Deadline, Limit, MOST_MEGABYTES, Stop};
 
 /// Spills and stack frames come on top of the memory that the IR touches.
 const MOST_MEGABYTES_TOUCHED: usize = 8 * MOST_MEGABYTES;
@@ -197,10 +198,10 @@ impl<'a> Emulator<'a> {
 fn check_limits(conditions: &Conditions, steps: u64, memory: &Memory) -> Result<(), Stop> {
     conditions.deadline.check()?;
     if steps > conditions.step_limit {
-        return Err(Stop::Limit(format!("{} instructions", conditions.step_limit)));
+        return Err(Stop::Limit(Limit::Instructions(conditions.step_limit)));
     }
     if memory.bytes_touched() > MOST_MEGABYTES_TOUCHED << 20 {
-        return Err(Stop::Limit(format!("{MOST_MEGABYTES_TOUCHED} MB of memory touched")));
+        return Err(Stop::Limit(Limit::MegabytesTouched(MOST_MEGABYTES_TOUCHED)));
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! The way in which checks and traces follow a run without being a part of the emulator.
 
 use super::{Instruction, Wave};
-use crate::runtime::dispatch::Stop;
+use crate::runtime::stop::Stop;
 
 /// It sees each instruction of each wave, and can change nothing.
 pub trait Observer {

@@ -12,9 +12,10 @@ use crate::emulator::launch_state::scratch_base;
 use crate::emulator::registers::{Registers, vector_index};
 use crate::emulator::{Conditions, Emulator, Instruction, LoadedKernel, Machine, Memory, Observer, Store, Wave};
 use crate::ops::Mode;
-use crate::runtime::dispatch::{self, Deadline, PRIVATE_APERTURE, SHARED_APERTURE, Stop, WorkItem};
+use crate::runtime::dispatch::{self, PRIVATE_APERTURE, SHARED_APERTURE, WorkItem};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::{Argument, Buffer, Launch};
+use crate::runtime::stop::{Deadline, Stop};
 
 const GLOBAL_BYTES: usize = 4096;
 const STEP_LIMIT: u64 = 100_000;
@@ -120,10 +121,12 @@ fn run(
     match (&test.ending, &run.stop) {
         (Ending::Normal, None) => {}
         (Ending::Fault(text), Some(Stop::Fault(message))) if message.contains(text) => {}
-        (Ending::Unknown(text), Some(Stop::Unmodelled(message) | Stop::Invalid(message))) if message.contains(text) => {
-        }
+        (Ending::Unknown(text), Some(Stop::Unmodelled { what: message } | Stop::Invalid(message)))
+            if message.contains(text) => {}
         // An instruction that cannot be run is an error, so that a mistyped test cannot pass for a known difference.
-        (_, Some(stop @ (Stop::Unmodelled(_) | Stop::Invalid(_)))) => return Err(format!("the run has met {stop:?}")),
+        (_, Some(stop @ (Stop::Unmodelled { .. } | Stop::Invalid(_)))) => {
+            return Err(format!("the run has met {stop:?}"));
+        }
         (_, stop) => return Ok(vec![format!("the run has ended with {stop:?}")]),
     }
     let mut mismatches = Vec::new();

@@ -13,8 +13,9 @@ use super::wave::Machine;
 use crate::layout::{self, CONSTANT, Leaf, PRIVATE};
 use crate::ops::buffer::{Position, Resource};
 use crate::ops::{Ty, lanes_of, ones, sign_extend};
-use crate::runtime::dispatch::{PRIVATE_APERTURE, Stop};
+use crate::runtime::dispatch::PRIVATE_APERTURE;
 use crate::runtime::pages::Pages;
+use crate::runtime::stop::{Limit, Stop};
 
 const MOST_STACK_BYTES: u64 = 1 << 24;
 const MOST_COPIED_BYTES: u64 = 1 << 24;
@@ -98,7 +99,7 @@ impl Machine<'_, '_> {
         let address = free.next_multiple_of(align.max(256));
         if size > MOST_STACK_BYTES || address + size >= 1 << 31 {
             self.memory.findings.blamed.insert(self.wave.item(0));
-            return Err(Stop::Limit("the size of the stack".into()));
+            return Err(Stop::Limit(Limit::StackSize));
         }
         let kind = Kind::Stack(size.next_multiple_of(8) as i64);
         self.memory.stack.push(Object::new(
@@ -234,7 +235,7 @@ impl Machine<'_, '_> {
             let (actor, length) = (self.actor(lane), self.decide(length, lane, "as its length"));
             if length > MOST_COPIED_BYTES {
                 self.memory.findings.blamed.insert(actor.item);
-                return Err(Stop::Limit(format!("{MOST_COPIED_BYTES} bytes in one copy")));
+                return Err(Stop::Limit(Limit::CopiedBytes(MOST_COPIED_BYTES)));
             }
             if length == 0 {
                 continue;

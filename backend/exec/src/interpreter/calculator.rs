@@ -9,9 +9,10 @@ use super::wave::{Clock, Frame, Machine, Scratch, Wave};
 use super::{NoSupply, Program};
 use crate::ops::matrix::Register;
 use crate::ops::{Mode, lanes_of};
-use crate::runtime::dispatch::{Stop, Workgroup};
+use crate::runtime::dispatch::Workgroup;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
+use crate::runtime::stop::Stop;
 
 static UNCONTESTED: LazyLock<Contested> = LazyLock::new(Contested::default);
 

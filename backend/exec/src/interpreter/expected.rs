@@ -9,9 +9,10 @@ use super::memory::Memory;
 use super::object::{Contents, Kind};
 use super::program::Program;
 use super::shadow::{CauseId, LITERAL, Shadow, Tag};
-use crate::runtime::dispatch::{Allocation, Stop, WorkItem};
+use crate::runtime::dispatch::{Allocation, WorkItem};
 use crate::runtime::launch::{Argument, Launch};
 use crate::runtime::pages::{PAGE, Pages, split};
+use crate::runtime::stop::Stop;
 use crate::text;
 use crate::trace::TraceRecord;
 

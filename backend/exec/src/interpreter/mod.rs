@@ -36,10 +36,11 @@ use self::shadow::Cell;
 use self::wave::{Clock, Frame, Machine, Scratch, Wave};
 use crate::layout::Leaf;
 use crate::ops::ones;
-use crate::runtime::dispatch::{Deadline, KERNARG, MOST_MEGABYTES, Stop, WorkItem, Workgroup};
+use crate::runtime::dispatch::{KERNARG, WorkItem, Workgroup};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::{self, TURN};
+use crate::runtime::stop::{Deadline, Limit, MOST_MEGABYTES, Stop};
 
 /// Makes up the contents of generated buffers. It must give the same answers when a run is repeated.
 pub trait Supply {
@@ -75,7 +76,7 @@ pub fn run(program: &Program, kernel: &Kernel, launch: &Launch, supply: &mut dyn
     let mut attempt = |foreseen: &Contested| {
         let (mut memory, mut spent) = (Memory::new(program, kernel, launch, supply, foreseen), Work::default());
         let stop = run_grid(program, kernel, launch, &mut memory, limit, &mut spent).err();
-        let stop = memory.unmodelled.take().map(Stop::Unmodelled).or(stop);
+        let stop = memory.unmodelled.take().map(|what| Stop::Unmodelled { what }).or(stop);
         (Expected::new(program, launch, &mut memory, stop, spent), memory.contested)
     };
     let (first, contested) = attempt(&Contested::default());
@@ -128,11 +129,11 @@ fn run_grid<'a>(
             turn?;
             limit.deadline.check()?;
             if memory.bytes_touched() > MOST_MEGABYTES << 20 {
-                return Err(Stop::Limit(format!("{MOST_MEGABYTES} MB of memory touched")));
+                return Err(Stop::Limit(Limit::MegabytesTouched(MOST_MEGABYTES)));
             }
             std::mem::swap(&mut memory.stack, &mut wave.stack);
             if spent.steps > limit.steps || spent.effort > limit.effort {
-                return Err(Stop::Limit(format!("{} steps", spent.steps.min(limit.steps))));
+                return Err(Stop::Limit(Limit::Steps(spent.steps.min(limit.steps))));
             }
             // An undefined run goes on only so that its differences can be listed.
             if memory.findings.undefined.is_some() && !launch.is_complete() {
@@ -140,7 +141,7 @@ fn run_grid<'a>(
             }
             Ok(())
         };
-        let deadlock = Stop::Limit("a barrier that no wave signals".into());
+        let deadlock = Stop::Limit(Limit::Deadlock);
         scheduler::run_workgroup(&mut waves, |wave| wave.progress, take_turn, deadlock)?;
     }
     Ok(())

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::code::{Code, Site};
 use super::lower::lower;
 use crate::layout::{self, LOCAL, PRIVATE};
+use crate::runtime::attributes;
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE, WorkItem};
-use crate::runtime::kernel;
 use crate::runtime::launch::{Buffer, Piece};
 use gcndbg_isa::{CODE_BASE, DATA_BASE, Subtarget};
 
@@ -202,7 +202,7 @@ impl Program {
             Value::Global(name) => {
                 return self.symbol(name).map(|symbol| (symbol.address, Type::Pointer { address_space: symbol.space }));
             }
-            Value::Bits(ty, _) | Value::Zero(ty) => return Ok((kernel::constant(value).unwrap_or(0), ty.clone())),
+            Value::Bits(ty, _) | Value::Zero(ty) => return Ok((attributes::constant(value).unwrap_or(0), ty.clone())),
             Value::Expression(expression) => expression,
             _ => return Err(unmodelled()),
         };
@@ -214,7 +214,7 @@ impl Program {
                 let mut ty = &Type::Array(0, Box::new(source.clone()));
                 for index in &expression.operands[1..] {
                     let index =
-                        kernel::constant(index).filter(|&index| index < 1 << 31).ok_or_else(unmodelled)? as usize;
+                        attributes::constant(index).filter(|&index| index < 1 << 31).ok_or_else(unmodelled)? as usize;
                     (address, ty) = (address + layout::field_offset(ty, index), layout::field(ty, index));
                 }
             }

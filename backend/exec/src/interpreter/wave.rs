@@ -12,11 +12,12 @@ use super::race::LAST_TIME;
 use super::shadow::Cell;
 use crate::layout;
 use crate::ops::{Lanes, Mode, lanes_of, ones};
-use crate::runtime::dispatch::{KERNARG, Stop, WorkItem, Workgroup};
-use crate::runtime::kernel;
+use crate::runtime::attributes;
+use crate::runtime::dispatch::{KERNARG, WorkItem, Workgroup};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::Progress;
+use crate::runtime::stop::{Limit, Stop};
 use crate::trace::{Subject, TraceRecord, TracedValue};
 
 const MOST_FRAMES: usize = 1024;
@@ -209,7 +210,7 @@ impl<'a> Machine<'a, '_> {
                 Action::Trap => {
                     let active = self.frame().active;
                     self.memory.findings.blamed.extend(lanes_of(active).map(|lane| self.wave.item(lane)));
-                    return Err(Stop::Trap(self.program.describe(self.site)));
+                    return Err(Stop::Trap { at: self.program.describe(self.site) });
                 }
                 Action::Note(function, position, values) => self.note(function, *position, values),
                 Action::Unmodelled(what) => return Err(self.unmodelled(what)),
@@ -219,7 +220,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     pub fn unmodelled(&self, what: &str) -> Stop {
-        Stop::Unmodelled(format!("{what}, which {} needs", self.program.describe(self.site)))
+        Stop::Unmodelled { what: format!("{what}, which {} needs", self.program.describe(self.site)) }
     }
 
     fn note(&mut self, function: &Name, position: usize, values: &[(Vec<Reg>, Type)]) {
@@ -268,8 +269,8 @@ impl<'a> Machine<'a, '_> {
         let metadata = &self.program.function(self.kernel.index).metadata;
         self.frame().fill(result, |_, lane| {
             Cell::exact(match what {
-                Builtin::KernelId => kernel::attached(metadata, "llvm.amdgcn.lds.kernel.id")
-                    .and_then(|id| kernel::constant(id.first()?))
+                Builtin::KernelId => attributes::attached(metadata, "llvm.amdgcn.lds.kernel.id")
+                    .and_then(|id| attributes::constant(id.first()?))
                     .unwrap_or(0),
                 Builtin::ItemId(axis) => group.item(first + lane)[axis].into(),
                 Builtin::GroupId(axis) => group.id[axis].into(),
@@ -348,7 +349,7 @@ impl<'a> Machine<'a, '_> {
             return Err(self.unmodelled(&format!("the missing body of @{}", function.name)));
         }
         if self.wave.frames.len() >= MOST_FRAMES {
-            return Err(Stop::Limit(format!("{MOST_FRAMES} nested calls")));
+            return Err(Stop::Limit(Limit::NestedCalls(MOST_FRAMES)));
         }
         let code = self.program.code(index);
         if code.parameters != arguments.len() {

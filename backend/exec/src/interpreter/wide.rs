@@ -9,7 +9,7 @@ use super::shadow::{Cell, Shadow};
 use super::wave::Machine;
 use crate::layout;
 use crate::ops::{Env, Format, Ty, float, lanes_of};
-use crate::runtime::dispatch::Stop;
+use crate::runtime::stop::Stop;
 
 enum Failure {
     Poison(&'static str),

@@ -14,9 +14,10 @@ use super::trial::{DIRTS, KernelChecker, Outcome, not_modelled};
 use crate::emulator::{Conditions, Emulator, LoadedKernel, Memory};
 use crate::interpreter::shadow::{LITERAL, Shadow};
 use crate::interpreter::{self, Expected, NoSupply, Program, Work};
-use crate::runtime::dispatch::{Allocation, Stop, WorkItem};
+use crate::runtime::dispatch::{Allocation, WorkItem};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::{Argument, Launch};
+use crate::runtime::stop::Stop;
 use crate::stages::{Draft, Drafts};
 use crate::trace::{Trace, TraceRecord};
 
@@ -169,10 +170,10 @@ impl<'a> StageChecker<'a> {
     fn compare_ir(&self, loaded: &LoadedKernel, run: &Expected, is_harsh: bool) -> Result<Outcome, String> {
         let fault = |what| Ok(Outcome::Differs(Default::default(), Some(what)));
         match &run.stop {
-            Some(Stop::Unmodelled(what)) => return Err(not_modelled(what)),
+            Some(Stop::Unmodelled { what }) => return Err(not_modelled(what)),
             Some(Stop::Invalid(why)) => return Err(why.clone()),
             Some(Stop::Limit(limit)) => return Err(format!("the IR has not ended at the limit of {limit}")),
-            Some(Stop::Trap(place) | Stop::Fault(place)) => return fault(format!("it traps at {place}")),
+            Some(Stop::Trap { at: place } | Stop::Fault(place)) => return fault(format!("it traps at {place}")),
             None => {}
         }
         let mut memory = Memory::new(loaded, &self.expected.launch, 0);

@@ -210,7 +210,7 @@ fn within_limits(kernel: Kernel) -> Result<Kernel, String> {
     }
     let required =
         kernel.required_workgroup.map(|sizes| sizes.iter().map(|&size| u64::from(size.min(1 << 16))).product::<u64>());
-    if required.is_some_and(|items| !(1..=kernel.workgroup_sizes.1.into()).contains(&items)) {
+    if required.is_some_and(|items| !(1..=kernel.flat_workgroup_size.max.into()).contains(&items)) {
         return Err("its reqd_work_group_size is one that no launch can have".into());
     }
     Ok(kernel)

@@ -13,9 +13,10 @@ use crate::emulator::{Conditions, Coverage, Emulator, LoadedKernel, Observer, Ru
 use crate::interpreter::{Expected, Program};
 use crate::ops::Rounding;
 use crate::oracle::inputs::{Search, Survey};
-use crate::runtime::dispatch::{Allocation, Deadline, Stop};
+use crate::runtime::dispatch::Allocation;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::LaunchPlan;
+use crate::runtime::stop::{Deadline, Stop};
 use crate::stages::Drafts;
 use crate::text::{self, count};
 
@@ -133,7 +134,7 @@ impl KernelChecker {
             }
             let expected = &found[number];
             match (&expected.stop, &expected.undefined) {
-                (Some(Stop::Unmodelled(what)), None) => _ = unmodelled.get_or_insert_with(|| not_modelled(what)),
+                (Some(Stop::Unmodelled { what }), None) => _ = unmodelled.get_or_insert_with(|| not_modelled(what)),
                 (None, None) => match self.run(emulator, expected, number, &mut judgement) {
                     Outcome::Same => {
                         (first_right, has_stored) = (first_right.or(Some(number)), has_stored || expected.has_stored());
@@ -246,7 +247,7 @@ impl KernelChecker {
             return Judgement::new(
                 Verdict::Unknown,
                 match stopped {
-                    Some(Stop::Trap(place)) => format!("the IR traps at {place}"),
+                    Some(Stop::Trap { at: place }) => format!("the IR traps at {place}"),
                     Some(Stop::Limit(limit)) => format!("the IR has not ended at the limit of {limit}"),
                     _ => "no input could be run".into(),
                 },
@@ -336,10 +337,10 @@ impl KernelChecker {
             None => emulator.run(&expected.launch, conditions, &mut observers),
         };
         let comparison = match stop {
-            Some(Stop::Fault(fault) | Stop::Trap(fault)) => {
+            Some(Stop::Fault(fault) | Stop::Trap { at: fault }) => {
                 return Outcome::Differs(Comparison::default(), Some(fault));
             }
-            Some(Stop::Unmodelled(what)) => return Outcome::Unmodelled(not_modelled(&what)),
+            Some(Stop::Unmodelled { what }) => return Outcome::Unmodelled(not_modelled(&what)),
             Some(Stop::Invalid(why)) => return Outcome::Unmodelled(why),
             Some(Stop::Limit(limit)) => {
                 return Outcome::Unmodelled(format!(

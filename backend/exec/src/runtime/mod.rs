@@ -1,8 +1,13 @@
-//! What a runtime does for a kernel, for the interpreter and the emulator alike: its launch, its memory and the order in
-//! which its waves run.
+//! What a GPU runtime does for a kernel, for the interpreter and the emulator alike.
+//!
+//! [`kernel`] describes what is launched, from the IR's [`attributes`]. A [`launch`] gives the grid and the arguments.
+//! [`dispatch`] turns those into addresses, workgroups and the kernarg segment, and [`scheduler`] orders the waves. A run
+//! that cannot finish ends with a [`stop::Stop`].
 
+pub mod attributes;
 pub mod dispatch;
 pub mod kernel;
 pub mod launch;
 pub mod pages;
 pub mod scheduler;
+pub mod stop;

@@ -3,7 +3,7 @@
 //! The waves take turns, from the first to the last and round again. A turn ends at a barrier, or after [`TURN`] steps,
 //! so that a wave can spin until another lets it go on. This is one order of the many that hardware may take.
 
-use super::dispatch::Stop;
+use super::stop::Stop;
 
 /// The most steps of one turn.
 pub const TURN: u64 = 1 << 12;

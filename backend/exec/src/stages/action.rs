@@ -9,7 +9,7 @@ use gcndbg_passes::ir::Type;
 use crate::emulator::Instruction;
 use crate::emulator::operation::{Location as Register, Operation};
 use crate::interpreter::Formula;
-use crate::runtime::dispatch::Stop;
+use crate::runtime::stop::Stop;
 use crate::trace::Subject;
 
 pub enum Action {

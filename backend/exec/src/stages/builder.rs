@@ -16,7 +16,7 @@ use crate::emulator::operation::Operation;
 use crate::emulator::{Instruction, LoadedKernel};
 use crate::interpreter::Program;
 use crate::layout::{self, LOCAL};
-use crate::runtime::dispatch::Stop;
+use crate::runtime::stop::Stop;
 use crate::trace::Subject;
 
 /// An error names what is not modelled. That stops a run only if the run gets there.

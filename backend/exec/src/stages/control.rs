@@ -11,7 +11,7 @@ use super::Draft;
 use super::action::{Action, Location, Masks, Operand, When};
 use super::builder::{Builder, Built, Statement};
 use super::storage::Kind;
-use crate::runtime::dispatch::Stop;
+use crate::runtime::stop::Stop;
 use crate::trace::Subject;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -76,7 +76,7 @@ impl<'a> Builder<'a> {
             self.block(&phis[&block.number], &statements, outgoing.collect());
             match blocks.get(index + 1) {
                 Some(next) => self.emit(Action::Branch { target: next.number as usize, when: When::Always }),
-                None => self.emit(Action::Stop(Stop::Unmodelled("running off the end of a function".into()))),
+                None => self.emit(Action::Stop(Stop::Unmodelled { what: "running off the end of a function".into() })),
             }
         }
         for (action, _) in &mut self.actions {
@@ -191,11 +191,13 @@ impl<'a> Builder<'a> {
             };
             if let Err(what) = built {
                 let is_own_name = statement.opcode.as_str().to_lowercase().ends_with(what.trim_start_matches("hw."));
-                self.emit(Action::Stop(Stop::Unmodelled(if is_own_name {
-                    statement.opcode.to_string()
-                } else {
-                    format!("{what}, in {}", statement.opcode)
-                })));
+                self.emit(Action::Stop(Stop::Unmodelled {
+                    what: if is_own_name {
+                        statement.opcode.to_string()
+                    } else {
+                        format!("{what}, in {}", statement.opcode)
+                    },
+                }));
             }
             subject.iter().for_each(|_| self.emit(Action::NoteResults(statement.results.clone())));
         }

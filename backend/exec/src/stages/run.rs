@@ -13,9 +13,9 @@ use crate::emulator::{Conditions, Emulator, Exception, Flow, Machine, Observers,
 use crate::interpreter::{Calculator, Formula, Situation};
 use crate::layout;
 use crate::ops::{lanes_of, ones};
-use crate::runtime::dispatch::Stop;
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::TURN;
+use crate::runtime::stop::{Limit, Stop};
 use crate::trace::{Trace, TraceRecord, TracedValue};
 
 const MOST_CALLS: usize = 1024;
@@ -176,7 +176,7 @@ impl<'run> Runner<'_, 'run, '_> {
 
     fn enter(&mut self, number: usize) -> Result<(), Stop> {
         if self.state.activations.len() >= MOST_CALLS {
-            return Err(Stop::Limit(format!("{MOST_CALLS} nested calls")));
+            return Err(Stop::Limit(Limit::NestedCalls(MOST_CALLS)));
         }
         let function = &self.drafts.functions[number];
         if !function.has_waits {
@@ -222,7 +222,9 @@ impl<'run> Runner<'_, 'run, '_> {
     fn callee(&mut self, callee: &Operand) -> Result<u64, Stop> {
         let (words, lanes) = (self.read(callee), self.lanes());
         if words.iter().any(|word| lanes_of(lanes).any(|lane| word[lane] != word[lanes.trailing_zeros() as usize])) {
-            return Err(Stop::Unmodelled("a call whose lanes have different callees, before its loop is built".into()));
+            return Err(Stop::Unmodelled {
+                what: "a call whose lanes have different callees, before its loop is built".into(),
+            });
         }
         Ok(self.read_scalar(callee))
     }

@@ -9,7 +9,7 @@ use crate::interpreter::code::{Action, Reg};
 use crate::interpreter::spread::Spread;
 use crate::layout;
 use crate::ops::{EQUAL, Env, GREATER, Ty, integer};
-use crate::runtime::kernel;
+use crate::runtime::attributes;
 
 /// The words of `nofpclass`, with their masks.
 const CLASSES: [(&str, u64); 16] = [
@@ -92,22 +92,22 @@ impl Lowering<'_> {
 
     pub fn promised(&mut self, value: Operand, attributes: &[String]) -> Lowered {
         let has = |name: &str| attributes.iter().any(|attribute| attribute == name);
-        let words = kernel::argument(attributes, "nofpclass").unwrap_or_default();
-        let classes = CLASSES.iter().filter(|(name, _)| words.split(' ').any(|word| word == *name));
+        let classes = CLASSES.iter().filter(|(name, _)| attributes::excludes_fp_class(attributes, name));
         let promises = Promises {
-            ranges: kernel::range(attributes).into_iter().collect(),
+            ranges: attributes::range(attributes).into_iter().collect(),
             range_name: "its range attribute",
             excluded_classes: classes.fold(0, |mask, (_, more)| mask | more),
             nonnull: has("nonnull"),
-            align: kernel::argument(attributes, "align").and_then(|align| align.parse().ok()).unwrap_or(1),
+            align: attributes::align(attributes).unwrap_or(1),
             noundef: has("noundef"),
         };
         self.hold(value, &promises)
     }
 
     pub fn annotated(&mut self, value: Operand, instruction: &Instruction) -> Lowered {
-        let attached = |kind| kernel::attached(&instruction.metadata, kind);
-        let numbers = |kind| attached(kind).unwrap_or_default().iter().filter_map(kernel::constant).collect::<Vec<_>>();
+        let attached = |kind| attributes::attached(&instruction.metadata, kind);
+        let numbers =
+            |kind| attached(kind).unwrap_or_default().iter().filter_map(attributes::constant).collect::<Vec<_>>();
         let promises = Promises {
             ranges: numbers("range").as_chunks().0.into(),
             range_name: "its !range",

@@ -11,8 +11,8 @@ use crate::interpreter::spread::Spread;
 use crate::layout::{self, LOCAL, Leaf};
 use crate::ops::alu::{Alu, Denormals};
 use crate::ops::{EQUAL, Ty, division, float, integer, ones};
+use crate::runtime::attributes;
 use crate::runtime::dispatch::{KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, SHARED_APERTURE};
-use crate::runtime::kernel;
 use gcndbg_isa::{HardwareField, HardwareRegister};
 
 /// Intrinsics that stand for one instruction. `#` is the width of the first operand.
@@ -282,7 +282,7 @@ impl Lowering<'_> {
     }
 
     pub fn clamps_nan_to_zero(&self) -> bool {
-        kernel::text(&self.function.attributes.function, "amdgpu-dx10-clamp") != Some("false")
+        attributes::boolean(&self.function.attributes.function, "amdgpu-dx10-clamp") != Some(false)
     }
 
     /// A conversion that replaces one half of a dword.

@@ -8,7 +8,7 @@ use crate::interpreter::code::{Access, AccessKind, Action, Reg, Target};
 use crate::interpreter::spread::Spread;
 use crate::layout::{self, CONSTANT, FAT_POINTER, FLAT, GLOBAL, LOCAL, Leaf, PRIVATE};
 use crate::ops::{EQUAL, Ty};
-use crate::runtime::kernel;
+use crate::runtime::attributes;
 use gcndbg_isa::AtomicOp;
 
 impl Access {
@@ -195,9 +195,7 @@ impl Lowering<'_> {
     }
 
     pub fn copy(&mut self, name: &str, operands: &[Operand], attributes: &[Vec<String>]) -> Lowered {
-        let align = |index: usize| {
-            kernel::argument(&attributes[index], "align").and_then(|align| align.parse().ok()).unwrap_or(1)
-        };
+        let align = |index: usize| attributes::align(&attributes[index]).unwrap_or(1);
         let from = if name.starts_with("memset") {
             (operands[1].regs[0], None)
         } else {

@@ -28,7 +28,8 @@ use super::program::Program;
 use super::shadow::{Cell, Doubt, LITERAL, Shadow};
 use crate::layout::{self, CONSTANT, Leaf};
 use crate::ops::{EQUAL, GREATER, Ty};
-use crate::runtime::kernel::{self, Kernel};
+use crate::runtime::attributes;
+use crate::runtime::kernel::Kernel;
 
 /// An error names what is not modelled. That stops a run only if the run gets there.
 type Lowered<T = Vec<Reg>> = Result<T, String>;
@@ -105,7 +106,9 @@ impl<'a> Lowering<'a> {
         for (number, ty) in function.parameters.iter().enumerate() {
             let mut argument = Operand { regs: self.arguments[number].clone(), ty: ty.clone() };
             let attributes = &function.attributes.parameters[number];
-            if let (Some(pointee), Some(_)) = (&function.pointees[number], kernel::argument(attributes, "byval")) {
+            if let Some(pointee) = &function.pointees[number]
+                && attributes::is_byval(attributes)
+            {
                 argument.regs = vec![self.private_copy(&argument, pointee)?];
             }
             self.arguments[number] = self.promised(argument, attributes)?;
@@ -200,7 +203,7 @@ impl<'a> Lowering<'a> {
         };
         // A switch lists its default first, and a conditional branch its false successor.
         let values = match &instruction.detail {
-            Detail::Cases(cases) => cases.iter().filter_map(kernel::constant).collect(),
+            Detail::Cases(cases) => cases.iter().filter_map(attributes::constant).collect(),
             _ => vec![1; edges.len() - 1],
         };
         edges.rotate_left(1);
@@ -276,7 +279,8 @@ impl<'a> Lowering<'a> {
     /// `extractelement`, or with an element `insertelement`.
     fn indexed(&mut self, vector: &Operand, element: Option<&Operand>, index: &Operand, given: &Value) -> Lowered {
         let mut elements: Vec<_> = vector.elements().map(|element| element.regs).collect();
-        if let Some(known) = kernel::constant(given).map(|known| known as usize).filter(|&known| known < elements.len())
+        if let Some(known) =
+            attributes::constant(given).map(|known| known as usize).filter(|&known| known < elements.len())
         {
             let Some(element) = element else { return Ok(elements.swap_remove(known)) };
             elements[known] = element.regs.clone();

@@ -12,7 +12,7 @@ use crate::layout;
 use crate::ops::alu::{Alu, Denormals, Precision};
 use crate::ops::float::*;
 use crate::ops::{EQUAL, Env, Format, GREATER, LESS, Op, Rounding, Ty, UNORDERED, integer};
-use crate::runtime::kernel;
+use crate::runtime::attributes;
 
 /// Masks as `llvm.is.fpclass` takes them.
 pub const NAN: u64 = 0b11;
@@ -44,15 +44,16 @@ impl Lowering<'_> {
     fn effective(&self, own: Flags) -> Flags {
         let granted = ATTRIBUTES
             .iter()
-            .filter(|(name, _)| kernel::text(&self.function.attributes.function, name) == Some("true"));
+            .filter(|(name, _)| attributes::boolean(&self.function.attributes.function, name) == Some(true));
         let everywhere = if self.program.unit.contracts { Flags::CONTRACT } else { Flags::empty() };
         granted.fold(own | everywhere, |flags, (_, more)| flags | *more)
     }
 
     pub fn latitude(&self, shape: Shape, flags: Flags) -> Latitude {
         let flushes = ["denormal-fp-math-f32", "denormal-fp-math"];
-        let flushes =
-            flushes.map(|name| kernel::denormal_handling(&self.function.attributes.function, name) != ("ieee", "ieee"));
+        let flushes = flushes.map(|name| {
+            attributes::denormal_mode(&self.function.attributes.function, name) != attributes::DenormalMode::IEEE
+        });
         Latitude {
             shape,
             flushes,
@@ -217,8 +218,8 @@ impl Lowering<'_> {
             return;
         };
         let is_loose = flags.intersects(Flags::AFN | Flags::REASSOC);
-        let stated =
-            kernel::attached(&instruction.metadata, "fpmath").and_then(|operands| kernel::constant(operands.first()?));
+        let stated = attributes::attached(&instruction.metadata, "fpmath")
+            .and_then(|operands| attributes::constant(operands.first()?));
         let stated = stated.map_or(0, |bits| Format::Single.decode(bits).ceil() as u32);
         // The error of an exponential grows with its argument, unless care is taken.
         let careless = if format.bits() == 16 { 32 } else { 256 };

@@ -16,9 +16,11 @@ use self::shapes::Crowd;
 use self::values::{Style, Values};
 use crate::interpreter::{self, Expected, Program, Work};
 use crate::layout;
-use crate::runtime::dispatch::{Deadline, Stop, WorkItem};
-use crate::runtime::kernel::{self, Kernel};
+use crate::runtime::attributes;
+use crate::runtime::dispatch::WorkItem;
+use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::{Argument, Launch, LaunchPlan};
+use crate::runtime::stop::{Deadline, Stop};
 
 const ATTEMPTS: u32 = 8;
 /// An input that takes more effort is redrawn. The full limit is for a kernel that has no shorter one.
@@ -122,7 +124,7 @@ impl Search {
             }
             let is_defined = expected.stop.is_none() && expected.undefined.is_none();
             if (is_defined && (expected.fork.is_none() || attempt > 3))
-                || matches!(expected.stop, Some(Stop::Unmodelled(_)))
+                || matches!(expected.stop, Some(Stop::Unmodelled { .. }))
             {
                 break expected;
             } else if is_last {
@@ -173,7 +175,7 @@ impl Search {
             if *argument == Argument::Generated && !is_buffer {
                 let (mut bytes, range) = (
                     vec![0; layout::store_size(&parameter.ty) as usize],
-                    kernel::range(&function.attributes.parameters[index]),
+                    attributes::range(&function.attributes.parameters[index]),
                 );
                 for leaf in layout::leaves(&parameter.ty).unwrap_or_default() {
                     layout::deposit(&mut bytes, &leaf, values.argument(parameter.offset, &leaf, role, range));

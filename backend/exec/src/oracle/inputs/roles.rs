@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::interpreter::{Program, Site};
 use crate::layout;
 use crate::ops::Format;
-use crate::runtime::kernel;
+use crate::runtime::attributes;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Role {
@@ -234,7 +234,7 @@ impl<'a> Flow<'a> {
         };
         let instruction = self.instructions[&function][index as usize];
         let (operands, computed) = (&instruction.operands[..], role.through_arithmetic());
-        let is_small = |value| kernel::constant(value).is_some_and(|bits| bits < 1 << 16);
+        let is_small = |value| attributes::constant(value).is_some_and(|bits| bits < 1 << 16);
         let (sources, passed) = match (instruction.opcode, operands) {
             (Opcode::Load, [pointer]) => return self.give(self.contents(function, pointer), role),
             (Opcode::Call, _) => match self.callee(instruction) {
@@ -273,7 +273,7 @@ impl<'a> Flow<'a> {
                 (operands, computed)
             }
             // IREE passes a size as two words.
-            (Opcode::Shl, [_, amount]) if (role.bound || role.index) && kernel::constant(amount) == Some(32) => {
+            (Opcode::Shl, [_, amount]) if (role.bound || role.index) && attributes::constant(amount) == Some(32) => {
                 (&operands[..1], Role { below: Some(1), ..computed })
             }
             (Opcode::Mul, _) => (operands, Role { stride: computed.index, ..computed }),

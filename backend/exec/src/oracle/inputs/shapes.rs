@@ -44,7 +44,7 @@ impl Search {
     }
 
     fn items_in_workgroup(&self, kernel: &Kernel, survey: &Survey, crowd: Crowd, all_axes: bool) -> u32 {
-        let (least, most) = kernel.workgroup_sizes;
+        let crate::runtime::kernel::FlatWorkgroupSize { min: least, max: most } = kernel.flat_workgroup_size;
         let turn = self.drawn;
         let needs_all = survey.has_barriers && most < LARGEST_WORKGROUP && crowd < Crowd::Wave;
         let items = match crowd {
@@ -75,7 +75,7 @@ impl Search {
             return None;
         }
         // A front end that knows the shape states its size as the bound.
-        let most = kernel.workgroup_sizes.1;
+        let most = kernel.flat_workgroup_size.max;
         let items = if most < LARGEST_WORKGROUP { most } else { failed.workgroup.iter().product() };
         let uses_those_axes = |shape: &[u32; 3]| shape.map(|size| size > 1) == axes_read;
         let mut shapes: Vec<_> = factorizations(items).filter(uses_those_axes).collect();

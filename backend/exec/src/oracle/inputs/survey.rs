@@ -7,7 +7,8 @@ use super::roles::Roles;
 use crate::interpreter::{Program, Site};
 use crate::layout::{self, LOCAL, PRIVATE};
 use crate::ops::sign_extend;
-use crate::runtime::kernel::{self, Kernel};
+use crate::runtime::attributes;
+use crate::runtime::kernel::Kernel;
 
 pub struct Survey {
     pub roles: Roles,
@@ -65,10 +66,10 @@ impl Survey {
                         _ => {}
                     }
                 }
-                if let Some([low, high, ..]) = kernel::attached(&instruction.metadata, "range") {
+                if let Some([low, high, ..]) = attributes::attached(&instruction.metadata, "range") {
                     ranges.insert(
                         program.site(index, place),
-                        [low, high].map(|bound| kernel::constant(bound).unwrap_or(0)),
+                        [low, high].map(|bound| attributes::constant(bound).unwrap_or(0)),
                     );
                 }
                 has_atomics |= matches!(instruction.opcode, Opcode::AtomicRmw | Opcode::CmpXchg);

@@ -154,9 +154,9 @@ impl Launch {
 pub(crate) fn check_sizes(grid: [u32; 3], workgroup: [u32; 3], kernel: &Kernel) -> Result<(), String> {
     let product = |sizes: [u32; 3]| sizes.iter().fold(1_u64, |product, &size| product.saturating_mul(size.into()));
     let items = product(workgroup);
-    let (least, most) = kernel.workgroup_sizes;
+    let crate::runtime::kernel::FlatWorkgroupSize { min: least, max: most } = kernel.flat_workgroup_size;
     let axes = || grid.into_iter().zip(workgroup);
-    let most_groups = kernel::numbers(&kernel.attributes, "amdgpu-max-num-workgroups");
+    let most_groups = kernel.max_num_workgroups();
     Err(match kernel.required_workgroup {
         _ if items == 0 || product(grid) == 0 => "a size of the grid or the workgroup is 0".into(),
         _ if product(grid) > MOST_WORK_ITEMS => format!("the grid is past the limit of {MOST_WORK_ITEMS} work-items"),

@@ -103,7 +103,7 @@ impl LaunchPlan {
 
 /// The largest that suits this grid.
 fn workgroup_for(grid: [u32; 3], kernel: &Kernel) -> Result<[u32; 3], String> {
-    let (least, most) = kernel.workgroup_sizes;
+    let crate::runtime::kernel::FlatWorkgroupSize { min: least, max: most } = kernel.flat_workgroup_size;
     let mut workgroups = (least..=most).rev().flat_map(factorizations);
     match workgroups.find(|&workgroup| check_sizes(grid, workgroup, kernel).is_ok()) {
         Some(workgroup) => Ok(workgroup),

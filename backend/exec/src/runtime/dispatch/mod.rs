@@ -1,0 +1,10 @@
+//! What a runtime sets up when it dispatches a kernel: where each thing lies in memory, the workgroups of the grid, and
+//! the structures that the kernel reads its arguments and sizes from.
+
+mod grid;
+mod memory_map;
+mod segments;
+
+pub use self::grid::{WorkItem, Workgroup};
+pub use self::memory_map::*;
+pub use self::segments::segments;

@@ -1,0 +1,165 @@
+//! A kernel as a runtime sees it: its subtarget, its parameters, and what its attributes promise of any launch.
+
+mod parameters;
+mod user_sgprs;
+
+use gcndbg_isa::{Subtarget, UserSgpr, feature};
+use gcndbg_passes::Name;
+use gcndbg_passes::ir::{self, Detail, Function, Unit};
+
+pub use self::parameters::Parameter;
+use super::attributes::{self, Denormals};
+use crate::ops::Mode;
+
+/// The most work-items that the hardware allows in a workgroup.
+pub const LARGEST_WORKGROUP: u32 = 1024;
+/// The alignment of the buffers that runtimes allocate.
+const RUNTIME_BUFFER_ALIGN: u64 = 256;
+
+#[derive(Debug, Clone)]
+pub struct Kernel {
+    pub name: Name,
+    /// Its position among the module's functions.
+    pub index: usize,
+    pub subtarget: Subtarget,
+    pub abi: Abi,
+    pub code_object_version: u32,
+    pub parameters: Vec<Parameter>,
+    /// The least alignment of each buffer that it is given.
+    pub buffer_align: u64,
+    pub flat_workgroup_size: FlatWorkgroupSize,
+    /// The shape that `!reqd_work_group_size` demands.
+    pub required_workgroup: Option<[u32; 3]>,
+    /// The function's attributes, as LLVM prints them.
+    attributes: Vec<String>,
+    /// The optional user SGPRs whose intrinsics the module declares.
+    used_sgprs: Vec<UserSgpr>,
+    /// Whether the middle end runs first, and may infer attributes that the IR does not show.
+    is_optimized: bool,
+}
+
+/// The convention by which a kernel gets its arguments and registers, which the triple's OS decides.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Abi {
+    Hsa,
+    Mesa,
+    Pal,
+    /// The triple names no OS.
+    Bare,
+}
+
+/// The bounds on the work-items in a workgroup, from `amdgpu-flat-work-group-size`. Both are included.
+#[derive(Debug, Clone, Copy)]
+pub struct FlatWorkgroupSize {
+    pub min: u32,
+    pub max: u32,
+}
+
+impl FlatWorkgroupSize {
+    const ANY: Self = Self { min: 1, max: LARGEST_WORKGROUP };
+
+    fn of(function: &Function) -> Self {
+        match attributes::numbers(&function.attributes.function, "amdgpu-flat-work-group-size")[..] {
+            [min, max] if 1 <= min && min <= max && max <= LARGEST_WORKGROUP => Self { min, max },
+            _ => Self::ANY,
+        }
+    }
+}
+
+impl Kernel {
+    /// The function at `index` of the module. An error says why it cannot be run.
+    pub fn new(unit: &Unit, index: usize) -> Result<Self, String> {
+        let function = &unit.module.functions[index];
+        let (_, chosen) = unit.subtargets.iter().find(|(name, _)| *name == function.name).ok_or("it is no kernel")?;
+        let abi = attributes::abi(&unit.triple);
+        Ok(Self {
+            name: function.name.clone(),
+            index,
+            subtarget: subtarget(chosen, function)?,
+            abi,
+            code_object_version: unit.code_object_version,
+            parameters: parameters::lay_out(function, abi),
+            buffer_align: buffer_align(function),
+            flat_workgroup_size: FlatWorkgroupSize::of(function),
+            required_workgroup: required_workgroup(function),
+            attributes: function.attributes.function.clone(),
+            used_sgprs: user_sgprs::used_in(&unit.module),
+            is_optimized: unit.optimized,
+        })
+    }
+
+    /// An amdhsa kernel whose one argument points to global memory.
+    #[cfg(test)]
+    pub fn with_one_buffer(name: &str, subtarget: Subtarget) -> Self {
+        let ty = ir::Type::Pointer { address_space: crate::layout::GLOBAL };
+        Self {
+            name: name.into(),
+            index: 0,
+            subtarget,
+            abi: Abi::Hsa,
+            code_object_version: 5,
+            parameters: vec![Parameter { ty, by_reference: false, offset: 0, target_align: 1 }],
+            buffer_align: RUNTIME_BUFFER_ALIGN,
+            flat_workgroup_size: FlatWorkgroupSize::ANY,
+            required_workgroup: None,
+            attributes: Vec::new(),
+            used_sgprs: Vec::new(),
+            is_optimized: false,
+        }
+    }
+
+    /// Whether it has the string attribute of this name, such as `amdgpu-no-queue-ptr`.
+    pub fn has(&self, attribute: &str) -> bool {
+        attributes::is_set(&self.attributes, attribute)
+    }
+
+    /// The most workgroups that it allows on each axis, where 0 is any number. It is empty if there is no bound.
+    pub fn max_num_workgroups(&self) -> Vec<u32> {
+        attributes::numbers(&self.attributes, "amdgpu-max-num-workgroups")
+    }
+
+    /// The value of the MODE register that its attributes ask for.
+    pub fn mode(&self) -> Mode {
+        let fp_denorm = |attribute| {
+            let mode = attributes::denormal_mode(&self.attributes, attribute);
+            let unless_flushed = |denormals, bit| if denormals == Denormals::Flushed { 0 } else { bit };
+            unless_flushed(mode.inputs, Mode::KEEPS_INPUT_DENORMALS)
+                | unless_flushed(mode.outputs, Mode::KEEPS_OUTPUT_DENORMALS)
+        };
+        Mode(0)
+            .with(Mode::FP_DENORM_32, fp_denorm("denormal-fp-math-f32"))
+            .with(Mode::FP_DENORM_16_64, fp_denorm("denormal-fp-math"))
+            .with(Mode::DX10_CLAMP, 1)
+            .with(Mode::IEEE, 1)
+    }
+}
+
+/// The processor that LLVM has chosen for a function, with the settings that it has compiled for.
+fn subtarget(chosen: &ir::Subtarget, function: &Function) -> Result<Subtarget, String> {
+    let has = |feature| attributes::lists_feature(&chosen.features, feature);
+    let plain = Subtarget::named(&chosen.cpu).ok_or_else(|| format!("gcndbg does not model {}", chosen.cpu))?;
+    let is_wave32 = has("wavefrontsize32");
+    Ok(Subtarget {
+        wave_size: if is_wave32 { 32 } else { 64 },
+        sramecc: plain.sramecc && !attributes::disables_feature(&function.attributes.function, "sramecc"),
+        flat_scratch: plain.flat_scratch || (has("enable-flat-scratch") && plain.has(feature::SCRATCH_INSTS)),
+        architected_sgprs: has("architected-sgprs"),
+        pads_user_sgprs: has("user-sgpr-init16-bug") && is_wave32,
+        ..plain
+    })
+}
+
+/// The alignment that runtimes give a buffer, or more if one of the kernel's own accesses takes more for granted.
+fn buffer_align(function: &Function) -> u64 {
+    let aligns = function.instructions().filter_map(|instruction| match instruction.detail {
+        Detail::Memory { align, .. } => Some(u64::from(align)),
+        _ => None,
+    });
+    aligns.fold(RUNTIME_BUFFER_ALIGN, u64::max)
+}
+
+fn required_workgroup(function: &Function) -> Option<[u32; 3]> {
+    let operands = attributes::attached(&function.metadata, "reqd_work_group_size")?;
+    let sizes: Vec<_> = operands.iter().filter_map(attributes::constant).map(|size| size as u32).collect();
+    sizes.try_into().ok()
+}
