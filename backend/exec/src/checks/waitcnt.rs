@@ -17,7 +17,8 @@
 use std::rc::Rc;
 
 use gcndbg_isa::{
-    Access, Counter, CrossLane, Halves, Inst, MemoryOp, RegisterRange, Role, Semantics, Space, Subtarget, feature,
+    Access, Control, Counter, CrossLane, Halves, Inst, MemoryOp, RegisterRange, Role, Semantics, Space, Subtarget,
+    feature,
 };
 
 use crate::emulator::addresses::is_in_lds;
@@ -119,6 +120,7 @@ fn queues(inst: &Inst, subtarget: &Subtarget) -> &'static [Queue] {
         Semantics::CrossLane(CrossLane::DsSwizzle | CrossLane::DsPermute | CrossLane::DsBpermute) => {
             return &[Queue::Lds];
         }
+        Semantics::Control(Control::ReadUnpredictable(_)) => return &[Queue::Smem],
         Semantics::Memory(space, op) => (space, op),
         _ => return &[],
     };
@@ -144,7 +146,8 @@ fn result_queue(inst: &Inst, wave: &Wave) -> Option<Queue> {
     match inst.opcode.semantics {
         Semantics::CrossLane(CrossLane::DsSwizzle | CrossLane::DsPermute | CrossLane::DsBpermute)
         | Semantics::Memory(Space::Lds, _) => Some(Queue::Lds),
-        Semantics::Memory(Space::Scalar | Space::ScalarBuffer, _) => Some(Queue::Smem),
+        Semantics::Memory(Space::Scalar | Space::ScalarBuffer, _)
+        | Semantics::Control(Control::ReadUnpredictable(_)) => Some(Queue::Smem),
         Semantics::Memory(Space::Flat, _) => {
             let vaddr = inst.registers(Role::Vaddr)?;
             let address =

@@ -11,8 +11,10 @@ pub enum Control {
     Endpgm,
     /// `s_trap`. Trap 3 is the debugger's, and returns at once.
     Trap,
-    /// Never goes on.
-    Halt,
+    /// `s_sethalt`, which stops the wave if its operand is odd.
+    SetHalt,
+    /// `s_code_end`, the padding after the code, which is not to be run.
+    CodeEnd,
     Branch(Option<Condition>),
     GetPc,
     SetPc,
@@ -31,7 +33,7 @@ pub enum Control {
     DenormMode,
     Setreg,
     Getreg,
-    /// Reads a clock or an id, which no run can foresee.
+    /// Reads a clock or an id, which no run can foresee. It arrives as a scalar load does.
     ReadUnpredictable(Type),
     GprIdxOn,
     GprIdxOff,

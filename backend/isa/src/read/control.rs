@@ -26,9 +26,9 @@ const INDEXED_OPERANDS: [&str; 4] = ["SRC0", "SRC1", "SRC2", "DST"];
 impl Reader<'_> {
     pub fn control(&mut self, op: Control) -> Read {
         match op {
-            Control::Hint | Control::Endpgm | Control::Halt => _ = self.statement.take_words(),
+            Control::Hint | Control::Endpgm | Control::CodeEnd => _ = self.statement.take_words(),
             Control::Barrier | Control::GprIdxOff => {}
-            Control::Trap | Control::RoundMode | Control::DenormMode => {
+            Control::Trap | Control::SetHalt | Control::RoundMode | Control::DenormMode => {
                 let value = self.immediate()?;
                 self.implicit(Role::Src(0), Value::Integer(value), B32);
             }
