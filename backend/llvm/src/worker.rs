@@ -1,6 +1,7 @@
 //! One compilation, from the request to the last event.
 
 use gcndbg_driver::protocol::{Conclusion, Event, Goal, Output, Rejection, Request};
+use gcndbg_passes::Tick;
 use inkwell::context::Context;
 
 use crate::prepare::{self, Prepared, bad_input};
@@ -18,6 +19,12 @@ pub fn serve() -> ! {
 /// compilation cannot begin.
 fn compile(context: &Context, mut request: Request) -> Rejection {
     process::limit_time(request.job.time_limit);
+    // A judge reads the module first, and later has code encoded. A fork of this worker starts far sooner than a new one.
+    if request.job.goal == Goal::Read
+        && let Some(job) = process::leave_checkpoint(Tick(0))
+    {
+        request.job = job;
+    }
     if let Goal::Encode(code) = request.job.goal {
         return match mc::encode(code) {
             Ok(encoded) => {

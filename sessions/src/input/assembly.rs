@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcndbg_driver::protocol::MachineCode;
-use gcndbg_driver::{Cancel, Worker};
+use gcndbg_driver::{Cancel, Compiler, Worker};
 use gcndbg_isa::{DeclaredTarget, ELF_MAGIC, Encoded};
-use gcndbg_passes::{Assembly, Options};
+use gcndbg_passes::{Assembly, Options, Source};
 
 use super::pasted::is_objdump_listing;
 use super::{FolderEntry, InputError, MIR_START, folder};
@@ -60,7 +60,8 @@ pub fn read_assembly(path: &Path) -> Result<Assembly, InputError> {
 /// The instructions of an ELF file as text. LLVM runs only in a worker, so this starts the running binary as one.
 fn listing(object: &[u8]) -> Result<String, InputError> {
     let worker = Worker::own_binary(DISASSEMBLY_TIME_LIMIT);
-    match encode(&worker, MachineCode::Object(object.into()), &Cancel::default()) {
+    let compiler = Compiler::new(worker, Source::new("", []).into(), Options::default());
+    match encode(&compiler, MachineCode::Object(object.into()), &Cancel::default()) {
         Ok(Ok(Encoded::Given(disassembly))) => Ok(disassembly.listing()),
         Ok(Ok(_)) => Err(InputError::Conversion("it was not disassembled".into())),
         Ok(Err(failure)) => Err(InputError::Conversion(format!("it cannot be disassembled: {failure}"))),

@@ -4,7 +4,7 @@
 //! right, wrong, undefined, unknown and crash. A bisection and a workaround need only good, bad or unknown, so those
 //! are made of them here.
 //!
-//! The code is judged as it is encoded, for which another worker assembles and disassembles it. The many probes of a
+//! The code is judged as it is encoded, for which a worker assembles and disassembles it. The many probes of a
 //! search are judged by their text, which is quicker, unless the fault lies in the encoding.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -26,7 +26,8 @@ pub struct BuiltInJudge {
     pub options: Options,
     pub criteria: Arc<Criteria>,
     worker: Worker,
-    source: Arc<Source>,
+    /// It reads the module, and encodes the code.
+    compiler: Compiler,
     checker: Mutex<Option<Arc<ModuleChecker>>>,
     /// Known once the module has been read.
     target: OnceLock<Target>,
@@ -34,12 +35,13 @@ pub struct BuiltInJudge {
 
 impl BuiltInJudge {
     pub fn new(worker: Worker, source: Arc<Source>, options: Options, criteria: Arc<Criteria>) -> Self {
-        Self { options, criteria, worker, source, checker: Mutex::default(), target: OnceLock::new() }
+        let compiler = Compiler::new(worker.clone(), source, options.clone());
+        Self { options, criteria, worker, compiler, checker: Mutex::default(), target: OnceLock::new() }
     }
 
     /// A judge of the same module, with other options and criteria.
     pub(crate) fn with(&self, options: Options, criteria: Criteria) -> Self {
-        Self::new(self.worker.clone(), Arc::clone(&self.source), options, criteria.into())
+        Self::new(self.worker.clone(), Arc::clone(self.compiler.source()), options, criteria.into())
     }
 
     /// What runs the module's kernels. The first call has a worker read the module.
@@ -49,7 +51,7 @@ impl BuiltInJudge {
             return Ok(Arc::clone(checker));
         }
         let mut unit = None;
-        let compiler = Compiler::new(self.worker.clone(), Arc::clone(&self.source), self.options.clone());
+        let compiler = &self.compiler;
         let outcome = compiler.run(compiler.job(Goal::Read, Toggles::default()), cancel, |event| match event {
             Event::Unit(read) => unit = Some(Arc::from(read)),
             Event::Prepared(target) => _ = self.target.set(target),
@@ -113,7 +115,7 @@ impl BuiltInJudge {
             },
             (None, _) => return Ok(Some(Encoded::TextOnly("its kernels are for several subtargets".into()))),
         };
-        match encode(&self.worker, code, cancel)? {
+        match encode(&self.compiler, code, cancel)? {
             Ok(encoded) => Ok(Some(encoded)),
             Err(failure) if failure.is_llvms() && object.is_none() => {
                 Ok(Some(Encoded::TextOnly(format!("LLVM's MC layer fails on it: {}", failure.message))))
@@ -142,7 +144,7 @@ impl BuiltInJudge {
             return format!("The code is {maker}, for {cpu}.");
         }
         let instructions = |text: &str| gcn::instructions(text).map(|line| line.code().to_owned()).collect::<Vec<_>>();
-        let shipped = self.source.shipped.as_ref().zip(outcome.as_ref().ok());
+        let shipped = self.compiler.source().shipped.as_ref().zip(outcome.as_ref().ok());
         let shipped =
             shipped.map(|(shipped, own)| (shipped.label(), instructions(&shipped.text) == instructions(&own.text())));
         let remark = match (shipped, caveat) {

@@ -1,17 +1,14 @@
 //! Has a worker put code through LLVM's assembler and disassembler.
 
-use std::sync::Arc;
-
 use gcndbg_driver::protocol::{Event, Goal, MachineCode};
-use gcndbg_driver::{Cancel, Compiler, Error, Worker};
+use gcndbg_driver::{Cancel, Compiler, Error};
 use gcndbg_isa::Encoded;
-use gcndbg_passes::{Failure, FailureKind, Options, Source, Toggles};
+use gcndbg_passes::{Failure, FailureKind, Tick, Toggles};
 
-/// The inner error says how LLVM or its process has failed.
-pub(crate) fn encode(worker: &Worker, code: MachineCode, cancel: &Cancel) -> Result<Result<Encoded, Failure>, Error> {
-    let compiler = Compiler::new(worker.clone(), Arc::new(Source::new("", [])), Options::default());
+/// The inner error says how LLVM or its process has failed. Any compiler will do, since its module is not read.
+pub fn encode(compiler: &Compiler, code: MachineCode, cancel: &Cancel) -> Result<Result<Encoded, Failure>, Error> {
     let mut encoded = None;
-    let outcome = compiler.run(compiler.job(Goal::Encode(code), Toggles::default()), cancel, |event| {
+    let outcome = compiler.resume(compiler.job(Goal::Encode(code), Toggles::default()), Tick(0), cancel, |event| {
         if let Event::Encoded(result) = event {
             encoded = Some(*result);
         }
