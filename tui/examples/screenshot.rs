@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use crossterm::event::{Event, KeyCode};
-use gcndbg::debugger::{App, Launch};
+use gcndbg::debugger::{App, Startup};
 use gcndbg_driver::Worker;
 use gcndbg_passes::{Options, Source};
 use gcndbg_sessions::{Command, Investigation, Session};
@@ -28,7 +28,7 @@ fn main() -> Result<()> {
     let mut session = Session::new(Arc::new(source), gcndbg_llvm::llvm_version());
     session.apply(Command::Configure(Options { cpu: Some("gfx1030".into()), ..Options::default() }));
     let investigation = Investigation::new(Worker::own_binary(Duration::from_secs(60)), session, true);
-    let mut app = App::new(investigation, Launch { colour: true, ..Launch::default() });
+    let mut app = App::new(investigation, Startup { colour: true, ..Startup::default() });
     let mut terminal = Terminal::new(TestBackend::new(150, 46))?;
     let keys = KEYS.chars().map(|key| match key {
         '\n' => KeyCode::Enter,

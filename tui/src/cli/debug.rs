@@ -7,7 +7,7 @@ use gcndbg_sessions::{Destination, Investigation, Judge};
 
 use super::options::{CheckOptions, Compile};
 use super::{Status, open, output};
-use crate::debugger::{self, Launch};
+use crate::debugger::{self, Startup};
 
 pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Result<Status> {
     ensure!(!compile.general.json, "--json needs a command, such as: gcndbg steps FILE --json");
@@ -19,21 +19,21 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     check.apply(&mut opened.session, None)?;
     let watch = open::recipe(compile, &opened)?;
     let is_rescued = opened.file.as_ref().is_some_and(Destination::is_rescued);
-    let launch = Launch {
+    let startup = Startup {
         judge,
         greeting: if is_rescued { None } else { open::rescue_note(&opened.session) },
         save_as: open::destination(compile).take().or(opened.file),
         save_on_exit: compile.save.is_some(),
         catalogue: compile.setup.catalogue()?,
         watch,
-        ..Launch::default()
+        ..Startup::default()
     };
-    enter(open::investigation(compile, opened.session, true), launch)
+    enter(open::investigation(compile, opened.session, true), startup)
 }
 
 /// Runs the debugger, and prints its last message once the terminal is restored.
-pub fn enter(investigation: Investigation, launch: Launch) -> Result<Status> {
-    output::tell(&debugger::run(investigation, Launch { colour: has_colour(), ..launch })?.unwrap_or_default());
+pub fn enter(investigation: Investigation, startup: Startup) -> Result<Status> {
+    output::tell(&debugger::run(investigation, Startup { colour: has_colour(), ..startup })?.unwrap_or_default());
     Ok(Status::Done)
 }
 

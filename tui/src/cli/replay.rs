@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::options::General;
 use super::{CannotTell, Status, debug, open, output};
-use crate::debugger::Launch;
+use crate::debugger::Startup;
 
 pub fn run(path: &Path, llc: Option<&str>, watch: bool, general: &General) -> Result<Status> {
     let Input::Session(mut session) =
@@ -26,7 +26,7 @@ pub fn run(path: &Path, llc: Option<&str>, watch: bool, general: &General) -> Re
     let mut replay = Replay::new(Session::clone(&session));
     let mut again = replay.investigation(open::worker(general), gcndbg_llvm::llvm_version(), watch);
     if watch {
-        return debug::enter(again, Launch { replay: Some(replay), ..Launch::default() });
+        return debug::enter(again, Startup { replay: Some(replay), ..Startup::default() });
     }
     replay.finish(&mut again);
     if let Some(why) = replay.disturbance.take() {

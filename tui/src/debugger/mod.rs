@@ -31,7 +31,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// How the debugger starts: what the command line says beyond the session.
 #[derive(Debug, Default)]
-pub struct Launch {
+pub struct Startup {
     /// The judge of a bisection that begins at once.
     pub judge: Option<Judge>,
     /// What to tell the user on the first screen, in place of the usual hint.
@@ -48,12 +48,12 @@ pub struct Launch {
 
 /// Runs the debugger to its end. Returns what the user has yet to be told, such as where the session went when the
 /// debugger was cut short.
-pub fn run(investigation: Investigation, launch: Launch) -> Result<Option<String>> {
+pub fn run(investigation: Investigation, startup: Startup) -> Result<Option<String>> {
     ensure!(
         io::stdout().is_terminal(),
         "the debugger needs a terminal: for text, use a command such as `gcndbg steps FILE`"
     );
-    let mut app = App::new(investigation, launch);
+    let mut app = App::new(investigation, startup);
     let left = Screen::enter().and_then(|mut screen| interact(&mut app, &mut screen));
     app.stop();
     match left {

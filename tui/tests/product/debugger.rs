@@ -1,7 +1,7 @@
 //! What the debugger does for keys and the mouse.
 
 use crossterm::event::{Event, MouseButton, MouseEventKind};
-use gcndbg::debugger::{Launch, keys_as_markdown};
+use gcndbg::debugger::{Startup, keys_as_markdown};
 use gcndbg_passes::dag::NodeId;
 use gcndbg_passes::{Phase, StepRef};
 use gcndbg_sessions::Input;
@@ -197,7 +197,7 @@ fn a_session_keeps_notes_the_node_and_the_comparison_and_replays() {
         .press(&format!("M look Space here Enter Tab ← Esc Tab Tab Space u Tab ← b h b g c s W ^u {path_text} Enter"))
         .shows("Saved");
     let Ok(Input::Session(session)) = gcndbg_sessions::read(&path, &Default::default()) else { panic!() };
-    let mut debugger = Debugger::launch(*session, Launch::default(), 160, 60);
+    let mut debugger = Debugger::start(*session, Startup::default(), 160, 60);
     debugger
         .shows("gfx1030 -O2 GlobalISel")
         .press("Esc")
@@ -238,11 +238,11 @@ fn a_changed_file_is_compiled_again_and_a_broken_one_loses_nothing() {
     let path = folder.path().join("kernel.ll");
     let original = std::fs::read_to_string(pack_bytes().path).unwrap();
     std::fs::write(&path, &original).unwrap();
-    let mut debugger = Debugger::launch(
+    let mut debugger = Debugger::start(
         session_of(&pack_bytes()),
-        Launch {
+        Startup {
             watch: Some(gcndbg_sessions::Recipe { path: path.clone(), conversion: Default::default() }),
-            ..Launch::default()
+            ..Startup::default()
         },
         160,
         60,
@@ -258,7 +258,7 @@ fn a_changed_file_is_compiled_again_and_a_broken_one_loses_nothing() {
 fn without_colour_the_screen_says_the_same() {
     let keys = "f matchPERM Enter Space Tab Tab / v_or3 Enter Enter";
     let mut coloured = Debugger::open(&pack_bytes(), 120, 40);
-    let mut plain = Debugger::launch(session_of(&pack_bytes()), Launch::default(), 120, 40);
+    let mut plain = Debugger::start(session_of(&pack_bytes()), Startup::default(), 120, 40);
     assert_eq!(coloured.press(keys).screen(), plain.press(keys).screen());
     let colours = |debugger: &Debugger| {
         debugger

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
-use gcndbg::debugger::{App, Launch};
+use gcndbg::debugger::{App, Startup};
 use gcndbg_exec::Criteria;
 use gcndbg_passes::Source;
 use gcndbg_passes::dag::NodeId;
@@ -21,7 +21,7 @@ pub struct Debugger {
 
 impl Debugger {
     pub fn open(kernel: &Kernel, width: u16, height: u16) -> Self {
-        Self::launch(session_of(kernel), Launch { colour: true, ..Launch::default() }, width, height)
+        Self::start(session_of(kernel), Startup { colour: true, ..Startup::default() }, width, height)
     }
 
     /// With the criteria under which the built-in judge finds the fault in `broken_promise`.
@@ -34,11 +34,11 @@ impl Debugger {
             despite_undefined: true,
             ..Criteria::default()
         }));
-        Self::launch(session, Launch::default(), width, height)
+        Self::start(session, Startup::default(), width, height)
     }
 
-    pub fn launch(session: Session, launch: Launch, width: u16, height: u16) -> Self {
-        let app = App::new(Investigation::new(worker(), session, true), launch);
+    pub fn start(session: Session, startup: Startup, width: u16, height: u16) -> Self {
+        let app = App::new(Investigation::new(worker(), session, true), startup);
         let mut debugger = Self { app, terminal: Terminal::new(TestBackend::new(width, height)).unwrap() };
         debugger.settle();
         debugger

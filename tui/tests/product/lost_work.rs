@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{Child, Stdio};
 
-use gcndbg::debugger::Launch;
+use gcndbg::debugger::Startup;
 use gcndbg_sessions::Destination;
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -79,8 +79,8 @@ fn two_debuggers_on_one_session_both_keep_their_notes() {
     let path = scratch.kernel.beside("a.gcndbg");
     scratch.kernel.gcndbg(&["asm", "--save", &path]).done();
     let [mut first, mut second] = [(); 2].map(|()| {
-        let launch = Launch { save_as: Some(Destination::own(path.clone().into())), ..Launch::default() };
-        Debugger::launch(session_of(&scratch.kernel), launch, 200, 30)
+        let startup = Startup { save_as: Some(Destination::own(path.clone().into())), ..Startup::default() };
+        Debugger::start(session_of(&scratch.kernel), startup, 200, 30)
     });
     first.press("M mine Enter w").shows("Saved");
     second.press("M theirs Enter w").lacks("Saved").shows("a-2.gcndbg");
@@ -91,8 +91,8 @@ fn two_debuggers_on_one_session_both_keep_their_notes() {
 fn a_backup_that_fails_stays_on_screen() {
     let scratch = Scratch::of(&pack_bytes());
     let nowhere = Destination::own(scratch.kernel.beside("gone/a.gcndbg").into());
-    let launch = Launch { save_as: Some(nowhere), save_on_exit: true, ..Launch::default() };
-    let mut debugger = Debugger::launch(session_of(&scratch.kernel), launch, 200, 30);
+    let startup = Startup { save_as: Some(nowhere), save_on_exit: true, ..Startup::default() };
+    let mut debugger = Debugger::start(session_of(&scratch.kernel), startup, 200, 30);
     eventually("the backup ends", || debugger.app.keep_backup());
     debugger.settle().shows("not safe from a kill").press("j j").shows("no backup");
 }
@@ -109,8 +109,8 @@ fn opening_a_file_tells_of_its_rescued_session() {
 fn a_note_of_the_compilers_does_not_hide_where_the_rescued_session_is() {
     let scratch = Scratch::new(r#"define void @f() "target-cpu"="gfx90a" { ret void }"#, "-mcpu=gfx1201");
     let greeting = "unsaved work is kept in kernel.rescued.gcndbg";
-    let launch = Launch { greeting: Some(greeting.into()), ..Launch::default() };
-    let mut debugger = Debugger::launch(session_of(&scratch.kernel), launch, 200, 30);
+    let startup = Startup { greeting: Some(greeting.into()), ..Startup::default() };
+    let mut debugger = Debugger::start(session_of(&scratch.kernel), startup, 200, 30);
     debugger.shows(greeting).shows("made for gfx90a");
     debugger.press("↓").lacks(greeting).lacks("made for gfx90a");
 }

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use gcndbg::debugger::Launch;
+use gcndbg::debugger::Startup;
 use gcndbg_sessions::Command;
 
 use crate::fixtures::{PACK_SELECTOR, pack_bytes, unallocatable, unsafe_folding};
@@ -25,7 +25,7 @@ fn snapshot(name: &str, keys: &str) {
     gcndbg_sessions::take_assembly(Arc::new(assembly), &mut options);
     session.apply(Command::Configure(options));
     for (width, height) in SIZES {
-        let screen = Debugger::launch(session.clone(), Launch::default(), width, height).press(keys).screen();
+        let screen = Debugger::start(session.clone(), Startup::default(), width, height).press(keys).screen();
         insta::assert_snapshot!(format!("{name}-{width}x{height}"), screen);
     }
 }

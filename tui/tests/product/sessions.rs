@@ -1,6 +1,6 @@
 //! Saving, reopening and replaying.
 
-use gcndbg::debugger::Launch;
+use gcndbg::debugger::Startup;
 use gcndbg_sessions::Replay;
 use serde_json::Value;
 
@@ -140,7 +140,7 @@ fn a_replay_can_be_watched_action_by_action() {
     first.press(&format!("b a {PACK_SELECTOR} Enter Space"));
     let replay = Replay::new(first.app.investigation().session().clone());
     let session = replay.investigation(worker(), String::new(), true).session().clone();
-    let mut again = Debugger::launch(session, Launch { replay: Some(replay), ..Launch::default() }, 120, 30);
+    let mut again = Debugger::start(session, Startup { replay: Some(replay), ..Startup::default() }, 120, 30);
     again.shows("Replay, 1 of").shows("same as recorded").lacks("1 off");
     again.press_until("Enter", "Next: turn off");
     again.is_at(PACK_COMBINE).press("Enter").shows("1 off").shows("same as recorded. That was the last");

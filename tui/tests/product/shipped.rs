@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use gcndbg::debugger::Launch;
+use gcndbg::debugger::Startup;
 use gcndbg_sessions::{Conversion, Input};
 
 use crate::fixtures::{PACK_COMBINE, PACK_SELECTOR, pack_bytes};
@@ -67,7 +67,7 @@ fn a_session_keeps_the_code_once_and_the_debugger_goes_on_from_it_to_a_compiler(
     assert_eq!((text(&report["verdict"]), text(&report["code"])), ("wrong", "The code is wrong.s, for gfx1030."));
 
     let Ok(Input::Session(session)) = gcndbg_sessions::read(session.as_ref(), &Conversion::default()) else { panic!() };
-    let mut debugger = Debugger::launch(*session, Launch::default(), 160, 40);
+    let mut debugger = Debugger::start(*session, Startup::default(), 160, 40);
     debugger.shows("wrong.s gfx1030  ✗ wrong").shows("The IR that the code is held to").shows("global_load_dwordx2");
     debugger
         .press("C b")

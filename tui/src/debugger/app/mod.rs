@@ -24,7 +24,7 @@ use gcndbg_driver::Error;
 use gcndbg_driver::protocol::Rejection;
 use gcndbg_sessions::{FileError, Investigation, Replay};
 
-use super::Launch;
+use super::Startup;
 use super::features::bisect::Bisector;
 use super::features::blame::Blamer;
 use super::features::compilers;
@@ -73,32 +73,32 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(mut investigation: Investigation, mut launch: Launch) -> Self {
-        if let Some(replay) = &mut launch.replay {
+    pub fn new(mut investigation: Investigation, mut startup: Startup) -> Self {
+        if let Some(replay) = &mut startup.replay {
             // The first command only sets the session up, so there is nothing to watch.
             replay.apply_next(&mut investigation);
         }
         let session = investigation.session();
-        let is_new = launch.judge.is_none() && launch.replay.is_none() && session.position().step.is_none();
+        let is_new = startup.judge.is_none() && startup.replay.is_none() && session.position().step.is_none();
         let welcome = if session.setup().options.asm.is_some() { WELCOME_TO_ASSEMBLY } else { WELCOME };
-        let bisector = Bisector::new(launch.judge, &mut investigation);
+        let bisector = Bisector::new(startup.judge, &mut investigation);
         Self {
             investigation,
             progress: Progress::new(),
             panes: Panes::default(),
             overlay: None,
-            message: MessageLine::new(launch.greeting, is_new.then_some(welcome)),
-            has_colour: launch.colour,
+            message: MessageLine::new(startup.greeting, is_new.then_some(welcome)),
+            has_colour: startup.colour,
             job: None,
             search: TextSearch::default(),
             follower: Follower::default(),
             bisector,
             blamer: Blamer::default(),
             values: None,
-            workarounds: WorkaroundPanel::new(launch.catalogue),
-            saver: Saver::new(launch.save_as, launch.save_on_exit),
-            watch: launch.watch.map(Watch::new),
-            replay: launch.replay,
+            workarounds: WorkaroundPanel::new(startup.catalogue),
+            saver: Saver::new(startup.save_as, startup.save_on_exit),
+            watch: startup.watch.map(Watch::new),
+            replay: startup.replay,
             clipboard: None,
             leave: None,
         }
