@@ -72,7 +72,7 @@ pub struct Pass {
 impl Pass {
     /// Whether it is SelectionDAG's instruction selection. It goes by the title, since old releases print no name.
     pub fn is_selection(&self) -> bool {
-        self.title.ends_with("DAG->DAG Pattern Instruction Selection")
+        self.title == "AMDGPU DAG->DAG Pattern Instruction Selection"
     }
 }
 

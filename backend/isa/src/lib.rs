@@ -1,8 +1,8 @@
 //! The AMDGPU instruction set and code objects as plain data.
 //!
 //! An [`Inst`] is one instruction: its [`Opcode`], which is a row of the table, its encoding, its operands by role, and
-//! its modifiers. A [`CodeObject`] is a whole program, read from assembly or from ELF. The module `read` is the only place where meaning is taken from text. Everything else asks an `Inst`
-//! what it reads, writes and does.
+//! its modifiers. A [`CodeObject`] is a whole program, read from assembly or from ELF. The module `read` is the only
+//! place where meaning is taken from text. Everything else asks an `Inst` what it reads, writes and does.
 //!
 //! This crate knows nothing of LLVM, of IR, or of how an operation is computed.
 
@@ -33,7 +33,7 @@ pub use inst::{
 };
 pub use opcode::{
     AluOp, AluSignature, AtomicOp, Condition, Control, Counter, CrossLane, Encoding, MatrixInput, MatrixShape,
-    MatrixUnit, MemoryOp, Opcode, Relation, Semantics, Space, Traits,
+    MatrixUnit, MemoryOp, Mnemonic, Opcode, Relation, Semantics, Space, Traits,
 };
 pub use processor::{Family, Generation, Processor};
 pub use read::elf::{Decoder, DisassembledLine, Disassembly, ELF_MAGIC};

@@ -119,7 +119,7 @@ impl Binding {
     }
 
     pub fn shown_keys(&self) -> &'static str {
-        if self.keys.starts_with("1 2") { "1…9" } else { self.keys }
+        if matches!(self.action, KeyAction::Walk(Walk::ToNumberedOperand(_))) { "1…9" } else { self.keys }
     }
 
     pub fn first_key(&self) -> &'static str {

@@ -35,7 +35,7 @@ fn encode(text: &str, triple: &str, subtarget: &Subtarget) -> Encoded {
 #[test]
 fn each_mnemonic_is_on_the_processors_whose_assembler_knows_it() {
     // The second half of a VOPD instruction cannot begin a line.
-    let names = Opcode::all().flat_map(Opcode::names).map(|(name, _)| name).filter(|name| !name.starts_with("v_dual_"));
+    let names = Opcode::all().flat_map(Opcode::names).filter(|name| !name.is_vopd).map(|name| name.text);
     let names = Vec::from_iter(names.collect::<BTreeSet<_>>());
     let subtargets: Vec<_> = Processor::all().iter().filter_map(Subtarget::of).collect();
     let differences = subtargets.par_iter().flat_map_iter(|subtarget| {

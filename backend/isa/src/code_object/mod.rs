@@ -117,13 +117,6 @@ impl<'a> CodeObject<'a> {
         self.symbols.got_entry(name)
     }
 
-    pub(crate) fn declare_lds_variable(&mut self, name: &'a str, size: u64) {
-        // The variables that LLVM's own lowering of LDS makes have their addresses already.
-        if !name.starts_with("llvm.amdgcn.") {
-            self.lds_variables.push((name, size));
-        }
-    }
-
     /// Gives the undefined symbols their addresses, and makes the global offset table for all that have one.
     pub(crate) fn link(&mut self, externals: &[External<'a>]) {
         for &(name, address) in externals {

@@ -6,9 +6,15 @@
 //! valu("v_ffbh_u32", ALL, VOP1, Ffbh, U32, &[U32]).also("v_clz_i32_u32", GFX11_UP),
 //! ```
 //!
-//! `also` adds a name that later processors give to the same instruction. Where one name has meant two things, as
-//! `v_add_u32` has, it is in two rows that no subtarget shares. What a row says is plain data: `gcndbg-exec` defines
-//! each operation. A mnemonic with no row is never run.
+//! After the encoding come the operation ([`AluOp`]), the result's type, and the types of the sources as the assembly
+//! writes them. The subtargets are a [`Feature`], and the types are in [`types`](crate::types). A row may go on with:
+//!
+//! - `also`, for a name that later processors give to the same instruction, and `vopd`, for its name in a VOPD pair;
+//! - `with`, for [`Traits`] such as a tied destination or a carry;
+//! - `vop3_on`, for the subtargets on which it has no 32-bit encoding.
+//!
+//! Where one name has meant two things, as `v_add_u32` has, it is in two rows that no subtarget shares. What a row says
+//! is plain data: `gcndbg-exec` defines each operation. A mnemonic with no row is never run.
 
 mod alu;
 mod control;
@@ -30,13 +36,21 @@ use crate::{Subtarget, Type};
 
 /// The most names that one opcode has.
 const MOST_NAMES: usize = 4;
-/// How the names of the halves of a VOPD instruction begin.
-pub(crate) const VOPD_PREFIX: &str = "v_dual_";
+
+/// One name of an opcode.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Mnemonic {
+    pub text: &'static str,
+    /// Those that know it.
+    pub subtargets: Feature,
+    /// Whether it names the opcode as a half of a VOPD instruction.
+    pub is_vopd: bool,
+}
 
 #[derive(Debug, PartialEq)]
 pub struct Opcode {
-    /// The oldest comes first. Unused places have no subtargets.
-    names: [(&'static str, Feature); MOST_NAMES],
+    /// The oldest comes first.
+    names: [Option<Mnemonic>; MOST_NAMES],
     /// The shortest encoding that it has on any subtarget.
     encoding: Encoding,
     /// The subtargets on which it has lost that encoding, or not yet gained it.
@@ -134,8 +148,8 @@ bitflags::bitflags! {
 static BY_MNEMONIC: LazyLock<FxHashMap<&str, Vec<(&Opcode, Feature)>>> = LazyLock::new(|| {
     let mut index = FxHashMap::<_, Vec<_>>::default();
     for opcode in Opcode::all() {
-        for (name, subtargets) in opcode.names() {
-            index.entry(name).or_default().push((opcode, subtargets));
+        for name in opcode.names() {
+            index.entry(name.text).or_default().push((opcode, name.subtargets));
         }
     }
     index
@@ -158,19 +172,17 @@ impl Opcode {
 
     /// Its oldest name.
     pub fn mnemonic(&self) -> &'static str {
-        self.names[0].0
+        self.names[0].expect("a row begins with a name").text
     }
 
     /// The newest of its names that a subtarget knows.
     pub fn mnemonic_on(&self, subtarget: &Subtarget) -> &'static str {
-        let known =
-            self.names().filter(|(name, subtargets)| subtarget.has(*subtargets) && !name.starts_with(VOPD_PREFIX));
-        known.last().map_or(self.mnemonic(), |(name, _)| name)
+        let known = self.names().filter(|name| subtarget.has(name.subtargets) && !name.is_vopd);
+        known.last().map_or(self.mnemonic(), |name| name.text)
     }
 
-    /// Each name, with the subtargets that know it.
-    pub fn names(&self) -> impl Iterator<Item = (&'static str, Feature)> {
-        self.names.into_iter().filter(|(_, subtargets)| *subtargets != Feature::NONE)
+    pub fn names(&self) -> impl Iterator<Item = Mnemonic> {
+        self.names.into_iter().flatten()
     }
 
     pub fn shortest_encoding(&self, subtarget: &Subtarget) -> Encoding {

@@ -4,7 +4,7 @@ pub use super::Encoding::*;
 pub use super::Opcode;
 use super::{
     AluOp, AluSignature, Control, CrossLane, Encoding, MOST_NAMES, MatrixInput, MatrixShape, MatrixUnit, MemoryOp,
-    Semantics, Space, Traits,
+    Mnemonic, Semantics, Space, Traits,
 };
 pub use crate::Half::{Hi, Lo};
 pub use crate::feature::*;
@@ -36,18 +36,26 @@ type Name = &'static str;
 
 impl Opcode {
     pub(super) const fn new(name: Name, subtargets: Feature, encoding: Encoding, semantics: Semantics) -> Self {
-        let mut names = [("", Feature::NONE); MOST_NAMES];
-        names[0] = (name, subtargets);
-        Self { names, encoding, only_vop3: Feature::NONE, semantics, traits: Traits::empty() }
+        let names = [None; MOST_NAMES];
+        Self { names, encoding, only_vop3: Feature::NONE, semantics, traits: Traits::empty() }.also(name, subtargets)
     }
 
     /// Adds the name by which these subtargets know the same instruction.
-    pub(super) const fn also(mut self, name: Name, subtargets: Feature) -> Self {
+    pub(super) const fn also(self, text: Name, subtargets: Feature) -> Self {
+        self.with_name(Mnemonic { text, subtargets, is_vopd: false })
+    }
+
+    /// Adds its name as a half of a VOPD instruction.
+    pub(super) const fn vopd(self, text: Name, subtargets: Feature) -> Self {
+        self.with_name(Mnemonic { text, subtargets, is_vopd: true })
+    }
+
+    const fn with_name(mut self, name: Mnemonic) -> Self {
         let mut free = 0;
-        while !self.names[free].0.is_empty() {
+        while self.names[free].is_some() {
             free += 1;
         }
-        self.names[free] = (name, subtargets);
+        self.names[free] = Some(name);
         self
     }
 

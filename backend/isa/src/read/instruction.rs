@@ -2,7 +2,6 @@
 
 use super::statement::Statement;
 use super::{Read, ReadError, Symbols};
-use crate::opcode::VOPD_PREFIX;
 use crate::{
     Encoding, Inst, Modifiers, Omod, Opcode, Operand, Processor, RegisterRange, Role, Semantics, Subtarget, Traits,
     sgpr,
@@ -98,7 +97,7 @@ fn read_single(text: &str, subtarget: &Subtarget, symbols: Symbols) -> Read<Inst
     let shortest = opcode.shortest_encoding(subtarget);
     let is_short = matches!(shortest, Encoding::VOP1 | Encoding::VOP2 | Encoding::VOPC);
     let encoding = match suffix {
-        _ if mnemonic.starts_with(VOPD_PREFIX) => Encoding::VOPD,
+        _ if opcode.names().any(|name| name.is_vopd && name.text == mnemonic) => Encoding::VOPD,
         Suffix::Sdwa => Encoding::SDWA,
         Suffix::E64 if is_short => Encoding::VOP3,
         Suffix::None if is_short && reader.needs_vop3() => Encoding::VOP3,

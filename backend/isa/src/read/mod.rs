@@ -20,6 +20,8 @@ mod statement;
 #[cfg(test)]
 mod tests;
 
+use crate::CodeObject;
+
 /// Gives the value of an expression that names symbols, such as a label or `table@rel32@lo+4`.
 pub type Symbols<'a> = &'a dyn Fn(&str) -> Option<i64>;
 
@@ -40,3 +42,12 @@ pub enum ReadError {
 }
 
 type Read<T = ()> = Result<T, ReadError>;
+
+impl<'a> CodeObject<'a> {
+    /// Notes a variable in LDS that needs an address. Those that LLVM's own lowering of LDS makes have one already.
+    fn declare_lds_variable(&mut self, name: &'a str, size: u64) {
+        if !name.starts_with("llvm.amdgcn.") {
+            self.lds_variables.push((name, size));
+        }
+    }
+}

@@ -6,7 +6,7 @@ use crate::opcode::row::*;
 #[rustfmt::skip]
 pub static ROWS: &[Opcode] = &[
     valu("v_add_f16", GFX8_UP, VOP2, Add, F16, &[F16, F16]),
-    valu("v_add_f32", ALL, VOP2, Add, F32, &[F32, F32]).also("v_dual_add_f32", GFX11_UP),
+    valu("v_add_f32", ALL, VOP2, Add, F32, &[F32, F32]).vopd("v_dual_add_f32", GFX11_UP),
     valu("v_add_f64", ALL, VOP2, Add, F64, &[F64, F64]).vop3_on(GFX6_TO_11),
     valu("v_ceil_f16", GFX8_UP, VOP1, Ceil, F16, &[F16]),
     valu("v_ceil_f32", ALL, VOP1, Ceil, F32, &[F32]),
@@ -33,15 +33,15 @@ pub static ROWS: &[Opcode] = &[
     valu("v_fma_legacy_f32", GFX10_3_UP, VOP3, FmaLegacy, F32, &[F32, F32, F32]).also("v_fma_dx9_zero_f32", GFX11_UP),
     valu("v_fmaak_f16", GFX10_UP, VOP2, Fma, F16, &[F16, F16, F16]).with(LITERAL_K),
     valu("v_fmaak_f32", CDNA3_UP.or(GFX10_UP), VOP2, Fma, F32, &[F32, F32, F32]).with(LITERAL_K)
-        .also("v_dual_fmaak_f32", GFX11_UP),
+        .vopd("v_dual_fmaak_f32", GFX11_UP),
     valu("v_fmac_f16", GFX10_UP, VOP2, Fma, F16, &[F16, F16]).with(TIED),
-    valu("v_fmac_f32", DL_INSTS, VOP2, Fma, F32, &[F32, F32]).with(TIED).also("v_dual_fmac_f32", GFX11_UP),
+    valu("v_fmac_f32", DL_INSTS, VOP2, Fma, F32, &[F32, F32]).with(TIED).vopd("v_dual_fmac_f32", GFX11_UP),
     valu("v_fmac_f64", CDNA2_UP, VOP2, Fma, F64, &[F64, F64]).with(TIED),
     valu("v_fmac_legacy_f32", GFX10_3_UP.and(GFX6_TO_11), VOP2, FmaLegacy, F32, &[F32, F32]).with(TIED)
         .also("v_fmac_dx9_zero_f32", GFX11),
     valu("v_fmamk_f16", GFX10_UP, VOP2, Fma, F16, &[F16, F16, F16]).with(LITERAL_K),
     valu("v_fmamk_f32", CDNA3_UP.or(GFX10_UP), VOP2, Fma, F32, &[F32, F32, F32]).with(LITERAL_K)
-        .also("v_dual_fmamk_f32", GFX11_UP),
+        .vopd("v_dual_fmamk_f32", GFX11_UP),
     valu("v_fract_f16", GFX8_UP, VOP1, Fract, F16, &[F16]),
     valu("v_fract_f32", ALL, VOP1, Fract, F32, &[F32]),
     valu("v_fract_f64", ALL, VOP1, Fract, F64, &[F64]),
@@ -70,8 +70,8 @@ pub static ROWS: &[Opcode] = &[
     valu("v_max3_f16", GFX9_UP, VOP3, Max3, F16, &[F16, F16, F16]).with(KEEPS_HIGH_HALF).also("v_max3_num_f16", GFX12),
     valu("v_max3_f32", ALL, VOP3, Max3, F32, &[F32, F32, F32]).also("v_max3_num_f32", GFX12),
     valu("v_max_f16", GFX8_UP, VOP2, Max, F16, &[F16, F16]).also("v_max_num_f16", GFX12),
-    valu("v_max_f32", ALL, VOP2, Max, F32, &[F32, F32]).also("v_max_num_f32", GFX12).also("v_dual_max_f32", GFX11)
-        .also("v_dual_max_num_f32", GFX12),
+    valu("v_max_f32", ALL, VOP2, Max, F32, &[F32, F32]).also("v_max_num_f32", GFX12).vopd("v_dual_max_f32", GFX11)
+        .vopd("v_dual_max_num_f32", GFX12),
     valu("v_max_f64", ALL, VOP2, Max, F64, &[F64, F64]).vop3_on(GFX6_TO_11).also("v_max_num_f64", GFX12),
     valu("v_max_legacy_f32", GFX6_TO_7, VOP2, MaxLegacy, F32, &[F32, F32]),
     valu("v_maximum3_f16", GFX12, VOP3, Maximum3, F16, &[F16, F16, F16]),
@@ -88,8 +88,8 @@ pub static ROWS: &[Opcode] = &[
     valu("v_min3_f16", GFX9_UP, VOP3, Min3, F16, &[F16, F16, F16]).with(KEEPS_HIGH_HALF).also("v_min3_num_f16", GFX12),
     valu("v_min3_f32", ALL, VOP3, Min3, F32, &[F32, F32, F32]).also("v_min3_num_f32", GFX12),
     valu("v_min_f16", GFX8_UP, VOP2, Min, F16, &[F16, F16]).also("v_min_num_f16", GFX12),
-    valu("v_min_f32", ALL, VOP2, Min, F32, &[F32, F32]).also("v_min_num_f32", GFX12).also("v_dual_min_f32", GFX11)
-        .also("v_dual_min_num_f32", GFX12),
+    valu("v_min_f32", ALL, VOP2, Min, F32, &[F32, F32]).also("v_min_num_f32", GFX12).vopd("v_dual_min_f32", GFX11)
+        .vopd("v_dual_min_num_f32", GFX12),
     valu("v_min_f64", ALL, VOP2, Min, F64, &[F64, F64]).vop3_on(GFX6_TO_11).also("v_min_num_f64", GFX12),
     valu("v_min_legacy_f32", GFX6_TO_7, VOP2, MinLegacy, F32, &[F32, F32]),
     valu("v_minimum3_f16", GFX12, VOP3, Minimum3, F16, &[F16, F16, F16]),
@@ -102,10 +102,10 @@ pub static ROWS: &[Opcode] = &[
     valu("v_minmax_f16", GFX11_UP, VOP3, MinMax, F16, &[F16, F16, F16]).also("v_minmax_num_f16", GFX12),
     valu("v_minmax_f32", GFX11_UP, VOP3, MinMax, F32, &[F32, F32, F32]).also("v_minmax_num_f32", GFX12),
     valu("v_mul_f16", GFX8_UP, VOP2, Mul, F16, &[F16, F16]),
-    valu("v_mul_f32", ALL, VOP2, Mul, F32, &[F32, F32]).also("v_dual_mul_f32", GFX11_UP),
+    valu("v_mul_f32", ALL, VOP2, Mul, F32, &[F32, F32]).vopd("v_dual_mul_f32", GFX11_UP),
     valu("v_mul_f64", ALL, VOP2, Mul, F64, &[F64, F64]).vop3_on(GFX6_TO_11),
     valu("v_mul_legacy_f32", ALL, VOP2, MulLegacy, F32, &[F32, F32]).vop3_on(CDNA2_UP)
-        .also("v_mul_dx9_zero_f32", GFX11_UP).also("v_dual_mul_dx9_zero_f32", GFX11_UP),
+        .also("v_mul_dx9_zero_f32", GFX11_UP).vopd("v_dual_mul_dx9_zero_f32", GFX11_UP),
     valu("v_rcp_f16", GFX8_UP, VOP1, Rcp, F16, &[F16]),
     valu("v_rcp_f32", ALL, VOP1, Rcp, F32, &[F32]),
     valu("v_rcp_f64", ALL, VOP1, Rcp, F64, &[F64]),
@@ -132,9 +132,9 @@ pub static ROWS: &[Opcode] = &[
     valu("v_sqrt_f32", ALL, VOP1, Sqrt, F32, &[F32]),
     valu("v_sqrt_f64", ALL, VOP1, Sqrt, F64, &[F64]),
     valu("v_sub_f16", GFX8_UP, VOP2, Sub, F16, &[F16, F16]),
-    valu("v_sub_f32", ALL, VOP2, Sub, F32, &[F32, F32]).also("v_dual_sub_f32", GFX11_UP),
+    valu("v_sub_f32", ALL, VOP2, Sub, F32, &[F32, F32]).vopd("v_dual_sub_f32", GFX11_UP),
     valu("v_subrev_f16", GFX8_UP, VOP2, Sub, F16, &[F16, F16]).with(REVERSED),
-    valu("v_subrev_f32", ALL, VOP2, Sub, F32, &[F32, F32]).with(REVERSED).also("v_dual_subrev_f32", GFX11_UP),
+    valu("v_subrev_f32", ALL, VOP2, Sub, F32, &[F32, F32]).with(REVERSED).vopd("v_dual_subrev_f32", GFX11_UP),
     valu("v_trunc_f16", GFX8_UP, VOP1, Trunc, F16, &[F16]),
     valu("v_trunc_f32", ALL, VOP1, Trunc, F32, &[F32]),
     valu("v_trunc_f64", GFX7_UP, VOP1, Trunc, F64, &[F64]),

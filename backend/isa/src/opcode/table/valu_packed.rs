@@ -14,9 +14,9 @@ pub static ROWS: &[Opcode] = &[
     valu("v_dot2_i32_i16", GFX6_TO_10.and(DOT), VOP3P, Dot, I32, &[V2I16, V2I16, I32]),
     valu("v_dot2_u32_u16", GFX6_TO_10.and(DOT), VOP3P, Dot, U32, &[V2U16, V2U16, U32]),
     valu("v_dot2c_f32_bf16", GFX950, VOP2, Dot, F32, &[V2BF16, V2BF16]).with(TIED)
-        .also("v_dual_dot2acc_f32_bf16", GFX11_UP),
+        .vopd("v_dual_dot2acc_f32_bf16", GFX11_UP),
     valu("v_dot2c_f32_f16", DOT2C, VOP2, Dot, F32, &[V2F16, V2F16]).with(TIED).also("v_dot2acc_f32_f16", GFX11)
-        .also("v_dual_dot2acc_f32_f16", GFX11_UP),
+        .vopd("v_dual_dot2acc_f32_f16", GFX11_UP),
     valu("v_dot2c_i32_i16", CDNA, VOP2, Dot, I32, &[V2I16, V2I16]).with(TIED),
     valu("v_dot4_i32_i8", DOT, VOP3P, Dot, I32, &[V4I8, V4I8, I32]),
     valu("v_dot4_i32_iu8", GFX11_UP, VOP3P, DotIu, I32, &[V4U8, V4U8, I32]),
