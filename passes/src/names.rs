@@ -14,7 +14,10 @@ struct Demangled {
 
 impl Demangled {
     fn of(name: &str) -> Option<Self> {
-        let symbol = Symbol::new(name).ok().filter(|_| name.starts_with("_Z"))?;
+        if !name.starts_with("_Z") {
+            return None;
+        }
+        let symbol = Symbol::new(name).ok()?;
         let whole = symbol.demangle_with_options(&DemangleOptions::new().no_return_type()).ok()?;
         let short = symbol.demangle_with_options(&DemangleOptions::new().no_return_type().no_params()).ok()?;
         let (base, template_arguments) = split_template(&short).unwrap_or((&short, Vec::new()));

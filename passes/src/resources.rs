@@ -85,7 +85,7 @@ fn read_metadata(assembly: &str, functions: &mut [Resources]) {
         // The metadata's count includes the AGPRs, after padding.
         let symbol = format!("{}.num_vgpr, ", function.function);
         let stated = assembly.split_once(&symbol).and_then(|(_, rest)| rest.lines().next()?.trim().parse().ok());
-        let only_vgprs = figure(".vgpr_count").filter(|_| function.agprs.unwrap_or(0) == 0);
+        let only_vgprs = if function.agprs.unwrap_or(0) == 0 { figure(".vgpr_count") } else { None };
         function.vgprs = function.vgprs.or(only_vgprs).or(stated);
         function.sgprs = function.sgprs.or(figure(".sgpr_count"));
         function.scratch = function.scratch.or(figure(".private_segment_fixed_size"));

@@ -51,7 +51,8 @@ pub fn read_module<'context>(
 impl<'context> Prepared<'context> {
     pub fn new(context: &'context Context, source: &Source, options: &Options) -> Result<(Self, Target), Rejection> {
         let (module, spelling) = read_module(context, source, options)?;
-        let (raw, triple) = (module.as_mut_ptr().cast(), module.get_triple().as_str().to_string_lossy().into_owned());
+        let raw = module.as_mut_ptr().cast();
+        let triple = module.get_triple().as_str().to_string_lossy().into_owned();
 
         // SAFETY: The module is alive, and its triple has a target.
         let mut subtargets = unsafe { tap::subtargets(raw) };
@@ -144,14 +145,15 @@ impl<'context> Prepared<'context> {
     pub fn missing_declarations(&self, text: &str) -> String {
         let declared: Vec<_> = text.lines().filter(|line| line.trim_start().starts_with("declare")).collect();
         let declaration = |function: FunctionValue| {
-            let (name, ty) = (
-                format!("@{}(", function.get_name().to_string_lossy()),
-                function.get_type().print_to_string().to_string(),
-            );
+            let name = format!("@{}(", function.get_name().to_string_lossy());
+            let ty = function.get_type().print_to_string().to_string();
             let is_missing = function.get_intrinsic_id() != 0
                 && text.contains(&name)
                 && !declared.iter().any(|line| line.contains(&name));
-            let (result, parameters) = ty.rsplit_once(" (").filter(|_| is_missing)?;
+            if !is_missing {
+                return None;
+            }
+            let (result, parameters) = ty.rsplit_once(" (")?;
             Some(format!("\ndeclare {result} {name}{parameters}\n"))
         };
         self.module.get_functions().filter_map(declaration).collect()
@@ -261,7 +263,8 @@ pub fn check_features<'a>(
     options: &Options,
     known: impl IntoIterator<Item = &'a String> + Clone,
 ) -> Result<(), Rejection> {
-    let needed = options.workarounds.iter().flat_map(|each| &each.needs).filter(|_| options.is_built_in());
+    let with_needs = if options.is_built_in() { &options.workarounds[..] } else { &[] };
+    let needed = with_needs.iter().flat_map(|each| &each.needs);
     let given = options.workarounds.iter().flat_map(Workaround::features).chain(needed).map(String::as_str);
     let mut features = options.features.split(',').chain(given).filter(|feature| !feature.is_empty());
     features.try_for_each(|feature| {

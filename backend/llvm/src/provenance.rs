@@ -28,7 +28,10 @@ pub fn caveat(module: &Module, spelling: &Spelling, source: &Source, options: &O
                     .into(),
         });
     }
-    let writer = other_writer(clang, spelling, source).filter(|_| options.llc.is_none())?;
+    if options.llc.is_some() {
+        return None;
+    }
+    let writer = other_writer(clang, spelling, source)?;
     let assembly = source.shipped.as_ref().map_or("FILE", |shipped| &shipped.name);
     let compiler = if source.front_end() == Some(FrontEnd::Triton) { "and Triton's package folder" } else { "PATH" };
     Some(Caveat {

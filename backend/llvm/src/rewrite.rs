@@ -64,7 +64,8 @@ impl Editor {
             }
             IrRewrite::StripFastMath => {
                 let strip = |key: &&&str| {
-                    let (name, length) = (key.as_ptr().cast(), key.len() as u32);
+                    let name = key.as_ptr().cast();
+                    let length = key.len() as u32;
                     let had = !LLVMGetStringAttributeAtIndex(value, LLVMAttributeFunctionIndex, name, length).is_null();
                     LLVMRemoveStringAttributeAtIndex(value, LLVMAttributeFunctionIndex, name, length);
                     had
@@ -116,8 +117,8 @@ impl Editor {
             let lane = LLVMConstInt(word, lane.into(), 0);
             self.hide(if is_vector { LLVMBuildExtractElement(self.builder, call, lane, NO_NAME) } else { call }, true);
         }
-        let (name, module) =
-            ("llvm.set.rounding", LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInstructionParent(call))));
+        let name = "llvm.set.rounding";
+        let module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInstructionParent(call)));
         let id = LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len());
         let setter = LLVMGetIntrinsicDeclaration(module, id, std::ptr::null_mut(), 0);
         LLVMBuildCall2(
@@ -134,7 +135,8 @@ impl Editor {
     /// Negates each lane's 0 or 1, which leaves no extension of a vector compare to combine.
     unsafe fn split_compare_extension(&self, value: LLVMValueRef) -> Option<()> {
         let compare = present(LLVMIsACmpInst(LLVMGetOperand(present(LLVMIsASExtInst(value))?, 0)))?;
-        let (ty, word) = (LLVMTypeOf(value), LLVMInt32TypeInContext(self.context));
+        let ty = LLVMTypeOf(value);
+        let word = LLVMInt32TypeInContext(self.context);
         (LLVMGetTypeKind(ty) == LLVMTypeKind::LLVMVectorTypeKind).then(|| {
             LLVMPositionBuilderBefore(self.builder, value);
             let lanes = (0..LLVMGetVectorSize(ty)).map(|lane| LLVMConstInt(word, lane.into(), 0));
@@ -155,10 +157,12 @@ impl Editor {
 
     /// Passes a value through empty inline assembly, behind which LLVM knows nothing of it.
     unsafe fn hide(&self, mut value: LLVMValueRef, has_side_effect: bool) -> LLVMValueRef {
-        let (mut ty, constraints) = (LLVMTypeOf(value), "=v,0");
+        let mut ty = LLVMTypeOf(value);
+        let constraints = "=v,0";
         let signature = LLVMFunctionType(ty, &mut ty, 1, 0);
-        let (text, length, dialect) =
-            (constraints.as_ptr().cast(), constraints.len(), LLVMInlineAsmDialect::LLVMInlineAsmDialectATT);
+        let text = constraints.as_ptr().cast();
+        let length = constraints.len();
+        let dialect = LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
         let assembly = LLVMGetInlineAsm(signature, NO_NAME, 0, text, length, has_side_effect.into(), 0, dialect, 0);
         LLVMBuildCall2(self.builder, signature, assembly, &mut value, 1, NO_NAME)
     }

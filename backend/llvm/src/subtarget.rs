@@ -39,7 +39,7 @@ pub fn choose(
 ) -> Result<Choice, Rejection> {
     let own_cpu = |function| attribute(function, "target-cpu").or(spelling.cpu.clone());
     let named: BTreeSet<Option<String>> = definitions(module).map(own_cpu).collect();
-    let common = named.first().filter(|_| named.len() == 1).and_then(Option::as_deref);
+    let common = if named.len() == 1 { named.first().and_then(Option::as_deref) } else { None };
     let cpu =
         options.cpu.as_deref().or(common).ok_or_else(|| Rejection::NoSubtarget { subtargets: subtargets.to_vec() })?;
     require_known("subtarget", cpu, subtargets)?;

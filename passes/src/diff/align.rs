@@ -105,7 +105,8 @@ pub fn equal<T: Eq + Hash>(before: &[T], after: &[T]) -> Vec<Aligned> {
     input.update_after(after.iter());
     let mut diff = Diff::compute(Algorithm::Histogram, &input);
     diff.postprocess_no_heuristic(&input);
-    let (mut old, mut new) = (0..before.len(), 0..after.len());
+    let mut old = 0..before.len();
+    let mut new = 0..after.len();
     let next = || {
         let removed = !old.is_empty() && diff.is_removed(old.start as u32);
         let added = !removed && !new.is_empty() && diff.is_added(new.start as u32);

@@ -121,9 +121,11 @@ fn relate(before: &[&str], after: &[&str], aligned: Vec<align::Aligned>) -> Vec<
         renaming.foresee(&syntax::tokens(before[old]), &syntax::tokens(after[new]));
     }
     let pair = |aligned: align::Aligned| {
-        let (mut marks, mut relation) = ((Vec::new(), Vec::new()), Relation::Different);
+        let mut marks = (Vec::new(), Vec::new());
+        let mut relation = Relation::Different;
         if let Some((old, new)) = differs(&aligned) {
-            let (old, new) = (syntax::tokens(before[old]), syntax::tokens(after[new]));
+            let old = syntax::tokens(before[old]);
+            let new = syntax::tokens(after[new]);
             marks = word_marks(&old, &new, &renaming);
             renaming.define(&old, &new);
             if marks.0.is_empty() && marks.1.is_empty() {

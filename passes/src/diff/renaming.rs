@@ -38,7 +38,8 @@ impl Renaming {
         if only_numbers || old.text == new.text {
             return true;
         }
-        let (old_parts, new_parts) = (parts(old.text), parts(new.text));
+        let old_parts = parts(old.text);
+        let new_parts = parts(new.text);
         old_parts.len() == new_parts.len() && old_parts.into_iter().zip(new_parts).all(renamed)
     }
 }

@@ -105,7 +105,8 @@ fn try_redirect_calls(caller: &str, callee: &str, hook: usize) -> Option<usize> 
     let binary = BINARY.as_ref()?;
     let caller = binary.named(caller)?;
     let callee = binary.bias + binary.named(callee)?.start as usize;
-    let (start, size) = (binary.bias + caller.start as usize, caller.size as usize);
+    let start = binary.bias + caller.start as usize;
+    let size = caller.size as usize;
     let call_to = |target: usize, site: usize| {
         let [a, b, c, d] = (target.wrapping_sub(site + CALL_BYTES) as i32).to_le_bytes();
         [CALL, a, b, c, d]

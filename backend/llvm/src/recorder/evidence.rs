@@ -38,7 +38,10 @@ impl Evidence {
         self.collecting = collecting;
         self.frames.clear();
         self.made.clear();
-        (self.edit, self.replacement, self.replaced_visited, self.by_target) = (None, None, false, false);
+        self.edit = None;
+        self.replacement = None;
+        self.replaced_visited = false;
+        self.by_target = false;
     }
 
     /// A node was made, or one that exists was asked for.
@@ -81,20 +84,22 @@ impl Evidence {
 
     /// Nothing when the rule only picked a value that was there, or is inlined into its driver.
     pub fn rule(&mut self, edited: Option<NodeId>) -> Option<Name> {
-        let (made, replacing) = self.replacement.clone().unzip();
-        let reused = self.made.iter().rfind(|(node, _)| Some(*node) == edited && self.replacement.is_none());
-        let edit = self.edit.clone().filter(|_| self.replacement.is_none());
-        let mut traces =
-            [made.flatten(), replacing, edit, reused.map(|(_, trace)| trace.clone())].into_iter().flatten();
-        traces.find_map(|trace| self.names.name(&self.frames[trace]))
+        let traces = match self.replacement.clone() {
+            Some((made, replacing)) => [made, Some(replacing)],
+            None => {
+                let reused = self.made.iter().rfind(|(node, _)| Some(*node) == edited);
+                [self.edit.clone(), reused.map(|(_, trace)| trace.clone())]
+            }
+        };
+        traces.into_iter().flatten().find_map(|trace| self.names.name(&self.frames[trace]))
     }
 
     fn trace(&mut self) -> Option<Trace> {
+        if !self.collecting {
+            return None;
+        }
         let start = self.frames.len();
-        self.unwinder
-            .as_mut()
-            .filter(|_| self.collecting)?
-            .trace(&mut self.frames, |address| !self.names.is_driver(address));
+        self.unwinder.as_mut()?.trace(&mut self.frames, |address| !self.names.is_driver(address));
         Some(start..self.frames.len())
     }
 }

@@ -58,12 +58,16 @@ impl GenericCombiner {
         let Some((key, tick)) = self.trying.take() else { return };
         let ended = timeline.advance();
         timeline.inspect();
-        if let Some(instruction) = self.instructions.get_mut(&key).filter(|_| applied.is_some()) {
+        if applied.is_some()
+            && let Some(instruction) = self.instructions.get_mut(&key)
+        {
             let rule = evidence.rule(None).unwrap_or_else(|| format_compact!("tryCombineAll({})", instruction.opcode));
             timeline.vetoes.saw_rule(tick, &rule);
             instruction.begin_step(timeline, tick, rule, applied);
             let ending = timeline.ending();
-            (ending.changed, ending.optional, ending.tick) = (true, true, Some(ended));
+            ending.changed = true;
+            ending.optional = true;
+            ending.tick = Some(ended);
             timeline.end();
         }
         evidence.reset(false);
@@ -84,7 +88,9 @@ impl GenericCombiner {
 impl Instruction {
     fn read(ranks: &mut FxHashMap<(Name, Name, Origin), u32>) -> Self {
         let raw = tap::generic_instruction();
-        let (block, opcode, origin) = (Name::from(raw.block), Name::from(raw.opcode), read::optional(raw.origin));
+        let block = Name::from(raw.block);
+        let opcode = Name::from(raw.opcode);
+        let origin = read::optional(raw.origin);
         let count = ranks.entry((block.clone(), opcode.clone(), origin.clone())).or_default();
         *count += 1;
         let defines = if raw.defines { raw.register_name.into() } else { Name::default() };
@@ -98,7 +104,8 @@ impl Instruction {
     }
 
     fn rewrite(&self, rule: Name, rule_number: Option<u32>) -> Rewrite {
-        let (opcode, defines) = (self.opcode.clone(), self.defines.clone());
+        let opcode = self.opcode.clone();
+        let defines = self.defines.clone();
         Rewrite {
             kind: StepKind::GiselCombine,
             opcode,

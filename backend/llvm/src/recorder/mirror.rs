@@ -176,7 +176,8 @@ impl Mirror {
                 self.ids.remove(&address);
             }
             let node = &mut self.nodes[id.0 as usize];
-            (node.live, node.operands) = (false, Vec::new());
+            node.live = false;
+            node.operands = Vec::new();
             if std::mem::take(&mut node.told) {
                 self.edits.push(&Edit::Remove(id));
             }
@@ -228,14 +229,19 @@ impl Mirror {
         }
 
         let node = &mut self.nodes[id.0 as usize];
-        (node.told, node.state, node.opcode) = (true, state, opcode.clone());
+        node.told = true;
+        node.state = state;
+        node.opcode = opcode.clone();
         node.operands.clone_from(&operands);
         if !told {
             node.origin = self.origins.entry(order).or_insert_with(|| read::optional(tap::origin_at(order))).clone();
             node.take_rank(&mut self.ranks);
         }
-        let (suffix, detail) = (raw.text.as_str().into(), read::node_detail(raw));
-        let (machine, flags, origin) = (state.opcode < 0, Flags::from_bits_truncate(state.flags), node.origin.clone());
+        let suffix = raw.text.as_str().into();
+        let detail = read::node_detail(raw);
+        let machine = state.opcode < 0;
+        let flags = Flags::from_bits_truncate(state.flags);
+        let origin = node.origin.clone();
         let node =
             Node { opcode, machine, types, operands, flags, divergent: state.divergent, legal, detail, suffix, origin };
         self.edits.push(&Edit::Put(id, Box::new(node)));

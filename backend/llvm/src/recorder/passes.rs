@@ -87,7 +87,9 @@ impl Passes {
             process::send(&Event::Emitted(tap::emitted()));
             process::flush();
         }
-        if let Some(before) = pass.fingerprint.filter(|_| timeline.is_recording()) {
+        if timeline.is_recording()
+            && let Some(before) = pass.fingerprint
+        {
             let after = tap::fingerprint();
             self.content = Some((pass.scope, after));
             timeline.ending().changed = after != before && after != 0;

@@ -88,10 +88,13 @@ impl Selection {
         require(phase != Phase::Schedule || self.phase == Some(Phase::Select), "selector");
         let place = timeline.numbered(format_compact!("{}/{}", self.place, phase.name()));
         timeline.begin(place, timeline.now(), Subject::Phase { block: self.block.clone(), phase });
-        (self.phase, self.visits_in_phase) = (Some(phase), 0);
+        self.phase = Some(phase);
+        self.visits_in_phase = 0;
         self.skips = timeline.skips_inside().map(Name::from).collect();
         self.rewrites.clear();
-        if let Some(mirror) = self.mirror.as_mut().filter(|_| has_visits(phase)) {
+        if has_visits(phase)
+            && let Some(mirror) = &mut self.mirror
+        {
             mirror.rank_nodes();
         }
     }
@@ -198,7 +201,8 @@ impl Selection {
                 }
                 self.begin_step(timeline, visit, rule);
                 let ending = timeline.ending();
-                (ending.changed, ending.optional) = (true, optional);
+                ending.changed = true;
+                ending.optional = optional;
                 if let Some(mirror) = &mut self.mirror {
                     send_edits(timeline, mirror);
                 }

@@ -157,7 +157,8 @@ impl Timeline {
         }
         let skipped = is_named || is_vetoed;
         let ending = self.ending();
-        (ending.optional, ending.skipped) = (true, skipped);
+        ending.optional = true;
+        ending.skipped = skipped;
         skipped
     }
 

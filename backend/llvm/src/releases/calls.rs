@@ -37,7 +37,8 @@ fn is_overloaded_on(callee: Token, operand: &[Token]) -> bool {
 
 /// The operand's attributes are dropped, since a `range` names the type.
 fn widen(operand: &[Token], assignment: Option<usize>, edits: &mut Edits) -> Option<()> {
-    let (ty, value) = (operand.first()?, operand.last()?);
+    let ty = operand.first()?;
+    let value = operand.last()?;
     let bits: u32 = ty.as_str().strip_prefix('i')?.parse().ok().filter(|bits| (1..64).contains(bits))?;
     let widened = match (assignment, value.as_str().parse::<i64>()) {
         (None, _) => "i64".to_owned(),

@@ -51,7 +51,8 @@ where
     Double: FloatConvert<F>,
 {
     if let Some(digits) = literal.strip_prefix("f0x") {
-        return u128::from_str_radix(digits, 16).ok().filter(|_| 4 * digits.len() == F::BITS);
+        let has_all_digits = 4 * digits.len() == F::BITS;
+        return if has_all_digits { u128::from_str_radix(digits, 16).ok() } else { None };
     }
     let magnitude = match literal.trim_start_matches(['+', '-']) {
         "inf" => F::INFINITY,
