@@ -41,7 +41,12 @@ pub struct Instruction {
 }
 
 impl Instruction {
-    /// The results, and then the others.
+    /// Whether it is one of GlobalISel's generic instructions, which have not been selected yet.
+    pub fn is_generic(&self) -> bool {
+        self.opcode.starts_with("G_")
+    }
+
+    /// The explicit operands: the results, and then the others.
     pub fn explicit_operands(&self) -> (&[Operand], &[Operand]) {
         let leading = |test: fn(Option<&Register>) -> bool| {
             self.operands.iter().take_while(|operand| test(operand.register())).count()

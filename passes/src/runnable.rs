@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Name;
-use crate::dag::{Dag, Detail, EdgeKind, Node};
+use crate::dag::{Dag, Detail, EdgeKind, Node, value_type};
+use crate::ir::Type;
 use crate::machine::{Function, Instruction, Operand};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -80,12 +81,13 @@ impl Shape {
 
     pub fn of_node(node: &Node, dag: &Dag) -> Self {
         let slot = |operand: &Node| match &operand.detail {
-            Detail::Bits(words) if operand.opcode.contains("Target") => {
-                let unused = operand.types[0]
-                    .strip_prefix('i')
-                    .and_then(|bits| bits.parse().ok())
-                    .map_or(0, |bits: u32| 64 - bits.clamp(1, 64));
-                Slot::Immediate((words[0] << unused) as i64 >> unused)
+            Detail::Bits(words) if operand.is_target_constant() => {
+                // An integer is sign-extended, and a float is not.
+                let unused_bits = match value_type(&operand.types[0]) {
+                    Some(Type::Integer(bits)) => 64 - bits.clamp(1, 64),
+                    _ => 0,
+                };
+                Slot::Immediate((words[0] << unused_bits) as i64 >> unused_bits)
             }
             Detail::Register(name) => Slot::of_register(name),
             _ => Slot::Value,
@@ -99,6 +101,7 @@ impl Shape {
 impl Slot {
     fn of_register(name: &Name) -> Self {
         // The registers for the stack have placeholders until selection is over.
-        if name.starts_with('%') || name.ends_with("_reg") { Self::Value } else { Self::Physical(name.clone()) }
+        let is_placeholder = matches!(name.as_str(), "$sp_reg" | "$fp_reg" | "$private_rsrc_reg");
+        if name.starts_with('%') || is_placeholder { Self::Value } else { Self::Physical(name.clone()) }
     }
 }

@@ -16,7 +16,8 @@ impl Dag {
         }
         let graph = self.graph();
         for edge in graph.edge_references() {
-            let ((user, _), (operand, node)) = (&graph[edge.source()], &graph[edge.target()]);
+            let (user, _) = &graph[edge.source()];
+            let (operand, node) = &graph[edge.target()];
             let style = match edge.weight().kind {
                 EdgeKind::Data => "",
                 EdgeKind::Chain => ", style=dashed, color=blue",

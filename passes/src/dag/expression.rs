@@ -21,7 +21,7 @@ impl Dag {
     /// A node's operands, less the number of an intrinsic, which its name already gives.
     pub fn telling_operands<'a>(&self, node: &'a Node) -> impl Iterator<Item = Value> + use<'a> {
         let after_chain = node.operands.first().is_some_and(|&first| self.edge_kind(first) == EdgeKind::Chain);
-        let number = node.opcode.starts_with("llvm.").then_some(usize::from(after_chain));
+        let number = node.is_intrinsic().then_some(usize::from(after_chain));
         node.operands.iter().enumerate().filter(move |&(position, _)| Some(position) != number).map(|(_, &value)| value)
     }
 
@@ -30,12 +30,10 @@ impl Dag {
         let Some(node) = self.node(value.node).filter(|node| node.is_inline()) else { return value.to_string() };
         let plain = node.suffix.trim_matches(['<', '>', ' ', ':']);
         match &node.detail {
-            Detail::Bits(words) if node.opcode.ends_with("Constant") && words.len() == 1 => {
-                match plain.parse::<i64>() {
-                    Ok(-64..=64) => plain.into(),
-                    _ => format!("{:#x}", words[0]),
-                }
-            }
+            Detail::Bits(words) if node.is_integer_constant() && words.len() == 1 => match plain.parse::<i64>() {
+                Ok(-64..=64) => plain.into(),
+                _ => format!("{:#x}", words[0]),
+            },
             Detail::Bits(_) => plain.parse::<f64>().map_or(plain.into(), |float| format!("{float:?}")),
             Detail::Global { name, .. } => format!("@{name}"),
             Detail::Register(_) | Detail::Block(_) | Detail::Type(_) => plain.into(),
@@ -95,14 +93,13 @@ mod tests {
     #[test]
     fn a_replacement_and_an_edit_each_fit_a_line() {
         let value = |id| Value { node: NodeId(id), result: 0 };
-        let (opcode, defines, rule) = Default::default();
         let replacements = vec![Replacement { from: value(2), to: value(5) }];
         let rewrite = Rewrite {
             kind: StepKind::DagCombine,
-            opcode,
-            defines,
+            opcode: "add".into(),
+            defines: "t2: i32".into(),
             visited: Some(NodeId(2)),
-            rule,
+            rule: "visitADD".into(),
             visit: None,
             rule_number: None,
             replacements,

@@ -3,33 +3,22 @@
 use std::collections::BTreeSet;
 
 use super::edit::State;
+use super::read::{Dimensions, TypeRule};
 use super::{Edit, Node, NodeId, Value};
 use crate::{Phase, StepIndex, StepRef};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Flaw {
-    /// The one that made the node, or left it so.
+    /// The step that made the node, or left it so.
     pub step: StepIndex,
     pub node: NodeId,
     pub what: String,
 }
 
-const SAME_TYPED: [(&[&str], usize); 3] = [
-    (&["fneg", "fabs", "fsqrt", "fcanonicalize", "abs", "bswap", "bitreverse", "ctpop", "ctlz", "cttz", "freeze"], 1),
-    (
-        &[
-            "add", "sub", "mul", "and", "or", "xor", "sdiv", "udiv", "srem", "urem", "mulhs", "mulhu", "smin", "smax",
-            "umin", "umax", "fadd", "fsub", "fmul", "fdiv", "frem", "fminnum", "fmaxnum", "uaddsat", "usubsat",
-            "saddsat", "ssubsat",
-        ],
-        2,
-    ),
-    (&["fma", "fmad"], 3),
-];
-
-/// The first in the DAG that `build` begins.
+/// The first flaw in the DAG that `build` begins.
 pub fn first_flaw(build: StepRef) -> Option<Flaw> {
-    let (mut state, mut types_are_legal) = (State::default(), false);
+    let mut state = State::default();
+    let mut types_are_legal = false;
     for phase in build.phases_of_dag() {
         let name = phase.phase()?.1;
         let is_type_legalizer = name == Phase::LegalizeTypes;
@@ -54,7 +43,9 @@ pub fn first_flaw(build: StepRef) -> Option<Flaw> {
                     what: flaw(state.node(node)?, &state, types_are_legal && name != Phase::Select)?,
                 })
             };
-            if let Some(flaw) = touched.into_iter().filter(|_| !step.ending().failed).find_map(flaw) {
+            if !step.ending().failed
+                && let Some(flaw) = touched.into_iter().find_map(flaw)
+            {
                 return Some(flaw);
             }
         }
@@ -62,64 +53,54 @@ pub fn first_flaw(build: StepRef) -> Option<Flaw> {
     None
 }
 
-/// The number of elements, which is 0 for a scalar, and their width.
-fn shape(ty: &str) -> (u32, u32) {
-    let (length, element) =
-        ty.strip_prefix('v').and_then(|rest| Some(rest.split_at(rest.find(['i', 'f', 'b'])?))).unwrap_or(("0", ty));
-    (length.parse().unwrap_or(0), element.trim_start_matches(char::is_alphabetic).parse().unwrap_or(0))
-}
-
+/// What is wrong with a node, as a sentence.
 fn flaw(node: &Node, state: &State, types_are_legal: bool) -> Option<String> {
+    if node.machine {
+        return None;
+    }
     let type_of = |value: &Value| state.node(value.node)?.types.get(value.result as usize).map(|ty| ty.as_str());
     // A node whose operand is gone is dead.
     let operands: Vec<_> = node.operands.iter().map(type_of).collect::<Option<_>>()?;
-    let (opcode, result) = (node.opcode.as_str(), node.types.first()?.as_str());
-    let wanted = match opcode {
-        _ if node.machine => return None,
-        "select" | "vselect" | "setcc" | "insert_vector_elt" => Some(3),
-        "shl" | "srl" | "sra" | "rotl" | "rotr" | "extract_vector_elt" => Some(2),
-        "truncate" | "zero_extend" | "sign_extend" | "any_extend" | "bitcast" => Some(1),
-        "BUILD_VECTOR" => Some(shape(result).0 as usize),
-        _ => SAME_TYPED.iter().find(|(opcodes, _)| opcodes.contains(&opcode)).map(|(_, count)| *count),
+    let result = node.types.first()?;
+    let is_illegal = types_are_legal && !node.legal && !node.is_inline();
+    let illegal = || is_illegal.then(|| format!("gives {}, after the types were made legal", node.types.join(",")));
+    let what = node.type_rule().and_then(|rule| breach(rule, result, &operands)).or_else(illegal)?;
+    Some(format!("this {} {what}", node.opcode))
+}
+
+/// How a node with these types breaks its rule, if it does.
+fn breach(rule: TypeRule, result: &str, operands: &[&str]) -> Option<String> {
+    use TypeRule::*;
+    let length = |ty| Dimensions::of(ty).length;
+    let element_bits = |ty| Dimensions::of(ty).element_bits;
+    let bits = |ty| Dimensions::of(ty).bits();
+    let count = match rule {
+        SameAsResult(count) | FirstAsResult(count) => count,
+        Select | Vselect | Setcc => 3,
+        ExtractVectorElt => 2,
+        Bitcast | Truncate | Extend => 1,
+        BuildVector => length(result) as usize,
     };
-    let bits = |ty| shape(ty).0.max(1) * shape(ty).1;
-    let what = match (opcode, &operands[..]) {
-        _ if wanted.is_some_and(|wanted| wanted != operands.len()) => {
-            format!("has {} operands, and takes {}", operands.len(), wanted?)
-        }
-        ("select", [condition, ..]) if shape(condition).0 > 0 => {
+    let gives_from = |sources: &[&str]| format!("gives {result} from {}", sources.join(" and "));
+    Some(match (rule, operands) {
+        _ if operands.len() != count => format!("has {} operands, and takes {count}", operands.len()),
+        (Select, &[condition, ..]) if length(condition) > 0 => {
             format!("has a {condition} condition, which only a vselect may have")
         }
-        ("vselect", [mask, ..])
-            if shape(mask).0 != shape(result).0 || ![1, shape(result).1].contains(&shape(mask).1) =>
+        (Vselect, &[mask, ..])
+            if length(mask) != length(result) || ![1, element_bits(result)].contains(&element_bits(mask)) =>
         {
             format!("has a {mask} mask, which does not fit {result}")
         }
-        ("select" | "vselect", [_, yes, no]) if *yes != result || *no != result => {
-            format!("gives {result} from {yes} and {no}")
-        }
-        ("setcc", [a, b, _]) if a != b || shape(a).0 != shape(result).0 => format!("gives {result} from {a} and {b}"),
-        ("shl" | "srl" | "sra" | "rotl" | "rotr" | "insert_vector_elt", [value, ..]) if *value != result => {
-            format!("gives {result} from {value}")
-        }
-        ("bitcast", [from]) if bits(from) != bits(result) => format!("gives {result} from {from}"),
-        ("truncate" | "zero_extend" | "sign_extend" | "any_extend", [from])
-            if shape(from).0 != shape(result).0
-                || (if opcode == "truncate" { bits(from) < bits(result) } else { bits(from) > bits(result) }) =>
-        {
-            format!("gives {result} from {from}")
-        }
-        _ if SAME_TYPED.iter().any(|(opcodes, _)| opcodes.contains(&opcode))
-            && operands.iter().any(|ty| *ty != result) =>
-        {
-            format!("gives {result} from {}", operands.join(" and "))
-        }
-        _ if types_are_legal && !node.legal && !node.is_inline() => {
-            format!("gives {}, after the types were made legal", node.types.join(","))
-        }
+        (Select | Vselect, &[_, yes, no]) if yes != result || no != result => gives_from(&[yes, no]),
+        (Setcc, &[a, b, _]) if a != b || length(a) != length(result) => gives_from(&[a, b]),
+        (FirstAsResult(_), &[first, ..]) if first != result => gives_from(&[first]),
+        (Bitcast, &[from]) if bits(from) != bits(result) => gives_from(operands),
+        (Truncate, &[from]) if length(from) != length(result) || bits(from) < bits(result) => gives_from(operands),
+        (Extend, &[from]) if length(from) != length(result) || bits(from) > bits(result) => gives_from(operands),
+        (SameAsResult(_), _) if operands.iter().any(|&ty| ty != result) => gives_from(operands),
         _ => return None,
-    };
-    Some(format!("this {opcode} {what}"))
+    })
 }
 
 #[cfg(test)]
@@ -134,16 +115,15 @@ mod tests {
         let begin = |place: &str, subject| Record::Begin(Step { place: place.into(), tick: Tick(0), subject });
         let in_phase = |phase: Phase| begin(phase.name(), Subject::Phase { block: "%b".into(), phase });
         let put = |id, node| Record::Edits([Edit::Put(NodeId(id), node)].iter().collect());
-        let (opcode, defines, visited, rule, visit, rule_number, replacements) = Default::default();
         let combine = Subject::Rewrite(Rewrite {
             kind: StepKind::DagCombine,
-            opcode,
-            defines,
-            visited,
-            rule,
-            visit,
-            rule_number,
-            replacements,
+            opcode: "setcc".into(),
+            defines: "t2: v2i1".into(),
+            visited: None,
+            rule: "visitSETCC".into(),
+            visit: None,
+            rule_number: None,
+            replacements: Vec::new(),
         });
         let end = || Record::End(Ending { changed: true, ..Ending::default() });
         let mut records =

@@ -30,7 +30,8 @@ impl Lineage {
     pub fn of(step: StepRef) -> Self {
         let mut lineage = Self::default();
         for phase in step.phases_of_dag() {
-            let (mut made, mut removed) = (Vec::new(), Vec::new());
+            let mut made = Vec::new();
+            let mut removed = Vec::new();
             for (owner, edits) in phase.edits_by_step() {
                 let (own_made, own_removed) = lineage.read(owner, edits);
                 match owner.rewrite() {
@@ -48,7 +49,8 @@ impl Lineage {
 
     /// Returns the nodes that were made and those that were removed.
     fn read(&mut self, step: StepRef, edits: impl Iterator<Item = Edit>) -> (Vec<NodeId>, Vec<NodeId>) {
-        let (mut made, mut removed) = (Vec::new(), Vec::new());
+        let mut made = Vec::new();
+        let mut removed = Vec::new();
         for edit in edits {
             match edit {
                 Edit::Put(id, node) => {
@@ -138,7 +140,8 @@ impl Lineage {
     }
 
     fn reach(&self, start: impl IntoIterator<Item = NodeId>, next: fn(&Life) -> &Vec<NodeId>) -> BTreeSet<NodeId> {
-        let (mut reached, mut pending) = (BTreeSet::new(), Vec::from_iter(start));
+        let mut reached = BTreeSet::new();
+        let mut pending = Vec::from_iter(start);
         while let Some(id) = pending.pop() {
             if reached.insert(id) {
                 pending.extend(self.life(id).into_iter().flat_map(next));

@@ -8,6 +8,7 @@ mod flaws;
 mod lineage;
 mod node;
 mod notation;
+mod read;
 
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ pub use expression::short_opcode;
 pub use flaws::{Flaw, first_flaw};
 pub use lineage::{Life, Lineage};
 pub use node::{Detail, EdgeKind, Extension, Node, NodeId, Value};
+pub use read::value_type;
 
 /// The edge from a node to one of its operands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

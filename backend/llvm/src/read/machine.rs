@@ -22,9 +22,9 @@ pub fn function() -> Function {
 
 /// With the spellings of its own instructions, and of `shapes`.
 pub fn runnable(shapes: &[Shape]) -> Runnable {
-    let (function, raw) = (function(), tap::surroundings());
-    let own =
-        function.blocks.iter().flat_map(|block| &block.instructions).filter(|each| !each.opcode.starts_with("G_"));
+    let function = function();
+    let raw = tap::surroundings();
+    let own = function.blocks.iter().flat_map(|block| &block.instructions).filter(|each| !each.is_generic());
     let mut spellings = HashMap::new();
     for shape in own.map(Shape::of_instruction).chain(shapes.iter().cloned()) {
         spellings.entry(shape).or_insert_with_key(spell);
@@ -91,7 +91,8 @@ fn operand(raw: RawOperand) -> Operand {
     let RawOperand { detail: RawDetail { kind, name, numbers, text, .. }, defined, implicit, undef, last, .. } = raw;
     match kind {
         RawKind::Register => {
-            let (subregister, class) = (optional(raw.subregister), optional(raw.register_class));
+            let subregister = optional(raw.subregister);
+            let class = optional(raw.register_class);
             Operand::Register(Register { name: name.into(), subregister, class, defined, implicit, undef, last })
         }
         RawKind::Immediate => Operand::Immediate(numbers[0]),

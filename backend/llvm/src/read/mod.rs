@@ -19,7 +19,8 @@ pub fn snapshot(structured: bool) -> Snapshot {
     // The first and the last line only frame a machine function, and its properties there change with no instruction.
     let is_frame =
         |line: &str| machine && (line.starts_with("# Machine code for") || line.starts_with("# End machine code"));
-    let (mut listing, mut lines) = (String::new(), Vec::new());
+    let mut listing = String::new();
+    let mut lines = Vec::new();
     let mut instructions = instructions.into_iter().peekable();
     let kept = text.lines().enumerate().filter(|(_, line)| !is_frame(line)).skip_while(|(_, line)| line.is_empty());
     for (line, (printed_line, text)) in kept.enumerate() {
