@@ -1,0 +1,241 @@
+//! The intrinsics that the interpreter knows. `read/intrinsic.rs` and `read/amdgcn.rs` have their names.
+
+use gcndbg_isa::types::{I32, MASK, U32};
+use gcndbg_isa::{AluOp, AluSignature, AtomicOp, Element, Opcode, Subtarget, Type};
+use gcndbg_passes::ir::RmwOp;
+
+use super::{Arithmetic, ScalarOp, Sign};
+use crate::ops::alu::Alu;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Intrinsic {
+    Elementwise(ScalarOp),
+    WithOverflow(Arithmetic, Sign),
+    Frexp,
+    SinCos,
+    /// A comparison whose predicate is a metadata operand.
+    ConstrainedFcmp,
+    /// A truncation whose rounding is a metadata operand.
+    FptruncRound,
+    VectorReduce(ScalarOp),
+    VectorExtract,
+    VectorInsert,
+    VectorReverse,
+    StepVector,
+    /// Gives its first operand.
+    Identity,
+    /// Steers only the compiler, a debugger, the caches or the clock.
+    NoEffect,
+    /// Gives a value that the program cannot predict.
+    Unspecified,
+    Trap,
+    Assume,
+    LifetimeStart,
+    LifetimeEnd,
+    Memcpy,
+    Memmove,
+    Memset,
+    /// With a vector of pointers, these two are a gather and a scatter.
+    MaskedLoad,
+    MaskedStore,
+    GetRounding,
+    SetRounding,
+    /// Stands for one ALU instruction.
+    Alu(AluForm),
+    /// Stands for the MFMA or WMMA instruction of this row.
+    Matrix(&'static Opcode),
+    Buffer(BufferIndexing, BufferAccess),
+    CrossLane(CrossLaneIntrinsic),
+    Amdgcn(Amdgcn),
+}
+
+/// The operation and the types of the ALU instruction that an intrinsic or a target node stands for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum AluForm {
+    Fixed(AluSignature),
+    /// Its sources and its result are as wide as the elements of its first operand.
+    Overloaded {
+        op: AluOp,
+        kind: ElementKind,
+        sources: usize,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ElementKind {
+    Float,
+    Int(Sign),
+}
+
+/// The amdgcn intrinsics within one lane that are more than one ALU instruction. A number is an axis, with 0 for x.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Amdgcn {
+    WorkitemId(usize),
+    WorkgroupId(usize),
+    WorkgroupSize(usize),
+    WaveId,
+    WavefrontSize,
+    ImplicitargPtr,
+    DispatchPtr,
+    QueuePtr,
+    KernargSegmentPtr,
+    LdsKernelId,
+    GroupStaticSize,
+    IsShared,
+    IsPrivate,
+    If,
+    Else,
+    IfBreak,
+    Loop,
+    EndCf,
+    Barrier {
+        signals: bool,
+        waits: bool,
+    },
+    /// A wait or a wave barrier, which orders the accesses of a wave's lanes.
+    WaveFence,
+    Endpgm,
+    Getreg,
+    Setreg,
+    DivScale,
+    DivFmas,
+    CvtPkrtz,
+    /// A dot product of vectors of this type, with an operand for each that says whether it is signed.
+    Sudot(Type),
+    /// Converts the part of a dword that its last operand picks from the first type, FP8 or BF8, to the second.
+    CvtFromFp8(Type, Type),
+    /// Converts two floats to this type, into the half of a dword that its last operand picks.
+    CvtPkToFp8(Type),
+    /// The same with a scale.
+    CvtScalePkToFp8(Type),
+    MakeBufferRsrc,
+    /// A load to LDS through a pointer.
+    LoadToLds,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CrossLaneIntrinsic {
+    ReadFirstLane,
+    ReadLane,
+    WriteLane,
+    DsBpermute,
+    DsPermute,
+    DsSwizzle,
+    UpdateDpp,
+    MovDpp,
+    MovDpp8,
+    Permlane16,
+    PermlaneX16,
+    Permlane64,
+    /// Two values exchange runs of this many lanes.
+    PermlaneSwap(usize),
+    Ballot,
+    InverseBallot,
+    /// These two give the ballot of a comparison.
+    Icmp,
+    Fcmp,
+    WaveReduce(RmwOp),
+    /// A transposing load from LDS, of elements of this many bits.
+    DsReadTransposed(u32),
+}
+
+/// The operands that follow a buffer intrinsic's resource.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BufferIndexing {
+    /// `voffset` and `soffset`.
+    Raw,
+    /// `vindex`, `voffset` and `soffset`.
+    Struct,
+    /// One offset, as in `s.buffer.load`.
+    Scalar,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BufferAccess {
+    Load,
+    LoadToLds,
+    Store,
+    Atomic(RmwOp),
+    Cmpswap,
+}
+
+impl BufferAccess {
+    /// How many operands come before the resource.
+    pub fn data_operands(self) -> usize {
+        match self {
+            Self::Load | Self::LoadToLds => 0,
+            Self::Store | Self::Atomic(_) => 1,
+            Self::Cmpswap => 2,
+        }
+    }
+}
+
+impl AluForm {
+    pub const fn fixed(op: AluOp, result: Type, sources: &'static [Type]) -> Self {
+        Self::Fixed(AluSignature { op, result, sources })
+    }
+
+    pub const fn on_floats(op: AluOp, sources: usize) -> Self {
+        Self::Overloaded { op, kind: ElementKind::Float, sources }
+    }
+
+    pub const fn on_ints(op: AluOp, sign: Sign, sources: usize) -> Self {
+        Self::Overloaded { op, kind: ElementKind::Int(sign), sources }
+    }
+
+    pub fn op(self) -> AluOp {
+        match self {
+            Self::Fixed(AluSignature { op, .. }) | Self::Overloaded { op, .. } => op,
+        }
+    }
+
+    /// The operation, for a first operand whose elements have `bits` bits. `None` if no instruction has that width.
+    pub fn alu(self, bits: u64, subtarget: &Subtarget) -> Option<Alu> {
+        let (op, kind, sources) = match self {
+            Self::Fixed(AluSignature { op, result, sources }) => return Alu::of(op, result, sources, subtarget),
+            Self::Overloaded { op, kind, sources } => (op, kind, sources),
+        };
+        let ty = Type::of(match (kind, bits) {
+            (ElementKind::Float, 16) => Element::F16,
+            (ElementKind::Float, 32) => Element::F32,
+            (ElementKind::Float, 64) => Element::F64,
+            (ElementKind::Int(Sign::Signed), 8 | 16 | 32 | 64) => Element::Signed(bits as u8),
+            (ElementKind::Int(Sign::Unsigned), 8 | 16 | 32 | 64) => Element::Unsigned(bits as u8),
+            _ => return None,
+        });
+        match op {
+            AluOp::FrexpExp => Alu::of(op, I32, &[ty], subtarget),
+            AluOp::CmpClass => Alu::of(op, MASK, &[ty, U32], subtarget),
+            _ => Alu::of(op, ty, &vec![ty; sources], subtarget),
+        }
+    }
+}
+
+/// What an `atomicrmw` does, and what it takes its operands for.
+pub fn atomic_op(op: RmwOp) -> (AtomicOp, ElementKind) {
+    const UNSIGNED: ElementKind = ElementKind::Int(Sign::Unsigned);
+    const SIGNED: ElementKind = ElementKind::Int(Sign::Signed);
+    match op {
+        RmwOp::Xchg => (AtomicOp::Swap, UNSIGNED),
+        RmwOp::Add => (AtomicOp::Add, UNSIGNED),
+        RmwOp::Sub => (AtomicOp::Sub, UNSIGNED),
+        RmwOp::And => (AtomicOp::And, UNSIGNED),
+        RmwOp::Nand => (AtomicOp::Nand, UNSIGNED),
+        RmwOp::Or => (AtomicOp::Or, UNSIGNED),
+        RmwOp::Xor => (AtomicOp::Xor, UNSIGNED),
+        RmwOp::Max => (AtomicOp::Max, SIGNED),
+        RmwOp::Min => (AtomicOp::Min, SIGNED),
+        RmwOp::UMax => (AtomicOp::Max, UNSIGNED),
+        RmwOp::UMin => (AtomicOp::Min, UNSIGNED),
+        RmwOp::FAdd => (AtomicOp::Add, ElementKind::Float),
+        RmwOp::FSub => (AtomicOp::Sub, ElementKind::Float),
+        RmwOp::FMax => (AtomicOp::Max, ElementKind::Float),
+        RmwOp::FMin => (AtomicOp::Min, ElementKind::Float),
+        RmwOp::FMaximum => (AtomicOp::Maximum, ElementKind::Float),
+        RmwOp::FMinimum => (AtomicOp::Minimum, ElementKind::Float),
+        RmwOp::UIncWrap => (AtomicOp::Inc, UNSIGNED),
+        RmwOp::UDecWrap => (AtomicOp::Dec, UNSIGNED),
+        RmwOp::USubCond => (AtomicOp::CondSub, UNSIGNED),
+        RmwOp::USubSat => (AtomicOp::SubClamp, UNSIGNED),
+    }
+}
