@@ -1,0 +1,77 @@
+//! The readers: they turn DAGs and machine IR, in which LLVM's names are text, into typed [`Statement`]s.
+//!
+//! This is the only code of the stages that takes meaning from a name. A name that no table has becomes
+//! [`Opcode::Unknown`], and a run that comes to it stops as not modelled.
+
+pub mod register;
+pub mod symbol;
+
+mod dag;
+mod generic;
+mod machine;
+mod pseudo;
+
+use gcndbg_passes::dag::Extension;
+use gcndbg_passes::ir::Type;
+use gcndbg_passes::runnable::Spelling;
+use gcndbg_passes::{Flags, MemoryAccess, Name};
+
+pub use self::machine::opcode_of;
+use super::action::{Operand, Typed};
+use super::opcode::Opcode;
+use crate::interpreter::NodeDetail;
+use crate::interpreter::opcode::Unmodelled;
+use crate::trace::Subject;
+
+/// A machine instruction, or a node without its chains and glue.
+#[derive(Default)]
+pub struct Statement<'a> {
+    pub opcode: Opcode,
+    /// What messages call it: LLVM's name for the opcode, or the intrinsic's.
+    pub name: Name,
+    /// For one that is not generic.
+    pub lowered: Option<&'a Spelling>,
+    pub results: Vec<Typed>,
+    pub operands: Vec<Typed>,
+    /// The registers that it reads besides, as a return does.
+    pub implicit: Vec<Operand>,
+    /// The number of the block that it branches to.
+    pub target: Option<i32>,
+    pub detail: NodeDetail,
+    pub flags: Flags,
+    pub access: Option<&'a MemoryAccess>,
+    /// The type that it has in memory, and how a load extends that.
+    pub stored_type: Option<Type>,
+    pub extension: Option<Extension>,
+    /// What a trace knows it by.
+    pub subject: Option<Subject>,
+    /// Set if its operands could not be read.
+    pub unmodelled: Option<Unmodelled>,
+}
+
+/// The passes after which machine IR must be run in another way, each with whether it has run.
+#[derive(Clone, Copy)]
+pub struct Milestones {
+    /// The function is GlobalISel's.
+    pub ir_translator: bool,
+    /// The code itself merges lane masks.
+    pub divergence_lowering: bool,
+    /// A scalar register holds the same value in all lanes.
+    pub fix_sgpr_copies: bool,
+    /// The code itself keeps the stack.
+    pub prolog_epilog: bool,
+    pub insert_waitcnts: bool,
+}
+
+impl Milestones {
+    pub fn of(passes: &[Name]) -> Self {
+        let has_run = |pass: &str| passes.iter().any(|own| own == pass);
+        Self {
+            ir_translator: has_run("irtranslator"),
+            divergence_lowering: has_run("amdgpu-global-isel-divergence-lowering"),
+            fix_sgpr_copies: has_run("si-fix-sgpr-copies"),
+            prolog_epilog: has_run("prologepilog"),
+            insert_waitcnts: has_run("si-insert-waitcnts"),
+        }
+    }
+}
