@@ -1,30 +1,32 @@
-//! A function as the interpreter runs it: steps on scalar registers, each of which has a value for every lane.
+//! A function as the interpreter runs it: micro-ops on scalar registers, each of which has a value for every lane.
 
+use gcndbg_isa::{AtomicOp, BitField};
 use gcndbg_passes::ir::Type;
 use gcndbg_passes::{Flags, Name};
 
-use super::shadow::{Cell, Shadow};
-use super::spread::Spread;
+use super::opcode::ScalarOp;
+use super::shadow::{LaneValue, Propagation, Shadow};
 use crate::layout::Leaf;
 use crate::ops::alu::Alu;
 use crate::ops::lanes::Shuffle;
 use crate::ops::matrix::Matrix;
-use crate::ops::{Env, LANES, Lanes, Op, Ty};
-use gcndbg_isa::AtomicOp;
+use crate::ops::{Env, Format, LANES, Lanes, Op, Ty, lanes_of, ones};
 
 #[derive(Default)]
 pub struct Code {
     pub steps: Vec<Step>,
-    pub constants: Vec<Register>,
-    /// The parameters are the first.
+    pub constants: Vec<WaveValue>,
+    /// How many registers it has.
     pub registers: usize,
+    /// How many of the first of them are its parameters.
     pub parameters: usize,
     /// Whether it has control flow after which LLVM is free to choose where the lanes meet again.
     pub converges_freely: bool,
 }
 
+/// A micro-op, with the instruction that it stems from.
 pub struct Step {
-    pub action: Action,
+    pub op: MicroOp,
     pub site: Site,
 }
 
@@ -41,55 +43,61 @@ pub enum Reg {
 impl Reg {
     /// Every function's first constant.
     pub const ZERO: Self = Self::Constant(0);
+    /// In a formula, the dword that undefined bits get.
+    pub const GARBAGE: Self = Self::Local(0);
 }
 
+/// What a register holds in all lanes. Most values are exact, and need no room for shadows.
 #[derive(Clone)]
-pub struct Register {
+pub struct WaveValue {
     pub lanes: Lanes,
     /// The lanes that have a shadow.
-    pub loose: u64,
+    pub inexact: u64,
     shadows: Option<Box<[Shadow; LANES]>>,
 }
 
-impl Register {
-    pub const ZERO: Self = Self { lanes: [0; LANES], loose: 0, shadows: None };
+impl WaveValue {
+    pub const ZERO: Self = Self { lanes: [0; LANES], inexact: 0, shadows: None };
 
-    pub fn splat(cell: Cell) -> Self {
-        let shadows = (!cell.shadow.is_exact()).then(|| Box::new([cell.shadow; LANES]));
-        Self { lanes: [cell.bits; LANES], loose: if shadows.is_some() { u64::MAX } else { 0 }, shadows }
+    pub fn splat(held: LaneValue) -> Self {
+        let shadows = (!held.shadow.is_exact()).then(|| Box::new([held.shadow; LANES]));
+        Self { lanes: [held.bits; LANES], inexact: if shadows.is_some() { u64::MAX } else { 0 }, shadows }
     }
 
     #[inline]
-    pub fn cell(&self, lane: usize) -> Cell {
-        let shadows = self.shadows.as_ref().filter(|_| self.loose >> lane & 1 == 1);
-        Cell { bits: self.lanes[lane], shadow: shadows.map_or(Shadow::EXACT, |shadows| shadows[lane]) }
+    pub fn lane(&self, lane: usize) -> LaneValue {
+        let shadow = match &self.shadows {
+            Some(shadows) if self.inexact >> lane & 1 == 1 => shadows[lane],
+            _ => Shadow::EXACT,
+        };
+        LaneValue { bits: self.lanes[lane], shadow }
     }
 
     #[inline]
-    pub fn set(&mut self, lane: usize, cell: Cell) {
-        self.lanes[lane] = cell.bits;
-        self.loose = self.loose & !(1 << lane) | u64::from(!cell.shadow.is_exact()) << lane;
-        if !cell.shadow.is_exact() {
-            self.shadows.get_or_insert_with(|| Box::new([Shadow::EXACT; LANES]))[lane] = cell.shadow;
+    pub fn set(&mut self, lane: usize, held: LaneValue) {
+        self.lanes[lane] = held.bits;
+        self.inexact = self.inexact & !(1 << lane) | u64::from(!held.shadow.is_exact()) << lane;
+        if !held.shadow.is_exact() {
+            self.shadows.get_or_insert_with(|| Box::new([Shadow::EXACT; LANES]))[lane] = held.shadow;
         }
     }
 
-    /// Makes the active lanes exact.
+    /// Gives the active lanes exact values.
     #[inline]
     pub fn assign(&mut self, values: &[u64], active: u64) {
-        self.loose &= !active;
-        if active == crate::ops::ones(values.len() as u32) {
+        self.inexact &= !active;
+        if active == ones(values.len() as u32) {
             self.lanes[..values.len()].copy_from_slice(values);
         } else {
-            crate::ops::lanes_of(active).for_each(|lane| self.lanes[lane] = values[lane]);
+            lanes_of(active).for_each(|lane| self.lanes[lane] = values[lane]);
         }
     }
 }
 
-pub enum Action {
+pub enum MicroOp {
     Compute {
         alu: Alu,
-        spread: Spread,
+        propagation: Propagation,
         sources: [Reg; 3],
         result: Reg,
     },
@@ -107,39 +115,24 @@ pub enum Action {
         result: Reg,
         ty: Ty,
     },
-    Retag {
-        how: Retag,
+    /// Copies a value with another shadow.
+    ChangeShadow {
+        change: ShadowChange,
         value: Reg,
         result: Reg,
         ty: Ty,
     },
-    /// The value must be neither poison nor undef.
-    Demand {
+    /// The run is undefined if the value is poison or undef. `purpose` completes "has poison …".
+    RequireDefined {
         value: Reg,
-        why: &'static str,
+        purpose: &'static str,
     },
-    /// Adds `index * scale` to a pointer.
-    Offset {
-        base: Reg,
-        index: Reg,
-        index_bits: u32,
-        scale: u64,
-        flags: Flags,
-        pointer: Leaf,
-        result: Reg,
-    },
+    Offset(Offset),
     Read {
         what: Builtin,
         result: Reg,
     },
-    /// An operation on integers wider than 64 bits, by its name in IR.
-    Wide {
-        name: Name,
-        flags: Flags,
-        sources: Vec<(Vec<Reg>, Scalar)>,
-        results: Vec<Reg>,
-        to: Scalar,
-    },
+    Wide(WideOp),
     Alloca {
         size: u64,
         count: Reg,
@@ -147,24 +140,18 @@ pub enum Action {
         result: Reg,
     },
     Access(Access),
-    /// `memcpy` and `memmove`, or with no space for the source, `memset`.
-    Copy {
-        to: (Reg, u32),
-        from: (Reg, Option<u32>),
-        length: Reg,
-        aligns: [u64; 2],
-        may_overlap: bool,
-    },
+    Copy(MemoryCopy),
     Lifetime {
         pointer: Reg,
         begins: bool,
     },
-    Cross {
-        how: Cross,
+    CrossLane {
+        op: CrossLaneOp,
         sources: [Reg; 3],
         result: Reg,
         ty: Ty,
     },
+    /// The operands are the dwords of A, B and C. Each scale is a register and the byte of it that counts.
     Matrix {
         matrix: Box<Matrix>,
         operands: [Vec<Reg>; 3],
@@ -172,7 +159,7 @@ pub enum Action {
         results: Vec<Reg>,
     },
     SetMode {
-        field: gcndbg_isa::BitField,
+        field: BitField,
         value: Reg,
     },
     Barrier {
@@ -197,24 +184,30 @@ pub enum Action {
     Undefined(&'static str),
     Trap,
     EndWave,
+    /// Stops the run, and names what is not modelled.
     Unmodelled(String),
-    /// Shows whoever watches an instruction's position in its function, its result and its operands.
-    Note(Name, usize, Vec<(Vec<Reg>, Type)>),
+    /// Records the result and then the operands of the instruction at this position, for the watched work-item.
+    Trace {
+        function: Name,
+        position: usize,
+        values: Vec<(Vec<Reg>, Type)>,
+    },
 }
 
-/// A promise. Where `broken` gives anything but zero, the value becomes poison, or without one the run is undefined.
+/// The check of a promise, such as `nsw`. It is broken in the lanes where `broken` gives anything but zero.
 pub struct Guard {
     pub broken: Op,
     pub env: Env,
     pub sources: [Reg; 3],
-    /// Without one, the value is only in doubt.
+    /// What a message calls the promise. Without one, the value is left open instead of becoming poison.
     pub promise: Option<&'static str>,
     /// The values that a message gives.
     pub shown: Vec<(Reg, Ty)>,
-    /// It is marked in place.
+    /// The value that becomes poison, in place. Without one, the run is undefined.
     pub value: Option<(Reg, Ty)>,
 }
 
+/// `width` bits that move from bit `from` of a register to bit `to` of the result.
 pub struct Field {
     pub source: Reg,
     pub from: u32,
@@ -223,20 +216,57 @@ pub struct Field {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Retag {
+pub enum ShadowChange {
     Freeze,
-    /// A pointer becomes an integer, so that it matters where the compiler puts things.
-    Expose,
-    /// The reverse.
-    Resolve,
+    /// A pointer becomes an integer, whose bits depend on where the compiler puts things.
+    PtrToInt,
+    /// Such an integer becomes a pointer again, which is exact.
+    IntToPtr,
+}
+
+/// One index of a `getelementptr`: it adds `index * scale` to a pointer.
+pub struct Offset {
+    pub base: Reg,
+    pub index: Reg,
+    pub index_bits: u32,
+    pub scale: u64,
+    pub flags: Flags,
+    /// The type and the address space of the pointer.
+    pub pointer: Leaf,
+    pub result: Reg,
+}
+
+/// An operation that takes or gives an integer of more than 64 bits. Each value is a list of 64-bit words.
+pub struct WideOp {
+    pub op: ScalarOp,
+    pub flags: Flags,
+    pub sources: Vec<Vec<Reg>>,
+    pub results: Vec<Reg>,
+    /// The type of the first source.
+    pub from: WideType,
+    pub to: WideType,
 }
 
 #[derive(Clone, Copy)]
-pub enum Scalar {
-    Integer(u32),
-    Float(crate::ops::Format),
+pub enum WideType {
+    Int(u32),
+    Float(Format),
 }
 
+/// A `memcpy`, a `memmove` or a `memset`.
+pub struct MemoryCopy {
+    /// The destination, with its address space.
+    pub to: (Reg, u32),
+    /// The source, or the byte of a `memset`, which has no address space.
+    pub from: Reg,
+    pub from_space: Option<u32>,
+    pub length: Reg,
+    /// Those of the destination and of the source.
+    pub aligns: [u64; 2],
+    pub may_overlap: bool,
+}
+
+/// What a wave knows of its launch. A number is an axis, with 0 for x.
 #[derive(Clone, Copy)]
 pub enum Builtin {
     ItemId(usize),
@@ -251,42 +281,51 @@ pub enum Builtin {
     Mode,
 }
 
+/// A load, a store or an atomic.
 pub struct Access {
     pub target: Target,
     pub kind: AccessKind,
+    /// Each piece of the value, with the register that has it or gets it.
     pub parts: Vec<(Leaf, Reg)>,
     pub align: u64,
     pub volatile: bool,
     pub atomic: bool,
     pub acquires: bool,
-    /// For a masked load or store.
+    /// For a masked load or store, whether the lane takes part.
     pub enabled: Option<Reg>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Target {
+    /// With its address space.
     Pointer(Reg, u32),
-    Buffer { resource: [Reg; 2], index: Option<Reg>, offset: Reg, scalar_offset: Reg },
+    Buffer {
+        resource: [Reg; 2],
+        index: Option<Reg>,
+        offset: Reg,
+        scalar_offset: Reg,
+    },
 }
 
 pub enum AccessKind {
     Load,
     Store,
     /// The parts get the old value. Each has an operand, and the value that an exchange expects.
-    Update(AtomicOp, Vec<[Reg; 2]>),
+    Atomic(AtomicOp, Vec<[Reg; 2]>),
 }
 
-/// The first source is the value.
+/// An operation in which lanes see each other. The first source is the value.
 #[derive(Clone, Copy)]
-pub enum Cross {
-    ReadFirst,
+pub enum CrossLaneOp {
+    ReadFirstLane,
     /// The second source is the lane.
     ReadLane,
     /// The second source is the lane, and the third is what the others get.
     WriteLane,
     /// The second source is the address to read from.
-    Pull,
-    Push,
+    Bpermute,
+    /// The second source is the address to write to.
+    Permute,
     /// The second source is the old value, and the third the selectors of a row pattern.
     Shuffle(Shuffle),
     /// One of the two results of swapping between the first two sources.
@@ -303,6 +342,7 @@ pub enum Cross {
 }
 
 pub struct Edge {
+    /// The step at which the lanes go on.
     pub target: usize,
     /// Each phi, and the value that it gets.
     pub moves: Vec<(Reg, Reg)>,

@@ -1,12 +1,12 @@
-//! What a run of the reference came to.
+//! What a run of the interpreter came to.
 
 use rustc_hash::FxHashSet;
 
 use super::Work;
 use super::code::Site;
-use super::findings::What;
+use super::findings::Problem;
 use super::memory::Memory;
-use super::object::{Contents, Kind};
+use super::memory::object::{Contents, ObjectKind};
 use super::program::Program;
 use super::shadow::{CauseId, LITERAL, Shadow, Tag};
 use crate::runtime::dispatch::{Allocation, WorkItem};
@@ -25,7 +25,7 @@ pub struct Expected {
     /// Why the program is undefined on this input.
     pub undefined: Option<String>,
     /// Where another allowed execution might have gone another way, so that a difference proves nothing.
-    pub fork: Option<String>,
+    pub open_choice: Option<String>,
     /// Whether work-items got in each other's way.
     pub raced: bool,
     /// The work-items whose inputs led to trouble.
@@ -50,20 +50,22 @@ impl Expected {
         stop: Option<Stop>,
         spent: Work,
     ) -> Self {
-        let (mut complete, mut results) = (launch.clone(), Vec::new());
+        let mut complete = launch.clone();
+        let mut results = Vec::new();
         let findings = &mut memory.findings;
-        let (mut poisoned, mut any_defined) = (None::<(CauseId, &Allocation, i64)>, false);
+        let mut poisoned = None::<(CauseId, &Allocation, i64)>;
+        let mut any_defined = false;
         for object in &memory.objects {
             let generated = matches!(object.contents, Contents::Generated(_));
             match &object.kind {
-                Kind::DynamicLds => complete.lds = Some(object.end as u32),
-                Kind::Result(Allocation::Argument(index)) if generated => {
+                ObjectKind::DynamicLds => complete.lds = Some(object.end as u32),
+                ObjectKind::Visible(Allocation::Argument(index)) if generated => {
                     complete.arguments[*index] = Argument::Buffer(object.initial())
                 }
-                Kind::Result(Allocation::Heap) if generated => complete.heap = Some(object.initial()),
+                ObjectKind::Visible(Allocation::Heap) if generated => complete.heap = Some(object.initial()),
                 _ => {}
             }
-            let Kind::Result(place) = &object.kind else { continue };
+            let ObjectKind::Visible(place) = &object.kind else { continue };
             let mut pages = Pages::default();
             for (start, page) in
                 object.pages.iter().filter(|(_, page)| page.bytes.iter().any(|byte| byte.written.exists()))
@@ -97,9 +99,10 @@ impl Expected {
         let poisoned = poisoned.filter(|&(cause, ..)| cause != LITERAL || !any_defined);
         let describe = |event| findings.describe(event, program, launch);
         let reaches = poisoned.map(|(cause, place, offset)| {
-            let (event, at) = (findings.cause(cause), format!("offset {offset} of {}", text::allocation(place)));
+            let event = findings.cause(cause);
+            let at = format!("offset {offset} of {}", text::allocation(place));
             match event.what {
-                What::Races(_) => format!("a data race reaches {at}: {}", describe(event)),
+                Problem::Races(_) => format!("a data race reaches {at}: {}", describe(event)),
                 _ => format!("poison reaches {at}. It comes from: {}", describe(event)),
             }
         });
@@ -107,13 +110,13 @@ impl Expected {
             .undefined
             .as_ref()
             .or(poisoned.map(|(cause, ..)| findings.cause(cause)))
-            .or(findings.fork.as_ref());
+            .or(findings.open_choice.as_ref());
         Self {
             launch: complete,
             results,
             stop,
             undefined: findings.undefined.as_ref().map(describe).or(reaches),
-            fork: findings.fork.as_ref().map(describe),
+            open_choice: findings.open_choice.as_ref().map(describe),
             raced: first.is_some_and(|event| findings.is_race(event)),
             blamed: findings.blamed.clone(),
             spent,
@@ -123,7 +126,8 @@ impl Expected {
 
     /// A buffer from its start to its end, in the execution that was followed.
     pub fn contents(&self, place: &Allocation) -> Option<Vec<u8>> {
-        let (initial, (_, pages)) = (self.launch.buffer(place)?, self.results.iter().find(|(own, _)| own == place)?);
+        let initial = self.launch.buffer(place)?;
+        let (_, pages) = self.results.iter().find(|(own, _)| own == place)?;
         let stored = |(start, within): (i64, usize)| pages.get(start)?[within].map(|stored| stored.value);
         Some(
             (initial.start..initial.end)

@@ -1,39 +1,41 @@
-//! The reference: an interpreter of LLVM IR, as LangRef and AMDGPUUsage define it.
+//! The interpreter of LLVM IR, as LangRef and AMDGPUUsage define it. It says what a kernel should leave in memory.
 //!
-//! A function is first lowered to steps on scalar registers. A wave's lanes then take those steps together. The run follows
-//! one allowed execution, and [`shadow`] covers the others.
+//! | Module | Job |
+//! |---|---|
+//! | `read`, `opcode` | Turn LLVM's names into typed operations |
+//! | `lower` | Turns a function into [micro-ops](code::MicroOp) on scalar registers |
+//! | `execute` | Runs those, with a wave's lanes in lockstep |
+//! | `memory` | Checks bounds, and finds data races |
+//! | `shadow` | Keeps beside each value what else the IR allows it to be |
+//!
+//! A run follows one execution that the IR allows, and the shadows cover the others. Where they cannot, as when a branch
+//! depends on a value that is left open, the run says so, and a difference then proves nothing.
 
-pub mod names;
+pub mod opcode;
+pub mod read;
 pub mod shadow;
 
-mod access;
-mod calculator;
+mod block_order;
 mod code;
-mod compute;
-mod cross;
+mod execute;
 mod expected;
 mod findings;
-mod latitude;
+mod initializer;
 mod lower;
 mod memory;
-mod object;
-mod order;
 mod program;
-mod race;
-mod spread;
-mod wave;
-mod wide;
 
-pub use calculator::{Calculator, Situation};
-pub use code::Site;
-pub use expected::{Expected, Stored};
-pub use lower::{Formula, Input, Node};
-pub use order::blocks_in_loops;
-pub use program::Program;
+pub use self::block_order::blocks_in_loops;
+pub use self::code::Site;
+pub use self::execute::{FormulaRunner, WaveContext};
+pub use self::expected::{Expected, Stored};
+pub use self::lower::{Formula, Input, Node, NodeDetail};
+pub use self::program::Program;
 
-use self::memory::{Contested, Memory};
-use self::shadow::Cell;
-use self::wave::{Clock, Frame, Machine, Scratch, Wave};
+use self::execute::{Frame, Interpreter, Wave, Workspace};
+use self::memory::race::Clock;
+use self::memory::{LateWrites, Memory};
+use self::shadow::LaneValue;
 use crate::layout::Leaf;
 use crate::ops::ones;
 use crate::runtime::dispatch::{KERNARG, WorkItem, Workgroup};
@@ -65,25 +67,28 @@ impl Supply for NoSupply {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Work {
     pub steps: u64,
-    /// See [`Scratch::effort`].
+    /// See [`Workspace::effort`].
     pub effort: u64,
     /// Only a limit has one.
     pub deadline: Deadline,
 }
 
-/// `launch` has been fitted to the kernel, and only buffers are left to generate.
+/// Runs a launch that has been fitted to the kernel, so that only buffers are left to generate.
+///
+/// If a write has raced with an earlier read, the launch is run again. See [`memory::race`].
 pub fn run(program: &Program, kernel: &Kernel, launch: &Launch, supply: &mut dyn Supply, limit: Work) -> Expected {
-    let mut attempt = |foreseen: &Contested| {
-        let (mut memory, mut spent) = (Memory::new(program, kernel, launch, supply, foreseen), Work::default());
+    let mut attempt = |known_late_writes: &LateWrites| {
+        let mut memory = Memory::new(program, kernel, launch, supply, known_late_writes);
+        let mut spent = Work::default();
         let stop = run_grid(program, kernel, launch, &mut memory, limit, &mut spent).err();
         let stop = memory.unmodelled.take().map(|what| Stop::Unmodelled { what }).or(stop);
-        (Expected::new(program, launch, &mut memory, stop, spent), memory.contested)
+        (Expected::new(program, launch, &mut memory, stop, spent), memory.late_writes)
     };
-    let (first, contested) = attempt(&Contested::default());
-    if contested.is_empty() || first.stop.is_some() || first.undefined.is_some() {
+    let (first, late_writes) = attempt(&LateWrites::default());
+    if late_writes.is_empty() || first.stop.is_some() || first.undefined.is_some() {
         return first;
     }
-    let (second, _) = attempt(&contested);
+    let (second, _) = attempt(&late_writes);
     Expected { spent: Work { effort: first.spent.effort + second.spent.effort, ..second.spent }, ..second }
 }
 
@@ -95,16 +100,17 @@ fn run_grid<'a>(
     mut limit: Work,
     spent: &mut Work,
 ) -> Result<(), Stop> {
-    let mut clock = Clock { now: 1, group_synchronized: 0 };
-    let mut scratch = Scratch::new();
-    let (code, mode) = (program.code(kernel.index), kernel.mode());
+    let mut clock = Clock::START;
+    let mut workspace = Workspace::new();
+    let code = program.code(kernel.index);
+    let mode = kernel.mode();
     for group in Workgroup::all(launch) {
         memory.begin_workgroup();
         let start = |(first, width): (usize, usize)| {
             // A kernel's code loads its arguments from the kernarg segment, which is its only parameter.
             let mut frame = Frame::new(code, ones(width as u32));
-            frame.registers[0] = code::Register::splat(Cell::exact(KERNARG));
-            Wave::new(frame, group, (first, width), mode)
+            frame.registers[0] = code::WaveValue::splat(LaneValue::exact(KERNARG));
+            Wave::new(frame, group, first, width, mode)
         };
         let mut waves: Vec<_> = group.waves(kernel.subtarget.wave_size).map(start).collect();
         let mut passed = 0;
@@ -113,7 +119,7 @@ fn run_grid<'a>(
                 clock.group_synchronized = clock.tick();
             }
             std::mem::swap(&mut memory.stack, &mut wave.stack);
-            let mut machine = Machine {
+            let mut interpreter = Interpreter {
                 program,
                 kernel,
                 launch,
@@ -121,11 +127,11 @@ fn run_grid<'a>(
                 clock: &mut clock,
                 wave,
                 site: Site::default(),
-                scratch: &mut scratch,
+                workspace: &mut workspace,
             };
             let turn =
-                machine.run(TURN.min(limit.steps.saturating_sub(spent.steps).saturating_add(1)), &mut spent.steps);
-            spent.effort = scratch.effort;
+                interpreter.run(TURN.min(limit.steps.saturating_sub(spent.steps).saturating_add(1)), &mut spent.steps);
+            spent.effort = workspace.effort;
             turn?;
             limit.deadline.check()?;
             if memory.bytes_touched() > MOST_MEGABYTES << 20 {

@@ -2,17 +2,16 @@
 
 use std::sync::{Arc, OnceLock};
 
+use gcndbg_isa::{CODE_BASE, DATA_BASE, Subtarget};
 use gcndbg_passes::Name;
-use gcndbg_passes::ir::{Detail, Function, Global, Instruction, Type, Unit, Value};
+use gcndbg_passes::ir::{Function, Global, Instruction, Opcode, Type, Unit, Value};
 use rustc_hash::FxHashMap;
 
 use super::code::{Code, Site};
 use super::lower::lower;
 use crate::layout::{self, LOCAL, PRIVATE};
-use crate::runtime::attributes;
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE, WorkItem};
-use crate::runtime::launch::{Buffer, Piece};
-use gcndbg_isa::{CODE_BASE, DATA_BASE, Subtarget};
+use crate::runtime::launch::Buffer;
 
 /// The first address of an object in LDS or on the stack, and the least gap after each. The gap is no power of two, so that
 /// a wild index does not land in a neighbour.
@@ -20,19 +19,20 @@ pub const FIRST_SMALL_ADDRESS: u64 = 0x10_0000;
 pub const SMALL_GAP: u64 = 0x4_3300;
 const LARGE_GAP: u64 = 0x1234_5600;
 const FUNCTION_SIZE: u64 = 256;
-const MOST_INITIALIZED_BYTES: u64 = 1 << 30;
 
 pub struct Program {
     pub unit: Arc<Unit>,
     pub subtarget: Subtarget,
-    /// Each address is in its own address space.
+    /// The variables and the functions. Each address is in its own address space.
     symbols: FxHashMap<Name, Symbol>,
     pub variables: Vec<Variable>,
     /// The start of dynamic LDS, which follows all variables.
     pub dynamic_lds: u64,
-    /// The work-item whose values a run keeps. It must be set before the first.
+    /// The work-item whose values a run keeps. It must be set before the first run.
     pub watched: Option<WorkItem>,
+    /// For each function, the site of its first instruction.
     first_sites: Vec<u32>,
+    /// For each function that has been called, its lowered code.
     code: Vec<OnceLock<Code>>,
 }
 
@@ -44,19 +44,21 @@ pub struct Symbol {
 }
 
 pub struct Variable {
-    /// Among the module's globals.
+    /// Its position among the module's globals.
     pub index: usize,
-    /// In the flat address space.
+    /// Its address in the flat address space.
     pub address: u64,
-    /// `None` when it is undefined.
+    /// What it starts with, or `None` if that is undefined. An error names what is not modelled.
     pub contents: Result<Option<Buffer>, String>,
 }
 
 impl Program {
     pub fn new(unit: Arc<Unit>, subtarget: Subtarget) -> Self {
         let module = &unit.module;
-        let (mut symbols, mut variables) = (FxHashMap::default(), Vec::new());
-        let (mut next_local, mut next_global) = (FIRST_SMALL_ADDRESS, DATA_BASE);
+        let mut symbols = FxHashMap::default();
+        let mut variables = Vec::new();
+        let mut next_local = FIRST_SMALL_ADDRESS;
+        let mut next_global = DATA_BASE;
         let (dynamic, fixed): (Vec<_>, Vec<_>) =
             module.globals.iter().enumerate().partition(|(_, global)| is_dynamic_lds(global));
         for (index, global) in fixed {
@@ -74,7 +76,8 @@ impl Program {
         for (_, global) in dynamic {
             symbols.insert(global.name.clone(), Symbol { address: dynamic_lds, space: LOCAL, function: None });
         }
-        let (mut first_sites, mut sites) = (Vec::new(), 0);
+        let mut first_sites = Vec::new();
+        let mut sites = 0;
         for (index, function) in module.functions.iter().enumerate() {
             let address = CODE_BASE + index as u64 * FUNCTION_SIZE;
             symbols.insert(function.name.clone(), Symbol { address, space: layout::FLAT, function: Some(index) });
@@ -130,9 +133,9 @@ impl Program {
             Value::Global(name) => Some(format!("@{name}")),
             _ => None,
         };
-        let object = match (instruction.opcode.name(), instruction.operands.last().and_then(name)) {
-            ("call", Some(callee)) => format!(" {callee}"),
-            ("store", Some(pointer)) => format!(" to {pointer}"),
+        let object = match (instruction.opcode, instruction.operands.last().and_then(name)) {
+            (Opcode::Call, Some(callee)) => format!(" {callee}"),
+            (Opcode::Store, Some(pointer)) => format!(" to {pointer}"),
             _ => String::new(),
         };
         match instruction.origin.as_deref().unwrap_or_default() {
@@ -154,73 +157,6 @@ impl Program {
             Value::Expression(expression) => expression.result.clone(),
             Value::Block(_) | Value::Other(_) => Type::Void,
         }
-    }
-
-    fn contents(&self, global: &Global) -> Result<Option<Buffer>, String> {
-        let size = layout::size(&global.value_type);
-        match &global.initializer {
-            _ if global.address_space == LOCAL => Ok(None),
-            Some(Value::Undef(_) | Value::Poison(_)) => Ok(None),
-            None | Some(Value::Zero(_)) => Ok(Some(Buffer::default())),
-            Some(_) if size > MOST_INITIALIZED_BYTES => Err(format!("a variable of {size} bytes")),
-            Some(value) => {
-                let mut bytes = vec![0; size as usize];
-                self.lay_out(value, 0, &mut bytes)?;
-                Ok(Some(Buffer { start: 0, end: size as i64, pieces: vec![Piece { offset: 0, bytes: bytes.into() }] }))
-            }
-        }
-    }
-
-    fn lay_out(&self, value: &Value, bit: u64, bytes: &mut [u8]) -> Result<(), String> {
-        let mut put = |ty: &Type, words: &[u64]| {
-            for (mut leaf, word) in layout::leaves(ty)?.into_iter().zip(words) {
-                leaf.bit += bit;
-                layout::deposit(bytes, &leaf, *word);
-            }
-            Ok(())
-        };
-        match value {
-            Value::Zero(_) | Value::Undef(_) | Value::Poison(_) => Ok(()),
-            Value::Bits(ty, words) => put(ty, words),
-            Value::Aggregate(ty, elements) => elements.iter().enumerate().try_for_each(|(index, element)| {
-                let start = match ty {
-                    Type::Vector(_, element) => index as u64 * layout::bits(element),
-                    _ => 8 * layout::field_offset(ty, index),
-                };
-                self.lay_out(element, bit + start, bytes)
-            }),
-            _ => {
-                let (address, ty) = self.address(value)?;
-                put(&ty, &[address])
-            }
-        }
-    }
-
-    fn address(&self, value: &Value) -> Result<(u64, Type), String> {
-        let unmodelled = || "this kind of constant in a variable's initializer".to_owned();
-        let expression = match value {
-            Value::Global(name) => {
-                return self.symbol(name).map(|symbol| (symbol.address, Type::Pointer { address_space: symbol.space }));
-            }
-            Value::Bits(ty, _) | Value::Zero(ty) => return Ok((attributes::constant(value).unwrap_or(0), ty.clone())),
-            Value::Expression(expression) => expression,
-            _ => return Err(unmodelled()),
-        };
-        let (mut address, from) = self.address(&expression.operands[0])?;
-        match (expression.opcode.name(), &expression.detail) {
-            ("addrspacecast", _) => address = flat(address, layout::space(&from).unwrap_or(0)),
-            ("inttoptr" | "ptrtoint" | "bitcast", _) => {}
-            (_, Detail::ElementPointer { source }) => {
-                let mut ty = &Type::Array(0, Box::new(source.clone()));
-                for index in &expression.operands[1..] {
-                    let index =
-                        attributes::constant(index).filter(|&index| index < 1 << 31).ok_or_else(unmodelled)? as usize;
-                    (address, ty) = (address + layout::field_offset(ty, index), layout::field(ty, index));
-                }
-            }
-            _ => return Err(unmodelled()),
-        }
-        Ok((address, expression.result.clone()))
     }
 }
 

@@ -13,10 +13,6 @@ pub struct Alu {
     pub result: Ty,
     /// In the operation's order. [`Ty::BIT`] is a bit of a lane mask.
     pub sources: Vec<Ty>,
-    /// Whether the first two operands are written the other way round.
-    pub reversed: bool,
-    /// Whether the last source is the destination.
-    pub accumulates: bool,
     /// Gives the carry or the like, for the forms that write one.
     pub flag: Option<Op>,
     /// Takes the place of `op` under `clamp`, for integers.
@@ -85,8 +81,6 @@ impl Alu {
             env: Env::new(sources[0], result),
             result,
             sources: sources.to_vec(),
-            reversed: false,
-            accumulates: false,
             flag: None,
             clamped: None,
             denormals: Denormals::ByMode,

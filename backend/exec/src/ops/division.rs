@@ -31,9 +31,12 @@ fn step(format: Format) -> i32 {
 }
 
 fn scalings(format: Format, denominator: u64, numerator: u64) -> (i32, i32) {
-    let (below, above, step) = (format.exponent(denominator), format.exponent(numerator), step(format));
+    let below = format.exponent(denominator);
+    let above = format.exponent(numerator);
+    let step = step(format);
     let far = if format == Format::Double { 768 } else { 96 };
-    let (huge_quotient, tiny_quotient) = (above - below >= far, below - above >= far);
+    let huge_quotient = above - below >= far;
+    let tiny_quotient = below - above >= far;
     let huge_denominator = below >= 2 * format.bias() - 1;
     match () {
         _ if huge_quotient => (step, 0),

@@ -5,6 +5,24 @@ use std::f64::consts::TAU;
 
 use super::{EQUAL, Env, GREATER, LESS, UNORDERED, rounded, sign_extend};
 
+/// The classes of floats, as the bits of the mask that `llvm.is.fpclass` and `v_cmp_class` take.
+pub mod class {
+    pub const SIGNALLING_NAN: u64 = 1 << 0;
+    pub const QUIET_NAN: u64 = 1 << 1;
+    pub const NEGATIVE_INFINITY: u64 = 1 << 2;
+    pub const NEGATIVE_NORMAL: u64 = 1 << 3;
+    pub const NEGATIVE_DENORMAL: u64 = 1 << 4;
+    pub const NEGATIVE_ZERO: u64 = 1 << 5;
+    pub const POSITIVE_ZERO: u64 = 1 << 6;
+    pub const POSITIVE_DENORMAL: u64 = 1 << 7;
+    pub const POSITIVE_NORMAL: u64 = 1 << 8;
+    pub const POSITIVE_INFINITY: u64 = 1 << 9;
+
+    pub const NAN: u64 = SIGNALLING_NAN | QUIET_NAN;
+    pub const INFINITY: u64 = NEGATIVE_INFINITY | POSITIVE_INFINITY;
+    pub const ALL: u64 = 2 * POSITIVE_INFINITY - 1;
+}
+
 ops! {
     NEGATE = |e, a| a ^ e.format().sign();
     ABSOLUTE = |e, a| e.format().magnitude(a);
@@ -60,8 +78,8 @@ ops! {
         };
         u64::from(e.immediate & relation != 0)
     };
-    /// The second source is a mask, as for `llvm.is.fpclass`.
-    CLASS = |e, a, b| b >> class(e, a) & 1;
+    /// Whether the first source is in one of the [classes](class) of the second.
+    CLASS = |e, a, b| b >> class_bit(e, a) & 1;
 
     MIN = |e, a, b| number(e, a, b, Ordering::Less);
     MAX = |e, a, b| number(e, a, b, Ordering::Greater);
@@ -137,7 +155,7 @@ fn extreme(env: Env, a: u64, b: u64, wanted: Ordering) -> u64 {
     quieted(env, if first { a } else { b })
 }
 
-/// As `frexp` gives it.
+/// The exponent as `frexp` gives it.
 fn exponent(env: Env, value: u64) -> i64 {
     let format = env.format();
     match format.magnitude(value) {
@@ -149,7 +167,8 @@ fn exponent(env: Env, value: u64) -> i64 {
     }
 }
 
-fn class(env: Env, value: u64) -> u32 {
+/// The position of the bit for a value's [class]. The negative classes mirror the positive ones.
+fn class_bit(env: Env, value: u64) -> u32 {
     let format = env.format();
     let size = match format.magnitude(value) {
         _ if format.is_nan(value) => return u32::from(!format.is_signalling(value)),

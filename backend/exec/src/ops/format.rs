@@ -25,6 +25,14 @@ pub enum Rounding {
     Zero,
 }
 
+impl Rounding {
+    /// The rounding that a two-bit field of MODE stands for.
+    #[inline]
+    pub fn of_mode_field(field: u32) -> Self {
+        [Self::Nearest, Self::Up, Self::Down, Self::Zero][field as usize % 4]
+    }
+}
+
 impl Format {
     /// The widths of the exponent and the fraction, and the exponent's bias.
     #[inline(always)]
@@ -159,7 +167,8 @@ impl Format {
 
     fn decode_narrow(self, bits: u64) -> f64 {
         let (_, fraction_bits, bias) = self.shape();
-        let (exponent, fraction) = (self.exponent(bits), bits & super::ones(fraction_bits));
+        let exponent = self.exponent(bits);
+        let fraction = bits & super::ones(fraction_bits);
         let magnitude = if self.is_nan(bits) {
             f64::from_bits(Self::Double.nan() | fraction << (52 - fraction_bits))
         } else if self.magnitude(bits) > self.largest() {
@@ -192,13 +201,14 @@ impl Format {
         } else {
             let exponent = (Self::Double.exponent(value.to_bits()) - 1023).clamp(1 - bias, bias + 2);
             let units = (value.abs() * power_of_two(fraction_bits as i32 - exponent)).min(u32::MAX.into());
-            let (whole, rest) = (units as u64, units - (units as u64) as f64);
+            let integer = units as u64;
+            let rest = units - integer as f64;
             let up = match rounding {
-                Rounding::Nearest => rest > 0.5 || (rest == 0.5 && whole & 1 == 1),
+                Rounding::Nearest => rest > 0.5 || (rest == 0.5 && integer & 1 == 1),
                 _ => away && rest > 0.0,
             };
             // A carry out of the fraction lands in the exponent, and one past the largest value is infinity or NaN.
-            let bits = (((exponent + bias - 1) as u64) << fraction_bits) + whole + u64::from(up);
+            let bits = (((exponent + bias - 1) as u64) << fraction_bits) + integer + u64::from(up);
             bits.min(self.largest() + u64::from(away || rounding == Rounding::Nearest))
         };
         if negative && !(self.is_fnuz() && magnitude == 0) { magnitude | self.sign() } else { magnitude }

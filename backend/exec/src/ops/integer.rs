@@ -64,7 +64,8 @@ ops! {
     SIGNS_DIFFER = |e, a, b| (a ^ b) & e.from.top_bit();
 
     COMPARE = |e, a, b| {
-        let (a, b) = (rank(e, a), rank(e, b));
+        let a = rank(e, a);
+        let b = rank(e, b);
         u64::from(e.immediate & if a < b { LESS } else if a == b { EQUAL } else { GREATER } != 0)
     };
     THREE_WAY = |e, a, b| rank(e, a).cmp(&rank(e, b)) as i64 as u64;

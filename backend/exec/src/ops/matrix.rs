@@ -30,9 +30,9 @@ pub struct Matrix {
     input_registers: [usize; 2],
     result_registers: usize,
     /// The elements of A by block, row and depth. Those of B by block, depth and column.
-    pub input_places: [Vec<Place>; 2],
+    pub input_places: [Vec<ElementPlace>; 2],
     /// The elements of C and of the result, by block, row and column.
-    pub result_places: Vec<Place>,
+    pub result_places: Vec<ElementPlace>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,7 +43,7 @@ enum Layout {
 }
 
 /// Where an element lies: the lane, and its first bit counted through the operand's registers.
-pub type Place = (u8, u16);
+pub type ElementPlace = (u8, u16);
 
 /// The modifiers of a matrix instruction.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -111,13 +111,15 @@ impl Matrix {
         self.result_registers
     }
 
-    fn place_inputs(&self, side: usize, broadcast: MatrixControls) -> Vec<Place> {
+    fn place_inputs(&self, side: usize, broadcast: MatrixControls) -> Vec<ElementPlace> {
         let [cbsz, abid, blgp] = [broadcast.cbsz, broadcast.abid, broadcast.blgp].map(usize::from);
         let Self { size, depth, blocks, .. } = *self;
         let place = |index: usize| {
-            let (block, within) = (index / (size * depth), index % (size * depth));
+            let block = index / (size * depth);
+            let within = index % (size * depth);
             let (line, k) = if side == 0 { (within / depth, within % depth) } else { (within % size, within / size) };
-            let (lane, span) = ((k / self.per_lane * blocks + block) * size + line, size << cbsz);
+            let lane = (k / self.per_lane * blocks + block) * size + line;
+            let span = size << cbsz;
             let lane = match (side, blgp) {
                 (0, _) if cbsz > 0 => (lane / span * span + abid * size + line) % LANES,
                 (0, _) | (_, 0) => lane,
@@ -130,8 +132,9 @@ impl Matrix {
         (0..blocks * size * depth).map(place).collect()
     }
 
-    fn place_results(&self) -> Vec<Place> {
-        let (size, groups) = (self.size, self.wave_size / self.size);
+    fn place_results(&self) -> Vec<ElementPlace> {
+        let size = self.size;
+        let groups = self.wave_size / self.size;
         // This many rows in a row share a lane.
         let run = match self.layout {
             Layout::Cdna if self.result != Ty::F64 => 4,
@@ -139,14 +142,16 @@ impl Matrix {
             _ => 1,
         };
         let place = |index: usize| {
-            let (row, column) = (index / size, index % size);
-            let (group, element) = (row / run % groups, row / run / groups * run + row % run);
+            let row = index / size;
+            let column = index % size;
+            let group = row / run % groups;
+            let element = row / run / groups * run + row % run;
             ((group * size + column) as u8, element as u16 * self.result.bits() as u16)
         };
         (0..self.blocks * size * size).map(place).collect()
     }
 
-    pub fn gather(ty: Ty, places: &[Place], registers: &[Register]) -> Vec<f64> {
+    pub fn gather(ty: Ty, places: &[ElementPlace], registers: &[Register]) -> Vec<f64> {
         let value = |bits| ty.format().map_or_else(|| ty.integer(bits) as f64, |format| format.decode(bits));
         let bits = places.iter().map(|&(lane, bit)| {
             let word = |index: u16| {
@@ -197,7 +202,9 @@ impl Matrix {
         self.accumulate(&a, &b, &mut sums);
         let mut registers = vec![[0; LANES]; self.result_registers()];
         for (&(lane, bit), sum) in self.result_places.iter().zip(sums) {
-            let (lane, bit, bits) = (usize::from(lane), usize::from(bit), self.encode(sum));
+            let lane = usize::from(lane);
+            let bit = usize::from(bit);
+            let bits = self.encode(sum);
             (0..self.result.bits() as usize / 32)
                 .for_each(|word| registers[bit / 32 + word][lane] = (bits >> (32 * word)) as u32);
         }

@@ -45,9 +45,8 @@ impl Mode {
         // A conversion to or from f32 follows the other format's field, as LLVM's si-mode-register has it.
         let is_16_or_64 = [env.from, env.to].iter().any(|ty| matches!(*ty, Ty::F16 | Ty::F64));
         let field = if is_16_or_64 { Self::FP_ROUND_16_64 } else { Self::FP_ROUND_32 };
-        let roundings = [Rounding::Nearest, Rounding::Up, Rounding::Down, Rounding::Zero];
         Env {
-            rounding: roundings[self.get(field) as usize],
+            rounding: Rounding::of_mode_field(self.get(field)),
             ieee: env.ieee && self.has(Self::IEEE),
             saturate: env.saturate || (env.to.format().is_some() && self.has(Self::FP16_OVFL)),
             ..env

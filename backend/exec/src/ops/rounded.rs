@@ -31,7 +31,8 @@ pub fn multiply(env: Env, a: u64, b: u64) -> u64 {
 
 #[inline(always)]
 pub fn divide(env: Env, a: u64, b: u64) -> u64 {
-    let (x, y) = (env.float(a), env.float(b));
+    let x = env.float(a);
+    let y = env.float(b);
     match (env.format(), env.rounding) {
         (_, Rounding::Nearest) => env.round(x / y),
         (Format::Double, rounding) => bits(soft(a).div_r(soft(b), direction(rounding)).value),

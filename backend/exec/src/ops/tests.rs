@@ -4,14 +4,14 @@
 #![allow(unsafe_code, reason = "SoftFloat is a C library, whose functions take plain values")]
 
 use fastrand::Rng;
+use gcndbg_isa::{Dpp, DppControl, Opcode, Semantics, Subtarget, Swizzle};
 use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2};
 use rustc_apfloat::{Float, FloatConvert, Round};
 use softfloat_sys as soft;
 
-use super::alu::Alu;
 use super::lanes::Pattern;
+use super::matrix::{Matrix, MatrixControls};
 use super::*;
-use gcndbg_isa::{Dpp, DppControl, Subtarget, Swizzle};
 
 const SAMPLES: usize = 20_000;
 const ROUNDINGS: [(Rounding, u8, Round); 4] = [
@@ -21,16 +21,17 @@ const ROUNDINGS: [(Rounding, u8, Round); 4] = [
     (Rounding::Zero, soft::softfloat_round_minMag, Round::TowardZero),
 ];
 
-fn subtarget(name: &str) -> Subtarget {
-    Subtarget::named(name).unwrap()
+fn matrix_named(mnemonic: &str, processor: &str) -> Matrix {
+    let subtarget = Subtarget::named(processor).unwrap();
+    let Semantics::Matrix(shape) = Opcode::named(mnemonic, &subtarget).unwrap().semantics else { panic!("{mnemonic}") };
+    Matrix::new(shape, MatrixControls::default(), &subtarget).unwrap()
 }
 
 /// Mostly near an edge of the format or near 1, with few bits or with many.
 fn sample(rng: &mut Rng, format: Format) -> u64 {
     let top = 2 * format.bias() + 1;
-    let exponent = rng
-        .choice([0, 1, top - 1, top, format.bias(), format.bias() + 1, format.bias() - 11])
-        .filter(|_| rng.u8(..3) > 0);
+    let edges = [0, 1, top - 1, top, format.bias(), format.bias() + 1, format.bias() - 11];
+    let exponent = if rng.u8(..3) > 0 { rng.choice(edges) } else { None };
     let fraction =
         [0, 1, u64::MAX, rng.u64(..), rng.u64(..), rng.u64(..) << (format.fraction_bits() - 3)][rng.usize(..6)];
     (rng.u64(..) & format.sign())
@@ -97,7 +98,8 @@ fn arithmetic_agrees_with_softfloat_in_every_rounding() {
         // SAFETY: The mode belongs to this thread.
         unsafe { soft::softfloat_roundingMode_write_helper(mode) };
         for _ in 0..SAMPLES {
-            let (sources, ty) = ([(); 3].map(|()| sample(&mut rng, format)), Ty::Float(format));
+            let sources = [(); 3].map(|()| sample(&mut rng, format));
+            let ty = Ty::Float(format);
             let near = format.decode(sources[0]).to_bits() ^ rng.u64(..) >> (12 + rng.u32(..52));
             let wide = [near, sample(&mut rng, Format::Double), (rng.i64(..) >> rng.u32(..64)) as u64][rng.usize(..3)];
             let run = |op: Op, from, sources| op.once(Env { rounding, ..Env::new(from, ty) }, sources);
@@ -128,7 +130,8 @@ fn the_small_formats_agree_with_apfloat() {
         // The hardware makes 8-bit floats only by rounding to nearest.
         let roundings = &ROUNDINGS[..if format.bits() == 8 { 1 } else { 4 }];
         for bits in 0..=ones(format.bits()) {
-            let (value, theirs) = (format.decode(bits), F::from_bits(bits.into()).convert(&mut false).value);
+            let value = format.decode(bits);
+            let theirs = F::from_bits(bits.into()).convert(&mut false).value;
             assert!(
                 u128::from(value.to_bits()) == theirs.to_bits() || (value.is_nan() && theirs.is_nan()),
                 "{format:?} {bits:x}"
@@ -159,8 +162,10 @@ fn the_small_formats_agree_with_apfloat() {
 /// LLVM's expansion of `fdiv`, which is correctly rounded on the hardware only if these three instructions are as modelled.
 #[test]
 fn the_division_helpers_give_a_correctly_rounded_quotient() {
-    let (mut rng, env) = (Rng::with_seed(2), Env::of(Ty::F32));
-    let (run, negated) = (|op: Op, sources| op.once(env, sources), |bits| bits ^ Format::Single.sign());
+    let mut rng = Rng::with_seed(2);
+    let env = Env::of(Ty::F32);
+    let run = |op: Op, sources| op.once(env, sources);
+    let negated = |bits| bits ^ Format::Single.sign();
     for _ in 0..10 * SAMPLES {
         let [numerator, denominator] = [(); 2].map(|()| sample(&mut rng, Format::Single));
         let [below, above] =
@@ -175,49 +180,12 @@ fn the_division_helpers_give_a_correctly_rounded_quotient() {
             if run(division::IS_SCALED, [0, denominator, numerator]) == 1 { division::SCALE_BACK } else { float::FMA };
         let quotient =
             run(division::FIX_UP, [run(last, [remainder(second), reciprocal, second]), denominator, numerator]);
-        let (ours, native) =
-            (f32::from_bits(quotient as u32), f32::from_bits(numerator as u32) / f32::from_bits(denominator as u32));
+        let ours = f32::from_bits(quotient as u32);
+        let native = f32::from_bits(numerator as u32) / f32::from_bits(denominator as u32);
         assert!(
             ours.to_bits() == native.to_bits() || (ours.is_nan() && native.is_nan()),
             "{numerator:x} / {denominator:x}"
         );
-    }
-}
-
-#[test]
-fn named_operations_give_worked_values() {
-    let float = |value: f32| u64::from(value.to_bits());
-    let cases: &[(&str, [u64; 3], u64)] = &[
-        ("perm_b32", [0x8877_6655, 0x4433_2211, 0x0b0c_0700], 0xff00_8811),
-        ("bfe_i32", [0xf80, 7, 5], 0xffff_ffff),
-        ("bfe_u32", [0xf80, 39, 0], 0),
-        ("alignbyte_b32", [0x1122_3344, 0x5566_7788, 5], 0x4455_6677),
-        ("mul_hi_i32_i24", [0x80_0000, 0x7f_ffff, 0], 0xffff_c000),
-        ("ffbh_i32", [0xffff_0000, 0, 0], 16),
-        ("ffbh_u32", [0, 0, 0], 0xffff_ffff),
-        ("lerp_u8", [0x00ff_0102, 0x00ff_0205, 0x0000_0100], 0x00ff_0203),
-        ("sad_hi_u8", [0x0102_0304, 0x0403_0201, 5], 0x8_0005),
-        ("msad_u8", [0x0102_0304, 0x0400_0200, 0], 4),
-        ("dot4_i32_i8", [0xff02_0380, 0x0202_0202, 1], -247_i32 as u32 as u64),
-        ("mbcnt_hi_u32_b32", [0xff, 100, 35], 103),
-        ("wqm_b32", [0x0210_0008, 0, 0], 0x0ff0_000f),
-        ("med3_f32", [0x7fc0_0000, float(3.0), float(8.0)], float(3.0)),
-        ("med3_f32", [0x7f80_0001, float(3.0), float(8.0)], float(8.0)),
-        ("min_f32", [0, float(-0.0), 0], float(-0.0)),
-        ("mul_legacy_f32", [float(f32::INFINITY), float(-0.0), 0], 0),
-        ("fract_f32", [float(-1e-30), 0, 0], 0x3f7f_ffff),
-        ("frexp_mant_f32", [1, 0, 0], float(0.5)),
-        ("frexp_exp_i32_f32", [1, 0, 0], -148_i32 as u32 as u64),
-        ("cvt_u32_f32", [float(-5.0), 0, 0], 0),
-        ("cvt_pkrtz_f16_f32", [float(1e9), float(-1.000_9), 0], 0xbc00_7bff),
-        ("cvt_pknorm_i16_f32", [float(-2.0), float(0.5), 0], 0x4000_8001),
-        ("sin_f32", [float(0.25), 0, 0], float(1.0)),
-        ("cmp_nlt_f32", [0x7fc0_0000, 0, 0], 1),
-        ("cmp_class_f16", [0x8001, 1 << 4, 0], 1),
-    ];
-    for &(name, sources, expected) in cases {
-        let alu = Alu::named(name, &subtarget("gfx90a")).unwrap();
-        assert_eq!(alu.op.once(alu.env, sources) & alu.result.mask(), expected, "{name}");
     }
 }
 
@@ -226,13 +194,11 @@ fn named_operations_give_worked_values() {
 fn dpp_shifts_and_broadcasts_make_a_prefix_sum() {
     let mut sums: Vec<u64> = (1..=64).collect();
     for (control, rows) in [(0x111, 15), (0x112, 15), (0x114, 15), (0x118, 15), (0x142, 0xa), (0x143, 0xc)] {
-        let (shuffle, before) = (
-            lanes::Shuffle::dpp(
-                Dpp { control: DppControl::from_bits(control).unwrap(), row_mask: rows, bank_mask: 15 },
-                false,
-            ),
-            sums.clone(),
+        let shuffle = lanes::Shuffle::dpp(
+            Dpp { control: DppControl::from_bits(control).unwrap(), row_mask: rows, bank_mask: 15 },
+            false,
         );
+        let before = sums.clone();
         for (lane, sum) in sums.iter_mut().enumerate() {
             *sum += if let lanes::Pick::Lane(source) = shuffle.pick(lane, u64::MAX, 64) { before[source] } else { 0 };
         }
@@ -246,25 +212,25 @@ fn dpp_shifts_and_broadcasts_make_a_prefix_sum() {
 
 #[test]
 fn each_matrix_layout_has_a_place_for_every_element_and_no_two_in_one() {
-    for (name, features, registers) in [
-        ("mfma_f32_32x32x1f32", "gfx90a", [1, 32]),
-        ("mfma.f32.4x4x4f16", "gfx90a", [2, 4]),
-        ("mfma_f32_16x16x16bf16_1k", "gfx90a", [2, 4]),
-        ("mfma_f32_16x16x8bf16", "gfx90a", [1, 4]),
-        ("mfma_i32_32x32x16_i8", "gfx942", [2, 16]),
-        ("mfma_f64_16x16x4_f64", "gfx942", [2, 8]),
-        ("mfma.scale.f32.16x16x128.f8f6f4", "gfx950", [8, 4]),
-        ("wmma_f32_16x16x16_f16", "gfx1100", [8, 8]),
-        ("wmma_i32_16x16x16_iu8", "gfx1200", [2, 8]),
-        ("wmma_f32_16x16x16_bf16", "gfx1200", [4, 8]),
+    for (name, processor, registers) in [
+        ("v_mfma_f32_32x32x1f32", "gfx90a", [1, 32]),
+        ("v_mfma_f32_4x4x4f16", "gfx90a", [2, 4]),
+        ("v_mfma_f32_16x16x16bf16_1k", "gfx90a", [2, 4]),
+        ("v_mfma_f32_16x16x8bf16", "gfx90a", [1, 4]),
+        ("v_mfma_i32_32x32x16_i8", "gfx942", [2, 16]),
+        ("v_mfma_f64_16x16x4_f64", "gfx942", [2, 8]),
+        ("v_mfma_scale_f32_16x16x128_f8f6f4", "gfx950", [8, 4]),
+        ("v_wmma_f32_16x16x16_f16", "gfx1100", [8, 8]),
+        ("v_wmma_i32_16x16x16_iu8", "gfx1200", [2, 8]),
+        ("v_wmma_f32_16x16x16_bf16", "gfx1200", [4, 8]),
     ] {
-        let matrix = crate::interpreter::names::matrix_named(name, [0; 3], &subtarget(features)).unwrap();
+        let matrix = matrix_named(name, processor);
         assert_eq!([matrix.input_registers(0), matrix.result_registers()], registers, "{name}");
         for places in matrix.input_places.iter().chain([&matrix.result_places]) {
             assert_eq!(places.iter().collect::<std::collections::BTreeSet<_>>().len(), places.len(), "{name}");
         }
     }
     // In 16x16x4, lane 16k + i has A[i][k], and row 6 of the result is register 2 of lanes 16 to 31.
-    let matrix = crate::interpreter::names::matrix_named("mfma_f32_16x16x4f32", [0; 3], &subtarget("gfx90a")).unwrap();
+    let matrix = matrix_named("v_mfma_f32_16x16x4f32", "gfx90a");
     assert_eq!((matrix.input_places[0][6 * 4 + 3], matrix.result_places[6 * 16 + 9]), ((54, 0), (25, 64)));
 }

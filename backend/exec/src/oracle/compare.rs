@@ -7,7 +7,7 @@ use super::data_type::DataTypes;
 use super::report::{GcnLine, Mismatch};
 use super::summary::{Element, Summary, WrongElement};
 use crate::emulator::{LoadedKernel, Memory, Region};
-use crate::interpreter::shadow::{Cell, Doubt, LITERAL, Shadow};
+use crate::interpreter::shadow::{LITERAL, LaneValue, Nondeterminism, Shadow};
 use crate::interpreter::{Expected, Program, Stored};
 use crate::ops::{Ty, ones};
 use crate::runtime::dispatch::Allocation;
@@ -44,7 +44,7 @@ struct Sides<'a> {
 enum Agreement {
     Same,
     Allowed(Option<&'static str>),
-    Undecided(Doubt),
+    Undecided(Nondeterminism),
     Differs,
 }
 
@@ -123,13 +123,13 @@ impl Sides<'_> {
         self.stored.get(start)?[within]
     }
 
-    fn expected(&self, offset: i64, size: usize) -> Cell {
-        (0..size).fold(Cell::default(), |cell, byte| {
+    fn expected(&self, offset: i64, size: usize) -> LaneValue {
+        (0..size).fold(LaneValue::default(), |cell, byte| {
             let (value, tag) = self.stored(offset + byte as i64).map_or_else(
                 || (self.initial::<1>(offset + byte as i64)[0], [0; 3]),
                 |stored| (stored.value, stored.tag),
             );
-            Cell {
+            LaneValue {
                 bits: cell.bits | u64::from(value) << (8 * byte),
                 shadow: cell.shadow.beside(Shadow::of_tag(tag, byte)),
             }
@@ -150,13 +150,13 @@ impl Sides<'_> {
 
     fn agreement(&self, offset: i64) -> Agreement {
         let (cell, actual) = (self.expected(offset, 1), self.actual(offset, 1));
-        let (open, doubt) = cell.shadow.opening();
+        let (open, doubt) = cell.shadow.open_bits();
         match cell.shadow.cause() {
             _ if cell.bits == actual => return Agreement::Same,
             Some(LITERAL) => return Agreement::Allowed(None),
             Some(_) => return Agreement::Differs,
             None if (cell.bits ^ actual) & !open != 0 => return Agreement::Differs,
-            None if doubt == Doubt::Address => {
+            None if doubt == Nondeterminism::Address => {
                 return Agreement::Allowed(Some(
                     "values that depend on where the compiler puts a variable were not compared",
                 ));

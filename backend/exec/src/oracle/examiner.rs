@@ -186,7 +186,7 @@ impl<'a> StageChecker<'a> {
                 .filter_map(|(offset, stored)| Some((offset, (*stored)?)))
             {
                 let shadow = Shadow::of_tag(stored.tag, 0);
-                let (open, doubt) = shadow.opening();
+                let (open, doubt) = shadow.open_bits();
                 let spoils = is_harsh && (doubt.allows_any() || shadow.cause() == Some(LITERAL));
                 if memory.put(place, offset, stored.value ^ if spoils { open as u8 } else { 0 }).is_none()
                     && !matches!(place, Allocation::Variable(_))

@@ -292,7 +292,7 @@ impl KernelChecker {
             let Outcome::Differs(..) = outcome else {
                 if let Outcome::Same = outcome { continue } else { return outcome }
             };
-            if let (Some(fork), None) = (&expected.fork, &expected.undefined) {
+            if let (Some(fork), None) = (&expected.open_choice, &expected.undefined) {
                 return Outcome::Undecided(format!("the results differ, but {fork}"));
             }
             for rounding in

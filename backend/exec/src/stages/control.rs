@@ -1,74 +1,53 @@
-//! The blocks of a draft: their phis, their lane masks and their branches.
+//! A function's blocks: their phis, their lane masks and their branches.
 //!
 //! A phi is two copies, as LLVM's `PHIElimination` makes it. The lanes that a block joins are active from its start, as
 //! `SILowerControlFlow` has it, and those that it parts with stay active until it branches.
 
 use gcndbg_isa::Condition;
-use gcndbg_passes::machine::{Block, Instruction};
+use gcndbg_passes::machine::{Block, Instruction, Operand as MachineOperand};
 use rustc_hash::FxHashMap;
 
 use super::Draft;
-use super::action::{Action, Location, Masks, Operand, When};
-use super::builder::{Builder, Built, Statement};
-use super::storage::Kind;
+use super::action::{Action, Location, MaskUpdate, Operand, When};
+use super::builder::{Builder, Built};
+use super::opcode::{BranchKind, MachineKind, Opcode, Pseudo, Structured};
+use super::read::register::{Bank, virtual_number};
+use super::read::{Statement, opcode_of};
+use super::storage::CellKind;
+use crate::interpreter::opcode::Unmodelled;
 use crate::runtime::stop::Stop;
 use crate::trace::Subject;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Control {
-    If,
-    Else,
-    Break,
-    Loop,
-    Join,
-}
-
-impl Control {
-    fn of(opcode: &str) -> Option<Self> {
-        Some(match opcode {
-            "SI_IF" | "AMDGPUISD::IF" | "llvm.amdgcn.if" => Self::If,
-            "SI_ELSE" | "AMDGPUISD::ELSE" | "llvm.amdgcn.else" => Self::Else,
-            "SI_IF_BREAK" | "llvm.amdgcn.if.break" => Self::Break,
-            "SI_LOOP" | "AMDGPUISD::LOOP" | "llvm.amdgcn.loop" => Self::Loop,
-            "SI_END_CF" | "llvm.amdgcn.end.cf" => Self::Join,
-            _ => return None,
-        })
-    }
-}
 
 struct Phi {
     result: Operand,
     /// Each predecessor writes it, and the phi's own block reads it.
     incoming: Operand,
+    /// Each with the number of the block that it comes from.
     sources: Vec<(i32, Operand)>,
     subject: Subject,
 }
 
-fn is_phi(instruction: &Instruction) -> bool {
-    matches!(instruction.opcode.as_str(), "PHI" | "G_PHI")
-}
-
 impl<'a> Builder<'a> {
-    /// `first` is the index that the first action will have.
-    pub fn blocks(&mut self, draft: &'a Draft, first: usize) {
-        let blocks = &draft.machine.function.blocks;
-        self.find_masks(blocks);
-        let positions: Vec<_> = blocks
-            .iter()
-            .scan(0, |next, block| Some(std::mem::replace(next, *next + block.instructions.len())))
-            .collect();
-        let phis: FxHashMap<_, _> = blocks
-            .iter()
-            .zip(&positions)
-            .map(|(block, &position)| (block.number, self.phis(block, position)))
-            .collect();
+    /// `first_action` is the index that the function's first action will have.
+    pub fn blocks(&mut self, staged: &'a Draft, first_action: usize) {
+        let blocks = &staged.machine.function.blocks;
+        self.find_exec_masks(blocks);
+        let mut positions = Vec::new();
+        let mut phis = FxHashMap::default();
+        let mut position = 0;
+        for block in blocks {
+            positions.push(position);
+            phis.insert(block.number, self.phis(block, position));
+            position += block.instructions.len();
+        }
+        // Until all are built, a branch's target is the number of a block.
         let mut starts = FxHashMap::default();
         for (index, block) in blocks.iter().enumerate() {
-            starts.insert(block.number as usize, first + self.actions.len());
-            self.temporaries.1 = 0;
-            let statements = match draft.dags.get(&block.number) {
+            starts.insert(block.number as usize, first_action + self.actions.len());
+            self.temporaries_taken = 0;
+            let statements = match staged.dags.get(&block.number) {
                 Some(dag) => self.statements_of_dag(dag),
-                None => self.statements_of_block(block, positions[index], is_phi),
+                None => self.statements_of_block(block, positions[index]),
             };
             let outgoing = block.successors.iter().flat_map(|successor| &phis[successor]).flat_map(|phi| {
                 phi.sources.iter().filter(|(from, _)| *from == block.number).map(|(_, source)| (&phi.incoming, source))
@@ -86,183 +65,183 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Before register banks, only its uses tell that a register holds one mask for the whole wave.
-    fn find_masks(&mut self, blocks: &[Block]) {
-        let numbers = |instruction: &Instruction| {
-            let registers = instruction
-                .operands
-                .iter()
-                .filter_map(|operand| operand.register()?.name.strip_prefix('%')?.parse().ok());
-            registers.filter(|&index: &usize| self.machine.registers[index].bits > 1).collect::<Vec<_>>()
+    /// Makes scalars of the registers that hold a saved EXEC. Before register banks, only their uses tell which they are.
+    fn find_exec_masks(&mut self, blocks: &[Block]) {
+        let wide_registers = |instruction: &Instruction| -> Vec<_> {
+            let numbers = instruction.operands.iter().filter_map(|operand| virtual_number(&operand.register()?.name));
+            numbers.filter(|&number| self.machine.registers[number].bits > 1).collect()
         };
-        let (mut due, mut sources) = (Vec::new(), FxHashMap::default());
+        let mut due = Vec::new();
+        let mut sources = FxHashMap::default();
         for instruction in blocks.iter().flat_map(|block| &block.instructions) {
-            if Control::of(&super::from_machine::opcode_of(instruction)).is_some() {
-                due.extend(numbers(instruction));
-            } else if let ([result, others @ ..], true) =
-                (&numbers(instruction)[..], is_phi(instruction) || instruction.opcode == "COPY")
-            {
-                sources.insert(*result, others.to_vec());
-            }
-        }
-        while let Some(index) = due.pop() {
-            if self.machine.registers[index].class.starts_with('_') {
-                self.cells[index] = Kind::Scalar;
-            }
-            due.extend(sources.remove(&index).unwrap_or_default());
-        }
-    }
-
-    fn phis(&mut self, block: &Block, position: usize) -> Vec<Phi> {
-        let mut phi = |(position, instruction): (usize, &Instruction)| {
-            let operand = |operand: &gcndbg_passes::machine::Operand| {
-                let register = operand.register().filter(|register| register.defined || !register.undef)?;
-                Some(self.register(&register.name, register.subregister.as_deref()).ok()?.operand)
-            };
-            let source = |[value, from]: &[_; 2]| {
-                if let gcndbg_passes::machine::Operand::Block(from) = from {
-                    Some((*from, operand(value)?))
-                } else {
-                    None
+            match opcode_of(instruction) {
+                Opcode::Structured(_) => due.extend(wide_registers(instruction)),
+                Opcode::Phi | Opcode::Pseudo(Pseudo::Copy) => {
+                    if let [result, others @ ..] = &wide_registers(instruction)[..] {
+                        sources.insert(*result, others.to_vec());
+                    }
                 }
-            };
-            let (result, sources) = (
-                operand(instruction.operands.first()?)?,
-                instruction.operands[1..].as_chunks().0.iter().filter_map(source).collect(),
-            );
-            let incoming = Operand::new(Location::Cell(self.cell(self.kind(&result))), result.bits);
-            Some(Phi {
-                result,
-                incoming,
-                sources,
-                subject: Subject::Instruction(self.machine.function.name.clone(), position),
-            })
-        };
-        (position..).zip(&block.instructions).filter(|(_, each)| is_phi(each)).filter_map(&mut phi).collect()
-    }
-
-    fn kind(&self, operand: &Operand) -> Kind {
-        if let Location::Cell(index) = operand.location { self.cells[index] } else { Kind::Vector }
-    }
-
-    fn block(&mut self, phis: &[Phi], statements: &[Statement], mut outgoing: Vec<(&Operand, &Operand)>) {
-        let (scalars, others): (Vec<_>, Vec<_>) = phis.iter().partition(|phi| self.kind(&phi.result) == Kind::Scalar);
-        self.opcode = "PHI".into();
-        scalars.iter().for_each(|phi| self.copy(&phi.result, &phi.incoming));
-        let kept = Operand::new(Location::Cell(self.cell(Kind::Scalar)), self.wave_size());
-        let mut hoisted = Vec::new();
-        for (index, statement) in statements.iter().enumerate() {
-            if let Some((action, true)) = joining(statement, &statements[..index], &kept) {
-                self.emit(Action::Masks(action));
-                hoisted.push(index);
+                _ => {}
             }
         }
-        others.iter().for_each(|phi| self.copy(&phi.result, &phi.incoming));
-        for phi in phis.iter().filter(|_| self.is_watched).collect::<Vec<_>>() {
-            self.emit(Action::NoteOperands(phi.subject.clone(), Vec::new()));
-            self.emit(Action::NoteResults(vec![phi.result.clone().untyped()]));
+        while let Some(number) = due.pop() {
+            if self.classes[number].bank == Bank::Unassigned {
+                self.cells[number] = CellKind::Scalar;
+            }
+            due.extend(sources.remove(&number).unwrap_or_default());
         }
+    }
 
+    /// `position` is that of the block's first instruction in the function.
+    fn phis(&mut self, block: &Block, position: usize) -> Vec<Phi> {
+        let phis = (position..).zip(&block.instructions).filter(|(_, each)| opcode_of(each) == Opcode::Phi);
+        phis.filter_map(|(position, instruction)| self.phi(instruction, position)).collect()
+    }
+
+    fn phi(&mut self, instruction: &Instruction, position: usize) -> Option<Phi> {
+        let defined = |operand: &MachineOperand| {
+            let register = operand.register().filter(|register| register.defined || !register.undef)?;
+            Some(self.register(&register.name, register.subregister.as_deref()).ok()?.operand)
+        };
+        let source = |[value, from]: &[MachineOperand; 2]| match from {
+            MachineOperand::Block(from) => Some((*from, defined(value)?)),
+            _ => None,
+        };
+        let result = defined(instruction.operands.first()?)?;
+        let sources = instruction.operands[1..].as_chunks().0.iter().filter_map(source).collect();
+        let incoming = Operand::new(Location::Cell(self.cell(self.kind_of(&result))), result.bits);
+        Some(Phi {
+            result,
+            incoming,
+            sources,
+            subject: Subject::Instruction(self.machine.function.name.clone(), position),
+        })
+    }
+
+    fn kind_of(&self, operand: &Operand) -> CellKind {
+        if let Location::Cell(index) = operand.location { self.cells[index] } else { CellKind::Vector }
+    }
+
+    /// `outgoing` are the copies for the successors' phis, each as its destination and its source.
+    fn block(&mut self, phis: &[Phi], statements: &[Statement<'a>], mut outgoing: Vec<(&Operand, &Operand)>) {
+        // The lanes that come to an `else` from its `then`.
+        let then_lanes = Operand::new(Location::Cell(self.cell(CellKind::Scalar)), self.wave_size());
+        let joined_early = self.begin_block(phis, statements, &then_lanes);
+        // The branches that belong to `if`, `else` and `loop`.
         let mut deferred = Vec::new();
         for (index, statement) in statements.iter().enumerate() {
-            let control = Control::of(&statement.opcode);
-            let branches = statement.target.is_some() && control.is_none();
-            if branches || (statement.opcode.ends_with("_term") && deferred.is_empty()) {
+            let is_branch = statement.target.is_some() && !matches!(statement.opcode, Opcode::Structured(_));
+            if is_branch || (statement.opcode == Opcode::Machine(MachineKind::Terminator) && deferred.is_empty()) {
                 outgoing.drain(..).for_each(|(to, from)| self.copy(to, from));
             }
-            if branches {
+            if is_branch {
                 deferred.drain(..).for_each(|action| self.emit(action));
             }
-            self.opcode = statement.opcode.clone();
-            // A return address is no value of the program's.
-            let subject =
-                statement.subject.clone().filter(|_| self.is_watched && !statement.opcode.ends_with("_return"));
-            subject
-                .iter()
-                .for_each(|subject| self.emit(Action::NoteOperands(subject.clone(), statement.operands.clone())));
-            if let Some((action, _)) = joining(statement, &[], &kept).filter(|_| !hoisted.contains(&index)) {
-                self.emit(Action::Masks(action));
+            self.name = statement.name.clone();
+            let traced = if self.is_watched { statement.subject.as_ref() } else { None };
+            if let Some(subject) = traced {
+                self.emit(Action::TraceOperands(subject.clone(), statement.operands.clone()));
             }
-            let built = match (&statement.unmodelled, control) {
-                (Some(what), _) => Err(what.clone()),
-                (_, Some(control)) => self.control(control, statement, &kept).map(|branch| deferred.extend(branch)),
-                _ if branches => self.branch(statement),
+            if !joined_early.contains(&index)
+                && let Some(join) = join_of(statement, &[], &then_lanes)
+            {
+                self.emit(Action::Masks(join));
+            }
+            let built = match (&statement.unmodelled, statement.opcode) {
+                (Some(why), _) => Err(why.clone()),
+                (_, Opcode::Structured(op)) => {
+                    self.structured(op, statement, &then_lanes).map(|branch| deferred.extend(branch))
+                }
+                _ if is_branch => self.branch(statement),
                 _ => self.statement(statement),
             };
-            if let Err(what) = built {
-                let is_own_name = statement.opcode.as_str().to_lowercase().ends_with(what.trim_start_matches("hw."));
-                self.emit(Action::Stop(Stop::Unmodelled {
-                    what: if is_own_name {
-                        statement.opcode.to_string()
-                    } else {
-                        format!("{what}, in {}", statement.opcode)
-                    },
-                }));
+            if let Err(why) = built {
+                let what = match why {
+                    Unmodelled::Operation => statement.name.to_string(),
+                    Unmodelled::Detail(words) => format!("{words}, in {}", statement.name),
+                };
+                self.emit(Action::Stop(Stop::Unmodelled { what }));
             }
-            subject.iter().for_each(|_| self.emit(Action::NoteResults(statement.results.clone())));
+            if traced.is_some() {
+                self.emit(Action::TraceResults(statement.results.clone()));
+            }
         }
         outgoing.into_iter().for_each(|(to, from)| self.copy(to, from));
         deferred.into_iter().for_each(|action| self.emit(action));
     }
 
+    /// The scalar phis, then the joins whose masks are there already, and then the other phis, which so reach the lanes
+    /// that have joined. Returns the positions of those joins among the statements.
+    fn begin_block(&mut self, phis: &[Phi], statements: &[Statement], then_lanes: &Operand) -> Vec<usize> {
+        let (scalars, others): (Vec<_>, Vec<_>) =
+            phis.iter().partition(|phi| self.kind_of(&phi.result) == CellKind::Scalar);
+        self.name = "PHI".into();
+        scalars.iter().for_each(|phi| self.copy(&phi.result, &phi.incoming));
+        let mut joined = Vec::new();
+        for (index, statement) in statements.iter().enumerate() {
+            if let Some(join) = join_of(statement, &statements[..index], then_lanes) {
+                self.emit(Action::Masks(join));
+                joined.push(index);
+            }
+        }
+        others.iter().for_each(|phi| self.copy(&phi.result, &phi.incoming));
+        if self.is_watched {
+            for phi in phis {
+                self.emit(Action::TraceOperands(phi.subject.clone(), Vec::new()));
+                self.emit(Action::TraceResults(vec![phi.result.clone().untyped()]));
+            }
+        }
+        joined
+    }
+
     /// Returns the branch that comes with it, which belongs at the end of the block.
-    fn control(&mut self, control: Control, statement: &Statement, kept: &Operand) -> Built<Option<Action>> {
-        let [results, operands] = [&statement.results, &statement.operands]
-            .map(|list| list.iter().map(|each| each.operand.clone()).collect::<Vec<_>>());
-        let missing = || "this number of operands".to_owned();
-        let flag = results.first().filter(|_| statement.target.is_none()).cloned();
-        let (source, saved) = (
-            operands.first().cloned().ok_or_else(missing),
-            results.get(usize::from(flag.is_some())).cloned().ok_or_else(missing),
-        );
-        self.emit(Action::Masks(match control {
-            Control::If => Masks::If { condition: source?, saved: saved?, flag },
-            Control::Else => Masks::Else { kept: kept.clone(), saved: saved?, flag },
-            Control::Break => Masks::Break {
-                condition: source?,
-                left: operands.get(1).cloned().ok_or_else(missing)?,
-                result: flag.ok_or_else(missing)?,
-            },
-            Control::Loop => Masks::Loop { left: source?, flag },
-            Control::Join => return Ok(None),
+    fn structured(&mut self, op: Structured, statement: &Statement, then_lanes: &Operand) -> Built<Option<Action>> {
+        let nth = |list: &[super::action::Typed], position: usize| {
+            list.get(position).map(|each| each.operand.clone()).ok_or("this number of operands")
+        };
+        let operand = |position| nth(&statement.operands, position);
+        // An intrinsic has no target. Its first result is a flag instead, on which the block then branches.
+        let flag = if statement.target.is_none() { nth(&statement.results, 0).ok() } else { None };
+        let saved = nth(&statement.results, usize::from(flag.is_some()));
+        self.emit(Action::Masks(match op {
+            Structured::If => MaskUpdate::If { condition: operand(0)?, saved: saved?, flag },
+            Structured::Else => MaskUpdate::Else { then_lanes: then_lanes.clone(), saved: saved?, flag },
+            Structured::IfBreak => {
+                MaskUpdate::IfBreak { condition: operand(0)?, left: operand(1)?, result: nth(&statement.results, 0)? }
+            }
+            Structured::Loop => MaskUpdate::Loop { left: operand(0)?, flag },
+            Structured::EndCf => return Ok(None),
         }));
-        Ok(statement.target.map(|target| Action::Branch {
-            target: target as usize,
-            when: When::Hardware(if control == Control::Loop { Condition::Execnz } else { Condition::Execz }),
-        }))
+        let when = When::Hardware(if op == Structured::Loop { Condition::Execnz } else { Condition::Execz });
+        Ok(statement.target.map(|target| Action::Branch { target: target as usize, when }))
     }
 
     fn branch(&mut self, statement: &Statement) -> Built {
-        let when = match (statement.opcode.as_str(), statement.operands.first()) {
-            ("S_BRANCH" | "G_BR" | "br", _) => When::Always,
-            ("G_BRCOND" | "brcond", Some(condition)) => When::Holds(condition.clone()),
-            ("SI_WATERFALL_LOOP" | "S_CBRANCH_EXECNZ", _) => When::Hardware(Condition::Execnz),
-            ("S_CBRANCH_EXECZ", _) => When::Hardware(Condition::Execz),
-            ("S_CBRANCH_VCCNZ", _) => When::Hardware(Condition::Vccnz),
-            ("S_CBRANCH_VCCZ", _) => When::Hardware(Condition::Vccz),
-            ("S_CBRANCH_SCC0", _) => When::Hardware(Condition::Scc0),
-            ("S_CBRANCH_SCC1", _) => When::Hardware(Condition::Scc1),
-            (opcode, _) => return Err(opcode.to_lowercase()),
+        let when = match (statement.opcode, statement.operands.first()) {
+            (Opcode::Branch(BranchKind::Always), _) => When::Always,
+            (Opcode::Branch(BranchKind::OnOperand), Some(condition)) => When::Holds(condition.clone()),
+            (Opcode::Branch(BranchKind::On(condition)), _) => When::Hardware(condition),
+            _ => return Err(Unmodelled::Operation),
         };
         self.emit(Action::Branch { target: statement.target.unwrap_or_default() as usize, when });
         Ok(())
     }
 }
 
-/// How a statement makes lanes active again, with whether its mask is there before all of `earlier`.
-fn joining(statement: &Statement, earlier: &[Statement], kept: &Operand) -> Option<(Masks, bool)> {
-    let control = Control::of(&statement.opcode).filter(|control| matches!(control, Control::Else | Control::Join))?;
-    let (mut saved, mut is_there) = (statement.operands.first()?.operand.clone(), true);
+/// How a statement makes lanes active again, if it does, and can do so before all of `earlier`.
+fn join_of(statement: &Statement, earlier: &[Statement], then_lanes: &Operand) -> Option<MaskUpdate> {
+    let Opcode::Structured(op @ (Structured::Else | Structured::EndCf)) = statement.opcode else { return None };
+    let mut saved = statement.operands.first()?.operand.clone();
     for maker in earlier.iter().rev() {
         if maker.results.iter().any(|result| result.operand.location == saved.location) {
-            match (maker.opcode.as_str(), maker.operands.first()) {
-                ("COPY", Some(source)) => saved = source.operand.clone(),
-                _ => is_there = false,
-            }
+            let (Opcode::Pseudo(Pseudo::Copy), Some(source)) = (maker.opcode, maker.operands.first()) else {
+                return None;
+            };
+            saved = source.operand.clone();
         }
     }
-    Some((
-        if control == Control::Else { Masks::BeginElse { saved, kept: kept.clone() } } else { Masks::Join { saved } },
-        is_there,
-    ))
+    Some(match op {
+        Structured::Else => MaskUpdate::BeginElse { saved, then_lanes: then_lanes.clone() },
+        _ => MaskUpdate::EndCf { saved },
+    })
 }

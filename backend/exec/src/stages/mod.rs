@@ -1,22 +1,33 @@
-//! Runs a function as it stood before its code was final: as DAGs, generic instructions or machine IR.
+//! Runs a function as it stood at some stage before its code was final: as DAGs, generic instructions or machine IR.
 //!
-//! A draft takes the place of the function's assembly, and runs on the same wave, with the same EXEC, memory and calls.
-//! Virtual registers and nodes live in cells. A machine instruction runs as LLVM's printer spells it, on registers that
-//! stand in for its operands, and a generic one as a [formula](crate::interpreter::Formula) of the reference's. Bits that
-//! the program leaves open get dirt, so a run is one that the draft allows.
+//! The staged function takes the place of its own assembly in the emulator, and runs on the same wave, with the same
+//! EXEC, memory and calls. Blame can so run a kernel after each step, and find the first that leaves a wrong value.
+//! `read` turns nodes and instructions into typed statements, and each statement becomes a few [actions](Action):
+//!
+//! | Statement | How it runs |
+//! |---|---|
+//! | `%2:vgpr_32 = V_ADD_U32_e64 %0, %1, 0` | LLVM prints it as `v_add_u32_e64 v0, v1, v2`. The emulator runs that on placeholder registers, with the values of `%0` and `%1` copied in, and `%2` copied out |
+//! | `t5: i32 = mulhu t1, t2` | As a [formula](crate::interpreter::Formula) of the interpreter's |
+//! | `G_LOAD`, `AtomicLoadAdd` | As the flat or buffer instruction that would do it |
+//! | `COPY`, `REG_SEQUENCE`, `SI_IF` | As the copies and the changes to EXEC that later passes make of it |
+//!
+//! Virtual registers and nodes live in *cells*, which hold a value for each lane. Bits that the program leaves undefined
+//! get garbage, so a run is one of those that the stage allows. It is only one: a DAG runs in one order of its nodes, and
+//! a fault that needs other garbage or another order stays hidden. Nothing of timing is checked until the waits are there.
 
 mod action;
 mod builder;
+mod compute;
 mod control;
-mod from_dag;
-mod from_machine;
-mod generic;
-mod names;
+mod instruction;
+mod memory;
+mod opcode;
+mod placeholder;
 mod pseudo;
+mod read;
 mod run;
-mod stand_in;
+mod schedule;
 mod storage;
-mod transfer;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,15 +38,28 @@ use gcndbg_passes::runnable::Runnable;
 use rustc_hash::FxHashMap;
 
 use self::action::Action;
-use self::storage::Kind;
+use self::storage::CellKind;
 use crate::emulator::LoadedKernel;
 use crate::interpreter::Program;
 
 /// Where the actions lie, for the return address of a call.
 const ADDRESSES: u64 = gcndbg_isa::CODE_BASE + (1 << 35);
-/// For each lane. The frames of drafts are larger than the final ones, which have only what is not in registers.
+/// The scratch memory that each lane gets besides its own. The frames of staged functions are larger than the final ones, which have only what is not in registers.
 const STACK_BYTES: u64 = 1 << 18;
 
+const STACK_ALIGN: u64 = 16;
+
+/// What a run makes of the values that a stage leaves undefined.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum UndefPolicy {
+    /// Undefined bits get garbage, but poison gets what the hardware would compute.
+    Benign,
+    /// Poison gets garbage too, and so do the bits above a small value in its register. This finds the step that makes
+    /// a promise which a later step relies on.
+    Adversarial,
+}
+
+/// A function at one stage of its compilation.
 #[derive(Clone)]
 pub struct Draft {
     pub machine: Arc<Runnable>,
@@ -45,37 +69,37 @@ pub struct Draft {
     pub passes: Vec<Name>,
 }
 
-/// The drafts of one run.
+/// The staged functions of one run, ready to run.
 pub struct Drafts<'a> {
     program: &'a Program,
-    /// Whether poison, and the bits above a small value in its register, get dirt too.
-    is_harsh: bool,
-    /// Each with the opcode that it stems from.
+    undef_policy: UndefPolicy,
+    /// Each with the name of the statement that it stems from.
     actions: Vec<(Action, Name)>,
     functions: Vec<Function>,
-    /// From the address of a function's final code to the first action of its draft.
+    /// From the address of a function's final code to the first action of its stage.
     starts: FxHashMap<u64, usize>,
 }
 
 struct Function {
     is_kernel: bool,
-    cells: Vec<Kind>,
-    /// Once the frame is laid out, the code itself keeps the stack and the caller's registers.
-    own_frame: Option<Frame>,
+    cells: Vec<CellKind>,
+    /// The frame that the run keeps for it. Once the frame is laid out, the code itself keeps the stack and the caller's registers.
+    own_frame: Option<FrameLayout>,
+    /// Whether `si-insert-waitcnts` has run, so that the checks of timing apply.
     has_waits: bool,
     /// Until `si-fix-sgpr-copies`, a scalar register may stand for a value that differs between lanes.
     scalars_may_vary: bool,
 }
 
-struct Frame {
+struct FrameLayout {
     /// The bytes that the caller's arguments take, and those of the function's own objects.
-    incoming: u64,
+    incoming_bytes: u64,
     bytes: u64,
     align: u64,
 }
 
 impl<'a> Drafts<'a> {
-    /// `is_watched` adds what it takes to see values. The kernel gets more scratch memory if the drafts need it.
+    /// `is_watched` adds what it takes to see values. The kernel gets more scratch memory if the staged functions need it.
     pub fn new(
         kernel: &mut LoadedKernel,
         program: &'a Program,
@@ -83,13 +107,18 @@ impl<'a> Drafts<'a> {
         is_harsh: bool,
         is_watched: bool,
     ) -> Self {
-        let mut all =
-            Self { program, is_harsh, actions: Vec::new(), functions: Vec::new(), starts: FxHashMap::default() };
+        let mut all = Self {
+            program,
+            undef_policy: if is_harsh { UndefPolicy::Adversarial } else { UndefPolicy::Benign },
+            actions: Vec::new(),
+            functions: Vec::new(),
+            starts: FxHashMap::default(),
+        };
         for draft in drafts {
             let address = kernel.code.address_of(&draft.machine.function.name);
             if let Some(address) = address.filter(|&address| kernel.code.line_at(address).is_some()) {
                 all.starts.insert(address, all.actions.len());
-                builder::build(&mut all, kernel, program, draft, is_watched);
+                builder::build(&mut all, kernel, draft, is_watched);
             }
         }
         if all.functions.iter().any(|function| function.own_frame.is_some()) {

@@ -1,249 +1,215 @@
-//! Machine instructions, and the pseudo instructions that later passes expand.
+//! The pseudo instructions that later passes expand, and the nodes that need no instruction.
 
+use std::slice;
+
+use gcndbg_isa::sgpr;
 use gcndbg_passes::ir::Type;
 
-use super::action::{Action, Location, Operand, Typed};
-use super::builder::{Builder, Built, Statement};
+use super::action::{Action, Location, Operand, Placeholder, Typed};
+use super::builder::{Builder, Built};
+use super::opcode::{Indirect, Pseudo};
+use super::read::Statement;
+use crate::emulator::operation::Location::Sgpr;
+use crate::emulator::operation::{Operation, Source};
+use crate::interpreter::opcode::{
+    Arithmetic, CrossLaneIntrinsic, FloatOp, IntNode, IntOp, Intrinsic, NodeOp, Rearrangement, Sign, Unmodelled,
+};
+use crate::ops::{Rounding, Ty};
 
-/// They steer the compiler, or order what runs in order here anyway. Each is the start of an opcode.
-#[rustfmt::skip]
-const WITHOUT_EFFECT: [&str; 26] = [
-    "EntryToken", "TokenFactor", "callseq_", "lifetime.", "AtomicFence", "fake_use", "prefetch", "debugtrap",
-    "ADJCALLSTACK", "LIFETIME_", "DBG_", "CFI_", "BUNDLE", "KILL", "FAKE_USE", "ATOMIC_FENCE", "WAVE_BARRIER",
-    "SCHED_", "IGLP_OPT", "SI_MASKED_UNREACHABLE", "G_FENCE", "G_PREFETCH", "G_DEBUGTRAP", "S_WAITCNT_lds_direct",
-    "llvm.amdgcn.unreachable", "MEMBARRIER",
-];
-#[rustfmt::skip]
-const MOVES: [&str; 19] = [
-    "COPY", "COPY_TO_REGCLASS", "V_MOV_B64_PSEUDO", "S_MOV_B64_IMM_PSEUDO", "AV_MOV_B32_IMM_PSEUDO", "AV_MOV_B64_IMM_PSEUDO",
-    "S_INVERSE_BALLOT_U32", "S_INVERSE_BALLOT_U64", "G_CONSTANT", "G_FCONSTANT", "G_FRAME_INDEX", "G_GLOBAL_VALUE",
-    "AMDGPUISD::LDS", "WWM_COPY", "AMDGPUISD::PC_ADD_REL_OFFSET64", "SI_PC_ADD_REL_OFFSET64",
-    "merge_values", "AMDGPUISD::DWORDADDR", "G_FREEZE",
-];
-/// Those that mean the same as a generic node. A second result or a third operand is a lane mask.
-const ARITHMETIC: [(&str, &str); 11] = [
-    ("S_ADD_U64_PSEUDO V_ADD_U64_PSEUDO", "add"),
-    ("S_SUB_U64_PSEUDO V_SUB_U64_PSEUDO", "sub"),
-    ("S_MUL_U64_U32_PSEUDO S_MUL_I64_I32_PSEUDO", "mul"),
-    ("S_UADDO_PSEUDO", "uaddo"),
-    ("S_USUBO_PSEUDO", "usubo"),
-    ("S_ADD_CO_PSEUDO", "uaddo_carry"),
-    ("S_SUB_CO_PSEUDO", "usubo_carry"),
-    ("G_AMDGPU_COPY_VCC_SCC", "trunc"),
-    ("G_AMDGPU_READANYLANE", "bitcast"),
-    ("G_AMDGPU_COPY_SCC_VCC", "zext"),
-    ("G_PTRTOINT G_INTTOPTR", "zext"),
-];
+/// An element of a vector in registers, at an index that is not known yet.
+struct Element<'a> {
+    vector: &'a Operand,
+    bits: u32,
+    index: &'a Operand,
+    /// What is added to the index.
+    first: u32,
+}
 
 impl Builder<'_> {
-    pub fn statement(&mut self, statement: &Statement) -> Built {
-        let Statement { opcode, results, operands, implicit, .. } = statement;
-        let opcode = opcode.as_str();
-        if let Some((_, name)) = ARITHMETIC.iter().find(|(opcodes, _)| opcodes.split(' ').any(|own| own == opcode)) {
-            let as_own_type = |list: &[Typed], mask: usize| -> Vec<_> {
-                let typed = |(index, each): (usize, &Typed)| {
-                    if index == mask { each.operand.clone().typed(Type::Integer(1)) } else { as_word(opcode, each) }
-                };
-                if opcode.starts_with("G_") { list.into() } else { list.iter().enumerate().map(typed).collect() }
-            };
-            return self.formula(name, &as_own_type(operands, 2), &as_own_type(results, 1));
-        }
-        let (first, last) = (results.first().map(|result| &result.operand), operands.last().map(|each| &each.operand));
+    pub fn pseudo(&mut self, pseudo: Pseudo, statement: &Statement) -> Built {
+        use Pseudo::*;
+        let Statement { results, operands, implicit, .. } = statement;
+        let result = results.first().map(|result| &result.operand);
         let sources: Vec<_> = operands.iter().map(|each| &each.operand).collect();
-        match (opcode, first, &sources[..]) {
-            _ if WITHOUT_EFFECT.iter().any(|start| opcode.starts_with(start)) || opcode.ends_with("_soft") => {}
-            _ if MOVES.contains(&opcode) => {
+        match (pseudo, result, &sources[..]) {
+            (Copy | CopyToRegClass | WholeWaveCopy | Move | Move64, ..) | (PcRelative, _, [_]) => {
                 for (result, &from) in results.iter().zip(&sources) {
-                    self.emit(Action::Copy {
-                        to: result.operand.clone(),
-                        from: from.clone(),
-                        all_lanes: opcode == "WWM_COPY",
-                    });
+                    self.copy_lanes(&result.operand, from, pseudo == WholeWaveCopy);
                 }
             }
             // A physical register holds whatever it did.
-            ("IMPLICIT_DEF", Some(Operand { location: Location::Register(_), .. }), _) => {}
-            (
-                "IMPLICIT_DEF" | "G_IMPLICIT_DEF" | "READ_REGISTER" | "G_READ_REGISTER" | "ReadCycleCounter"
-                | "G_READCYCLECOUNTER",
-                Some(result),
-                _,
-            ) => self.copy(result, &Operand::new(Location::Dirt, result.bits)),
-            ("EXTRACT_SUBREG", Some(result), [whole, _]) => self.copy(result, &self.subregister(whole, &operands[1])?),
-            ("INSERT_SUBREG" | "SUBREG_TO_REG", Some(result), [whole, part, _]) => {
-                self.copy(result, whole);
+            (ImplicitDef, Some(Operand { location: Location::Register(_), .. }), _) => {}
+            (ImplicitDef | Garbage, Some(result), _) => {
+                self.copy(result, &Operand::new(Location::Garbage, result.bits))
+            }
+            (ExtractSubreg, Some(result), [source, _]) => self.copy(result, &self.subregister(source, &operands[1])?),
+            (InsertSubreg | SubregToReg, Some(result), [rest, part, _]) => {
+                self.copy(result, rest);
                 self.copy(&self.subregister(result, &operands[2])?, part);
             }
-            ("REG_SEQUENCE", Some(result), _) => {
+            (RegSequence, Some(result), _) => {
                 // A node names its register class first.
                 for [part, index] in operands.as_rchunks().1 {
                     self.copy(&self.subregister(result, index)?, &part.operand);
                 }
             }
-            ("SI_PC_ADD_REL_OFFSET" | "AMDGPUISD::PC_ADD_REL_OFFSET", Some(result), [low, high]) => {
+            (PcRelative, Some(result), [low, high]) => {
                 self.copy(&result.part(0, 32), low);
                 self.copy(&result.part(32, 32), high);
             }
-            ("S_GETPC_B64" | "S_GETPC_B64_pseudo", Some(result), _) => self.copy(result, &Operand::number(0)),
-            ("GET_GROUPSTATICSIZE" | "llvm.amdgcn.groupstaticsize", Some(result), _) => {
+            (GetPc, Some(result), _) => self.copy(result, &Operand::number(0)),
+            (GroupStaticSize, Some(result), _) => {
                 self.copy(result, &Operand::number(self.loaded.launch_state.descriptor.group_segment_fixed_size))
             }
-            ("G_AMDGPU_WAVE_ADDRESS", Some(result), _) => self.copy(result, &Operand::new(Location::StackTop, 32)),
+            (WaveAddress, Some(result), _) => self.copy(result, &Operand::new(Location::StackTop, 32)),
+            (InitM0, _, [value, ..]) => self.copy(&Operand::sgprs(sgpr::M0, 1), value),
+
+            (Int64(op), Some(result), [a, b]) => {
+                self.formula(NodeOp::Int(op), &[a.integer(64), b.integer(64)], &[result.integer(64)])?
+            }
+            (WithCarry { arithmetic, takes_carry }, Some(result), [a, b, carry_in @ ..]) => {
+                let op = if takes_carry {
+                    IntNode::WithCarry(arithmetic)
+                } else {
+                    IntNode::WithOverflow(arithmetic, Sign::Unsigned)
+                };
+                let mut operands = vec![a.integer(32), b.integer(32)];
+                operands.extend(carry_in.iter().map(|carry| carry.mask()));
+                let mut outputs = vec![result.integer(32)];
+                outputs.extend(results.get(1).map(|carry| carry.operand.mask()));
+                self.formula(NodeOp::OnInts(op), &operands, &outputs)?
+            }
             // Selection puts a glued carry in VCC or in SCC, and comes to its user first.
-            ("addc" | "adde" | "subc" | "sube", Some(_), _) => {
-                let vcc = self.with_carry_in_vcc(&opcode[..3], opcode.ends_with('e'), operands, &results[0])?;
-                self.copy(&self.register("$scc", None)?.operand, &vcc);
+            (GluedCarry { arithmetic, takes_carry }, Some(_), _) => {
+                self.with_carry_in_vcc(arithmetic, takes_carry, operands, &results[0])?;
+                self.copy(&self.scc().operand, &self.vcc().operand);
             }
-            // From gfx10 on, these have no encoding.
-            ("V_ADD_CO_U32_e32" | "V_SUB_CO_U32_e32", Some(_), _) => {
-                let words: Vec<_> = operands.iter().map(|each| as_word(opcode, each)).collect();
-                self.with_carry_in_vcc(&opcode[2..5].to_lowercase(), false, &words, &as_word(opcode, &results[0]))?;
+            (CarryToVcc(arithmetic), Some(result), [a, b]) => {
+                self.with_carry_in_vcc(arithmetic, false, &[a.integer(32), b.integer(32)], &result.integer(32))?
             }
-            ("INLINEASM" | "inlineasm", ..) => self.inline_assembly(statement)?,
-            ("SI_INIT_M0", _, [value, ..]) => self.copy(&self.register("$m0", None)?.operand, value),
-            ("SI_SPILL_S32_TO_VGPR", Some(result), [value, lane, _]) => self.spelled(
-                "v_writelane_b32 v0, s0, s1",
-                &[("$vgpr0", result, true), ("$sgpr0", value, false), ("$sgpr1", lane, false)],
-            )?,
-            ("SI_RESTORE_S32_FROM_VGPR", Some(result), [value, lane]) => self.spelled(
-                "v_readlane_b32 s0, v0, s1",
-                &[("$sgpr0", result, true), ("$vgpr0", value, false), ("$sgpr1", lane, false)],
-            )?,
-            (_, None, &[from, to, ..]) | (_, Some(to), &[from, ..]) if opcode.starts_with("SI_SPILL_") => {
-                self.emit(Action::Copy { to: to.clone(), from: from.clone(), all_lanes: opcode.contains("WWM") })
+            (Cndmask64, Some(result), [no, yes, mask]) => {
+                let operands = [mask.mask(), yes.integer(64), no.integer(64)];
+                self.formula(NodeOp::Rearrange(Rearrangement::Select), &operands, &[result.integer(64)])?
             }
-            ("SI_CALL" | "SI_CALL_ISEL" | "G_SI_CALL" | "AMDGPUISD::CALL", _, [callee, ..]) => {
-                self.emit(Action::Call((*callee).clone()))
+            (FptruncRoundToF16, Some(result), _) => {
+                self.fptrunc_round(operands, Type::Float, result.clone().typed(Type::Half))?
             }
-            ("SI_RETURN" | "S_SETPC_B64_return" | "AMDGPUISD::RET_GLUE", ..) => {
-                self.emit(Action::Return { kept: implicit.clone(), tail_callee: None })
+            (FptruncRoundToF32, Some(result), _) => {
+                self.fptrunc_round(operands, Type::Double, result.clone().typed(Type::Float))?
             }
-            ("SI_TCRETURN" | "AMDGPUISD::TC_RETURN", _, [callee, ..]) => {
+            (WaveReduce(op), Some(_), [value, _]) => {
+                let op = NodeOp::Intrinsic(Intrinsic::CrossLane(CrossLaneIntrinsic::WaveReduce(op)));
+                self.formula(op, &[(*value).clone().typed(results[0].ty.clone()), operands[1].clone()], results)?
+            }
+            (InlineAsm, ..) => self.inline_asm(statement)?,
+
+            (Spill { is_whole_wave, .. }, None, &[from, to, ..])
+            | (Spill { is_whole_wave, .. }, Some(to), &[from, ..]) => self.copy_lanes(to, from, is_whole_wave),
+            (SpillToLane, Some(vgpr), [value, lane, _]) => self.write_lane(vgpr, value, lane),
+            (RestoreFromLane, Some(result), [vgpr, lane]) => self.read_lane(result, vgpr, lane),
+            (Indirect(kind, bits), Some(result), _) => self.indirect(kind, bits, result, operands)?,
+
+            (Call, _, [callee, ..]) => self.emit(Action::Call((*callee).clone())),
+            (TailCall, _, [callee, ..]) => {
                 self.emit(Action::Return { kept: implicit.clone(), tail_callee: Some((*callee).clone()) })
             }
-            ("V_CNDMASK_B64_PSEUDO", Some(_), [_, _, mask]) => {
-                let [no, yes, result] = [&operands[0], &operands[1], &results[0]].map(|each| as_word(opcode, each));
-                self.formula("select", &[(*mask).clone().typed(Type::Integer(1)), yes, no], &[result])?
-            }
-            (_, Some(result), [value, _] | [_, value, _, ..]) if opcode.starts_with("FPTRUNC_ROUND_") => {
-                // From gfx11 on there are modifiers, before the value and between it and the rounding.
-                let (mode, rest) = operands.split_last().ok_or("this form")?;
-                let mut modifiers = rest.iter().enumerate().filter(|&(index, _)| rest.len() > 1 && index != 1);
-                if modifiers.any(|(_, modifier)| modifier.number() != Ok(0)) {
-                    return Err("a rounding truncation with modifiers".into());
-                }
-                let (from, to) =
-                    if opcode.contains("F32_F64") { (Type::Double, Type::Float) } else { (Type::Float, Type::Half) };
-                // From the order of the MODE register to that of `llvm::RoundingMode`.
-                let rounding = Operand::number((mode.number()? + 1) % 4).untyped();
-                self.formula("fptrunc_round", &[(*value).clone().typed(from), rounding], &[result.clone().typed(to)])?
-            }
-            (_, Some(_), [value, _]) if opcode.starts_with("WAVE_REDUCE_") => {
-                let operation = opcode.split('_').nth(2).unwrap_or_default().to_lowercase();
-                let value = (*value).clone().typed(results[0].ty.clone());
-                self.formula(&format!("llvm.amdgcn.wave.reduce.{operation}"), &[value, operands[1].clone()], results)?
-            }
-            _ if opcode.contains("INDIRECT") || opcode.contains("MOVREL") => self.indirect(statement, last)?,
-            _ => return self.encoded_or_generic(statement),
+            (Return | ReturnToAddress, ..) => self.emit(Action::Return { kept: implicit.clone(), tail_callee: None }),
+            _ => return Err(Unmodelled::Operation),
         }
         Ok(())
     }
 
-    /// Returns VCC.
+    fn copy_lanes(&mut self, to: &Operand, from: &Operand, all_lanes: bool) {
+        self.emit(Action::Copy { to: to.clone(), from: from.clone(), all_lanes });
+    }
+
     fn with_carry_in_vcc(
         &mut self,
-        operation: &str,
+        arithmetic: Arithmetic,
         takes_carry: bool,
         operands: &[Typed],
         result: &Typed,
-    ) -> Built<Operand> {
-        let vcc = self.register("$vcc", None)?.operand.part(0, self.wave_size()).typed(Type::Integer(1));
-        let carry = if takes_carry { vcc.clone() } else { self.constant(Type::Integer(1), &[0]) };
-        let operands: Vec<_> = operands.iter().cloned().chain([carry]).collect();
-        self.formula(&format!("u{operation}o_carry"), &operands, &[result.clone(), vcc.clone()])?;
-        Ok(vcc.operand)
+    ) -> Built {
+        let mut operands = operands.to_vec();
+        operands.push(if takes_carry { self.vcc() } else { Typed::constant(Type::Integer(1), &[0]) });
+        self.formula(NodeOp::OnInts(IntNode::WithCarry(arithmetic)), &operands, &[result.clone(), self.vcc()])
     }
 
-    fn encoded_or_generic(&mut self, statement: &Statement) -> Built {
-        let Some(spelling) = statement.spelling else { return self.generic(statement) };
-        if spelling.text.is_empty() {
-            return Err(statement.opcode.as_str().to_lowercase());
-        }
-        // One that keeps a part of its result has the earlier value as an implicit operand.
-        if let ([result], [.., kept], true) =
-            (&statement.results[..], &statement.implicit[..], statement.opcode.ends_with("_sdwa"))
-            && matches!(kept.location, Location::Cell(_))
-        {
-            self.copy(&result.operand, kept);
-        }
-        // A node may leave out results that nothing uses.
-        let nowhere = Operand::number(0);
-        let results = (0..spelling.results)
-            .map(|index| (statement.results.get(index).map_or(&nowhere, |each| &each.operand), true));
-        let all = results.chain(statement.operands.iter().map(|each| (&each.operand, false)));
-        let stand_ins = spelling
-            .stand_ins
-            .iter()
-            .zip(all)
-            .filter_map(|(name, (own, is_result))| Some((name.as_deref()?, own, is_result)));
-        self.spelled(&spelling.text, &stand_ins.collect::<Vec<_>>())
-    }
-
-    pub fn subregister(&self, whole: &Operand, index: &Typed) -> Built<Operand> {
-        let (_, at, bits) = self.machine.subregisters.get(index.number()? as usize).ok_or("this subregister")?;
-        Ok(whole.part(*at, *bits))
-    }
-
-    /// Those that read or write an element of a vector at an index that is not known yet.
-    fn indirect(&mut self, statement: &Statement, last: Option<&Operand>) -> Built {
-        let (opcode, operands) = (statement.opcode.as_str(), &statement.operands[..]);
-        let (m0, size) = (self.register("$m0", None)?, if opcode.contains("B64") { 64 } else { 32 });
-        let element = |index: &Typed| Ok::<_, String>(self.subregister(&Operand::number(0), index)?.at / size);
-        let (vector, value, index, first) = match (operands, statement.implicit.last()) {
-            ([vector, index, first], _) if opcode.starts_with("SI_INDIRECT_SRC") => {
-                (&vector.operand, None, index, first.number()? as u32)
-            }
-            ([vector, index, first, _], _) if opcode.starts_with("SI_INDIRECT_DST") => {
-                (&vector.operand, last, index, first.number()? as u32)
-            }
-            ([vector, value, start], _) if opcode.contains("WRITE_MOVREL") => {
-                (&vector.operand, Some(&value.operand), &m0, element(start)?)
-            }
-            ([vector, value, index, start], _) if opcode.contains("WRITE_GPR_IDX") => {
-                (&vector.operand, Some(&value.operand), index, element(start)?)
-            }
-            ([vector, index, start], _) if opcode.contains("READ_GPR_IDX") => {
-                (&vector.operand, None, index, element(start)?)
-            }
-            ([start], Some(vector @ Operand { location: Location::Cell(_), .. })) => {
-                (vector, None, &m0, start.operand.at.checked_sub(vector.at).ok_or("this form")? / size)
-            }
-            _ if statement.spelling.is_some_and(|spelling| spelling.stand_ins.iter().all(Option::is_none)) => {
-                return self.encoded_or_generic(statement);
-            }
-            _ => return Err(opcode.to_lowercase()),
+    fn fptrunc_round(&mut self, operands: &[Typed], from: Type, result: Typed) -> Built {
+        let is_zero = |modifier: &Typed| modifier.number() == Ok(0);
+        let (value, mode) = match operands {
+            [value, mode] => (value, mode),
+            // From gfx11 on there are modifiers, before the value and between it and the rounding.
+            [before, value, after @ .., mode] if is_zero(before) && after.iter().all(is_zero) => (value, mode),
+            _ => return Err("a rounding truncation with modifiers".into()),
         };
-        let (word, result) = (Type::Integer(32), &statement.results.first().ok_or("this form")?.operand);
-        let (at, ty) = (self.temporary(word.clone()), Type::Vector(vector.bits / size, Type::Integer(size).into()));
-        self.formula(
-            "add",
-            &[index.operand.clone().typed(word.clone()), self.constant(word, &[first.into()])],
-            std::slice::from_ref(&at),
-        )?;
-        match (vector.clone().typed(ty.clone()), value) {
-            (vector, Some(value)) => self.formula(
-                "insert_vector_elt",
-                &[vector, value.clone().typed(Type::Integer(size)), at],
-                &[result.clone().typed(ty)],
-            ),
-            (vector, None) => {
-                self.formula("extract_vector_elt", &[vector, at], &[result.clone().typed(Type::Integer(size))])
+        let op = FloatOp::FptruncRound(Rounding::of_mode_field(mode.number()? as u32));
+        self.formula(NodeOp::Float(op), &[value.operand.clone().typed(from)], &[result])
+    }
+
+    fn write_lane(&mut self, vgpr: &Operand, value: &Operand, lane: &Operand) {
+        let [value_source, lane_source] = [0, 1].map(|sgpr| Source::new(Sgpr(sgpr), Ty::U32));
+        let placeholders = vec![
+            Placeholder::result(Operand::vgprs(0, 1), vgpr),
+            Placeholder::source(Operand::sgprs(0, 1), value),
+            Placeholder::source(Operand::sgprs(1, 1), lane),
+        ];
+        self.operation(Operation::WriteLane { result: 0, value: value_source, lane: lane_source }, placeholders);
+    }
+
+    fn read_lane(&mut self, result: &Operand, vgpr: &Operand, lane: &Operand) {
+        let placeholders = vec![
+            Placeholder::result(Operand::sgprs(0, 1), result),
+            Placeholder::source(Operand::vgprs(0, 1), vgpr),
+            Placeholder::source(Operand::sgprs(1, 1), lane),
+        ];
+        let lane = Some(Source::new(Sgpr(1), Ty::U32));
+        self.operation(Operation::ReadLane { result: Sgpr(0), value: 0, lane }, placeholders);
+    }
+
+    /// A `movrels` whose operand `start` is a part of a virtual register, which it names as an implicit operand.
+    pub fn movrels(&mut self, result: &Typed, start: &Typed, vector: &Operand, statement: &Statement) -> Built {
+        let register = statement.lowered.and_then(|lowered| lowered.stand_ins.first()?.as_deref());
+        let bits =
+            register.and_then(super::read::register::physical).map_or(result.operand.bits, |register| register.bits);
+        let first = start.operand.at.checked_sub(vector.at).ok_or("this form")? / bits;
+        self.access_element(Element { vector, bits, index: &Operand::sgprs(sgpr::M0, 1), first }, None, &result.operand)
+    }
+
+    fn indirect(&mut self, kind: Indirect, bits: u32, result: &Operand, operands: &[Typed]) -> Built {
+        let m0 = Operand::sgprs(sgpr::M0, 1).untyped();
+        let position_of =
+            |subregister: &Typed| self.subregister(&Operand::number(0), subregister).map(|part| part.at / bits);
+        let (vector, value, index, first) = match (kind, operands) {
+            (Indirect::Read, [vector, index, first]) => (vector, None, index, first.number()? as u32),
+            (Indirect::Write, [vector, index, first, value]) => (vector, Some(value), index, first.number()? as u32),
+            (Indirect::ReadGprIdx, [vector, index, start]) => (vector, None, index, position_of(start)?),
+            (Indirect::WriteGprIdx, [vector, value, index, start]) => (vector, Some(value), index, position_of(start)?),
+            (Indirect::WriteMovrel, [vector, value, start]) => (vector, Some(value), &m0, position_of(start)?),
+            _ => return Err(Unmodelled::Operation),
+        };
+        let element = Element { vector: &vector.operand, bits, index: &index.operand, first };
+        self.access_element(element, value.map(|value| &value.operand), result)
+    }
+
+    /// With a value, the result is the vector with that in place of the element. Without one, it is the element.
+    fn access_element(&mut self, element: Element, value: Option<&Operand>, result: &Operand) -> Built {
+        let Element { vector, bits, index, first } = element;
+        let position = self.temporary(Type::Integer(32));
+        let first = Typed::constant(Type::Integer(32), &[first.into()]);
+        self.formula(NodeOp::Int(IntOp::ADD), &[index.integer(32), first], slice::from_ref(&position))?;
+        let ty = Type::Vector(vector.bits / bits, Type::Integer(bits).into());
+        let vector = vector.clone().typed(ty.clone());
+        match value {
+            Some(value) => {
+                let op = NodeOp::Rearrange(Rearrangement::InsertVectorElt);
+                self.formula(op, &[vector, value.integer(bits), position], &[result.clone().typed(ty)])
             }
+            None => self.formula(
+                NodeOp::Rearrange(Rearrangement::ExtractVectorElt),
+                &[vector, position],
+                &[result.integer(bits)],
+            ),
         }
     }
-}
-
-/// As wide as the opcode says. Within a pattern, a node's own type may be any that its register class allows.
-fn as_word(opcode: &str, value: &Typed) -> Typed {
-    value.operand.clone().typed(Type::Integer(if opcode.contains("64") { 64 } else { 32 }))
 }

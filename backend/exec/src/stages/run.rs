@@ -1,16 +1,15 @@
-//! Runs the actions of drafts, in turn with the final code of the functions that have none.
+//! Runs the actions of staged functions, in turn with the final code of the functions that have none.
 
 use std::cell::RefCell;
 
 use gcndbg_isa::sgpr::{EXEC, FLAT_SCRATCH};
 
-use super::action::{Action, Location, Masks, Operand, Typed, When};
-use super::names::{RETURN_ADDRESS, STACK_POINTER};
+use super::action::{Action, Location, MaskUpdate, Operand, RETURN_ADDRESS, STACK_POINTER, Typed, When};
 use super::storage::{Activation, uniform};
-use super::{ADDRESSES, Drafts};
+use super::{ADDRESSES, Drafts, STACK_ALIGN, UndefPolicy};
 use crate::emulator::registers::Registers;
 use crate::emulator::{Conditions, Emulator, Exception, Flow, Machine, Observers, Run};
-use crate::interpreter::{Calculator, Formula, Situation};
+use crate::interpreter::{Formula, FormulaRunner, WaveContext};
 use crate::layout;
 use crate::ops::{lanes_of, ones};
 use crate::runtime::launch::Launch;
@@ -19,20 +18,20 @@ use crate::runtime::stop::{Limit, Stop};
 use crate::trace::{Trace, TraceRecord, TracedValue};
 
 const MOST_CALLS: usize = 1024;
-/// What open bits get in a run with an even seed. With an odd one they get the opposite, so that each bit is tried both ways.
-const DIRT: u32 = 0x5aa5_c33c;
+/// What undefined bits get in a run with an even seed. With an odd one they get the opposite, so that each bit is tried both ways.
+const GARBAGE: u32 = 0x5aa5_c33c;
 
-/// What a wave has besides its registers, for the drafts that it runs.
+/// What a wave has besides its registers, for the staged functions that it runs.
 #[derive(Default)]
 pub struct WaveState {
     has_started: bool,
     /// `None` while it is in the final code.
     next_action: Option<usize>,
     pub activations: Vec<Activation>,
-    /// The registers that stand in for operands.
-    pub stand_ins: Option<Box<Registers>>,
+    /// The register file of the placeholders.
+    pub placeholders: Option<Box<Registers>>,
     /// The instruction under way, if it is watched.
-    noted: Option<TraceRecord>,
+    traced: Option<TraceRecord>,
 }
 
 /// One turn of a wave.
@@ -40,14 +39,14 @@ pub struct Runner<'a, 'run, 'turn> {
     pub machine: &'a mut Machine<'run, 'turn>,
     pub drafts: &'run Drafts<'run>,
     pub state: &'a mut WaveState,
-    calculator: &'a mut Option<Calculator<'run>>,
+    formula_runner: &'a mut Option<FormulaRunner<'run>>,
     watch: &'a RefCell<Trace>,
-    /// What the bits that a draft leaves open get.
-    pub dirt: u32,
+    /// What the bits that a staged function leaves open get.
+    pub garbage: u32,
 }
 
 impl Drafts<'_> {
-    /// Runs the emulator's kernel, with each draft in place of its function's final code.
+    /// Runs the emulator's kernel, with each staged function in place of its function's final code.
     pub fn run<'run>(
         &'run self,
         emulator: &'run Emulator<'run>,
@@ -56,10 +55,10 @@ impl Drafts<'_> {
         observers: Observers<'_, 'run>,
         watch: &RefCell<Trace>,
     ) -> Run<'run> {
-        let dirt = if conditions.seed.is_multiple_of(2) { DIRT } else { !DIRT };
-        let mut calculator = None;
+        let garbage = if conditions.seed.is_multiple_of(2) { GARBAGE } else { !GARBAGE };
+        let mut formula_runner = None;
         emulator.run_with(launch, conditions, observers, |machine, state| {
-            Runner { machine, drafts: self, state, calculator: &mut calculator, watch, dirt }.take_turn()
+            Runner { machine, drafts: self, state, formula_runner: &mut formula_runner, watch, garbage }.take_turn()
         })
     }
 }
@@ -114,18 +113,18 @@ impl<'run> Runner<'_, 'run, '_> {
                 self.write(&to.part(0, to.bits.min(from.bits)), words, *all_lanes);
             }
             // Once the waits are in place, the checks see the instruction as they would in the final code.
-            Action::Spelled { instruction, stand_ins } if stand_ins.is_empty() && self.has_waits() => {
+            Action::Instruction { instruction, placeholders } if placeholders.is_empty() && self.has_waits() => {
                 return self.machine.run(instruction);
             }
-            Action::Spelled { instruction, stand_ins } => {
+            Action::Instruction { instruction, placeholders } => {
                 return self
-                    .run_on_stand_ins(&instruction.operation, stand_ins)
+                    .run_on_placeholders(&instruction.operation, placeholders)
                     .map_err(|exception| exception.at(opcode));
             }
-            Action::Operation { operation, stand_ins } => {
-                return self.run_on_stand_ins(operation, stand_ins).map_err(|exception| exception.at(opcode));
+            Action::Operation { operation, placeholders } => {
+                return self.run_on_placeholders(operation, placeholders).map_err(|exception| exception.at(opcode));
             }
-            Action::Formula { formula, inputs, results } => self.calculate(formula, inputs, results)?,
+            Action::Formula { formula, inputs, results } => self.run_formula(formula, inputs, results)?,
             Action::Masks(masks) => self.change_masks(masks),
             Action::Branch { target, when } => {
                 let holds = |this: &mut Self, value| {
@@ -142,17 +141,17 @@ impl<'run> Runner<'_, 'run, '_> {
                     self.state.next_action = Some(*target);
                 }
             }
-            Action::NoteOperands(subject, operands) => {
-                self.state.noted = self.seen(operands).map(|operands| TraceRecord {
+            Action::TraceOperands(subject, operands) => {
+                self.state.traced = self.seen(operands).map(|operands| TraceRecord {
                     subject: subject.clone(),
                     results: Vec::new(),
                     operands,
                 });
             }
-            Action::NoteResults(results) => {
-                if let Some(noted) = self.state.noted.take() {
+            Action::TraceResults(results) => {
+                if let Some(traced) = self.state.traced.take() {
                     let results = self.seen(results).unwrap_or_default();
-                    self.watch.borrow_mut().records.push(TraceRecord { results, ..noted });
+                    self.watch.borrow_mut().records.push(TraceRecord { results, ..traced });
                 }
             }
             Action::Stop(stop) => return Err(stop.clone()),
@@ -168,7 +167,7 @@ impl<'run> Runner<'_, 'run, '_> {
     fn seen(&mut self, values: &[Typed]) -> Option<Vec<TracedValue>> {
         let lane = self.watch.borrow().lane(self.machine.wave.item(0), self.machine.wave.registers.exec())?;
         let seen = |value: &Typed| TracedValue {
-            is_constant: matches!(value.operand.location, Location::Constant(_) | Location::Dirt),
+            is_constant: matches!(value.operand.location, Location::Constant(_) | Location::Garbage),
             ..TracedValue::of_words(self.read_typed(value).iter().map(|word| word[lane]), value.ty.clone())
         };
         Some(values.iter().map(seen).collect())
@@ -197,8 +196,9 @@ impl<'run> Runner<'_, 'run, '_> {
                 activation.incoming = u64::from(registers.sgprs[STACK_POINTER]) / scale;
                 activation.saved = Some(registers.clone());
             }
-            activation.frame = (activation.incoming + frame.incoming + 1).next_multiple_of(frame.align);
-            registers.sgprs[STACK_POINTER] = ((activation.frame + frame.bytes).next_multiple_of(16) * scale) as u32;
+            activation.frame = (activation.incoming + frame.incoming_bytes + 1).next_multiple_of(frame.align);
+            registers.sgprs[STACK_POINTER] =
+                ((activation.frame + frame.bytes).next_multiple_of(STACK_ALIGN) * scale) as u32;
             registers.set_scalar(FLAT_SCRATCH, 64, flat_scratch);
         }
         self.state.activations.push(activation);
@@ -220,7 +220,8 @@ impl<'run> Runner<'_, 'run, '_> {
     }
 
     fn callee(&mut self, callee: &Operand) -> Result<u64, Stop> {
-        let (words, lanes) = (self.read(callee), self.lanes());
+        let words = self.read(callee);
+        let lanes = self.lanes();
         if words.iter().any(|word| lanes_of(lanes).any(|lane| word[lane] != word[lanes.trailing_zeros() as usize])) {
             return Err(Stop::Unmodelled {
                 what: "a call whose lanes have different callees, before its loop is built".into(),
@@ -229,25 +230,31 @@ impl<'run> Runner<'_, 'run, '_> {
         Ok(self.read_scalar(callee))
     }
 
-    fn calculate(&mut self, formula: &'run Formula, inputs: &[Typed], results: &[Typed]) -> Result<(), Stop> {
+    fn run_formula(&mut self, formula: &'run Formula, inputs: &[Typed], results: &[Typed]) -> Result<(), Stop> {
         let words: Vec<_> = inputs.iter().flat_map(|input| self.read_typed(input)).collect();
-        let (drafts, active, dirt) = (self.drafts, self.lanes(), self.dirt);
-        let calculator = self.calculator.get_or_insert_with(|| {
-            Calculator::new(drafts.program, self.machine.emulator.kernel.signature, self.machine.launch)
+        let drafts = self.drafts;
+        let active = self.lanes();
+        let garbage = self.garbage;
+        let formula_runner = self.formula_runner.get_or_insert_with(|| {
+            FormulaRunner::new(drafts.program, self.machine.emulator.kernel.signature, self.machine.launch)
         });
+        let is_adversarial = drafts.undef_policy == UndefPolicy::Adversarial;
         let wave = &mut *self.machine.wave;
-        let at = Situation {
+        let at = WaveContext {
             group: wave.group,
             first: wave.first_in_group(),
             active,
             mode: &mut wave.registers.mode,
-            dirt,
-            spoils_poison: drafts.is_harsh,
+            garbage,
+            poison_is_garbage: is_adversarial,
         };
-        for (result, mut words) in results.iter().zip(calculator.run(formula, &words, at)?) {
+        for (result, mut words) in results.iter().zip(formula_runner.run(formula, &words, at)?) {
             let used = (layout::bits(&result.ty) % 32) as u32;
-            if let Some(last) = words.last_mut().filter(|_| drafts.is_harsh && used > 1) {
-                last.iter_mut().for_each(|lane| *lane |= dirt << used);
+            if is_adversarial
+                && used > 1
+                && let Some(last) = words.last_mut()
+            {
+                last.iter_mut().for_each(|lane| *lane |= garbage << used);
             }
             self.write_typed(result, words);
         }
@@ -258,40 +265,46 @@ impl<'run> Runner<'_, 'run, '_> {
         self.machine.wave.registers.set_scalar(EXEC, self.machine.subtarget.wave_size as u32, exec);
     }
 
-    /// As LLVM's `SILowerControlFlow` lowers them.
-    fn change_masks(&mut self, masks: &Masks) {
+    /// Changes EXEC and the saved masks, as LLVM's `SILowerControlFlow` does.
+    fn change_masks(&mut self, update: &MaskUpdate) {
         let exec = self.machine.wave.registers.exec();
-        let (result, next, flag) = match masks {
-            Masks::If { condition, saved, flag } => {
+        match update {
+            MaskUpdate::If { condition, saved, flag } => {
                 let taken = exec & self.read_scalar(condition);
-                (Some((saved, exec ^ taken)), Some(taken), flag.as_ref().map(|flag| (flag, taken != 0)))
+                self.write(saved, uniform(exec ^ taken), false);
+                self.leave_block_with(taken, flag, taken != 0);
             }
-            Masks::BeginElse { saved, kept } => {
+            MaskUpdate::BeginElse { saved, then_lanes } => {
                 let others = self.read_scalar(saved);
                 self.set_exec(exec | others);
-                (Some((kept, exec)), None, None)
+                self.write(then_lanes, uniform(exec), false);
             }
-            Masks::Else { kept, saved, flag } => {
-                let done = exec & self.read_scalar(kept);
-                (Some((saved, done)), Some(exec ^ done), flag.as_ref().map(|flag| (flag, exec != done)))
+            MaskUpdate::Else { then_lanes, saved, flag } => {
+                let done = exec & self.read_scalar(then_lanes);
+                self.write(saved, uniform(done), false);
+                self.leave_block_with(exec ^ done, flag, exec != done);
             }
-            Masks::Break { condition, left, result } => {
-                (Some((result, exec & self.read_scalar(condition) | self.read_scalar(left))), None, None)
+            MaskUpdate::IfBreak { condition, left, result } => {
+                let have_left = exec & self.read_scalar(condition) | self.read_scalar(left);
+                self.write(result, uniform(have_left), false);
             }
-            Masks::Loop { left, flag } => {
+            MaskUpdate::Loop { left, flag } => {
                 let staying = exec & !self.read_scalar(left);
-                (None, Some(staying), flag.as_ref().map(|flag| (flag, staying == 0)))
+                self.leave_block_with(staying, flag, staying == 0);
             }
-            Masks::Join { saved } => {
+            MaskUpdate::EndCf { saved } => {
                 let others = self.read_scalar(saved);
-                return self.set_exec(exec | others);
+                self.set_exec(exec | others);
             }
-        };
-        let all = ones(self.machine.subtarget.wave_size as u32);
-        for (operand, bits) in result.into_iter().chain(flag.map(|(flag, holds)| (flag, if holds { all } else { 0 }))) {
-            self.write(operand, uniform(bits), false);
         }
-        let activation = self.activation();
-        activation.next_exec = next.or(activation.next_exec);
+    }
+
+    /// Chooses the EXEC with which the block is left, and sets an intrinsic's flag in all lanes or in none.
+    fn leave_block_with(&mut self, exec: u64, flag: &Option<Operand>, is_set: bool) {
+        if let Some(flag) = flag {
+            let all_lanes = ones(self.machine.subtarget.wave_size as u32);
+            self.write(flag, uniform(if is_set { all_lanes } else { 0 }), false);
+        }
+        self.activation().next_exec = Some(exec);
     }
 }

@@ -1,11 +1,9 @@
-//! Reads and writes the operands of a draft.
+//! Reads and writes the operands of a staged function.
 
-use super::action::{Location, Operand, Typed};
-use super::names::STACK_POINTER;
+use super::action::{Location, Operand, STACK_POINTER, Typed};
+use super::run::Runner;
 use crate::emulator::launch_state::scratch_base;
 use crate::emulator::operation;
-
-use super::run::Runner;
 use crate::emulator::registers::Registers;
 use crate::ops::buffer::Resource;
 use crate::ops::matrix::Register;
@@ -14,9 +12,9 @@ use crate::ops::{LANES, lanes_of, ones};
 /// The dwords of a value, each for every lane.
 pub type Words = Vec<Register>;
 
-/// What a write does to the lanes that are not active.
+/// The kinds of cell, by what a write does to the lanes that are not active.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum CellKind {
     /// They keep their values.
     Vector,
     /// They get the value too, if there is only one.
@@ -27,16 +25,17 @@ pub enum Kind {
     Node,
 }
 
-/// One call of a draft.
+/// One call of a staged function.
 #[derive(Default)]
 pub struct Activation {
     pub function: usize,
-    /// They get their dirt when they are first used.
+    /// The cells get their garbage when they are first used.
     pub cells: Vec<Words>,
+    /// Where its own stack objects begin in a lane's memory, and where its caller's arguments do.
     pub frame: u64,
     pub incoming: u64,
     pub return_address: u64,
-    /// The caller's, where the code does not save them yet.
+    /// The caller's registers, where the code does not save them yet.
     pub saved: Option<Registers>,
     /// What EXEC becomes when the block is left.
     pub next_exec: Option<u64>,
@@ -54,28 +53,30 @@ pub fn in_lane(words: &[Register], lane: usize) -> u64 {
 
 impl Runner<'_, '_, '_> {
     pub(super) fn activation(&mut self) -> &mut Activation {
-        self.state.activations.last_mut().expect("a draft begins with Enter")
+        self.state.activations.last_mut().expect("a staged function begins with Enter")
     }
 
-    /// The active ones. Scalar work goes on when there are none, and the first lane then stands for all.
+    /// The active lanes. Scalar work goes on when there are none, and the first lane then stands for all.
     pub(super) fn lanes(&self) -> u64 {
         self.machine.wave.registers.exec().max(1)
     }
 
-    /// Without flat scratch, the stack pointer counts the bytes of a whole wave.
+    /// What the stack pointer counts for one byte of a lane. Without flat scratch, the stack pointer counts the bytes of a whole wave.
     pub(super) fn stack_scale(&self) -> u64 {
         if self.machine.subtarget.flat_scratch { 1 } else { self.machine.subtarget.wave_size as u64 }
     }
 
     fn cell(&mut self, index: usize, words: usize) -> &mut Words {
-        let (dirt, cell) = (self.dirt, &mut self.activation().cells[index]);
-        cell.resize(cell.len().max(words), [dirt; LANES]);
+        let garbage = self.garbage;
+        let cell = &mut self.activation().cells[index];
+        cell.resize(cell.len().max(words), [garbage; LANES]);
         cell
     }
 
     pub(super) fn read(&mut self, operand: &Operand) -> Words {
-        let (first, end, shift) =
-            (operand.at as usize / 32, (operand.at + operand.bits).div_ceil(32) as usize, operand.at % 32);
+        let first = operand.at as usize / 32;
+        let end = (operand.at + operand.bits).div_ceil(32) as usize;
+        let shift = operand.at % 32;
         let from = |all: Words| (first..end).map(|index| all.get(index).copied().unwrap_or([0; LANES])).collect();
         let mut words: Words = match &operand.location {
             Location::Cell(index) => self.cell(*index, end)[first..end].into(),
@@ -101,7 +102,7 @@ impl Runner<'_, '_, '_> {
                     .map(|word| [word; LANES])
                     .into(),
             ),
-            Location::Dirt | Location::Register(_) => vec![[self.dirt; LANES]; end - first],
+            Location::Garbage | Location::Register(_) => vec![[self.garbage; LANES]; end - first],
         };
         if shift != 0 {
             for index in 0..words.len() {
@@ -112,18 +113,18 @@ impl Runner<'_, '_, '_> {
         words
     }
 
-    /// The same in all lanes, such as a lane mask.
+    /// Reads a value that is the same in all lanes, such as a lane mask.
     pub(super) fn read_scalar(&mut self, operand: &Operand) -> u64 {
         in_lane(&self.read(operand), self.lanes().trailing_zeros() as usize) & ones(operand.bits.min(64))
     }
 
-    /// Gives each lane its own bit of a mask.
+    /// Reads a value at the width of its type. Of a mask, each lane gets its own bit.
     pub(super) fn read_typed(&mut self, value: &Typed) -> Words {
         let mut words = self.read(&value.operand);
         if value.is_mask() {
             return vec![std::array::from_fn(|lane| (in_lane(&words, lane) >> lane & 1) as u32)];
         }
-        words.resize(crate::layout::bits(&value.ty).div_ceil(32) as usize, [self.dirt; LANES]);
+        words.resize(crate::layout::bits(&value.ty).div_ceil(32) as usize, [self.garbage; LANES]);
         words
     }
 
@@ -132,26 +133,27 @@ impl Runner<'_, '_, '_> {
         self.write(&value.operand, if value.is_mask() { uniform(mask()) } else { words }, false);
     }
 
-    /// With `all_lanes`, the words have the inactive lanes' values too.
+    /// Writes the lanes that the kind of the operand says. With `all_lanes`, the words have the inactive lanes' values too.
     pub(super) fn write(&mut self, operand: &Operand, mut words: Words, all_lanes: bool) {
-        let (exec, lanes) = (self.machine.wave.registers.exec(), self.lanes());
+        let exec = self.machine.wave.registers.exec();
+        let lanes = self.lanes();
         let lead = lanes.trailing_zeros() as usize;
         words.truncate(operand.bits.div_ceil(32) as usize);
         let function = self.activation().function;
         let function = &self.drafts.functions[function];
         let kind = match operand.location {
             Location::Cell(index) => function.cells[index],
-            Location::Register(operation::Location::Vgpr(_)) => Kind::Vector,
-            _ => Kind::Scalar,
+            Location::Register(operation::Location::Vgpr(_)) => CellKind::Vector,
+            _ => CellKind::Scalar,
         };
         let may_vary =
-            kind == Kind::Node || (function.scalars_may_vary && !matches!(operand.location, Location::Register(_)));
+            kind == CellKind::Node || (function.scalars_may_vary && !matches!(operand.location, Location::Register(_)));
         let written = match kind {
-            Kind::Vector | Kind::Node if all_lanes => u64::MAX,
-            Kind::Vector => exec,
+            CellKind::Vector | CellKind::Node if all_lanes => u64::MAX,
+            CellKind::Vector => exec,
             _ if may_vary
                 && words.iter().any(|word| lanes_of(lanes).any(|lane| word[lane] != word[lead]))
-                && kind != Kind::Mask =>
+                && kind != CellKind::Mask =>
             {
                 lanes
             }
@@ -165,10 +167,11 @@ impl Runner<'_, '_, '_> {
                 |lane: usize| if as_mask { in_lane(&words, lane) >> lane & 1 == 1 } else { in_lane(&words, lane) != 0 };
             return self.set_scc(lanes_of(lanes).filter(|&lane| is_set(lane)).fold(0, |mask, lane| mask | 1 << lane));
         }
-        let (first, shift) = (operand.at as usize / 32, operand.at % 32);
+        let first = operand.at as usize / 32;
+        let shift = operand.at % 32;
         for (index, new) in words.iter().enumerate() {
             let field = (ones((operand.bits - 32 * index as u32).min(32)) << shift) as u32;
-            let field = if kind == Kind::Mask { exec.unbounded_shr(32 * index as u32) as u32 } else { field };
+            let field = if kind == CellKind::Mask { exec.unbounded_shr(32 * index as u32) as u32 } else { field };
             let merge = |old: &mut Register| {
                 let mut merged = |lane: usize| old[lane] = old[lane] & !field | new[lane] << shift & field;
                 // The usual case, as a loop that vectorizes.
@@ -195,6 +198,7 @@ impl Runner<'_, '_, '_> {
 
     pub(super) fn set_scc(&mut self, lanes: u64) {
         let varies = lanes != 0 && lanes != self.lanes();
-        (self.machine.wave.registers.scc, self.activation().scc_lanes) = (lanes != 0, varies.then_some(lanes));
+        self.machine.wave.registers.scc = lanes != 0;
+        self.activation().scc_lanes = varies.then_some(lanes);
     }
 }

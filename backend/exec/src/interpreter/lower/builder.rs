@@ -1,20 +1,24 @@
 //! The small pieces that instructions are lowered to.
 
+use gcndbg_passes::ir::Type;
+
 use super::{Lowered, Lowering, Operand};
-use crate::interpreter::code::{Action, Builtin, Field, Guard, Reg, Register, Retag, Step};
-use crate::interpreter::shadow::{Cell, Doubt};
-use crate::interpreter::spread::Spread;
+use crate::interpreter::code::{Builtin, Field, Guard, MicroOp, Reg, ShadowChange, Step, WaveValue};
+use crate::interpreter::shadow::{LaneValue, Nondeterminism, Propagation};
 use crate::layout::{self, Leaf};
 use crate::ops::alu::Alu;
 use crate::ops::{Env, Op, Ty, integer};
-use gcndbg_passes::ir::Type;
 
-/// Gives anything but zero where a promise is broken.
-pub struct Test(pub Op, pub Env, pub [Reg; 3]);
+/// An operation that gives anything but zero where a promise is broken.
+pub struct Test {
+    op: Op,
+    env: Env,
+    sources: [Reg; 3],
+}
 
 impl Test {
     pub fn new(op: Op, env: Env, sources: &[Reg]) -> Self {
-        Self(op, env, three(sources))
+        Self { op, env, sources: three(sources) }
     }
 
     pub fn compare(relations: u8, ty: Ty, a: Reg, b: Reg) -> Self {
@@ -22,25 +26,26 @@ impl Test {
     }
 }
 
+/// Fills up to three sources with zeros.
 pub fn three(sources: &[Reg]) -> [Reg; 3] {
     std::array::from_fn(|index| sources.get(index).copied().unwrap_or(Reg::ZERO))
 }
 
 impl Lowering<'_> {
-    pub fn emit(&mut self, action: Action) {
-        self.code.steps.push(Step { action, site: self.site });
+    pub fn emit(&mut self, op: MicroOp) {
+        self.code.steps.push(Step { op, site: self.site });
     }
 
-    /// For an instruction without a result.
-    pub fn effect(&mut self, action: Action) -> Lowered {
-        self.emit(action);
+    /// Emits the micro-op of an instruction that has no result.
+    pub fn effect(&mut self, op: MicroOp) -> Lowered {
+        self.emit(op);
         Ok(Vec::new())
     }
 
-    /// Emits a step that writes a new register.
-    pub fn define(&mut self, action: impl FnOnce(Reg) -> Action) -> Reg {
+    /// Emits a micro-op that writes a new register.
+    pub fn define(&mut self, op: impl FnOnce(Reg) -> MicroOp) -> Reg {
         let result = self.fresh();
-        self.emit(action(result));
+        self.emit(op(result));
         result
     }
 
@@ -53,16 +58,16 @@ impl Lowering<'_> {
         Ok(layout::leaves(ty)?.iter().map(|_| self.fresh()).collect())
     }
 
-    pub fn constant(&mut self, cell: Cell) -> Reg {
+    pub fn constant(&mut self, value: LaneValue) -> Reg {
         let constants = &mut self.code.constants;
-        *self.constants.entry((cell.bits, cell.shadow)).or_insert_with(|| {
-            constants.push(Register::splat(cell));
+        *self.constants.entry((value.bits, value.shadow)).or_insert_with(|| {
+            constants.push(WaveValue::splat(value));
             Reg::Constant(constants.len() as u32 - 1)
         })
     }
 
     pub fn number(&mut self, bits: u64) -> Reg {
-        self.constant(Cell::exact(bits))
+        self.constant(LaneValue::exact(bits))
     }
 
     /// The value of an operand that must be a constant.
@@ -74,53 +79,58 @@ impl Lowering<'_> {
     }
 
     /// A value that the program cannot predict.
-    pub fn unspecified(&mut self, ty: &Type, doubt: Doubt) -> Lowered {
-        Ok(layout::leaves(ty)?.iter().map(|leaf| self.constant(Cell::open(0, leaf.ty, doubt))).collect())
+    pub fn unspecified(&mut self, ty: &Type, reason: Nondeterminism) -> Lowered {
+        self.constant_leaves(ty, |leaf| LaneValue::open(0, leaf.ty, reason))
     }
 
     pub fn read(&mut self, what: Builtin) -> Reg {
-        self.define(|result| Action::Read { what, result })
+        self.define(|result| MicroOp::Read { what, result })
     }
 
-    pub fn run(&mut self, alu: Alu, spread: Spread, sources: &[Reg]) -> Reg {
-        self.define(|result| Action::Compute { alu, spread, sources: three(sources), result })
+    pub fn run(&mut self, alu: Alu, propagation: Propagation, sources: &[Reg]) -> Reg {
+        self.define(|result| MicroOp::Compute { alu, propagation, sources: three(sources), result })
     }
 
     /// An operation whose sources and result are of one type.
-    pub fn compute(&mut self, op: Op, spread: Spread, ty: Ty, sources: &[Reg]) -> Reg {
-        self.run(Alu::new(op, ty, &[ty; 3][..sources.len()]), spread, sources)
+    pub fn compute(&mut self, op: Op, propagation: Propagation, ty: Ty, sources: &[Reg]) -> Reg {
+        self.run(Alu::new(op, ty, &[ty; 3][..sources.len()]), propagation, sources)
     }
 
     pub fn compare(&mut self, relations: u8, ty: Ty, a: Reg, b: Reg) -> Reg {
-        self.run(Alu::new(integer::COMPARE, Ty::BIT, &[ty, ty]).with(relations), Spread::Compare, &[a, b])
+        self.run(Alu::new(integer::COMPARE, Ty::BIT, &[ty, ty]).with(relations), Propagation::Compare, &[a, b])
     }
 
     pub fn select(&mut self, condition: Reg, yes: Reg, no: Reg, ty: Ty) -> Reg {
-        self.define(|result| Action::Select { condition, yes, no, result, ty })
+        self.define(|result| MicroOp::Select { condition, yes, no, result, ty })
     }
 
-    /// `value` is marked in place, so it must be a register that the instruction has just defined.
+    /// Checks a promise. `value` is marked in place, so it must be a register that the instruction has just defined.
     pub fn guard(
         &mut self,
-        Test(broken, env, sources): Test,
+        Test { op: broken, env, sources }: Test,
         promise: &'static str,
         shown: &[(Reg, Ty)],
         value: Option<(Reg, Ty)>,
     ) {
-        self.emit(Action::Guard(Guard { broken, env, sources, promise: Some(promise), shown: shown.into(), value }));
+        self.emit(MicroOp::Guard(Guard { broken, env, sources, promise: Some(promise), shown: shown.into(), value }));
     }
 
     /// A new register with the same value, which a guard may mark.
     pub fn copied(&mut self, source: Reg, ty: Ty) -> Reg {
         let fields = vec![Field { source, from: 0, to: 0, width: ty.bits() }];
-        self.define(|result| Action::Repack { fields, result, ty })
+        self.define(|result| MicroOp::Repack { fields, result, ty })
     }
 
-    pub fn retagged(&mut self, operand: &Operand, how: Retag) -> Lowered {
+    pub fn with_changed_shadow(&mut self, operand: &Operand, change: ShadowChange) -> Lowered {
         let pairs = operand.regs.iter().zip(layout::leaves(&operand.ty)?);
         Ok(pairs
-            .map(|(&value, leaf)| self.define(|result| Action::Retag { how, value, result, ty: leaf.ty }))
+            .map(|(&value, leaf)| self.define(|result| MicroOp::ChangeShadow { change, value, result, ty: leaf.ty }))
             .collect())
+    }
+
+    /// A value's bits in another type, cut or filled with zeros.
+    pub fn bitcast(&mut self, value: &Operand, to: &Type) -> Lowered {
+        Ok(self.repack(&value.regs, &layout::leaves(&value.ty)?, &layout::leaves(to)?))
     }
 
     /// The same bits in other leaves. Bits that no old leaf covers are zero.
@@ -138,7 +148,7 @@ impl Lowering<'_> {
             let fields: Vec<_> = overlapping.map(field).collect();
             repacked.push(match &fields[..] {
                 [only] if only.width == new.ty.bits() && only.width == from[first].ty.bits() => only.source,
-                _ => self.define(|result| Action::Repack { fields, result, ty: new.ty }),
+                _ => self.define(|result| MicroOp::Repack { fields, result, ty: new.ty }),
             });
         }
         repacked

@@ -1,174 +1,141 @@
-//! Calls, and the promises that attributes and metadata make of a value.
+//! Calls, and the guards for what attributes and metadata promise of a value.
 
-use gcndbg_passes::ir::{Detail, Instruction, Value};
+use gcndbg_passes::ir::{Attributes, Detail, Function, Instruction, Value};
 
 use super::builder::Test;
-use super::real::{INFINITE, NAN};
-use super::{Lowered, Lowering, Operand};
-use crate::interpreter::code::{Action, Reg};
-use crate::interpreter::spread::Spread;
+use super::{Lowered, Lowering, Operand, Qualifiers};
+use crate::interpreter::code::{MicroOp, Reg};
+use crate::interpreter::opcode::{FloatOp, Intrinsic, Unmodelled};
+use crate::interpreter::read::attributes::{self, Promises};
+use crate::interpreter::read::inline_asm::InlineAsm;
+use crate::interpreter::read::intrinsic;
+use crate::interpreter::shadow::Propagation;
 use crate::layout;
 use crate::ops::{EQUAL, Env, GREATER, Ty, integer};
-use crate::runtime::attributes;
-
-/// The words of `nofpclass`, with their masks.
-const CLASSES: [(&str, u64); 16] = [
-    ("all", 1023),
-    ("nan", NAN),
-    ("snan", 1),
-    ("qnan", 2),
-    ("inf", INFINITE),
-    ("ninf", 4),
-    ("nnorm", 8),
-    ("nsub", 16),
-    ("nzero", 32),
-    ("pzero", 64),
-    ("psub", 128),
-    ("pnorm", 256),
-    ("pinf", 512),
-    ("norm", 264),
-    ("sub", 144),
-    ("zero", 96),
-];
-
-#[derive(Default)]
-struct Promises {
-    /// Pairs of a first value and an end, with the promise's name.
-    ranges: Vec<[u64; 2]>,
-    range_name: &'static str,
-    excluded_classes: u64,
-    nonnull: bool,
-    align: u64,
-    noundef: bool,
-}
-
-/// The text of a call's metadata operands.
-pub fn metadata_words(call: &Instruction) -> impl Iterator<Item = &str> {
-    call.operands.iter().filter_map(|operand| if let Value::Other(text) = operand { Some(text.as_str()) } else { None })
-}
+use crate::runtime::attributes::align;
 
 impl Lowering<'_> {
-    pub fn call(&mut self, instruction: &Instruction) -> Lowered {
-        let (Detail::Call(attributes), [arguments @ .., callee]) = (&instruction.detail, &instruction.operands[..])
-        else {
+    pub fn call(&mut self, call: &Instruction) -> Lowered {
+        let (Detail::Call(attributes), [arguments @ .., callee]) = (&call.detail, &call.operands[..]) else {
             return Err("this kind of call".into());
         };
         let mut operands = Vec::new();
         for (argument, attributes) in arguments.iter().zip(&attributes.parameters) {
             let operand = self.operand(argument)?;
-            operands.push(Operand { regs: self.promised(operand.clone(), attributes)?, ..operand });
+            let regs = self.promised(operand.clone(), &Promises::of_attributes(attributes))?;
+            operands.push(Operand { regs, ..operand });
         }
         let program = self.program;
-        let function = if let Value::Global(name) = callee {
-            program.symbol(name)?.function.map(|index| program.function(index))
-        } else {
-            None
+        let function = match callee {
+            Value::Global(name) => program.symbol(name)?.function.map(|index| program.function(index)),
+            _ => None,
         };
-        let ty = instruction.result.clone();
         let regs = match (callee, function.and_then(|function| function.intrinsic.as_deref())) {
-            (Value::Other(text), _) => self.inline_assembly(text, &operands, &ty)?,
+            (Value::Other(text), _) => {
+                let asm = InlineAsm::read(text).ok_or("this inline assembly")?;
+                self.inline_asm(&asm, &operands, &call.result)?
+            }
             (_, Some(name)) => {
-                let short = name.trim_start_matches("llvm.");
-                let lowered = self.intrinsic(short, instruction, &operands);
-                lowered.map_err(|what| if what.ends_with(short) { format!("the intrinsic {name}") } else { what })?
+                let known = intrinsic::named(name).ok_or(Unmodelled::Operation);
+                let lowered = known.and_then(|intrinsic| self.intrinsic_call(intrinsic, call, attributes, &operands));
+                lowered.map_err(|why| why.describe(|| format!("the intrinsic {name}")))?
             }
-            _ if function.is_some_and(|function| {
-                function.result != ty || !function.parameters.iter().eq(operands.iter().map(|operand| &operand.ty))
-            }) =>
-            {
-                self.emit(Action::Undefined("calls a function of another type"));
-                self.fresh_value(&ty)?
-            }
-            _ => {
-                let (callee, results) = (self.scalar(callee)?, self.fresh_value(&ty)?);
-                let arguments = operands.into_iter().flat_map(|operand| operand.regs).collect();
-                self.emit(Action::Call { callee, arguments, results: results.clone() });
-                self.fast_math_value(Operand { regs: results, ty: ty.clone() }, instruction.flags)?
-            }
+            _ => self.function_call(call, callee, function, operands)?,
         };
-        let regs = self.promised(Operand { regs, ty: ty.clone() }, &attributes.result)?;
-        self.annotated(Operand { regs, ty }, instruction)
+        let regs = self.promised(Operand::new(regs, &call.result), &Promises::of_attributes(&attributes.result))?;
+        self.promised(Operand::new(regs, &call.result), &Promises::of_metadata(call))
     }
 
-    pub fn promised(&mut self, value: Operand, attributes: &[String]) -> Lowered {
-        let has = |name: &str| attributes.iter().any(|attribute| attribute == name);
-        let classes = CLASSES.iter().filter(|(name, _)| attributes::excludes_fp_class(attributes, name));
-        let promises = Promises {
-            ranges: attributes::range(attributes).into_iter().collect(),
-            range_name: "its range attribute",
-            excluded_classes: classes.fold(0, |mask, (_, more)| mask | more),
-            nonnull: has("nonnull"),
-            align: attributes::align(attributes).unwrap_or(1),
-            noundef: has("noundef"),
-        };
-        self.hold(value, &promises)
+    /// `function` is the callee of a direct call.
+    fn function_call(
+        &mut self,
+        call: &Instruction,
+        callee: &Value,
+        function: Option<&Function>,
+        operands: Vec<Operand>,
+    ) -> Lowered {
+        let results = self.fresh_value(&call.result)?;
+        if let Some(function) = function
+            && (function.result != call.result || !function.parameters.iter().eq(operands.iter().map(|each| &each.ty)))
+        {
+            self.emit(MicroOp::Undefined("calls a function of another type"));
+            return Ok(results);
+        }
+        let callee = self.scalar(callee)?;
+        let arguments = operands.into_iter().flat_map(|operand| operand.regs).collect();
+        self.emit(MicroOp::Call { callee, arguments, results: results.clone() });
+        self.fast_math_value(Operand::new(results, &call.result), call.flags)
     }
 
-    pub fn annotated(&mut self, value: Operand, instruction: &Instruction) -> Lowered {
-        let attached = |kind| attributes::attached(&instruction.metadata, kind);
-        let numbers =
-            |kind| attached(kind).unwrap_or_default().iter().filter_map(attributes::constant).collect::<Vec<_>>();
-        let promises = Promises {
-            ranges: numbers("range").as_chunks().0.into(),
-            range_name: "its !range",
-            nonnull: attached("nonnull").is_some(),
-            align: numbers("align").first().copied().unwrap_or(1),
-            noundef: attached("noundef").is_some(),
-            ..Promises::default()
+    /// Lowers the intrinsics that depend on a call's metadata operands or attributes, and passes on the others.
+    fn intrinsic_call(
+        &mut self,
+        intrinsic: Intrinsic,
+        call: &Instruction,
+        attributes: &Attributes,
+        operands: &[Operand],
+    ) -> Lowered {
+        let intrinsic = match intrinsic {
+            Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset => {
+                let aligns = [0, 1].map(|position| align(&attributes.parameters[position]).unwrap_or(1));
+                return self.memory_intrinsic(intrinsic, operands, aligns);
+            }
+            Intrinsic::ConstrainedFcmp => {
+                let predicate = attributes::stated_predicate(call).ok_or("this predicate")?;
+                Intrinsic::Elementwise(FloatOp::Compare(predicate).into())
+            }
+            Intrinsic::FptruncRound => {
+                let rounding = attributes::stated_rounding(call).ok_or("this rounding mode")?;
+                Intrinsic::Elementwise(FloatOp::FptruncRound(rounding).into())
+            }
+            other => other,
         };
-        self.hold(value, &promises)
+        self.intrinsic(intrinsic, Qualifiers::of(call), operands, &call.result)
     }
 
-    fn hold(&mut self, value: Operand, promises: &Promises) -> Lowered {
+    /// The value, which is poison where it breaks one of the promises.
+    pub fn promised(&mut self, value: Operand, promises: &Promises) -> Lowered {
         let mut regs = value.regs;
-        let narrow = layout::bits(layout::element(&value.ty)) <= 64;
-        let marks = narrow
-            && (!promises.ranges.is_empty()
-                || promises.excluded_classes != 0
-                || promises.nonnull
-                || promises.align > 1);
+        let is_guarded = promises.may_poison() && layout::bits(layout::element(&value.ty)) <= 64;
         for (reg, leaf) in regs.iter_mut().zip(layout::leaves(&value.ty)?) {
-            let (given, ty) = (*reg, leaf.ty);
-            if marks {
-                *reg = self.copied(given, ty);
-                let (shown, marked) = ([(given, ty)], Some((*reg, ty)));
-                let outside = promises.ranges.iter().map(|range| self.outside(given, ty, *range)).collect::<Vec<_>>();
-                if let Some(outside) =
-                    outside.into_iter().reduce(|a, b| self.compute(integer::AND, Spread::And, Ty::BIT, &[a, b]))
-                {
-                    self.guard(
-                        Test::new(integer::MOVE, Env::of(Ty::BIT), &[outside]),
-                        promises.range_name,
-                        &shown,
-                        marked,
-                    );
-                }
-                if promises.excluded_classes != 0 {
-                    self.exclude_classes(promises.excluded_classes, Some("nofpclass"), (given, ty), (*reg, ty));
-                }
-                if promises.nonnull {
-                    self.guard(Test::compare(EQUAL, ty, given, Reg::ZERO), "nonnull", &shown, marked);
-                }
-                if promises.align > 1 {
-                    let low_bits = self.number(promises.align - 1);
-                    self.guard(
-                        Test::new(integer::AND, Env::of(ty), &[given, low_bits]),
-                        "its alignment",
-                        &shown,
-                        marked,
-                    );
-                }
+            if is_guarded {
+                *reg = self.guarded_copy(*reg, leaf.ty, promises);
             }
             if promises.noundef {
-                self.emit(Action::Demand { value: *reg, why: "where it promises noundef" });
+                self.emit(MicroOp::RequireDefined { value: *reg, purpose: "where it promises noundef" });
             }
         }
         Ok(regs)
     }
 
-    fn outside(&mut self, value: Reg, ty: Ty, [first, end]: [u64; 2]) -> Reg {
-        let [first, length] = [first, end.wrapping_sub(first)].map(|bits| self.number(bits & ty.mask()));
-        let distance = self.compute(integer::SUBTRACT, Spread::Carry, ty, &[value, first]);
+    fn guarded_copy(&mut self, value: Reg, ty: Ty, promises: &Promises) -> Reg {
+        let copy = self.copied(value, ty);
+        let shown = [(value, ty)];
+        let marked = Some((copy, ty));
+        let outside_each: Vec<_> = promises.ranges.iter().map(|range| self.is_outside(value, ty, *range)).collect();
+        let outside_all =
+            outside_each.into_iter().reduce(|a, b| self.compute(integer::AND, Propagation::And, Ty::BIT, &[a, b]));
+        if let Some(is_outside) = outside_all {
+            self.guard(Test::new(integer::MOVE, Env::of(Ty::BIT), &[is_outside]), promises.range_name, &shown, marked);
+        }
+        if promises.excluded_classes != 0 {
+            self.exclude_classes(promises.excluded_classes, Some("nofpclass"), (value, ty), (copy, ty));
+        }
+        if promises.nonnull {
+            self.guard(Test::compare(EQUAL, ty, value, Reg::ZERO), "nonnull", &shown, marked);
+        }
+        if promises.align > 1 {
+            let low_bits = self.number(promises.align - 1);
+            self.guard(Test::new(integer::AND, Env::of(ty), &[value, low_bits]), "its alignment", &shown, marked);
+        }
+        copy
+    }
+
+    /// Whether a value lies outside a range, which may wrap round.
+    fn is_outside(&mut self, value: Reg, ty: Ty, [first, end]: [u64; 2]) -> Reg {
+        let length = self.number(end.wrapping_sub(first) & ty.mask());
+        let first = self.number(first & ty.mask());
+        let distance = self.compute(integer::SUBTRACT, Propagation::Carry, ty, &[value, first]);
         self.compare(GREATER | EQUAL, ty, distance, length)
     }
 }

@@ -1,188 +1,150 @@
-//! The intrinsics that every target has.
+//! Sends each intrinsic to where it is lowered, and lowers those that every target has.
 
-use gcndbg_passes::Flags;
-use gcndbg_passes::ir::{Detail, Instruction, Type};
+use gcndbg_passes::ir::Type;
 
 use super::builder::Test;
-use super::call::metadata_words;
-use super::{Lowered, Lowering, Operand};
-use crate::interpreter::code::{Access, Action, Builtin, Reg, Target};
-use crate::interpreter::shadow::Doubt;
-use crate::interpreter::spread::Spread;
+use super::{Lowered, Lowering, Operand, Qualifiers};
+use crate::interpreter::code::{Access, Builtin, MicroOp, Reg, Target};
+use crate::interpreter::opcode::{FloatOp, IntOp, Intrinsic, ScalarOp, Unmodelled};
+use crate::interpreter::shadow::{Nondeterminism, Propagation};
 use crate::layout::{self, PRIVATE};
-use crate::ops::{EQUAL, Ty, integer};
+use crate::ops::{EQUAL, Mode, Ty, integer};
 
 /// For each of C's four rounding modes, a nibble with the two rounding fields of MODE.
 const MODES_BY_ROUNDING: u64 = 0xa50f;
+const LAST_C_ROUNDING: u64 = 3;
 /// For each value of MODE's first rounding field, two bits with C's number for it.
 const ROUNDINGS_BY_MODE: u64 = 0b00_11_10_01;
 
 impl Lowering<'_> {
-    /// `name` is without `llvm.` and without the types that it is overloaded on.
-    pub fn intrinsic(&mut self, name: &str, instruction: &Instruction, operands: &[Operand]) -> Lowered {
-        let result = &instruction.result;
-        if let Some(operation) = name.strip_prefix("experimental.constrained.") {
-            let Some(predicate) = metadata_words(instruction).next().filter(|_| operation.starts_with("fcmp")) else {
-                return self.intrinsic(operation, instruction, operands);
-            };
-            let predicate = predicate.split('"').nth(1).unwrap_or_default();
-            return self.elementwise(&operands[..2], result, |this, elements, _| {
-                this.real_comparison(predicate, instruction, elements)
-            });
-        }
-        if let Some(operation) = name.strip_prefix("vector.reduce.") {
-            return self.reduce(operation, instruction, operands);
-        }
-        let mut each = |name: &str, result: &Type| {
-            self.elementwise(operands, result, |this, elements, to| {
-                this.scalar_operation(name, instruction, elements, to)
-            })
-        };
-        match (name, operands) {
-            (_, [a, _]) if name.ends_with(".with.overflow") => {
-                Ok([each(&name[1..4], &a.ty)?, each(name, layout::field(result, 1))?].concat())
+    pub fn intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        qualifiers: Qualifiers,
+        operands: &[Operand],
+        to: &Type,
+    ) -> Lowered {
+        let mut each = |op: ScalarOp, to: &Type| self.on_each_element(op, qualifiers, operands, to);
+        match (intrinsic, operands) {
+            (Intrinsic::Elementwise(op), _) => each(op, to),
+            (Intrinsic::WithOverflow(arithmetic, sign), [a, _]) => {
+                let value = each(IntOp::Wrapping(arithmetic).into(), &a.ty)?;
+                let overflow = each(IntOp::Overflows(arithmetic, sign).into(), layout::field(to, 1))?;
+                Ok([value, overflow].concat())
             }
-            ("frexp", [a]) => Ok([each(name, &a.ty)?, each("frexp.exponent", layout::field(result, 1))?].concat()),
-            ("vector.extract", [whole, at]) => {
-                let elements = whole.elements().skip(self.known(at)? as usize).take(layout::length(result));
+            (Intrinsic::Frexp, [a]) => {
+                let mantissa = each(FloatOp::FrexpMantissa.into(), &a.ty)?;
+                let exponent = each(FloatOp::FrexpExponent.into(), layout::field(to, 1))?;
+                Ok([mantissa, exponent].concat())
+            }
+            (Intrinsic::SinCos, [a]) => {
+                Ok([each(FloatOp::Sin.into(), &a.ty)?, each(FloatOp::Cos.into(), &a.ty)?].concat())
+            }
+            (Intrinsic::VectorReduce(op), _) => self.reduce(op, qualifiers, operands, to),
+            (Intrinsic::VectorExtract, [vector, first]) => {
+                let elements = vector.elements().skip(self.known(first)? as usize).take(layout::length(to));
                 Ok(elements.flat_map(|element| element.regs).collect())
             }
-            ("vector.insert", [whole, part, at]) => {
-                let (mut regs, first) =
-                    (whole.regs.clone(), self.known(at)? as usize * whole.regs.len() / layout::length(result));
-                regs.get_mut(first..first + part.regs.len()).ok_or(name)?.copy_from_slice(&part.regs);
+            (Intrinsic::VectorInsert, [vector, part, first]) => {
+                let start = self.known(first)? as usize * vector.regs.len() / layout::length(to);
+                let mut regs = vector.regs.clone();
+                regs.get_mut(start..start + part.regs.len()).ok_or(Unmodelled::Operation)?.copy_from_slice(&part.regs);
                 Ok(regs)
             }
-            ("stepvector", []) => Ok((0..layout::length(result) as u64).map(|index| self.number(index)).collect()),
-            ("vector.reverse", [vector]) => {
+            (Intrinsic::VectorReverse, [vector]) => {
                 let elements: Vec<_> = vector.elements().collect();
                 Ok(elements.into_iter().rev().flat_map(|element| element.regs).collect())
             }
-            ("sincos", [a]) => Ok([each("sin", &a.ty)?, each("cos", &a.ty)?].concat()),
-            ("amdgcn.fdiv.fast" | "amdgcn.addrspacecast.nonnull", _) => each(name, result),
-            _ if name.starts_with("amdgcn.") || name.starts_with("r600.") => self.hardware(name, instruction, operands),
-            (
-                "expect"
-                | "expect.with.probability"
-                | "ssa.copy"
-                | "arithmetic.fence"
-                | "annotation"
-                | "ptr.annotation",
-                [value, ..],
-            )
-            | ("launder.invariant.group" | "strip.invariant.group", [value]) => Ok(value.regs.clone()),
-            (
-                "donothing" | "sideeffect" | "prefetch" | "debugtrap" | "fake.use" | "var.annotation" | "stackrestore"
-                | "pseudoprobe",
-                _,
-            )
-            | ("experimental.noalias.scope.decl" | "invariant.end", _) => Ok(Vec::new()),
-            _ if name.starts_with("dbg.") => Ok(Vec::new()),
-            (
-                "readcyclecounter" | "readsteadycounter" | "is.constant" | "objectsize" | "stacksave"
-                | "invariant.start",
-                _,
-            )
-            | ("returnaddress" | "frameaddress", _) => self.unspecified(result, Doubt::Any),
-            ("read_register" | "read_volatile_register", _) => self.unspecified(result, Doubt::Any),
-            ("trap" | "ubsantrap", _) => self.effect(Action::Trap),
-            ("assume", [condition]) => {
-                let (condition, ty) = condition.single()?;
-                self.emit(Action::Demand { value: condition, why: "as its assumption" });
-                self.guard(Test::compare(EQUAL, ty, condition, Reg::ZERO), "its assumption", &[(condition, ty)], None);
-                Ok(Vec::new())
-            }
-            ("lifetime.start" | "lifetime.end", [.., pointer]) => match pointer.target()? {
+            (Intrinsic::StepVector, []) => Ok((0..layout::length(to) as u64).map(|index| self.number(index)).collect()),
+            (Intrinsic::Identity, [value, ..]) => Ok(value.regs.clone()),
+            (Intrinsic::NoEffect, _) => Ok(Vec::new()),
+            (Intrinsic::Unspecified, _) => self.unspecified(to, Nondeterminism::Unspecified),
+            (Intrinsic::Trap, _) => self.effect(MicroOp::Trap),
+            (Intrinsic::Assume, [condition]) => self.assume(condition),
+            (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, [.., pointer]) => match pointer.target()? {
                 Target::Pointer(pointer, PRIVATE) => {
-                    self.effect(Action::Lifetime { pointer, begins: name == "lifetime.start" })
+                    self.effect(MicroOp::Lifetime { pointer, begins: intrinsic == Intrinsic::LifetimeStart })
                 }
                 _ => Ok(Vec::new()),
             },
-            ("memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline", _) => {
-                let Detail::Call(attributes) = &instruction.detail else { return Err(name.into()) };
-                self.copy(name, operands, &attributes.parameters)
-            }
-            ("masked.load" | "masked.gather", [pointers, .., mask, others]) => {
-                self.masked(pointers, mask, others, true)
-            }
-            ("masked.store" | "masked.scatter", [values, pointers, .., mask]) => {
-                self.masked(pointers, mask, values, false)
-            }
-            ("set.rounding", [rounding]) => {
-                let (table, two) = (self.number(MODES_BY_ROUNDING), self.number(2));
-                if self.known(rounding).is_ok_and(|rounding| rounding > 3) {
-                    return Err("a rounding mode that differs between the formats".into());
+            (Intrinsic::MaskedLoad, [pointers, .., mask, others]) => self.masked_load(pointers, mask, others),
+            (Intrinsic::MaskedStore, [values, pointers, .., mask]) => {
+                for (access, value) in self.masked_accesses(pointers, mask, values)?.into_iter().zip(values.elements())
+                {
+                    self.store(access, &value)?;
                 }
-                let shift = self.compute(integer::SHIFT_LEFT, Spread::All, Ty::U32, &[rounding.regs[0], two]);
-                let value = self.compute(integer::SHIFT_RIGHT, Spread::All, Ty::U32, &[table, shift]);
-                self.effect(Action::SetMode { field: crate::ops::Mode::FP_ROUND, value })
+                Ok(Vec::new())
             }
-            ("get.rounding", _) => {
-                let [table, one, two] = [ROUNDINGS_BY_MODE, 1, 2].map(|number| self.number(number));
-                let mode = self.read(Builtin::Mode);
-                let field = self.compute(integer::BFE, Spread::All, Ty::U32, &[mode, Reg::ZERO, two]);
-                let shift = self.compute(integer::SHIFT_LEFT, Spread::All, Ty::U32, &[field, one]);
-                Ok(vec![self.compute(integer::BFE, Spread::All, Ty::U32, &[table, shift, two])])
-            }
-            _ => each(name, result),
+            (Intrinsic::SetRounding, [rounding]) => self.set_rounding(rounding),
+            (Intrinsic::GetRounding, _) => Ok(vec![self.get_rounding()]),
+            (Intrinsic::Alu(form), _) => self.alu_intrinsic(form, qualifiers.flags, operands, to),
+            (Intrinsic::Matrix(opcode), _) => self.matrix(opcode, operands, to),
+            (Intrinsic::Buffer(indexing, access), _) => self.buffer(indexing, access, operands, to),
+            (Intrinsic::CrossLane(intrinsic), _) => self.cross_lane_intrinsic(intrinsic, qualifiers, operands, to),
+            (Intrinsic::Amdgcn(intrinsic), _) => self.amdgcn(intrinsic, qualifiers.flags, operands, to),
+            _ => Err(Unmodelled::Operation),
         }
     }
 
-    fn reduce(&mut self, operation: &str, instruction: &Instruction, operands: &[Operand]) -> Lowered {
-        let name = match operation {
-            "fmin" => "minnum",
-            "fmax" => "maxnum",
-            "fminimum" | "fmaximum" => &operation[1..],
-            _ => operation,
-        };
-        let ty = &instruction.result;
+    /// Folds the elements of all operands, from the first to the last.
+    fn reduce(&mut self, op: ScalarOp, qualifiers: Qualifiers, operands: &[Operand], ty: &Type) -> Lowered {
         let mut elements = operands.iter().flat_map(Operand::elements);
-        let first = elements.next().ok_or("an empty vector")?;
-        let step = |total, element| {
-            Ok::<_, String>(Operand {
-                regs: self.scalar_operation(name, instruction, &[total, element], ty)?,
-                ty: ty.clone(),
-            })
-        };
-        Ok(elements.try_fold(first, step)?.regs)
+        let mut total = elements.next().ok_or("an empty vector")?;
+        for element in elements {
+            total = Operand::new(self.scalar_op(op, qualifiers, &[total, element], ty)?, ty);
+        }
+        Ok(total.regs)
     }
 
-    /// `values` are stored, or are what a load gives where the mask is clear.
-    fn masked(&mut self, pointers: &Operand, mask: &Operand, values: &Operand, loads: bool) -> Lowered {
-        let (mut regs, mut scattered) = (Vec::new(), pointers.elements());
-        for (index, (value, &enabled)) in values.elements().zip(&mask.regs).enumerate() {
-            let target = match scattered.next().filter(|_| layout::length(&pointers.ty) > 1) {
-                Some(pointer) => pointer.target()?,
-                None => {
-                    let (start, space) = pointers.pointer()?;
-                    Target::Pointer(self.displaced(start, space, index as u64 * layout::size(&value.ty)), space)
-                }
-            };
-            let access = Access { enabled: Some(enabled), ..Access::new(target, 1) };
-            if loads {
-                let (loaded, (other, ty)) = (self.load(access, &value.ty)?, value.single()?);
-                regs.push(self.select(enabled, loaded[0], other, ty));
-            } else {
-                self.store(access, &value)?;
-            }
+    fn assume(&mut self, condition: &Operand) -> Lowered {
+        let (condition, ty) = condition.single()?;
+        self.emit(MicroOp::RequireDefined { value: condition, purpose: "as its assumption" });
+        self.guard(Test::compare(EQUAL, ty, condition, Reg::ZERO), "its assumption", &[(condition, ty)], None);
+        Ok(Vec::new())
+    }
+
+    /// `others` are what it gives where the mask is clear.
+    fn masked_load(&mut self, pointers: &Operand, mask: &Operand, others: &Operand) -> Lowered {
+        let accesses = self.masked_accesses(pointers, mask, others)?;
+        let mut regs = Vec::new();
+        for ((access, other), &enabled) in accesses.into_iter().zip(others.elements()).zip(&mask.regs) {
+            let loaded = self.load(access, &other.ty)?;
+            let (other, ty) = other.single()?;
+            regs.push(self.select(enabled, loaded[0], other, ty));
         }
         Ok(regs)
     }
 
-    /// A comparison by the number of its predicate, as `llvm.amdgcn.icmp` and `llvm.amdgcn.fcmp` take it.
-    pub fn numbered_comparison(&mut self, instruction: &Instruction, operands: &[Operand]) -> Lowered<Option<Reg>> {
-        const REAL: [&str; 16] = [
-            "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une",
-            "true",
-        ];
-        const WHOLE: [&str; 10] = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
-        let number = self.known(&operands[2])? as usize;
-        let compared = match layout::format(&operands[0].ty) {
-            Some(_) => REAL.get(number).map(|predicate| self.real_comparison(predicate, instruction, operands)),
-            None => WHOLE
-                .get(number.wrapping_sub(32))
-                .map(|predicate| self.integer(predicate, Flags::empty(), operands, &Type::Integer(1))),
+    /// An access for each element of `values`: at its own pointer, or in a row after a single one.
+    fn masked_accesses(&mut self, pointers: &Operand, mask: &Operand, values: &Operand) -> Lowered<Vec<Access>> {
+        let targets: Vec<_> = if layout::length(&pointers.ty) > 1 {
+            pointers.elements().map(|pointer| pointer.target()).collect::<Lowered<_>>()?
+        } else {
+            let (start, space) = pointers.pointer()?;
+            let size = layout::size(layout::element(&values.ty));
+            let offsets = (0..layout::length(&values.ty) as u64).map(|index| index * size);
+            offsets.map(|offset| Target::Pointer(self.displaced(start, space, offset), space)).collect()
         };
-        Ok(compared.transpose()?.map(|regs| regs[0]))
+        let access = |(target, &enabled)| Access { enabled: Some(enabled), ..Access::new(target, 1) };
+        Ok(targets.into_iter().zip(&mask.regs).map(access).collect())
+    }
+
+    fn set_rounding(&mut self, rounding: &Operand) -> Lowered {
+        if self.known(rounding).is_ok_and(|rounding| rounding > LAST_C_ROUNDING) {
+            return Err("a rounding mode that differs between the formats".into());
+        }
+        let table = self.number(MODES_BY_ROUNDING);
+        let two = self.number(2);
+        let shift = self.compute(integer::SHIFT_LEFT, Propagation::All, Ty::U32, &[rounding.regs[0], two]);
+        let value = self.compute(integer::SHIFT_RIGHT, Propagation::All, Ty::U32, &[table, shift]);
+        self.effect(MicroOp::SetMode { field: Mode::FP_ROUND, value })
+    }
+
+    fn get_rounding(&mut self) -> Reg {
+        let [table, one, two] = [ROUNDINGS_BY_MODE, 1, 2].map(|number| self.number(number));
+        let mode = self.read(Builtin::Mode);
+        let field = self.compute(integer::BFE, Propagation::All, Ty::U32, &[mode, Reg::ZERO, two]);
+        let shift = self.compute(integer::SHIFT_LEFT, Propagation::All, Ty::U32, &[field, one]);
+        self.compute(integer::BFE, Propagation::All, Ty::U32, &[table, shift, two])
     }
 }

@@ -1,17 +1,19 @@
 //! Loads, stores, atomics, allocas and pointer arithmetic.
 
+use gcndbg_isa::AtomicOp;
 use gcndbg_passes::Flags;
-use gcndbg_passes::ir::{Detail, Instruction, Type};
+use gcndbg_passes::ir::{AtomicOrdering, Detail, Instruction, Opcode, Type};
 
 use super::{Lowered, Lowering, Operand};
-use crate::interpreter::code::{Access, AccessKind, Action, Reg, Target};
-use crate::interpreter::spread::Spread;
+use crate::interpreter::code::{Access, AccessKind, MemoryCopy, MicroOp, Offset, Reg, Target};
+use crate::interpreter::opcode::{ElementKind, Intrinsic, Sign, Unmodelled, atomic_op};
+use crate::interpreter::read::attributes::Promises;
+use crate::interpreter::shadow::Propagation;
 use crate::layout::{self, CONSTANT, FAT_POINTER, FLAT, GLOBAL, LOCAL, Leaf, PRIVATE};
-use crate::ops::{EQUAL, Ty};
-use crate::runtime::attributes;
-use gcndbg_isa::AtomicOp;
+use crate::ops::{EQUAL, Ty, integer};
 
 impl Access {
+    /// A plain load of nothing yet.
     pub fn new(target: Target, align: u64) -> Self {
         Self {
             target,
@@ -25,7 +27,7 @@ impl Access {
         }
     }
 
-    /// The leaves of a value, unless those share bytes or straddle the dwords of a buffer.
+    /// The pieces in which a value is accessed: its leaves, unless those share bytes or straddle the dwords of a buffer.
     fn leaves(&self, ty: &Type) -> Lowered<Vec<Leaf>> {
         let leaves = layout::leaves(ty)?;
         let widest = if let Target::Buffer { .. } = self.target { 32 } else { 64 };
@@ -39,6 +41,7 @@ impl Access {
 }
 
 impl Operand {
+    /// Where an access through this pointer goes.
     pub fn target(&self) -> Lowered<Target> {
         match (layout::space(&self.ty), &self.regs[..]) {
             (Some(space @ (FLAT | GLOBAL | LOCAL | CONSTANT | PRIVATE)), &[pointer]) => {
@@ -47,62 +50,59 @@ impl Operand {
             (Some(FAT_POINTER), &[offset, low, high]) => {
                 Ok(Target::Buffer { resource: [low, high], index: None, offset, scalar_offset: Reg::ZERO })
             }
-            (space, _) => Err(format!("address space {}", space.unwrap_or_default())),
+            (space, _) => Err(format!("address space {}", space.unwrap_or_default()).into()),
         }
     }
 
+    /// The register and the address space of a pointer that is not a fat one.
     pub fn pointer(&self) -> Lowered<(Reg, u32)> {
-        if let Target::Pointer(pointer, space) = self.target()? {
-            Ok((pointer, space))
-        } else {
-            Err("a fat pointer here".into())
+        match self.target()? {
+            Target::Pointer(pointer, space) => Ok((pointer, space)),
+            Target::Buffer { .. } => Err("a fat pointer here".into()),
         }
     }
 }
 
 impl Lowering<'_> {
-    pub fn memory(&mut self, instruction: &Instruction, operands: &[Operand]) -> Lowered {
-        let result = &instruction.result;
-        let (align, volatile, ordering, operation) = match &instruction.detail {
-            Detail::Alloca { allocated, align } => {
-                let (size, count, align) = (layout::size(allocated), operands[0].single()?.0, u64::from(*align));
-                if layout::space(result) != Some(PRIVATE) {
-                    return Err("an alloca outside address space 5".into());
-                }
-                return Ok(vec![self.define(|result| Action::Alloca { size, count, align, result })]);
-            }
-            Detail::ElementPointer { source } => {
-                return self.elementwise(operands, result, |this, operands, _| {
-                    this.element_pointer(source, instruction.flags, operands)
-                });
-            }
-            Detail::Memory { align, volatile, ordering, operation } => (*align, *volatile, *ordering, operation),
-            _ => return Err(format!("the instruction {}", instruction.opcode)),
+    pub fn alloca(&mut self, allocated: &Type, count: &Operand, align: u32, to: &Type) -> Lowered {
+        if layout::space(to) != Some(PRIVATE) {
+            return Err("an alloca outside address space 5".into());
+        }
+        let size = layout::size(allocated);
+        let (count, _) = count.single()?;
+        Ok(vec![self.define(|result| MicroOp::Alloca { size, count, align: align.into(), result })])
+    }
+
+    /// A `load`, a `store`, a `cmpxchg` or an `atomicrmw`.
+    pub fn memory_instruction(&mut self, instruction: &Instruction, operands: &[Operand]) -> Lowered {
+        let Detail::Memory { align, volatile, ordering, operation } = instruction.detail else {
+            return Err(Unmodelled::Operation);
         };
-        let pointer = &operands[usize::from(instruction.opcode == gcndbg_passes::ir::Opcode::Store)];
-        let acquires = ordering.is_some_and(|ordering| ordering.acquires());
-        let access =
-            Access { volatile, atomic: ordering.is_some(), acquires, ..Access::new(pointer.target()?, align.into()) };
-        match (instruction.opcode.name(), operands) {
-            ("load", _) => {
-                let regs = self.load(access, result)?;
-                self.annotated(Operand { regs, ty: result.clone() }, instruction)
+        let access = |pointer: &Operand| -> Lowered<_> {
+            let acquires = ordering.is_some_and(AtomicOrdering::acquires);
+            Ok(Access {
+                volatile,
+                atomic: ordering.is_some(),
+                acquires,
+                ..Access::new(pointer.target()?, align.into())
+            })
+        };
+        match (instruction.opcode, operands) {
+            (Opcode::Load, [pointer]) => {
+                let regs = self.load(access(pointer)?, &instruction.result)?;
+                self.promised(Operand::new(regs, &instruction.result), &Promises::of_metadata(instruction))
             }
-            ("store", [value, _]) => self.store(access, value),
-            ("cmpxchg", [_, expected, new]) => {
-                let old = self.update(access, AtomicOp::Cmpswap, false, new, Some(expected))?;
-                let ((expected, ty), [old]) = (expected.single()?, &old[..]) else {
-                    return Err("a wide cmpxchg".into());
-                };
-                Ok(vec![*old, self.compare(EQUAL, ty, *old, expected)])
+            (Opcode::Store, [value, pointer]) => self.store(access(pointer)?, value),
+            (Opcode::CmpXchg, [pointer, expected, new]) => {
+                let op = (AtomicOp::Cmpswap, ElementKind::Int(Sign::Unsigned));
+                let old = self.atomic(access(pointer)?, op, new, Some(expected))?[0];
+                let (expected, ty) = expected.single()?;
+                Ok(vec![old, self.compare(EQUAL, ty, old, expected)])
             }
-            (_, [_, value]) => {
-                let name = operation.map_or("", |operation| operation.name());
-                let (update, signed) =
-                    crate::interpreter::names::atomic_named(name).ok_or_else(|| format!("atomicrmw {name}"))?;
-                self.update(access, update, signed, value, None)
+            (Opcode::AtomicRmw, [pointer, value]) => {
+                self.atomic(access(pointer)?, atomic_op(operation.ok_or("this operation of atomicrmw")?), value, None)
             }
-            (name, _) => Err(format!("the instruction {name}")),
+            _ => Err(Unmodelled::Operation),
         }
     }
 
@@ -110,10 +110,11 @@ impl Lowering<'_> {
         let leaves = access.leaves(ty)?;
         let regs: Vec<_> = leaves.iter().map(|_| self.fresh()).collect();
         access.parts = leaves.iter().copied().zip(regs.iter().copied()).collect();
-        self.emit(Action::Access(access));
+        self.emit(MicroOp::Access(access));
         Ok(self.repack(&regs, &leaves, &layout::leaves(ty)?))
     }
 
+    /// A load that promises no alignment.
     pub fn plain_load(&mut self, target: Target, ty: &Type) -> Lowered {
         self.load(Access::new(target, 1), ty)
     }
@@ -121,87 +122,98 @@ impl Lowering<'_> {
     pub fn store(&mut self, access: Access, value: &Operand) -> Lowered {
         let leaves = access.leaves(&value.ty)?;
         let regs = self.repack(&value.regs, &layout::leaves(&value.ty)?, &leaves);
-        self.effect(Action::Access(Access {
-            kind: AccessKind::Store,
-            parts: leaves.into_iter().zip(regs).collect(),
-            ..access
-        }))
+        let parts = leaves.into_iter().zip(regs).collect();
+        self.effect(MicroOp::Access(Access { kind: AccessKind::Store, parts, ..access }))
     }
 
-    pub fn update(
+    /// Gives the old value. Only a compare and swap has `expected`.
+    pub fn atomic(
         &mut self,
         access: Access,
-        update: AtomicOp,
-        signed: bool,
+        (op, kind): (AtomicOp, ElementKind),
         value: &Operand,
         expected: Option<&Operand>,
     ) -> Lowered {
-        let mut leaves = layout::leaves(&value.ty)?;
         if layout::bits(layout::element(&value.ty)) > 64 {
             return Err("an atomic of more than 64 bits".into());
         }
-        leaves
-            .iter_mut()
-            .filter(|leaf| signed && leaf.ty.format().is_none())
-            .for_each(|leaf| leaf.ty = leaf.ty.signed());
-        let operands = (0..leaves.len())
-            .map(|at| [value.regs[at], expected.map_or(Reg::ZERO, |expected| expected.regs[at])])
-            .collect();
+        let mut leaves = layout::leaves(&value.ty)?;
+        if kind == ElementKind::Int(Sign::Signed) {
+            leaves.iter_mut().for_each(|leaf| leaf.ty = leaf.ty.signed());
+        }
+        let expected_at = |at: usize| expected.map_or(Reg::ZERO, |expected| expected.regs[at]);
+        let operands = (0..leaves.len()).map(|at| [value.regs[at], expected_at(at)]).collect();
         let old = self.fresh_value(&value.ty)?;
         let parts = leaves.into_iter().zip(old.iter().copied()).collect();
-        self.emit(Action::Access(Access { kind: AccessKind::Update(update, operands), parts, atomic: true, ..access }));
+        self.emit(MicroOp::Access(Access { kind: AccessKind::Atomic(op, operands), parts, atomic: true, ..access }));
         Ok(old)
     }
 
-    fn element_pointer(&mut self, source: &Type, flags: Flags, operands: &[Operand]) -> Lowered {
-        let (mut regs, pointer) = (operands[0].regs.clone(), layout::leaves(&operands[0].ty)?[0]);
+    /// A `getelementptr` on one pointer.
+    pub fn element_pointer(&mut self, source: &Type, flags: Flags, operands: &[Operand]) -> Lowered {
+        let mut regs = operands[0].regs.clone();
+        let pointer = layout::leaves(&operands[0].ty)?[0];
         let mut ty = &Type::Array(0, Box::new(source.clone()));
         for operand in &operands[1..] {
-            let (index, index_bits, scale, field) = match ty {
-                Type::Struct { .. } => {
-                    let field = self.known(operand)? as usize;
-                    (self.number(layout::field_offset(ty, field)), 64, 1, field)
-                }
-                _ => (operand.regs[0], layout::bits(&operand.ty).min(64) as u32, layout::field_offset(ty, 1), 0),
-            };
-            ty = layout::field(ty, field);
+            let (index, index_bits, scale);
+            if let Type::Struct { .. } = ty {
+                let field = self.known(operand)? as usize;
+                index = self.number(layout::field_offset(ty, field));
+                index_bits = 64;
+                scale = 1;
+                ty = layout::field(ty, field);
+            } else {
+                index = operand.regs[0];
+                index_bits = layout::bits(&operand.ty).min(64) as u32;
+                scale = layout::field_offset(ty, 1);
+                ty = layout::field(ty, 0);
+            }
             if index != Reg::ZERO {
                 let base = regs[0];
-                regs[0] =
-                    self.define(|result| Action::Offset { base, index, index_bits, scale, flags, pointer, result });
+                regs[0] = self.define(|result| {
+                    MicroOp::Offset(Offset { base, index, index_bits, scale, flags, pointer, result })
+                });
             }
         }
         Ok(regs)
     }
 
+    /// A pointer plus a constant, with no promise.
     pub fn displaced(&mut self, pointer: Reg, space: u32, bytes: u64) -> Reg {
-        let (ty, bytes) = (if matches!(space, LOCAL | PRIVATE) { Ty::U32 } else { Ty::U64 }, self.number(bytes));
-        self.compute(crate::ops::integer::ADD, Spread::Carry, ty, &[pointer, bytes])
+        let ty = if matches!(space, LOCAL | PRIVATE) { Ty::U32 } else { Ty::U64 };
+        let bytes = self.number(bytes);
+        self.compute(integer::ADD, Propagation::Carry, ty, &[pointer, bytes])
     }
 
-    /// What a `byval` parameter points to.
+    /// Copies what a `byval` parameter points to onto the stack, and gives the address of the copy.
     pub fn private_copy(&mut self, pointer: &Operand, ty: &Type) -> Lowered<Reg> {
-        let (size, (from, space)) = (layout::size(ty), pointer.pointer()?);
-        let (count, length) = (self.number(1), self.number(size));
-        let copy = self.define(|result| Action::Alloca { size, count, align: 1, result });
-        self.emit(Action::Copy {
-            to: (copy, PRIVATE),
-            from: (from, Some(space)),
+        let (from, space) = pointer.pointer()?;
+        let size = layout::size(ty);
+        let count = self.number(1);
+        let length = self.number(size);
+        let copy = self.define(|result| MicroOp::Alloca { size, count, align: 1, result });
+        let to = (copy, PRIVATE);
+        self.emit(MicroOp::Copy(MemoryCopy {
+            to,
+            from,
+            from_space: Some(space),
             length,
             aligns: [1; 2],
             may_overlap: false,
-        });
+        }));
         Ok(copy)
     }
 
-    pub fn copy(&mut self, name: &str, operands: &[Operand], attributes: &[Vec<String>]) -> Lowered {
-        let align = |index: usize| attributes::align(&attributes[index]).unwrap_or(1);
-        let from = if name.starts_with("memset") {
-            (operands[1].regs[0], None)
-        } else {
-            operands[1].pointer().map(|(from, space)| (from, Some(space)))?
-        };
-        let (to, length) = (operands[0].pointer()?, operands[2].single()?.0);
-        self.effect(Action::Copy { to, from, length, aligns: [align(0), align(1)], may_overlap: name == "memmove" })
+    /// `memcpy`, `memmove` or `memset`, with the alignments of its destination and its source.
+    pub fn memory_intrinsic(&mut self, intrinsic: Intrinsic, operands: &[Operand], aligns: [u64; 2]) -> Lowered {
+        let [to, from, length, ..] = operands else { return Err(Unmodelled::Operation) };
+        self.effect(MicroOp::Copy(MemoryCopy {
+            to: to.pointer()?,
+            from: from.regs[0],
+            from_space: if intrinsic == Intrinsic::Memset { None } else { Some(from.pointer()?.1) },
+            length: length.single()?.0,
+            aligns,
+            may_overlap: intrinsic == Intrinsic::Memmove,
+        }))
     }
 }

@@ -123,7 +123,7 @@ impl Search {
                 expected = self.try_other_shapes(program, kernel, &launch, &mut values, limit).unwrap_or(expected);
             }
             let is_defined = expected.stop.is_none() && expected.undefined.is_none();
-            if (is_defined && (expected.fork.is_none() || attempt > 3))
+            if (is_defined && (expected.open_choice.is_none() || attempt > 3))
                 || matches!(expected.stop, Some(Stop::Unmodelled { .. }))
             {
                 break expected;

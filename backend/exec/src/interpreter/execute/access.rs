@@ -1,0 +1,302 @@
+//! The micro-ops that make pointers and use them.
+
+use gcndbg_passes::Flags;
+
+use crate::interpreter::code::{Access, AccessKind, MemoryCopy, Offset, Reg, Target};
+use crate::interpreter::execute::Interpreter;
+use crate::interpreter::execute::compute::{as_integer, as_pointer};
+use crate::interpreter::findings::Problem;
+use crate::interpreter::memory::object::{Contents, Object, ObjectKind};
+use crate::interpreter::memory::race::Accessor;
+use crate::interpreter::program::{FIRST_SMALL_ADDRESS, SMALL_GAP, flat};
+use crate::interpreter::shadow::{LaneValue, Nondeterminism, Shadow};
+use crate::layout::{self, CONSTANT, Leaf, PRIVATE};
+use crate::ops::buffer::{Position, Resource};
+use crate::ops::{Ty, lanes_of, ones, sign_extend};
+use crate::runtime::dispatch::PRIVATE_APERTURE;
+use crate::runtime::pages::Pages;
+use crate::runtime::stop::{Limit, Stop};
+
+const MOST_STACK_BYTES: u64 = 1 << 24;
+const MOST_COPIED_BYTES: u64 = 1 << 24;
+
+impl Interpreter<'_, '_> {
+    fn accessor(&self, lane: usize) -> Accessor {
+        Accessor {
+            item: self.wave.item(lane),
+            lane,
+            site: self.site,
+            wave_size: self.kernel.subtarget.wave_size as u32,
+            now: self.clock.now,
+            wave_synchronized: self.wave.synchronized,
+            group_synchronized: self.clock.group_synchronized,
+            atomic: false,
+            volatile: false,
+            acquired: self.wave.acquired,
+        }
+    }
+
+    pub fn offset(&mut self, offset: &Offset) {
+        self.workspace.effort += self.wave.width as u64 / 4;
+        let ty = offset.pointer.ty;
+        for lane in lanes_of(self.frame().active) {
+            let item = self.wave.item(lane);
+            let base = self.frame().get(offset.base).lane(lane);
+            let index = self.frame().get(offset.index).lane(lane);
+            let count = sign_extend(index.bits, offset.index_bits);
+            let bits = base.bits.wrapping_add((count as u64).wrapping_mul(offset.scale)) & ty.mask();
+            let promises_something = !offset.flags.is_empty() && count != 0;
+            let broken = if promises_something { self.broken_flag(offset, base.bits, count, bits) } else { None };
+            let shadow = if base.shadow.is_exact() && index.shadow.is_exact() && broken.is_none() {
+                Shadow::EXACT
+            } else {
+                let what = |promise| Problem::Breaks(promise, vec![(count as u64, Ty::Signed(64))]);
+                let cause = base.shadow.cause().max(index.shadow.cause());
+                let cause = cause
+                    .or_else(|| broken.map(|promise| self.memory.findings.poison(self.site, item, || what(promise))));
+                let reason = base.shadow.nondeterminism().max(index.shadow.nondeterminism());
+                cause.map_or(Shadow::open(ty.mask(), reason), |cause| Shadow::poison(cause, ty))
+            };
+            self.frame().get_mut(offset.result).set(lane, LaneValue { bits, shadow });
+        }
+    }
+
+    /// The flag of a `getelementptr` that is broken by going `count` elements from `base`, to `result`.
+    #[inline]
+    fn broken_flag(&mut self, offset: &Offset, base: u64, count: i64, result: u64) -> Option<&'static str> {
+        let Offset { flags, scale, pointer: Leaf { ty, space, .. }, .. } = *offset;
+        let distance = i128::from(count) * i128::from(scale);
+        let unsigned_distance = i128::from(count as u64 & ty.mask()).saturating_mul(scale.into()).min(1 << 100);
+        let wraps = |distance: i128| ty.saturate(i128::from(base) + distance) != i128::from(base) + distance;
+        let mut is_in_bounds = |space| {
+            let object = self.memory.object_at(flat(base, space));
+            object.is_some_and(|(.., object)| {
+                [base, result].iter().all(|&end| object.reach(flat(end, space), 0).is_some())
+            })
+        };
+        if flags.contains(Flags::NUW) && wraps(unsigned_distance) {
+            Some("nuw")
+        } else if flags.contains(Flags::INBOUNDS) && space.is_some_and(|space| !is_in_bounds(space)) {
+            Some("inbounds")
+        } else if flags.contains(Flags::NUSW) && (ty.signed().saturate(distance) != distance || wraps(distance)) {
+            Some("nusw")
+        } else {
+            None
+        }
+    }
+
+    pub fn alloca(&mut self, size: u64, count: Reg, align: u64, result: Reg) -> Result<(), Stop> {
+        let count =
+            lanes_of(self.frame().active).map(|lane| self.decide(count, lane, "as its size")).max().unwrap_or(0);
+        let size = size.saturating_mul(count);
+        let free = self
+            .memory
+            .stack
+            .last()
+            .map_or(FIRST_SMALL_ADDRESS, |top| top.base - PRIVATE_APERTURE + top.end as u64 + SMALL_GAP);
+        let address = free.next_multiple_of(align.max(256));
+        if size > MOST_STACK_BYTES || address + size >= 1 << 31 {
+            self.memory.findings.blamed.insert(self.wave.item(0));
+            return Err(Stop::Limit(Limit::StackSize));
+        }
+        let kind = ObjectKind::Stack(size.next_multiple_of(8) as i64);
+        self.memory.stack.push(Object::new(
+            kind,
+            flat(address, PRIVATE),
+            SMALL_GAP / 2,
+            (0, size as i64),
+            Contents::Undefined,
+        ));
+        self.frame().fill(result, |_, _| LaneValue::exact(address));
+        Ok(())
+    }
+
+    /// An alloca holds undef when its life begins, and nothing that may be used after its end.
+    pub fn lifetime(&mut self, pointer: Reg, begins: bool) {
+        let width = self.wave.width;
+        let frame = self.wave.frame();
+        let active = frame.active;
+        let first = frame.active.trailing_zeros() as usize;
+        let address = flat(frame.get(pointer).lanes[first], PRIVATE);
+        let shadow = match begins {
+            true => Shadow::open(255, Nondeterminism::Undef),
+            false => {
+                let what = || Problem::Other("ends the life of an alloca that is read later".into());
+                Shadow::poison(self.memory.findings.poison(self.site, self.wave.item(first), what), Ty::Unsigned(8))
+            }
+        };
+        let Some((true, _, object)) = self.memory.object_at(address) else { return };
+        let ObjectKind::Stack(stride) = object.kind else { return };
+        if begins && active == ones(width as u32) {
+            object.pages = Pages::default();
+            return;
+        }
+        for (start, page) in object.pages.iter_mut() {
+            let is_active = |place: usize| active >> ((start + place as i64) / stride).min(63) & 1 == 1;
+            page.bytes
+                .iter_mut()
+                .enumerate()
+                .filter(|(place, _)| is_active(*place))
+                .for_each(|(_, byte)| byte.tag = shadow.tag(0));
+        }
+    }
+
+    pub fn access(&mut self, access: &Access) {
+        if access.volatile {
+            self.clock.tick();
+        }
+        self.wave.used_atomics |= access.atomic;
+        self.workspace.effort += (access.parts.len() * self.wave.width) as u64;
+        let size = access.parts.last().map_or(0, |(leaf, _)| leaf.bit as usize / 8 + leaf.bytes());
+        let writes = !matches!(access.kind, AccessKind::Load);
+        for lane in lanes_of(self.frame().active) {
+            let accessor = Accessor { atomic: access.atomic, volatile: access.volatile, ..self.accessor(lane) };
+            if access.enabled.is_some_and(|enabled| self.decide(enabled, lane, "as its mask") == 0) {
+                continue;
+            }
+            let (start, buffer) = match access.target {
+                Target::Pointer(pointer, space) => {
+                    let address = self.pointer(pointer, space, access.align, writes, &accessor);
+                    (self.memory.locate(address, size, writes, &accessor), None)
+                }
+                Target::Buffer { resource, index, offset, scalar_offset } => {
+                    let mut part = |reg| self.decide(reg, lane, "in its address");
+                    let [low, high] = resource.map(&mut part);
+                    let index = index.map(|index| part(index) as u32);
+                    let at = Position {
+                        index,
+                        offset: part(offset) as u32,
+                        scalar_offset: part(scalar_offset) as u32,
+                        lane,
+                    };
+                    (None, Some((Resource::new(low, high, &self.kernel.subtarget), at)))
+                }
+            };
+            for (number, (leaf, reg)) in access.parts.iter().enumerate() {
+                let frame = self.wave.frame();
+                let within = leaf.bit / 8;
+                // The outer `None` is out of a buffer's range, and the inner one is undefined.
+                let location = match buffer {
+                    None => Some(start.map(|location| location.after(within))),
+                    Some((resource, at)) => {
+                        // The range is checked for each dword as a whole.
+                        let dword = within & !3;
+                        let at = Position { offset: at.offset.wrapping_add(within as u32 & !3), ..at };
+                        let address = resource.address(at, (size as u64 - dword).min(4) as u32);
+                        address.map(|address| self.memory.locate(address + within % 4, leaf.bytes(), writes, &accessor))
+                    }
+                };
+                let held = match (&access.kind, location) {
+                    (AccessKind::Store, Some(Some(location))) => {
+                        self.memory.store(location, leaf.bytes(), stored(frame.get(*reg).lane(lane), leaf), &accessor);
+                        continue;
+                    }
+                    (AccessKind::Store, _) => continue,
+                    (_, None) => LaneValue::exact(0),
+                    (_, Some(None)) => LaneValue::open(0, leaf.ty, Nondeterminism::Unspecified),
+                    (AccessKind::Load, Some(Some(location))) => {
+                        loaded(self.memory.load(location, leaf, &accessor), leaf)
+                    }
+                    (AccessKind::Atomic(update, operands), Some(Some(location))) => {
+                        let operands = operands[number].map(|operand| stored(frame.get(operand).lane(lane), leaf));
+                        loaded(self.memory.update(location, leaf, *update, operands, &accessor), leaf)
+                    }
+                };
+                frame.get_mut(*reg).set(lane, held);
+            }
+        }
+        self.wave.acquired |= access.acquires;
+    }
+
+    /// The flat address in a pointer, whose promises are checked on the way.
+    #[inline]
+    fn pointer(&mut self, pointer: Reg, space: u32, align: u64, writes: bool, accessor: &Accessor) -> u64 {
+        let address = self.decide(pointer, accessor.lane, "as its address");
+        if address & (align - 1) != 0 {
+            let words =
+                || format!("promises an alignment of {align}, at an address that is {} past one", address % align);
+            self.memory.findings.undefined(self.site, accessor.item, || Problem::Other(words()));
+        }
+        if writes && space == CONSTANT {
+            self.memory
+                .findings
+                .undefined(self.site, accessor.item, || Problem::Other("writes to the constant address space".into()));
+        }
+        flat(address, space)
+    }
+
+    /// Copies or fills memory. Returns how many steps that is worth.
+    pub fn copy(&mut self, copy: &MemoryCopy) -> Result<u64, Stop> {
+        let MemoryCopy { to: (to, to_space), from, from_space, length, aligns, may_overlap } = *copy;
+        let mut longest = 0;
+        for lane in lanes_of(self.frame().active) {
+            let accessor = self.accessor(lane);
+            let length = self.decide(length, lane, "as its length");
+            if length > MOST_COPIED_BYTES {
+                self.memory.findings.blamed.insert(accessor.item);
+                return Err(Stop::Limit(Limit::CopiedBytes(MOST_COPIED_BYTES)));
+            }
+            if length == 0 {
+                continue;
+            }
+            longest = longest.max(length);
+            let target = self.pointer(to, to_space, aligns[0], true, &accessor);
+            let source = from_space.map(|space| self.pointer(from, space, aligns[1], false, &accessor));
+            if !may_overlap && source.is_some_and(|source| (1..length).contains(&source.abs_diff(target))) {
+                self.memory.findings.undefined(self.site, accessor.item, || {
+                    Problem::Other("copies between ranges that overlap".into())
+                });
+            }
+            let leaves = layout::words(8 * length, if source.is_some() { 32 } else { 8 });
+            let filler = self.frame().get(from).lane(lane);
+            let mut read = |leaf: &Leaf| match source
+                .map(|source| self.memory.locate(source.wrapping_add(leaf.bit / 8), leaf.bytes(), false, &accessor))
+            {
+                Some(Some(location)) => self.memory.load(location, leaf, &accessor),
+                Some(None) => LaneValue::open(0, leaf.ty, Nondeterminism::Unspecified),
+                None => filler,
+            };
+            let values: Vec<_> = leaves.iter().map(&mut read).collect();
+            for (leaf, held) in leaves.iter().zip(values) {
+                if let Some(location) =
+                    self.memory.locate(target.wrapping_add(leaf.bit / 8), leaf.bytes(), true, &accessor)
+                {
+                    self.memory.store(location, leaf.bytes(), held, &accessor);
+                }
+            }
+        }
+        Ok(longest / 4)
+    }
+}
+
+/// A value as memory gets it. The bits that fill up its last byte are unspecified.
+#[inline]
+fn stored(held: LaneValue, leaf: &Leaf) -> LaneValue {
+    let padding = ones(8 * leaf.bytes() as u32) & !leaf.ty.mask();
+    match () {
+        _ if leaf.space.is_some() => as_integer(held, leaf.ty),
+        _ if padding == 0 || held.shadow.cause().is_some() => held,
+        _ => {
+            let (open, reason) = held.shadow.open_bits();
+            LaneValue { shadow: Shadow::open(open | padding, reason), ..held }
+        }
+    }
+}
+
+/// The value that some bytes of memory give a leaf.
+#[inline]
+fn loaded(held: LaneValue, leaf: &Leaf) -> LaneValue {
+    let mask = leaf.ty.mask();
+    let bits = held.bits & leaf.ty.mask();
+    match held.shadow.cause() {
+        Some(cause) => LaneValue { bits, shadow: Shadow::poison(cause, leaf.ty) },
+        None if leaf.space.is_some() => as_pointer(held),
+        None if leaf.ty.bits().is_multiple_of(8) => held,
+        // LangRef leaves the result undefined unless a store of the same type wrote it.
+        None if bits != held.bits => LaneValue::open(bits, leaf.ty, Nondeterminism::Undef),
+        None => {
+            let (open, reason) = held.shadow.open_bits();
+            LaneValue { bits, shadow: Shadow::open(open & mask, reason) }
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! The micro-ops that compute within each lane. Exact lanes are done together, and only the others one by one.
+
+use crate::interpreter::code::{Field, Guard, Reg, ShadowChange};
+use crate::interpreter::execute::{Interpreter, Workspace};
+use crate::interpreter::findings::Problem;
+use crate::interpreter::program::FIRST_SMALL_ADDRESS;
+use crate::interpreter::shadow::Propagation;
+use crate::interpreter::shadow::{Curve, Tolerance};
+use crate::interpreter::shadow::{LaneValue, Nondeterminism, Shadow, bytes_with};
+use crate::ops::alu::{Alu, Precision};
+use crate::ops::{Mode, Ty, lanes_of, mask_where, ones};
+use crate::runtime::dispatch;
+
+impl Interpreter<'_, '_> {
+    pub fn compute(&mut self, alu: &Alu, propagation: &Propagation, sources: &[Reg; 3], result: Reg) {
+        let width = self.wave.width;
+        let mode = self.wave.mode;
+        let frame = self.wave.frame();
+        let Workspace { sources: flushed, results, effort, .. } = &mut *self.workspace;
+        let registers = sources.map(|source| frame.get(source));
+        let results = &mut results[..width];
+        let mut inputs = registers.map(|register| &register.lanes[..width]);
+        let mut inexact = registers.iter().fold(0, |inexact, register| inexact | register.inexact);
+
+        let mut env = alu.env;
+        let mut propagation = *propagation;
+        if let Propagation::Float(tolerance) = &mut propagation {
+            if alu.precision != Precision::Fixed {
+                env = mode.with(Mode::IEEE, 1).apply(env);
+            }
+            // Outside the default environment, LLVM may still fold an operation as if it were inside.
+            tolerance.unrounded |= env != alu.env;
+            for ((input, flushed), ty) in inputs.iter_mut().zip(flushed).zip(&alu.sources) {
+                if let Some(format) = alu.denormals.flushes_source(*ty, mode) {
+                    flushed.iter_mut().zip(*input).for_each(|(flushed, &bits)| *flushed = format.flush(bits));
+                    tolerance.allow_flush(format);
+                    *input = &flushed[..width];
+                }
+            }
+            alu.denormals.flushes_result(alu.result, mode).into_iter().for_each(|format| tolerance.allow_flush(format));
+        }
+        alu.op.run(env, inputs, results);
+        let mask = alu.result.mask();
+        results.iter_mut().for_each(|result| *result &= mask);
+        if let Propagation::Float(tolerance) = &propagation {
+            inexact |= if tolerance.is_wide() {
+                u64::MAX
+            } else {
+                special_lanes(tolerance, alu, registers.map(|each| &each.lanes[..width]), results)
+            };
+            if let Some(format) = alu.denormals.flushes_result(alu.result, mode) {
+                results.iter_mut().for_each(|result| *result = format.flush(*result));
+            }
+        }
+
+        let active = frame.active;
+        frame.get_mut(result).assign(results, active);
+        *effort += 4 * u64::from((inexact & active).count_ones());
+        for lane in lanes_of(inexact & active) {
+            let values = sources.map(|source| frame.get(source).lane(lane));
+            let bits = results[lane];
+            let shadow = match (values.iter().filter_map(|held| held.shadow.cause()).max(), &propagation) {
+                (Some(cause), _) => Shadow::poison(cause, alu.result),
+                (_, Propagation::Float(tolerance)) => tolerance.shadow(alu, env, values, bits),
+                (_, propagation) => propagation.shadow(alu, values),
+            };
+            frame.get_mut(result).set(lane, LaneValue { bits, shadow });
+        }
+    }
+
+    pub fn guard(&mut self, guard: &Guard) {
+        let width = self.wave.width;
+        let frame = self.wave.frame();
+        let broken = &mut self.workspace.results[..width];
+        guard.broken.run(guard.env, guard.sources.map(|source| &frame.get(source).lanes[..width]), broken);
+        for lane in lanes_of(frame.active & mask_where(broken, |broken| broken != 0)) {
+            let item = self.wave.item(lane);
+            let frame = self.wave.frame();
+            // The execution that is followed says nothing of where the compiler puts things.
+            let is_address = |reg: &Reg| frame.get(*reg).lane(lane).shadow.nondeterminism() == Nondeterminism::Address;
+            if guard.sources.iter().any(is_address) {
+                continue;
+            }
+            let what = |promise| {
+                Problem::Breaks(
+                    promise,
+                    guard.shown.iter().map(|&(reg, ty)| (frame.get(reg).lanes[lane], ty)).collect(),
+                )
+            };
+            let Some((value, ty)) = guard.value else {
+                self.memory.findings.undefined(self.site, item, || what(guard.promise.unwrap_or_default()));
+                continue;
+            };
+            let held = frame.get(value).lane(lane);
+            let shadow = match guard.promise {
+                _ if held.shadow.cause().is_some() => continue,
+                Some(promise) => Shadow::poison(self.memory.findings.poison(self.site, item, || what(promise)), ty),
+                None => Shadow::open(ty.mask(), Nondeterminism::Rounding),
+            };
+            frame.get_mut(value).set(lane, LaneValue { shadow, ..held });
+        }
+    }
+
+    pub fn repack(&mut self, fields: &[Field], result: Reg, ty: Ty) {
+        let width = self.wave.width;
+        let frame = self.wave.frame();
+        let results = &mut self.workspace.results[..width];
+        results.fill(0);
+        let mut inexact = 0;
+        for field in fields {
+            let source = frame.get(field.source);
+            let mask = ones(field.width);
+            results
+                .iter_mut()
+                .zip(&source.lanes)
+                .for_each(|(result, bits)| *result |= (bits >> field.from & mask) << field.to);
+            inexact |= source.inexact;
+        }
+        let active = frame.active;
+        frame.get_mut(result).assign(results, active);
+        for lane in lanes_of(inexact & active) {
+            let mut kept = Shadow::EXACT;
+            let mut open = 0;
+            let mut reason = Nondeterminism::Unspecified;
+            let mut cause = None;
+            for field in fields {
+                let shadow = frame.get(field.source).lane(lane).shadow;
+                let moved = |plane: u64| (plane >> field.from & ones(field.width)) << field.to;
+                cause = cause.max(shadow.cause());
+                if (field.from | field.to | field.width) % 8 == 0 {
+                    kept = kept.beside(shadow.map(moved));
+                } else {
+                    let (mask, why) = shadow.open_bits();
+                    open |= moved(mask);
+                    reason = reason.max(why);
+                }
+            }
+            let shadow = cause.map_or(kept.beside(Shadow::open(open, reason)), |cause| Shadow::poison(cause, ty));
+            frame.get_mut(result).set(lane, LaneValue { bits: results[lane], shadow });
+        }
+    }
+
+    pub fn select(&mut self, sources: [Reg; 3], result: Reg, ty: Ty) {
+        let width = self.wave.width;
+        let frame = self.wave.frame();
+        let [condition, yes, no] = sources.map(|source| frame.get(source));
+        let results = &mut self.workspace.results[..width];
+        crate::ops::integer::CNDMASK.run(
+            crate::ops::Env::of(Ty::U64),
+            [&no.lanes, &yes.lanes, &condition.lanes],
+            results,
+        );
+        let active = frame.active;
+        let inexact = condition.inexact | yes.inexact | no.inexact;
+        frame.get_mut(result).assign(results, active);
+        for lane in lanes_of(inexact & active) {
+            let [condition, yes, no] = sources.map(|source| frame.get(source).lane(lane));
+            let (chosen, other) = if condition.bits == 0 { (no, yes) } else { (yes, no) };
+            let shadow = match condition.shadow.cause() {
+                Some(cause) => Shadow::poison(cause, ty),
+                None if condition.shadow.is_exact() => chosen.shadow,
+                None => chosen.or(other, ty, condition.shadow.nondeterminism()),
+            };
+            frame.get_mut(result).set(lane, LaneValue { shadow, ..chosen });
+        }
+    }
+
+    pub fn change_shadow(&mut self, change: ShadowChange, value: Reg, result: Reg, ty: Ty) {
+        self.frame().fill(result, |frame, lane| {
+            let held = frame.get(value).lane(lane);
+            match change {
+                ShadowChange::Freeze if held.shadow.cause().is_some() => {
+                    LaneValue::open(held.bits, ty, Nondeterminism::Unspecified)
+                }
+                ShadowChange::Freeze => match held.shadow.open_bits() {
+                    (mask, Nondeterminism::Undef) => {
+                        LaneValue { shadow: Shadow::open(mask, Nondeterminism::Unspecified), ..held }
+                    }
+                    _ => held,
+                },
+                ShadowChange::PtrToInt => as_integer(held, ty),
+                ShadowChange::IntToPtr => as_pointer(held),
+            }
+        });
+    }
+}
+
+/// The lanes that may have another result though their sources are exact: those with a NaN, a denormal that may be
+/// flushed, or a zero whose sign does not matter.
+fn special_lanes(tolerance: &Tolerance, alu: &Alu, sources: [&[u64]; 3], results: &[u64]) -> u64 {
+    let mut special = 0;
+    for (ty, lanes) in alu.sources.iter().zip(sources).chain([(&alu.result, results)]) {
+        let Some(format) = ty.format() else { continue };
+        let least = if tolerance.may_flush(format) { 1 << format.fraction_bits() } else { 1 };
+        let first = u64::from(!tolerance.ignores_zero_sign);
+        let most = if tolerance.curve == Curve::SignOnly { u64::MAX } else { format.largest() + 1 };
+        let is_special = |bits| (first..least).contains(&format.magnitude(bits)) | (format.magnitude(bits) > most);
+        if lanes.iter().fold(false, |any, &bits| any | is_special(bits)) {
+            special |= mask_where(lanes, is_special);
+        }
+    }
+    special
+}
+
+/// A pointer as an integer. Its bits are open if the compiler chooses them, as it does for a variable's address.
+#[inline]
+pub fn as_integer(pointer: LaneValue, ty: Ty) -> LaneValue {
+    let placed = if ty.bits() == 32 {
+        (FIRST_SMALL_ADDRESS / 2..1 << 31).contains(&pointer.bits)
+    } else {
+        dispatch::is_placed(pointer.bits)
+    };
+    if placed && pointer.shadow.is_exact() {
+        LaneValue::open(pointer.bits, ty, Nondeterminism::Address)
+    } else {
+        pointer
+    }
+}
+
+/// An integer as a pointer. Whatever address the compiler has chosen, it points to the same object.
+#[inline]
+pub fn as_pointer(held: LaneValue) -> LaneValue {
+    let (mask, reason) = held.shadow.open_bits();
+    if reason == Nondeterminism::Address {
+        LaneValue { shadow: held.shadow.only(!bytes_with(mask)), ..held }
+    } else {
+        held
+    }
+}

@@ -1,0 +1,124 @@
+//! The micro-ops in which lanes see each other.
+
+use crate::interpreter::code::{CrossLaneOp, Reg};
+use crate::interpreter::execute::{Frame, Interpreter};
+use crate::interpreter::findings::Problem;
+use crate::interpreter::shadow::{LaneValue, Nondeterminism, Shadow};
+use crate::ops::lanes::{self, Pattern, Pick};
+use crate::ops::{Ty, lanes_of, ones};
+
+impl Interpreter<'_, '_> {
+    /// Records it if the IR does not say which lanes take part in this operation.
+    pub fn note_convergence(&mut self) {
+        let is_unclear = |frame: &Frame| frame.code.converges_freely && frame.active != frame.entered;
+        if self.wave.frames.iter().any(is_unclear) {
+            let words = "works across lanes where LLVM may choose which of them have met again";
+            self.memory.findings.open_choice(self.site, self.wave.item(0), || Problem::Other(words.into()));
+        }
+    }
+
+    pub fn cross_lane(&mut self, op: CrossLaneOp, [value, second, third]: [Reg; 3], result: Reg, ty: Ty) {
+        self.note_convergence();
+        self.workspace.effort += self.wave.width as u64 / 2;
+        let subtarget = self.kernel.subtarget;
+        let frame = self.wave.frame();
+        let active = frame.active;
+        let first = frame.active.trailing_zeros() as usize;
+        // What an inactive lane holds is up to the register allocator.
+        let of = |frame: &Frame, reg, lane: usize| {
+            if active >> lane & 1 == 1 {
+                frame.get(reg).lane(lane)
+            } else {
+                LaneValue::open(0, ty, Nondeterminism::Undef)
+            }
+        };
+        let is_uniform = |reg| lanes_of(active).all(|lane| frame.get(reg).lanes[lane] == frame.get(reg).lanes[first]);
+        let scalars = match op {
+            CrossLaneOp::ReadLane => &[second][..],
+            CrossLaneOp::WriteLane => &[value, second],
+            CrossLaneOp::Shuffle(_) => &[third],
+            _ => &[],
+        };
+        if !scalars.iter().all(|&reg| is_uniform(reg)) {
+            return frame.fill(result, |_, _| LaneValue::open(0, ty, Nondeterminism::Undef));
+        }
+        let chosen = frame.get(second).lanes[first] as usize % subtarget.wave_size;
+        let together = match op {
+            CrossLaneOp::Ballot => Some(combined(frame, value, ty, 0, |mask, bit, lane| mask | bit << lane)),
+            CrossLaneOp::Reduce(update, ty) => {
+                let fold = |total, bits, lane| {
+                    if lane == first { bits } else { crate::ops::atomic::apply(update, ty, total, bits, 0) }
+                };
+                Some(combined(frame, value, ty, 0, fold))
+            }
+            _ => None,
+        };
+        frame.fill(result, |frame, lane| {
+            let (held, control) = match op {
+                CrossLaneOp::Ballot | CrossLaneOp::Reduce(..) => (together.unwrap_or_default(), Reg::ZERO),
+                CrossLaneOp::ReadFirstLane => (of(frame, value, first), Reg::ZERO),
+                CrossLaneOp::ReadLane => (of(frame, value, chosen), second),
+                CrossLaneOp::WriteLane => (of(frame, if lane == chosen { value } else { third }, lane), second),
+                CrossLaneOp::Bpermute => match lanes::addressed(frame.get(second).lanes[lane], lane, &subtarget) {
+                    source if active >> source & 1 == 1 => (of(frame, value, source), second),
+                    _ => (LaneValue::exact(0), second),
+                },
+                CrossLaneOp::Permute => {
+                    let senders = lanes_of(active)
+                        .filter(|&from| lanes::addressed(frame.get(second).lanes[from], from, &subtarget) == lane);
+                    let unsure =
+                        lanes_of(active & frame.get(second).inexact).next().map(|from| frame.get(second).lane(from));
+                    let held = senders.last().map_or(LaneValue::exact(0), |from| of(frame, value, from));
+                    return unsure.map_or(held, |address| steered(held, address, ty));
+                }
+                CrossLaneOp::Shuffle(mut shuffle) => {
+                    if let Pattern::Row { selectors, .. } = &mut shuffle.pattern {
+                        *selectors = frame.get(third).lanes[first];
+                    }
+                    match shuffle.pick(lane, active, subtarget.wave_size) {
+                        Pick::Lane(source) => (of(frame, value, source), third),
+                        Pick::Zero => (LaneValue::exact(0), third),
+                        Pick::Keep => (of(frame, second, lane), third),
+                    }
+                }
+                CrossLaneOp::Swap { register, span } => {
+                    let (register, source) = lanes::swapped(register, lane, span);
+                    (of(frame, [value, second][register], source), Reg::ZERO)
+                }
+                CrossLaneOp::Transpose { element_bits } => {
+                    let element = |held: LaneValue, place: usize| {
+                        let (source, from) = lanes::transposed(lane, place, element_bits);
+                        let source = of(frame, value, source);
+                        let moved = |plane: u64| {
+                            (plane >> (from as u32 * element_bits) & ones(element_bits))
+                                << (place as u32 * element_bits)
+                        };
+                        LaneValue {
+                            bits: held.bits | moved(source.bits),
+                            shadow: held.shadow.beside(source.shadow.map(moved)),
+                        }
+                    };
+                    ((0..64 / element_bits as usize).fold(LaneValue::default(), element), Reg::ZERO)
+                }
+            };
+            steered(held, frame.get(control).lane(lane), ty)
+        });
+    }
+}
+
+/// One value from those of all active lanes.
+fn combined(frame: &Frame, value: Reg, ty: Ty, start: u64, fold: impl Fn(u64, u64, usize) -> u64) -> LaneValue {
+    let register = frame.get(value);
+    let bits = lanes_of(frame.active).fold(start, |total, lane| fold(total, register.lanes[lane], lane)) & ty.mask();
+    lanes_of(frame.active & register.inexact)
+        .fold(LaneValue::exact(bits), |held, lane| steered(held, register.lane(lane), ty))
+}
+
+/// A value that could have been any other if `control` had been.
+fn steered(held: LaneValue, control: LaneValue, ty: Ty) -> LaneValue {
+    match control.shadow.cause().max(held.shadow.cause()) {
+        _ if control.shadow.is_exact() => held,
+        Some(cause) => LaneValue { shadow: Shadow::poison(cause, ty), ..held },
+        None => LaneValue::open(held.bits, ty, control.shadow.nondeterminism().max(held.shadow.nondeterminism())),
+    }
+}

@@ -1,0 +1,88 @@
+//! Runs one ALU instruction on values of the IR, for an intrinsic, a target node or a line of inline assembly.
+
+use gcndbg_isa::AluOp;
+use gcndbg_passes::Flags;
+use gcndbg_passes::ir::Type;
+
+use super::{Lowered, Lowering, Operand};
+use crate::interpreter::code::{Builtin, Reg};
+use crate::interpreter::opcode::{AluForm, Unmodelled};
+use crate::interpreter::shadow::{Curve, Propagation};
+use crate::layout::{self, Leaf};
+use crate::ops::alu::Alu;
+use crate::ops::{Ty, float};
+
+impl Lowering<'_> {
+    pub fn alu_intrinsic(&mut self, form: AluForm, flags: Flags, operands: &[Operand], to: &Type) -> Lowered {
+        let element = layout::element(&operands.first().ok_or(Unmodelled::Operation)?.ty);
+        let alu = self.alu_of(form, layout::bits(element))?;
+        let run = |this: &mut Self, operands: &[Operand], to: &Type| {
+            this.alu_instruction(form.op(), alu.clone(), flags, operands, to)
+        };
+        match form {
+            AluForm::Fixed(_) => run(self, operands, to),
+            AluForm::Overloaded { .. } if *element == Type::Bfloat => Err(Unmodelled::Operation),
+            AluForm::Overloaded { .. } => self.elementwise(operands, to, run),
+        }
+    }
+
+    /// `bits` is the width that an overloaded form takes.
+    pub fn alu_of(&self, form: AluForm, bits: u64) -> Lowered<Alu> {
+        form.alu(bits, &self.program.subtarget).ok_or(Unmodelled::Operation)
+    }
+
+    /// `alu` does `op`. An operand beyond its sources is its truth table or its clamp bit.
+    pub fn alu_instruction(
+        &mut self,
+        op: AluOp,
+        mut alu: Alu,
+        flags: Flags,
+        operands: &[Operand],
+        to: &Type,
+    ) -> Lowered {
+        let mut sources = self.alu_sources(&alu, operands)?;
+        let result_ty = alu.result;
+        let mut clamps_float = false;
+        match (op, operands.get(sources.len())) {
+            (AluOp::MbcntLo | AluOp::MbcntHi, _) => sources.push(self.read(Builtin::Lane)),
+            (AluOp::Bitop3, Some(table)) => alu.env.immediate = self.known(table)? as u8,
+            (_, Some(clamp)) if result_ty.format().is_some() => clamps_float = self.known(clamp)? != 0,
+            (_, Some(clamp)) => alu.env.saturate = self.known(clamp)? != 0,
+            (_, None) => {}
+        }
+        let mut value = if alu.env.from.format().is_some() {
+            let mut tolerance = self.tolerance(curve_of(op), flags);
+            tolerance.unrounded = flags.intersects(Flags::CONTRACT | Flags::AFN | Flags::REASSOC);
+            self.run_float(alu, tolerance, flags, &sources)
+        } else {
+            self.run(alu, Propagation::All, &sources)
+        };
+        if clamps_float {
+            value = self.clamp(value, result_ty, flags);
+        }
+        self.join(&[value], result_ty.bits().into(), to)
+    }
+
+    /// The low bits of each operand, as many as the operation's source has.
+    pub fn alu_sources(&mut self, alu: &Alu, operands: &[Operand]) -> Lowered {
+        let mut sources = Vec::new();
+        for (operand, ty) in operands.iter().zip(&alu.sources) {
+            sources.extend(self.repack(&operand.regs, &layout::leaves(&operand.ty)?, &[Leaf::plain(0, *ty)]));
+        }
+        Ok(sources)
+    }
+
+    /// The `clamp` modifier, which keeps a float between 0 and 1.
+    pub fn clamp(&mut self, value: Reg, ty: Ty, flags: Flags) -> Reg {
+        let alu = Alu::new(float::CLAMP, ty, &[ty]).with(self.float_settings.clamps_nan_to_zero.into());
+        self.run(alu, Propagation::Float(self.tolerance(Curve::Monotonic, flags)), &[value])
+    }
+}
+
+fn curve_of(op: AluOp) -> Curve {
+    use AluOp::*;
+    match op {
+        Rcp | Rsq | Sqrt | Exp | Log | Med3 | Mad | CvtPk | CvtPkNorm | CvtScalePk => Curve::Monotonic,
+        _ => Curve::Discontinuous,
+    }
+}

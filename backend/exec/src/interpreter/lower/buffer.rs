@@ -1,0 +1,81 @@
+//! The buffer intrinsics, and the loads whose data goes to LDS.
+
+use gcndbg_isa::AtomicOp;
+use gcndbg_passes::ir::Type;
+
+use super::{Lowered, Lowering, Operand};
+use crate::interpreter::code::{Access, Builtin, Reg, Target};
+use crate::interpreter::opcode::{BufferAccess, BufferIndexing, ElementKind, Sign, Unmodelled, atomic_op};
+use crate::interpreter::shadow::Propagation;
+use crate::layout::{self, FAT_POINTER, LOCAL, Leaf};
+use crate::ops::{Ty, integer};
+
+/// Where the operands of `make.buffer.rsrc` lie in a resource: the base, the stride, the number of records and the flags.
+const RESOURCE_FIELDS: [(u64, Ty); 4] = [(0, Ty::Unsigned(48)), (48, Ty::Unsigned(16)), (64, Ty::U32), (96, Ty::U32)];
+
+impl Lowering<'_> {
+    pub fn make_buffer_rsrc(&mut self, operands: &[Operand], to: &Type) -> Lowered {
+        let fields = RESOURCE_FIELDS.map(|(bit, ty)| Leaf::plain(bit, ty));
+        let regs: Vec<_> =
+            operands.iter().zip(&fields).map(|(operand, field)| self.copied(operand.regs[0], field.ty)).collect();
+        let mut resource = self.repack(&regs, &fields, &layout::words(128, 64));
+        if layout::space(to) == Some(FAT_POINTER) {
+            // A fat pointer begins with its offset.
+            resource.insert(0, Reg::ZERO);
+        }
+        Ok(resource)
+    }
+
+    /// The operands are the data, the resource, for a load to LDS its pointer and size, and then the address.
+    pub fn buffer(
+        &mut self,
+        indexing: BufferIndexing,
+        access: BufferAccess,
+        operands: &[Operand],
+        to: &Type,
+    ) -> Lowered {
+        let (data, [resource, rest @ ..]) = operands.split_at(access.data_operands().min(operands.len())) else {
+            return Err(Unmodelled::Operation);
+        };
+        let before_address = if access == BufferAccess::LoadToLds { 2 } else { 0 };
+        let mut address = rest.iter().skip(before_address).map(|operand| operand.regs[0]);
+        let mut next = || address.next().ok_or(Unmodelled::Operation);
+        let target = Target::Buffer {
+            resource: self.split(resource, 64)?.try_into().map_err(|_| Unmodelled::Operation)?,
+            index: if indexing == BufferIndexing::Struct { Some(next()?) } else { None },
+            offset: next()?,
+            scalar_offset: if indexing == BufferIndexing::Scalar { Reg::ZERO } else { next()? },
+        };
+        let unaligned = Access::new(target, 1);
+        match access {
+            BufferAccess::Load => self.load(unaligned, to),
+            BufferAccess::LoadToLds => self.load_to_lds(target, &rest[0], &rest[1], next()?),
+            BufferAccess::Store => self.store(unaligned, &data[0]),
+            BufferAccess::Atomic(op) => self.atomic(unaligned, atomic_op(op), &data[0], None),
+            BufferAccess::Cmpswap => {
+                self.atomic(unaligned, (AtomicOp::Cmpswap, ElementKind::Int(Sign::Unsigned)), &data[0], Some(&data[1]))
+            }
+        }
+    }
+
+    /// Each lane's data goes to its own slot after the LDS pointer. `offset` is added on both sides.
+    pub fn load_to_lds(&mut self, mut source: Target, lds: &Operand, size: &Operand, offset: Reg) -> Lowered {
+        let bytes = self.known(size)? as u32;
+        let (address, address_ty) = match &mut source {
+            Target::Pointer(pointer, _) => (pointer, Ty::U64),
+            Target::Buffer { offset, .. } => (offset, Ty::U32),
+        };
+        *address = self.compute(integer::ADD, Propagation::Carry, address_ty, &[*address, offset]);
+
+        // A byte or a short is extended to a dword, and three dwords take the room of four.
+        let dwords = Type::Vector(bytes.div_ceil(4), Type::Integer(32).into());
+        let loaded_ty = if bytes < 4 { Type::Integer(8 * bytes) } else { dwords.clone() };
+        let data = Operand::new(self.plain_load(source, &loaded_ty)?, &dwords);
+        let lane = self.read(Builtin::Lane);
+        let stride = self.number(if bytes > 4 { 16 } else { 4 });
+        let start = self.first_lane(lds.regs[0], Ty::U32);
+        let slot = self.compute(integer::MULTIPLY_ADD, Propagation::Carry, Ty::U32, &[lane, stride, start]);
+        let slot = self.compute(integer::ADD, Propagation::Carry, Ty::U32, &[slot, offset]);
+        self.store(Access::new(Target::Pointer(slot, LOCAL), 1), &data)
+    }
+}

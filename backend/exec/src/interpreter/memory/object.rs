@@ -1,0 +1,166 @@
+//! One allocation of the interpreter's memory.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use crate::interpreter::code::Site;
+use crate::interpreter::memory::race::AccessRecord;
+use crate::interpreter::shadow::{Nondeterminism, Shadow, Tag};
+use crate::runtime::dispatch::Allocation;
+use crate::runtime::launch::{Buffer, Piece};
+use crate::runtime::pages::{PAGE, Pages, split};
+
+pub struct Object<'a> {
+    pub kind: ObjectKind,
+    /// The flat address that offsets count from.
+    pub base: u64,
+    /// Addresses this far below the base are still taken to be meant for it.
+    pub margin: u64,
+    /// Its bounds so far, as offsets.
+    pub start: i64,
+    pub end: i64,
+    /// How far it may grow to fit what is touched.
+    pub room: (i64, i64),
+    pub writable: bool,
+    pub contents: Contents<'a>,
+    pub pages: Pages<Page>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ObjectKind {
+    /// The host can see what is stored here.
+    Visible(Allocation),
+    /// A variable that only the kernel can see.
+    Internal(gcndbg_passes::Name),
+    /// The kernarg segment, the dispatch packet or the queue.
+    Segment,
+    DynamicLds,
+    /// An alloca. Each lane has its own copy, this many bytes after the last one's.
+    Stack(i64),
+}
+
+pub enum Contents<'a> {
+    Undefined,
+    Given(Cow<'a, Buffer>),
+    /// A value is made up when it is first read, since only then is its type known. This is the seed of the rest.
+    Generated(u64),
+    Unmodelled(&'a str),
+}
+
+pub struct Page {
+    pub bytes: [Byte; PAGE],
+    pub initial: [u8; PAGE],
+    /// The bytes that are yet to be generated.
+    pub fresh: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Byte {
+    pub value: u8,
+    pub tag: Tag,
+    /// The last store to it.
+    pub site: Site,
+    pub written: AccessRecord,
+    pub read: AccessRecord,
+}
+
+impl<'a> Object<'a> {
+    pub fn new(kind: ObjectKind, base: u64, margin: u64, (start, end): (i64, i64), contents: Contents<'a>) -> Self {
+        Self { kind, base, margin, start, end, room: (start, end), writable: true, contents, pages: Pages::default() }
+    }
+
+    /// The offset of an address, if the object holds that many bytes there or can grow to.
+    #[inline]
+    pub fn reach(&mut self, address: u64, size: usize) -> Option<i64> {
+        let offset = address.wrapping_sub(self.base) as i64;
+        let end = offset.checked_add(size as i64)?;
+        (offset >= self.room.0 && end <= self.room.1).then(|| {
+            self.start = self.start.min(offset);
+            self.end = self.end.max(end);
+            offset
+        })
+    }
+
+    #[inline]
+    pub fn page(&mut self, start: i64) -> &mut Page {
+        let contents = &self.contents;
+        self.pages.entry(start, || {
+            let mut initial = [0; PAGE];
+            let mut tag = Tag::default();
+            let mut fresh = 0;
+            match contents {
+                Contents::Given(buffer) => initial = buffer.read(start),
+                Contents::Generated(seed) => {
+                    fastrand::Rng::with_seed(seed ^ (start as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+                        .fill(&mut initial);
+                    fresh = u64::MAX;
+                }
+                _ => tag = Shadow::open(255, Nondeterminism::Undef).tag(0),
+            }
+            Page { bytes: initial.map(|value| Byte { value, tag, ..Byte::default() }), initial, fresh }
+        })
+    }
+
+    /// Calls `visit` with each page that some bytes lie in, their place in it, and how many came before them.
+    #[inline]
+    pub fn each_page(
+        &mut self,
+        offset: i64,
+        size: usize,
+        mut visit: impl FnMut(&mut Page, std::ops::Range<usize>, usize),
+    ) {
+        let mut done = 0;
+        while done < size {
+            let (start, within) = split(offset + done as i64);
+            let count = (size - done).min(PAGE - within);
+            visit(self.page(start), within..within + count, done);
+            done += count;
+        }
+    }
+
+    /// Makes it as it was at the start, as LDS is for each workgroup.
+    pub fn reset(&mut self) {
+        if let Contents::Undefined = self.contents {
+            self.pages = Pages::default();
+        }
+        for (_, page) in self.pages.iter_mut() {
+            page.bytes = page.initial.map(|value| Byte { value, ..Byte::default() });
+        }
+    }
+
+    /// What it held at the start, with all that was generated on the way.
+    pub fn initial(&self) -> Buffer {
+        let mut pages: Vec<_> = self.pages.iter().collect();
+        pages.sort_by_key(|(start, _)| *start);
+        // Whole dwords read better in a launch file.
+        let start = self.start & !3;
+        let end = (self.end + 3) & !3;
+        let mut pieces: Vec<Piece> = Vec::new();
+        for (first, page) in pages {
+            let from = first.max(start);
+            let to = end.min(first + PAGE as i64);
+            let bytes = &page.initial[(from - first) as usize..(to - first) as usize];
+            match pieces.last_mut().filter(|last| last.end() == from) {
+                Some(last) => Arc::make_mut(&mut last.bytes).extend(bytes),
+                None => pieces.push(Piece { offset: from, bytes: bytes.to_vec().into() }),
+            }
+        }
+        Buffer { start, end, pieces }
+    }
+
+    pub fn name(&self) -> String {
+        match &self.kind {
+            ObjectKind::Visible(place) => crate::text::allocation(place),
+            ObjectKind::Internal(name) => format!("@{name}"),
+            ObjectKind::Segment => "the kernel's arguments or dispatch packet".into(),
+            ObjectKind::DynamicLds => "dynamic LDS".into(),
+            ObjectKind::Stack(_) => "an alloca".into(),
+        }
+    }
+}
+
+/// The index of the object that an address is meant for, among objects in the order of their addresses.
+#[inline]
+pub fn nearest(objects: &[Object], address: u64) -> Option<usize> {
+    objects.partition_point(|object| object.base - object.margin <= address).checked_sub(1)
+}
