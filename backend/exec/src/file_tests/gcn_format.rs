@@ -207,7 +207,7 @@ fn place(text: &str) -> Option<Place> {
     }
 }
 
-fn value(text: &str) -> Option<Value> {
+pub fn value(text: &str) -> Option<Value> {
     let (text, tolerance) = text.rsplit_once('~').filter(|(before, _)| !before.is_empty()).unwrap_or((text, "0"));
     let tolerance = tolerance.parse().ok()?;
     let Some((number, format)) = text.split_once(':') else {

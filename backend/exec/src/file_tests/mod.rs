@@ -2,6 +2,9 @@
 
 mod gcn;
 mod gcn_format;
+mod ir;
+mod ir_format;
+mod ir_text;
 
 use std::path::{Path, PathBuf};
 
