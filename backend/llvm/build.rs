@@ -15,7 +15,7 @@ const SOURCES: [&str; 12] = [
     "nodes",
     "origins",
     "scope",
-    "spelling",
+    "lowering",
 ];
 
 fn main() {

@@ -12,11 +12,11 @@ use crate::machine::{Function, Instruction, Operand};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Runnable {
     pub function: Function,
-    /// By number.
+    /// The virtual registers, by number.
     pub registers: Vec<VirtualRegister>,
     /// Each physical register that its DAGs start with, and the virtual one that stands for it.
     pub live_ins: Vec<(Name, Name)>,
-    /// By index: the name, the first bit and the width.
+    /// The subregister indices, by number: the name, the first bit and the width.
     pub subregisters: Vec<(Name, u32, u32)>,
     /// What the numbers on a symbol's operand stand for, as in `amdgpu-rel32-lo`.
     pub target_flags: HashMap<u32, Name>,
@@ -26,50 +26,53 @@ pub struct Runnable {
     pub local_offsets: HashMap<i32, i64>,
     /// The LDS variables that have an address already.
     pub addresses: HashMap<Name, u64>,
-    pub spellings: HashMap<Shape, Spelling>,
+    /// What LLVM makes of each form of machine instruction that the function or its DAGs have.
+    pub lowered: HashMap<InstructionForm, LoweredInstruction>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct VirtualRegister {
-    /// As in `vgpr_32`, `sgpr(s32)` or `_(<2 x s16>)`.
+    /// Its class, or its bank and type, as in `vgpr_32`, `sgpr(s32)` or `_(<2 x s16>)`.
     pub class: Name,
     pub bits: u32,
 }
 
 /// An instruction or a machine node, apart from which values it works on.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Shape {
+pub struct InstructionForm {
     pub opcode: Name,
-    /// A node lists none.
-    pub results: Vec<Slot>,
-    pub operands: Vec<Slot>,
+    /// A machine node lists no results.
+    pub results: Vec<OperandForm>,
+    pub operands: Vec<OperandForm>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Slot {
+pub enum OperandForm {
     Immediate(i64),
     Physical(Name),
     /// A virtual register, a node, a stack object or a symbol.
     Value,
 }
 
-/// A shape as LLVM's own printer writes it in assembly.
+/// An instruction of one form, as LLVM lowers it and prints it in assembly.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Spelling {
+pub struct LoweredInstruction {
     /// Empty for a pseudo instruction that has no encoding.
     pub text: String,
-    /// For each result and then each operand, the register in the text that stands in for it, if one does.
-    pub stand_ins: Vec<Option<Name>>,
+    /// For each result and then each operand, the register in the text that is its placeholder, if it has one.
+    pub placeholders: Vec<Option<Name>>,
+    /// How many explicit results it has.
     pub results: usize,
+    /// The registers that it writes besides.
     pub implicit_results: Vec<Name>,
 }
 
-impl Shape {
+impl InstructionForm {
     pub fn of_instruction(instruction: &Instruction) -> Self {
         let slot = |operand: &Operand| match operand {
-            Operand::Immediate(value) => Slot::Immediate(*value),
-            Operand::Register(register) => Slot::of_register(&register.name),
-            _ => Slot::Value,
+            Operand::Immediate(value) => OperandForm::Immediate(*value),
+            Operand::Register(register) => OperandForm::of_register(&register.name),
+            _ => OperandForm::Value,
         };
         let (results, operands) = instruction.explicit_operands();
         Self {
@@ -87,18 +90,18 @@ impl Shape {
                     Some(Type::Integer(bits)) => 64 - bits.clamp(1, 64),
                     _ => 0,
                 };
-                Slot::Immediate((words[0] << unused_bits) as i64 >> unused_bits)
+                OperandForm::Immediate((words[0] << unused_bits) as i64 >> unused_bits)
             }
-            Detail::Register(name) => Slot::of_register(name),
-            _ => Slot::Value,
+            Detail::Register(name) => OperandForm::of_register(name),
+            _ => OperandForm::Value,
         };
         let data = node.operands.iter().filter(|&&value| dag.edge_kind(value) == EdgeKind::Data);
-        let operands = data.map(|value| dag.node(value.node).map_or(Slot::Value, slot)).collect();
+        let operands = data.map(|value| dag.node(value.node).map_or(OperandForm::Value, slot)).collect();
         Self { opcode: node.opcode.clone(), results: Vec::new(), operands }
     }
 }
 
-impl Slot {
+impl OperandForm {
     fn of_register(name: &Name) -> Self {
         // The registers for the stack have placeholders until selection is over.
         let is_placeholder = matches!(name.as_str(), "$sp_reg" | "$fp_reg" | "$private_rsrc_reg");

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use gcndbg_isa::Encoded;
 use gcndbg_passes::ir::{Module, Unit};
-use gcndbg_passes::runnable::{Runnable, Shape};
+use gcndbg_passes::runnable::{InstructionForm, Runnable};
 use gcndbg_passes::trace::Trace;
 use gcndbg_passes::{Failure, Name, Options, Record, Refusals, Snapshot, Source, Tick, Toggles, Workaround};
 use serde::{Deserialize, Serialize};
@@ -62,12 +62,12 @@ pub enum Goal {
         ticks: Vec<Tick>,
         structured: bool,
     },
-    /// The program at the end of a step, to be run. Machine IR comes with the spellings of these shapes too.
+    /// The program at the end of a step, to be run. Machine IR comes with the lowered instructions of these forms too.
     Examine {
         tick: Tick,
         /// The other kernels are left out of IR.
         kernel: Name,
-        shapes: Vec<Shape>,
+        forms: Vec<InstructionForm>,
     },
     /// Runs LLVM's verifiers after each pass, and fails at the first complaint.
     Verify,

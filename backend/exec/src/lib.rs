@@ -21,6 +21,6 @@ pub use oracle::{
     Code, Criteria, FrontEndSizes, GcnLine, Judgement, Mismatch, ModuleChecker, Report, StageChecker, Verdict, Version,
 };
 pub use runtime::launch::{Argument, Buffer, Launch, LaunchError, LaunchPlan, Piece, WrittenLaunch};
-pub use stages::Draft;
+pub use stages::{StagedFunction, UndefPolicy};
 pub use text::work_item as work_item_in_words;
 pub use trace::{Subject, TraceRecord, TracedValue};

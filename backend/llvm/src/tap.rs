@@ -168,15 +168,15 @@ mod bridge {
     }
 
     /// A register if it has a name, and otherwise an immediate.
-    struct RawSlot {
+    struct RawOperandForm {
         is_value: bool,
         name: String,
         immediate: i64,
     }
 
-    struct RawSpelling {
+    struct RawLoweredInstruction {
         text: String,
-        stand_ins: Vec<String>,
+        placeholders: Vec<String>,
         results: usize,
         implicit_results: Vec<String>,
     }
@@ -394,8 +394,8 @@ mod bridge {
         /// Only inside `on_generic_try`.
         fn generic_instruction() -> GenericInstruction;
 
-        // spelling.cpp
+        // lowering.cpp
         /// Without `with_results`, the slots begin after the results.
-        fn spell(opcode: &str, slots: &[RawSlot], with_results: bool) -> RawSpelling;
+        fn lower_instruction(opcode: &str, slots: &[RawOperandForm], with_results: bool) -> RawLoweredInstruction;
     }
 }

@@ -23,8 +23,8 @@ struct PrintedNode;
 struct RawDetail;
 struct RawFeature;
 struct RawFunction;
-struct RawSlot;
-struct RawSpelling;
+struct RawOperandForm;
+struct RawLoweredInstruction;
 struct RawSurroundings;
 struct RawValue;
 struct TaggedFunction;
@@ -87,6 +87,6 @@ RawFunction machine_function();
 RawSurroundings surroundings();
 GenericInstruction generic_instruction();
 
-RawSpelling spell(rust::Str Opcode, rust::Slice<const RawSlot> Slots, bool WithResults);
+RawLoweredInstruction lower_instruction(rust::Str Opcode, rust::Slice<const RawOperandForm> Slots, bool WithResults);
 
 } // namespace gcndbg

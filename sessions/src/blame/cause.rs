@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gcndbg_exec::{Judgement, Verdict};
+use gcndbg_exec::{Judgement, UndefPolicy, Verdict};
 use gcndbg_passes::StepRef;
 
 use super::locate::{Located, Versions, locate};
@@ -37,12 +37,12 @@ pub fn find_cause(
         }
         [] => return Err("the recording has no instruction selection".into()),
     };
+    let undef_policy = if comes_true.is_some() { UndefPolicy::Adversarial } else { UndefPolicy::Benign };
     // A phase edits its DAG between its rewrites too.
-    let is_harsh = comes_true.is_some();
     if let Some(phase) = step.parent().filter(|phase| phase.dag().is_some())
         && stages
             .checker
-            .judge(&versions(suspects.start.saturating_sub(1), Moment::Before(step.index))?, is_harsh)
+            .judge(&versions(suspects.start.saturating_sub(1), Moment::Before(step.index))?, undef_policy)
             .verdict
             == Verdict::Wrong
     {
@@ -51,7 +51,7 @@ pub fn find_cause(
     let judgement = judgements[&(suspects.end - 1)].clone();
     let work_item =
         judgement.mismatches.iter().chain(&last.mismatches).next().map_or(vec![0], |first| first.work_item.clone());
-    let evidence = Evidence::new(&stages.values(step, &work_item, is_harsh)?, work_item, step.dag().is_some());
+    let evidence = Evidence::new(&stages.values(step, &work_item, undef_policy)?, work_item, step.dag().is_some());
     let comes_true = comes_true.and_then(|positions| steps(positions).pop()).map(StepSummary::from);
     Ok((Cause::Step(Box::new(Culprit { step: step.into(), evidence, judgement, comes_true })), runs))
 }

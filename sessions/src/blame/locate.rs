@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use gcndbg_exec::{Judgement, Verdict, Version};
+use gcndbg_exec::{Judgement, UndefPolicy, Verdict, Version};
 use gcndbg_passes::bisect::{self, Interval};
 use rayon::prelude::*;
 
@@ -26,7 +26,7 @@ struct Search<'a> {
     stages: &'a Stages<'a>,
     moments: &'a [Moment],
     versions: Versions<'a>,
-    is_harsh: bool,
+    undef_policy: UndefPolicy,
     judgements: BTreeMap<usize, Judgement>,
     /// Made by spare cores. Kept apart, so that the answer does not depend on the machine.
     foreseen: HashMap<usize, Judgement>,
@@ -34,26 +34,27 @@ struct Search<'a> {
 
 /// `last` is the judgement of the last moment, which is wrong.
 pub fn locate(stages: &Stages, moments: &[Moment], versions: Versions, last: &Judgement) -> Located {
-    let search = |is_harsh| Search {
+    let search = |undef_policy| Search {
         stages,
         moments,
         versions,
-        is_harsh,
+        undef_policy,
         judgements: BTreeMap::new(),
         foreseen: HashMap::new(),
     };
-    let mut plain = search(false);
+    let mut plain = search(UndefPolicy::Benign);
     plain.judgements.insert(moments.len() - 1, last.clone());
     let suspects = plain.lasting(0..moments.len(), last);
     // A step may give any value to what was open before it. Then the fault lies with the step that left it open.
     if let Some(before) = suspects.start.checked_sub(1) {
-        let (mut harsh, wrong) = (search(true), &plain.judgements[&(suspects.end - 1)]);
-        if covers(harsh.judge(before), wrong) {
-            let open = harsh.judgements[&before].clone();
+        let mut adversarial = search(UndefPolicy::Adversarial);
+        let wrong = &plain.judgements[&(suspects.end - 1)];
+        if covers(adversarial.judge(before), wrong) {
+            let open = adversarial.judgements[&before].clone();
             return Located {
-                suspects: harsh.lasting(0..before + 1, &open),
+                suspects: adversarial.lasting(0..before + 1, &open),
                 comes_true: Some(suspects),
-                judgements: harsh.judgements,
+                judgements: adversarial.judgements,
             };
         }
     }
@@ -80,7 +81,7 @@ impl Search<'_> {
 
     fn run(&self, position: usize) -> Judgement {
         match (self.versions)(position, self.moments[position]) {
-            Ok(version) => self.stages.checker.judge(&version, self.is_harsh),
+            Ok(version) => self.stages.checker.judge(&version, self.undef_policy),
             Err(why) => Judgement::new(Verdict::Unknown, why),
         }
     }

@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gcndbg_driver::Cancel;
 use gcndbg_driver::protocol::{Event, Goal};
-use gcndbg_exec::{Draft, StageChecker, Version};
+use gcndbg_exec::{StageChecker, StagedFunction, Version};
 use gcndbg_passes::dag::Dag;
-use gcndbg_passes::runnable::{Runnable, Shape};
+use gcndbg_passes::runnable::{InstructionForm, Runnable};
 use gcndbg_passes::{Name, Phase, StepIndex, StepKind, StepRef, Tick};
 
 use crate::Recording;
@@ -96,7 +96,7 @@ impl<'a> Stages<'a> {
 
     /// An error says why there is none.
     pub fn version(&self, moment: Moment) -> Result<Version, String> {
-        let (mut drafts, later) = match moment {
+        let (mut staged_functions, later) = match moment {
             Moment::Built => (Vec::new(), 0),
             Moment::Emitted(position) => (Vec::new(), position + 1),
             Moment::Before(index) | Moment::After(index) => {
@@ -110,7 +110,7 @@ impl<'a> Stages<'a> {
                     (_, Some(position)) => position,
                 };
                 let function = &self.functions[position];
-                let draft = match step.dag() {
+                let staged = match step.dag() {
                     Some(history) => self.in_selection(
                         function,
                         step,
@@ -122,27 +122,33 @@ impl<'a> Stages<'a> {
                     {
                         return self.examined(function.passes[0].tick(), Vec::new());
                     }
-                    None if step.index == function.selection.index => Draft {
+                    None if step.index == function.selection.index => StagedFunction {
                         machine: self.selected(function, &[])?,
                         dags: BTreeMap::new(),
                         passes: function.passes_until(step, true),
                     },
-                    None => Draft {
+                    None => StagedFunction {
                         machine: self.machine(tick_of(step, is_after)?, Vec::new())?,
                         dags: BTreeMap::new(),
                         passes: function.passes_until(step, is_after),
                     },
                 };
-                (vec![draft], position + 1)
+                (vec![staged], position + 1)
             }
         };
         for function in &self.functions[later..] {
-            drafts.push(self.with_dags(function, function.built_after(None).collect())?);
+            staged_functions.push(self.with_dags(function, function.built_after(None).collect())?);
         }
-        Ok(Version::Code(drafts))
+        Ok(Version::Code(staged_functions))
     }
 
-    fn in_selection(&self, function: &Function, step: StepRef, dag: Dag, is_after: bool) -> Result<Draft, String> {
+    fn in_selection(
+        &self,
+        function: &Function,
+        step: StepRef,
+        dag: Dag,
+        is_after: bool,
+    ) -> Result<StagedFunction, String> {
         let build = step.build().map(|build| build.index);
         let is_emitted = is_after && step.phase().is_some_and(|(_, phase)| phase == Phase::Schedule);
         if dag.is_empty() {
@@ -150,7 +156,7 @@ impl<'a> Stages<'a> {
         }
         let mut dags: Vec<_> = function.built_after(build).collect();
         if !is_emitted {
-            // Asking for the selected DAG's spellings now spares asking again at each later step.
+            // Asking for the selected DAG's lowered instructions now spares asking again at each later step.
             if let Some(last) =
                 step.phases_of_dag().last().and_then(StepRef::dag).filter(|_| !self.is_spelled(function, &dag))
             {
@@ -163,47 +169,47 @@ impl<'a> Stages<'a> {
 
     fn is_spelled(&self, function: &Function, dag: &Dag) -> bool {
         let selected = function.selected.lock().unwrap_or_else(PoisonError::into_inner);
-        selected.as_ref().is_some_and(|machine| shapes_of(dag).all(|shape| machine.spellings.contains_key(&shape)))
+        selected.as_ref().is_some_and(|machine| forms_of(dag).all(|form| machine.lowered.contains_key(&form)))
     }
 
-    fn with_dags(&self, function: &Function, dags: Vec<Arc<Dag>>) -> Result<Draft, String> {
-        Ok(Draft {
+    fn with_dags(&self, function: &Function, dags: Vec<Arc<Dag>>) -> Result<StagedFunction, String> {
+        Ok(StagedFunction {
             machine: self.selected(function, &dags)?,
             dags: dags.into_iter().map(|dag| (dag.block(), dag)).collect(),
             passes: function.passes_until(function.selection, true),
         })
     }
 
-    /// With the spellings of the machine nodes in `dags`.
+    /// The selected function, with the lowered instructions of the machine nodes in `dags`.
     fn selected(&self, function: &Function, dags: &[Arc<Dag>]) -> Result<Arc<Runnable>, String> {
         let mut selected = function.selected.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut shapes: HashSet<_> = dags.iter().flat_map(|dag| shapes_of(dag)).collect();
+        let mut forms: HashSet<_> = dags.iter().flat_map(|dag| forms_of(dag)).collect();
         if let Some(known) = &*selected {
-            if shapes.iter().all(|shape| known.spellings.contains_key(shape)) {
+            if forms.iter().all(|form| known.lowered.contains_key(form)) {
                 return Ok(Arc::clone(known));
             }
-            shapes.extend(known.spellings.keys().cloned());
+            forms.extend(known.lowered.keys().cloned());
         }
-        let machine = self.machine(tick_of(function.selection, true)?, shapes.into_iter().collect())?;
+        let machine = self.machine(tick_of(function.selection, true)?, forms.into_iter().collect())?;
         Ok(Arc::clone(selected.insert(machine)))
     }
 
-    fn machine(&self, tick: Tick, shapes: Vec<Shape>) -> Result<Arc<Runnable>, String> {
-        match self.ask(tick, shapes)? {
+    fn machine(&self, tick: Tick, forms: Vec<InstructionForm>) -> Result<Arc<Runnable>, String> {
+        match self.ask(tick, forms)? {
             Event::Runnable(machine) => Ok(machine.into()),
             _ => Err("the function has no machine IR there".into()),
         }
     }
 
-    fn examined(&self, tick: Tick, shapes: Vec<Shape>) -> Result<Version, String> {
-        match self.ask(tick, shapes)? {
+    fn examined(&self, tick: Tick, forms: Vec<InstructionForm>) -> Result<Version, String> {
+        match self.ask(tick, forms)? {
             Event::Module(module) => Ok(Version::Ir(module.into())),
             _ => Err("the function is no longer IR there".into()),
         }
     }
 
-    fn ask(&self, tick: Tick, shapes: Vec<Shape>) -> Result<Event, String> {
-        let goal = Goal::Examine { tick, kernel: self.checker.kernel().into(), shapes };
+    fn ask(&self, tick: Tick, forms: Vec<InstructionForm>) -> Result<Event, String> {
+        let goal = Goal::Examine { tick, kernel: self.checker.kernel().into(), forms };
         self.recording.inspector().examine(goal, tick, self.cancel)
     }
 }
@@ -240,6 +246,6 @@ fn tick_of(step: StepRef, is_after: bool) -> Result<Tick, String> {
     if is_after { step.ending().tick.ok_or("the step has no result".into()) } else { Ok(step.tick()) }
 }
 
-fn shapes_of(dag: &Dag) -> impl Iterator<Item = Shape> {
-    dag.nodes().filter(|(_, node)| node.machine).map(|(_, node)| Shape::of_node(node, dag))
+fn forms_of(dag: &Dag) -> impl Iterator<Item = InstructionForm> {
+    dag.nodes().filter(|(_, node)| node.machine).map(|(_, node)| InstructionForm::of_node(node, dag))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use gcndbg_exec::{Subject, TraceRecord, TracedValue};
+use gcndbg_exec::{Subject, TraceRecord, TracedValue, UndefPolicy};
 use gcndbg_passes::dag::Dag;
 use gcndbg_passes::{Snapshot, StepKind, StepRef, gcn};
 
@@ -47,7 +47,7 @@ impl TracedLine {
 type Line = (usize, String, Subject);
 
 impl Stages<'_> {
-    pub fn values(&self, step: StepRef, work_item: &[u32], is_harsh: bool) -> Result<StepValues, String> {
+    pub fn values(&self, step: StepRef, work_item: &[u32], undef_policy: UndefPolicy) -> Result<StepValues, String> {
         let sides = match step.dag().map(|history| history.rebuild()) {
             Some(change) => [&change.before, &change.after].map(|dag| nodes(dag, step)),
             None if step.kind() == StepKind::Emit => {
@@ -68,7 +68,7 @@ impl Stages<'_> {
             if sides[side].is_empty() {
                 return (Vec::new(), None);
             }
-            let watch = |version| self.checker.watch(&version, work_item, is_harsh);
+            let watch = |version| self.checker.watch(&version, work_item, undef_policy);
             let sightings = self.version(moments[side]).and_then(watch);
             let trouble = sightings.as_ref().err().cloned();
             (with_runs(&sides[side], sightings.unwrap_or_default()), trouble)

@@ -20,6 +20,7 @@ use std::sync::Arc;
 
 use gcndbg_driver::protocol::Output;
 use gcndbg_driver::{Cancel, Outcome, Worker};
+use gcndbg_exec::UndefPolicy;
 use gcndbg_passes::{Source, StepIndex, Workaround};
 
 use self::verdicts::{BlameResult, Verdicts};
@@ -249,7 +250,7 @@ impl Investigation {
             let encoded = judge.encoded_if_needed(&check, &assembly, cancel).map_err(|error| error.to_string())?;
             let code = gcndbg_exec::Code { text: &assembly, encoded: encoded.as_ref() };
             let stages = Stages::new(&recording, checker.stage_checker(own.unwrap_or(&check.worst), code)?, cancel);
-            stages.values(step, &work_item, false)
+            stages.values(step, &work_item, UndefPolicy::Benign)
         })
     }
 }

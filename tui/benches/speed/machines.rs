@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use gcndbg_driver::Cancel;
 use gcndbg_driver::protocol::Goal;
-use gcndbg_exec::{Criteria, LaunchPlan, Verdict, Version};
+use gcndbg_exec::{Criteria, LaunchPlan, UndefPolicy, Verdict, Version};
 use gcndbg_passes::{Options, Source};
 use gcndbg_sessions::{BuiltInJudge, Setup};
 
@@ -85,7 +85,7 @@ entry:
         }]);
     let lead = 10.0 * (interpreted - start) / reference;
     let [compiled, start, emulator] = fastest_of([&on_host("-O2", 20 * TURNS), &on_host("-O2", 1), &|| {
-        assert_eq!(stage_checker.judge(&Version::Code(Vec::new()), false).verdict, Verdict::Right)
+        assert_eq!(stage_checker.judge(&Version::Code(Vec::new()), UndefPolicy::Benign).verdict, Verdict::Right)
     }]);
     // The emulator runs right code on two patterns of dirt.
     (lead, (emulator / 2.0) / ((compiled - start) / 20.0))

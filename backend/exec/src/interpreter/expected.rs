@@ -17,7 +17,7 @@ use crate::text;
 use crate::trace::TraceRecord;
 
 pub struct Expected {
-    /// With all that was generated filled in.
+    /// The launch, with all that was generated filled in.
     pub launch: Launch,
     /// Each place that the host can see, with the pages that were written.
     pub results: Vec<(Allocation, Pages<[Option<Stored>; PAGE]>)>,
@@ -34,6 +34,7 @@ pub struct Expected {
     pub trace: Vec<TraceRecord>,
 }
 
+/// A byte that the kernel has written, with its shadow and its last store.
 #[derive(Debug, Clone, Copy)]
 pub struct Stored {
     pub value: u8,
@@ -43,6 +44,7 @@ pub struct Stored {
 }
 
 impl Expected {
+    /// Collects what a run has left in memory. Poison that the host could see makes the run undefined.
     pub(super) fn new(
         program: &Program,
         launch: &Launch,
@@ -124,7 +126,7 @@ impl Expected {
         }
     }
 
-    /// A buffer from its start to its end, in the execution that was followed.
+    /// The bytes of a buffer from its start to its end, in the execution that was followed.
     pub fn contents(&self, place: &Allocation) -> Option<Vec<u8>> {
         let initial = self.launch.buffer(place)?;
         let (_, pages) = self.results.iter().find(|(own, _)| own == place)?;

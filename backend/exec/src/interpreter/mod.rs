@@ -50,7 +50,7 @@ pub trait Supply {
     fn value(&mut self, site: Site, leaf: &Leaf, address: u64, item: WorkItem) -> u64;
 }
 
-/// For a launch that leaves nothing to generate.
+/// The supply for a launch that leaves nothing to generate.
 pub struct NoSupply;
 
 impl Supply for NoSupply {
@@ -63,13 +63,13 @@ impl Supply for NoSupply {
     }
 }
 
-/// What a run may spend, or has spent.
+/// The work that a run may do, or has done.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Work {
     pub steps: u64,
     /// See [`Workspace::effort`].
     pub effort: u64,
-    /// Only a limit has one.
+    /// Only a limit has a deadline.
     pub deadline: Deadline,
 }
 

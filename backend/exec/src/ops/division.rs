@@ -26,10 +26,13 @@ ops! {
     FIX_UP = |e, quotient, denominator, numerator| fix_up(e, quotient, denominator, numerator);
 }
 
+/// The power of two by which a value is scaled.
 fn step(format: Format) -> i32 {
     if format == Format::Double { 128 } else { 64 }
 }
 
+/// The powers of two by which the denominator and the numerator are scaled, so that no step of the division overflows
+/// or underflows.
 fn scalings(format: Format, denominator: u64, numerator: u64) -> (i32, i32) {
     let below = format.exponent(denominator);
     let above = format.exponent(numerator);

@@ -63,7 +63,7 @@ ops! {
     FROM_INTEGER = |e, a| rounded::from_integer(e, e.from.integer(a));
     /// The immediate picks the byte.
     FROM_BYTE = |e, a| e.round((a >> (8 * e.immediate) & 255) as f64);
-    /// It saturates, and NaN gives 0.
+    /// Rounds toward zero and saturates. NaN gives 0.
     TO_INTEGER = |e, a| e.to.saturate(e.float(a) as i128) as u64;
     FLOOR_TO_INTEGER = |e, a| e.to.saturate(e.float(a).floor() as i128) as u64;
     HALF_UP_TO_INTEGER = |e, a| e.to.saturate((e.float(a) + 0.5).floor() as i128) as u64;
@@ -104,7 +104,7 @@ ops! {
     MAXIMUM_MINIMUM = |e, a, b, c| extreme(e, extreme(e, a, b, Ordering::Greater), c, Ordering::Less);
     MIN_LEGACY = |e, a, b| if e.float(a) < e.float(b) { a } else { b };
     MAX_LEGACY = |e, a, b| if e.float(a) >= e.float(b) { a } else { b };
-    /// To between 0 and 1. With an immediate, NaN gives 0.
+    /// The `clamp` modifier, which keeps a value between 0 and 1. With an immediate of 1, for DX10_CLAMP, NaN gives 0.
     CLAMP = |e, a| match e.float(a) {
         value if value.is_nan() && e.immediate == 0 => a,
         value if value > 0.0 => e.round(value.min(1.0)),

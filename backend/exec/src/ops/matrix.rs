@@ -13,6 +13,7 @@ const F8F6F4_FORMATS: [Format; 5] = [Format::E4M3, Format::E5M2, Format::E2M3, F
 const LARGEST_CBSZ: u8 = 4;
 const LARGEST_BLGP: u8 = 7;
 
+/// One dword for each lane, as a VGPR holds.
 pub type Register = [u32; LANES];
 
 #[derive(Debug, Clone)]
@@ -135,7 +136,7 @@ impl Matrix {
     fn place_results(&self) -> Vec<ElementPlace> {
         let size = self.size;
         let groups = self.wave_size / self.size;
-        // This many rows in a row share a lane.
+        // This many consecutive rows share a lane.
         let run = match self.layout {
             Layout::Cdna if self.result != Ty::F64 => 4,
             Layout::Rdna4 => size / groups,
@@ -151,6 +152,7 @@ impl Matrix {
         (0..self.blocks * size * size).map(place).collect()
     }
 
+    /// The elements at some places of an operand's registers, as numbers.
     pub fn gather(ty: Ty, places: &[ElementPlace], registers: &[Register]) -> Vec<f64> {
         let value = |bits| ty.format().map_or_else(|| ty.integer(bits) as f64, |format| format.decode(bits));
         let bits = places.iter().map(|&(lane, bit)| {
@@ -191,7 +193,7 @@ impl Matrix {
         self.result.format().map_or((sum as i64 as u32).into(), |format| format.encode(sum, Rounding::Nearest))
     }
 
-    /// `scales` has a register and a byte of it for each input.
+    /// The registers of A times B plus C. `scales` has a register and a byte of it for each input.
     pub fn run(&self, [a, b, c]: [&[Register]; 3], scales: Option<[(Register, u32); 2]>) -> Vec<Register> {
         let [a, b] = [(0, a), (1, b)].map(|(side, registers)| {
             let mut elements = Self::gather(self.inputs[side], &self.input_places[side], registers);

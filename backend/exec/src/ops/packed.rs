@@ -20,7 +20,7 @@ ops! {
         let byte = |shift: u64| (((a >> shift & 255) + (b >> shift & 255) + (c >> shift & 1)) / 2) << shift;
         byte(0) | byte(8) | byte(16) | byte(24)
     };
-    /// The immediate shifts the sum.
+    /// The sum of absolute differences, shifted left by the immediate, plus the third source.
     SAD = |e, a, b, c| total(e, pairs(e, a, b).map(|(a, b)| (a - b).abs()).sum::<i128>() << e.immediate, c);
     MSAD = |e, a, b, c| {
         total(e, pairs(e, a, b).filter(|&(_, b)| b != 0).map(|(a, b)| (a - b).abs()).sum(), c)

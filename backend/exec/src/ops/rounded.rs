@@ -97,7 +97,7 @@ pub fn from_integer(env: Env, value: i128) -> u64 {
     }
 }
 
-/// Rounded to odd.
+/// The sum of two doubles, rounded to odd.
 #[inline(always)]
 fn sum(x: f64, y: f64, rounding: Rounding) -> f64 {
     let total = x + y;

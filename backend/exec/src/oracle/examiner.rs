@@ -18,7 +18,7 @@ use crate::runtime::dispatch::{Allocation, WorkItem};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::{Argument, Launch};
 use crate::runtime::stop::Stop;
-use crate::stages::{Draft, Drafts};
+use crate::stages::{StagedCode, StagedFunction, UndefPolicy};
 use crate::trace::{Trace, TraceRecord};
 
 /// The backend may widen a load by this much past the end of a buffer.
@@ -38,7 +38,7 @@ pub struct StageChecker<'a> {
 pub enum Version {
     Ir(Arc<Module>),
     /// The final code, with these functions as they stood earlier.
-    Code(Vec<Draft>),
+    Code(Vec<StagedFunction>),
 }
 
 impl<'a> StageChecker<'a> {
@@ -78,16 +78,17 @@ impl<'a> StageChecker<'a> {
         self.entered.contains(function)
     }
 
-    /// `right`, `wrong` or `unknown`. A harsh run also spoils what a version leaves open in ways that LLVM's later steps
+    /// `right`, `wrong` or `unknown`. An adversarial run also spoils what a version leaves open in ways that LLVM's later steps
     /// may rely on: poison, the high half of a 16-bit value, and the order of nodes.
-    pub fn judge(&self, version: &Version, is_harsh: bool) -> Judgement {
+    pub fn judge(&self, version: &Version, undef_policy: UndefPolicy) -> Judgement {
         let outcome = self.loaded().and_then(|mut loaded| match version {
-            Version::Ir(module) => self.compare_ir(&loaded, &self.run_ir(module, None)?, is_harsh),
-            Version::Code(drafts) => {
-                let drafts = Drafts::new(&mut loaded, &self.trial.program, drafts, is_harsh, false);
+            Version::Ir(module) => self.compare_ir(&loaded, &self.run_ir(module, None)?, undef_policy),
+            Version::Code(functions) => {
+                let staged_code = StagedCode::new(&mut loaded, &self.trial.program, functions, undef_policy, false);
                 let emulator = Emulator::new(&loaded);
-                let mut outcomes =
-                    [self.dirt, self.dirt ^ 1].into_iter().map(|dirt| self.run_once(&emulator, Some(&drafts), dirt));
+                let mut outcomes = [self.dirt, self.dirt ^ 1]
+                    .into_iter()
+                    .map(|dirt| self.run_once(&emulator, Some(&staged_code), dirt));
                 Ok(outcomes.find(|outcome| !matches!(outcome, Outcome::Same)).unwrap_or(Outcome::Same))
             }
         });
@@ -106,19 +107,24 @@ impl<'a> StageChecker<'a> {
     }
 
     /// What the work-item at these coordinates sees, in order.
-    pub fn watch(&self, version: &Version, work_item: &[u32], is_harsh: bool) -> Result<Vec<TraceRecord>, String> {
+    pub fn watch(
+        &self,
+        version: &Version,
+        work_item: &[u32],
+        undef_policy: UndefPolicy,
+    ) -> Result<Vec<TraceRecord>, String> {
         let watched = Some(WorkItem::at(work_item, &self.expected.launch).ok_or("the launch has no such work-item")?);
         match version {
             Version::Ir(module) => Ok(self.run_ir(module, watched)?.trace),
-            Version::Code(drafts) => {
+            Version::Code(functions) => {
                 let mut loaded = self.loaded()?;
-                let drafts = Drafts::new(&mut loaded, &self.trial.program, drafts, is_harsh, true);
+                let staged_code = StagedCode::new(&mut loaded, &self.trial.program, functions, undef_policy, true);
                 let conditions = self.trial.conditions(&self.expected, self.dirt);
                 // Noting an instruction's operands and its results takes two more steps.
                 let conditions = Conditions { step_limit: conditions.step_limit.saturating_mul(3), ..conditions };
                 let watch = RefCell::new(Trace { item: watched, records: Vec::new() });
                 let emulator = Emulator::new(&loaded);
-                drafts.run(&emulator, &self.expected.launch, conditions, &mut [&mut &watch], &watch);
+                staged_code.run(&emulator, &self.expected.launch, conditions, &mut [&mut &watch], &watch);
                 Ok(watch.take().records)
             }
         }
@@ -128,9 +134,9 @@ impl<'a> StageChecker<'a> {
         LoadedKernel::new(&self.code, &self.trial.kernel).map_err(|error| error.to_string())
     }
 
-    fn run_once(&self, emulator: &Emulator, drafts: Option<&Drafts>, dirt: u64) -> Outcome {
+    fn run_once(&self, emulator: &Emulator, staged_code: Option<&StagedCode>, dirt: u64) -> Outcome {
         let conditions = self.trial.conditions(&self.expected, dirt);
-        self.trial.run_once(emulator, drafts, &self.expected, conditions, &mut Judgement::new(Verdict::Right, ""))
+        self.trial.run_once(emulator, staged_code, &self.expected, conditions, &mut Judgement::new(Verdict::Right, ""))
     }
 
     fn run_ir(&self, module: &Module, watched: Option<WorkItem>) -> Result<Expected, String> {
@@ -167,7 +173,7 @@ impl<'a> StageChecker<'a> {
         Ok(interpreter::run(&program, &kernel, &launch, &mut NoSupply, limit))
     }
 
-    fn compare_ir(&self, loaded: &LoadedKernel, run: &Expected, is_harsh: bool) -> Result<Outcome, String> {
+    fn compare_ir(&self, loaded: &LoadedKernel, run: &Expected, undef_policy: UndefPolicy) -> Result<Outcome, String> {
         let fault = |what| Ok(Outcome::Differs(Default::default(), Some(what)));
         match &run.stop {
             Some(Stop::Unmodelled { what }) => return Err(not_modelled(what)),
@@ -186,8 +192,9 @@ impl<'a> StageChecker<'a> {
                 .filter_map(|(offset, stored)| Some((offset, (*stored)?)))
             {
                 let shadow = Shadow::of_tag(stored.tag, 0);
-                let (open, doubt) = shadow.open_bits();
-                let spoils = is_harsh && (doubt.allows_any() || shadow.cause() == Some(LITERAL));
+                let (open, reason) = shadow.open_bits();
+                let spoils = undef_policy == UndefPolicy::Adversarial
+                    && (reason.allows_any() || shadow.cause() == Some(LITERAL));
                 if memory.put(place, offset, stored.value ^ if spoils { open as u8 } else { 0 }).is_none()
                     && !matches!(place, Allocation::Variable(_))
                 {

@@ -17,7 +17,7 @@ use crate::runtime::dispatch::Allocation;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::LaunchPlan;
 use crate::runtime::stop::{Deadline, Stop};
-use crate::stages::Drafts;
+use crate::stages::StagedCode;
 use crate::text::{self, count};
 
 /// How many patterns of dirt there are. A given input gets each, so that one which was written out fails again.
@@ -325,15 +325,17 @@ impl KernelChecker {
     pub fn run_once(
         &self,
         emulator: &Emulator,
-        drafts: Option<&Drafts>,
+        staged_code: Option<&StagedCode>,
         expected: &Expected,
         conditions: Conditions,
         judgement: &mut Judgement,
     ) -> Outcome {
         let mut checks = checks::all(&self.kernel.subtarget);
         let mut observers: Vec<_> = checks.iter_mut().map(|check| &mut **check as &mut dyn Observer).collect();
-        let Run { memory, stop } = match drafts {
-            Some(drafts) => drafts.run(emulator, &expected.launch, conditions, &mut observers, &Default::default()),
+        let Run { memory, stop } = match staged_code {
+            Some(staged_code) => {
+                staged_code.run(emulator, &expected.launch, conditions, &mut observers, &Default::default())
+            }
             None => emulator.run(&expected.launch, conditions, &mut observers),
         };
         let comparison = match stop {

@@ -13,7 +13,7 @@ use super::opcode::Opcode;
 use super::read::register::{Bank, RegisterClass, physical};
 use super::read::{Milestones, Statement};
 use super::storage::CellKind;
-use super::{Draft, Drafts, FrameLayout, Function, STACK_ALIGN, UndefPolicy};
+use super::{FrameLayout, Function, STACK_ALIGN, StagedCode, StagedFunction, UndefPolicy};
 use crate::emulator::{Instruction, LoadedKernel};
 use crate::interpreter::Program;
 use crate::interpreter::opcode::Unmodelled;
@@ -52,7 +52,7 @@ pub struct Builder<'a> {
 }
 
 /// Adds a function and its actions to `all`.
-pub fn build(all: &mut Drafts, loaded: &LoadedKernel, staged: &Draft, is_watched: bool) {
+pub fn build(all: &mut StagedCode, loaded: &LoadedKernel, staged: &StagedFunction, is_watched: bool) {
     let machine = &*staged.machine;
     let has_run = Milestones::of(&staged.passes);
     let is_kernel = machine.function.name == loaded.signature.name;

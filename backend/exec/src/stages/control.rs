@@ -7,7 +7,7 @@ use gcndbg_isa::Condition;
 use gcndbg_passes::machine::{Block, Instruction, Operand as MachineOperand};
 use rustc_hash::FxHashMap;
 
-use super::Draft;
+use super::StagedFunction;
 use super::action::{Action, Location, MaskUpdate, Operand, When};
 use super::builder::{Builder, Built};
 use super::opcode::{BranchKind, MachineKind, Opcode, Pseudo, Structured};
@@ -29,7 +29,7 @@ struct Phi {
 
 impl<'a> Builder<'a> {
     /// `first_action` is the index that the function's first action will have.
-    pub fn blocks(&mut self, staged: &'a Draft, first_action: usize) {
+    pub fn blocks(&mut self, staged: &'a StagedFunction, first_action: usize) {
         let blocks = &staged.machine.function.blocks;
         self.find_exec_masks(blocks);
         let mut positions = Vec::new();

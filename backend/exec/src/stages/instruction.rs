@@ -27,7 +27,7 @@ impl<'a> Builder<'a> {
                 return self.movrels(result, start, vector, statement);
             }
             // M0 would count from a placeholder, and not from the operand's own register.
-            (MachineKind::Movrel, ..) if lowered.stand_ins.iter().any(Option::is_some) => {
+            (MachineKind::Movrel, ..) if lowered.placeholders.iter().any(Option::is_some) => {
                 return Err(Unmodelled::Operation);
             }
             (MachineKind::Sdwa, [result], _, Some(kept @ Operand { location: Location::Cell(_), .. })) => {
@@ -44,7 +44,7 @@ impl<'a> Builder<'a> {
             (0..lowered.results).map(|index| statement.results.get(index).map_or(&nowhere, |each| &each.operand));
         let operands = results.chain(statement.operands.iter().map(|each| &each.operand));
         let mut placeholders = Vec::new();
-        for (position, (register, own)) in lowered.stand_ins.iter().zip(operands).enumerate() {
+        for (position, (register, own)) in lowered.placeholders.iter().zip(operands).enumerate() {
             let Some(register) = register else { continue };
             let register = physical(register).ok_or("one of its registers")?;
             placeholders.push(Placeholder::new(register, own, position < lowered.results));

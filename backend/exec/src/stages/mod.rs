@@ -61,7 +61,7 @@ pub enum UndefPolicy {
 
 /// A function at one stage of its compilation.
 #[derive(Clone)]
-pub struct Draft {
+pub struct StagedFunction {
     pub machine: Arc<Runnable>,
     /// By number, the blocks that are still DAGs. Of those, the machine function gives only the phis.
     pub dags: BTreeMap<i32, Arc<Dag>>,
@@ -70,7 +70,7 @@ pub struct Draft {
 }
 
 /// The staged functions of one run, ready to run.
-pub struct Drafts<'a> {
+pub struct StagedCode<'a> {
     program: &'a Program,
     undef_policy: UndefPolicy,
     /// Each with the name of the statement that it stems from.
@@ -98,27 +98,22 @@ struct FrameLayout {
     align: u64,
 }
 
-impl<'a> Drafts<'a> {
+impl<'a> StagedCode<'a> {
     /// `is_watched` adds what it takes to see values. The kernel gets more scratch memory if the staged functions need it.
     pub fn new(
         kernel: &mut LoadedKernel,
         program: &'a Program,
-        drafts: &[Draft],
-        is_harsh: bool,
+        functions: &[StagedFunction],
+        undef_policy: UndefPolicy,
         is_watched: bool,
     ) -> Self {
-        let mut all = Self {
-            program,
-            undef_policy: if is_harsh { UndefPolicy::Adversarial } else { UndefPolicy::Benign },
-            actions: Vec::new(),
-            functions: Vec::new(),
-            starts: FxHashMap::default(),
-        };
-        for draft in drafts {
-            let address = kernel.code.address_of(&draft.machine.function.name);
+        let mut all =
+            Self { program, undef_policy, actions: Vec::new(), functions: Vec::new(), starts: FxHashMap::default() };
+        for staged in functions {
+            let address = kernel.code.address_of(&staged.machine.function.name);
             if let Some(address) = address.filter(|&address| kernel.code.line_at(address).is_some()) {
                 all.starts.insert(address, all.actions.len());
-                builder::build(&mut all, kernel, draft, is_watched);
+                builder::build(&mut all, kernel, staged, is_watched);
             }
         }
         if all.functions.iter().any(|function| function.own_frame.is_some()) {

@@ -169,7 +169,7 @@ impl Builder<'_> {
 
     /// A `movrels` whose operand `start` is a part of a virtual register, which it names as an implicit operand.
     pub fn movrels(&mut self, result: &Typed, start: &Typed, vector: &Operand, statement: &Statement) -> Built {
-        let register = statement.lowered.and_then(|lowered| lowered.stand_ins.first()?.as_deref());
+        let register = statement.lowered.and_then(|lowered| lowered.placeholders.first()?.as_deref());
         let bits =
             register.and_then(super::read::register::physical).map_or(result.operand.bits, |register| register.bits);
         let first = start.operand.at.checked_sub(vector.at).ok_or("this form")? / bits;

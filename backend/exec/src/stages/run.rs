@@ -6,7 +6,7 @@ use gcndbg_isa::sgpr::{EXEC, FLAT_SCRATCH};
 
 use super::action::{Action, Location, MaskUpdate, Operand, RETURN_ADDRESS, STACK_POINTER, Typed, When};
 use super::storage::{Activation, uniform};
-use super::{ADDRESSES, Drafts, STACK_ALIGN, UndefPolicy};
+use super::{ADDRESSES, STACK_ALIGN, StagedCode, UndefPolicy};
 use crate::emulator::registers::Registers;
 use crate::emulator::{Conditions, Emulator, Exception, Flow, Machine, Observers, Run};
 use crate::interpreter::{Formula, FormulaRunner, WaveContext};
@@ -37,7 +37,7 @@ pub struct WaveState {
 /// One turn of a wave.
 pub struct Runner<'a, 'run, 'turn> {
     pub machine: &'a mut Machine<'run, 'turn>,
-    pub drafts: &'run Drafts<'run>,
+    pub staged_code: &'run StagedCode<'run>,
     pub state: &'a mut WaveState,
     formula_runner: &'a mut Option<FormulaRunner<'run>>,
     watch: &'a RefCell<Trace>,
@@ -45,7 +45,7 @@ pub struct Runner<'a, 'run, 'turn> {
     pub garbage: u32,
 }
 
-impl Drafts<'_> {
+impl StagedCode<'_> {
     /// Runs the emulator's kernel, with each staged function in place of its function's final code.
     pub fn run<'run>(
         &'run self,
@@ -58,7 +58,8 @@ impl Drafts<'_> {
         let garbage = if conditions.seed.is_multiple_of(2) { GARBAGE } else { !GARBAGE };
         let mut formula_runner = None;
         emulator.run_with(launch, conditions, observers, |machine, state| {
-            Runner { machine, drafts: self, state, formula_runner: &mut formula_runner, watch, garbage }.take_turn()
+            Runner { machine, staged_code: self, state, formula_runner: &mut formula_runner, watch, garbage }
+                .take_turn()
         })
     }
 }
@@ -67,10 +68,11 @@ impl<'run> Runner<'_, 'run, '_> {
     /// Returns how many steps it took.
     fn take_turn(&mut self) -> Result<u64, Stop> {
         if !std::mem::replace(&mut self.state.has_started, true) {
-            self.state.next_action = self.drafts.action_at(self.machine.emulator.kernel.launch_state.descriptor.entry);
+            self.state.next_action =
+                self.staged_code.action_at(self.machine.emulator.kernel.launch_state.descriptor.entry);
         }
         for steps in 1..=TURN {
-            let action = self.state.next_action.map(|index| (index, self.drafts.actions.get(index)));
+            let action = self.state.next_action.map(|index| (index, self.staged_code.actions.get(index)));
             let (flow, opcode) = match action {
                 None => (self.machine.step()?, None),
                 Some((_, None)) => return Err(Stop::Fault("a branch goes to a block that does not exist".into())),
@@ -93,7 +95,7 @@ impl<'run> Runner<'_, 'run, '_> {
     }
 
     fn jump(&mut self, address: u64) -> Result<(), Exception> {
-        self.state.next_action = self.drafts.action_at(address);
+        self.state.next_action = self.staged_code.action_at(address);
         if self.state.next_action.is_some() { Ok(()) } else { self.machine.jump(address) }
     }
 
@@ -161,7 +163,7 @@ impl<'run> Runner<'_, 'run, '_> {
 
     fn has_waits(&mut self) -> bool {
         let function = self.activation().function;
-        self.drafts.functions[function].has_waits
+        self.staged_code.functions[function].has_waits
     }
 
     fn seen(&mut self, values: &[Typed]) -> Option<Vec<TracedValue>> {
@@ -177,7 +179,7 @@ impl<'run> Runner<'_, 'run, '_> {
         if self.state.activations.len() >= MOST_CALLS {
             return Err(Stop::Limit(Limit::NestedCalls(MOST_CALLS)));
         }
-        let function = &self.drafts.functions[number];
+        let function = &self.staged_code.functions[number];
         if !function.has_waits {
             self.machine.leave_sight();
         }
@@ -232,13 +234,13 @@ impl<'run> Runner<'_, 'run, '_> {
 
     fn run_formula(&mut self, formula: &'run Formula, inputs: &[Typed], results: &[Typed]) -> Result<(), Stop> {
         let words: Vec<_> = inputs.iter().flat_map(|input| self.read_typed(input)).collect();
-        let drafts = self.drafts;
+        let staged_code = self.staged_code;
         let active = self.lanes();
         let garbage = self.garbage;
         let formula_runner = self.formula_runner.get_or_insert_with(|| {
-            FormulaRunner::new(drafts.program, self.machine.emulator.kernel.signature, self.machine.launch)
+            FormulaRunner::new(staged_code.program, self.machine.emulator.kernel.signature, self.machine.launch)
         });
-        let is_adversarial = drafts.undef_policy == UndefPolicy::Adversarial;
+        let is_adversarial = staged_code.undef_policy == UndefPolicy::Adversarial;
         let wave = &mut *self.machine.wave;
         let at = WaveContext {
             group: wave.group,

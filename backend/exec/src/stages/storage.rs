@@ -61,7 +61,7 @@ impl Runner<'_, '_, '_> {
         self.machine.wave.registers.exec().max(1)
     }
 
-    /// What the stack pointer counts for one byte of a lane. Without flat scratch, the stack pointer counts the bytes of a whole wave.
+    /// What the stack pointer counts for one byte of a lane. Without flat scratch, it counts the bytes of a whole wave.
     pub(super) fn stack_scale(&self) -> u64 {
         if self.machine.subtarget.flat_scratch { 1 } else { self.machine.subtarget.wave_size as u64 }
     }
@@ -140,7 +140,7 @@ impl Runner<'_, '_, '_> {
         let lead = lanes.trailing_zeros() as usize;
         words.truncate(operand.bits.div_ceil(32) as usize);
         let function = self.activation().function;
-        let function = &self.drafts.functions[function];
+        let function = &self.staged_code.functions[function];
         let kind = match operand.location {
             Location::Cell(index) => function.cells[index],
             Location::Register(operation::Location::Vgpr(_)) => CellKind::Vector,

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use compact_str::format_compact;
 use gcndbg_passes::machine::{Block, Function, Instruction, Operand, Register, StackObject};
-use gcndbg_passes::runnable::{Runnable, Shape, Slot, Spelling, VirtualRegister};
+use gcndbg_passes::runnable::{InstructionForm, LoweredInstruction, OperandForm, Runnable, VirtualRegister};
 use gcndbg_passes::{Flags, Name};
 
 use super::{access, optional, words};
-use crate::tap::{self, RawBlock, RawDetail, RawInstruction, RawKind, RawOperand, RawSlot, RawStackObject};
+use crate::tap::{self, RawBlock, RawDetail, RawInstruction, RawKind, RawOperand, RawOperandForm, RawStackObject};
 
 pub fn function() -> Function {
     let raw = tap::machine_function();
@@ -20,14 +20,14 @@ pub fn function() -> Function {
     }
 }
 
-/// With the spellings of its own instructions, and of `shapes`.
-pub fn runnable(shapes: &[Shape]) -> Runnable {
+/// The current function, with its own instructions lowered, and those of `forms`.
+pub fn runnable(forms: &[InstructionForm]) -> Runnable {
     let function = function();
     let raw = tap::surroundings();
     let own = function.blocks.iter().flat_map(|block| &block.instructions).filter(|each| !each.is_generic());
-    let mut spellings = HashMap::new();
-    for shape in own.map(Shape::of_instruction).chain(shapes.iter().cloned()) {
-        spellings.entry(shape).or_insert_with_key(spell);
+    let mut lowered = HashMap::new();
+    for form in own.map(InstructionForm::of_instruction).chain(forms.iter().cloned()) {
+        lowered.entry(form).or_insert_with_key(lower);
     }
     let scratch_resource = raw.target_info.lines().find_map(|line| line.trim().strip_prefix("scratchRSrcReg:"));
     Runnable {
@@ -47,21 +47,23 @@ pub fn runnable(shapes: &[Shape]) -> Runnable {
         scratch_resource: scratch_resource.map_or("$private_rsrc_reg", |name| name.trim_matches([' ', '\''])).into(),
         local_offsets: raw.local_offsets.into_iter().map(|each| (each.first as i32, each.second)).collect(),
         addresses: raw.addresses.into_iter().map(|each| (each.name.into(), each.first as u64)).collect(),
-        spellings,
+        lowered,
     }
 }
 
-fn spell(shape: &Shape) -> Spelling {
-    let slot = |slot: &Slot| match slot {
-        Slot::Immediate(immediate) => RawSlot { is_value: false, name: String::new(), immediate: *immediate },
-        Slot::Physical(name) => RawSlot { is_value: false, name: name.to_string(), immediate: 0 },
-        Slot::Value => RawSlot { is_value: true, name: String::new(), immediate: 0 },
+fn lower(form: &InstructionForm) -> LoweredInstruction {
+    let slot = |slot: &OperandForm| match slot {
+        OperandForm::Immediate(immediate) => {
+            RawOperandForm { is_value: false, name: String::new(), immediate: *immediate }
+        }
+        OperandForm::Physical(name) => RawOperandForm { is_value: false, name: name.to_string(), immediate: 0 },
+        OperandForm::Value => RawOperandForm { is_value: true, name: String::new(), immediate: 0 },
     };
-    let slots: Vec<_> = shape.results.iter().chain(&shape.operands).map(slot).collect();
-    let raw = tap::spell(&shape.opcode, &slots, !shape.results.is_empty());
-    Spelling {
+    let slots: Vec<_> = form.results.iter().chain(&form.operands).map(slot).collect();
+    let raw = tap::lower_instruction(&form.opcode, &slots, !form.results.is_empty());
+    LoweredInstruction {
         text: raw.text.trim().into(),
-        stand_ins: raw.stand_ins.into_iter().map(optional).collect(),
+        placeholders: raw.placeholders.into_iter().map(optional).collect(),
         results: raw.results,
         implicit_results: raw.implicit_results.into_iter().map(Name::from).collect(),
     }

@@ -5,7 +5,7 @@ mod machine;
 mod node;
 
 use gcndbg_driver::protocol::Event;
-use gcndbg_passes::runnable::Shape;
+use gcndbg_passes::runnable::InstructionForm;
 use gcndbg_passes::{InstructionLine, MemoryAccess, Name, Program, Snapshot};
 
 pub use ir::module;
@@ -49,9 +49,9 @@ pub fn snapshot(structured: bool) -> Snapshot {
 }
 
 /// What the innermost pass works on, in the form in which it can be run.
-pub fn examined(kernel: &str, shapes: &[Shape]) -> Event {
+pub fn examined(kernel: &str, forms: &[InstructionForm]) -> Event {
     if tap::has_machine_function() {
-        Event::Runnable(Box::new(machine::runnable(shapes)))
+        Event::Runnable(Box::new(machine::runnable(forms)))
     } else {
         Event::Module(module(tap::current_module().cast(), Some(kernel)))
     }

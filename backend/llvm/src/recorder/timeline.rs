@@ -168,10 +168,10 @@ impl Timeline {
 
     /// Sends the program if it is wanted at this moment, and exits after the last that is.
     pub fn inspect(&self) {
-        if let Goal::Examine { tick, kernel, shapes } = self.goal()
+        if let Goal::Examine { tick, kernel, forms } = self.goal()
             && *tick == self.now()
         {
-            process::send(&read::examined(kernel, shapes));
+            process::send(&read::examined(kernel, forms));
             process::conclude(Conclusion::Compiled(Output::default()));
         }
         if let Goal::Inspect { ticks, structured } = self.goal()

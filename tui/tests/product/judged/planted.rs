@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use gcndbg_exec::{Judgement, Verdict, Version};
+use gcndbg_exec::{Judgement, UndefPolicy, Verdict, Version};
 use gcndbg_passes::dag::{Dag, Detail, EdgeKind};
-use gcndbg_passes::runnable::Shape;
+use gcndbg_passes::runnable::InstructionForm;
 use gcndbg_passes::{StepKind, StepRef, ir, machine};
 use gcndbg_sessions::blame::{Cause, Moment, Stages, find_cause};
 use rayon::prelude::*;
@@ -67,7 +67,7 @@ fn in_machine(function: &mut machine::Function, rng: &mut Rng) -> Option<()> {
     let block = rng.choice(&mut function.blocks)?;
     let position = rng.choice(0..block.instructions.len())?;
     let instruction = &mut block.instructions[position];
-    let shape = Shape::of_instruction(instruction);
+    let shape = InstructionForm::of_instruction(instruction);
     let results = instruction.explicit_operands().0.len();
     match &mut instruction.operands[results..] {
         [machine::Operand::Bits(words)] => words[0] ^= 1,
@@ -75,7 +75,7 @@ fn in_machine(function: &mut machine::Function, rng: &mut Rng) -> Option<()> {
             if rng.bool() && a.register()?.class == b.register()?.class =>
         {
             std::mem::swap(a, b);
-            return (Shape::of_instruction(instruction) == shape).then_some(());
+            return (InstructionForm::of_instruction(instruction) == shape).then_some(());
         }
         _ => drop(block.instructions.remove(position)),
     }
@@ -85,12 +85,13 @@ fn in_machine(function: &mut machine::Function, rng: &mut Rng) -> Option<()> {
 fn planted(mut version: Version, step: StepRef, kernel: &str, rng: &mut Rng) -> Option<Version> {
     match &mut version {
         Version::Ir(module) => in_ir(Arc::make_mut(module), kernel, rng)?,
-        Version::Code(drafts) => {
-            let draft =
-                drafts.iter_mut().find(|draft| Some(draft.machine.function.name.as_str()) == step.function())?;
-            match step.dag().and_then(|history| draft.dags.get_mut(&history.after().block())) {
+        Version::Code(staged_functions) => {
+            let staged = staged_functions
+                .iter_mut()
+                .find(|staged| Some(staged.machine.function.name.as_str()) == step.function())?;
+            match step.dag().and_then(|history| staged.dags.get_mut(&history.after().block())) {
                 Some(dag) => *dag = in_dag(dag, rng)?.into(),
-                None => in_machine(&mut Arc::make_mut(&mut draft.machine).function, rng)?,
+                None => in_machine(&mut Arc::make_mut(&mut staged.machine).function, rng)?,
             }
         }
     }
@@ -106,7 +107,7 @@ fn outcome(stages: &Stages, kind: StepKind, rng: &mut Rng) -> Option<&'static st
         .flat_map(|(position, &moment)| stages.steps_to(moment).into_iter().map(move |step| (position, step)));
     let (at, step) = rng.choice(steps.filter(|(_, step)| step.kind() == kind).collect::<Vec<_>>())?;
     let version = stages.version(moments[at]).unwrap();
-    let judged = |faulty: Version| Some((stages.checker.judge(&faulty, false), faulty));
+    let judged = |faulty: Version| Some((stages.checker.judge(&faulty, UndefPolicy::Benign), faulty));
     let mut draws =
         (0..DRAWS).filter_map(|_| planted(version.clone(), step, stages.checker.kernel(), rng).and_then(judged));
     let (last, faulty): (Judgement, _) = draws.find(|(judgement, _)| judgement.verdict == Verdict::Wrong)?;

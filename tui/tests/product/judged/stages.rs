@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use gcndbg_driver::Cancel;
-use gcndbg_exec::{Judgement, Verdict};
+use gcndbg_exec::{Judgement, UndefPolicy, Verdict};
 use gcndbg_sessions::blame::{Cause, Stages, find_cause};
 use gcndbg_sessions::{Recording, Setup};
 use rayon::prelude::*;
@@ -49,7 +49,7 @@ fn run_stages(subject: &Subject, sample: Sample, seed: u64, tally: &Tally) {
         let all = stages.moments();
         let mut printed = BTreeSet::new();
         for (position, &moment) in rng.choose_multiple(all.iter().enumerate(), sample.moments) {
-            let judgement = stages.checker.judge(&stages.version(moment).unwrap(), false);
+            let judgement = stages.checker.judge(&stages.version(moment).unwrap(), UndefPolicy::Benign);
             let step = *stages.steps_to(moment).last().unwrap();
             tally.add(step.kind().name(), judgement.verdict.name());
             if judgement.verdict == Verdict::Right || !printed.insert(judgement.verdict) {

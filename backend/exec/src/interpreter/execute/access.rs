@@ -85,6 +85,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
+    /// Adds an object to the stack, with a copy for each lane. All get the largest size that any lane asks for.
     pub fn alloca(&mut self, size: u64, count: Reg, align: u64, result: Reg) -> Result<(), Stop> {
         let count =
             lanes_of(self.frame().active).map(|lane| self.decide(count, lane, "as its size")).max().unwrap_or(0);
@@ -141,6 +142,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
+    /// Makes the access for each active lane in turn.
     pub fn access(&mut self, access: &Access) {
         if access.volatile {
             self.clock.tick();
@@ -273,14 +275,14 @@ impl Interpreter<'_, '_> {
 #[inline]
 fn stored(held: LaneValue, leaf: &Leaf) -> LaneValue {
     let padding = ones(8 * leaf.bytes() as u32) & !leaf.ty.mask();
-    match () {
-        _ if leaf.space.is_some() => as_integer(held, leaf.ty),
-        _ if padding == 0 || held.shadow.cause().is_some() => held,
-        _ => {
-            let (open, reason) = held.shadow.open_bits();
-            LaneValue { shadow: Shadow::open(open | padding, reason), ..held }
-        }
+    if leaf.space.is_some() {
+        return as_integer(held, leaf.ty);
     }
+    if padding == 0 || held.shadow.cause().is_some() {
+        return held;
+    }
+    let (open, reason) = held.shadow.open_bits();
+    LaneValue { shadow: Shadow::open(open | padding, reason), ..held }
 }
 
 /// The value that some bytes of memory give a leaf.

@@ -4,14 +4,13 @@ use crate::interpreter::code::{Field, Guard, Reg, ShadowChange};
 use crate::interpreter::execute::{Interpreter, Workspace};
 use crate::interpreter::findings::Problem;
 use crate::interpreter::program::FIRST_SMALL_ADDRESS;
-use crate::interpreter::shadow::Propagation;
-use crate::interpreter::shadow::{Curve, Tolerance};
-use crate::interpreter::shadow::{LaneValue, Nondeterminism, Shadow, bytes_with};
+use crate::interpreter::shadow::{Curve, LaneValue, Nondeterminism, Propagation, Shadow, Tolerance, bytes_with};
 use crate::ops::alu::{Alu, Precision};
-use crate::ops::{Mode, Ty, lanes_of, mask_where, ones};
+use crate::ops::{Env, Mode, Ty, integer, lanes_of, mask_where, ones};
 use crate::runtime::dispatch;
 
 impl Interpreter<'_, '_> {
+    /// Runs an operation on all lanes at once, and then works out the shadow of each lane that may have another result.
     pub fn compute(&mut self, alu: &Alu, propagation: &Propagation, sources: &[Reg; 3], result: Reg) {
         let width = self.wave.width;
         let mode = self.wave.mode;
@@ -68,6 +67,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
+    /// Marks the lanes in which a promise is broken.
     pub fn guard(&mut self, guard: &Guard) {
         let width = self.wave.width;
         let frame = self.wave.frame();
@@ -101,6 +101,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
+    /// A field of whole bytes keeps its tags, and with them the bounds of a float. Any other keeps only its open bits.
     pub fn repack(&mut self, fields: &[Field], result: Reg, ty: Ty) {
         let width = self.wave.width;
         let frame = self.wave.frame();
@@ -140,16 +141,13 @@ impl Interpreter<'_, '_> {
         }
     }
 
+    /// The sources are the condition and the two values. With an open condition, the result covers both.
     pub fn select(&mut self, sources: [Reg; 3], result: Reg, ty: Ty) {
         let width = self.wave.width;
         let frame = self.wave.frame();
         let [condition, yes, no] = sources.map(|source| frame.get(source));
         let results = &mut self.workspace.results[..width];
-        crate::ops::integer::CNDMASK.run(
-            crate::ops::Env::of(Ty::U64),
-            [&no.lanes, &yes.lanes, &condition.lanes],
-            results,
-        );
+        integer::CNDMASK.run(Env::of(Ty::U64), [&no.lanes, &yes.lanes, &condition.lanes], results);
         let active = frame.active;
         let inexact = condition.inexact | yes.inexact | no.inexact;
         frame.get_mut(result).assign(results, active);

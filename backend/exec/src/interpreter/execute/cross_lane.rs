@@ -17,6 +17,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
+    /// An operand that the hardware takes from an SGPR must be the same in all lanes, or else the result is undef.
     pub fn cross_lane(&mut self, op: CrossLaneOp, [value, second, third]: [Reg; 3], result: Reg, ty: Ty) {
         self.note_convergence();
         self.workspace.effort += self.wave.width as u64 / 2;
@@ -25,7 +26,7 @@ impl Interpreter<'_, '_> {
         let active = frame.active;
         let first = frame.active.trailing_zeros() as usize;
         // What an inactive lane holds is up to the register allocator.
-        let of = |frame: &Frame, reg, lane: usize| {
+        let in_lane = |frame: &Frame, reg, lane: usize| {
             if active >> lane & 1 == 1 {
                 frame.get(reg).lane(lane)
             } else {
@@ -43,7 +44,7 @@ impl Interpreter<'_, '_> {
             return frame.fill(result, |_, _| LaneValue::open(0, ty, Nondeterminism::Undef));
         }
         let chosen = frame.get(second).lanes[first] as usize % subtarget.wave_size;
-        let together = match op {
+        let of_all_lanes = match op {
             CrossLaneOp::Ballot => Some(combined(frame, value, ty, 0, |mask, bit, lane| mask | bit << lane)),
             CrossLaneOp::Reduce(update, ty) => {
                 let fold = |total, bits, lane| {
@@ -55,12 +56,12 @@ impl Interpreter<'_, '_> {
         };
         frame.fill(result, |frame, lane| {
             let (held, control) = match op {
-                CrossLaneOp::Ballot | CrossLaneOp::Reduce(..) => (together.unwrap_or_default(), Reg::ZERO),
-                CrossLaneOp::ReadFirstLane => (of(frame, value, first), Reg::ZERO),
-                CrossLaneOp::ReadLane => (of(frame, value, chosen), second),
-                CrossLaneOp::WriteLane => (of(frame, if lane == chosen { value } else { third }, lane), second),
+                CrossLaneOp::Ballot | CrossLaneOp::Reduce(..) => (of_all_lanes.unwrap_or_default(), Reg::ZERO),
+                CrossLaneOp::ReadFirstLane => (in_lane(frame, value, first), Reg::ZERO),
+                CrossLaneOp::ReadLane => (in_lane(frame, value, chosen), second),
+                CrossLaneOp::WriteLane => (in_lane(frame, if lane == chosen { value } else { third }, lane), second),
                 CrossLaneOp::Bpermute => match lanes::addressed(frame.get(second).lanes[lane], lane, &subtarget) {
-                    source if active >> source & 1 == 1 => (of(frame, value, source), second),
+                    source if active >> source & 1 == 1 => (in_lane(frame, value, source), second),
                     _ => (LaneValue::exact(0), second),
                 },
                 CrossLaneOp::Permute => {
@@ -68,7 +69,7 @@ impl Interpreter<'_, '_> {
                         .filter(|&from| lanes::addressed(frame.get(second).lanes[from], from, &subtarget) == lane);
                     let unsure =
                         lanes_of(active & frame.get(second).inexact).next().map(|from| frame.get(second).lane(from));
-                    let held = senders.last().map_or(LaneValue::exact(0), |from| of(frame, value, from));
+                    let held = senders.last().map_or(LaneValue::exact(0), |from| in_lane(frame, value, from));
                     return unsure.map_or(held, |address| steered(held, address, ty));
                 }
                 CrossLaneOp::Shuffle(mut shuffle) => {
@@ -76,19 +77,19 @@ impl Interpreter<'_, '_> {
                         *selectors = frame.get(third).lanes[first];
                     }
                     match shuffle.pick(lane, active, subtarget.wave_size) {
-                        Pick::Lane(source) => (of(frame, value, source), third),
+                        Pick::Lane(source) => (in_lane(frame, value, source), third),
                         Pick::Zero => (LaneValue::exact(0), third),
-                        Pick::Keep => (of(frame, second, lane), third),
+                        Pick::Keep => (in_lane(frame, second, lane), third),
                     }
                 }
                 CrossLaneOp::Swap { register, span } => {
                     let (register, source) = lanes::swapped(register, lane, span);
-                    (of(frame, [value, second][register], source), Reg::ZERO)
+                    (in_lane(frame, [value, second][register], source), Reg::ZERO)
                 }
                 CrossLaneOp::Transpose { element_bits } => {
                     let element = |held: LaneValue, place: usize| {
                         let (source, from) = lanes::transposed(lane, place, element_bits);
-                        let source = of(frame, value, source);
+                        let source = in_lane(frame, value, source);
                         let moved = |plane: u64| {
                             (plane >> (from as u32 * element_bits) & ones(element_bits))
                                 << (place as u32 * element_bits)
@@ -106,7 +107,7 @@ impl Interpreter<'_, '_> {
     }
 }
 
-/// One value from those of all active lanes.
+/// Folds the values of all active lanes into one.
 fn combined(frame: &Frame, value: Reg, ty: Ty, start: u64, fold: impl Fn(u64, u64, usize) -> u64) -> LaneValue {
     let register = frame.get(value);
     let bits = lanes_of(frame.active).fold(start, |total, lane| fold(total, register.lanes[lane], lane)) & ty.mask();
@@ -114,7 +115,7 @@ fn combined(frame: &Frame, value: Reg, ty: Ty, start: u64, fold: impl Fn(u64, u6
         .fold(LaneValue::exact(bits), |held, lane| steered(held, register.lane(lane), ty))
 }
 
-/// A value that could have been any other if `control` had been.
+/// A value that `control` has chosen. If that is open or poison, the value could have been any other.
 fn steered(held: LaneValue, control: LaneValue, ty: Ty) -> LaneValue {
     match control.shadow.cause().max(held.shadow.cause()) {
         _ if control.shadow.is_exact() => held,

@@ -1,7 +1,6 @@
 //! How the open bits of an operation's sources reach its result.
 
-use crate::interpreter::shadow::Tolerance;
-use crate::interpreter::shadow::{LaneValue, Nondeterminism, Shadow, bytes_with};
+use crate::interpreter::shadow::{LaneValue, Nondeterminism, Shadow, Tolerance, bytes_with};
 use crate::ops::alu::Alu;
 use crate::ops::{EQUAL, GREATER, LESS};
 

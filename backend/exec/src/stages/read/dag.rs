@@ -2,7 +2,7 @@
 
 use gcndbg_passes::dag::{Dag, Detail, Node, NodeId, Value, value_type};
 use gcndbg_passes::ir::{Predicate, Type};
-use gcndbg_passes::runnable::Shape;
+use gcndbg_passes::runnable::InstructionForm;
 use rustc_hash::FxHashMap;
 
 use super::register::physical;
@@ -136,7 +136,7 @@ impl<'a> Builder<'a> {
                 }
                 _ => lowered
                     .filter(|lowered| position < lowered.results)
-                    .and_then(|lowered| Some(physical(lowered.stand_ins.get(position)?.as_ref()?)?.bits)),
+                    .and_then(|lowered| Some(physical(lowered.placeholders.get(position)?.as_ref()?)?.bits)),
             };
             if let Some(bits) = bits.filter(|&bits| bits > result.operand.bits) {
                 *result = result.operand.part(0, bits).untyped();
@@ -152,7 +152,8 @@ impl<'a> Builder<'a> {
         statement: &mut Statement<'a>,
     ) -> Built {
         if node.machine {
-            statement.lowered = Some(self.machine.spellings.get(&Shape::of_node(node, dag)).ok_or("this form")?);
+            statement.lowered =
+                Some(self.machine.lowered.get(&InstructionForm::of_node(node, dag)).ok_or("this form")?);
         }
         if statement.opcode == Opcode::Marker {
             return Ok(());

@@ -2,7 +2,7 @@
 
 use gcndbg_passes::ir::{Predicate, Type};
 use gcndbg_passes::machine::{Block, Instruction, Operand as MachineOperand};
-use gcndbg_passes::runnable::Shape;
+use gcndbg_passes::runnable::InstructionForm;
 use gcndbg_passes::{Flags, MemoryAccess};
 
 use super::register::{holds_a_value, virtual_number};
@@ -70,7 +70,7 @@ impl<'a> Builder<'a> {
                 ..Statement::default()
             };
             if !instruction.is_generic() {
-                statement.lowered = self.machine.spellings.get(&Shape::of_instruction(instruction));
+                statement.lowered = self.machine.lowered.get(&InstructionForm::of_instruction(instruction));
             }
             // A return address is no value of the program's.
             if opcode != Opcode::Pseudo(Pseudo::ReturnToAddress) {

@@ -13,7 +13,7 @@ mod pseudo;
 
 use gcndbg_passes::dag::Extension;
 use gcndbg_passes::ir::Type;
-use gcndbg_passes::runnable::Spelling;
+use gcndbg_passes::runnable::LoweredInstruction;
 use gcndbg_passes::{Flags, MemoryAccess, Name};
 
 pub use self::machine::opcode_of;
@@ -30,7 +30,7 @@ pub struct Statement<'a> {
     /// What messages call it: LLVM's name for the opcode, or the intrinsic's.
     pub name: Name,
     /// For one that is not generic.
-    pub lowered: Option<&'a Spelling>,
+    pub lowered: Option<&'a LoweredInstruction>,
     pub results: Vec<Typed>,
     pub operands: Vec<Typed>,
     /// The registers that it reads besides, as a return does.

@@ -1,4 +1,5 @@
-// Has LLVM's own printer write an instruction as assembly before it has registers, with others standing in for them.
+// Lowers a machine instruction to an MCInst before it has registers, and has LLVM's own printer write that as assembly.
+// A physical register of the right class is the placeholder for each operand that has none yet.
 #include "shared.h"
 
 #include "llvm/ADT/Sequence.h"
@@ -20,7 +21,7 @@ const True16Forms *true16Forms(unsigned) __asm__("_ZN4llvm6AMDGPU15getT16D16Help
 namespace gcndbg {
 namespace {
 
-// Each worker that spells wants only a few of the target's tens of thousands of names, so no table of them pays.
+// Each worker that lowers wants only a few of the target's tens of thousands of names, so no table of them pays.
 unsigned opcodeNamed(StringRef Name, const MCInstrInfo &Instructions) {
   auto All = seq(Instructions.getNumOpcodes());
   // TableGen numbers the generic opcodes first, then the target's pseudo instructions by name, and then the rest.
@@ -49,8 +50,9 @@ MCInstPrinter &printerOf(const TargetMachine &Machine) {
   return *Printer;
 }
 
-// A vector register where the class has one, since that can hold any value.
-MCRegister standIn(const TargetRegisterClass &Class, const TargetRegisterInfo &Names, const MCInst &Earlier) {
+// A register of the class that no earlier operand overlaps.
+// It is a vector register where the class has one, since that can hold any value.
+MCRegister placeholderIn(const TargetRegisterClass &Class, const TargetRegisterInfo &Names, const MCInst &Earlier) {
   for (StringRef File : {"VGPR", "AGPR", "SGPR"})
     for (MCRegister Reg : Class) {
       auto Overlaps = [&](const MCOperand &Other) {
@@ -65,7 +67,7 @@ MCRegister standIn(const TargetRegisterClass &Class, const TargetRegisterInfo &N
 
 } // namespace
 
-RawSpelling spell(rust::Str Name, rust::Slice<const RawSlot> Given, bool WithResults) {
+RawLoweredInstruction lower_instruction(rust::Str Name, rust::Slice<const RawOperandForm> Given, bool WithResults) {
   const MachineFunction &MF = *Scopes.back().machineFunction();
   const TargetInstrInfo &Instructions = *MF.getSubtarget().getInstrInfo();
   const TargetRegisterInfo &Names = *MF.getSubtarget().getRegisterInfo();
@@ -75,18 +77,18 @@ RawSpelling spell(rust::Str Name, rust::Slice<const RawSlot> Given, bool WithRes
   StringRef Plain = ref(Name);
   Plain.consume_back("_term");
   unsigned Opcode = opcodeNamed(Plain, Instructions);
-  RawSpelling Raw{{}, {}, Instructions.get(Opcode).getNumDefs(), {}};
+  RawLoweredInstruction Raw{{}, {}, Instructions.get(Opcode).getNumDefs(), {}};
   for (MCPhysReg Reg : Instructions.get(Opcode).implicit_defs())
     Raw.implicit_results.push_back(NameOf(Reg));
-  std::vector<RawSlot> Slots(WithResults ? 0 : Raw.results, {true, {}, 0});
+  std::vector<RawOperandForm> Slots(WithResults ? 0 : Raw.results, {true, {}, 0});
   Slots.insert(Slots.end(), Given.begin(), Given.end());
   Slots.resize(std::min<size_t>(Slots.size(), Instructions.get(Opcode).getNumOperands()));
-  bool NeedsStandIns = any_of(Slots, [](const RawSlot &Slot) { return Slot.is_value; });
+  bool NeedsPlaceholders = any_of(Slots, [](const RawOperandForm &Slot) { return Slot.is_value; });
 
   if (const True16Forms *Forms = true16Forms(Opcode)) {
     Opcode = Forms->Low;
-    for (RawSlot &Slot : Slots)
-      if (StringRef Reg = ref(Slot.name); !NeedsStandIns) {
+    for (RawOperandForm &Slot : Slots)
+      if (StringRef Reg = ref(Slot.name); !NeedsPlaceholders) {
         bool High = Reg.consume_back("_hi16");
         Reg.consume_back("_lo16");
         Opcode = High ? Forms->High : Opcode;
@@ -102,20 +104,20 @@ RawSpelling spell(rust::Str Name, rust::Slice<const RawSlot> Given, bool WithRes
   Instruction.setOpcode(Encoded);
   for (unsigned Index = 0; Index < std::max(Description.getNumOperands(), Instructions.get(Encoded).getNumOperands());
        ++Index) {
-    RawSlot Slot = Index < Slots.size() ? Slots[Index] : RawSlot{};
+    RawOperandForm Slot = Index < Slots.size() ? Slots[Index] : RawOperandForm{};
     int Tied = Description.getOperandConstraint(Index, MCOI::TIED_TO);
     StringRef Own = ref(Slot.name);
     bool IsConstant = Own.contains("null") || Own.starts_with("$src_") || Own == "$noreg";
     MCRegister Reg = registerNamed(Own, Names);
-    bool StandsIn = Slot.is_value || (NeedsStandIns && !Own.empty() && !IsConstant);
-    if (Tied >= 0 && (StandsIn || Index >= Slots.size()))
+    bool IsPlaceholder = Slot.is_value || (NeedsPlaceholders && !Own.empty() && !IsConstant);
+    if (Tied >= 0 && (IsPlaceholder || Index >= Slots.size()))
       Reg = Instruction.getOperand(Tied).getReg();
-    else if (const TargetRegisterClass *Class = Instructions.getRegClass(Description, Index); StandsIn)
-      Reg = Class ? standIn(*Class, Names, Instruction) : MCRegister();
-    if (!Reg && (StandsIn || !Own.empty()))
+    else if (const TargetRegisterClass *Class = Instructions.getRegClass(Description, Index); IsPlaceholder)
+      Reg = Class ? placeholderIn(*Class, Names, Instruction) : MCRegister();
+    if (!Reg && (IsPlaceholder || !Own.empty()))
       return Raw;
     Instruction.addOperand(Reg ? MCOperand::createReg(Reg) : MCOperand::createImm(Slot.immediate));
-    Raw.stand_ins.push_back(StandsIn ? NameOf(Reg) : "");
+    Raw.placeholders.push_back(IsPlaceholder ? NameOf(Reg) : "");
   }
   Raw.text = printed(
       [&](raw_ostream &Out) { printerOf(MF.getTarget()).printInst(&Instruction, 0, "", MF.getSubtarget(), Out); });
