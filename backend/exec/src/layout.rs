@@ -4,27 +4,33 @@ use gcndbg_passes::ir::Type;
 
 use crate::ops::{Format, Ty};
 
+// The address spaces, as AMDGPUUsage numbers them.
 pub const FLAT: u32 = 0;
 pub const GLOBAL: u32 = 1;
+const REGION: u32 = 2;
 pub const LOCAL: u32 = 3;
 pub const CONSTANT: u32 = 4;
 pub const PRIVATE: u32 = 5;
+const CONSTANT_32BIT: u32 = 6;
 pub const FAT_POINTER: u32 = 7;
 pub const RESOURCE: u32 = 8;
+const STRIDED_POINTER: u32 = 9;
 
-const MOST_LEAVES: u64 = 1 << 16;
+/// The size of the largest value that is taken apart into leaves.
+const MOST_VALUE_BYTES: u64 = 1 << 19;
 
 /// A scalar within a value, or one word of a scalar that is wider than 64 bits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Leaf {
-    /// Where it lies in memory.
+    /// Its offset from the start of the value in memory, in bits.
     pub bit: u64,
     pub ty: Ty,
-    /// Set for a pointer.
+    /// Its address space, if it is a pointer.
     pub space: Option<u32>,
 }
 
 impl Leaf {
+    /// A leaf that is no pointer.
     pub fn plain(bit: u64, ty: Ty) -> Self {
         Self { bit, ty, space: None }
     }
@@ -34,18 +40,22 @@ impl Leaf {
     }
 }
 
+/// A vector's element type, or else the type itself.
 pub fn element(ty: &Type) -> &Type {
     if let Type::Vector(_, element) = ty { element } else { ty }
 }
 
+/// How many elements a vector has, or else 1.
 pub fn length(ty: &Type) -> usize {
     if let Type::Vector(length, _) = ty { *length as usize } else { 1 }
 }
 
+/// The address space of a pointer, or of a vector of pointers.
 pub fn space(ty: &Type) -> Option<u32> {
     if let Type::Pointer { address_space } = element(ty) { Some(*address_space) } else { None }
 }
 
+/// The format of a scalar float.
 pub fn format(ty: &Type) -> Option<Format> {
     match ty {
         Type::Half => Some(Format::Half),
@@ -56,27 +66,29 @@ pub fn format(ty: &Type) -> Option<Format> {
     }
 }
 
+/// The width of a type. That of an array or a struct includes its padding.
 pub fn bits(ty: &Type) -> u64 {
     match ty {
         Type::Integer(bits) => (*bits).into(),
-        Type::Pointer { address_space: 2 | LOCAL | PRIVATE | 6 } => 32,
+        Type::Pointer { address_space: REGION | LOCAL | PRIVATE | CONSTANT_32BIT } => 32,
         Type::Pointer { address_space: FAT_POINTER } => 160,
         Type::Pointer { address_space: RESOURCE } => 128,
-        Type::Pointer { address_space: 9 } => 192,
+        Type::Pointer { address_space: STRIDED_POINTER } => 192,
         Type::Pointer { .. } => 64,
         Type::Vector(length, element) => u64::from(*length) * bits(element),
         Type::Array(length, element) => length.saturating_mul(size(element)).saturating_mul(8),
         Type::Struct { fields, .. } => field_offset(ty, fields.len()).next_multiple_of(align(ty)).saturating_mul(8),
-        Type::Other(name) if name.contains("128") => 128,
+        Type::Other(name) if name == "fp128" || name == "ppc_fp128" => 128,
         _ => format(ty).map_or(0, |format| format.bits().into()),
     }
 }
 
+/// The bytes that a store of this type writes.
 pub fn store_size(ty: &Type) -> u64 {
     bits(ty).div_ceil(8)
 }
 
-/// With the padding that an array would put after it.
+/// The bytes that a value takes, with the padding that an array would put after it.
 pub fn size(ty: &Type) -> u64 {
     store_size(ty).next_multiple_of(align(ty))
 }
@@ -85,12 +97,13 @@ pub fn align(ty: &Type) -> u64 {
     match ty {
         Type::Integer(_) => store_size(ty).next_power_of_two().min(8),
         Type::Array(_, element) => align(element),
-        Type::Struct { packed, fields } => fields.iter().filter(|_| !packed).map(align).max().unwrap_or(1),
+        Type::Struct { packed: true, .. } => 1,
+        Type::Struct { fields, .. } => fields.iter().map(align).max().unwrap_or(1),
         _ => store_size(ty).next_power_of_two(),
     }
 }
 
-/// In bytes, for a struct or an array.
+/// Where a struct's field or an array's element begins, in bytes. One past the last field gives the end of that.
 pub fn field_offset(ty: &Type, index: usize) -> u64 {
     match ty {
         Type::Struct { packed, fields } => {
@@ -102,6 +115,7 @@ pub fn field_offset(ty: &Type, index: usize) -> u64 {
     }
 }
 
+/// The type of a struct's field, or of an element of an array or a vector.
 pub fn field(ty: &Type, index: usize) -> &Type {
     match ty {
         Type::Struct { fields, .. } => &fields[index],
@@ -110,10 +124,10 @@ pub fn field(ty: &Type, index: usize) -> &Type {
     }
 }
 
-/// Fails with the name of a type that is not modelled.
+/// The scalars of a value, in the order of memory. Fails with the name of a type that is not modelled.
 pub fn leaves(ty: &Type) -> Result<Vec<Leaf>, String> {
     let mut found = Vec::new();
-    if store_size(ty) > 8 * MOST_LEAVES {
+    if store_size(ty) > MOST_VALUE_BYTES {
         return Err(format!("a value of {} bytes", store_size(ty)));
     }
     collect(ty, 0, &mut found)?;
@@ -129,9 +143,11 @@ fn collect(ty: &Type, bit: u64, found: &mut Vec<Leaf>) -> Result<(), String> {
         Type::Other(name) if name == "token" || name == "metadata" => {}
         Type::Other(name) => return Err(format!("the type {name}")),
         Type::Vector(length, element) => parts(*length as usize, &|index| index as u64 * bits(element))?,
-        Type::Array(length, _) => parts((*length).min(MOST_LEAVES * 8) as usize, &|index| 8 * field_offset(ty, index))?,
+        Type::Array(length, _) => {
+            parts((*length).min(MOST_VALUE_BYTES) as usize, &|index| 8 * field_offset(ty, index))?
+        }
         Type::Struct { fields, .. } => parts(fields.len(), &|index| 8 * field_offset(ty, index))?,
-        // The offset, and then the resource.
+        // A buffer fat pointer is a 32-bit offset, and then a 128-bit resource.
         Type::Pointer { address_space: FAT_POINTER } => {
             found.extend([(0, Ty::U32), (32, Ty::U64), (96, Ty::U64)].map(|(start, ty)| Leaf::plain(bit + start, ty)));
         }
@@ -144,15 +160,17 @@ fn collect(ty: &Type, bit: u64, found: &mut Vec<Leaf>) -> Result<(), String> {
     Ok(())
 }
 
-/// `bits` bits as integers of `width` bits, of which the last may be shorter.
+/// The leaves that cut `bits` bits into integers of `width` bits, of which the last may be shorter.
 pub fn words(bits: u64, width: u64) -> Vec<Leaf> {
     (0..bits).step_by(width as usize).map(|bit| Leaf::plain(bit, Ty::Unsigned((bits - bit).min(width) as u8))).collect()
 }
 
-/// Puts a value into memory that is zero there.
+/// Writes a leaf's value into `bytes`, which must be zero there.
 pub fn deposit(bytes: &mut [u8], leaf: &Leaf, value: u64) {
     let shifted = u128::from(value & leaf.ty.mask()) << (leaf.bit % 8);
-    bytes[leaf.bit as usize / 8..].iter_mut().zip(shifted.to_le_bytes()).for_each(|(byte, part)| *byte |= part);
+    for (byte, part) in bytes[leaf.bit as usize / 8..].iter_mut().zip(shifted.to_le_bytes()) {
+        *byte |= part;
+    }
 }
 
 /// The number in up to eight little-endian bytes.

@@ -1,8 +1,10 @@
-//! Values and places in words.
+//! Puts values, types and the parts of a launch into words, for messages.
 
 use crate::ops::{Format, Ty, sign_extend};
 use crate::runtime::dispatch::Allocation;
+use crate::runtime::launch;
 
+/// A float in decimal, an `i1` as `true` or `false`, and any other integer as signed.
 pub fn value(bits: u64, ty: Ty) -> String {
     match ty {
         Ty::Float(Format::Double) => format!("{:?}", f64::from_bits(bits)),
@@ -12,7 +14,7 @@ pub fn value(bits: u64, ty: Ty) -> String {
     }
 }
 
-/// As IR spells it.
+/// A type's name, as IR spells it.
 pub fn type_name(ty: Ty) -> String {
     match ty {
         Ty::F16 => "half".into(),
@@ -25,8 +27,9 @@ pub fn type_name(ty: Ty) -> String {
     }
 }
 
-pub fn allocation(place: &Allocation) -> String {
-    match place {
+/// As in "argument 2" or "@table".
+pub fn allocation(allocation: &Allocation) -> String {
+    match allocation {
         Allocation::Argument(index) => format!("argument {index}"),
         Allocation::Heap => "the heap".into(),
         Allocation::Variable(name) => format!("@{name}"),
@@ -46,6 +49,6 @@ pub fn work_item(coordinates: &[u32]) -> String {
 
 /// As in "64" or "64×2".
 pub fn shape(sizes: [u32; 3]) -> String {
-    let axes = sizes.iter().rposition(|&size| size > 1).map_or(1, |axis| axis + 1);
+    let axes = launch::dimensions(sizes);
     sizes[..axes].iter().map(u32::to_string).collect::<Vec<_>>().join("×")
 }

@@ -1,4 +1,7 @@
-//! The values that one work-item sees as a program runs.
+//! The trace of one work-item: each instruction or node that it runs, with the values that it sees there.
+//!
+//! The interpreter, the stages and the emulator all write the same records, so that blame can set the values before a step
+//! beside those after it.
 
 use std::cell::RefCell;
 use std::fmt::{self, Display, Formatter};
@@ -9,10 +12,12 @@ use gcndbg_passes::dag::NodeId;
 use gcndbg_passes::ir::Type;
 
 use crate::emulator::{Instruction, Observer, Wave};
+use crate::ops::{LANES, Ty};
 use crate::runtime::dispatch::WorkItem;
 use crate::{layout, text};
 
-const MOST_SIGHTINGS: usize = 1 << 18;
+/// A trace ends after this many records, though the run goes on.
+const MOST_RECORDS: usize = 1 << 18;
 const MOST_ELEMENTS_SHOWN: usize = 8;
 
 /// One execution of an instruction or a node.
@@ -23,64 +28,72 @@ pub struct TraceRecord {
     pub operands: Vec<TracedValue>,
 }
 
+/// What a record is an execution of.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Subject {
-    /// In a function and a block.
+    /// A node of a DAG, with its function and the number of its block.
     Node(Name, i32, NodeId),
-    /// Of IR or machine IR, counted through a function.
+    /// An instruction of IR or machine IR, with its function and its position there.
     Instruction(Name, usize),
-    /// Of the assembly, counted from 1.
+    /// A line of the assembly, counted from 1.
     Line(usize),
 }
 
+/// A result or an operand, in one lane.
 #[derive(Debug, Clone, PartialEq)]
 pub struct TracedValue {
-    /// The lowest first. Bits beyond the type are zero.
+    /// Its bytes, the lowest first. Bits beyond the type are zero.
     pub bytes: Vec<u8>,
     pub ty: Type,
+    /// Whether the listing already shows it.
     pub is_constant: bool,
 }
 
 #[derive(Default)]
 pub struct Trace {
+    /// The work-item that is traced. Without one, nothing is recorded.
     pub item: Option<WorkItem>,
     pub records: Vec<TraceRecord>,
 }
 
 impl Trace {
-    /// The work-item's lane in the wave that begins at `first`, if it is among `active` there.
+    /// The lane to record in the wave that begins at `first`, if the traced work-item is among the `active` lanes there.
     #[inline]
     pub fn lane(&self, first: WorkItem, active: u64) -> Option<usize> {
-        let lane = self.item?.0.checked_sub(first.0).filter(|&lane| lane < 64 && active >> lane & 1 == 1)?;
-        (self.records.len() < MOST_SIGHTINGS).then_some(lane as usize)
+        let lane = self.item?.0.checked_sub(first.0)? as usize;
+        let is_active = lane < LANES && active >> lane & 1 == 1;
+        (is_active && self.records.len() < MOST_RECORDS).then_some(lane)
     }
 }
 
-/// Notes what each line of the final code writes for the watched work-item, or else what it stores.
+/// Notes what each line of the final code writes for the traced work-item, or else what it stores.
 impl Observer for &RefCell<Trace> {
     fn after(&mut self, instruction: &Instruction, wave: &Wave) {
-        let mut watch = self.borrow_mut();
-        let Some(lane) = watch.lane(wave.item(0), wave.registers.exec()) else { return };
+        let mut trace = self.borrow_mut();
+        let Some(lane) = trace.lane(wave.item(0), wave.registers.exec()) else { return };
         let Some(number) = instruction.line_number else { return };
         let written = instruction.accesses.defs.first().map(|access| access.registers);
         let stored = instruction.inst.registers(Role::Data);
         let Some(registers) = written.or(stored) else { return };
         let value =
             TracedValue::of_words(wave.registers.in_lane(registers, lane), Type::Integer(32 * registers.count as u32));
-        watch.records.push(TraceRecord { subject: Subject::Line(number), results: vec![value], operands: Vec::new() });
+        trace.records.push(TraceRecord { subject: Subject::Line(number), results: vec![value], operands: Vec::new() });
     }
 }
 
 impl TracedValue {
+    /// The value of a type in these dwords, the lowest first.
     pub fn of_words(words: impl Iterator<Item = u32>, ty: Type) -> Self {
         let mut bytes: Vec<_> = words.flat_map(u32::to_le_bytes).collect();
         bytes.resize(layout::store_size(&ty) as usize, 0);
         let unused = 8 * bytes.len() as u64 - layout::bits(&ty);
-        bytes.last_mut().into_iter().for_each(|last| *last &= 255 >> unused);
+        if let Some(last) = bytes.last_mut() {
+            *last &= u8::MAX >> unused;
+        }
         Self { bytes, ty, is_constant: false }
     }
 
-    /// Has a bit set where the two differ, as far as both reach.
+    /// The bits in which two values differ, as far as both reach. It is `None` if there are none.
     pub fn differing_bits(&self, other: &Self) -> Option<Self> {
         let bytes: Vec<_> = self.bytes.iter().zip(&other.bytes).map(|(own, other)| own ^ other).collect();
         bytes.iter().any(|&byte| byte != 0).then(|| Self {
@@ -100,7 +113,7 @@ impl Display for TracedValue {
             match (element, layout::format(element)) {
                 (Type::Integer(1), _) if *element == self.ty => (bytes != [0]).to_string(),
                 (_, Some(format)) => {
-                    format!("0x{hex} ({})", text::value(layout::number(bytes), crate::ops::Ty::Float(format)))
+                    format!("0x{hex} ({})", text::value(layout::number(bytes), Ty::Float(format)))
                 }
                 _ => format!("0x{hex}"),
             }

@@ -2,13 +2,17 @@
 
 use rustc_hash::FxHashMap;
 
+/// The bytes of memory that one page stands for.
 pub const PAGE: usize = 64;
 
+/// The pages of one buffer that have been touched, each of type `P`, by the offset of their first byte. An offset may be
+/// negative, since a kernel's pointer may point into the middle of its buffer.
 pub struct Pages<P> {
+    /// From a page's offset to its position in `pages`.
     index: FxHashMap<i64, usize>,
-    /// Each with the offset of its first byte.
+    /// Each page with its offset, in the order in which they were touched.
     pages: Vec<(i64, Box<P>)>,
-    /// Neighbouring lanes mostly use the same page.
+    /// The position of the page that was used last. Neighbouring lanes mostly use the same one.
     last: usize,
 }
 

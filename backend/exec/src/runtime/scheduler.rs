@@ -35,9 +35,10 @@ pub fn run_workgroup<Wave>(
     mut take_turn: impl FnMut(&mut Wave, u64) -> Result<(), Stop>,
     deadlock: Stop,
 ) -> Result<(), Stop> {
-    // A wave that has ended no longer counts at a barrier.
-    while let Some(passed) = waves.iter().map(&progress).filter(|wave| !wave.finished).map(|wave| wave.signalled).min()
-    {
+    loop {
+        // A wave that has ended no longer counts at a barrier.
+        let running = waves.iter().map(&progress).filter(|wave| !wave.finished);
+        let Some(passed) = running.map(|wave| wave.signalled).min() else { return Ok(()) };
         let may_run = |wave: &Wave| !progress(wave).finished && progress(wave).awaited <= passed;
         if !waves.iter().any(may_run) {
             return Err(deadlock);
@@ -46,5 +47,4 @@ pub fn run_workgroup<Wave>(
             take_turn(wave, passed)?;
         }
     }
-    Ok(())
 }

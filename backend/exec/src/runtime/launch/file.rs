@@ -1,4 +1,4 @@
-//! Reads a launch file.
+//! Reads a launch file, which is TOML. `docs/check.md` describes its keys.
 
 use std::collections::{BTreeMap, HashMap, hash_map};
 use std::io;
@@ -10,6 +10,7 @@ use super::{Argument, Buffer, LaunchPlan, Number, Piece};
 use crate::ops::{Format, Ty};
 use crate::runtime::dispatch::REACH;
 
+/// The keys that give a buffer as a list of numbers, with the type of those.
 const TYPES: [(&str, Ty); 12] = [
     ("u8", Ty::Unsigned(8)),
     ("u16", Ty::Unsigned(16)),
@@ -25,12 +26,15 @@ const TYPES: [(&str, Ty); 12] = [
     ("f64", Ty::F64),
 ];
 const FILE_KEYS: [&str; 6] = ["kernel", "grid", "workgroup", "lds", "arg", "heap"];
+/// The other keys of an argument's table.
 const OTHER_KEYS: [&str; 9] = ["zeros", "file", "array", "value", "bytes", "generate", "before", "at", "offset"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum LaunchError {
+    /// The file is no TOML of the right structure.
     #[error(transparent)]
     Syntax(#[from] toml::de::Error),
+    /// Its keys or values make no sense. This is the whole message.
     #[error("{0}")]
     Meaning(String),
 }
@@ -47,11 +51,12 @@ struct File {
     heap: Option<Table>,
 }
 
-type Table = BTreeMap<String, Entry>;
+/// An `[[arg]]`, an `[[arg.at]]` or the `[heap]`. It is read by hand, so that a mistake gets a message that names it.
+type Table = BTreeMap<String, KeyValue>;
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a number, a list of numbers or a file's name")]
-enum Entry {
+enum KeyValue {
     Number(Number),
     Numbers(Vec<Number>),
     Text(String),
@@ -70,7 +75,7 @@ impl Files<'_> {
     fn data(&mut self, name: &str, array: Option<&str>) -> io::Result<Vec<u8>> {
         let file = match self.open.entry(name.into()) {
             hash_map::Entry::Occupied(open) => open.into_mut(),
-            hash_map::Entry::Vacant(place) => place.insert(DataFile::open(name, (self.read)(name)?)?),
+            hash_map::Entry::Vacant(vacant) => vacant.insert(DataFile::open(name, (self.read)(name)?)?),
         };
         file.data(array)
     }
@@ -79,50 +84,56 @@ impl Files<'_> {
 impl LaunchPlan {
     /// `read` gives the contents of a file that the launch names.
     pub fn parse(text: &str, read: ReadFile) -> Result<Self, LaunchError> {
-        let line_of = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
-        let file: File = toml::from_str(text).map_err(|error| {
-            let key = error.message().strip_prefix("unknown field `").and_then(|rest| rest.split('`').next());
-            match key.and_then(|key| unknown_among(FILE_KEYS, key)) {
-                Some(complaint) => {
-                    LaunchError::Meaning(format!("line {}: {complaint}", line_of(error.span().unwrap_or(0..0).start)))
-                }
-                None => error.into(),
-            }
-        })?;
+        let file: File = toml::from_str(text).map_err(|error| syntax_error(error, text))?;
         let sizes = |name, given: Option<Vec<u32>>| {
             given.as_deref().map(Self::axes).transpose().map_err(|why| LaunchError::Meaning(format!("{name} {why}")))
         };
-        let within = |part: String| move |why| LaunchError::Meaning(format!("{part}: {why}"));
         let files = &mut Files { read, open: HashMap::new() };
-        let arguments = file.arg.into_iter().enumerate();
-        let arguments = arguments.map(|(index, table)| {
+        let arguments = file.arg.into_iter().enumerate().map(|(index, table)| {
             let start = table.span().start;
-            argument(table.into_inner(), files)
-                .map_err(|why| within(format!("line {}: argument {index}", line_of(start)))(why))
+            let at_line = |why| LaunchError::Meaning(format!("line {}: argument {index}: {why}", line_at(text, start)));
+            argument(table.into_inner(), files).map_err(at_line)
         });
+        let in_heap = |why| LaunchError::Meaning(format!("heap: {why}"));
         Ok(Self {
             kernel: file.kernel,
             grid: sizes("grid", file.grid)?,
             workgroup: sizes("workgroup", file.workgroup)?,
             lds: file.lds,
             arguments: arguments.collect::<Result<_, _>>()?,
-            heap: file.heap.map(|table| buffer(table, files)).transpose().map_err(within("heap".into()))?,
+            heap: file.heap.map(|table| buffer(table, files)).transpose().map_err(in_heap)?,
         })
     }
 }
 
+/// The parser's own error, or for an unknown key one that names the nearest.
+fn syntax_error(error: toml::de::Error, text: &str) -> LaunchError {
+    let key = error.message().strip_prefix("unknown field `").and_then(|rest| rest.split('`').next());
+    let Some(complaint) = key.and_then(|key| unknown_among(FILE_KEYS, key)) else { return error.into() };
+    let offset = error.span().map_or(0, |span| span.start);
+    LaunchError::Meaning(format!("line {}: {complaint}", line_at(text, offset)))
+}
+
+/// The line that a byte is on, counted from 1.
+fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+}
+
 fn argument(table: Table, files: &mut Files) -> Result<Argument, String> {
-    match table.first_key_value().filter(|_| table.len() == 1).map(|(key, entry)| (key.as_str(), entry)) {
-        Some(("value", Entry::Number(number))) => Ok(Argument::Number(*number)),
-        Some(("bytes", Entry::Numbers(numbers))) => encode(numbers, Ty::Unsigned(8)).map(Argument::Bytes),
-        Some(("generate", Entry::Number(Number::Truth(true)))) => Ok(Argument::Generated),
+    let only_key = if table.len() == 1 { table.first_key_value() } else { None };
+    match only_key.map(|(key, entry)| (key.as_str(), entry)) {
+        Some(("value", KeyValue::Number(number))) => Ok(Argument::Number(*number)),
+        Some(("bytes", KeyValue::Numbers(numbers))) => encode(numbers, Ty::Unsigned(8)).map(Argument::Bytes),
+        Some(("generate", KeyValue::Number(Number::Bool(true)))) => Ok(Argument::Generated),
         _ => buffer(table, files).map(Argument::Buffer),
     }
 }
 
+/// A buffer is either one piece, or `zeros` with pieces `at` some offsets.
 fn buffer(mut table: Table, files: &mut Files) -> Result<Buffer, String> {
     let start = -size(&mut table, "before", 0)?.unwrap_or(0);
-    let (Some(end), at) = (size(&mut table, "zeros", 0)?, table.remove("at")) else {
+    let at = table.remove("at");
+    let Some(length) = size(&mut table, "zeros", 0)? else {
         let whole = Piece { offset: start, bytes: contents(table, files)?.into() };
         return Ok(Buffer { start, end: whole.end(), pieces: vec![whole] });
     };
@@ -134,28 +145,30 @@ fn buffer(mut table: Table, files: &mut Files) -> Result<Buffer, String> {
         Ok(Piece { offset, bytes: contents(table, files)?.into() })
     };
     let mut pieces = match at {
-        Some(Entry::Tables(tables)) => tables.into_iter().map(piece).collect::<Result<Vec<_>, String>>()?,
+        Some(KeyValue::Tables(tables)) => tables.into_iter().map(piece).collect::<Result<Vec<_>, String>>()?,
         Some(_) => return Err("at takes tables, as in [[arg.at]]".into()),
         None => Vec::new(),
     };
     pieces.sort_by_key(|piece| piece.offset);
-    Ok(Buffer { start, end: start + end, pieces })
+    Ok(Buffer { start, end: start + length, pieces })
 }
 
+/// Takes a number of bytes out of a table.
 fn size(table: &mut Table, key: &str, least: i64) -> Result<Option<i64>, String> {
     match table.remove(key) {
         None => Ok(None),
-        Some(Entry::Number(Number::Signed(size))) if (least..=REACH).contains(&size) => Ok(Some(size)),
+        Some(KeyValue::Number(Number::Signed(size))) if (least..=REACH).contains(&size) => Ok(Some(size)),
         Some(_) => Err(format!("{key} takes a number of bytes from {least} to {REACH}")),
     }
 }
 
+/// The bytes of one piece, from a list of numbers or a file.
 fn contents(mut table: Table, files: &mut Files) -> Result<Vec<u8>, String> {
     if let Some(complaint) = table.keys().find_map(|key| unknown(key)) {
         return Err(complaint);
     }
     let array = match table.remove("array") {
-        Some(Entry::Text(array)) if table.contains_key("file") => Some(array),
+        Some(KeyValue::Text(array)) if table.contains_key("file") => Some(array),
         Some(_) => return Err("array takes a name in quotes, beside a file".into()),
         None => None,
     };
@@ -164,8 +177,8 @@ fn contents(mut table: Table, files: &mut Files) -> Result<Vec<u8>, String> {
         return Err(if keys.is_empty() { "it is empty".into() } else { format!("{keys} exclude each other") });
     };
     match (key.as_str(), entry, TYPES.iter().find(|(name, _)| name == key)) {
-        (_, Entry::Numbers(numbers), Some((_, ty))) => encode(numbers, *ty),
-        ("file", Entry::Text(name), _) => {
+        (_, KeyValue::Numbers(numbers), Some((_, ty))) => encode(numbers, *ty),
+        ("file", KeyValue::Text(name), _) => {
             files.data(name, array.as_deref()).map_err(|error| format!("{name}: {error}"))
         }
         ("file", ..) => Err("file takes a name in quotes".into()),
@@ -175,6 +188,7 @@ fn contents(mut table: Table, files: &mut Files) -> Result<Vec<u8>, String> {
     }
 }
 
+/// The complaint about a key, if an argument's table has no such key.
 fn unknown(key: &str) -> Option<String> {
     unknown_among(TYPES.iter().map(|(name, _)| *name).chain(OTHER_KEYS), key)
 }

@@ -47,7 +47,7 @@ pub enum DataFile {
 }
 
 impl DataFile {
-    /// NumPy's formats go by their content, whatever their names.
+    /// Recognizes NumPy's formats by their content, whatever the file's name. Any file of no known format is raw bytes.
     pub fn open(name: &str, bytes: Vec<u8>) -> io::Result<Self> {
         let ending = Path::new(name).extension().unwrap_or_default().to_string_lossy().to_lowercase();
         if bytes.starts_with(NPY_MAGIC) || ending == "npy" {
@@ -62,7 +62,7 @@ impl DataFile {
         Ok(Self::Raw(bytes))
     }
 
-    /// `array` picks one of those in a `.npz`.
+    /// The bytes of the file's data. `array` names one of the arrays in a `.npz`.
     pub fn data(&mut self, array: Option<&str>) -> io::Result<Vec<u8>> {
         match (self, array) {
             (Self::Raw(bytes), None) => Ok(bytes.clone()),
@@ -76,6 +76,7 @@ impl DataFile {
     }
 }
 
+/// The name in the zip of the array that is asked for, or of its only one.
 fn choose_member(archive: &ZipArchive<Cursor<Vec<u8>>>, array: Option<&str>) -> io::Result<String> {
     let asked = array.map(npyz::npz::file_name_from_array_name);
     if let Some(member) = asked.filter(|member| archive.index_for_name(member).is_some()) {
@@ -95,8 +96,10 @@ fn choose_member(archive: &ZipArchive<Cursor<Vec<u8>>>, array: Option<&str>) -> 
 /// The data of a `.npy`, as they would lie in the memory of a little-endian host.
 fn read_array(mut file: impl Read) -> io::Result<Vec<u8>> {
     let header = npyz::NpyHeader::from_reader(&mut file)?;
-    let size = header.dtype().num_bytes().filter(|_| !header.uses_pickled_array());
-    let size = size.ok_or_else(|| io::Error::other("it holds Python objects, and not numbers"))?;
+    let size = match header.dtype().num_bytes() {
+        Some(size) if !header.uses_pickled_array() => size,
+        _ => return Err(io::Error::other("it holds Python objects, and not numbers")),
+    };
     if header.dtype().descr().contains('>') {
         return Err(io::Error::other("it is big-endian: save it with a little-endian dtype"));
     }
@@ -110,7 +113,8 @@ fn read_array(mut file: impl Read) -> io::Result<Vec<u8>> {
         return Err(io::Error::other(format!("it is larger than the limit of {MOST_ARRAY_MEGABYTES} MB")));
     }
     let mut data = Vec::new();
-    if (file.take(length).read_to_end(&mut data)? as u64) < length {
+    file.take(length).read_to_end(&mut data)?;
+    if (data.len() as u64) < length {
         return Err(io::Error::other("it is shorter than its header says"));
     }
     Ok(data)

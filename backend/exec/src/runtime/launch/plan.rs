@@ -2,11 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Argument, Buffer, Launch, Piece, check_sizes};
-use crate::runtime::dispatch::MOST_ARGUMENTS;
-use crate::runtime::kernel::Kernel;
+use super::{Argument, Buffer, Launch, Piece};
 
-/// The fields are those of a [`Launch`].
+/// A [`Launch`] of which any part may be missing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LaunchPlan {
@@ -14,7 +12,7 @@ pub struct LaunchPlan {
     pub grid: Option<[u32; 3]>,
     pub workgroup: Option<[u32; 3]>,
     pub lds: Option<u32>,
-    /// All of them, or none.
+    /// An entry for each parameter, or none at all.
     pub arguments: Vec<Argument>,
     pub heap: Option<Buffer>,
 }
@@ -26,7 +24,7 @@ impl From<Launch> for LaunchPlan {
 }
 
 impl LaunchPlan {
-    /// One to three sizes, as all three.
+    /// Fills up one to three sizes with ones. The error lacks its subject, as in "has 4 sizes".
     pub fn axes(sizes: &[u32]) -> Result<[u32; 3], String> {
         match sizes.len() {
             1..=3 => Ok(std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(1))),
@@ -36,10 +34,7 @@ impl LaunchPlan {
 
     /// All the data that it gives for buffers.
     pub fn pieces_mut(&mut self) -> impl Iterator<Item = &mut Piece> {
-        let buffers = self.arguments.iter_mut().filter_map(|argument| match argument {
-            Argument::Buffer(buffer) => Some(buffer),
-            _ => None,
-        });
+        let buffers = self.arguments.iter_mut().filter_map(Argument::buffer_mut);
         buffers.chain(&mut self.heap).flat_map(|buffer| &mut buffer.pieces)
     }
 
@@ -59,60 +54,9 @@ impl LaunchPlan {
         Launch { kernel, grid, workgroup, lds, arguments, heap }
     }
 
-    /// The same with an entry for each argument and its numbers as bytes, or else why it does not suit the kernel.
-    pub(crate) fn fitted(mut self, kernel: &Kernel) -> Result<Self, String> {
-        self.kernel = Some(kernel.name.to_string());
-        self.workgroup = self.workgroup.or(kernel.required_workgroup);
-        match (self.grid, self.workgroup) {
-            (grid, Some(workgroup)) => check_sizes(grid.unwrap_or(workgroup), workgroup, kernel)?,
-            (Some(grid), None) => _ = workgroup_for(grid, kernel)?,
-            (None, None) => {}
-        }
-        if self.lds.is_some_and(|bytes| u64::from(bytes) > kernel.subtarget.lds_bytes()) {
-            return Err(format!("the subtarget has only {} bytes of LDS", kernel.subtarget.lds_bytes()));
-        }
-        if !self.heap.as_ref().is_none_or(Buffer::is_sound) {
-            return Err("the heap's pieces overlap, or lie outside it".into());
-        }
-        let wanted = kernel.parameters.len();
-        match self.arguments.len() {
-            _ if wanted > MOST_ARGUMENTS => return Err(format!("the limit is {MOST_ARGUMENTS} arguments")),
-            0 => self.arguments = vec![Argument::Generated; wanted],
-            given if given != wanted => {
-                return Err(format!("it gives {given} arguments, and the kernel takes {wanted}"));
-            }
-            _ => {}
-        }
-        for (index, argument) in self.arguments.iter_mut().enumerate() {
-            argument.fit(&kernel.parameters[index], kernel).map_err(|why| format!("argument {index}: {why}"))?;
-        }
-        Ok(self)
+    /// The launch that a fitted plan is, if it has nothing left to generate.
+    pub(crate) fn as_complete_launch(&self) -> Option<Launch> {
+        let (grid, workgroup) = self.grid.zip(self.workgroup)?;
+        self.is_complete().then(|| self.with_sizes(grid, workgroup))
     }
-
-    /// The workgroup to use where `wanted` has been picked without regard to this plan, which has been fitted.
-    pub(crate) fn workgroup_near(&self, wanted: [u32; 3], kernel: &Kernel) -> [u32; 3] {
-        match (self.workgroup, self.grid) {
-            (Some(given), _) => given,
-            (None, Some(grid)) if check_sizes(grid, wanted, kernel).is_err() => {
-                workgroup_for(grid, kernel).unwrap_or(wanted)
-            }
-            (None, _) => wanted,
-        }
-    }
-}
-
-/// The largest that suits this grid.
-fn workgroup_for(grid: [u32; 3], kernel: &Kernel) -> Result<[u32; 3], String> {
-    let crate::runtime::kernel::FlatWorkgroupSize { min: least, max: most } = kernel.flat_workgroup_size;
-    let mut workgroups = (least..=most).rev().flat_map(factorizations);
-    match workgroups.find(|&workgroup| check_sizes(grid, workgroup, kernel).is_ok()) {
-        Some(workgroup) => Ok(workgroup),
-        None => check_sizes(grid, [least, 1, 1], kernel).map(|()| [least, 1, 1]),
-    }
-}
-
-/// Each workgroup of this many work-items, the widest first.
-pub fn factorizations(items: u32) -> impl Iterator<Item = [u32; 3]> {
-    let divisors = |number: u32| (1..=number).rev().filter(move |&divisor| number.is_multiple_of(divisor));
-    divisors(items).flat_map(move |x| divisors(items / x).map(move |y| [x, y, items / x / y]))
 }

@@ -3,9 +3,9 @@
 use std::fmt::{self, Display, Formatter, Write};
 use std::io;
 
-use super::{Argument, Buffer, Launch, Number, Piece, numpy};
+use super::{Argument, Buffer, Launch, Number, Piece, dimensions, numpy};
 use crate::layout;
-use crate::ops::{Rounding, sign_extend};
+use crate::ops::{Rounding, Ty, sign_extend};
 use crate::runtime::kernel::Kernel;
 
 const WORDS_IN_A_LINE: usize = 8;
@@ -13,24 +13,30 @@ const WORDS_IN_A_LINE: usize = 8;
 const MOST_BYTES_SPELLED: usize = 64 << 10;
 
 impl Launch {
-    /// The same with its scalars as numbers, wherever a number gives the same bits back.
+    /// The same launch with its scalars as numbers, which are easier to read and to edit than bytes.
     pub(crate) fn with_numbers(mut self, kernel: &Kernel) -> Self {
         for (argument, parameter) in self.arguments.iter_mut().zip(&kernel.parameters) {
-            if let (Argument::Bytes(bytes), Ok([leaf])) = (&*argument, layout::leaves(&parameter.ty).as_deref()) {
-                let bits = layout::number(bytes);
-                *argument = Argument::Number(match leaf.ty.format() {
-                    Some(format)
-                        if format.is_nan(bits) || format.encode(format.decode(bits), Rounding::Nearest) != bits =>
-                    {
-                        continue;
-                    }
-                    Some(format) => Number::Real(format.decode(bits)),
-                    None if leaf.ty.bits() == 1 => Number::Unsigned(bits),
-                    None => Number::Signed(sign_extend(bits, leaf.ty.bits())),
-                });
+            if let Argument::Bytes(bytes) = argument
+                && let Ok(&[leaf]) = layout::leaves(&parameter.ty).as_deref()
+                && let Some(number) = exact_number(layout::number(bytes), leaf.ty)
+            {
+                *argument = Argument::Number(number);
             }
         }
         self
+    }
+}
+
+/// The number that gives these bits back when it is read, if there is one. A NaN would lose its payload.
+fn exact_number(bits: u64, ty: Ty) -> Option<Number> {
+    match ty.format() {
+        Some(format) => {
+            let value = format.decode(bits);
+            let is_exact = !format.is_nan(bits) && format.encode(value, Rounding::Nearest) == bits;
+            is_exact.then_some(Number::Float(value))
+        }
+        None if ty.bits() == 1 => Some(Number::Unsigned(bits)),
+        None => Some(Number::Signed(sign_extend(bits, ty.bits()))),
     }
 }
 
@@ -44,6 +50,7 @@ struct Writer<'a> {
     text: String,
     /// The name of the file for large pieces. Without one, all are spelled out.
     data_file: Option<&'a str>,
+    /// The arrays that go into that file, with their names.
     arrays: Vec<(String, &'a [u8])>,
 }
 
@@ -70,8 +77,8 @@ impl Display for Number {
         match *self {
             Self::Signed(value) => write!(f, "{value}"),
             Self::Unsigned(value) => write!(f, "{value}"),
-            Self::Truth(value) => write!(f, "{value}"),
-            Self::Real(value) => write!(f, "{}", format!("{value:?}").to_lowercase()),
+            Self::Bool(value) => write!(f, "{value}"),
+            Self::Float(value) => write!(f, "{}", format!("{value:?}").to_lowercase()),
         }
     }
 }
@@ -82,7 +89,7 @@ impl<'a> Writer<'a> {
         if let Some(kernel) = kernel {
             writeln!(self.text, "kernel = {}", toml::Value::from(kernel.as_str()))?;
         }
-        let axes = launch.dimensions().max(workgroup.iter().rposition(|&size| size > 1).map_or(1, |axis| axis + 1));
+        let axes = launch.dimensions().max(dimensions(*workgroup));
         writeln!(self.text, "grid = {:?}\nworkgroup = {:?}", &grid[..axes], &workgroup[..axes])?;
         if let Some(bytes @ 1..) = lds {
             writeln!(self.text, "lds = {bytes}")?;
@@ -103,7 +110,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// `array` is its name in the `.npz`.
+    /// `table` is the name of the buffer's table, and `array` is its name in the `.npz`.
     fn buffer(&mut self, buffer: &'a Buffer, table: &str, array: &str) -> fmt::Result {
         if buffer.start != 0 {
             writeln!(self.text, "before = {}", -buffer.start)?;
@@ -122,6 +129,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    /// Puts a piece into the `.npz` if it has an `array` name there, and into the text otherwise.
     fn piece(&mut self, piece: &'a Piece, array: Option<String>) -> fmt::Result {
         let Some((file, array)) = self.data_file.zip(array) else { return spell(&mut self.text, piece) };
         writeln!(self.text, "file = {}\narray = {array:?}", toml::Value::from(file))?;
@@ -130,6 +138,7 @@ impl<'a> Writer<'a> {
     }
 }
 
+/// Writes a piece as a list of dwords, or of bytes if it has no whole number of dwords.
 fn spell(f: &mut String, piece: &Piece) -> fmt::Result {
     let size = if piece.bytes.len().is_multiple_of(4) { 4 } else { 1 };
     let word = |bytes: &[u8]| format!("{:#0width$x}", layout::number(bytes), width = 2 + 2 * size);
