@@ -4,7 +4,7 @@ use gcndbg_isa::{
     CODE_BASE, CodeLine, CodeObject, DataRegion, Encoded, LARGEST_VARIABLE, LoadError, Refusal, Subtarget,
     address_after,
 };
-use gcndbg_passes::ir::Module;
+use gcndbg_passes::ir::{Global, Module};
 
 use crate::emulator::is_same_operation;
 use crate::layout::{self, LOCAL};
@@ -13,6 +13,7 @@ use crate::runtime::dispatch::HOST_VARIABLES;
 /// The address of the functions that nothing defines. There is no instruction at it.
 const UNDEFINED_FUNCTION: u64 = CODE_BASE - 4;
 
+/// What a compiler has made of a module. A string converts to one that is only text.
 #[derive(Clone, Copy)]
 pub struct Code<'a> {
     /// The assembly, or the listing of a code object.
@@ -33,13 +34,12 @@ impl<'a> Code<'a> {
         if let Some(Encoded::Refused(refusals)) = self.encoded { refusals } else { &[] }
     }
 
-    /// `module` says what the code may use without defining it. Such a variable is the host's, and holds zeros.
+    /// Lays it out in memory. `module` says what the code may use without defining it. Such a variable is the host's, and holds zeros.
     pub(super) fn load(&self, module: &'a Module) -> Result<CodeObject<'a>, LoadError> {
         let mut host_variables = Vec::new();
         let mut address = HOST_VARIABLES;
-        for global in
-            module.globals.iter().filter(|global| global.initializer.is_none() && global.address_space != LOCAL)
-        {
+        let is_hosts = |global: &&Global| global.initializer.is_none() && global.address_space != LOCAL;
+        for global in module.globals.iter().filter(is_hosts) {
             let size = layout::size(&global.value_type);
             if size > LARGEST_VARIABLE {
                 return Err(LoadError::TooLarge(size));

@@ -2,11 +2,9 @@
 
 mod code;
 mod compare;
-mod data_type;
 mod examiner;
 mod inputs;
 mod report;
-mod summary;
 mod trial;
 
 use std::sync::{Arc, OnceLock};

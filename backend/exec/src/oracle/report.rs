@@ -6,13 +6,16 @@ use std::fmt::{self, Display, Formatter};
 use gcndbg_passes::{Name, names};
 use serde::{Deserialize, Serialize};
 
-use super::summary::Summary;
+use super::compare::Summary;
 use crate::runtime::launch::Launch;
 use crate::text;
 
+/// How many mismatches a report prints.
 const MOST_SHOWN: usize = 8;
 
-/// From the best to the worst, which is the one that a module gets.
+/// What a check finds, in order from the best to the worst. A module gets its worst kernel's.
+///
+/// `oracle/policy.rs` says when each is given. `Crash` is for a compiler that has failed, and comes from the caller.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
@@ -24,9 +27,10 @@ pub enum Verdict {
     Crash,
 }
 
+/// The result of checking a module.
 #[derive(Debug, Clone, Serialize)]
 pub struct Report {
-    /// That of the worst kernel, or of the whole if no kernel could be looked at.
+    /// The worst kernel's judgement, or one of the whole module if no kernel could be looked at.
     #[serde(flatten)]
     pub worst: Judgement,
     pub kernels: Vec<Judgement>,
@@ -34,50 +38,58 @@ pub struct Report {
     pub code: String,
 }
 
+/// The verdict on one kernel, with its grounds.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Judgement {
     pub verdict: Verdict,
     pub reason: String,
     pub kernel: Option<Name>,
-    /// The first few thousand, by buffer and offset.
+    /// The first few thousand wrong dwords, by buffer and offset.
     pub mismatches: Vec<Mismatch>,
     pub mismatch_count: usize,
-    /// Of all mismatches, for each buffer and type.
+    /// A summary of all mismatches, for each buffer and type.
     pub summaries: Vec<Summary>,
-    /// For `undefined`: whether the code did other than the reference, if it could be run.
+    /// For `undefined`: whether the code did other than the interpreter, if it could be run.
     #[serde(skip)]
     pub differs: Option<bool>,
     /// Whether the code is wrong as it is encoded, though its text is right.
     #[serde(skip)]
     pub is_fault_of_encoding: bool,
-    /// How many were compared.
+    /// How many inputs were compared.
     pub inputs: usize,
+    /// How many instructions the functions that were entered have, and how many of those have run.
     pub instructions: usize,
     pub instructions_reached: usize,
+    /// What the verdict takes for granted, each as a clause.
     pub assumptions: BTreeSet<String>,
     /// The input that the verdict is about, or the first that was right.
     #[serde(skip)]
     pub launch: Option<Launch>,
 }
 
-/// One aligned dword.
+/// An aligned dword whose value the IR does not allow.
 #[derive(Debug, Clone, Serialize)]
 pub struct Mismatch {
-    /// `None` for a variable or the heap.
+    /// The position of the argument that points to its buffer. It is `None` for a variable or the heap.
     pub arg: Option<usize>,
+    /// In bytes from the buffer's pointer.
     pub offset: i64,
+    /// The dword in hexadecimal, on each side.
     pub expected: String,
     pub actual: String,
     pub buffer: String,
+    /// The type of the data there, and its values in that type.
     pub r#type: String,
     pub expected_value: String,
     pub actual_value: String,
+    /// The global id of the work-item that stores it.
     pub work_item: Vec<u32>,
-    /// The last instruction that stored there, on each side.
+    /// The last instruction that has stored there in the code, and in the IR.
     pub line: Option<GcnLine>,
     pub store: Option<String>,
 }
 
+/// A line of the assembly.
 #[derive(Debug, Clone, Serialize)]
 pub struct GcnLine {
     /// Counted from 1.
@@ -87,14 +99,21 @@ pub struct GcnLine {
 
 impl Mismatch {
     pub fn differing_bits(&self) -> String {
-        let [right, wrong] = [&self.expected, &self.actual].map(|hex| u32::from_str_radix(&hex[2..], 16).unwrap_or(0));
+        let [right, wrong] = [&self.expected, &self.actual]
+            .map(|hex| u32::from_str_radix(hex.trim_start_matches("0x"), 16).unwrap_or(0));
         format!("{:#010x}", right ^ wrong)
     }
 }
 
 impl Verdict {
     pub fn name(self) -> &'static str {
-        ["right", "unknown", "undefined", "wrong", "crash"][self as usize]
+        match self {
+            Self::Right => "right",
+            Self::Unknown => "unknown",
+            Self::Undefined => "undefined",
+            Self::Wrong => "wrong",
+            Self::Crash => "crash",
+        }
     }
 }
 
@@ -116,6 +135,7 @@ impl Report {
     }
 
     pub(super) fn of(kernels: Vec<Judgement>) -> Self {
+        // Of equally bad kernels, this picks the first.
         match kernels.iter().rev().max_by_key(|kernel| kernel.verdict).cloned() {
             Some(worst) => Self { worst, kernels, code: String::new() },
             None => Self::without_kernels(

@@ -352,7 +352,7 @@ impl KernelChecker {
             }
             None => compare(&self.program, emulator.kernel, expected, &memory),
         };
-        judgement.assumptions.extend(comparison.allowances.iter().map(|&allowance| allowance.into()));
+        judgement.assumptions.extend(comparison.assumptions.iter().map(|&allowance| allowance.into()));
         match comparison.undecided {
             _ if comparison.mismatch_count > 0 => Outcome::Differs(comparison, None),
             Some(why) => Outcome::Undecided(why),

@@ -9,42 +9,47 @@ use crate::ops::{Ty, sign_extend};
 use crate::runtime::dispatch::{Allocation, WorkItem};
 use crate::text;
 
+/// The bounds on a pattern such as "only 1 or 3 modulo 4".
 const LARGEST_MODULUS: i64 = 64;
 const MOST_RESIDUES: usize = 8;
+/// With fewer wrong elements than this for each residue, some residues would be missing by chance.
+const LEAST_PER_RESIDUE: i64 = 4;
 
-/// One that the IR stores.
-pub struct Element {
-    /// Counted from the buffer's pointer, in its own type.
+/// An element of a buffer that the IR stores.
+pub struct StoredElement {
+    /// Its index from the buffer's pointer, counted in its own type.
     pub index: i64,
     pub item: WorkItem,
 }
 
+/// An element of a buffer whose value the IR does not allow.
 pub struct WrongElement {
     pub ty: Ty,
     pub index: i64,
-    /// Absent where the IR stores nothing.
+    /// The work-item that stores it in the IR, if any does.
     pub item: Option<WorkItem>,
     pub expected: u64,
     pub actual: u64,
 }
 
+/// The wrong elements of one type in one buffer.
 #[derive(Debug, Clone, Serialize)]
 pub struct Summary {
     pub buffer: String,
     pub r#type: String,
-    /// These two count elements.
+    /// How many elements are wrong, and how many the IR stores.
     pub wrong: usize,
     pub stored: usize,
     pub largest_error: LargestError,
-    /// Of the indexes of the wrong elements.
+    /// The pattern of the wrong elements' indexes, as in "1 in every 2, from 1 to 255".
     pub elements: String,
-    /// Of the numbers, within their workgroups, of the work-items that store them.
+    /// The pattern of the flat ids, within their workgroups, of the work-items that store them.
     pub work_items: String,
 }
 
 #[derive(Debug, Clone, Serialize)]
 pub struct LargestError {
-    /// Absent where a NaN or an infinity is involved, which counts as the largest.
+    /// The distance between the two values. It is absent where one is a NaN or infinite, which counts as the largest.
     pub difference: Option<f64>,
     pub element: i64,
     pub expected_value: String,
@@ -52,11 +57,11 @@ pub struct LargestError {
 }
 
 impl Summary {
-    /// `stored_as` gives all that the IR stores there with a type.
+    /// A summary for each type among the wrong elements. `stored_as` gives all the elements that the IR stores with a type.
     pub fn of_each_type(
-        place: &Allocation,
+        allocation: &Allocation,
         wrong: &[WrongElement],
-        mut stored_as: impl FnMut(Ty) -> Vec<Element>,
+        mut stored_as: impl FnMut(Ty) -> Vec<StoredElement>,
     ) -> Vec<Self> {
         let mut types = Vec::new();
         for element in wrong {
@@ -66,16 +71,16 @@ impl Summary {
         }
         let summary = |ty| {
             let own: Vec<_> = wrong.iter().filter(|element| element.ty == ty).collect();
-            Self::new(place, &own, &stored_as(ty))
+            Self::new(allocation, &own, &stored_as(ty))
         };
         types.into_iter().filter_map(summary).collect()
     }
 
-    fn new(place: &Allocation, wrong: &[&WrongElement], stored: &[Element]) -> Option<Self> {
+    fn new(allocation: &Allocation, wrong: &[&WrongElement], stored: &[StoredElement]) -> Option<Self> {
         let worst = wrong.iter().rev().max_by(|one, other| one.error().total_cmp(&other.error()))?;
         let in_workgroup = |item: WorkItem| i64::from(item.in_workgroup());
         Some(Self {
-            buffer: text::allocation(place),
+            buffer: text::allocation(allocation),
             r#type: text::type_name(worst.ty),
             wrong: wrong.len(),
             stored: stored.len(),
@@ -105,7 +110,7 @@ impl WrongElement {
     }
 }
 
-/// Says which numbers are `chosen`, where `all` could have been.
+/// Describes the `chosen` numbers in a few words, where `all` are those that could have been chosen.
 fn pattern(chosen: impl Iterator<Item = i64>, all: impl Iterator<Item = i64>) -> String {
     let chosen = Vec::from_iter(chosen.collect::<BTreeSet<_>>());
     let all = Vec::from_iter(all.collect::<BTreeSet<_>>());
@@ -131,10 +136,10 @@ fn pattern(chosen: impl Iterator<Item = i64>, all: impl Iterator<Item = i64>) ->
     residue_class(&chosen, &all).unwrap_or("scattered".into()) + &format!(", from {first} to {last}")
 }
 
-/// As in "only 1 or 3 modulo 4", where so many numbers would hardly leave out the other residues by chance.
+/// As in "only 1 or 3 modulo 4", if `chosen` has at most half the residues of `all` for some power of two.
 fn residue_class(chosen: &[i64], all: &[i64]) -> Option<String> {
     let moduli = (1..=LARGEST_MODULUS.ilog2()).map(|power| 1 << power);
-    moduli.take_while(|&modulus| 4 * modulus <= chosen.len() as i64).find_map(|modulus| {
+    moduli.take_while(|&modulus| LEAST_PER_RESIDUE * modulus <= chosen.len() as i64).find_map(|modulus| {
         let residues = |numbers: &[i64]| numbers.iter().map(|each| each.rem_euclid(modulus)).collect::<BTreeSet<_>>();
         let own = residues(chosen);
         let is_telling = own.len() <= MOST_RESIDUES && 2 * own.len() <= residues(all).len();

@@ -1,7 +1,8 @@
 //! The type of the data that a store writes.
 //!
 //! Front ends pack floats into integers before they store them, as in `store <4 x i32> (bitcast <8 x half> %x)`. So an
-//! integer is followed back through whatever only moves bits, up to the first float. It serves display alone.
+//! integer is followed back through whatever only moves bits, up to the first float. The type only decides how a
+//! mismatch is shown, so a wrong guess changes no verdict.
 
 use std::collections::VecDeque;
 
@@ -29,7 +30,7 @@ const MOVING_INTRINSICS: [(&str, &[usize]); 12] = [
     ("llvm.amdgcn.update.dpp", &[1]),
 ];
 
-/// The conversions whose integer result holds 8-bit floats, with the format's position in `Subtarget::eight_bit_floats`.
+/// The conversions whose integer result holds 8-bit floats, with the format of those.
 const PACKING_INTRINSICS: [(&str, Element); 4] = [
     ("llvm.amdgcn.cvt.pk.fp8.f32", Element::Fp8),
     ("llvm.amdgcn.cvt.pk.bf8.f32", Element::Bf8),
@@ -37,6 +38,7 @@ const PACKING_INTRINSICS: [(&str, Element); 4] = [
     ("llvm.amdgcn.cvt.scalef32.pk.bf8.f32", Element::Bf8),
 ];
 
+/// Finds the type of each store's data, and remembers it.
 pub struct DataTypes<'a> {
     program: &'a Program,
     known: FxHashMap<Site, Ty>,
@@ -57,6 +59,7 @@ impl<'a> DataTypes<'a> {
     }
 }
 
+/// The function that a store is in.
 struct Body<'a> {
     program: &'a Program,
     function: &'a Function,
@@ -65,7 +68,9 @@ struct Body<'a> {
 
 impl<'a> Body<'a> {
     fn stored_type(&self, store: &'a Instruction) -> Option<Ty> {
-        let value = store.operands.get(usize::from(!matches!(store.opcode, Opcode::Store | Opcode::Call)))?;
+        // An atomic has its pointer first.
+        let position = if matches!(store.opcode, Opcode::Store | Opcode::Call) { 0 } else { 1 };
+        let value = store.operands.get(position)?;
         let first = self.first_leaf(value)?;
         match first.space {
             // A copy's first operand is where it writes.
@@ -79,7 +84,7 @@ impl<'a> Body<'a> {
         layout::leaves(&self.program.type_of(self.function, &self.instructions, value)).ok()?.first().copied()
     }
 
-    /// The nearest one.
+    /// The type of the nearest float whose bits reach this value.
     fn float_behind(&self, value: &'a Value) -> Option<Ty> {
         let mut waiting = VecDeque::from([value]);
         let mut seen = FxHashSet::default();
@@ -111,13 +116,15 @@ impl<'a> Body<'a> {
                 | Opcode::InsertValue
                 | Opcode::Or
                 | Opcode::Phi
-                | Opcode::ShuffleVector,
+                | Opcode::ShuffleVector
+                | Opcode::Trunc
+                | Opcode::ZExt,
                 _,
             ) => operands,
-            (Opcode::Trunc | Opcode::ZExt, _) => operands,
             (Opcode::ExtractElement | Opcode::InsertElement, [values @ .., _]) | (Opcode::Select, [_, values @ ..]) => {
                 values
             }
+            // This moves a half or a float within a wider integer.
             (Opcode::LShr | Opcode::Shl, [value, Value::Bits(_, amount)]) if amount[0].is_multiple_of(16) => {
                 std::slice::from_ref(value)
             }
@@ -130,7 +137,7 @@ impl<'a> Body<'a> {
         moved.iter().collect()
     }
 
-    /// Front ends change a layout by writing to LDS and reading it back at once.
+    /// The value of the last store to LDS before a load. Front ends change a layout by writing to LDS and reading it back.
     fn last_stored_to_lds(&self, load: &Instruction) -> Vec<&'a Value> {
         let earlier = self.instructions.iter().take_while(|&&instruction| !std::ptr::eq(instruction, load));
         let stores = earlier.filter(|each| each.opcode == Opcode::Store && self.is_local(&each.operands[1]));
@@ -141,6 +148,7 @@ impl<'a> Body<'a> {
         self.first_leaf(pointer).is_some_and(|leaf| leaf.space == Some(LOCAL))
     }
 
+    /// Whether an instruction calls the intrinsic with this whole name.
     fn calls(&self, instruction: &Instruction, intrinsic: &str) -> bool {
         let Some(Value::Global(callee)) = instruction.operands.last() else { return false };
         let function = self.program.symbol(callee).ok().and_then(|symbol| symbol.function);

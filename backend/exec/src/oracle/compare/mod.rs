@@ -1,0 +1,100 @@
+//! Compares the memory that the code leaves with what the IR allows.
+//!
+//! The IR often allows more than one result. So the interpreter gives each byte that it stores a value and a
+//! [shadow](crate::interpreter::shadow), which says what else that byte might have been. Each byte that either side has
+//! stored is [held to both](sides), and a dword with a byte that the IR does not allow is a mismatch. A byte that the IR does
+//! not store must keep its first value.
+//!
+//! For example, the IR stores `a * b + c` with `contract`, and the code uses `v_fma_f32`. The last bit differs, but the shadow
+//! has the bounds of the fused and the unfused result, so the difference is allowed. If the IR had stored a hash of that
+//! float's bits, the bounds would be lost, and the difference would be undecided.
+//!
+//! Only the final contents of buffers and variables are compared: not LDS or scratch, nor the order of stores. Each value is
+//! judged on its own, so two that are each allowed pass even if no one execution gives both.
+
+mod data_type;
+mod sides;
+mod summary;
+
+use std::collections::BTreeSet;
+
+pub use self::summary::Summary;
+
+use self::data_type::DataTypes;
+use self::sides::{Agreement, DWORD, Sides};
+use super::report::Mismatch;
+use crate::emulator::{LoadedKernel, Memory};
+use crate::interpreter::{Expected, Program};
+use crate::ops::Ty;
+use crate::text;
+
+const MOST_MISMATCHES_LISTED: usize = 4096;
+
+#[derive(Default)]
+pub struct Comparison {
+    /// The first dwords that differ. Where the IR has poison, they differ from what the interpreter computed all the same.
+    pub mismatches: Vec<Mismatch>,
+    pub mismatch_count: usize,
+    pub summaries: Vec<Summary>,
+    /// Describes a difference that may or may not be allowed.
+    pub undecided: Option<String>,
+    /// What had to be taken for granted to allow some difference.
+    pub assumptions: BTreeSet<&'static str>,
+}
+
+/// `memory` is what the code of `loaded` has left, on the launch of `expected`.
+pub fn compare(program: &Program, loaded: &LoadedKernel, expected: &Expected, memory: &Memory) -> Comparison {
+    let mut comparison = Comparison::default();
+    let mut types = DataTypes::new(program);
+    for (allocation, stored) in &expected.results {
+        let Some(region) = memory.regions.iter().find(|region| region.allocation.as_ref() == Some(allocation)) else {
+            if stored.len() > 0 {
+                comparison.undecided = Some(format!("the assembly has no symbol for {}", text::allocation(allocation)));
+            }
+            continue;
+        };
+        let sides = Sides { allocation, stored, region };
+        let mut wrong_elements = Vec::new();
+        for offset in sides.dwords_to_compare() {
+            if !comparison.is_mismatch(&sides, offset) {
+                continue;
+            }
+            let ty = sides.store_at(offset).map_or(Ty::U32, |stored| types.of_store(stored.site));
+            sides.add_wrong_elements(offset, ty, &mut wrong_elements);
+            comparison.mismatch_count += 1;
+            if comparison.mismatches.len() < MOST_MISMATCHES_LISTED {
+                comparison.mismatches.push(sides.mismatch(offset, ty, program, loaded, &expected.launch));
+            }
+        }
+        let stored_as = |ty| sides.stored_elements(ty, &mut types);
+        comparison.summaries.extend(Summary::of_each_type(allocation, &wrong_elements, stored_as));
+    }
+    comparison
+}
+
+impl Comparison {
+    pub fn summary(&self) -> String {
+        format!("the code leaves {} other than the IR allows", text::count(self.mismatch_count, "dword"))
+    }
+
+    /// Whether the dword at this offset has a byte that the IR does not allow. Lesser differences are noted on the way.
+    fn is_mismatch(&mut self, sides: &Sides, offset: i64) -> bool {
+        let mut differs = false;
+        for byte in offset..offset + DWORD {
+            match sides.agreement(byte) {
+                Agreement::Allowed => {}
+                Agreement::AllowedAssuming(assumption) => {
+                    self.assumptions.insert(assumption);
+                }
+                Agreement::Undecided(nondeterminism) => {
+                    self.undecided.get_or_insert_with(|| {
+                        let name = text::allocation(sides.allocation);
+                        format!("offset {byte} of {name} differs, but depends on {}", nondeterminism.describe())
+                    });
+                }
+                Agreement::Differs => differs = true,
+            }
+        }
+        differs
+    }
+}
