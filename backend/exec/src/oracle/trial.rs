@@ -183,7 +183,7 @@ impl KernelChecker {
             _ if 100 * reached < LEAST_PERCENT_REACHED * total => {
                 (Verdict::Unknown, format!("almost nothing ran on {tried}"))
             }
-            _ if survey.stores && !has_stored => (Verdict::Unknown, format!("it stored nothing on {tried}")),
+            _ if survey.has_stores && !has_stored => (Verdict::Unknown, format!("it stored nothing on {tried}")),
             (.., None) => (Verdict::Right, format!("the code agrees with the IR on {tried}")),
             (.., Some(why)) => {
                 judgement

@@ -3,6 +3,7 @@
 //! An input is drawn and given to the reference. If that finds it undefined, the work-items at fault get other values,
 //! plainer ones each time. If work-items race, other shapes of the workgroup are tried, and then fewer work-items.
 
+mod intrinsics;
 mod roles;
 mod shapes;
 mod survey;

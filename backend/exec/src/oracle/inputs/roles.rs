@@ -1,21 +1,34 @@
 //! What a kernel's arguments and loads are used for, which decides the values that make sense for them.
 //!
 //! A role starts at a use, such as an index or a loop's condition, and flows backward through the instructions, allocas
-//! and calls that lead there. It only steers the generator: a wrong guess costs an input, never a verdict.
+//! and calls that lead there. In `a[row * n + column]` all three are indexes, and `row` and `n` are strides too.
+//!
+//! A role is not followed through memory other than allocas and `byref` arguments. It only steers the generator: a wrong
+//! guess costs an input, never a verdict.
 
 use gcndbg_passes::ir::{Detail, Function, Instruction, Opcode, Value};
 use rustc_hash::FxHashMap;
 
+use super::intrinsics::Traits;
 use crate::interpreter::{Program, Site};
 use crate::layout;
 use crate::ops::Format;
 use crate::runtime::attributes;
 
+/// How far a pointer is followed back to its alloca. Unreachable code may be its own operand, so there must be a bound.
+const MOST_POINTER_STEPS: usize = 16;
+/// A mask or a modulus below this keeps any value fit to be an index.
+const SMALL_LIMIT: u64 = 1 << 16;
+const RESOURCE_BITS: u64 = 128;
+
+/// All the uses that a value leads to.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Role {
-    /// An integer that becomes a pointer.
+    /// It is an integer that becomes a pointer.
     pub address: bool,
+    /// It is a buffer resource.
     pub resource: bool,
+    /// It is an index or an offset into memory.
     pub index: bool,
     /// An index is multiplied by it.
     pub stride: bool,
@@ -23,35 +36,49 @@ pub struct Role {
     pub bound: bool,
     /// It is compared with something, to decide a branch or a choice.
     pub compared: bool,
-    /// Larger values make poison, or a size that no run could get through.
+    /// A bound that it must stay below. Larger values make poison, or a size that no run could get through.
     pub below: Option<u64>,
+    /// It is an integer that is cast to floats of this format.
     pub float: Option<Format>,
 }
 
+/// Something that can have a role. The first number is its function's position in the module.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Node {
     Argument(usize, u32),
     Instruction(usize, u32),
-    /// What an alloca or a `byref` argument holds.
-    Contents(usize, bool, u32),
+    /// What the `byref` or `byval` argument at this position points to.
+    ArgumentContents(usize, u32),
+    /// What the alloca at this position holds.
+    AllocaContents(usize, u32),
     Returned(usize),
 }
 
+#[derive(Default)]
 pub struct Roles {
     loads: FxHashMap<Site, Role>,
+    /// The role of each of the kernel's arguments. For a `byref` one, it is that of its contents.
     pub arguments: Vec<Role>,
 }
 
+/// The state of the backward dataflow.
 struct Flow<'a> {
     program: &'a Program,
+    /// Each function's instructions, by position.
     instructions: FxHashMap<usize, Vec<&'a Instruction>>,
-    /// What is stored in contents, passed for an argument, or returned.
+    /// For each node that is no instruction, the values that are stored in it, passed for it or returned as it.
     feeds: FxHashMap<Node, Vec<Node>>,
     roles: FxHashMap<Node, Role>,
-    changed: Vec<Node>,
+    /// The nodes whose new roles have yet to reach their sources.
+    worklist: Vec<Node>,
 }
 
 impl Role {
+    /// Whether it looks like a count or an extent.
+    pub fn is_size(self) -> bool {
+        (self.index || self.bound || self.compared) && !self.address && self.below.is_none()
+    }
+
     fn join(self, other: Self) -> Self {
         Self {
             address: self.address | other.address,
@@ -65,7 +92,7 @@ impl Role {
         }
     }
 
-    /// What is left of it once the value has been computed with.
+    /// The role of the operands of arithmetic whose result has this role.
     fn through_arithmetic(self) -> Self {
         Self {
             index: self.index | self.address,
@@ -87,19 +114,19 @@ impl Roles {
             instructions,
             feeds: FxHashMap::default(),
             roles: FxHashMap::default(),
-            changed: Vec::new(),
+            worklist: Vec::new(),
         };
         functions.iter().for_each(|&index| flow.seed(index, program.function(index)));
-        while let Some(node) = flow.changed.pop() {
+        while let Some(node) = flow.worklist.pop() {
             flow.spread(node);
         }
-        let (kernel, role) = (functions[0], |node| flow.roles.get(&node).copied().unwrap_or_default());
+        let kernel = functions[0];
         let argument = |(index, pointee): (usize, &Option<_>)| {
-            role(if pointee.is_some() {
-                Node::Contents(kernel, true, index as u32)
-            } else {
-                Node::Argument(kernel, index as u32)
-            })
+            let node = match pointee {
+                Some(_) => Node::ArgumentContents(kernel, index as u32),
+                None => Node::Argument(kernel, index as u32),
+            };
+            flow.roles.get(&node).copied().unwrap_or_default()
         };
         let sites = flow.roles.iter().filter_map(|(node, role)| match *node {
             Node::Instruction(function, index) => Some((program.site(function, index as usize), *role)),
@@ -125,34 +152,39 @@ fn node(function: usize, value: &Value) -> Option<Node> {
 }
 
 impl<'a> Flow<'a> {
+    /// Adds a role to a node. A constant has no node.
     fn give(&mut self, node: Option<Node>, role: Role) {
         let Some(node) = node else { return };
         let known = self.roles.entry(node).or_default();
         if known.join(role) != *known {
             *known = known.join(role);
-            self.changed.push(node);
+            self.worklist.push(node);
         }
     }
 
+    fn give_each(&mut self, function: usize, values: &[Value], role: Role) {
+        for value in values {
+            self.give(node(function, value), role);
+        }
+    }
+
+    /// The function that an instruction calls directly, with its position in the module.
     fn callee(&self, call: &Instruction) -> Option<(usize, &'a Function)> {
-        let Some(Value::Global(name)) = call.operands.last().filter(|_| call.opcode == Opcode::Call) else {
-            return None;
-        };
+        let (Opcode::Call, [.., Value::Global(name)]) = (call.opcode, &call.operands[..]) else { return None };
         self.program.symbol(name).ok()?.function.map(|index| (index, self.program.function(index)))
     }
 
+    /// The contents of the alloca or the argument that a pointer leads into.
     fn contents(&self, function: usize, mut pointer: &'a Value) -> Option<Node> {
-        // Unreachable code may be its own operand.
-        for _ in 0..16 {
+        for _ in 0..MOST_POINTER_STEPS {
             match *pointer {
                 Value::Argument(index) => {
-                    return self.program.function(function).pointees[index as usize]
-                        .as_ref()
-                        .map(|_| Node::Contents(function, true, index));
+                    let has_pointee = self.program.function(function).pointees[index as usize].is_some();
+                    return has_pointee.then_some(Node::ArgumentContents(function, index));
                 }
                 Value::Instruction(index) => match self.instructions[&function][index as usize] {
                     Instruction { detail: Detail::Alloca { .. }, .. } => {
-                        return Some(Node::Contents(function, false, index));
+                        return Some(Node::AllocaContents(function, index));
                     }
                     step if matches!(step.opcode, Opcode::GetElementPtr | Opcode::AddrSpaceCast) => {
                         pointer = &step.operands[0]
@@ -165,96 +197,93 @@ impl<'a> Flow<'a> {
         None
     }
 
+    /// Starts the roles at each use in a function, and notes what feeds what.
     fn seed(&mut self, index: usize, function: &'a Function) {
-        let looping = crate::interpreter::blocks_in_loops(function);
-        for (instruction, in_loop) in function
-            .blocks
-            .iter()
-            .zip(looping)
-            .flat_map(|(block, in_loop)| block.instructions.iter().map(move |each| (each, in_loop)))
-        {
-            let (operands, plain) = (&instruction.operands[..], Role::default());
-            let callee = self.callee(instruction);
-            let name = callee.and_then(|(_, callee)| callee.intrinsic.as_deref()).unwrap_or_default();
-            let type_of = |value| self.program.type_of(function, &self.instructions[&index], value);
-            let below = |limit: u64| Role { below: Some(limit), ..plain };
-            let (used, role) = match (instruction.opcode, operands) {
-                (Opcode::GetElementPtr, [_, indices @ ..]) | (Opcode::Alloca, indices) => {
-                    (indices, Role { index: true, ..plain })
-                }
-                (Opcode::IntToPtr, _) if layout::bits(&instruction.result) == 64 => {
-                    (operands, Role { address: true, ..plain })
-                }
-                (Opcode::Br | Opcode::Switch, _) => (&operands[..1], Role { bound: in_loop, compared: true, ..plain }),
-                (Opcode::Select, _) => (&operands[..1], Role { compared: true, ..plain }),
-                (Opcode::Shl | Opcode::LShr | Opcode::AShr, _) => {
-                    (&operands[1..], below(layout::bits(layout::element(&instruction.result))))
-                }
-                (Opcode::ExtractElement | Opcode::InsertElement, [vector, ..]) => {
-                    (&operands[operands.len() - 1..], below(layout::length(&type_of(vector)) as u64))
-                }
-                (Opcode::BitCast, _) => {
-                    (operands, Role { float: layout::format(layout::element(&instruction.result)), ..plain })
-                }
-                _ if name.starts_with("llvm.mem") => (&operands[2..3], Role { bound: true, ..plain }),
-                _ if name.contains(".buffer.") => {
-                    let resource =
-                        operands.iter().rposition(|operand| layout::bits(&type_of(operand)) == 128).unwrap_or(0);
-                    self.give(node(index, &operands[resource]), Role { resource: !name.contains("make"), ..plain });
-                    (&operands[resource + 1..], Role { index: true, ..plain })
-                }
-                _ => (&[][..], plain),
-            };
-            used.iter().for_each(|value| self.give(node(index, value), role));
-
-            let fed: Vec<_> = match (instruction.opcode, operands, callee) {
-                (Opcode::Store, [value, pointer], _) => {
-                    self.contents(index, pointer).into_iter().zip([value]).collect()
-                }
-                (Opcode::Ret, [value], _) => vec![(Node::Returned(index), value)],
-                (Opcode::Call, _, Some((callee, _))) if name.is_empty() => {
-                    (0..).map(|place| Node::Argument(callee, place)).zip(operands).collect()
-                }
-                _ => Vec::new(),
-            };
-            fed.into_iter().for_each(|(sink, value)| self.feeds.entry(sink).or_default().extend(node(index, value)));
+        for (block, is_in_loop) in function.blocks.iter().zip(crate::interpreter::blocks_in_loops(function)) {
+            for instruction in &block.instructions {
+                self.seed_operands(index, instruction, is_in_loop);
+                self.note_feeds(index, instruction);
+            }
         }
     }
 
+    fn seed_operands(&mut self, function: usize, instruction: &'a Instruction, is_in_loop: bool) {
+        let operands = &instruction.operands[..];
+        let traits = self.callee(instruction).map(|(_, callee)| Traits::of(callee)).unwrap_or_default();
+        let type_of =
+            |value| self.program.type_of(self.program.function(function), &self.instructions[&function], value);
+        let none = Role::default();
+        let index = Role { index: true, ..none };
+        let below = |limit: u64| Role { below: Some(limit), ..none };
+        let result_element = layout::element(&instruction.result);
+        let (used, role) = match (instruction.opcode, operands) {
+            (Opcode::GetElementPtr, [_, indices @ ..]) | (Opcode::Alloca, indices) => (indices, index),
+            (Opcode::IntToPtr, _) if layout::bits(&instruction.result) == 64 => {
+                (operands, Role { address: true, ..none })
+            }
+            (Opcode::Br | Opcode::Switch, _) => (&operands[..1], Role { bound: is_in_loop, compared: true, ..none }),
+            (Opcode::Select, _) => (&operands[..1], Role { compared: true, ..none }),
+            (Opcode::Shl | Opcode::LShr | Opcode::AShr, _) => (&operands[1..], below(layout::bits(result_element))),
+            (Opcode::ExtractElement | Opcode::InsertElement, [vector, ..]) => {
+                (&operands[operands.len() - 1..], below(layout::length(&type_of(vector)) as u64))
+            }
+            (Opcode::BitCast, _) => (operands, Role { float: layout::format(result_element), ..none }),
+            _ if traits.contains(Traits::HAS_LENGTH) => (&operands[2..3], Role { bound: true, ..none }),
+            _ if traits.contains(Traits::MAKES_RESOURCE) => (&operands[1..], index),
+            _ if traits.contains(Traits::BUFFER) => {
+                let is_resource = |operand| layout::bits(&type_of(operand)) == RESOURCE_BITS;
+                let resource = operands.iter().rposition(is_resource).unwrap_or(0);
+                self.give(node(function, &operands[resource]), Role { resource: true, ..none });
+                (&operands[resource + 1..], index)
+            }
+            _ => return,
+        };
+        self.give_each(function, used, role);
+    }
+
+    fn note_feeds(&mut self, function: usize, instruction: &'a Instruction) {
+        let operands = &instruction.operands[..];
+        let fed: Vec<_> = match (instruction.opcode, operands, self.callee(instruction)) {
+            (Opcode::Store, [value, pointer], _) => self.contents(function, pointer).into_iter().zip([value]).collect(),
+            (Opcode::Ret, [value], _) => vec![(Node::Returned(function), value)],
+            (_, _, Some((index, callee))) if callee.intrinsic.is_none() => {
+                (0..).map(|position| Node::Argument(index, position)).zip(operands).collect()
+            }
+            _ => return,
+        };
+        for (sink, value) in fed {
+            self.feeds.entry(sink).or_default().extend(node(function, value));
+        }
+    }
+
+    /// Passes a node's role on to the values that it is made from.
     fn spread(&mut self, from: Node) {
         let role = self.roles[&from];
-        let Node::Instruction(function, index) = from else {
-            return self
-                .feeds
-                .get(&from)
-                .cloned()
-                .unwrap_or_default()
-                .into_iter()
-                .for_each(|source| self.give(Some(source), role));
-        };
-        let instruction = self.instructions[&function][index as usize];
-        let (operands, computed) = (&instruction.operands[..], role.through_arithmetic());
-        let is_small = |value| attributes::constant(value).is_some_and(|bits| bits < 1 << 16);
+        if let Node::Instruction(function, index) = from {
+            return self.spread_to_operands(function, self.instructions[&function][index as usize], role);
+        }
+        for source in self.feeds.get(&from).cloned().unwrap_or_default() {
+            self.give(Some(source), role);
+        }
+    }
+
+    fn spread_to_operands(&mut self, function: usize, instruction: &'a Instruction, role: Role) {
+        let operands = &instruction.operands[..];
+        let computed = role.through_arithmetic();
+        let is_small = |value| attributes::constant(value).is_some_and(|bits| bits < SMALL_LIMIT);
         let (sources, passed) = match (instruction.opcode, operands) {
             (Opcode::Load, [pointer]) => return self.give(self.contents(function, pointer), role),
             (Opcode::Call, _) => match self.callee(instruction) {
-                Some((callee, definition)) if !definition.blocks.is_empty() => {
-                    return self.give(Some(Node::Returned(callee)), role);
+                Some((index, callee)) if !callee.blocks.is_empty() => {
+                    return self.give(Some(Node::Returned(index)), role);
                 }
-                Some((_, intrinsic)) if !intrinsic.name.contains("load") => (operands, computed),
+                Some((_, callee)) if !Traits::of(callee).contains(Traits::LOAD) => (operands, computed),
                 _ => return,
             },
             (Opcode::Select, [_, values @ ..])
-            | (
-                Opcode::Phi
-                | Opcode::Freeze
-                | Opcode::BitCast
-                | Opcode::ShuffleVector
-                | Opcode::ExtractValue
-                | Opcode::InsertValue,
-                values,
-            ) => (values, role),
-            (Opcode::ExtractElement | Opcode::InsertElement, [values @ .., _]) => (values, role),
+            | (Opcode::ExtractElement | Opcode::InsertElement, [values @ .., _])
+            | (Opcode::Phi | Opcode::Freeze | Opcode::BitCast | Opcode::ShuffleVector, values)
+            | (Opcode::ExtractValue | Opcode::InsertValue, values) => (values, role),
             (Opcode::ZExt | Opcode::SExt | Opcode::Trunc, _) => {
                 (operands, Role { below: role.below, float: role.float, ..computed })
             }
@@ -262,17 +291,11 @@ impl<'a> Flow<'a> {
                 (operands, Role { compared: role.compared, ..Role::default() })
             }
             (Opcode::Add | Opcode::Sub | Opcode::Or, _) if role.address => {
-                let is_offset = |value: &&Value| match value {
-                    Value::Instruction(index) => matches!(
-                        self.instructions[&function][*index as usize].opcode,
-                        Opcode::Mul | Opcode::Shl | Opcode::ZExt | Opcode::SExt
-                    ),
-                    other => !matches!(other, Value::Argument(_)),
-                };
-                self.give(operands.iter().find(|value| !is_offset(value)).and_then(|base| node(function, base)), role);
+                let base = operands.iter().find(|value| self.may_be_base(function, value));
+                self.give(base.and_then(|base| node(function, base)), role);
                 (operands, computed)
             }
-            // IREE passes a size as two words.
+            // IREE passes a size as two dwords, and the high one must be zero.
             (Opcode::Shl, [_, amount]) if (role.bound || role.index) && attributes::constant(amount) == Some(32) => {
                 (&operands[..1], Role { below: Some(1), ..computed })
             }
@@ -280,6 +303,18 @@ impl<'a> Flow<'a> {
             (Opcode::GetElementPtr | Opcode::Alloca | Opcode::AtomicRmw | Opcode::CmpXchg, _) => return,
             _ => (operands, Role { stride: false, ..computed }),
         };
-        sources.iter().for_each(|value| self.give(node(function, value), passed));
+        self.give_each(function, sources, passed);
+    }
+
+    /// Whether a term of an address may be its base. A constant, or what has been scaled or widened, is an offset.
+    fn may_be_base(&self, function: usize, term: &Value) -> bool {
+        match *term {
+            Value::Argument(_) => true,
+            Value::Instruction(index) => {
+                let opcode = self.instructions[&function][index as usize].opcode;
+                !matches!(opcode, Opcode::Mul | Opcode::Shl | Opcode::ZExt | Opcode::SExt)
+            }
+            _ => false,
+        }
     }
 }

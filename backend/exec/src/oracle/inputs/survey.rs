@@ -1,8 +1,9 @@
 //! What a kernel and its callees contain that bears on how to launch it.
 
-use gcndbg_passes::ir::{Detail, Instruction, Opcode, Type, Value};
+use gcndbg_passes::ir::{Detail, Function, Instruction, Opcode, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::intrinsics::Traits;
 use super::roles::Roles;
 use crate::interpreter::{Program, Site};
 use crate::layout::{self, LOCAL, PRIVATE};
@@ -10,13 +11,15 @@ use crate::ops::sign_extend;
 use crate::runtime::attributes;
 use crate::runtime::kernel::Kernel;
 
+#[derive(Default)]
 pub struct Survey {
     pub roles: Roles,
-    /// The first range that each load promises.
+    /// The first range in each load's `!range`.
     pub ranges: FxHashMap<Site, [u64; 2]>,
+    /// The constants in the IR. Values at and beside them are likely to take both sides of its comparisons.
     pub integers: Vec<i64>,
     pub floats: Vec<f64>,
-    /// Whether it reads the id on each axis.
+    /// Whether it reads the work-item's id, and the workgroup's, on each axis.
     pub item_ids: [bool; 3],
     pub group_ids: [bool; 3],
     pub works_across_lanes: bool,
@@ -24,83 +27,95 @@ pub struct Survey {
     pub has_atomics: bool,
     pub has_matrices: bool,
     /// Whether it has an instruction that may write memory which the host sees.
-    pub stores: bool,
+    pub has_stores: bool,
 }
-
-const ACROSS_LANES: [&str; 13] = [
-    "wave.id", "mbcnt", "ballot", "lane", "permute", "swizzle", "dpp", "reduce", "icmp", "fcmp", "mfma", "wmma", ".tr",
-];
 
 impl Survey {
     pub fn of(program: &Program, kernel: &Kernel) -> Self {
+        let mut survey = Self::default();
         let mut functions = vec![kernel.index];
-        let mut seen: FxHashSet<_> = functions.iter().copied().collect();
-        let (mut intrinsics, mut ranges, mut integers, mut floats) =
-            (Vec::new(), FxHashMap::default(), Vec::new(), Vec::new());
-        let (mut stores, mut has_atomics, mut next) = (false, false, 0);
+        let mut seen = FxHashSet::from_iter([kernel.index]);
+        let mut next = 0;
         while let Some(&index) = functions.get(next) {
             next += 1;
-            let function = program.function(index);
-            let instructions: Vec<_> = function.instructions().collect();
-            for (place, instruction) in instructions.iter().enumerate() {
-                let cases = if let Detail::Cases(cases) = &instruction.detail { &cases[..] } else { &[] };
-                let parts = instruction.operands.iter().chain(cases).flat_map(|operand| match operand {
-                    Value::Aggregate(_, parts) => parts,
-                    _ => std::slice::from_ref(operand),
-                });
-                for part in parts {
-                    match part {
-                        Value::Bits(Type::Integer(bits @ 2..=64), words) => integers.push(sign_extend(words[0], *bits)),
-                        Value::Bits(ty, words) => {
-                            floats.extend(layout::format(ty).map(|format| format.decode(words[0])))
-                        }
-                        Value::Global(name) => {
-                            let callee = program
-                                .symbol(name)
-                                .ok()
-                                .and_then(|symbol| symbol.function)
-                                .filter(|&callee| seen.insert(callee));
-                            intrinsics.extend(callee.and_then(|callee| program.function(callee).intrinsic.as_deref()));
-                            functions.extend(callee.filter(|&callee| !program.function(callee).blocks.is_empty()));
-                        }
-                        _ => {}
-                    }
+            survey.add_function(program, index);
+            for callee in functions_named_in(program, program.function(index)) {
+                if !seen.insert(callee) {
+                    continue;
                 }
-                if let Some([low, high, ..]) = attributes::attached(&instruction.metadata, "range") {
-                    ranges.insert(
-                        program.site(index, place),
-                        [low, high].map(|bound| attributes::constant(bound).unwrap_or(0)),
-                    );
+                survey.add_intrinsic(Traits::of(program.function(callee)));
+                if !program.function(callee).blocks.is_empty() {
+                    functions.push(callee);
                 }
-                has_atomics |= matches!(instruction.opcode, Opcode::AtomicRmw | Opcode::CmpXchg);
-                let pointer = written_pointer(instruction).map(|pointer| uncast(pointer, &instructions));
-                let space =
-                    pointer.and_then(|pointer| layout::space(&program.type_of(function, &instructions, pointer)));
-                stores |= space.is_some_and(|space| !matches!(space, LOCAL | PRIVATE));
             }
         }
-        integers.sort_unstable();
-        integers.dedup();
-        let calls = |part: &str| intrinsics.iter().any(|name| name.starts_with("llvm.amdgcn.") && name.contains(part));
-        Self {
-            roles: Roles::of(program, &functions),
-            ranges,
-            integers,
-            floats,
-            item_ids: ["x", "y", "z"].map(|axis| calls(&format!("workitem.id.{axis}"))),
-            group_ids: ["x", "y", "z"].map(|axis| calls(&format!("workgroup.id.{axis}"))),
-            works_across_lanes: ACROSS_LANES.into_iter().any(calls),
-            has_barriers: calls("s.barrier"),
-            has_atomics: has_atomics || calls(".atomic."),
-            has_matrices: calls("mfma") || calls("wmma"),
-            stores: stores || calls("buffer.store"),
-        }
+        survey.integers.sort_unstable();
+        survey.integers.dedup();
+        survey.roles = Roles::of(program, &functions);
+        survey
     }
 
     /// Whether the work-items of a workgroup can differ in what they do.
     pub fn tells_items_apart(&self) -> bool {
         self.item_ids.contains(&true) || self.works_across_lanes || self.has_atomics
     }
+
+    fn add_function(&mut self, program: &Program, index: usize) {
+        let function = program.function(index);
+        let instructions: Vec<_> = function.instructions().collect();
+        for (position, instruction) in instructions.iter().enumerate() {
+            values_in(instruction).for_each(|value| self.add_constant(value));
+            if let Some([first, end, ..]) = attributes::attached(&instruction.metadata, "range") {
+                let range = [first, end].map(|bound| attributes::constant(bound).unwrap_or(0));
+                self.ranges.insert(program.site(index, position), range);
+            }
+            self.has_atomics |= matches!(instruction.opcode, Opcode::AtomicRmw | Opcode::CmpXchg);
+            if let Some(pointer) = written_pointer(instruction) {
+                let pointer = before_cast(pointer, &instructions);
+                let space = layout::space(&program.type_of(function, &instructions, pointer));
+                self.has_stores |= space.is_some_and(|space| !matches!(space, LOCAL | PRIVATE));
+            }
+        }
+    }
+
+    fn add_constant(&mut self, value: &Value) {
+        match value {
+            Value::Bits(Type::Integer(bits @ 2..=64), words) => self.integers.push(sign_extend(words[0], *bits)),
+            Value::Bits(ty, words) => self.floats.extend(layout::format(ty).map(|format| format.decode(words[0]))),
+            _ => {}
+        }
+    }
+
+    fn add_intrinsic(&mut self, traits: Traits) {
+        let item_ids = [Traits::WORKITEM_ID_X, Traits::WORKITEM_ID_Y, Traits::WORKITEM_ID_Z];
+        let group_ids = [Traits::WORKGROUP_ID_X, Traits::WORKGROUP_ID_Y, Traits::WORKGROUP_ID_Z];
+        for axis in 0..3 {
+            self.item_ids[axis] |= traits.contains(item_ids[axis]);
+            self.group_ids[axis] |= traits.contains(group_ids[axis]);
+        }
+        self.works_across_lanes |= traits.contains(Traits::CROSS_LANE);
+        self.has_barriers |= traits.contains(Traits::BARRIER);
+        self.has_atomics |= traits.contains(Traits::ATOMIC);
+        self.has_matrices |= traits.contains(Traits::MATRIX);
+        self.has_stores |= traits.contains(Traits::BUFFER | Traits::STORE);
+    }
+}
+
+/// An instruction's operands and the cases of a `switch`, with each constant aggregate as its elements.
+fn values_in(instruction: &Instruction) -> impl Iterator<Item = &Value> {
+    let cases = if let Detail::Cases(cases) = &instruction.detail { &cases[..] } else { &[] };
+    instruction.operands.iter().chain(cases).flat_map(|operand| match operand {
+        Value::Aggregate(_, elements) => elements,
+        _ => std::slice::from_ref(operand),
+    })
+}
+
+/// The position in the module of each function that this one calls, or takes the address of.
+fn functions_named_in(program: &Program, function: &Function) -> impl Iterator<Item = usize> {
+    function.instructions().flat_map(values_in).filter_map(|value| match value {
+        Value::Global(name) => program.symbol(name).ok()?.function,
+        _ => None,
+    })
 }
 
 fn written_pointer(instruction: &Instruction) -> Option<&Value> {
@@ -111,7 +126,8 @@ fn written_pointer(instruction: &Instruction) -> Option<&Value> {
     }
 }
 
-fn uncast<'a>(pointer: &'a Value, instructions: &[&'a Instruction]) -> &'a Value {
+/// The operand of the `addrspacecast` that makes this pointer, or else the pointer itself.
+fn before_cast<'a>(pointer: &'a Value, instructions: &[&'a Instruction]) -> &'a Value {
     let maker = match pointer {
         Value::Instruction(index) => instructions[*index as usize],
         Value::Expression(expression) => expression,
