@@ -9,8 +9,8 @@ use rustc_hash::FxHashSet;
 
 use super::Code;
 use super::compare::compare;
+use super::kernel_checker::{DIRTS, KernelChecker, Outcome, not_modelled};
 use super::report::{Judgement, Verdict};
-use super::trial::{DIRTS, KernelChecker, Outcome, not_modelled};
 use crate::emulator::{Conditions, Emulator, LoadedKernel, Memory};
 use crate::interpreter::shadow::{LITERAL, Shadow};
 use crate::interpreter::{self, Expected, NoSupply, Program, Work};

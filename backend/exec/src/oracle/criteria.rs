@@ -1,0 +1,87 @@
+//! The user's choices for a check: which kernels to run, and on what.
+
+use gcndbg_passes::ir::Unit;
+use gcndbg_passes::names;
+use serde::{Deserialize, Serialize};
+
+use crate::runtime::launch::LaunchPlan;
+
+const DEFAULT_STEP_LIMIT: u64 = 20_000_000;
+
+/// What a check runs. A saved session keeps it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Criteria {
+    /// The parts of the input that the user gives. The rest is generated.
+    pub launch: Option<LaunchPlan>,
+    /// The sizes to use where `launch` gives none.
+    pub front_end: FrontEndSizes,
+    /// The name of the kernel to judge. Without one, it is the launch's kernel, or else all.
+    pub kernel: Option<String>,
+    /// The seed of the generated inputs and of the emulator's garbage.
+    pub seed: u64,
+    /// The most steps in one run of the interpreter. A step is one operation of a wave.
+    pub step_limit: u64,
+    /// Whether a bisection goes by the differences even where the program is undefined.
+    pub despite_undefined: bool,
+}
+
+/// The sizes with which a front end launches its kernel.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct FrontEndSizes {
+    pub workgroup: Option<[u32; 3]>,
+    /// Bytes of dynamic LDS.
+    pub lds: Option<u32>,
+}
+
+impl Default for Criteria {
+    fn default() -> Self {
+        Self {
+            launch: None,
+            front_end: FrontEndSizes::default(),
+            kernel: None,
+            seed: 0,
+            step_limit: DEFAULT_STEP_LIMIT,
+            despite_undefined: false,
+        }
+    }
+}
+
+impl Criteria {
+    /// Whether the user has given the kernel's arguments.
+    pub fn has_arguments(&self) -> bool {
+        self.launch.as_ref().is_some_and(|launch| !launch.arguments.is_empty())
+    }
+
+    /// All that the user and the front end say of the launch.
+    pub(super) fn plan(&self) -> LaunchPlan {
+        let mut plan = self.launch.clone().unwrap_or_default();
+        plan.workgroup = plan.workgroup.or(self.front_end.workgroup);
+        plan.lds = plan.lds.or(self.front_end.lds);
+        plan
+    }
+
+    /// The kernels to judge, by their positions among the module's functions.
+    pub(super) fn chosen_kernels(&self, unit: &Unit) -> Result<Vec<usize>, String> {
+        let functions = &unit.module.functions;
+        let name_of = |index: usize| functions[index].name.as_str();
+        let kernels: Vec<_> = (0..functions.len()).filter(|&index| functions[index].is_kernel()).collect();
+        let launched = self.launch.as_ref().and_then(|launch| launch.kernel.as_deref());
+        let chosen = match self.kernel.as_deref().or(launched) {
+            None => kernels,
+            Some(wanted) => {
+                let all: Vec<_> = kernels.iter().map(|&index| name_of(index)).collect();
+                let found = names::select(&all, wanted).map_err(|why| format!("the module has {why}"))?;
+                found.into_iter().map(|position| kernels[position]).collect()
+            }
+        };
+        match chosen[..] {
+            [first, _, ..] if self.has_arguments() => Err(format!(
+                "the launch's arguments are for one of {} kernels: name it in the launch file, as in kernel = {:?}",
+                chosen.len(),
+                names::readable(name_of(first)).trim_start_matches('@')
+            )),
+            _ => Ok(chosen),
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Judges the final code of a module's kernels, side by side.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use gcndbg_isa::{Encoded, Subtarget};
+use gcndbg_passes::ir::Unit;
+use gcndbg_passes::{Name, names};
+use rayon::prelude::*;
+
+use super::kernel_checker::KernelChecker;
+use super::{Code, Criteria, Interrupted, Judgement, Report, StageChecker, Verdict, code};
+use crate::interpreter::Program;
+use crate::layout;
+use crate::runtime::dispatch::MOST_ARGUMENTS;
+use crate::runtime::kernel::Kernel;
+
+const MOST_ARGUMENT_BYTES: u64 = 1 << 20;
+
+/// Holds code to one module of IR. It can judge any number of compilations, and interprets each input only once.
+pub struct ModuleChecker {
+    unit: Arc<Unit>,
+    kernels: Vec<ChosenKernel>,
+}
+
+struct ChosenKernel {
+    name: Name,
+    /// An error says why the kernel cannot be judged.
+    checker: Result<KernelChecker, String>,
+}
+
+impl ModuleChecker {
+    /// Fails if the criteria do not fit the module. `time_limit` is for the verdict on one kernel.
+    pub fn new(unit: Arc<Unit>, criteria: &Criteria, time_limit: Duration) -> Result<Self, String> {
+        let mut programs = Vec::new();
+        let mut kernels = Vec::new();
+        for index in criteria.chosen_kernels(&unit)? {
+            let name = unit.module.functions[index].name.clone();
+            let checker = match Kernel::new(&unit, index).and_then(within_limits) {
+                Ok(kernel) => {
+                    let misfit = |why| format!("the launch does not fit {}: {why}", names::readable(&name));
+                    let plan = criteria.plan().fitted(&kernel).map_err(misfit)?;
+                    let program = shared_program(&mut programs, &unit, kernel.subtarget);
+                    Ok(KernelChecker::new(program, kernel, plan, criteria, time_limit))
+                }
+                Err(why) => Err(why),
+            };
+            kernels.push(ChosenKernel { name, checker });
+        }
+        Ok(Self { unit, kernels })
+    }
+
+    /// Judges the kernels that `wanted` picks by name.
+    ///
+    /// Where assembled code is wrong, its text is judged too. If that is right, the fault is in the encoding.
+    pub fn judge<'a>(
+        &self,
+        code: impl Into<Code<'a>>,
+        wanted: impl Fn(&str) -> bool + Sync,
+        interrupted: Interrupted,
+    ) -> Report {
+        let code = code.into();
+        let object = match code.load(&self.unit.module) {
+            Ok(object) => object,
+            Err(what) => return Report::without_kernels(Verdict::Unknown, format!("gcndbg cannot load {what}")),
+        };
+        let text_only = OnceLock::new();
+        let is_text_right = |checker: &KernelChecker| {
+            let text = text_only.get_or_init(|| Code::from(code.text).load(&self.unit.module));
+            text.as_ref().is_ok_and(|text| checker.judge(text, &[], interrupted).verdict == Verdict::Right)
+        };
+        let judge = |ChosenKernel { name, checker }: &ChosenKernel| {
+            let checker = match checker {
+                Ok(checker) => checker,
+                Err(why) => return Judgement { kernel: Some(name.clone()), ..Judgement::new(Verdict::Unknown, why) },
+            };
+            let mut judgement = checker.judge(&object, code.refusals(), interrupted);
+            match code.encoded {
+                Some(Encoded::TextOnly(why)) => {
+                    let assumption = format!("the code is encoded as its text says, which is not checked: {why}");
+                    judgement.assumptions.insert(assumption);
+                }
+                Some(Encoded::Assembled(_)) if judgement.verdict == Verdict::Wrong && is_text_right(checker) => {
+                    judgement.is_fault_of_encoding = true;
+                    judgement.reason += &code::encoding_fault(&object, name, &checker.kernel.subtarget);
+                }
+                _ => {}
+            }
+            judgement
+        };
+        Report::of(self.kernels.par_iter().filter(|kernel| wanted(&kernel.name)).map(judge).collect())
+    }
+
+    /// A checker of earlier stages, for the kernel and the input that a judgement of this code is about.
+    pub fn stage_checker<'a>(
+        &'a self,
+        judgement: &Judgement,
+        code: impl Into<Code<'a>>,
+    ) -> Result<StageChecker<'a>, String> {
+        let kernel = self.kernels.iter().find(|kernel| Some(&kernel.name) == judgement.kernel.as_ref());
+        let (kernel, launch) = kernel.zip(judgement.launch.as_ref()).ok_or("no input could be run")?;
+        StageChecker::new(kernel.checker.as_ref()?, launch, code.into())
+    }
+
+    /// Whether some kernel has no defined input. It takes no code to tell.
+    pub fn is_undefined(&self) -> bool {
+        self.checkers().any(KernelChecker::is_undefined)
+    }
+
+    pub fn unit(&self) -> &Unit {
+        &self.unit
+    }
+
+    /// A buffer argument of the first kernel, as the interpreter leaves it on the first input. It fails if that run is
+    /// undefined. Tests hold the interpreter to other oracles with this.
+    pub fn interpreter_result(&self, argument: usize) -> Result<Vec<u8>, String> {
+        let first = self.kernels.first().ok_or("there is no kernel")?;
+        first.checker.as_ref()?.interpreter_result(argument)
+    }
+
+    /// The processors and wave sizes of the kernels that can be judged, each once.
+    pub fn subtargets(&self) -> Vec<Subtarget> {
+        let mut subtargets = Vec::<Subtarget>::new();
+        for subtarget in self.checkers().map(|checker| checker.kernel.subtarget) {
+            if !subtargets.iter().any(|other| other.name == subtarget.name && other.wave_size == subtarget.wave_size) {
+                subtargets.push(subtarget);
+            }
+        }
+        subtargets
+    }
+
+    fn checkers(&self) -> impl Iterator<Item = &KernelChecker> {
+        self.kernels.iter().filter_map(|kernel| kernel.checker.as_ref().ok())
+    }
+}
+
+/// The interpreter's program for a subtarget. Kernels share it, so that each callee is lowered only once.
+fn shared_program(programs: &mut Vec<Arc<Program>>, unit: &Arc<Unit>, subtarget: Subtarget) -> Arc<Program> {
+    if let Some(known) = programs.iter().find(|program| program.subtarget == subtarget) {
+        return Arc::clone(known);
+    }
+    let program = Arc::new(Program::new(Arc::clone(unit), subtarget));
+    programs.push(Arc::clone(&program));
+    program
+}
+
+/// Refuses a kernel that no launch can be made for.
+fn within_limits(kernel: Kernel) -> Result<Kernel, String> {
+    let sizes = kernel.parameters.iter().map(|parameter| layout::size(&parameter.ty));
+    if kernel.parameters.len() > MOST_ARGUMENTS || sizes.fold(0, u64::saturating_add) > MOST_ARGUMENT_BYTES {
+        return Err(format!(
+            "it is past the limit of {MOST_ARGUMENTS} arguments, or of {MOST_ARGUMENT_BYTES} bytes of them"
+        ));
+    }
+    let required_items = kernel.required_workgroup.map(crate::runtime::launch::work_items);
+    if required_items.is_some_and(|items| items == 0 || items > kernel.flat_workgroup_size.max.into()) {
+        return Err("its reqd_work_group_size is one that no launch can have".into());
+    }
+    Ok(kernel)
+}
