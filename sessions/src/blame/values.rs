@@ -68,7 +68,7 @@ impl Stages<'_> {
             if sides[side].is_empty() {
                 return (Vec::new(), None);
             }
-            let watch = |version| self.checker.watch(&version, work_item, undef_policy);
+            let watch = |version| self.checker.trace(&version, work_item, undef_policy);
             let sightings = self.version(moments[side]).and_then(watch);
             let trouble = sightings.as_ref().err().cloned();
             (with_runs(&sides[side], sightings.unwrap_or_default()), trouble)

@@ -16,6 +16,8 @@ mod criteria;
 mod inputs;
 mod kernel_checker;
 mod module_checker;
+mod outcome;
+mod policy;
 mod report;
 mod stage_checker;
 

@@ -1,39 +1,55 @@
-//! Runs a kernel as it stood at any moment of its compilation, on one input.
+//! Judges a kernel as it stood at any stage of its compilation, on one input.
+//!
+//! What the original IR allows on that input is the standard for every stage. A stage that is still IR is interpreted, and
+//! what it stores is put into an emulator's memory, so that the same comparison serves. A later stage runs in the emulator,
+//! in place of its functions' final code. For example, if the IR after `amdgpu-codegenprepare` is right and the first DAGs
+//! are wrong, the fault is in building those.
+//!
+//! One input says only whether a stage shows this fault. A stage that is `right` here may be wrong on another.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use gcndbg_isa::CodeObject;
 use gcndbg_passes::ir::{Module, Unit};
 use rustc_hash::FxHashSet;
 
-use super::Code;
 use super::compare::compare;
-use super::kernel_checker::{DIRTS, KernelChecker, Outcome, not_modelled};
-use super::report::{Judgement, Verdict};
-use crate::emulator::{Conditions, Emulator, LoadedKernel, Memory};
+use super::kernel_checker::{GARBAGE_PATTERNS, KernelChecker};
+use super::outcome::{Obstacle, RunOutcome, run_code};
+use super::{Code, Judgement, Verdict};
+use crate::emulator::{Emulator, LoadedKernel, Memory};
 use crate::interpreter::shadow::{LITERAL, Shadow};
-use crate::interpreter::{self, Expected, NoSupply, Program, Work};
+use crate::interpreter::{self, Expected, NoSupply, Program, Stored, Work};
 use crate::runtime::dispatch::{Allocation, WorkItem};
 use crate::runtime::kernel::Kernel;
-use crate::runtime::launch::{Argument, Launch};
+use crate::runtime::launch::Launch;
 use crate::runtime::stop::Stop;
 use crate::stages::{StagedCode, StagedFunction, UndefPolicy};
+use crate::text;
 use crate::trace::{Trace, TraceRecord};
 
-/// The backend may widen a load by this much past the end of a buffer.
-const WIDENING: i64 = 64;
+/// The backend may widen a load by this many bytes past either end of a buffer.
+const LOAD_WIDENING: i64 = 64;
+/// The steps that later IR may take for each of the original's, and on top of those.
+const STEPS_PER_ORIGINAL_STEP: u64 = 100;
+const SPARE_STEPS: u64 = 1 << 16;
+/// Tracing an instruction adds a step for its operands and one for its results.
+const STEPS_PER_TRACED_INSTRUCTION: u64 = 3;
 
 pub struct StageChecker<'a> {
-    trial: &'a KernelChecker,
-    code: CodeObject<'a>,
+    checker: &'a KernelChecker,
+    final_code: CodeObject<'a>,
+    /// What the original IR allows on the input.
     expected: Expected,
-    /// The one on which the final code fails, if it does.
-    dirt: u64,
-    /// The functions that the final code has entered.
+    /// The pattern of garbage with which the final code fails, if it does.
+    garbage: u64,
+    /// The functions that the final code enters on the input.
     entered: FxHashSet<&'a str>,
 }
 
+/// A whole program as it stood at one stage.
 #[derive(Clone)]
 pub enum Version {
     Ir(Arc<Module>),
@@ -42,38 +58,35 @@ pub enum Version {
 }
 
 impl<'a> StageChecker<'a> {
-    pub(super) fn new(trial: &'a KernelChecker, launch: &Launch, code: Code<'a>) -> Result<Self, String> {
-        let (program, launch) = (&*trial.program, launch.fitted(&trial.kernel)?);
-        let expected = interpreter::run(
-            program,
-            &trial.kernel,
-            &launch,
-            &mut NoSupply,
-            Work { steps: trial.step_limit, effort: u64::MAX, deadline: trial.deadline() },
-        );
-        let code = code.load(&program.unit.module).map_err(|error| error.to_string())?;
-        let mut examiner = Self { trial, code, expected, dirt: 0, entered: FxHashSet::default() };
-        let loaded = examiner.loaded()?;
+    pub(super) fn new(checker: &'a KernelChecker, launch: &Launch, code: Code<'a>) -> Result<Self, String> {
+        let launch = launch.fitted(&checker.kernel)?;
+        let limit = Work { steps: checker.step_limit, effort: u64::MAX, deadline: checker.deadline() };
+        let expected = interpreter::run(&checker.program, &checker.kernel, &launch, &mut NoSupply, limit);
+        let final_code = code.load(&checker.program.unit.module).map_err(|error| error.to_string())?;
+        let mut new = Self { checker, final_code, expected, garbage: 0, entered: FxHashSet::default() };
+
+        let loaded = new.loaded()?;
         let emulator = Emulator::new(&loaded);
-        let dirt = (0..DIRTS).find(|&dirt| matches!(examiner.run_once(&emulator, None, dirt), Outcome::Differs(..)));
+        let failing = (0..GARBAGE_PATTERNS).find(|&garbage| new.run_code(&emulator, None, garbage).differs());
         let starts: FxHashSet<_> = emulator.entered_functions().into_iter().map(|lines| lines.start).collect();
-        let entered = examiner.code.functions.iter().filter(|(start, _)| starts.contains(start));
-        let entered = entered.map(|(_, name)| *name).collect();
-        examiner.entered = entered;
-        examiner.dirt = dirt.unwrap_or(0);
-        Ok(examiner)
+        let entered = new.final_code.functions.iter().filter(|(start, _)| starts.contains(start));
+        new.entered = entered.map(|(_, name)| *name).collect();
+        new.garbage = failing.unwrap_or(0);
+        Ok(new)
     }
 
+    /// The name of the kernel that it judges.
     pub fn kernel(&self) -> &str {
-        &self.trial.kernel.name
+        &self.checker.kernel.name
     }
 
     pub fn is_another_kernel(&self, function: &str) -> bool {
-        let program = &self.trial.program;
+        let program = &self.checker.program;
         let index = program.symbol(function).ok().and_then(|symbol| symbol.function);
-        index.is_some_and(|index| index != self.trial.kernel.index && program.function(index).is_kernel())
+        index.is_some_and(|index| index != self.checker.kernel.index && program.function(index).is_kernel())
     }
 
+    /// Whether the final code runs this function on the input.
     pub fn has_entered(&self, function: &str) -> bool {
         self.entered.contains(function)
     }
@@ -81,135 +94,144 @@ impl<'a> StageChecker<'a> {
     /// `right`, `wrong` or `unknown`. An adversarial run also spoils what a version leaves open in ways that LLVM's later steps
     /// may rely on: poison, the high half of a 16-bit value, and the order of nodes.
     pub fn judge(&self, version: &Version, undef_policy: UndefPolicy) -> Judgement {
-        let outcome = self.loaded().and_then(|mut loaded| match version {
-            Version::Ir(module) => self.compare_ir(&loaded, &self.run_ir(module, None)?, undef_policy),
-            Version::Code(functions) => {
-                let staged_code = StagedCode::new(&mut loaded, &self.trial.program, functions, undef_policy, false);
-                let emulator = Emulator::new(&loaded);
-                let mut outcomes = [self.dirt, self.dirt ^ 1]
-                    .into_iter()
-                    .map(|dirt| self.run_once(&emulator, Some(&staged_code), dirt));
-                Ok(outcomes.find(|outcome| !matches!(outcome, Outcome::Same)).unwrap_or(Outcome::Same))
+        match self.run(version, undef_policy) {
+            Ok(RunOutcome::Agrees) => Judgement::new(Verdict::Right, ""),
+            Ok(RunOutcome::Differs(difference)) => {
+                let mut judgement = Judgement::new(Verdict::Wrong, difference.reason());
+                judgement.mismatches = difference.comparison.mismatches;
+                judgement.mismatch_count = difference.comparison.mismatch_count;
+                judgement
             }
-        });
-        match outcome {
-            Ok(Outcome::Same) => Judgement::new(Verdict::Right, ""),
-            Ok(Outcome::Differs(comparison, fault)) => {
-                let reason = fault.unwrap_or_else(|| comparison.summary());
-                Judgement {
-                    mismatches: comparison.mismatches,
-                    mismatch_count: comparison.mismatch_count,
-                    ..Judgement::new(Verdict::Wrong, reason)
-                }
-            }
-            Ok(Outcome::Undecided(why) | Outcome::Unmodelled(why)) | Err(why) => Judgement::new(Verdict::Unknown, why),
+            Ok(RunOutcome::Unfinished(obstacle)) => Judgement::new(Verdict::Unknown, obstacle.to_string()),
+            Ok(RunOutcome::Undecided(why)) | Err(why) => Judgement::new(Verdict::Unknown, why),
         }
     }
 
-    /// What the work-item at these coordinates sees, in order.
-    pub fn watch(
+    /// Each instruction or node that the work-item with this global id runs, in order, with its values.
+    pub fn trace(
         &self,
         version: &Version,
         work_item: &[u32],
         undef_policy: UndefPolicy,
     ) -> Result<Vec<TraceRecord>, String> {
-        let watched = Some(WorkItem::at(work_item, &self.expected.launch).ok_or("the launch has no such work-item")?);
+        let item = WorkItem::at(work_item, &self.expected.launch).ok_or("the launch has no such work-item")?;
         match version {
-            Version::Ir(module) => Ok(self.run_ir(module, watched)?.trace),
+            Version::Ir(module) => Ok(self.interpret(module, Some(item))?.trace),
             Version::Code(functions) => {
                 let mut loaded = self.loaded()?;
-                let staged_code = StagedCode::new(&mut loaded, &self.trial.program, functions, undef_policy, true);
-                let conditions = self.trial.conditions(&self.expected, self.dirt);
-                // Noting an instruction's operands and its results takes two more steps.
-                let conditions = Conditions { step_limit: conditions.step_limit.saturating_mul(3), ..conditions };
-                let watch = RefCell::new(Trace { item: watched, records: Vec::new() });
+                let staged_code = StagedCode::new(&mut loaded, &self.checker.program, functions, undef_policy, true);
+                let mut conditions = self.checker.conditions(&self.expected, self.garbage);
+                conditions.step_limit = conditions.step_limit.saturating_mul(STEPS_PER_TRACED_INSTRUCTION);
+                let trace = RefCell::new(Trace { item: Some(item), records: Vec::new() });
                 let emulator = Emulator::new(&loaded);
-                staged_code.run(&emulator, &self.expected.launch, conditions, &mut [&mut &watch], &watch);
-                Ok(watch.take().records)
+                staged_code.run(&emulator, &self.expected.launch, conditions, &mut [&mut &trace], &trace);
+                Ok(trace.take().records)
+            }
+        }
+    }
+
+    fn run(&self, version: &Version, undef_policy: UndefPolicy) -> Result<RunOutcome, String> {
+        let mut loaded = self.loaded()?;
+        match version {
+            Version::Ir(module) => Ok(self.compare_ir(&loaded, self.interpret(module, None)?, undef_policy)),
+            Version::Code(functions) => {
+                let staged_code = StagedCode::new(&mut loaded, &self.checker.program, functions, undef_policy, false);
+                let emulator = Emulator::new(&loaded);
+                // An even pattern and an odd one put opposite garbage into the bits that a stage leaves open.
+                match self.run_code(&emulator, Some(&staged_code), self.garbage) {
+                    RunOutcome::Agrees => Ok(self.run_code(&emulator, Some(&staged_code), self.garbage ^ 1)),
+                    other => Ok(other),
+                }
             }
         }
     }
 
     fn loaded(&self) -> Result<LoadedKernel<'_>, String> {
-        LoadedKernel::new(&self.code, &self.trial.kernel).map_err(|error| error.to_string())
+        LoadedKernel::new(&self.final_code, &self.checker.kernel).map_err(|error| error.to_string())
     }
 
-    fn run_once(&self, emulator: &Emulator, staged_code: Option<&StagedCode>, dirt: u64) -> Outcome {
-        let conditions = self.trial.conditions(&self.expected, dirt);
-        self.trial.run_once(emulator, staged_code, &self.expected, conditions, &mut Judgement::new(Verdict::Right, ""))
+    fn run_code(&self, emulator: &Emulator, staged_code: Option<&StagedCode>, garbage: u64) -> RunOutcome {
+        let conditions = self.checker.conditions(&self.expected, garbage);
+        run_code(&self.checker.program, emulator, staged_code, &self.expected, conditions, &mut BTreeSet::new())
     }
 
-    fn run_ir(&self, module: &Module, watched: Option<WorkItem>) -> Result<Expected, String> {
-        let (original, own) = (&self.trial.program.unit, &self.trial.kernel);
-        let index =
-            module.functions.iter().position(|function| function.name == own.name).ok_or("the kernel is gone")?;
-        let (triple, subtargets) = (original.triple.clone(), original.subtargets.clone());
-        let unit = Arc::new(Unit { module: module.clone(), triple, subtargets, ..**original });
-        let mut kernel = Kernel::new(&unit, index)?;
-        kernel.buffer_align = own.buffer_align;
-        if !kernel
-            .parameters
-            .iter()
-            .map(|each| (&each.ty, each.offset))
-            .eq(own.parameters.iter().map(|each| (&each.ty, each.offset)))
-        {
-            return Err("the kernel's parameters have changed".into());
-        }
-        let mut program = Program::new(unit, own.subtarget);
-        program.watched = watched;
+    /// Runs the kernel of a later module on the input.
+    fn interpret(&self, module: &Module, traced: Option<WorkItem>) -> Result<Expected, String> {
+        let original = &*self.checker.program.unit;
+        let unit = Arc::new(Unit {
+            module: module.clone(),
+            triple: original.triple.clone(),
+            subtargets: original.subtargets.clone(),
+            ..*original
+        });
+        let kernel = self.kernel_in(&unit)?;
+        let mut program = Program::new(unit, self.checker.kernel.subtarget);
+        program.watched = traced;
         let mut launch = self.expected.launch.clone();
-        let buffers = launch
-            .arguments
-            .iter_mut()
-            .filter_map(|argument| if let Argument::Buffer(buffer) = argument { Some(buffer) } else { None });
-        buffers
-            .chain(&mut launch.heap)
-            .for_each(|buffer| (buffer.start, buffer.end) = (buffer.start - WIDENING, buffer.end + WIDENING));
-        let limit = Work {
-            steps: self.expected.spent.steps.saturating_mul(100).saturating_add(1 << 16),
-            effort: u64::MAX,
-            deadline: self.trial.deadline(),
-        };
+        for buffer in launch.buffers_mut() {
+            buffer.start -= LOAD_WIDENING;
+            buffer.end += LOAD_WIDENING;
+        }
+        let steps = self.expected.spent.steps.saturating_mul(STEPS_PER_ORIGINAL_STEP).saturating_add(SPARE_STEPS);
+        let limit = Work { steps, effort: u64::MAX, deadline: self.checker.deadline() };
         Ok(interpreter::run(&program, &kernel, &launch, &mut NoSupply, limit))
     }
 
-    fn compare_ir(&self, loaded: &LoadedKernel, run: &Expected, undef_policy: UndefPolicy) -> Result<Outcome, String> {
-        let fault = |what| Ok(Outcome::Differs(Default::default(), Some(what)));
-        match &run.stop {
-            Some(Stop::Unmodelled { what }) => return Err(not_modelled(what)),
-            Some(Stop::Invalid(why)) => return Err(why.clone()),
-            Some(Stop::Limit(limit)) => return Err(format!("the IR has not ended at the limit of {limit}")),
-            Some(Stop::Trap { at: place } | Stop::Fault(place)) => return fault(format!("it traps at {place}")),
+    /// The kernel as a later module has it, with its buffers at the same addresses.
+    fn kernel_in(&self, unit: &Unit) -> Result<Kernel, String> {
+        let original = &self.checker.kernel;
+        let index = unit.module.functions.iter().position(|function| function.name == original.name);
+        let mut kernel = Kernel::new(unit, index.ok_or("the kernel is gone")?)?;
+        kernel.buffer_align = original.buffer_align;
+        let [now, before] = [&kernel, original].map(|own| own.parameters.iter().map(|each| (&each.ty, each.offset)));
+        if !now.eq(before) {
+            return Err("the kernel's parameters have changed".into());
+        }
+        Ok(kernel)
+    }
+
+    /// Holds a run of later IR to what the original allows.
+    fn compare_ir(&self, loaded: &LoadedKernel, run: Expected, undef_policy: UndefPolicy) -> RunOutcome {
+        match run.stop {
+            Some(Stop::Unmodelled { what }) => return RunOutcome::Unfinished(Obstacle::Unmodelled { what }),
+            Some(Stop::Invalid(why)) => return RunOutcome::Unfinished(Obstacle::InvalidCode(why)),
+            Some(Stop::Limit(limit)) => return RunOutcome::Unfinished(Obstacle::IrLimit(limit)),
+            Some(Stop::Trap { at } | Stop::Fault(at)) => return RunOutcome::of_fault(format!("it traps at {at}")),
             None => {}
         }
         let mut memory = Memory::new(loaded, &self.expected.launch, 0);
-        for (place, pages) in
-            run.results.iter().filter(|(place, _)| self.expected.results.iter().any(|(own, _)| own == place))
-        {
-            for (offset, stored) in pages
-                .iter()
-                .flat_map(|(start, page)| (start..).zip(page))
-                .filter_map(|(offset, stored)| Some((offset, (*stored)?)))
-            {
-                let shadow = Shadow::of_tag(stored.tag, 0);
-                let (open, reason) = shadow.open_bits();
-                let spoils = undef_policy == UndefPolicy::Adversarial
-                    && (reason.allows_any() || shadow.cause() == Some(LITERAL));
-                if memory.put(place, offset, stored.value ^ if spoils { open as u8 } else { 0 }).is_none()
-                    && !matches!(place, Allocation::Variable(_))
-                {
-                    return fault(format!(
-                        "it stores at offset {offset} of {}, which is out of bounds",
-                        crate::text::allocation(place)
-                    ));
+        if let Err(fault) = self.replay_stores(&run, &mut memory, undef_policy) {
+            return RunOutcome::of_fault(fault);
+        }
+        let mut outcome = RunOutcome::of_comparison(compare(&self.checker.program, loaded, &self.expected, &memory));
+        if let RunOutcome::Differs(difference) = &mut outcome {
+            difference.fault = run.undefined;
+        }
+        outcome
+    }
+
+    /// Puts what a run of later IR has stored into `memory`. Fails at a store beyond the bounds of the input's buffers.
+    fn replay_stores(&self, run: &Expected, memory: &mut Memory, undef_policy: UndefPolicy) -> Result<(), String> {
+        let is_compared = |allocation| self.expected.results.iter().any(|(own, _)| own == allocation);
+        for (allocation, pages) in run.results.iter().filter(|(allocation, _)| is_compared(allocation)) {
+            for (offset, stored) in pages.iter().flat_map(|(start, page)| (start..).zip(page)) {
+                let Some(stored) = stored else { continue };
+                let has_room = memory.put(allocation, offset, byte_of(stored, undef_policy)).is_some();
+                // The final code may have dropped a variable.
+                if !has_room && !matches!(allocation, Allocation::Variable(_)) {
+                    let name = text::allocation(allocation);
+                    return Err(format!("it stores at offset {offset} of {name}, which is out of bounds"));
                 }
             }
         }
-        let comparison = compare(&self.trial.program, loaded, &self.expected, &memory);
-        Ok(match comparison.undecided.clone() {
-            _ if comparison.mismatch_count > 0 => Outcome::Differs(comparison, run.undefined.clone()),
-            Some(why) => Outcome::Undecided(why),
-            None => Outcome::Same,
-        })
+        Ok(())
     }
+}
+
+/// The value of a stored byte. An adversarial run inverts those of its bits that may be anything.
+fn byte_of(stored: &Stored, undef_policy: UndefPolicy) -> u8 {
+    let shadow = Shadow::of_tag(stored.tag, 0);
+    let (open, nondeterminism) = shadow.open_bits();
+    let may_be_anything = nondeterminism.allows_any() || shadow.cause() == Some(LITERAL);
+    if undef_policy == UndefPolicy::Adversarial && may_be_anything { stored.value ^ open as u8 } else { stored.value }
 }

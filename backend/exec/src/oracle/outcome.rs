@@ -1,0 +1,115 @@
+//! Runs the code once on one input, and says what came of it.
+
+use std::collections::BTreeSet;
+use std::fmt::{self, Display, Formatter};
+
+use super::compare::{Comparison, compare};
+use crate::checks;
+use crate::emulator::{Conditions, Emulator, Observer, Run};
+use crate::interpreter::{Expected, Program};
+use crate::runtime::stop::{Limit, Stop};
+use crate::stages::StagedCode;
+
+/// How a run compares with what the interpreter expects.
+pub enum RunOutcome {
+    /// It leaves nothing that the IR does not allow.
+    Agrees,
+    Differs(Difference),
+    /// It differs in a way that the IR may or may not allow, and this says how. Another input may do better.
+    Undecided(String),
+    /// It could not be run to its end, through no fault that it can be blamed for.
+    Unfinished(Obstacle),
+}
+
+/// How a run is wrong.
+#[derive(Default)]
+pub struct Difference {
+    /// It is empty if a fault has ended the run.
+    pub comparison: Comparison,
+    /// The rule that the run has broken, if any.
+    pub fault: Option<String>,
+}
+
+/// What keeps a run from being judged.
+pub enum Obstacle {
+    /// Names what gcndbg lacks.
+    Unmodelled { what: String },
+    /// The code has an instruction that the subtarget cannot run. This is the whole message.
+    InvalidCode(String),
+    /// The code runs on at a limit, where the IR has ended after `ir_steps`.
+    CodeLimit { limit: Limit, ir_steps: u64 },
+    /// The IR of a later stage runs on at a limit.
+    IrLimit(Limit),
+}
+
+impl RunOutcome {
+    pub fn of_fault(fault: String) -> Self {
+        Self::Differs(Difference { comparison: Comparison::default(), fault: Some(fault) })
+    }
+
+    /// A certain mismatch outweighs an undecided one.
+    pub fn of_comparison(comparison: Comparison) -> Self {
+        if comparison.mismatch_count > 0 {
+            return Self::Differs(Difference { comparison, fault: None });
+        }
+        comparison.undecided.map_or(Self::Agrees, Self::Undecided)
+    }
+
+    pub fn differs(&self) -> bool {
+        matches!(self, Self::Differs(_))
+    }
+}
+
+impl Difference {
+    /// The fault, or else how many dwords differ.
+    pub fn reason(&self) -> String {
+        self.fault.clone().unwrap_or_else(|| self.comparison.summary())
+    }
+}
+
+impl Display for Obstacle {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::Unmodelled { what } => write!(f, "gcndbg does not model {what}"),
+            Self::InvalidCode(why) => f.write_str(why),
+            Self::CodeLimit { limit, ir_steps } => {
+                write!(f, "the code has not ended at the limit of {limit}, though the IR ends after {ir_steps} steps")
+            }
+            Self::IrLimit(limit) => write!(f, "the IR has not ended at the limit of {limit}"),
+        }
+    }
+}
+
+/// Runs the emulator's kernel under all [`checks`], on the launch of `expected`, and compares what it leaves.
+///
+/// `staged_code` takes the place of some functions' final code. What the comparison takes for granted is added to `assumptions`.
+pub fn run_code(
+    program: &Program,
+    emulator: &Emulator,
+    staged_code: Option<&StagedCode>,
+    expected: &Expected,
+    conditions: Conditions,
+    assumptions: &mut BTreeSet<String>,
+) -> RunOutcome {
+    let mut checks = checks::all(emulator.kernel.subtarget());
+    let mut observers: Vec<_> = checks.iter_mut().map(|check| &mut **check as &mut dyn Observer).collect();
+    let Run { memory, stop } = match staged_code {
+        Some(staged_code) => {
+            staged_code.run(emulator, &expected.launch, conditions, &mut observers, &Default::default())
+        }
+        None => emulator.run(&expected.launch, conditions, &mut observers),
+    };
+    match stop {
+        Some(Stop::Fault(fault) | Stop::Trap { at: fault }) => RunOutcome::of_fault(fault),
+        Some(Stop::Unmodelled { what }) => RunOutcome::Unfinished(Obstacle::Unmodelled { what }),
+        Some(Stop::Invalid(why)) => RunOutcome::Unfinished(Obstacle::InvalidCode(why)),
+        Some(Stop::Limit(limit)) => {
+            RunOutcome::Unfinished(Obstacle::CodeLimit { limit, ir_steps: expected.spent.steps })
+        }
+        None => {
+            let comparison = compare(program, emulator.kernel, expected, &memory);
+            assumptions.extend(comparison.assumptions.iter().map(|&assumption| assumption.into()));
+            RunOutcome::of_comparison(comparison)
+        }
+    }
+}
