@@ -1,7 +1,23 @@
-//! Runs programs without a GPU: IR in a reference interpreter, and GCN assembly in an emulator. Both are tables over one
-//! set of [operations](ops). A [`ModuleChecker`] gives them the same inputs and compares what they leave in memory.
+//! Runs programs without a GPU, and judges code by whether it does what its IR says.
 //!
-//! This crate knows nothing of LLVM's libraries, files, processes or terminals.
+//! A [`ModuleChecker`] gives the same inputs to an interpreter of the IR and to an emulator of the code, and compares what
+//! they leave in memory. A [`StageChecker`] does that for the forms between the two. No folder uses one that is below it in
+//! this table.
+//!
+//! | Folder | Has | Must not know |
+//! |---|---|---|
+//! | `ops` | The arithmetic of each operation, once | Which machine runs it, or any program |
+//! | `runtime` | Kernels, launches, the memory map and the order of waves | How either machine works |
+//! | `interpreter` | The machine for IR, which also tracks what else the IR allows | The emulator, or the code that is judged |
+//! | `emulator` | The machine for final code | The interpreter, the stages, or any rule of timing |
+//! | `checks` | Observers of the emulator, for rules such as `s_waitcnt` | The IR, or what the results should be |
+//! | `stages` | DAGs and machine IR, which run on parts of both machines | How inputs are found, or verdicts |
+//! | `oracle` | Inputs, the comparison of results, and verdicts | Which compiler made the code, or its steps |
+//!
+//! Three files serve them all: `layout` has the sizes of IR types, `text` puts values into words, and `trace` has what one
+//! work-item sees. `file_tests` runs the tests in this crate's `tests` folder.
+//!
+//! The crate knows nothing of LLVM's libraries, processes or terminals, and only its tests open files.
 
 mod checks;
 mod emulator;

@@ -11,29 +11,30 @@ use std::collections::{BTreeSet, HashMap};
 use gcndbg_exec::{TraceRecord, TracedValue};
 use gcndbg_passes::diff::{LineDiff, Relation};
 use gcndbg_passes::ir::Type;
-use gcndbg_passes::statement::Statement;
-use gcndbg_passes::syntax;
 use serde::Serialize;
 
+use super::def_use::{DefUse, registers};
 use super::values::{StepValues, TracedLine, in_words};
 
-/// On each side.
+/// How many lines are shown on each side.
 const MOST_LINES: usize = 14;
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Evidence {
+    /// The global id of the work-item whose values are shown.
     pub work_item: Vec<u32>,
     pub before: Vec<Exhibit>,
     pub after: Vec<Exhibit>,
-    /// Absent where no line is left that both sides have.
+    /// The first value that the step changes. It is absent where no line is left that both sides have.
     pub value: Option<ChangedValue>,
 }
 
+/// A line that is shown as evidence.
 #[derive(Debug, Clone, Serialize)]
 pub struct Exhibit {
     pub text: String,
     pub changed: bool,
-    /// Empty if the work-item does not run it.
+    /// Its results and operands in words. It is empty if the work-item does not run it.
     pub values: String,
 }
 
@@ -62,13 +63,13 @@ struct Witness {
 }
 
 impl Evidence {
-    pub(super) fn new(valued: &StepValues, work_item: Vec<u32>, is_dag: bool) -> Self {
-        let sides = &valued.sides;
+    pub(super) fn new(values: &StepValues, work_item: Vec<u32>, is_dag: bool) -> Self {
+        let sides = &values.sides;
         let links = if is_dag { link_nodes(sides) } else { link_instructions(sides) };
         let witnesses: Vec<_> = links.iter().filter_map(|link| first_change(sides, link)).collect();
         // A step may change values harmlessly too, as when it inverts a condition. So one that reaches a store is preferred.
         let stores =
-            witnesses.iter().map(|witness| witness.lines[1]).filter(|&line| Roles::of(&sides[1][line]).is_store);
+            witnesses.iter().map(|witness| witness.lines[1]).filter(|&line| DefUse::of(&sides[1][line]).is_store);
         let stored = all_sources(&sides[1], stores.collect());
         let witness =
             witnesses.into_iter().min_by_key(|witness| (!stored.contains(&witness.lines[1]), witness.orders[1]));
@@ -81,7 +82,7 @@ impl Evidence {
     }
 }
 
-/// A node keeps its number through a step.
+/// Links the nodes that have the same number, since a node keeps that through a step.
 fn link_nodes([before, after]: &[Vec<TracedLine>; 2]) -> Vec<Link> {
     let positions: HashMap<_, _> = before.iter().enumerate().map(|(position, line)| (line.number, position)).collect();
     let link = |(new, line): (usize, &TracedLine)| {
@@ -120,11 +121,11 @@ fn link_instructions(sides: &[Vec<TracedLine>; 2]) -> Vec<Link> {
 
 /// What a changed line keeps: its result's name, or else its opcode. A number in IR names nothing that lasts.
 fn identity(line: &TracedLine) -> Option<&str> {
-    let roles = Roles::of(line);
-    match roles.defined.first() {
+    let def_use = DefUse::of(line);
+    match def_use.defined.first() {
         Some(name) if name[1..].parse::<u32>().is_ok() && line.text.contains(&format!("{name} = ")) => None,
         Some(name) => Some(name),
-        None => roles.opcode,
+        None => def_use.opcode,
     }
 }
 
@@ -139,20 +140,20 @@ struct Difference<'a> {
 /// The first execution of a line in which a result differs, or an operand of a line that has no result.
 fn first_change(sides: &[Vec<TracedLine>; 2], link: &Link) -> Option<Witness> {
     let [old, new] = [0, 1].map(|side| &sides[side][link.lines[side]]);
-    let roles = Roles::of(new);
-    let has_same_opcode = Roles::of(old).opcode == roles.opcode;
+    let def_use = DefUse::of(new);
+    let has_same_opcode = DefUse::of(old).opcode == def_use.opcode;
     let mut runs = old.runs.iter().zip(&new.runs);
     let (orders, difference) =
         runs.find_map(|((old, right), (new, wrong))| Some(([*old, *new], difference(right, wrong, has_same_opcode)?)))?;
 
-    let name = roles.defined.first().copied().or(roles.opcode).unwrap_or_default();
+    let name = def_use.defined.first().copied().or(def_use.opcode).unwrap_or_default();
     let place = if difference.is_operand {
         let gives_it = |line: &&TracedLine| {
             let run = line.run_before(orders[1]);
             run.is_some_and(|run| run.results.iter().any(|each| each.bytes == difference.wrong.bytes))
         };
-        let mut makers = sides[1].iter().filter(gives_it).flat_map(|line| Roles::of(line).defined);
-        match makers.find(|maker| registers(maker).iter().all(|part| roles.used.contains(part))) {
+        let mut makers = sides[1].iter().filter(gives_it).flat_map(|line| DefUse::of(line).defined);
+        match makers.find(|maker| registers(maker).iter().all(|part| def_use.used.contains(part))) {
             Some(maker) => format!("{maker}, as {name} uses it"),
             None => format!("an operand of {name}"),
         }
@@ -164,7 +165,7 @@ fn first_change(sides: &[Vec<TracedLine>; 2], link: &Link) -> Option<Witness> {
     Some(Witness { lines: link.lines, orders, value: ChangedValue { place, right, wrong, differing_bits } })
 }
 
-/// A differing operand is named in preference to the result that follows from it.
+/// The first value that differs between two executions. An operand is named in preference to the result that follows from it.
 fn difference<'a>(right: &'a TraceRecord, wrong: &'a TraceRecord, has_same_opcode: bool) -> Option<Difference<'a>> {
     let first_of = |right: &'a [TracedValue], wrong: &'a [TracedValue], is_operand| {
         let is_bit = |value: &TracedValue| value.ty == Type::Integer(1);
@@ -184,7 +185,8 @@ fn difference<'a>(right: &'a TraceRecord, wrong: &'a TraceRecord, has_same_opcod
     result
 }
 
-/// All that changed if that is little, and otherwise the changed lines that the witness draws on.
+/// The lines to show of one side: all that changed if that is little, and otherwise those that the witness draws on.
+/// `witness` is its line on this side, and the position of its execution in the run.
 fn exhibits(lines: &[TracedLine], same: &BTreeSet<usize>, witness: Option<(usize, usize)>) -> Vec<Exhibit> {
     let mut shown: BTreeSet<_> = (0..lines.len()).filter(|line| !same.contains(line)).collect();
     if shown.len() > MOST_LINES {
@@ -206,16 +208,16 @@ fn exhibits(lines: &[TracedLine], same: &BTreeSet<usize>, witness: Option<(usize
 /// The changed lines before `start` that it draws on, through other changed lines.
 fn sources(lines: &[TracedLine], same: &BTreeSet<usize>, start: usize) -> BTreeSet<usize> {
     let mut found = BTreeSet::new();
-    let mut wanted = Roles::of(&lines[start]).used;
+    let mut wanted = DefUse::of(&lines[start]).used;
     for (position, line) in lines[..start].iter().enumerate().rev() {
         if found.len() == MOST_LINES {
             break;
         }
-        let roles = Roles::of(line);
-        let provided = roles.defined_registers().filter(|name| wanted.remove(name)).count();
+        let def_use = DefUse::of(line);
+        let provided = def_use.defined_registers().filter(|name| wanted.remove(name)).count();
         if provided > 0 && !same.contains(&position) {
             found.insert(position);
-            wanted.extend(roles.used);
+            wanted.extend(def_use.used);
         }
     }
     found
@@ -225,48 +227,13 @@ fn sources(lines: &[TracedLine], same: &BTreeSet<usize>, start: usize) -> BTreeS
 fn all_sources(lines: &[TracedLine], mut due: Vec<usize>) -> BTreeSet<usize> {
     let mut makers = HashMap::<_, Vec<_>>::new();
     for (position, line) in lines.iter().enumerate() {
-        Roles::of(line).defined_registers().for_each(|name| makers.entry(name).or_default().push(position));
+        DefUse::of(line).defined_registers().for_each(|name| makers.entry(name).or_default().push(position));
     }
     let mut found = BTreeSet::new();
     while let Some(line) = due.pop() {
         if found.insert(line) {
-            due.extend(Roles::of(&lines[line]).used.into_iter().filter_map(|name| makers.remove(name)).flatten());
+            due.extend(DefUse::of(&lines[line]).used.into_iter().filter_map(|name| makers.remove(name)).flatten());
         }
     }
     found
-}
-
-/// A line's opcode, and the names that it defines and uses.
-struct Roles<'a> {
-    opcode: Option<&'a str>,
-    defined: Vec<&'a str>,
-    /// Each register of a tuple on its own.
-    used: BTreeSet<&'a str>,
-    is_store: bool,
-}
-
-impl<'a> Roles<'a> {
-    fn of(line: &'a TracedLine) -> Self {
-        let tokens = syntax::tokens(&line.text);
-        let Statement { opcode, results, implicit_results, uses, is_store } = Statement::read(&tokens);
-        let text = |position: usize| tokens[position].text;
-        Self {
-            opcode: opcode.map(text),
-            defined: results.into_iter().chain(implicit_results).map(text).collect(),
-            used: uses.into_iter().map(text).flat_map(registers).collect(),
-            is_store,
-        }
-    }
-
-    fn defined_registers(&self) -> impl Iterator<Item = &'a str> {
-        self.defined.iter().copied().flat_map(registers)
-    }
-}
-
-/// The parts of `$vgpr0_vgpr1`, and `%5` for `%5.sub0`.
-fn registers(name: &str) -> Vec<&str> {
-    match name.strip_prefix('$') {
-        Some(parts) => parts.split('_').collect(),
-        None => vec![name.split_once(".sub").map_or(name, |(whole, _)| whole)],
-    }
 }

@@ -1,4 +1,15 @@
-//! Finds the moment at which right turns to wrong, by halving.
+//! Finds the moment at which the program turns from right to wrong, by halving.
+//!
+//! The program is right before the first moment and wrong at the last. A moment that cannot be run tells nothing, so the
+//! answer is a range, which mostly has one moment in it. Two things would mislead plain halving:
+//!
+//! - A fault may be undone by a later step, and another fault follow. So if the wrong values that are found are not the
+//!   final code's, the search looks for a later moment that is right, and goes on from there.
+//! - A step may give any value to what was open before it. If one combine makes a result poison and a later one folds that
+//!   to 0, the values first differ after the second, but the fault is the first's. So the moment before is run again with
+//!   all that it leaves open spoiled. If that is wrong in the same places, the search is repeated in that manner.
+//!
+//! The look for a later moment that is right takes strides that double, so it can miss a short stretch of them.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
@@ -14,45 +25,44 @@ use crate::bisect::lookahead::probes_at_once;
 pub type Versions<'a> = &'a (dyn Fn(usize, Moment) -> Result<Version, String> + Sync);
 
 pub struct Located {
-    /// Positions among the moments. The program is right before the first, and wrong at the last.
+    /// The positions of the moments that may be at fault. The program is right before the first, and wrong at the last.
     pub suspects: Range<usize>,
-    /// Whether it is wrong only if what the program leaves open turns out badly. Then this is where that does.
+    /// If the suspects only leave the result open, these are the later moments at which it gets a wrong value.
     pub comes_true: Option<Range<usize>>,
-    /// Each moment that was run.
+    /// The judgement of each moment that was run, by its position.
     pub judgements: BTreeMap<usize, Judgement>,
 }
 
-struct Search<'a> {
+struct MomentSearch<'a> {
     stages: &'a Stages<'a>,
     moments: &'a [Moment],
     versions: Versions<'a>,
     undef_policy: UndefPolicy,
     judgements: BTreeMap<usize, Judgement>,
-    /// Made by spare cores. Kept apart, so that the answer does not depend on the machine.
-    foreseen: HashMap<usize, Judgement>,
+    /// What spare cores have judged before it was asked for. It is kept apart, so that the answer does not depend on the machine.
+    run_ahead: HashMap<usize, Judgement>,
 }
 
 /// `last` is the judgement of the last moment, which is wrong.
 pub fn locate(stages: &Stages, moments: &[Moment], versions: Versions, last: &Judgement) -> Located {
-    let search = |undef_policy| Search {
+    let search = |undef_policy| MomentSearch {
         stages,
         moments,
         versions,
         undef_policy,
         judgements: BTreeMap::new(),
-        foreseen: HashMap::new(),
+        run_ahead: HashMap::new(),
     };
     let mut plain = search(UndefPolicy::Benign);
     plain.judgements.insert(moments.len() - 1, last.clone());
-    let suspects = plain.lasting(0..moments.len(), last);
-    // A step may give any value to what was open before it. Then the fault lies with the step that left it open.
+    let suspects = plain.find_lasting_fault(0..moments.len(), last);
     if let Some(before) = suspects.start.checked_sub(1) {
         let mut adversarial = search(UndefPolicy::Adversarial);
         let wrong = &plain.judgements[&(suspects.end - 1)];
         if covers(adversarial.judge(before), wrong) {
             let open = adversarial.judgements[&before].clone();
             return Located {
-                suspects: adversarial.lasting(0..before + 1, &open),
+                suspects: adversarial.find_lasting_fault(0..before + 1, &open),
                 comes_true: Some(suspects),
                 judgements: adversarial.judgements,
             };
@@ -61,22 +71,22 @@ pub fn locate(stages: &Stages, moments: &[Moment], versions: Versions, last: &Ju
     Located { suspects, comes_true: None, judgements: plain.judgements }
 }
 
-impl Search<'_> {
+impl MomentSearch<'_> {
     fn judge(&mut self, position: usize) -> &Judgement {
         if !self.judgements.contains_key(&position) {
-            let judgement = self.foreseen.remove(&position).unwrap_or_else(|| self.run(position));
+            let judgement = self.run_ahead.remove(&position).unwrap_or_else(|| self.run(position));
             self.judgements.insert(position, judgement);
         }
         &self.judgements[&position]
     }
 
     /// Unless the first of these positions has been run, runs it together with the next ones.
-    fn foresee(&mut self, positions: impl Iterator<Item = usize>) {
+    fn run_with_next(&mut self, positions: impl Iterator<Item = usize>) {
         let is_new =
-            |position: &usize| !self.judgements.contains_key(position) && !self.foreseen.contains_key(position);
+            |position: &usize| !self.judgements.contains_key(position) && !self.run_ahead.contains_key(position);
         let positions: Vec<_> = positions.take(probes_at_once()).take_while(is_new).collect();
         let judgements: Vec<_> = positions.into_par_iter().map(|position| (position, self.run(position))).collect();
-        self.foreseen.extend(judgements);
+        self.run_ahead.extend(judgements);
     }
 
     fn run(&self, position: usize) -> Judgement {
@@ -86,15 +96,15 @@ impl Search<'_> {
         }
     }
 
-    /// Passes over a fault that a later step happens to undo.
-    fn lasting(&mut self, mut within: Range<usize>, last: &Judgement) -> Range<usize> {
+    /// Halves `within`, and passes over a fault that a later step happens to undo. `last` is how its last moment is wrong.
+    fn find_lasting_fault(&mut self, mut within: Range<usize>, last: &Judgement) -> Range<usize> {
         loop {
             let suspects = self.halve(within.clone());
             if is_alike(&self.judgements[&(suspects.end - 1)], last) {
                 return suspects;
             }
-            let mut later =
-                (0..usize::BITS).map(|power| suspects.end - 1 + (1 << power)).take_while(|&later| later < within.end);
+            let strides = (0..usize::BITS).map(|power| 1 << power);
+            let mut later = strides.map(|stride| suspects.end - 1 + stride).take_while(|&later| later < within.end);
             match later.find(|&later| self.judge(later).verdict == Verdict::Right) {
                 Some(right) => within.start = right + 1,
                 None => return suspects,
@@ -102,13 +112,15 @@ impl Search<'_> {
         }
     }
 
-    /// The program is right before `within`, and wrong at its last moment.
+    /// Narrows the suspects as far as they can be run. The program is right before `within`, and wrong at its last moment.
     fn halve(&mut self, within: Range<usize>) -> Range<usize> {
         let mut interval = Interval::new(within.clone().map(|_| 1));
         interval.learn(0, bisect::Verdict::Good);
+        // A cut counts the moments before it, and the last of those is run.
+        let position = |cut| within.start + cut - 1;
         while let Some(cut) = interval.next_cut() {
-            self.foresee(interval.outlook(cut).map(|cut| within.start + cut - 1));
-            let verdict = match self.judge(within.start + cut - 1).verdict {
+            self.run_with_next(interval.outlook(cut).map(position));
+            let verdict = match self.judge(position(cut)).verdict {
                 Verdict::Right => bisect::Verdict::Good,
                 Verdict::Wrong => bisect::Verdict::Bad,
                 _ => bisect::Verdict::Unknown,
@@ -119,6 +131,7 @@ impl Search<'_> {
     }
 }
 
+/// Whether two judgements have the same wrong values in the same places.
 fn is_alike(one: &Judgement, other: &Judgement) -> bool {
     let values =
         |judgement: &Judgement| judgement.mismatches.iter().map(|each| each.actual.clone()).collect::<Vec<_>>();

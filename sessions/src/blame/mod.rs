@@ -1,6 +1,15 @@
-//! Names the step that is wrong, by running the program as it stood along the way. Nothing is turned off.
+//! Names the step of the compiler that is wrong, by running the program as it stood along the way.
+//!
+//! Blame takes the input on which the final code fails. [`stages`] makes a whole program that can be run from the state after
+//! any step, and [`locate`] halves those until right turns to wrong. [`cause`] names the step there, and [`evidence`] finds
+//! the first value that it changes. For example, if the DAG is right before a combine and wrong after it, that combine is the
+//! culprit, and the evidence is the node whose value differs.
+//!
+//! Nothing is turned off, so unlike a bisection it also finds faults in steps that cannot be skipped. Of several faults it
+//! names one, and where the steps around a fault cannot be run it gives their range.
 
 mod cause;
+mod def_use;
 mod evidence;
 mod locate;
 mod stages;
@@ -10,9 +19,9 @@ mod words;
 use std::sync::Arc;
 
 use gcndbg_driver::Cancel;
-use gcndbg_exec::{Judgement, Report, Verdict};
-use gcndbg_passes::Failure;
+use gcndbg_exec::{Code, Judgement, Report, Verdict};
 use gcndbg_passes::dag::first_flaw;
+use gcndbg_passes::{Failure, StepRef};
 use serde::Serialize;
 
 pub use self::cause::find_cause;
@@ -21,6 +30,7 @@ pub use self::stages::{Moment, Stages};
 pub use self::values::{StepValues, TracedLine};
 use crate::{BuiltInJudge, JudgeError, Recording, StepSummary};
 
+/// What blame has found for one compilation.
 #[derive(Debug)]
 pub struct Blame {
     pub cause: Cause,
@@ -32,8 +42,10 @@ pub struct Blame {
     pub runs: Vec<(String, Verdict)>,
 }
 
+/// Where the fault lies, or why that cannot be told.
 #[derive(Debug)]
 pub enum Cause {
+    /// The code is right.
     Nothing,
     /// The program is undefined.
     Input,
@@ -43,25 +55,28 @@ pub enum Cause {
     Disturbed(Failure),
     /// The code is bad, but is given as assembly.
     NoSteps,
-    /// With the step that LLVM failed in, unless it failed between steps.
+    /// LLVM has failed. The step is the one that it failed in, unless it failed between steps.
     Crash(Option<StepSummary>, Failure),
     /// The code is right, but a verifier rejects what this step leaves.
     Invalid(StepSummary),
+    /// The program is right before this step and wrong after it.
     Step(Box<Culprit>),
     /// The program is right before the first and wrong after the last. The text says why that is all there is to tell.
     Range([StepSummary; 2], String),
 }
 
+/// The step that is wrong.
 #[derive(Debug)]
 pub struct Culprit {
     pub step: StepSummary,
     pub evidence: Evidence,
-    /// Of the program after it.
+    /// The judgement of the program after it.
     pub judgement: Judgement,
-    /// Where it only leaves the result open, the step that first gives it a wrong value.
+    /// If it only leaves the result open, as poison, this is the later step that first gives the result a wrong value.
     pub comes_true: Option<StepSummary>,
 }
 
+/// A step that leaves something malformed, whether or not the results are right.
 #[derive(Debug, Clone, Serialize)]
 pub struct Flagged {
     pub step: StepSummary,
@@ -69,80 +84,77 @@ pub struct Flagged {
 }
 
 impl Blame {
-    /// `check` is the referee's verdict on the recording, which is finished.
+    /// `check` is the judge's verdict on the recording, which is finished. `verifies` also runs LLVM's verifiers.
     pub fn find(
         recording: &Recording,
-        referee: &BuiltInJudge,
+        judge: &BuiltInJudge,
         check: Arc<Report>,
         verifies: bool,
         cancel: &Cancel,
     ) -> Result<Self, String> {
-        let disturbed = |failure: Failure| Self {
-            cause: Cause::Disturbed(failure),
-            check: Arc::clone(&check),
-            flagged: Vec::new(),
-            runs: Vec::new(),
-        };
         if let Some(failure) = recording.failure().filter(|failure| !failure.is_llvms()) {
-            return Ok(disturbed(failure.clone()));
+            return Ok(Self::new(Cause::Disturbed(failure.clone()), check));
         }
-        if let Err(JudgeError::Disturbed(failure)) = referee.checker(cancel) {
-            return Ok(disturbed(*failure));
+        if let Err(JudgeError::Disturbed(failure)) = judge.checker(cancel) {
+            return Ok(Self::new(Cause::Disturbed(*failure), check));
         }
+        // The search compiles again, and only a disturbance of those compilations counts.
         recording.take_disturbance();
-        let blame = Self::search(recording, referee, Arc::clone(&check), verifies, cancel);
-        recording.take_disturbance().filter(|_| recording.failure().is_none()).map(disturbed).map_or(blame, Ok)
+        let mut blame = Self::new(Cause::Unjudged, check);
+        let searched = blame.search(recording, judge, verifies, cancel);
+        match recording.take_disturbance() {
+            Some(failure) if recording.failure().is_none() => Ok(Self::new(Cause::Disturbed(failure), blame.check)),
+            _ => searched.map(|()| blame),
+        }
     }
 
+    fn new(cause: Cause, check: Arc<Report>) -> Self {
+        Self { cause, check, flagged: Vec::new(), runs: Vec::new() }
+    }
+
+    /// Fills in the cause, the runs and the flagged steps.
     fn search(
+        &mut self,
         recording: &Recording,
-        referee: &BuiltInJudge,
-        check: Arc<Report>,
+        judge: &BuiltInJudge,
         verifies: bool,
         cancel: &Cancel,
-    ) -> Result<Self, String> {
-        let summary = |failure: &Failure| recording.compilation.find(failure.step.as_ref()?).map(StepSummary::from);
-        let invalid = if verifies { recording.verify(cancel)? } else { None };
-        let invalid = invalid.and_then(|failure| Some(Flagged { step: summary(&failure)?, what: failure.message }));
-        let mut blame =
-            Self { cause: Cause::Unjudged, check: Arc::clone(&check), flagged: Vec::new(), runs: Vec::new() };
-        let mut builds: Vec<_> = recording.compilation.steps().filter(|step| step.builds_dag()).collect();
-        let checker = referee.checker(cancel).map_err(|error| error.to_string())?;
+    ) -> Result<(), String> {
+        let step_of = |failure: &Failure| recording.compilation.find(failure.step.as_ref()?).map(StepSummary::from);
+        let rejection = if verifies { recording.verify(cancel)? } else { None };
+        let invalid = rejection.and_then(|failure| Some(Flagged { step: step_of(&failure)?, what: failure.message }));
+        let checker = judge.checker(cancel).map_err(|error| error.to_string())?;
         let assembly = recording.output().map(|output| output.text()).unwrap_or_default();
-        let encoded = referee.encoded_if_needed(&check, &assembly, cancel).map_err(|error| error.to_string())?;
-        blame.cause = match (recording.failure(), referee.faulty_kernel(&check), check.worst.verdict) {
-            (Some(failure), ..) => {
+        let encoded = judge.encoded_if_needed(&self.check, &assembly, cancel).map_err(|error| error.to_string())?;
+        // The DAGs that are read for flaws: those of the functions at fault, or all if none is.
+        let mut builds: Vec<_> = recording.compilation.steps().filter(|step| step.builds_dag()).collect();
+        self.cause = match (recording.failure(), judge.faulty_kernel(&self.check)) {
+            (Some(failure), _) => {
                 builds.retain(|build| build.function() == failure.function.as_deref());
-                Cause::Crash(summary(failure), failure.clone())
+                Cause::Crash(step_of(failure), failure.clone())
             }
-            (_, Some(_), _) if recording.setup.options.asm.is_some() => Cause::NoSteps,
-            (_, Some(kernel), _) => {
-                let code = gcndbg_exec::Code { text: &assembly, encoded: encoded.as_ref() };
+            (None, Some(_)) if recording.setup.options.asm.is_some() => Cause::NoSteps,
+            (None, Some(kernel)) => {
+                let code = Code { text: &assembly, encoded: encoded.as_ref() };
                 let stages = Stages::new(recording, checker.stage_checker(kernel, code)?, cancel);
                 builds = stages.builds().collect();
-                let cause;
-                (cause, blame.runs) =
+                let (cause, runs) =
                     find_cause(&stages, &stages.moments(), &|_, moment| stages.version(moment), kernel)?;
+                self.runs = runs;
                 cause
             }
-            (.., verdict) => match (&invalid, verdict) {
+            (None, None) => match (&invalid, self.check.worst.verdict) {
                 (Some(invalid), _) => Cause::Invalid(invalid.step.clone()),
-                (_, Verdict::Right) => Cause::Nothing,
-                (_, Verdict::Undefined) => Cause::Input,
-                _ => Cause::Unjudged,
+                (None, Verdict::Right) => Cause::Nothing,
+                (None, Verdict::Undefined) => Cause::Input,
+                (None, _) => Cause::Unjudged,
             },
         };
-        let flagged = |build| {
-            let flaw = first_flaw(build)?;
-            Some(Flagged {
-                step: recording.compilation.get(flaw.step)?.into(),
-                what: format!("{}: {}", flaw.node, flaw.what),
-            })
-        };
-        blame.flagged = builds.into_iter().filter_map(flagged).chain(invalid).collect();
-        if cancel.is_cancelled() { Err(gcndbg_driver::Error::Cancelled.to_string()) } else { Ok(blame) }
+        self.flagged = builds.into_iter().filter_map(|build| flag_flaw(recording, build)).chain(invalid).collect();
+        if cancel.is_cancelled() { Err(gcndbg_driver::Error::Cancelled.to_string()) } else { Ok(()) }
     }
 
+    /// The one step that is to blame, if there is one.
     pub fn culprit(&self) -> Option<&StepSummary> {
         match &self.cause {
             Cause::Crash(step, _) => step.as_ref(),
@@ -151,4 +163,11 @@ impl Blame {
             _ => None,
         }
     }
+}
+
+/// The step that first makes a malformed node in the DAG that `build` has built.
+fn flag_flaw(recording: &Recording, build: StepRef) -> Option<Flagged> {
+    let flaw = first_flaw(build)?;
+    let step = recording.compilation.get(flaw.step)?.into();
+    Some(Flagged { step, what: format!("{}: {}", flaw.node, flaw.what) })
 }

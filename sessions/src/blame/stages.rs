@@ -2,7 +2,10 @@
 //!
 //! No whole program exists after a step: a callee is finished before its caller is selected, and one block is a DAG at a
 //! time. So each form is completed. Functions that come later are as selection first builds them, and so are the later
-//! blocks of a function. Whatever comes earlier is as it ends up.
+//! blocks of a function. Whatever comes earlier is as it ends up. So after a combine in the second of three blocks, the
+//! first block is machine IR, the second is that DAG, and the third is the DAG that was first built for it.
+//!
+//! The first DAGs of all blocks can only be run together, so they make one moment.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -16,6 +19,7 @@ use gcndbg_passes::{Name, Phase, StepIndex, StepKind, StepRef, Tick};
 
 use crate::Recording;
 
+/// A point in the compilation at which the program can be run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Moment {
     Before(StepIndex),
@@ -26,22 +30,24 @@ pub enum Moment {
     Emitted(usize),
 }
 
+/// Gives the program at each moment of one recording.
 pub struct Stages<'a> {
     pub recording: &'a Recording,
     pub checker: StageChecker<'a>,
-    /// Those that the run enters, in the order in which they are compiled.
+    /// The functions that the run enters, in the order in which they are compiled.
     functions: Vec<Function<'a>>,
     pub(super) cancel: &'a Cancel,
 }
 
+/// The way of one function through the backend.
 struct Function<'a> {
     /// Its machine passes.
     passes: Vec<StepRef<'a>>,
-    /// The one that makes its first machine instructions.
+    /// The pass that makes its first machine instructions.
     selection: StepRef<'a>,
     /// The step that builds each DAG, with that DAG once it is needed.
     builds: Vec<(StepRef<'a>, OnceLock<Arc<Dag>>)>,
-    /// As `selection` leaves it.
+    /// The machine function as `selection` leaves it, once that is needed.
     selected: Mutex<Option<Arc<Runnable>>>,
 }
 
@@ -79,7 +85,7 @@ impl<'a> Stages<'a> {
         moments
     }
 
-    /// Those that lead to a moment from the one before it.
+    /// The steps that lead to a moment from the one before it.
     pub fn steps_to(&self, moment: Moment) -> Vec<StepRef<'a>> {
         let compilation = &self.recording.compilation;
         match moment {
@@ -94,7 +100,7 @@ impl<'a> Stages<'a> {
         self.functions.iter().flat_map(|function| &function.builds).map(|(build, _)| *build)
     }
 
-    /// An error says why there is none.
+    /// The whole program at a moment. An error says why there is none.
     pub fn version(&self, moment: Moment) -> Result<Version, String> {
         let (mut staged_functions, later) = match moment {
             Moment::Built => (Vec::new(), 0),
@@ -105,7 +111,7 @@ impl<'a> Stages<'a> {
                 let position = self.functions.iter().position(|own| own.selection.function() == step.function());
                 let position = match (step.kind(), position) {
                     (StepKind::Emit, _) => return Ok(Version::Code(Vec::new())),
-                    (StepKind::IrPass, _) => return self.examined(tick_of(step, is_after)?, Vec::new()),
+                    (StepKind::IrPass, _) => return self.ir_at(tick_of(step, is_after)?),
                     (_, None) => return Err("this input does not run the function".into()),
                     (_, Some(position)) => position,
                 };
@@ -120,7 +126,7 @@ impl<'a> Stages<'a> {
                     None if step.index < function.selection.index
                         || (step.index == function.selection.index && !is_after) =>
                     {
-                        return self.examined(function.passes[0].tick(), Vec::new());
+                        return self.ir_at(function.passes[0].tick());
                     }
                     None if step.index == function.selection.index => StagedFunction {
                         machine: self.selected(function, &[])?,
@@ -142,6 +148,7 @@ impl<'a> Stages<'a> {
         Ok(Version::Code(staged_functions))
     }
 
+    /// A function with one of its blocks as `dag`, which is that block before or after `step`.
     fn in_selection(
         &self,
         function: &Function,
@@ -157,8 +164,8 @@ impl<'a> Stages<'a> {
         let mut dags: Vec<_> = function.built_after(build).collect();
         if !is_emitted {
             // Asking for the selected DAG's lowered instructions now spares asking again at each later step.
-            if let Some(last) =
-                step.phases_of_dag().last().and_then(StepRef::dag).filter(|_| !self.is_spelled(function, &dag))
+            if let Some(last) = step.phases_of_dag().last().and_then(StepRef::dag)
+                && !self.is_lowered(function, &dag)
             {
                 self.selected(function, &[Arc::new(dag.clone()), Arc::new(last.after())])?;
             }
@@ -167,11 +174,12 @@ impl<'a> Stages<'a> {
         self.with_dags(function, dags)
     }
 
-    fn is_spelled(&self, function: &Function, dag: &Dag) -> bool {
+    fn is_lowered(&self, function: &Function, dag: &Dag) -> bool {
         let selected = function.selected.lock().unwrap_or_else(PoisonError::into_inner);
         selected.as_ref().is_some_and(|machine| forms_of(dag).all(|form| machine.lowered.contains_key(&form)))
     }
 
+    /// A function with these blocks as DAGs, and the others as selection leaves them.
     fn with_dags(&self, function: &Function, dags: Vec<Arc<Dag>>) -> Result<StagedFunction, String> {
         Ok(StagedFunction {
             machine: self.selected(function, &dags)?,
@@ -201,13 +209,14 @@ impl<'a> Stages<'a> {
         }
     }
 
-    fn examined(&self, tick: Tick, forms: Vec<InstructionForm>) -> Result<Version, String> {
-        match self.ask(tick, forms)? {
+    fn ir_at(&self, tick: Tick) -> Result<Version, String> {
+        match self.ask(tick, Vec::new())? {
             Event::Module(module) => Ok(Version::Ir(module.into())),
             _ => Err("the function is no longer IR there".into()),
         }
     }
 
+    /// Has a worker compile up to `tick`, and hand over the program there.
     fn ask(&self, tick: Tick, forms: Vec<InstructionForm>) -> Result<Event, String> {
         let goal = Goal::Examine { tick, kernel: self.checker.kernel().into(), forms };
         self.recording.inspector().examine(goal, tick, self.cancel)
@@ -224,17 +233,19 @@ impl<'a> Function<'a> {
         Some(Self { passes, selection, builds, selected: Mutex::default() })
     }
 
-    /// Those that make its earliest form.
+    /// The steps that make its earliest form.
     fn first_steps(&self) -> impl Iterator<Item = StepRef<'a>> {
         self.builds.iter().map(|(build, _)| *build).chain(self.builds.is_empty().then_some(self.selection))
     }
 
+    /// The first DAGs of the blocks that are built after the step `earlier`, or of all blocks.
     fn built_after(&self, earlier: Option<StepIndex>) -> impl Iterator<Item = Arc<Dag>> {
         let built = |build: StepRef| Arc::new(build.dag().map(|history| history.after()).unwrap_or_default());
         let later = self.builds.iter().filter(move |(build, _)| Some(build.index) > earlier);
         later.map(move |(build, dag)| Arc::clone(dag.get_or_init(|| built(*build))))
     }
 
+    /// The names of its passes from selection up to `step`.
     fn passes_until(&self, step: StepRef, is_included: bool) -> Vec<Name> {
         let end = StepIndex(step.index.0 + u32::from(is_included));
         let passes = self.passes.iter().filter(|pass| (self.selection.index..end).contains(&pass.index));

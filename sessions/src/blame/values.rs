@@ -8,10 +8,10 @@ use gcndbg_passes::{Snapshot, StepKind, StepRef, gcn};
 
 use super::stages::{Moment, Stages};
 
-/// An instruction or a node.
+/// An instruction or a node, with the work-item's values there.
 #[derive(Debug, Clone)]
 pub struct TracedLine {
-    /// In its listing, or the node's own.
+    /// An instruction's line in its listing, or a node's number.
     pub number: usize,
     pub text: String,
     /// Each time that the work-item ran it, with its position in the whole run.
@@ -22,17 +22,17 @@ pub struct TracedLine {
 #[derive(Debug, Clone, Default)]
 pub struct StepValues {
     pub sides: [Vec<TracedLine>; 2],
-    /// Why the later side has none.
+    /// Why the later side has no values, or the earlier if there is no later one.
     pub trouble: Option<String>,
 }
 
 impl TracedLine {
-    /// The last before this position in the whole run.
+    /// Its last execution before this position in the whole run.
     pub(super) fn run_before(&self, order: usize) -> Option<&TraceRecord> {
         self.runs.iter().rfind(|(own, _)| *own < order).map(|(_, run)| run)
     }
 
-    /// Its first run and its last.
+    /// The values of its first execution and its last, in words.
     pub fn values(&self) -> String {
         match &self.runs[..] {
             [] => String::new(),
@@ -44,9 +44,15 @@ impl TracedLine {
     }
 }
 
-type Line = (usize, String, Subject);
+/// A line of a listing, with what stands for it in a trace.
+struct Line {
+    number: usize,
+    text: String,
+    subject: Subject,
+}
 
 impl Stages<'_> {
+    /// Runs the program before a step and after it, and traces the work-item with this global id.
     pub fn values(&self, step: StepRef, work_item: &[u32], undef_policy: UndefPolicy) -> Result<StepValues, String> {
         let sides = match step.dag().map(|history| history.rebuild()) {
             Some(change) => [&change.before, &change.after].map(|dag| nodes(dag, step)),
@@ -64,26 +70,26 @@ impl Stages<'_> {
             Moment::Before(step.index),
             if is_scheduled { Moment::Before(step.index) } else { Moment::After(step.index) },
         ];
-        let valued = |side: usize| {
+        let traced = |side: usize| {
             if sides[side].is_empty() {
                 return (Vec::new(), None);
             }
-            let watch = |version| self.checker.trace(&version, work_item, undef_policy);
-            let sightings = self.version(moments[side]).and_then(watch);
-            let trouble = sightings.as_ref().err().cloned();
-            (with_runs(&sides[side], sightings.unwrap_or_default()), trouble)
+            let trace = |version| self.checker.trace(&version, work_item, undef_policy);
+            let records = self.version(moments[side]).and_then(trace);
+            let trouble = records.as_ref().err().cloned();
+            (with_runs(&sides[side], records.unwrap_or_default()), trouble)
         };
-        let ((before, earlier_trouble), (after, trouble)) = rayon::join(|| valued(0), || valued(1));
+        let ((before, earlier_trouble), (after, trouble)) = rayon::join(|| traced(0), || traced(1));
         Ok(StepValues { trouble: if after.is_empty() { earlier_trouble } else { trouble }, sides: [before, after] })
     }
 }
 
-fn with_runs(lines: &[Line], sightings: Vec<TraceRecord>) -> Vec<TracedLine> {
+fn with_runs(lines: &[Line], records: Vec<TraceRecord>) -> Vec<TracedLine> {
     let mut runs: HashMap<_, Vec<_>> = HashMap::new();
-    for (order, sighting) in sightings.into_iter().enumerate() {
-        runs.entry(sighting.subject.clone()).or_default().push((order, sighting));
+    for (order, record) in records.into_iter().enumerate() {
+        runs.entry(record.subject.clone()).or_default().push((order, record));
     }
-    let line = |(number, text, subject): &Line| TracedLine {
+    let line = |Line { number, text, subject }: &Line| TracedLine {
         number: *number,
         text: text.clone(),
         runs: runs.remove(subject).unwrap_or_default(),
@@ -93,30 +99,37 @@ fn with_runs(lines: &[Line], sightings: Vec<TraceRecord>) -> Vec<TracedLine> {
 
 fn nodes(dag: &Dag, step: StepRef) -> Vec<Line> {
     let subject = |id| Subject::Node(step.function().unwrap_or_default().into(), dag.block(), id);
-    dag.listing_order().into_iter().map(|id| (id.0 as usize, dag.line(id), subject(id))).collect()
+    dag.listing_order()
+        .into_iter()
+        .map(|id| Line { number: id.0 as usize, text: dag.line(id), subject: subject(id) })
+        .collect()
 }
 
 fn code(assembly: &str) -> Vec<Line> {
     let lines = gcn::code_lines(assembly).enumerate();
-    lines.map(|(number, line)| (number, line.text.into(), Subject::Line(line.number + 1))).collect()
+    lines
+        .map(|(number, line)| Line { number, text: line.text.into(), subject: Subject::Line(line.number + 1) })
+        .collect()
 }
 
 fn instructions(snapshot: &Snapshot) -> Vec<Line> {
     let text: Vec<_> = snapshot.listing.lines().collect();
     let functions = snapshot.instructions.chunk_by(|one, other| one.function == other.function);
     let all = functions.flat_map(|own| own.iter().enumerate());
-    all.map(|(position, each)| {
-        (each.line, text[each.line].into(), Subject::Instruction(each.function.clone(), position))
-    })
-    .collect()
+    let lines = all.map(|(position, instruction)| Line {
+        number: instruction.line,
+        text: text[instruction.line].into(),
+        subject: Subject::Instruction(instruction.function.clone(), position),
+    });
+    lines.collect()
 }
 
 /// As in `0x00000003 ← 0x00000001, 0x00000002`. Constants are left out, since the line shows them.
-pub(super) fn in_words(sighting: &TraceRecord) -> String {
+pub(super) fn in_words(record: &TraceRecord) -> String {
     let list = |values: &[TracedValue]| {
         values.iter().filter(|each| !each.is_constant).map(TracedValue::to_string).collect::<Vec<_>>().join(", ")
     };
-    match (list(&sighting.results), list(&sighting.operands)) {
+    match (list(&record.results), list(&record.operands)) {
         (results, operands) if operands.is_empty() => results,
         (results, operands) => format!("{results} ← {operands}").trim_start().into(),
     }

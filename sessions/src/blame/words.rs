@@ -35,7 +35,9 @@ impl Display for Blame {
                 writeln!(f, "To blame by the differences all the same, pass --despite-undefined.")?
             }
             Cause::Crash(step, failure) => {
-                step.iter().try_for_each(|step| facts(f, step))?;
+                if let Some(step) = step {
+                    facts(f, step)?;
+                }
                 writeln!(f, "\n{failure}")?;
             }
             Cause::Invalid(step) => facts(f, step)?,
@@ -45,7 +47,9 @@ impl Display for Blame {
         }
         if let Cause::Step(_) | Cause::Range(..) | Cause::NoSteps = self.cause {
             writeln!(f, "\nThe final code is {}", self.check.worst.headline())?;
-            self.check.worst.mismatches.first().iter().try_for_each(|first| write!(f, "{first}"))?;
+            if let Some(first) = self.check.worst.mismatches.first() {
+                write!(f, "{first}")?;
+            }
         }
         writeln!(f, "\n{}", self.check.code)?;
         for flagged in &self.flagged {
@@ -65,33 +69,29 @@ impl Display for Culprit {
             )?;
             writeln!(f, "{}, which is free to do so.", later.id)?;
         }
-        let (evidence, lane) = (&self.evidence, work_item_in_words(&self.evidence.work_item));
-        exhibits(f, &format!("Before, with the values of {lane}:"), '-', &evidence.before)?;
+        let evidence = &self.evidence;
+        let work_item = work_item_in_words(&evidence.work_item);
+        exhibits(f, &format!("Before, with the values of {work_item}:"), '-', &evidence.before)?;
         exhibits(f, "After:", '+', &evidence.after)?;
         match (&evidence.value, self.judgement.mismatches.first()) {
             (Some(value), _) => {
                 writeln!(f, "\nThe first value that it changes is {}:", value.place)?;
-                writeln!(
-                    f,
-                    "  right       {}\n  wrong       {}\n  differing   {}",
-                    value.right, value.wrong, value.differing_bits
-                )
+                right_and_wrong(f, &value.right, &value.wrong, &value.differing_bits)
             }
             (None, Some(first)) => {
                 writeln!(f, "\nIt changes what is stored at offset {} of {}:", first.offset, first.buffer)?;
-                writeln!(
-                    f,
-                    "  right       {}\n  wrong       {}\n  differing   {}",
-                    first.expected,
-                    first.actual,
-                    first.differing_bits()
-                )
+                right_and_wrong(f, &first.expected, &first.actual, &first.differing_bits())
             }
             (None, None) => writeln!(f, "\nAfter it, {}", self.judgement.reason),
         }
     }
 }
 
+fn right_and_wrong(f: &mut Formatter, right: &str, wrong: &str, differing_bits: &str) -> fmt::Result {
+    writeln!(f, "  right       {right}\n  wrong       {wrong}\n  differing   {differing_bits}")
+}
+
+/// Writes what is known of a step, one fact to a line.
 fn facts(f: &mut Formatter, step: &StepSummary) -> fmt::Result {
     let facts = [
         ("step", Some(step.id.clone())),
