@@ -69,7 +69,7 @@ struct Relay<L> {
 
 /// What has come of one worker.
 enum WorkerEnd {
-    Concluded(Outcome),
+    Concluded(Box<Outcome>),
     /// It has exited or been killed without a conclusion.
     Died(ExitStatus),
 }
@@ -135,7 +135,7 @@ impl Compiler {
         loop {
             relay.heard = 0;
             match self.run_worker(&request, cancel, |event| relay.pass_on(event))? {
-                WorkerEnd::Concluded(outcome) => return Ok(self.annotate(outcome)),
+                WorkerEnd::Concluded(outcome) => return Ok(self.annotate(*outcome)),
                 WorkerEnd::Died(status) => deaths.push(status),
             }
             if let Some(failure) = death::failure(&deaths, request.job.time_limit) {
@@ -187,7 +187,7 @@ impl Compiler {
             event => listen(event),
         });
         match outcome? {
-            Some(outcome) => Ok(WorkerEnd::Concluded(outcome)),
+            Some(outcome) => Ok(WorkerEnd::Concluded(outcome.into())),
             None => Ok(WorkerEnd::Died(child.0.take().expect("it has not been reaped").wait()?)),
         }
     }
