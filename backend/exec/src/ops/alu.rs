@@ -258,6 +258,7 @@ impl Alu {
             (AluOp::CvtFloor, Some(_), None) => self.doing(float::FLOOR_TO_INTEGER),
             (AluOp::CvtNearest, Some(_), None) => self.doing(float::HALF_UP_TO_INTEGER),
             (AluOp::CvtUbyte(byte), None, Some(_)) => self.doing(float::FROM_BYTE).with(byte),
+            (AluOp::CvtOff, None, Some(_)) => self.doing(float::FROM_SIXTEENTHS),
             (AluOp::CvtPk, None, None) => self.doing(packed::SATURATE_PAIR),
             (AluOp::CvtPk, Some(from), Some(_)) if from.bits() == 8 => self.doing(packed::WIDEN_PAIR),
             (AluOp::CvtPk, Some(_), Some(Format::Half)) => self.doing(packed::CONVERT_PAIR),

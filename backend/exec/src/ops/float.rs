@@ -63,6 +63,7 @@ ops! {
     FROM_INTEGER = |e, a| rounded::from_integer(e, e.from.integer(a));
     /// The immediate picks the byte.
     FROM_BYTE = |e, a| e.round((a >> (8 * e.immediate) & 255) as f64);
+    FROM_SIXTEENTHS = |e, a| e.round(sign_extend(a, 4) as f64 / 16.0);
     /// Rounds toward zero and saturates. NaN gives 0.
     TO_INTEGER = |e, a| e.to.saturate(e.float(a) as i128) as u64;
     FLOOR_TO_INTEGER = |e, a| e.to.saturate(e.float(a).floor() as i128) as u64;

@@ -124,6 +124,8 @@ pub enum AluOp {
     CvtNearest,
     /// From the byte with this number.
     CvtUbyte(u8),
+    /// From the low four bits, as a signed number of sixteenths.
+    CvtOff,
     CvtPk,
     CvtPkRtz,
     CvtPkNorm,

@@ -34,6 +34,7 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.bitop3", on_ints(AluOp::Bitop3, Unsigned, 3)),
     ("llvm.amdgcn.class", on_floats(AluOp::CmpClass, 2)),
     ("llvm.amdgcn.cos", on_floats(AluOp::Cos, 1)),
+    ("llvm.amdgcn.cvt.off.f32.i4", fixed(AluOp::CvtOff, F32, &[B32])),
     ("llvm.amdgcn.cvt.pk.i16", fixed(AluOp::CvtPk, V2I16, &[I32, I32])),
     ("llvm.amdgcn.cvt.pk.u16", fixed(AluOp::CvtPk, V2U16, &[U32, U32])),
     ("llvm.amdgcn.cvt.pknorm.i16", fixed(AluOp::CvtPkNorm, V2I16, &[F32, F32])),

@@ -27,6 +27,7 @@ pub static ROWS: &[Opcode] = &[
     valu("v_cvt_i32_f32", ALL, VOP1, Cvt, I32, &[F32]),
     valu("v_cvt_i32_f64", ALL, VOP1, Cvt, I32, &[F64]),
     valu("v_cvt_i32_i16", GFX11_UP, VOP1, Cvt, I32, &[I16]),
+    valu("v_cvt_off_f32_i4", ALL, VOP1, CvtOff, F32, &[B32]),
     valu("v_cvt_pk_bf8_f32", FP8_CONVERSIONS, VOP3, CvtPk, V2BF8, &[F32, F32]).with(KEEPS_HIGH_HALF),
     valu("v_cvt_pk_bf16_f32", GFX950, VOP3, CvtPk, V2BF16, &[F32, F32]),
     valu("v_cvt_pk_f16_f32", GFX950, VOP3, CvtPk, V2F16, &[F32, F32]),
