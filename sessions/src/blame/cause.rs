@@ -12,15 +12,15 @@ use crate::StepSummary;
 /// Why the steps that build the first DAGs cannot be told apart.
 const BUILT_TOGETHER: &str = "each builds a part of the program, and none can be run without the others";
 
-/// Searches the moments for the cause. `last` is the judgement of the last moment, which is bad. Also returns each step that was run, with its verdict.
+/// Searches the moments for the cause. `last` is the judgement of the last moment, which is bad. Also returns each
+/// step that was run, with its verdict.
 pub fn find_cause(
     stages: &Stages,
     moments: &[Moment],
     versions: Versions,
     last: &Judgement,
 ) -> Result<(Cause, Vec<(String, Verdict)>), String> {
-    let last = Judgement { verdict: Verdict::Wrong, ..last.clone() };
-    let Located { suspects, comes_true, judgements } = locate(stages, moments, versions, &last);
+    let Located { suspects, comes_true, judgements } = locate(stages, moments, versions, last);
     let steps = |positions: Range<usize>| -> Vec<StepRef> {
         moments[positions].iter().flat_map(|&moment| stages.steps_to(moment)).collect()
     };

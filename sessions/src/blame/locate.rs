@@ -43,7 +43,7 @@ struct MomentSearch<'a> {
     run_ahead: HashMap<usize, Judgement>,
 }
 
-/// `last` is the judgement of the last moment, which is wrong.
+/// `last` is the judgement of the last moment: wrong, or undefined with results that differ.
 pub fn locate(stages: &Stages, moments: &[Moment], versions: Versions, last: &Judgement) -> Located {
     let search = |undef_policy| MomentSearch {
         stages,
@@ -53,6 +53,8 @@ pub fn locate(stages: &Stages, moments: &[Moment], versions: Versions, last: &Ju
         judgements: BTreeMap::new(),
         run_ahead: HashMap::new(),
     };
+    let is_input_undefined = last.verdict == Verdict::Undefined;
+    let last = &Judgement { verdict: Verdict::Wrong, ..last.clone() };
     let mut plain = search(UndefPolicy::Benign);
     plain.judgements.insert(moments.len() - 1, last.clone());
     let suspects = plain.find_lasting_fault(0..moments.len(), last);
@@ -61,11 +63,12 @@ pub fn locate(stages: &Stages, moments: &[Moment], versions: Versions, last: &Ju
         let wrong = &plain.judgements[&(suspects.end - 1)];
         if covers(adversarial.judge(before), wrong) {
             let open = adversarial.judgements[&before].clone();
-            return Located {
-                suspects: adversarial.find_lasting_fault(0..before + 1, &open),
-                comes_true: Some(suspects),
-                judgements: adversarial.judgements,
-            };
+            let opening = adversarial.find_lasting_fault(0..before + 1, &open);
+            // Poison that the input already has is no step's doing.
+            let is_open_in_input = is_input_undefined && opening.start == 0;
+            if !is_open_in_input {
+                return Located { suspects: opening, comes_true: Some(suspects), judgements: adversarial.judgements };
+            }
         }
     }
     Located { suspects, comes_true: None, judgements: plain.judgements }
@@ -143,7 +146,8 @@ fn covers(one: &Judgement, other: &Judgement) -> bool {
     let places = |judgement: &Judgement| -> Vec<_> {
         judgement.mismatches.iter().map(|each| (each.buffer.clone(), each.offset)).collect()
     };
-    let (own, others) = (places(one), places(other));
+    let own = places(one);
+    let others = places(other);
     one.verdict == Verdict::Wrong
         && own.is_empty() == others.is_empty()
         && others.iter().all(|place| own.contains(place))

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::fixtures::{FOLDING_STEP, PROMISE_COMBINE, broken_promise, despite_the_promise, pack_bytes, unsafe_folding};
 use crate::in_memory::Debugger;
-use crate::support::{Kernel, gcndbg};
+use crate::support::{Kernel, Scratch, gcndbg, text};
 
 /// The broken promise's input, 0x9a3c51e7, shifted right by 7 as its IR says and as its code does.
 const SHIFTED_IN_ONES: &str = "0xff3478a3";
@@ -27,6 +27,24 @@ fn a_planted_fault_is_named_with_its_value_and_its_trigger() {
         [SHIFTED_IN_ONES, SHIFTED_IN_ZEROS, "0xfe000000"]
     );
     assert_eq!(blamed(&unsafe_folding(), &[], 0)["culprit"]["id"], FOLDING_STEP);
+}
+
+/// A stack of varying size can be run only once its frame is laid out. The last step before those that cannot be run
+/// still has the input's poison, for which no pass may be blamed.
+#[test]
+fn steps_that_cannot_be_run_give_a_range_and_the_reason() {
+    let original = std::fs::read_to_string(broken_promise().path).unwrap();
+    let stack = "  %n = add i32 %lane, 4
+  %room = alloca i32, i32 %n, addrspace(5)
+  store volatile i32 1, ptr addrspace(5) %room
+  ret void";
+    let module = Scratch::new(&original.replace("  ret void", stack), "-mcpu=gfx1030");
+    let blame = blamed(&module.kernel, &despite_the_promise(), 125);
+    let steps = module.kernel.steps(&[]);
+    let position = |id: &Value| steps.iter().position(|step| step["id"] == *id).unwrap();
+    let range = position(&blame["range"][0]["id"])..=position(&blame["range"][1]["id"]);
+    assert!(range.contains(&position(&PROMISE_COMBINE.into())), "{blame}");
+    assert!(blame["culprit"].is_null() && text(&blame["reason"]).contains("does not model"), "{blame}");
 }
 
 #[test]

@@ -104,17 +104,3 @@ fn the_verifiers_flag_the_first_pass_that_they_reject() {
     assert!(text(&flagged["what"]).starts_with("*** Bad machine code"), "{flagged}");
     assert_eq!(blamed(&Kernel::episode("sext-vcmp/kernel.ll", "-mcpu=gfx900"), &["--verify"], 1)["flagged"], json!([]));
 }
-
-#[test]
-fn steps_that_cannot_be_run_give_a_range_and_the_reason() {
-    // A stack of varying size can be run only once its frame is laid out.
-    let case = std::fs::read_to_string(perm().kernel.path).unwrap();
-    let stack = "  %n = add i32 %lane, 4\n  %room = alloca i32, i32 %n, addrspace(5)\n  store volatile i32 1, ptr addrspace(5) %room\n  ret void";
-    let module = Scratch::new(&case.replace("  ret void", stack), "-mcpu=gfx1030");
-    let blame = blamed(&module.kernel, &[], 125);
-    let steps = module.kernel.steps(&[]);
-    let position = |id: &Value| steps.iter().position(|step| step["id"] == *id).unwrap();
-    let range = position(&blame["range"][0]["id"])..=position(&blame["range"][1]["id"]);
-    assert!(range.contains(&position(&json!(PERM_COMBINE))), "{blame}");
-    assert!(blame["culprit"].is_null() && text(&blame["reason"]).contains("does not model"), "{blame}");
-}
