@@ -29,6 +29,8 @@ pub enum Problem {
     Breaks(&'static str, Vec<(u64, Ty)>),
     /// A data race, with the other access where that is known.
     Races(Option<Site>),
+    /// It reads what another work-item has written, and the race detector cannot tell whether that came first.
+    MayRace,
     /// The instruction needs a defined value for this purpose. It has poison with this cause, or else undef.
     Uses(&'static str, Option<CauseId>),
     /// Where the run goes depends on a value that is left open.
@@ -110,7 +112,7 @@ impl Findings {
 
     pub fn is_race(&self, event: &Event) -> bool {
         match event.what {
-            Problem::Races(_) | Problem::Depends(Nondeterminism::AtomicOrder) => true,
+            Problem::Races(_) | Problem::MayRace | Problem::Depends(Nondeterminism::AtomicOrder) => true,
             Problem::Uses(_, Some(cause)) => self.is_race(self.cause(cause)),
             _ => false,
         }
@@ -129,6 +131,7 @@ impl Findings {
             Problem::Uses(purpose, Some(cause)) => {
                 format!("has poison {purpose}. That comes from: {}", self.describe(self.cause(*cause), program, launch))
             }
+            Problem::MayRace => "reads what another work-item has written, and may race with it".into(),
             Problem::Depends(reason) => format!("depends on {}", reason.describe()),
             Problem::Other(words) => words.clone(),
         };

@@ -69,7 +69,7 @@ pub struct Work {
     pub steps: u64,
     /// See [`Workspace::effort`].
     pub effort: u64,
-    /// Only a limit has a deadline.
+    /// When the run must end. It is unused where this tells of work that is done.
     pub deadline: Deadline,
 }
 

@@ -132,7 +132,7 @@ impl Memory<'_> {
             }
         }
         if conflicts.may_be_ordered {
-            self.findings.open_choice(accessor.site, accessor.item, || Problem::Depends(Nondeterminism::AtomicOrder));
+            self.findings.open_choice(accessor.site, accessor.item, || Problem::MayRace);
         }
         (value, conflicts.last)
     }

@@ -19,6 +19,10 @@
 //! | Read | Write | The read has given its value already. The write is noted in [`LateWrites`], and the launch is run again, in which that read gives poison |
 //! | Atomic | Atomic | No race. The value is left open, unless the operations commute |
 //!
+//! Three cases are let off. A write that leaves the byte as it was conflicts with no read. A wave's volatile accesses stay
+//! in order. And where several work-items have written the same value, a read may be by one of them, so it is only
+//! [`Conflict::MaybeOrdered`].
+//!
 //! So a race is poison like any other, and makes a run undefined only if it reaches a result, a branch or an address.
 //!
 //! # An example
@@ -34,8 +38,9 @@
 //! # Limits
 //!
 //! A record stands for several accesses by the last of them and the [`Scope`] that holds them all, which can only make
-//! them seem less ordered. Atomics are not followed from release to acquire: after an acquire, an unordered access is
-//! taken as a choice that the IR leaves open, so the verdict is `unknown`. Scopes of fences, and the stack, are not checked.
+//! them seem less ordered. Atomics are not followed from release to acquire, so an unordered access after an acquire is
+//! `MaybeOrdered` too. Such a read gives the value that is there. If the code agrees, the input counts as right, and if not,
+//! as undecided. Scopes of fences, and the stack, are not checked.
 
 use gcndbg_isa::BitField;
 use rustc_hash::FxHashMap;
@@ -100,7 +105,7 @@ pub enum Conflict {
     None,
     /// Both are atomic, so there is no race, but either may come first.
     AtomicOrder,
-    /// Nothing that is tracked orders them, but an acquire may.
+    /// Nothing that is tracked orders them, but an acquire may, or the reader may be one of several writers.
     MaybeOrdered,
     /// A data race with the access at this site.
     Race(Site),
