@@ -1,7 +1,7 @@
 //! Objects and code objects as the code, and assembly as it is encoded.
 
 use crate::fixtures::{PACK_SELECTOR, pack_bytes};
-use crate::support::{Kernel, Scratch, text};
+use crate::support::{Kernel, Scratch, gcndbg, repository, text};
 
 /// Compiles `kernel.ll` into `k.s`, `k.o` and `k.hsaco`.
 fn built(kernel: &Kernel) -> Scratch {
@@ -126,6 +126,16 @@ fn an_object_that_cannot_be_used_is_refused_with_the_cause() {
     scratch.shell("gcndbg check kernel.ll --asm /bin/sh").refused("not for an AMD GPU");
     scratch.shell("gcndbg check kernel.ll --asm old.o").refused("cannot disassemble gfx700");
     scratch.shell("gcndbg check kernel.ll --asm k.hsaco -mcpu=gfx900").refused("is for gfx1030");
+}
+
+#[test]
+fn a_session_of_format_4_opens_with_its_code_object() {
+    let session = repository().join("tui/tests/data/sessions/version-4.gcndbg").display().to_string();
+    let listing = gcndbg(&["asm", &session]).done();
+    assert!(listing.contains("v_perm_b32"), "{listing}");
+    let verdict = gcndbg(&["check", &session]).done();
+    assert!(verdict.starts_with("right") && verdict.contains("k.hsaco"), "{verdict}");
+    gcndbg(&["replay", &session]).done();
 }
 
 mod needs_frontends {
