@@ -42,8 +42,8 @@ pub use input::{
     Conversion, FolderEntry, Input, InputError, Module, Recipe, RunLine, is_assembly, is_object, is_session, read,
     read_assembly, take_assembly,
 };
-pub use investigation::Investigation;
 pub use investigation::replay::{Difference, Replay};
+pub use investigation::{Checkpoints, Investigation};
 pub use judge::built_in::BuiltInJudge;
 pub use judge::{Judge, JudgeError};
 pub use record::compare::{Comparison, Parting, Side};

@@ -9,7 +9,7 @@ use crossterm::event::{Event, KeyCode};
 use gcndbg::debugger::{App, Startup};
 use gcndbg_driver::Worker;
 use gcndbg_passes::{Options, Source};
-use gcndbg_sessions::{Command, Investigation, Session};
+use gcndbg_sessions::{Checkpoints, Command, Investigation, Session};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::{Buffer, Cell};
@@ -27,7 +27,7 @@ fn main() -> Result<()> {
     let source = Source::new("kernel.ll", KERNEL);
     let mut session = Session::new(Arc::new(source), gcndbg_llvm::llvm_version());
     session.apply(Command::Configure(Options { cpu: Some("gfx1030".into()), ..Options::default() }));
-    let investigation = Investigation::new(Worker::own_binary(Duration::from_secs(60)), session, true);
+    let investigation = Investigation::new(Worker::own_binary(Duration::from_secs(60)), session, Checkpoints::Leave);
     let mut app = App::new(investigation, Startup { colour: true, ..Startup::default() });
     let mut terminal = Terminal::new(TestBackend::new(150, 46))?;
     let keys = KEYS.chars().map(|key| match key {

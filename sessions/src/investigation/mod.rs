@@ -45,11 +45,18 @@ pub struct Investigation {
     own_judge: Option<Judge>,
 }
 
+/// Whether a recording leaves checkpoints. They pay off when steps will be inspected, toggled or bisected.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Checkpoints {
+    Leave,
+    None,
+}
+
 impl Investigation {
-    /// `checkpoints` pays off when steps will be inspected, toggled or bisected.
-    pub fn new(worker: Worker, session: Session, checkpoints: bool) -> Self {
+    pub fn new(worker: Worker, session: Session, checkpoints: Checkpoints) -> Self {
         let source = Arc::clone(session.source());
-        let recorder = Recorder::new(worker.clone(), source, session.setup().clone(), checkpoints);
+        let recorder =
+            Recorder::new(worker.clone(), source, session.setup().clone(), checkpoints == Checkpoints::Leave);
         Self::with_recorder(worker, session, recorder)
     }
 

@@ -12,7 +12,7 @@ use gcndbg_passes::diff::LineDiff;
 use serde::Serialize;
 
 use crate::session::observation::{Code, Observation, REVISION};
-use crate::{Command, Digest, Investigation, Mark, Session};
+use crate::{Checkpoints, Command, Digest, Investigation, Mark, Session};
 
 /// The first command whose result is not the recorded one.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -54,10 +54,11 @@ impl Replay {
     }
 
     /// An empty investigation of the same input, to replay in. `llvm` is the version of the built-in LLVM.
-    pub fn investigation(&self, worker: Worker, llvm: String, checkpoints: bool) -> Investigation {
+    pub fn investigation(&self, worker: Worker, llvm: String, checkpoints: Checkpoints) -> Investigation {
         let searches =
             self.recorded.commands().any(|command| matches!(command, Command::Bisect(_) | Command::Blame { .. }));
-        Investigation::new(worker, Session::new(Arc::clone(self.recorded.source()), llvm), checkpoints || searches)
+        let checkpoints = if searches { Checkpoints::Leave } else { checkpoints };
+        Investigation::new(worker, Session::new(Arc::clone(self.recorded.source()), llvm), checkpoints)
     }
 
     /// Goes on to the end or to the first difference.

@@ -20,7 +20,9 @@ pub use self::issue::Findings;
 use self::issue::{FILES, MODULE};
 use self::reduce::Fault;
 use crate::blame::{Blame, Cause};
-use crate::{Catalogue, CatalogueEntry, Command, Effect, Investigation, Judge, Session, disk, write_launch};
+use crate::{
+    Catalogue, CatalogueEntry, Checkpoints, Command, Effect, Investigation, Judge, Session, disk, write_launch,
+};
 
 /// Blames a compilation that has ended. If the session's toggles hide the fault, they are taken back first.
 pub fn blame_fault(investigation: &mut Investigation) -> Result<Arc<Blame>, String> {
@@ -93,7 +95,8 @@ impl Case {
             Self::Bisected => {
                 let findings = unchanged();
                 let renamed = session.with_module(Arc::clone(&findings.module));
-                let bisection = Investigation::new(original.worker().clone(), renamed, true).await_bisection();
+                let bisection =
+                    Investigation::new(original.worker().clone(), renamed, Checkpoints::Leave).await_bisection();
                 Ok(Findings { bisection, ..findings })
             }
             Self::Blamed(fault) => {
@@ -127,7 +130,7 @@ fn examine(
     }
     session.apply(Command::Check(fault.criteria));
 
-    let mut investigation = Investigation::new(original.worker().clone(), session, true);
+    let mut investigation = Investigation::new(original.worker().clone(), session, Checkpoints::Leave);
     investigation.settle();
     let blame = investigation.await_blame(false)?;
     let bisection = investigation.await_bisection();

@@ -5,7 +5,8 @@ use gcndbg_driver::{Cancel, Compiler, Error};
 use gcndbg_isa::Encoded;
 use gcndbg_passes::{Failure, FailureKind, Tick, Toggles};
 
-/// The inner error says how LLVM or its process has failed. Any compiler will do, since its module is not read.
+/// The inner error says how LLVM or its process has failed. `compiler` only lends its worker, and its module
+/// plays no part.
 pub fn encode(compiler: &Compiler, code: MachineCode, cancel: &Cancel) -> Result<Result<Encoded, Failure>, Error> {
     let mut encoded = None;
     let outcome = compiler.resume(compiler.job(Goal::Encode(code), Toggles::default()), Tick(0), cancel, |event| {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crossterm::event::{Event, KeyCode};
 use gcndbg::debugger::{App, Startup};
 use gcndbg_passes::{Options, Source};
-use gcndbg_sessions::{Investigation, Session};
+use gcndbg_sessions::{Checkpoints, Investigation, Session};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 
@@ -28,7 +28,7 @@ impl Felt {
         let source = Source::new(path.display().to_string(), std::fs::read(path).unwrap());
         let mut session = Session::new(Arc::new(source), String::new());
         session.apply(gcndbg_sessions::Command::Configure(Options { cpu: Some(cpu.into()), ..Options::default() }));
-        let mut app = App::new(Investigation::new(crate::worker(), session, true), Startup::default());
+        let mut app = App::new(Investigation::new(crate::worker(), session, Checkpoints::Leave), Startup::default());
         let mut terminal = Terminal::new(TestBackend::new(200, 50)).unwrap();
         let first_step = seconds(|| {
             while app.investigation().recording().compilation.is_empty() {

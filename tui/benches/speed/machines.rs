@@ -30,7 +30,7 @@ pub const WORK: [(&str, &str, &str); 2] = [
 const LANES: usize = 64;
 const TURNS: usize = 40_000;
 
-/// How many times as fast as lli the reference is, and how many times as slow as the host the emulator is.
+/// How many times as fast as lli the interpreter is, and how many times as slow as the host the emulator is.
 pub fn measure(ty: &str, work: &str, folder: &Path) -> (f64, f64) {
     let mut body = format!(
         "  %at = getelementptr {ty}, ptr %data, i32 %lane\n  %start = load {ty}, ptr %at\n  br label %loop\nloop:\n"
@@ -87,6 +87,6 @@ entry:
     let [compiled, start, emulator] = fastest_of([&on_host("-O2", 20 * TURNS), &on_host("-O2", 1), &|| {
         assert_eq!(stage_checker.judge(&Version::Code(Vec::new()), UndefPolicy::Benign).verdict, Verdict::Right)
     }]);
-    // The emulator runs right code on two patterns of dirt.
+    // The emulator runs right code on two patterns of garbage.
     (lead, (emulator / 2.0) / ((compiled - start) / 20.0))
 }

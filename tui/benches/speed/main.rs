@@ -49,7 +49,7 @@ fn main() {
     }
     let kernels: Vec<_> = machines::WORK.into_iter().filter(|(name, ..)| is_wanted(name)).collect();
     if !kernels.is_empty() {
-        print_heading("Kernel | lli's interpreter ÷ the reference | The emulator ÷ the host");
+        print_heading("Kernel | lli's interpreter ÷ gcndbg's | The emulator ÷ the host");
     }
     for (name, ty, work) in kernels {
         let (lead, lag) = machines::measure(ty, work, folder.path());

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use gcndbg_driver::Outcome;
 use gcndbg_passes::bisect::{Finding, Verdict};
 use gcndbg_sessions::{
-    BisectionResult, BisectionState, Command, Destination, Investigation, Judge, Mark, RESCUED, Task,
+    BisectionResult, BisectionState, Checkpoints, Command, Destination, Investigation, Judge, Mark, RESCUED, Task,
 };
 use serde_json::json;
 
@@ -27,7 +27,7 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     {
         bail!("the session's bisection runs a command: {command}\nPass --trust to go on with it, or give a judge.");
     }
-    let mut investigation = open::recorded(compile, opened.session, true)?;
+    let mut investigation = open::recorded(compile, opened.session, Checkpoints::Leave)?;
     if judge != Some(Judge::Crash) {
         output::conclude(investigation.recording().failure().filter(|failure| failure.is_llvms()));
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Error, Result};
 use gcndbg_driver::Cancel;
 use gcndbg_exec::{Criteria, Report, Verdict};
-use gcndbg_sessions::{BuiltInJudge, Command, Session};
+use gcndbg_sessions::{BuiltInJudge, Checkpoints, Command, Session};
 
 use super::options::{CheckOptions, Compile};
 use super::{Status, open, output};
@@ -39,7 +39,7 @@ pub fn run(compile: &Compile, options: &CheckOptions, write_launch: Option<&Path
 
 /// Checks within an investigation, so that the verdict can be saved.
 fn recorded(compile: &Compile, session: Session, criteria: Criteria) -> Result<Report> {
-    let mut investigation = open::recorded(compile, session, false)?;
+    let mut investigation = open::recorded(compile, session, Checkpoints::None)?;
     investigation.apply(Command::Check(criteria));
     investigation.keep_verdict();
     investigation.settle();
@@ -54,8 +54,9 @@ fn unrecorded(compile: &Compile, session: Session, criteria: Criteria) -> Result
     let judge =
         BuiltInJudge::new(open::worker(&compile.general), Arc::clone(session.source()), options, criteria.into());
     let outcome = std::thread::scope(|scope| {
+        // The judge keeps what it has read. Any error comes again when it is asked for the verdict.
         scope.spawn(|| judge.checker(&Cancel::default()));
-        open::compiled(compile, session, false)
+        open::compiled(compile, session)
     })?;
     Ok(judge.judge(&outcome, &Cancel::default())?)
 }

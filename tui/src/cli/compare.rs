@@ -7,7 +7,7 @@ use anyhow::{Context, Error, Result, ensure};
 use gcndbg_driver::Cancel;
 use gcndbg_passes::Assembly;
 use gcndbg_passes::diff::LineDiff;
-use gcndbg_sessions::{Command, Comparison, Position, Session, Setup};
+use gcndbg_sessions::{Checkpoints, Command, Comparison, Position, Session, Setup};
 
 use super::options::{Compile, SetupOptions};
 use super::{Status, open, output};
@@ -72,7 +72,7 @@ fn other_side(session: &Session, file: Option<&Path>, against: Option<&SetupOpti
 
 fn of_setups(compile: &Compile, session: Session, other: Setup) -> Result<Comparison> {
     let asked: Vec<_> = other.skips.difference(&session.setup().skips).cloned().collect();
-    let mut investigation = open::recorded(compile, session, false)?;
+    let mut investigation = open::recorded(compile, session, Checkpoints::None)?;
     let second = investigation.record_other(other.clone())(&Cancel::default());
     open::review_recording(compile, investigation.session(), &second, &asked)?;
     let comparison = Comparison::new(investigation.recording(), &second, &Cancel::default()).map_err(Error::msg)?;

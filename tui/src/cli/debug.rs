@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, ensure};
-use gcndbg_sessions::{Destination, Investigation, Judge};
+use gcndbg_sessions::{Checkpoints, Destination, Investigation, Judge};
 
 use super::options::{CheckOptions, Compile};
 use super::{Status, open, output};
@@ -28,7 +28,7 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
         watch,
         ..Startup::default()
     };
-    enter(open::investigation(compile, opened.session, true), startup)
+    enter(open::investigation(compile, opened.session, Checkpoints::Leave), startup)
 }
 
 /// Runs the debugger, and prints its last message once the terminal is restored.

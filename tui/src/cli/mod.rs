@@ -68,8 +68,10 @@ fn dispatch() -> Result<Status> {
                 asm::ir(&compile)?
             } else if emit_input {
                 asm::input(&compile)?
+            } else if record {
+                open::compiled_and_recorded(&compile, open::session(&compile)?.session)?
             } else {
-                open::compiled(&compile, open::session(&compile)?.session, record)?
+                open::compiled(&compile, open::session(&compile)?.session)?
             };
             asm::deliver(&compile, &outcome, output.as_deref())
         }

@@ -9,7 +9,8 @@ use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
 use gcndbg_exec::Criteria;
 use gcndbg_passes::{FailureKind, Options, Source};
 use gcndbg_sessions::{
-    Command, Conversion, Destination, FolderEntry, Input, Investigation, Recipe, Recording, Session, Setup, disk,
+    Checkpoints, Command, Conversion, Destination, FolderEntry, Input, Investigation, Recipe, Recording, Session,
+    Setup, disk,
 };
 
 use super::options::{Compile, General};
@@ -148,13 +149,13 @@ pub fn choices(entries: &[FolderEntry]) -> String {
     )
 }
 
-pub fn investigation(compile: &Compile, session: Session, checkpoints: bool) -> Investigation {
+pub fn investigation(compile: &Compile, session: Session, checkpoints: Checkpoints) -> Investigation {
     Investigation::new(worker(&compile.general), session, checkpoints)
 }
 
-/// Compiles without recording, unless that is asked for or needed.
-pub fn compiled(compile: &Compile, session: Session, record: bool) -> Result<Outcome> {
-    if !record && compile.save.is_none() {
+/// Compiles without recording, unless `--save` or a failure needs a recording.
+pub fn compiled(compile: &Compile, session: Session) -> Result<Outcome> {
+    if compile.save.is_none() {
         let options = &session.setup().options;
         let mut target = None;
         let compiler = Compiler::new(worker(&compile.general), Arc::clone(session.source()), options.clone());
@@ -172,13 +173,17 @@ pub fn compiled(compile: &Compile, session: Session, record: bool) -> Result<Out
             return Ok(outcome);
         }
     }
-    let mut investigation = recorded(compile, session, false)?;
+    compiled_and_recorded(compile, session)
+}
+
+pub fn compiled_and_recorded(compile: &Compile, session: Session) -> Result<Outcome> {
+    let mut investigation = recorded(compile, session, Checkpoints::None)?;
     save_if_asked(compile, &mut investigation)?;
     Ok(investigation.outcome().expect("the compilation has ended").clone())
 }
 
 /// Records the compilation. It is an error if that cannot begin, but not if LLVM fails on the way.
-pub fn recorded(compile: &Compile, session: Session, checkpoints: bool) -> Result<Investigation> {
+pub fn recorded(compile: &Compile, session: Session, checkpoints: Checkpoints) -> Result<Investigation> {
     let mut investigation = investigation(compile, session, checkpoints);
     record(compile, &mut investigation)?;
     Ok(investigation)
@@ -186,7 +191,7 @@ pub fn recorded(compile: &Compile, session: Session, checkpoints: bool) -> Resul
 
 /// Like `recorded`, for work with the built-in judge.
 pub fn recorded_to_judge(compile: &Compile, session: Session) -> Result<Investigation> {
-    let mut investigation = investigation(compile, session, true);
+    let mut investigation = investigation(compile, session, Checkpoints::Leave);
     let _preparation = investigation.prepare_judge();
     record(compile, &mut investigation)?;
     Ok(investigation)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, bail, ensure};
 use gcndbg_passes::bisect::Verdict;
-use gcndbg_sessions::{Command, Conversion, Difference, Input, Investigation, Judge, Replay, Session};
+use gcndbg_sessions::{Checkpoints, Command, Conversion, Difference, Input, Investigation, Judge, Replay, Session};
 use serde_json::json;
 
 use super::options::General;
@@ -24,7 +24,8 @@ pub fn run(path: &Path, llc: Option<&str>, watch: bool, general: &General) -> Re
     }
     open::require_trust(&session, path, llc.flatten().as_deref(), general)?;
     let mut replay = Replay::new(Session::clone(&session));
-    let mut again = replay.investigation(open::worker(general), gcndbg_llvm::llvm_version(), watch);
+    let checkpoints = if watch { Checkpoints::Leave } else { Checkpoints::None };
+    let mut again = replay.investigation(open::worker(general), gcndbg_llvm::llvm_version(), checkpoints);
     if watch {
         return debug::enter(again, Startup { replay: Some(replay), ..Startup::default() });
     }
@@ -84,7 +85,7 @@ fn bug_now(recorded: &Session, general: &General) -> Result<(Verdict, String)> {
     let mut session = Session::new(Arc::clone(recorded.source()), String::new());
     session.apply(Command::Configure(recorded.setup().untoggled().options));
     session.apply(Command::Check(Arc::unwrap_or_clone(Arc::clone(recorded.criteria()))));
-    let mut investigation = Investigation::new(open::worker(general), session, false);
+    let mut investigation = Investigation::new(open::worker(general), session, Checkpoints::None);
     investigation.settle();
     // Trials with no workaround judge just the code as it stands.
     let mut trial = investigation.try_workarounds(judge, Vec::new(), None).context("there is no code")?;

@@ -8,7 +8,7 @@ use gcndbg_passes::dag::{Change, Dag, NodeId};
 use gcndbg_passes::diff::LineDiff;
 use gcndbg_passes::{StepKind, StepRef};
 use gcndbg_sessions::blame::StepValues;
-use gcndbg_sessions::{Command, Inspection, Position, Recording, StepSummary};
+use gcndbg_sessions::{Checkpoints, Command, Inspection, Position, Recording, StepSummary};
 use serde_json::{Value, json};
 
 use super::options::{CheckOptions, Compile};
@@ -25,7 +25,7 @@ enum Content {
 pub fn run(compile: &Compile, id: &str, dot: bool, work_item: Vec<u32>, check: &CheckOptions) -> Result<Status> {
     let mut session = open::session(compile)?.session;
     check.apply(&mut session, None)?;
-    let mut investigation = open::recorded(compile, session, true)?;
+    let mut investigation = open::recorded(compile, session, Checkpoints::Leave)?;
     if !work_item.is_empty() {
         investigation.keep_verdict();
         investigation.settle();

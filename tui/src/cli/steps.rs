@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use gcndbg_passes::{Assembly, Compilation, Failure, StepRef};
-use gcndbg_sessions::StepSummary;
+use gcndbg_sessions::{Checkpoints, StepSummary};
 use serde::{Serialize, Serializer};
 
 use super::options::Compile;
@@ -37,7 +37,7 @@ impl Serialize for Listed<'_> {
 }
 
 pub fn run(compile: &Compile, only_changed: bool) -> Result<Status> {
-    let mut investigation = open::recorded(compile, open::session(compile)?.session, false)?;
+    let mut investigation = open::recorded(compile, open::session(compile)?.session, Checkpoints::None)?;
     open::save_if_asked(compile, &mut investigation)?;
     let recording = investigation.recording();
     let listed = Listed { compilation: &recording.compilation, only_changed };

@@ -1,7 +1,7 @@
 //! `gcndbg workarounds`
 
 use anyhow::{Context, Error, Result};
-use gcndbg_sessions::{Attempt, Catalogue, CatalogueEntry, Effect, Judge, WorkaroundTrials};
+use gcndbg_sessions::{Attempt, Catalogue, CatalogueEntry, Checkpoints, Effect, Judge, WorkaroundTrials};
 use serde_json::{Value, json};
 
 use super::interruption::Interruption;
@@ -19,7 +19,7 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     let recipe = open::recipe(compile, &opened)?;
     let mut session = opened.session;
     check.apply(&mut session, judge.as_ref())?;
-    let mut investigation = open::recorded(compile, session, false)?;
+    let mut investigation = open::recorded(compile, session, Checkpoints::None)?;
     open::save_if_asked(compile, &mut investigation)?;
     open::require_conclusive(&investigation)?;
     let workarounds = catalogue.entries.iter().map(CatalogueEntry::workaround).collect();

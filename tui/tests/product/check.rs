@@ -143,7 +143,7 @@ fn assembly_from_elsewhere_is_judged_with_its_waits_and_dirt() {
 }
 
 #[test]
-fn dirt_and_generated_workgroups_expose_what_the_ir_does_not_read() {
+fn garbage_and_generated_workgroups_expose_what_the_ir_does_not_read() {
     let sum = with_body("%y = add i32 %n, 7; store i32 %y, global ptr %out", "-mcpu=gfx900");
     let stale_carry = sum.kernel.gcndbg(&["asm"]).done().replace("s_add_i32", "s_addc_u32");
     judged(&sum.kernel, &["--asm", &sum.write("k.s", stale_carry)], "wrong", DIFFERS);

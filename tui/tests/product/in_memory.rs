@@ -7,7 +7,7 @@ use gcndbg::debugger::{App, Startup};
 use gcndbg_exec::Criteria;
 use gcndbg_passes::Source;
 use gcndbg_passes::dag::NodeId;
-use gcndbg_sessions::{Command, Investigation, Session};
+use gcndbg_sessions::{Checkpoints, Command, Investigation, Session};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 
@@ -38,7 +38,7 @@ impl Debugger {
     }
 
     pub fn start(session: Session, startup: Startup, width: u16, height: u16) -> Self {
-        let app = App::new(Investigation::new(worker(), session, true), startup);
+        let app = App::new(Investigation::new(worker(), session, Checkpoints::Leave), startup);
         let mut debugger = Self { app, terminal: Terminal::new(TestBackend::new(width, height)).unwrap() };
         debugger.settle();
         debugger

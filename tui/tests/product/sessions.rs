@@ -1,7 +1,7 @@
 //! Saving, reopening and replaying.
 
 use gcndbg::debugger::Startup;
-use gcndbg_sessions::Replay;
+use gcndbg_sessions::{Checkpoints, Replay};
 use serde_json::Value;
 
 use crate::fixtures::{PACK_COMBINE, PACK_SELECTOR, pack_bytes, unallocatable};
@@ -139,7 +139,7 @@ fn a_replay_can_be_watched_action_by_action() {
     let mut first = Debugger::open(&pack_bytes(), 120, 30);
     first.press(&format!("b a {PACK_SELECTOR} Enter Space"));
     let replay = Replay::new(first.app.investigation().session().clone());
-    let session = replay.investigation(worker(), String::new(), true).session().clone();
+    let session = replay.investigation(worker(), String::new(), Checkpoints::Leave).session().clone();
     let mut again = Debugger::start(session, Startup { replay: Some(replay), ..Startup::default() }, 120, 30);
     again.shows("Replay, 1 of").shows("same as recorded").lacks("1 off");
     again.press_until("Enter", "Next: turn off");

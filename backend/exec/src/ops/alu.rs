@@ -289,7 +289,8 @@ impl Alu {
             AluOp::SadHi => summing(SAD).with(16),
             AluOp::Msad => summing(MSAD),
             AluOp::Dot | AluOp::DotIu if self.env.from.format().is_none() => summing(DOT),
-            // LLVM's `performFMACombine` says that this flushes f32 denormals in any mode.
+            // PyTorch's notes on numerical accuracy report that this flushes denormals on MI200. For other processors the
+            // only source is a comment in LLVM's `performFMACombine`.
             AluOp::Dot if self.result == Ty::F32 => self.doing(FLOAT_DOT).denormals(Denormals::Flushed),
             AluOp::Dot => self.doing(FLOAT_DOT).denormals(Denormals::Kept),
             _ => return None,

@@ -3,7 +3,7 @@
 //! A value is a `u64` with its bits at the bottom and zeros above. An operation takes three sources, of which the unused
 //! ones are zero, and leaves it to the caller to cut the result to its width.
 
-/// Defines operations by what they do in one lane. Each gets its own loop, so that it can be vectorized.
+/// Defines operations by what they do in one lane, given an [`Env`] and up to three sources. Each gets its own loop, so that it can be vectorized.
 macro_rules! ops {
     ($($(#[$doc:meta])* $name:ident = |$env:pat_param, $($source:pat_param),+| $body:expr;)*) => {$(
         $(#[$doc])*

@@ -14,7 +14,7 @@
 use gcndbg_passes::ir::Type;
 
 use super::is_defined;
-use super::shapes::{Crowd, Spread};
+use super::shapes::{LaunchSize, Spread};
 use super::survey::Survey;
 use super::values::{Style, Values};
 use crate::interpreter::{self, Expected, Program, Work};
@@ -52,7 +52,7 @@ const STYLES: [Style; 6] = [Style::Plain, Style::Edges, Style::Mixed, Style::Edg
 const SIZES: &[u64] = &[64, 5, 16, 2, 128, 32, 9];
 const MATRIX_SIZES: &[u64] = &[128, 256, 64, 512];
 /// After this many inputs the most work-items get another chance, in case a race was only bad luck.
-const CROWD_RETRIES: [usize; 2] = [12, 24];
+const LARGEST_SIZE_RETRIES: [usize; 2] = [12, 24];
 
 /// The kernel that inputs are drawn for.
 #[derive(Clone, Copy)]
@@ -67,8 +67,8 @@ pub struct Generator {
     step_limit: u64,
     /// What is not to be generated. It has been fitted to the kernel.
     pub(super) plan: LaunchPlan,
-    /// The crowd of the last defined input, which the next one starts with.
-    crowd: Crowd,
+    /// The size of the last defined input, which the next one starts with.
+    launch_size: LaunchSize,
     has_tried_shapes: bool,
     /// The shape of workgroup that has cured a race.
     pub(super) found_workgroup: Option<[u32; 3]>,
@@ -89,7 +89,7 @@ impl Generator {
             seed,
             step_limit,
             plan,
-            crowd: Crowd::largest(survey),
+            launch_size: LaunchSize::largest(survey),
             has_tried_shapes: false,
             found_workgroup: None,
             drawn: 0,
@@ -111,12 +111,16 @@ impl Generator {
             let limit = Work { steps: self.step_limit, effort: u64::MAX, deadline };
             return Some(interpreter::run(target.program, target.kernel, &launch, &mut values, limit));
         }
-        let mut crowd = self.crowd;
-        let expected = self.attempt_until_defined(target, &mut values, &mut crowd, deadline);
+        let mut launch_size = self.launch_size;
+        let expected = self.attempt_until_defined(target, &mut values, &mut launch_size, deadline);
         self.drawn += 1;
         if is_defined(&expected) {
             self.items += work_items(expected.launch.grid);
-            self.crowd = if CROWD_RETRIES.contains(&self.drawn) { Crowd::largest(target.survey) } else { crowd };
+            self.launch_size = if LARGEST_SIZE_RETRIES.contains(&self.drawn) {
+                LaunchSize::largest(target.survey)
+            } else {
+                launch_size
+            };
         } else {
             self.failures += 1;
         }
@@ -151,7 +155,7 @@ impl Generator {
         &mut self,
         target: SurveyedKernel,
         values: &mut Values,
-        crowd: &mut Crowd,
+        launch_size: &mut LaunchSize,
         deadline: Deadline,
     ) -> Expected {
         // The last attempt that was defined, and passed over for a branch on an open value.
@@ -164,7 +168,7 @@ impl Generator {
             let is_last_chance = is_last && self.defined_inputs() == 0;
             let effort = if is_last_chance { u64::MAX } else { SHORT_RUN };
             let limit = Work { steps: self.step_limit, effort, deadline };
-            let mut launch = self.sized_launch(target, *crowd, spread);
+            let mut launch = self.sized_launch(target, *launch_size, spread);
             draw_scalar_arguments(&mut launch, target, values);
             let mut expected = interpreter::run(target.program, target.kernel, &launch, values, limit);
             self.effort += expected.spent.effort;
@@ -186,7 +190,7 @@ impl Generator {
             }
             // Matrix instructions need whole waves.
             if (expected.raced || are_values_tame) && spread == Spread::AxesRead && !target.survey.has_matrices {
-                *crowd = crowd.smaller();
+                *launch_size = launch_size.smaller();
             }
             redraw(values, &expected, attempt);
             if is_defined(&expected) {

@@ -19,7 +19,7 @@ const SIZE_ON_ALL_AXES: u32 = 128;
 
 /// How many work-items a launch has. The fewer there are, the less they can race.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Crowd {
+pub enum LaunchSize {
     Workgroups,
     OneWorkgroup,
     OneWave,
@@ -34,7 +34,7 @@ pub enum Spread {
     AllAxes,
 }
 
-impl Crowd {
+impl LaunchSize {
     /// The largest that is worth running. Work-items that all do the same show no more than one does.
     pub fn largest(survey: &Survey) -> Self {
         if survey.tells_items_apart() || survey.group_ids.contains(&true) {
@@ -65,35 +65,35 @@ impl Generator {
     }
 
     /// The plan, with a grid and a workgroup where it has none.
-    pub(super) fn sized_launch(&self, target: SurveyedKernel, crowd: Crowd, spread: Spread) -> Launch {
+    pub(super) fn sized_launch(&self, target: SurveyedKernel, launch_size: LaunchSize, spread: Spread) -> Launch {
         let SurveyedKernel { kernel, survey, .. } = target;
         let wanted = match (self.found_workgroup, spread) {
-            (Some(found), Spread::AxesRead) if crowd.has_whole_workgroups() => found,
-            (_, Spread::AxesRead) => squarest(self.items_in_workgroup(target, crowd, spread), survey.item_ids),
-            (_, Spread::AllAxes) => squarest(self.items_in_workgroup(target, crowd, spread), [true; 3]),
+            (Some(found), Spread::AxesRead) if launch_size.has_whole_workgroups() => found,
+            (_, Spread::AxesRead) => squarest(self.items_in_workgroup(target, launch_size, spread), survey.item_ids),
+            (_, Spread::AllAxes) => squarest(self.items_in_workgroup(target, launch_size, spread), [true; 3]),
         };
         let workgroup = self.plan.workgroup_near(wanted, kernel);
         // Every other input has two workgroups on each axis whose workgroup id is read.
-        let has_several = crowd == Crowd::Workgroups && self.drawn % 2 == 1;
+        let has_several = launch_size == LaunchSize::Workgroups && self.drawn % 2 == 1;
         let count = |axis: usize| if has_several && survey.group_ids[axis] { 2 } else { 1 };
         let several = std::array::from_fn(|axis| workgroup[axis].saturating_mul(count(axis)));
         let generated = if check_sizes(several, workgroup, kernel).is_ok() { several } else { workgroup };
         self.plan.with_sizes(self.plan.grid.unwrap_or(generated), workgroup)
     }
 
-    fn items_in_workgroup(&self, target: SurveyedKernel, crowd: Crowd, spread: Spread) -> u32 {
+    fn items_in_workgroup(&self, target: SurveyedKernel, launch_size: LaunchSize, spread: Spread) -> u32 {
         let SurveyedKernel { kernel, survey, .. } = target;
         let FlatWorkgroupSize { min, max } = kernel.flat_workgroup_size;
         // A kernel that states its size and has barriers likely shares out its work among exactly that many.
-        let needs_all = survey.has_barriers && max < LARGEST_WORKGROUP && crowd.has_whole_workgroups();
-        let items = match crowd {
+        let needs_all = survey.has_barriers && max < LARGEST_WORKGROUP && launch_size.has_whole_workgroups();
+        let items = match launch_size {
             _ if survey.has_matrices || needs_all => max,
             _ if spread == Spread::AllAxes => SIZE_ON_ALL_AXES,
             // Work-items that contend for an atomic leave much open, so every other input has only one.
             _ if survey.has_atomics && self.drawn % 2 == 1 => 1,
             _ if !survey.tells_items_apart() => 1,
-            Crowd::OneWorkItem => 1,
-            Crowd::OneWave => kernel.subtarget.wave_size as u32,
+            LaunchSize::OneWorkItem => 1,
+            LaunchSize::OneWave => kernel.subtarget.wave_size as u32,
             _ if survey.has_barriers => SIZES_WITH_BARRIERS[self.drawn % SIZES_WITH_BARRIERS.len()],
             _ => WORKGROUP_SIZES[self.drawn % WORKGROUP_SIZES.len()],
         };
