@@ -36,16 +36,13 @@ pub struct Instruction {
     pub memory: Vec<MemoryAccess>,
     /// Whether it is in a bundle with the instruction before it.
     pub bundled: bool,
+    /// Whether it is one of GlobalISel's generic instructions, which have not been selected yet.
+    pub generic: bool,
     /// Known for an instruction that selection or a combine made.
     pub origin: Origin,
 }
 
 impl Instruction {
-    /// Whether it is one of GlobalISel's generic instructions, which have not been selected yet.
-    pub fn is_generic(&self) -> bool {
-        self.opcode.starts_with("G_")
-    }
-
     /// The explicit operands: the results, and then the others.
     pub fn explicit_operands(&self) -> (&[Operand], &[Operand]) {
         let leading = |test: fn(Option<&Register>) -> bool| {

@@ -126,6 +126,7 @@ mod bridge {
         flags: Vec<String>,
         accesses: Vec<RawAccess>,
         bundled: bool,
+        generic: bool,
         origin: String,
     }
 

@@ -94,7 +94,7 @@ RawOperand describe(const MachineOperand &Operand, const MachineFunction &MF) {
 }
 
 RawInstruction describe(const MachineInstr &MI, const MachineFunction &MF) {
-  RawInstruction Raw{opcodeOf(MI), {}, {}, {}, MI.isBundledWithPred(), text(originOf(MI))};
+  RawInstruction Raw{opcodeOf(MI), {}, {}, {}, MI.isBundledWithPred(), MI.isPreISelOpcode(), text(originOf(MI))};
   for (const MachineOperand &Operand : MI.operands())
     Raw.operands.push_back(describe(Operand, MF));
   for (auto [Flag, Name] : FlagNames)

@@ -24,7 +24,7 @@ pub fn function() -> Function {
 pub fn runnable(forms: &[InstructionForm]) -> Runnable {
     let function = function();
     let raw = tap::surroundings();
-    let own = function.blocks.iter().flat_map(|block| &block.instructions).filter(|each| !each.is_generic());
+    let own = function.blocks.iter().flat_map(|block| &block.instructions).filter(|each| !each.generic);
     let mut lowered = HashMap::new();
     for form in own.map(InstructionForm::of_instruction).chain(forms.iter().cloned()) {
         lowered.entry(form).or_insert_with_key(lower);
@@ -85,6 +85,7 @@ fn instruction(raw: RawInstruction) -> Instruction {
         flags: raw.flags.iter().filter_map(|name| Flags::from_name(name)).collect(),
         memory: raw.accesses.into_iter().map(access).collect(),
         bundled: raw.bundled,
+        generic: raw.generic,
         origin: optional(raw.origin),
     }
 }

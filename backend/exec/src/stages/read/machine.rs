@@ -25,7 +25,7 @@ const SPILL_SLOT_BITS: u32 = 1024;
 pub fn opcode_of(instruction: &Instruction) -> Opcode {
     match intrinsic_name(instruction) {
         Some(name) => generic::named(name),
-        None if instruction.is_generic() => generic::named(&instruction.opcode),
+        None if instruction.generic => generic::named(&instruction.opcode),
         None => pseudo::named(&instruction.opcode),
     }
 }
@@ -69,7 +69,7 @@ impl<'a> Builder<'a> {
                 access: instruction.memory.first(),
                 ..Statement::default()
             };
-            if !instruction.is_generic() {
+            if !instruction.generic {
                 statement.lowered = self.machine.lowered.get(&InstructionForm::of_instruction(instruction));
             }
             // A return address is no value of the program's.
