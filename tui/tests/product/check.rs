@@ -98,16 +98,14 @@ fn what_cannot_be_judged_is_unknown_and_says_why() {
     judged(&with_body(image, "-mcpu=gfx900").kernel, &[], "unknown", "llvm.amdgcn.image.load");
     judged(&Kernel::data("shader.ll", "-mcpu=gfx1030"), &[], "unknown", "graphics stages");
 
-    let guarded =
-        "%c = icmp eq i32 %n, 5; br i1 %c, label %t, label %e; t:; store i32 1, global ptr %out; br label %e; e:";
-    let scratch = with_body(guarded, "-mcpu=gfx900");
-    judged(
-        &scratch.kernel,
-        &["--launch", &scratch.write("l.toml", launch_of(1, "zeros = 4", 4))],
-        "unknown",
-        "stored nothing",
-    );
-    judged(&scratch.kernel, &[], "right", "(100%)");
+    let memset = "call void @llvm.memset.p1.i32(global ptr %out, i8 1, i32 4, i1 false)";
+    for write in ["store i32 1, global ptr %out", memset] {
+        let guarded = format!("%c = icmp eq i32 %n, 5; br i1 %c, label %t, label %e; t:; {write}; br label %e; e:");
+        let scratch = with_body(&guarded, "-mcpu=gfx900");
+        let launch = scratch.write("l.toml", launch_of(1, "zeros = 4", 4));
+        judged(&scratch.kernel, &["--launch", &launch], "unknown", "stored nothing");
+        judged(&scratch.kernel, &[], "right", "(100%)");
+    }
 
     // llc deletes this kernel, and exits with 0.
     let dropped = Scratch::new(

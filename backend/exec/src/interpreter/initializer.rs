@@ -72,7 +72,7 @@ impl Program {
                 for index in &expression.operands[1..] {
                     let index =
                         attributes::constant(index).filter(|&index| index < 1 << 31).ok_or_else(unmodelled)? as usize;
-                    address = address + layout::field_offset(ty, index);
+                    address += layout::field_offset(ty, index);
                     ty = layout::field(ty, index);
                 }
             }

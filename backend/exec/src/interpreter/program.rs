@@ -146,6 +146,12 @@ impl Program {
         }
     }
 
+    /// The function that a direct call calls, with its position in the module.
+    pub fn callee(&self, call: &Instruction) -> Option<(usize, &Function)> {
+        let (Opcode::Call, [.., Value::Global(name)]) = (call.opcode, &call.operands[..]) else { return None };
+        self.symbol(name).ok()?.function.map(|index| (index, self.function(index)))
+    }
+
     pub fn type_of(&self, function: &Function, results: &[&Instruction], value: &Value) -> Type {
         match value {
             Value::Argument(index) => function.parameters[*index as usize].clone(),

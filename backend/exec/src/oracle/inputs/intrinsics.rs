@@ -74,7 +74,7 @@ impl Traits {
             "load" => Self::LOAD,
             "store" => Self::STORE,
             "atomic" => Self::ATOMIC,
-            "buffer" => Self::BUFFER,
+            "buffer" | "tbuffer" => Self::BUFFER,
             _ => Self::empty(),
         }
     }

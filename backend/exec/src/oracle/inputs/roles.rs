@@ -168,12 +168,6 @@ impl<'a> Flow<'a> {
         }
     }
 
-    /// The function that an instruction calls directly, with its position in the module.
-    fn callee(&self, call: &Instruction) -> Option<(usize, &'a Function)> {
-        let (Opcode::Call, [.., Value::Global(name)]) = (call.opcode, &call.operands[..]) else { return None };
-        self.program.symbol(name).ok()?.function.map(|index| (index, self.program.function(index)))
-    }
-
     /// The contents of the alloca or the argument that a pointer leads into.
     fn contents(&self, function: usize, mut pointer: &'a Value) -> Option<Node> {
         for _ in 0..MOST_POINTER_STEPS {
@@ -209,7 +203,7 @@ impl<'a> Flow<'a> {
 
     fn seed_operands(&mut self, function: usize, instruction: &'a Instruction, is_in_loop: bool) {
         let operands = &instruction.operands[..];
-        let traits = self.callee(instruction).map(|(_, callee)| Traits::of(callee)).unwrap_or_default();
+        let traits = self.program.callee(instruction).map(|(_, callee)| Traits::of(callee)).unwrap_or_default();
         let type_of =
             |value| self.program.type_of(self.program.function(function), &self.instructions[&function], value);
         let none = Role::default();
@@ -243,7 +237,7 @@ impl<'a> Flow<'a> {
 
     fn note_feeds(&mut self, function: usize, instruction: &'a Instruction) {
         let operands = &instruction.operands[..];
-        let fed: Vec<_> = match (instruction.opcode, operands, self.callee(instruction)) {
+        let fed: Vec<_> = match (instruction.opcode, operands, self.program.callee(instruction)) {
             (Opcode::Store, [value, pointer], _) => self.contents(function, pointer).into_iter().zip([value]).collect(),
             (Opcode::Ret, [value], _) => vec![(Node::Returned(function), value)],
             (_, _, Some((index, callee))) if callee.intrinsic.is_none() => {
@@ -273,7 +267,7 @@ impl<'a> Flow<'a> {
         let is_small = |value| attributes::constant(value).is_some_and(|bits| bits < SMALL_LIMIT);
         let (sources, passed) = match (instruction.opcode, operands) {
             (Opcode::Load, [pointer]) => return self.give(self.contents(function, pointer), role),
-            (Opcode::Call, _) => match self.callee(instruction) {
+            (Opcode::Call, _) => match self.program.callee(instruction) {
                 Some((index, callee)) if !callee.blocks.is_empty() => {
                     return self.give(Some(Node::Returned(index)), role);
                 }

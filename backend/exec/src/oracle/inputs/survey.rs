@@ -70,7 +70,7 @@ impl Survey {
                 self.ranges.insert(program.site(index, position), range);
             }
             self.has_atomics |= matches!(instruction.opcode, Opcode::AtomicRmw | Opcode::CmpXchg);
-            if let Some(pointer) = written_pointer(instruction) {
+            if let Some(pointer) = written_pointer(program, instruction) {
                 let pointer = before_cast(pointer, &instructions);
                 let space = layout::space(&program.type_of(function, &instructions, pointer));
                 self.has_stores |= space.is_some_and(|space| !matches!(space, LOCAL | PRIVATE));
@@ -97,7 +97,7 @@ impl Survey {
         self.has_barriers |= traits.contains(Traits::BARRIER);
         self.has_atomics |= traits.contains(Traits::ATOMIC);
         self.has_matrices |= traits.contains(Traits::MATRIX);
-        self.has_stores |= traits.contains(Traits::BUFFER | Traits::STORE);
+        self.has_stores |= traits.contains(Traits::BUFFER) && traits.intersects(Traits::STORE | Traits::ATOMIC);
     }
 }
 
@@ -118,10 +118,12 @@ fn functions_named_in(program: &Program, function: &Function) -> impl Iterator<I
     })
 }
 
-fn written_pointer(instruction: &Instruction) -> Option<&Value> {
+fn written_pointer<'a>(program: &Program, instruction: &'a Instruction) -> Option<&'a Value> {
+    let fills_memory = |(_, callee)| Traits::of(callee).contains(Traits::HAS_LENGTH);
     match instruction.opcode {
         Opcode::Store => instruction.operands.get(1),
         Opcode::AtomicRmw | Opcode::CmpXchg => instruction.operands.first(),
+        Opcode::Call if program.callee(instruction).is_some_and(fills_memory) => instruction.operands.first(),
         _ => None,
     }
 }
