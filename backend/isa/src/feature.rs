@@ -103,6 +103,8 @@ pub const TRUE16: Feature = GFX11_UP;
 pub const VMEM_96_BITS: Feature = GFX12;
 pub const VOP3_DPP: Feature = GFX11_UP;
 pub const VOP3_LITERAL: Feature = GFX10_UP;
+/// The halves of a VOPD instruction may read the same VGPR as the same source, though it is in one bank.
+pub const VOPD_SHARES_SOURCES: Feature = GFX12;
 pub const WAVE32: Feature = GFX10_UP;
 
 // Arithmetic.

@@ -87,6 +87,23 @@ fn an_instruction_that_cannot_be_encoded_is_never_right() {
     }
 }
 
+/// LLVM 24 emits the first for gfx12, and LLVM 22's assembler refuses all four.
+#[test]
+fn on_gfx12_both_halves_of_a_vopd_instruction_may_read_one_register() {
+    for (cpu, sources, verdict) in [
+        ("gfx1201", ["v1, v0", "v2, v0"], "right"),
+        ("gfx1201", ["v1, v0", "v2, v4"], "unknown"),
+        ("gfx1201", ["v0, v1", "v0, v5"], "unknown"),
+        ("gfx1100", ["v1, v0", "v2, v0"], "unknown"),
+    ] {
+        let scratch = built(&pack_bytes().with(&format!("-mcpu={cpu}")));
+        let pair = format!("v_dual_sub_f32 v8, {} :: v_dual_sub_f32 v9, {}", sources[0], sources[1]);
+        scratch.write("edited.s", scratch.read("k.s").replacen("s_endpgm", &format!("{pair}\n\ts_endpgm"), 1));
+        let out = scratch.shell("gcndbg check kernel.ll --asm edited.s").out;
+        assert!(out.starts_with(verdict) && out.contains("different VGPR banks"), "{cpu}, {pair}: {out}");
+    }
+}
+
 #[test]
 fn a_literal_that_loses_bits_when_it_is_encoded_is_wrong() {
     let module = "define amdgpu_kernel void @k(ptr addrspace(1) %out, double %x) {

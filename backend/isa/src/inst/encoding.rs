@@ -11,6 +11,8 @@ const INLINE_FLOATS: [f64; 4] = [0.5, 1.0, 2.0, 4.0];
 const INLINE_INTEGERS: std::ops::RangeInclusive<i64> = -16..=64;
 /// The largest constant offset, in bytes, that SMRD holds without a literal.
 const LARGEST_SMRD_OFFSET: i64 = 4 * 255;
+/// The number of banks from which a VOPD instruction reads each of its sources.
+const VOPD_BANKS: [usize; 3] = [4, 4, 2];
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum NotEncodable {
@@ -55,6 +57,19 @@ impl Inst {
             return Err(NotEncodable::WideLiteral);
         }
         Ok(())
+    }
+
+    /// Whether this is a VOPD instruction whose halves read no two VGPRs from one bank, as the subtarget counts them.
+    pub fn is_vopd_without_bank_conflict(&self, subtarget: &Subtarget) -> bool {
+        let Some(other) = &self.dual else { return false };
+        (0..).zip(VOPD_BANKS).all(|(position, banks)| {
+            let vgpr = |half: &Self| half.registers(Role::Src(position)).filter(|each| each.file == RegisterFile::Vgpr);
+            match (vgpr(self), vgpr(other)) {
+                (Some(x), Some(y)) if x == y => subtarget.has(feature::VOPD_SHARES_SOURCES),
+                (Some(x), Some(y)) => x.first % banks != y.first % banks,
+                _ => true,
+            }
+        })
     }
 
     fn has_literal(&self, subtarget: &Subtarget) -> bool {

@@ -8,7 +8,7 @@ mod disassembler;
 
 use gcndbg_driver::protocol::{MachineCode, Rejection};
 use gcndbg_isa::assembly::{self, Statement};
-use gcndbg_isa::{DeclaredTarget, Disassembly, Encoded, Refusal, Subtarget, feature};
+use gcndbg_isa::{DeclaredTarget, Disassembly, Encoded, Inst, Refusal, Subtarget, feature};
 use inkwell::targets::{InitializationConfig, Target};
 
 use self::disassembler::Disassembler;
@@ -17,6 +17,8 @@ use crate::tap;
 
 /// LLVM's feature for the syntax in which an operand names a half of a VGPR.
 const TRUE16_SYNTAX: &str = "real-true16";
+/// How the assembler's complaint about the sources of a VOPD instruction ends.
+const BANK_CONFLICT: &str = "operands must use different VGPR banks";
 /// An object holds each zero of a variable, where the text holds only their number.
 const MOST_DATA_MEGABYTES: u64 = 64;
 
@@ -57,11 +59,12 @@ fn assemble(text: &str, triple: &str, processor: &str, wave_size: usize) -> Enco
 
     if let Some(first) = assembled.errors.first() {
         let statements: Vec<_> = assembly::lines(text).map(|line| line.statement).collect();
-        let is_instruction =
-            |line: usize| matches!(statements.get(line.wrapping_sub(1)), Some(Statement::Instruction(_)));
-        let refusals = assembled.errors.iter().filter(|error| is_instruction(error.line));
-        let refusals: Vec<_> =
-            refusals.map(|error| Refusal { line: error.line, message: error.message.clone() }).collect();
+        let is_invalid = |refusal: &Refusal| match statements.get(refusal.line.wrapping_sub(1)) {
+            Some(Statement::Instruction(instruction)) => !is_too_strict(&refusal.message, instruction, processor),
+            _ => false,
+        };
+        let errors = assembled.errors.iter().map(|error| Refusal { line: error.line, message: error.message.clone() });
+        let refusals: Vec<_> = errors.filter(is_invalid).collect();
         if refusals.is_empty() {
             return Encoded::TextOnly(format!("LLVM's assembler refuses line {}: {}", first.line, first.message));
         }
@@ -71,6 +74,15 @@ fn assemble(text: &str, triple: &str, processor: &str, wave_size: usize) -> Enco
         return Encoded::TextOnly("its kernels begin with an amd_kernel_code_t".into());
     }
     disassemble(assembled.object, processor, Some(wave_size)).map_or_else(Encoded::TextOnly, Encoded::Assembled)
+}
+
+/// Whether the assembler has refused what the hardware allows, and later releases emit: on gfx12, one VGPR as the same
+/// source in both halves of a VOPD instruction.
+fn is_too_strict(message: &str, instruction: &str, processor: &str) -> bool {
+    let Some(subtarget) = Subtarget::named(processor) else { return false };
+    message.ends_with(BANK_CONFLICT)
+        && subtarget.has(feature::VOPD_SHARES_SOURCES)
+        && Inst::read_for_any_subtarget(instruction).is_some_and(|inst| inst.is_vopd_without_bank_conflict(&subtarget))
 }
 
 fn disassemble(object: Vec<u8>, processor: &str, wave_size: Option<usize>) -> Result<Disassembly, String> {
