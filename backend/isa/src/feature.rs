@@ -110,6 +110,8 @@ pub const WAVE32: Feature = GFX10_UP;
 // Arithmetic.
 /// `v_cmpx` has no destination besides EXEC.
 pub const CMPX_WRITES_ONLY_EXEC: Feature = GFX10_UP;
+/// In a `rev` shift, DPP moves the value that is shifted, which is src1.
+pub const DPP_MOVES_SHIFTED_VALUE: Feature = GFX8_TO_10;
 /// `fp8` and `bf8` are the FNUZ formats, and not OCP's.
 pub const FNUZ_FP8: Feature = range(Gfx94Generic, Gfx942);
 /// MODE has the IEEE and DX10_CLAMP bits.

@@ -108,17 +108,17 @@ impl AluUnit {
         }
     }
 
-    /// Moves the first source between lanes. Returns the lanes that may be written.
+    /// Moves one source between lanes. Returns the lanes that may be written.
     fn apply_dpp(&mut self, part: &Part, active: u64, width: usize) -> u64 {
         let Some(shuffle) = &part.dpp else { return u64::MAX };
-        let values = &mut self.sources[slot(part, 0)];
+        let values = &mut self.sources[slot(part, part.dpp_source)];
         let before = *values;
         let mut written = 0;
         for (lane, value) in values[..width].iter_mut().enumerate() {
             *value = match shuffle.pick(lane, active, width) {
                 Pick::Lane(source) => before[source],
                 // `neg` comes after the move, so it applies to this zero too.
-                Pick::Zero => part.sources[0].neg,
+                Pick::Zero => part.sources[part.dpp_source].neg,
                 Pick::Keep => continue,
             };
             written |= 1 << lane;

@@ -140,8 +140,9 @@ pub struct Part {
     pub omod: i32,
     /// Whether the f32 result is then converted to f16, as in `v_fma_mixlo_f16`.
     pub narrows: bool,
-    /// DPP, which applies to the first source.
     pub dpp: Option<Shuffle>,
+    /// The position in `sources` of the one that DPP moves.
+    pub dpp_source: usize,
     /// It writes only the lanes whose bit of VCC is this.
     pub only_where_vcc: Option<bool>,
 }
@@ -158,6 +159,7 @@ impl Part {
             omod: 0,
             narrows: false,
             dpp: None,
+            dpp_source: 0,
             only_where_vcc: None,
         }
     }

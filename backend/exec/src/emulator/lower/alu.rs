@@ -1,7 +1,7 @@
 //! Lowers SALU and VALU instructions to the [parts](Part) that they compute.
 
 use gcndbg_isa::types::{F32, U32};
-use gcndbg_isa::{AluOp, AluSignature, DstUnused, Half, Omod, Operand, Role, Select, Semantics, Traits, Type};
+use gcndbg_isa::{AluOp, AluSignature, DstUnused, Half, Omod, Operand, Role, Select, Semantics, Traits, Type, feature};
 
 use super::{Lowered, Lowering};
 use crate::emulator::operation::{Destination, Location, Part, Source};
@@ -70,8 +70,19 @@ impl Lowering<'_> {
             flag: self.inst.operand(Role::Sdst).map(|operand| self.location(operand)),
             narrows: is_mix && signature.result != F32,
             dpp,
+            dpp_source: self.dpp_source(signature),
             ..Part::new(alu, sources, results)
         })
+    }
+
+    /// The manuals say that DPP moves src0. But the hardware swaps the operands of some `rev` instructions first.
+    fn dpp_source(&self, signature: AluSignature) -> usize {
+        let swaps_first = match signature.op {
+            AluOp::Sub => !signature.result.element.is_float(),
+            AluOp::Lshl | AluOp::Lshr | AluOp::Ashr => self.subtarget.has(feature::DPP_MOVES_SHIFTED_VALUE),
+            _ => false,
+        };
+        usize::from(swaps_first && self.inst.opcode.is(Traits::REVERSED))
     }
 
     fn alu_source(&self, operand: &Operand, op: AluOp) -> Source {
