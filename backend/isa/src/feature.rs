@@ -120,6 +120,8 @@ pub const IEEE_AND_DX10_CLAMP_MODES: Feature = GFX6_TO_11;
 pub const KEEPS_HIGH_HALVES: Feature = GFX10_UP;
 /// `v_min` and `v_max` flush denormals as MODE says.
 pub const MIN_MAX_DENORM_MODES: Feature = GFX9_UP;
+/// `omod` is ignored in IEEE mode, and where MODE keeps denormal results.
+pub const OMOD_DEPENDS_ON_MODE: Feature = GFX6_TO_11;
 /// VOP3 has `op_sel`.
 pub const VOP3_OP_SEL: Feature = GFX9_UP;
 /// In WMMA, each half of a wave holds the whole of A and of B.

@@ -173,14 +173,8 @@ fn flush(format: Option<Format>, values: &mut [u64]) {
 #[inline]
 fn apply_output_modifiers(part: &Part, mode: Mode, results: &mut [u64]) {
     let ty = part.alu.result;
-    if part.omod != 0 {
-        let env = mode.apply(Env::of(ty)).with(i32::BITS as u8);
-        let exponent = u64::from(part.omod as u32);
-        for result in &mut *results {
-            // `omod` also makes a zero positive.
-            let is_zero = *result & !ty.top_bit() == 0;
-            *result = if is_zero { 0 } else { float::LDEXP.once(env, [*result, exponent, 0]) };
-        }
+    if let Some(format) = ty.format().filter(|&format| part.omod.applies(format, mode)) {
+        scale(part.omod.exponent, format, mode, results);
     }
     flush(part.alu.denormals.flushes_result(ty, mode), results);
     if part.clamp {
@@ -191,5 +185,19 @@ fn apply_output_modifiers(part: &Part, mode: Mode, results: &mut [u64]) {
         let env = mode.apply(Env::new(Ty::F32, Ty::F16));
         results.iter_mut().for_each(|result| *result = float::CONVERT.once(env, [*result, 0, 0]));
         flush(mode.flushes_outputs(Format::Half).then_some(Format::Half), results);
+    }
+}
+
+/// Multiplies by a power of two as `omod` does, which knows no denormals and makes a zero positive.
+fn scale(exponent: i32, format: Format, mode: Mode, results: &mut [u64]) {
+    let mut env = mode.apply(Env::of(Ty::Float(format))).with(i32::BITS as u8);
+    if exponent < 0 {
+        // A half that is too small is flushed, and never rounded up to the smallest normal value.
+        env.rounding = Rounding::Zero;
+    }
+    for result in results {
+        let is_zero = format.flush(*result) & !format.sign() == 0;
+        *result =
+            if is_zero { 0 } else { format.flush(float::LDEXP.once(env, [*result, u64::from(exponent as u32), 0])) };
     }
 }

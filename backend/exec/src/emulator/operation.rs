@@ -8,7 +8,7 @@ use gcndbg_isa::{AtomicOp, BitField, Condition, DstUnused, Half, Space};
 use crate::ops::alu::Alu;
 use crate::ops::lanes::Shuffle;
 use crate::ops::matrix::Matrix;
-use crate::ops::{Format, Ty};
+use crate::ops::{Format, Mode, Ty};
 
 pub enum Operation {
     /// The parts all read before any writes.
@@ -136,8 +136,7 @@ pub struct Part {
     /// Where the operation's carry goes, or without one whether the result is not zero.
     pub flag: Option<Location>,
     pub clamp: bool,
-    /// The power of two by which `omod` multiplies the result.
-    pub omod: i32,
+    pub omod: OutputScale,
     /// Whether the f32 result is then converted to f16, as in `v_fma_mixlo_f16`.
     pub narrows: bool,
     pub dpp: Option<Shuffle>,
@@ -145,6 +144,22 @@ pub struct Part {
     pub dpp_source: usize,
     /// It writes only the lanes whose bit of VCC is this.
     pub only_where_vcc: Option<bool>,
+}
+
+/// What `omod` does to a result.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct OutputScale {
+    /// The result is multiplied by this power of two.
+    pub exponent: i32,
+    /// Whether it is ignored in IEEE mode, and where the result may be a denormal.
+    pub depends_on_mode: bool,
+}
+
+impl OutputScale {
+    #[inline]
+    pub fn applies(self, format: Format, mode: Mode) -> bool {
+        self.exponent != 0 && (!self.depends_on_mode || (!mode.has(Mode::IEEE) && mode.flushes_outputs(format)))
+    }
 }
 
 impl Part {
@@ -156,7 +171,7 @@ impl Part {
             results,
             flag: None,
             clamp: false,
-            omod: 0,
+            omod: OutputScale::default(),
             narrows: false,
             dpp: None,
             dpp_source: 0,

@@ -4,7 +4,7 @@ use gcndbg_isa::types::{F32, U32};
 use gcndbg_isa::{AluOp, AluSignature, DstUnused, Half, Omod, Operand, Role, Select, Semantics, Traits, Type, feature};
 
 use super::{Lowered, Lowering};
-use crate::emulator::operation::{Destination, Location, Part, Source};
+use crate::emulator::operation::{Destination, Location, OutputScale, Part, Source};
 use crate::ops::alu::Alu;
 use crate::ops::lanes::Shuffle;
 use crate::ops::{Format, Ty, division, integer};
@@ -157,7 +157,8 @@ impl Lowering<'_> {
         part.is_reversed = self.inst.opcode.is(Traits::REVERSED);
         if part.alu.result.format().is_some() {
             part.clamp = modifiers.clamp;
-            part.omod = modifiers.omod.exponent();
+            let depends_on_mode = self.subtarget.has(feature::OMOD_DEPENDS_ON_MODE);
+            part.omod = OutputScale { exponent: modifiers.omod.exponent(), depends_on_mode };
         } else if modifiers.omod != Omod::None {
             return Err("omod on this instruction".into());
         } else if let (true, Some(saturating)) = (modifiers.clamp, part.alu.clamped) {
