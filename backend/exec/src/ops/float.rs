@@ -66,8 +66,8 @@ ops! {
     FROM_SIXTEENTHS = |e, a| e.round(sign_extend(a, 4) as f64 / 16.0);
     /// Rounds toward zero and saturates. NaN gives 0.
     TO_INTEGER = |e, a| e.to.saturate(e.float(a) as i128) as u64;
-    FLOOR_TO_INTEGER = |e, a| e.to.saturate(e.float(a).floor() as i128) as u64;
-    HALF_UP_TO_INTEGER = |e, a| e.to.saturate((e.float(a) + 0.5).floor() as i128) as u64;
+    FLOOR_TO_INTEGER = |e, a| integer_at_or_below(e, a, 0.0);
+    HALF_UP_TO_INTEGER = |e, a| integer_at_or_below(e, a, 0.5);
     FITS_NO_INTEGER = |e, a| u64::from(e.float(a).is_nan() || e.to.saturate(e.float(a) as i128) != e.float(a) as i128);
 
     COMPARE = |e, a, b| {
@@ -183,4 +183,15 @@ fn class_bit(env: Env, value: u64) -> u32 {
 fn sine_of_turns(turns: f64) -> f64 {
     let turn = turns % 1.0;
     if turns != 0.0 && turn % 0.5 == 0.0 { 0.0 } else { (turn * TAU).sin() }
+}
+
+/// The floor of the value plus `bias`. It saturates, and so does a NaN, by its sign.
+fn integer_at_or_below(env: Env, bits: u64, bias: f64) -> u64 {
+    let value = env.float(bits);
+    let integer = match (value.is_nan(), bits & env.from.top_bit() == 0) {
+        (false, _) => (value + bias).floor() as i128,
+        (true, true) => i128::MAX,
+        (true, false) => i128::MIN,
+    };
+    env.to.saturate(integer) as u64
 }
