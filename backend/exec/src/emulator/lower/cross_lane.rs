@@ -30,6 +30,7 @@ impl Lowering<'_> {
                     Shuffle { reads_inactive: modifiers.fi, zeroes: modifiers.bound_ctrl, ..Shuffle::new(pattern) };
                 permute(Role::Src(0), Permutation::Row(shuffle, [source(1)?, source(2)?]))
             }
+            CrossLane::Permlane64 if self.subtarget.wave_size == 32 => Ok(Operation::Nothing),
             CrossLane::Permlane64 => {
                 let shuffle = Shuffle { reads_inactive: true, ..Shuffle::new(Pattern::Across(32)) };
                 permute(Role::Src(0), Permutation::Fixed(shuffle))
