@@ -130,6 +130,8 @@ pub const WMMA_REPLICATES_INPUTS: Feature = GFX11;
 // Memory.
 /// A buffer resource has an ELEMENT_SIZE field. Elsewhere a swizzled element is a dword.
 pub const BUFFER_ELEMENT_SIZE: Feature = GFX6_TO_8;
+/// A DS access ignores the bits of its address that make it misaligned.
+pub const DS_ALIGNS_ADDRESS: Feature = GFX6_TO_8;
 /// A DS access fails if its base is negative, whatever its offset.
 pub const DS_CHECKS_BASE: Feature = GFX6;
 /// M0 bounds the address of a DS access.
@@ -138,6 +140,8 @@ pub const DS_M0_BOUND: Feature = GFX6_TO_8;
 pub const FLAT_SCRATCH_IS_OFFSET: Feature = GFX6_TO_8;
 /// `ds_permute_b32` and `ds_bpermute_b32` stay within 32 lanes.
 pub const HALF_WAVE_PERMUTE: Feature = GFX10_TO_11;
+/// A scalar load drops the low bits of its base and of its offset before it adds them.
+pub const SMEM_ALIGNS_BEFORE_ADDING: Feature = GFX11_UP;
 pub const SCRATCH_INSTS: Feature = GFX9_UP;
 pub const SRAMECC: Feature = range(Gfx906, Gfx950);
 /// A buffer resource's SWIZZLE_ENABLE has two bits.

@@ -53,7 +53,7 @@ impl Addresses {
             registers.read(&source, &mut lanes[..subtarget.wave_size]);
             lanes
         };
-        let lanes = vmem.vaddr.map_or([0; LANES], &mut read_lanes);
+        let mut lanes = vmem.vaddr.map_or([0; LANES], &mut read_lanes);
         let index = vmem.buffer.and_then(|buffer| buffer.index);
         let indices = index.map(|index| read_lanes(Source::new(Location::Vgpr(index), Ty::U32)));
         let flat_scratch = registers.scalar(sgpr::FLAT_SCRATCH, 64);
@@ -63,6 +63,14 @@ impl Addresses {
             flat_scratch
         };
         let checks_base = vmem.space == Space::Lds && subtarget.has(feature::DS_CHECKS_BASE);
+        let negative_bases =
+            if checks_base { registers.exec() & mask_where(&lanes, |base| (base as i32) < 0) } else { 0 };
+        if let (2.., [(offset, _), ..]) = (vmem.forced_alignment, &vmem.pieces[..]) {
+            // Two pieces lie a multiple of their size apart, so what aligns one aligns both.
+            for base in &mut lanes {
+                *base = base.wrapping_sub(base.wrapping_add_signed(*offset) & (vmem.forced_alignment - 1));
+            }
+        }
         Self {
             space: vmem.space,
             lanes,
@@ -72,11 +80,7 @@ impl Addresses {
             resource: vmem.buffer.map(|buffer| registers.resource(buffer.resource, subtarget)),
             scratch_base,
             lds_limit: if subtarget.has(feature::DS_M0_BOUND) { registers.sgprs[sgpr::M0].into() } else { u64::MAX },
-            negative_bases: if checks_base {
-                registers.exec() & mask_where(&lanes, |base| (base as i32) < 0)
-            } else {
-                0
-            },
+            negative_bases,
             wave_size: subtarget.wave_size as u64,
         }
     }

@@ -252,6 +252,8 @@ pub struct Vmem {
     pub data: Data,
     /// Each constant offset, with the first VGPR of its data. The two-address forms of DS have two.
     pub pieces: Vec<(i64, usize)>,
+    /// The address of each piece is rounded down to a multiple of this.
+    pub forced_alignment: u64,
     pub kind: VmemKind,
 }
 

@@ -1,6 +1,6 @@
 //! Lowers SMEM, DS, MUBUF and FLAT instructions.
 
-use gcndbg_isa::{AtomicOp, Element, MemoryOp, Role, Space, Type};
+use gcndbg_isa::{AtomicOp, Element, MemoryOp, Role, Space, Type, feature};
 
 use super::{Lowered, Lowering};
 use crate::emulator::operation::{Atomic, BufferOperands, Data, Location, Operation, Smem, Source, Vmem, VmemKind};
@@ -42,7 +42,9 @@ impl Lowering<'_> {
         let scalar = self.source_in(Role::Saddr).or_else(|_| self.source_in(Role::Soffset)).ok();
         let (vaddr, buffer) =
             if space == Space::Buffer { self.buffer_address()? } else { (self.source_in(Role::Vaddr).ok(), None) };
-        Ok(Operation::Vmem(Vmem { space, vaddr, scalar, buffer, data, pieces, kind }))
+        let aligns = space == Space::Lds && self.subtarget.has(feature::DS_ALIGNS_ADDRESS);
+        let forced_alignment = if aligns { data.bytes.next_power_of_two() as u64 } else { 1 };
+        Ok(Operation::Vmem(Vmem { space, vaddr, scalar, buffer, data, pieces, forced_alignment, kind }))
     }
 
     fn smem(&self, space: Space, data: Data) -> Lowered {
