@@ -3,7 +3,7 @@
 //! An access takes effect at once, a dword at a time. Whether the code has waited for it is for
 //! [`checks::waitcnt`](crate::checks) to say. Caches are not modelled.
 
-use gcndbg_isa::{BitField, Select, sgpr};
+use gcndbg_isa::{BitField, Select, feature, sgpr};
 
 use super::addresses::{Addresses, is_in_lds};
 use super::machine::{Exception, Machine};
@@ -43,9 +43,13 @@ impl Machine<'_, '_> {
     pub(super) fn smem(&mut self, smem: &Smem) -> Done {
         let registers = &mut self.wave.registers;
         let soffset = smem.soffset.map_or(0, |source| registers.read_uniform(&source));
-        let base = registers.scalar(smem.base, 64);
         let resource = smem.is_buffer.then(|| registers.resource(smem.base, &self.subtarget));
         let size = smem.data.bytes.min(4);
+        let low_bits = size as u64 - 1;
+        let mut base = registers.scalar(smem.base, 64);
+        if self.subtarget.has(feature::SMEM_ALIGNS_BEFORE_ADDING) {
+            base &= !low_bits;
+        }
         let mut result = smem.result;
         for dword in 0..smem.data.dwords() {
             let offset = soffset.wrapping_add_signed(dword_offset(smem.offset, dword));
@@ -55,7 +59,7 @@ impl Machine<'_, '_> {
                 None => Some(base.wrapping_add(offset)),
             };
             // The scalar unit ignores the low bits.
-            let value = address.map_or(Ok(0), |address| self.load_at(address & !(size as u64 - 1), size, 0))?;
+            let value = address.map_or(Ok(0), |address| self.load_at(address & !low_bits, size, 0))?;
             self.wave.registers.write_scalar(result, 32, extended(value, smem.data).into());
             result = result.next();
         }
