@@ -43,6 +43,17 @@ fn launch_of(items: u32, input: &str, n: u32) -> String {
     format!("grid = [{items}]\nworkgroup = [{items}]\n[[arg]]\n{input}\n[[arg]]\nzeros = 512\n[[arg]]\nvalue = {n}\n")
 }
 
+/// The code takes all of `ttmp7` as the id in Y.
+#[test]
+fn gfx12_gets_no_workgroup_id_in_z_unless_it_asks() {
+    let body = "%y = call i32 @llvm.amdgcn.workgroup.id.y(); %at = getelementptr i32, global ptr %out, i32 %y; \
+                atomicrmw add global ptr %at, i32 1 monotonic";
+    let scratch = with_body(body, "-mcpu=gfx1201 --passes=amdgpu-attributor");
+    let assembly = scratch.kernel.gcndbg(&["asm"]).done();
+    assert!(assembly.contains(".amdhsa_system_sgpr_workgroup_id_z 0"), "{assembly}");
+    judged(&scratch.kernel, &["--grid", "1,2,2", "--workgroup", "1"], "right", AGREES);
+}
+
 #[test]
 fn undefined_behaviour_counts_only_where_it_matters() {
     let load = "%x = load i32, global ptr %in";

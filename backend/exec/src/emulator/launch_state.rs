@@ -140,6 +140,9 @@ impl LaunchState {
         }
         if subtarget.architected_sgprs {
             let [x, y, z] = group.id.map(u64::from);
+            // The only source for this is a comment in LLVM's `getPreloadedValue`.
+            let [.., enables_z] = rsrc2::ENABLE_SGPR_WORKGROUP_ID;
+            let z = if enables_z.is_set(self.descriptor.rsrc2) { z } else { 0 };
             registers.set_scalar(sgpr::TTMP + 7, 32, TTMP7_WORKGROUP_ID_Y.place(y) | TTMP7_WORKGROUP_ID_Z.place(z));
             registers.set_scalar(sgpr::TTMP + 8, 32, TTMP8_WAVE_ID.place(wave as u64));
             registers.set_scalar(sgpr::TTMP + 9, 32, x);
