@@ -214,9 +214,14 @@ mod tests {
 
     #[test]
     fn an_exponent_instruction_writes_its_first_operand() {
-        for opcode in ["v_exp_f32_e32", "v_ldexp_f32", "v_frexp_mant_f32_e32", "v_frexp_exp_i32_f32_e32"] {
-            let code = |result| format!("  {opcode} {result}, v4\n  ds_write_b32 v0, {result}");
-            assert_eq!(marked(&code("v1"), &code("v2")), format!("≈{opcode} v2, v4\n≈ds_write_b32 v0, v2\n"));
+        for (opcode, sources) in [
+            ("v_exp_f32_e32", "v4"),
+            ("v_ldexp_f32", "v4, v5"),
+            ("v_frexp_mant_f32_e32", "v4"),
+            ("v_frexp_exp_i32_f32_e32", "v4"),
+        ] {
+            let code = |result| format!("  {opcode} {result}, {sources}\n  ds_write_b32 v0, {result}");
+            assert_eq!(marked(&code("v1"), &code("v2")), format!("≈{opcode} v2, {sources}\n≈ds_write_b32 v0, v2\n"));
         }
     }
 

@@ -222,11 +222,12 @@ mod tests {
         let value = |text| evaluate(text, &symbols);
         assert_eq!(value("16+max(k.size, 4)"), Some(36));
         assert_eq!(value("1+2&4"), Some(1));
+        assert_eq!(value("0x500|7&63"), Some(7));
         assert_eq!(value("9-4-3"), Some(2));
         assert_eq!(value("((alignto(k.size*64, 1024)/1024>0)||0)<<1|~0x7f&128"), Some(128));
         assert_eq!(value("\"a b\"@lo-4"), Some(3));
         assert_eq!(["1/0", "other", "(1", "1 2", "occupancy(1)"].map(value), [None; 5]);
-        assert_eq!(value("(0x500|(totalnumvgprs(1, 2)/4-1)&63)>>8"), Some(5));
-        assert_eq!(value("(0x500|(totalnumvgprs(1, 2)/4-1)&63)>>4"), None);
+        assert_eq!(value("(0x500|((totalnumvgprs(1, 2)/4-1)&63))>>8"), Some(5));
+        assert_eq!(value("(0x500|((totalnumvgprs(1, 2)/4-1)&63))>>4"), None);
     }
 }
