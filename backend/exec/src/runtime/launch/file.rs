@@ -1,4 +1,4 @@
-//! Reads a launch file, which is TOML. `docs/check.md` describes its keys.
+//! Reads a launch file, which is TOML. `docs/launches.md` describes its keys.
 
 use std::collections::{BTreeMap, HashMap, hash_map};
 use std::io;
