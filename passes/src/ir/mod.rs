@@ -44,6 +44,8 @@ pub struct Global {
     pub constant: bool,
     /// Whether nothing outside the module can see it.
     pub internal: bool,
+    /// Whether the host may give it other contents than its initializer before a launch.
+    pub externally_initialized: bool,
     pub initializer: Option<Value>,
 }
 

@@ -23,7 +23,7 @@ use crate::session::HistoryEntry;
 use crate::{Command, Digest, Session};
 
 /// Raise this with any change that an older gcndbg would misread, and keep the older files opening.
-const FORMAT_VERSION: u32 = 4;
+const FORMAT_VERSION: u32 = 5;
 /// The first format that keeps a launch's data under `data`. Before it, they stood in each command.
 const FIRST_WITH_DATA: u32 = 3;
 

@@ -25,6 +25,7 @@ mod in_memory;
 mod inputs;
 mod instruction_set;
 mod judged;
+mod launches;
 mod llvm22;
 mod lost_work;
 mod optional;

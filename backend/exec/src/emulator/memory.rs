@@ -76,8 +76,9 @@ impl<'a> Memory<'a> {
         }
         regions
             .extend(launch.heap.iter().map(|heap| Region::filled(Some(Allocation::Heap), HEAP, Cow::Borrowed(heap))));
-        regions.extend(kernel.code.data.iter().map(Region::of_data));
-        for (base, buffer) in dispatch::segments(signature, launch, |index| lds_addresses[index]) {
+        regions.extend(kernel.code.data.iter().map(|data| Region::of_data(data, launch)));
+        let bounds = |index| launch.buffer(&Allocation::Argument(index)).map_or(0..0, |own| own.start..own.end);
+        for (base, buffer) in dispatch::segments(signature, launch, |index| lds_addresses[index], bounds) {
             regions.push(Region { writable: false, ..Region::filled(None, base, Cow::Owned(buffer)) });
         }
 
@@ -206,11 +207,14 @@ impl<'a> Region<'a> {
         }
     }
 
-    fn of_data(data: &DataRegion) -> Self {
+    /// What the launch gives for a variable takes the place of its initializer.
+    fn of_data(data: &DataRegion, launch: &'a Launch) -> Self {
         let pieces = data.contents.iter().map(|(offset, bytes)| Piece { offset: *offset as i64, bytes: bytes.clone() });
         let buffer = Buffer { start: 0, end: data.size as i64, pieces: pieces.collect() };
         let allocation = data.name.map(|name| Allocation::Variable(name.into()));
-        Self { writable: data.is_writable, ..Self::filled(allocation, data.address, Cow::Owned(buffer)) }
+        let given = allocation.as_ref().and_then(|variable| launch.buffer(variable));
+        let contents = given.map_or(Cow::Owned(buffer), Cow::Borrowed);
+        Self { writable: data.is_writable, ..Self::filled(allocation, data.address, contents) }
     }
 
     pub fn holds(&self, offset: i64) -> bool {

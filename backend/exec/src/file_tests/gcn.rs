@@ -99,7 +99,15 @@ fn run(
 ) -> Result<Vec<String>, String> {
     let workgroup = [(test.waves * subtarget.wave_size) as u32, 1, 1];
     let arguments = vec![Argument::Buffer(Buffer::of(vec![0; GLOBAL_BYTES]))];
-    let launch = Launch { kernel: None, grid: workgroup, workgroup, lds: None, arguments, heap: None };
+    let launch = Launch {
+        kernel: None,
+        grid: workgroup,
+        workgroup,
+        lds: None,
+        arguments,
+        heap: None,
+        variables: Default::default(),
+    };
 
     let mut checks = checks::all(subtarget);
     let mut observers: Vec<_> = checks.iter_mut().map(|check| &mut **check as &mut dyn Observer).collect();

@@ -96,6 +96,7 @@ fn run(test: &Test) -> Result<Module, String> {
         lds: None,
         arguments: buffers.map(|bytes| Argument::Buffer(Buffer::of(bytes))).into(),
         heap: None,
+        variables: Default::default(),
     };
     let limit = Work { steps: STEP_LIMIT, effort: u64::MAX, ..Work::default() };
     let outcome = interpreter::run(&Program::new(unit, subtarget), &kernel, &launch, &mut NoSupply, limit);

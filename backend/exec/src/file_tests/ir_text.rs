@@ -237,7 +237,16 @@ impl<'a> Line<'a> {
         let address_space = self.address_space();
         let constant = self.next() == "constant";
         let (value_type, initializer) = self.typed();
-        Global { name, address_space, value_type, align: 16, constant, internal: true, initializer: Some(initializer) }
+        Global {
+            name,
+            address_space,
+            value_type,
+            align: 16,
+            constant,
+            internal: true,
+            externally_initialized: false,
+            initializer: Some(initializer),
+        }
     }
 
     fn instruction(mut self) -> Instruction {

@@ -65,6 +65,13 @@ impl Expected {
                     complete.arguments[*index] = Argument::Buffer(object.initial())
                 }
                 ObjectKind::Visible(Allocation::Heap) if generated => complete.heap = Some(object.initial()),
+                ObjectKind::Visible(Allocation::Variable(name)) | ObjectKind::Internal(name) if generated => {
+                    complete.variables.remove(name.as_str());
+                    // A module may have hundreds that this kernel never touches.
+                    if object.pages.len() > 0 {
+                        complete.variables.insert(name.to_string(), Argument::Buffer(object.initial()));
+                    }
+                }
                 _ => {}
             }
             let ObjectKind::Visible(place) = &object.kind else { continue };

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use gcndbg_isa::CodeObject;
-use gcndbg_passes::ir::{Module, Unit};
+use gcndbg_passes::ir::{Module, Unit, Value};
 use rustc_hash::FxHashSet;
 
 use super::compare::compare;
@@ -168,7 +168,7 @@ impl<'a> StageChecker<'a> {
         let mut program = Program::new(unit, self.checker.kernel.subtarget);
         program.watched = traced;
         let mut launch = self.expected.launch.clone();
-        for buffer in launch.buffers_mut() {
+        for buffer in launch.buffers_mut(&kernel) {
             buffer.start -= LOAD_WIDENING;
             buffer.end += LOAD_WIDENING;
         }
@@ -183,10 +183,19 @@ impl<'a> StageChecker<'a> {
         let index = unit.module.functions.iter().position(|function| function.name == original.name);
         let mut kernel = Kernel::new(unit, index.ok_or("the kernel is gone")?)?;
         kernel.buffer_align = original.buffer_align;
-        let [now, before] = [&kernel, original].map(|own| own.parameters.iter().map(|each| (&each.ty, each.offset)));
-        if !now.eq(before) {
+        // Once the kernel loads its arguments from the kernarg segment, a pass may retype the unused parameters.
+        let operands = unit.module.functions[kernel.index].instructions().flat_map(|each| &each.operands);
+        let used: FxHashSet<_> = operands
+            .filter_map(|each| if let Value::Argument(index) = each { Some(*index as usize) } else { None })
+            .collect();
+        let has_changed = |&index: &usize| {
+            let [now, before] = [&kernel, original].map(|own| &own.parameters[index]);
+            now.ty != before.ty || now.offset != before.offset
+        };
+        if kernel.parameters.len() != original.parameters.len() || used.iter().any(has_changed) {
             return Err("the kernel's parameters have changed".into());
         }
+        kernel.parameters = original.parameters.clone();
         Ok(kernel)
     }
 

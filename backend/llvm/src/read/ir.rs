@@ -43,6 +43,7 @@ pub fn module(module: LLVMModuleRef, kernel: Option<&str>) -> Module {
                 LLVMGetLinkage(variable),
                 LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage
             ),
+            externally_initialized: LLVMIsExternallyInitialized(variable) != 0,
             initializer: present(LLVMGetInitializer(variable)).map(|value| reader.value(value)),
         };
         Module {

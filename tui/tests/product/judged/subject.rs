@@ -69,7 +69,15 @@ impl Subject {
         Self {
             source: Arc::new(Source::new(format!("{seed}.ll"), kernel.for_gpu())),
             options: options_of(&flags),
-            launch: Some(Launch { kernel: None, grid: size, workgroup: size, lds: None, arguments, heap: None }),
+            launch: Some(Launch {
+                kernel: None,
+                grid: size,
+                workgroup: size,
+                lds: None,
+                arguments,
+                heap: None,
+                variables: Default::default(),
+            }),
         }
     }
 

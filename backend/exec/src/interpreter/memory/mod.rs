@@ -4,8 +4,7 @@ pub mod object;
 pub mod race;
 
 mod access;
-
-use std::borrow::Cow;
+mod setup;
 
 use gcndbg_isa::AtomicOp;
 use rustc_hash::FxHashMap;
@@ -16,11 +15,10 @@ pub use self::race::LateWrites;
 use super::Supply;
 use super::code::Site;
 use super::findings::{Findings, Problem};
-use super::program::{Program, SMALL_GAP, flat};
-use crate::layout::{self, LOCAL};
-use crate::runtime::dispatch::{self, Allocation, HEAP, PRIVATE_APERTURE, REACH, SHARED_APERTURE};
+use super::program::Program;
+use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::runtime::kernel::Kernel;
-use crate::runtime::launch::{Argument, Buffer, Launch};
+use crate::runtime::launch::Launch;
 use crate::runtime::pages::PAGE;
 use crate::trace::Trace;
 
@@ -63,82 +61,7 @@ impl<'a> Memory<'a> {
         supply: &'a mut dyn Supply,
         known_late_writes: &'a LateWrites,
     ) -> Self {
-        let lds = kernel.subtarget.lds_bytes();
-        let local_address =
-            |index: usize| program.dynamic_lds + (index as u64 + 1) * (lds + SMALL_GAP).next_multiple_of(0x1100);
-        let mut objects = Vec::new();
-        for (address, buffer) in dispatch::segments(kernel, launch, local_address) {
-            let segment = Object::new(
-                ObjectKind::Segment,
-                address,
-                1 << 32,
-                (0, buffer.end),
-                Contents::Given(Cow::Owned(buffer)),
-            );
-            objects.push(Object { writable: false, ..segment });
-        }
-        for variable in &program.variables {
-            let global = &program.unit.module.globals[variable.index];
-            let hidden = global.internal || global.constant || global.address_space == LOCAL;
-            let kind = if hidden {
-                ObjectKind::Internal(global.name.clone())
-            } else {
-                ObjectKind::Visible(Allocation::Variable(global.name.clone()))
-            };
-            let contents = match &variable.contents {
-                Ok(Some(buffer)) => Contents::Given(Cow::Borrowed(buffer)),
-                Ok(None) => Contents::Undefined,
-                Err(what) => Contents::Unmodelled(what),
-            };
-            let bounds = (0, layout::size(&global.value_type) as i64);
-            let object = Object::new(kind, variable.address, SMALL_GAP / 2, bounds, contents);
-            objects.push(Object { writable: !global.constant, ..object });
-        }
-        let size = launch.lds.map_or(0, i64::from);
-        let dynamic = Object::new(
-            ObjectKind::DynamicLds,
-            flat(program.dynamic_lds, LOCAL),
-            SMALL_GAP / 2,
-            (0, size),
-            Contents::Undefined,
-        );
-        objects.push(Object { room: (0, launch.lds.map_or(lds as i64, i64::from)), ..dynamic });
-
-        let mut add = |place, base, given: Option<&'a Buffer>, room: (i64, i64), margin| {
-            objects.push(match given {
-                Some(buffer) => Object::new(
-                    ObjectKind::Visible(place),
-                    base,
-                    margin,
-                    (buffer.start, buffer.end),
-                    Contents::Given(Cow::Borrowed(buffer)),
-                ),
-                None => Object {
-                    room,
-                    ..Object::new(
-                        ObjectKind::Visible(place),
-                        base,
-                        margin,
-                        (0, 0),
-                        Contents::Generated(supply.seed() ^ base),
-                    )
-                },
-            });
-        };
-        let anywhere = (-REACH / 2, REACH / 2);
-        for (index, (argument, parameter)) in launch.arguments.iter().zip(&kernel.parameters).enumerate() {
-            let place = Allocation::Argument(index);
-            let given = launch.buffer(&Allocation::Argument(index));
-            match argument {
-                Argument::Bytes(_) => {}
-                _ if parameter.is_local() => {
-                    add(place, flat(local_address(index), LOCAL), given, (0, lds as i64), SMALL_GAP / 2)
-                }
-                _ => add(place, dispatch::buffer_address(kernel, index), given, anywhere, REACH as u64),
-            }
-        }
-        add(Allocation::Heap, HEAP, launch.heap.as_ref(), anywhere, REACH as u64);
-        objects.sort_by_key(|object| object.base);
+        let objects = setup::objects(program, kernel, launch, supply.seed());
         Self {
             objects,
             stack: Vec::new(),

@@ -134,7 +134,7 @@ impl<'a> Object<'a> {
         pages.sort_by_key(|(start, _)| *start);
         // Whole dwords read better in a launch file.
         let start = self.start & !3;
-        let end = (self.end + 3) & !3;
+        let end = ((self.end + 3) & !3).min(self.room.1);
         let mut pieces: Vec<Piece> = Vec::new();
         for (first, page) in pages {
             let from = first.max(start);

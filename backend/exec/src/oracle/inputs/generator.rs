@@ -13,15 +13,15 @@
 
 use gcndbg_passes::ir::Type;
 
-use super::is_defined;
 use super::shapes::{LaunchSize, Spread};
 use super::survey::Survey;
 use super::values::{Style, Values};
+use super::{is_defined, resources};
 use crate::interpreter::{self, Expected, Program, Work};
 use crate::layout;
 use crate::runtime::attributes;
 use crate::runtime::dispatch::WorkItem;
-use crate::runtime::kernel::Kernel;
+use crate::runtime::kernel::{Initializer, Kernel};
 use crate::runtime::launch::{Argument, Launch, LaunchPlan, work_items};
 use crate::runtime::stop::{Deadline, Stop};
 
@@ -105,7 +105,7 @@ impl Generator {
         if self.is_finished() {
             return None;
         }
-        let mut values = self.next_values(target.survey);
+        let mut values = self.next_values(target);
         if let Some(launch) = self.plan.as_complete_launch() {
             self.has_run_given_input = true;
             let limit = Work { steps: self.step_limit, effort: u64::MAX, deadline };
@@ -139,10 +139,12 @@ impl Generator {
         self.has_run_given_input || has_enough || keeps_failing || self.effort > budget
     }
 
-    fn next_values<'a>(&self, survey: &'a Survey) -> Values<'a> {
+    fn next_values<'a>(&self, target: SurveyedKernel<'a>) -> Values<'a> {
+        let survey = target.survey;
         let sizes = if survey.has_matrices { MATRIX_SIZES } else { SIZES };
         Values {
             survey,
+            subtarget: target.kernel.subtarget,
             seed: fastrand::Rng::with_seed(self.seed ^ (self.drawn as u64) << 32).u64(..),
             style: STYLES[self.drawn % STYLES.len()],
             size: sizes[self.drawn % sizes.len()],
@@ -170,6 +172,7 @@ impl Generator {
             let limit = Work { steps: self.step_limit, effort, deadline };
             let mut launch = self.sized_launch(target, *launch_size, spread);
             draw_scalar_arguments(&mut launch, target, values);
+            generate_variables(&mut launch, target.kernel, self.drawn.is_multiple_of(2));
             let mut expected = interpreter::run(target.program, target.kernel, &launch, values, limit);
             self.effort += expected.spent.effort;
 
@@ -225,14 +228,36 @@ fn draw_scalar_arguments(launch: &mut Launch, target: SurveyedKernel, values: &V
     for (index, (argument, parameter)) in launch.arguments.iter_mut().zip(&target.kernel.parameters).enumerate() {
         let role = target.survey.roles.arguments[index];
         let is_address = role.address && parameter.ty == Type::Integer(64);
-        if *argument != Argument::Generated || parameter.is_global() || parameter.is_local() || is_address {
+        let is_resource = parameter.resource_kind().is_some() && resources::has_resources(&parameter.ty, role.resource);
+        let has_buffer = parameter.is_global() || parameter.is_local() || is_address || is_resource;
+        if *argument != Argument::Generated || has_buffer {
             continue;
         }
         let range = attributes::range(&function.attributes.parameters[index]);
         let mut bytes = vec![0; layout::store_size(&parameter.ty) as usize];
         for leaf in layout::leaves(&parameter.ty).unwrap_or_default() {
-            layout::deposit(&mut bytes, &leaf, values.argument(parameter.offset, &leaf, role, range));
+            let value = match resources::part_at(&parameter.ty, &leaf, role.resource) {
+                Some(part) => values.resource(part, &leaf, parameter.offset + leaf.bit / 8),
+                None => values.argument(parameter.offset, &leaf, role, range),
+            };
+            layout::deposit(&mut bytes, &leaf, value);
         }
         *argument = Argument::Bytes(bytes);
+    }
+}
+
+/// Has the variables generated that the host can set and the launch leaves out.
+///
+/// A table of numbers may be the only contents that the kernel is defined on, so some inputs keep those.
+fn generate_variables(launch: &mut Launch, kernel: &Kernel, keeps_numbers: bool) {
+    for variable in &kernel.host_variables {
+        let is_generated = match variable.initializer {
+            Initializer::Blank => true,
+            Initializer::Numbers => !keeps_numbers,
+            Initializer::Addresses => false,
+        };
+        if is_generated {
+            launch.variables.entry(variable.name.to_string()).or_insert(Argument::Generated);
+        }
     }
 }

@@ -14,6 +14,7 @@
 
 mod generator;
 mod intrinsics;
+mod resources;
 mod roles;
 mod shapes;
 mod survey;

@@ -4,6 +4,7 @@ use gcndbg_passes::ir::{Detail, Function, Instruction, Opcode, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::intrinsics::Traits;
+use super::resources::has_resources;
 use super::roles::Roles;
 use crate::interpreter::{Program, Site};
 use crate::layout::{self, LOCAL, PRIVATE};
@@ -16,6 +17,8 @@ pub struct Survey {
     pub roles: Roles,
     /// The first range in each load's `!range`.
     pub ranges: FxHashMap<Site, [u64; 2]>,
+    /// The type of each load whose value has buffer resources in it.
+    pub resource_loads: FxHashMap<Site, Type>,
     /// The constants in the IR. Values at and beside them are likely to take both sides of its comparisons.
     pub integers: Vec<i64>,
     pub floats: Vec<f64>,
@@ -52,6 +55,7 @@ impl Survey {
         survey.integers.sort_unstable();
         survey.integers.dedup();
         survey.roles = Roles::of(program, &functions);
+        functions.iter().for_each(|&index| survey.add_resource_loads(program, index));
         survey
     }
 
@@ -74,6 +78,15 @@ impl Survey {
                 let pointer = before_cast(pointer, &instructions);
                 let space = layout::space(&program.type_of(function, &instructions, pointer));
                 self.has_stores |= space.is_some_and(|space| !matches!(space, LOCAL | PRIVATE));
+            }
+        }
+    }
+
+    fn add_resource_loads(&mut self, program: &Program, index: usize) {
+        for (position, instruction) in program.function(index).instructions().enumerate() {
+            let site = program.site(index, position);
+            if has_resources(&instruction.result, self.roles.of_load(site).resource) {
+                self.resource_loads.insert(site, instruction.result.clone());
             }
         }
     }

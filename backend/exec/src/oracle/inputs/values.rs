@@ -8,12 +8,14 @@
 //! The order in which this asks for random numbers decides every input, and so the tallies of the tests.
 
 use fastrand::Rng;
+use gcndbg_isa::Subtarget;
 use rustc_hash::FxHashMap;
 
+use super::resources::{self, ResourcePart};
 use super::roles::Role;
 use super::survey::Survey;
 use crate::interpreter::{Site, Supply};
-use crate::layout::{CONSTANT, FLAT, GLOBAL, Leaf, PRIVATE, RESOURCE};
+use crate::layout::{self, CONSTANT, FLAT, GLOBAL, Leaf, PRIVATE};
 use crate::ops::{Format, Rounding, Ty, ones};
 use crate::runtime::dispatch::{HEAP, WorkItem};
 
@@ -22,10 +24,8 @@ const TAME: u32 = 2;
 /// A pointer leads to the start of one of the heap's slots.
 const HEAP_SLOTS: u64 = 1 << 14;
 const HEAP_SLOT_BYTES: u64 = 1 << 20;
-/// The `NUM_RECORDS` of a generated buffer resource. It is small, so that some accesses are out of range.
-const RESOURCE_NUM_RECORDS: u64 = 200;
-/// Its last dword, for raw 32-bit data.
-const RESOURCE_FORMAT: u64 = 0x0002_7000;
+/// The offset of a fat pointer into the heap.
+const FAT_POINTER_OFFSET: u64 = 256;
 /// The largest of the kernel's constants that serves as the bound of a loop.
 const LARGEST_BOUND: u64 = 1023;
 /// A byte with these bits set, and those others random, is a moderate float in every format that a matrix can have.
@@ -49,6 +49,7 @@ pub enum Style {
 
 pub struct Values<'a> {
     pub survey: &'a Survey,
+    pub subtarget: Subtarget,
     pub seed: u64,
     pub style: Style,
     /// How large a count or an index may be.
@@ -71,6 +72,11 @@ impl Supply for Values<'_> {
             return within(&mut rng, range, leaf.ty);
         }
         let role = self.survey.roles.of_load(site);
+        if let Some(part) =
+            self.survey.resource_loads.get(&site).and_then(|ty| resources::part_at(ty, leaf, role.resource))
+        {
+            return self.resource(part, leaf, address);
+        }
         // A tie needs two values that are equal or opposite, so some of a work-item's loads share one.
         if one_in(&mut rng, 8) && leaf.space.is_none() && role == Role::default() {
             let shared = self.draw(&mut self.rng(item.0.into(), redraws), leaf, role, redraws);
@@ -84,12 +90,6 @@ impl Supply for Values<'_> {
 impl Values<'_> {
     /// The value of one leaf of the argument at this offset in the kernarg segment. `range` is its attribute.
     pub fn argument(&self, offset: u64, leaf: &Leaf, role: Role, range: Option<[u64; 2]>) -> u64 {
-        if role.resource || leaf.space == Some(RESOURCE) {
-            let base = heap_address(&mut self.rng(offset, 0));
-            let resource =
-                u128::from(RESOURCE_FORMAT) << 96 | u128::from(RESOURCE_NUM_RECORDS) << 64 | u128::from(base);
-            return (resource >> (leaf.bit % 128)) as u64;
-        }
         let mut rng = self.rng(offset << 16 | leaf.bit, self.all_redraws);
         if let Some(range) = range {
             return within(&mut rng, range, leaf.ty);
@@ -105,6 +105,14 @@ impl Values<'_> {
             return self.size;
         }
         self.draw(&mut rng, leaf, role, self.all_redraws)
+    }
+
+    /// One leaf, at this address, of a resource whose buffer is a slot of the heap. All its leaves agree on which.
+    pub fn resource(&self, part: ResourcePart, leaf: &Leaf, address: u64) -> u64 {
+        let mut rng = self.rng(address - part.offset as u64, 0);
+        let bounds = part.kind.generated_bounds(rng.u64(..), FAT_POINTER_OFFSET);
+        let bytes = part.kind.encode(heap_address(&mut rng), bounds, &self.subtarget);
+        layout::number(&bytes[part.offset..bytes.len().min(part.offset + leaf.bytes())])
     }
 
     /// The source of randomness for the value that `key` stands for.

@@ -22,6 +22,8 @@ pub const HOST_VARIABLES: u64 = 0x0800_0000_0000;
 const BUFFERS: u64 = 0x1000_0000_0000;
 /// The one buffer that all pointers which are loaded from memory lead to.
 pub const HEAP: u64 = 0x7f00_0000_0000;
+/// The part of the heap that the pointers among the hidden arguments lead to, past all that generated pointers do.
+pub const RUNTIME_BUFFERS: u64 = HEAP + (1 << 34) + (1 << 30);
 /// The window through which flat addresses reach LDS.
 pub const SHARED_APERTURE: u64 = APERTURE_SPAN;
 /// The window through which flat addresses reach scratch.
@@ -48,8 +50,7 @@ pub enum Allocation {
 /// high half of an address.
 pub fn buffer_address(kernel: &Kernel, argument: usize) -> u64 {
     const FOUR_GIGABYTES: u64 = 1 << 32;
-    let align = kernel.parameters[argument].target_align.max(kernel.buffer_align);
-    BUFFERS + argument as u64 * SPACING + FOUR_GIGABYTES - align
+    BUFFERS + argument as u64 * SPACING + FOUR_GIGABYTES - kernel.align_of_buffer(argument)
 }
 
 /// Whether the compiler or the loader chose this address, so that the interpreter and the emulator differ in it.

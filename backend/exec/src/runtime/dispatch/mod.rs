@@ -3,8 +3,10 @@
 
 mod grid;
 mod memory_map;
+mod resource;
 mod segments;
 
 pub use self::grid::{WorkItem, Workgroup};
 pub use self::memory_map::*;
+pub use self::resource::ResourceKind;
 pub use self::segments::segments;

@@ -1,11 +1,16 @@
 //! The three structures that a runtime fills in for a kernel to read: the kernarg segment, the dispatch packet and the
 //! queue. Fields that are not named here hold zero.
 
+use std::ops::Range;
+
 use super::grid::workgroup_counts;
-use super::memory_map::{KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, SHARED_APERTURE, buffer_address};
+use super::memory_map::{KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, RUNTIME_BUFFERS, SHARED_APERTURE, buffer_address};
 use crate::layout;
 use crate::runtime::kernel::{Abi, Kernel};
 use crate::runtime::launch::{Argument, Buffer, Launch};
+
+/// The distance between the buffers that the hidden arguments point to.
+const RUNTIME_BUFFER_BYTES: u64 = 1 << 24;
 
 /// A little-endian integer in a structure.
 #[derive(Clone, Copy)]
@@ -23,6 +28,11 @@ mod hidden {
     pub const GROUP_SIZE_X: Field = Field { offset: 12, bytes: 2 };
     pub const REMAINDER_X: Field = Field { offset: 18, bytes: 2 };
     pub const GRID_DIMS: Field = Field { offset: 64, bytes: 2 };
+    /// The offsets of the pointers to `printf_buffer`, `hostcall_buffer`, `multigrid_sync_arg`, `heap_v1`, `default_queue`
+    /// and `completion_action`.
+    pub const POINTERS: &[usize] = &[72, 80, 88, 96, 104, 112];
+    /// Before v5, they are to the buffer for printf or hostcall, `default_queue`, `completion_action` and `multigrid_sync_arg`.
+    pub const POINTERS_BEFORE_V5: &[usize] = &[24, 32, 40, 48];
     pub const DYNAMIC_LDS_SIZE: Field = Field { offset: 120, bytes: 4 };
     pub const PRIVATE_BASE: Field = Field { offset: 192, bytes: 4 };
     pub const SHARED_BASE: Field = Field { offset: 196, bytes: 4 };
@@ -76,21 +86,36 @@ impl Field {
 /// The kernarg segment, the dispatch packet and the queue, each with its address.
 ///
 /// `local_address` gives the LDS address for the argument at a position, since each machine lays out LDS for itself.
-pub fn segments(kernel: &Kernel, launch: &Launch, local_address: impl Fn(usize) -> u64) -> [(u64, Buffer); 3] {
+/// `bounds` gives those of the buffer that a resource argument leads to.
+pub fn segments(
+    kernel: &Kernel,
+    launch: &Launch,
+    local_address: impl Fn(usize) -> u64,
+    bounds: impl Fn(usize) -> Range<i64>,
+) -> [(u64, Buffer); 3] {
     [
-        (KERNARG, Buffer::of(kernarg_segment(kernel, launch, local_address))),
+        (KERNARG, Buffer::of(kernarg_segment(kernel, launch, local_address, bounds))),
         (PACKET, Buffer::of(dispatch_packet(launch))),
         (QUEUE, Buffer::of(amd_queue())),
     ]
 }
 
-fn kernarg_segment(kernel: &Kernel, launch: &Launch, local_address: impl Fn(usize) -> u64) -> Vec<u8> {
+fn kernarg_segment(
+    kernel: &Kernel,
+    launch: &Launch,
+    local_address: impl Fn(usize) -> u64,
+    bounds: impl Fn(usize) -> Range<i64>,
+) -> Vec<u8> {
     let hidden_start = kernel.implicit_offset() as usize;
     let mut segment = vec![0; hidden_start + hidden::SIZE];
     for (index, (parameter, argument)) in kernel.parameters.iter().zip(&launch.arguments).enumerate() {
         let field = Field { offset: parameter.offset as usize, bytes: layout::store_size(&parameter.ty) as usize };
-        match argument {
-            Argument::Bytes(bytes) => segment[field.offset..][..bytes.len()].copy_from_slice(bytes),
+        match (argument, parameter.resource_kind()) {
+            (Argument::Bytes(bytes), _) => segment[field.offset..][..bytes.len()].copy_from_slice(bytes),
+            (_, Some(kind)) => {
+                let resource = kind.encode(buffer_address(kernel, index), bounds(index), &kernel.subtarget);
+                segment[field.offset..][..resource.len()].copy_from_slice(&resource);
+            }
             _ if parameter.is_local() => field.set(&mut segment, local_address(index)),
             _ => field.set(&mut segment, buffer_address(kernel, index)),
         }
@@ -112,6 +137,12 @@ fn set_hidden_arguments(bytes: &mut [u8], kernel: &Kernel, launch: &Launch) {
         hidden::BLOCK_COUNT_X.set_xyz(bytes, whole_workgroups);
         hidden::GROUP_SIZE_X.set_xyz(bytes, launch.workgroup);
         hidden::REMAINDER_X.set_xyz(bytes, remainders);
+    }
+    if kernel.abi == Abi::Hsa {
+        let pointers = if kernel.code_object_version >= 5 { hidden::POINTERS } else { hidden::POINTERS_BEFORE_V5 };
+        for (number, &offset) in (0..).zip(pointers) {
+            Field { offset, bytes: 8 }.set(bytes, RUNTIME_BUFFERS + number * RUNTIME_BUFFER_BYTES);
+        }
     }
     hidden::GRID_DIMS.set(bytes, launch.dimensions() as u64);
     hidden::DYNAMIC_LDS_SIZE.set(bytes, launch.lds.unwrap_or(0).into());

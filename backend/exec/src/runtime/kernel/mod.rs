@@ -2,12 +2,14 @@
 
 mod parameters;
 mod user_sgprs;
+mod variables;
 
 use gcndbg_isa::{Subtarget, UserSgpr, feature};
 use gcndbg_passes::Name;
 use gcndbg_passes::ir::{self, Detail, Function, Unit};
 
 pub use self::parameters::Parameter;
+pub use self::variables::{HostVariable, Initializer};
 use super::attributes::{self, Denormals};
 use crate::ops::Mode;
 
@@ -25,6 +27,7 @@ pub struct Kernel {
     pub abi: Abi,
     pub code_object_version: u32,
     pub parameters: Vec<Parameter>,
+    pub host_variables: Vec<HostVariable>,
     /// The least alignment of each buffer that it is given.
     pub buffer_align: u64,
     pub flat_workgroup_size: FlatWorkgroupSize,
@@ -79,6 +82,7 @@ impl Kernel {
             abi,
             code_object_version: unit.code_object_version,
             parameters: parameters::lay_out(function, abi),
+            host_variables: variables::of_host(&unit.module),
             buffer_align: buffer_align(function),
             flat_workgroup_size: FlatWorkgroupSize::of(function),
             required_workgroup: required_workgroup(function),
@@ -99,6 +103,7 @@ impl Kernel {
             abi: Abi::Hsa,
             code_object_version: 5,
             parameters: vec![Parameter { ty, by_reference: false, offset: 0, target_align: 1 }],
+            host_variables: Vec::new(),
             buffer_align: RUNTIME_BUFFER_ALIGN,
             flat_workgroup_size: FlatWorkgroupSize::ANY,
             required_workgroup: None,
@@ -106,6 +111,10 @@ impl Kernel {
             used_sgprs: Vec::new(),
             is_optimized: false,
         }
+    }
+
+    pub fn host_variable(&self, name: &str) -> Option<&HostVariable> {
+        self.host_variables.iter().find(|variable| variable.name == name)
     }
 
     /// Whether it has the string attribute of this name, such as `amdgpu-no-queue-ptr`.

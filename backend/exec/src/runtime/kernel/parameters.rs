@@ -5,6 +5,7 @@ use gcndbg_passes::ir::{Function, Type};
 use super::{Abi, Kernel};
 use crate::layout;
 use crate::runtime::attributes;
+use crate::runtime::dispatch::ResourceKind;
 
 /// Without an OS, the kernarg segment begins with nine dwords: the counts of workgroups, and the grid's and the
 /// workgroup's sizes.
@@ -31,9 +32,24 @@ impl Parameter {
     pub fn is_global(&self) -> bool {
         matches!(self.ty, Type::Pointer { address_space: layout::FLAT | layout::GLOBAL | layout::CONSTANT })
     }
+
+    /// The form in which it can hold a buffer resource, if it can.
+    pub fn resource_kind(&self) -> Option<ResourceKind> {
+        match &self.ty {
+            Type::Pointer { address_space: layout::FAT_POINTER } => Some(ResourceKind::FatPointer),
+            Type::Pointer { address_space: layout::RESOURCE } | Type::Integer(128) => Some(ResourceKind::Plain),
+            Type::Vector(4, element) if **element == Type::Integer(32) => Some(ResourceKind::Plain),
+            _ => None,
+        }
+    }
 }
 
 impl Kernel {
+    /// The alignment of the pointer to the buffer of the argument at this position.
+    pub fn align_of_buffer(&self, argument: usize) -> u64 {
+        self.parameters[argument].target_align.max(self.buffer_align)
+    }
+
     /// Where the hidden arguments begin in the kernarg segment.
     pub fn implicit_offset(&self) -> u64 {
         let start = explicit_offset(self.abi);

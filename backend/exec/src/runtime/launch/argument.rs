@@ -1,4 +1,4 @@
-//! What a launch gives for one of a kernel's parameters.
+//! What a launch gives for one of a kernel's parameters, or for a variable.
 
 use std::sync::Arc;
 
@@ -51,6 +51,10 @@ pub struct Piece {
 }
 
 impl Argument {
+    pub(super) fn buffer(&self) -> Option<&Buffer> {
+        if let Self::Buffer(buffer) = self { Some(buffer) } else { None }
+    }
+
     pub(super) fn buffer_mut(&mut self) -> Option<&mut Buffer> {
         if let Self::Buffer(buffer) = self { Some(buffer) } else { None }
     }

@@ -25,7 +25,7 @@ const TYPES: [(&str, Ty); 12] = [
     ("f32", Ty::F32),
     ("f64", Ty::F64),
 ];
-const FILE_KEYS: [&str; 6] = ["kernel", "grid", "workgroup", "lds", "arg", "heap"];
+const FILE_KEYS: [&str; 7] = ["kernel", "grid", "workgroup", "lds", "arg", "heap", "global"];
 /// The other keys of an argument's table.
 const OTHER_KEYS: [&str; 9] = ["zeros", "file", "array", "value", "bytes", "generate", "before", "at", "offset"];
 
@@ -49,9 +49,11 @@ struct File {
     #[serde(default)]
     arg: Vec<toml::Spanned<Table>>,
     heap: Option<Table>,
+    #[serde(default)]
+    global: BTreeMap<String, Table>,
 }
 
-/// An `[[arg]]`, an `[[arg.at]]` or the `[heap]`. It is read by hand, so that a mistake gets a message that names it.
+/// An `[[arg]]`, an `[[arg.at]]`, a `[global.NAME]` or the `[heap]`. It is read by hand, so that a mistake gets a message that names it.
 type Table = BTreeMap<String, KeyValue>;
 
 #[derive(Deserialize)]
@@ -102,8 +104,18 @@ impl LaunchPlan {
             lds: file.lds,
             arguments: arguments.collect::<Result<_, _>>()?,
             heap: file.heap.map(|table| buffer(table, files)).transpose().map_err(in_heap)?,
+            variables: variables(file.global, files)?,
         })
     }
+}
+
+fn variables(tables: BTreeMap<String, Table>, files: &mut Files) -> Result<BTreeMap<String, Argument>, LaunchError> {
+    let mut variables = BTreeMap::new();
+    for (name, table) in tables {
+        let contents = argument(table, files).map_err(|why| LaunchError::Meaning(format!("@{name}: {why}")))?;
+        variables.insert(name, contents);
+    }
+    Ok(variables)
 }
 
 /// The parser's own error, or for an unknown key one that names the nearest.

@@ -5,7 +5,7 @@
 
 use gcndbg_passes::ir::Type;
 
-use super::{Argument, Buffer, Launch, LaunchPlan, work_items};
+use super::{Argument, Buffer, Launch, LaunchPlan, Number, work_items};
 use crate::layout;
 use crate::runtime::dispatch::MOST_ARGUMENTS;
 use crate::runtime::kernel::{FlatWorkgroupSize, Kernel, Parameter};
@@ -48,6 +48,9 @@ impl LaunchPlan {
         }
         for (index, (argument, parameter)) in self.arguments.iter_mut().zip(&kernel.parameters).enumerate() {
             fit_argument(argument, parameter, kernel).map_err(|why| format!("argument {index}: {why}"))?;
+        }
+        for (name, contents) in &mut self.variables {
+            fit_variable(name, contents, kernel).map_err(|why| format!("@{name}: {why}"))?;
         }
         Ok(self)
     }
@@ -119,14 +122,41 @@ fn fit_argument(argument: &mut Argument, parameter: &Parameter, kernel: &Kernel)
             Err(format!("it is given {} bytes, and takes {size}", bytes.len()))
         }
         Argument::Number(number) => {
-            let Ok(&[leaf]) = layout::leaves(&parameter.ty).as_deref() else {
-                return Err(format!("it is no scalar of up to 64 bits: give its {size} bytes"));
-            };
-            *argument = Argument::Bytes(number.bits(leaf.ty)?.to_le_bytes()[..size].into());
+            *argument = Argument::Bytes(bytes_of(*number, &parameter.ty)?);
             Ok(())
         }
         Argument::Bytes(_) | Argument::Generated => Ok(()),
     }
+}
+
+/// Fails if the host cannot give a variable these contents. They become a buffer of the variable's whole size.
+fn fit_variable(name: &str, contents: &mut Argument, kernel: &Kernel) -> Result<(), String> {
+    let variable = kernel
+        .host_variable(name)
+        .ok_or("the module has no external or externally_initialized variable of that name")?;
+    let mut buffer = match contents {
+        Argument::Generated => return Ok(()),
+        Argument::Buffer(buffer) => buffer.clone(),
+        Argument::Bytes(bytes) => Buffer::of(bytes.clone()),
+        Argument::Number(number) => Buffer::of(bytes_of(*number, &variable.ty)?),
+    };
+    if !buffer.is_sound() || buffer.start != 0 {
+        return Err("its pieces overlap, or lie outside it".into());
+    }
+    if buffer.end as u64 > variable.capacity {
+        return Err(format!("it is given {} bytes, and holds {}", buffer.end, variable.capacity));
+    }
+    buffer.end = buffer.end.max(layout::size(&variable.ty) as i64);
+    *contents = Argument::Buffer(buffer);
+    Ok(())
+}
+
+fn bytes_of(number: Number, ty: &Type) -> Result<Vec<u8>, String> {
+    let size = layout::store_size(ty) as usize;
+    let Ok(&[leaf]) = layout::leaves(ty).as_deref() else {
+        return Err(format!("it is no scalar of up to 64 bits: give its {size} bytes"));
+    };
+    Ok(number.bits(leaf.ty)?.to_le_bytes()[..size].into())
 }
 
 fn check_buffer(buffer: &Buffer, parameter: &Parameter, kernel: &Kernel) -> Result<(), String> {
@@ -137,8 +167,9 @@ fn check_buffer(buffer: &Buffer, parameter: &Parameter, kernel: &Kernel) -> Resu
     if parameter.is_local() && (buffer.start < 0 || buffer.end as u64 > lds_bytes) {
         return Err(format!("it does not fit the subtarget's {lds_bytes} bytes of LDS"));
     }
-    if !(parameter.is_global() || parameter.is_local() || parameter.ty == Type::Integer(64)) {
-        return Err("it is given a buffer, but is no pointer to global memory or LDS, and no i64".into());
+    let holds_address = parameter.is_global() || parameter.is_local() || parameter.ty == Type::Integer(64);
+    if !holds_address && parameter.resource_kind().is_none() {
+        return Err("it is given a buffer, but is no pointer to global memory or LDS, no resource and no i64".into());
     }
     Ok(())
 }

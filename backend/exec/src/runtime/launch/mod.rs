@@ -11,12 +11,15 @@ mod numpy;
 mod plan;
 mod write;
 
+use std::collections::BTreeMap;
+
 pub use self::argument::{Argument, Buffer, Number, Piece};
 pub use self::file::LaunchError;
 pub(crate) use self::fit::{check_sizes, factorizations};
 pub use self::plan::LaunchPlan;
 pub use self::write::WrittenLaunch;
 use super::dispatch::Allocation;
+use super::kernel::Kernel;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Launch {
@@ -29,6 +32,8 @@ pub struct Launch {
     pub arguments: Vec<Argument>,
     /// The buffer that pointers which are loaded from memory lead to. Without one, it is generated.
     pub heap: Option<Buffer>,
+    /// The contents that the host gives variables, by name. Any other variable has its initializer.
+    pub variables: BTreeMap<String, Argument>,
 }
 
 impl Launch {
@@ -37,26 +42,25 @@ impl Launch {
         dimensions(self.grid)
     }
 
-    /// Whether no argument is left to generate.
+    /// Whether no argument and no variable is left to generate.
     pub fn is_complete(&self) -> bool {
-        !self.arguments.contains(&Argument::Generated)
+        !self.arguments.iter().chain(self.variables.values()).any(|each| *each == Argument::Generated)
     }
 
     /// The first contents of an allocation, if the launch gives them.
     pub(crate) fn buffer(&self, allocation: &Allocation) -> Option<&Buffer> {
         match allocation {
-            Allocation::Argument(index) => match &self.arguments[*index] {
-                Argument::Buffer(buffer) => Some(buffer),
-                _ => None,
-            },
+            Allocation::Argument(index) => self.arguments[*index].buffer(),
             Allocation::Heap => self.heap.as_ref(),
-            Allocation::Variable(_) => None,
+            Allocation::Variable(name) => self.variables.get(name.as_str())?.buffer(),
         }
     }
 
-    /// The arguments' buffers, and the heap.
-    pub(crate) fn buffers_mut(&mut self) -> impl Iterator<Item = &mut Buffer> {
-        self.arguments.iter_mut().filter_map(Argument::buffer_mut).chain(&mut self.heap)
+    /// The buffers whose bounds the kernel cannot see: the heap, and those of the arguments that are no resources.
+    pub(crate) fn buffers_mut(&mut self, kernel: &Kernel) -> impl Iterator<Item = &mut Buffer> {
+        let arguments = self.arguments.iter_mut().zip(&kernel.parameters);
+        let pointers = arguments.filter(|(_, parameter)| parameter.resource_kind().is_none());
+        pointers.filter_map(|(argument, _)| argument.buffer_mut()).chain(&mut self.heap)
     }
 }
 

@@ -1,5 +1,7 @@
 //! What the user or a front end says of a launch. What it leaves out is generated.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Argument, Buffer, Launch, Piece};
@@ -15,11 +17,13 @@ pub struct LaunchPlan {
     /// An entry for each parameter, or none at all.
     pub arguments: Vec<Argument>,
     pub heap: Option<Buffer>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub variables: BTreeMap<String, Argument>,
 }
 
 impl From<Launch> for LaunchPlan {
-    fn from(Launch { kernel, grid, workgroup, lds, arguments, heap }: Launch) -> Self {
-        Self { kernel, grid: Some(grid), workgroup: Some(workgroup), lds, arguments, heap }
+    fn from(Launch { kernel, grid, workgroup, lds, arguments, heap, variables }: Launch) -> Self {
+        Self { kernel, grid: Some(grid), workgroup: Some(workgroup), lds, arguments, heap, variables }
     }
 }
 
@@ -34,7 +38,7 @@ impl LaunchPlan {
 
     /// All the data that it gives for buffers.
     pub fn pieces_mut(&mut self) -> impl Iterator<Item = &mut Piece> {
-        let buffers = self.arguments.iter_mut().filter_map(Argument::buffer_mut);
+        let buffers = self.arguments.iter_mut().chain(self.variables.values_mut()).filter_map(Argument::buffer_mut);
         buffers.chain(&mut self.heap).flat_map(|buffer| &mut buffer.pieces)
     }
 
@@ -45,13 +49,14 @@ impl LaunchPlan {
 
     /// Whether it has nothing left to generate, once it has been fitted.
     pub(crate) fn is_complete(&self) -> bool {
-        self.grid.is_some() && self.workgroup.is_some() && !self.arguments.contains(&Argument::Generated)
+        let generates = self.arguments.iter().chain(self.variables.values()).any(|each| *each == Argument::Generated);
+        self.grid.is_some() && self.workgroup.is_some() && !generates
     }
 
     /// The launch that it is with these sizes.
     pub fn with_sizes(&self, grid: [u32; 3], workgroup: [u32; 3]) -> Launch {
-        let Self { kernel, lds, arguments, heap, .. } = self.clone();
-        Launch { kernel, grid, workgroup, lds, arguments, heap }
+        let Self { kernel, lds, arguments, heap, variables, .. } = self.clone();
+        Launch { kernel, grid, workgroup, lds, arguments, heap, variables }
     }
 
     /// The launch that a fitted plan is, if it has nothing left to generate.

@@ -85,7 +85,7 @@ impl Display for Number {
 
 impl<'a> Writer<'a> {
     fn launch(&mut self, launch: &'a Launch) -> fmt::Result {
-        let Launch { kernel, grid, workgroup, lds, arguments, heap } = launch;
+        let Launch { kernel, grid, workgroup, lds, arguments, heap, variables } = launch;
         if let Some(kernel) = kernel {
             writeln!(self.text, "kernel = {}", toml::Value::from(kernel.as_str()))?;
         }
@@ -96,12 +96,12 @@ impl<'a> Writer<'a> {
         }
         for (index, argument) in arguments.iter().enumerate() {
             writeln!(self.text, "\n[[arg]]")?;
-            match argument {
-                Argument::Buffer(buffer) => self.buffer(buffer, "arg", &format!("arg{index}"))?,
-                Argument::Number(number) => writeln!(self.text, "value = {number}")?,
-                Argument::Bytes(bytes) => writeln!(self.text, "bytes = {bytes:?}")?,
-                Argument::Generated => writeln!(self.text, "generate = true")?,
-            }
+            self.argument(argument, "arg", &format!("arg{index}"))?;
+        }
+        for (index, (name, contents)) in variables.iter().enumerate() {
+            let table = format!("global.{}", key(name));
+            writeln!(self.text, "\n[{table}]")?;
+            self.argument(contents, &table, &format!("global{index}"))?;
         }
         if let Some(heap) = heap.as_ref().filter(|heap| heap.start < heap.end) {
             writeln!(self.text, "\n[heap]")?;
@@ -110,7 +110,16 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// `table` is the name of the buffer's table, and `array` is its name in the `.npz`.
+    /// `table` is the name of its table, and `array` is its name in the `.npz`.
+    fn argument(&mut self, argument: &'a Argument, table: &str, array: &str) -> fmt::Result {
+        match argument {
+            Argument::Buffer(buffer) => self.buffer(buffer, table, array),
+            Argument::Number(number) => writeln!(self.text, "value = {number}"),
+            Argument::Bytes(bytes) => writeln!(self.text, "bytes = {bytes:?}"),
+            Argument::Generated => writeln!(self.text, "generate = true"),
+        }
+    }
+
     fn buffer(&mut self, buffer: &'a Buffer, table: &str, array: &str) -> fmt::Result {
         if buffer.start != 0 {
             writeln!(self.text, "before = {}", -buffer.start)?;
@@ -136,6 +145,12 @@ impl<'a> Writer<'a> {
         self.arrays.push((array, &piece.bytes));
         Ok(())
     }
+}
+
+/// A name as a key of TOML, in quotes if it needs them.
+fn key(name: &str) -> String {
+    let is_bare = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    if is_bare { name.into() } else { toml::Value::from(name).to_string() }
 }
 
 /// Writes a piece as a list of dwords, or of bytes if it has no whole number of dwords.
