@@ -128,8 +128,18 @@ pub const VOP3_OP_SEL: Feature = GFX9_UP;
 pub const WMMA_REPLICATES_INPUTS: Feature = GFX11;
 
 // Memory.
+/// `soffset` counts in the range check of a buffer without a stride. On gfx6 and gfx7 that is broken.
+pub const BUFFER_CHECKS_SOFFSET: Feature = GFX8_UP;
 /// A buffer resource has an ELEMENT_SIZE field. Elsewhere a swizzled element is a dword.
 pub const BUFFER_ELEMENT_SIZE: Feature = GFX6_TO_8;
+/// With ADD_TID_ENABLE, a resource's DATA_FORMAT holds the high bits of its stride.
+pub const BUFFER_FORMAT_EXTENDS_STRIDE: Feature = GFX9;
+/// `idxen` takes the place of ADD_TID_ENABLE, and only an access with one of them is swizzled.
+pub const BUFFER_INDEX_REPLACES_TID: Feature = GFX11_UP;
+/// A buffer resource's OOB_SELECT picks its range check.
+pub const BUFFER_OOB_SELECT: Feature = GFX10_UP;
+/// Only a resource with ADD_TID_ENABLE is swizzled. Without the swizzle, `idxen` takes the place of that bit.
+pub const BUFFER_SWIZZLE_NEEDS_TID: Feature = CDNA2_UP;
 /// A DS access ignores the bits of its address that make it misaligned.
 pub const DS_ALIGNS_ADDRESS: Feature = GFX6_TO_8;
 /// A DS access fails if its base is negative, whatever its offset.
@@ -140,7 +150,7 @@ pub const DS_M0_BOUND: Feature = GFX6_TO_8;
 pub const FLAT_SCRATCH_IS_OFFSET: Feature = GFX6_TO_8;
 /// `ds_permute_b32` and `ds_bpermute_b32` stay within 32 lanes.
 pub const HALF_WAVE_PERMUTE: Feature = GFX10_TO_11;
-/// A scalar load drops the low bits of its base and of its offset before it adds them.
+/// A scalar load drops the low bits of its base and of each offset before it adds them.
 pub const SMEM_ALIGNS_BEFORE_ADDING: Feature = GFX11_UP;
 pub const SCRATCH_INSTS: Feature = GFX9_UP;
 pub const SRAMECC: Feature = range(Gfx906, Gfx950);

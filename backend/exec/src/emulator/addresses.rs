@@ -71,13 +71,24 @@ impl Addresses {
                 *base = base.wrapping_sub(base.wrapping_add_signed(*offset) & (vmem.forced_alignment - 1));
             }
         }
+        let is_addr64 = vmem.vaddr.is_some_and(|vaddr| vaddr.ty == Ty::U64);
+        if let (Space::Buffer, false, [(offset, _), ..]) = (vmem.space, is_addr64, &vmem.pieces[..]) {
+            // The instruction's offset wraps in 32 bits, and those of the later dwords do not.
+            for base in &mut lanes {
+                *base = (base.wrapping_add_signed(*offset) & ones(32)).wrapping_sub(*offset as u64);
+            }
+        }
+        let resource = vmem.buffer.map(|buffer| {
+            let [low, high] = registers.resource(buffer.resource);
+            Resource::new(low, high, indices.is_some(), subtarget)
+        });
         Self {
             space: vmem.space,
             lanes,
             indices,
-            is_addr64: vmem.vaddr.is_some_and(|vaddr| vaddr.ty == Ty::U64),
+            is_addr64,
             scalar: vmem.scalar.map_or(0, |source| registers.read_uniform(&source)),
-            resource: vmem.buffer.map(|buffer| registers.resource(buffer.resource, subtarget)),
+            resource,
             scratch_base,
             lds_limit: if subtarget.has(feature::DS_M0_BOUND) { registers.sgprs[sgpr::M0].into() } else { u64::MAX },
             negative_bases,
@@ -116,8 +127,8 @@ impl Addresses {
             // Either part may be a negative offset, of which the resource holds only 48 bits.
             (_, Some(resource)) if self.is_addr64 => Some(sum.wrapping_add(resource.base + self.scalar) & ones(48)),
             (_, Some(resource)) => {
-                let index = self.indices.as_ref().map(|indices| indices[lane] as u32);
-                let position = Position { index, offset: sum as u32, scalar_offset: self.scalar as u32, lane };
+                let index = self.indices.as_ref().map_or(0, |indices| indices[lane] as u32);
+                let position = Position { index, offset: sum, scalar_offset: self.scalar as u32, lane };
                 resource.address(position, bytes as u32)
             }
             _ => Some(sum.wrapping_add(self.scalar)),
@@ -126,8 +137,8 @@ impl Addresses {
 }
 
 impl Registers {
-    /// The buffer resource in the four SGPRs from `first` on.
-    pub(super) fn resource(&self, first: usize, subtarget: &Subtarget) -> Resource {
-        Resource::new(self.scalar(first, 64), self.scalar(first + 2, 64), subtarget)
+    /// The low and the high half of the buffer resource in the four SGPRs from `first` on.
+    pub(super) fn resource(&self, first: usize) -> [u64; 2] {
+        [self.scalar(first, 64), self.scalar(first + 2, 64)]
     }
 }

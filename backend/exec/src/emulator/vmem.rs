@@ -9,7 +9,7 @@ use super::addresses::{Addresses, is_in_lds};
 use super::machine::{Exception, Machine};
 use super::memory::Store;
 use super::operation::{Atomic, Data, Location, Smem, Source, Vmem, VmemKind};
-use crate::ops::buffer::Position;
+use crate::ops::buffer::{Position, Resource};
 use crate::ops::lanes::transposed;
 use crate::ops::matrix::Register;
 use crate::ops::{LANES, Lanes, Ty, atomic, lanes_of, ones, sign_extend};
@@ -42,24 +42,29 @@ impl Machine<'_, '_> {
 
     pub(super) fn smem(&mut self, smem: &Smem) -> Done {
         let registers = &mut self.wave.registers;
-        let soffset = smem.soffset.map_or(0, |source| registers.read_uniform(&source));
-        let resource = smem.is_buffer.then(|| registers.resource(smem.base, &self.subtarget));
         let size = smem.data.bytes.min(4);
-        let low_bits = size as u64 - 1;
-        let mut base = registers.scalar(smem.base, 64);
-        if self.subtarget.has(feature::SMEM_ALIGNS_BEFORE_ADDING) {
-            base &= !low_bits;
+        // The scalar unit ignores the low bits of an address.
+        let aligned = |value: u64| value & !(size as u64 - 1);
+        let aligns_parts = self.subtarget.has(feature::SMEM_ALIGNS_BEFORE_ADDING);
+        let part = |value: u64| if aligns_parts { aligned(value) } else { value };
+        let base = part(registers.scalar(smem.base, 64));
+        let soffset = smem.soffset.map_or(0, |source| registers.read_uniform(&source));
+        let offset = part(soffset).wrapping_add(part(smem.offset as u64)) as i64;
+        let resource = smem.is_buffer.then(|| Resource::for_scalar_load(base, registers.resource(smem.base)[1]));
+        if offset < 0 && !smem.is_buffer {
+            self.emulator.assume("a scalar load may go below its base, which the manuals leave undefined");
         }
         let mut result = smem.result;
         for dword in 0..smem.data.dwords() {
-            let offset = soffset.wrapping_add_signed(dword_offset(smem.offset, dword));
+            let offset = dword_offset(offset, dword);
             let address = match resource {
-                Some(resource) => resource
-                    .address(Position { index: None, offset: offset as u32, scalar_offset: 0, lane: 0 }, size as u32),
-                None => Some(base.wrapping_add(offset)),
+                Some(resource) => u64::try_from(offset).ok().and_then(|offset| {
+                    let position = Position { index: 0, offset: aligned(offset), scalar_offset: 0, lane: 0 };
+                    resource.address(position, size as u32)
+                }),
+                None => Some(base.wrapping_add_signed(offset)),
             };
-            // The scalar unit ignores the low bits.
-            let value = address.map_or(Ok(0), |address| self.load_at(address & !low_bits, size, 0))?;
+            let value = address.map_or(Ok(0), |address| self.load_at(aligned(address), size, 0))?;
             self.wave.registers.write_scalar(result, 32, extended(value, smem.data).into());
             result = result.next();
         }

@@ -303,7 +303,8 @@ pub enum Target {
         resource: [Reg; 2],
         index: Option<Reg>,
         offset: Reg,
-        scalar_offset: Reg,
+        /// `None` for `s.buffer.load`, which has a range check of its own.
+        scalar_offset: Option<Reg>,
     },
 }
 

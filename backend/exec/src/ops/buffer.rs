@@ -1,4 +1,11 @@
 //! Addresses through a buffer resource, the 128-bit descriptor that AMD's manuals call V#.
+//!
+//! A lane goes to `base + soffset + index * stride + offset`, unless the resource is swizzled. Out of range, a load gives
+//! 0 and a store does nothing. What is in range depends on the generation, and from gfx10 on also on OOB_SELECT. With
+//! NUM_RECORDS = 8 and no stride, a dword at offset 4 is in range, but from gfx8 on not with an `soffset` of 4.
+//!
+//! The rules are those that AMD's rocjitsu emulator has checked on gfx950, gfx11 and gfx12, and has from the manuals for
+//! gfx10. Those for gfx6 to gfx8 are CLRX's. A resource whose TYPE is not a buffer's is taken for a buffer.
 
 use gcndbg_isa::{BitField, Subtarget, feature};
 
@@ -12,71 +19,205 @@ const WIDE_SWIZZLE_ENABLE: BitField = BitField::new(62, 2);
 
 // The fields of its high 64 bits.
 const NUM_RECORDS: BitField = BitField::new(0, 32);
+const DATA_FORMAT: BitField = BitField::new(47, 4);
+const GFX10_FORMAT: BitField = BitField::new(44, 7);
+const GFX11_FORMAT: BitField = BitField::new(44, 6);
 /// A swizzled element has `2 << ELEMENT_SIZE` bytes.
 const ELEMENT_SIZE: BitField = BitField::new(51, 2);
 /// `8 << INDEX_STRIDE` indices are interleaved.
 const INDEX_STRIDE: BitField = BitField::new(53, 2);
 /// The lane's number is added to the index.
 const ADD_TID_ENABLE: BitField = BitField::bit(55);
+const OOB_SELECT: BitField = BitField::new(60, 2);
 
+// The values of OOB_SELECT.
+const OOB_STRUCTURED_WITH_OFFSET: u64 = 0;
+const OOB_STRUCTURED: u64 = 1;
+const OOB_DISABLED: u64 = 2;
+const OOB_RAW: u64 = 3;
+
+/// The value of the wide SWIZZLE_ENABLE for elements of 16 bytes.
+const SWIZZLE_16_BYTES: u64 = 3;
+/// The FORMAT of an unsigned dword, from gfx10 on.
+const FORMAT_32_UINT: u64 = 20;
+
+/// A resource, as one instruction sees it.
 #[derive(Debug, Clone, Copy)]
 pub struct Resource {
     pub base: u64,
     stride: u64,
     records: u64,
-    /// The size of an element and the number of indices that are interleaved.
-    swizzle: Option<(u64, u64)>,
+    swizzle: Option<Swizzle>,
     adds_lane: bool,
+    check: RangeCheck,
+    /// Whether `soffset` is taken off NUM_RECORDS before the check.
+    counts_scalar_offset: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Swizzle {
+    element_bytes: u64,
+    /// How many indices are interleaved.
+    group: u64,
+}
+
+/// What must hold for an access to be in range.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum RangeCheck {
+    /// The resource is unbound, so nothing is in range.
+    Never,
+    Always,
+    /// NUM_RECORDS is not 0.
+    HasRecords,
+    /// The access ends within NUM_RECORDS bytes.
+    Bytes,
+    /// The index is below NUM_RECORDS.
+    Index,
+    /// So it is, and the access ends within the stride.
+    IndexAndOffset,
 }
 
 /// Where one lane goes within a buffer.
 #[derive(Debug, Clone, Copy)]
 pub struct Position {
-    pub index: Option<u32>,
-    pub offset: u32,
-    /// It is left out of the range check and the swizzle.
+    /// It is 0 without `idxen`.
+    pub index: u32,
+    /// The lane's offset and the instruction's add up in 32 bits, but the later dwords of an access do not wrap.
+    pub offset: u64,
+    /// It is left out of the swizzle.
     pub scalar_offset: u32,
     pub lane: usize,
 }
 
 impl Resource {
-    pub fn new(low: u64, high: u64, subtarget: &Subtarget) -> Self {
-        let element = if subtarget.has(feature::BUFFER_ELEMENT_SIZE) { 2 << ELEMENT_SIZE.get(high) } else { 4 };
+    /// For a vector instruction, which `is_indexed` if it has `idxen`.
+    pub fn new(low: u64, high: u64, is_indexed: bool, subtarget: &Subtarget) -> Self {
+        let has_add_tid = ADD_TID_ENABLE.is_set(high);
+        let swizzle = Swizzle::of(low, high, is_indexed, subtarget);
+        let index_replaces_lane = subtarget.has(feature::BUFFER_INDEX_REPLACES_TID)
+            || (subtarget.has(feature::BUFFER_SWIZZLE_NEEDS_TID) && swizzle.is_none());
+        let adds_lane = has_add_tid && !(is_indexed && index_replaces_lane);
+        let format_is_stride = adds_lane && subtarget.has(feature::BUFFER_FORMAT_EXTENDS_STRIDE);
+        let high_stride = if format_is_stride { DATA_FORMAT.get(high) << STRIDE.width } else { 0 };
+
+        let check = RangeCheck::of(low, high, is_indexed, swizzle.is_some(), subtarget);
+        let counts_scalar_offset = if subtarget.has(feature::BUFFER_OOB_SELECT) {
+            OOB_SELECT.get(high) == OOB_RAW
+        } else {
+            check == RangeCheck::Bytes && subtarget.has(feature::BUFFER_CHECKS_SOFFSET)
+        };
         Self {
             base: BASE_ADDRESS.get(low),
-            stride: STRIDE.get(low),
+            stride: STRIDE.get(low) | high_stride,
             records: NUM_RECORDS.get(high),
-            swizzle: swizzle_enable(subtarget).is_set(low).then_some((element, 8 << INDEX_STRIDE.get(high))),
-            adds_lane: ADD_TID_ENABLE.is_set(high),
+            swizzle,
+            adds_lane,
+            check,
+            counts_scalar_offset,
+        }
+    }
+
+    /// For `s_buffer_load`. It ignores the format and the swizzle, and the stride only multiplies the size.
+    pub fn for_scalar_load(low: u64, high: u64) -> Self {
+        Self {
+            base: BASE_ADDRESS.get(low),
+            stride: 0,
+            records: NUM_RECORDS.get(high) * STRIDE.get(low).max(1),
+            swizzle: None,
+            adds_lane: false,
+            check: RangeCheck::Bytes,
+            counts_scalar_offset: false,
         }
     }
 
     /// The four dwords of the resource for scratch memory, in which the dwords of a wave's lanes take turns.
     pub fn for_scratch(base: u64, subtarget: &Subtarget) -> [u32; 4] {
         let low = BASE_ADDRESS.place(base) | swizzle_enable(subtarget).place(1);
-        let high = NUM_RECORDS.mask()
+        let mut high = NUM_RECORDS.mask()
             | ELEMENT_SIZE.place(subtarget.has(feature::BUFFER_ELEMENT_SIZE).into())
             | INDEX_STRIDE.place((subtarget.wave_size / 8).ilog2().into())
             | ADD_TID_ENABLE.mask();
+        if subtarget.has(feature::BUFFER_OOB_SELECT) {
+            high |= GFX10_FORMAT.place(FORMAT_32_UINT) | OOB_SELECT.place(OOB_DISABLED);
+        }
         [low as u32, (low >> 32) as u32, high as u32, (high >> 32) as u32]
     }
 
-    /// The address of up to a dword, unless it is out of range: then a load gives 0 and a store does nothing.
+    /// The address of up to a dword, unless it is out of range.
     pub fn address(&self, at: Position, bytes: u32) -> Option<u64> {
-        let offset = u64::from(at.offset);
-        let in_range = match at.index {
-            _ if self.adds_lane => true,
-            Some(index) if self.stride != 0 => u64::from(index) < self.records,
-            _ => offset + u64::from(bytes) <= self.records * self.stride.max(1),
+        let index = u64::from(at.index) + if self.adds_lane { at.lane as u64 } else { 0 };
+        let scalar_offset = u64::from(at.scalar_offset);
+        let records = if self.counts_scalar_offset { self.records.saturating_sub(scalar_offset) } else { self.records };
+        let end = at.offset + u64::from(bytes);
+        let is_in_range = match self.check {
+            RangeCheck::Never => false,
+            RangeCheck::Always => true,
+            RangeCheck::HasRecords => records != 0,
+            RangeCheck::Bytes => end <= records,
+            RangeCheck::Index => index < records,
+            RangeCheck::IndexAndOffset => index < records && end <= self.stride,
         };
-        let index = u64::from(at.index.unwrap_or(0)) + if self.adds_lane { at.lane as u64 } else { 0 };
         let within = match self.swizzle {
-            Some((element, group)) => index / group * self.stride * group + interleaved(offset, index, element, group),
-            None => index * self.stride + offset,
+            Some(Swizzle { element_bytes, group }) => {
+                index / group * self.stride * group + interleaved(at.offset, index, element_bytes, group)
+            }
+            None => index * self.stride + at.offset,
         };
         // The stack pointer is a scalar offset, from which a frame's objects may lie at negative offsets.
-        let total = within + u64::from(at.scalar_offset);
-        in_range.then_some(self.base + if self.adds_lane { total & ones(32) } else { total })
+        let total = within + scalar_offset;
+        is_in_range.then_some(self.base + if self.adds_lane { total & ones(32) } else { total })
+    }
+}
+
+impl Swizzle {
+    fn of(low: u64, high: u64, is_indexed: bool, subtarget: &Subtarget) -> Option<Self> {
+        let enable = swizzle_enable(subtarget).get(low);
+        let lacks_index = if subtarget.has(feature::BUFFER_INDEX_REPLACES_TID) {
+            !is_indexed
+        } else {
+            subtarget.has(feature::BUFFER_SWIZZLE_NEEDS_TID)
+        };
+        if enable == 0 || (lacks_index && !ADD_TID_ENABLE.is_set(high)) {
+            return None;
+        }
+        let element_bytes = match enable {
+            SWIZZLE_16_BYTES => 16,
+            _ if subtarget.has(feature::BUFFER_ELEMENT_SIZE) => 2 << ELEMENT_SIZE.get(high),
+            _ => 4,
+        };
+        Some(Self { element_bytes, group: 8 << INDEX_STRIDE.get(high) })
+    }
+}
+
+impl RangeCheck {
+    fn of(low: u64, high: u64, is_indexed: bool, is_swizzled: bool, subtarget: &Subtarget) -> Self {
+        let has_stride = STRIDE.is_set(low);
+        let has_add_tid = ADD_TID_ENABLE.is_set(high);
+        let is_scratch = has_add_tid && !is_indexed;
+        if !subtarget.has(feature::BUFFER_OOB_SELECT) {
+            let is_gfx9 = subtarget.has(feature::GFX9);
+            return match (has_stride, is_indexed) {
+                _ if is_scratch => Self::Always,
+                _ if !DATA_FORMAT.is_set(high) && !has_add_tid => Self::Never,
+                (false, _) => Self::Bytes,
+                (true, false) if is_gfx9 => Self::Bytes,
+                (true, true) if !is_gfx9 => Self::IndexAndOffset,
+                (true, _) => Self::Index,
+            };
+        }
+        let is_gfx10 = subtarget.has(feature::GFX10);
+        let format = if is_gfx10 { GFX10_FORMAT } else { GFX11_FORMAT };
+        match OOB_SELECT.get(high) {
+            _ if !format.is_set(high) => Self::Never,
+            // The sources disagree on how gfx10 checks a swizzled access, so the stack is left unchecked.
+            _ if is_gfx10 && is_scratch && !has_stride => Self::Always,
+            OOB_STRUCTURED_WITH_OFFSET if is_gfx10 && !has_stride => Self::Bytes,
+            OOB_STRUCTURED_WITH_OFFSET => Self::IndexAndOffset,
+            OOB_STRUCTURED => Self::Index,
+            OOB_DISABLED => Self::HasRecords,
+            _ if is_swizzled && has_stride => Self::IndexAndOffset,
+            _ => Self::Bytes,
+        }
     }
 }
 

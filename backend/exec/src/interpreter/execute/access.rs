@@ -162,16 +162,20 @@ impl Interpreter<'_, '_> {
                     (self.memory.locate(address, size, writes, &accessor), None)
                 }
                 Target::Buffer { resource, index, offset, scalar_offset } => {
+                    let subtarget = self.kernel.subtarget;
                     let mut part = |reg| self.decide(reg, lane, "in its address");
                     let [low, high] = resource.map(&mut part);
-                    let index = index.map(|index| part(index) as u32);
+                    let resource = match scalar_offset {
+                        Some(_) => Resource::new(low, high, index.is_some(), &subtarget),
+                        None => Resource::for_scalar_load(low, high),
+                    };
                     let at = Position {
-                        index,
-                        offset: part(offset) as u32,
-                        scalar_offset: part(scalar_offset) as u32,
+                        index: index.map_or(0, &mut part) as u32,
+                        offset: part(offset),
+                        scalar_offset: scalar_offset.map_or(0, &mut part) as u32,
                         lane,
                     };
-                    (None, Some((Resource::new(low, high, &self.kernel.subtarget), at)))
+                    (None, Some((resource, at)))
                 }
             };
             for (number, (leaf, reg)) in access.parts.iter().enumerate() {
@@ -183,7 +187,7 @@ impl Interpreter<'_, '_> {
                     Some((resource, at)) => {
                         // The range is checked for each dword as a whole.
                         let dword = within & !3;
-                        let at = Position { offset: at.offset.wrapping_add(within as u32 & !3), ..at };
+                        let at = Position { offset: at.offset + dword, ..at };
                         let address = resource.address(at, (size as u64 - dword).min(4) as u32);
                         address.map(|address| self.memory.locate(address + within % 4, leaf.bytes(), writes, &accessor))
                     }

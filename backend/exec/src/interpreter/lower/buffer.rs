@@ -44,7 +44,7 @@ impl Lowering<'_> {
             resource: self.split(resource, 64)?.try_into().map_err(|_| Unmodelled::Operation)?,
             index: if indexing == BufferIndexing::Struct { Some(next()?) } else { None },
             offset: next()?,
-            scalar_offset: if indexing == BufferIndexing::Scalar { Reg::ZERO } else { next()? },
+            scalar_offset: if indexing == BufferIndexing::Scalar { None } else { Some(next()?) },
         };
         let unaligned = Access::new(target, 1);
         match access {

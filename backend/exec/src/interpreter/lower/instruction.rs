@@ -99,7 +99,12 @@ impl Lowering<'_> {
         let resize = IntOp::Extend(Sign::Unsigned);
         match op {
             ScalarOp::PtrToInt => {
-                let exposed = Operand::new(self.with_changed_shadow(first, ShadowChange::PtrToInt)?, &first.ty);
+                let mut exposed = Operand::new(self.with_changed_shadow(first, ShadowChange::PtrToInt)?, &first.ty);
+                if let Some(RESOURCE | FAT_POINTER) = layout::space(&first.ty) {
+                    // A resource's last word has its size and its flags, which only look like an address.
+                    exposed.regs.pop();
+                    exposed.regs.extend(first.regs.last());
+                }
                 self.int_op(resize, Flags::empty(), &[exposed], to)
             }
             ScalarOp::IntToPtr => {

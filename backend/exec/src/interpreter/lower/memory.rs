@@ -48,7 +48,7 @@ impl Operand {
                 Ok(Target::Pointer(pointer, space))
             }
             (Some(FAT_POINTER), &[offset, low, high]) => {
-                Ok(Target::Buffer { resource: [low, high], index: None, offset, scalar_offset: Reg::ZERO })
+                Ok(Target::Buffer { resource: [low, high], index: None, offset, scalar_offset: Some(Reg::ZERO) })
             }
             (space, _) => Err(format!("address space {}", space.unwrap_or_default()).into()),
         }
