@@ -118,10 +118,14 @@ pub const FNUZ_FP8: Feature = range(Gfx94Generic, Gfx942);
 pub const IEEE_AND_DX10_CLAMP_MODES: Feature = GFX6_TO_11;
 /// Every 16-bit result keeps the other half of its register.
 pub const KEEPS_HIGH_HALVES: Feature = GFX10_UP;
+/// What `v_rcp_f32` and the other transcendental instructions return has been captured and published.
+pub const MEASURED_TRANSCENDENTALS: Feature = only(Gfx1100).or(GFX12);
 /// `v_min` and `v_max` flush denormals as MODE says.
 pub const MIN_MAX_DENORM_MODES: Feature = GFX9_UP;
 /// `omod` is ignored in IEEE mode, and where MODE keeps denormal results.
 pub const OMOD_DEPENDS_ON_MODE: Feature = GFX6_TO_11;
+/// `v_sin_f32` and `v_cos_f32` work only on a limited range of angles.
+pub const TRIG_REDUCED_RANGE: Feature = GFX6_TO_8;
 /// VOP3 has `op_sel`.
 pub const VOP3_OP_SEL: Feature = GFX9_UP;
 /// In WMMA, each half of a wave holds the whole of A and of B.

@@ -10,6 +10,7 @@ use super::operation::{Indexed, Location, Part, Source};
 use super::registers::{Registers, VECTOR_REGISTERS};
 use crate::ops::alu::Precision;
 use crate::ops::lanes::Pick;
+use crate::ops::transcendental::Deviation;
 use crate::ops::{Env, Format, LANES, Lanes, Mode, Rounding, Ty, float, mask_where};
 
 const MOST_PARTS: usize = 2;
@@ -21,8 +22,7 @@ pub struct AluUnit {
     sources: [Lanes; 3],
     flags: Lanes,
     results: [Lanes; MOST_PARTS],
-    /// How the transcendental instructions round, in place of to nearest.
-    approximation: Option<Rounding>,
+    approximation: Option<Deviation>,
 }
 
 /// Which operands have an index added to their register numbers, and that index.
@@ -66,7 +66,7 @@ impl Indexing {
 }
 
 impl AluUnit {
-    pub fn new(approximation: Option<Rounding>) -> Self {
+    pub fn new(approximation: Option<Deviation>) -> Self {
         Self { sources: [ZEROS; 3], flags: ZEROS, results: [ZEROS; MOST_PARTS], approximation }
     }
 
@@ -134,14 +134,16 @@ impl AluUnit {
         }
         let env = match alu.precision {
             Precision::ByMode => mode.apply(alu.env),
-            Precision::Fixed => Env { rounding: alu.env.rounding, ..mode.apply(alu.env) },
-            Precision::Approximate => Env { rounding: self.approximation.unwrap_or(Rounding::Nearest), ..alu.env },
+            Precision::Fixed | Precision::Approximate(_) => Env { rounding: alu.env.rounding, ..mode.apply(alu.env) },
         };
         let source =
             |slot: usize| if slot < part.sources.len() { &self.sources[slot][..width] } else { &ZEROS[..width] };
         let sources = std::array::from_fn(source);
         let results = &mut self.results[number][..width];
         alu.op.run(env, sources, results);
+        if let (Precision::Approximate(transcendental), Some(deviation)) = (alu.precision, self.approximation) {
+            transcendental.deviate(deviation, env, sources[0], results);
+        }
         let mask = alu.result.mask();
         results.iter_mut().for_each(|result| *result &= mask);
         let flags = match (part.flag, alu.flag) {

@@ -10,6 +10,7 @@ use super::alu::Indexing;
 use super::lower::{assumption, lower};
 use super::operation::{Indexed, Operation};
 use crate::ops::alu::Precision;
+use crate::ops::transcendental::Transcendental;
 use crate::runtime::stop::Stop;
 
 pub struct Instruction {
@@ -81,12 +82,18 @@ impl Instruction {
 
     /// What its result takes for granted about the hardware.
     pub fn assumption(&self, subtarget: &Subtarget) -> impl Iterator<Item = String> {
-        self.inst.halves().filter_map(|inst| assumption(inst, subtarget))
+        let unmeasured = self.transcendental().filter(|transcendental| !transcendental.is_measured()).map(|_| {
+            let mnemonic = self.inst.opcode.mnemonic_on(subtarget);
+            format!(
+                "{mnemonic} is taken as correctly rounded, and is also tried at its error bound unless the IR names it"
+            )
+        });
+        self.inst.halves().filter_map(|inst| assumption(inst, subtarget)).chain(unmeasured)
     }
 
-    /// Whether the hardware's result may differ from the emulator's in the last place.
-    pub fn is_approximate(&self) -> bool {
-        let (Operation::Valu { parts, .. } | Operation::Salu { parts, .. }) = &self.operation else { return false };
-        parts.iter().any(|part| part.alu.precision == Precision::Approximate)
+    pub fn transcendental(&self) -> Option<Transcendental> {
+        let Operation::Valu { parts, .. } = &self.operation else { return None };
+        let Precision::Approximate(transcendental) = parts.first()?.alu.precision else { return None };
+        Some(transcendental)
     }
 }

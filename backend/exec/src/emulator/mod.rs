@@ -42,7 +42,7 @@ pub use self::wave::Wave;
 use self::alu::AluUnit;
 use self::operation::Indexed;
 use self::registers::Registers;
-use crate::ops::Rounding;
+use crate::ops::transcendental::{Deviation, Transcendental};
 use crate::runtime::dispatch::{WorkItem, Workgroup};
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::{self, Progress};
@@ -64,8 +64,8 @@ pub struct Emulator<'a> {
 pub struct Conditions {
     /// Of the garbage in registers and memory.
     pub seed: u64,
-    /// How the transcendental instructions round, in place of to nearest.
-    pub approximation: Option<Rounding>,
+    /// How the transcendental instructions stray, where their results have not been measured.
+    pub approximation: Option<Deviation>,
     pub step_limit: u64,
     pub deadline: Deadline,
 }
@@ -162,8 +162,11 @@ impl<'a> Emulator<'a> {
         of_instructions.chain(self.assumptions.borrow().iter().map(|&assumption| assumption.into())).collect()
     }
 
-    pub fn has_approximated(&self) -> bool {
-        self.have_run().any(|(_, instruction)| instruction.is_approximate())
+    /// The approximate instructions that have run, each with its mnemonic.
+    pub fn transcendentals(&self) -> impl Iterator<Item = (Transcendental, &'static str)> {
+        self.have_run().filter_map(|(_, instruction)| {
+            Some((instruction.transcendental()?, instruction.inst.opcode.mnemonic_on(self.kernel.subtarget())))
+        })
     }
 
     fn waves(&self, group: Workgroup, seed: u64) -> impl Iterator<Item = Wave> {

@@ -82,6 +82,11 @@ impl WaveValue {
         }
     }
 
+    /// Whether all of these lanes have the same bits.
+    pub fn is_uniform(&self, lanes: u64) -> bool {
+        lanes_of(lanes).all(|lane| self.lanes[lane] == self.lanes[lanes.trailing_zeros() as usize])
+    }
+
     /// Gives the active lanes exact values.
     #[inline]
     pub fn assign(&mut self, values: &[u64], active: u64) {

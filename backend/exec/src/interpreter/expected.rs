@@ -9,6 +9,7 @@ use super::memory::Memory;
 use super::memory::object::{Contents, ObjectKind};
 use super::program::Program;
 use super::shadow::{CauseId, LITERAL, Shadow, Tag};
+use crate::ops::transcendental::Transcendentals;
 use crate::runtime::dispatch::{Allocation, WorkItem};
 use crate::runtime::launch::{Argument, Launch};
 use crate::runtime::pages::{PAGE, Pages, split};
@@ -30,6 +31,8 @@ pub struct Expected {
     pub raced: bool,
     /// The work-items whose inputs led to trouble.
     pub blamed: FxHashSet<WorkItem>,
+    /// The approximate instructions that intrinsics have stood for.
+    pub transcendentals: Transcendentals,
     pub spent: Work,
     pub trace: Vec<TraceRecord>,
 }
@@ -128,6 +131,7 @@ impl Expected {
             open_choice: findings.open_choice.as_ref().map(describe),
             raced: first.is_some_and(|event| findings.is_race(event)),
             blamed: findings.blamed.clone(),
+            transcendentals: findings.transcendentals,
             spent,
             trace: std::mem::take(&mut memory.trace.records),
         }

@@ -6,6 +6,7 @@ use super::code::Site;
 use super::program::Program;
 use super::shadow::{CauseId, LaneValue, Nondeterminism};
 use crate::ops::Ty;
+use crate::ops::transcendental::Transcendentals;
 use crate::runtime::dispatch::WorkItem;
 use crate::runtime::launch::Launch;
 use crate::text;
@@ -49,6 +50,8 @@ pub struct Findings {
     pub open_choice: Option<Event>,
     /// The work-items whose inputs led to either.
     pub blamed: FxHashSet<WorkItem>,
+    /// The approximate instructions that intrinsics have stood for.
+    pub transcendentals: Transcendentals,
 }
 
 impl Default for Findings {
@@ -60,6 +63,7 @@ impl Default for Findings {
             undefined: None,
             open_choice: None,
             blamed: FxHashSet::default(),
+            transcendentals: Transcendentals::default(),
         }
     }
 }

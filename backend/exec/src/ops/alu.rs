@@ -3,6 +3,7 @@
 
 use gcndbg_isa::{AluOp, Element, Half, Relation, Subtarget, Type, feature};
 
+use super::transcendental::Transcendental;
 use super::{Env, Format, GREATER, LESS, Mode, Op, Rounding, Ty, division, float, integer, packed};
 
 /// An operation that is ready to run.
@@ -36,8 +37,8 @@ pub enum Precision {
     ByMode,
     /// It has its own rounding.
     Fixed,
-    /// The hardware may differ in the last place.
-    Approximate,
+    /// The hardware approximates it, whatever MODE says of rounding.
+    Approximate(Transcendental),
 }
 
 impl Denormals {
@@ -195,11 +196,9 @@ impl Alu {
             let follows_mode = subtarget.has(feature::MIN_MAX_DENORM_MODES);
             self.doing(op).denormals(if follows_mode { Denormals::ByMode } else { Denormals::Kept })
         };
-        let approximate = |op| Self {
-            precision: Precision::Approximate,
-            denormals: if self.env.from == Ty::F32 { Denormals::Flushed } else { Denormals::ByMode },
-            ..self.doing(op)
-        };
+        if let Some(transcendental) = Transcendental::of(op, self.env.from.format()?, subtarget) {
+            return Some(self.approximating(transcendental));
+        }
         Some(match op {
             AluOp::Cmp(relation) => self.doing(COMPARE).accepting(relation),
             AluOp::CmpClass => self.doing(CLASS).denormals(Denormals::Kept),
@@ -238,15 +237,17 @@ impl Alu {
             AluOp::Maximum3 => self.doing(MAXIMUM3),
             AluOp::MinimumMaximum => self.doing(MINIMUM_MAXIMUM),
             AluOp::MaximumMinimum => self.doing(MAXIMUM_MINIMUM),
-            AluOp::Rcp => approximate(RCP),
-            AluOp::Rsq => approximate(RSQ),
-            AluOp::Sqrt => approximate(SQUARE_ROOT),
-            AluOp::Exp => approximate(EXP2),
-            AluOp::Log => approximate(LOG2),
-            AluOp::Sin => approximate(SINE_OF_TURNS).denormals(Denormals::ByMode),
-            AluOp::Cos => approximate(COSINE_OF_TURNS).denormals(Denormals::ByMode),
             _ => return None,
         })
+    }
+
+    fn approximating(&self, transcendental: Transcendental) -> Self {
+        let always_flushes = transcendental.format == Format::Single && !transcendental.function.is_periodic();
+        Self {
+            precision: Precision::Approximate(transcendental),
+            denormals: if always_flushes { Denormals::Flushed } else { Denormals::ByMode },
+            ..self.doing(transcendental.op())
+        }
     }
 
     fn conversion(&self, op: AluOp) -> Option<Self> {

@@ -1,7 +1,6 @@
 //! Operations on floats. Flushing denormals is left to the caller.
 
 use std::cmp::Ordering;
-use std::f64::consts::TAU;
 
 use super::{EQUAL, Env, GREATER, LESS, UNORDERED, rounded, sign_extend};
 
@@ -112,8 +111,6 @@ ops! {
         _ => 0,
     };
 
-    RCP = |e, a| rounded::divide(e, e.round(1.0), a);
-    RSQ = |e, a| e.round(e.float(a).sqrt().recip());
     EXP = |e, a| e.round(e.float(a).exp());
     EXP2 = |e, a| e.round(e.float(a).exp2());
     EXP10 = |e, a| e.round(10_f64.powf(e.float(a)));
@@ -123,9 +120,6 @@ ops! {
     POWER = |e, a, b| e.round(e.float(a).powf(e.float(b)));
     SINE = |e, a| e.round(e.float(a).sin());
     COSINE = |e, a| e.round(e.float(a).cos());
-    /// The hardware counts angles in turns.
-    SINE_OF_TURNS = |e, a| e.round(sine_of_turns(e.float(a)));
-    COSINE_OF_TURNS = |e, a| e.round(sine_of_turns(e.float(a) % 1.0 + 0.25));
 }
 
 fn has_zero(env: Env, a: u64, b: u64) -> bool {
@@ -178,11 +172,6 @@ fn class_bit(env: Env, value: u64) -> u32 {
         magnitude => 2 + u32::from(magnitude == format.infinity()),
     };
     if value & format.sign() == 0 { 6 + size } else { 5 - size }
-}
-
-fn sine_of_turns(turns: f64) -> f64 {
-    let turn = turns % 1.0;
-    if turns != 0.0 && turn % 0.5 == 0.0 { 0.0 } else { (turn * TAU).sin() }
 }
 
 /// The floor of the value plus `bias`. It saturates, and so does a NaN, by its sign.

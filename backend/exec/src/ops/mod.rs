@@ -26,6 +26,7 @@ pub mod integer;
 pub mod lanes;
 pub mod matrix;
 pub mod packed;
+pub mod transcendental;
 
 mod format;
 mod mode;

@@ -170,7 +170,7 @@ fn the_division_helpers_give_a_correctly_rounded_quotient() {
         let [numerator, denominator] = [(); 2].map(|()| sample(&mut rng, Format::Single));
         let [below, above] =
             [denominator, numerator].map(|value| run(division::SCALE, [value, denominator, numerator]));
-        let rough = run(float::RCP, [below, 0, 0]);
+        let rough = run(*transcendental::Function::Rcp.correctly_rounded(), [below, 0, 0]);
         let reciprocal =
             run(float::FMA, [run(float::FMA, [negated(below), rough, 1_f32.to_bits().into()]), rough, rough]);
         let remainder = |quotient| run(float::FMA, [negated(below), quotient, above]);

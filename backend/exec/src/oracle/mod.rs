@@ -10,6 +10,7 @@
 //! | [`KernelChecker`](kernel_checker::KernelChecker) | The final code of one kernel | Many inputs |
 //! | [`StageChecker`] | One kernel at any stage of its compilation | The one input that a verdict is about |
 
+mod approximation;
 mod code;
 mod compare;
 mod criteria;

@@ -40,6 +40,8 @@ pub enum Obstacle {
     CodeLimit { limit: Limit, ir_steps: u64 },
     /// The IR of a later stage runs on at a limit.
     IrLimit(Limit),
+    /// The code agrees if these approximate instructions round correctly, but not at their error bound, for this reason.
+    NeedsAccuracy { mnemonics: String, reason: String },
 }
 
 impl RunOutcome {
@@ -76,6 +78,12 @@ impl Display for Obstacle {
                 write!(f, "the code has not ended at the limit of {limit}, though the IR ends after {ir_steps} steps")
             }
             Self::IrLimit(limit) => write!(f, "the IR has not ended at the limit of {limit}"),
+            Self::NeedsAccuracy { mnemonics, reason } => {
+                write!(
+                    f,
+                    "the code needs {mnemonics} to be more accurate than the hardware promises. At its error bound, {reason}"
+                )
+            }
         }
     }
 }

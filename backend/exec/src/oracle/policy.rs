@@ -13,10 +13,9 @@
 //! | Under 10% of the code has run, or the IR has stores and none has run | `unknown` |
 //! | Otherwise | `right` |
 //!
-//! An input is undecided if the results differ and the IR may yet allow that. For example, take a kernel that stores
-//! `1.0 / x > 3.0` with `arcp`. If the code's answer differs, but agrees once `v_rcp_f32` rounds up or down, the difference
-//! lies within the hardware's error. It is also undecided if the IR has branched on a value that it leaves open, since the
-//! interpreter follows only one way.
+//! An input is undecided if the results differ and the IR may yet allow that, as when it has branched on a value that it
+//! leaves open, since the interpreter follows only one way. [`approximation`] says what the error of `v_rcp_f32` and its kin
+//! does to a run.
 //!
 //! `right` is evidence and no proof: a fault that needs one exact value may never be drawn. A time limit, or an instruction
 //! that cannot be encoded, overrides all of this with `unknown`, in the [`KernelChecker`].
@@ -27,10 +26,9 @@ use super::compare::Comparison;
 use super::inputs::Inputs;
 use super::kernel_checker::{GARBAGE_PATTERNS, KernelChecker};
 use super::outcome::{Difference, Obstacle, RunOutcome, run_code};
-use super::{Interrupted, Judgement, Verdict};
+use super::{Interrupted, Judgement, Verdict, approximation};
 use crate::emulator::{Conditions, Coverage, Emulator};
 use crate::interpreter::Expected;
-use crate::ops::Rounding;
 use crate::runtime::launch::Launch;
 use crate::runtime::stop::{Deadline, Stop};
 use crate::text::{self, count};
@@ -125,10 +123,10 @@ impl<'a> Runs<'a> {
         let first = number as u64;
         for garbage in first..first + patterns {
             let conditions = self.checker.conditions(expected, garbage);
-            match self.run_once(expected, conditions) {
+            match approximation::run(self.emulator, expected, conditions, |each| self.run_once(expected, each)) {
                 RunOutcome::Agrees => {}
                 RunOutcome::Differs(difference) => {
-                    let excuse = self.excuse(expected, conditions);
+                    let excuse = Self::excuse(expected);
                     return excuse.map_or(RunOutcome::Differs(difference), RunOutcome::Undecided);
                 }
                 other => return other,
@@ -141,21 +139,10 @@ impl<'a> Runs<'a> {
         run_code(&self.checker.program, self.emulator, None, expected, conditions, &mut self.assumptions)
     }
 
-    /// Why a difference under these conditions proves nothing, if that is so.
-    fn excuse(&mut self, expected: &Expected, conditions: Conditions) -> Option<String> {
-        if let Some(choice) = &expected.open_choice
-            && expected.undefined.is_none()
-        {
-            return Some(format!("the results differ, but {choice}"));
-        }
-        if !self.emulator.has_approximated() {
-            return None;
-        }
-        let differs =
-            |rounding| self.run_once(expected, Conditions { approximation: Some(rounding), ..conditions }).differs();
-        let always_differs = [Rounding::Down, Rounding::Up].into_iter().all(differs);
-        let excuse = "the results differ, but that depends on the last bit of an approximate instruction";
-        (!always_differs).then(|| excuse.into())
+    /// Why a difference on this input proves nothing, if that is so.
+    fn excuse(expected: &Expected) -> Option<String> {
+        let choice = expected.open_choice.as_ref()?;
+        expected.undefined.is_none().then(|| format!("the results differ, but {choice}"))
     }
 
     fn wrong(self, number: usize, expected: &Expected, difference: Difference) -> Judgement {

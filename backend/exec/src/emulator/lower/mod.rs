@@ -62,9 +62,6 @@ pub fn assumption(inst: &Inst, subtarget: &Subtarget) -> Option<String> {
     let mnemonic = inst.opcode.mnemonic_on(subtarget);
     match inst.opcode.semantics {
         Semantics::Valu(alu) => match alu.op {
-            AluOp::Rcp | AluOp::Rsq | AluOp::Sqrt | AluOp::Exp | AluOp::Log | AluOp::Sin | AluOp::Cos => {
-                Some(format!("{mnemonic} is taken as correctly rounded, where the hardware approximates"))
-            }
             AluOp::Dot if alu.result.element.is_float() => Some(format!("{mnemonic} rounds once")),
             _ if inst.opcode.is(Traits::MIX) && alu.result.element == Element::F16 => {
                 Some(format!("{mnemonic} rounds to f32 and then to f16, as LLVM's patterns take it to"))

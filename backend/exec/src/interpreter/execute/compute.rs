@@ -24,11 +24,23 @@ impl Interpreter<'_, '_> {
         let mut env = alu.env;
         let mut propagation = *propagation;
         if let Propagation::Float(tolerance) = &mut propagation {
-            if alu.precision != Precision::Fixed {
-                env = mode.with(Mode::IEEE, 1).apply(env);
+            let by_mode = mode.with(Mode::IEEE, 1).apply(env);
+            match alu.precision {
+                Precision::Fixed => {}
+                Precision::ByMode => {
+                    env = by_mode;
+                    // Outside the default environment, LLVM may still fold an operation as if it were inside.
+                    tolerance.unrounded |= env != alu.env;
+                }
+                Precision::Approximate(transcendental) => {
+                    env.saturate = by_mode.saturate;
+                    self.memory.findings.transcendentals.insert(transcendental);
+                    // What is the same in all lanes may be a constant, which LLVM folds with correct rounding.
+                    if transcendental.is_measured() && registers[0].is_uniform(frame.active) {
+                        tolerance.alternatives = std::slice::from_ref(transcendental.function.correctly_rounded());
+                    }
+                }
             }
-            // Outside the default environment, LLVM may still fold an operation as if it were inside.
-            tolerance.unrounded |= env != alu.env;
             for ((input, flushed), ty) in inputs.iter_mut().zip(flushed).zip(&alu.sources) {
                 if let Some(format) = alu.denormals.flushes_source(*ty, mode) {
                     flushed.iter_mut().zip(*input).for_each(|(flushed, &bits)| *flushed = format.flush(bits));

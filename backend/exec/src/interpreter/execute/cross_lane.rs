@@ -33,14 +33,13 @@ impl Interpreter<'_, '_> {
                 LaneValue::open(0, ty, Nondeterminism::Undef)
             }
         };
-        let is_uniform = |reg| lanes_of(active).all(|lane| frame.get(reg).lanes[lane] == frame.get(reg).lanes[first]);
         let scalars = match op {
             CrossLaneOp::ReadLane => &[second][..],
             CrossLaneOp::WriteLane => &[value, second],
             CrossLaneOp::Shuffle(_) => &[third],
             _ => &[],
         };
-        if !scalars.iter().all(|&reg| is_uniform(reg)) {
+        if !scalars.iter().all(|&reg| frame.get(reg).is_uniform(active)) {
             return frame.fill(result, |_, _| LaneValue::open(0, ty, Nondeterminism::Undef));
         }
         let chosen = frame.get(second).lanes[first] as usize % subtarget.wave_size;

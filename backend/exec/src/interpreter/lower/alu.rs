@@ -9,7 +9,7 @@ use crate::interpreter::code::{Builtin, Reg};
 use crate::interpreter::opcode::{AluForm, Unmodelled};
 use crate::interpreter::shadow::{Curve, Propagation};
 use crate::layout::{self, Leaf};
-use crate::ops::alu::Alu;
+use crate::ops::alu::{Alu, Precision};
 use crate::ops::{Ty, float};
 
 impl Lowering<'_> {
@@ -52,7 +52,13 @@ impl Lowering<'_> {
         }
         let mut value = if alu.env.from.format().is_some() {
             let mut tolerance = self.tolerance(curve_of(op), flags);
-            tolerance.unrounded = flags.intersects(Flags::CONTRACT | Flags::AFN | Flags::REASSOC);
+            let may_be_fused = flags.intersects(Flags::CONTRACT | Flags::AFN | Flags::REASSOC);
+            match (op, alu.precision) {
+                // Together they may become one `v_rsq`.
+                (AluOp::Rcp | AluOp::Sqrt, _) => tolerance.ulps = may_be_fused.into(),
+                (_, Precision::Approximate(_)) => {}
+                _ => tolerance.unrounded = may_be_fused,
+            }
             self.run_float(alu, tolerance, flags, &sources)
         } else {
             self.run(alu, Propagation::All, &sources)

@@ -12,7 +12,7 @@
 //! each sum alone, and only for values of moderate size. Beyond that the result loses its bounds.
 
 use crate::interpreter::shadow::{FloatRange, LaneValue, Nan, Nondeterminism, Shadow};
-use crate::ops::alu::Alu;
+use crate::ops::alu::{Alu, Precision};
 use crate::ops::{Env, Format, Op, Rounding};
 
 const MOST_SAMPLES: usize = 12;
@@ -118,7 +118,10 @@ impl Tolerance {
             return lost(Nondeterminism::Rounding);
         }
         if range.has_numbers() {
-            self.widen(format, &mut range, floats.map(|(format, bits)| format.decode(bits)));
+            // The measured functions are monotonic only to within an ulp.
+            let wavers = spans && matches!(alu.precision, Precision::Approximate(each) if each.is_measured());
+            let tolerance = Self { ulps: self.ulps + u32::from(wavers), ..*self };
+            tolerance.widen(format, &mut range, floats.map(|(format, bits)| format.decode(bits)));
         }
         Shadow::ranged(format, range)
     }
