@@ -2,14 +2,14 @@
 //!
 //! All addresses come out in the one flat address space of [`Memory`](super::Memory). LDS lies in its aperture. Scratch
 //! memory is swizzled as on the hardware: the dwords of a wave's lanes take turns, so byte 5 of lane 2 in a wave64 lies
-//! at `(1 * 64 + 2) * 4 + 1` from the wave's base.
+//! at `(1 * 64 + 2) * 4 + 1` from the wave's base. A flat access picks its aperture before its offset is added.
 
 use gcndbg_isa::{BitField, Space, Subtarget, feature, sgpr};
 
 use super::operation::{Location, Source, Vmem};
 use super::registers::Registers;
 use crate::ops::buffer::{Position, Resource, interleaved};
-use crate::ops::{LANES, Lanes, Ty, mask_where, ones};
+use crate::ops::{LANES, Lanes, Ty, lanes_of, mask_where, ones};
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SCRATCH, SHARED_APERTURE};
 
 // Up to gfx8, FLAT_SCRATCH has the size for one lane, and the wave's offset in units of 256 bytes.
@@ -44,6 +44,10 @@ pub fn flat_scratch(base: u64, bytes_per_lane: u64, subtarget: &Subtarget) -> u6
 
 pub fn is_in_lds(address: u64) -> bool {
     address >> 32 == SHARED_APERTURE >> 32
+}
+
+fn is_in_scratch(address: u64) -> bool {
+    address >> 32 == PRIVATE_APERTURE >> 32
 }
 
 impl Addresses {
@@ -96,6 +100,16 @@ impl Addresses {
         }
     }
 
+    /// The first of the `active` lanes that takes an address in the aperture of LDS to global memory, which has none.
+    pub fn stray_lane(&self, active: u64, offset: i64) -> Option<usize> {
+        let is_global = |lane: usize| self.space == Space::Global || !is_in_lds(self.lanes[lane]);
+        let address = |lane: usize| self.lanes[lane].wrapping_add(self.scalar).wrapping_add_signed(offset);
+        match self.space {
+            Space::Flat | Space::Global => lanes_of(active).find(|&lane| is_in_lds(address(lane)) && is_global(lane)),
+            _ => None,
+        }
+    }
+
     /// The places of up to a dword: each an address, how many of the bytes come before it, and how many it has. An
     /// access that straddles two dwords falls apart into bytes, since swizzled dwords do not lie side by side.
     #[inline]
@@ -117,7 +131,8 @@ impl Addresses {
             self.scratch_base.wrapping_add(interleaved(offset & ones(32), lane as u64, 4, self.wave_size))
         };
         match (self.space, &self.resource) {
-            (Space::Flat, _) if sum >> 32 == PRIVATE_APERTURE >> 32 => Some(in_scratch(sum)),
+            (Space::Flat, _) if is_in_scratch(self.lanes[lane]) => Some(in_scratch(sum)),
+            (Space::Flat, _) if is_in_lds(self.lanes[lane]) => Some(SHARED_APERTURE | sum & ones(32)),
             (Space::Scratch, _) => Some(in_scratch(sum.wrapping_add(self.scalar))),
             (Space::Lds, _) => {
                 let address = sum & ones(32);

@@ -24,6 +24,13 @@ impl Machine<'_, '_> {
             self.emulator.assume("on gfx6, a DS access with a negative base reads 0 and writes nothing");
         }
         for &(offset, first) in &vmem.pieces {
+            if let Some(lane) = addresses.stray_lane(self.wave.registers.exec(), offset) {
+                let item = self.wave.item(lane).describe(self.launch);
+                return Err(Exception(format!(
+                    "goes to global memory at an address of LDS, in {item}: only a flat address that is in the aperture \
+                     before its offset is added reaches LDS"
+                )));
+            }
             match vmem.kind {
                 VmemKind::Store => self.store_registers(&addresses, offset, first, vmem.data)?,
                 VmemKind::Atomic(atomic) => self.atomic(&addresses, offset, first, vmem.data, atomic)?,
