@@ -110,6 +110,19 @@ impl Addresses {
         }
     }
 
+    /// The sets of two or more `active` lanes that go to one address.
+    pub fn collisions(&self, active: u64, offset: i64, bytes: usize) -> Vec<u64> {
+        let bases_rise = lanes_of(active).map(|lane| self.lanes[lane]).is_sorted_by(|one, next| one < next);
+        if self.space == Space::Scratch || (bases_rise && self.indices.is_none()) {
+            return Vec::new();
+        }
+        let mut places: Vec<_> =
+            lanes_of(active).filter_map(|lane| Some((self.at(lane, offset, bytes)?, lane))).collect();
+        places.sort_unstable();
+        let sets = places.chunk_by(|(one, _), (next, _)| one == next).filter(|set| set.len() > 1);
+        sets.map(|set| set.iter().fold(0, |mask, (_, lane)| mask | 1 << lane)).collect()
+    }
+
     /// The places of up to a dword: each an address, how many of the bytes come before it, and how many it has. An
     /// access that straddles two dwords falls apart into bytes, since swizzled dwords do not lie side by side.
     #[inline]

@@ -25,7 +25,7 @@ mod operand;
 mod vmem;
 mod wave;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -57,6 +57,8 @@ pub struct Emulator<'a> {
     /// For each line of the code that a wave has come to: the instruction, or what stops a run there.
     instructions: Vec<OnceCell<Box<Result<Instruction, Stop>>>>,
     assumptions: RefCell<BTreeSet<&'static str>>,
+    /// Whether lanes of one store have had different data for one address. Which stays depends on the seed's parity.
+    pub has_chosen_among_lanes: Cell<bool>,
 }
 
 /// What a run may choose freely, and when it is given up.
@@ -86,7 +88,7 @@ pub struct Coverage {
 impl<'a> Emulator<'a> {
     pub fn new(kernel: &'a LoadedKernel<'a>) -> Self {
         let instructions = kernel.code.lines.iter().map(|_| OnceCell::new()).collect();
-        Self { kernel, instructions, assumptions: RefCell::default() }
+        Self { kernel, instructions, assumptions: RefCell::default(), has_chosen_among_lanes: Cell::new(false) }
     }
 
     /// Runs the final code.

@@ -43,6 +43,11 @@ impl Registers {
         }
     }
 
+    /// For a choice between two things, which runs with neighbouring seeds are to make differently.
+    pub fn has_odd_seed(&self) -> bool {
+        self.seed % 2 == 1
+    }
+
     /// A value that no run can foresee, such as a clock's.
     pub fn unpredictable(&mut self) -> u64 {
         self.garbage.u64(..)

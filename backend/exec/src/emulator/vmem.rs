@@ -104,13 +104,40 @@ impl Machine<'_, '_> {
 
     fn store_registers(&mut self, addresses: &Addresses, offset: i64, first: usize, data: Data) -> Done {
         let shift = d16_field(data).map_or(0, |field| field.shift);
+        let mut storing = self.wave.registers.exec();
+        for lanes in addresses.collisions(storing, offset, data.bytes.min(4)) {
+            storing = storing & !lanes | 1 << self.winner(lanes, first, data);
+        }
         for dword in 0..data.dwords() {
             let values = *self.wave.registers.vector(first + dword);
-            for lane in lanes_of(self.wave.registers.exec()) {
+            for lane in lanes_of(storing) {
                 self.store(addresses, lane, dword_offset(offset, dword), data.bytes.min(4), values[lane] >> shift)?;
             }
         }
         Ok(())
+    }
+
+    /// The lane whose data stays, of some that store to one address.
+    ///
+    /// The hardware promises none. So the greatest data stays under an even seed, and the least under an odd one: if
+    /// the lanes differ where the IR has one value, one of those two runs shows a wrong one.
+    fn winner(&mut self, lanes: u64, first: usize, data: Data) -> usize {
+        let shift = d16_field(data).map_or(0, |field| field.shift);
+        let mut stored = [0_u128; LANES];
+        for dword in 0..data.dwords() {
+            let values = self.wave.registers.vector(first + dword);
+            for lane in lanes_of(lanes) {
+                let value = u64::from(values[lane] >> shift) & ones(8 * data.bytes as u32);
+                stored[lane] |= u128::from(value) << (32 * dword);
+            }
+        }
+        let least = lanes_of(lanes).min_by_key(|&lane| stored[lane]).unwrap_or(0);
+        let greatest = lanes_of(lanes).max_by_key(|&lane| stored[lane]).unwrap_or(0);
+        if stored[least] == stored[greatest] {
+            return greatest;
+        }
+        self.emulator.has_chosen_among_lanes.set(true);
+        if self.wave.registers.has_odd_seed() { least } else { greatest }
     }
 
     /// The lanes take their turns from the lowest.

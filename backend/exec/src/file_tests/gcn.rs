@@ -113,7 +113,8 @@ fn run(
     let mut observers: Vec<_> = checks.iter_mut().map(|check| &mut **check as &mut dyn Observer).collect();
     observers.push(opcodes);
     let mut last_registers = None;
-    let conditions = Conditions { seed: 0, approximation: None, step_limit: STEP_LIMIT, deadline: Deadline::default() };
+    let conditions =
+        Conditions { seed: test.seed, approximation: None, step_limit: STEP_LIMIT, deadline: Deadline::default() };
     let emulator = Emulator::new(loaded);
     let mut run = emulator.run_with(&launch, conditions, &mut observers, |machine, has_started: &mut bool| {
         if !std::mem::replace(has_started, true) {

@@ -119,10 +119,14 @@ impl<'a> Runs<'a> {
     /// Runs the code on one input, with one pattern of garbage or with each.
     fn run(&mut self, number: usize, expected: &Expected) -> RunOutcome {
         let is_cheap = expected.spent.steps < CHEAP_RUN_STEPS;
-        let patterns = if self.is_input_given() && is_cheap { GARBAGE_PATTERNS } else { 1 };
-        let first = number as u64;
-        for garbage in first..first + patterns {
-            let conditions = self.checker.conditions(expected, garbage);
+        let tries_all = self.is_input_given() && is_cheap;
+        for turn in 0..GARBAGE_PATTERNS {
+            // Of the lanes that store to one address, an even and an odd pattern let different ones win.
+            let needed = if self.emulator.has_chosen_among_lanes.get() { 2 } else { 1 };
+            if turn >= needed && !tries_all {
+                break;
+            }
+            let conditions = self.checker.conditions(expected, number as u64 + turn);
             match approximation::run(self.emulator, expected, conditions, |each| self.run_once(expected, each)) {
                 RunOutcome::Agrees => {}
                 RunOutcome::Differs(difference) => {
