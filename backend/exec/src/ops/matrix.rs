@@ -12,6 +12,10 @@ use super::{Format, LANES, Rounding, Ty};
 const F8F6F4_FORMATS: [Format; 5] = [Format::E4M3, Format::E5M2, Format::E2M3, Format::E3M2, Format::E2M1];
 const LARGEST_CBSZ: u8 = 4;
 const LARGEST_BLGP: u8 = 7;
+/// A lane holds at most this many bits that are consecutive in K. Eight-bit F8F6F4 elements take two such runs.
+const LONGEST_RUN_BITS: usize = 128;
+/// This many consecutive elements in K share a scale.
+const SCALE_BLOCK: usize = 32;
 
 /// One dword for each lane, as a VGPR holds.
 pub type Register = [u32; LANES];
@@ -115,11 +119,15 @@ impl Matrix {
     fn place_inputs(&self, side: usize, broadcast: MatrixControls) -> Vec<ElementPlace> {
         let [cbsz, abid, blgp] = [broadcast.cbsz, broadcast.abid, broadcast.blgp].map(usize::from);
         let Self { size, depth, blocks, .. } = *self;
+        let bits = self.inputs[side].bits() as usize;
+        let is_split = self.layout == Layout::Cdna && self.per_lane * bits == 2 * LONGEST_RUN_BITS;
+        let run = if is_split { self.per_lane / 2 } else { self.per_lane };
+        let groups = depth / self.per_lane;
         let place = |index: usize| {
             let block = index / (size * depth);
-            let within = index % (size * depth);
-            let (line, k) = if side == 0 { (within / depth, within % depth) } else { (within % size, within / size) };
-            let lane = (k / self.per_lane * blocks + block) * size + line;
+            let (line, k) = self.line_and_depth(side, index);
+            let lane = (k / run % groups * blocks + block) * size + line;
+            let element = k / run / groups * run + k % run;
             let span = size << cbsz;
             let lane = match (side, blgp) {
                 (0, _) if cbsz > 0 => (lane / span * span + abid * size + line) % LANES,
@@ -128,9 +136,15 @@ impl Matrix {
                 (_, 3) => (lane + 16) % LANES,
                 _ => lane % 16 + 16 * (blgp - 4),
             };
-            (lane as u8, (k % self.per_lane) as u16 * self.inputs[side].bits() as u16)
+            (lane as u8, (element * bits) as u16)
         };
         (0..blocks * size * depth).map(place).collect()
+    }
+
+    /// For the element of an input at this position: its row in A or its column in B, and its K.
+    fn line_and_depth(&self, side: usize, index: usize) -> (usize, usize) {
+        let within = index % (self.size * self.depth);
+        if side == 0 { (within / self.depth, within % self.depth) } else { (within % self.size, within / self.size) }
     }
 
     fn place_results(&self) -> Vec<ElementPlace> {
@@ -145,7 +159,13 @@ impl Matrix {
         let place = |index: usize| {
             let row = index / size;
             let column = index % size;
-            let group = row / run % groups;
+            let group = match (self.layout, row / run % groups) {
+                // The upper half of a wave64 has the rows that a wave32 keeps in its later registers.
+                (Layout::Rdna4, group) if groups == 4 => group / 2 + group % 2 * 2,
+                // With doubles, the blocks lie side by side, and the rows are furthest apart.
+                (Layout::Cdna, _) if self.result == Ty::F64 && self.blocks > 1 => row % size * self.blocks + row / size,
+                (_, group) => group,
+            };
             let element = row / run / groups * run + row % run;
             ((group * size + column) as u8, element as u16 * self.result.bits() as u16)
         };
@@ -168,16 +188,16 @@ impl Matrix {
         bits.map(|bits| table[bits as usize]).collect()
     }
 
-    /// Multiplies each element by the power of two in one byte of its lane's scale.
+    /// Multiplies each element by the power of two in one byte of a scale. Each line has a lane for each block of K.
     pub fn scale(&self, side: usize, elements: &mut [f64], scales: &Register, byte: u32) {
         let factors = scales.map(|scale| match scale >> (8 * byte) & 255 {
             255 => f64::NAN,
             exponent => power_of_two(exponent as i32 - 127),
         });
-        elements
-            .iter_mut()
-            .zip(&self.input_places[side])
-            .for_each(|(element, (lane, _))| *element *= factors[usize::from(*lane)]);
+        for (index, element) in elements.iter_mut().enumerate() {
+            let (line, k) = self.line_and_depth(side, index);
+            *element *= factors[k / SCALE_BLOCK * self.size + line];
+        }
     }
 
     /// Adds A times B to `sums`.
