@@ -162,8 +162,16 @@ pub const SRAMECC: Feature = range(Gfx906, Gfx950);
 pub const WIDE_SWIZZLE_ENABLE: Feature = GFX11_UP;
 
 // Counters.
+/// A VALU result for one half of a VGPR may undo a d16 load into the other half that is still in flight.
+pub const D16_WRITES_WHOLE_VGPR: Feature = GFX11;
+/// A flat access takes its turn on both counters, wherever it goes. Elsewhere it leaves the other at once.
+pub const FLAT_COUNTS_IN_ORDER: Feature = GFX10_UP;
+/// Only a wait for 0 covers a flat load. Before gfx9 there are no global instructions, and flat ones keep their order.
+pub const FLAT_NEEDS_WAIT_FOR_ZERO: Feature = GFX9;
 /// `loadcnt`, `storecnt`, `dscnt` and `kmcnt` take the place of `vmcnt`, `vscnt` and `lgkmcnt`.
 pub const SPLIT_COUNTERS: Feature = GFX12;
+/// Vector loads write their registers in the order in which they were issued.
+pub const VMEM_WRITES_IN_ORDER: Feature = GFX6_TO_11;
 /// Stores have a counter of their own.
 pub const VSCNT: Feature = GFX10_UP;
 

@@ -17,6 +17,8 @@ pub struct Subtarget {
     pub architected_sgprs: bool,
     /// Whether the compiler asks for more user SGPRs than it needs, to work around a fault of the processor.
     pub pads_user_sgprs: bool,
+    /// Whether a workgroup may be split over compute units. It then has no LDS.
+    pub tgsplit: bool,
 }
 
 impl Subtarget {
@@ -35,6 +37,7 @@ impl Subtarget {
             flat_scratch: feature::ARCHITECTED_FLAT_SCRATCH.includes(family),
             architected_sgprs: feature::ARCHITECTED_SGPRS.includes(family),
             pads_user_sgprs: false,
+            tgsplit: false,
         })
     }
 

@@ -11,14 +11,15 @@
 //! v_add_u32 v2, v0, v1       ; v0 is there, but v1 is still in flight: a fault
 //! ```
 //!
-//! Vector memory and LDS each return in order. Scalar loads do not, so only a wait for 0 covers them. Only loaded
-//! registers are checked: not stores, nor the data of a load to LDS.
+//! Vector memory and LDS each return in order. Scalar loads do not, nor do gfx9's flat ones, so only a wait for 0 covers
+//! them. A flat load needs a wait on each counter whose memory one of its lanes goes to. Only loaded registers are
+//! checked: not stores, nor the data of a load to LDS.
 
 use std::rc::Rc;
 
 use gcndbg_isa::{
     Access, Control, Counter, CrossLane, Halves, Inst, MemoryOp, RegisterRange, Role, Semantics, Space, Subtarget,
-    feature,
+    Traits, feature,
 };
 
 use crate::emulator::addresses::is_in_lds;
@@ -35,29 +36,43 @@ pub struct WaitcntCheck {
     scoreboards: Vec<Scoreboard>,
 }
 
-/// The kinds of instruction that are counted apart. Before gfx12, the last two share `lgkmcnt`.
+/// The kinds of instruction that are counted apart. Some share a counter.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Queue {
     Vmem,
     Lds,
     Smem,
+    /// Flat accesses that go to vector memory, where those keep no order.
+    FlatVmem,
+    /// Those that go to LDS.
+    FlatLds,
 }
+
+const QUEUES: usize = 5;
 
 #[derive(Default)]
 struct Scoreboard {
     /// By queue, how many instructions have been issued, and how many of those are known to be complete.
-    issued: [u64; 3],
-    retired: [u64; 3],
+    issued: [u64; QUEUES],
+    retired: [u64; QUEUES],
     /// The last load into each half of each register, by its [`slot`].
-    loads: Vec<[Option<Load>; 2]>,
+    loads: Vec<[Option<Rc<Load>>; 2]>,
 }
 
-#[derive(Clone)]
 struct Load {
-    queue: Queue,
-    /// Its number there, counted from 1.
-    number: u64,
+    /// The queues through which its data arrives.
+    queues: &'static [Queue],
+    /// By queue, how many instructions had been issued with it.
+    numbers: [u64; QUEUES],
+    lanes: u64,
     label: Rc<str>,
+}
+
+/// A register that is used while a load into it is in flight on a queue.
+struct EarlyUse<'a> {
+    register: RegisterRange,
+    load: &'a Load,
+    queue: Queue,
 }
 
 impl WaitcntCheck {
@@ -78,19 +93,27 @@ impl Observer for WaitcntCheck {
         }
         let scoreboard = &mut self.scoreboards[wave.number];
         let inst = &instruction.inst;
-        let result_queue = result_queue(inst, wave);
+        let result_queues = result_queues(inst, wave, subtarget);
+        let lanes = wave.registers.exec();
         if scoreboard.issued != scoreboard.retired {
             let accesses = instruction.accesses_under(wave.indexing(&instruction.operation), subtarget);
-            // A load may follow one of its own queue into a register, if that queue keeps its order.
-            let in_order_with = result_queue.filter(|&queue| queue != Queue::Smem);
+            let may_follow = |load: &Load| match result_queues {
+                _ if load.queues != result_queues => false,
+                [Queue::Vmem] => subtarget.has(feature::VMEM_WRITES_IN_ORDER) || load.lanes & lanes == 0,
+                [Queue::Lds] => true,
+                _ => false,
+            };
+            let is_valu = matches!(inst.opcode.semantics, Semantics::Valu(_) | Semantics::Swap(_));
+            let writes_whole = is_valu && subtarget.has(feature::D16_WRITES_WHOLE_VGPR);
+            let also_written = if writes_whole { Halves::all() } else { Halves::empty() };
             let early = scoreboard
-                .in_flight(&accesses.uses, None)
-                .or_else(|| scoreboard.in_flight(&accesses.defs, in_order_with));
-            if let Some((register, load)) = early {
+                .in_flight(&accesses.uses, Halves::empty(), |_| false)
+                .or_else(|| scoreboard.in_flight(&accesses.defs, also_written, may_follow));
+            if let Some(EarlyUse { register, load, queue }) = early {
                 return Err(Stop::Fault(format!(
                     "{} uses {register} before a wait on {} covers its load at {}",
                     instruction.label,
-                    load.queue.counter(subtarget),
+                    queue.counter(subtarget),
                     load.label
                 )));
             }
@@ -98,11 +121,13 @@ impl Observer for WaitcntCheck {
         for &(counter, left) in &inst.modifiers.waits {
             Queue::counted_by(counter).iter().for_each(|&queue| scoreboard.wait(queue, left.into()));
         }
-        for &queue in queues(inst, subtarget) {
+        for &queue in counting_queues(inst, result_queues, subtarget) {
             scoreboard.issue(queue, subtarget);
         }
-        if let Some(queue) = result_queue {
-            scoreboard.expect(&instruction.accesses.defs, queue, &instruction.label);
+        if !result_queues.is_empty() && !instruction.accesses.defs.is_empty() {
+            let label = Rc::clone(&instruction.label);
+            let load = Load { queues: result_queues, numbers: scoreboard.issued, lanes, label };
+            scoreboard.expect(&instruction.accesses.defs, &Rc::new(load));
         }
         Ok(())
     }
@@ -114,57 +139,57 @@ impl Observer for WaitcntCheck {
     }
 }
 
-/// The queues on which an instruction counts.
-fn queues(inst: &Inst, subtarget: &Subtarget) -> &'static [Queue] {
-    let (space, op) = match inst.opcode.semantics {
-        Semantics::CrossLane(CrossLane::DsSwizzle | CrossLane::DsPermute | CrossLane::DsBpermute) => {
-            return &[Queue::Lds];
-        }
-        Semantics::Control(Control::ReadUnpredictable(_)) => return &[Queue::Smem],
-        Semantics::Memory(space, op) => (space, op),
-        _ => return &[],
-    };
+/// The queues on which an instruction counts, given its [`result_queues`].
+fn counting_queues(inst: &Inst, result_queues: &'static [Queue], subtarget: &Subtarget) -> &'static [Queue] {
+    let Semantics::Memory(space, op) = inst.opcode.semantics else { return result_queues };
     let is_store = match op {
         MemoryOp::Store(_) | MemoryOp::StoreD16(..) => true,
         MemoryOp::Atomic(..) => inst.operand(Role::Dst).is_none(),
         // To count one that the hardware does not could only hide a missing wait, and never invent one.
-        _ => false,
+        _ => inst.opcode.is(Traits::COUNTS_AS_STORE),
     };
     let counts_apart = is_store && subtarget.has(feature::VSCNT);
     match space {
-        Space::Scalar | Space::ScalarBuffer => &[Queue::Smem],
-        Space::Lds => &[Queue::Lds],
         Space::Flat if counts_apart => &[Queue::Lds],
-        Space::Flat => &[Queue::Vmem, Queue::Lds],
+        Space::Flat if subtarget.has(feature::FLAT_COUNTS_IN_ORDER) => &[Queue::Vmem, Queue::Lds],
         Space::Global | Space::Scratch | Space::Buffer if counts_apart => &[],
-        Space::Global | Space::Scratch | Space::Buffer => &[Queue::Vmem],
+        _ => result_queues,
     }
 }
 
-/// The queue through which an instruction's result arrives, if it arrives later.
-fn result_queue(inst: &Inst, wave: &Wave) -> Option<Queue> {
+/// The queues through which an instruction's result arrives, or would if it had one.
+fn result_queues(inst: &Inst, wave: &Wave, subtarget: &Subtarget) -> &'static [Queue] {
     match inst.opcode.semantics {
         Semantics::CrossLane(CrossLane::DsSwizzle | CrossLane::DsPermute | CrossLane::DsBpermute)
-        | Semantics::Memory(Space::Lds, _) => Some(Queue::Lds),
+        | Semantics::Memory(Space::Lds, _) => &[Queue::Lds],
         Semantics::Memory(Space::Scalar | Space::ScalarBuffer, _)
-        | Semantics::Control(Control::ReadUnpredictable(_)) => Some(Queue::Smem),
-        Semantics::Memory(Space::Flat, _) => {
-            let vaddr = inst.registers(Role::Vaddr)?;
-            let address =
-                |lane| wave.registers.in_lane(vaddr, lane).rfold(0, |address, dword| address << 32 | u64::from(dword));
-            let reaches_lds = lanes_of(wave.registers.exec()).map(address).any(is_in_lds);
-            Some(if reaches_lds { Queue::Lds } else { Queue::Vmem })
-        }
-        Semantics::Memory(..) => Some(Queue::Vmem),
-        _ => None,
+        | Semantics::Control(Control::ReadUnpredictable(_)) => &[Queue::Smem],
+        Semantics::Memory(Space::Flat, _) => flat_queues(inst, wave, subtarget),
+        Semantics::Memory(..) => &[Queue::Vmem],
+        _ => &[],
+    }
+}
+
+/// The queues of the memories that the lanes of a flat access go to.
+fn flat_queues(inst: &Inst, wave: &Wave, subtarget: &Subtarget) -> &'static [Queue] {
+    let keeps_order = subtarget.tgsplit || !subtarget.has(feature::FLAT_NEEDS_WAIT_FOR_ZERO);
+    let both: &[Queue] = if keeps_order { &[Queue::Vmem, Queue::Lds] } else { &[Queue::FlatVmem, Queue::FlatLds] };
+    let Some(vaddr) = inst.registers(Role::Vaddr) else { return both };
+    let address =
+        |lane| wave.registers.in_lane(vaddr, lane).rfold(0, |address, dword| address << 32 | u64::from(dword));
+    let active = wave.registers.exec();
+    match lanes_of(active).map(address).filter(|&address| is_in_lds(address)).count() {
+        0 => &both[..1],
+        in_lds if in_lds == active.count_ones() as usize => &both[1..],
+        _ => both,
     }
 }
 
 impl Queue {
     fn counted_by(counter: Counter) -> &'static [Self] {
         match counter {
-            Counter::Vmcnt | Counter::Loadcnt => &[Self::Vmem],
-            Counter::Lgkmcnt => &[Self::Lds, Self::Smem],
+            Counter::Vmcnt | Counter::Loadcnt => &[Self::Vmem, Self::FlatVmem],
+            Counter::Lgkmcnt => &[Self::Lds, Self::Smem, Self::FlatLds],
             Counter::Dscnt => &[Self::Lds],
             Counter::Kmcnt => &[Self::Smem],
             Counter::Vscnt | Counter::Storecnt | Counter::Expcnt | Counter::Samplecnt | Counter::Bvhcnt => &[],
@@ -173,12 +198,16 @@ impl Queue {
 
     fn counter(self, subtarget: &Subtarget) -> Counter {
         match (self, subtarget.has(feature::SPLIT_COUNTERS)) {
-            (Self::Vmem, false) => Counter::Vmcnt,
-            (Self::Lds | Self::Smem, false) => Counter::Lgkmcnt,
-            (Self::Vmem, true) => Counter::Loadcnt,
-            (Self::Lds, true) => Counter::Dscnt,
+            (Self::Vmem | Self::FlatVmem, false) => Counter::Vmcnt,
+            (Self::Lds | Self::Smem | Self::FlatLds, false) => Counter::Lgkmcnt,
+            (Self::Vmem | Self::FlatVmem, true) => Counter::Loadcnt,
+            (Self::Lds | Self::FlatLds, true) => Counter::Dscnt,
             (Self::Smem, true) => Counter::Kmcnt,
         }
+    }
+
+    fn keeps_order(self) -> bool {
+        matches!(self, Self::Vmem | Self::Lds)
     }
 
     /// The most that its counter holds.
@@ -197,45 +226,50 @@ impl Scoreboard {
 
     /// Waits until at most `left` are in flight.
     fn wait(&mut self, queue: Queue, left: u64) {
-        if left == 0 || queue != Queue::Smem {
+        if left == 0 || queue.keeps_order() {
             let retired = &mut self.retired[queue as usize];
             *retired = self.issued[queue as usize].saturating_sub(left).max(*retired);
         }
     }
 
-    /// Marks registers as the destination of the instruction that was last issued on the queue.
-    fn expect(&mut self, destinations: &[Access], queue: Queue, label: &Rc<str>) {
-        let load = Load { queue, number: self.issued[queue as usize], label: Rc::clone(label) };
+    /// Marks registers as the destination of a load.
+    fn expect(&mut self, destinations: &[Access], load: &Rc<Load>) {
         for access in destinations {
             for slot in access.registers.each().filter_map(slot) {
                 self.loads.resize(self.loads.len().max(slot + 1), [None, None]);
                 for (half, own) in HALVES.into_iter().zip(&mut self.loads[slot]) {
                     if access.halves.contains(half) {
-                        *own = Some(load.clone());
+                        *own = Some(Rc::clone(load));
                     }
                 }
             }
         }
     }
 
-    /// The first of some registers whose load is in flight, unless it is on the queue `except`.
+    /// The first of some registers whose load is in flight, and is not `excused`. The halves `also` count in each.
     #[inline]
-    fn in_flight(&self, accesses: &[Access], except: Option<Queue>) -> Option<(RegisterRange, &Load)> {
+    fn in_flight(&self, accesses: &[Access], also: Halves, excused: impl Fn(&Load) -> bool) -> Option<EarlyUse<'_>> {
         for access in accesses {
             for register in access.registers.each() {
                 let Some(loads) = slot(register).and_then(|slot| self.loads.get(slot)) else { continue };
                 for (half, load) in HALVES.into_iter().zip(loads) {
                     if let Some(load) = load
-                        && load.number > self.retired[load.queue as usize]
-                        && access.halves.contains(half)
-                        && Some(load.queue) != except
+                        && let Some(queue) = self.pending_queue(load)
+                        && (access.halves | also).contains(half)
+                        && !excused(load)
                     {
-                        return Some((register, load));
+                        return Some(EarlyUse { register, load, queue });
                     }
                 }
             }
         }
         None
+    }
+
+    /// A queue on which no wait has yet covered the load.
+    #[inline]
+    fn pending_queue(&self, load: &Load) -> Option<Queue> {
+        load.queues.iter().copied().find(|&queue| load.numbers[queue as usize] > self.retired[queue as usize])
     }
 }
 

@@ -167,6 +167,7 @@ fn subtarget(text: &str) -> Option<Subtarget> {
     for setting in words {
         match setting {
             "wave64" => subtarget.wave_size = 64,
+            "tgsplit" => subtarget.tgsplit = true,
             "sramecc-" => subtarget.sramecc = false,
             _ => return None,
         }

@@ -142,6 +142,8 @@ bitflags::bitflags! {
         const COMPARE_FIRST = 1 << 19;
         /// An MFMA with a scale for each input.
         const SCALED = 1 << 20;
+        /// A cache operation that counts as a store, and not as a load.
+        const COUNTS_AS_STORE = 1 << 21;
     }
 }
 

@@ -31,6 +31,7 @@ pub const SCALAR_RESULT: Traits = Traits::SCALAR_RESULT;
 pub const RETURNS: Traits = Traits::RETURNS;
 pub const COMPARE_FIRST: Traits = Traits::COMPARE_FIRST;
 pub const SCALED: Traits = Traits::SCALED;
+pub const COUNTS_AS_STORE: Traits = Traits::COUNTS_AS_STORE;
 
 type Name = &'static str;
 

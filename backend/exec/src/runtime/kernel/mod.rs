@@ -154,6 +154,7 @@ fn subtarget(chosen: &ir::Subtarget, function: &Function) -> Result<Subtarget, S
         flat_scratch: plain.flat_scratch || (has("enable-flat-scratch") && plain.has(feature::SCRATCH_INSTS)),
         architected_sgprs: has("architected-sgprs"),
         pads_user_sgprs: has("user-sgpr-init16-bug") && is_wave32,
+        tgsplit: has("tgsplit"),
         ..plain
     })
 }
