@@ -97,6 +97,8 @@ pub const INV_2PI_CONSTANT: Feature = GFX8_UP;
 pub const SDWA: Feature = GFX8_TO_10;
 /// Scalar memory has the 32-bit SMRD encoding, whose constant offset counts dwords.
 pub const SMRD: Feature = GFX6_TO_7;
+/// In some packed instructions without `op_sel`, an inline constant fills both halves.
+pub const SPLAT_CONSTANTS: Feature = GFX11_UP;
 /// Operands name halves of registers, as in `v0.h`.
 pub const TRUE16: Feature = GFX11_UP;
 /// Flat, global, scratch and buffer instructions take 96 bits.

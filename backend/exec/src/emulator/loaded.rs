@@ -62,6 +62,7 @@ impl<'a> LoadedKernel<'a> {
         if let Ok(Err(why)) = read.as_ref().map(|inst| inst.check_encodable(self.subtarget())) {
             return Err(Stop::Invalid(format!("{label} cannot be encoded: {why}")));
         }
+        let read = read.map(|inst| inst.with_extended_literals(self.subtarget()));
         let line = &self.code.lines[line];
         let instruction = Instruction::new(read, line.address, &label, self.subtarget())?;
         Ok(Instruction { line_number: Some(line.number), ..instruction })

@@ -59,6 +59,34 @@ impl Inst {
         Ok(())
     }
 
+    /// The instruction with its 64-bit integer literals as the hardware reads them. A literal has 32 bits, and is
+    /// extended by its operand's type, whatever the text has above them.
+    #[must_use]
+    pub fn with_extended_literals(mut self, subtarget: &Subtarget) -> Self {
+        for operand in self.operands.iter_mut().filter(|operand| !operand.is_inline(subtarget)) {
+            let (Value::Integer(value) | Value::Literal(value)) = operand.value else { continue };
+            match operand.ty.element {
+                Element::Signed(64) => operand.value = Value::Literal((value as i32).into()),
+                Element::Unsigned(64) => operand.value = Value::Literal((value as u32).into()),
+                _ => {}
+            }
+        }
+        self
+    }
+
+    /// Whether this source is an inline constant that fills both halves of its dword.
+    ///
+    /// The bits of a float, such as `0x4000`, count as a literal here, as they do in a disassembly.
+    pub fn splats(&self, source: &Operand, subtarget: &Subtarget) -> bool {
+        let is_inline = match source.value {
+            Value::Integer(value) => INLINE_INTEGERS.contains(&value),
+            Value::Float(_) => source.is_inline(subtarget),
+            _ => false,
+        };
+        let is_splatting = self.opcode.is(Traits::SPLATS_CONSTANTS) && subtarget.has(feature::SPLAT_CONSTANTS);
+        is_splatting && is_inline && source.ty.count == 2
+    }
+
     /// Whether this is a VOPD instruction whose halves read no two VGPRs from one bank, as the subtarget counts them.
     pub fn is_vopd_without_bank_conflict(&self, subtarget: &Subtarget) -> bool {
         let Some(other) = &self.dual else { return false };

@@ -144,6 +144,8 @@ bitflags::bitflags! {
         const SCALED = 1 << 20;
         /// A cache operation that counts as a store, and not as a load.
         const COUNTS_AS_STORE = 1 << 21;
+        /// From gfx11 on, an inline constant fills both halves of a packed source.
+        const SPLATS_CONSTANTS = 1 << 22;
     }
 }
 

@@ -32,6 +32,7 @@ pub const RETURNS: Traits = Traits::RETURNS;
 pub const COMPARE_FIRST: Traits = Traits::COMPARE_FIRST;
 pub const SCALED: Traits = Traits::SCALED;
 pub const COUNTS_AS_STORE: Traits = Traits::COUNTS_AS_STORE;
+pub const SPLATS_CONSTANTS: Traits = Traits::SPLATS_CONSTANTS;
 
 type Name = &'static str;
 

@@ -88,7 +88,14 @@ impl Lowering<'_> {
             Value::Registers(range) if range.is_scalar() => Location::Sgpr(range.first),
             Value::Registers(range) => Location::Vgpr(vector_index(range)),
             Value::Scc => Location::Scc,
-            _ => constant_bits(operand).map_or(Location::NULL, Location::Constant),
+            _ => match constant_bits(operand) {
+                Some(bits) if self.inst.splats(operand, self.subtarget) => {
+                    let half = bits & ones(16);
+                    Location::Constant(half << 16 | half)
+                }
+                Some(bits) => Location::Constant(bits),
+                None => Location::NULL,
+            },
         }
     }
 

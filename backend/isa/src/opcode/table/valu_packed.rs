@@ -7,16 +7,16 @@ use crate::opcode::row::*;
 pub static ROWS: &[Opcode] = &[
     valu("v_accvgpr_read_b32", CDNA, VOP3P, Mov, B32, &[B32]).also("v_accvgpr_read", CDNA),
     valu("v_accvgpr_write_b32", CDNA, VOP3P, Mov, B32, &[B32]).also("v_accvgpr_write", CDNA),
-    valu("v_dot2_bf16_bf16", GFX11_UP, VOP3, Dot, BF16, &[V2BF16, V2BF16, BF16]),
-    valu("v_dot2_f16_f16", GFX11_UP, VOP3, Dot, F16, &[V2F16, V2F16, F16]),
-    valu("v_dot2_f32_bf16", GFX950.or(GFX11_UP), VOP3P, Dot, F32, &[V2BF16, V2BF16, F32]),
+    valu("v_dot2_bf16_bf16", GFX11_UP, VOP3, Dot, BF16, &[V2BF16, V2BF16, BF16]).with(SPLATS_CONSTANTS),
+    valu("v_dot2_f16_f16", GFX11_UP, VOP3, Dot, F16, &[V2F16, V2F16, F16]).with(SPLATS_CONSTANTS),
+    valu("v_dot2_f32_bf16", GFX950.or(GFX11_UP), VOP3P, Dot, F32, &[V2BF16, V2BF16, F32]).with(SPLATS_CONSTANTS),
     valu("v_dot2_f32_f16", DOT, VOP3P, Dot, F32, &[V2F16, V2F16, F32]),
     valu("v_dot2_i32_i16", GFX6_TO_10.and(DOT), VOP3P, Dot, I32, &[V2I16, V2I16, I32]),
     valu("v_dot2_u32_u16", GFX6_TO_10.and(DOT), VOP3P, Dot, U32, &[V2U16, V2U16, U32]),
     valu("v_dot2c_f32_bf16", GFX950, VOP2, Dot, F32, &[V2BF16, V2BF16]).with(TIED)
-        .vopd("v_dual_dot2acc_f32_bf16", GFX11_UP),
+        .vopd("v_dual_dot2acc_f32_bf16", GFX11_UP).with(SPLATS_CONSTANTS),
     valu("v_dot2c_f32_f16", DOT2C, VOP2, Dot, F32, &[V2F16, V2F16]).with(TIED).also("v_dot2acc_f32_f16", GFX11)
-        .vopd("v_dual_dot2acc_f32_f16", GFX11_UP),
+        .vopd("v_dual_dot2acc_f32_f16", GFX11_UP).with(SPLATS_CONSTANTS),
     valu("v_dot2c_i32_i16", CDNA, VOP2, Dot, I32, &[V2I16, V2I16]).with(TIED),
     valu("v_dot4_i32_i8", DOT, VOP3P, Dot, I32, &[V4I8, V4I8, I32]),
     valu("v_dot4_i32_iu8", GFX11_UP, VOP3P, DotIu, I32, &[V4U8, V4U8, I32]),
@@ -39,7 +39,8 @@ pub static ROWS: &[Opcode] = &[
     valu("v_pk_ashrrev_i16", GFX9_UP, VOP3P, Ashr, V2I16, &[V2B16, V2I16]).with(PACKED).with(REVERSED),
     valu("v_pk_fma_f16", GFX9_UP, VOP3P, Fma, V2F16, &[V2F16, V2F16, V2F16]).with(PACKED),
     valu("v_pk_fma_f32", CDNA2_UP, VOP3P, Fma, V2F32, &[V2F32, V2F32, V2F32]).with(PACKED),
-    valu("v_pk_fmac_f16", CDNA.or(GFX10_UP), VOP2, Fma, V2F16, &[V2F16, V2F16]).with(PACKED).with(TIED),
+    valu("v_pk_fmac_f16", CDNA.or(GFX10_UP), VOP2, Fma, V2F16, &[V2F16, V2F16]).with(PACKED).with(TIED)
+        .with(SPLATS_CONSTANTS),
     valu("v_pk_lshlrev_b16", GFX9_UP, VOP3P, Lshl, V2B16, &[V2B16, V2B16]).with(PACKED).with(REVERSED),
     valu("v_pk_lshrrev_b16", GFX9_UP, VOP3P, Lshr, V2B16, &[V2B16, V2B16]).with(PACKED).with(REVERSED),
     valu("v_pk_mad_i16", GFX9_UP, VOP3P, Mad, V2I16, &[V2I16, V2I16, V2I16]).with(PACKED),
