@@ -116,6 +116,8 @@ pub const CMPX_WRITES_ONLY_EXEC: Feature = GFX10_UP;
 pub const DPP_MOVES_SHIFTED_VALUE: Feature = GFX8_TO_10;
 /// `fp8` and `bf8` are the FNUZ formats, and not OCP's.
 pub const FNUZ_FP8: Feature = range(Gfx94Generic, Gfx942);
+/// Under FP16_OVFL, even an infinity becomes the largest `fp8` or `bf8`. gfx12's manual says so too, but it does not.
+pub const FP8_SATURATES_INFINITY: Feature = CDNA3_UP;
 /// MODE has the IEEE and DX10_CLAMP bits.
 pub const IEEE_AND_DX10_CLAMP_MODES: Feature = GFX6_TO_11;
 /// Every 16-bit result keeps the other half of its register.

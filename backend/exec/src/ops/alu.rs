@@ -97,7 +97,7 @@ impl Alu {
         let mut plain = Self::new(integer::MOVE, Ty::of_operand(result, subtarget), &operands);
         plain.env = Env::new(Ty::of_element(first.element, subtarget), Ty::of_element(result.element, subtarget));
         let of_its_kind = if first.element.is_float() { plain.on_floats(op, subtarget) } else { plain.on_integers(op) };
-        of_its_kind.or_else(|| plain.conversion(op)).or_else(|| plain.on_packed_values(op))
+        of_its_kind.or_else(|| plain.conversion(op, subtarget)).or_else(|| plain.on_packed_values(op, subtarget))
     }
 
     /// Sets [`Env::immediate`].
@@ -250,8 +250,11 @@ impl Alu {
         }
     }
 
-    fn conversion(&self, op: AluOp) -> Option<Self> {
+    fn conversion(&self, op: AluOp, subtarget: &Subtarget) -> Option<Self> {
         Some(match (op, self.env.from.format(), self.env.to.format()) {
+            (AluOp::Cvt, Some(Format::Bfloat), Some(Format::Single)) => {
+                self.doing(packed::TO_HIGH_HALF).denormals(Denormals::Kept)
+            }
             (AluOp::Cvt, Some(_), Some(_)) => self.doing(float::CONVERT),
             (AluOp::Cvt, None, Some(_)) => self.doing(float::FROM_INTEGER),
             (AluOp::Cvt, Some(_), None) => self.doing(float::TO_INTEGER),
@@ -262,7 +265,10 @@ impl Alu {
             (AluOp::CvtOff, None, Some(_)) => self.doing(float::FROM_SIXTEENTHS),
             (AluOp::CvtPk, None, None) => self.doing(packed::SATURATE_PAIR),
             (AluOp::CvtPk, Some(from), Some(_)) if from.bits() == 8 => self.doing(packed::WIDEN_PAIR),
-            (AluOp::CvtPk, Some(_), Some(Format::Half)) => self.doing(packed::CONVERT_PAIR),
+            (AluOp::CvtPk, Some(_), Some(Format::Half)) => self.doing(packed::CONVERT_PAIR).rounding(Rounding::Nearest),
+            (AluOp::CvtPk, Some(_), Some(to)) if to.bits() == 8 && subtarget.has(feature::FP8_SATURATES_INFINITY) => {
+                self.doing(packed::CONVERT_FINITE_PAIR).rounding(Rounding::Nearest).denormals(Denormals::Kept)
+            }
             (AluOp::CvtPk, Some(_), Some(_)) => {
                 self.doing(packed::CONVERT_PAIR).rounding(Rounding::Nearest).denormals(Denormals::Kept)
             }
@@ -275,11 +281,15 @@ impl Alu {
         })
     }
 
-    fn on_packed_values(&self, op: AluOp) -> Option<Self> {
+    fn on_packed_values(&self, op: AluOp, subtarget: &Subtarget) -> Option<Self> {
         use packed::*;
         // These saturate by their environment, so `clamp` needs no other operation.
         let summing = |op| self.doing(op).clamped(op);
         Some(match op {
+            AluOp::Pack(..) if self.env.from == Ty::F16 => {
+                let always_quiets = !subtarget.has(feature::IEEE_AND_DX10_CLAMP_MODES);
+                self.doing(PACK_FLOATS).with(always_quiets.into())
+            }
             AluOp::Pack(first, second) => {
                 let halves = u8::from(first == Half::Hi) | u8::from(second == Half::Hi) << 1;
                 self.doing(PACK).with(halves).denormals(Denormals::Kept)

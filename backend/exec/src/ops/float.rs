@@ -127,7 +127,7 @@ fn has_zero(env: Env, a: u64, b: u64) -> bool {
 }
 
 #[inline(always)]
-fn quieted(env: Env, value: u64) -> u64 {
+pub(super) fn quieted(env: Env, value: u64) -> u64 {
     if env.format().is_nan(value) { value | env.format().quiet_bit() } else { value }
 }
 

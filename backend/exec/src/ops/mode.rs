@@ -42,9 +42,8 @@ impl Mode {
 
     /// `env` with the rounding and the other settings of this mode.
     pub fn apply(self, env: Env) -> Env {
-        // A conversion to or from f32 follows the other format's field, as LLVM's si-mode-register has it.
-        let is_16_or_64 = [env.from, env.to].iter().any(|ty| matches!(*ty, Ty::F16 | Ty::F64));
-        let field = if is_16_or_64 { Self::FP_ROUND_16_64 } else { Self::FP_ROUND_32 };
+        // A conversion follows the field of its result.
+        let field = if matches!(env.to, Ty::F16 | Ty::F64) { Self::FP_ROUND_16_64 } else { Self::FP_ROUND_32 };
         Env {
             rounding: Rounding::of_mode_field(self.get(field)),
             ieee: env.ieee && self.has(Self::IEEE),

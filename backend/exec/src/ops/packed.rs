@@ -1,11 +1,18 @@
 //! Operations on several small values in one word. The types in the environment are those of the elements.
 
+use super::float::quieted;
 use super::format::power_of_two;
 use super::{Env, Format, Ty, ones};
 
 ops! {
     /// The immediate's two bits choose the high half of each source.
     PACK = |e, a, b| a >> (16 * (e.immediate & 1)) & 0xffff | b >> (8 * (e.immediate & 2)) << 16;
+    /// It quiets a NaN in IEEE mode, and with an immediate of 1 in any mode.
+    PACK_FLOATS = |e, a, b| {
+        let half = |value| if e.ieee || e.immediate == 1 { quieted(e, value) } else { value };
+        half(a) | half(b) << 16
+    };
+    TO_HIGH_HALF = |_, a| a << 16;
     PERM = |_, high, low, selectors| {
         let bytes = high << 32 | low;
         let byte = |selector: u64| match selector {
@@ -36,6 +43,11 @@ ops! {
     };
 
     CONVERT_PAIR = |e, a, b| pair(e, a, b, |value| e.round(e.float(value)));
+    /// Where the environment saturates, it does so for an infinity too.
+    CONVERT_FINITE_PAIR = |e, a, b| pair(e, a, b, |value| {
+        let value = e.float(value);
+        e.round(if e.saturate { value.clamp(f64::MIN, f64::MAX) } else { value })
+    });
     /// Divides by the power of two in the third source's exponent.
     CONVERT_SCALED_PAIR = |e, a, b, c| {
         pair(e, a, b, |value| e.round(e.float(value) * power_of_two(127 - Format::Single.exponent(c))))
