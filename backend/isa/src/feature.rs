@@ -112,6 +112,12 @@ pub const WAVE32: Feature = GFX10_UP;
 // Arithmetic.
 /// `v_cmpx` has no destination besides EXEC.
 pub const CMPX_WRITES_ONLY_EXEC: Feature = GFX10_UP;
+/// A dot product flushes denormal factors of bf16.
+pub const DOT_FLUSHES_BF16: Feature = GFX11;
+/// A dot product flushes denormal factors of f16.
+pub const DOT_FLUSHES_F16: Feature = GFX90A;
+/// A dot product flushes a denormal addend and result, unless they are f16.
+pub const DOT_FLUSHES_SUMS: Feature = GFX6_TO_11;
 /// In a `rev` shift, DPP moves the value that is shifted, which is src1.
 pub const DPP_MOVES_SHIFTED_VALUE: Feature = GFX8_TO_10;
 /// `fp8` and `bf8` are the FNUZ formats, and not OCP's.
@@ -126,6 +132,8 @@ pub const KEEPS_HIGH_HALVES: Feature = GFX10_UP;
 pub const MEASURED_TRANSCENDENTALS: Feature = only(Gfx1100).or(GFX12);
 /// `v_min` and `v_max` flush denormals as MODE says.
 pub const MIN_MAX_DENORM_MODES: Feature = GFX9_UP;
+/// They flush only their sources.
+pub const MIN_MAX_KEEP_RESULT: Feature = GFX12;
 /// `omod` is ignored in IEEE mode, and where MODE keeps denormal results.
 pub const OMOD_DEPENDS_ON_MODE: Feature = GFX6_TO_11;
 /// `v_sin_f32` and `v_cos_f32` work only on a limited range of angles.

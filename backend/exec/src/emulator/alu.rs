@@ -129,6 +129,16 @@ impl AluUnit {
     /// Runs the operation into `results[number]`, and returns the lanes whose flag is set.
     fn compute(&mut self, part: &Part, mode: Mode, number: usize, width: usize) -> u64 {
         let alu = &part.alu;
+        if part.widens {
+            let halves = part.sources.iter().zip(&mut self.sources).filter(|(source, _)| source.ty == Ty::F16);
+            for (_, values) in halves {
+                let values = &mut values[..width];
+                flush(alu.denormals.flushes_source(Ty::F16, mode), values);
+                for value in values {
+                    *value = Format::Single.encode(Format::Half.decode(*value), Rounding::Nearest);
+                }
+            }
+        }
         for (ty, values) in alu.sources.iter().zip(&mut self.sources) {
             flush(alu.denormals.flushes_source(*ty, mode), &mut values[..width]);
         }
@@ -186,7 +196,7 @@ fn apply_output_modifiers(part: &Part, mode: Mode, results: &mut [u64]) {
     if part.narrows {
         let env = mode.apply(Env::new(Ty::F32, Ty::F16));
         results.iter_mut().for_each(|result| *result = float::CONVERT.once(env, [*result, 0, 0]));
-        flush(mode.flushes_outputs(Format::Half).then_some(Format::Half), results);
+        flush(part.alu.denormals.flushes_result(Ty::F16, mode), results);
     }
 }
 

@@ -4,7 +4,7 @@ use gcndbg_isa::DstUnused;
 
 use super::operation::{Destination, Location, Source};
 use super::registers::Registers;
-use crate::ops::{Format, Rounding, Ty, lanes_of, ones, sign_extend};
+use crate::ops::{Ty, lanes_of, ones, sign_extend};
 
 impl Registers {
     /// Reads as many lanes as `values` has.
@@ -82,6 +82,5 @@ impl Registers {
 fn modified(source: &Source, raw: u64) -> u64 {
     let selected = source.field.get(raw);
     let extended = if source.sext { sign_extend(selected, source.field.width) as u64 } else { selected };
-    let bits = (extended & source.ty.mask() & !source.abs) ^ source.neg;
-    source.widened.map_or(bits, |format| Format::Single.encode(format.decode(bits), Rounding::Nearest))
+    (extended & source.ty.mask() & !source.abs) ^ source.neg
 }

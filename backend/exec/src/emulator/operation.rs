@@ -137,6 +137,8 @@ pub struct Part {
     pub flag: Option<Location>,
     pub clamp: bool,
     pub omod: OutputScale,
+    /// Whether sources of f16 are first converted to f32, as in `v_fma_mix_f32`.
+    pub widens: bool,
     /// Whether the f32 result is then converted to f16, as in `v_fma_mixlo_f16`.
     pub narrows: bool,
     pub dpp: Option<Shuffle>,
@@ -172,6 +174,7 @@ impl Part {
             flag: None,
             clamp: false,
             omod: OutputScale::default(),
+            widens: false,
             narrows: false,
             dpp: None,
             dpp_source: 0,
@@ -217,13 +220,11 @@ pub struct Source {
     pub abs: u64,
     /// The sign bits that `neg` then flips.
     pub neg: u64,
-    /// It is converted from this format to f32 last.
-    pub widened: Option<Format>,
 }
 
 impl Source {
     pub fn new(location: Location, ty: Ty) -> Self {
-        Self { location, ty, field: BitField::new(0, ty.bits()), sext: false, abs: 0, neg: 0, widened: None }
+        Self { location, ty, field: BitField::new(0, ty.bits()), sext: false, abs: 0, neg: 0 }
     }
 }
 

@@ -27,6 +27,8 @@ pub enum Denormals {
     ByMode,
     /// Only the result follows the mode.
     KeptInSources,
+    /// Only the sources follow the mode.
+    KeptInResult,
     Kept,
     Flushed,
 }
@@ -44,12 +46,20 @@ pub enum Precision {
 impl Denormals {
     /// The format in which a source of this type is flushed, if it is.
     pub fn flushes_source(self, ty: Ty, mode: Mode) -> Option<Format> {
-        ty.format().filter(|&format| self == Self::Flushed || (self == Self::ByMode && mode.flushes_inputs(format)))
+        ty.format().filter(|&format| match self {
+            Self::ByMode | Self::KeptInResult => mode.flushes_inputs(format),
+            Self::KeptInSources | Self::Kept => false,
+            Self::Flushed => true,
+        })
     }
 
     /// The format in which a result of this type is flushed, if it is.
     pub fn flushes_result(self, ty: Ty, mode: Mode) -> Option<Format> {
-        ty.format().filter(|&format| self == Self::Flushed || (self != Self::Kept && mode.flushes_outputs(format)))
+        ty.format().filter(|&format| match self {
+            Self::ByMode | Self::KeptInSources => mode.flushes_outputs(format),
+            Self::KeptInResult | Self::Kept => false,
+            Self::Flushed => true,
+        })
     }
 }
 
@@ -193,8 +203,11 @@ impl Alu {
     fn on_floats(&self, op: AluOp, subtarget: &Subtarget) -> Option<Self> {
         use float::*;
         let ordering = |op| {
-            let follows_mode = subtarget.has(feature::MIN_MAX_DENORM_MODES);
-            self.doing(op).denormals(if follows_mode { Denormals::ByMode } else { Denormals::Kept })
+            self.doing(op).denormals(match subtarget.has(feature::MIN_MAX_DENORM_MODES) {
+                true if subtarget.has(feature::MIN_MAX_KEEP_RESULT) => Denormals::KeptInResult,
+                true => Denormals::ByMode,
+                false => Denormals::Kept,
+            })
         };
         if let Some(transcendental) = Transcendental::of(op, self.env.from.format()?, subtarget) {
             return Some(self.approximating(transcendental));
@@ -229,14 +242,14 @@ impl Alu {
             AluOp::Med3 => ordering(MED3),
             AluOp::MinLegacy => ordering(MIN_LEGACY),
             AluOp::MaxLegacy => ordering(MAX_LEGACY),
-            AluOp::MinMax => self.doing(MIN_MAX),
-            AluOp::MaxMin => self.doing(MAX_MIN),
-            AluOp::Minimum => self.doing(MINIMUM),
-            AluOp::Maximum => self.doing(MAXIMUM),
-            AluOp::Minimum3 => self.doing(MINIMUM3),
-            AluOp::Maximum3 => self.doing(MAXIMUM3),
-            AluOp::MinimumMaximum => self.doing(MINIMUM_MAXIMUM),
-            AluOp::MaximumMinimum => self.doing(MAXIMUM_MINIMUM),
+            AluOp::MinMax => ordering(MIN_MAX),
+            AluOp::MaxMin => ordering(MAX_MIN),
+            AluOp::Minimum => ordering(MINIMUM),
+            AluOp::Maximum => ordering(MAXIMUM),
+            AluOp::Minimum3 => ordering(MINIMUM3),
+            AluOp::Maximum3 => ordering(MAXIMUM3),
+            AluOp::MinimumMaximum => ordering(MINIMUM_MAXIMUM),
+            AluOp::MaximumMinimum => ordering(MAXIMUM_MINIMUM),
             _ => return None,
         })
     }
@@ -300,12 +313,20 @@ impl Alu {
             AluOp::SadHi => summing(SAD).with(16),
             AluOp::Msad => summing(MSAD),
             AluOp::Dot | AluOp::DotIu if self.env.from.format().is_none() => summing(DOT),
-            // PyTorch's notes on numerical accuracy report that this flushes denormals on MI200. For other processors the
-            // only source is a comment in LLVM's `performFMACombine`.
-            AluOp::Dot if self.result == Ty::F32 => self.doing(FLOAT_DOT).denormals(Denormals::Flushed),
-            AluOp::Dot => self.doing(FLOAT_DOT).denormals(Denormals::Kept),
+            AluOp::Dot => self.float_dot(subtarget),
             _ => return None,
         })
+    }
+
+    /// MODE has no say in how it rounds or flushes.
+    fn float_dot(&self, subtarget: &Subtarget) -> Self {
+        let flushing_factors =
+            if self.env.from == Ty::F16 { feature::DOT_FLUSHES_F16 } else { feature::DOT_FLUSHES_BF16 };
+        let flushes_sums = self.result != Ty::F16 && subtarget.has(feature::DOT_FLUSHES_SUMS);
+        self.doing(packed::FLOAT_DOT)
+            .with(subtarget.has(flushing_factors).into())
+            .rounding(Rounding::Nearest)
+            .denormals(if flushes_sums { Denormals::Flushed } else { Denormals::Kept })
     }
 
     /// A relation's number has the bits [`LESS`] to [`super::UNORDERED`].

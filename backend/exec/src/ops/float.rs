@@ -87,7 +87,7 @@ ops! {
     MAX3 = |e, a, b, c| number(e, number(e, a, b, Ordering::Greater), c, Ordering::Greater);
     MIN_MAX = |e, a, b, c| number(e, number(e, a, b, Ordering::Less), c, Ordering::Greater);
     MAX_MIN = |e, a, b, c| number(e, number(e, a, b, Ordering::Greater), c, Ordering::Less);
-    /// With a NaN it is the minimum of the three, as LLVM's `AMDGPUInstCombineIntrinsic.cpp` sets out.
+    /// With a NaN it is the minimum of the three.
     MED3 = |e, a, b, c| {
         let low = number(e, a, b, Ordering::Less);
         if [a, b, c].iter().any(|&source| e.format().is_nan(source)) {

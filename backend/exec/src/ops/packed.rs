@@ -37,9 +37,14 @@ ops! {
         let kind = |bit: u8| if e.immediate & bit == 0 { e.from } else { e.from.signed() };
         total(e, elements(kind(1), a).zip(elements(kind(2), b)).map(|(a, b)| a * b).sum(), c)
     };
+    /// An immediate of 1 flushes the factors. A sum of zero is positive, and a bf16 is the high half of the f32 sum.
     FLOAT_DOT = |e, a, b, c| {
-        let product = |shift: u64| e.float(a >> shift & 0xffff) * e.float(b >> shift & 0xffff);
-        e.round(product(0) + product(16) + e.to.format().map_or(0.0, |format| format.decode(c)))
+        let factor = |bits: u64| e.float(if e.immediate == 1 { e.format().flush(bits & 0xffff) } else { bits & 0xffff });
+        let sum = 0.0 + factor(a) * factor(b) + factor(a >> 16) * factor(b >> 16);
+        match e.to.format().unwrap_or(Format::Single) {
+            Format::Bfloat => Format::Single.encode(sum + Format::Bfloat.decode(c), e.rounding) >> 16,
+            format => e.round(sum + format.decode(c)),
+        }
     };
 
     CONVERT_PAIR = |e, a, b| pair(e, a, b, |value| e.round(e.float(value)));

@@ -7,7 +7,7 @@ use super::{Lowered, Lowering};
 use crate::emulator::operation::{Destination, Location, OutputScale, Part, Source};
 use crate::ops::alu::Alu;
 use crate::ops::lanes::Shuffle;
-use crate::ops::{Format, Ty, division, integer};
+use crate::ops::{Ty, division, integer};
 
 const SIGN_OF_LOW_HALF: u64 = 1 << 15;
 const SIGN_OF_HIGH_HALF: u64 = 1 << 31;
@@ -68,6 +68,7 @@ impl Lowering<'_> {
             .map(|dpp| Shuffle { reads_inactive: modifiers.fi, ..Shuffle::dpp(dpp, modifiers.bound_ctrl) });
         self.with_output_modifiers(Part {
             flag: self.inst.operand(Role::Sdst).map(|operand| self.location(operand)),
+            widens: is_mix,
             narrows: is_mix && signature.result != F32,
             dpp,
             dpp_source: self.dpp_source(signature),
@@ -87,9 +88,6 @@ impl Lowering<'_> {
 
     fn alu_source(&self, operand: &Operand, op: AluOp) -> Source {
         let mut source = self.source(operand);
-        if self.inst.opcode.is(Traits::MIX) && source.ty == Ty::F16 {
-            source.widened = Some(Format::Half);
-        }
         if op == AluOp::Dot && operand.ty.element.is_float() {
             let (neg_lo, neg_hi) = self.negations(operand);
             let bit_if = |is_set: bool, bit: u64| if is_set { bit } else { 0 };

@@ -64,7 +64,7 @@ pub fn assumption(inst: &Inst, subtarget: &Subtarget) -> Option<String> {
         Semantics::Valu(alu) => match alu.op {
             AluOp::Dot if alu.result.element.is_float() => Some(format!("{mnemonic} rounds once")),
             _ if inst.opcode.is(Traits::MIX) && alu.result.element == Element::F16 => {
-                Some(format!("{mnemonic} rounds to f32 and then to f16, as LLVM's patterns take it to"))
+                Some(format!("{mnemonic} rounds to f32 and then to f16, as AMD's manuals have it"))
             }
             _ => None,
         },
