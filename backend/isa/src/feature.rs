@@ -124,6 +124,8 @@ pub const DPP_MOVES_SHIFTED_VALUE: Feature = GFX8_TO_10;
 pub const FNUZ_FP8: Feature = range(Gfx94Generic, Gfx942);
 /// Under FP16_OVFL, even an infinity becomes the largest `fp8` or `bf8`. gfx12's manual says so too, but it does not.
 pub const FP8_SATURATES_INFINITY: Feature = CDNA3_UP;
+/// `v_frexp_mant` of an infinity is a NaN, and `v_frexp_exp` of either is -1.
+pub const FREXP_BUG: Feature = GFX6;
 /// MODE has the IEEE and DX10_CLAMP bits.
 pub const IEEE_AND_DX10_CLAMP_MODES: Feature = GFX6_TO_11;
 /// Every 16-bit result keeps the other half of its register.
@@ -136,6 +138,8 @@ pub const MIN_MAX_DENORM_MODES: Feature = GFX9_UP;
 pub const MIN_MAX_KEEP_RESULT: Feature = GFX12;
 /// `omod` is ignored in IEEE mode, and where MODE keeps denormal results.
 pub const OMOD_DEPENDS_ON_MODE: Feature = GFX6_TO_11;
+/// `s_max` of equal sources sets SCC.
+pub const S_MAX_PREFERS_SRC0: Feature = GFX950.or(GFX11_UP);
 /// `v_sin_f32` and `v_cos_f32` work only on a limited range of angles.
 pub const TRIG_REDUCED_RANGE: Feature = GFX6_TO_8;
 /// VOP3 has `op_sel`.

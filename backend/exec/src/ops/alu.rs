@@ -4,7 +4,7 @@
 use gcndbg_isa::{AluOp, Element, Half, Relation, Subtarget, Type, feature};
 
 use super::transcendental::Transcendental;
-use super::{Env, Format, GREATER, LESS, Mode, Op, Rounding, Ty, division, float, integer, packed};
+use super::{EQUAL, Env, Format, GREATER, LESS, Mode, Op, Rounding, Ty, division, float, integer, packed};
 
 /// An operation that is ready to run.
 #[derive(Clone)]
@@ -106,7 +106,8 @@ impl Alu {
         let operands: Vec<_> = sources.iter().map(|&source| Ty::of_operand(source, subtarget)).collect();
         let mut plain = Self::new(integer::MOVE, Ty::of_operand(result, subtarget), &operands);
         plain.env = Env::new(Ty::of_element(first.element, subtarget), Ty::of_element(result.element, subtarget));
-        let of_its_kind = if first.element.is_float() { plain.on_floats(op, subtarget) } else { plain.on_integers(op) };
+        let of_its_kind =
+            if first.element.is_float() { plain.on_floats(op, subtarget) } else { plain.on_integers(op, subtarget) };
         of_its_kind.or_else(|| plain.conversion(op, subtarget)).or_else(|| plain.on_packed_values(op, subtarget))
     }
 
@@ -136,7 +137,7 @@ impl Alu {
         Self { clamped: Some(clamped), ..self }
     }
 
-    fn on_integers(&self, op: AluOp) -> Option<Self> {
+    fn on_integers(&self, op: AluOp, subtarget: &Subtarget) -> Option<Self> {
         use integer::*;
         Some(match op {
             AluOp::Mov | AluOp::PkMov => self.doing(MOVE),
@@ -174,6 +175,7 @@ impl Alu {
             AluOp::Lshl => self.doing(SHIFT_LEFT),
             AluOp::Lshr => self.doing(SHIFT_RIGHT),
             AluOp::Ashr => self.doing(SHIFT_RIGHT_SIGNED),
+            AluOp::LshlAdd if self.result == Ty::U64 => self.doing(SHORT_LSHL_ADD),
             AluOp::LshlAdd => self.doing(LSHL_ADD),
             AluOp::LshlNAdd(shift) => self.doing(LSHL_N_ADD).flag(LSHL_N_ADD_CARRIES).with(shift),
             AluOp::LshlOr => self.doing(LSHL_OR),
@@ -190,6 +192,9 @@ impl Alu {
             AluOp::Absdiff => self.doing(ABSOLUTE_DIFFERENCE),
             // SCC says whether the first source was chosen.
             AluOp::Min => self.doing(MIN).flag(COMPARE).with(LESS),
+            AluOp::Max if subtarget.has(feature::S_MAX_PREFERS_SRC0) => {
+                self.doing(MAX).flag(COMPARE).with(GREATER | EQUAL)
+            }
             AluOp::Max => self.doing(MAX).flag(COMPARE).with(GREATER),
             AluOp::Min3 => self.doing(MIN3),
             AluOp::Max3 => self.doing(MAX3),
@@ -229,6 +234,8 @@ impl Alu {
             AluOp::Trunc => self.doing(TRUNCATE),
             AluOp::Rndne => self.doing(ROUND_EVEN),
             AluOp::Fract => self.doing(FRACT),
+            AluOp::FrexpMant if subtarget.has(feature::FREXP_BUG) => self.doing(GFX6_FREXP_MANT),
+            AluOp::FrexpExp if subtarget.has(feature::FREXP_BUG) => self.doing(GFX6_FREXP_EXP),
             AluOp::FrexpMant => self.doing(FREXP_MANT),
             AluOp::FrexpExp => self.doing(FREXP_EXP),
             AluOp::DivScale => self.doing(division::SCALE).flag(division::IS_SCALED),

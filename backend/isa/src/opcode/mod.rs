@@ -146,6 +146,8 @@ bitflags::bitflags! {
         const COUNTS_AS_STORE = 1 << 21;
         /// From gfx11 on, an inline constant fills both halves of a packed source.
         const SPLATS_CONSTANTS = 1 << 22;
+        /// It is an exception to `KEEPS_HIGH_HALF` there.
+        const CLEARS_HIGH_HALF_ON_CDNA = 1 << 23;
     }
 }
 

@@ -132,6 +132,9 @@ impl Reader<'_> {
 
     /// Whether a 16-bit result leaves the other half of its register as it was.
     fn keeps_other_half(&self) -> bool {
+        if self.opcode.is(Traits::CLEARS_HIGH_HALF_ON_CDNA) && self.subtarget.has(feature::CDNA) {
+            return false;
+        }
         let does_on_gfx9 = self.opcode.traits.intersects(Traits::KEEPS_HIGH_HALF | Traits::MIX);
         self.subtarget.has(feature::KEEPS_HIGH_HALVES) || (does_on_gfx9 && self.subtarget.has(feature::VOP3_OP_SEL))
     }

@@ -56,16 +56,19 @@ pub static ROWS: &[Opcode] = &[
     valu("v_ldexp_f64", ALL, VOP3, Ldexp, F64, &[F64, I32]),
     valu("v_log_f16", GFX8_UP, VOP1, Log, F16, &[F16]),
     valu("v_log_f32", ALL, VOP1, Log, F32, &[F32]),
-    valu("v_mac_f16", GFX8_TO_9, VOP2, Mad, F16, &[F16, F16]).with(TIED).with(KEEPS_HIGH_HALF),
+    valu("v_mac_f16", GFX8_TO_9, VOP2, Mad, F16, &[F16, F16]).with(TIED).with(KEEPS_HIGH_HALF)
+        .with(CLEARS_HIGH_HALF_ON_CDNA),
     valu("v_mac_f32", MAD_MAC_F32, VOP2, Mad, F32, &[F32, F32]).with(TIED),
     valu("v_mac_legacy_f32", GFX6_TO_7.or(GFX10_1), VOP2, MadLegacy, F32, &[F32, F32]).with(TIED),
     valu("v_mad_f16", GFX8_TO_9, VOP3, Mad, F16, &[F16, F16, F16]).with(KEEPS_HIGH_HALF),
     valu("v_mad_f32", MAD_MAC_F32, VOP3, Mad, F32, &[F32, F32, F32]),
     valu("v_mad_legacy_f16", GFX9, VOP3, Mad, F16, &[F16, F16, F16]),
     valu("v_mad_legacy_f32", MAD_MAC_F32, VOP3, MadLegacy, F32, &[F32, F32, F32]),
-    valu("v_madak_f16", GFX8_TO_9, VOP2, Mad, F16, &[F16, F16, F16]).with(LITERAL_K).with(KEEPS_HIGH_HALF),
+    valu("v_madak_f16", GFX8_TO_9, VOP2, Mad, F16, &[F16, F16, F16]).with(LITERAL_K).with(KEEPS_HIGH_HALF)
+        .with(CLEARS_HIGH_HALF_ON_CDNA),
     valu("v_madak_f32", MAD_MAC_F32, VOP2, Mad, F32, &[F32, F32, F32]).with(LITERAL_K),
-    valu("v_madmk_f16", GFX8_TO_9, VOP2, Mad, F16, &[F16, F16, F16]).with(LITERAL_K).with(KEEPS_HIGH_HALF),
+    valu("v_madmk_f16", GFX8_TO_9, VOP2, Mad, F16, &[F16, F16, F16]).with(LITERAL_K).with(KEEPS_HIGH_HALF)
+        .with(CLEARS_HIGH_HALF_ON_CDNA),
     valu("v_madmk_f32", MAD_MAC_F32, VOP2, Mad, F32, &[F32, F32, F32]).with(LITERAL_K),
     valu("v_max3_f16", GFX9_UP, VOP3, Max3, F16, &[F16, F16, F16]).with(KEEPS_HIGH_HALF).also("v_max3_num_f16", GFX12),
     valu("v_max3_f32", ALL, VOP3, Max3, F32, &[F32, F32, F32]).also("v_max3_num_f32", GFX12),
