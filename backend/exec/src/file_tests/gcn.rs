@@ -65,12 +65,7 @@ fn outcome(test: &Test, subtarget: &Subtarget) -> Result<OpcodesRun, String> {
     for case in 0..test.cases() {
         mismatches.extend(run(test, subtarget, &loaded, &Places { code: &code, global, case }, &mut opcodes)?);
     }
-    match (test.differs, mismatches.is_empty()) {
-        (false, true) => Ok(opcodes),
-        (false, false) => Err(mismatches.join("\n    ")),
-        (true, true) => Err("it no longer differs: drop its `differs` line, and move it to its topic's file".into()),
-        (true, false) => Ok(OpcodesRun::default()),
-    }
+    if mismatches.is_empty() { Ok(opcodes) } else { Err(mismatches.join("\n    ")) }
 }
 
 /// Two rows may share a mnemonic, so a row is known by its address.
@@ -132,10 +127,6 @@ fn run(
         (Ending::Fault(text), Some(Stop::Fault(message))) if message.contains(text) => {}
         (Ending::Unknown(text), Some(Stop::Unmodelled { what: message } | Stop::Invalid(message)))
             if message.contains(text) => {}
-        // An instruction that cannot be run is an error, so that a mistyped test cannot pass for a known difference.
-        (_, Some(stop @ (Stop::Unmodelled { .. } | Stop::Invalid(_)))) => {
-            return Err(format!("the run has met {stop:?}"));
-        }
         (_, stop) => return Ok(vec![format!("the run has ended with {stop:?}")]),
     }
     let mut mismatches = Vec::new();

@@ -16,8 +16,6 @@ pub struct Test {
     pub assembly: String,
     pub expected: Vec<Assignment>,
     pub ending: Ending,
-    /// Whether the emulator is known to fail it.
-    pub differs: bool,
 }
 
 pub struct Assignment {
@@ -139,7 +137,6 @@ impl Test {
             ("on", _) => self.subtargets = rest.split_whitespace().map(subtarget).collect::<Option<_>>()?,
             ("waves", _) => self.waves = rest.parse().ok()?,
             ("seed", _) => self.seed = rest.parse().ok()?,
-            ("differs", _) => self.differs = true,
             ("given", _) => self.given.push(assignment(rest)?),
             ("expect", Some(("fault", text))) => self.ending = Ending::Fault(text.into()),
             ("expect", Some(("unknown", text))) => self.ending = Ending::Unknown(text.into()),
