@@ -140,7 +140,8 @@ impl LaunchState {
         }
         if subtarget.architected_sgprs {
             let [x, y, z] = group.id.map(u64::from);
-            // The only source for this is a comment in LLVM's `getPreloadedValue`.
+            // The only source for the 0 is a comment in LLVM's `getPreloadedValue`. AMD's RDNA4 manual says that Y and Z
+            // are set up together.
             let [.., enables_z] = rsrc2::ENABLE_SGPR_WORKGROUP_ID;
             let z = if enables_z.is_set(self.descriptor.rsrc2) { z } else { 0 };
             registers.set_scalar(sgpr::TTMP + 7, 32, TTMP7_WORKGROUP_ID_Y.place(y) | TTMP7_WORKGROUP_ID_Z.place(z));
