@@ -143,6 +143,10 @@ impl AluUnit {
             flush(alu.denormals.flushes_source(*ty, mode), &mut values[..width]);
         }
         let env = match alu.precision {
+            // All of its rounding follows the mode of its f16 result.
+            Precision::ByMode if part.narrows => {
+                Env { rounding: mode.apply(Env::of(Ty::F16)).rounding, ..mode.apply(alu.env) }
+            }
             Precision::ByMode => mode.apply(alu.env),
             Precision::Fixed | Precision::Approximate(_) => Env { rounding: alu.env.rounding, ..mode.apply(alu.env) },
         };

@@ -153,14 +153,17 @@ pub struct Part {
 pub struct OutputScale {
     /// The result is multiplied by this power of two.
     pub exponent: i32,
-    /// Whether it is ignored in IEEE mode, and where the result may be a denormal.
-    pub depends_on_mode: bool,
+    pub is_ignored_in_ieee_mode: bool,
+    /// Whether it is ignored where MODE keeps denormal results.
+    pub is_ignored_with_denormals: bool,
 }
 
 impl OutputScale {
     #[inline]
     pub fn applies(self, format: Format, mode: Mode) -> bool {
-        self.exponent != 0 && (!self.depends_on_mode || (!mode.has(Mode::IEEE) && mode.flushes_outputs(format)))
+        self.exponent != 0
+            && !(self.is_ignored_in_ieee_mode && mode.has(Mode::IEEE))
+            && (!self.is_ignored_with_denormals || mode.flushes_outputs(format))
     }
 }
 

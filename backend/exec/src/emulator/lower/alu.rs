@@ -5,7 +5,7 @@ use gcndbg_isa::{AluOp, AluSignature, DstUnused, Half, Omod, Operand, Role, Sele
 
 use super::{Lowered, Lowering};
 use crate::emulator::operation::{Destination, Location, OutputScale, Part, Source};
-use crate::ops::alu::Alu;
+use crate::ops::alu::{Alu, Denormals, Precision};
 use crate::ops::lanes::Shuffle;
 use crate::ops::{Ty, division, integer};
 
@@ -156,7 +156,14 @@ impl Lowering<'_> {
         if part.alu.result.format().is_some() {
             part.clamp = modifiers.clamp;
             let depends_on_mode = self.subtarget.has(feature::OMOD_DEPENDS_ON_MODE);
-            part.omod = OutputScale { exponent: modifiers.omod.exponent(), depends_on_mode };
+            let is_transcendental = matches!(part.alu.precision, Precision::Approximate(_));
+            let always_scales =
+                part.alu.denormals == Denormals::Flushed || (is_transcendental && part.alu.result == Ty::F32);
+            part.omod = OutputScale {
+                exponent: modifiers.omod.exponent(),
+                is_ignored_in_ieee_mode: depends_on_mode,
+                is_ignored_with_denormals: depends_on_mode && !always_scales,
+            };
         } else if modifiers.omod != Omod::None {
             return Err("omod on this instruction".into());
         } else if let (true, Some(saturating)) = (modifiers.clamp, part.alu.clamped) {

@@ -63,9 +63,9 @@ pub fn assumption(inst: &Inst, subtarget: &Subtarget) -> Option<String> {
     match inst.opcode.semantics {
         Semantics::Valu(alu) => match alu.op {
             AluOp::Dot if alu.result.element.is_float() => Some(format!("{mnemonic} rounds once")),
-            _ if inst.opcode.is(Traits::MIX) && alu.result.element == Element::F16 => {
-                Some(format!("{mnemonic} rounds to f32 and then to f16, as AMD's manuals have it"))
-            }
+            _ if inst.opcode.is(Traits::MIX) && alu.result.element == Element::F16 => Some(format!(
+                "{mnemonic} rounds to f32 and then to f16, as AMD's manuals have it, though the hardware may round once"
+            )),
             _ => None,
         },
         Semantics::Matrix(_) => {

@@ -26,7 +26,7 @@ impl Interpreter<'_, '_> {
         if let Propagation::Float(tolerance) = &mut propagation {
             let by_mode = mode.with(Mode::IEEE, 1).apply(env);
             match alu.precision {
-                Precision::Fixed => {}
+                Precision::Fixed => env.saturate = by_mode.saturate,
                 Precision::ByMode => {
                     env = by_mode;
                     // Outside the default environment, LLVM may still fold an operation as if it were inside.

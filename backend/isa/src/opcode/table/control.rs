@@ -30,6 +30,7 @@ pub static ROWS: &[Opcode] = &[
     control("s_endpgm", ALL, SOPP, Endpgm),
     control("s_getpc_b64", ALL, SOP1, GetPc),
     control("s_getreg_b32", ALL, SOPK, Getreg),
+    control("s_gl1_inv", GFX10_TO_11, SMEM, Hint),
     control("s_icache_inv", ALL, SOPP, Hint),
     control("s_incperflevel", ALL, SOPP, Hint),
     control("s_inst_prefetch", GFX10_TO_11, SOPP, Hint).also("s_set_inst_prefetch_distance", GFX11),
