@@ -38,7 +38,12 @@ impl MatrixShape {
         if subtarget.has(feature::WMMA_REPLICATES_INPUTS) {
             return self.depth;
         }
-        self.size * self.depth * self.blocks / subtarget.wave_size
+        let spread = self.size * self.depth * self.blocks / subtarget.wave_size;
+        match self.inputs[0] {
+            // A lane has a whole dword or nothing, so half of a wave64 may go without.
+            MatrixInput::EitherSign(bits) => spread.max(32 / usize::from(bits)),
+            _ => spread,
+        }
     }
 
     /// The registers of A (side 0) or B (side 1). `format` is that side's `cbsz` or `blgp`, and may be invalid.
