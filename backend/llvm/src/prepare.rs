@@ -187,10 +187,11 @@ impl<'context> Prepared<'context> {
             features: unsafe { tap::features(machine, function.as_value_ref().cast()) }.join(","),
         };
         let functions = module.functions.iter().zip(self.module.get_functions());
-        let kernels = functions.filter(|(function, _)| function.is_kernel());
+        let defined = functions.filter(|(function, _)| !function.blocks.is_empty());
         let version = module_flag(&self.module, "amdhsa_code_object_version");
         Unit {
-            subtargets: kernels.map(|(kernel, raw)| (kernel.name.clone(), subtarget(raw))).collect(),
+            subtargets: defined.map(|(function, raw)| (function.name.clone(), subtarget(raw))).collect(),
+            release,
             module,
             optimized: options.passes.is_some(),
             triple: self.module.get_triple().as_str().to_string_lossy().into_owned(),

@@ -17,7 +17,9 @@ pub struct Unit {
     pub contracts: bool,
     /// Whether the middle end runs first, which may infer attributes that the code then relies on.
     pub optimized: bool,
-    /// For each kernel, by name.
+    /// The release of the LLVM whose defaults and calling conventions hold.
+    pub release: u32,
+    /// For each function that is defined, by name.
     pub subtargets: Vec<(Name, Subtarget)>,
 }
 
@@ -56,14 +58,27 @@ pub struct Function {
     pub intrinsic: Option<Name>,
     /// LLVM's number for the convention.
     pub calling_convention: u32,
+    pub linkage: Linkage,
     pub attributes: Attributes,
     pub result: Type,
     pub parameters: Vec<Type>,
-    /// For each parameter that is `byref` or `byval`, the type that it points to.
+    /// For each parameter that is `byref`, `byval` or `sret`, the type that it points to.
     pub pointees: Vec<Option<Type>>,
     pub metadata: Metadata,
     /// Empty for a declaration.
     pub blocks: Vec<Block>,
+}
+
+/// What a function's linkage lets the compiler do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Linkage {
+    /// It must be emitted: `external` and `weak`.
+    Kept,
+    /// It may be dropped if it is unused: `linkonce` and `available_externally`.
+    Discardable,
+    /// That too, and its calls may be changed, since all are known: `internal` and `private`.
+    Local,
 }
 
 /// LLVM's numbers for `spir_kernel` and `amdgpu_kernel`.

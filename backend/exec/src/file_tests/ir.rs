@@ -83,6 +83,7 @@ fn run(test: &Test) -> Result<Module, String> {
         code_object_version: 5,
         contracts: false,
         optimized: false,
+        release: 22,
         subtargets: vec![("test".into(), chosen)],
     });
     let kernel = Kernel::new(&unit, 0).map_err(|why| why.to_string())?;

@@ -46,6 +46,7 @@ fn declaration(name: &str, result: Type) -> Function {
         name: name.into(),
         intrinsic: None,
         calling_convention: 0,
+        linkage: gcndbg_passes::ir::Linkage::Kept,
         attributes: Attributes::default(),
         result,
         parameters: Vec::new(),

@@ -9,5 +9,6 @@ pub mod dispatch;
 pub mod kernel;
 pub mod launch;
 pub mod pages;
+pub mod references;
 pub mod scheduler;
 pub mod stop;

@@ -10,8 +10,8 @@ use std::ffi::{CStr, c_char};
 
 use gcndbg_driver::protocol::Conclusion;
 use gcndbg_passes::ir::{
-    AtomicOrdering, Attributes, Block, Detail, Function, Global, Instruction, KERNEL_CONVENTIONS, Metadata, Module,
-    Opcode, Predicate, RmwOp, Type, Value,
+    AtomicOrdering, Attributes, Block, Detail, Function, Global, Instruction, KERNEL_CONVENTIONS, Linkage, Metadata,
+    Module, Opcode, Predicate, RmwOp, Type, Value,
 };
 use gcndbg_passes::{Failure, FailureKind};
 use gcndbg_passes::{Flags, Name};
@@ -39,10 +39,7 @@ pub fn module(module: LLVMModuleRef, kernel: Option<&str>) -> Module {
             value_type: type_of(LLVMGlobalGetValueType(variable)),
             align: LLVMGetAlignment(variable),
             constant: LLVMIsGlobalConstant(variable) != 0,
-            internal: matches!(
-                LLVMGetLinkage(variable),
-                LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage
-            ),
+            internal: linkage(variable) == Linkage::Local,
             externally_initialized: LLVMIsExternallyInitialized(variable) != 0,
             initializer: present(LLVMGetInitializer(variable)).map(|value| reader.value(value)),
         };
@@ -54,6 +51,15 @@ pub fn module(module: LLVMModuleRef, kernel: Option<&str>) -> Module {
                 .map(|each| function(each))
                 .collect(),
         }
+    }
+}
+
+unsafe fn linkage(global: LLVMValueRef) -> Linkage {
+    use LLVMLinkage::*;
+    match LLVMGetLinkage(global) {
+        LLVMInternalLinkage | LLVMPrivateLinkage => Linkage::Local,
+        LLVMLinkOnceAnyLinkage | LLVMLinkOnceODRLinkage | LLVMAvailableExternallyLinkage => Linkage::Discardable,
+        _ => Linkage::Kept,
     }
 }
 
@@ -74,7 +80,8 @@ unsafe fn function(function: LLVMValueRef) -> Function {
         instructions: instructions(block).map(|instruction| reader.instruction(instruction)).collect(),
     };
     let pointee = |index| {
-        let kinds = ["byref", "byval"].map(|name| LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()));
+        let kinds =
+            ["byref", "byval", "sret"].map(|name| LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()));
         let attribute = kinds.into_iter().find_map(|kind| present(LLVMGetEnumAttributeAtIndex(function, index, kind)));
         attribute.map(|attribute| type_of(LLVMGetTypeAttributeValue(attribute)))
     };
@@ -85,6 +92,7 @@ unsafe fn function(function: LLVMValueRef) -> Function {
         pointees: (1..=parameters.len() as u32).map(pointee).collect(),
         metadata: reader.metadata(function, LLVMGlobalCopyAllMetadata),
         calling_convention: LLVMGetFunctionCallConv(function),
+        linkage: linkage(function),
         attributes: attributes(function, parameters.len() as u32),
         result: type_of(LLVMGetReturnType(LLVMGlobalGetValueType(function))),
         parameters: parameters.iter().map(|&parameter| type_of(LLVMTypeOf(parameter))).collect(),
