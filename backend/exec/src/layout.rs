@@ -173,6 +173,13 @@ pub fn deposit(bytes: &mut [u8], leaf: &Leaf, value: u64) {
     }
 }
 
+/// A leaf's value in `bytes`.
+pub fn extract(bytes: &[u8], leaf: &Leaf) -> u64 {
+    let from_leaf = bytes[leaf.bit as usize / 8..].iter().take(leaf.bytes() + 1);
+    let shifted = from_leaf.rev().fold(0, |value, &byte| value << 8 | u128::from(byte));
+    (shifted >> (leaf.bit % 8)) as u64 & leaf.ty.mask()
+}
+
 /// The number in up to eight little-endian bytes.
 pub fn number(bytes: &[u8]) -> u64 {
     bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte))

@@ -31,6 +31,7 @@ pub fn type_name(ty: Ty) -> String {
 pub fn allocation(allocation: &Allocation) -> String {
     match allocation {
         Allocation::Argument(index) => format!("argument {index}"),
+        Allocation::Result => "the result".into(),
         Allocation::Heap => "the heap".into(),
         Allocation::Variable(name) => format!("@{name}"),
     }

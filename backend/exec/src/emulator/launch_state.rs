@@ -2,7 +2,8 @@
 //! AMDGPUUsage.
 //!
 //! The user SGPRs come first, from s0 on. The system SGPRs follow them, and the work-item's ids are in the first VGPRs.
-//! All else holds garbage.
+//! All else holds garbage. A function that is called on its own gets a descriptor that is made up, and the rest of its
+//! registers from its [caller](super::caller).
 
 use gcndbg_isa::{
     BitField, CodeObject, DescriptorError, KernelDescriptor, Subtarget, UserSgpr, feature, properties, rsrc1, rsrc2,
@@ -14,6 +15,7 @@ use super::memory::Memory;
 use super::registers::Registers;
 use crate::ops::buffer::Resource;
 use crate::ops::{Mode, ones};
+use crate::runtime::call::Call;
 use crate::runtime::dispatch::{KERNARG, PACKET, QUEUE, SCRATCH, Workgroup};
 use crate::runtime::kernel::{Abi, Kernel};
 
@@ -23,7 +25,7 @@ const MOST_SCRATCH_PER_LANE: u64 = SCRATCH_STRIDE / 64;
 /// For each lane, where the compiler cannot know how deep the stack gets.
 const DYNAMIC_STACK_BYTES: u64 = 1 << 19;
 const MOST_STATIC_LDS: u64 = 1 << 20;
-const DISPATCH_ID: u64 = 1;
+pub(super) const DISPATCH_ID: u64 = 1;
 
 /// The part of MODE that COMPUTE_PGM_RSRC1's FLOAT_MODE becomes.
 const MODE_FLOAT_MODE: BitField = BitField::new(0, 8);
@@ -55,6 +57,8 @@ pub struct LaunchState {
 pub enum SetupError {
     #[error(transparent)]
     Descriptor(#[from] DescriptorError),
+    #[error("the assembly has no code for this function")]
+    NoFunction,
     #[error("the kernel ABI of amdpal is not modelled")]
     Pal,
     #[error("the assembly is for another wave size: choose its own with -mattr=+wavefrontsize32 or 64")]
@@ -70,9 +74,17 @@ pub fn scratch_base(wave: usize) -> u64 {
     SCRATCH + wave as u64 * SCRATCH_STRIDE
 }
 
+/// A work-item's ids, from X on, as they share one VGPR.
+pub(super) fn packed_item_ids(ids: impl IntoIterator<Item = u32>) -> u32 {
+    PACKED_ITEM_IDS.into_iter().zip(ids).map(|(field, id)| field.place(id.into()) as u32).sum()
+}
+
 impl LaunchState {
     pub fn new(code: &CodeObject, kernel: &Kernel) -> Result<Self, SetupError> {
         let subtarget = &kernel.subtarget;
+        if let Some(call) = &kernel.call {
+            return Self::for_call(code, kernel, call);
+        }
         if kernel.abi == Abi::Pal {
             return Err(SetupError::Pal);
         }
@@ -96,6 +108,20 @@ impl LaunchState {
         if code.has_dynamic_stack(&kernel.name, &descriptor) {
             state.add_scratch(DYNAMIC_STACK_BYTES);
         }
+        Ok(state)
+    }
+
+    fn for_call(code: &CodeObject, kernel: &Kernel, call: &Call) -> Result<Self, SetupError> {
+        let entry = code.address_of(&kernel.name).ok_or(SetupError::NoFunction)?;
+        let first_line = code.line_at(entry).ok_or(SetupError::NoFunction)?;
+        let unless_turned_off = |attribute| u64::from(!kernel.turns_off(attribute));
+        let rsrc1 = rsrc1::FLOAT_MODE.place(kernel.mode().get(MODE_FLOAT_MODE).into())
+            | rsrc1::ENABLE_DX10_CLAMP.place(unless_turned_off("amdgpu-dx10-clamp"))
+            | rsrc1::ENABLE_IEEE_MODE.place(unless_turned_off("amdgpu-ieee"));
+        let rsrc2 = rsrc2::ENABLE_SGPR_WORKGROUP_ID.into_iter().map(BitField::mask).sum();
+        let descriptor = KernelDescriptor { entry, rsrc1, rsrc2, ..KernelDescriptor::default() };
+        let mut state = Self { descriptor, first_line, user_sgprs: Vec::new(), scratch_bytes: 0 };
+        state.add_scratch(call.stack_pointer + DYNAMIC_STACK_BYTES);
         Ok(state)
     }
 
@@ -127,14 +153,13 @@ impl LaunchState {
     /// Sets up a wave of the workgroup, in which the first `lanes` lanes are active.
     pub fn set_up(&self, registers: &mut Registers, kernel: &Kernel, group: &Workgroup, wave: usize, lanes: usize) {
         let subtarget = &kernel.subtarget;
-        let user = self.user_sgprs.iter().flat_map(|&each| self.user_sgpr_values(each, subtarget));
-        registers.sgprs.iter_mut().zip(user).for_each(|(register, value)| *register = value);
-        let first_system_sgpr = rsrc2::USER_SGPR_COUNT.get(self.descriptor.rsrc2) as usize;
-        let system = self.system_sgpr_values(group, wave, subtarget);
-        registers.sgprs[first_system_sgpr..].iter_mut().zip(system).for_each(|(register, value)| *register = value);
-
+        let is_kernel = kernel.call.is_none();
+        if is_kernel {
+            self.set_kernel_inputs(registers, group, wave, lanes, subtarget);
+        }
         registers.set_scalar(sgpr::EXEC, 64, ones(lanes as u32));
-        let code_sets_flat_scratch = kernel.abi == Abi::Hsa || self.user_sgprs.contains(&UserSgpr::FlatScratchInit);
+        let code_sets_flat_scratch =
+            is_kernel && (kernel.abi == Abi::Hsa || self.user_sgprs.contains(&UserSgpr::FlatScratchInit));
         if subtarget.has(feature::ARCHITECTED_FLAT_SCRATCH) || !code_sets_flat_scratch {
             registers.set_scalar(sgpr::FLAT_SCRATCH, 64, self.flat_scratch(wave, subtarget));
         }
@@ -148,10 +173,26 @@ impl LaunchState {
             registers.set_scalar(sgpr::TTMP + 8, 32, TTMP8_WAVE_ID.place(wave as u64));
             registers.set_scalar(sgpr::TTMP + 9, 32, x);
         }
+        registers.mode = self.mode(subtarget);
+    }
+
+    /// Sets the user SGPRs, the system SGPRs and the work-items' ids.
+    fn set_kernel_inputs(
+        &self,
+        registers: &mut Registers,
+        group: &Workgroup,
+        wave: usize,
+        lanes: usize,
+        subtarget: &Subtarget,
+    ) {
+        let user = self.user_sgprs.iter().flat_map(|&each| self.user_sgpr_values(each, subtarget));
+        registers.sgprs.iter_mut().zip(user).for_each(|(register, value)| *register = value);
+        let first_system_sgpr = rsrc2::USER_SGPR_COUNT.get(self.descriptor.rsrc2) as usize;
+        let system = self.system_sgpr_values(group, wave, subtarget);
+        registers.sgprs[first_system_sgpr..].iter_mut().zip(system).for_each(|(register, value)| *register = value);
         for lane in 0..lanes {
             self.set_item_ids(registers, lane, group.item(wave * subtarget.wave_size + lane), subtarget);
         }
-        registers.mode = self.mode(subtarget);
     }
 
     fn user_sgpr_values(&self, which: UserSgpr, subtarget: &Subtarget) -> Vec<u32> {
@@ -191,8 +232,7 @@ impl LaunchState {
         let axes = 1 + rsrc2::ENABLE_VGPR_WORKITEM_ID.get(self.descriptor.rsrc2) as usize;
         let ids = ids.into_iter().take(axes);
         if subtarget.has(feature::PACKED_TID) {
-            let packed: u64 = PACKED_ITEM_IDS.into_iter().zip(ids).map(|(field, id)| field.place(id.into())).sum();
-            registers.vector(0)[lane] = packed as u32;
+            registers.vector(0)[lane] = packed_item_ids(ids);
         } else {
             ids.enumerate().for_each(|(axis, id)| registers.vector(axis)[lane] = id);
         }

@@ -21,6 +21,8 @@ pub struct LoadedKernel<'a> {
     lds_variables: Vec<(&'a str, u64)>,
     /// Where those end, and dynamic LDS begins.
     pub lds_end: u64,
+    /// Whether the caller of a function checks what that must preserve.
+    pub checks_preserved: bool,
 }
 
 impl<'a> LoadedKernel<'a> {
@@ -35,7 +37,7 @@ impl<'a> LoadedKernel<'a> {
         // One without a size stands for dynamic LDS.
         lds_variables
             .extend(code.lds_variables.iter().filter(|(_, size)| *size == 0).map(|&(name, _)| (name, lds_end)));
-        Ok(Self { code, signature, launch_state, lds_variables, lds_end })
+        Ok(Self { code, signature, launch_state, lds_variables, lds_end, checks_preserved: true })
     }
 
     pub fn subtarget(&self) -> &Subtarget {

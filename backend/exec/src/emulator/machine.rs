@@ -49,6 +49,9 @@ impl Machine<'_, '_> {
         for steps in 1..=TURN {
             match self.step()? {
                 Flow::Next => {}
+                Flow::Jump(address) if self.is_return_to_caller(address) => {
+                    return self.return_to_caller().map(|()| steps);
+                }
                 Flow::Jump(address) => self.jump(address).map_err(|exception| self.in_final_code(exception))?,
                 Flow::EndOfTurn => return Ok(steps),
             }
@@ -65,6 +68,9 @@ impl Machine<'_, '_> {
         let instruction = instruction.as_ref().map_err(Stop::clone)?;
         if self.wave.registers.exec() != 0 || !instruction.inst.is_per_lane() {
             instruction.has_run.set(true);
+        }
+        if let Some(call) = &mut self.wave.call {
+            call.writers.note(instruction, self.wave.next_line as u32, self.wave.registers.exec());
         }
         self.line = Some(self.wave.next_line as u32);
         self.wave.next_line += 1;
@@ -154,6 +160,9 @@ impl Machine<'_, '_> {
                 self.wave.gpr_idx = *indexed;
             }
             Operation::Endpgm => {
+                if self.emulator.kernel.signature.call.as_ref().is_some_and(|call| !call.may_end_wave) {
+                    return Err(Exception("ends the wave, where the IR returns".into()));
+                }
                 self.wave.progress.finished = true;
                 return Ok(Flow::EndOfTurn);
             }

@@ -8,7 +8,7 @@ use super::LoadedKernel;
 use super::launch_state::scratch_base;
 use super::loaded::LDS_GRANULE;
 use crate::layout;
-use crate::runtime::dispatch::{self, Allocation, HEAP, SHARED_APERTURE, WorkItem};
+use crate::runtime::dispatch::{self, Allocation, HEAP, RESULTS, SHARED_APERTURE, WorkItem};
 use crate::runtime::kernel::LARGEST_WORKGROUP;
 use crate::runtime::launch::{Buffer, Launch, Piece};
 use crate::runtime::pages::{PAGE, Pages, split};
@@ -80,6 +80,10 @@ impl<'a> Memory<'a> {
         let bounds = |index| launch.buffer(&Allocation::Argument(index)).map_or(0..0, |own| own.start..own.end);
         for (base, buffer) in dispatch::segments(signature, launch, |index| lds_addresses[index], bounds) {
             regions.push(Region { writable: false, ..Region::filled(None, base, Cow::Owned(buffer)) });
+        }
+
+        if signature.call.is_some() {
+            regions.push(Region::filled(Some(Allocation::Result), RESULTS, Cow::Owned(dispatch::empty_results())));
         }
 
         let wave_size = signature.subtarget.wave_size;
@@ -164,6 +168,16 @@ impl<'a> Memory<'a> {
         page.bytes[within] = byte;
         page.stores[within / 4] = Some(Store { line: None, item: WorkItem::default() });
         Some(())
+    }
+
+    /// The last store to each dword of the region that begins at `base`, with that dword's address.
+    pub fn stores_in(&self, base: u64) -> impl Iterator<Item = (u64, Store)> {
+        let pages =
+            self.regions.iter().filter(move |region| region.base == base).flat_map(|region| region.pages.iter());
+        pages.flat_map(move |(start, page)| {
+            let addresses = (base.wrapping_add_signed(start)..).step_by(4);
+            addresses.zip(page.stores).filter_map(|(address, store)| Some((address, store?)))
+        })
     }
 
     /// Says where an address lies at which an access has failed.

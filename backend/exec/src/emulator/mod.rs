@@ -14,6 +14,7 @@ pub mod operation;
 pub mod registers;
 
 mod alu;
+mod caller;
 mod cross_lane;
 mod instruction;
 mod loaded;
@@ -124,6 +125,11 @@ impl<'a> Emulator<'a> {
             memory.begin_workgroup();
             observers.iter_mut().for_each(|observer| observer.begin_workgroup());
             let mut waves: Vec<_> = self.waves(group, conditions.seed).map(|wave| (wave, State::default())).collect();
+            if let Some(call) = &self.kernel.signature.call {
+                waves
+                    .iter_mut()
+                    .for_each(|(wave, _)| caller::enter(self.kernel.signature, call, launch, wave, &mut memory));
+            }
             let turn = |(wave, state): &mut (Wave, State), _| {
                 let memory = &mut memory;
                 let mut machine =
@@ -179,7 +185,15 @@ impl<'a> Emulator<'a> {
             let mut registers = Registers::with_garbage(own_seed, wave_size);
             launch_state.set_up(&mut registers, signature, &group, number, lanes);
             let next_line = launch_state.first_line;
-            Wave { registers, next_line, group, number, progress: Progress::default(), gpr_idx: Indexed::empty() }
+            Wave {
+                registers,
+                next_line,
+                group,
+                number,
+                progress: Progress::default(),
+                gpr_idx: Indexed::empty(),
+                call: None,
+            }
         })
     }
 

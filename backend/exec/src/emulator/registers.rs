@@ -88,6 +88,11 @@ impl Registers {
         &mut self.vectors[index]
     }
 
+    /// How many of the vector registers may differ from their first garbage.
+    pub fn vectors_used(&self) -> usize {
+        self.vectors.len()
+    }
+
     /// One lane of each of some registers. An SGPR is the same in all lanes.
     pub fn in_lane(&self, range: RegisterRange, lane: usize) -> impl DoubleEndedIterator<Item = u32> {
         range.each().map(move |register| {

@@ -3,6 +3,7 @@
 use gcndbg_isa::{Condition, sgpr};
 
 use super::alu::Indexing;
+use super::caller::ActiveCall;
 use super::operation::{Indexed, Operation};
 use super::registers::Registers;
 use crate::runtime::dispatch::{WorkItem, Workgroup};
@@ -18,6 +19,8 @@ pub struct Wave {
     pub progress: Progress,
     /// The operands that `s_set_gpr_idx_on` has made relative.
     pub gpr_idx: Indexed,
+    /// Set while it runs a function that is called on its own.
+    pub call: Option<Box<ActiveCall>>,
 }
 
 impl Wave {

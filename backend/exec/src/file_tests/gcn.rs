@@ -100,6 +100,7 @@ fn run(
         workgroup,
         lds: None,
         arguments,
+        exec: None,
         heap: None,
         variables: Default::default(),
     };

@@ -96,6 +96,7 @@ fn run(test: &Test) -> Result<Module, String> {
         workgroup: [size as u32, 1, 1],
         lds: None,
         arguments: buffers.map(|bytes| Argument::Buffer(Buffer::of(bytes))).into(),
+        exec: None,
         heap: None,
         variables: Default::default(),
     };

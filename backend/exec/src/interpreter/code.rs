@@ -278,6 +278,8 @@ pub enum Builtin {
     GroupId(usize),
     GroupSize(usize),
     Lane,
+    /// The work-item's number within the launch.
+    WorkItemNumber,
     /// The wave's number within its workgroup.
     WaveId,
     ImplicitArguments,

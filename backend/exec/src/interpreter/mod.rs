@@ -37,7 +37,6 @@ use self::memory::race::Clock;
 use self::memory::{LateWrites, Memory};
 use self::shadow::LaneValue;
 use crate::layout::Leaf;
-use crate::ops::ones;
 use crate::runtime::dispatch::{KERNARG, WorkItem, Workgroup};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
@@ -108,7 +107,7 @@ fn run_grid<'a>(
         memory.begin_workgroup();
         let start = |(first, width): (usize, usize)| {
             // A kernel's code loads its arguments from the kernarg segment, which is its only parameter.
-            let mut frame = Frame::new(code, ones(width as u32));
+            let mut frame = Frame::new(code, launch.active_lanes(width));
             frame.registers[0] = code::WaveValue::splat(LaneValue::exact(KERNARG));
             Wave::new(frame, group, first, width, mode)
         };

@@ -1,7 +1,5 @@
 //! The user's choices for a check: which kernels to run, and on what.
 
-use gcndbg_passes::ir::Unit;
-use gcndbg_passes::names;
 use serde::{Deserialize, Serialize};
 
 use crate::runtime::launch::LaunchPlan;
@@ -16,7 +14,7 @@ pub struct Criteria {
     pub launch: Option<LaunchPlan>,
     /// The sizes to use where `launch` gives none.
     pub front_end: FrontEndSizes,
-    /// The name of the kernel to judge. Without one, it is the launch's kernel, or else all.
+    /// The name of the kernel or the function to judge. Without one, it is the launch's kernel, or else all.
     pub kernel: Option<String>,
     /// The seed of the generated inputs and of the emulator's garbage.
     pub seed: u64,
@@ -61,27 +59,8 @@ impl Criteria {
         plan
     }
 
-    /// The kernels to judge, by their positions among the module's functions.
-    pub(super) fn chosen_kernels(&self, unit: &Unit) -> Result<Vec<usize>, String> {
-        let functions = &unit.module.functions;
-        let name_of = |index: usize| functions[index].name.as_str();
-        let kernels: Vec<_> = (0..functions.len()).filter(|&index| functions[index].is_kernel()).collect();
-        let launched = self.launch.as_ref().and_then(|launch| launch.kernel.as_deref());
-        let chosen = match self.kernel.as_deref().or(launched) {
-            None => kernels,
-            Some(wanted) => {
-                let all: Vec<_> = kernels.iter().map(|&index| name_of(index)).collect();
-                let found = names::select(&all, wanted).map_err(|why| format!("the module has {why}"))?;
-                found.into_iter().map(|position| kernels[position]).collect()
-            }
-        };
-        match chosen[..] {
-            [first, _, ..] if self.has_arguments() => Err(format!(
-                "the launch's arguments are for one of {} kernels: name it in the launch file, as in kernel = {:?}",
-                chosen.len(),
-                names::readable(name_of(first)).trim_start_matches('@')
-            )),
-            _ => Ok(chosen),
-        }
+    /// The name of the one kernel or function to judge, if the user has picked one.
+    pub(super) fn picked(&self) -> Option<&str> {
+        self.kernel.as_deref().or_else(|| self.launch.as_ref()?.kernel.as_deref())
     }
 }

@@ -6,7 +6,7 @@
 //!
 //! | Checker | Judges | On |
 //! |---|---|---|
-//! | [`ModuleChecker`] | The final code of a module's kernels | Whatever each kernel's checker picks |
+//! | [`ModuleChecker`] | The final code of a module's kernels, and of the functions that none reaches | Whatever each kernel's checker picks |
 //! | [`KernelChecker`](kernel_checker::KernelChecker) | The final code of one kernel | Many inputs |
 //! | [`StageChecker`] | One kernel at any stage of its compilation | The one input that a verdict is about |
 
@@ -14,12 +14,14 @@ mod approximation;
 mod code;
 mod compare;
 mod criteria;
+mod function;
 mod inputs;
 mod kernel_checker;
 mod module_checker;
 mod outcome;
 mod policy;
 mod report;
+mod selection;
 mod stage_checker;
 
 pub use self::code::Code;

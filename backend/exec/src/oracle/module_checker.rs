@@ -1,4 +1,5 @@
-//! Judges the final code of a module's kernels, side by side.
+//! Judges the final code of a module's kernels, side by side. A function that none reaches is judged through a kernel
+//! that is made up to call it.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -9,11 +10,14 @@ use gcndbg_passes::{Name, names};
 use rayon::prelude::*;
 
 use super::kernel_checker::KernelChecker;
-use super::{Code, Criteria, Interrupted, Judgement, Report, StageChecker, Verdict, code};
+use super::selection::{Selected, select};
+use super::{Code, Criteria, Interrupted, Judgement, Report, StageChecker, Verdict, code, function};
 use crate::interpreter::Program;
 use crate::layout;
+use crate::runtime::call::caller;
 use crate::runtime::dispatch::MOST_ARGUMENTS;
 use crate::runtime::kernel::Kernel;
+use crate::runtime::launch::LaunchPlan;
 
 const MOST_ARGUMENT_BYTES: u64 = 1 << 20;
 
@@ -21,33 +25,50 @@ const MOST_ARGUMENT_BYTES: u64 = 1 << 20;
 pub struct ModuleChecker {
     unit: Arc<Unit>,
     kernels: Vec<ChosenKernel>,
+    /// Whether the user has asked about inputs on which a function is undefined.
+    functions_may_be_undefined: bool,
 }
 
 struct ChosenKernel {
     name: Name,
     /// An error says why the kernel cannot be judged.
     checker: Result<KernelChecker, String>,
+    /// Whether it needs no judgement if the compiler has made no code for it.
+    may_be_dropped: bool,
 }
 
 impl ModuleChecker {
     /// Fails if the criteria do not fit the module. `time_limit` is for the verdict on one kernel.
     pub fn new(unit: Arc<Unit>, criteria: &Criteria, time_limit: Duration) -> Result<Self, String> {
+        let selected = select(&unit, criteria)?;
+        let (with_callers, callers) = add_callers(&unit, &selected);
+        let mut callers = callers.into_iter();
         let mut programs = Vec::new();
         let mut kernels = Vec::new();
-        for index in criteria.chosen_kernels(&unit)? {
-            let name = unit.module.functions[index].name.clone();
-            let checker = match Kernel::new(&unit, index).and_then(within_limits) {
+        for Selected { index, call, gets_launch, may_be_dropped } in selected {
+            let function = &unit.module.functions[index];
+            let name = function.name.clone();
+            let kernel = match call {
+                None => Kernel::new(&unit, index),
+                Some(call) => call.and_then(|call| {
+                    let caller = callers.next().expect("each call has a caller");
+                    Kernel::calling(&with_callers, caller, function, call)
+                }),
+            };
+            let checker = match kernel.and_then(within_limits) {
                 Ok(kernel) => {
                     let misfit = |why| format!("the launch does not fit {}: {why}", names::readable(&name));
-                    let plan = criteria.plan().fitted(&kernel).map_err(misfit)?;
-                    let program = shared_program(&mut programs, &unit, kernel.subtarget);
+                    let plan = if gets_launch { criteria.plan() } else { LaunchPlan::default() };
+                    let plan = plan.fitted(&kernel).map_err(misfit)?;
+                    let program = shared_program(&mut programs, &with_callers, kernel.subtarget);
                     Ok(KernelChecker::new(program, kernel, plan, criteria, time_limit))
                 }
                 Err(why) => Err(why),
             };
-            kernels.push(ChosenKernel { name, checker });
+            kernels.push(ChosenKernel { name, checker, may_be_dropped });
         }
-        Ok(Self { unit, kernels })
+        let functions_may_be_undefined = criteria.has_arguments() || criteria.despite_undefined;
+        Ok(Self { unit, kernels, functions_may_be_undefined })
     }
 
     /// Judges the kernels that `wanted` picks by name.
@@ -69,12 +90,16 @@ impl ModuleChecker {
             let text = text_only.get_or_init(|| Code::from(code.text).load(&self.unit.module));
             text.as_ref().is_ok_and(|text| checker.judge(text, &[], interrupted).verdict == Verdict::Right)
         };
-        let judge = |ChosenKernel { name, checker }: &ChosenKernel| {
+        let judge = |ChosenKernel { name, checker, .. }: &ChosenKernel| {
             let checker = match checker {
                 Ok(checker) => checker,
                 Err(why) => return Judgement { kernel: Some(name.clone()), ..Judgement::new(Verdict::Unknown, why) },
             };
             let mut judgement = checker.judge(&object, code.refusals(), interrupted);
+            if let Some(call) = &checker.kernel.call {
+                let release = self.unit.release;
+                function::conclude(&mut judgement, &checker.kernel, call, release, self.functions_may_be_undefined);
+            }
             match code.encoded {
                 Some(Encoded::TextOnly(why)) => {
                     let assumption = format!("the code is encoded as its text says, which is not checked: {why}");
@@ -88,7 +113,10 @@ impl ModuleChecker {
             }
             judgement
         };
-        Report::of(self.kernels.par_iter().filter(|kernel| wanted(&kernel.name)).map(judge).collect())
+        let has_code = |name: &str| object.address_of(name).and_then(|address| object.line_at(address)).is_some();
+        let is_dropped = |kernel: &ChosenKernel| kernel.may_be_dropped && !has_code(&kernel.name);
+        let judged = self.kernels.par_iter().filter(|kernel| wanted(&kernel.name) && !is_dropped(kernel));
+        Report::of(judged.map(judge).collect())
     }
 
     /// A checker of earlier stages, for the kernel and the input that a judgement of this code is about.
@@ -104,7 +132,8 @@ impl ModuleChecker {
 
     /// Whether some kernel has no defined input. It takes no code to tell.
     pub fn is_undefined(&self) -> bool {
-        self.checkers().any(KernelChecker::is_undefined)
+        let may_be = |checker: &&KernelChecker| checker.kernel.call.is_none() || self.functions_may_be_undefined;
+        self.checkers().filter(may_be).any(KernelChecker::is_undefined)
     }
 
     pub fn unit(&self) -> &Unit {
@@ -132,6 +161,17 @@ impl ModuleChecker {
     fn checkers(&self) -> impl Iterator<Item = &KernelChecker> {
         self.kernels.iter().filter_map(|kernel| kernel.checker.as_ref().ok())
     }
+}
+
+/// The module with a caller for each function that is to be called, and the positions of those callers in order.
+fn add_callers(unit: &Arc<Unit>, selected: &[Selected]) -> (Arc<Unit>, Vec<usize>) {
+    let mut extended = Arc::clone(unit);
+    let mut callers = Vec::new();
+    for Selected { index, call, .. } in selected {
+        let Some(Ok(call)) = call else { continue };
+        callers.push(caller::add(Arc::make_mut(&mut extended), *index, call));
+    }
+    (extended, callers)
 }
 
 /// The interpreter's program for a subtarget. Kernels share it, so that each callee is lowered only once.

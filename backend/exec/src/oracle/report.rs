@@ -138,10 +138,7 @@ impl Report {
         // Of equally bad kernels, this picks the first.
         match kernels.iter().rev().max_by_key(|kernel| kernel.verdict).cloned() {
             Some(worst) => Self { worst, kernels, code: String::new() },
-            None => Self::without_kernels(
-                Verdict::Unknown,
-                "the module has no compute kernel, and graphics stages and plain functions are not run",
-            ),
+            None => Self::without_kernels(Verdict::Unknown, "the module has no kernel or function with code"),
         }
     }
 }

@@ -22,13 +22,14 @@ use super::{Code, Judgement, Verdict};
 use crate::emulator::{Emulator, LoadedKernel, Memory};
 use crate::interpreter::shadow::{LITERAL, Shadow};
 use crate::interpreter::{self, Expected, NoSupply, Program, Stored, Work};
+use crate::runtime::call::{Call, caller};
 use crate::runtime::dispatch::{Allocation, WorkItem};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
 use crate::runtime::stop::Stop;
 use crate::stages::{StagedCode, StagedFunction, UndefPolicy};
 use crate::text;
-use crate::trace::{Trace, TraceRecord};
+use crate::trace::{Subject, Trace, TraceRecord};
 
 /// The backend may widen a load by this many bytes past either end of a buffer.
 const LOAD_WIDENING: i64 = 64;
@@ -47,6 +48,8 @@ pub struct StageChecker<'a> {
     garbage: u64,
     /// The functions that the final code enters on the input.
     entered: FxHashSet<&'a str>,
+    /// Whether the only fault of the final code is that a function changes what it must preserve.
+    only_clobbers: bool,
 }
 
 /// A whole program as it stood at one stage.
@@ -63,7 +66,8 @@ impl<'a> StageChecker<'a> {
         let limit = Work { steps: checker.step_limit, effort: u64::MAX, deadline: checker.deadline() };
         let expected = interpreter::run(&checker.program, &checker.kernel, &launch, &mut NoSupply, limit);
         let final_code = code.load(&checker.program.unit.module).map_err(|error| error.to_string())?;
-        let mut new = Self { checker, final_code, expected, garbage: 0, entered: FxHashSet::default() };
+        let mut new =
+            Self { checker, final_code, expected, garbage: 0, entered: FxHashSet::default(), only_clobbers: false };
 
         let loaded = new.loaded()?;
         let emulator = Emulator::new(&loaded);
@@ -72,6 +76,7 @@ impl<'a> StageChecker<'a> {
         let entered = new.final_code.functions.iter().filter(|(start, _)| starts.contains(start));
         new.entered = entered.map(|(_, name)| *name).collect();
         new.garbage = failing.unwrap_or(0);
+        new.only_clobbers = failing.is_none() && new.clobbers()?;
         Ok(new)
     }
 
@@ -116,7 +121,14 @@ impl<'a> StageChecker<'a> {
     ) -> Result<Vec<TraceRecord>, String> {
         let item = WorkItem::at(work_item, &self.expected.launch).ok_or("the launch has no such work-item")?;
         match version {
-            Version::Ir(module) => Ok(self.interpret(module, Some(item))?.trace),
+            Version::Ir(module) => {
+                let mut records = self.interpret(module, Some(item))?.trace;
+                if self.checker.kernel.call.is_some() {
+                    let caller = &self.checker.program.function(self.checker.kernel.index).name;
+                    records.retain(|record| !matches!(&record.subject, Subject::Instruction(own, _) if own == caller));
+                }
+                Ok(records)
+            }
             Version::Code(functions) => {
                 let mut loaded = self.loaded()?;
                 let staged_code = StagedCode::new(&mut loaded, &self.checker.program, functions, undef_policy, true);
@@ -134,6 +146,9 @@ impl<'a> StageChecker<'a> {
         let mut loaded = self.loaded()?;
         match version {
             Version::Ir(module) => Ok(self.compare_ir(&loaded, self.interpret(module, None)?, undef_policy)),
+            Version::Code(_) if self.only_clobbers => {
+                Err("only the final code can be held to the registers that a function must preserve".into())
+            }
             Version::Code(functions) => {
                 let staged_code = StagedCode::new(&mut loaded, &self.checker.program, functions, undef_policy, false);
                 let emulator = Emulator::new(&loaded);
@@ -146,8 +161,21 @@ impl<'a> StageChecker<'a> {
         }
     }
 
+    /// A stage is not held to what a function must preserve, since the run itself saves registers for it.
     fn loaded(&self) -> Result<LoadedKernel<'_>, String> {
-        LoadedKernel::new(&self.final_code, &self.checker.kernel).map_err(|error| error.to_string())
+        let mut loaded =
+            LoadedKernel::new(&self.final_code, &self.checker.kernel).map_err(|error| error.to_string())?;
+        loaded.checks_preserved = false;
+        Ok(loaded)
+    }
+
+    /// Whether the final code is of a function, and fails when it is held to what it must preserve.
+    fn clobbers(&self) -> Result<bool, String> {
+        let mut loaded = self.loaded()?;
+        loaded.checks_preserved = true;
+        let emulator = Emulator::new(&loaded);
+        let fails = |garbage| self.run_code(&emulator, None, garbage).differs();
+        Ok(self.checker.kernel.call.is_some() && (0..GARBAGE_PATTERNS).any(fails))
     }
 
     fn run_code(&self, emulator: &Emulator, staged_code: Option<&StagedCode>, garbage: u64) -> RunOutcome {
@@ -158,14 +186,17 @@ impl<'a> StageChecker<'a> {
     /// Runs the kernel of a later module on the input.
     fn interpret(&self, module: &Module, traced: Option<WorkItem>) -> Result<Expected, String> {
         let original = &*self.checker.program.unit;
-        let unit = Arc::new(Unit {
+        let mut unit = Unit {
             module: module.clone(),
             triple: original.triple.clone(),
             subtargets: original.subtargets.clone(),
             ..*original
-        });
-        let kernel = self.kernel_in(&unit)?;
-        let mut program = Program::new(unit, self.checker.kernel.subtarget);
+        };
+        let kernel = match &self.checker.kernel.call {
+            Some(call) => self.caller_in(&mut unit, call)?,
+            None => self.kernel_in(&unit)?,
+        };
+        let mut program = Program::new(Arc::new(unit), self.checker.kernel.subtarget);
         program.watched = traced;
         let mut launch = self.expected.launch.clone();
         for buffer in launch.buffers_mut(&kernel) {
@@ -175,6 +206,23 @@ impl<'a> StageChecker<'a> {
         let steps = self.expected.spent.steps.saturating_mul(STEPS_PER_ORIGINAL_STEP).saturating_add(SPARE_STEPS);
         let limit = Work { steps, effort: u64::MAX, deadline: self.checker.deadline() };
         Ok(interpreter::run(&program, &kernel, &launch, &mut NoSupply, limit))
+    }
+
+    /// Adds the function's caller to a later module.
+    fn caller_in(&self, unit: &mut Unit, call: &Call) -> Result<Kernel, String> {
+        let original = &self.checker.kernel;
+        let position_in = |module: &Module| {
+            module.functions.iter().position(|function| function.name == original.name).ok_or("the function is gone")
+        };
+        let index = position_in(&unit.module)?;
+        let before = self.checker.program.function(position_in(&self.checker.program.unit.module)?);
+        let now = &unit.module.functions[index];
+        if now.result != before.result || now.parameters != before.parameters || now.pointees != before.pointees {
+            return Err("the function's type has changed".into());
+        }
+        let mut kernel = original.clone();
+        kernel.index = caller::add(unit, index, call);
+        Ok(kernel)
     }
 
     /// The kernel as a later module has it, with its buffers at the same addresses.

@@ -77,7 +77,18 @@ pub fn excludes_fp_class(attributes: &[String], class: &str) -> bool {
 }
 
 pub fn is_byval(attributes: &[String]) -> bool {
-    keyword_argument(attributes, "byval").is_some()
+    has_keyword(attributes, "byval")
+}
+
+/// Whether an attribute such as `inreg` or `byval(i32)` is there, with an argument or without.
+pub fn has_keyword(attributes: &[String], keyword: &str) -> bool {
+    attributes.iter().any(|each| each == keyword) || keyword_argument(attributes, keyword).is_some()
+}
+
+/// The bytes in `dereferenceable(16)` or `dereferenceable_or_null(16)`.
+pub fn dereferenceable(attributes: &[String]) -> Option<u64> {
+    let stated = ["dereferenceable", "dereferenceable_or_null"].map(|keyword| keyword_argument(attributes, keyword));
+    stated.into_iter().filter_map(|bytes| bytes?.parse().ok()).max()
 }
 
 /// Whether `"target-features"` turns this feature off, as `-sramecc` does.

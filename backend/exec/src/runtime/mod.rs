@@ -2,9 +2,10 @@
 //!
 //! [`kernel`] describes what is launched, from the IR's [`attributes`]. A [`launch`] gives the grid and the arguments.
 //! [`dispatch`] turns those into addresses, workgroups and the kernarg segment, and [`scheduler`] orders the waves. A run
-//! that cannot finish ends with a [`stop::Stop`].
+//! that cannot finish ends with a [`stop::Stop`]. A function that is no kernel is launched through a [`call`].
 
 pub mod attributes;
+pub mod call;
 pub mod dispatch;
 pub mod kernel;
 pub mod launch;

@@ -14,11 +14,6 @@ use crate::interpreter::opcode::Unmodelled;
 use crate::runtime::stop::Stop;
 use crate::trace::Subject;
 
-// The SGPRs of the calling convention.
-pub const RETURN_ADDRESS: usize = 30;
-pub const STACK_POINTER: usize = 32;
-pub const FRAME_POINTER: usize = 33;
-
 /// One step of a staged function.
 pub enum Action {
     /// Begins a call of the function with this number.

@@ -55,7 +55,7 @@ pub struct Builder<'a> {
 pub fn build(all: &mut StagedCode, loaded: &LoadedKernel, staged: &StagedFunction, is_watched: bool) {
     let machine = &*staged.machine;
     let has_run = Milestones::of(&staged.passes);
-    let is_kernel = machine.function.name == loaded.signature.name;
+    let is_kernel = machine.function.name == loaded.signature.name && loaded.signature.call.is_none();
     let scalars_may_vary = !has_run.ir_translator && !has_run.fix_sgpr_copies;
     let symbol = all.program.symbol(&machine.function.name).ok();
     let classes: Vec<_> = machine.registers.iter().map(|register| RegisterClass::read(&register.class)).collect();

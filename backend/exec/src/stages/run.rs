@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use gcndbg_isa::sgpr::{EXEC, FLAT_SCRATCH};
 
-use super::action::{Action, Location, MaskUpdate, Operand, RETURN_ADDRESS, STACK_POINTER, Typed, When};
+use super::action::{Action, Location, MaskUpdate, Operand, Typed, When};
 use super::storage::{Activation, uniform};
 use super::{ADDRESSES, STACK_ALIGN, StagedCode, UndefPolicy};
 use crate::emulator::registers::Registers;
@@ -12,6 +12,7 @@ use crate::emulator::{Conditions, Emulator, Exception, Flow, Machine, Observers,
 use crate::interpreter::{Formula, FormulaRunner, WaveContext};
 use crate::layout;
 use crate::ops::{lanes_of, ones};
+use crate::runtime::call::convention::{RETURN_ADDRESS, STACK_POINTER};
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::TURN;
 use crate::runtime::stop::{Limit, Stop};
@@ -85,6 +86,9 @@ impl<'run> Runner<'_, 'run, '_> {
             match flow {
                 Flow::Next => {}
                 Flow::EndOfTurn => return Ok(steps),
+                Flow::Jump(address) if self.machine.is_return_to_caller(address) => {
+                    return self.machine.return_to_caller().map(|()| steps);
+                }
                 Flow::Jump(address) => self.jump(address).map_err(|exception| match opcode {
                     Some(opcode) => exception.at(opcode),
                     None => self.machine.in_final_code(exception),

@@ -1,6 +1,6 @@
 //! Reads and writes the operands of a staged function.
 
-use super::action::{Location, Operand, STACK_POINTER, Typed};
+use super::action::{Location, Operand, Typed};
 use super::run::Runner;
 use crate::emulator::launch_state::scratch_base;
 use crate::emulator::operation;
@@ -8,6 +8,7 @@ use crate::emulator::registers::Registers;
 use crate::ops::buffer::Resource;
 use crate::ops::matrix::Register;
 use crate::ops::{LANES, lanes_of, ones};
+use crate::runtime::call::convention::STACK_POINTER;
 
 /// The dwords of a value, each for every lane.
 pub type Words = Vec<Register>;

@@ -75,6 +75,7 @@ impl Subject {
                 workgroup: size,
                 lds: None,
                 arguments,
+                exec: None,
                 heap: None,
                 variables: Default::default(),
             }),

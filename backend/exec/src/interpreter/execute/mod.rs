@@ -186,6 +186,7 @@ impl<'a> Interpreter<'a, '_> {
     fn read(&mut self, what: Builtin, result: Reg) {
         let Wave { group, first, mode, .. } = *self.wave;
         let workgroup = self.launch.workgroup;
+        let first_number = self.wave.item(0).number(self.launch);
         let hidden = KERNARG + self.kernel.implicit_offset();
         let wave_size = self.kernel.subtarget.wave_size;
         let function = self.program.function(self.kernel.index);
@@ -196,6 +197,7 @@ impl<'a> Interpreter<'a, '_> {
                 Builtin::GroupId(axis) => group.id[axis].into(),
                 Builtin::GroupSize(axis) => workgroup[axis].into(),
                 Builtin::Lane => lane as u64,
+                Builtin::WorkItemNumber => first_number + lane as u64,
                 Builtin::WaveId => (first / wave_size) as u64,
                 Builtin::ImplicitArguments => hidden,
                 Builtin::Mode => mode.0.into(),

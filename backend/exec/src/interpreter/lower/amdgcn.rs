@@ -19,6 +19,7 @@ impl Lowering<'_> {
             (Amdgcn::WorkitemId(axis), _) => self.read(Builtin::ItemId(axis)),
             (Amdgcn::WorkgroupId(axis), _) => self.read(Builtin::GroupId(axis)),
             (Amdgcn::WorkgroupSize(axis), _) => self.read(Builtin::GroupSize(axis)),
+            (Amdgcn::WorkItemNumber, _) => self.read(Builtin::WorkItemNumber),
             (Amdgcn::WaveId, _) => self.read(Builtin::WaveId),
             (Amdgcn::ImplicitargPtr, _) => self.read(Builtin::ImplicitArguments),
             (Amdgcn::LdsKernelId, _) => self.read(Builtin::KernelId),

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::object::{Contents, Object, ObjectKind};
 use crate::interpreter::program::{Program, SMALL_GAP, Variable, flat};
 use crate::layout::{self, LOCAL};
-use crate::runtime::dispatch::{self, Allocation, HEAP, REACH};
+use crate::runtime::dispatch::{self, Allocation, HEAP, REACH, RESULTS};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::{Argument, Launch};
 
@@ -29,8 +29,17 @@ pub(super) fn objects<'a>(program: &'a Program, kernel: &Kernel, launch: &'a Lau
     objects.push(setup.dynamic_lds());
     objects.extend((0..launch.arguments.len()).filter_map(|index| setup.argument(index)));
     objects.push(setup.buffer(Allocation::Heap, HEAP, ANYWHERE, REACH as u64));
+    if kernel.call.is_some() {
+        objects.push(results());
+    }
     objects.sort_by_key(|object| object.base);
     objects
+}
+
+fn results<'a>() -> Object<'a> {
+    let empty = dispatch::empty_results();
+    let bounds = (empty.start, empty.end);
+    Object::new(ObjectKind::Visible(Allocation::Result), RESULTS, 0, bounds, Contents::Given(Cow::Owned(empty)))
 }
 
 impl<'a> Setup<'a, '_> {

@@ -74,6 +74,8 @@ pub enum Amdgcn {
     WorkgroupId(usize),
     WorkgroupSize(usize),
     WaveId,
+    /// It is no intrinsic of LLVM's. Only the made-up caller of a function uses it.
+    WorkItemNumber,
     WavefrontSize,
     ImplicitargPtr,
     DispatchPtr,

@@ -107,6 +107,7 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.r600.read.local.size.x", amdgcn(Amdgcn::WorkgroupSize(0))),
     ("llvm.r600.read.local.size.y", amdgcn(Amdgcn::WorkgroupSize(1))),
     ("llvm.r600.read.local.size.z", amdgcn(Amdgcn::WorkgroupSize(2))),
+    (crate::runtime::call::caller::WORK_ITEM_NUMBER, amdgcn(Amdgcn::WorkItemNumber)),
     ("llvm.amdgcn.wave.id", amdgcn(Amdgcn::WaveId)),
     ("llvm.amdgcn.wavefrontsize", amdgcn(Amdgcn::WavefrontSize)),
     ("llvm.amdgcn.dispatch.ptr", amdgcn(Amdgcn::DispatchPtr)),

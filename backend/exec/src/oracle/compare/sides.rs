@@ -124,10 +124,13 @@ impl Sides<'_> {
         // A 64-bit value is shown whole, and smaller ones side by side.
         let shown_bytes = if ty.bits() > 32 { 2 * DWORD } else { DWORD };
         let shown_start = offset - offset.rem_euclid(shown_bytes);
+        // The offsets of a function's result and pointers count from the work-item's own.
+        let call = loaded.signature.call.as_ref();
+        let own_part = call.map_or(0, |call| call.start_of_part(self.allocation, item.number(launch)));
         Mismatch {
             arg: if let Allocation::Argument(index) = self.allocation { Some(*index) } else { None },
             buffer: text::allocation(self.allocation),
-            offset,
+            offset: offset - own_part as i64,
             expected: format!("{:#010x}", self.expected(offset, DWORD).bits),
             actual: format!("{:#010x}", self.actual(offset, DWORD)),
             r#type: text::type_name(ty),

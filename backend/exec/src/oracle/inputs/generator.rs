@@ -171,6 +171,7 @@ impl Generator {
             let effort = if is_last_chance { u64::MAX } else { SHORT_RUN };
             let limit = Work { steps: self.step_limit, effort, deadline };
             let mut launch = self.sized_launch(target, *launch_size, spread);
+            launch.exec = launch.exec.or(self.exec_mask(target, values.seed, attempt));
             draw_scalar_arguments(&mut launch, target, values);
             generate_variables(&mut launch, target.kernel, self.drawn.is_multiple_of(2));
             let mut expected = interpreter::run(target.program, target.kernel, &launch, values, limit);

@@ -42,6 +42,7 @@ impl Traits {
             "llvm.memcpy" | "llvm.memcpy.inline" | "llvm.memmove" | "llvm.memset" | "llvm.memset.inline" => {
                 Self::HAS_LENGTH
             }
+            crate::runtime::call::caller::WORK_ITEM_NUMBER => Self::WORKITEM_ID_X,
             "llvm.masked.load" | "llvm.masked.expandload" => Self::LOAD,
             _ => name.strip_prefix("llvm.amdgcn.").map(Self::read_amdgcn).unwrap_or_default(),
         }

@@ -16,6 +16,7 @@ const WORKGROUP_SIZES: [u32; 5] = [64, 128, 64, 100, 37];
 /// The same for a kernel with barriers, which mostly works in powers of two.
 const SIZES_WITH_BARRIERS: [u32; 3] = [256, 64, 128];
 const SIZE_ON_ALL_AXES: u32 = 128;
+const ATTEMPTS_WITH_MASK: u32 = 3;
 
 /// How many work-items a launch has. The fewer there are, the less they can race.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,6 +63,13 @@ impl Generator {
     /// LDS, or by mistake.
     pub(super) fn spread(&self, survey: &Survey, attempt: u32) -> Spread {
         if !survey.has_matrices && attempt == 1 && self.drawn % 8 == 4 { Spread::AllAxes } else { Spread::AxesRead }
+    }
+
+    /// On one input in four, only some lanes call a function, unless it needs all or that has led to trouble.
+    pub(super) fn exec_mask(&self, target: SurveyedKernel, seed: u64, attempt: u32) -> Option<u64> {
+        let needs_all = target.survey.has_matrices || target.survey.has_barriers || attempt > ATTEMPTS_WITH_MASK;
+        let has_mask = target.kernel.call.is_some() && !needs_all && self.drawn % 4 == 2;
+        has_mask.then(|| fastrand::Rng::with_seed(seed).u64(..))
     }
 
     /// The plan, with a grid and a workgroup where it has none.

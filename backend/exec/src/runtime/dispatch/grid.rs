@@ -3,7 +3,7 @@
 use std::array;
 
 use crate::runtime::kernel::LARGEST_WORKGROUP;
-use crate::runtime::launch::Launch;
+use crate::runtime::launch::{Launch, work_items};
 use crate::text;
 
 /// One work-item of a launch. It packs its workgroup's number and its own flat id within that.
@@ -35,6 +35,11 @@ impl WorkItem {
     /// Its flat id within its workgroup, which counts through the lanes of each wave in turn.
     pub fn in_workgroup(self) -> u32 {
         self.0 % LARGEST_WORKGROUP
+    }
+
+    /// Its position among all work-items, if each workgroup were a whole one.
+    pub fn number(self, launch: &Launch) -> u64 {
+        u64::from(self.group()) * work_items(launch.workgroup) + u64::from(self.in_workgroup())
     }
 
     /// Its global id, on each axis that the grid has.

@@ -7,6 +7,7 @@ use gcndbg_isa::CODE_BASE;
 use gcndbg_passes::Name;
 
 use crate::runtime::kernel::Kernel;
+use crate::runtime::launch::Buffer;
 
 /// The kernarg segment.
 pub const KERNARG: u64 = 0x0200_0001_3000;
@@ -18,6 +19,8 @@ pub const QUEUE: u64 = 0x0223_0005_9000;
 pub const SCRATCH: u64 = 0x0300_0000_0000;
 /// The variables that the code uses and the host defines.
 pub const HOST_VARIABLES: u64 = 0x0800_0000_0000;
+/// What a function that is called on its own has returned, for each work-item in turn.
+pub const RESULTS: u64 = 0x0e00_0000_0000;
 /// The buffers of the arguments, in order.
 const BUFFERS: u64 = 0x1000_0000_0000;
 /// The one buffer that all pointers which are loaded from memory lead to.
@@ -44,6 +47,13 @@ pub enum Allocation {
     Argument(usize),
     Heap,
     Variable(Name),
+    /// The values that a function has returned.
+    Result,
+}
+
+/// The memory at [`RESULTS`] before a launch. It has room for any grid.
+pub fn empty_results() -> Buffer {
+    Buffer { end: REACH, ..Buffer::default() }
 }
 
 /// The pointer that a kernel gets for a buffer. It is just below a multiple of 4 GB, which exposes a lost carry into the

@@ -4,13 +4,16 @@ mod parameters;
 mod user_sgprs;
 mod variables;
 
+use std::sync::Arc;
+
 use gcndbg_isa::{Subtarget, UserSgpr, feature};
 use gcndbg_passes::Name;
-use gcndbg_passes::ir::{self, Detail, Function, Unit};
+use gcndbg_passes::ir::{Detail, Function, Unit};
 
 pub use self::parameters::Parameter;
 pub use self::variables::{HostVariable, Initializer};
 use super::attributes::{self, Denormals};
+use super::call::Call;
 use crate::ops::Mode;
 
 /// The most work-items that the hardware allows in a workgroup.
@@ -23,6 +26,8 @@ pub struct Kernel {
     pub name: Name,
     /// Its position among the module's functions.
     pub index: usize,
+    /// Set if it is only the made-up caller of a function. Its name is then that function's.
+    pub call: Option<Arc<Call>>,
     pub subtarget: Subtarget,
     pub abi: Abi,
     pub code_object_version: u32,
@@ -73,12 +78,12 @@ impl Kernel {
     /// The function at `index` of the module. An error says why it cannot be run.
     pub fn new(unit: &Unit, index: usize) -> Result<Self, String> {
         let function = &unit.module.functions[index];
-        let (_, chosen) = unit.subtargets.iter().find(|(name, _)| *name == function.name).ok_or("it is no kernel")?;
         let abi = attributes::abi(&unit.triple);
         Ok(Self {
             name: function.name.clone(),
             index,
-            subtarget: subtarget(chosen, function)?,
+            call: None,
+            subtarget: subtarget(unit, function)?,
             abi,
             code_object_version: unit.code_object_version,
             parameters: parameters::lay_out(function, abi),
@@ -92,13 +97,20 @@ impl Kernel {
         })
     }
 
+    /// The caller at `index` of the module, which makes this call of `callee`.
+    pub fn calling(unit: &Unit, index: usize, callee: &Function, call: Call) -> Result<Self, String> {
+        let caller = Self::new(unit, index)?;
+        Ok(Self { name: callee.name.clone(), call: Some(Arc::new(call)), buffer_align: buffer_align(callee), ..caller })
+    }
+
     /// An amdhsa kernel whose one argument points to global memory.
     #[cfg(test)]
     pub fn with_one_buffer(name: &str, subtarget: Subtarget) -> Self {
-        let ty = ir::Type::Pointer { address_space: crate::layout::GLOBAL };
+        let ty = gcndbg_passes::ir::Type::Pointer { address_space: crate::layout::GLOBAL };
         Self {
             name: name.into(),
             index: 0,
+            call: None,
             subtarget,
             abi: Abi::Hsa,
             code_object_version: 5,
@@ -120,6 +132,11 @@ impl Kernel {
     /// Whether it has the string attribute of this name, such as `amdgpu-no-queue-ptr`.
     pub fn has(&self, attribute: &str) -> bool {
         attributes::is_set(&self.attributes, attribute)
+    }
+
+    /// Whether it has the string attribute of this name with the value `"false"`.
+    pub fn turns_off(&self, attribute: &str) -> bool {
+        attributes::boolean(&self.attributes, attribute) == Some(false)
     }
 
     /// The most workgroups that it allows on each axis, where 0 is any number. It is empty if there is no bound.
@@ -144,7 +161,8 @@ impl Kernel {
 }
 
 /// The processor that LLVM has chosen for a function, with the settings that it has compiled for.
-fn subtarget(chosen: &ir::Subtarget, function: &Function) -> Result<Subtarget, String> {
+pub fn subtarget(unit: &Unit, function: &Function) -> Result<Subtarget, String> {
+    let (_, chosen) = unit.subtargets.iter().find(|(name, _)| *name == function.name).ok_or("it is not defined")?;
     let has = |feature| attributes::lists_feature(&chosen.features, feature);
     let plain = Subtarget::named(&chosen.cpu).ok_or_else(|| format!("gcndbg does not model {}", chosen.cpu))?;
     let is_wave32 = has("wavefrontsize32");

@@ -25,7 +25,7 @@ const TYPES: [(&str, Ty); 12] = [
     ("f32", Ty::F32),
     ("f64", Ty::F64),
 ];
-const FILE_KEYS: [&str; 7] = ["kernel", "grid", "workgroup", "lds", "arg", "heap", "global"];
+const FILE_KEYS: [&str; 8] = ["kernel", "grid", "workgroup", "lds", "exec", "arg", "heap", "global"];
 /// The other keys of an argument's table.
 const OTHER_KEYS: [&str; 9] = ["zeros", "file", "array", "value", "bytes", "generate", "before", "at", "offset"];
 
@@ -46,6 +46,7 @@ struct File {
     grid: Option<Vec<u32>>,
     workgroup: Option<Vec<u32>>,
     lds: Option<u32>,
+    exec: Option<u64>,
     #[serde(default)]
     arg: Vec<toml::Spanned<Table>>,
     heap: Option<Table>,
@@ -102,6 +103,7 @@ impl LaunchPlan {
             grid: sizes("grid", file.grid)?,
             workgroup: sizes("workgroup", file.workgroup)?,
             lds: file.lds,
+            exec: file.exec,
             arguments: arguments.collect::<Result<_, _>>()?,
             heap: file.heap.map(|table| buffer(table, files)).transpose().map_err(in_heap)?,
             variables: variables(file.global, files)?,

@@ -25,6 +25,11 @@ impl LaunchPlan {
     pub(crate) fn fitted(mut self, kernel: &Kernel) -> Result<Self, String> {
         self.kernel = Some(kernel.name.to_string());
         self.workgroup = self.workgroup.or(kernel.required_workgroup);
+        match &kernel.call {
+            Some(call) => self.size_for_call(call, kernel),
+            None if self.exec.is_some() => return Err("exec is for a function, and this is a kernel".into()),
+            None => {}
+        }
         if let Some(workgroup) = self.workgroup {
             check_sizes(self.grid.unwrap_or(workgroup), workgroup, kernel)?;
         } else if let Some(grid) = self.grid {
@@ -44,7 +49,11 @@ impl LaunchPlan {
             self.arguments = vec![Argument::Generated; wanted];
         }
         if self.arguments.len() != wanted {
-            return Err(format!("it gives {} arguments, and the kernel takes {wanted}", self.arguments.len()));
+            let taker = if kernel.call.is_some() { "function" } else { "kernel" };
+            return Err(format!("it gives {} arguments, and the {taker} takes {wanted}", self.arguments.len()));
+        }
+        if let Some(call) = &kernel.call {
+            self.repeat_single_values(call)?;
         }
         for (index, (argument, parameter)) in self.arguments.iter_mut().zip(&kernel.parameters).enumerate() {
             fit_argument(argument, parameter, kernel).map_err(|why| format!("argument {index}: {why}"))?;
@@ -151,7 +160,7 @@ fn fit_variable(name: &str, contents: &mut Argument, kernel: &Kernel) -> Result<
     Ok(())
 }
 
-fn bytes_of(number: Number, ty: &Type) -> Result<Vec<u8>, String> {
+pub(super) fn bytes_of(number: Number, ty: &Type) -> Result<Vec<u8>, String> {
     let size = layout::store_size(ty) as usize;
     let Ok(&[leaf]) = layout::leaves(ty).as_deref() else {
         return Err(format!("it is no scalar of up to 64 bits: give its {size} bytes"));

@@ -4,6 +4,7 @@
 //! attributes by [`fit`], and the oracle generates the rest to make a [`Launch`]. That can be written to a file again.
 
 mod argument;
+mod call;
 mod encoding;
 mod file;
 mod fit;
@@ -20,6 +21,7 @@ pub use self::plan::LaunchPlan;
 pub use self::write::WrittenLaunch;
 use super::dispatch::Allocation;
 use super::kernel::Kernel;
+use crate::ops::ones;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Launch {
@@ -29,6 +31,8 @@ pub struct Launch {
     pub workgroup: [u32; 3],
     /// Bytes of dynamic LDS. Without a number it is as large as the kernel needs.
     pub lds: Option<u32>,
+    /// For a function: the lanes of each wave that call it. Without a mask, all do.
+    pub exec: Option<u64>,
     pub arguments: Vec<Argument>,
     /// The buffer that pointers which are loaded from memory lead to. Without one, it is generated.
     pub heap: Option<Buffer>,
@@ -42,6 +46,12 @@ impl Launch {
         dimensions(self.grid)
     }
 
+    /// The lanes that are active at the start of a wave with this many work-items. A mask that leaves it none is ignored.
+    pub(crate) fn active_lanes(&self, work_items: usize) -> u64 {
+        let all = ones(work_items as u32);
+        self.exec.map(|mask| mask & all).filter(|&lanes| lanes != 0).unwrap_or(all)
+    }
+
     /// Whether no argument and no variable is left to generate.
     pub fn is_complete(&self) -> bool {
         !self.arguments.iter().chain(self.variables.values()).any(|each| *each == Argument::Generated)
@@ -53,6 +63,7 @@ impl Launch {
             Allocation::Argument(index) => self.arguments[*index].buffer(),
             Allocation::Heap => self.heap.as_ref(),
             Allocation::Variable(name) => self.variables.get(name.as_str())?.buffer(),
+            Allocation::Result => None,
         }
     }
 

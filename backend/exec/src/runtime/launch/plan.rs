@@ -14,6 +14,8 @@ pub struct LaunchPlan {
     pub grid: Option<[u32; 3]>,
     pub workgroup: Option<[u32; 3]>,
     pub lds: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exec: Option<u64>,
     /// An entry for each parameter, or none at all.
     pub arguments: Vec<Argument>,
     pub heap: Option<Buffer>,
@@ -22,8 +24,8 @@ pub struct LaunchPlan {
 }
 
 impl From<Launch> for LaunchPlan {
-    fn from(Launch { kernel, grid, workgroup, lds, arguments, heap, variables }: Launch) -> Self {
-        Self { kernel, grid: Some(grid), workgroup: Some(workgroup), lds, arguments, heap, variables }
+    fn from(Launch { kernel, grid, workgroup, lds, exec, arguments, heap, variables }: Launch) -> Self {
+        Self { kernel, grid: Some(grid), workgroup: Some(workgroup), lds, exec, arguments, heap, variables }
     }
 }
 
@@ -55,8 +57,8 @@ impl LaunchPlan {
 
     /// The launch that it is with these sizes.
     pub fn with_sizes(&self, grid: [u32; 3], workgroup: [u32; 3]) -> Launch {
-        let Self { kernel, lds, arguments, heap, variables, .. } = self.clone();
-        Launch { kernel, grid, workgroup, lds, arguments, heap, variables }
+        let Self { kernel, lds, exec, arguments, heap, variables, .. } = self.clone();
+        Launch { kernel, grid, workgroup, lds, exec, arguments, heap, variables }
     }
 
     /// The launch that a fitted plan is, if it has nothing left to generate.

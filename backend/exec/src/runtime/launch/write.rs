@@ -85,7 +85,7 @@ impl Display for Number {
 
 impl<'a> Writer<'a> {
     fn launch(&mut self, launch: &'a Launch) -> fmt::Result {
-        let Launch { kernel, grid, workgroup, lds, arguments, heap, variables } = launch;
+        let Launch { kernel, grid, workgroup, lds, exec, arguments, heap, variables } = launch;
         if let Some(kernel) = kernel {
             writeln!(self.text, "kernel = {}", toml::Value::from(kernel.as_str()))?;
         }
@@ -93,6 +93,9 @@ impl<'a> Writer<'a> {
         writeln!(self.text, "grid = {:?}\nworkgroup = {:?}", &grid[..axes], &workgroup[..axes])?;
         if let Some(bytes @ 1..) = lds {
             writeln!(self.text, "lds = {bytes}")?;
+        }
+        if let Some(mask) = exec {
+            writeln!(self.text, "exec = {mask:#x}")?;
         }
         for (index, argument) in arguments.iter().enumerate() {
             writeln!(self.text, "\n[[arg]]")?;

@@ -3,8 +3,9 @@
 use gcndbg_isa::RegisterRange;
 use gcndbg_passes::ir::Type;
 
+use crate::runtime::call::convention::{FRAME_POINTER, STACK_POINTER};
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE};
-use crate::stages::action::{FRAME_POINTER, Location, Operand, STACK_POINTER, Typed};
+use crate::stages::action::{Location, Operand, Typed};
 use crate::stages::builder::{Builder, Built};
 
 /// What is known of a virtual register, from text such as `sreg_64`, `sgpr(s32)` or `_(<2 x p1>)`.

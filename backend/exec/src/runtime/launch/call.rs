@@ -1,0 +1,48 @@
+//! What a launch may leave unsaid when it is for a function, whose work-items each pass values of their own.
+
+use super::fit::bytes_of;
+use super::{Argument, Buffer, LaunchPlan, work_items};
+use crate::layout;
+use crate::runtime::call::Call;
+use crate::runtime::kernel::Kernel;
+use crate::runtime::stop::MOST_MEGABYTES;
+
+impl LaunchPlan {
+    /// Where arguments are given without a grid, there are as many work-items as the shortest list has values.
+    pub(super) fn size_for_call(&mut self, call: &Call, kernel: &Kernel) {
+        if self.grid.is_some() || self.arguments.iter().all(|argument| *argument == Argument::Generated) {
+            return;
+        }
+        let lengths = self.arguments.iter().zip(&call.arguments).filter_map(|(given, passed)| {
+            (given.buffer()?.end as u64).checked_div(layout::size(passed.source.listed_type()?))
+        });
+        let bounds = kernel.flat_workgroup_size;
+        let items = lengths.min().unwrap_or(1).clamp(bounds.min.into(), bounds.max.into()) as u32;
+        self.grid = Some(*self.workgroup.get_or_insert([items, 1, 1]));
+    }
+
+    /// Turns a single value, where a list is needed, into a list that has it for each work-item.
+    pub(super) fn repeat_single_values(&mut self, call: &Call) -> Result<(), String> {
+        let grid = self.grid.unwrap_or([1; 3]);
+        let workgroup = self.workgroup.unwrap_or([1; 3]);
+        let items = work_items(std::array::from_fn(|axis| grid[axis].next_multiple_of(workgroup[axis])));
+        for (index, (argument, passed)) in self.arguments.iter_mut().zip(&call.arguments).enumerate() {
+            let Some(ty) = passed.source.listed_type() else { continue };
+            let mut bytes = match argument {
+                Argument::Number(number) => bytes_of(*number, ty).map_err(|why| format!("argument {index}: {why}"))?,
+                Argument::Bytes(bytes) => bytes.clone(),
+                Argument::Buffer(_) | Argument::Generated => continue,
+            };
+            let size = layout::store_size(ty);
+            if !(size..=layout::size(ty)).contains(&(bytes.len() as u64)) {
+                return Err(format!("argument {index}: it is given {} bytes, and takes {size}", bytes.len()));
+            }
+            if items * layout::size(ty) > (MOST_MEGABYTES as u64) << 20 {
+                return Err(format!("argument {index}: its values are past the limit of {MOST_MEGABYTES} MB"));
+            }
+            bytes.resize(layout::size(ty) as usize, 0);
+            *argument = Argument::Buffer(Buffer::of(bytes.repeat(items as usize)));
+        }
+        Ok(())
+    }
+}
