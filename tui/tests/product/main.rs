@@ -20,6 +20,7 @@ mod failures;
 mod fixtures;
 mod follow;
 mod front_ends;
+mod functions;
 mod hip;
 mod in_memory;
 mod inputs;

@@ -23,7 +23,8 @@ struct Sample {
     moments: usize,
 }
 
-/// Shows `look` the stages and the final judgement of up to `most` kernels whose final code is right.
+/// Shows `look` the stages and the final judgement of up to `most` kernels whose final code is right. In a module
+/// without kernels, those are functions.
 pub fn with_right_kernels(
     subject: &Subject,
     most: usize,
@@ -35,7 +36,11 @@ pub fn with_right_kernels(
     let recording = Recording::make(&worker(), &subject.source, setup, true, &cancel);
     let Some(assembly) = recording.output().map(|output| output.text()) else { return };
     let checker = subject.checker();
-    let names = rng.choose_multiple(checker.unit().subtargets.iter().map(|(name, _)| name), most);
+    let functions = &checker.unit().module.functions;
+    let has_kernels = functions.iter().any(|function| function.is_kernel());
+    let kernels =
+        functions.iter().filter(|function| function.is_kernel() == has_kernels && !function.blocks.is_empty());
+    let names = rng.choose_multiple(kernels.map(|kernel| &kernel.name), most);
     let report = checker.judge(&assembly, |name| names.iter().any(|own| *own == name), &|| false);
     for kernel in report.kernels.iter().filter(|kernel| kernel.verdict == Verdict::Right) {
         look(&Stages::new(&recording, checker.stage_checker(kernel, &assembly).unwrap(), &cancel), kernel, rng);
@@ -111,6 +116,40 @@ fn stages_of_single_operations() {
     cpus.par_iter().enumerate().for_each(|(seed, cpu)| run_stages(&operations_of(cpu), sample, seed as u64, &tally));
     assert_none_wrong(&tally);
     assert_tally!(tally, unless rounds.is_some());
+}
+
+/// It has arguments of each kind, a frame, a divergent branch, and a call.
+#[test]
+fn stages_of_a_function() {
+    let module = "define i32 @callee(i32 %x) noinline {
+  %y = mul i32 %x, %x
+  ret i32 %y
+}
+define signext i16 @f(<28 x i32> %v, ptr addrspace(5) %p, i32 inreg %n, i64 %wide, i8 zeroext %small) {
+entry:
+  %slot = alloca i32, addrspace(5)
+  %x = extractelement <28 x i32> %v, i32 27
+  store volatile i32 %x, ptr addrspace(5) %slot
+  %is_odd = trunc i64 %wide to i1
+  br i1 %is_odd, label %odd, label %join
+odd:
+  %square = call i32 @callee(i32 %n)
+  store i32 %square, ptr addrspace(5) %p
+  br label %join
+join:
+  %kept = load volatile i32, ptr addrspace(5) %slot
+  %added = zext i8 %small to i32
+  %sum = add i32 %kept, %added
+  %r = trunc i32 %sum to i16
+  ret i16 %r
+}";
+    ["-mcpu=gfx900 -O0", "-mcpu=gfx1201", "-mcpu=gfx942 -global-isel"].par_iter().for_each(|flags| {
+        let tally = Tally::default();
+        let subject = Subject::of(&Scratch::new(module, flags).kernel);
+        run_stages(&subject, Sample { kernels: 2, moments: 10_000 }, 0, &tally);
+        assert_none_wrong(&tally);
+        assert_eq!([tally.count_in("emit").min(1), tally.count_of("unknown")], [1, 0], "{tally}");
+    });
 }
 
 /// Asserts that every stage of a small kernel can be run, and is right.

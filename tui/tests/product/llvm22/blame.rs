@@ -25,6 +25,27 @@ fn each_case_is_blamed_on_its_culprit_with_its_launch_and_without() {
     }
 }
 
+#[test]
+fn a_function_that_no_kernel_calls_is_blamed_and_bisected() {
+    let module = "define i32 @f(i32 %x, i32 %y) {
+  %sign = ashr i32 %x, 24
+  %third = and i32 %sign, 16711680
+  %high = lshr i32 %y, 16
+  %first = and i32 %high, 255
+  %middle = lshr i32 %y, 8
+  %second = and i32 %middle, 65280
+  %fourth = shl i32 %y, 24
+  %two = or i32 %second, %third
+  %three = or i32 %two, %first
+  %r = or i32 %three, %fourth
+  ret i32 %r
+}";
+    let scratch = Scratch::new(module, "-mcpu=gfx1030");
+    let culprit = &blamed(&scratch.kernel, &[], 0)["culprit"];
+    assert!(text(&culprit["rule"]).contains("matchPERM"), "{culprit}");
+    assert!(scratch.kernel.gcndbg(&["bisect"]).done().contains(text(&culprit["id"])));
+}
+
 /// With true16, a 64-bit byte swap is emitted through 16-bit registers. At -O2 a later pass folds those copies away.
 #[test]
 fn a_fault_in_emitting_a_dag_is_blamed_only_where_it_lasts() {
