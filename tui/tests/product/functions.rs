@@ -148,6 +148,15 @@ fn no_code_of_a_module_is_passed_over() {
 }
 
 #[test]
+fn the_code_of_an_inlined_function_is_judged_too() {
+    let kernel = "define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %x) {; %r = call i32 @f(i32 %x, i32 1); \
+                  store i32 %r, ptr addrspace(1) %out; ret void; }";
+    let called = module(&format!("{SUBTRACT}; {kernel}"), "-mcpu=gfx900");
+    assert_eq!(judged_names(&judged(&called.kernel, &[], "right", AGREES)), ["k"]);
+    assert_eq!(judged_names(&judged(&called.kernel, &["--passes=inline"], "right", AGREES)), ["k", "f"]);
+}
+
+#[test]
 fn what_cannot_be_called_is_unknown_and_named() {
     let with_lds = "@shared = addrspace(3) global i32 poison; define void @f() {; store i32 1, ptr addrspace(3) @shared; ret void; }";
     let far_into_stack = "define i32 @f(ptr addrspace(5) %p) {; %at = getelementptr i8, ptr addrspace(5) %p, i32 4000; \

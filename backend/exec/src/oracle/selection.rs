@@ -2,13 +2,15 @@
 //!
 //! That is each kernel, and then each function or shader that nothing judged so far can reach. Callers come before their
 //! callees, since a callee is best judged on what its caller passes. A function that cannot be run covers none of its
-//! callees, and neither does one that the compiler may drop.
+//! callees, and neither does one that the compiler may drop. Nothing covers a function that may be inlined and is emitted
+//! all the same, since its own code may then never run.
 
 use gcndbg_passes::ir::{Function, Linkage, Unit};
 use gcndbg_passes::names;
 use rustc_hash::FxHashSet;
 
 use super::Criteria;
+use crate::runtime::attributes;
 use crate::runtime::call::Call;
 use crate::runtime::kernel::subtarget;
 use crate::runtime::references::References;
@@ -76,14 +78,25 @@ impl Selector<'_> {
         Selected { index, call: (!function.is_kernel()).then(call), gets_launch: true, may_be_dropped: false }
     }
 
+    /// Whether its callers may run an inlined copy, while its own code is kept for callers elsewhere.
+    fn may_be_bypassed(&self, function: &Function) -> bool {
+        let has = |keyword| attributes::has_keyword(&function.attributes.function, keyword);
+        let may_be_inlined = has("alwaysinline") || (self.unit.optimized && !has("noinline"));
+        may_be_inlined && function.linkage == Linkage::Kept
+    }
+
     fn all(&self, kernels: &[usize]) -> Vec<Selected> {
-        let reached_by = |index| self.references.reach(index).functions.into_iter().map(|(reached, _)| reached);
+        let reach = |index| self.references.reach(index).functions;
+        let covered_by = |index| {
+            let called = reach(index).into_iter().filter(|(_, function)| !self.may_be_bypassed(function));
+            called.map(|(reached, _)| reached)
+        };
         let mut selected: Vec<_> = kernels.iter().map(|&index| self.one(index)).collect();
-        let mut covered: FxHashSet<_> = kernels.iter().flat_map(|&index| reached_by(index)).collect();
-        let mut others = self.those(|_| true);
+        let mut covered: FxHashSet<_> = kernels.iter().flat_map(|&index| covered_by(index)).collect();
+        let mut others = self.those(|function| !function.is_kernel());
         others.retain(|index| !covered.contains(index));
         // A caller reaches more than its callee does, unless they call each other.
-        others.sort_by_cached_key(|&index| std::cmp::Reverse(reached_by(index).count()));
+        others.sort_by_cached_key(|&index| std::cmp::Reverse(reach(index).len()));
         for index in others {
             if covered.contains(&index) {
                 continue;
@@ -91,7 +104,7 @@ impl Selector<'_> {
             let may_be_dropped = self.unit.module.functions[index].linkage != Linkage::Kept;
             let function = Selected { gets_launch: kernels.is_empty(), may_be_dropped, ..self.one(index) };
             if matches!(function.call, Some(Ok(_))) && !may_be_dropped {
-                covered.extend(reached_by(index));
+                covered.extend(covered_by(index));
             }
             selected.push(function);
         }
