@@ -178,8 +178,8 @@ pub const SRAMECC: Feature = range(Gfx906, Gfx950);
 pub const WIDE_SWIZZLE_ENABLE: Feature = GFX11_UP;
 
 // Counters.
-/// A VALU result for one half of a VGPR may undo a d16 load into the other half that is still in flight.
-pub const D16_WRITES_WHOLE_VGPR: Feature = GFX11;
+/// A VALU result for one half of a VGPR conflicts with a d16 load from vector memory into the other half.
+pub const D16_WRITES_WHOLE_VGPR: Feature = GFX11_UP;
 /// A flat access takes its turn on both counters, wherever it goes. Elsewhere it leaves the other at once.
 pub const FLAT_COUNTS_IN_ORDER: Feature = GFX10_UP;
 /// Only a wait for 0 covers a flat load. Before gfx9 there are no global instructions, and flat ones keep their order.

@@ -246,7 +246,8 @@ impl Scoreboard {
         }
     }
 
-    /// The first of some registers whose load is in flight, and is not `excused`. The halves `also` count in each.
+    /// The first of some registers whose load is in flight, and is not `excused`. Against a load from vector
+    /// memory, the halves `also` count in each.
     #[inline]
     fn in_flight(&self, accesses: &[Access], also: Halves, excused: impl Fn(&Load) -> bool) -> Option<EarlyUse<'_>> {
         for access in accesses {
@@ -255,7 +256,7 @@ impl Scoreboard {
                 for (half, load) in HALVES.into_iter().zip(loads) {
                     if let Some(load) = load
                         && let Some(queue) = self.pending_queue(load)
-                        && (access.halves | also).contains(half)
+                        && (access.halves.contains(half) || (queue == Queue::Vmem && also.contains(half)))
                         && !excused(load)
                     {
                         return Some(EarlyUse { register, load, queue });

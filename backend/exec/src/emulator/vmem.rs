@@ -27,8 +27,8 @@ impl Machine<'_, '_> {
             if let Some(lane) = addresses.stray_lane(self.wave.registers.exec(), offset) {
                 let item = self.wave.item(lane).describe(self.launch);
                 return Err(Exception(format!(
-                    "goes to global memory at an address of LDS, in {item}: only a flat address that is in the aperture \
-                     before its offset is added reaches LDS"
+                    "goes to global memory at an address of LDS, in {item}: only a flat address that is in the \
+                     aperture before its offset is added reaches LDS"
                 )));
             }
             match vmem.kind {

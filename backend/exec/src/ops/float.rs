@@ -56,8 +56,9 @@ ops! {
     };
     FREXP_MANT = |e, a| rounded::scaled(e, a, -exponent(e, a));
     FREXP_EXP = |e, a| exponent(e, a) as u64;
-    GFX6_FREXP_MANT = |e, a| {
-        if e.float(a).is_infinite() { e.format().nan() | e.format().sign() } else { rounded::scaled(e, a, -exponent(e, a)) }
+    GFX6_FREXP_MANT = |e, a| match e.float(a).is_infinite() {
+        true => e.format().nan() | e.format().sign(),
+        false => rounded::scaled(e, a, -exponent(e, a)),
     };
     GFX6_FREXP_EXP = |e, a| if e.float(a).is_finite() { exponent(e, a) as u64 } else { u64::MAX };
 

@@ -39,8 +39,8 @@ ops! {
     };
     /// An immediate of 1 flushes the factors. A sum of zero is positive, and a bf16 is the high half of the f32 sum.
     FLOAT_DOT = |e, a, b, c| {
-        let factor = |bits: u64| e.float(if e.immediate == 1 { e.format().flush(bits & 0xffff) } else { bits & 0xffff });
-        let sum = 0.0 + factor(a) * factor(b) + factor(a >> 16) * factor(b >> 16);
+        let factor = |half: u64| e.float(if e.immediate == 1 { e.format().flush(half) } else { half });
+        let sum = 0.0 + factor(a & 0xffff) * factor(b & 0xffff) + factor(a >> 16) * factor(b >> 16);
         match e.to.format().unwrap_or(Format::Single) {
             Format::Bfloat => Format::Single.encode(sum + Format::Bfloat.decode(c), e.rounding) >> 16,
             format => e.round(sum + format.decode(c)),
