@@ -62,6 +62,8 @@ pub struct Function {
     pub attributes: Attributes,
     pub result: Type,
     pub parameters: Vec<Type>,
+    /// Whether it takes any number of arguments after those.
+    pub is_variadic: bool,
     /// For each parameter that is `byref`, `byval` or `sret`, the type that it points to.
     pub pointees: Vec<Option<Type>>,
     pub metadata: Metadata,

@@ -14,7 +14,7 @@ use super::gcn_format::Value;
 use super::ir_format::{self, Binding, Scalar, Test};
 use super::ir_text;
 use crate::interpreter::read::intrinsic;
-use crate::interpreter::shadow::{LaneValue, Shadow};
+use crate::interpreter::shadow::{LaneValue, Nondeterminism, Shadow};
 use crate::interpreter::{self, Expected, NoSupply, Program, Work};
 use crate::layout::{self, Leaf};
 use crate::runtime::dispatch::Allocation;
@@ -203,15 +203,17 @@ fn accepts(scalar: &Scalar, actual: LaneValue, leaf: &Leaf, item: usize) -> bool
     let is_poison = actual.shadow.cause().is_some();
     let is_open = actual.shadow.open_mask() & leaf.ty.mask() != 0;
     let has = |value: &Value| value.accepts(actual.bits, leaf.ty.bits(), &|name| (name == "id").then_some(item as i64));
+    let range = leaf.ty.format().and_then(|format| actual.range(format));
     match scalar {
         Scalar::Poison => is_poison,
         _ if is_poison => false,
         Scalar::Exact(value) => !is_open && has(value),
         Scalar::Approximate(value) => has(value),
         Scalar::Open(reason) => is_open && actual.shadow.nondeterminism() == *reason,
-        Scalar::Between(low, high) => leaf.ty.format().is_some_and(|format| {
-            let [low, high] = [low, high].map(|bound| format.rank(bits_of(bound, item)));
-            actual.range(format).is_some_and(|range| range.low == low && range.high == high)
+        Scalar::Between(low, high) => leaf.ty.format().zip(range).is_some_and(|(format, range)| {
+            [low, high].map(|bound| format.rank(bits_of(bound, item))) == [range.low, range.high]
         }),
+        Scalar::Nan(nan) => range.is_some_and(|range| range.nan == *nan && !range.has_numbers()),
+        Scalar::Unbounded => range.is_none() && actual.shadow.nondeterminism() == Nondeterminism::Rounding,
     }
 }

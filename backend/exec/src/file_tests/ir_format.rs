@@ -1,7 +1,7 @@
 //! Reads the file tests of the interpreter. `tests/ir/README.md` describes the format.
 
 use super::gcn_format::{self, Value};
-use crate::interpreter::shadow::Nondeterminism;
+use crate::interpreter::shadow::{Nan, Nondeterminism};
 
 #[derive(Default)]
 pub struct Test {
@@ -34,6 +34,9 @@ pub enum Scalar {
     Exact(Value),
     /// The IR may leave it open, but the execution that is followed has about this value.
     Approximate(Value),
+    /// These NaNs, and no number.
+    Nan(Nan),
+    Unbounded,
     /// A float that may be anything from the one to the other.
     Between(Value, Value),
     Poison,
@@ -107,6 +110,9 @@ fn scalar(text: &str) -> Option<Scalar> {
         ("undef", _) => Scalar::Open(Nondeterminism::Undef),
         ("unspecified", _) => Scalar::Open(Nondeterminism::Unspecified),
         ("address", _) => Scalar::Open(Nondeterminism::Address),
+        ("unbounded", _) => Scalar::Unbounded,
+        ("qnan", _) => Scalar::Nan(Nan::Quiet),
+        ("anynan", _) => Scalar::Nan(Nan::Any),
         ("unordered", _) => Scalar::Open(Nondeterminism::AtomicOrder),
         (_, Some((low, high))) => Scalar::Between(gcn_format::value(low)?, gcn_format::value(high)?),
         _ => match gcn_format::value(text)? {

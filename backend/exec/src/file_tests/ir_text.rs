@@ -21,6 +21,8 @@ pub fn module(text: &str) -> Module {
         if line.accept("define") {
             let body = lines.by_ref().take_while(|line| line.peek() != "}").collect();
             module.functions.push(function(line, body));
+        } else if line.accept("declare") {
+            module.functions.push(function(line, Vec::new()));
         } else {
             module.globals.push(line.global());
         }
@@ -50,25 +52,30 @@ fn declaration(name: &str, result: Type) -> Function {
         attributes: Attributes::default(),
         result,
         parameters: Vec::new(),
+        is_variadic: false,
         pointees: Vec::new(),
         metadata: Vec::new(),
         blocks: Vec::new(),
     }
 }
 
-/// The body begins with a label.
+/// The body, which a declaration lacks, begins with a label. Each parameter has a name.
 fn function(mut header: Line, body: Vec<Line>) -> Function {
     let calling_convention = if header.accept("amdgpu_kernel") { KERNEL_CONVENTIONS[1] } else { 0 };
     let result = header.ty();
     let mut function = Function { calling_convention, ..declaration(&header.next()[1..], result) };
     let mut locals = HashMap::new();
     header.list("(", ")", |line| {
+        if line.accept("...") {
+            function.is_variadic = true;
+            return;
+        }
         function.parameters.push(line.ty());
         function.pointees.push(None);
         function.attributes.parameters.push(line.attributes());
         locals.insert(line.next().to_owned(), Value::Argument(locals.len() as u32));
     });
-    while header.peek() != "{" {
+    while !matches!(header.peek(), "{" | "") {
         let name = header.next();
         assert!(header.accept("="), "an attribute has no value");
         function.attributes.function.push(format!("{name}={}", header.next()));

@@ -218,6 +218,16 @@ pub struct Field {
     pub from: u32,
     pub to: u32,
     pub width: u32,
+    pub poison: PoisonIn,
+}
+
+/// How far the poison in one field reaches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PoisonIn {
+    /// The result is one scalar.
+    Result,
+    /// The result only carries several scalars. Where those share a byte, the poison becomes undef.
+    Field,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -326,6 +336,8 @@ pub enum AccessKind {
 #[derive(Clone, Copy)]
 pub enum CrossLaneOp {
     ReadFirstLane,
+    /// The operand of a scalar instruction, which must be the same in all lanes.
+    Uniform,
     /// The second source is the lane.
     ReadLane,
     /// The second source is the lane, and the third is what the others get.

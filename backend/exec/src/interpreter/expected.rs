@@ -33,6 +33,8 @@ pub struct Expected {
     pub blamed: FxHashSet<WorkItem>,
     /// The approximate instructions that intrinsics have stood for.
     pub transcendentals: Transcendentals,
+    /// Where each byte was frozen, by its number.
+    pub frozen: Vec<(Site, WorkItem)>,
     pub spent: Work,
     pub trace: Vec<TraceRecord>,
 }
@@ -132,6 +134,7 @@ impl Expected {
             raced: first.is_some_and(|event| findings.is_race(event)),
             blamed: findings.blamed.clone(),
             transcendentals: findings.transcendentals,
+            frozen: findings.frozen.clone(),
             spent,
             trace: std::mem::take(&mut memory.trace.records),
         }

@@ -52,6 +52,8 @@ pub struct Findings {
     pub blamed: FxHashSet<WorkItem>,
     /// The approximate instructions that intrinsics have stood for.
     pub transcendentals: Transcendentals,
+    /// Where each byte was frozen, by its number.
+    pub frozen: Vec<(Site, WorkItem)>,
 }
 
 impl Default for Findings {
@@ -64,6 +66,7 @@ impl Default for Findings {
             open_choice: None,
             blamed: FxHashSet::default(),
             transcendentals: Transcendentals::default(),
+            frozen: Vec::new(),
         }
     }
 }

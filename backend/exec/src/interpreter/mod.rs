@@ -35,7 +35,7 @@ pub use self::program::Program;
 use self::execute::{Frame, Interpreter, Wave, Workspace};
 use self::memory::race::Clock;
 use self::memory::{LateWrites, Memory};
-use self::shadow::LaneValue;
+use self::shadow::{FrozenByte, LaneValue};
 use crate::layout::Leaf;
 use crate::runtime::dispatch::{KERNARG, WorkItem, Workgroup};
 use crate::runtime::kernel::Kernel;
@@ -47,6 +47,11 @@ use crate::runtime::stop::{Deadline, Limit, MOST_MEGABYTES, Stop};
 pub trait Supply {
     fn seed(&self) -> u64;
     fn value(&mut self, site: Site, leaf: &Leaf, address: u64, item: WorkItem) -> u64;
+
+    /// The value that a `freeze` gives a byte. Without one, that is left open.
+    fn frozen(&self, _: FrozenByte) -> Option<u8> {
+        None
+    }
 }
 
 /// The supply for a launch that leaves nothing to generate.

@@ -22,6 +22,7 @@ pub mod atomic;
 pub mod buffer;
 pub mod division;
 pub mod float;
+pub mod flt_rounds;
 pub mod integer;
 pub mod lanes;
 pub mod matrix;

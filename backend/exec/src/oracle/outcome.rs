@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
-use super::compare::{Comparison, compare};
+use super::compare::{Comparison, compare, with_picks_of};
 use crate::checks;
 use crate::emulator::{Conditions, Emulator, Observer, Run};
 use crate::interpreter::{Expected, Program};
@@ -115,7 +115,8 @@ pub fn run_code(
             RunOutcome::Unfinished(Obstacle::CodeLimit { limit, ir_steps: expected.spent.steps })
         }
         None => {
-            let comparison = compare(program, emulator.kernel, expected, &memory);
+            let narrowed = with_picks_of(&memory, program, emulator.kernel.signature, expected);
+            let comparison = compare(program, emulator.kernel, narrowed.as_ref().unwrap_or(expected), &memory);
             assumptions.extend(comparison.assumptions.iter().map(|&assumption| assumption.into()));
             RunOutcome::of_comparison(comparison)
         }

@@ -8,20 +8,23 @@ use gcndbg_passes::ir::{Metadata, Value};
 use super::kernel::Abi;
 
 /// What a function says of denormals in one class of floats.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct DenormalMode {
     pub outputs: Denormals,
     pub inputs: Denormals,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Denormals {
     /// They are kept.
+    #[default]
     Ieee,
     /// The MODE register decides.
     Dynamic,
-    /// They may become zero: `preserve-sign` or `positive-zero`.
+    /// They become a zero of their own sign: `preserve-sign`.
     Flushed,
+    /// They become +0, which no MODE does.
+    PositiveZero,
 }
 
 impl DenormalMode {
@@ -36,6 +39,7 @@ pub fn denormal_mode(attributes: &[String], name: &str) -> DenormalMode {
     let read = |word| match word {
         "ieee" => Denormals::Ieee,
         "dynamic" => Denormals::Dynamic,
+        "positive-zero" => Denormals::PositiveZero,
         _ => Denormals::Flushed,
     };
     let (outputs, inputs) = value.split_once(',').unwrap_or((value, value));

@@ -96,6 +96,7 @@ unsafe fn function(function: LLVMValueRef) -> Function {
         attributes: attributes(function, parameters.len() as u32),
         result: type_of(LLVMGetReturnType(LLVMGlobalGetValueType(function))),
         parameters: parameters.iter().map(|&parameter| type_of(LLVMTypeOf(parameter))).collect(),
+        is_variadic: LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function)) != 0,
         blocks: blocks().map(block).collect(),
     }
 }

@@ -1,12 +1,14 @@
 //! The micro-ops that compute within each lane. Exact lanes are done together, and only the others one by one.
 
-use crate::interpreter::code::{Field, Guard, Reg, ShadowChange};
+use crate::interpreter::code::{Field, Guard, PoisonIn, Reg, ShadowChange};
 use crate::interpreter::execute::{Interpreter, Workspace};
 use crate::interpreter::findings::Problem;
 use crate::interpreter::program::FIRST_SMALL_ADDRESS;
-use crate::interpreter::shadow::{Curve, LaneValue, Nondeterminism, Propagation, Shadow, Tolerance, bytes_with};
+use crate::interpreter::shadow::{
+    Curve, FloatOperation, Flushing, LaneValue, Nondeterminism, Propagation, Shadow, bytes_with,
+};
 use crate::ops::alu::{Alu, Precision};
-use crate::ops::{Env, Mode, Ty, integer, lanes_of, mask_where, ones};
+use crate::ops::{Env, Ty, integer, lanes_of, mask_where, ones};
 use crate::runtime::dispatch;
 
 impl Interpreter<'_, '_> {
@@ -21,43 +23,33 @@ impl Interpreter<'_, '_> {
         let mut inputs = registers.map(|register| &register.lanes[..width]);
         let mut inexact = registers.iter().fold(0, |inexact, register| inexact | register.inexact);
 
-        let mut env = alu.env;
-        let mut propagation = *propagation;
-        if let Propagation::Float(tolerance) = &mut propagation {
-            let by_mode = mode.with(Mode::IEEE, 1).apply(env);
-            match alu.precision {
-                Precision::Fixed => env.saturate = by_mode.saturate,
-                Precision::ByMode => {
-                    env = by_mode;
-                    // Outside the default environment, LLVM may still fold an operation as if it were inside.
-                    tolerance.unrounded |= env != alu.env;
-                }
-                Precision::Approximate(transcendental) => {
-                    env.saturate = by_mode.saturate;
-                    self.memory.findings.transcendentals.insert(transcendental);
-                    // What is the same in all lanes may be a constant, which LLVM folds with correct rounding.
-                    if transcendental.is_measured() && registers[0].is_uniform(frame.active) {
-                        tolerance.alternatives = std::slice::from_ref(transcendental.function.correctly_rounded());
-                    }
+        let mut float = match propagation {
+            Propagation::Float(tolerance) => Some(FloatOperation::new(alu, *tolerance, mode)),
+            _ => None,
+        };
+        if let Some(float) = &mut float {
+            if let Precision::Approximate(transcendental) = alu.precision {
+                self.memory.findings.transcendentals.insert(transcendental);
+                // What is the same in all lanes may be a constant, which LLVM folds with correct rounding.
+                if transcendental.is_measured() && registers[0].is_uniform(frame.active) {
+                    float.tolerance.alternatives = std::slice::from_ref(transcendental.function.correctly_rounded());
                 }
             }
             for ((input, flushed), ty) in inputs.iter_mut().zip(flushed).zip(&alu.sources) {
                 if let Some(format) = alu.denormals.flushes_source(*ty, mode) {
                     flushed.iter_mut().zip(*input).for_each(|(flushed, &bits)| *flushed = format.flush(bits));
-                    tolerance.allow_flush(format);
                     *input = &flushed[..width];
                 }
             }
-            alu.denormals.flushes_result(alu.result, mode).into_iter().for_each(|format| tolerance.allow_flush(format));
         }
-        alu.op.run(env, inputs, results);
+        alu.op.run(float.as_ref().map_or(alu.env, |float| float.env), inputs, results);
         let mask = alu.result.mask();
         results.iter_mut().for_each(|result| *result &= mask);
-        if let Propagation::Float(tolerance) = &propagation {
-            inexact |= if tolerance.is_wide() {
+        if let Some(float) = &float {
+            inexact |= if float.tolerance.is_wide() {
                 u64::MAX
             } else {
-                special_lanes(tolerance, alu, registers.map(|each| &each.lanes[..width]), results)
+                special_lanes(float, registers.map(|each| &each.lanes[..width]), results)
             };
             if let Some(format) = alu.denormals.flushes_result(alu.result, mode) {
                 results.iter_mut().for_each(|result| *result = format.flush(*result));
@@ -66,38 +58,50 @@ impl Interpreter<'_, '_> {
 
         let active = frame.active;
         frame.get_mut(result).assign(results, active);
+        // Equal constants share a register, even if they stand for two open values.
+        let has_one_source = sources[0] == sources[1] && matches!(sources[0], Reg::Local(_));
         *effort += 4 * u64::from((inexact & active).count_ones());
         for lane in lanes_of(inexact & active) {
             let values = sources.map(|source| frame.get(source).lane(lane));
             let bits = results[lane];
-            let shadow = match (values.iter().filter_map(|held| held.shadow.cause()).max(), &propagation) {
+            let shadow = match (values.iter().filter_map(|held| held.shadow.cause()).max(), &float) {
                 (Some(cause), _) => Shadow::poison(cause, alu.result),
-                (_, Propagation::Float(tolerance)) => tolerance.shadow(alu, env, values, bits),
-                (_, propagation) => propagation.shadow(alu, values),
+                (None, Some(float)) => float.shadow(values, bits),
+                (None, None) if has_one_source && propagation.cancels(values[0]) => Shadow::EXACT,
+                (None, None) => propagation.shadow(alu, values),
             };
             frame.get_mut(result).set(lane, LaneValue { bits, shadow });
         }
     }
 
-    /// Marks the lanes in which a promise is broken.
+    /// Marks the lanes in which a promise is broken, or in which the compiler may choose bits that break it.
     pub fn guard(&mut self, guard: &Guard) {
         let width = self.wave.width;
         let frame = self.wave.frame();
         let broken = &mut self.workspace.results[..width];
         guard.broken.run(guard.env, guard.sources.map(|source| &frame.get(source).lanes[..width]), broken);
-        for lane in lanes_of(frame.active & mask_where(broken, |broken| broken != 0)) {
+        let is_broken = mask_where(broken, |broken| broken != 0);
+        // A float operation on open bits gives an open result anyway.
+        let may_mark_open_values = guard.value.is_some() && guard.env.from.format().is_none();
+        let inexact = guard.sources.iter().fold(0, |inexact, source| inexact | frame.get(*source).inexact);
+        let is_in_doubt = if may_mark_open_values { inexact } else { 0 };
+        for lane in lanes_of(frame.active & (is_broken | is_in_doubt)) {
             let item = self.wave.item(lane);
             let frame = self.wave.frame();
+            let sources = guard.sources.map(|source| frame.get(source).lane(lane));
+            let reasons = sources.map(|held| held.shadow.nondeterminism());
             // The execution that is followed says nothing of where the compiler puts things.
-            let is_address = |reg: &Reg| frame.get(*reg).lane(lane).shadow.nondeterminism() == Nondeterminism::Address;
-            if guard.sources.iter().any(is_address) {
+            if reasons.contains(&Nondeterminism::Address) {
                 continue;
             }
-            let what = |promise| {
-                Problem::Breaks(
-                    promise,
-                    guard.shown.iter().map(|&(reg, ty)| (frame.get(reg).lanes[lane], ty)).collect(),
-                )
+            let is_certain = is_broken >> lane & 1 == 1;
+            if !is_certain && !(reasons.iter().all(|reason| reason.allows_any()) && can_be_broken(guard, sources)) {
+                continue;
+            }
+            let shown = || guard.shown.iter().map(|&(reg, ty)| (frame.get(reg).lanes[lane], ty)).collect();
+            let what = |promise| match is_certain {
+                true => Problem::Breaks(promise, shown()),
+                false => Problem::Other(format!("may break {promise} with an undefined value")),
             };
             let Some((value, ty)) = guard.value else {
                 self.memory.findings.undefined(self.site, item, || what(guard.promise.unwrap_or_default()));
@@ -106,6 +110,9 @@ impl Interpreter<'_, '_> {
             let held = frame.get(value).lane(lane);
             let shadow = match guard.promise {
                 _ if held.shadow.cause().is_some() => continue,
+                _ if !is_certain && !reasons.contains(&Nondeterminism::Undef) => {
+                    Shadow::open(ty.mask(), Nondeterminism::Unspecified)
+                }
                 Some(promise) => Shadow::poison(self.memory.findings.poison(self.site, item, || what(promise)), ty),
                 None => Shadow::open(ty.mask(), Nondeterminism::Rounding),
             };
@@ -136,10 +143,13 @@ impl Interpreter<'_, '_> {
             let mut open = 0;
             let mut reason = Nondeterminism::Unspecified;
             let mut cause = None;
+            let is_all_poison = fields.iter().all(|field| frame.get(field.source).lane(lane).shadow.cause().is_some());
             for field in fields {
                 let shadow = frame.get(field.source).lane(lane).shadow;
                 let moved = |plane: u64| (plane >> field.from & ones(field.width)) << field.to;
-                cause = cause.max(shadow.cause());
+                if is_all_poison || field.poison == PoisonIn::Result {
+                    cause = cause.max(shadow.cause());
+                }
                 if (field.from | field.to | field.width) % 8 == 0 {
                     kept = kept.beside(shadow.map(moved));
                 } else {
@@ -176,32 +186,37 @@ impl Interpreter<'_, '_> {
     }
 
     pub fn change_shadow(&mut self, change: ShadowChange, value: Reg, result: Reg, ty: Ty) {
-        self.frame().fill(result, |frame, lane| {
-            let held = frame.get(value).lane(lane);
-            match change {
-                ShadowChange::Freeze if held.shadow.cause().is_some() => {
-                    LaneValue::open(held.bits, ty, Nondeterminism::Unspecified)
-                }
-                ShadowChange::Freeze => match held.shadow.open_bits() {
-                    (mask, Nondeterminism::Undef) => {
-                        LaneValue { shadow: Shadow::open(mask, Nondeterminism::Unspecified), ..held }
-                    }
-                    _ => held,
-                },
-                ShadowChange::PtrToInt => as_integer(held, ty),
-                ShadowChange::IntToPtr => as_pointer(held),
+        match change {
+            ShadowChange::Freeze => self.freeze(value, result, ty),
+            ShadowChange::PtrToInt => {
+                self.frame().fill(result, |frame, lane| as_integer(frame.get(value).lane(lane), ty))
             }
-        });
+            ShadowChange::IntToPtr => self.frame().fill(result, |frame, lane| as_pointer(frame.get(value).lane(lane))),
+        }
     }
+}
+
+/// Whether some choice of the sources' open bits breaks a promise. It tries the least and the greatest values, both
+/// signed and unsigned.
+fn can_be_broken(guard: &Guard, sources: [LaneValue; 3]) -> bool {
+    let sign = guard.env.from.top_bit();
+    let [firsts, seconds, _] = sources.map(|held| {
+        let open = held.shadow.open_mask();
+        [0, u64::MAX, sign, !sign].map(|choice| held.bits & !open | choice & open)
+    });
+    let is_broken = |first, second| guard.broken.once(guard.env, [first, second, sources[2].bits]) != 0;
+    firsts.into_iter().any(|first| seconds.into_iter().any(|second| is_broken(first, second)))
 }
 
 /// The lanes that may have another result though their sources are exact: those with a NaN, a denormal that may be
 /// flushed, or a zero whose sign does not matter.
-fn special_lanes(tolerance: &Tolerance, alu: &Alu, sources: [&[u64]; 3], results: &[u64]) -> u64 {
+fn special_lanes(float: &FloatOperation, sources: [&[u64]; 3], results: &[u64]) -> u64 {
+    let FloatOperation { alu, tolerance, .. } = float;
+    let sources = alu.sources.iter().zip(sources).zip(float.source_flushing);
     let mut special = 0;
-    for (ty, lanes) in alu.sources.iter().zip(sources).chain([(&alu.result, results)]) {
+    for ((ty, lanes), flushing) in sources.chain([((&alu.result, results), float.result_flushing)]) {
         let Some(format) = ty.format() else { continue };
-        let least = if tolerance.may_flush(format) { 1 << format.fraction_bits() } else { 1 };
+        let least = if flushing == Flushing::Never { 1 } else { 1 << format.fraction_bits() };
         let first = u64::from(!tolerance.ignores_zero_sign);
         let most = if tolerance.curve == Curve::SignOnly { u64::MAX } else { format.largest() + 1 };
         let is_special = |bits| (first..least).contains(&format.magnitude(bits)) | (format.magnitude(bits) > most);

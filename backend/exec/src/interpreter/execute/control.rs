@@ -71,13 +71,15 @@ impl<'a> Interpreter<'a, '_> {
             return Err(Stop::Limit(Limit::NestedCalls(MOST_FRAMES)));
         }
         let code = self.program.code(index);
-        if code.parameters != arguments.len() {
+        // Only `llvm.va_start` can reach further arguments, and that is not modelled.
+        let has_further_arguments = function.is_variadic && arguments.len() > code.parameters;
+        if code.parameters != arguments.len() && !has_further_arguments {
             self.undefined_in_all("calls a function of another type");
             return Ok(());
         }
         let mut inner = Frame { results, stack_depth: self.memory.stack.len(), ..Frame::new(code, lanes) };
         let frame = self.frame();
-        arguments
+        arguments[..code.parameters]
             .iter()
             .zip(&mut inner.registers)
             .for_each(|(value, parameter)| copy(frame.get(*value), parameter, lanes, width));

@@ -35,6 +35,7 @@ impl Interpreter<'_, '_> {
         };
         let scalars = match op {
             CrossLaneOp::ReadLane => &[second][..],
+            CrossLaneOp::Uniform => &[value],
             CrossLaneOp::WriteLane => &[value, second],
             CrossLaneOp::Shuffle(_) => &[third],
             _ => &[],
@@ -44,19 +45,19 @@ impl Interpreter<'_, '_> {
         }
         let chosen = frame.get(second).lanes[first] as usize % subtarget.wave_size;
         let of_all_lanes = match op {
-            CrossLaneOp::Ballot => Some(combined(frame, value, ty, 0, |mask, bit, lane| mask | bit << lane)),
+            CrossLaneOp::Ballot => Some(ballot(frame, value, ty)),
             CrossLaneOp::Reduce(update, ty) => {
                 let fold = |total, bits, lane| {
                     if lane == first { bits } else { crate::ops::atomic::apply(update, ty, total, bits, 0) }
                 };
-                Some(combined(frame, value, ty, 0, fold))
+                Some(combined(frame, value, ty, fold))
             }
             _ => None,
         };
         frame.fill(result, |frame, lane| {
             let (held, control) = match op {
                 CrossLaneOp::Ballot | CrossLaneOp::Reduce(..) => (of_all_lanes.unwrap_or_default(), Reg::ZERO),
-                CrossLaneOp::ReadFirstLane => (in_lane(frame, value, first), Reg::ZERO),
+                CrossLaneOp::ReadFirstLane | CrossLaneOp::Uniform => (in_lane(frame, value, first), Reg::ZERO),
                 CrossLaneOp::ReadLane => (in_lane(frame, value, chosen), second),
                 CrossLaneOp::WriteLane => (in_lane(frame, if lane == chosen { value } else { third }, lane), second),
                 CrossLaneOp::Bpermute => match lanes::addressed(frame.get(second).lanes[lane], lane, &subtarget) {
@@ -106,10 +107,20 @@ impl Interpreter<'_, '_> {
     }
 }
 
+/// An open condition leaves only its own lane's bit open.
+fn ballot(frame: &Frame, condition: Reg, ty: Ty) -> LaneValue {
+    let mask = combined(frame, condition, ty, |mask, bit, lane| mask | bit << lane);
+    if mask.shadow.cause().is_some() {
+        return mask;
+    }
+    let open = frame.active & frame.get(condition).inexact & ty.mask();
+    LaneValue { shadow: Shadow::open(open, mask.shadow.nondeterminism()), ..mask }
+}
+
 /// Folds the values of all active lanes into one.
-fn combined(frame: &Frame, value: Reg, ty: Ty, start: u64, fold: impl Fn(u64, u64, usize) -> u64) -> LaneValue {
+fn combined(frame: &Frame, value: Reg, ty: Ty, fold: impl Fn(u64, u64, usize) -> u64) -> LaneValue {
     let register = frame.get(value);
-    let bits = lanes_of(frame.active).fold(start, |total, lane| fold(total, register.lanes[lane], lane)) & ty.mask();
+    let bits = lanes_of(frame.active).fold(0, |total, lane| fold(total, register.lanes[lane], lane)) & ty.mask();
     lanes_of(frame.active & register.inexact)
         .fold(LaneValue::exact(bits), |held, lane| steered(held, register.lane(lane), ty))
 }

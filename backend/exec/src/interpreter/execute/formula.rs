@@ -75,9 +75,12 @@ impl<'a> FormulaRunner<'a> {
         let word = |reg: &_| {
             let register = frame.get(*reg);
             let mut word = register.lanes.map(|bits| bits as u32);
-            let poisoned = lanes_of(register.inexact)
-                .filter(|&lane| at.poison_is_garbage && register.lane(lane).shadow.cause().is_some());
-            poisoned.for_each(|lane| word[lane] = at.garbage);
+            if at.poison_is_garbage {
+                for lane in lanes_of(register.inexact) {
+                    let poisoned = register.lane(lane).shadow.poisoned_bytes() as u32;
+                    word[lane] = word[lane] & !poisoned | at.garbage & poisoned;
+                }
+            }
             word
         };
         Ok(formula.results.iter().map(|words| words.iter().map(word).collect()).collect())

@@ -5,6 +5,7 @@ mod compute;
 mod control;
 mod cross_lane;
 mod formula;
+mod freeze;
 mod matrix;
 mod wave;
 mod wide;

@@ -5,7 +5,7 @@ use gcndbg_passes::Flags;
 use gcndbg_passes::ir::Type;
 
 use super::{Lowered, Lowering, Operand};
-use crate::interpreter::code::{Builtin, Reg};
+use crate::interpreter::code::{Builtin, CrossLaneOp, Reg};
 use crate::interpreter::opcode::{AluForm, Unmodelled};
 use crate::interpreter::shadow::{Curve, Propagation};
 use crate::layout::{self, Leaf};
@@ -45,6 +45,9 @@ impl Lowering<'_> {
         let mut clamps_float = false;
         match (op, operands.get(sources.len())) {
             (AluOp::MbcntLo | AluOp::MbcntHi, _) => sources.push(self.read(Builtin::Lane)),
+            (AluOp::Bitreplicate | AluOp::Quadmask | AluOp::Wqm, _) => {
+                sources[0] = self.cross_lane(CrossLaneOp::Uniform, &sources, alu.sources[0]);
+            }
             (AluOp::Bitop3, Some(table)) => alu.env.immediate = self.known(table)? as u8,
             (_, Some(clamp)) if result_ty.format().is_some() => clamps_float = self.known(clamp)? != 0,
             (_, Some(clamp)) => alu.env.saturate = self.known(clamp)? != 0,
@@ -89,6 +92,7 @@ fn curve_of(op: AluOp) -> Curve {
     use AluOp::*;
     match op {
         Rcp | Rsq | Sqrt | Exp | Log | Med3 | Mad | CvtPk | CvtPkNorm | CvtScalePk => Curve::Monotonic,
+        CmpClass => Curve::Comparison,
         _ => Curve::Discontinuous,
     }
 }

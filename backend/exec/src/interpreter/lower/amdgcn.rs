@@ -6,7 +6,7 @@ use gcndbg_passes::Flags;
 use gcndbg_passes::ir::Type;
 
 use super::{Lowered, Lowering, Operand};
-use crate::interpreter::code::{Builtin, MicroOp, Reg};
+use crate::interpreter::code::{Builtin, MicroOp, Reg, ShadowChange};
 use crate::interpreter::opcode::{Amdgcn, Unmodelled};
 use crate::interpreter::shadow::{Curve, Nondeterminism, Propagation};
 use crate::ops::alu::{Alu, Denormals};
@@ -140,6 +140,8 @@ impl Lowering<'_> {
     ) -> Lowered {
         let alu = self.alu_on(op, pair, &vec![F32; sources.len()])?;
         let half = self.known(half)? as usize;
+        // Front ends pass `poison` for a half that they will replace next. It must not spoil the other.
+        let old = &Operand::new(self.with_changed_shadow(old, ShadowChange::Freeze)?, &old.ty);
         let mut halves = self.split(old, 16)?;
         halves[half] = self.alu_instruction(op, alu, Flags::empty(), sources, &Type::Integer(16))?[0];
         self.join(&halves, 16, &old.ty)

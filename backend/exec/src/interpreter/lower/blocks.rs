@@ -108,7 +108,8 @@ impl Lowering<'_> {
             let Detail::Incoming(incoming) = &phi.detail else { break };
             let own = incoming.iter().position(|block| *block == Value::Block(from as u32));
             let value = self.operand(&phi.operands[own.ok_or("a phi without this edge")?])?;
-            moves.extend(self.values[index].iter().copied().zip(value.regs));
+            let regs = if phi.flags.is_empty() { value.regs } else { self.fast_math_value(value, phi.flags)? };
+            moves.extend(self.values[index].iter().copied().zip(regs));
         }
         Ok(moves)
     }

@@ -1,6 +1,6 @@
 //! Calls, and the guards for what attributes and metadata promise of a value.
 
-use gcndbg_passes::ir::{Attributes, Detail, Function, Instruction, Value};
+use gcndbg_passes::ir::{Attributes, Detail, Function, Instruction, Type, Value};
 
 use super::builder::Test;
 use super::{Lowered, Lowering, Operand, Qualifiers};
@@ -9,7 +9,7 @@ use crate::interpreter::opcode::{FloatOp, Intrinsic, Unmodelled};
 use crate::interpreter::read::attributes::{self, Promises};
 use crate::interpreter::read::inline_asm::InlineAsm;
 use crate::interpreter::read::intrinsic;
-use crate::interpreter::shadow::Propagation;
+use crate::interpreter::shadow::{Environment, Propagation};
 use crate::layout;
 use crate::ops::{EQUAL, Env, GREATER, Ty, integer};
 use crate::runtime::attributes::align;
@@ -36,8 +36,7 @@ impl Lowering<'_> {
                 self.inline_asm(&asm, &operands, &call.result)?
             }
             (_, Some(name)) => {
-                let known = intrinsic::named(name).ok_or(Unmodelled::Operation);
-                let lowered = known.and_then(|intrinsic| self.intrinsic_call(intrinsic, call, attributes, &operands));
+                let lowered = self.intrinsic_call(name, call, attributes, &operands);
                 lowered.map_err(|why| why.describe(|| format!("the intrinsic {name}")))?
             }
             _ => self.function_call(call, callee, function, operands)?,
@@ -55,9 +54,7 @@ impl Lowering<'_> {
         operands: Vec<Operand>,
     ) -> Lowered {
         let results = self.fresh_value(&call.result)?;
-        if let Some(function) = function
-            && (function.result != call.result || !function.parameters.iter().eq(operands.iter().map(|each| &each.ty)))
-        {
+        if function.is_some_and(|function| !fits(function, &operands, &call.result)) {
             self.emit(MicroOp::Undefined("calls a function of another type"));
             return Ok(results);
         }
@@ -70,13 +67,17 @@ impl Lowering<'_> {
     /// Lowers the intrinsics that depend on a call's metadata operands or attributes, and passes on the others.
     fn intrinsic_call(
         &mut self,
-        intrinsic: Intrinsic,
+        name: &str,
         call: &Instruction,
         attributes: &Attributes,
         operands: &[Operand],
     ) -> Lowered {
-        let intrinsic = match intrinsic {
-            Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset => {
+        let mut qualifiers = Qualifiers::of(call);
+        if intrinsic::is_constrained(name) {
+            qualifiers.environment = Environment::Constrained(attributes::stated_rounding(call));
+        }
+        let intrinsic = match intrinsic::named(name).ok_or(Unmodelled::Operation)? {
+            intrinsic @ (Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset) => {
                 let aligns = [0, 1].map(|position| align(&attributes.parameters[position]).unwrap_or(1));
                 return self.memory_intrinsic(intrinsic, operands, aligns);
             }
@@ -90,7 +91,7 @@ impl Lowering<'_> {
             }
             other => other,
         };
-        self.intrinsic(intrinsic, Qualifiers::of(call), operands, &call.result)
+        self.intrinsic(intrinsic, qualifiers, operands, &call.result)
     }
 
     /// The value, which is poison where it breaks one of the promises.
@@ -138,4 +139,10 @@ impl Lowering<'_> {
         let distance = self.compute(integer::SUBTRACT, Propagation::Carry, ty, &[value, first]);
         self.compare(GREATER | EQUAL, ty, distance, length)
     }
+}
+
+/// Whether a call with these arguments and this result has the function's type.
+fn fits(function: &Function, arguments: &[Operand], result: &Type) -> bool {
+    let named = if function.is_variadic { function.parameters.len() } else { arguments.len() };
+    function.result == *result && function.parameters.iter().eq(arguments.iter().take(named).map(|each| &each.ty))
 }

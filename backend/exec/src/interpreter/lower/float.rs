@@ -5,9 +5,9 @@ use gcndbg_passes::ir::Type;
 
 use super::builder::Test;
 use super::{Lowered, Lowering, Operand, Qualifiers, scalar_type};
-use crate::interpreter::code::{Guard, MicroOp, Reg};
+use crate::interpreter::code::{Guard, MicroOp, Reg, ShadowChange};
 use crate::interpreter::opcode::{FloatOp, Sign, Unmodelled};
-use crate::interpreter::shadow::{Curve, Propagation, Tolerance};
+use crate::interpreter::shadow::{Curve, Nondeterminism, Propagation, Tolerance};
 use crate::layout;
 use crate::ops::alu::{Alu, Denormals, Precision};
 use crate::ops::float::*;
@@ -39,12 +39,10 @@ impl Lowering<'_> {
             _ => alu,
         };
         let mut tolerance = self.tolerance(curve, qualifiers.flags);
+        tolerance.environment = qualifiers.environment;
+        tolerance.is_canonical = op == FloatOp::Canonicalize;
         if let Some(format) = result_ty.format() {
             self.allow_errors(&mut tolerance, op, qualifiers, format);
-        } else if op == FloatOp::IsFpclass {
-            // Classes are about the bits, in any mode.
-            tolerance.may_flush_f32 = false;
-            tolerance.may_flush_others = false;
         }
         let result = self.run_float(alu, tolerance, qualifiers.flags, &sources);
 
@@ -55,8 +53,18 @@ impl Lowering<'_> {
             self.guard(does_not_fit, "the range of its result", &shown, marked);
         } else if qualifiers.flags.contains(Flags::NNEG) {
             self.guard(Test::new(integer::SIGNS_DIFFER, Env::of(types[0]), &sources), "nneg", &shown, marked);
+        } else if op == FloatOp::FrexpExponent {
+            return self.unspecified_unless_finite(result, &operands[0], to);
         }
         Ok(result)
+    }
+
+    fn unspecified_unless_finite(&mut self, result: Reg, source: &Operand, to: &Type) -> Lowered<Reg> {
+        let classes = Operand::new(vec![self.number(class::NAN | class::INFINITY)], &Type::Integer(32));
+        let operands = [source.clone(), classes];
+        let is_not_finite = self.float_op(FloatOp::IsFpclass, Qualifiers::default(), &operands, &Type::Integer(1))?;
+        let unspecified = self.unspecified(to, Nondeterminism::Unspecified)?[0];
+        Ok(self.select(is_not_finite, unspecified, result, scalar_type(to)?))
     }
 
     /// The operations that first change one operand, and then do another operation.
@@ -71,7 +79,12 @@ impl Lowering<'_> {
         let changed = self.float_op(first, qualifiers, &operands[position..], ty)?;
         let mut operands = operands.to_vec();
         operands[position] = Operand::new(vec![changed], ty);
-        self.float_op(second, qualifiers, &operands, to)
+        let result = self.float_op(second, qualifiers, &operands, to)?;
+        if op == FloatOp::Powi {
+            return Ok(result);
+        }
+        // An integer that does not fit is any value, and not poison.
+        Ok(self.with_changed_shadow(&Operand::new(vec![result], to), ShadowChange::Freeze)?[0])
     }
 
     /// An operation's own flags, with those that the function and the options give to all.
@@ -83,8 +96,7 @@ impl Lowering<'_> {
     pub fn tolerance(&self, curve: Curve, flags: Flags) -> Tolerance {
         Tolerance {
             curve,
-            may_flush_f32: self.float_settings.may_flush_f32,
-            may_flush_others: self.float_settings.may_flush_others,
+            denormals: self.float_settings.denormals,
             ignores_zero_sign: self.effective(flags).contains(Flags::NSZ),
             ..Tolerance::default()
         }
@@ -97,6 +109,7 @@ impl Lowering<'_> {
         use FloatOp::*;
         let flags = self.effective(qualifiers.flags);
         let is_approximate = flags.intersects(Flags::AFN | Flags::REASSOC);
+        let reassociates = flags.contains(Flags::REASSOC);
         let is_library_function = matches!(op, Exp | Exp2 | Exp10 | Log | Log2 | Log10);
         let is_sum = matches!(op, Add | Sub | Fma | Fmuladd);
         // The error of an exponential grows with its argument, unless care is taken.
@@ -107,21 +120,33 @@ impl Lowering<'_> {
             Sqrt if is_approximate && format == Format::Double => 1 << 30,
             Sqrt if is_approximate => 2,
             Exp | Exp10 if is_approximate => careless_ulps,
+            // A product of two may become one, of the rounded sum.
+            Exp2 if reassociates => careless_ulps,
+            // Two may become one, which neither rounds nor overflows in between.
+            Ldexp if reassociates => 1,
             Pow => careless_ulps,
             _ if is_library_function => 3,
             Fptrunc if is_approximate => 1,
             _ => 0,
         };
-        tolerance.ulps = ulps.max(qualifiers.fpmath_ulps);
-        if flags.contains(Flags::REASSOC) && (is_sum || op == Mul) {
+        tolerance.ulps = ulps;
+        if reassociates && (is_sum || op == Mul) {
             tolerance.reassociates = is_sum;
             tolerance.ulps = 2;
         }
         let covers_all_values = !is_approximate && (is_library_function || op == Sqrt);
-        tolerance.moderate_only = (tolerance.ulps > 0 && !covers_all_values) || (op == Rem && is_approximate);
+        tolerance.moderate_only = tolerance.ulps > 0 && !covers_all_values;
+        if op == Rem && is_approximate {
+            // It may be computed as the sum `x - trunc(x / y) * y`.
+            tolerance.curve = Curve::Remainder;
+            tolerance.reassociates = true;
+            tolerance.moderate_only = true;
+        }
+        // Unlike the flags, this holds for values of any size.
+        tolerance.ulps = tolerance.ulps.max(qualifiers.fpmath_ulps);
         tolerance.unrounded = flags.contains(Flags::CONTRACT) && (is_sum || matches!(op, Mul | Div | Sqrt | Fptrunc));
         if op == Fmuladd {
-            tolerance.alternatives = if tolerance.may_flush(format) { &[MAD, MAD_FTZ] } else { &[MAD] };
+            tolerance.alternatives = if tolerance.denormals.are_kept(format) { &[MAD] } else { &[MAD, MAD_FTZ] };
         }
     }
 

@@ -108,7 +108,7 @@ fn definition(op: IntOp) -> Option<(Op, Propagation, usize)> {
     use Propagation::*;
     Some(match op {
         IntOp::Wrapping(Arithmetic::Add) => (ADD, Carry, 2),
-        IntOp::Wrapping(Arithmetic::Sub) => (SUBTRACT, Carry, 2),
+        IntOp::Wrapping(Arithmetic::Sub) => (SUBTRACT, Borrow, 2),
         IntOp::Wrapping(Arithmetic::Mul) => (MULTIPLY_ADD, Carry, 2),
         IntOp::Wrapping(Arithmetic::Shl) => (SHIFT_LEFT, LogicalShift, 2),
         IntOp::Saturating(Arithmetic::Add, _) => (ADD_SATURATING, All, 2),

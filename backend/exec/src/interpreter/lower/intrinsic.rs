@@ -8,13 +8,7 @@ use crate::interpreter::code::{Access, Builtin, MicroOp, Reg, Target};
 use crate::interpreter::opcode::{FloatOp, IntOp, Intrinsic, ScalarOp, Unmodelled};
 use crate::interpreter::shadow::{Nondeterminism, Propagation};
 use crate::layout::{self, PRIVATE};
-use crate::ops::{EQUAL, Mode, Ty, integer};
-
-/// For each of C's four rounding modes, a nibble with the two rounding fields of MODE.
-const MODES_BY_ROUNDING: u64 = 0xa50f;
-const LAST_C_ROUNDING: u64 = 3;
-/// For each value of MODE's first rounding field, two bits with C's number for it.
-const ROUNDINGS_BY_MODE: u64 = 0b00_11_10_01;
+use crate::ops::{EQUAL, Env, Mode, Ty, flt_rounds};
 
 impl Lowering<'_> {
     pub fn intrinsic(
@@ -129,22 +123,20 @@ impl Lowering<'_> {
         Ok(targets.into_iter().zip(&mask.regs).map(access).collect())
     }
 
+    /// The first active lane's value counts.
     fn set_rounding(&mut self, rounding: &Operand) -> Lowered {
-        if self.known(rounding).is_ok_and(|rounding| rounding > LAST_C_ROUNDING) {
-            return Err("a rounding mode that differs between the formats".into());
+        let (mut number, ty) = rounding.single()?;
+        if self.known(rounding).is_err() {
+            number = self.first_lane(number, ty);
         }
-        let table = self.number(MODES_BY_ROUNDING);
-        let two = self.number(2);
-        let shift = self.compute(integer::SHIFT_LEFT, Propagation::All, Ty::U32, &[rounding.regs[0], two]);
-        let value = self.compute(integer::SHIFT_RIGHT, Propagation::All, Ty::U32, &[table, shift]);
+        let is_invalid = Test::new(flt_rounds::IS_INVALID, Env::of(ty), &[number]);
+        self.guard(is_invalid, "the list of rounding modes", &[(number, ty)], None);
+        let value = self.compute(flt_rounds::TO_FIELDS, Propagation::All, ty, &[number]);
         self.effect(MicroOp::SetMode { field: Mode::FP_ROUND, value })
     }
 
     fn get_rounding(&mut self) -> Reg {
-        let [table, one, two] = [ROUNDINGS_BY_MODE, 1, 2].map(|number| self.number(number));
         let mode = self.read(Builtin::Mode);
-        let field = self.compute(integer::BFE, Propagation::All, Ty::U32, &[mode, Reg::ZERO, two]);
-        let shift = self.compute(integer::SHIFT_LEFT, Propagation::All, Ty::U32, &[field, one]);
-        self.compute(integer::BFE, Propagation::All, Ty::U32, &[table, shift, two])
+        self.compute(flt_rounds::OF_MODE, Propagation::All, Ty::U32, &[mode])
     }
 }

@@ -8,7 +8,7 @@ use super::{Lowered, Lowering, Operand};
 use crate::interpreter::code::{Access, AccessKind, MemoryCopy, MicroOp, Offset, Reg, Target};
 use crate::interpreter::opcode::{ElementKind, Intrinsic, Sign, Unmodelled, atomic_op};
 use crate::interpreter::read::attributes::Promises;
-use crate::interpreter::shadow::Propagation;
+use crate::interpreter::shadow::{LaneValue, Nondeterminism, Propagation};
 use crate::layout::{self, CONSTANT, FAT_POINTER, FLAT, GLOBAL, LOCAL, Leaf, PRIVATE};
 use crate::ops::{EQUAL, Ty, integer};
 
@@ -111,7 +111,8 @@ impl Lowering<'_> {
         let regs: Vec<_> = leaves.iter().map(|_| self.fresh()).collect();
         access.parts = leaves.iter().copied().zip(regs.iter().copied()).collect();
         self.emit(MicroOp::Access(access));
-        Ok(self.repack(&regs, &leaves, &layout::leaves(ty)?))
+        let regs = self.repack(&regs, &leaves, &layout::leaves(ty)?);
+        self.with_whole_poison(regs, ty)
     }
 
     /// A load that promises no alignment.
@@ -121,8 +122,13 @@ impl Lowering<'_> {
 
     pub fn store(&mut self, access: Access, value: &Operand) -> Lowered {
         let leaves = access.leaves(&value.ty)?;
-        let regs = self.repack(&value.regs, &layout::leaves(&value.ty)?, &leaves);
-        let parts = leaves.into_iter().zip(regs).collect();
+        let regs = self.carried(value, &leaves)?;
+        let padding = padding(&value.ty, &leaves);
+        let mut parts: Vec<_> = leaves.into_iter().zip(regs).collect();
+        for leaf in padding {
+            parts.push((leaf, self.constant(LaneValue::open(0, leaf.ty, Nondeterminism::Undef))));
+        }
+        parts.sort_by_key(|(leaf, _)| leaf.bit);
         self.effect(MicroOp::Access(Access { kind: AccessKind::Store, parts, ..access }))
     }
 
@@ -216,4 +222,12 @@ impl Lowering<'_> {
             may_overlap: intrinsic == Intrinsic::Memmove,
         }))
     }
+}
+
+/// A leaf for each byte of an aggregate that none of its `leaves` has. A store makes those undef.
+fn padding(ty: &Type, leaves: &[Leaf]) -> Vec<Leaf> {
+    let starts = leaves.iter().map(|leaf| leaf.bit / 8).chain([layout::store_size(ty)]);
+    let ends = leaves.iter().map(|leaf| leaf.bit / 8 + leaf.bytes() as u64);
+    let gaps = [0].into_iter().chain(ends).zip(starts).flat_map(|(end, start)| end..start);
+    gaps.map(|byte| Leaf::plain(8 * byte, Ty::Unsigned(8))).collect()
 }

@@ -34,7 +34,7 @@ use super::code::{Code, MicroOp, Reg, Site, Target};
 use super::opcode::Unmodelled;
 use super::program::Program;
 use super::read::attributes::{self, FloatSettings, Promises};
-use super::shadow::{LITERAL, LaneValue, Nondeterminism, Shadow};
+use super::shadow::{Environment, LITERAL, LaneValue, Nondeterminism, Shadow};
 use crate::layout::{self, CONSTANT, Leaf};
 use crate::ops::Ty;
 use crate::runtime::attributes::is_byval;
@@ -69,6 +69,7 @@ struct Qualifiers {
     flags: Flags,
     /// The error that `!fpmath` allows.
     fpmath_ulps: u32,
+    environment: Environment,
 }
 
 /// `index` is the function's position in the module.
@@ -214,11 +215,11 @@ impl Operand {
 
 impl Qualifiers {
     fn of(instruction: &Instruction) -> Self {
-        Self { flags: instruction.flags, fpmath_ulps: attributes::fpmath_ulps(instruction) }
+        Self { fpmath_ulps: attributes::fpmath_ulps(instruction), ..Self::of_flags(instruction.flags) }
     }
 
     fn of_flags(flags: Flags) -> Self {
-        Self { flags, fpmath_ulps: 0 }
+        Self { flags, ..Self::default() }
     }
 }
 

@@ -159,7 +159,7 @@ impl Memory<'_> {
                 let value = (new.bits >> (8 * index)) as u8;
                 let mut tag = new.shadow.tag(index);
                 // Which NaN an operation gives is open, and here it is up to the host.
-                let is_same = tag == byte.tag && (value == byte.value || Shadow::allows_any_nan(tag));
+                let is_same = Shadow::are_alike(tag, byte.tag) && (value == byte.value || Shadow::allows_any_nan(tag));
                 // An atomic's carry may change a byte in one order and not in another.
                 let may_change = !is_same || fresh >> place & 1 == 1 || atomic_op.is_some();
                 let is_ordered = at.on_stack || accessor.follows(earlier);

@@ -33,7 +33,7 @@ pub struct Memory<'a> {
     known_late_writes: &'a LateWrites,
     /// The operation of each atomic instruction that has run.
     atomic_ops: FxHashMap<Site, AtomicOp>,
-    supply: &'a mut dyn Supply,
+    pub supply: &'a mut dyn Supply,
     /// Set when an object was used whose contents are not modelled.
     pub unmodelled: Option<String>,
     pub trace: Trace,

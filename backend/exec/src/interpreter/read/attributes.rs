@@ -3,9 +3,10 @@
 use gcndbg_passes::Flags;
 use gcndbg_passes::ir::{Function, Instruction, Predicate, Value};
 
+use crate::interpreter::shadow::DenormalModes;
 use crate::ops::float::class;
 use crate::ops::{Format, Rounding};
-use crate::runtime::attributes::{self, DenormalMode};
+use crate::runtime::attributes;
 
 /// The words of `nofpclass`.
 const CLASSES: [(&str, u64); 16] = [
@@ -95,8 +96,7 @@ impl Promises {
 pub struct FloatSettings {
     /// The fast-math flags that each operation has besides its own.
     pub flags: Flags,
-    pub may_flush_f32: bool,
-    pub may_flush_others: bool,
+    pub denormals: DenormalModes,
     /// DX10_CLAMP.
     pub clamps_nan_to_zero: bool,
 }
@@ -105,11 +105,12 @@ impl FloatSettings {
     pub fn of(function: &Function) -> Self {
         let attributes = &function.attributes.function;
         let granted = FAST_MATH.iter().filter(|(name, _)| attributes::boolean(attributes, name) == Some(true));
-        let may_flush = |name| attributes::denormal_mode(attributes, name) != DenormalMode::IEEE;
         Self {
             flags: granted.map(|(_, flags)| *flags).collect(),
-            may_flush_f32: may_flush("denormal-fp-math-f32"),
-            may_flush_others: may_flush("denormal-fp-math"),
+            denormals: DenormalModes {
+                of_f32: attributes::denormal_mode(attributes, "denormal-fp-math-f32"),
+                of_others: attributes::denormal_mode(attributes, "denormal-fp-math"),
+            },
             clamps_nan_to_zero: attributes::boolean(attributes, "amdgpu-dx10-clamp") != Some(false),
         }
     }
@@ -132,7 +133,7 @@ pub fn stated_predicate(call: &Instruction) -> Option<Predicate> {
     Predicate::named(first_metadata_string(call)?)
 }
 
-/// The rounding of `llvm.fptrunc.round`, as in `metadata !"round.upward"`.
+/// The rounding of `llvm.fptrunc.round` or of a constrained operation, as in `metadata !"round.upward"`.
 pub fn stated_rounding(call: &Instruction) -> Option<Rounding> {
     match first_metadata_string(call)? {
         "round.tonearest" => Some(Rounding::Nearest),

@@ -180,6 +180,10 @@ pub fn named(name: &str) -> Option<Intrinsic> {
     BY_NAME.get(name).copied().or_else(|| constrained(name)).or_else(|| amdgcn::matrix(name))
 }
 
+pub fn is_constrained(name: &str) -> bool {
+    name.starts_with(CONSTRAINED)
+}
+
 fn constrained(name: &str) -> Option<Intrinsic> {
     let operation = name.strip_prefix(CONSTRAINED)?;
     match Opcode::named(operation).and_then(ScalarOp::of_opcode) {

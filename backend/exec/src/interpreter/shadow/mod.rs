@@ -7,6 +7,7 @@
 //! |---|---|---|---|
 //! | Exact | 0 | 0 | 0 |
 //! | Open in some bits | The [`Nondeterminism`] | Those bits | 0 |
+//! | Open in some bits, which a `freeze` has fixed | `FROZEN` and the high bits of its [`FrozenByte`] | Those bits | The low bits of that |
 //! | Poison | `POISON` | Its cause's low byte | Its cause's high byte |
 //! | Part of a float with bounds | `FLOAT` and three fields | Its part of the lower bound | Its part of the upper bound |
 //!
@@ -21,16 +22,19 @@
 //! high   00 00 00 01
 //! ```
 //!
-//! A shadow describes one value alone, so `x - x` of an open `x` is open too. Arithmetic on a float's bits loses its
+//! A shadow describes one value alone, so `(x + 1) - x` of an open `x` is open too. Arithmetic on a float's bits loses its
 //! bounds. Both cost only precision: they can hide a difference or leave it undecided, and cannot invent one.
 
+mod flushing;
 mod propagation;
+mod samples;
 mod tolerance;
 
 use gcndbg_isa::BitField;
 
+pub use self::flushing::{DenormalModes, Flushing};
 pub use self::propagation::Propagation;
-pub use self::tolerance::{Curve, Tolerance};
+pub use self::tolerance::{Curve, Environment, FloatOperation, Tolerance};
 use crate::ops::{Format, Ty, ones};
 
 /// Why some bits are open, from the most harmless reason to the least.
@@ -71,8 +75,30 @@ pub type CauseId = u16;
 /// The cause of the constant `poison`.
 pub const LITERAL: CauseId = 0;
 
+/// Numbers the bytes that a run has frozen, so that each copy of one can be told for what it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct FrozenByte(u16);
+
+impl FrozenByte {
+    /// `None` if the number does not fit in a tag.
+    pub fn new(number: usize) -> Option<Self> {
+        (number < usize::from(FROZEN) << u8::BITS).then_some(Self(number as u16))
+    }
+
+    pub fn of_tag([kind, _, low]: Tag) -> Option<Self> {
+        (FROZEN..FLOAT).contains(&kind).then(|| Self(u16::from_le_bytes([low, kind - FROZEN])))
+    }
+
+    /// The tag of this byte, whose `open` bits have been fixed.
+    pub fn tag(self, open: u8) -> Tag {
+        let [low, high] = self.0.to_le_bytes();
+        [FROZEN + high, open, low]
+    }
+}
+
 // The kinds of byte, besides 0 and the numbers of `Nondeterminism`.
 const POISON: u8 = 6;
+const FROZEN: u8 = 0x40;
 const FLOAT: u8 = 0x80;
 
 // The fields of a kind that has `FLOAT` set: the byte's position in the float, its place in `FORMATS`, and its `Nan`.
@@ -120,12 +146,19 @@ pub enum Nan {
     Any,
 }
 
+impl Nan {
+    /// The narrowest kind that has this NaN.
+    fn of(format: Format, bits: u64) -> Self {
+        if format.is_signalling(bits) { Self::Any } else { Self::Quiet }
+    }
+}
+
 impl FloatRange {
     pub const EMPTY: Self = Self { low: i64::MAX, high: i64::MIN, nan: Nan::Never };
 
     pub fn include(&mut self, format: Format, bits: u64) {
         if format.is_nan(bits) {
-            self.nan = self.nan.max(if format.is_signalling(bits) { Nan::Any } else { Nan::Quiet });
+            self.nan = self.nan.max(Nan::of(format, bits));
         } else {
             self.low = self.low.min(format.rank(bits));
             self.high = self.high.max(format.rank(bits));
@@ -137,7 +170,11 @@ impl FloatRange {
     }
 
     pub fn holds(&self, format: Format, bits: u64) -> bool {
-        if format.is_nan(bits) { self.nan != Nan::Never } else { (self.low..=self.high).contains(&format.rank(bits)) }
+        if format.is_nan(bits) {
+            self.nan >= Nan::of(format, bits)
+        } else {
+            (self.low..=self.high).contains(&format.rank(bits))
+        }
     }
 
     pub fn has_numbers(&self) -> bool {
@@ -174,6 +211,13 @@ impl Shadow {
     #[inline]
     pub fn allows_any_nan([kind, ..]: Tag) -> bool {
         kind & FLOAT != 0 && NAN.get(kind.into()) != Nan::Never as u64
+    }
+
+    /// Whether two tags allow the same values.
+    #[inline]
+    pub fn are_alike(one: Tag, other: Tag) -> bool {
+        let frozen_bits = |tag @ [_, open, _]: Tag| FrozenByte::of_tag(tag).map(|_| open);
+        one == other || frozen_bits(one).is_some_and(|open| frozen_bits(other) == Some(open))
     }
 
     #[inline]
@@ -213,10 +257,16 @@ impl Shadow {
         (0..(64 - self.kinds.leading_zeros()).div_ceil(8) as usize).map(|byte| self.tag(byte))
     }
 
+    /// All the bits of each byte that is poison.
+    #[inline]
+    pub fn poisoned_bytes(&self) -> u64 {
+        !bytes_with(self.kinds ^ (EACH_BYTE * u64::from(POISON)))
+    }
+
     /// The cause, if any byte is poison. A broken promise says more than the constant does.
     #[inline]
     pub fn cause(&self) -> Option<CauseId> {
-        if bytes_with(self.kinds ^ (EACH_BYTE * u64::from(POISON))) == u64::MAX {
+        if self.poisoned_bytes() == 0 {
             return None;
         }
         self.tags().filter(|tag| tag[0] == POISON).map(|[_, low, high]| u16::from_le_bytes([low, high])).max()
@@ -228,6 +278,7 @@ impl Shadow {
             let (bits, reason) = match kind {
                 0 => (0, gravest),
                 POISON => (255, Nondeterminism::Undef),
+                FROZEN..FLOAT => (low, Nondeterminism::Unspecified),
                 FLOAT.. => (255, Nondeterminism::Rounding),
                 _ => (low, Nondeterminism::ALL[usize::from(kind) - 1]),
             };

@@ -19,11 +19,19 @@ pub enum Propagation {
     Shuffle,
     /// A bit affects only those from itself upward.
     Carry,
+    /// Likewise, in a subtraction.
+    Borrow,
     Compare,
     Float(Tolerance),
 }
 
 impl Propagation {
+    /// Whether the result is exact when both sources are this one value. Undef may be another value in each use.
+    pub fn cancels(self, value: LaneValue) -> bool {
+        matches!(self, Self::Xor | Self::Borrow | Self::Compare)
+            && value.shadow.nondeterminism() == Nondeterminism::Unspecified
+    }
+
     /// The shadow of an integer operation's result, for sources that are not poison.
     pub fn shadow(self, alu: &Alu, values: [LaneValue; 3]) -> Shadow {
         let open = values.map(|held| held.shadow.open_bits());
@@ -39,7 +47,7 @@ impl Propagation {
             Self::Shift | Self::LogicalShift if alu.sources.len() == 2 && open_b == 0 => run([open_a, b.bits, 0]),
             Self::Shift if alu.sources.len() == 3 && open_c == 0 => run([open_a, open_b, values[2].bits]),
             Self::Shuffle => run([open_a, 0, 0]),
-            Self::Carry => u64::MAX << (open_a | open_b | open_c).trailing_zeros().min(63),
+            Self::Carry | Self::Borrow => u64::MAX << (open_a | open_b | open_c).trailing_zeros().min(63),
             Self::Compare if alu.env.immediate == EQUAL || alu.env.immediate == LESS | GREATER => {
                 u64::from((a.bits ^ b.bits) & !(open_a | open_b) == 0)
             }

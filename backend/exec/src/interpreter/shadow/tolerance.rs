@@ -11,11 +11,10 @@
 //! with each operation, so after a long chain it allows more than any compiler would give. Reassociation is bounded for
 //! each sum alone, and only for values of moderate size. Beyond that the result loses its bounds.
 
-use crate::interpreter::shadow::{FloatRange, LaneValue, Nan, Nondeterminism, Shadow};
-use crate::ops::alu::{Alu, Precision};
-use crate::ops::{Env, Format, Op, Rounding};
-
-const MOST_SAMPLES: usize = 12;
+use super::samples::{Batch, Samples};
+use super::{DenormalModes, FloatRange, Flushing, LaneValue, Nan, Nondeterminism, Shadow};
+use crate::ops::alu::{Alu, Denormals, Precision};
+use crate::ops::{Env, Format, Mode, Op, Rounding};
 
 /// How far an operation may stray from its correctly rounded result.
 #[derive(Clone, Copy, Default)]
@@ -30,12 +29,34 @@ pub struct Tolerance {
     /// Whether nothing is promised where a source or the result is very large, very small or no number.
     pub moderate_only: bool,
     pub ignores_zero_sign: bool,
-    /// Whether denormals may be flushed, as sources and as the result.
-    pub may_flush_f32: bool,
-    pub may_flush_others: bool,
+    /// Whether the result is never a signalling NaN, nor a denormal that MODE flushes.
+    pub is_canonical: bool,
+    pub environment: Environment,
+    pub denormals: DenormalModes,
     /// Other operations that it may be done with.
     pub alternatives: &'static [Op],
 }
+
+/// What LLVM may take MODE to be, when it folds an operation.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Environment {
+    #[default]
+    Default,
+    /// That of a constrained intrinsic, with the rounding that it states. Its result is never a signalling NaN.
+    Constrained(Option<Rounding>),
+}
+
+/// An operation with its tolerance, as it runs under one MODE.
+pub struct FloatOperation<'a> {
+    pub alu: &'a Alu,
+    pub env: Env,
+    pub tolerance: Tolerance,
+    pub source_flushing: [Flushing; 3],
+    pub result_flushing: Flushing,
+}
+
+/// The format and the range of each source whose denormals count as zero.
+type MustFlush = [Option<(Format, FloatRange)>; 3];
 
 /// How an operation's result changes with its sources.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -48,28 +69,13 @@ pub enum Curve {
     Comparison,
     /// Sine or cosine.
     Periodic,
+    /// A remainder that may come from a rounded quotient. It jumps where that crosses an integer.
+    Remainder,
     /// It jumps, so bounds on its sources say nothing.
     Discontinuous,
 }
 
 impl Tolerance {
-    pub fn may_flush(&self, format: Format) -> bool {
-        match format {
-            _ if self.curve == Curve::SignOnly => false,
-            Format::Single => self.may_flush_f32,
-            Format::Bfloat => self.may_flush_f32 || self.may_flush_others,
-            _ => self.may_flush_others,
-        }
-    }
-
-    pub fn allow_flush(&mut self, format: Format) {
-        if format == Format::Single {
-            self.may_flush_f32 = true;
-        } else {
-            self.may_flush_others = true;
-        }
-    }
-
     /// Whether even ordinary, exact sources can give more than one result.
     pub fn is_wide(&self) -> bool {
         self.ulps > 0
@@ -78,41 +84,91 @@ impl Tolerance {
             || self.curve == Curve::Periodic
             || !self.alternatives.is_empty()
     }
+}
+
+impl<'a> FloatOperation<'a> {
+    pub fn new(alu: &'a Alu, mut tolerance: Tolerance, mode: Mode) -> Self {
+        let by_mode = mode.with(Mode::IEEE, 1).apply(alu.env);
+        let env = match alu.precision {
+            Precision::Fixed | Precision::Approximate(_) => Env { saturate: by_mode.saturate, ..alu.env },
+            Precision::ByMode => {
+                tolerance.unrounded |= match tolerance.environment {
+                    Environment::Default => by_mode != alu.env,
+                    Environment::Constrained(stated) => stated.is_some_and(|stated| stated != by_mode.rounding),
+                };
+                by_mode
+            }
+        };
+        let mut new =
+            Self { alu, env, tolerance, source_flushing: [Flushing::Never; 3], result_flushing: Flushing::Never };
+        let sees_only_bits =
+            alu.denormals == Denormals::Kept && matches!(tolerance.curve, Curve::SignOnly | Curve::Comparison);
+        if !sees_only_bits {
+            new.find_flushing(mode);
+        }
+        new
+    }
+
+    fn find_flushing(&mut self, mode: Mode) {
+        let modes = self.tolerance.denormals;
+        for (flushing, ty) in self.source_flushing.iter_mut().zip(&self.alu.sources) {
+            *flushing = ty.format().map_or(Flushing::Never, |format| modes.of_source(self.alu.denormals, format, mode));
+        }
+        self.result_flushing = match self.alu.result.format() {
+            None => Flushing::Never,
+            Some(_) if self.alu.denormals == Denormals::Flushed => Flushing::Required,
+            Some(format) if self.tolerance.is_canonical => modes.of_canonical_result(format, mode),
+            Some(format) => modes.of_canonical_result(format, mode).relaxed(),
+        };
+    }
 
     /// The shadow of the result, for sources that are not poison. `nominal` is the result of the execution that is followed.
-    pub fn shadow(&self, alu: &Alu, env: Env, values: [LaneValue; 3], nominal: u64) -> Shadow {
+    pub fn shadow(&self, values: [LaneValue; 3], nominal: u64) -> Shadow {
+        let Self { alu, tolerance, .. } = self;
         let lost = |reason| Shadow::open(alu.result.mask(), reason);
         let mut samples = [Samples::default(); 3];
         let mut spans = false;
+        let mut must_flush = [None; 3];
         for (index, held) in values.iter().enumerate() {
             let format = alu.sources.get(index).and_then(|ty| ty.format());
             match format.and_then(|format| Some((format, held.range(format)?))) {
                 Some((format, range)) => {
-                    samples[index] = self.sample(format, range, held, &values[1 - index.min(1)]);
+                    let flushing = self.source_flushing[index];
+                    let range_with_zeros = self.with_zeros(format, range, flushing);
+                    samples[index] = self.sample(format, range_with_zeros, held, &values[1 - index.min(1)]);
                     spans |= range.low < range.high;
+                    // A value that is fused into this operation is no source of it, and is not flushed.
+                    let may_be_fused = tolerance.is_wide() && !held.shadow.is_exact();
+                    if flushing == Flushing::Required && !may_be_fused {
+                        must_flush[index] = Some((format, range));
+                    }
                 }
                 None if held.shadow.is_exact() => samples[index].push(held.bits),
                 None => return lost(held.shadow.nondeterminism()),
             }
         }
-        if spans && self.curve == Curve::Discontinuous {
+        if spans && matches!(tolerance.curve, Curve::Discontinuous | Curve::Remainder) {
             return lost(Nondeterminism::Rounding);
         }
 
         let Some(format) = alu.result.format() else {
             let mut differing = 0;
-            self.each_result(alu, env, &samples, |result| differing |= result ^ nominal);
+            self.each_result(&samples, &must_flush, |result| differing |= result ^ nominal);
             return if differing == 0 { Shadow::EXACT } else { lost(Nondeterminism::Rounding) };
         };
         let mut range = FloatRange::EMPTY;
         range.include(format, nominal);
-        self.each_result(alu, env, &samples, |result| range.include(format, result));
+        let is_flushed = self.result_flushing == Flushing::Required;
+        self.each_result(&samples, &must_flush, |result| {
+            range.include(format, if is_flushed { format.flush(result) } else { result })
+        });
         let floats = alu.sources.iter().zip(&samples).filter_map(|(ty, samples)| Some((ty.format()?, samples.all())));
         let floats = floats.flat_map(|(format, samples)| samples.iter().map(move |&bits| (format, bits)));
-        if range.nan == Nan::Quiet && floats.clone().any(|(format, bits)| format.is_signalling(bits)) {
+        let quiets = tolerance.is_canonical || tolerance.environment != Environment::Default;
+        if range.nan == Nan::Quiet && !quiets && floats.clone().any(|(format, bits)| format.is_signalling(bits)) {
             range.nan = Nan::Any;
         }
-        if self.moderate_only
+        if tolerance.moderate_only
             && !floats.clone().chain([(format, nominal)]).all(|(format, bits)| is_moderate(format, bits))
         {
             return lost(Nondeterminism::Rounding);
@@ -120,29 +176,32 @@ impl Tolerance {
         if range.has_numbers() {
             // The measured functions are monotonic only to within an ulp.
             let wavers = spans && matches!(alu.precision, Precision::Approximate(each) if each.is_measured());
-            let tolerance = Self { ulps: self.ulps + u32::from(wavers), ..*self };
-            tolerance.widen(format, &mut range, floats.map(|(format, bits)| format.decode(bits)));
+            let ulps = tolerance.ulps + u32::from(wavers);
+            range = self.widened(format, range, ulps, floats.map(|(format, bits)| format.decode(bits)));
+        }
+        if tolerance.curve == Curve::Remainder && nears_a_multiple(format, range, values[1].bits) {
+            return lost(Nondeterminism::Rounding);
         }
         Shadow::ranged(format, range)
     }
 
     /// The values of a source at which the operation is run. `other` is what a comparison compares it with.
     fn sample(&self, format: Format, range: FloatRange, held: &LaneValue, other: &LaneValue) -> Samples {
+        let curve = self.tolerance.curve;
         let mut samples = Samples::default();
-        let range = self.with_zeros(format, range);
         let mut within = |ranks: &[i64]| {
             let inside = ranks.iter().filter(|rank| (range.low..=range.high).contains(rank));
             inside.for_each(|&rank| samples.push(format.unrank(rank)));
         };
         within(&[range.low, range.high, -1, 0]);
-        if self.curve == Curve::Comparison && range.low < range.high {
+        if curve == Curve::Comparison && range.low < range.high {
             let largest = format.largest() as i64;
             let other = other.range(format).unwrap_or(range);
             within(&[-2, 1, largest, !largest, other.low, other.high]);
         }
         if held.shadow.is_exact() && range.nan != Nan::Never {
             // Arithmetic may treat a signalling NaN as a quiet one.
-            let sees_bits = matches!(self.curve, Curve::Comparison | Curve::SignOnly);
+            let sees_bits = matches!(curve, Curve::Comparison | Curve::SignOnly);
             samples.push(held.bits);
             samples.push(held.bits | if sees_bits { 0 } else { format.quiet_bit() });
         } else if range.nan != Nan::Never {
@@ -153,13 +212,17 @@ impl Tolerance {
     }
 
     /// The range with the zeros that its denormals may be flushed to, and both zeros where their sign does not matter.
-    fn with_zeros(&self, format: Format, mut range: FloatRange) -> FloatRange {
-        if range.has_numbers() && self.may_flush(format) {
-            [range.low, range.high]
-                .into_iter()
-                .for_each(|rank| range.include(format, format.flush(format.unrank(rank))));
+    fn with_zeros(&self, format: Format, mut range: FloatRange, flushing: Flushing) -> FloatRange {
+        if range.has_numbers() && flushing != Flushing::Never {
+            let ends = [range.low, range.high].map(|rank| format.unrank(rank));
+            for end in ends.into_iter().filter(|&end| format.is_denormal(end)) {
+                range.include(format, format.flush(end));
+                if flushing == Flushing::OptionalToEitherZero {
+                    range.include(format, 0);
+                }
+            }
         }
-        if self.ignores_zero_sign && range.low <= 0 && range.high >= -1 {
+        if self.tolerance.ignores_zero_sign && range.low <= 0 && range.high >= -1 {
             range.low = range.low.min(-1);
             range.high = range.high.max(0);
         }
@@ -167,47 +230,65 @@ impl Tolerance {
     }
 
     /// Runs the operation on each combination of samples, in each way that is allowed.
-    fn each_result(&self, alu: &Alu, env: Env, [a, b, c]: &[Samples; 3], mut take: impl FnMut(u64)) {
-        // The combinations of the first two sources are run together, as if they were lanes.
-        for (&c, some) in c.all().iter().flat_map(|c| a.all().chunks(2).map(move |some| (c, some))) {
-            let mut first = [0; 2 * MOST_SAMPLES];
-            let mut second = [0; 2 * MOST_SAMPLES];
-            let count = some.len() * b.count;
-            for index in 0..count {
-                first[index] = some[index % some.len()];
-                second[index] = b.values[index / some.len()];
+    fn each_result(&self, samples: &[Samples; 3], must_flush: &MustFlush, mut take: impl FnMut(u64)) {
+        let result_ty = self.alu.result;
+        let must_flush_any = must_flush.iter().any(Option::is_some);
+        let mut consider = |sources: [u64; 3], result: u64| {
+            let result = result & result_ty.mask();
+            if !must_flush_any || self.may_give(result, sources, must_flush) {
+                take(result);
             }
-            for &op in [alu.op].iter().chain(self.alternatives) {
-                let run = |rounding| {
-                    let mut results = [0; 2 * MOST_SAMPLES];
-                    op.run(Env { rounding, ..env }, [&first, &second, &[c; 2 * MOST_SAMPLES]], &mut results[..count]);
-                    results.into_iter().take(count).map(|result| result & alu.result.mask())
-                };
-                if !self.unrounded {
-                    run(env.rounding).for_each(&mut take);
+        };
+        for batch in Batch::all(samples) {
+            for &op in [self.alu.op].iter().chain(self.tolerance.alternatives) {
+                let run = |rounding| batch.run(op, Env { rounding, ..self.env });
+                if !self.tolerance.unrounded {
+                    batch.sources().zip(run(self.env.rounding)).for_each(|(sources, result)| consider(sources, result));
                     continue;
                 }
-                for (down, up) in run(Rounding::Down).zip(run(Rounding::Up)) {
+                for (sources, (down, up)) in batch.sources().zip(run(Rounding::Down).zip(run(Rounding::Up))) {
                     // Only rounding down makes an exact zero negative.
-                    take(if (down | up) == alu.result.top_bit() { up } else { down });
-                    take(up);
+                    consider(sources, if (down | up) & result_ty.mask() == result_ty.top_bit() { up } else { down });
+                    consider(sources, up);
                 }
             }
         }
     }
 
-    /// Widens a range of results by the allowed error.
-    fn widen(&self, format: Format, range: &mut FloatRange, sources: impl Iterator<Item = f64> + Clone) {
+    /// Whether a result stands, though some sources must be flushed. It does if these samples have been, or if none has
+    /// and the result is just one of them. LLVM may then drop the operation, as it does `fmul x, 1.0`.
+    fn may_give(&self, result: u64, sources: [u64; 3], must_flush: &MustFlush) -> bool {
+        let sources = || must_flush.iter().zip(sources).filter_map(|(source, bits)| Some(((*source)?, bits)));
+        let denormals = || sources().filter(|&((format, _), bits)| format.is_denormal(bits));
+        if denormals().next().is_none() {
+            return true;
+        }
+        let may_be_dropped = !self.tolerance.is_canonical && self.alu.denormals != Denormals::Flushed;
+        let is_none_flushed = sources().all(|((format, range), bits)| range.holds(format, bits));
+        let size = self.alu.result.format().map(|format| format.decode(result).abs());
+        may_be_dropped
+            && is_none_flushed
+            && denormals().any(|((format, _), bits)| Some(format.decode(bits).abs()) == size)
+    }
+
+    /// A range of results, widened by the allowed error.
+    fn widened(
+        &self,
+        format: Format,
+        mut range: FloatRange,
+        ulps: u32,
+        sources: impl Iterator<Item = f64> + Clone,
+    ) -> FloatRange {
         let epsilon = 0.5_f64.powi(format.fraction_bits() as i32);
         let largest = || sources.clone().map(f64::abs).filter(|size| size.is_finite()).fold(0.0, f64::max);
-        let error = match self.curve {
+        let error = match self.tolerance.curve {
             // The argument is scaled to turns in its own format.
             Curve::Periodic => {
                 let span = sources.clone().fold(f64::MIN, f64::max) - sources.clone().fold(f64::MAX, f64::min);
                 (4.0 * epsilon * largest().max(2.0) + span).min(2.0)
             }
             // In any order, the error of a sum is in proportion to its terms, however much of them cancels.
-            _ if self.reassociates => 4.0 * epsilon * largest(),
+            _ if self.tolerance.reassociates => 4.0 * epsilon * largest(),
             _ => 0.0,
         };
         if error > 0.0 {
@@ -216,35 +297,21 @@ impl Tolerance {
             range.low = moved(range.low, -error, Rounding::Down);
             range.high = moved(range.high, error, Rounding::Up);
         }
-        let ulps = i64::from(self.ulps);
         let end = format.infinity() as i64;
-        range.low = (range.low - ulps).max(!end);
-        range.high = (range.high + ulps).min(end);
-        *range = self.with_zeros(format, *range);
+        range.low = (range.low - i64::from(ulps)).max(!end);
+        range.high = (range.high + i64::from(ulps)).min(end);
+        self.with_zeros(format, range, self.result_flushing)
     }
+}
+
+/// Whether the range of a remainder reaches zero or the divisor, so that the quotient may be off by one.
+fn nears_a_multiple(format: Format, range: FloatRange, divisor: u64) -> bool {
+    let ends = [range.low, range.high].map(|rank| format.magnitude(format.unrank(rank)));
+    range.holds(format, 0) || ends.into_iter().any(|end| end >= format.magnitude(divisor))
 }
 
 /// Whether a value is far enough from the format's limits that a rearranged computation neither overflows nor underflows.
 fn is_moderate(format: Format, bits: u64) -> bool {
     let reach = if format == Format::Half { 7 } else { format.bias() / 3 };
     format.magnitude(bits) == 0 || (format.exponent(bits) - format.bias()).abs() <= reach
-}
-
-#[derive(Clone, Copy, Default)]
-struct Samples {
-    values: [u64; MOST_SAMPLES],
-    count: usize,
-}
-
-impl Samples {
-    fn push(&mut self, bits: u64) {
-        if !self.all().contains(&bits) {
-            self.values[self.count] = bits;
-            self.count += 1;
-        }
-    }
-
-    fn all(&self) -> &[u64] {
-        &self.values[..self.count]
-    }
 }

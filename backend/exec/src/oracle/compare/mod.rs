@@ -13,11 +13,13 @@
 //! judged on its own, so two that are each allowed pass even if no one execution gives both.
 
 mod data_type;
+mod frozen;
 mod sides;
 mod summary;
 
 use std::collections::BTreeSet;
 
+pub use self::frozen::with_picks_of;
 pub use self::summary::Summary;
 
 use self::data_type::DataTypes;
@@ -47,13 +49,12 @@ pub fn compare(program: &Program, loaded: &LoadedKernel, expected: &Expected, me
     let mut comparison = Comparison::default();
     let mut types = DataTypes::new(program);
     for (allocation, stored) in &expected.results {
-        let Some(region) = memory.regions.iter().find(|region| region.allocation.as_ref() == Some(allocation)) else {
+        let Some(sides) = Sides::new(allocation, stored, memory) else {
             if stored.len() > 0 {
                 comparison.undecided = Some(format!("the assembly has no symbol for {}", text::allocation(allocation)));
             }
             continue;
         };
-        let sides = Sides { allocation, stored, region };
         let mut wrong_elements = Vec::new();
         for offset in sides.dwords_to_compare() {
             if !comparison.is_mismatch(&sides, offset) {

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::data_type::DataTypes;
 use super::summary::{StoredElement, WrongElement};
-use crate::emulator::{LoadedKernel, Region};
-use crate::interpreter::shadow::{LITERAL, LaneValue, Nondeterminism, Shadow, Tag};
+use crate::emulator::{LoadedKernel, Memory, Region};
+use crate::interpreter::shadow::{FrozenByte, LITERAL, LaneValue, Nondeterminism, Shadow, Tag};
 use crate::interpreter::{Program, Stored};
 use crate::ops::{Ty, ones};
 use crate::oracle::report::{GcnLine, Mismatch};
@@ -40,7 +40,25 @@ pub enum Agreement {
     Differs,
 }
 
-impl Sides<'_> {
+impl<'a> Sides<'a> {
+    /// `None` if the code has no such allocation.
+    pub fn new(
+        allocation: &'a Allocation,
+        stored: &'a Pages<[Option<Stored>; PAGE]>,
+        memory: &'a Memory,
+    ) -> Option<Self> {
+        let region = memory.regions.iter().find(|region| region.allocation.as_ref() == Some(allocation))?;
+        Some(Self { allocation, stored, region })
+    }
+
+    /// Each copy of a frozen byte that the IR stores, with what the code has left in its place.
+    pub fn frozen_bytes(&self) -> impl Iterator<Item = (FrozenByte, u8)> {
+        let bytes = self.stored.iter().flat_map(|(start, page)| (start..).zip(page));
+        bytes.filter_map(|(offset, stored)| {
+            Some((FrozenByte::of_tag(stored.as_ref()?.tag)?, self.actual(offset, 1) as u8))
+        })
+    }
+
     /// The offset of each dword in the pages that either side has written, unless a page is the same on both.
     pub fn dwords_to_compare(&self) -> impl Iterator<Item = i64> {
         let by_ir = self.stored.iter().map(|(start, _)| start);

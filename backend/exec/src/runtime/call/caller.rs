@@ -90,6 +90,7 @@ fn declaration(name: Name, result: Type, parameters: Vec<Type>) -> Function {
         pointees: vec![None; parameters.len()],
         parameters,
         metadata: Vec::new(),
+        is_variadic: false,
         blocks: Vec::new(),
     }
 }
