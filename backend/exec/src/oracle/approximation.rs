@@ -1,12 +1,9 @@
 //! Holds a run to all that its approximate instructions may return.
 //!
 //! Where `v_rcp_f32` and its kin [were measured](crate::ops::transcendental), one run says what the hardware does.
-//! Elsewhere the first run rounds them correctly, and a second run checks whether its outcome hangs on that:
-//!
-//! | If the first run | The second has | And if that has the opposite outcome |
-//! |---|---|---|
-//! | Agrees | The greatest error that the bound allows | The code needs more than the hardware promises: `unknown` |
-//! | Differs | The error that was measured on other processors | The code may be made for that error: undecided |
+//! Elsewhere the code must be right for any result within the error bound, and the first run takes the correctly rounded
+//! one. If that agrees, a second run takes the result that is farthest from it. A difference there makes the verdict
+//! `unknown` and not `wrong`, since real hardware seldom errs that much.
 //!
 //! For example, `v_rcp_f64` alone in place of `1.0 / x` agrees in the first run, and is 2^29 ulp off in the second.
 //!
@@ -18,7 +15,7 @@ use std::collections::BTreeSet;
 use super::outcome::{Obstacle, RunOutcome};
 use crate::emulator::{Conditions, Emulator};
 use crate::interpreter::Expected;
-use crate::ops::transcendental::{Deviation, Error};
+use crate::ops::transcendental::Deviation;
 
 /// The outcome of the code under these conditions. `run_once` runs the emulator's kernel on the input of `expected`.
 pub fn run(
@@ -28,8 +25,8 @@ pub fn run(
     mut run_once: impl FnMut(Conditions) -> RunOutcome,
 ) -> RunOutcome {
     let outcome = run_once(conditions);
-    // On such an input a difference would prove nothing.
-    if expected.undefined.is_some() || expected.open_choice.is_some() {
+    let would_prove_nothing = expected.undefined.is_some() || expected.open_choice.is_some();
+    if would_prove_nothing || !matches!(outcome, RunOutcome::Agrees) {
         return outcome;
     }
     let spared = expected.transcendentals;
@@ -41,18 +38,12 @@ pub fn run(
     if may_stray.is_empty() {
         return outcome;
     }
-    let mnemonics = Vec::from_iter(may_stray).join(" or ");
-    let mut run_with = |error| run_once(Conditions { approximation: Some(Deviation { error, spared }), ..conditions });
-    match outcome {
-        // The seed changes from one input to the next, and between the runs of a given input.
-        RunOutcome::Agrees => match run_with(Error::Greatest { is_upward: conditions.seed & 1 == 1 }) {
-            RunOutcome::Differs(difference) => {
-                RunOutcome::Unfinished(Obstacle::NeedsAccuracy { mnemonics, reason: difference.reason() })
-            }
-            _ => outcome,
-        },
-        RunOutcome::Differs(_) if !run_with(Error::AsMeasured).differs() => {
-            RunOutcome::Undecided(format!("the results differ, but not if {mnemonics} errs as it does on gfx1100"))
+    // The seed changes from one input to the next, and between the runs of a given input.
+    let deviation = Deviation { is_upward: conditions.seed & 1 == 1, spared };
+    match run_once(Conditions { approximation: Some(deviation), ..conditions }) {
+        RunOutcome::Differs(difference) => {
+            let mnemonics = Vec::from_iter(may_stray).join(" or ");
+            RunOutcome::Unfinished(Obstacle::NeedsAccuracy { mnemonics, reason: difference.reason() })
         }
         _ => outcome,
     }

@@ -51,20 +51,13 @@ enum Model {
     RoundedInRange,
 }
 
-/// How the instructions that were not measured stray from the correctly rounded result, in one run.
+/// Has the instructions that were not measured err as much as their bound allows, in one run.
 #[derive(Debug, Clone, Copy)]
 pub struct Deviation {
-    pub error: Error,
+    /// Which side to take, where the bound allows as much on both.
+    pub is_upward: bool,
     /// These do not stray.
     pub spared: Transcendentals,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Error {
-    /// The greatest that the bound allows. Where it allows as much on both sides, this says which to take.
-    Greatest { is_upward: bool },
-    /// The one that was measured on other processors.
-    AsMeasured,
 }
 
 /// A set of functions, each in some formats.
@@ -117,11 +110,7 @@ impl Transcendental {
             if self.model == Model::RoundedInRange && in_range(env, source) != source {
                 continue;
             }
-            *result = match deviation.error {
-                Error::Greatest { is_upward } => bound::farthest(self, source, *result, is_upward),
-                Error::AsMeasured if self.format == Format::Double => *result,
-                Error::AsMeasured => measured::result(self.function, env, source),
-            };
+            *result = bound::farthest(self, source, *result, deviation.is_upward);
         }
     }
 
