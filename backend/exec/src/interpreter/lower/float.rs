@@ -125,6 +125,8 @@ impl Lowering<'_> {
             // Two may become one, which neither rounds nor overflows in between.
             Ldexp if reassociates => 1,
             Pow => careless_ulps,
+            // Each is one instruction, whose error AMDGPUUsage states.
+            Exp2 | Log2 => 1,
             _ if is_library_function => 3,
             Fptrunc if is_approximate => 1,
             _ => 0,
