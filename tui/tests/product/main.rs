@@ -43,4 +43,5 @@ mod surroundings;
 mod tally;
 mod terminal;
 mod toggles;
+mod tolerance;
 mod workarounds;
