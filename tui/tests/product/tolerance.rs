@@ -70,6 +70,17 @@ fn llvms_expansions_stay_right_where_they_need_more_than_the_bound() {
 }
 
 #[test]
+fn what_the_ir_allows_of_a_function_covers_the_error_bound() {
+    for function in ["sin", "cos", "exp2", "log2", "exp", "log"] {
+        let body = format!(
+            "%first = call float @llvm.{function}(float %x); %r = call float @llvm.{function}(float %y); \
+             %next = getelementptr float, ptr addrspace(1) %out, i32 2; store float %first, ptr addrspace(1) %next"
+        );
+        Case::new("gfx803", "float", &body, "f32 = [-0.9, 1.9]").is("right", AGREES);
+    }
+}
+
+#[test]
 fn all_uses_of_a_freeze_see_one_value() {
     let body = "%far = shl i32 1, %x; %r = freeze i32 %far; %other = xor i32 %r, %y; \
                 %next = getelementptr i32, ptr addrspace(1) %out, i32 2; store i32 %other, ptr addrspace(1) %next";

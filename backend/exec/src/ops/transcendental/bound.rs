@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | f16 | 0.51 ulp | AMDGPUUsage |
 //! | f32 | Just under 1 ulp | AMDGPUUsage and CLRX |
-//! | f32 sine and cosine | 16 ulp | None is promised. It covers what was measured on RDNA3 |
+//! | f32 sine and cosine | 16 ulp, and at most 2^-22 | None is promised. It covers what was measured on RDNA3 |
 //! | f64 | 2^29 ulp | AMD's manuals. CLRX has seen a relative error of 1e-8 |
 //!
 //! The usual sequences for division and square root need more than that at a few sources. They have given exact results
@@ -17,6 +17,7 @@ use crate::ops::{Format, Rounding, ones};
 const HALF_ULPS: f64 = 0.51;
 const SINGLE_ULPS: f64 = 0.999_999;
 const PERIODIC_SINGLE_ULPS: f64 = 16.0;
+const PERIODIC_SINGLE_ERROR: f64 = 2.0 * f32::EPSILON as f64;
 const DOUBLE_ULPS: u64 = 1 << 29;
 
 /// Within this many ulps of a power of two, an f64's reciprocal or root can lie too close to a tie for Newton's method.
@@ -52,7 +53,10 @@ pub fn magnitudes(instruction: Transcendental, source: u64, rounded: u64) -> [u6
         return [rounded; 2];
     }
     let exponent = format.exponent(format.encode(exact, Rounding::Zero)).max(1) - format.bias();
-    let error = ulps * power_of_two(exponent - format.fraction_bits() as i32);
+    let mut error = ulps * power_of_two(exponent - format.fraction_bits() as i32);
+    if format == Format::Single && function.is_periodic() {
+        error = error.min(PERIODIC_SINGLE_ERROR);
+    }
     let ceiling = if function.is_periodic() { 1.0 } else { f64::INFINITY };
     let least = format.encode((exact - error).max(0.0), Rounding::Up);
     let most = format.encode((exact + error).min(ceiling), Rounding::Down);
