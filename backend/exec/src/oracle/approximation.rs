@@ -12,7 +12,7 @@
 
 use std::collections::BTreeSet;
 
-use super::outcome::{Obstacle, RunOutcome};
+use super::outcome::{Difference, Obstacle, RunOutcome};
 use crate::emulator::{Conditions, Emulator};
 use crate::interpreter::Expected;
 use crate::ops::transcendental::Deviation;
@@ -43,8 +43,16 @@ pub fn run(
     match run_once(Conditions { approximation: Some(deviation), ..conditions }) {
         RunOutcome::Differs(difference) => {
             let mnemonics = Vec::from_iter(may_stray).join(" or ");
-            RunOutcome::Unfinished(Obstacle::NeedsAccuracy { mnemonics, reason: difference.reason() })
+            RunOutcome::Unfinished(Obstacle::NeedsAccuracy { mnemonics, reason: in_words(&difference) })
         }
         _ => outcome,
     }
+}
+
+/// An `unknown` lists no mismatches, so this has the first.
+fn in_words(difference: &Difference) -> String {
+    let reason = difference.reason();
+    let Some(first) = difference.comparison.mismatches.first() else { return reason };
+    let place = format!("offset {} of {}", first.offset, first.buffer);
+    format!("{reason}, as in {} for {} at {place}", first.actual_value, first.expected_value)
 }
