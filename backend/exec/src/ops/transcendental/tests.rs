@@ -1,9 +1,13 @@
 //! Holds the measured model to rocjitsu's digests of hardware captures (`tests/transcendental_test.cpp`), and the error
 //! bound to that model. Single captured values are in `tests/gcn/transcendental.test`.
 
+use rayon::prelude::*;
+
 use super::*;
 use crate::ops::Ty;
 
+const ONE: u64 = 0x3f80_0000;
+const BINADE: u64 = 1 << 23;
 const FUNCTIONS: [Function; 7] =
     [Function::Rcp, Function::Rsq, Function::Sqrt, Function::Exp, Function::Log, Function::Sin, Function::Cos];
 
@@ -20,6 +24,28 @@ fn unmeasured(function: Function, format: Format) -> Transcendental {
 fn with_greatest_error(function: Function, format: Format, source: u64, is_upward: bool) -> u64 {
     let rounded = function.rounded(Env::of(Ty::Float(format)), source);
     bound::farthest(unmeasured(function, format), source, rounded, is_upward)
+}
+
+#[test]
+fn whole_binades_have_the_digests_of_the_captures() {
+    let captures = [
+        (Function::Rcp, ONE..ONE + BINADE, 0xd54e_c249_9257_2df9),
+        (Function::Rsq, ONE..ONE + 2 * BINADE, 0x010b_c79e_b6e4_8caf),
+        (Function::Sqrt, ONE..ONE + 2 * BINADE, 0x514d_49d3_1f12_176b),
+        (Function::Log, ONE - BINADE..ONE + BINADE, 0xc33a_54ef_bae0_98be),
+    ];
+    captures.into_par_iter().for_each(|(function, sources, captured)| {
+        assert_eq!(digest(function, Env::of(Ty::F32), sources), captured, "{function:?}");
+    });
+}
+
+#[test]
+fn whole_units_of_exp_have_the_digests_of_the_captures() {
+    const STEPS: u32 = 1 << 24;
+    [(1.0, 0x6895_9bb6_84f4_2e5f), (-1.0, 0x88b7_5684_494d_b8d3)].into_par_iter().for_each(|(end, captured)| {
+        let sources = (0..STEPS).map(|step| (end * step as f32 / STEPS as f32).to_bits().into());
+        assert_eq!(digest(Function::Exp, Env::of(Ty::F32), sources), captured, "to {end}");
+    });
 }
 
 #[test]
