@@ -9,7 +9,7 @@ use crate::interpreter::code::{Builtin, CrossLaneOp, Reg};
 use crate::interpreter::opcode::{AluForm, Unmodelled};
 use crate::interpreter::shadow::{Curve, Propagation};
 use crate::layout::{self, Leaf};
-use crate::ops::alu::{Alu, Precision};
+use crate::ops::alu::Alu;
 use crate::ops::{Ty, float};
 
 impl Lowering<'_> {
@@ -56,11 +56,12 @@ impl Lowering<'_> {
         let mut value = if alu.env.from.format().is_some() {
             let mut tolerance = self.tolerance(curve_of(op), flags);
             let may_be_fused = flags.intersects(Flags::CONTRACT | Flags::AFN | Flags::REASSOC);
-            match (op, alu.precision) {
+            match op {
                 // Together they may become one `v_rsq`.
-                (AluOp::Rcp | AluOp::Sqrt, _) => tolerance.ulps = may_be_fused.into(),
-                (_, Precision::Approximate(_)) => {}
-                _ => tolerance.unrounded = may_be_fused,
+                AluOp::Rcp | AluOp::Sqrt => tolerance.ulps = may_be_fused.into(),
+                // They may become plain arithmetic, which is then contracted.
+                AluOp::MulLegacy | AluOp::FmaLegacy | AluOp::Mad => tolerance.unrounded = may_be_fused,
+                _ => {}
             }
             self.run_float(alu, tolerance, flags, &sources)
         } else {
