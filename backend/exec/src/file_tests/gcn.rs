@@ -98,6 +98,7 @@ fn run(
         kernel: None,
         grid: workgroup,
         workgroup,
+        only: Vec::new(),
         lds: None,
         arguments,
         exec: None,

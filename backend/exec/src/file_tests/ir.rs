@@ -94,6 +94,7 @@ fn run(test: &Test) -> Result<Module, String> {
         kernel: None,
         grid: [items as u32, 1, 1],
         workgroup: [size as u32, 1, 1],
+        only: Vec::new(),
         lds: None,
         arguments: buffers.map(|bytes| Argument::Buffer(Buffer::of(bytes))).into(),
         exec: None,

@@ -73,6 +73,7 @@ impl Subject {
                 kernel: None,
                 grid: size,
                 workgroup: size,
+                only: Vec::new(),
                 lds: None,
                 arguments,
                 exec: None,

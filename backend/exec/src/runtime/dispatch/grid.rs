@@ -32,6 +32,10 @@ impl WorkItem {
         self.0 / LARGEST_WORKGROUP
     }
 
+    pub fn workgroup(self, launch: &Launch) -> Workgroup {
+        Workgroup::new(launch, self.group())
+    }
+
     /// Its flat id within its workgroup, which counts through the lanes of each wave in turn.
     pub fn in_workgroup(self) -> u32 {
         self.0 % LARGEST_WORKGROUP
@@ -44,7 +48,7 @@ impl WorkItem {
 
     /// Its global id, on each axis that the grid has.
     pub fn in_grid(self, launch: &Launch) -> Vec<u32> {
-        let group = Workgroup::new(launch, self.group());
+        let group = self.workgroup(launch);
         let local_id = group.item(self.in_workgroup() as usize);
         (0..launch.dimensions()).map(|axis| group.id[axis] * launch.workgroup[axis] + local_id[axis]).collect()
     }
@@ -57,7 +61,7 @@ impl WorkItem {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Workgroup {
-    /// Its position in the order in which the workgroups run.
+    /// Its position in the grid.
     pub number: u32,
     pub id: [u32; 3],
     /// Its work-items on each axis. A workgroup at the grid's edge may have fewer than the rest.
@@ -74,13 +78,21 @@ impl Workgroup {
         Self { number, id, size }
     }
 
+    /// The workgroups that run, in order.
     pub fn all(launch: &Launch) -> impl Iterator<Item = Self> {
-        (0..workgroup_counts(launch).iter().product()).map(|number| Self::new(launch, number))
+        let counts = workgroup_counts(launch);
+        let whole_grid = 0..if launch.only.is_empty() { counts.iter().product() } else { 0 };
+        let sample = launch.only.iter().map(move |&id| flatten(id, counts));
+        whole_grid.chain(sample).map(|number| Self::new(launch, number))
+    }
+
+    pub fn items(&self) -> u32 {
+        self.size.iter().product()
     }
 
     /// For each wave, the flat id of its first work-item and how many lanes it fills.
     pub fn waves(&self, wave_size: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let items = self.size.iter().product::<u32>() as usize;
+        let items = self.items() as usize;
         (0..items).step_by(wave_size).map(move |first| (first, wave_size.min(items - first)))
     }
 

@@ -25,7 +25,7 @@ const TYPES: [(&str, Ty); 12] = [
     ("f32", Ty::F32),
     ("f64", Ty::F64),
 ];
-const FILE_KEYS: [&str; 8] = ["kernel", "grid", "workgroup", "lds", "exec", "arg", "heap", "global"];
+const FILE_KEYS: [&str; 9] = ["kernel", "grid", "workgroup", "only", "lds", "exec", "arg", "heap", "global"];
 /// The other keys of an argument's table.
 const OTHER_KEYS: [&str; 9] = ["zeros", "file", "array", "value", "bytes", "generate", "before", "at", "offset"];
 
@@ -45,6 +45,8 @@ struct File {
     kernel: Option<String>,
     grid: Option<Vec<u32>>,
     workgroup: Option<Vec<u32>>,
+    #[serde(default)]
+    only: Vec<Vec<u32>>,
     lds: Option<u32>,
     exec: Option<u64>,
     #[serde(default)]
@@ -102,6 +104,7 @@ impl LaunchPlan {
             kernel: file.kernel,
             grid: sizes("grid", file.grid)?,
             workgroup: sizes("workgroup", file.workgroup)?,
+            only: file.only.iter().map(|id| workgroup_id(id)).collect::<Result<_, _>>()?,
             lds: file.lds,
             exec: file.exec,
             arguments: arguments.collect::<Result<_, _>>()?,
@@ -118,6 +121,14 @@ fn variables(tables: BTreeMap<String, Table>, files: &mut Files) -> Result<BTree
         variables.insert(name, contents);
     }
     Ok(variables)
+}
+
+/// Fills up an entry of `only` with zeros.
+fn workgroup_id(given: &[u32]) -> Result<[u32; 3], LaunchError> {
+    match given.len() {
+        1..=3 => Ok(std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(0))),
+        count => Err(LaunchError::Meaning(format!("only has an id of {count} numbers, and takes one to three"))),
+    }
 }
 
 /// The parser's own error, or for an unknown key one that names the nearest.

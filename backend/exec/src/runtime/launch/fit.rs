@@ -3,6 +3,8 @@
 //! The compiler may rely on what the attributes promise, so a launch that breaks one would prove nothing about the code.
 //! Each error is a clause for the user.
 
+use std::collections::BTreeSet;
+
 use gcndbg_passes::ir::Type;
 
 use super::{Argument, Buffer, Launch, LaunchPlan, Number, work_items};
@@ -35,6 +37,7 @@ impl LaunchPlan {
         } else if let Some(grid) = self.grid {
             largest_workgroup(grid, kernel)?;
         }
+        self.check_sample()?;
         if self.lds.is_some_and(|bytes| u64::from(bytes) > kernel.subtarget.lds_bytes()) {
             return Err(format!("the subtarget has only {} bytes of LDS", kernel.subtarget.lds_bytes()));
         }
@@ -62,6 +65,21 @@ impl LaunchPlan {
             fit_variable(name, contents, kernel).map_err(|why| format!("@{name}: {why}"))?;
         }
         Ok(self)
+    }
+
+    /// Fails unless each id in `only` is one of the grid's, and is there once.
+    fn check_sample(&self) -> Result<(), String> {
+        let mut seen = BTreeSet::new();
+        for id in &self.only {
+            let (grid, workgroup) = self.grid.zip(self.workgroup).ok_or("only needs a grid and a workgroup")?;
+            if (0..3).any(|axis| id[axis] >= grid[axis].div_ceil(workgroup[axis])) {
+                return Err(format!("only names the workgroup {id:?}, which the grid does not have"));
+            }
+            if !seen.insert(id) {
+                return Err(format!("only names the workgroup {id:?} twice"));
+            }
+        }
+        Ok(())
     }
 
     /// The workgroup to launch a fitted plan with: its own, or `wanted`, or else one that suits its grid.

@@ -29,6 +29,8 @@ pub struct Launch {
     /// The size of the grid, in work-items as in HSA, and not in workgroups.
     pub grid: [u32; 3],
     pub workgroup: [u32; 3],
+    /// The ids of the workgroups that run, as a sample of a large grid. If it is empty, all do.
+    pub only: Vec<[u32; 3]>,
     /// Bytes of dynamic LDS. Without a number it is as large as the kernel needs.
     pub lds: Option<u32>,
     /// For a function: the lanes of each wave that call it. Without a mask, all do.

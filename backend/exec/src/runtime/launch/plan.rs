@@ -13,6 +13,8 @@ pub struct LaunchPlan {
     pub kernel: Option<String>,
     pub grid: Option<[u32; 3]>,
     pub workgroup: Option<[u32; 3]>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub only: Vec<[u32; 3]>,
     pub lds: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exec: Option<u64>,
@@ -24,8 +26,8 @@ pub struct LaunchPlan {
 }
 
 impl From<Launch> for LaunchPlan {
-    fn from(Launch { kernel, grid, workgroup, lds, exec, arguments, heap, variables }: Launch) -> Self {
-        Self { kernel, grid: Some(grid), workgroup: Some(workgroup), lds, exec, arguments, heap, variables }
+    fn from(Launch { kernel, grid, workgroup, only, lds, exec, arguments, heap, variables }: Launch) -> Self {
+        Self { kernel, grid: Some(grid), workgroup: Some(workgroup), only, lds, exec, arguments, heap, variables }
     }
 }
 
@@ -57,8 +59,8 @@ impl LaunchPlan {
 
     /// The launch that it is with these sizes.
     pub fn with_sizes(&self, grid: [u32; 3], workgroup: [u32; 3]) -> Launch {
-        let Self { kernel, lds, exec, arguments, heap, variables, .. } = self.clone();
-        Launch { kernel, grid, workgroup, lds, exec, arguments, heap, variables }
+        let Self { kernel, only, lds, exec, arguments, heap, variables, .. } = self.clone();
+        Launch { kernel, grid, workgroup, only, lds, exec, arguments, heap, variables }
     }
 
     /// The launch that a fitted plan is, if it has nothing left to generate.

@@ -85,12 +85,16 @@ impl Display for Number {
 
 impl<'a> Writer<'a> {
     fn launch(&mut self, launch: &'a Launch) -> fmt::Result {
-        let Launch { kernel, grid, workgroup, lds, exec, arguments, heap, variables } = launch;
+        let Launch { kernel, grid, workgroup, only, lds, exec, arguments, heap, variables } = launch;
         if let Some(kernel) = kernel {
             writeln!(self.text, "kernel = {}", toml::Value::from(kernel.as_str()))?;
         }
         let axes = launch.dimensions().max(dimensions(*workgroup));
         writeln!(self.text, "grid = {:?}\nworkgroup = {:?}", &grid[..axes], &workgroup[..axes])?;
+        if !only.is_empty() {
+            let ids: Vec<_> = only.iter().map(|id| &id[..axes]).collect();
+            writeln!(self.text, "only = {ids:?}")?;
+        }
         if let Some(bytes @ 1..) = lds {
             writeln!(self.text, "lds = {bytes}")?;
         }
