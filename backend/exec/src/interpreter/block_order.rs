@@ -70,19 +70,34 @@ impl BlockOrder {
     }
 }
 
-/// For each block, whether it lies in a loop.
-pub fn blocks_in_loops(function: &Function) -> Vec<bool> {
-    let points = BlockOrder::of(function).points;
-    let mut looping = vec![false; function.blocks.len()];
-    let mut outermost = None;
-    for point in points.into_iter().rev() {
-        match point {
-            Point::Latch(header) => outermost = outermost.or(Some(header)),
-            Point::Block(block) => {
-                looping[block] = outermost.is_some();
-                outermost = outermost.filter(|&header| header != block);
+/// A block whose branch may leave its innermost loop.
+#[derive(Clone)]
+pub struct LoopExit {
+    pub header: usize,
+    /// Its successors within the loop.
+    pub staying: Vec<usize>,
+}
+
+impl BlockOrder {
+    /// For each block of the function, how it can leave a loop, if it can.
+    pub fn loop_exits(&self, function: &Function) -> Vec<Option<LoopExit>> {
+        // The headers of the loops around each block, the innermost last.
+        let mut loops = vec![Vec::new(); function.blocks.len()];
+        let mut open = Vec::new();
+        for &point in self.points.iter().rev() {
+            match point {
+                Point::Latch(header) => open.push(header),
+                Point::Block(block) => {
+                    loops[block] = open.clone();
+                    open.pop_if(|header| *header == block);
+                }
             }
         }
+        let exit = |(block, around): (&Block, &Vec<usize>)| {
+            let header = *around.last()?;
+            let (staying, leaving): (Vec<_>, Vec<_>) = successors(block).partition(|&to| loops[to].contains(&header));
+            (!leaving.is_empty()).then_some(LoopExit { header, staying })
+        };
+        function.blocks.iter().zip(&loops).map(exit).collect()
     }
-    looping
 }

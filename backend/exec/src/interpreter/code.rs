@@ -31,7 +31,7 @@ pub struct Step {
 }
 
 /// An instruction, counted through the whole module.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Site(pub u32);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -185,6 +185,8 @@ pub enum MicroOp {
         values: Vec<u64>,
         edges: Vec<Edge>,
     },
+    /// The end of a loop, from which the lanes go back to its header at this step. Its site is the header's first.
+    Repeat(usize),
     /// Undefined behaviour, in these words.
     Undefined(&'static str),
     Trap,
@@ -364,6 +366,10 @@ pub enum CrossLaneOp {
 pub struct Edge {
     /// The step at which the lanes go on.
     pub target: usize,
+    /// The first instruction of the block that it leads to.
+    pub block: Site,
+    /// The first instruction of the loop that it stays in, if another edge of the branch leaves that.
+    pub stays_in_loop: Option<Site>,
     /// Each phi, and the value that it gets.
     pub moves: Vec<(Reg, Reg)>,
 }

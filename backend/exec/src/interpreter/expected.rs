@@ -4,11 +4,12 @@ use rustc_hash::FxHashSet;
 
 use super::Work;
 use super::code::Site;
+use super::coverage::Coverage;
 use super::findings::Problem;
 use super::memory::Memory;
 use super::memory::object::{Contents, ObjectKind};
 use super::program::Program;
-use super::shadow::{CauseId, LITERAL, Shadow, Tag};
+use super::shadow::{CauseId, LITERAL, Nondeterminism, Shadow, Tag};
 use crate::ops::transcendental::Transcendentals;
 use crate::runtime::dispatch::{Allocation, WorkItem};
 use crate::runtime::launch::{Argument, Launch};
@@ -29,6 +30,10 @@ pub struct Expected {
     pub open_choice: Option<String>,
     /// Whether work-items got in each other's way.
     pub raced: bool,
+    /// Whether the first trouble was a misaligned access.
+    pub is_misaligned: bool,
+    /// Whether it is undefined only because a data race reaches some of its results.
+    pub only_results_race: bool,
     /// The work-items whose inputs led to trouble.
     pub blamed: FxHashSet<WorkItem>,
     /// The approximate instructions that intrinsics have stood for.
@@ -36,6 +41,7 @@ pub struct Expected {
     /// Where each byte was frozen, by its number.
     pub frozen: Vec<(Site, WorkItem)>,
     pub spent: Work,
+    pub coverage: Coverage,
     pub trace: Vec<TraceRecord>,
 }
 
@@ -62,6 +68,7 @@ impl Expected {
         let findings = &mut memory.findings;
         let mut poisoned = None::<(CauseId, &Allocation, i64)>;
         let mut any_defined = false;
+        let mut has_other_poison = false;
         for object in &memory.objects {
             let generated = matches!(object.contents, Contents::Generated(_));
             match &object.kind {
@@ -97,6 +104,7 @@ impl Expected {
                     any_defined |= cause.is_none();
                     if let Some(cause) = cause.filter(|&cause| cause != LITERAL) {
                         findings.blamed.extend([byte.item, findings.cause(cause).item]);
+                        has_other_poison |= !findings.is_race(findings.cause(cause));
                     }
                     if cause.is_some()
                         && poisoned.is_none_or(|(earlier, ..)| earlier == LITERAL && cause != Some(LITERAL))
@@ -125,13 +133,17 @@ impl Expected {
             .as_ref()
             .or(poisoned.map(|(cause, ..)| findings.cause(cause)))
             .or(findings.open_choice.as_ref());
+        let raced = first.is_some_and(|event| findings.is_race(event));
         Self {
+            only_results_race: raced && reaches.is_some() && findings.undefined.is_none() && !has_other_poison,
+            coverage: std::mem::take(&mut memory.coverage),
             launch: complete,
             results,
             stop,
             undefined: findings.undefined.as_ref().map(describe).or(reaches),
             open_choice: findings.open_choice.as_ref().map(describe),
-            raced: first.is_some_and(|event| findings.is_race(event)),
+            raced,
+            is_misaligned: first.is_some_and(|event| matches!(event.what, Problem::Misaligned { .. })),
             blamed: findings.blamed.clone(),
             transcendentals: findings.transcendentals,
             frozen: findings.frozen.clone(),
@@ -150,6 +162,25 @@ impl Expected {
                 .map(|offset| stored(split(offset)).unwrap_or(initial.read::<1>(offset)[0]))
                 .collect(),
         )
+    }
+
+    /// Leaves open the results that a race reaches, if nothing else is undefined, so that the others can be compared.
+    pub fn allow_racy_results(&mut self) {
+        if !self.only_results_race {
+            return;
+        }
+        self.undefined = None;
+        let pages = self.results.iter_mut().flat_map(|(_, pages)| pages.iter_mut());
+        for stored in pages.flat_map(|(_, page)| page).flatten() {
+            if Shadow::of_tag(stored.tag, 0).cause().is_some() {
+                stored.tag = Shadow::open(u8::MAX.into(), Nondeterminism::Unspecified).tag(0);
+            }
+        }
+    }
+
+    /// Each byte that the kernel has left for the host.
+    pub fn stored_bytes(&self) -> impl Iterator<Item = &Stored> {
+        self.results.iter().flat_map(|(_, pages)| pages.iter()).flat_map(|(_, page)| page).flatten()
     }
 
     pub fn has_stored(&self) -> bool {

@@ -28,6 +28,8 @@ pub enum Problem {
     Literal,
     /// A broken promise, with the operands that break it.
     Breaks(&'static str, Vec<(u64, Ty)>),
+    /// An access promises an alignment that its address lacks.
+    Misaligned { align: u64, address: u64 },
     /// A data race, with the other access where that is known.
     Races(Option<Site>),
     /// It reads what another work-item has written, and the race detector cannot tell whether that came first.
@@ -131,6 +133,9 @@ impl Findings {
             Problem::Breaks(promise, values) => {
                 let values: Vec<_> = values.iter().map(|&(bits, ty)| text::value(bits, ty)).collect();
                 format!("breaks {promise} with {}", values.join(" and "))
+            }
+            Problem::Misaligned { align, address } => {
+                format!("promises an alignment of {align}, at an address that is {} past one", address % align)
             }
             Problem::Races(Some(other)) => format!("races with {} in another work-item", program.describe(*other)),
             Problem::Races(None) => "races with another work-item".into(),

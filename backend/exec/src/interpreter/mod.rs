@@ -7,25 +7,30 @@
 //! | `execute` | Runs those, with a wave's lanes in lockstep |
 //! | `memory` | Checks bounds, and finds data races |
 //! | `shadow` | Keeps beside each value what else the IR allows it to be |
+//! | `coverage`, `path`, `follower` | Say what a run has reached, and which inputs would take it elsewhere |
 //!
 //! A run follows one execution that the IR allows, and the shadows cover the others. Where they cannot, as when a branch
 //! depends on a value that is left open, the run says so, and a difference then proves nothing.
 
+pub mod block_order;
+pub mod coverage;
 pub mod opcode;
+pub mod path;
 pub mod read;
 pub mod shadow;
 
-mod block_order;
 mod code;
 mod execute;
 mod expected;
 mod findings;
+mod follower;
 mod initializer;
 mod lower;
 mod memory;
 mod program;
 
-pub use self::block_order::blocks_in_loops;
+use std::ops::Range;
+
 pub use self::code::Site;
 pub use self::execute::{FormulaRunner, WaveContext};
 pub use self::expected::{Expected, Stored};
@@ -33,8 +38,10 @@ pub use self::lower::{Formula, Input, Node, NodeDetail};
 pub use self::program::Program;
 
 use self::execute::{Frame, Interpreter, Wave, Workspace};
+use self::follower::Follower;
 use self::memory::race::Clock;
 use self::memory::{LateWrites, Memory};
+use self::path::Path;
 use self::shadow::{FrozenByte, LaneValue};
 use crate::layout::Leaf;
 use crate::runtime::dispatch::{KERNARG, WorkItem, Workgroup};
@@ -89,11 +96,34 @@ pub fn run(program: &Program, kernel: &Kernel, launch: &Launch, supply: &mut dyn
         (Expected::new(program, launch, &mut memory, stop, spent), memory.late_writes)
     };
     let (first, late_writes) = attempt(&LateWrites::default());
-    if late_writes.is_empty() || first.stop.is_some() || first.undefined.is_some() {
+    let is_lost = first.stop.is_some() || (first.undefined.is_some() && !first.only_results_race);
+    if late_writes.is_empty() || is_lost {
         return first;
     }
     let (second, _) = attempt(&late_writes);
     Expected { spent: Work { effort: first.spent.effort + second.spent.effort, ..second.spent }, ..second }
+}
+
+/// Runs the workgroup of one work-item, and gives that one's path and the work that it took.
+///
+/// `free_arguments` are the addresses in the kernarg segment whose values can be chosen.
+pub fn follow(
+    program: &Program,
+    kernel: &Kernel,
+    launch: &Launch,
+    supply: &mut dyn Supply,
+    limit: Work,
+    item: WorkItem,
+    free_arguments: Vec<Range<u64>>,
+) -> (Path, Work) {
+    let launch = Launch { only: vec![item.workgroup(launch).id], ..launch.clone() };
+    let no_late_writes = LateWrites::default();
+    let mut memory = Memory::new(program, kernel, &launch, supply, &no_late_writes);
+    memory.follower = Some(Follower::new(item, free_arguments));
+    let mut spent = Work::default();
+    // The path of a run that stops early is of use as far as it goes.
+    _ = run_grid(program, kernel, &launch, &mut memory, limit, &mut spent);
+    (memory.follower.map(|follower| follower.path).unwrap_or_default(), spent)
 }
 
 fn run_grid<'a>(

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use gcndbg_isa::{CODE_BASE, DATA_BASE, Subtarget};
 use gcndbg_passes::Name;
-use gcndbg_passes::ir::{Function, Global, Instruction, Opcode, Type, Unit, Value};
+use gcndbg_passes::ir::{Block, Function, Global, Instruction, Opcode, Type, Unit, Value};
 use rustc_hash::FxHashMap;
 
 use super::code::{Code, Site};
@@ -120,6 +120,13 @@ impl Program {
         let function = self.function(index);
         let instruction = function.instructions().nth((site.0 - self.first_sites[index]) as usize);
         (function, instruction.expect("a site is an instruction's"))
+    }
+
+    /// The block that an instruction is in.
+    pub fn block(&self, site: Site) -> (&Function, &Block) {
+        let (function, instruction) = self.instruction(site);
+        let holds = |block: &&Block| block.instructions.as_ptr_range().contains(&std::ptr::from_ref(instruction));
+        (function, function.blocks.iter().find(holds).expect("an instruction is in a block"))
     }
 
     /// As in "`%byte = load` in @scale".

@@ -8,6 +8,7 @@ use crate::interpreter::execute::compute::{as_integer, as_pointer};
 use crate::interpreter::findings::Problem;
 use crate::interpreter::memory::object::{Contents, Object, ObjectKind};
 use crate::interpreter::memory::race::Accessor;
+use crate::interpreter::path::TermId;
 use crate::interpreter::program::{FIRST_SMALL_ADDRESS, SMALL_GAP, flat};
 use crate::interpreter::shadow::{LaneValue, Nondeterminism, Shadow};
 use crate::layout::{self, CONSTANT, Leaf, PRIVATE};
@@ -179,7 +180,6 @@ impl Interpreter<'_, '_> {
                 }
             };
             for (number, (leaf, reg)) in access.parts.iter().enumerate() {
-                let frame = self.wave.frame();
                 let within = leaf.bit / 8;
                 // The outer `None` is out of a buffer's range, and the inner one is undefined.
                 let location = match buffer {
@@ -192,6 +192,13 @@ impl Interpreter<'_, '_> {
                         address.map(|address| self.memory.locate(address + within % 4, leaf.bytes(), writes, &accessor))
                     }
                 };
+                let followed = if self.is_followed(lane) { location.flatten() } else { None };
+                let is_generated = followed.is_some_and(|location| self.memory.is_as_generated(location));
+                if let (Some(location), AccessKind::Store) = (followed, &access.kind) {
+                    let term = self.follow(|follower, at| follower.term(*reg, at)).flatten();
+                    self.follow_store(location, leaf, term);
+                }
+                let frame = self.wave.frame();
                 let held = match (&access.kind, location) {
                     (AccessKind::Store, Some(Some(location))) => {
                         self.memory.store(location, leaf.bytes(), stored(frame.get(*reg).lane(lane), leaf), &accessor);
@@ -209,6 +216,10 @@ impl Interpreter<'_, '_> {
                     }
                 };
                 frame.get_mut(*reg).set(lane, held);
+                if let Some(location) = followed {
+                    let term = self.follow_load(location, leaf, held.bits, is_generated);
+                    self.follow(|follower, at| follower.set(at.depth, *reg, term));
+                }
             }
         }
         self.wave.acquired |= access.acquires;
@@ -219,9 +230,7 @@ impl Interpreter<'_, '_> {
     fn pointer(&mut self, pointer: Reg, space: u32, align: u64, writes: bool, accessor: &Accessor) -> u64 {
         let address = self.decide(pointer, accessor.lane, "as its address");
         if address & (align - 1) != 0 {
-            let words =
-                || format!("promises an alignment of {align}, at an address that is {} past one", address % align);
-            self.memory.findings.undefined(self.site, accessor.item, || Problem::Other(words()));
+            self.memory.findings.undefined(self.site, accessor.item, || Problem::Misaligned { align, address });
         }
         if writes && space == CONSTANT {
             self.memory
@@ -255,23 +264,34 @@ impl Interpreter<'_, '_> {
             }
             let leaves = layout::words(8 * length, if source.is_some() { 32 } else { 8 });
             let filler = self.frame().get(from).lane(lane);
-            let mut read = |leaf: &Leaf| match source
-                .map(|source| self.memory.locate(source.wrapping_add(leaf.bit / 8), leaf.bytes(), false, &accessor))
-            {
-                Some(Some(location)) => self.memory.load(location, leaf, &accessor),
-                Some(None) => LaneValue::open(0, leaf.ty, Nondeterminism::Unspecified),
-                None => filler,
+            let mut read = |leaf: &Leaf| match source {
+                Some(source) => self.read_for_copy(source.wrapping_add(leaf.bit / 8), leaf, &accessor),
+                None => (filler, None),
             };
             let values: Vec<_> = leaves.iter().map(&mut read).collect();
-            for (leaf, held) in leaves.iter().zip(values) {
-                if let Some(location) =
-                    self.memory.locate(target.wrapping_add(leaf.bit / 8), leaf.bytes(), true, &accessor)
-                {
-                    self.memory.store(location, leaf.bytes(), held, &accessor);
+            for (leaf, (held, term)) in leaves.iter().zip(values) {
+                let address = target.wrapping_add(leaf.bit / 8);
+                let Some(location) = self.memory.locate(address, leaf.bytes(), true, &accessor) else { continue };
+                self.memory.store(location, leaf.bytes(), held, &accessor);
+                if self.is_followed(lane) {
+                    self.follow_store(location, leaf, term);
                 }
             }
         }
         Ok(longest / 4)
+    }
+
+    /// One piece of a copy's source, with its term if the work-item is followed.
+    fn read_for_copy(&mut self, address: u64, leaf: &Leaf, accessor: &Accessor) -> (LaneValue, Option<TermId>) {
+        let Some(location) = self.memory.locate(address, leaf.bytes(), false, accessor) else {
+            return (LaneValue::open(0, leaf.ty, Nondeterminism::Unspecified), None);
+        };
+        if !self.is_followed(accessor.lane) {
+            return (self.memory.load(location, leaf, accessor), None);
+        }
+        let is_generated = self.memory.is_as_generated(location);
+        let held = self.memory.load(location, leaf, accessor);
+        (held, self.follow_load(location, leaf, held.bits, is_generated))
     }
 }
 

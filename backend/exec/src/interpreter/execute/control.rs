@@ -2,6 +2,7 @@
 
 use super::{Frame, Interpreter};
 use crate::interpreter::code::{Edge, Reg, WaveValue};
+use crate::interpreter::coverage::Goal;
 use crate::ops::{lanes_of, mask_where};
 use crate::runtime::stop::{Limit, Stop};
 
@@ -14,11 +15,17 @@ impl<'a> Interpreter<'a, '_> {
         lanes_of(left & frame.get(condition).inexact)
             .for_each(|lane| _ = self.decide(condition, lane, "as its condition"));
         let width = self.wave.width;
+        let item = self.wave.last_active_item();
         let frame = self.wave.frame();
         let taken = |frame: &Frame, value| mask_where(&frame.get(condition).lanes[..width], |own| own == value);
         for (index, edge) in edges.iter().enumerate() {
             let lanes = values.get(index).map_or(left, |&value| left & taken(frame, value));
             left &= !lanes;
+            let goal = Goal::Edge { branch: self.site, case: index as u32, to: edge.block };
+            self.memory.coverage.note(goal, lanes != 0, item);
+            if let Some(header) = edge.stays_in_loop {
+                self.memory.coverage.note_repeats(header, 0, item);
+            }
             if lanes == 0 {
                 continue;
             }
@@ -32,6 +39,20 @@ impl<'a> Interpreter<'a, '_> {
             moved.iter().zip(&edge.moves).for_each(|(held, (phi, _))| copy(held, frame.get_mut(*phi), lanes, width));
             frame.wait_at(edge.target, lanes);
         }
+        self.go_on();
+    }
+
+    /// Goes from the end of a loop back to its header, at this step.
+    pub fn repeat(&mut self, header: usize) {
+        let item = self.wave.last_active_item();
+        let frame = self.wave.frame();
+        let end = frame.step;
+        // The loops that end earlier are inner ones, which will be entered anew.
+        frame.repeats.retain(|&(other, _)| other >= end);
+        let repeats = frame.repeats.pop_if(|(other, _)| *other == end).map_or(0, |(_, repeats)| repeats) + 1;
+        frame.repeats.push((end, repeats));
+        self.memory.coverage.note_repeats(self.site, repeats, item);
+        frame.wait_at(header, frame.active);
         self.go_on();
     }
 
@@ -77,6 +98,7 @@ impl<'a> Interpreter<'a, '_> {
             self.undefined_in_all("calls a function of another type");
             return Ok(());
         }
+        self.memory.coverage.note_call(self.program.site(index, 0));
         let mut inner = Frame { results, stack_depth: self.memory.stack.len(), ..Frame::new(code, lanes) };
         let frame = self.frame();
         arguments[..code.parameters]

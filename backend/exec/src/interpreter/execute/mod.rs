@@ -7,6 +7,7 @@ mod cross_lane;
 mod formula;
 mod freeze;
 mod matrix;
+mod observe;
 mod wave;
 mod wide;
 
@@ -79,9 +80,11 @@ impl<'a> Interpreter<'a, '_> {
             *steps += 1;
             self.workspace.effort += 1 + self.wave.width as u64 / 32;
             self.site = step.site;
+            self.follow(|follower, at| follower.before(&step.op, at));
             match &step.op {
                 MicroOp::Compute { alu, propagation, sources, result } => {
-                    self.compute(alu, propagation, sources, *result)
+                    self.compute(alu, propagation, sources, *result);
+                    self.note_outcomes(alu, propagation, sources, *result);
                 }
                 MicroOp::Guard(guard) => self.guard(guard),
                 MicroOp::Repack { fields, result, ty } => self.repack(fields, *result, *ty),
@@ -114,6 +117,7 @@ impl<'a> Interpreter<'a, '_> {
                     }
                 }
                 MicroOp::Branch { condition, values, edges } => self.branch(*condition, values, edges),
+                &MicroOp::Repeat(header) => self.repeat(header),
                 MicroOp::Call { callee, arguments, results } => self.call(*callee, arguments, results)?,
                 MicroOp::Return(values) => self.leave(values),
                 MicroOp::Undefined(words) => {

@@ -29,7 +29,7 @@ pub struct Frame<'a> {
     pub code: &'a Code,
     pub registers: Vec<WaveValue>,
     /// The next step of the active lanes.
-    pub(super) step: usize,
+    pub step: usize,
     pub active: u64,
     /// The lanes that entered it.
     pub entered: u64,
@@ -37,8 +37,10 @@ pub struct Frame<'a> {
     pub(super) waiting: Vec<(usize, u64)>,
     /// The active lanes that have not yet made the call that it stands at.
     pub(super) uncalled: u64,
+    /// The end of each loop that has repeated since it was entered, with how often. The innermost is last.
+    pub(super) repeats: Vec<(usize, u32)>,
     /// The caller's registers for its result.
-    pub(super) results: &'a [Reg],
+    pub results: &'a [Reg],
     /// How many allocas the wave had at the call.
     pub(super) stack_depth: usize,
 }
@@ -54,6 +56,7 @@ impl<'a> Frame<'a> {
             entered: active,
             waiting: Vec::new(),
             uncalled: 0,
+            repeats: Vec::new(),
             results: &[],
             stack_depth: 0,
         }
@@ -110,6 +113,13 @@ impl<'a> Wave<'a> {
     #[inline]
     pub fn frame(&mut self) -> &mut Frame<'a> {
         self.frames.last_mut().expect("a running wave has a frame")
+    }
+
+    /// The work-item in its last active lane.
+    #[inline]
+    pub fn last_active_item(&mut self) -> WorkItem {
+        let lane = self.frame().active.checked_ilog2().unwrap_or(0);
+        self.item(lane as usize)
     }
 
     #[inline]

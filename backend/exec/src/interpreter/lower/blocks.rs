@@ -3,14 +3,16 @@
 use gcndbg_passes::ir::{Detail, Instruction, Opcode, Value};
 
 use super::{Lowered, Lowering};
-use crate::interpreter::block_order::{BlockOrder, Point, successors};
-use crate::interpreter::code::{Edge, MicroOp, Reg};
+use crate::interpreter::block_order::{BlockOrder, LoopExit, Point, successors};
+use crate::interpreter::code::{Edge, MicroOp, Reg, Site};
 use crate::runtime::attributes;
 
 /// Where a block stands in the function, and in the order.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 struct BlockPosition {
     first_instruction: usize,
+    first_site: Site,
+    exit: Option<LoopExit>,
     point: usize,
     /// For a loop's header, the point of the loop's end.
     latch_point: usize,
@@ -21,7 +23,7 @@ impl Lowering<'_> {
     pub fn blocks(&mut self, function: usize) {
         let order = BlockOrder::of(self.function);
         self.code.converges_freely = order.irregular;
-        let positions = self.positions(&order);
+        let positions = self.positions(function, &order);
         for index in 0..self.instructions.len() {
             if self.instructions[index].opcode == Opcode::Phi {
                 self.values[index] = self.fresh_value(&self.instructions[index].result).unwrap_or_default();
@@ -34,8 +36,8 @@ impl Lowering<'_> {
             match *point {
                 Point::Block(block) => self.block(function, block, &positions),
                 Point::Latch(header) => {
-                    let edges = vec![Edge { target: positions[header].point, moves: Vec::new() }];
-                    self.emit(MicroOp::Branch { condition: Reg::ZERO, values: Vec::new(), edges });
+                    self.site = positions[header].first_site;
+                    self.emit(MicroOp::Repeat(first_steps[positions[header].point]));
                 }
             }
         }
@@ -46,11 +48,12 @@ impl Lowering<'_> {
         }
     }
 
-    fn positions(&self, order: &BlockOrder) -> Vec<BlockPosition> {
+    fn positions(&self, function: usize, order: &BlockOrder) -> Vec<BlockPosition> {
         let mut positions = Vec::new();
         let mut first_instruction = 0;
-        for block in &self.function.blocks {
-            positions.push(BlockPosition { first_instruction, ..BlockPosition::default() });
+        for (block, exit) in self.function.blocks.iter().zip(order.loop_exits(self.function)) {
+            let first_site = self.program.site(function, first_instruction);
+            positions.push(BlockPosition { first_instruction, first_site, exit, ..BlockPosition::default() });
             first_instruction += block.instructions.len();
         }
         for (number, point) in order.points.iter().enumerate() {
@@ -86,7 +89,13 @@ impl Lowering<'_> {
         for to in successors(&self.function.blocks[from]) {
             let is_back_edge = positions[to].point <= positions[from].point;
             let target = if is_back_edge { positions[to].latch_point } else { positions[to].point };
-            edges.push(Edge { target, moves: self.phi_moves(from, to, positions[to].first_instruction)? });
+            let exit = positions[from].exit.as_ref().filter(|exit| exit.staying.contains(&to));
+            edges.push(Edge {
+                target,
+                block: positions[to].first_site,
+                stays_in_loop: exit.map(|exit| positions[exit.header].first_site),
+                moves: self.phi_moves(from, to, positions[to].first_instruction)?,
+            });
         }
         let condition = match &instruction.operands[0] {
             Value::Block(_) => Reg::ZERO,

@@ -14,12 +14,14 @@ use self::race::Accessor;
 pub use self::race::LateWrites;
 use super::Supply;
 use super::code::Site;
+use super::coverage::Coverage;
 use super::findings::{Findings, Problem};
+use super::follower::Follower;
 use super::program::Program;
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
-use crate::runtime::pages::PAGE;
+use crate::runtime::pages::{PAGE, split};
 use crate::trace::Trace;
 
 pub struct Memory<'a> {
@@ -37,6 +39,8 @@ pub struct Memory<'a> {
     /// Set when an object was used whose contents are not modelled.
     pub unmodelled: Option<String>,
     pub trace: Trace,
+    pub coverage: Coverage,
+    pub follower: Option<Follower>,
 }
 
 /// A byte of an object.
@@ -72,6 +76,8 @@ impl<'a> Memory<'a> {
             supply,
             unmodelled: None,
             trace: Trace { item: program.watched, records: Vec::new() },
+            coverage: Coverage::default(),
+            follower: None,
         }
     }
 
@@ -81,6 +87,23 @@ impl<'a> Memory<'a> {
 
     pub fn bytes_touched(&self) -> usize {
         self.objects.iter().chain(&self.stack).map(|object| object.pages.len() * PAGE).sum()
+    }
+
+    /// The flat address of a byte. Each lane's copy of an alloca has its own.
+    pub fn address_of(&self, at: ObjectOffset) -> u64 {
+        self.object(at).base.wrapping_add(at.offset as u64)
+    }
+
+    /// Whether a byte is one that the supply makes up, and nothing has written it.
+    pub fn is_as_generated(&self, at: ObjectOffset) -> bool {
+        let object = self.object(at);
+        let (start, within) = split(at.offset);
+        let is_written = object.pages.get(start).is_some_and(|page| page.bytes[within].written.exists());
+        matches!(object.contents, Contents::Generated(_)) && !is_written
+    }
+
+    fn object(&self, at: ObjectOffset) -> &Object<'a> {
+        if at.on_stack { &self.stack[at.index] } else { &self.objects[at.index] }
     }
 
     /// The object that an address is meant for, with whether it is on the stack, and its index.

@@ -10,6 +10,7 @@ use gcndbg_passes::ir::{Detail, Function, Instruction, Opcode, Value};
 use rustc_hash::FxHashMap;
 
 use super::intrinsics::Traits;
+use crate::interpreter::block_order::BlockOrder;
 use crate::interpreter::{Program, Site};
 use crate::layout;
 use crate::ops::Format;
@@ -59,6 +60,8 @@ pub struct Roles {
     loads: FxHashMap<Site, Role>,
     /// The role of each of the kernel's arguments. For a `byref` one, it is that of its contents.
     pub arguments: Vec<Role>,
+    /// Whether an argument or a value in memory decides when a loop ends.
+    pub has_bounds: bool,
 }
 
 /// The state of the backward dataflow.
@@ -132,7 +135,12 @@ impl Roles {
             Node::Instruction(function, index) => Some((program.site(function, index as usize), *role)),
             _ => None,
         });
+        let is_input = |node: &Node| match *node {
+            Node::Instruction(function, index) => flow.reads_memory(flow.instructions[&function][index as usize]),
+            _ => true,
+        };
         Self {
+            has_bounds: flow.roles.iter().any(|(node, role)| role.bound && is_input(node)),
             loads: sites.collect(),
             arguments: program.function(kernel).pointees.iter().enumerate().map(argument).collect(),
         }
@@ -160,6 +168,12 @@ impl<'a> Flow<'a> {
             *known = known.join(role);
             self.worklist.push(node);
         }
+    }
+
+    fn reads_memory(&self, instruction: &Instruction) -> bool {
+        let traits = self.program.callee(instruction).map(|(_, callee)| Traits::of(callee)).unwrap_or_default();
+        matches!(instruction.opcode, Opcode::Load | Opcode::AtomicRmw | Opcode::CmpXchg)
+            || traits.intersects(Traits::LOAD | Traits::ATOMIC)
     }
 
     fn give_each(&mut self, function: usize, values: &[Value], role: Role) {
@@ -193,15 +207,15 @@ impl<'a> Flow<'a> {
 
     /// Starts the roles at each use in a function, and notes what feeds what.
     fn seed(&mut self, index: usize, function: &'a Function) {
-        for (block, is_in_loop) in function.blocks.iter().zip(crate::interpreter::blocks_in_loops(function)) {
+        for (block, exit) in function.blocks.iter().zip(BlockOrder::of(function).loop_exits(function)) {
             for instruction in &block.instructions {
-                self.seed_operands(index, instruction, is_in_loop);
+                self.seed_operands(index, instruction, exit.is_some());
                 self.note_feeds(index, instruction);
             }
         }
     }
 
-    fn seed_operands(&mut self, function: usize, instruction: &'a Instruction, is_in_loop: bool) {
+    fn seed_operands(&mut self, function: usize, instruction: &'a Instruction, may_leave_loop: bool) {
         let operands = &instruction.operands[..];
         let traits = self.program.callee(instruction).map(|(_, callee)| Traits::of(callee)).unwrap_or_default();
         let type_of =
@@ -215,7 +229,9 @@ impl<'a> Flow<'a> {
             (Opcode::IntToPtr, _) if layout::bits(&instruction.result) == 64 => {
                 (operands, Role { address: true, ..none })
             }
-            (Opcode::Br | Opcode::Switch, _) => (&operands[..1], Role { bound: is_in_loop, compared: true, ..none }),
+            (Opcode::Br | Opcode::Switch, _) => {
+                (&operands[..1], Role { bound: may_leave_loop, compared: true, ..none })
+            }
             (Opcode::Select, _) => (&operands[..1], Role { compared: true, ..none }),
             (Opcode::Shl | Opcode::LShr | Opcode::AShr, _) => (&operands[1..], below(layout::bits(result_element))),
             (Opcode::ExtractElement | Opcode::InsertElement, [vector, ..]) => {
