@@ -2,6 +2,7 @@
 
 use gcndbg_isa::AtomicOp;
 
+use super::float_sum::FloatSum;
 use super::object::Byte;
 use super::race::{Accessor, Conflict};
 use super::{Memory, ObjectOffset};
@@ -75,9 +76,33 @@ impl Memory<'_> {
             Some(cause) => Shadow::poison(cause, leaf.ty),
             None => reason.map_or(Shadow::EXACT, |reason| Shadow::open(leaf.ty.mask(), reason)),
         };
+        let shadow = match (op, leaf.ty.format()) {
+            (AtomicOp::Add | AtomicOp::Sub, Some(format)) => {
+                let is_ordered = conflict != Conflict::AtomicOrder;
+                self.add_to_float_sum(at, [old, operand], bits, is_ordered, format).unwrap_or(shadow)
+            }
+            _ => shadow,
+        };
         self.atomic_ops.insert(accessor.site, op);
         self.write(at, leaf.bytes(), LaneValue { bits, shadow }, accessor, Some(op));
         self.after_conflict(old, conflict, leaf.ty, accessor)
+    }
+
+    /// The shadow of a float's new `bits` after an atomic addition, if they have bounds.
+    fn add_to_float_sum(
+        &mut self,
+        at: ObjectOffset,
+        [old, operand]: [LaneValue; 2],
+        bits: u64,
+        is_ordered: bool,
+        format: Format,
+    ) -> Option<Shadow> {
+        let address = self.address_of(at);
+        let is_current = |sum: &FloatSum| sum.left.bits == old.bits && sum.left.shadow == old.shadow;
+        let earlier = self.float_sums.remove(&address).filter(is_current).or_else(|| FloatSum::of(old, format))?;
+        let sum = earlier.after(operand, bits, is_ordered, format)?;
+        self.float_sums.insert(address, sum);
+        Some(sum.left.shadow)
     }
 
     /// What a read gives, in view of its conflict.

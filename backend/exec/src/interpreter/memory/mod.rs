@@ -4,11 +4,13 @@ pub mod object;
 pub mod race;
 
 mod access;
+mod float_sum;
 mod setup;
 
 use gcndbg_isa::AtomicOp;
 use rustc_hash::FxHashMap;
 
+use self::float_sum::FloatSum;
 use self::object::{Contents, Object, ObjectKind, nearest};
 use self::race::Accessor;
 pub use self::race::LateWrites;
@@ -35,6 +37,8 @@ pub struct Memory<'a> {
     known_late_writes: &'a LateWrites,
     /// The operation of each atomic instruction that has run.
     atomic_ops: FxHashMap<Site, AtomicOp>,
+    /// The floats that atomics have added to, by their addresses.
+    float_sums: FxHashMap<u64, FloatSum>,
     pub supply: &'a mut dyn Supply,
     /// Set when an object was used whose contents are not modelled.
     pub unmodelled: Option<String>,
@@ -73,6 +77,7 @@ impl<'a> Memory<'a> {
             late_writes: LateWrites::default(),
             known_late_writes,
             atomic_ops: FxHashMap::default(),
+            float_sums: FxHashMap::default(),
             supply,
             unmodelled: None,
             trace: Trace { item: program.watched, records: Vec::new() },
