@@ -14,6 +14,7 @@ mod approximation;
 mod code;
 mod compare;
 mod criteria;
+mod float_case;
 mod function;
 mod inputs;
 mod kernel_checker;
@@ -26,6 +27,7 @@ mod stage_checker;
 
 pub use self::code::Code;
 pub use self::criteria::{Criteria, FrontEndSizes};
+pub use self::float_case::{FloatCase, FloatCases};
 pub use self::module_checker::ModuleChecker;
 pub use self::report::{GcnLine, Judgement, Mismatch, Report, Verdict};
 pub use self::stage_checker::{StageChecker, Version};

@@ -12,11 +12,15 @@
 //! Nothing is solved for, so a kernel that needs consistent structures or one exact value may get no defined input, or
 //! none that reaches much of it. The inputs depend only on the IR, the criteria and the seed, never on the code.
 
+mod edges;
 mod generator;
 mod intrinsics;
 mod resources;
 mod roles;
 mod shapes;
+mod slice;
+mod solver;
+mod stores;
 mod survey;
 mod values;
 
