@@ -159,6 +159,7 @@ impl CheckOptions {
             seed: self.seed.unwrap_or(base.seed),
             step_limit: self.step_limit.unwrap_or(base.step_limit),
             despite_undefined: self.despite_undefined || base.despite_undefined,
+            ignored: base.ignored,
         })
     }
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::FloatCases;
 use crate::runtime::launch::LaunchPlan;
 
 const DEFAULT_STEP_LIMIT: u64 = 20_000_000;
@@ -22,6 +23,9 @@ pub struct Criteria {
     pub step_limit: u64,
     /// Whether a bisection goes by the differences even where the program is undefined.
     pub despite_undefined: bool,
+    /// The kinds of float that no generated input has, and whose differences are set aside.
+    #[serde(skip_serializing_if = "FloatCases::is_empty")]
+    pub ignored: FloatCases,
 }
 
 /// The sizes with which a front end launches its kernel.
@@ -41,6 +45,7 @@ impl Default for Criteria {
             seed: 0,
             step_limit: DEFAULT_STEP_LIMIT,
             despite_undefined: false,
+            ignored: FloatCases::new(),
         }
     }
 }

@@ -69,8 +69,8 @@ impl KernelChecker {
 
     /// A buffer argument as the interpreter leaves it on the first input, unless that run is undefined or stops early.
     pub fn interpreter_result(&self, argument: usize) -> Result<Vec<u8>, String> {
-        let expected = self.new_inputs().draw(&self.program, &self.kernel, self.deadline());
-        let expected = expected.ok_or("there is no input")?;
+        let expected = self.new_inputs().get(0, &self.program, &self.kernel, self.deadline());
+        let expected = &expected.as_ref().ok_or("there is no input")?.expected;
         match (&expected.undefined, &expected.stop) {
             (Some(why), _) => Err(why.clone()),
             (None, Some(stop)) => Err(format!("the run has ended with {stop:?}")),
@@ -82,8 +82,8 @@ impl KernelChecker {
     pub fn is_undefined(&self) -> bool {
         let mut inputs = self.new_inputs();
         let deadline = self.deadline();
-        let mut all = std::iter::from_fn(|| inputs.draw(&self.program, &self.kernel, deadline));
-        all.all(|expected| expected.undefined.is_some())
+        let mut all = (0..).map_while(|number| inputs.get(number, &self.program, &self.kernel, deadline));
+        all.all(|input| input.expected.undefined.is_some())
     }
 
     /// The deadline for work that begins now.
@@ -131,7 +131,8 @@ impl KernelChecker {
     }
 
     fn new_inputs(&self) -> Inputs {
-        Inputs::new(&self.program, &self.kernel, self.plan.clone(), self.seed, self.step_limit)
+        let criteria = Criteria { seed: self.seed, step_limit: self.step_limit, ..Criteria::default() };
+        Inputs::new(&self.program, &self.kernel, self.plan.clone(), &criteria)
     }
 }
 

@@ -63,15 +63,14 @@ pub fn judge<'a>(
     interrupted: Interrupted,
 ) -> Judgement {
     let mut runs = Runs::new(checker, emulator);
-    for number in inputs.order() {
+    for number in 0.. {
         if interrupted() || deadline.has_passed() {
             return Judgement::new(Verdict::Unknown, "the check was interrupted");
         }
-        let Some(expected) = inputs.get(number, &checker.program, &checker.kernel, deadline) else { break };
+        let Some(input) = inputs.get(number, &checker.program, &checker.kernel, deadline) else { break };
+        let expected = &input.expected;
         if let Some(difference) = runs.add(number, expected) {
-            let judgement = runs.wrong(number, expected, difference);
-            inputs.try_first(number);
-            return judgement;
+            return runs.wrong(number, expected, difference);
         }
     }
     runs.conclude(inputs)
@@ -177,7 +176,8 @@ impl<'a> Runs<'a> {
         } else if self.undecided.len() > MOST_UNDECIDED_PER_AGREEMENT * self.agreements {
             Judgement::new(Verdict::Unknown, &self.undecided[0])
         } else if self.agreements == 0 {
-            return self.without_a_defined_input(inputs.drawn());
+            return self
+                .without_a_defined_input(&inputs.drawn().iter().map(|input| &input.expected).collect::<Vec<_>>());
         } else if 100 * reached < LEAST_PERCENT_REACHED * total {
             Judgement::new(Verdict::Unknown, format!("almost nothing ran on {tried}"))
         } else if inputs.survey.has_stores && !self.has_stored {
@@ -190,12 +190,12 @@ impl<'a> Runs<'a> {
             Judgement::new(Verdict::Right, format!("the code agrees with the IR on {tried}"))
         };
         judgement.inputs = self.agreements;
-        judgement.launch = self.first_agreement.map(|number| self.launch_of(&inputs.drawn()[number]));
+        judgement.launch = self.first_agreement.map(|number| self.launch_of(&inputs.drawn()[number].expected));
         judgement.assumptions = self.assumptions;
         judgement
     }
 
-    fn without_a_defined_input(self, drawn: &[Expected]) -> Judgement {
+    fn without_a_defined_input(self, drawn: &[&Expected]) -> Judgement {
         let mut not_undefined = drawn.iter().filter(|expected| expected.undefined.is_none());
         let stop = not_undefined.find_map(|expected| expected.stop.as_ref());
         let undefined =

@@ -1,264 +1,244 @@
-//! Draws one input after another, and mends each until the IR is defined on it.
+//! Decides which input comes next, and when there are enough.
 //!
-//! An input gets up to [`ATTEMPTS`] runs of the interpreter. What a failed one has found decides the next:
+//! | Inputs | Are | Until |
+//! |---|---|---|
+//! | Ordinary | The rows of the [schedule](super::schedule) | There are [`ORDINARY_INPUTS`] |
+//! | Steered | Earlier ones, [changed](super::steering) to reach what none has | No goal is left that can be solved for |
+//! | Edges | The rows again, with edge values | There are [`EDGE_INPUTS`], and enough work-items |
+//! | Corners | An ordinary one, with one operation at a [corner](super::corners) | There are [`CORNER_INPUTS`] |
 //!
-//! | The run | The next attempt has |
-//! |---|---|
-//! | Is undefined, or branches on an open value, in a few work-items | Other values in those work-items, plainer each time |
-//! | Is so in most work-items, or in none that it can name | Other values everywhere, the arguments too |
-//! | Has a race | Another [shape](super::shapes) of workgroup, and failing that, fewer work-items |
-//! | Reaches a limit | Smaller counts and indexes |
-//!
-//! Work is measured in the interpreter's effort and not in time, so the inputs are the same on any machine.
+//! Each kind also has a budget. So a fault shows first on the most ordinary input that has it. Work is measured in the
+//! interpreter's effort and not in time, so the inputs are the same on any machine.
 
-use gcndbg_passes::ir::Type;
+use std::sync::Arc;
 
-use super::shapes::{LaunchSize, Spread};
+use super::recipe::{OnRace, Recipe};
+use super::shapes::LaunchSize;
+use super::steering::{Steering, Urgency};
 use super::survey::Survey;
-use super::values::{Style, Values};
-use super::{is_defined, resources};
-use crate::interpreter::{self, Expected, Program, Work};
-use crate::layout;
-use crate::runtime::attributes;
-use crate::runtime::dispatch::WorkItem;
-use crate::runtime::kernel::{Initializer, Kernel};
-use crate::runtime::launch::{Argument, Launch, LaunchPlan, work_items};
-use crate::runtime::stop::{Deadline, Stop};
+use super::{Input, SurveyedKernel, is_defined};
+use crate::interpreter::Work;
+use crate::oracle::FloatCases;
+use crate::runtime::launch::LaunchPlan;
+use crate::runtime::stop::Deadline;
 
-const ATTEMPTS: u32 = 8;
-/// After this many attempts the values are tame, so the launch's shape is the likelier cause of trouble.
-const ATTEMPTS_ON_VALUES: u32 = ATTEMPTS / 2;
-/// After this many, an input is taken although it branches on a value that the IR leaves open.
-const ATTEMPTS_AGAINST_OPEN_CHOICES: u32 = 3;
-/// After this many, trouble in the first work-item is put down to the arguments, which all work-items share.
-const ATTEMPTS_ON_FIRST_ITEM: u32 = 2;
-/// An attempt that takes more effort than this is given up. The step limit is for a kernel that has no shorter input.
-const SHORT_RUN: u64 = 20_000_000;
-
-/// There are enough defined inputs at `ENOUGH_INPUTS` with `ENOUGH_ITEMS` work-items in all, or at `MOST_INPUTS`.
-const ENOUGH_INPUTS: usize = 48;
+const ORDINARY_INPUTS: usize = 20;
+/// More are drawn until all inputs together have `ENOUGH_ITEMS` work-items, up to `MOST_EDGE_INPUTS`.
+const EDGE_INPUTS: usize = 36;
+const MOST_EDGE_INPUTS: usize = 144;
 const ENOUGH_ITEMS: u64 = 2048;
-const MOST_INPUTS: usize = 160;
-/// The effort after which no input is begun. The larger budget holds until there are `FEW_INPUTS` defined ones.
-const BUDGET: u64 = 20_000_000;
-pub(super) const LARGE_BUDGET: u64 = 4 * BUDGET;
-const FEW_INPUTS: usize = 3;
-/// No input is begun once the failed ones outnumber the defined ones by this many.
+const CORNER_INPUTS: usize = 24;
+/// How many inputs are steered to the outcomes of comparisons, and to blocks and loops.
+const COMPARISON_INPUTS: usize = 24;
+const BLOCK_INPUTS: usize = 400;
+
+/// The effort for each kind of input, and how many workgroups it stretches to if those are large.
+const ORDINARY_BUDGET: (u64, u64) = (8_000_000, 5);
+const COMPARISON_BUDGET: (u64, u64) = (6_000_000, 5);
+const EDGE_BUDGET: (u64, u64) = (6_000_000, 3);
+const CORNER_BUDGET: (u64, u64) = (2_000_000, 0);
+/// The effort after which no input is begun, but for a second one and those that are steered to blocks.
+pub(super) const WHOLE_BUDGET: u64 = 80_000_000;
+pub(super) const BLOCK_BUDGET: u64 = 2 * WHOLE_BUDGET;
+/// No input is scheduled once the failed ones outnumber the defined ones by this many.
 const MOST_FAILURES: usize = 8;
 
-/// The styles of the inputs, in turn.
-const STYLES: [Style; 6] = [Style::Plain, Style::Edges, Style::Mixed, Style::Edges, Style::Small, Style::Mixed];
-/// How large counts and indexes are, in turn. A kernel with matrix instructions needs whole tiles.
-const SIZES: &[u64] = &[64, 5, 16, 2, 128, 32, 9];
-const MATRIX_SIZES: &[u64] = &[128, 256, 64, 512];
 /// After this many inputs the most work-items get another chance, in case a race was only bad luck.
 const LARGEST_SIZE_RETRIES: [usize; 2] = [12, 24];
 
-/// The kernel that inputs are drawn for.
-#[derive(Clone, Copy)]
-pub struct SurveyedKernel<'a> {
-    pub program: &'a Program,
-    pub kernel: &'a Kernel,
-    pub survey: &'a Survey,
-}
-
 pub struct Generator {
-    seed: u64,
-    step_limit: u64,
+    pub(super) seed: u64,
+    pub(super) step_limit: u64,
     /// What is not to be generated. It has been fitted to the kernel.
     pub(super) plan: LaunchPlan,
+    pub(super) avoided: FloatCases,
     /// The size of the last defined input, which the next one starts with.
-    launch_size: LaunchSize,
-    has_tried_shapes: bool,
+    pub(super) launch_size: LaunchSize,
+    /// The data race that has last made a launch smaller.
+    pub(super) race: Option<String>,
+    pub(super) has_tried_shapes: bool,
     /// The shape of workgroup that has cured a race.
     pub(super) found_workgroup: Option<[u32; 3]>,
-    /// How many inputs have been drawn, and how many of those could not be mended.
+    pub(super) needs_aligned_sizes: bool,
+    /// Whether a defined input has stored anything.
+    pub(super) has_stored: bool,
+    /// The effort for one workgroup of the first defined input.
+    pub(super) workgroup_effort: Option<u64>,
+    /// The effort of all attempts together.
+    pub(super) effort: u64,
     pub(super) drawn: usize,
+    /// How many scheduled inputs were defined, and how many could not be mended.
+    defined: usize,
     failures: usize,
     /// The work-items of all defined inputs together.
     items: u64,
-    /// The effort of all attempts together.
+    ordinary: Spending,
+    blocks: Spending,
+    comparisons: Spending,
+    edges: Spending,
+    corners: Spending,
+    steering: Steering,
+}
+
+/// What has gone into one kind of input.
+#[derive(Clone, Copy, Default)]
+struct Spending {
+    inputs: usize,
     effort: u64,
-    /// Whether the plan leaves nothing to generate, and its one input has been run.
-    has_run_given_input: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Ordinary,
+    Steered(Urgency),
+    Edges,
+    Corner,
 }
 
 impl Generator {
-    pub fn new(seed: u64, step_limit: u64, plan: LaunchPlan, survey: &Survey) -> Self {
+    pub fn new(seed: u64, step_limit: u64, plan: LaunchPlan, avoided: FloatCases, survey: &Survey) -> Self {
         Self {
             seed,
             step_limit,
             plan,
+            avoided,
             launch_size: LaunchSize::largest(survey),
+            race: None,
             has_tried_shapes: false,
             found_workgroup: None,
+            needs_aligned_sizes: false,
+            has_stored: false,
+            workgroup_effort: None,
+            effort: 0,
             drawn: 0,
+            defined: 0,
             failures: 0,
             items: 0,
-            effort: 0,
-            has_run_given_input: false,
+            ordinary: Spending::default(),
+            blocks: Spending::default(),
+            comparisons: Spending::default(),
+            edges: Spending::default(),
+            corners: Spending::default(),
+            steering: Steering::default(),
         }
     }
 
-    /// The next input, with what the interpreter makes of it. It is undefined only if no attempt has helped.
-    pub fn next(&mut self, target: SurveyedKernel, deadline: Deadline) -> Option<Expected> {
-        if self.is_finished() {
-            return None;
-        }
-        let mut values = self.next_values(target);
-        if let Some(launch) = self.plan.as_complete_launch() {
-            self.has_run_given_input = true;
+    /// The input that follows the `earlier` ones. It is undefined only if no attempt has helped.
+    pub fn next(&mut self, target: SurveyedKernel, earlier: &[Arc<Input>], deadline: Deadline) -> Option<Input> {
+        if self.plan.is_complete() {
             let limit = Work { steps: self.step_limit, effort: u64::MAX, deadline };
-            return Some(interpreter::run(target.program, target.kernel, &launch, &mut values, limit));
+            return earlier.is_empty().then(|| self.run(target, self.ordinary_recipe(target, 0), limit));
         }
-        let mut launch_size = self.launch_size;
-        let expected = self.attempt_until_defined(target, &mut values, &mut launch_size, deadline);
-        self.drawn += 1;
-        if is_defined(&expected) {
-            self.items += work_items(expected.launch.grid);
-            self.launch_size = if LARGEST_SIZE_RETRIES.contains(&self.drawn) {
-                LaunchSize::largest(target.survey)
-            } else {
-                launch_size
-            };
-        } else {
-            self.failures += 1;
+        let steered = [Urgency::Blocks, Urgency::Comparisons].map(Kind::Steered);
+        for kind in [Kind::Ordinary, steered[0], steered[1], Kind::Edges, Kind::Corner] {
+            if !self.has_room_for(kind, target.survey) {
+                continue;
+            }
+            let effort_before = self.effort;
+            let input = self.draw(kind, target, earlier, deadline);
+            let effort = self.effort - effort_before;
+            let spending = self.spending(kind);
+            spending.effort += effort;
+            spending.inputs += usize::from(input.is_some());
+            if let Some(input) = input {
+                self.learn(kind, &input, target.survey);
+                return Some(input);
+            }
         }
-        Some(expected)
+        self.steering.forget_paths();
+        None
     }
 
-    fn defined_inputs(&self) -> usize {
-        self.drawn - self.failures
-    }
-
-    fn is_finished(&self) -> bool {
-        let defined = self.defined_inputs();
-        let has_enough = defined >= MOST_INPUTS || (defined >= ENOUGH_INPUTS && self.items >= ENOUGH_ITEMS);
-        let keeps_failing = self.failures >= defined + MOST_FAILURES;
-        let budget = if defined >= FEW_INPUTS { BUDGET } else { LARGE_BUDGET };
-        self.has_run_given_input || has_enough || keeps_failing || self.effort > budget
-    }
-
-    fn next_values<'a>(&self, target: SurveyedKernel<'a>) -> Values<'a> {
-        let survey = target.survey;
-        let sizes = if survey.has_matrices { MATRIX_SIZES } else { SIZES };
-        Values {
-            survey,
-            subtarget: target.kernel.subtarget,
-            seed: fastrand::Rng::with_seed(self.seed ^ (self.drawn as u64) << 32).u64(..),
-            style: STYLES[self.drawn % STYLES.len()],
-            size: sizes[self.drawn % sizes.len()],
-            redraws: Default::default(),
-            all_redraws: 0,
-        }
-    }
-
-    fn attempt_until_defined(
+    fn draw(
         &mut self,
+        kind: Kind,
         target: SurveyedKernel,
-        values: &mut Values,
-        launch_size: &mut LaunchSize,
+        earlier: &[Arc<Input>],
         deadline: Deadline,
-    ) -> Expected {
-        // The last attempt that was defined, and passed over for a branch on an open value.
-        let mut fallback = None;
-        let mut attempt = 0;
-        loop {
-            attempt += 1;
-            let spread = self.spread(target.survey, attempt);
-            let is_last = attempt == ATTEMPTS || self.effort > LARGE_BUDGET;
-            let is_last_chance = is_last && self.defined_inputs() == 0;
-            let effort = if is_last_chance { u64::MAX } else { SHORT_RUN };
-            let limit = Work { steps: self.step_limit, effort, deadline };
-            let mut launch = self.sized_launch(target, *launch_size, spread);
-            launch.exec = launch.exec.or(self.exec_mask(target, values.seed, attempt));
-            draw_scalar_arguments(&mut launch, target, values);
-            generate_variables(&mut launch, target.kernel, self.drawn.is_multiple_of(2));
-            let mut expected = interpreter::run(target.program, target.kernel, &launch, values, limit);
-            self.effort += expected.spent.effort;
-
-            let are_values_tame = attempt > ATTEMPTS_ON_VALUES;
-            let suspects_shape = expected.raced || (expected.undefined.is_some() && are_values_tame);
-            if suspects_shape && spread == Spread::AxesRead && !self.has_tried_shapes {
-                self.has_tried_shapes = true;
-                expected = self.try_other_shapes(target, &launch, values, limit).unwrap_or(expected);
+    ) -> Option<Input> {
+        let recipe = match kind {
+            Kind::Ordinary => self.ordinary_recipe(target, self.ordinary.inputs),
+            Kind::Edges => {
+                let steered: Vec<_> = self.steering.pioneers().map(|number| &*earlier[number]).collect();
+                self.edge_recipe(target, self.edges.inputs, &steered)
             }
-
-            let is_good =
-                is_defined(&expected) && (expected.open_choice.is_none() || attempt > ATTEMPTS_AGAINST_OPEN_CHOICES);
-            if is_good || matches!(expected.stop, Some(Stop::Unmodelled { .. })) {
-                return expected;
+            Kind::Steered(_) | Kind::Corner => {
+                let recipe = self.steered_recipe(kind, target, earlier, deadline)?;
+                return Some(self.mend_steered(target, recipe, deadline));
             }
-            if is_last {
-                return fallback.unwrap_or(expected);
-            }
-            // Matrix instructions need whole waves.
-            if (expected.raced || are_values_tame) && spread == Spread::AxesRead && !target.survey.has_matrices {
-                *launch_size = launch_size.smaller();
-            }
-            redraw(values, &expected, attempt);
-            if is_defined(&expected) {
-                fallback = Some(expected);
-            }
-        }
-    }
-}
-
-/// Changes the values for the attempt that follows a failed one.
-fn redraw(values: &mut Values, failed: &Expected, attempt: u32) {
-    if let Some(Stop::Limit(_)) = failed.stop {
-        values.size = values.size.div_ceil(4);
-    }
-    let blames_most = 2 * failed.blamed.len() as u64 > work_items(failed.launch.grid);
-    let blames_arguments = attempt > ATTEMPTS_ON_FIRST_ITEM && failed.blamed.contains(&WorkItem::default());
-    if failed.blamed.is_empty() || blames_most || blames_arguments {
-        // Fewer work-items may cure a race, so every other attempt tries that with the same values.
-        if !failed.raced || attempt.is_multiple_of(2) {
-            values.all_redraws += 1;
-        }
-    } else {
-        for &item in &failed.blamed {
-            *values.redraws.entry(item).or_default() += 1;
-        }
-    }
-}
-
-/// Fills in the generated arguments that are no buffers. The interpreter asks for the contents of buffers as it runs.
-fn draw_scalar_arguments(launch: &mut Launch, target: SurveyedKernel, values: &Values) {
-    let function = target.program.function(target.kernel.index);
-    for (index, (argument, parameter)) in launch.arguments.iter_mut().zip(&target.kernel.parameters).enumerate() {
-        let role = target.survey.roles.arguments[index];
-        let is_address = role.address && parameter.ty == Type::Integer(64);
-        let is_resource = parameter.resource_kind().is_some() && resources::has_resources(&parameter.ty, role.resource);
-        let has_buffer = parameter.is_global() || parameter.is_local() || is_address || is_resource;
-        if *argument != Argument::Generated || has_buffer {
-            continue;
-        }
-        let range = attributes::range(&function.attributes.parameters[index]);
-        let mut bytes = vec![0; layout::store_size(&parameter.ty) as usize];
-        for leaf in layout::leaves(&parameter.ty).unwrap_or_default() {
-            let value = match resources::part_at(&parameter.ty, &leaf, role.resource) {
-                Some(part) => values.resource(part, &leaf, parameter.offset + leaf.bit / 8),
-                None => values.argument(parameter.offset, &leaf, role, range),
-            };
-            layout::deposit(&mut bytes, &leaf, value);
-        }
-        *argument = Argument::Bytes(bytes);
-    }
-}
-
-/// Has the variables generated that the host can set and the launch leaves out.
-///
-/// A table of numbers may be the only contents that the kernel is defined on, so some inputs keep those.
-fn generate_variables(launch: &mut Launch, kernel: &Kernel, keeps_numbers: bool) {
-    for variable in &kernel.host_variables {
-        let is_generated = match variable.initializer {
-            Initializer::Blank => true,
-            Initializer::Numbers => !keeps_numbers,
-            Initializer::Addresses => false,
         };
-        if is_generated {
-            launch.variables.entry(variable.name.to_string()).or_insert(Argument::Generated);
+        Some(self.mend(target, recipe, deadline))
+    }
+
+    fn steered_recipe(
+        &mut self,
+        kind: Kind,
+        target: SurveyedKernel,
+        earlier: &[Arc<Input>],
+        deadline: Deadline,
+    ) -> Option<Recipe> {
+        let mut steering = std::mem::take(&mut self.steering);
+        let recipe = match kind {
+            Kind::Steered(urgency) => steering.next(self, urgency, target, earlier, deadline),
+            _ => steering.next_corner(self, target, earlier, deadline),
+        };
+        self.steering = steering;
+        recipe
+    }
+
+    fn has_room_for(&self, kind: Kind, survey: &Survey) -> bool {
+        let is_within = |spending: Spending, (effort, workgroups): (u64, u64)| {
+            let stretched =
+                self.workgroup_effort.map_or(WHOLE_BUDGET, |each| (workgroups * each).min(WHOLE_BUDGET / 2));
+            spending.effort <= effort.max(stretched) && self.effort <= WHOLE_BUDGET
+        };
+        let keeps_failing = self.failures >= self.defined + MOST_FAILURES;
+        match kind {
+            // However long it takes, a workgroup other than the first must run.
+            Kind::Ordinary if self.drawn == 1 && self.defined == 1 && survey.group_ids.contains(&true) => true,
+            Kind::Ordinary => {
+                self.ordinary.inputs < ORDINARY_INPUTS && is_within(self.ordinary, ORDINARY_BUDGET) && !keeps_failing
+            }
+            Kind::Steered(Urgency::Blocks) => self.blocks.inputs < BLOCK_INPUTS && self.effort <= BLOCK_BUDGET,
+            Kind::Steered(Urgency::Comparisons) => {
+                self.comparisons.inputs < COMPARISON_INPUTS && is_within(self.comparisons, COMPARISON_BUDGET)
+            }
+            Kind::Edges => {
+                let wanted = if self.items < ENOUGH_ITEMS { MOST_EDGE_INPUTS } else { EDGE_INPUTS };
+                self.edges.inputs < wanted && is_within(self.edges, EDGE_BUDGET) && !keeps_failing
+            }
+            Kind::Corner => {
+                let is_cheap = self.workgroup_effort.is_some_and(|effort| effort < CORNER_BUDGET.0);
+                is_cheap && self.corners.inputs < CORNER_INPUTS && is_within(self.corners, CORNER_BUDGET)
+            }
+        }
+    }
+
+    fn spending(&mut self, kind: Kind) -> &mut Spending {
+        match kind {
+            Kind::Ordinary => &mut self.ordinary,
+            Kind::Steered(Urgency::Blocks) => &mut self.blocks,
+            Kind::Steered(Urgency::Comparisons) => &mut self.comparisons,
+            Kind::Edges => &mut self.edges,
+            Kind::Corner => &mut self.corners,
+        }
+    }
+
+    fn learn(&mut self, kind: Kind, input: &Input, survey: &Survey) {
+        let expected = &input.expected;
+        let is_scheduled = matches!(kind, Kind::Ordinary | Kind::Edges) && input.recipe.on_race == OnRace::Mend;
+        if is_defined(expected) {
+            self.workgroup_effort.get_or_insert(expected.spent.effort / input.workgroups() as u64);
+            self.items += input.items();
+            self.has_stored |= expected.has_stored();
+            self.defined += usize::from(is_scheduled);
+        } else {
+            self.failures += usize::from(is_scheduled);
+        }
+        self.steering.learn(self.drawn, input, matches!(kind, Kind::Steered(_)));
+        self.drawn += 1;
+        if LARGEST_SIZE_RETRIES.contains(&self.drawn) {
+            self.launch_size = LaunchSize::largest(survey);
         }
     }
 }

@@ -8,7 +8,7 @@ use gcndbg_passes::ir::Function;
 
 bitflags::bitflags! {
     #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-    pub struct Traits: u16 {
+    pub struct Traits: u32 {
         const WORKITEM_ID_X = 1 << 0;
         const WORKITEM_ID_Y = 1 << 1;
         const WORKITEM_ID_Z = 1 << 2;
@@ -28,10 +28,15 @@ bitflags::bitflags! {
         const MAKES_RESOURCE = 1 << 13;
         /// It copies or fills memory, and its third operand is the length.
         const HAS_LENGTH = 1 << 14;
+        const SCALE = 1 << 15;
+        const TRAP = 1 << 16;
     }
 }
 
 impl Traits {
+    pub const WORKITEM_IDS: [Self; 3] = [Self::WORKITEM_ID_X, Self::WORKITEM_ID_Y, Self::WORKITEM_ID_Z];
+    pub const WORKGROUP_IDS: [Self; 3] = [Self::WORKGROUP_ID_X, Self::WORKGROUP_ID_Y, Self::WORKGROUP_ID_Z];
+
     /// They are empty for a function that is no intrinsic.
     pub fn of(function: &Function) -> Self {
         function.intrinsic.as_deref().map(Self::read).unwrap_or_default()
@@ -43,6 +48,7 @@ impl Traits {
                 Self::HAS_LENGTH
             }
             crate::runtime::call::caller::WORK_ITEM_NUMBER => Self::WORKITEM_ID_X,
+            "llvm.trap" | "llvm.ubsantrap" => Self::TRAP,
             "llvm.masked.load" | "llvm.masked.expandload" => Self::LOAD,
             _ => name.strip_prefix("llvm.amdgcn.").map(Self::read_amdgcn).unwrap_or_default(),
         }
@@ -72,6 +78,7 @@ impl Traits {
             "permlane" | "permlane16" | "permlanex16" | "permlane32" | "permlane64" | "reduce" => Self::CROSS_LANE,
             // These loads transpose their data across lanes.
             "tr" | "tr4" | "tr6" | "tr8" | "tr16" => Self::CROSS_LANE,
+            "scale" => Self::SCALE,
             "load" => Self::LOAD,
             "store" => Self::STORE,
             "atomic" => Self::ATOMIC,

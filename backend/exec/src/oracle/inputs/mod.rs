@@ -1,80 +1,120 @@
-//! Finds inputs on which a kernel's IR is defined.
+//! Finds inputs on which a kernel's IR is defined, and which reach all of it.
 //!
 //! Random bytes would make most kernels undefined at once, by an index out of bounds, an overflow under `nsw` or a race. So
 //! a [`survey`] of the IR first finds the [`roles`] of its arguments and loads, and [`values`] draws a value that suits each.
 //! Buffers are not filled in advance: the interpreter asks for a value when the kernel first loads it, and a buffer grows
-//! to hold what is touched. The [`generator`] runs each attempt at an input, and mends it where it is undefined.
+//! to hold what is touched.
 //!
 //! Take `out[id] = table[index[id]] + 1`, with `nsw`. The loads from `index` get small numbers, and those from `table` get
 //! edge values. If work-item 7 draws `INT_MAX`, its sum is poison. Then only that work-item draws again, and the others keep
 //! their values.
 //!
-//! Nothing is solved for, so a kernel that needs consistent structures or one exact value may get no defined input, or
-//! none that reaches much of it. The inputs depend only on the IR, the criteria and the seed, never on the code.
+//! | Module | Job |
+//! |---|---|
+//! | [`generator`] | Decides what kind of input comes next, within the budgets |
+//! | [`schedule`], [`shapes`] | Write a [`recipe`] for an input from scratch |
+//! | [`steering`], [`corners`], [`solver`] | Change a recipe so that it reaches something new |
+//! | [`launch`], [`mend`] | Run a recipe, and change it until the IR is defined on it |
+//!
+//! A kernel that needs consistent structures in memory, or the inverse of a hash, may get no input that reaches all of it.
+//! The inputs depend only on the IR, the criteria and the seed, never on the code.
 
+mod corners;
 mod edges;
 mod generator;
 mod intrinsics;
+mod launch;
+mod mend;
+mod recipe;
 mod resources;
 mod roles;
+mod schedule;
 mod shapes;
 mod slice;
 mod solver;
+mod steering;
 mod stores;
 mod survey;
 mod values;
 
-use self::generator::{Generator, SurveyedKernel};
-use self::survey::Survey;
-use crate::interpreter::{Expected, Program};
+use std::sync::Arc;
+
+use self::generator::Generator;
+pub use self::intrinsics::Traits;
+use self::recipe::Recipe;
+pub use self::shapes::LaunchSize;
+pub use self::stores::{Freedom, Stores};
+pub use self::survey::{Survey, stated_range};
+use super::{Criteria, FloatCases};
+use crate::interpreter::{Expected, Program, Work};
+use crate::runtime::dispatch::Workgroup;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::LaunchPlan;
 use crate::runtime::stop::Deadline;
 
-/// The inputs of one kernel, each with what the interpreter makes of it. They are drawn as they are needed.
+/// The inputs of one kernel. They are drawn as they are needed.
 pub struct Inputs {
     pub survey: Survey,
     generator: Generator,
-    drawn: Vec<Expected>,
-    /// The number of the last input that has shown a fault. It is likely to show it in the next compilation too.
-    suspect: Option<usize>,
+    drawn: Vec<Arc<Input>>,
+    is_finished: bool,
+}
+
+/// One input, with what the interpreter makes of it.
+pub struct Input {
+    recipe: Recipe,
+    pub expected: Expected,
+    pub stores: Stores,
+    /// The special floats that have been generated for it.
+    pub float_cases: FloatCases,
+}
+
+/// The kernel that inputs are drawn for.
+#[derive(Clone, Copy)]
+struct SurveyedKernel<'a> {
+    program: &'a Program,
+    kernel: &'a Kernel,
+    survey: &'a Survey,
 }
 
 impl Inputs {
     /// `plan` is what is not to be generated, and has been fitted to the kernel.
-    pub fn new(program: &Program, kernel: &Kernel, plan: LaunchPlan, seed: u64, step_limit: u64) -> Self {
+    pub fn new(program: &Program, kernel: &Kernel, plan: LaunchPlan, criteria: &Criteria) -> Self {
         let survey = Survey::of(program, kernel);
-        let generator = Generator::new(seed, step_limit, plan, &survey);
-        Self { survey, generator, drawn: Vec::new(), suspect: None }
-    }
-
-    /// The numbers of the inputs, in the order in which to try them. It has no end.
-    pub fn order(&self) -> impl Iterator<Item = usize> + use<> {
-        let suspect = self.suspect;
-        suspect.into_iter().chain((0..).filter(move |&number| Some(number) != suspect))
-    }
-
-    /// Puts this input first in the order from now on.
-    pub fn try_first(&mut self, number: usize) {
-        self.suspect = Some(number);
+        let generator = Generator::new(criteria.seed, criteria.step_limit, plan, criteria.ignored.clone(), &survey);
+        Self { survey, generator, drawn: Vec::new(), is_finished: false }
     }
 
     /// The input of this number, which is drawn if it is the next. It is `None` once there are enough.
-    pub fn get(&mut self, number: usize, program: &Program, kernel: &Kernel, deadline: Deadline) -> Option<&Expected> {
-        if number == self.drawn.len() {
-            let next = self.draw(program, kernel, deadline)?;
-            self.drawn.push(next);
+    pub fn get(&mut self, number: usize, program: &Program, kernel: &Kernel, deadline: Deadline) -> Option<Arc<Input>> {
+        if number == self.drawn.len() && !self.is_finished {
+            let target = SurveyedKernel { program, kernel, survey: &self.survey };
+            let next = self.generator.next(target, &self.drawn, deadline);
+            self.is_finished = next.is_none();
+            self.drawn.extend(next.map(Arc::new));
         }
-        self.drawn.get(number)
+        self.drawn.get(number).cloned()
     }
 
-    /// Draws one more input without keeping it.
-    pub fn draw(&mut self, program: &Program, kernel: &Kernel, deadline: Deadline) -> Option<Expected> {
-        self.generator.next(SurveyedKernel { program, kernel, survey: &self.survey }, deadline)
+    /// An input with ordinary floats in the place of these cases, if the IR is still defined on that.
+    pub fn without(
+        &self,
+        input: &Input,
+        cases: &FloatCases,
+        program: &Program,
+        kernel: &Kernel,
+        deadline: Deadline,
+    ) -> Option<Arc<Input>> {
+        let mut recipe = input.recipe.clone();
+        recipe.avoided.extend(cases);
+        let limit = Work { effort: 2 * input.expected.spent.effort, ..self.generator.limit(deadline) };
+        let plainer =
+            self.generator.run_unpaid(SurveyedKernel { program, kernel, survey: &self.survey }, recipe, limit);
+        is_defined(&plainer.expected).then(|| Arc::new(plainer))
     }
 
-    /// The inputs that have been kept so far, by number.
-    pub fn drawn(&self) -> &[Expected] {
+    /// The inputs so far, by number.
+    pub fn drawn(&self) -> &[Arc<Input>] {
         &self.drawn
     }
 
@@ -82,9 +122,30 @@ impl Inputs {
     pub fn found_workgroup(&self) -> Option<[u32; 3]> {
         self.generator.found_workgroup
     }
+
+    /// The largest launches on which the IR has been defined, and the data race in larger ones, if that is their trouble.
+    pub fn launch_size(&self) -> (LaunchSize, Option<&str>) {
+        (self.generator.launch_size, self.generator.race.as_deref())
+    }
+}
+
+impl Input {
+    /// How many work-items run.
+    pub fn items(&self) -> u64 {
+        Workgroup::all(&self.expected.launch).map(|group| u64::from(group.items())).sum()
+    }
+
+    pub fn workgroups(&self) -> usize {
+        Workgroup::all(&self.expected.launch).count()
+    }
+
+    /// Whether it was drawn without edge values.
+    pub fn is_ordinary(&self) -> bool {
+        self.recipe.data_draw.style.is_ordinary() && self.float_cases.is_empty()
+    }
 }
 
 /// Whether the IR has run to its end, with no undefined behaviour.
-fn is_defined(expected: &Expected) -> bool {
+pub fn is_defined(expected: &Expected) -> bool {
     expected.stop.is_none() && expected.undefined.is_none()
 }

@@ -3,20 +3,68 @@
 //! The IR bounds a workgroup's size, but seldom says its shape. A kernel that was written for 64×2 races with itself in
 //! 16×8, so the first race is answered by trying the other shapes. A shape that works need not be the intended one, so the
 //! verdict names it.
+//!
+//! Large ids are reached by running only one or two workgroups of a large grid.
 
-use super::generator::{Generator, LARGE_BUDGET, SurveyedKernel};
-use super::values::Values;
-use super::{Survey, is_defined};
-use crate::interpreter::{self, Expected, Work};
-use crate::runtime::kernel::{FlatWorkgroupSize, LARGEST_WORKGROUP};
+use fastrand::Rng;
+
+use super::generator::{Generator, WHOLE_BUDGET};
+use super::recipe::Recipe;
+use super::{Input, Survey, SurveyedKernel, is_defined};
+use crate::interpreter::Work;
+use crate::runtime::kernel::{FlatWorkgroupSize, Kernel, LARGEST_WORKGROUP};
 use crate::runtime::launch::{Launch, check_sizes, factorizations};
 
 /// The work-items in a workgroup, for the inputs in turn. Some leave their last wave partly empty.
-const WORKGROUP_SIZES: [u32; 5] = [64, 128, 64, 100, 37];
+const WORKGROUP_SIZES: [u32; 7] = [64, 256, 64, 100, 128, 37, 192];
 /// The same for a kernel with barriers, which mostly works in powers of two.
 const SIZES_WITH_BARRIERS: [u32; 3] = [256, 64, 128];
 const SIZE_ON_ALL_AXES: u32 = 128;
-const ATTEMPTS_WITH_MASK: u32 = 3;
+/// The input that has the largest workgroup that the kernel allows.
+const LARGEST_WORKGROUP_INPUT: usize = 16;
+
+/// An id beyond this is far, and one has at most `FAR_BITS` bits.
+const LAST_NEAR_ID: u32 = 2;
+const FAR_BITS: u32 = 12;
+/// Several workgroups run in one input only if each takes less effort than this.
+const CHEAP_WORKGROUP: u64 = 100_000;
+
+/// Which workgroups of a grid run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    First,
+    /// Two or three on each axis whose id is read.
+    Near,
+    Far,
+}
+
+/// The size of a grid in workgroups, and the ids of those that run. Without ids, all do.
+#[derive(Clone)]
+pub struct Workgroups {
+    counts: [u32; 3],
+    only: Vec<[u32; 3]>,
+}
+
+impl Workgroups {
+    pub fn is_far(&self) -> bool {
+        self.only.iter().flatten().any(|&id| id > LAST_NEAR_ID)
+    }
+
+    pub fn bring_nearer(&mut self) {
+        self.keep_last();
+        self.only.iter_mut().flatten().filter(|id| **id > LAST_NEAR_ID).for_each(|id| *id /= 16);
+    }
+
+    pub fn keep_last(&mut self) {
+        self.run_only(self.only.last().copied().unwrap_or(self.counts.map(|count| count - 1)));
+    }
+
+    /// The grid grows to hold this workgroup.
+    pub fn run_only(&mut self, id: [u32; 3]) {
+        self.counts = std::array::from_fn(|axis| self.counts[axis].max(id[axis] + 1));
+        self.only = if self.counts == [1; 3] { Vec::new() } else { vec![id] };
+    }
+}
 
 /// How many work-items a launch has. The fewer there are, the less they can race.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,34 +107,61 @@ impl LaunchSize {
 }
 
 impl Generator {
-    /// One input in eight is first tried on all axes. The code may read ids that the IR does not: to keep an alloca in
-    /// LDS, or by mistake.
-    pub(super) fn spread(&self, survey: &Survey, attempt: u32) -> Spread {
-        if !survey.has_matrices && attempt == 1 && self.drawn % 8 == 4 { Spread::AllAxes } else { Spread::AxesRead }
-    }
-
-    /// On one input in four, only some lanes call a function, unless it needs all or that has led to trouble.
-    pub(super) fn exec_mask(&self, target: SurveyedKernel, seed: u64, attempt: u32) -> Option<u64> {
-        let needs_all = target.survey.has_matrices || target.survey.has_barriers || attempt > ATTEMPTS_WITH_MASK;
-        let has_mask = target.kernel.call.is_some() && !needs_all && self.drawn % 4 == 2;
-        has_mask.then(|| fastrand::Rng::with_seed(seed).u64(..))
-    }
-
-    /// The plan, with a grid and a workgroup where it has none.
-    pub(super) fn sized_launch(&self, target: SurveyedKernel, launch_size: LaunchSize, spread: Spread) -> Launch {
+    /// The plan's workgroup, or else one of this size and spread.
+    pub(super) fn workgroup(&self, target: SurveyedKernel, launch_size: LaunchSize, spread: Spread) -> [u32; 3] {
         let SurveyedKernel { kernel, survey, .. } = target;
         let wanted = match (self.found_workgroup, spread) {
             (Some(found), Spread::AxesRead) if launch_size.has_whole_workgroups() => found,
             (_, Spread::AxesRead) => squarest(self.items_in_workgroup(target, launch_size, spread), survey.item_ids),
             (_, Spread::AllAxes) => squarest(self.items_in_workgroup(target, launch_size, spread), [true; 3]),
         };
-        let workgroup = self.plan.workgroup_near(wanted, kernel);
-        // Every other input has two workgroups on each axis whose workgroup id is read.
-        let has_several = launch_size == LaunchSize::Workgroups && self.drawn % 2 == 1;
-        let count = |axis: usize| if has_several && survey.group_ids[axis] { 2 } else { 1 };
-        let several = std::array::from_fn(|axis| workgroup[axis].saturating_mul(count(axis)));
-        let generated = if check_sizes(several, workgroup, kernel).is_ok() { several } else { workgroup };
-        self.plan.with_sizes(self.plan.grid.unwrap_or(generated), workgroup)
+        self.plan.workgroup_near(wanted, kernel)
+    }
+
+    pub(super) fn workgroups(
+        &self,
+        target: SurveyedKernel,
+        placement: Placement,
+        launch_size: LaunchSize,
+        rng: &mut Rng,
+    ) -> Workgroups {
+        let survey = target.survey;
+        let axes: Vec<_> = (0..3).filter(|&axis| survey.group_ids[axis]).collect();
+        let mut workgroups = Workgroups { counts: [1; 3], only: Vec::new() };
+        if placement == Placement::First || axes.is_empty() {
+            return workgroups;
+        }
+        for &axis in &axes {
+            let count = if axes.len() == 1 && self.drawn > 1 { LAST_NEAR_ID + 1 } else { 2 };
+            workgroups.counts[axis] = count.min(survey.most_workgroups[axis]);
+        }
+        if placement == Placement::Far {
+            let mut id = workgroups.counts.map(|count| rng.u32(..count));
+            let mut bits_left = FAR_BITS;
+            for &axis in axes.iter().cycle().skip(self.drawn).take(axes.len()) {
+                let bits = rng.u32(bits_left / 3..=bits_left);
+                id[axis] = rng.u32(..survey.most_workgroups[axis].min(1 << bits));
+                bits_left -= bits;
+            }
+            workgroups.run_only(id);
+            return workgroups;
+        }
+        let is_cheap = self.workgroup_effort.is_some_and(|effort| effort < CHEAP_WORKGROUP);
+        if launch_size != LaunchSize::Workgroups || !is_cheap {
+            workgroups.keep_last();
+        }
+        workgroups
+    }
+
+    /// The plan, with the recipe's grid and workgroup where it has none.
+    pub(super) fn sized_launch(&self, kernel: &Kernel, recipe: &Recipe) -> Launch {
+        let Recipe { workgroup, ref workgroups, .. } = *recipe;
+        let grid = std::array::from_fn(|axis| workgroup[axis].saturating_mul(workgroups.counts[axis]));
+        match self.plan.grid {
+            Some(given) => self.plan.with_sizes(given, workgroup),
+            None if check_sizes(grid, workgroup, kernel).is_err() => self.plan.with_sizes(workgroup, workgroup),
+            None => Launch { only: workgroups.only.clone(), ..self.plan.with_sizes(grid, workgroup) },
+        }
     }
 
     fn items_in_workgroup(&self, target: SurveyedKernel, launch_size: LaunchSize, spread: Spread) -> u32 {
@@ -102,6 +177,7 @@ impl Generator {
             _ if !survey.tells_items_apart() => 1,
             LaunchSize::OneWorkItem => 1,
             LaunchSize::OneWave => kernel.subtarget.wave_size as u32,
+            _ if self.drawn == LARGEST_WORKGROUP_INPUT => max,
             _ if survey.has_barriers => SIZES_WITH_BARRIERS[self.drawn % SIZES_WITH_BARRIERS.len()],
             _ => WORKGROUP_SIZES[self.drawn % WORKGROUP_SIZES.len()],
         };
@@ -111,14 +187,8 @@ impl Generator {
     /// The same input in the first other shape of workgroup in which it is defined. Later inputs then get that shape.
     ///
     /// This has a budget of its own, so that it costs no inputs.
-    pub(super) fn try_other_shapes(
-        &mut self,
-        target: SurveyedKernel,
-        failed: &Launch,
-        values: &mut Values,
-        limit: Work,
-    ) -> Option<Expected> {
-        let SurveyedKernel { program, kernel, survey } = target;
+    pub(super) fn try_other_shapes(&mut self, target: SurveyedKernel, failed: &Recipe, limit: Work) -> Option<Input> {
+        let SurveyedKernel { kernel, survey, .. } = target;
         let [_, reads_y, reads_z] = survey.item_ids;
         if self.plan.workgroup.is_some() || !(reads_y || reads_z) {
             return None;
@@ -133,15 +203,14 @@ impl Generator {
         let mut effort = 0;
         for workgroup in shapes.into_iter().filter(|&shape| shape != failed.workgroup) {
             let grid = self.plan.grid.unwrap_or(workgroup);
-            if effort > LARGE_BUDGET || check_sizes(grid, workgroup, kernel).is_err() {
+            if effort > WHOLE_BUDGET || check_sizes(grid, workgroup, kernel).is_err() {
                 continue;
             }
-            let launch = Launch { grid, workgroup, ..failed.clone() };
-            let expected = interpreter::run(program, kernel, &launch, values, limit);
-            effort += expected.spent.effort;
-            if is_defined(&expected) {
+            let input = self.run_unpaid(target, Recipe { workgroup, ..failed.clone() }, limit);
+            effort += input.expected.spent.effort;
+            if is_defined(&input.expected) && !input.stores.has_undef() {
                 self.found_workgroup = Some(workgroup);
-                return Some(expected);
+                return Some(input);
             }
         }
         None

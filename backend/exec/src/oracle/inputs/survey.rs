@@ -11,11 +11,16 @@ use crate::layout::{self, LOCAL, PRIVATE};
 use crate::ops::sign_extend;
 use crate::runtime::attributes;
 use crate::runtime::kernel::Kernel;
+use crate::runtime::references::References;
+
+const WIDEST_SCALE_LOAD: u64 = 32;
 
 #[derive(Default)]
 pub struct Survey {
+    /// The kernel and all that it may call, by their positions in the module.
+    pub functions: Vec<usize>,
     pub roles: Roles,
-    /// The first range in each load's `!range`.
+    /// The range that each load or call promises of its result.
     pub ranges: FxHashMap<Site, [u64; 2]>,
     /// The type of each load whose value has buffer resources in it.
     pub resource_loads: FxHashMap<Site, Type>,
@@ -25,7 +30,13 @@ pub struct Survey {
     /// Whether it reads the work-item's id, and the workgroup's, on each axis.
     pub item_ids: [bool; 3],
     pub group_ids: [bool; 3],
+    /// The most workgroups that the IR allows on each axis.
+    pub most_workgroups: [u32; 3],
+    /// The loads that are taken to give the scales of a scaled matrix instruction.
+    pub scale_loads: FxHashSet<Site>,
+    has_scaled_matrices: bool,
     pub works_across_lanes: bool,
+    pub has_indirect_calls: bool,
     pub has_barriers: bool,
     pub has_atomics: bool,
     pub has_matrices: bool,
@@ -35,14 +46,23 @@ pub struct Survey {
 
 impl Survey {
     pub fn of(program: &Program, kernel: &Kernel) -> Self {
-        let mut survey = Self::default();
+        let stated = kernel.max_num_workgroups();
+        let most = |axis| stated.get(axis).copied().filter(|&most| most > 0).unwrap_or(u32::MAX);
+        let mut survey = Self { most_workgroups: std::array::from_fn(most), ..Self::default() };
         let mut functions = vec![kernel.index];
         let mut seen = FxHashSet::from_iter([kernel.index]);
         let mut next = 0;
         while let Some(&index) = functions.get(next) {
             next += 1;
             survey.add_function(program, index);
-            for callee in functions_named_in(program, program.function(index)) {
+            let mut callees: Vec<_> = functions_named_in(program, program.function(index)).collect();
+            if !survey.has_indirect_calls && program.function(index).instructions().any(is_indirect_call) {
+                // The callee may come from a variable, such as a table of virtual functions.
+                survey.has_indirect_calls = true;
+                let reach = References::of(&program.unit.module).reach(kernel.index);
+                callees.extend(reach.functions.iter().map(|&(callee, _)| callee));
+            }
+            for callee in callees {
                 if !seen.insert(callee) {
                     continue;
                 }
@@ -55,7 +75,8 @@ impl Survey {
         survey.integers.sort_unstable();
         survey.integers.dedup();
         survey.roles = Roles::of(program, &functions);
-        functions.iter().for_each(|&index| survey.add_resource_loads(program, index));
+        functions.iter().for_each(|&index| survey.add_loads(program, index));
+        survey.functions = functions;
         survey
     }
 
@@ -69,9 +90,12 @@ impl Survey {
         let instructions: Vec<_> = function.instructions().collect();
         for (position, instruction) in instructions.iter().enumerate() {
             values_in(instruction).for_each(|value| self.add_constant(value));
-            if let Some([first, end, ..]) = attributes::attached(&instruction.metadata, "range") {
-                let range = [first, end].map(|bound| attributes::constant(bound).unwrap_or(0));
+            if let Some(range) = stated_range(instruction) {
                 self.ranges.insert(program.site(index, position), range);
+                let traits = program.callee(instruction).map(|(_, callee)| Traits::of(callee)).unwrap_or_default();
+                if let Some(axis) = Traits::WORKGROUP_IDS.iter().position(|&id| traits.contains(id)) {
+                    self.most_workgroups[axis] = self.most_workgroups[axis].min((range[1] as u32).max(1));
+                }
             }
             self.has_atomics |= matches!(instruction.opcode, Opcode::AtomicRmw | Opcode::CmpXchg);
             if let Some(pointer) = written_pointer(program, instruction) {
@@ -82,11 +106,15 @@ impl Survey {
         }
     }
 
-    fn add_resource_loads(&mut self, program: &Program, index: usize) {
+    fn add_loads(&mut self, program: &Program, index: usize) {
         for (position, instruction) in program.function(index).instructions().enumerate() {
             let site = program.site(index, position);
             if has_resources(&instruction.result, self.roles.of_load(site).resource) {
                 self.resource_loads.insert(site, instruction.result.clone());
+            }
+            // There is a scale for 32 elements, so a lane loads few. They reach the instruction through LDS, where no role follows.
+            if self.has_scaled_matrices && layout::bits(&instruction.result) <= WIDEST_SCALE_LOAD {
+                self.scale_loads.insert(site);
             }
         }
     }
@@ -100,18 +128,31 @@ impl Survey {
     }
 
     fn add_intrinsic(&mut self, traits: Traits) {
-        let item_ids = [Traits::WORKITEM_ID_X, Traits::WORKITEM_ID_Y, Traits::WORKITEM_ID_Z];
-        let group_ids = [Traits::WORKGROUP_ID_X, Traits::WORKGROUP_ID_Y, Traits::WORKGROUP_ID_Z];
         for axis in 0..3 {
-            self.item_ids[axis] |= traits.contains(item_ids[axis]);
-            self.group_ids[axis] |= traits.contains(group_ids[axis]);
+            self.item_ids[axis] |= traits.contains(Traits::WORKITEM_IDS[axis]);
+            self.group_ids[axis] |= traits.contains(Traits::WORKGROUP_IDS[axis]);
         }
         self.works_across_lanes |= traits.contains(Traits::CROSS_LANE);
         self.has_barriers |= traits.contains(Traits::BARRIER);
         self.has_atomics |= traits.contains(Traits::ATOMIC);
         self.has_matrices |= traits.contains(Traits::MATRIX);
+        self.has_scaled_matrices |= traits.contains(Traits::MATRIX | Traits::SCALE);
         self.has_stores |= traits.contains(Traits::BUFFER) && traits.intersects(Traits::STORE | Traits::ATOMIC);
     }
+}
+
+/// The first range of an instruction's `!range`, or that of a call's `range` attribute.
+pub fn stated_range(instruction: &Instruction) -> Option<[u64; 2]> {
+    match (attributes::attached(&instruction.metadata, "range"), &instruction.detail) {
+        (Some([first, end, ..]), _) => Some([first, end].map(|bound| attributes::constant(bound).unwrap_or(0))),
+        (_, Detail::Call(call)) => attributes::range(&call.result),
+        _ => None,
+    }
+}
+
+fn is_indirect_call(instruction: &Instruction) -> bool {
+    let is_direct = matches!(instruction.operands.last(), Some(Value::Global(_) | Value::Other(_)));
+    instruction.opcode == Opcode::Call && !is_direct
 }
 
 /// An instruction's operands and the cases of a `switch`, with each constant aggregate as its elements.

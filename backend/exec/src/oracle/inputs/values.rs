@@ -9,15 +9,19 @@
 
 use fastrand::Rng;
 use gcndbg_isa::Subtarget;
-use rustc_hash::FxHashMap;
 
+use super::SurveyedKernel;
+use super::edges::{corner_float, corner_integer, edge_integer, pick};
+use super::recipe::{Draw, OnRace, Recipe, Sizes, Style, Variety};
 use super::resources::{self, ResourcePart};
 use super::roles::Role;
 use super::survey::Survey;
 use crate::interpreter::{Site, Supply};
 use crate::layout::{self, CONSTANT, FLAT, GLOBAL, Leaf, PRIVATE};
 use crate::ops::{Format, Rounding, Ty, ones};
-use crate::runtime::dispatch::{HEAP, WorkItem};
+use crate::oracle::{FloatCase, FloatCases};
+use crate::runtime::dispatch::{HEAP, KERNARG, WorkItem};
+use crate::runtime::kernel::RUNTIME_BUFFER_ALIGN;
 
 /// After this many redraws the style is [`Style::Small`], and after one more the values are at most 3.
 const TAME: u32 = 2;
@@ -31,118 +35,190 @@ const LARGEST_BOUND: u64 = 1023;
 /// A byte with these bits set, and those others random, is a moderate float in every format that a matrix can have.
 const MATRIX_SET_BITS: u64 = 0x3838_3838_3838_3838;
 const MATRIX_RANDOM_BITS: u64 = 0x8707_8707_8707_8707;
+/// The scales of matrices lie this close to 1, in powers of two.
+const SCALE_REACH: u64 = 2;
+const SCALE_OF_ONE: u64 = 127;
+/// Rows that lie far apart are at least this many elements long, which leaves room for a tile in each.
+const WIDE_STRIDE: u64 = 1 << 16;
+/// The least magnitude of a scattered extent, and the largest of an index that is loaded.
+const LEAST_SCATTERED: u64 = 64;
+const LARGEST_LOADED_INDEX: u64 = 1 << 16;
 /// An odd number with well-mixed bits, which spreads neighbouring addresses over all seeds.
 const KEY_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
-/// The kind of values that one input has.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Style {
-    /// Edge values among random bits.
-    Mixed,
-    /// Mostly edge values.
-    Edges,
-    /// Random integers, and floats that stay finite through a long computation.
-    Plain,
-    /// Small integers and halves, with which float arithmetic is exact.
-    Small,
+pub struct Values<'a> {
+    survey: &'a Survey,
+    subtarget: Subtarget,
+    recipe: &'a Recipe,
+    /// The special floats that have been given out.
+    pub float_cases: FloatCases,
 }
 
-pub struct Values<'a> {
-    pub survey: &'a Survey,
-    pub subtarget: Subtarget,
-    pub seed: u64,
-    pub style: Style,
-    /// How large a count or an index may be.
-    pub size: u64,
-    /// How often each work-item's values have been redrawn on their own.
-    pub redraws: FxHashMap<WorkItem, u32>,
-    /// How often all values have been redrawn, the kernel's arguments too.
-    pub all_redraws: u32,
+/// Where one value gets its randomness, and what kind it is.
+struct Source {
+    rng: Rng,
+    style: Style,
+    redraws: u32,
+    /// It picks the few values of the style [`Style::Corners`], and is the same for all values of a work-item.
+    corner: u64,
 }
 
 impl Supply for Values<'_> {
     fn seed(&self) -> u64 {
-        self.seed
+        self.recipe.data_draw.seed
     }
 
     fn value(&mut self, site: Site, leaf: &Leaf, address: u64, item: WorkItem) -> u64 {
-        let redraws = self.all_redraws + self.redraws.get(&item).copied().unwrap_or(0);
-        let mut rng = self.rng(address, redraws);
-        if let Some(&range) = self.survey.ranges.get(&site) {
-            return within(&mut rng, range, leaf.ty);
-        }
         let role = self.survey.roles.of_load(site);
+        let bits = self.loaded(site, leaf, role, address, item);
+        self.finish(bits, leaf, role, address)
+    }
+}
+
+impl<'a> Values<'a> {
+    pub fn new(target: SurveyedKernel<'a>, recipe: &'a Recipe) -> Self {
+        Self { survey: target.survey, subtarget: target.kernel.subtarget, recipe, float_cases: FloatCases::new() }
+    }
+
+    /// The value of one leaf of the argument at this offset in the kernarg segment. `range` is its attribute.
+    pub fn argument(&mut self, offset: u64, leaf: &Leaf, role: Role, range: Option<[u64; 2]>) -> u64 {
+        let Recipe { size_draw, data_draw, all_redraws, .. } = *self.recipe;
+        let is_wide_integer = leaf.ty.bits() >= 16 && leaf.ty.format().is_none() && leaf.space.is_none();
+        let is_size = is_wide_integer && role.is_size();
+        let draw = if is_size { size_draw } else { data_draw };
+        let mut source = Source::new(draw, offset << 16 | leaf.bit, all_redraws, 0);
+        let has_plain_size = draw.style != Style::Mixed && all_redraws <= TAME;
+        let bits = match range {
+            Some(range) => within(&mut source.rng, range, leaf.ty),
+            None if is_size && role.stride && !role.compared && draw.style != Style::Mixed => self.stride(&mut source),
+            None if is_size && has_plain_size && (role.stride || draw.style != Style::Edges) => {
+                self.size(&mut source, role).min(leaf.ty.mask() / 2)
+            }
+            None => self.draw(&mut source, leaf, role),
+        };
+        let aligned_if = |is_asked: bool, bits: u64| match is_asked && is_size && range.is_none() {
+            true => bits.wrapping_add(Sizes::ALIGN - 1) & !(Sizes::ALIGN - 1) & leaf.ty.mask(),
+            false => bits,
+        };
+        let drawn = aligned_if(self.recipe.sizes.are_aligned, bits);
+        let pinned = self.finish(drawn, leaf, role, KERNARG + offset + leaf.bit / 8);
+        aligned_if(self.recipe.are_pins_aligned, pinned)
+    }
+
+    /// Whether the pointer at this address is pinned to null.
+    pub fn is_null(&self, address: u64) -> bool {
+        self.recipe.pins.iter().rfind(|pin| pin.address == address).is_some_and(|pin| pin.bits == 0)
+    }
+
+    /// A count or an extent.
+    fn size(&self, source: &mut Source, role: Role) -> u64 {
+        let Sizes { bound, extent, variety, .. } = self.recipe.sizes;
+        if source.redraws > 0 {
+            return bound;
+        }
+        let largest = match variety {
+            _ if role.bound => bound,
+            Variety::Scattered => 1 << source.rng.u32(LEAST_SCATTERED.ilog2()..=extent.max(LEAST_SCATTERED).ilog2()),
+            Variety::Even | Variety::Ragged => extent,
+        };
+        if variety == Variety::Even { largest } else { largest - source.rng.u64(..=largest / 2) }
+    }
+
+    /// Rows that are at least as long as any size do not overlap.
+    fn stride(&self, source: &mut Source) -> u64 {
+        let Sizes { bound, extent, variety, .. } = self.recipe.sizes;
+        match variety {
+            _ if source.redraws > 0 => bound << source.rng.u32(..3),
+            Variety::Even => extent << source.rng.u32(..3),
+            Variety::Ragged | Variety::Scattered => {
+                (extent.max(WIDE_STRIDE) + source.rng.u64(..WIDE_STRIDE)).next_multiple_of(4 * Sizes::ALIGN)
+            }
+        }
+    }
+
+    fn loaded(&self, site: Site, leaf: &Leaf, role: Role, address: u64, item: WorkItem) -> u64 {
         if let Some(part) =
             self.survey.resource_loads.get(&site).and_then(|ty| resources::part_at(ty, leaf, role.resource))
         {
             return self.resource(part, leaf, address);
         }
+        let recipe = self.recipe;
+        let is_alike = recipe.on_race == OnRace::LoadAlike;
+        let owner = if is_alike { 0 } else { item.0.into() };
+        let key = if is_alike { u64::from(site.0) << 16 | leaf.bit } else { address };
+        let own_redraws = match recipe.redraws.get(&item) {
+            _ if is_alike => recipe.redraws.values().max(),
+            own => own,
+        };
+        let redraws = recipe.all_redraws + own_redraws.copied().unwrap_or(0);
+        let mut source = Source::new(recipe.data_draw, key, redraws, owner);
+        if let Some(&range) = self.survey.ranges.get(&site) {
+            return within(&mut source.rng, range, leaf.ty);
+        }
+        let is_integer = leaf.ty.format().is_none() && leaf.space.is_none();
+        if recipe.sizes.do_indexes_ascend && redraws == 0 && role.is_size() && role.index && !role.bound && is_integer {
+            // Most buffers begin this far below a round address, and so get 0 first.
+            return ((address + RUNTIME_BUFFER_ALIGN) / leaf.bytes() as u64 % recipe.sizes.extent) & leaf.ty.mask();
+        }
+        if self.survey.scale_loads.contains(&site) && role == Role::default() && is_integer {
+            let mut scale = || source.rng.u64(SCALE_OF_ONE - SCALE_REACH..=SCALE_OF_ONE + SCALE_REACH);
+            return (0..leaf.bytes()).fold(0, |bits, _| bits << 8 | scale());
+        }
         // A tie needs two values that are equal or opposite, so some of a work-item's loads share one.
-        if one_in(&mut rng, 8) && leaf.space.is_none() && role == Role::default() {
-            let shared = self.draw(&mut self.rng(item.0.into(), redraws), leaf, role, redraws);
-            let negates = leaf.ty.format().is_some() && rng.bool();
+        if one_in(&mut source.rng, 8) && leaf.space.is_none() && role == Role::default() {
+            let shared = self.draw(&mut Source::new(recipe.data_draw, owner, redraws, owner), leaf, role);
+            let negates = leaf.ty.format().is_some() && source.rng.bool();
             return if negates { shared ^ leaf.ty.top_bit() } else { shared };
         }
-        self.draw(&mut rng, leaf, role, redraws)
+        self.draw(&mut source, leaf, role)
     }
-}
 
-impl Values<'_> {
-    /// The value of one leaf of the argument at this offset in the kernarg segment. `range` is its attribute.
-    pub fn argument(&self, offset: u64, leaf: &Leaf, role: Role, range: Option<[u64; 2]>) -> u64 {
-        let mut rng = self.rng(offset << 16 | leaf.bit, self.all_redraws);
-        if let Some(range) = range {
-            return within(&mut rng, range, leaf.ty);
+    /// Lays the pins over a drawn value, and puts 1 in the place of each float that is to be avoided.
+    fn finish(&mut self, mut bits: u64, leaf: &Leaf, role: Role, address: u64) -> u64 {
+        for pin in &self.recipe.pins {
+            let shift = 8 * (pin.address.wrapping_sub(address) as i64).clamp(-8, 8);
+            let moved = |value: u64| (u128::from(value) << 64).checked_shr((64 - shift) as u32).unwrap_or(0) as u64;
+            bits = (bits & !moved(pin.ty.mask()) | moved(pin.bits)) & leaf.ty.mask();
         }
-        let is_wide_integer = leaf.ty.bits() >= 16 && leaf.ty.format().is_none() && leaf.space.is_none();
-        let is_size = is_wide_integer && role.is_size();
-        if is_size && role.stride && self.style != Style::Mixed {
-            // Rows that are at least as long as any size do not overlap.
-            let doublings = if role.compared { 0 } else { rng.u32(..3) };
-            return self.size << doublings;
+        let Some(format) = float_format(leaf.ty, role) else { return bits };
+        for shift in (0..leaf.ty.bits()).step_by(format.bits() as usize) {
+            match FloatCase::of_value(format, bits >> shift & ones(format.bits())) {
+                Some(case) if case.is_among(&self.recipe.avoided) => {
+                    bits = bits & !(ones(format.bits()) << shift) | format.encode(1.0, Rounding::Nearest) << shift;
+                }
+                Some(case) => _ = self.float_cases.insert(case),
+                None => {}
+            }
         }
-        if is_size && matches!(self.style, Style::Plain | Style::Small) && self.all_redraws <= TAME {
-            return self.size;
-        }
-        self.draw(&mut rng, leaf, role, self.all_redraws)
+        bits
     }
 
     /// One leaf, at this address, of a resource whose buffer is a slot of the heap. All its leaves agree on which.
     pub fn resource(&self, part: ResourcePart, leaf: &Leaf, address: u64) -> u64 {
-        let mut rng = self.rng(address - part.offset as u64, 0);
+        let mut rng = Source::new(self.recipe.data_draw, address - part.offset as u64, 0, 0).rng;
         let bounds = part.kind.generated_bounds(rng.u64(..), FAT_POINTER_OFFSET);
         let bytes = part.kind.encode(heap_address(&mut rng), bounds, &self.subtarget);
         layout::number(&bytes[part.offset..bytes.len().min(part.offset + leaf.bytes())])
     }
 
-    /// The source of randomness for the value that `key` stands for.
-    fn rng(&self, key: u64, redraws: u32) -> Rng {
-        let mixed = Rng::with_seed(key.wrapping_mul(KEY_MULTIPLIER) ^ self.seed).u64(..);
-        Rng::with_seed(mixed ^ u64::from(redraws))
-    }
-
-    fn style_after(&self, redraws: u32) -> Style {
-        if redraws < TAME { self.style } else { Style::Small }
-    }
-
-    fn draw(&self, rng: &mut Rng, leaf: &Leaf, role: Role, redraws: u32) -> u64 {
+    fn draw(&self, source: &mut Source, leaf: &Leaf, role: Role) -> u64 {
         let ty = leaf.ty;
         if matches!(leaf.space, Some(FLAT | GLOBAL | CONSTANT)) || (role.address && ty.bits() == 64) {
-            return heap_address(rng);
+            return heap_address(&mut source.rng);
         }
         if leaf.space == Some(PRIVATE) {
             // No host can point into a stack.
             return 0;
         }
-        let packed_floats = role.float.filter(|format| ty.bits().is_multiple_of(format.bits()) && !role.index);
-        let Some(format) = ty.format().or(packed_floats) else {
-            return self.integer(rng, ty, role, redraws) & ty.mask();
+        let Some(format) = float_format(ty, role) else {
+            return self.integer(source, ty, role) & ty.mask();
         };
         let shifts = (0..ty.bits()).step_by(format.bits() as usize);
-        shifts.fold(0, |bits, shift| bits | self.float(rng, format, redraws) << shift)
+        shifts.fold(0, |bits, shift| bits | self.float(source, format) << shift)
     }
 
-    fn integer(&self, rng: &mut Rng, ty: Ty, role: Role, redraws: u32) -> u64 {
+    fn integer(&self, source: &mut Source, ty: Ty, role: Role) -> u64 {
+        let Source { ref mut rng, style, redraws, corner } = *source;
         if let Some(limit) = role.below {
             return rng.u64(..limit.max(1));
         }
@@ -150,19 +226,26 @@ impl Values<'_> {
             // Some kernels need all zeros, and some need none.
             return rng.u64(if redraws.is_multiple_of(2) { 0..=0 } else { 1..=3 });
         }
-        let style = self.style_after(redraws);
         if role.index || role.bound {
             // The first attempt at an input of edges is bolder, since some bugs need a negative index.
             if style != Style::Edges || redraws > 0 || !one_in(rng, 4) {
-                return rng.u64(..=self.size);
+                let Sizes { bound, extent, variety, .. } = self.recipe.sizes;
+                let is_scattered = variety == Variety::Scattered && redraws == 0 && !role.bound;
+                return rng.u64(..=if is_scattered { extent.min(LARGEST_LOADED_INDEX) } else { bound });
             }
             if role.bound {
                 return self.constant(rng).filter(|&bits| bits <= LARGEST_BOUND).unwrap_or(0);
             }
             return edge_integer(rng, ty);
         }
+        if style == Style::Zeros && redraws == 0 {
+            return 0;
+        }
         if self.survey.has_matrices && style != Style::Edges {
             return rng.u64(..) & MATRIX_RANDOM_BITS | MATRIX_SET_BITS;
+        }
+        if style == Style::Corners {
+            return corner_integer(rng, ty, corner);
         }
         // A roll of 0 to 7 picks the kind of value.
         match (style, rng.u8(..8)) {
@@ -184,7 +267,8 @@ impl Values<'_> {
         rng.choice(&self.survey.integers).map(|&value| value as u64)
     }
 
-    fn float(&self, rng: &mut Rng, format: Format, redraws: u32) -> u64 {
+    fn float(&self, source: &mut Source, format: Format) -> u64 {
+        let Source { ref mut rng, style, redraws, corner } = *source;
         let encode = |value: f64| format.encode(value, Rounding::Nearest);
         if redraws > TAME {
             // Many functions are defined only from 1 up, or only up to 1.
@@ -199,9 +283,15 @@ impl Values<'_> {
         };
         let least_normal = 1 << format.fraction_bits();
         // A roll of 0 to 15 picks the kind of value.
-        let bits = match (self.style_after(redraws), rng.u8(..16)) {
+        let bits = match (style, rng.u8(..16)) {
+            (Style::Zeros, _) if redraws == 0 => return 0,
+            (Style::Wide, _) => with_exponent_within(rng, 8.min(format.bias() - 1)),
+            (Style::Corners, _) => corner_float(rng, format, corner),
+            (Style::Fractions, _) => ((format.bias() - rng.i32(1..=2)) as u64) << format.fraction_bits() | fraction,
             (Style::Small, _) => encode(f64::from(rng.u8(1..=8)) / 2.0),
-            (Style::Plain, _) | (Style::Mixed, ..3) | (Style::Edges, 4..7) => with_exponent_within(rng, 3),
+            (Style::Plain | Style::Zeros, _) | (Style::Mixed, ..3) | (Style::Edges, 4..7) => {
+                with_exponent_within(rng, 3)
+            }
             (Style::Mixed, 3..6) => rng.u64(..) & ones(format.bits()),
             (Style::Mixed, 6) => with_exponent_within(rng, format.bias().min(64)),
             // Halfway between two integers.
@@ -232,23 +322,19 @@ impl Values<'_> {
     }
 }
 
-/// An integer at an edge of this type, or of a narrower one that the hardware has instructions for.
-fn edge_integer(rng: &mut Rng, ty: Ty) -> u64 {
-    let widths = [8, 16, 24, 32, ty.bits(), ty.bits()].into_iter().filter(|&width| width <= ty.bits());
-    let width = rng.choice(widths.collect::<Vec<_>>()).unwrap_or(1);
-    let sign_bit = width - 1;
-    match rng.u8(..10) {
-        0 => 0,
-        1 => rng.u64(1..4),
-        2 | 3 => rng.i64(-2..0) as u64,
-        // The least signed value, sign-extended and then zero-extended.
-        4 | 5 => u64::MAX << sign_bit,
-        6 => 1 << sign_bit,
-        // The largest signed value, and the largest unsigned one or the next.
-        7 => ones(sign_bit),
-        8 => ones(width).wrapping_add(rng.u64(..2)),
-        _ => 1 << rng.u32(..ty.bits()),
+impl Source {
+    /// `key` stands for the value, and `owner` for its work-item.
+    fn new(draw: Draw, key: u64, redraws: u32, owner: u64) -> Self {
+        let mixed =
+            |key: u64| Rng::with_seed(key.wrapping_mul(KEY_MULTIPLIER) ^ draw.seed).u64(..) ^ u64::from(redraws);
+        let style = if redraws < TAME { draw.style } else { Style::Small };
+        Self { rng: Rng::with_seed(mixed(key)), style, redraws, corner: mixed(!owner) }
     }
+}
+
+/// The format of the floats that a value is, or that an integer is cast to.
+fn float_format(ty: Ty, role: Role) -> Option<Format> {
+    ty.format().or(role.float.filter(|format| ty.bits().is_multiple_of(format.bits()) && !role.index))
 }
 
 /// A value from `first` up to `end`, which may wrap around. Its ends and small distances from `first` are favoured.
@@ -268,8 +354,4 @@ fn at_or_beside(rng: &mut Rng, bits: u64) -> u64 {
 
 fn one_in(rng: &mut Rng, chances: u8) -> bool {
     rng.u8(..chances) == 0
-}
-
-fn pick<T: Copy, const N: usize>(rng: &mut Rng, choices: [T; N]) -> T {
-    choices[rng.usize(..N)]
 }

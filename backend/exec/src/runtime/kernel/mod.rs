@@ -19,7 +19,7 @@ use crate::ops::Mode;
 /// The most work-items that the hardware allows in a workgroup.
 pub const LARGEST_WORKGROUP: u32 = 1024;
 /// The alignment of the buffers that runtimes allocate.
-const RUNTIME_BUFFER_ALIGN: u64 = 256;
+pub const RUNTIME_BUFFER_ALIGN: u64 = 256;
 
 #[derive(Debug, Clone)]
 pub struct Kernel {

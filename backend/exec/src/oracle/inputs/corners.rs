@@ -1,0 +1,135 @@
+//! The operands at which each operation is most often compiled wrongly, such as the least integer divided by -1.
+//!
+//! A corner is given in the operation's own type, and the solver goes as near to it as the operands can. So a division of
+//! two `i32` that have been widened to `i64` gets `INT_MIN` and -1, which is where a narrowed division overflows.
+
+use fastrand::Rng;
+use gcndbg_passes::ir::Opcode;
+
+use super::SurveyedKernel;
+use crate::interpreter::Site;
+use crate::interpreter::path::{Condition, Logic, Operation, Path, TermId, ZERO};
+use crate::ops::{Env, GREATER, Rounding, Ty, integer};
+
+#[derive(Clone, Copy)]
+pub struct Corner {
+    site: Site,
+    kind: CornerKind,
+}
+
+#[derive(Clone, Copy)]
+enum CornerKind {
+    Ends(&'static [End]),
+    /// The dividend is a multiple of the divisor. An estimate of the quotient is then one too small, and must be corrected.
+    Multiple,
+}
+
+/// An end of a type's range. A float's least and largest are finite.
+#[derive(Clone, Copy)]
+enum End {
+    Least,
+    Largest,
+    /// The largest unsigned integer.
+    AllOnes,
+    MinusOne,
+    Zero,
+    /// For a float, the least denormal.
+    One,
+}
+
+use End::{AllOnes, Largest, Least, MinusOne, One, Zero};
+
+type Corners = &'static [&'static [End]];
+
+const SIGNED_DIVISION: Corners = &[&[Least, MinusOne], &[Largest, One], &[Least, Largest], &[Least, Least]];
+const UNSIGNED_DIVISION: Corners = &[&[AllOnes, One], &[AllOnes, AllOnes], &[One, One]];
+const PRODUCT: Corners = &[&[Least, Least], &[Largest, Largest], &[AllOnes, AllOnes], &[Least, MinusOne]];
+const SUM: Corners = &[&[Largest, Largest], &[Least, Least], &[Least, Largest]];
+const CONVERSION: Corners = &[&[Least], &[Largest]];
+const FLOAT: Corners = &[&[One, Zero, Zero], &[Zero, One, Zero], &[Zero, Zero, One]];
+
+/// The corners of the operations on a path, with the most promising last.
+pub fn list(target: SurveyedKernel, path: &Path, seed: u64) -> Vec<Corner> {
+    let mut ranked = Vec::new();
+    for &function in &target.survey.functions {
+        for (position, instruction) in target.program.function(function).instructions().enumerate() {
+            let site = target.program.site(function, position);
+            let role = target.survey.roles.of_load(site);
+            let Some(operands) = path.operands.get(&site) else { continue };
+            if matches!(instruction.opcode, Opcode::SDiv | Opcode::SRem | Opcode::UDiv | Opcode::URem) {
+                let has_constant_divisor = operands.get(1).is_none_or(|&(divisor, _)| path.is_constant(divisor));
+                ranked.extend((!has_constant_divisor).then_some((3, Corner { site, kind: CornerKind::Multiple })));
+            }
+            // The ends of an index or a count only lead out of bounds, or to a run with no end.
+            if role.index || role.bound {
+                continue;
+            }
+            let has_floats = operands.iter().any(|(_, ty)| ty.format().is_some());
+            let (rank, corners) = match instruction.opcode {
+                Opcode::SDiv | Opcode::SRem => (3, SIGNED_DIVISION),
+                Opcode::UDiv | Opcode::URem => (3, UNSIGNED_DIVISION),
+                Opcode::Mul => (2, PRODUCT),
+                Opcode::Call if !has_floats => (2, PRODUCT),
+                Opcode::Call | Opcode::FDiv | Opcode::FRem => (2, FLOAT),
+                Opcode::FpToSi | Opcode::FpToUi | Opcode::SiToFp | Opcode::UiToFp => (1, CONVERSION),
+                Opcode::Add | Opcode::Sub => (0, SUM),
+                _ => continue,
+            };
+            ranked.extend(corners.iter().map(|ends| (rank, Corner { site, kind: CornerKind::Ends(ends) })));
+        }
+    }
+    Rng::with_seed(seed).shuffle(&mut ranked);
+    ranked.sort_by_key(|&(rank, _)| rank);
+    ranked.into_iter().map(|(_, corner)| corner).collect()
+}
+
+impl Corner {
+    pub fn conditions(self, path: &mut Path) -> Option<Vec<Condition>> {
+        let operands = path.operands.get(&self.site)?.clone();
+        match (self.kind, &operands[..]) {
+            (CornerKind::Ends(ends), _) => Some(at_ends(path, operands, ends)),
+            (CornerKind::Multiple, &[(dividend, ty), (divisor, _)]) => {
+                let rest = Operation::Compute { op: integer::REMAINDER, env: Env::of(ty), logic: Logic::Opaque };
+                let rest = path.add(rest, [dividend, divisor, ZERO], ty.bits());
+                let two = path.constant(2);
+                let is_greater = |path: &mut Path, operands| path.relation(GREATER, operands, ty);
+                Some(vec![
+                    path.equality([rest, ZERO], ty),
+                    is_greater(path, [dividend, divisor]),
+                    is_greater(path, [divisor, two]),
+                ])
+            }
+            (CornerKind::Multiple, _) => None,
+        }
+    }
+}
+
+/// That each operand which is no constant is at its end.
+fn at_ends(path: &mut Path, operands: Vec<(TermId, Ty)>, ends: &[End]) -> Vec<Condition> {
+    let mut conditions = Vec::new();
+    for ((term, ty), end) in operands.into_iter().zip(ends) {
+        if !path.is_constant(term) {
+            let (bits, ty) = end.of(ty);
+            let end = path.constant(bits);
+            conditions.push(path.equality([term, end], ty));
+        }
+    }
+    conditions
+}
+
+impl End {
+    /// Its bits in a type, and the type in whose order to approach it.
+    fn of(self, ty: Ty) -> (u64, Ty) {
+        match (self, ty.format()) {
+            (Least, Some(format)) => (format.sign() | format.largest(), ty),
+            (Largest | AllOnes, Some(format)) => (format.largest(), ty),
+            (MinusOne, Some(format)) => (format.encode(-1.0, Rounding::Nearest), ty),
+            (Least, None) => (ty.top_bit(), ty.signed()),
+            (Largest, None) => (ty.top_bit() - 1, ty.signed()),
+            (AllOnes, None) => (ty.mask(), ty.unsigned()),
+            (MinusOne, None) => (ty.mask(), ty.signed()),
+            (Zero, _) => (0, ty),
+            (One, _) => (1, ty),
+        }
+    }
+}

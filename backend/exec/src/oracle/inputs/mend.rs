@@ -1,0 +1,168 @@
+//! Changes an input until the IR is defined on it.
+//!
+//! An input gets up to [`ATTEMPTS`] runs of the interpreter. What a failed one has found decides the next:
+//!
+//! | The run | The next attempt has |
+//! |---|---|
+//! | Makes a misaligned access | Sizes that are multiples of 16 |
+//! | Stores nothing in a far workgroup, or fails in most of it | A nearer workgroup |
+//! | Is undefined, or branches on an open value, in a few work-items | Other values in those work-items, plainer each time |
+//! | Is so in most work-items, or in none that it can name | Other values everywhere, the arguments too |
+//! | Has a race, or stores what it has never written | Another [shape](super::shapes) of workgroup |
+//! | Has a race in any shape | Fewer work-items |
+//! | Reaches a limit | Smaller counts and indexes |
+
+use super::generator::{Generator, WHOLE_BUDGET};
+use super::recipe::{OnRace, Recipe};
+use super::shapes::{LaunchSize, Spread};
+use super::{Input, SurveyedKernel, is_defined};
+use crate::interpreter::Work;
+use crate::runtime::stop::{Deadline, Stop};
+
+const ATTEMPTS: u32 = 8;
+/// An input with pins or a known race has fewer, since plainer values would lose what it is for.
+const FEW_ATTEMPTS: u32 = 3;
+/// After this many attempts the values are tame, so the launch's shape is the likelier cause of trouble.
+const ATTEMPTS_ON_VALUES: u32 = ATTEMPTS / 2;
+/// After this many, an input is taken although it branches on a value that the IR leaves open.
+const ATTEMPTS_AGAINST_OPEN_CHOICES: u32 = 3;
+/// After this many, trouble in the first work-item is put down to the arguments, which all work-items share.
+const ATTEMPTS_ON_FIRST_ITEM: u32 = 2;
+
+/// An attempt is given up at this effort, until one has been defined. The step limit is for a kernel with no shorter input.
+const FIRST_EFFORT: u64 = 20_000_000;
+/// After that it is given up at this effort, or at that of so many workgroups if that is more.
+const LATER_EFFORT: (u64, u64) = (4_000_000, 6);
+
+impl Generator {
+    /// Runs a scheduled recipe, and changes it as the table says.
+    pub(super) fn mend(&mut self, target: SurveyedKernel, mut recipe: Recipe, deadline: Deadline) -> Input {
+        if recipe.on_race != OnRace::Mend || !recipe.pins.is_empty() {
+            return self.mend_steered(target, recipe, deadline);
+        }
+        let mut launch_size = self.launch_size;
+        let mut race = None;
+        // The last attempt that was defined, and passed over in the hope of a better one.
+        let mut fallback = None;
+        let mut attempt = 0;
+        let input = loop {
+            attempt += 1;
+            let is_last = attempt == ATTEMPTS || (self.effort > WHOLE_BUDGET && attempt > 1);
+            let mut limit = self.limit(deadline);
+            if self.workgroup_effort.is_none() && (is_last || !target.survey.roles.has_bounds) {
+                limit.effort = u64::MAX;
+            }
+            let mut input = self.run(target, recipe, limit);
+            let are_values_tame = attempt > ATTEMPTS_ON_VALUES;
+            if suspects_shape(&input, are_values_tame) && !self.has_tried_shapes {
+                self.has_tried_shapes = true;
+                input = self.try_other_shapes(target, &input.recipe, limit).unwrap_or(input);
+            }
+            recipe = input.recipe.clone();
+            let expected = &input.expected;
+            let is_idle = self.has_stored && !expected.has_stored() && recipe.workgroups.is_far();
+            let is_settled = expected.open_choice.is_none() || attempt > ATTEMPTS_AGAINST_OPEN_CHOICES;
+            if (is_defined(expected) && is_settled && !is_idle)
+                || matches!(expected.stop, Some(Stop::Unmodelled { .. }))
+            {
+                break input;
+            }
+            if is_last {
+                break fallback.unwrap_or(input);
+            }
+
+            if attempt == FEW_ATTEMPTS {
+                recipe.exec = None;
+            }
+            if recipe.spread == Spread::AllAxes {
+                recipe.spread = Spread::AxesRead;
+                recipe.workgroup = self.workgroup(target, launch_size, recipe.spread);
+            } else if expected.is_misaligned && !recipe.sizes.are_aligned {
+                recipe.sizes.are_aligned = true;
+                self.needs_aligned_sizes = true;
+            } else if recipe.workgroups.is_far() && (is_idle || blames_most(&input)) {
+                recipe.workgroups.bring_nearer();
+            } else {
+                if expected.raced || are_values_tame {
+                    race = if expected.raced { expected.undefined.clone() } else { None };
+                    launch_size = self.shrink(target, &mut recipe, launch_size);
+                }
+                redraw(&mut recipe, &input, attempt);
+            }
+            if is_defined(expected) {
+                fallback = Some(input);
+            }
+        };
+        if is_defined(&input.expected) && launch_size != self.launch_size {
+            self.launch_size = launch_size;
+            self.race = race;
+        }
+        input
+    }
+
+    /// Runs a recipe whose launch and pins must stay.
+    pub(super) fn mend_steered(&mut self, target: SurveyedKernel, mut recipe: Recipe, deadline: Deadline) -> Input {
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            let input = self.run(target, recipe, self.limit(deadline));
+            let expected = &input.expected;
+            if expected.undefined.is_none() || attempt == FEW_ATTEMPTS {
+                return input;
+            }
+            recipe = input.recipe.clone();
+            if expected.is_misaligned && !recipe.are_pins_aligned {
+                recipe.are_pins_aligned = true;
+            } else if expected.raced && input.workgroups() > 1 {
+                recipe.workgroups.keep_last();
+            } else if expected.raced || expected.blamed.is_empty() {
+                return input;
+            } else {
+                expected.blamed.iter().for_each(|&item| *recipe.redraws.entry(item).or_default() += 1);
+            }
+        }
+    }
+
+    /// The work that one attempt may do.
+    pub(super) fn limit(&self, deadline: Deadline) -> Work {
+        let (least, workgroups) = LATER_EFFORT;
+        let effort = self.workgroup_effort.map_or(FIRST_EFFORT, |effort| least.max(workgroups * effort));
+        Work { steps: self.step_limit, effort, deadline }
+    }
+
+    /// Gives a recipe fewer work-items, and returns its new size.
+    fn shrink(&self, target: SurveyedKernel, recipe: &mut Recipe, launch_size: LaunchSize) -> LaunchSize {
+        recipe.workgroups.keep_last();
+        // Matrix instructions need whole waves.
+        let smaller = if target.survey.has_matrices { LaunchSize::OneWorkgroup } else { launch_size.smaller() };
+        recipe.workgroup = self.workgroup(target, smaller, Spread::AxesRead);
+        smaller
+    }
+}
+
+fn suspects_shape(input: &Input, are_values_tame: bool) -> bool {
+    let expected = &input.expected;
+    let stays_undefined = expected.undefined.is_some() && are_values_tame;
+    input.recipe.spread == Spread::AxesRead && (expected.raced || stays_undefined || input.stores.has_undef())
+}
+
+fn blames_most(failed: &Input) -> bool {
+    failed.expected.blamed.is_empty() || 2 * failed.expected.blamed.len() as u64 > failed.items()
+}
+
+/// Changes the values for the attempt that follows a failed one.
+fn redraw(recipe: &mut Recipe, failed: &Input, attempt: u32) {
+    let expected = &failed.expected;
+    if let Some(Stop::Limit(_)) = expected.stop {
+        recipe.sizes.bound = recipe.sizes.bound.div_ceil(4);
+    }
+    let blames_first = expected.blamed.iter().any(|item| item.in_workgroup() == 0);
+    if blames_most(failed) || (attempt > ATTEMPTS_ON_FIRST_ITEM && blames_first) {
+        // Fewer work-items may cure a race, so every other attempt tries that with the same values.
+        if !expected.raced || attempt.is_multiple_of(2) {
+            recipe.all_redraws += 1;
+        }
+    } else {
+        expected.blamed.iter().for_each(|&item| *recipe.redraws.entry(item).or_default() += 1);
+    }
+}

@@ -1,0 +1,97 @@
+//! The recipes that are tried in turn without regard to what earlier inputs have reached.
+
+use fastrand::Rng;
+
+use super::generator::Generator;
+use super::recipe::{Draw, OnRace, Recipe, Sizes, Style, Variety};
+use super::shapes::{LaunchSize, Placement, Spread};
+use super::{Input, SurveyedKernel};
+
+/// The style of an ordinary input, its bound, its extent and their variety, and which workgroups run.
+const ROWS: [(Style, u64, u64, Variety, Placement); 10] = [
+    (Style::Plain, 64, 64, Variety::Even, Placement::First),
+    (Style::Fractions, 64, 4096, Variety::Even, Placement::Near),
+    (Style::Fractions, 128, 1 << 14, Variety::Scattered, Placement::Far),
+    (Style::Small, 64, 1024, Variety::Ragged, Placement::First),
+    (Style::Plain, 5, 5, Variety::Even, Placement::Near),
+    (Style::Small, 16, 1 << 20, Variety::Scattered, Placement::Far),
+    (Style::Wide, 128, 300, Variety::Ragged, Placement::Near),
+    (Style::Fractions, 2, 2, Variety::Even, Placement::First),
+    (Style::Plain, 32, 1 << 12, Variety::Scattered, Placement::Far),
+    (Style::Small, 9, 32, Variety::Even, Placement::Near),
+];
+/// The first inputs of edges have these styles, with the sizes of this row. The rest have the others in turn.
+const FIRST_EDGE_STYLES: [Style; 2] = [Style::Zeros, Style::Wide];
+const FULL_ROW: usize = 1;
+const EDGE_STYLES: [Style; 3] = [Style::Edges, Style::Mixed, Style::Corners];
+/// A kernel with matrix instructions needs whole tiles, so its bounds are this many times larger.
+const MATRIX_FACTOR: u64 = 4;
+
+impl Generator {
+    /// The ordinary input of this number.
+    pub(super) fn ordinary_recipe(&self, target: SurveyedKernel, number: usize) -> Recipe {
+        let (style, ..) = ROWS[number % ROWS.len()];
+        let is_plain_matrix = style == Style::Plain && target.survey.has_matrices && number < ROWS.len();
+        self.recipe(target, number, if is_plain_matrix { Style::Fractions } else { style })
+    }
+
+    /// The input of this number among those with edge values.
+    ///
+    /// Every other one has the sizes and the pins of an input that was steered into new code, so that edges reach that too.
+    pub(super) fn edge_recipe(&self, target: SurveyedKernel, number: usize, steered: &[&Input]) -> Recipe {
+        let Some(number) = number.checked_sub(FIRST_EDGE_STYLES.len()) else {
+            return self.recipe(target, FULL_ROW, FIRST_EDGE_STYLES[number]);
+        };
+        let recipe = self.recipe(target, number, EDGE_STYLES[number % EDGE_STYLES.len()]);
+        if number.is_multiple_of(2) || steered.is_empty() {
+            return recipe;
+        }
+        let parent = &steered[number / 2 % steered.len()].recipe;
+        Recipe { data_draw: recipe.data_draw, redraws: recipe.redraws, ..parent.clone() }
+    }
+
+    fn recipe(&self, target: SurveyedKernel, number: usize, style: Style) -> Recipe {
+        let (_, bound, extent, variety, placement) = ROWS[number % ROWS.len()];
+        let mut rng = Rng::with_seed(self.seed ^ (self.drawn as u64) << 32);
+        let draw = Draw { seed: rng.u64(..), style };
+        let bound = if target.survey.has_matrices { bound * MATRIX_FACTOR } else { bound };
+        let on_race = self.on_race();
+        let launch_size = if on_race == OnRace::Mend { self.launch_size } else { LaunchSize::OneWorkgroup };
+        // The code may read ids that the IR does not: to keep an alloca in LDS, or by mistake.
+        let is_on_all_axes = self.drawn % 8 == 4 && !target.survey.has_matrices;
+        let spread = if is_on_all_axes { Spread::AllAxes } else { Spread::AxesRead };
+        let workgroup = self.workgroup(target, launch_size, spread);
+        let needs_all_lanes = target.survey.has_matrices || target.survey.has_barriers;
+        let has_mask = target.kernel.call.is_some() && !needs_all_lanes && self.drawn % 4 == 2;
+        Recipe {
+            exec: has_mask.then(|| rng.u64(..)),
+            size_draw: draw,
+            data_draw: draw,
+            sizes: Sizes {
+                bound,
+                extent: extent.max(bound),
+                variety,
+                do_indexes_ascend: self.drawn % 5 == 1,
+                are_aligned: self.needs_aligned_sizes,
+            },
+            workgroup,
+            spread,
+            workgroups: self.workgroups(target, placement, launch_size, &mut rng),
+            pins: Vec::new(),
+            are_pins_aligned: false,
+            avoided: self.avoided.clone(),
+            on_race,
+            keeps_tables: self.drawn.is_multiple_of(2),
+            redraws: Default::default(),
+            all_redraws: 0,
+        }
+    }
+
+    /// Where only one work-item is free of races, two inputs in three have a whole workgroup all the same.
+    fn on_race(&self) -> OnRace {
+        if self.launch_size != LaunchSize::OneWorkItem || self.race.is_none() {
+            return OnRace::Mend;
+        }
+        [OnRace::Mend, OnRace::LoadAlike, OnRace::LeaveOpen][(self.drawn + self.drawn / 3) % 3]
+    }
+}
