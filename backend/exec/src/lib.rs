@@ -34,7 +34,8 @@ mod trace;
 
 pub use emulator::is_same_operation;
 pub use oracle::{
-    Code, Criteria, FrontEndSizes, GcnLine, Judgement, Mismatch, ModuleChecker, Report, StageChecker, Verdict, Version,
+    Code, Criteria, FloatCase, FrontEndSizes, GcnLine, Judgement, Mismatch, ModuleChecker, Report, StageChecker,
+    Unreached, Verdict, Version,
 };
 pub use runtime::launch::{Argument, Buffer, Launch, LaunchError, LaunchPlan, Piece, WrittenLaunch};
 pub use stages::{StagedFunction, UndefPolicy};

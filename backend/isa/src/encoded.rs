@@ -21,4 +21,6 @@ pub struct Refusal {
     /// Counted from 1.
     pub line: usize,
     pub message: String,
+    /// Whether the instruction's fields could hold it as it is written, and only a rule for its operands is broken.
+    pub has_encoding: bool,
 }

@@ -236,6 +236,8 @@ impl BuiltInJudge {
         match judgement.verdict {
             Verdict::Wrong => bisect::Verdict::Bad,
             Verdict::Right => bisect::Verdict::Good,
+            // A variant is asked whether it has the fault, which does not need all of it to run.
+            Verdict::Unknown if judgement.agrees() => bisect::Verdict::Good,
             Verdict::Undefined if self.criteria.despite_undefined => match judgement.differs {
                 Some(true) => bisect::Verdict::Bad,
                 Some(false) => bisect::Verdict::Good,

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, FromArgMatches};
-use gcndbg_exec::{Criteria, LaunchPlan};
+use gcndbg_exec::{Criteria, FloatCase, LaunchPlan};
 use gcndbg_passes::Options;
 use gcndbg_sessions::{Catalogue, Command, Destination, Judge, Session};
 
@@ -140,6 +140,9 @@ pub struct CheckOptions {
     /// Bisect and blame by the differences even where the program is undefined
     #[arg(long)]
     despite_undefined: bool,
+    /// Set faults of these kinds aside: zero-sign, nan, signalling-nan, infinity, denormal, last-place
+    #[arg(long, value_name = "KIND,…", value_delimiter = ',')]
+    ignore: Vec<FloatCase>,
 }
 
 impl CheckOptions {
@@ -149,6 +152,8 @@ impl CheckOptions {
         let mut launch = self.launch.as_deref().map(gcndbg_sessions::read_launch).transpose()?.or(base.launch);
         if self.grid.is_some() || self.workgroup.is_some() {
             let launch = launch.get_or_insert_default();
+            // The file's sample is one of another grid.
+            launch.only.clear();
             launch.grid = self.grid.or(launch.grid);
             launch.workgroup = self.workgroup.or(launch.workgroup);
         }
@@ -159,7 +164,7 @@ impl CheckOptions {
             seed: self.seed.unwrap_or(base.seed),
             step_limit: self.step_limit.unwrap_or(base.step_limit),
             despite_undefined: self.despite_undefined || base.despite_undefined,
-            ignored: base.ignored,
+            ignored: if self.ignore.is_empty() { base.ignored } else { self.ignore.iter().copied().collect() },
         })
     }
 

@@ -163,6 +163,16 @@ impl<'a> Emulator<'a> {
         functions
     }
 
+    /// Whether a line has run with any lane active.
+    pub fn has_run(&self, line: usize) -> bool {
+        self.instructions[line].get().is_some_and(|met| (**met).as_ref().is_ok_and(|each| each.has_run.get()))
+    }
+
+    /// What a line of an entered function does, if it can be read.
+    pub fn operation(&self, line: usize) -> Option<&operation::Operation> {
+        Some(&self.instruction(line)?.as_ref().ok()?.operation)
+    }
+
     /// What the runs so far have taken for granted about the hardware.
     pub fn assumptions(&self) -> BTreeSet<String> {
         let of_instructions =

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use gcndbg_isa::{CodeObject, Refusal};
 
-use super::inputs::Inputs;
+use super::inputs::{Input, Inputs};
 use super::{Criteria, Interrupted, Judgement, Verdict, policy};
 use crate::emulator::{Conditions, Emulator, LoadedKernel};
 use crate::interpreter::{Expected, Program};
@@ -32,11 +32,17 @@ pub struct KernelChecker {
     pub program: Arc<Program>,
     /// What is given of each input. It has been fitted to the kernel.
     pub plan: LaunchPlan,
-    pub step_limit: u64,
-    seed: u64,
+    /// The user's choices, without the launch.
+    pub criteria: Criteria,
     time_limit: Duration,
     /// The inputs so far. What the interpreter makes of them is the same for any code.
-    inputs: Mutex<Option<Inputs>>,
+    inputs: Mutex<Option<KeptInputs>>,
+}
+
+pub struct KeptInputs {
+    pub inputs: Inputs,
+    /// The last input that has shown a fault, with its number. It is likely to show it in the next compilation too.
+    pub suspect: Option<(usize, Arc<Input>)>,
 }
 
 impl KernelChecker {
@@ -51,8 +57,7 @@ impl KernelChecker {
             kernel,
             program,
             plan,
-            step_limit: criteria.step_limit,
-            seed: criteria.seed,
+            criteria: Criteria { launch: None, ..criteria.clone() },
             time_limit,
             inputs: Mutex::default(),
         }
@@ -69,8 +74,8 @@ impl KernelChecker {
 
     /// A buffer argument as the interpreter leaves it on the first input, unless that run is undefined or stops early.
     pub fn interpreter_result(&self, argument: usize) -> Result<Vec<u8>, String> {
-        let expected = self.new_inputs().get(0, &self.program, &self.kernel, self.deadline());
-        let expected = &expected.as_ref().ok_or("there is no input")?.expected;
+        let input = self.new_inputs().get(0, &self.program, &self.kernel, self.deadline());
+        let expected = &input.as_ref().ok_or("there is no input")?.expected;
         match (&expected.undefined, &expected.stop) {
             (Some(why), _) => Err(why.clone()),
             (None, Some(stop)) => Err(format!("the run has ended with {stop:?}")),
@@ -95,9 +100,9 @@ impl KernelChecker {
     pub fn conditions(&self, expected: &Expected, garbage: u64) -> Conditions {
         let ample = expected.spent.steps.saturating_mul(INSTRUCTIONS_PER_STEP).saturating_add(SPARE_INSTRUCTIONS);
         Conditions {
-            seed: self.seed ^ (garbage % GARBAGE_PATTERNS).wrapping_mul(SEED_MULTIPLIER),
+            seed: self.criteria.seed ^ (garbage % GARBAGE_PATTERNS).wrapping_mul(SEED_MULTIPLIER),
             approximation: None,
-            step_limit: ample.min(self.step_limit.saturating_mul(MOST_STEP_LIMITS)),
+            step_limit: ample.min(self.criteria.step_limit.saturating_mul(MOST_STEP_LIMITS)),
             deadline: self.deadline(),
         }
     }
@@ -105,9 +110,18 @@ impl KernelChecker {
     fn judge_loaded(&self, loaded: &LoadedKernel, refusals: &[Refusal], interrupted: Interrupted) -> Judgement {
         let emulator = Emulator::new(loaded);
         let mut judgement = self.judge_in_time(&emulator, interrupted);
-        if let Some(why) = first_refusal(&emulator, refusals) {
-            // What was run is not what any GPU would run, so neither a match nor a difference says anything.
-            return Judgement::new(Verdict::Unknown, why);
+        let refused = refused_lines(&emulator, refusals);
+        // What was run is not what any GPU would run, so a match says nothing. Nor does a difference, unless the lines
+        // have an encoding.
+        let stands = judgement.verdict == Verdict::Wrong && refused.iter().all(|(_, refusal)| refusal.has_encoding);
+        match refused.first() {
+            Some((label, refusal)) if stands => {
+                judgement.reason += &format!(". Also, {label} is invalid: {}", refusal.message)
+            }
+            Some((label, refusal)) => {
+                return Judgement::new(Verdict::Unknown, format!("{label} cannot be encoded: {}", refusal.message));
+            }
+            None => {}
         }
         let coverage = emulator.coverage();
         judgement.instructions_reached = coverage.reached;
@@ -119,7 +133,7 @@ impl KernelChecker {
     fn judge_in_time(&self, emulator: &Emulator, interrupted: Interrupted) -> Judgement {
         let mut kept = self.inputs.lock().unwrap_or_else(PoisonError::into_inner);
         let deadline = self.deadline();
-        let inputs = kept.get_or_insert_with(|| self.new_inputs());
+        let inputs = kept.get_or_insert_with(|| KeptInputs { inputs: self.new_inputs(), suspect: None });
         let judgement = policy::judge(self, emulator, inputs, deadline, interrupted);
         if !deadline.has_passed() {
             return judgement;
@@ -131,18 +145,18 @@ impl KernelChecker {
     }
 
     fn new_inputs(&self) -> Inputs {
-        let criteria = Criteria { seed: self.seed, step_limit: self.step_limit, ..Criteria::default() };
-        Inputs::new(&self.program, &self.kernel, self.plan.clone(), &criteria)
+        Inputs::new(&self.program, &self.kernel, self.plan.clone(), &self.criteria)
     }
 }
 
-/// Names the first instruction that the assembler has refused, of all in the functions that were entered.
-fn first_refusal(emulator: &Emulator, refusals: &[Refusal]) -> Option<String> {
+/// The instructions that the assembler has refused in the functions that were entered, each with its label.
+fn refused_lines<'a>(emulator: &Emulator, refusals: &'a [Refusal]) -> Vec<(String, &'a Refusal)> {
     if refusals.is_empty() {
-        return None;
+        return Vec::new();
     }
-    emulator.entered_functions().into_iter().flatten().find_map(|line| {
+    let refused = |line: usize| {
         let refusal = refusals.iter().find(|refusal| refusal.line == emulator.kernel.code.lines[line].number)?;
-        Some(format!("{} cannot be encoded: {}", emulator.kernel.label(line), refusal.message))
-    })
+        Some((emulator.kernel.label(line), refusal))
+    };
+    emulator.entered_functions().into_iter().flatten().filter_map(refused).collect()
 }

@@ -14,6 +14,7 @@ mod approximation;
 mod code;
 mod compare;
 mod criteria;
+mod fault;
 mod float_case;
 mod function;
 mod inputs;
@@ -21,7 +22,9 @@ mod kernel_checker;
 mod module_checker;
 mod outcome;
 mod policy;
+mod reach;
 mod report;
+mod runs;
 mod selection;
 mod stage_checker;
 
@@ -29,7 +32,7 @@ pub use self::code::Code;
 pub use self::criteria::{Criteria, FrontEndSizes};
 pub use self::float_case::{FloatCase, FloatCases};
 pub use self::module_checker::ModuleChecker;
-pub use self::report::{GcnLine, Judgement, Mismatch, Report, Verdict};
+pub use self::report::{GcnLine, Judgement, Mismatch, Report, Unreached, Verdict};
 pub use self::stage_checker::{StageChecker, Version};
 
 /// Says whether the user has cancelled the check. It is asked between inputs.

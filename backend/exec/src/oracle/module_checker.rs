@@ -88,7 +88,7 @@ impl ModuleChecker {
         let text_only = OnceLock::new();
         let is_text_right = |checker: &KernelChecker| {
             let text = text_only.get_or_init(|| Code::from(code.text).load(&self.unit.module));
-            text.as_ref().is_ok_and(|text| checker.judge(text, &[], interrupted).verdict == Verdict::Right)
+            text.as_ref().is_ok_and(|text| checker.judge(text, &[], interrupted).agrees())
         };
         let judge = |ChosenKernel { name, checker, .. }: &ChosenKernel| {
             let checker = match checker {

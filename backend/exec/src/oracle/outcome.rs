@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
-use super::compare::{Comparison, compare, with_picks_of};
+use super::compare::{Comparison, Standard, compare, with_picks_of};
 use crate::checks;
 use crate::emulator::{Conditions, Emulator, Observer, Run};
-use crate::interpreter::{Expected, Program};
+use crate::interpreter::Expected;
 use crate::runtime::stop::{Limit, Stop};
 use crate::stages::StagedCode;
 
@@ -92,7 +92,7 @@ impl Display for Obstacle {
 ///
 /// `staged_code` takes the place of some functions' final code. What the comparison takes for granted is added to `assumptions`.
 pub fn run_code(
-    program: &Program,
+    standard: Standard,
     emulator: &Emulator,
     staged_code: Option<&StagedCode>,
     expected: &Expected,
@@ -115,8 +115,8 @@ pub fn run_code(
             RunOutcome::Unfinished(Obstacle::CodeLimit { limit, ir_steps: expected.spent.steps })
         }
         None => {
-            let narrowed = with_picks_of(&memory, program, emulator.kernel.signature, expected);
-            let comparison = compare(program, emulator.kernel, narrowed.as_ref().unwrap_or(expected), &memory);
+            let narrowed = with_picks_of(&memory, standard.program, emulator.kernel.signature, expected);
+            let comparison = compare(standard, emulator.kernel, narrowed.as_ref().unwrap_or(expected), &memory);
             assumptions.extend(comparison.assumptions.iter().map(|&assumption| assumption.into()));
             RunOutcome::of_comparison(comparison)
         }

@@ -5,156 +5,86 @@
 //!
 //! | If | The verdict is |
 //! |---|---|
-//! | On some input the code faults, or leaves a value that the IR does not allow | `wrong`, and no more are tried |
+//! | On some input the code faults, or leaves a value that the IR does not allow | `wrong`, for the most ordinary [fault](super::fault) |
 //! | On some input the IR or the code needs what is not modelled, or the code is invalid or never ends | `unknown` |
-//! | Over three inputs are undecided for each that agrees | `unknown` |
+//! | Over three inputs are undecided for each that agrees, or over two of the ordinary ones | `unknown` |
 //! | No input could be compared, and the IR traps or runs on without being undefined | `unknown` |
-//! | No input could be compared, and the IR is undefined on them | `undefined` |
-//! | Under 10% of the code has run, or the IR has stores and none has run | `unknown` |
+//! | The IR is undefined on all inputs, or on all on which it stores something | `undefined` |
+//! | The inputs that agree fall short of the kernel's [reach](super::reach) | `unknown` |
 //! | Otherwise | `right` |
 //!
 //! An input is undecided if the results differ and the IR may yet allow that, as when it has branched on a value that it
-//! leaves open, since the interpreter follows only one way. [`approximation`] says what the error of `v_rcp_f32` and its kin
-//! does to a run.
+//! leaves open, since the interpreter follows only one way. [`approximation`](super::approximation) says what the error of
+//! `v_rcp_f32` and its kin does to a run.
 //!
-//! `right` is evidence and no proof: a fault that needs one exact value may never be drawn. A time limit, or an instruction
-//! that cannot be encoded, overrides all of this with `unknown`, in the [`KernelChecker`].
+//! `right` is evidence and no proof: a fault that needs one exact value in the midst of a block may never be drawn. A time
+//! limit, or an instruction that cannot be encoded, overrides all of this with `unknown`, in the [`KernelChecker`].
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::compare::Comparison;
-use super::inputs::Inputs;
-use super::kernel_checker::{GARBAGE_PATTERNS, KernelChecker};
-use super::outcome::{Difference, Obstacle, RunOutcome, run_code};
-use super::{Interrupted, Judgement, Verdict, approximation};
-use crate::emulator::{Conditions, Coverage, Emulator};
+use super::fault::Fault;
+use super::inputs::{Input, Inputs};
+use super::kernel_checker::{KeptInputs, KernelChecker};
+use super::outcome::{Difference, Obstacle, RunOutcome};
+use super::reach::{self, Reach};
+use super::runs::Runs;
+use super::{FloatCases, Interrupted, Judgement, Verdict};
+use crate::emulator::Emulator;
 use crate::interpreter::Expected;
 use crate::runtime::launch::Launch;
 use crate::runtime::stop::{Deadline, Stop};
 use crate::text::{self, count};
 
-const LEAST_PERCENT_REACHED: usize = 10;
-const MOST_UNDECIDED_PER_AGREEMENT: usize = 3;
-/// A given input of fewer steps is run with each pattern of garbage. So a generated input that has failed with one of
-/// them fails again when it is read from a launch file.
-const CHEAP_RUN_STEPS: u64 = 200_000;
-
-/// The runs of one piece of code, and what they have shown so far.
-struct Runs<'a> {
-    checker: &'a KernelChecker,
-    emulator: &'a Emulator<'a>,
-    /// How many inputs the code agrees on, and the number of the first.
-    agreements: usize,
-    first_agreement: Option<usize>,
-    /// Whether the IR has stored anything on one of those.
-    has_stored: bool,
-    /// The reason for each undecided input.
-    undecided: Vec<String>,
-    first_obstacle: Option<Obstacle>,
-    assumptions: BTreeSet<String>,
-}
+/// How many inputs may be undecided for each that agrees: of all, and of the ordinary ones.
+const MOST_UNDECIDED: usize = 3;
+const MOST_ORDINARY_UNDECIDED: usize = 2;
 
 /// Runs the emulator's kernel on the inputs, drawing more as it needs them, and gives the verdict.
 pub fn judge<'a>(
     checker: &'a KernelChecker,
     emulator: &'a Emulator<'a>,
-    inputs: &mut Inputs,
+    kept: &mut KeptInputs,
     deadline: Deadline,
     interrupted: Interrupted,
 ) -> Judgement {
+    let KeptInputs { inputs, suspect } = kept;
     let mut runs = Runs::new(checker, emulator);
+    if let Some((number, input)) = suspect.clone()
+        && let RunOutcome::Differs(difference) = runs.run(number, &input.expected)
+    {
+        return runs.wrong(Fault { number, input, difference });
+    }
+    let mut plainest = None::<Fault>;
     for number in 0.. {
         if interrupted() || deadline.has_passed() {
             return Judgement::new(Verdict::Unknown, "the check was interrupted");
         }
         let Some(input) = inputs.get(number, &checker.program, &checker.kernel, deadline) else { break };
-        let expected = &input.expected;
-        if let Some(difference) = runs.add(number, expected) {
-            return runs.wrong(number, expected, difference);
+        let Some(difference) = runs.add(number, &input) else { continue };
+        let known = plainest.as_ref().map_or(FloatCases::new(), Fault::cases);
+        let fault = Fault { number, input, difference }.made_plain(&known, &mut runs, inputs, deadline);
+        plainest = plainest.into_iter().chain(fault).min_by_key(|fault| fault.cases().last().copied());
+        if plainest.as_ref().is_some_and(|fault| fault.cases().is_empty()) {
+            break;
         }
     }
-    runs.conclude(inputs)
+    let Some(fault) = plainest else { return runs.conclude(inputs) };
+    *suspect = Some((fault.number, Arc::clone(&fault.input)));
+    runs.wrong(fault)
 }
 
-impl<'a> Runs<'a> {
-    fn new(checker: &'a KernelChecker, emulator: &'a Emulator<'a>) -> Self {
-        Self {
-            checker,
-            emulator,
-            agreements: 0,
-            first_agreement: None,
-            has_stored: false,
-            undecided: Vec::new(),
-            first_obstacle: None,
-            assumptions: BTreeSet::new(),
-        }
-    }
-
-    /// Runs the input of this number, if the IR is defined on it and ends. Returns how the code is wrong on it, if it is.
-    fn add(&mut self, number: usize, expected: &Expected) -> Option<Difference> {
-        if expected.undefined.is_some() {
-            return None;
-        }
-        let outcome = match &expected.stop {
-            None => self.run(number, expected),
-            Some(Stop::Unmodelled { what }) => RunOutcome::Unfinished(Obstacle::Unmodelled { what: what.clone() }),
-            Some(_) => return None,
-        };
-        match outcome {
-            RunOutcome::Differs(difference) => return Some(difference),
-            RunOutcome::Agrees => {
-                self.agreements += 1;
-                self.first_agreement.get_or_insert(number);
-                self.has_stored |= expected.has_stored();
-            }
-            RunOutcome::Undecided(why) => self.undecided.push(why),
-            RunOutcome::Unfinished(obstacle) => {
-                self.first_obstacle.get_or_insert(obstacle);
-            }
-        }
-        None
-    }
-
-    /// Runs the code on one input, with one pattern of garbage or with each.
-    fn run(&mut self, number: usize, expected: &Expected) -> RunOutcome {
-        let is_cheap = expected.spent.steps < CHEAP_RUN_STEPS;
-        let tries_all = self.is_input_given() && is_cheap;
-        for turn in 0..GARBAGE_PATTERNS {
-            // Of the lanes that store to one address, an even and an odd pattern let different ones win.
-            let needed = if self.emulator.has_chosen_among_lanes.get() { 2 } else { 1 };
-            if turn >= needed && !tries_all {
-                break;
-            }
-            let conditions = self.checker.conditions(expected, number as u64 + turn);
-            match approximation::run(self.emulator, expected, conditions, |each| self.run_once(expected, each)) {
-                RunOutcome::Agrees => {}
-                RunOutcome::Differs(difference) => {
-                    let excuse = Self::excuse(expected);
-                    return excuse.map_or(RunOutcome::Differs(difference), RunOutcome::Undecided);
-                }
-                other => return other,
-            }
-        }
-        RunOutcome::Agrees
-    }
-
-    fn run_once(&mut self, expected: &Expected, conditions: Conditions) -> RunOutcome {
-        run_code(&self.checker.program, self.emulator, None, expected, conditions, &mut self.assumptions)
-    }
-
-    /// Why a difference on this input proves nothing, if that is so.
-    fn excuse(expected: &Expected) -> Option<String> {
-        let choice = expected.open_choice.as_ref()?;
-        expected.undefined.is_none().then(|| format!("the results differ, but {choice}"))
-    }
-
-    fn wrong(self, number: usize, expected: &Expected, difference: Difference) -> Judgement {
+impl Runs<'_> {
+    fn wrong(self, fault: Fault) -> Judgement {
+        let kinds = fault.cases();
+        let Fault { number, input, difference } = fault;
         let mut reason = difference.reason();
-        if !self.is_input_given() {
-            reason += &format!(", on generated input {}{}", number + 1, self.guessed_workgroup(expected));
+        if !self.checker.plan.is_complete() {
+            reason += &format!(", on generated input {}{}", number + 1, self.guessed_workgroup(&input.expected));
         }
-        let inputs = self.agreements + 1;
-        Judgement { inputs, ..self.about_input(Verdict::Wrong, reason, expected, difference.comparison) }
+        let inputs = self.agreements.len() + 1;
+        Judgement { inputs, kinds, ..self.about_input(Verdict::Wrong, reason, &input.expected, difference.comparison) }
     }
 
     /// The verdict once all inputs have been run, and none has shown the code to be wrong.
@@ -164,46 +94,72 @@ impl<'a> Runs<'a> {
             self.assumptions
                 .insert(format!("the workgroup is {shape}, the first shape found in which the IR is defined"));
         }
-        let Coverage { reached, total } = self.emulator.coverage();
-        let tried = format!(
-            "{}, which reached {reached} of its {} ({}%)",
-            count(self.agreements, "input"),
-            count(total, "instruction"),
-            100 * reached / total.max(1)
-        );
         let mut judgement = if let Some(obstacle) = &self.first_obstacle {
             Judgement::new(Verdict::Unknown, obstacle.to_string())
-        } else if self.undecided.len() > MOST_UNDECIDED_PER_AGREEMENT * self.agreements {
-            Judgement::new(Verdict::Unknown, &self.undecided[0])
-        } else if self.agreements == 0 {
-            return self
-                .without_a_defined_input(&inputs.drawn().iter().map(|input| &input.expected).collect::<Vec<_>>());
-        } else if 100 * reached < LEAST_PERCENT_REACHED * total {
-            Judgement::new(Verdict::Unknown, format!("almost nothing ran on {tried}"))
-        } else if inputs.survey.has_stores && !self.has_stored {
-            Judgement::new(Verdict::Unknown, format!("it stored nothing on {tried}"))
+        } else if let Some(why) = self.prevailing_doubt() {
+            Judgement::new(Verdict::Unknown, why)
+        } else if self.agreements.is_empty() {
+            return self.without_a_defined_input(inputs.drawn());
+        } else if let Some(number) = self.undefined_where_it_stores(inputs) {
+            return self.undefined(number, &inputs.drawn()[number].expected, "that stores anything ");
         } else {
-            if let Some(why) = self.undecided.first() {
-                let others = count(self.undecided.len(), "other input");
-                self.assumptions.insert(format!("{others} could not be decided, as in: {why}"));
-            }
-            Judgement::new(Verdict::Right, format!("the code agrees with the IR on {tried}"))
+            self.of_reach(Reach::of(&self, inputs))
         };
-        judgement.inputs = self.agreements;
-        judgement.launch = self.first_agreement.map(|number| self.launch_of(&inputs.drawn()[number].expected));
+        judgement.inputs = self.agreements.len();
+        judgement.launch = self.agreements.first().map(|input| self.launch_of(&input.expected));
         judgement.assumptions = self.assumptions;
         judgement
     }
 
-    fn without_a_defined_input(self, drawn: &[&Expected]) -> Judgement {
-        let mut not_undefined = drawn.iter().filter(|expected| expected.undefined.is_none());
-        let stop = not_undefined.find_map(|expected| expected.stop.as_ref());
-        let undefined =
-            drawn.iter().enumerate().filter_map(|(number, expected)| Some((number, expected.undefined.as_ref()?)));
+    /// Why inputs are undecided, if they are too many for the others to count.
+    fn prevailing_doubt(&self) -> Option<&str> {
+        let ordinary_agreements = self.agreements.iter().filter(|input| input.is_ordinary()).count();
+        let ordinary: Vec<_> = self.undecided.iter().filter(|(input, _)| input.is_ordinary()).collect();
+        let prevails = ordinary.len() > MOST_ORDINARY_UNDECIDED * ordinary_agreements
+            || self.undecided.len() > MOST_UNDECIDED * self.agreements.len();
+        let (_, why) = self.undecided.first()?;
+        prevails.then_some(why)
+    }
+
+    /// The number of an undefined input that gets further than all defined ones, if those store nothing.
+    fn undefined_where_it_stores(&self, inputs: &Inputs) -> Option<usize> {
+        let has_stored = self.agreements.iter().any(|input| input.expected.has_stored());
+        if has_stored || !inputs.survey.has_stores || !self.undecided.is_empty() {
+            return None;
+        }
+        let reached: BTreeSet<_> = self.agreements.iter().flat_map(|input| input.expected.coverage.blocks()).collect();
+        inputs.drawn().iter().map(|input| &input.expected).position(|expected| {
+            let gets_further =
+                expected.has_stored() || expected.coverage.blocks().any(|block| !reached.contains(&block));
+            expected.undefined.is_some() && gets_further
+        })
+    }
+
+    /// The verdict on code that agrees with the IR wherever that could be decided.
+    fn of_reach(&self, Reach { shortfall, unreached, not_checked }: Reach) -> Judgement {
+        let coverage = self.emulator.coverage();
+        let agrees = format!(
+            "the code agrees with the IR on {}, which reached {} of its {} ({}%)",
+            count(self.agreements.len(), "input"),
+            coverage.reached,
+            count(coverage.total, "instruction"),
+            100 * coverage.reached / coverage.total.max(1)
+        );
+        let judgement = match shortfall {
+            Some(shortfall) => Judgement::new(Verdict::Unknown, format!("{shortfall}. Otherwise {agrees}")),
+            None => Judgement::new(Verdict::Right, agrees),
+        };
+        Judgement { differs: Some(false), unreached, not_checked, ..judgement }
+    }
+
+    fn without_a_defined_input(self, drawn: &[Arc<Input>]) -> Judgement {
+        let all = || drawn.iter().map(|input| &input.expected);
+        let stop = all().filter(|expected| expected.undefined.is_none()).find_map(|expected| expected.stop.as_ref());
+        let undefined = all().enumerate().filter(|(_, expected)| expected.undefined.is_some());
         // Only a run that has ended has results to compare.
-        let best_undefined = undefined.min_by_key(|&(number, _)| drawn[number].stop.is_some());
+        let best_undefined = undefined.min_by_key(|(_, expected)| expected.stop.is_some());
         let reason = match (stop, best_undefined) {
-            (None, Some((number, why))) => return self.undefined(number, &drawn[number], why),
+            (None, Some((number, expected))) => return self.undefined(number, expected, ""),
             (Some(Stop::Trap { at }), _) => format!("the IR traps at {at}"),
             (Some(Stop::Limit(limit)), _) => Obstacle::IrLimit(*limit).to_string(),
             _ => "no input could be run".into(),
@@ -212,11 +168,14 @@ impl<'a> Runs<'a> {
     }
 
     /// The code is run on the undefined input all the same, since its differences are what the user has to go on.
-    fn undefined(mut self, number: usize, expected: &Expected, why: &str) -> Judgement {
-        let mut reason = if self.is_input_given() {
+    ///
+    /// `which` narrows down the inputs that are undefined.
+    fn undefined(mut self, number: usize, expected: &Expected, which: &str) -> Judgement {
+        let why = expected.undefined.as_deref().unwrap_or_default();
+        let mut reason = if self.checker.plan.is_complete() {
             why.to_owned()
         } else {
-            format!("no defined input was found. On one{}, {why}", self.guessed_workgroup(expected))
+            format!("no defined input {which}was found. On one{}, {why}", self.guessed_workgroup(expected))
         };
         let outcome = expected.stop.is_none().then(|| self.run(number, expected));
         let differs = match outcome {
@@ -241,6 +200,7 @@ impl<'a> Runs<'a> {
             mismatch_count: comparison.mismatch_count,
             summaries: comparison.summaries,
             launch: Some(self.launch_of(expected)),
+            not_checked: reach::never_checked(self.checker),
             assumptions: self.assumptions,
             ..Judgement::new(verdict, reason)
         }
@@ -248,10 +208,6 @@ impl<'a> Runs<'a> {
 
     fn launch_of(&self, expected: &Expected) -> Launch {
         expected.launch.clone().with_numbers(&self.checker.kernel)
-    }
-
-    fn is_input_given(&self) -> bool {
-        self.checker.plan.is_complete()
     }
 
     /// A clause that names the input's workgroup. It is empty if that was given.

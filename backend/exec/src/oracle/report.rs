@@ -1,12 +1,14 @@
 //! Verdicts, as data and in words.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 
 use gcndbg_passes::{Name, names};
 use serde::{Deserialize, Serialize};
 
 use super::compare::Summary;
+use super::{FloatCase, FloatCases};
 use crate::runtime::launch::Launch;
 use crate::text;
 
@@ -49,7 +51,10 @@ pub struct Judgement {
     pub mismatch_count: usize,
     /// A summary of all mismatches, for each buffer and type.
     pub summaries: Vec<Summary>,
-    /// For `undefined`: whether the code did other than the interpreter, if it could be run.
+    /// For `wrong`: the special cases of floats that the fault is confined to. Most faults have none.
+    pub kinds: FloatCases,
+    /// Whether the code did other than the interpreter: for `undefined` if it could be run, and for an `unknown` that only
+    /// lacks inputs.
     #[serde(skip)]
     pub differs: Option<bool>,
     /// Whether the code is wrong as it is encoded, though its text is right.
@@ -60,11 +65,27 @@ pub struct Judgement {
     /// How many instructions the functions that were entered have, and how many of those have run.
     pub instructions: usize,
     pub instructions_reached: usize,
+    /// What no input has run, and is not shown to be unreachable.
+    pub unreached: Vec<Unreached>,
+    /// Where a fault would go unseen, each as a phrase.
+    pub not_checked: Vec<String>,
     /// What the verdict takes for granted, each as a clause.
     pub assumptions: BTreeSet<String>,
     /// The input that the verdict is about, or the first that was right.
     #[serde(skip)]
     pub launch: Option<Launch>,
+}
+
+/// A block of the IR, or a stretch of the code, that has never run.
+#[derive(Debug, Clone, Serialize)]
+pub struct Unreached {
+    pub function: Name,
+    /// The block's name in the IR, which may be empty. A stretch of code has none.
+    pub block: Option<Name>,
+    /// The lines of the assembly, counted from 1. A block has none.
+    pub lines: Vec<usize>,
+    /// What it is, in words.
+    pub text: String,
 }
 
 /// An aligned dword whose value the IR does not allow.
@@ -82,6 +103,8 @@ pub struct Mismatch {
     pub r#type: String,
     pub expected_value: String,
     pub actual_value: String,
+    /// The special case of floats that explains it, if one does.
+    pub kind: Option<FloatCase>,
     /// The global id of the work-item that stores it.
     pub work_item: Vec<u32>,
     /// The last instruction that has stored there in the code, and in the IR.
@@ -122,6 +145,16 @@ impl Judgement {
         Self { verdict, reason: reason.into(), ..Self::default() }
     }
 
+    /// Whether the code has agreed with the IR on all inputs, even if those were too few for `right`.
+    pub fn agrees(&self) -> bool {
+        self.verdict == Verdict::Right || (self.verdict == Verdict::Unknown && self.differs == Some(false))
+    }
+
+    /// The greater it is, the sooner a user wants to hear of it.
+    fn gravity(&self) -> (Verdict, Reverse<Option<FloatCase>>) {
+        (self.verdict, Reverse(self.kinds.last().copied()))
+    }
+
     /// As in "wrong: @scale: …".
     pub fn headline(&self) -> String {
         let kernel = self.kernel.as_ref().map_or(String::new(), |name| format!("{}: ", names::readable(name)));
@@ -134,9 +167,15 @@ impl Report {
         Self { worst: Judgement::new(verdict, reason), kernels: Vec::new(), code: String::new() }
     }
 
+    /// The lines of the assembly that some kernel's inputs have not run, counted from 1.
+    pub fn unreached_lines(&self) -> BTreeSet<usize> {
+        let unreached = self.kernels.iter().flat_map(|kernel| &kernel.unreached);
+        unreached.flat_map(|each| &each.lines).copied().collect()
+    }
+
     pub(super) fn of(kernels: Vec<Judgement>) -> Self {
         // Of equally bad kernels, this picks the first.
-        match kernels.iter().rev().max_by_key(|kernel| kernel.verdict).cloned() {
+        match kernels.iter().rev().max_by_key(|kernel| kernel.gravity()).cloned() {
             Some(worst) => Self { worst, kernels, code: String::new() },
             None => Self::without_kernels(Verdict::Unknown, "the module has no kernel or function with code"),
         }
@@ -151,13 +190,29 @@ impl Display for Report {
         }
         self.worst.details(f)?;
         if self.kernels.len() > 1 {
-            writeln!(f, "\nThe other kernels:")?;
+            writeln!(f, "\nThe others:")?;
         }
-        self.kernels
-            .iter()
-            .filter(|other| other.kernel != self.worst.kernel)
-            .try_for_each(|other| writeln!(f, "  {}", other.headline()))
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for other in self.kernels.iter().filter(|other| other.kernel != self.worst.kernel) {
+            groups.entry((Reverse(other.gravity()), &other.kinds)).or_default().push(other);
+        }
+        for ((_, kinds), kernels) in groups {
+            if kinds.is_empty() {
+                kernels.iter().try_for_each(|kernel| writeln!(f, "  {}", kernel.headline()))?;
+                continue;
+            }
+            writeln!(f, "  {} wrong, but only {}", kernels.len(), confined_to(kinds))?;
+            let mut names = kernels.iter().filter_map(|kernel| kernel.kernel.as_deref());
+            names.try_for_each(|name| writeln!(f, "    {}", names::readable(name)))?;
+        }
+        Ok(())
     }
+}
+
+/// As in "for denormals, which --ignore denormal sets aside".
+fn confined_to(kinds: &FloatCases) -> String {
+    let names: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
+    format!("for {}, which --ignore {} sets aside", FloatCase::list(kinds), names.join(","))
 }
 
 impl Display for Judgement {
@@ -170,6 +225,9 @@ impl Display for Judgement {
 impl Judgement {
     /// All that follows the headline.
     fn details(&self, f: &mut Formatter) -> fmt::Result {
+        if !self.kinds.is_empty() {
+            writeln!(f, "It has been seen only {}.", confined_to(&self.kinds))?;
+        }
         if self.mismatch_count > 1 {
             self.summaries.iter().try_for_each(|summary| write!(f, "\n{summary}"))?;
         }
@@ -177,11 +235,21 @@ impl Judgement {
         if self.mismatch_count > MOST_SHOWN {
             writeln!(f, "\n  … and {}", text::count(self.mismatch_count - MOST_SHOWN, "more dword"))?;
         }
-        if !self.assumptions.is_empty() {
-            writeln!(f, "\nThis rests on:")?;
-        }
-        self.assumptions.iter().try_for_each(|assumption| writeln!(f, "  {assumption}"))
+        let more = self.unreached.len().checked_sub(MOST_SHOWN + 1).map(|more| format!("… and {} more", more + 1));
+        let unreached = self.unreached.iter().take(MOST_SHOWN).map(|unreached| &unreached.text);
+        write_list(f, "Never run:", unreached.chain(&more))?;
+        write_list(f, "This rests on:", &self.assumptions)?;
+        write_list(f, "Not checked:", &self.not_checked)
     }
+}
+
+/// A list without items has no heading either.
+fn write_list<'a>(f: &mut Formatter, heading: &str, items: impl IntoIterator<Item = &'a String>) -> fmt::Result {
+    let mut items = items.into_iter().peekable();
+    if items.peek().is_some() {
+        writeln!(f, "\n{heading}")?;
+    }
+    items.try_for_each(|item| writeln!(f, "  {item}"))
 }
 
 impl Display for Mismatch {

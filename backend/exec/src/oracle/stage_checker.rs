@@ -15,10 +15,10 @@ use gcndbg_isa::CodeObject;
 use gcndbg_passes::ir::{Module, Unit, Value};
 use rustc_hash::FxHashSet;
 
-use super::compare::compare;
+use super::compare::{Standard, compare};
 use super::kernel_checker::{GARBAGE_PATTERNS, KernelChecker};
 use super::outcome::{Obstacle, RunOutcome, run_code};
-use super::{Code, Judgement, Verdict};
+use super::{Code, FloatCase, FloatCases, Judgement, Verdict};
 use crate::emulator::{Emulator, LoadedKernel, Memory};
 use crate::interpreter::shadow::{LITERAL, Shadow};
 use crate::interpreter::{self, Expected, NoSupply, Program, Stored, Work};
@@ -44,6 +44,8 @@ pub struct StageChecker<'a> {
     final_code: CodeObject<'a>,
     /// What the original IR allows on the input.
     expected: Expected,
+    /// The kinds of difference that are set aside.
+    ignored: FloatCases,
     /// The pattern of garbage with which the final code fails, if it does.
     garbage: u64,
     /// The functions that the final code enters on the input.
@@ -63,20 +65,37 @@ pub enum Version {
 impl<'a> StageChecker<'a> {
     pub(super) fn new(checker: &'a KernelChecker, launch: &Launch, code: Code<'a>) -> Result<Self, String> {
         let launch = launch.fitted(&checker.kernel)?;
-        let limit = Work { steps: checker.step_limit, effort: u64::MAX, deadline: checker.deadline() };
+        let limit = Work { steps: checker.criteria.step_limit, effort: u64::MAX, deadline: checker.deadline() };
         let expected = interpreter::run(&checker.program, &checker.kernel, &launch, &mut NoSupply, limit);
         let final_code = code.load(&checker.program.unit.module).map_err(|error| error.to_string())?;
-        let mut new =
-            Self { checker, final_code, expected, garbage: 0, entered: FxHashSet::default(), only_clobbers: false };
+        let ignored = checker.criteria.ignored.clone();
+        let mut new = Self {
+            checker,
+            final_code,
+            expected,
+            ignored,
+            garbage: 0,
+            entered: FxHashSet::default(),
+            only_clobbers: false,
+        };
 
         let loaded = new.loaded()?;
         let emulator = Emulator::new(&loaded);
-        let failing = (0..GARBAGE_PATTERNS).find(|&garbage| new.run_code(&emulator, None, garbage).differs());
+        let failing = (0..GARBAGE_PATTERNS).find_map(|garbage| match new.run_code(&emulator, None, garbage) {
+            RunOutcome::Differs(difference) => Some((garbage, difference.comparison)),
+            _ => None,
+        });
         let starts: FxHashSet<_> = emulator.entered_functions().into_iter().map(|lines| lines.start).collect();
         let entered = new.final_code.functions.iter().filter(|(start, _)| starts.contains(start));
         new.entered = entered.map(|(_, name)| *name).collect();
-        new.garbage = failing.unwrap_or(0);
         new.only_clobbers = failing.is_none() && new.clobbers()?;
+        if let Some((garbage, comparison)) = failing {
+            new.garbage = garbage;
+            // A step that only loses the sign of a zero is not what leaves a wrong number beside that.
+            if comparison.explaining_cases().is_empty() {
+                new.ignored.insert(FloatCase::ZeroSign);
+            }
+        }
         Ok(new)
     }
 
@@ -161,6 +180,10 @@ impl<'a> StageChecker<'a> {
         }
     }
 
+    fn standard(&self) -> Standard<'_> {
+        Standard { program: &self.checker.program, ignored: &self.ignored }
+    }
+
     /// A stage is not held to what a function must preserve, since the run itself saves registers for it.
     fn loaded(&self) -> Result<LoadedKernel<'_>, String> {
         let mut loaded =
@@ -180,7 +203,7 @@ impl<'a> StageChecker<'a> {
 
     fn run_code(&self, emulator: &Emulator, staged_code: Option<&StagedCode>, garbage: u64) -> RunOutcome {
         let conditions = self.checker.conditions(&self.expected, garbage);
-        run_code(&self.checker.program, emulator, staged_code, &self.expected, conditions, &mut BTreeSet::new())
+        run_code(self.standard(), emulator, staged_code, &self.expected, conditions, &mut BTreeSet::new())
     }
 
     /// Runs the kernel of a later module on the input.
@@ -260,7 +283,7 @@ impl<'a> StageChecker<'a> {
         if let Err(fault) = self.replay_stores(&run, &mut memory, undef_policy) {
             return RunOutcome::of_fault(fault);
         }
-        let mut outcome = RunOutcome::of_comparison(compare(&self.checker.program, loaded, &self.expected, &memory));
+        let mut outcome = RunOutcome::of_comparison(compare(self.standard(), loaded, &self.expected, &memory));
         if let RunOutcome::Differs(difference) = &mut outcome {
             difference.fault = run.undefined;
         }

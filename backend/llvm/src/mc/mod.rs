@@ -19,6 +19,8 @@ use crate::tap;
 const TRUE16_SYNTAX: &str = "real-true16";
 /// How the assembler's complaint about the sources of a VOPD instruction ends.
 const BANK_CONFLICT: &str = "operands must use different VGPR banks";
+/// Its complaint about a matrix instruction whose accumulator is neither its destination nor apart from it.
+const PARTIAL_OVERLAP: &str = "must not partially overlap with dst";
 /// An object holds each zero of a variable, where the text holds only their number.
 const MOST_DATA_MEGABYTES: u64 = 64;
 
@@ -63,7 +65,11 @@ fn assemble(text: &str, triple: &str, processor: &str, wave_size: usize) -> Enco
             Some(Statement::Instruction(instruction)) => !is_too_strict(&refusal.message, instruction, processor),
             _ => false,
         };
-        let errors = assembled.errors.iter().map(|error| Refusal { line: error.line, message: error.message.clone() });
+        let errors = assembled.errors.iter().map(|error| Refusal {
+            line: error.line,
+            message: error.message.clone(),
+            has_encoding: error.message.ends_with(PARTIAL_OVERLAP),
+        });
         let refusals: Vec<_> = errors.filter(is_invalid).collect();
         if refusals.is_empty() {
             return Encoded::TextOnly(format!("LLVM's assembler refuses line {}: {}", first.line, first.message));

@@ -1,8 +1,8 @@
 //! The type of the data that a store writes.
 //!
 //! Front ends pack floats into integers before they store them, as in `store <4 x i32> (bitcast <8 x half> %x)`. So an
-//! integer is followed back through whatever only moves bits, up to the first float. The type only decides how a
-//! mismatch is shown, so a wrong guess changes no verdict.
+//! integer is followed back through whatever only moves bits, up to the first float. The type decides how a mismatch
+//! is shown and what kind it is, so a wrong guess changes a verdict only under `--ignore`.
 
 use std::collections::VecDeque;
 

@@ -24,7 +24,9 @@ pub use self::summary::Summary;
 
 use self::data_type::DataTypes;
 use self::sides::{Agreement, DWORD, Sides};
+use self::summary::WrongElement;
 use super::report::Mismatch;
+use super::{FloatCase, FloatCases};
 use crate::emulator::{LoadedKernel, Memory};
 use crate::interpreter::{Expected, Program};
 use crate::ops::Ty;
@@ -32,12 +34,23 @@ use crate::text;
 
 const MOST_MISMATCHES_LISTED: usize = 4096;
 
+/// What results are held to, besides what the interpreter expects of one input.
+#[derive(Clone, Copy)]
+pub struct Standard<'a> {
+    pub program: &'a Program,
+    /// The kinds of difference that are set aside.
+    pub ignored: &'a FloatCases,
+}
+
 #[derive(Default)]
 pub struct Comparison {
     /// The first dwords that differ. Where the IR has poison, they differ from what the interpreter computed all the same.
     pub mismatches: Vec<Mismatch>,
     pub mismatch_count: usize,
     pub summaries: Vec<Summary>,
+    /// The special cases of floats that explain some of them, and how many are left without one.
+    float_cases: FloatCases,
+    unexplained: usize,
     /// Describes a difference that may or may not be allowed.
     pub undecided: Option<String>,
     /// What had to be taken for granted to allow some difference.
@@ -45,7 +58,8 @@ pub struct Comparison {
 }
 
 /// `memory` is what the code of `loaded` has left, on the launch of `expected`.
-pub fn compare(program: &Program, loaded: &LoadedKernel, expected: &Expected, memory: &Memory) -> Comparison {
+pub fn compare(standard: Standard, loaded: &LoadedKernel, expected: &Expected, memory: &Memory) -> Comparison {
+    let Standard { program, ignored } = standard;
     let mut comparison = Comparison::default();
     let mut types = DataTypes::new(program);
     for (allocation, stored) in &expected.results {
@@ -61,19 +75,45 @@ pub fn compare(program: &Program, loaded: &LoadedKernel, expected: &Expected, me
                 continue;
             }
             let ty = sides.store_at(offset).map_or(Ty::U32, |stored| types.of_store(stored.site));
-            sides.add_wrong_elements(offset, ty, &mut wrong_elements);
-            comparison.mismatch_count += 1;
-            if comparison.mismatches.len() < MOST_MISMATCHES_LISTED {
-                comparison.mismatches.push(sides.mismatch(offset, ty, program, loaded, &expected.launch));
+            let mut elements = sides.wrong_elements(offset, ty);
+            elements.retain(|element| !float_case(element).is_some_and(|case| case.is_among(ignored)));
+            if elements.is_empty() {
+                continue;
             }
+            let case = elements.iter().map(float_case).min().flatten();
+            comparison.add(case, || sides.mismatch(offset, ty, program, loaded, &expected.launch));
+            wrong_elements.extend(elements);
         }
+        // Both dwords of a wider element have named it.
+        wrong_elements.dedup_by_key(|element| (element.index, element.ty));
         let stored_as = |ty| sides.stored_elements(ty, &mut types);
         comparison.summaries.extend(Summary::of_each_type(allocation, &wrong_elements, stored_as));
     }
+    comparison.mismatches.sort_by_key(|mismatch| mismatch.kind);
     comparison
 }
 
+fn float_case(element: &WrongElement) -> Option<FloatCase> {
+    FloatCase::of_difference(element.ty.format()?, [element.expected, element.actual])
+}
+
 impl Comparison {
+    /// The special cases of floats that explain all mismatches. It is empty if they do not.
+    pub fn explaining_cases(&self) -> FloatCases {
+        if self.unexplained == 0 { self.float_cases.clone() } else { FloatCases::new() }
+    }
+
+    /// Those that a special case explains do not crowd out the others.
+    fn add(&mut self, kind: Option<FloatCase>, mismatch: impl FnOnce() -> Mismatch) {
+        let alike = if kind.is_some() { self.mismatch_count - self.unexplained } else { self.unexplained };
+        if alike < MOST_MISMATCHES_LISTED {
+            self.mismatches.push(Mismatch { kind, ..mismatch() });
+        }
+        self.mismatch_count += 1;
+        self.unexplained += usize::from(kind.is_none());
+        self.float_cases.extend(kind);
+    }
+
     pub fn summary(&self) -> String {
         format!("the code leaves {} other than the IR allows", text::count(self.mismatch_count, "dword"))
     }

@@ -99,12 +99,13 @@ impl<'a> Sides<'a> {
         self.differing(bytes.clone()).chain(bytes).find_map(|byte| self.stored(byte))
     }
 
-    /// Adds each element of type `ty` that has a differing byte in the dword at this offset.
-    pub fn add_wrong_elements(&self, offset: i64, ty: Ty, wrong: &mut Vec<WrongElement>) {
+    /// Each element of type `ty` that has a differing byte in the dword at this offset.
+    pub fn wrong_elements(&self, offset: i64, ty: Ty) -> Vec<WrongElement> {
         let size = bytes_of(ty);
+        let mut wrong = Vec::<WrongElement>::new();
         for byte in self.differing(offset..offset + DWORD) {
             let index = byte.div_euclid(size);
-            if wrong.last().is_some_and(|last| last.index == index && last.ty == ty) {
+            if wrong.last().is_some_and(|last| last.index == index) {
                 continue;
             }
             wrong.push(WrongElement {
@@ -115,6 +116,7 @@ impl<'a> Sides<'a> {
                 actual: self.actual(index * size, size) & ty.mask(),
             });
         }
+        wrong
     }
 
     /// All the elements that the IR stores with this type, in order.
@@ -154,6 +156,7 @@ impl<'a> Sides<'a> {
             r#type: text::type_name(ty),
             expected_value: elements_in_words(self.expected(shown_start, shown_bytes).bits, shown_bytes, ty),
             actual_value: elements_in_words(self.actual(shown_start, shown_bytes), shown_bytes, ty),
+            kind: None,
             work_item: item.in_grid(launch),
             line: line.map(|line| GcnLine { number: line.number, text: line.text.into() }),
             store: ir_store.map(|store| program.describe(store.site)),
