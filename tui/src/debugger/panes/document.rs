@@ -33,6 +33,8 @@ pub struct Cell {
     pub marks: Vec<Range<usize>>,
     pub anchor: Option<Anchor>,
     pub key: Option<LineKey>,
+    /// Whether it is an instruction that no input of the verdict has run.
+    pub is_unreached: bool,
 }
 
 /// Which line of which listing a cell shows.
@@ -57,7 +59,7 @@ impl Default for Cell {
 
 impl Cell {
     fn new(sign: char, text: &str, anchor: Option<Anchor>, key: Option<LineKey>) -> Self {
-        Self { sign, text: one_line(text), marks: Vec::new(), anchor, key }
+        Self { sign, text: one_line(text), marks: Vec::new(), anchor, key, is_unreached: false }
     }
 }
 
@@ -112,6 +114,7 @@ impl Document {
                 marks: side.marks.clone(),
                 anchor: anchors(key),
                 key: Some(key),
+                is_unreached: false,
             }
         };
         let halves = diff.pairs.iter().map(|pair| {
@@ -162,9 +165,10 @@ impl Document {
         Self { rows, prose: false }
     }
 
-    /// Whether a run of changed rows begins here.
+    /// Whether a run of changed rows, or of unreached ones, begins here.
     pub fn begins_change(&self, row: usize) -> bool {
-        self.rows[row].is_change() && (row == 0 || !self.rows[row - 1].is_change())
+        let stands_out = |row: usize| self.rows[row].is_change() || self.rows[row].cell.is_unreached;
+        stands_out(row) && (row == 0 || !stands_out(row - 1))
     }
 
     /// How many lines have each sign, as in ` +3 -1`. Empty when nothing differs.

@@ -1,20 +1,35 @@
 //! The emitted code: as a diff once something is turned off, and the probe's while a bisection asks about one.
 
+use std::sync::Arc;
+
 use gcndbg_driver::Outcome;
-use gcndbg_passes::StepRef;
+use gcndbg_exec::Report;
+use gcndbg_passes::{StepRef, gcn};
 use gcndbg_sessions::{BisectionState, Digest, Investigation, Setup, Task};
 
 use super::TextPane;
 use super::document::Document;
+use super::text::UNREACHED;
 
 #[derive(Default)]
 pub struct GcnPane {
     pub text: TextPane,
     title: String,
     wanted: Option<CodeKey>,
-    loading: Option<Task<(String, Document)>>,
+    loading: Option<Task<Content>>,
+    /// For each line of the listing, its number in the assembly as a verdict counts it.
+    line_numbers: Vec<usize>,
+    /// The verdict whose unreached lines are marked, and how many those are.
+    marked: Option<Arc<Report>>,
+    unreached: usize,
     /// The function that the pane last scrolled to.
     function: Option<String>,
+}
+
+struct Content {
+    title: String,
+    document: Document,
+    line_numbers: Vec<usize>,
 }
 
 /// All that the pane's content depends on. It is loaded again when this changes.
@@ -35,23 +50,28 @@ impl GcnPane {
     }
 
     pub fn title(&self) -> String {
-        if self.title.is_empty() { "GCN".into() } else { self.title.clone() }
+        let title = if self.title.is_empty() { "GCN" } else { &self.title };
+        if self.unreached == 0 { title.into() } else { format!("{title} │ {UNREACHED} {} never ran", self.unreached) }
     }
 
     /// Loads the code in the background, and scrolls to the step's function. Returns whether anything changed.
     pub fn update(&mut self, investigation: &Investigation, step: Option<StepRef>, side_by_side: bool) -> bool {
         self.load(investigation, side_by_side);
         let loaded = self.loading.as_ref().and_then(|task| task.next(false));
-        let changed = loaded.is_some();
+        let mut changed = loaded.is_some();
         let function = step.and_then(StepRef::function);
-        if let Some((title, document)) = loaded {
+        if let Some(Content { title, document, line_numbers }) = loaded {
             // A diff opens at its first change. Taking the function as reached keeps it from scrolling away from that.
             let has_changes = !document.tally().is_empty();
             self.function = if has_changes { function.map(String::from) } else { None };
             self.title = title;
             self.loading = None;
+            self.line_numbers = line_numbers;
+            self.marked = None;
+            self.unreached = 0;
             self.text.open(document);
         }
+        changed |= self.mark_unreached(investigation);
         if let Some(function) = function.filter(|&function| Some(function) != self.function.as_deref()) {
             self.function = Some(function.into());
             let is_label = |text: &str| text.strip_suffix(':').is_some_and(|label| label.trim_matches('"') == function);
@@ -61,6 +81,26 @@ impl GcnPane {
             }
         }
         changed
+    }
+
+    /// Marks the lines that the verdict's inputs have not run. Returns whether that has changed anything.
+    fn mark_unreached(&mut self, investigation: &Investigation) -> bool {
+        let is_judged_code = self.loading.is_none() && self.wanted.as_ref().is_some_and(|key| key.is_final);
+        let report = investigation.verdict().and_then(|verdict| verdict.as_ref().ok());
+        let report = if is_judged_code { report } else { None };
+        if report.map(Arc::as_ptr) == self.marked.as_ref().map(Arc::as_ptr) {
+            return false;
+        }
+        self.marked = report.cloned();
+        let lines = report.map(|report| report.unreached_lines()).unwrap_or_default();
+        self.unreached = 0;
+        for row in &mut self.text.document.rows {
+            // A probe's lines have no keys.
+            let number = row.cell.key.filter(|key| key.is_later).and_then(|key| self.line_numbers.get(key.number));
+            row.cell.is_unreached = number.is_some_and(|number| lines.contains(number));
+            self.unreached += usize::from(row.cell.is_unreached);
+        }
+        true
     }
 
     fn load(&mut self, investigation: &Investigation, side_by_side: bool) {
@@ -109,11 +149,13 @@ impl GcnPane {
     }
 }
 
-/// The pane's title and text.
-fn content(before: Option<Outcome>, after: Outcome, is_probe: bool, side_by_side: bool) -> (String, Document) {
+fn content(before: Option<Outcome>, after: Outcome, is_probe: bool, side_by_side: bool) -> Content {
     let after = match after {
         Ok(output) => output,
-        Err(failure) => return ("LLVM failed".into(), Document::prose(&failure.to_string())),
+        Err(failure) => {
+            let document = Document::prose(&failure.to_string());
+            return Content { title: "LLVM failed".into(), document, line_numbers: Vec::new() };
+        }
     };
     let earlier = before.as_ref().and_then(|before| Some(before.as_ref().ok()?.text()));
     let document = Document::gcn(earlier.as_deref(), &after.text(), side_by_side, !is_probe);
@@ -123,5 +165,6 @@ fn content(before: Option<Outcome>, after: Outcome, is_probe: bool, side_by_side
         (_, tally) if tally.is_empty() => " │ the same code".into(),
         (_, tally) => format!(" │{tally}"),
     };
-    (format!("GCN{}{remark}", if is_probe { " of this probe" } else { "" }), document)
+    let title = format!("GCN{}{remark}", if is_probe { " of this probe" } else { "" });
+    Content { title, document, line_numbers: gcn::code_lines(&after.text()).map(|line| line.number + 1).collect() }
 }

@@ -17,8 +17,10 @@ use crate::debugger::theme;
 use crate::text::shortened;
 
 const SIDEWAYS_STEP: u16 = 16;
-/// The width of the margin: one column for the mark of a trail, and one for the sign of the diff.
+/// The width of the margin: one column for the mark of a trail or of an unreached line, and one for the sign of the diff.
 const GUTTER: u16 = 2;
+/// The mark of an instruction that has never run.
+pub(super) const UNREACHED: &str = "○";
 
 #[derive(Default)]
 pub struct TextPane {
@@ -148,7 +150,12 @@ impl TextPane {
         }
         frame.render_widget(Paragraph::new(Line::from_iter(spans)).scroll((0, self.left)), text);
         let sign = Span::styled(cell.sign.to_string(), if cell.sign == '≈' { theme::FAINT } else { base.bold() });
-        frame.render_widget(Line::from(vec![Span::styled(if linked { "●" } else { " " }, theme::LINK), sign]), gutter);
+        let mark = match (linked, cell.is_unreached) {
+            (true, _) => Span::styled("●", theme::LINK),
+            (_, true) => Span::styled(UNREACHED, theme::CHANGED),
+            _ => Span::styled(" ", theme::LINK),
+        };
+        frame.render_widget(Line::from(vec![mark, sign]), gutter);
     }
 }
 
