@@ -1,167 +1,14 @@
 //! One-instruction changes to correct assembly, which the judge should notice.
 
-use std::collections::BTreeMap;
-use std::io::Write;
-use std::process::{Command, Stdio};
-
 use fastrand::Rng;
 use gcndbg_exec::Verdict;
 use gcndbg_passes::gcn::{self, LineKind};
 use rayon::prelude::*;
-use regex::Regex;
 
+use super::mutator::{Kind, Mutator, with_line};
 use super::{Mode, SUBTARGETS, Subject, corpus_without_triton};
 use crate::support::Kernel;
 use crate::tally::{Tally, assert_tally, number_from};
-
-/// What a mutant changes.
-#[derive(Debug, Clone, Copy)]
-enum Kind {
-    Opcode,
-    Operand,
-    Modifier,
-    DroppedWait,
-}
-
-/// The instructions that are never changed. They bear only on timing or on caches,
-/// which the judge does not claim to check.
-const UNCHECKED: &str = "^(s_nop|s_delay_alu|s_clause|s_wait_alu|s_waitcnt_depctr|s_sendmsg|s_(inc|dec)perf|s_sleep|s_setprio|s_inst_pref|s_set_inst|s_endpgm|buffer_(wb|inv|gl)|global_(wb|inv))";
-/// Each kind of wait, with the loads that it is for. The judge does not claim to check waits for stores.
-const WAITS: [(&str, &str); 4] = [
-    ("^s_wait.*(vm|load)cnt", "^(global|flat|buffer|scratch)_(load|atomic)"),
-    ("^s_wait.*lgkmcnt", "^(s_load|s_buffer_load|flat_load|ds_(read|load|.*rtn|.*permute|swizzle))"),
-    ("^s_wait.*dscnt", "^(flat_load|ds_(load|.*rtn|.*permute|swizzle))"),
-    ("^s_wait.*kmcnt", "^s_(buffer_)?load"),
-];
-
-struct Mutator<'a> {
-    rng: Rng,
-    /// The kernel's instructions, each with its line.
-    code: Vec<(usize, &'a str)>,
-    /// The mnemonics that the module uses with operands of each shape.
-    alike: BTreeMap<String, Vec<&'a str>>,
-    number: Regex,
-}
-
-impl<'a> Mutator<'a> {
-    fn new(assembly: &'a str, kernel: &str, seed: u64) -> Self {
-        let unchecked = Regex::new(UNCHECKED).unwrap();
-        let mut function = "";
-        let number = Regex::new(r"\b(?:([sva])\[(\d+):(\d+)\]|([sva]|)(0x[0-9a-f]+|\d+)\b)").unwrap();
-        let mut mutator = Self { rng: Rng::with_seed(seed), code: Vec::new(), alike: BTreeMap::new(), number };
-        for line in gcn::code_lines(assembly) {
-            let text = line.text.split(';').next().unwrap().trim_end();
-            match line.kind {
-                LineKind::Function => function = line.function(),
-                LineKind::Instruction if !unchecked.is_match(text) => {
-                    mutator.code.extend((function == kernel).then_some((line.number, text)));
-                    mutator.alike.entry(mutator.shape(text)).or_default().push(text.split(' ').next().unwrap());
-                }
-                _ => {}
-            }
-        }
-        mutator
-    }
-
-    fn shape(&self, text: &str) -> String {
-        format!("{}{}", &text[..2], text.matches(',').count())
-    }
-
-    fn covers_a_load(&self, line: usize, text: &str) -> bool {
-        let earlier = self.code.iter().rev().skip_while(|(number, _)| *number >= line).map(|(_, text)| *text);
-        WAITS.map(|(wait, load)| [wait, load].map(|pattern| Regex::new(pattern).unwrap())).iter().any(|[wait, load]| {
-            let mut outstanding = earlier.clone().take_while(|text| !(wait.is_match(text) && drains(text)));
-            wait.is_match(text) && outstanding.any(|text| load.is_match(text))
-        })
-    }
-
-    /// A line, and what takes its place.
-    fn mutate(&mut self, kind: Kind) -> Option<(usize, &'a str, String)> {
-        let (line, text) = self.rng.choice(self.code.iter().copied())?;
-        let (mnemonic, operands) = text.split_once(' ')?;
-        let changed = match kind {
-            Kind::DroppedWait => {
-                (mnemonic.starts_with("s_wait") && self.covers_a_load(line, text)).then(String::new)?
-            }
-            _ if mnemonic.starts_with("s_wait") => return None,
-            Kind::Opcode => format!("{} {operands}", self.rng.choice(&self.alike[&self.shape(text)])?),
-            Kind::Operand => {
-                let found = self.rng.choice(
-                    self.number
-                        .captures_iter(operands.split(':').next()?)
-                        .chain(self.number.captures_iter(operands).filter(|each| each.get(1).is_some()))
-                        .collect::<Vec<_>>(),
-                )?;
-                let value = |index: usize| {
-                    found[index]
-                        .strip_prefix("0x")
-                        .map_or(found[index].parse().ok(), |hex| u64::from_str_radix(hex, 16).ok())
-                };
-                let new = match found.get(1) {
-                    Some(file) => {
-                        format!("{}[{}:{}]", file.as_str(), value(2)? ^ 4, (value(2)? ^ 4) + value(3)? - value(2)?)
-                    }
-                    None if found[4].is_empty() => {
-                        format!("{:#x}", value(5)? ^ 1 << self.rng.u32(..=value(5)?.max(4).ilog2()))
-                    }
-                    None => format!("{}{}", &found[4], value(5)? ^ self.rng.u64(1..4)),
-                };
-                let span = found.get(0)?.range();
-                format!("{mnemonic} {}{new}{}", &operands[..span.start], &operands[span.end..])
-            }
-            Kind::Modifier => {
-                let is_float =
-                    mnemonic.starts_with("v_") && ["_f16", "_f32", "_f64"].iter().any(|ty| mnemonic.contains(ty));
-                let (from, to) = self.rng.choice([
-                    (", -v", ", v"),
-                    (", v", if is_float { ", -v" } else { ", v" }),
-                    ("|", ""),
-                    (" clamp", ""),
-                    ("sext(", "("),
-                    ("WORD_1", "WORD_0"),
-                    ("WORD_0", "WORD_1"),
-                    ("BYTE_0", "BYTE_1"),
-                    ("src0_sel:DWORD", "src0_sel:BYTE_0"),
-                    ("_1 dst_unused:UNUSED_PAD", "_1 dst_unused:UNUSED_PRESERVE"),
-                    (".h", ".l"),
-                    (".l", ".h"),
-                    (":[0,", ":[1,"),
-                    (":[1,", ":[0,"),
-                    (" offset:", " offset:1"),
-                    (" offen", " idxen"),
-                    (" bound_ctrl:1", ""),
-                    ("row_mask:0xf", "row_mask:0xe"),
-                ])?;
-                let changed = if from == "|" { text.replace(from, to) } else { text.replacen(from, to, 1) };
-                if changed.contains(", -v") { changed.replace("_e32", "_e64") } else { changed }
-            }
-        };
-        (plain_spelling(&changed) != plain_spelling(text)).then_some((line, text, changed))
-    }
-}
-
-fn drains(wait: &str) -> bool {
-    wait.ends_with("0x0") || wait.contains("(0)")
-}
-
-/// Another encoding of an instruction is no change, and neither is a sign in a test for NaN.
-fn plain_spelling(text: &str) -> String {
-    let text = ["_e32", "_e64", "_sdwa"]
-        .iter()
-        .fold(text.replace("s_movk_i32", "s_mov_b32"), |text, suffix| text.replace(suffix, ""));
-    if text.starts_with("v_cmp_o_") || text.starts_with("v_cmp_u_") { text.replace(['-', '|'], "") } else { text }
-}
-
-fn assembles(line: &str, subject: &Subject) -> bool {
-    let options = &subject.options;
-    let cpu = options.cpu.as_deref().unwrap();
-    let true16 = if line.contains(".l") || line.contains(".h") { "+real-true16" } else { "-real-true16" };
-    let mut assembler = Command::new("llvm-mc-22");
-    assembler.args(["-triple=amdgcn", &format!("-mcpu={cpu}"), &format!("-mattr={true16},{}", options.features)]);
-    let mut child = assembler.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    writeln!(child.stdin.take().unwrap(), "{line}").unwrap();
-    child.wait().unwrap().success()
-}
 
 /// A module with the kernel to mutate. With corpus files to draw from, every other one is of those.
 fn draw_subject(seed: u64, files: &[Kernel], rng: &mut Rng) -> Subject {
@@ -176,11 +23,6 @@ fn draw_subject(seed: u64, files: &[Kernel], rng: &mut Rng) -> Subject {
     subject.options.passes = Some("default<O2>".into());
     subject.options.opt_level = 2;
     subject
-}
-
-fn with_line(assembly: &str, number: usize, new: &str) -> String {
-    let lines: Vec<_> = assembly.lines().enumerate().map(|(own, old)| if own == number { new } else { old }).collect();
-    lines.join("\n")
 }
 
 /// The kind and the verdict of each mutant of one kernel. Nothing if the kernel is of no use.
@@ -204,8 +46,7 @@ fn mutants(seed: u64, files: &[Kernel]) -> Option<Vec<(Kind, Verdict)>> {
     let fifth = if (seed / 2).is_multiple_of(2) { Kind::Opcode } else { Kind::Operand };
     let kinds = [Kind::Opcode, Kind::Operand, Kind::Modifier, Kind::DroppedWait, fifth];
     let mutant = |(number, kind): (usize, Kind)| {
-        let (line, old, new) =
-            (0..400).filter_map(|_| mutator.mutate(kind)).take(20).find(|(.., new)| assembles(new, &subject))?;
+        let (line, old, new) = mutator.valid_change(kind, &subject)?;
         let changed = with_line(&assembly, line, &new);
         let verdict = judge(&changed);
         if verdict != Verdict::Wrong {
@@ -240,4 +81,44 @@ fn changed_assembly_is_caught() {
         tally.add(format!("{kind:?}"), verdict.name());
     }
     assert_tally!(tally, unless large.is_some());
+}
+
+mod needs_frontends {
+    use super::*;
+    use crate::optional::{ShippedKernel, shipped_kernels};
+
+    const KINDS: [Kind; 5] = [Kind::Operand, Kind::Deletion, Kind::Opcode, Kind::Operand, Kind::Modifier];
+
+    /// Judges so many mutants of a kernel whose own assembly is right, and prints those that are not `wrong`.
+    fn judge_mutants(row: &ShippedKernel, mutants: usize, seed: u64, tally: &Tally) {
+        let subject = Subject::shipped(row);
+        let checker = subject.checker();
+        let assembly = std::fs::read_to_string(&row.assembly).unwrap();
+        let judge = |assembly: &str| checker.judge(assembly, |_| true, &|| false).worst;
+        let label = gcn::code_lines(&assembly).find(|line| line.kind == LineKind::Function).unwrap();
+        let mut mutator = Mutator::new(&assembly, label.function(), seed);
+        for &kind in KINDS.iter().cycle().take(mutants) {
+            let Some((line, old, new)) = mutator.valid_change(kind, &subject) else { continue };
+            let judgement = judge(&with_line(&assembly, line, &new));
+            if judgement.verdict != Verdict::Wrong {
+                println!("{}:{}: `{old}` to `{new}`: {}", row.assembly.display(), line + 1, judgement.headline());
+            }
+            tally.add(format!("{kind:?}"), judgement.verdict.name());
+        }
+    }
+
+    /// The small form takes every fourth kernel.
+    #[test]
+    #[ignore = "needs the output of front ends"]
+    fn changes_to_shipped_assembly_are_caught() {
+        let large = number_from("GCNDBG_MUTANTS_EACH");
+        let seed = number_from("GCNDBG_MUTANTS_SEED").unwrap_or(0);
+        let is_judged = |row: &ShippedKernel| row.verdict == "right" && row.cpu != "gfx1250";
+        let rows = shipped_kernels().into_iter().filter(is_judged);
+        let rows: Vec<_> = rows.step_by(if large.is_some() { 1 } else { 4 }).zip(seed << 32..).collect();
+        let tally = Tally::default();
+        let mutants = large.map_or(KINDS.len(), |each| each as usize);
+        rows.par_iter().with_max_len(1).for_each(|(row, seed)| judge_mutants(row, mutants, *seed, &tally));
+        assert_tally!(tally, unless large.is_some());
+    }
 }

@@ -100,7 +100,12 @@ pub fn operations_of(cpu: &str) -> Subject {
     let calls = CALLS.iter().filter(|(cpus, _)| cpus.split(' ').any(|own| own == cpu)).flat_map(|(_, calls)| *calls);
     let module: String = calls.map(|call| kernel(&call.replace(|c: char| !c.is_alphanumeric(), "_"), call)).collect();
     let source = Arc::new(Source::new("calls.ll", module));
-    Subject { source, options: Options { cpu: Some(cpu.into()), ..Options::default() }, launch: None }
+    Subject {
+        front_end: Default::default(),
+        source,
+        options: Options { cpu: Some(cpu.into()), ..Options::default() },
+        launch: None,
+    }
 }
 
 /// The headlines of all but the right ones.

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use gcndbg_driver::protocol::Goal;
 use gcndbg_driver::{Cancel, Compiler, Outcome};
-use gcndbg_exec::{Argument, Buffer, Criteria, Launch, ModuleChecker};
+use gcndbg_exec::{Argument, Buffer, Criteria, FrontEndSizes, Launch, ModuleChecker};
 use gcndbg_generator::random::RandomKernel;
 use gcndbg_passes::{Options, Source, Toggles};
-use gcndbg_sessions::BuiltInJudge;
+use gcndbg_sessions::{BuiltInJudge, Conversion, Input};
 
+use crate::optional::ShippedKernel;
 use crate::support::{Kernel, options_of, worker};
 
 pub struct Subject {
@@ -18,6 +19,7 @@ pub struct Subject {
     pub options: Options,
     /// Without one, the judge generates its inputs.
     pub launch: Option<Launch>,
+    pub front_end: FrontEndSizes,
 }
 
 /// An optimization level with a selector.
@@ -44,7 +46,16 @@ impl Subject {
     /// A file, with its own flags.
     pub fn of(file: &Kernel) -> Self {
         let (source, options) = file.source_and_options();
-        Self { source, options, launch: None }
+        Self { source, options, launch: None, front_end: FrontEndSizes::default() }
+    }
+
+    /// A front end's IR, with what that says of how to launch it.
+    pub fn shipped(row: &ShippedKernel) -> Self {
+        let Ok(Input::Module(module)) = gcndbg_sessions::read(&row.ir, &Conversion::default()) else {
+            panic!("{} is no module", row.ir.display());
+        };
+        let options = Options { cpu: Some(row.cpu.clone()), ..module.options };
+        Self { source: module.source.into(), options, launch: None, front_end: module.sizes }
     }
 
     /// A file for another subtarget, with that subtarget's own wave size.
@@ -69,6 +80,7 @@ impl Subject {
         Self {
             source: Arc::new(Source::new(format!("{seed}.ll"), kernel.for_gpu())),
             options: options_of(&flags),
+            front_end: FrontEndSizes::default(),
             launch: Some(Launch {
                 kernel: None,
                 grid: size,
@@ -89,7 +101,8 @@ impl Subject {
     }
 
     pub fn checker(&self) -> Arc<ModuleChecker> {
-        let criteria = Criteria { launch: self.launch.clone().map(Into::into), ..Criteria::default() };
+        let launch = self.launch.clone().map(Into::into);
+        let criteria = Criteria { launch, front_end: self.front_end, ..Criteria::default() };
         BuiltInJudge::new(worker(), Arc::clone(&self.source), self.options.clone(), criteria.into())
             .checker(&Cancel::default())
             .unwrap()
