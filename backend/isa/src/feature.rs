@@ -166,12 +166,16 @@ pub const DS_ALIGNS_ADDRESS: Feature = GFX6_TO_8;
 pub const DS_CHECKS_BASE: Feature = GFX6;
 /// M0 bounds the address of a DS access.
 pub const DS_M0_BOUND: Feature = GFX6_TO_8;
+/// The offset of a flat instruction must be 0. Global and scratch instructions are not affected.
+pub const FLAT_OFFSET_BUG: Feature = GFX10_1;
 /// FLAT_SCRATCH holds a size and an offset in units of 256 bytes. Elsewhere it holds an address.
 pub const FLAT_SCRATCH_IS_OFFSET: Feature = GFX6_TO_8;
 /// `ds_permute_b32` and `ds_bpermute_b32` stay within 32 lanes.
 pub const HALF_WAVE_PERMUTE: Feature = GFX10_TO_11;
 /// A scalar load drops the low bits of its base and of each offset before it adds them.
 pub const SMEM_ALIGNS_BEFORE_ADDING: Feature = GFX11_UP;
+/// The SGPR and the VGPR of a scratch address are unsigned, so their sum with the offset does not wrap.
+pub const SCRATCH_BASES_UNSIGNED: Feature = GFX6_TO_11;
 pub const SCRATCH_INSTS: Feature = GFX9_UP;
 pub const SRAMECC: Feature = range(Gfx906, Gfx950);
 /// A buffer resource's SWIZZLE_ENABLE has two bits.

@@ -110,6 +110,14 @@ impl Addresses {
         }
     }
 
+    /// The first of the `active` lanes whose scratch address passes 32 bits, as it does if a base is meant to be negative.
+    pub fn overflowing_lane(&self, active: u64, offset: i64) -> Option<usize> {
+        if self.space != Space::Scratch {
+            return None;
+        }
+        lanes_of(active).find(|&lane| (self.lanes[lane] + self.scalar) as i64 + offset > u32::MAX.into())
+    }
+
     /// The sets of two or more `active` lanes that go to one address.
     pub fn collisions(&self, active: u64, offset: i64, bytes: usize) -> Vec<u64> {
         let bases_rise = lanes_of(active).map(|lane| self.lanes[lane]).is_sorted_by(|one, next| one < next);

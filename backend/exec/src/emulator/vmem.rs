@@ -24,13 +24,7 @@ impl Machine<'_, '_> {
             self.emulator.assume("on gfx6, a DS access with a negative base reads 0 and writes nothing");
         }
         for &(offset, first) in &vmem.pieces {
-            if let Some(lane) = addresses.stray_lane(self.wave.registers.exec(), offset) {
-                let item = self.wave.item(lane).describe(self.launch);
-                return Err(Exception(format!(
-                    "goes to global memory at an address of LDS, in {item}: only a flat address that is in the \
-                     aperture before its offset is added reaches LDS"
-                )));
-            }
+            self.check_bases(&addresses, offset)?;
             match vmem.kind {
                 VmemKind::Store => self.store_registers(&addresses, offset, first, vmem.data)?,
                 VmemKind::Atomic(atomic) => self.atomic(&addresses, offset, first, vmem.data, atomic)?,
@@ -43,6 +37,27 @@ impl Machine<'_, '_> {
                 VmemKind::LoadToLds => self.load_to_lds(&addresses, offset, vmem.data)?,
                 VmemKind::TransposingLoad(bits) => self.load_transposed(&addresses, offset, first, vmem.data, bits)?,
             }
+        }
+        Ok(())
+    }
+
+    /// Refuses an address that is right only if its parts are added in another way than the hardware's.
+    fn check_bases(&self, addresses: &Addresses, offset: i64) -> Done {
+        let active = self.wave.registers.exec();
+        if let Some(lane) = addresses.stray_lane(active, offset) {
+            let item = self.wave.item(lane).describe(self.launch);
+            return Err(Exception(format!(
+                "goes to global memory at an address of LDS, in {item}: only a flat address that is in the aperture \
+                 before its offset is added reaches LDS"
+            )));
+        }
+        if self.subtarget.has(feature::SCRATCH_BASES_UNSIGNED)
+            && let Some(lane) = addresses.overflowing_lane(active, offset)
+        {
+            let item = self.wave.item(lane).describe(self.launch);
+            return Err(Exception(format!(
+                "has a negative base, in {item}: before gfx12, the SGPR and the VGPR of a scratch address are unsigned"
+            )));
         }
         Ok(())
     }

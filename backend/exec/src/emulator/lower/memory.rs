@@ -13,6 +13,9 @@ impl Lowering<'_> {
     pub(super) fn memory(&self) -> Lowered {
         let (space, op) = self.inst.memory_op().ok_or("this instruction as an access")?;
         let offset = self.inst.modifiers.offset;
+        if space == Space::Flat && offset != 0 && self.subtarget.has(feature::FLAT_OFFSET_BUG) {
+            return Err("an offset on a flat access, which gfx10.1 mishandles".into());
+        }
         let at_offset = |role| self.vgpr(role).map(|first| vec![(offset, first)]);
         let (kind, data, pieces) = match op {
             MemoryOp::CacheControl | MemoryOp::Nop => return Ok(Operation::Nothing),
