@@ -1,12 +1,15 @@
 //! Lowers the instructions that move values between lanes, and the matrix instructions.
 
-use gcndbg_isa::{CrossLane, MatrixShape, Role, Traits};
+use gcndbg_isa::{BitField, CrossLane, MatrixShape, Role, Traits};
 
 use super::{Lowered, Lowering};
-use crate::emulator::operation::{Operation, Permutation, Source};
+use crate::emulator::operation::{Location, Operation, Permutation, Source};
 use crate::ops::Ty;
 use crate::ops::lanes::{Pattern, Shuffle};
 use crate::ops::matrix::{Matrix, MatrixControls};
+
+/// An MFMA takes a scale that is no VGPR for an f32, and uses its exponent.
+const UNIFORM_SCALE: BitField = BitField::new(23, 8);
 
 impl Lowering<'_> {
     pub(super) fn cross_lane(&self, op: CrossLane) -> Lowered {
@@ -68,8 +71,12 @@ impl Lowering<'_> {
         };
         // `op_sel` and `op_sel_hi` are the low and the high bit of the byte's number.
         let scale = |side: u8| -> Lowered<_> {
+            let source = operand(3 + side)?;
+            if !matches!(source.location, Location::Vgpr(_)) {
+                return Ok((Source { field: UNIFORM_SCALE, ..source }, 0));
+            }
             let byte = modifiers.op_sel >> side & 1 | (modifiers.op_sel_hi >> side & 1) << 1;
-            Ok((operand(3 + side)?, u32::from(byte)))
+            Ok((source, u32::from(byte)))
         };
         let scales = if self.inst.opcode.is(Traits::SCALED) { Some([scale(0)?, scale(1)?]) } else { None };
         let operands = [operand(0)?, operand(1)?, operand(2)?];
