@@ -120,6 +120,12 @@ pub const DOT_FLUSHES_F16: Feature = GFX90A;
 pub const DOT_FLUSHES_SUMS: Feature = GFX6_TO_11;
 /// In a `rev` shift, DPP moves the value that is shifted, which is src1.
 pub const DPP_MOVES_SHIFTED_VALUE: Feature = GFX8_TO_10;
+/// `v_cvt_f16_f32` and `v_cvt_f32_f16` keep denormals of f16, whatever MODE says.
+pub const F16_DENORMALS_KEPT: Feature = GFX6_TO_7;
+/// `v_cvt_f16_f32` rounds as MODE says for f32.
+pub const F16_ROUNDS_AS_F32: Feature = GFX6;
+/// `v_fma_dx9_zero_f32` flushes denormals, whatever MODE says.
+pub const FMA_LEGACY_FLUSHES: Feature = GFX11_UP;
 /// `fp8` and `bf8` are the FNUZ formats, and not OCP's.
 pub const FNUZ_FP8: Feature = range(Gfx94Generic, Gfx942);
 /// Under FP16_OVFL, even an infinity becomes the largest `fp8` or `bf8`. gfx12's manual says so too, but it does not.

@@ -59,7 +59,8 @@ impl Indexing {
             Location::Sgpr(first) if is_scalar && first + self.index < sgpr::NUMBERED => {
                 Location::Sgpr(first + self.index)
             }
-            Location::Sgpr(_) if is_scalar => Location::NULL,
+            Location::Sgpr(_) if is_scalar && operand == Indexed::DST => Location::NULL,
+            Location::Sgpr(_) if is_scalar => Location::Sgpr(0),
             other => other,
         }
     }
@@ -143,11 +144,10 @@ impl AluUnit {
             flush(alu.denormals.flushes_source(*ty, mode), &mut values[..width]);
         }
         let env = match alu.precision {
-            // All of its rounding follows the mode of its f16 result.
-            Precision::ByMode if part.narrows => {
-                Env { rounding: mode.apply(Env::of(Ty::F16)).rounding, ..mode.apply(alu.env) }
-            }
-            Precision::ByMode => mode.apply(alu.env),
+            Precision::ByMode => match part.rounds_as {
+                Some(ty) => Env { rounding: mode.apply(Env::of(ty)).rounding, ..mode.apply(alu.env) },
+                None => mode.apply(alu.env),
+            },
             Precision::Fixed | Precision::Approximate(_) => Env { rounding: alu.env.rounding, ..mode.apply(alu.env) },
         };
         let source =
@@ -194,7 +194,8 @@ fn apply_output_modifiers(part: &Part, mode: Mode, results: &mut [u64]) {
     }
     flush(part.alu.denormals.flushes_result(ty, mode), results);
     if part.clamp {
-        let env = mode.apply(Env::of(ty)).with(mode.has(Mode::DX10_CLAMP).into());
+        let clamps_nan = part.always_clamps_nan || mode.has(Mode::DX10_CLAMP);
+        let env = mode.apply(Env::of(ty)).with(clamps_nan.into());
         results.iter_mut().for_each(|result| *result = float::CLAMP.once(env, [*result, 0, 0]));
     }
     if part.narrows {

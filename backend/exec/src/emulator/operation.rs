@@ -136,11 +136,15 @@ pub struct Part {
     /// Where the operation's carry goes, or without one whether the result is not zero.
     pub flag: Option<Location>,
     pub clamp: bool,
+    /// Whether `clamp` turns a NaN into 0 even without MODE's DX10_CLAMP.
+    pub always_clamps_nan: bool,
     pub omod: OutputScale,
     /// Whether sources of f16 are first converted to f32, as in `v_fma_mix_f32`.
     pub widens: bool,
     /// Whether the f32 result is then converted to f16, as in `v_fma_mixlo_f16`.
     pub narrows: bool,
+    /// The type whose field of MODE gives the rounding, if it is not that of the operation's result.
+    pub rounds_as: Option<Ty>,
     pub dpp: Option<Shuffle>,
     /// The position in `sources` of the one that DPP moves.
     pub dpp_source: usize,
@@ -176,9 +180,11 @@ impl Part {
             results,
             flag: None,
             clamp: false,
+            always_clamps_nan: false,
             omod: OutputScale::default(),
             widens: false,
             narrows: false,
+            rounds_as: None,
             dpp: None,
             dpp_source: 0,
             only_where_vcc: None,

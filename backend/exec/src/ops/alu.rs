@@ -227,6 +227,9 @@ impl Alu {
             AluOp::Mad => self.doing(MAD_FTZ).denormals(Denormals::Flushed),
             AluOp::MadLegacy => self.doing(MAD_LEGACY).denormals(Denormals::Flushed),
             AluOp::Fma => self.doing(FMA),
+            AluOp::FmaLegacy if subtarget.has(feature::FMA_LEGACY_FLUSHES) => {
+                self.doing(FMA_LEGACY).denormals(Denormals::Flushed)
+            }
             AluOp::FmaLegacy => self.doing(FMA_LEGACY),
             AluOp::Ldexp => self.doing(LDEXP).with(self.sources.get(1)?.bits() as u8),
             AluOp::Floor => self.doing(FLOOR),
@@ -274,6 +277,12 @@ impl Alu {
         Some(match (op, self.env.from.format(), self.env.to.format()) {
             (AluOp::Cvt, Some(Format::Bfloat), Some(Format::Single)) => {
                 self.doing(packed::TO_HIGH_HALF).denormals(Denormals::Kept)
+            }
+            (AluOp::Cvt, Some(Format::Half), Some(_)) if subtarget.has(feature::F16_DENORMALS_KEPT) => {
+                self.doing(float::CONVERT).denormals(Denormals::KeptInSources)
+            }
+            (AluOp::Cvt, Some(_), Some(Format::Half)) if subtarget.has(feature::F16_DENORMALS_KEPT) => {
+                self.doing(float::CONVERT).denormals(Denormals::KeptInResult)
             }
             (AluOp::Cvt, Some(_), Some(_)) => self.doing(float::CONVERT),
             (AluOp::Cvt, None, Some(_)) => self.doing(float::FROM_INTEGER),

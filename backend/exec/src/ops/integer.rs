@@ -28,8 +28,8 @@ ops! {
     SHIFT_RIGHT = |e, a, b| a >> amount(e, b);
     SHIFT_RIGHT_SIGNED = |e, a, b| (sign_extend(a, e.from.bits()) >> amount(e, b)) as u64;
     LSHL_ADD = |e, a, b, c| (a << amount(e, b)).wrapping_add(c);
-    /// `v_lshl_add_u64` reads only three bits of its shift.
-    SHORT_LSHL_ADD = |_, a, b, c| (a << (b % 8)).wrapping_add(c);
+    /// `v_lshl_add_u64` reads only three bits of its shift, and takes one of more than 4 for 0.
+    SHORT_LSHL_ADD = |_, a, b, c| (if b % 8 <= 4 { a << (b % 8) } else { a }).wrapping_add(c);
     LSHL_OR = |e, a, b, c| a << amount(e, b) | c;
     ADD_LSHL = |e, a, b, c| a.wrapping_add(b) << amount(e, c);
     /// The shift is the immediate.

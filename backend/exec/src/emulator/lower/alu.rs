@@ -1,6 +1,6 @@
 //! Lowers SALU and VALU instructions to the [parts](Part) that they compute.
 
-use gcndbg_isa::types::{F32, U32};
+use gcndbg_isa::types::{F16, F32, U32};
 use gcndbg_isa::{AluOp, AluSignature, DstUnused, Half, Omod, Operand, Role, Select, Semantics, Traits, Type, feature};
 
 use super::{Lowered, Lowering};
@@ -70,10 +70,21 @@ impl Lowering<'_> {
             flag: self.inst.operand(Role::Sdst).map(|operand| self.location(operand)),
             widens: is_mix,
             narrows: is_mix && signature.result != F32,
+            rounds_as: self.rounds_as(signature),
             dpp,
             dpp_source: self.dpp_source(signature),
             ..Part::new(alu, sources, results)
         })
+    }
+
+    /// The type whose field of MODE gives the rounding, where the operation's own result does not tell.
+    fn rounds_as(&self, signature: AluSignature) -> Option<Ty> {
+        match signature.result {
+            // A mix computes in f32, but all of its rounding follows the mode of its result.
+            F16 if self.inst.opcode.is(Traits::MIX) => Some(Ty::F16),
+            F16 if self.subtarget.has(feature::F16_ROUNDS_AS_F32) => Some(Ty::F32),
+            _ => None,
+        }
     }
 
     /// The manuals say that DPP moves src0. But the hardware swaps the operands of some `rev` instructions first.
@@ -153,6 +164,11 @@ impl Lowering<'_> {
     fn with_output_modifiers(&self, mut part: Part) -> Lowered<Part> {
         let modifiers = &self.inst.modifiers;
         part.is_reversed = self.inst.opcode.is(Traits::REVERSED);
+        if !self.subtarget.has(feature::IEEE_AND_DX10_CLAMP_MODES) {
+            // Whatever `s_setreg` has put into those two bits.
+            part.alu.env.ieee = false;
+            part.always_clamps_nan = true;
+        }
         if part.alu.result.format().is_some() {
             part.clamp = modifiers.clamp;
             let depends_on_mode = self.subtarget.has(feature::OMOD_DEPENDS_ON_MODE);
