@@ -170,6 +170,10 @@ pub const BUFFER_SWIZZLE_NEEDS_TID: Feature = CDNA2_UP;
 pub const DS_ALIGNS_ADDRESS: Feature = GFX6_TO_8;
 /// A DS access fails if its base is negative, whatever its offset.
 pub const DS_CHECKS_BASE: Feature = GFX6;
+/// `ds_min_f32` and `ds_max_f32` flush their sources as MODE says. For older processors no capture is known.
+pub const DS_MIN_MAX_FLUSHES: Feature = CDNA3_UP.or(GFX11_UP);
+/// A signalling NaN makes a minimum or a maximum in LDS a quiet NaN. For older processors no capture is known.
+pub const DS_MIN_MAX_QUIETS: Feature = CDNA3_UP.or(GFX11);
 /// M0 bounds the address of a DS access.
 pub const DS_M0_BOUND: Feature = GFX6_TO_8;
 /// The offset of a flat instruction must be 0. Global and scratch instructions are not affected.

@@ -19,7 +19,7 @@ const FLAT_SCRATCH_UNIT: u64 = 256;
 
 /// What the lanes of an instruction share, and each lane's own part of its address.
 pub struct Addresses {
-    space: Space,
+    pub space: Space,
     lanes: Lanes,
     indices: Option<Lanes>,
     /// Whether a buffer instruction has `addr64`.

@@ -3,7 +3,7 @@
 //! An access takes effect at once, a dword at a time. Whether the code has waited for it is for
 //! [`checks::waitcnt`](crate::checks) to say. Caches are not modelled.
 
-use gcndbg_isa::{BitField, Select, feature, sgpr};
+use gcndbg_isa::{BitField, Select, Space, feature, sgpr};
 
 use super::addresses::{Addresses, is_in_lds};
 use super::machine::{Exception, Machine};
@@ -165,6 +165,8 @@ impl Machine<'_, '_> {
         };
         let operands = read(first);
         let expected = atomic.compare.map_or([0; LANES], read);
+        let is_lds_float = addresses.space == Space::Lds && atomic.ty.format().is_some();
+        let mode = self.wave.registers.mode;
         for lane in lanes_of(self.wave.registers.exec()) {
             let mut old = 0;
             for dword in 0..data.dwords() {
@@ -174,7 +176,11 @@ impl Machine<'_, '_> {
             for shift in (0..bits).step_by(atomic.ty.bits() as usize) {
                 let element = BitField::new(shift, atomic.ty.bits());
                 let [old, operand, expected] = [old, operands[lane], expected[lane]].map(|bits| element.get(bits));
-                new |= element.place(atomic::apply(atomic.op, atomic.ty, old, operand, expected));
+                new |= element.place(if is_lds_float {
+                    atomic::apply_to_lds_float(atomic.op, atomic.ty, [old, operand], mode, &self.subtarget)
+                } else {
+                    atomic::apply(atomic.op, atomic.ty, old, operand, expected)
+                });
             }
             for dword in 0..data.dwords() {
                 self.store(addresses, lane, dword_offset(offset, dword), 4, (new >> (32 * dword)) as u32)?;

@@ -1,8 +1,9 @@
 //! What an atomic leaves in memory.
 
-use gcndbg_isa::AtomicOp;
+use gcndbg_isa::{AtomicOp, Subtarget, feature};
 
-use super::{Env, Op, Ty, float, integer};
+use super::alu::Denormals;
+use super::{Env, Mode, Op, Ty, float, integer};
 
 /// Whether several of them leave the same value in any order, rounding aside.
 pub fn commutes(op: AtomicOp) -> bool {
@@ -39,4 +40,23 @@ pub fn apply(op: AtomicOp, ty: Ty, old: u64, operand: u64, expected: u64) -> u64
         AtomicOp::SubClamp => old.saturating_sub(operand),
     };
     new & ty.mask()
+}
+
+/// The new value after a DS atomic on floats. Unlike the atomics of other memory, those of f32 follow MODE's denormals.
+pub fn apply_to_lds_float(op: AtomicOp, ty: Ty, sources: [u64; 2], mode: Mode, subtarget: &Subtarget) -> u64 {
+    let denormals = match (op, ty) {
+        (AtomicOp::Add, Ty::F32) => Denormals::ByMode,
+        (AtomicOp::Min | AtomicOp::Max, Ty::F32) if subtarget.has(feature::DS_MIN_MAX_FLUSHES) => {
+            Denormals::KeptInResult
+        }
+        _ => Denormals::Kept,
+    };
+    let [old, operand] =
+        sources.map(|bits| denormals.flushes_source(ty, mode).map_or(bits, |format| format.flush(bits)));
+    let new = match op {
+        AtomicOp::Min if subtarget.has(feature::DS_MIN_MAX_QUIETS) => float::MIN.once(Env::of(ty), [old, operand, 0]),
+        AtomicOp::Max if subtarget.has(feature::DS_MIN_MAX_QUIETS) => float::MAX.once(Env::of(ty), [old, operand, 0]),
+        _ => apply(op, ty, old, operand, 0),
+    };
+    denormals.flushes_result(ty, mode).map_or(new, |format| format.flush(new))
 }

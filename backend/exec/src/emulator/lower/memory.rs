@@ -38,7 +38,10 @@ impl Lowering<'_> {
             }
             MemoryOp::Store2(ty, stride) => {
                 let registers = [self.vgpr(Role::Data)?, self.vgpr(Role::Data1)?];
-                (VmemKind::Store, data_of(ty), self.two_pieces(ty, stride, registers))
+                let mut pieces = self.two_pieces(ty, stride, registers);
+                // With equal offsets, only the first data is stored.
+                pieces.dedup_by_key(|(offset, _)| *offset);
+                (VmemKind::Store, data_of(ty), pieces)
             }
             MemoryOp::Atomic(op, ty) => (self.atomic(op, ty)?, Data::plain(4 * ty.dwords()), at_offset(Role::Data)?),
         };
