@@ -22,6 +22,9 @@ impl Lowering<'_> {
         let first_source = || self.source_in(Role::Src(0));
         let result = || self.operand(Role::Dst).map(|operand| self.location(operand));
         Ok(match op {
+            Control::Wait(_) if self.inst.registers(Role::Src(0)).is_some() => {
+                return Err("a wait whose count depends on an SGPR".into());
+            }
             Control::Hint | Control::Waitcnt | Control::Wait(_) | Control::WaitWithDscnt(_) => Operation::Nothing,
             Control::Endpgm => Operation::Endpgm,
             Control::Trap if self.constant(Role::Src(0))? == DEBUG_TRAP => Operation::Nothing,
