@@ -165,17 +165,22 @@ impl Expected {
     }
 
     /// Leaves open the results that a race reaches, if nothing else is undefined, so that the others can be compared.
-    pub fn allow_racy_results(&mut self) {
+    ///
+    /// Returns the stores of those results.
+    pub fn allow_racy_results(&mut self) -> FxHashSet<Site> {
+        let mut racy = FxHashSet::default();
         if !self.only_results_race {
-            return;
+            return racy;
         }
         self.undefined = None;
         let pages = self.results.iter_mut().flat_map(|(_, pages)| pages.iter_mut());
         for stored in pages.flat_map(|(_, page)| page).flatten() {
             if Shadow::of_tag(stored.tag, 0).cause().is_some() {
                 stored.tag = Shadow::open(u8::MAX.into(), Nondeterminism::Unspecified).tag(0);
+                racy.insert(stored.site);
             }
         }
+        racy
     }
 
     /// Each byte that the kernel has left for the host.

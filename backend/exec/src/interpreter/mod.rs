@@ -50,6 +50,9 @@ use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::{self, TURN};
 use crate::runtime::stop::{Deadline, Limit, MOST_MEGABYTES, Stop};
 
+/// To set up this many bytes of memory takes about one unit of effort.
+const BYTES_PER_EFFORT: usize = 2;
+
 /// Makes up the contents of generated buffers. It must give the same answers when a run is repeated.
 pub trait Supply {
     fn seed(&self) -> u64;
@@ -165,10 +168,11 @@ fn run_grid<'a>(
             };
             let turn =
                 interpreter.run(TURN.min(limit.steps.saturating_sub(spent.steps).saturating_add(1)), &mut spent.steps);
-            spent.effort = workspace.effort;
+            let bytes_touched = memory.bytes_touched();
+            spent.effort = workspace.effort + (bytes_touched / BYTES_PER_EFFORT) as u64;
             turn?;
             limit.deadline.check()?;
-            if memory.bytes_touched() > MOST_MEGABYTES << 20 {
+            if bytes_touched > MOST_MEGABYTES << 20 {
                 return Err(Stop::Limit(Limit::MegabytesTouched(MOST_MEGABYTES)));
             }
             std::mem::swap(&mut memory.stack, &mut wave.stack);

@@ -20,10 +20,9 @@ pub const GARBAGE_PATTERNS: u64 = 4;
 /// An odd number with well-mixed bits, which turns a pattern's number into a seed.
 const SEED_MULTIPLIER: u64 = 0x9e37_79b9;
 
-/// The instructions that the code may run for each step of the IR. Unoptimized code spends many.
-const INSTRUCTIONS_PER_STEP: u64 = 1000;
-/// The instructions that it may run on top of those.
-const SPARE_INSTRUCTIONS: u64 = 1 << 20;
+/// The instructions that the code may run: a spare number, and so many for each step of the IR. The lesser bound holds.
+/// Unoptimized code spends many on a step, and so does a wide division, but not all through a long run.
+const INSTRUCTION_BOUNDS: [(u64, u64); 2] = [(1 << 20, 1000), (1 << 24, 50)];
 /// It never runs more than this many times the interpreter's step limit.
 const MOST_STEP_LIMITS: u64 = 20;
 
@@ -98,7 +97,9 @@ impl KernelChecker {
 
     /// The emulator's conditions for a run on the input of `expected`, with the pattern of garbage of this number.
     pub fn conditions(&self, expected: &Expected, garbage: u64) -> Conditions {
-        let ample = expected.spent.steps.saturating_mul(INSTRUCTIONS_PER_STEP).saturating_add(SPARE_INSTRUCTIONS);
+        let bounds =
+            INSTRUCTION_BOUNDS.map(|(spare, each)| expected.spent.steps.saturating_mul(each).saturating_add(spare));
+        let ample = bounds.into_iter().fold(u64::MAX, u64::min);
         Conditions {
             seed: self.criteria.seed ^ (garbage % GARBAGE_PATTERNS).wrapping_mul(SEED_MULTIPLIER),
             approximation: None,

@@ -16,6 +16,7 @@ mod compare;
 mod criteria;
 mod fault;
 mod float_case;
+mod flow;
 mod function;
 mod inputs;
 mod kernel_checker;

@@ -40,6 +40,8 @@ use crate::text::{self, count};
 /// How many inputs may be undecided for each that agrees: of all, and of the ordinary ones.
 const MOST_UNDECIDED: usize = 3;
 const MOST_ORDINARY_UNDECIDED: usize = 2;
+/// No more inputs are tried after the code has not ended on this many, since each takes long.
+const MOST_ENDLESS_RUNS: usize = 2;
 
 /// Runs the emulator's kernel on the inputs, drawing more as it needs them, and gives the verdict.
 pub fn judge<'a>(
@@ -60,6 +62,9 @@ pub fn judge<'a>(
     for number in 0.. {
         if interrupted() || deadline.has_passed() {
             return Judgement::new(Verdict::Unknown, "the check was interrupted");
+        }
+        if runs.endless == MOST_ENDLESS_RUNS {
+            break;
         }
         let Some(input) = inputs.get(number, &checker.program, &checker.kernel, deadline) else { break };
         let Some(difference) = runs.add(number, &input) else { continue };
@@ -162,6 +167,7 @@ impl Runs<'_> {
             (None, Some((number, expected))) => return self.undefined(number, expected, ""),
             (Some(Stop::Trap { at }), _) => format!("the IR traps at {at}"),
             (Some(Stop::Limit(limit)), _) => Obstacle::IrLimit(*limit).to_string(),
+            (Some(Stop::Unmodelled { what }), _) => Obstacle::Unmodelled { what: what.clone() }.to_string(),
             _ => "no input could be run".into(),
         };
         Judgement::new(Verdict::Unknown, reason)

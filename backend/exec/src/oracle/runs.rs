@@ -24,6 +24,8 @@ pub struct Runs<'a> {
     /// The inputs on which it differs in a way that the IR may yet allow, each with the reason.
     pub undecided: Vec<(Arc<Input>, String)>,
     pub first_obstacle: Option<Obstacle>,
+    /// How often the code has not ended.
+    pub endless: usize,
     pub assumptions: BTreeSet<String>,
 }
 
@@ -35,6 +37,7 @@ impl<'a> Runs<'a> {
             agreements: Vec::new(),
             undecided: Vec::new(),
             first_obstacle: None,
+            endless: 0,
             assumptions: BTreeSet::new(),
         }
     }
@@ -47,6 +50,8 @@ impl<'a> Runs<'a> {
         }
         let outcome = match &expected.stop {
             None => self.run(number, expected),
+            // On its way to a trap, a failed assertion prints, which is not modelled and bears on no result.
+            Some(Stop::Unmodelled { .. }) if input.is_doomed => return None,
             Some(Stop::Unmodelled { what }) => RunOutcome::Unfinished(Obstacle::Unmodelled { what: what.clone() }),
             Some(_) => return None,
         };
@@ -54,7 +59,10 @@ impl<'a> Runs<'a> {
             RunOutcome::Differs(difference) => return Some(difference),
             RunOutcome::Agrees => self.agreements.push(Arc::clone(input)),
             RunOutcome::Undecided(why) => self.undecided.push((Arc::clone(input), why)),
-            RunOutcome::Unfinished(obstacle) => _ = self.first_obstacle.get_or_insert(obstacle),
+            RunOutcome::Unfinished(obstacle) => {
+                self.endless += usize::from(matches!(obstacle, Obstacle::CodeLimit { .. }));
+                self.first_obstacle.get_or_insert(obstacle);
+            }
         }
         None
     }

@@ -11,7 +11,7 @@ use crate::interpreter::shadow::Propagation;
 use crate::layout;
 use crate::ops::alu::Alu;
 use crate::ops::integer::*;
-use crate::ops::{EQUAL, Env, Op};
+use crate::ops::{EQUAL, Env, GREATER, Op, Ty};
 
 impl Lowering<'_> {
     pub fn int_op(&mut self, op: IntOp, flags: Flags, operands: &[Operand], to: &Type) -> Lowered {
@@ -39,6 +39,7 @@ impl Lowering<'_> {
                 self.emit(MicroOp::RequireDefined { value: sources[1], purpose: "as its divisor" });
                 let fails = Test::new(DIVISION_FAILS, Env::of(ty), &sources);
                 self.guard(fails, "the rule that a quotient must exist", &shown, None);
+                self.note_width_of_division(&sources, ty);
             }
             _ => {}
         }
@@ -47,6 +48,17 @@ impl Lowering<'_> {
             self.guard(is_broken, promise, &shown, Some((result, result_ty)));
         }
         Ok(vec![result])
+    }
+
+    /// The code for a 64-bit division goes another way if both operands fit 32 bits, or if the divisor is the larger. These
+    /// comparisons only serve to make each way a goal for the inputs.
+    fn note_width_of_division(&mut self, sources: &[Reg], ty: Ty) {
+        if ty.bits() > 32 && matches!(sources[1], Reg::Local(_)) {
+            let both = self.compute(OR, Propagation::Or, Ty::U64, sources);
+            let largest = self.number(u32::MAX.into());
+            self.compare(GREATER, Ty::U64, both, largest);
+            self.compare(GREATER, Ty::U64, sources[1], sources[0]);
+        }
     }
 
     /// Each way in which the result may become poison: what a message calls the promise, and the test that breaks it.

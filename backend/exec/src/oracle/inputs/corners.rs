@@ -56,7 +56,7 @@ pub fn list(target: SurveyedKernel, path: &Path, seed: u64) -> Vec<Corner> {
             let site = target.program.site(function, position);
             let role = target.survey.roles.of_load(site);
             let Some(operands) = path.operands.get(&site) else { continue };
-            if matches!(instruction.opcode, Opcode::SDiv | Opcode::SRem | Opcode::UDiv | Opcode::URem) {
+            if target.survey.divisions.contains(&site) {
                 let has_constant_divisor = operands.get(1).is_none_or(|&(divisor, _)| path.is_constant(divisor));
                 ranked.extend((!has_constant_divisor).then_some((3, Corner { site, kind: CornerKind::Multiple })));
             }

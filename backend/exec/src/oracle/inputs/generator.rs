@@ -10,10 +10,11 @@
 //! Each kind also has a budget. So a fault shows first on the most ordinary input that has it. Work is measured in the
 //! interpreter's effort and not in time, so the inputs are the same on any machine.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::recipe::{OnRace, Recipe};
-use super::shapes::LaunchSize;
+use super::shapes::{Cut, LaunchSize};
 use super::steering::{Steering, Urgency};
 use super::survey::Survey;
 use super::{Input, SurveyedKernel, is_defined};
@@ -40,6 +41,9 @@ const CORNER_BUDGET: (u64, u64) = (2_000_000, 0);
 /// The effort after which no input is begun, but for a second one and those that are steered to blocks.
 pub(super) const WHOLE_BUDGET: u64 = 80_000_000;
 pub(super) const BLOCK_BUDGET: u64 = 2 * WHOLE_BUDGET;
+/// After a run of more effort than this, later inputs get smaller bounds, down to the least.
+const LONG_RUN: u64 = 1_000_000;
+pub(super) const LEAST_BOUND: u64 = 16;
 /// No input is scheduled once the failed ones outnumber the defined ones by this many.
 const MOST_FAILURES: usize = 8;
 
@@ -54,9 +58,11 @@ pub struct Generator {
     pub(super) avoided: FloatCases,
     /// The size of the last defined input, which the next one starts with.
     pub(super) launch_size: LaunchSize,
-    /// The data race that has last made a launch smaller.
-    pub(super) race: Option<String>,
-    pub(super) has_tried_shapes: bool,
+    /// The last trouble that has made a launch smaller, by the size that it has led to.
+    pub(super) cuts: BTreeMap<LaunchSize, Cut>,
+    pub(super) shape_searches: u32,
+    /// The bound that runs have been cut down to, since larger ones take too long.
+    pub(super) largest_bound: u64,
     /// The shape of workgroup that has cured a race.
     pub(super) found_workgroup: Option<[u32; 3]>,
     pub(super) needs_aligned_sizes: bool,
@@ -103,8 +109,9 @@ impl Generator {
             plan,
             avoided,
             launch_size: LaunchSize::largest(survey),
-            race: None,
-            has_tried_shapes: false,
+            cuts: BTreeMap::new(),
+            shape_searches: 0,
+            largest_bound: u64::MAX,
             found_workgroup: None,
             needs_aligned_sizes: false,
             has_stored: false,
@@ -159,8 +166,8 @@ impl Generator {
         let recipe = match kind {
             Kind::Ordinary => self.ordinary_recipe(target, self.ordinary.inputs),
             Kind::Edges => {
-                let steered: Vec<_> = self.steering.pioneers().map(|number| &*earlier[number]).collect();
-                self.edge_recipe(target, self.edges.inputs, &steered)
+                let pioneers: Vec<_> = self.steering.pioneers().map(|number| &*earlier[number]).collect();
+                self.edge_recipe(target, self.edges.inputs, &pioneers)
             }
             Kind::Steered(_) | Kind::Corner => {
                 let recipe = self.steered_recipe(kind, target, earlier, deadline)?;
@@ -190,7 +197,10 @@ impl Generator {
         let is_within = |spending: Spending, (effort, workgroups): (u64, u64)| {
             let stretched =
                 self.workgroup_effort.map_or(WHOLE_BUDGET, |each| (workgroups * each).min(WHOLE_BUDGET / 2));
-            spending.effort <= effort.max(stretched) && self.effort <= WHOLE_BUDGET
+            // Other kernels are large only by their bounds, which can shrink.
+            let is_large_by_nature = survey.has_matrices || !survey.roles.has_bounds;
+            spending.effort <= if is_large_by_nature { effort.max(stretched) } else { effort }
+                && self.effort <= WHOLE_BUDGET
         };
         let keeps_failing = self.failures >= self.defined + MOST_FAILURES;
         match kind {
@@ -230,12 +240,16 @@ impl Generator {
         if is_defined(expected) {
             self.workgroup_effort.get_or_insert(expected.spent.effort / input.workgroups() as u64);
             self.items += input.items();
+            let bound = input.recipe.sizes.bound;
+            if is_scheduled && !survey.has_matrices && expected.spent.effort > LONG_RUN && bound > LEAST_BOUND {
+                self.largest_bound = self.largest_bound.min((bound / 4).max(LEAST_BOUND));
+            }
             self.has_stored |= expected.has_stored();
             self.defined += usize::from(is_scheduled);
         } else {
             self.failures += usize::from(is_scheduled);
         }
-        self.steering.learn(self.drawn, input, matches!(kind, Kind::Steered(_)));
+        self.steering.learn(self.drawn, input, survey);
         self.drawn += 1;
         if LARGEST_SIZE_RETRIES.contains(&self.drawn) {
             self.launch_size = LaunchSize::largest(survey);

@@ -6,7 +6,7 @@ use gcndbg_passes::ir::Type;
 
 use super::generator::Generator;
 use super::recipe::{OnRace, Recipe};
-use super::stores::Stores;
+use super::stores::{Freedom, Stores};
 use super::values::Values;
 use super::{Input, SurveyedKernel, resources};
 use crate::interpreter::path::Path;
@@ -29,11 +29,14 @@ impl Generator {
         let mut values = Values::new(target, &recipe);
         let launch = self.launch(target, &recipe, &mut values);
         let mut expected = interpreter::run(target.program, target.kernel, &launch, &mut values, limit);
-        if recipe.on_race != OnRace::Mend {
-            expected.allow_racy_results();
-        }
+        let racy = if recipe.on_race == OnRace::Mend { Default::default() } else { expected.allow_racy_results() };
+        let mut stores = Stores::of(&expected);
+        // The bytes on which racing work-items happen to agree do not make up for the others.
+        stores.sites.extend(racy.into_iter().map(|site| (site, Freedom::Any)));
         let float_cases = values.float_cases;
-        Input { stores: Stores::of(&expected), recipe, expected, float_cases }
+        let is_doomed =
+            expected.coverage.goals.iter().any(|(goal, approach)| approach.is_met && target.survey.dooms(goal));
+        Input { is_doomed, stores, recipe, expected, float_cases }
     }
 
     /// The path of one work-item on an input.
@@ -71,7 +74,7 @@ impl Generator {
 fn draw_scalar_arguments(launch: &mut Launch, target: SurveyedKernel, values: &mut Values) {
     let function = target.program.function(target.kernel.index);
     for (index, (argument, parameter)) in launch.arguments.iter_mut().zip(&target.kernel.parameters).enumerate() {
-        let role = target.survey.roles.arguments[index];
+        let role = target.survey.roles.of_argument(index, 0);
         let is_address = role.address && parameter.ty == Type::Integer(64);
         let is_resource = parameter.resource_kind().is_some() && resources::has_resources(&parameter.ty, role.resource);
         let has_buffer = parameter.is_global() || parameter.is_local() || is_address || is_resource;
@@ -81,6 +84,7 @@ fn draw_scalar_arguments(launch: &mut Launch, target: SurveyedKernel, values: &m
         let range = attributes::range(&function.attributes.parameters[index]);
         let mut bytes = vec![0; layout::store_size(&parameter.ty) as usize];
         for leaf in layout::leaves(&parameter.ty).unwrap_or_default() {
+            let role = target.survey.roles.of_argument(index, leaf.bit / 8);
             let value = match resources::part_at(&parameter.ty, &leaf, role.resource) {
                 Some(part) => values.resource(part, &leaf, parameter.offset + leaf.bit / 8),
                 None => values.argument(parameter.offset, &leaf, role, range),

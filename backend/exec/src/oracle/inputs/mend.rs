@@ -5,23 +5,23 @@
 //! | The run | The next attempt has |
 //! |---|---|
 //! | Makes a misaligned access | Sizes that are multiples of 16 |
-//! | Stores nothing in a far workgroup, or fails in most of it | A nearer workgroup |
+//! | Stores nothing, or fails in most of a far workgroup | A nearer workgroup |
 //! | Is undefined, or branches on an open value, in a few work-items | Other values in those work-items, plainer each time |
 //! | Is so in most work-items, or in none that it can name | Other values everywhere, the arguments too |
-//! | Has a race, or stores what it has never written | Another [shape](super::shapes) of workgroup |
+//! | Has a race, stays undefined, or stores what it has never written | Another [shape](super::shapes) of workgroup |
 //! | Has a race in any shape | Fewer work-items |
 //! | Reaches a limit | Smaller counts and indexes |
 
-use super::generator::{Generator, WHOLE_BUDGET};
+use super::generator::{Generator, LEAST_BOUND, WHOLE_BUDGET};
 use super::recipe::{OnRace, Recipe};
-use super::shapes::{LaunchSize, Spread};
+use super::shapes::{Cut, LaunchSize, Spread};
 use super::{Input, SurveyedKernel, is_defined};
 use crate::interpreter::Work;
 use crate::runtime::stop::{Deadline, Stop};
 
 const ATTEMPTS: u32 = 8;
 /// An input with pins or a known race has fewer, since plainer values would lose what it is for.
-const FEW_ATTEMPTS: u32 = 3;
+const FEW_ATTEMPTS: u32 = 4;
 /// After this many attempts the values are tame, so the launch's shape is the likelier cause of trouble.
 const ATTEMPTS_ON_VALUES: u32 = ATTEMPTS / 2;
 /// After this many, an input is taken although it branches on a value that the IR leaves open.
@@ -29,10 +29,13 @@ const ATTEMPTS_AGAINST_OPEN_CHOICES: u32 = 3;
 /// After this many, trouble in the first work-item is put down to the arguments, which all work-items share.
 const ATTEMPTS_ON_FIRST_ITEM: u32 = 2;
 
+/// The bound for the other loops, where those around a steered one take too long.
+const SHORT_BOUND: u64 = 4;
+
 /// An attempt is given up at this effort, until one has been defined. The step limit is for a kernel with no shorter input.
 const FIRST_EFFORT: u64 = 20_000_000;
 /// After that it is given up at this effort, or at that of so many workgroups if that is more.
-const LATER_EFFORT: (u64, u64) = (4_000_000, 6);
+const LATER_EFFORT: (u64, u64) = (3_000_000, 6);
 
 impl Generator {
     /// Runs a scheduled recipe, and changes it as the table says.
@@ -41,7 +44,7 @@ impl Generator {
             return self.mend_steered(target, recipe, deadline);
         }
         let mut launch_size = self.launch_size;
-        let mut race = None;
+        let mut cut = None;
         // The last attempt that was defined, and passed over in the hope of a better one.
         let mut fallback = None;
         let mut attempt = 0;
@@ -54,16 +57,18 @@ impl Generator {
             }
             let mut input = self.run(target, recipe, limit);
             let are_values_tame = attempt > ATTEMPTS_ON_VALUES;
-            if suspects_shape(&input, are_values_tame) && !self.has_tried_shapes {
-                self.has_tried_shapes = true;
-                input = self.try_other_shapes(target, &input.recipe, limit).unwrap_or(input);
+            if self.suspects_shape(&input, attempt) {
+                input = self.try_other_shapes(target, &input, limit).unwrap_or(input);
             }
             recipe = input.recipe.clone();
             let expected = &input.expected;
-            let is_idle = self.has_stored && !expected.has_stored() && recipe.workgroups.is_far();
+            let is_idle = is_defined(expected)
+                && self.has_stored
+                && !expected.has_stored()
+                && recipe.workgroups.can_come_nearer();
             let is_settled = expected.open_choice.is_none() || attempt > ATTEMPTS_AGAINST_OPEN_CHOICES;
             if (is_defined(expected) && is_settled && !is_idle)
-                || matches!(expected.stop, Some(Stop::Unmodelled { .. }))
+                || (matches!(expected.stop, Some(Stop::Unmodelled { .. })) && !input.is_doomed)
             {
                 break input;
             }
@@ -74,19 +79,25 @@ impl Generator {
             if attempt == FEW_ATTEMPTS {
                 recipe.exec = None;
             }
-            if recipe.spread == Spread::AllAxes {
+            if recipe.spread != Spread::AxesRead {
                 recipe.spread = Spread::AxesRead;
                 recipe.workgroup = self.workgroup(target, launch_size, recipe.spread);
             } else if expected.is_misaligned && !recipe.sizes.are_aligned {
                 recipe.sizes.are_aligned = true;
                 self.needs_aligned_sizes = true;
-            } else if recipe.workgroups.is_far() && (is_idle || blames_most(&input)) {
+            } else if is_idle || (recipe.workgroups.is_far() && blames_most(&input)) {
                 recipe.workgroups.bring_nearer();
             } else {
                 if expected.raced || are_values_tame {
-                    race = if expected.raced { expected.undefined.clone() } else { None };
+                    let why = expected
+                        .undefined
+                        .clone()
+                        .or(expected.open_choice.clone())
+                        .unwrap_or("it runs too long".into());
+                    cut = Some(Cut { why, is_race: expected.raced && expected.undefined.is_some() });
                     launch_size = self.shrink(target, &mut recipe, launch_size);
                 }
+                self.shorten_if_endless(&mut recipe, &input);
                 redraw(&mut recipe, &input, attempt);
             }
             if is_defined(expected) {
@@ -95,7 +106,7 @@ impl Generator {
         };
         if is_defined(&input.expected) && launch_size != self.launch_size {
             self.launch_size = launch_size;
-            self.race = race;
+            self.cuts.extend(cut.map(|cut| (launch_size, cut)));
         }
         input
     }
@@ -105,15 +116,23 @@ impl Generator {
         let mut attempt = 0;
         loop {
             attempt += 1;
-            let input = self.run(target, recipe, self.limit(deadline));
+            let limit = self.limit(deadline);
+            let mut input = self.run(target, recipe, limit);
+            if !self.has_stored && input.recipe.sizes.are_strides_wide && self.suspects_shape(&input, attempt) {
+                input = self.try_other_shapes(target, &input, limit).unwrap_or(input);
+            }
             let expected = &input.expected;
-            if expected.undefined.is_none() || attempt == FEW_ATTEMPTS {
+            let is_endless = matches!(expected.stop, Some(Stop::Limit(_))) && input.recipe.sizes.bound > SHORT_BOUND;
+            if (expected.undefined.is_none() && !is_endless) || attempt == FEW_ATTEMPTS {
                 return input;
             }
             recipe = input.recipe.clone();
-            if expected.is_misaligned && !recipe.are_pins_aligned {
+            if is_endless {
+                recipe.sizes.bound = SHORT_BOUND;
+            } else if expected.is_misaligned && !recipe.are_pins_aligned {
                 recipe.are_pins_aligned = true;
-            } else if expected.raced && input.workgroups() > 1 {
+            } else if expected.raced && !recipe.sizes.are_strides_wide && recipe.on_race == OnRace::Mend {
+                recipe.sizes.are_strides_wide = true;
                 recipe.workgroups.keep_last();
             } else if expected.raced || expected.blamed.is_empty() {
                 return input;
@@ -130,6 +149,25 @@ impl Generator {
         Work { steps: self.step_limit, effort, deadline }
     }
 
+    /// Whether the workgroup may be at fault for what has come of an attempt.
+    fn suspects_shape(&self, input: &Input, attempt: u32) -> bool {
+        let Input { recipe, expected, stores, .. } = input;
+        // Until something has been stored, the second failure is enough.
+        let patience = if self.has_stored { ATTEMPTS_ON_VALUES + 1 } else { 2 };
+        let stays_undefined = expected.undefined.is_some() && attempt == patience;
+        let races_within = expected.raced && input.workgroups() == 1;
+        let is_plain = recipe.spread == Spread::AxesRead && recipe.on_race == OnRace::Mend && input.items() > 1;
+        is_plain && expected.stop.is_none() && (races_within || stays_undefined || stores.has_undef())
+    }
+
+    /// Makes the loops of this and of all later inputs shorter, if an attempt has reached a limit.
+    fn shorten_if_endless(&mut self, recipe: &mut Recipe, failed: &Input) {
+        if let Some(Stop::Limit(_)) = failed.expected.stop {
+            recipe.sizes.bound = recipe.sizes.bound.div_ceil(4);
+            self.largest_bound = self.largest_bound.min((2 * recipe.sizes.bound).max(LEAST_BOUND));
+        }
+    }
+
     /// Gives a recipe fewer work-items, and returns its new size.
     fn shrink(&self, target: SurveyedKernel, recipe: &mut Recipe, launch_size: LaunchSize) -> LaunchSize {
         recipe.workgroups.keep_last();
@@ -140,12 +178,6 @@ impl Generator {
     }
 }
 
-fn suspects_shape(input: &Input, are_values_tame: bool) -> bool {
-    let expected = &input.expected;
-    let stays_undefined = expected.undefined.is_some() && are_values_tame;
-    input.recipe.spread == Spread::AxesRead && (expected.raced || stays_undefined || input.stores.has_undef())
-}
-
 fn blames_most(failed: &Input) -> bool {
     failed.expected.blamed.is_empty() || 2 * failed.expected.blamed.len() as u64 > failed.items()
 }
@@ -153,9 +185,6 @@ fn blames_most(failed: &Input) -> bool {
 /// Changes the values for the attempt that follows a failed one.
 fn redraw(recipe: &mut Recipe, failed: &Input, attempt: u32) {
     let expected = &failed.expected;
-    if let Some(Stop::Limit(_)) = expected.stop {
-        recipe.sizes.bound = recipe.sizes.bound.div_ceil(4);
-    }
     let blames_first = expected.blamed.iter().any(|item| item.in_workgroup() == 0);
     if blames_most(failed) || (attempt > ATTEMPTS_ON_FIRST_ITEM && blames_first) {
         // Fewer work-items may cure a race, so every other attempt tries that with the same values.

@@ -41,8 +41,8 @@ use std::sync::Arc;
 
 use self::generator::Generator;
 pub use self::intrinsics::Traits;
-use self::recipe::Recipe;
-pub use self::shapes::LaunchSize;
+use self::recipe::{OnRace, Recipe};
+pub use self::shapes::{Cut, LaunchSize};
 pub use self::stores::{Freedom, Stores};
 pub use self::survey::{Survey, stated_range};
 use super::{Criteria, FloatCases};
@@ -65,6 +65,8 @@ pub struct Input {
     recipe: Recipe,
     pub expected: Expected,
     pub stores: Stores,
+    /// Whether the IR has taken an edge after which it must trap, as when an assertion fails.
+    pub is_doomed: bool,
     /// The special floats that have been generated for it.
     pub float_cases: FloatCases,
 }
@@ -123,9 +125,9 @@ impl Inputs {
         self.generator.found_workgroup
     }
 
-    /// The largest launches on which the IR has been defined, and the data race in larger ones, if that is their trouble.
-    pub fn launch_size(&self) -> (LaunchSize, Option<&str>) {
-        (self.generator.launch_size, self.generator.race.as_deref())
+    /// The smallest size that a launch has had to be cut to, and why.
+    pub fn deepest_cut(&self) -> Option<(LaunchSize, &Cut)> {
+        self.generator.cuts.last_key_value().map(|(&size, cut)| (size, cut))
     }
 }
 
@@ -137,6 +139,11 @@ impl Input {
 
     pub fn workgroups(&self) -> usize {
         Workgroup::all(&self.expected.launch).count()
+    }
+
+    /// Whether no race was allowed for in it.
+    pub fn is_free_of_races(&self) -> bool {
+        self.recipe.on_race == OnRace::Mend
     }
 
     /// Whether it was drawn without edge values.

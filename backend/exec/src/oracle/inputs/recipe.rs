@@ -69,6 +69,8 @@ pub struct Sizes {
     /// For the others, which cost no time.
     pub extent: u64,
     pub variety: Variety,
+    /// Whether rows lie far apart even where the sizes are even, to leave room for sizes that are pinned.
+    pub are_strides_wide: bool,
     /// Whether the indexes that are loaded ascend one by one, as those of a dense row or of a permutation do.
     pub do_indexes_ascend: bool,
     /// Whether they are rounded up so that rows stay aligned.

@@ -6,7 +6,7 @@
 //! A role is not followed through memory other than allocas and `byref` arguments. It only steers the generator: a wrong
 //! guess costs an input, never a verdict.
 
-use gcndbg_passes::ir::{Detail, Function, Instruction, Opcode, Value};
+use gcndbg_passes::ir::{Detail, Function, Instruction, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::intrinsics::Traits;
@@ -48,18 +48,22 @@ pub struct Role {
 enum Node {
     Argument(usize, u32),
     Instruction(usize, u32),
-    /// What the `byref` or `byval` argument at this position points to.
-    ArgumentContents(usize, u32),
+    /// Some bytes of what the `byref` or `byval` argument at this position points to.
+    ArgumentContents(usize, u32, Span),
     /// What the alloca at this position holds.
     AllocaContents(usize, u32),
     Returned(usize),
 }
 
+/// The offsets of the first byte of a field, and of the one after its last.
+type Span = (u64, u64);
+const ALL_BYTES: Span = (0, u64::MAX);
+
 #[derive(Default)]
 pub struct Roles {
     loads: FxHashMap<Site, Role>,
-    /// The role of each of the kernel's arguments. For a `byref` one, it is that of its contents.
-    pub arguments: Vec<Role>,
+    /// The roles of the parts of each of the kernel's arguments. For a `byref` one, those are the fields that are loaded.
+    arguments: Vec<Vec<(Span, Role)>>,
     /// Whether an argument or a value in memory decides when a loop ends.
     pub has_bounds: bool,
 }
@@ -124,13 +128,19 @@ impl Roles {
             flow.spread(node);
         }
         let kernel = functions[0];
-        let argument = |(index, pointee): (usize, &Option<_>)| {
-            let node = match pointee {
-                Some(_) => Node::ArgumentContents(kernel, index as u32),
-                None => Node::Argument(kernel, index as u32),
-            };
-            flow.roles.get(&node).copied().unwrap_or_default()
-        };
+        let pointees = &program.function(kernel).pointees;
+        let mut arguments = vec![Vec::new(); pointees.len()];
+        for (&node, &role) in &flow.roles {
+            match node {
+                Node::ArgumentContents(function, index, span) if function == kernel => {
+                    arguments[index as usize].push((span, role));
+                }
+                Node::Argument(function, index) if function == kernel && pointees[index as usize].is_none() => {
+                    arguments[index as usize].push((ALL_BYTES, role));
+                }
+                _ => {}
+            }
+        }
         let sites = flow.roles.iter().filter_map(|(node, role)| match *node {
             Node::Instruction(function, index) => Some((program.site(function, index as usize), *role)),
             _ => None,
@@ -142,8 +152,14 @@ impl Roles {
         Self {
             has_bounds: flow.roles.iter().any(|(node, role)| role.bound && is_input(node)),
             loads: sites.collect(),
-            arguments: program.function(kernel).pointees.iter().enumerate().map(argument).collect(),
+            arguments,
         }
+    }
+
+    /// The role of the byte at this offset in one of the kernel's arguments.
+    pub fn of_argument(&self, index: usize, offset: u64) -> Role {
+        let parts = self.arguments[index].iter().filter(|((start, end), _)| (*start..*end).contains(&offset));
+        parts.map(|&(_, role)| role).fold(Role::default(), Role::join)
     }
 
     pub fn of_load(&self, site: Site) -> Role {
@@ -157,6 +173,19 @@ fn node(function: usize, value: &Value) -> Option<Node> {
         Value::Instruction(index) => Some(Node::Instruction(function, index)),
         _ => None,
     }
+}
+
+/// The bytes by which an instruction moves a pointer, if it is a cast or has only constant indices.
+fn constant_offset(instruction: &Instruction) -> Option<u64> {
+    let Detail::ElementPointer { source } = &instruction.detail else { return Some(0) };
+    let mut ty = &Type::Array(0, Box::new(source.clone()));
+    let mut offset = 0_u64;
+    for index in &instruction.operands[1..] {
+        let index = u32::try_from(attributes::constant(index)?).ok()? as usize;
+        offset = offset.wrapping_add(layout::field_offset(ty, index));
+        ty = layout::field(ty, index);
+    }
+    Some(offset)
 }
 
 impl<'a> Flow<'a> {
@@ -182,19 +211,22 @@ impl<'a> Flow<'a> {
         }
     }
 
-    /// The contents of the alloca or the argument that a pointer leads into.
-    fn contents(&self, function: usize, mut pointer: &'a Value) -> Option<Node> {
+    /// The contents of the alloca or the argument that a pointer leads into. An access there has this many bytes.
+    fn contents(&self, function: usize, mut pointer: &'a Value, bytes: u64) -> Option<Node> {
+        let mut offset = Some(0_u64);
         for _ in 0..MOST_POINTER_STEPS {
             match *pointer {
                 Value::Argument(index) => {
                     let has_pointee = self.program.function(function).pointees[index as usize].is_some();
-                    return has_pointee.then_some(Node::ArgumentContents(function, index));
+                    let span = offset.map_or(ALL_BYTES, |offset| (offset, offset.saturating_add(bytes)));
+                    return has_pointee.then_some(Node::ArgumentContents(function, index, span));
                 }
                 Value::Instruction(index) => match self.instructions[&function][index as usize] {
                     Instruction { detail: Detail::Alloca { .. }, .. } => {
                         return Some(Node::AllocaContents(function, index));
                     }
                     step if matches!(step.opcode, Opcode::GetElementPtr | Opcode::AddrSpaceCast) => {
+                        offset = offset.zip(constant_offset(step)).map(|(later, own)| later.wrapping_add(own));
                         pointer = &step.operands[0]
                     }
                     _ => break,
@@ -254,7 +286,9 @@ impl<'a> Flow<'a> {
     fn note_feeds(&mut self, function: usize, instruction: &'a Instruction) {
         let operands = &instruction.operands[..];
         let fed: Vec<_> = match (instruction.opcode, operands, self.program.callee(instruction)) {
-            (Opcode::Store, [value, pointer], _) => self.contents(function, pointer).into_iter().zip([value]).collect(),
+            (Opcode::Store, [value, pointer], _) => {
+                self.contents(function, pointer, u64::MAX).into_iter().zip([value]).collect()
+            }
             (Opcode::Ret, [value], _) => vec![(Node::Returned(function), value)],
             (_, _, Some((index, callee))) if callee.intrinsic.is_none() => {
                 (0..).map(|position| Node::Argument(index, position)).zip(operands).collect()
@@ -282,7 +316,9 @@ impl<'a> Flow<'a> {
         let computed = role.through_arithmetic();
         let is_small = |value| attributes::constant(value).is_some_and(|bits| bits < SMALL_LIMIT);
         let (sources, passed) = match (instruction.opcode, operands) {
-            (Opcode::Load, [pointer]) => return self.give(self.contents(function, pointer), role),
+            (Opcode::Load, [pointer]) => {
+                return self.give(self.contents(function, pointer, layout::store_size(&instruction.result)), role);
+            }
             (Opcode::Call, _) => match self.program.callee(instruction) {
                 Some((index, callee)) if !callee.blocks.is_empty() => {
                     return self.give(Some(Node::Returned(index)), role);
@@ -306,7 +342,11 @@ impl<'a> Flow<'a> {
                 (operands, computed)
             }
             // IREE passes a size as two dwords, and the high one must be zero.
-            (Opcode::Shl, [_, amount]) if (role.bound || role.index) && attributes::constant(amount) == Some(32) => {
+            (Opcode::Shl, [high, amount])
+                if (role.bound || role.index)
+                    && attributes::constant(amount) == Some(32)
+                    && self.opcode_of(function, high) == Some(Opcode::ZExt) =>
+            {
                 (&operands[..1], Role { below: Some(1), ..computed })
             }
             (Opcode::Mul, _) => (operands, Role { stride: computed.index, ..computed }),
@@ -316,15 +356,16 @@ impl<'a> Flow<'a> {
         self.give_each(function, sources, passed);
     }
 
+    fn opcode_of(&self, function: usize, value: &Value) -> Option<Opcode> {
+        let Value::Instruction(index) = *value else { return None };
+        Some(self.instructions[&function][index as usize].opcode)
+    }
+
     /// Whether a term of an address may be its base. A constant, or what has been scaled or widened, is an offset.
     fn may_be_base(&self, function: usize, term: &Value) -> bool {
-        match *term {
-            Value::Argument(_) => true,
-            Value::Instruction(index) => {
-                let opcode = self.instructions[&function][index as usize].opcode;
-                !matches!(opcode, Opcode::Mul | Opcode::Shl | Opcode::ZExt | Opcode::SExt)
-            }
-            _ => false,
+        match self.opcode_of(function, term) {
+            Some(opcode) => !matches!(opcode, Opcode::Mul | Opcode::Shl | Opcode::ZExt | Opcode::SExt),
+            None => matches!(term, Value::Argument(_)),
         }
     }
 }

@@ -26,28 +26,40 @@ const FULL_ROW: usize = 1;
 const EDGE_STYLES: [Style; 3] = [Style::Edges, Style::Mixed, Style::Corners];
 /// A kernel with matrix instructions needs whole tiles, so its bounds are this many times larger.
 const MATRIX_FACTOR: u64 = 4;
+/// The effort that a workgroup may take for a large bound, if its effort grows in proportion.
+const LARGE_BOUND_EFFORT: u64 = 1_500_000;
 
 impl Generator {
     /// The ordinary input of this number.
     pub(super) fn ordinary_recipe(&self, target: SurveyedKernel, number: usize) -> Recipe {
         let (style, ..) = ROWS[number % ROWS.len()];
         let is_plain_matrix = style == Style::Plain && target.survey.has_matrices && number < ROWS.len();
-        self.recipe(target, number, if is_plain_matrix { Style::Fractions } else { style })
+        let recipe = self.recipe(target, number, if is_plain_matrix { Style::Fractions } else { style });
+        if number == FULL_ROW { self.with_large_bound(recipe) } else { recipe }
     }
 
     /// The input of this number among those with edge values.
     ///
-    /// Every other one has the sizes and the pins of an input that was steered into new code, so that edges reach that too.
-    pub(super) fn edge_recipe(&self, target: SurveyedKernel, number: usize, steered: &[&Input]) -> Recipe {
+    /// Every other one has the sizes and the pins of an input that was the first in some code, so that edges reach that too.
+    pub(super) fn edge_recipe(&self, target: SurveyedKernel, number: usize, pioneers: &[&Input]) -> Recipe {
         let Some(number) = number.checked_sub(FIRST_EDGE_STYLES.len()) else {
             return self.recipe(target, FULL_ROW, FIRST_EDGE_STYLES[number]);
         };
         let recipe = self.recipe(target, number, EDGE_STYLES[number % EDGE_STYLES.len()]);
-        if number.is_multiple_of(2) || steered.is_empty() {
+        if number.is_multiple_of(2) || pioneers.is_empty() {
             return recipe;
         }
-        let parent = &steered[number / 2 % steered.len()].recipe;
+        let parent = &pioneers[number / 2 % pioneers.len()].recipe;
         Recipe { data_draw: recipe.data_draw, redraws: recipe.redraws, ..parent.clone() }
+    }
+
+    /// A count may also mask a tile of thousands, so one input has it as near to the extent as the time allows.
+    fn with_large_bound(&self, mut recipe: Recipe) -> Recipe {
+        let factor = self.workgroup_effort.map_or(1, |effort| LARGE_BOUND_EFFORT / effort.max(1));
+        let Sizes { bound, extent, .. } = recipe.sizes;
+        recipe.sizes.bound = extent.min(bound << factor.max(1).ilog2()).min(self.largest_bound);
+        recipe.workgroups.keep_last();
+        recipe
     }
 
     fn recipe(&self, target: SurveyedKernel, number: usize, style: Style) -> Recipe {
@@ -55,11 +67,16 @@ impl Generator {
         let mut rng = Rng::with_seed(self.seed ^ (self.drawn as u64) << 32);
         let draw = Draw { seed: rng.u64(..), style };
         let bound = if target.survey.has_matrices { bound * MATRIX_FACTOR } else { bound };
+        let bound = bound.min(self.largest_bound);
         let on_race = self.on_race();
         let launch_size = if on_race == OnRace::Mend { self.launch_size } else { LaunchSize::OneWorkgroup };
-        // The code may read ids that the IR does not: to keep an alloca in LDS, or by mistake.
-        let is_on_all_axes = self.drawn % 8 == 4 && !target.survey.has_matrices;
-        let spread = if is_on_all_axes { Spread::AllAxes } else { Spread::AxesRead };
+        let spread = match self.drawn % 8 {
+            _ if target.survey.has_matrices || on_race != OnRace::Mend => Spread::AxesRead,
+            // The code may read ids that the IR does not: to keep an alloca in LDS, or by mistake.
+            4 => Spread::AllAxes,
+            6 if target.survey.has_barriers => Spread::Uneven,
+            _ => Spread::AxesRead,
+        };
         let workgroup = self.workgroup(target, launch_size, spread);
         let needs_all_lanes = target.survey.has_matrices || target.survey.has_barriers;
         let has_mask = target.kernel.call.is_some() && !needs_all_lanes && self.drawn % 4 == 2;
@@ -71,6 +88,7 @@ impl Generator {
                 bound,
                 extent: extent.max(bound),
                 variety,
+                are_strides_wide: false,
                 do_indexes_ascend: self.drawn % 5 == 1,
                 are_aligned: self.needs_aligned_sizes,
             },
@@ -89,7 +107,8 @@ impl Generator {
 
     /// Where only one work-item is free of races, two inputs in three have a whole workgroup all the same.
     fn on_race(&self) -> OnRace {
-        if self.launch_size != LaunchSize::OneWorkItem || self.race.is_none() {
+        let has_race = self.cuts.get(&LaunchSize::OneWorkItem).is_some_and(|cut| cut.is_race);
+        if self.launch_size != LaunchSize::OneWorkItem || !has_race {
             return OnRace::Mend;
         }
         [OnRace::Mend, OnRace::LoadAlike, OnRace::LeaveOpen][(self.drawn + self.drawn / 3) % 3]

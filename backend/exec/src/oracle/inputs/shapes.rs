@@ -1,7 +1,8 @@
 //! The grid and the workgroup of a generated input.
 //!
 //! The IR bounds a workgroup's size, but seldom says its shape. A kernel that was written for 64×2 races with itself in
-//! 16×8, so the first race is answered by trying the other shapes. A shape that works need not be the intended one, so the
+//! 16×8, so a race is answered by trying the other shapes. One that was written for 1,024 reads LDS that 256 never write, so
+//! until an input has stored something, other sizes are tried too. A shape that works need not be the intended one, so the
 //! verdict names it.
 //!
 //! Large ids are reached by running only one or two workgroups of a large grid.
@@ -20,6 +21,12 @@ const WORKGROUP_SIZES: [u32; 7] = [64, 256, 64, 100, 128, 37, 192];
 /// The same for a kernel with barriers, which mostly works in powers of two.
 const SIZES_WITH_BARRIERS: [u32; 3] = [256, 64, 128];
 const SIZE_ON_ALL_AXES: u32 = 128;
+const UNEVEN_SIZES: [u32; 3] = [100, 37, 6];
+/// The sizes that are tried where the first is undefined, the likeliest first.
+const OTHER_SIZES: [u32; 7] = [1024, 512, 256, 128, 64, 32, 16];
+/// How often other shapes are searched, and the effort for each search.
+const MOST_SEARCHES: u32 = 3;
+const SEARCH_BUDGET: u64 = WHOLE_BUDGET / 4;
 /// The input that has the largest workgroup that the kernel allows.
 const LARGEST_WORKGROUP_INPUT: usize = 16;
 
@@ -50,9 +57,19 @@ impl Workgroups {
         self.only.iter().flatten().any(|&id| id > LAST_NEAR_ID)
     }
 
+    pub fn can_come_nearer(&self) -> bool {
+        self.only.iter().flatten().any(|&id| id > 0)
+    }
+
+    /// Far ids shrink but stay above 0. Where none is far, one near id shrinks.
     pub fn bring_nearer(&mut self) {
-        self.keep_last();
-        self.only.iter_mut().flatten().filter(|id| **id > LAST_NEAR_ID).for_each(|id| *id /= 16);
+        let is_far = self.is_far();
+        let mut ids = self.only.iter_mut().flatten();
+        if is_far {
+            ids.filter(|id| **id > LAST_NEAR_ID).for_each(|id| *id = (*id / 16).max(1));
+        } else if let Some(id) = ids.find(|id| **id > 0) {
+            *id -= 1;
+        }
     }
 
     pub fn keep_last(&mut self) {
@@ -67,7 +84,7 @@ impl Workgroups {
 }
 
 /// How many work-items a launch has. The fewer there are, the less they can race.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LaunchSize {
     Workgroups,
     OneWorkgroup,
@@ -75,12 +92,20 @@ pub enum LaunchSize {
     OneWorkItem,
 }
 
-/// The axes along which a workgroup extends.
+/// Why a larger launch was undefined.
+pub struct Cut {
+    pub why: String,
+    pub is_race: bool,
+}
+
+/// The axes along which a workgroup extends. All but the first are given up at the first trouble.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Spread {
     /// Those whose work-item ids the IR reads.
     AxesRead,
     AllAxes,
+    /// Those again, with a size that is no power of two even though the kernel has barriers.
+    Uneven,
 }
 
 impl LaunchSize {
@@ -112,8 +137,9 @@ impl Generator {
         let SurveyedKernel { kernel, survey, .. } = target;
         let wanted = match (self.found_workgroup, spread) {
             (Some(found), Spread::AxesRead) if launch_size.has_whole_workgroups() => found,
-            (_, Spread::AxesRead) => squarest(self.items_in_workgroup(target, launch_size, spread), survey.item_ids),
             (_, Spread::AllAxes) => squarest(self.items_in_workgroup(target, launch_size, spread), [true; 3]),
+            _ if self.drawn % 2 == 1 => in_rows(self.items_in_workgroup(target, launch_size, spread), survey.item_ids),
+            _ => squarest(self.items_in_workgroup(target, launch_size, spread), survey.item_ids),
         };
         self.plan.workgroup_near(wanted, kernel)
     }
@@ -173,10 +199,11 @@ impl Generator {
             _ if survey.has_matrices || needs_all => max,
             _ if spread == Spread::AllAxes => SIZE_ON_ALL_AXES,
             // Work-items that contend for an atomic leave much open, so every other input has only one.
-            _ if survey.has_atomics && self.drawn % 2 == 1 => 1,
+            _ if survey.has_atomics && !survey.needs_company() && self.drawn % 2 == 1 => 1,
             _ if !survey.tells_items_apart() => 1,
             LaunchSize::OneWorkItem => 1,
             LaunchSize::OneWave => kernel.subtarget.wave_size as u32,
+            _ if spread == Spread::Uneven => UNEVEN_SIZES[self.drawn / 8 % UNEVEN_SIZES.len()],
             _ if self.drawn == LARGEST_WORKGROUP_INPUT => max,
             _ if survey.has_barriers => SIZES_WITH_BARRIERS[self.drawn % SIZES_WITH_BARRIERS.len()],
             _ => WORKGROUP_SIZES[self.drawn % WORKGROUP_SIZES.len()],
@@ -184,36 +211,62 @@ impl Generator {
         items.clamp(min, max)
     }
 
-    /// The same input in the first other shape of workgroup in which it is defined. Later inputs then get that shape.
+    /// The same input in the first other workgroup in which it is defined. Later inputs then get that one.
     ///
     /// This has a budget of its own, so that it costs no inputs.
-    pub(super) fn try_other_shapes(&mut self, target: SurveyedKernel, failed: &Recipe, limit: Work) -> Option<Input> {
-        let SurveyedKernel { kernel, survey, .. } = target;
-        let [_, reads_y, reads_z] = survey.item_ids;
-        if self.plan.workgroup.is_some() || !(reads_y || reads_z) {
+    pub(super) fn try_other_shapes(&mut self, target: SurveyedKernel, failed: &Input, limit: Work) -> Option<Input> {
+        let shapes = self.other_shapes(target, failed.recipe.workgroup);
+        if self.plan.workgroup.is_some() || self.shape_searches == MOST_SEARCHES || shapes.is_empty() {
             return None;
         }
-        // A front end that knows the shape states its size as the bound.
-        let bound = kernel.flat_workgroup_size.max;
-        let items = if bound < LARGEST_WORKGROUP { bound } else { failed.workgroup.iter().product() };
-        let has_axes_read = |shape: &[u32; 3]| shape.map(|size| size > 1) == survey.item_ids;
-        let mut shapes: Vec<_> = factorizations(items).filter(has_axes_read).collect();
-        // Rows of about one wave are the likeliest.
-        shapes.sort_by_key(|[width, ..]| width.ilog2().abs_diff(kernel.subtarget.wave_size.ilog2()));
+        self.shape_searches += 1;
         let mut effort = 0;
-        for workgroup in shapes.into_iter().filter(|&shape| shape != failed.workgroup) {
+        for workgroup in shapes {
             let grid = self.plan.grid.unwrap_or(workgroup);
-            if effort > WHOLE_BUDGET || check_sizes(grid, workgroup, kernel).is_err() {
+            if effort > SEARCH_BUDGET || check_sizes(grid, workgroup, target.kernel).is_err() {
                 continue;
             }
-            let input = self.run_unpaid(target, Recipe { workgroup, ..failed.clone() }, limit);
+            let input = self.run_unpaid(target, Recipe { workgroup, ..failed.recipe.clone() }, limit);
             effort += input.expected.spent.effort;
-            if is_defined(&input.expected) && !input.stores.has_undef() {
+            let stores_too = input.expected.has_stored() || !failed.expected.has_stored();
+            if is_defined(&input.expected) && stores_too && !input.stores.has_undef() {
                 self.found_workgroup = Some(workgroup);
                 return Some(input);
             }
         }
         None
+    }
+
+    /// The likeliest come first.
+    fn other_shapes(&self, target: SurveyedKernel, failed: [u32; 3]) -> Vec<[u32; 3]> {
+        let SurveyedKernel { kernel, survey, .. } = target;
+        // A front end that knows the shape states its size as the bound.
+        let bound = kernel.flat_workgroup_size.max;
+        let mut sizes = vec![if bound < LARGEST_WORKGROUP { bound } else { failed.iter().product() }];
+        if !self.has_stored && !survey.has_matrices {
+            sizes.extend(OTHER_SIZES.into_iter().filter(|&size| size != sizes[0]).collect::<Vec<_>>());
+        }
+        let wave_size = kernel.subtarget.wave_size;
+        let of_size = |items: u32| {
+            let extends_only_where_read =
+                |shape: &[u32; 3]| (1..3).all(|axis| shape[axis] == 1 || survey.item_ids[axis]);
+            let mut shapes: Vec<_> = factorizations(items).filter(extends_only_where_read).collect();
+            // Rows of about one wave are the likeliest, on all the axes that are read.
+            shapes.sort_by_key(|shape| {
+                (shape.map(|size| size > 1) != survey.item_ids, shape[0].ilog2().abs_diff(wave_size.ilog2()))
+            });
+            shapes
+        };
+        sizes.into_iter().flat_map(of_size).filter(|&shape| shape != failed).collect()
+    }
+}
+
+/// A workgroup of this many work-items, in rows of 32 if more than one axis is wanted.
+fn in_rows(items: u32, wanted_axes: [bool; 3]) -> [u32; 3] {
+    const ROW: u32 = 32;
+    match wanted_axes {
+        [_, true, _] if items.is_multiple_of(ROW) => [ROW, items / ROW, 1],
+        _ => squarest(items, wanted_axes),
     }
 }
 

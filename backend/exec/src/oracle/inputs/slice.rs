@@ -70,7 +70,7 @@ impl Slice {
 
     /// Works out all terms, with a value of one unknown in each lane. The other unknowns stay as they are.
     pub fn run(&mut self, unknown: usize, candidates: Lanes) {
-        self.values[unknown] = candidates;
+        self.set(unknown, candidates);
         for (at, term) in self.terms.iter().enumerate() {
             let (earlier, rest) = self.values.split_at_mut(at);
             if !matches!(term.operation, Operation::Constant | Operation::Unknown(_)) {
@@ -78,6 +78,11 @@ impl Slice {
                 term.operation.run(sources, term.bits, &mut rest[0]);
             }
         }
+    }
+
+    /// Gives an unknown a value in each lane, for the next run.
+    pub fn set(&mut self, unknown: usize, values: Lanes) {
+        self.values[unknown] = values;
     }
 
     pub fn value(&self, term: TermId, lane: usize) -> u64 {
@@ -95,6 +100,18 @@ impl Slice {
             }
         };
         conditions.iter().map(of_one).sum()
+    }
+
+    /// The sum of the differences between the operands of the wanted comparisons that fail in a lane.
+    pub fn shortfall(&self, lane: usize) -> u128 {
+        let of_one = |condition: &Condition| match self.terms[condition.term as usize] {
+            _ if (self.value(condition.term, lane) == condition.value) == condition.is_equal => 0,
+            Term { operation: Operation::Compute { env, .. }, sources: [a, b, _], .. } => {
+                1 + rank(env, self.value(a, lane)).abs_diff(rank(env, self.value(b, lane)))
+            }
+            _ => 1,
+        };
+        self.wanted.iter().map(of_one).sum()
     }
 
     /// How far a term of one bit is from having this value.

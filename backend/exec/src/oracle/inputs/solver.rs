@@ -4,6 +4,8 @@
 //! operands of the comparisons. It keeps the one that comes nearest, until none comes nearer. For `n * n == 1522756` from
 //! `n` = 64, that goes 1088, 1216, 1232, 1234. So it inverts arithmetic, masks and float functions, but no hash.
 
+use std::cmp::Ordering;
+
 use fastrand::Rng;
 
 use super::edges::{corner_float, edge_integer};
@@ -19,9 +21,8 @@ const MOST_HINTS: usize = 16;
 /// How many of the last comparisons should keep their operands near the old values.
 const STEADY_COMPARES: usize = 2;
 const RANDOM_CANDIDATES: usize = 32;
-/// The weight of what matters most, and that of staying near the old values. What matters less has 1.
-const HEAVY: f64 = 1000.0;
-const LIGHT: f64 = 0.001;
+/// How much more a wanted condition weighs than a kept one, where it must hold.
+const WANTED_WEIGHT: f64 = 1000.0;
 
 pub struct Problem<'a> {
     pub path: &'a Path,
@@ -50,6 +51,17 @@ pub struct Change {
     pub new: u64,
 }
 
+/// How bad some values are. Each field counts only where those before it are equal.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+struct Cost {
+    /// The distance from the conditions that must hold.
+    unmet: f64,
+    /// The exact difference from those that are only to be approached.
+    shortfall: u128,
+    /// The distance from the old values.
+    moved: f64,
+}
+
 struct Search {
     slice: Slice,
     aim: Aim,
@@ -57,7 +69,7 @@ struct Search {
     changes: Vec<Change>,
     /// The operands of the last comparisons that the wanted conditions may hang on, by their positions in the slice.
     compared: Vec<TermId>,
-    cost: f64,
+    cost: Cost,
     most_workgroups: [u32; 3],
     rng: Rng,
     effort: u64,
@@ -78,11 +90,15 @@ impl Problem<'_> {
         let last_wanted = slice.wanted.iter().map(|condition| condition.term as usize).max()?;
         let compares = slice.terms[..=last_wanted].iter().rev().filter(|term| term.is_compare());
         let compared = compares.take(STEADY_COMPARES).flat_map(|term| [term.sources[0], term.sources[1]]).collect();
-        let mut search = Search { slice, aim: self.aim, changes, compared, cost: 0.0, most_workgroups, rng, effort: 0 };
+        let mut search =
+            Search { slice, aim: self.aim, changes, compared, cost: Cost::default(), most_workgroups, rng, effort: 0 };
         search.cost = search.cost_of(0);
         search.descend();
+        if self.aim == Aim::Exactly && !search.is_solved() && search.grow_together() {
+            search.descend();
+        }
         *effort += search.effort;
-        let is_solved = self.aim == Aim::Nearly || search.slice.distance(&search.slice.wanted, 0) == 0.0;
+        let is_solved = self.aim == Aim::Nearly || search.is_solved();
         let changes: Vec<_> = search.changes.into_iter().filter(|change| change.new != change.old).collect();
         (is_solved && !changes.is_empty()).then_some(Solution { changes })
     }
@@ -108,7 +124,9 @@ impl Search {
             let cost_before = self.cost;
             // Each unknown's best move is found first, so that the one that helps the most goes before the others.
             let moves: Vec<_> = (0..self.changes.len()).filter_map(|index| self.best_move(index, round)).collect();
-            if let Some(&(_, index, value)) = moves.iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
+            if let Some(&(_, index, value)) =
+                moves.iter().min_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(Ordering::Equal))
+            {
                 self.changes[index].new = value;
                 self.settle(index);
                 self.cost = self.cost_of(0);
@@ -119,8 +137,38 @@ impl Search {
         }
     }
 
+    fn is_solved(&self) -> bool {
+        self.slice.distance(&self.slice.wanted, 0) == 0.0
+    }
+
+    /// Raises all integers and workgroup ids to one power of two, the least that helps, and returns whether one does.
+    ///
+    /// In `min(n, m) > 1024`, neither can come nearer on its own.
+    fn grow_together(&mut self) -> bool {
+        let most_workgroups = self.most_workgroups;
+        let grown = |change: &Change, lane: usize| {
+            let largest = match change.unknown {
+                Unknown::Number { ty, .. } if ty.format().is_none() => ty.top_bit() / 2,
+                Unknown::WorkgroupId { axis } => most_workgroups[axis].saturating_sub(1).into(),
+                Unknown::Number { .. } | Unknown::Pointer { .. } => 0,
+            };
+            change.old.max(largest.min(1 << lane))
+        };
+        for (index, change) in self.changes.iter().enumerate() {
+            self.slice.set(self.slice.unknowns[index], std::array::from_fn(|lane| grown(change, lane)));
+        }
+        self.slice.run(self.slice.unknowns[0], std::array::from_fn(|lane| grown(&self.changes[0], lane)));
+        let solving = (0..LANES).find(|&lane| self.slice.distance(&self.slice.wanted, lane) == 0.0);
+        for index in 0..self.changes.len() {
+            self.changes[index].new = solving.map_or(self.changes[index].new, |lane| grown(&self.changes[index], lane));
+            self.settle(index);
+        }
+        self.cost = self.cost_of(0);
+        solving.is_some()
+    }
+
     /// The least cost that one unknown can bring about, with its index and its value, if that is less than now.
-    fn best_move(&mut self, index: usize, round: u32) -> Option<(f64, usize, u64)> {
+    fn best_move(&mut self, index: usize, round: u32) -> Option<(Cost, usize, u64)> {
         let current = self.changes[index].new;
         let mut best = None;
         let mut least_cost = self.cost;
@@ -147,8 +195,7 @@ impl Search {
         self.slice.run(self.slice.unknowns[index], [self.changes[index].new; LANES]);
     }
 
-    fn cost_of(&self, lane: usize) -> f64 {
-        let wanted = self.slice.distance(&self.slice.wanted, lane);
+    fn cost_of(&self, lane: usize) -> Cost {
         let kept = self.slice.distance(&self.slice.kept, lane);
         let moved = self.changes.iter().filter(|change| change.new != change.old);
         let moved: f64 = moved.map(|change| gap(change.new.into(), change.old.into())).sum();
@@ -156,8 +203,14 @@ impl Search {
         let shift =
             |&term: &TermId| gap(self.slice.value(term, lane).into(), self.slice.terms[term as usize].value.into());
         let moved = moved + self.compared.iter().map(shift).sum::<f64>();
-        let weighted = if self.aim == Aim::Exactly { HEAVY * wanted + kept } else { wanted + HEAVY * kept };
-        weighted + LIGHT * moved
+        match self.aim {
+            Aim::Exactly => Cost {
+                unmet: WANTED_WEIGHT * self.slice.distance(&self.slice.wanted, lane) + kept,
+                shortfall: 0,
+                moved,
+            },
+            Aim::Nearly => Cost { unmet: kept, shortfall: self.slice.shortfall(lane), moved },
+        }
     }
 
     fn candidates(&mut self, index: usize, round: u32) -> Vec<u64> {

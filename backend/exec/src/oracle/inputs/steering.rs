@@ -15,20 +15,22 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::corners::{self, Corner};
 use super::generator::{BLOCK_BUDGET, Generator};
-use super::recipe::{Pin, Recipe};
+use super::recipe::{Draw, Pin, Recipe, Style};
 use super::solver::{Aim, Problem, Solution};
-use super::{Input, SurveyedKernel, is_defined};
-use crate::interpreter::coverage::{Goal, REPEATS};
+use super::{Input, Survey, SurveyedKernel, is_defined};
+use crate::interpreter::coverage::{Goal, Outcome, REPEATS};
 use crate::interpreter::path::{Opening, Path, Unknown};
 use crate::runtime::dispatch::{WorkItem, Workgroup};
-use crate::runtime::stop::Deadline;
+use crate::runtime::stop::{Deadline, Stop};
 
 /// How many leads are kept for a goal, and how many paths for all goals.
 const MOST_LEADS: usize = 4;
 const MOST_PATHS: usize = 8;
 /// How many leads are tried for an edge, and for a loop. A comparison gets one.
-const EDGE_TRIES: u32 = 5;
+const EDGE_TRIES: u32 = 4;
 const LOOP_TRIES: u32 = 3;
+/// Where the solver finds no way to an edge, its best lead gets data of these styles.
+const OTHER_STYLES: [Style; 3] = [Style::Zeros, Style::Small, Style::Wide];
 /// An input is full if it stores at least one part in this many of what the fullest does.
 const FULL_SHARE: usize = 2;
 /// No workgroup with a larger id is asked for, so that its grid stays within the limit.
@@ -52,8 +54,12 @@ pub struct Steering {
     /// The most bytes that a workgroup has stored, on average over a defined input.
     most_stored: usize,
     tries: FxHashMap<Goal, u32>,
+    /// For each edge, the input that it was first tried from.
+    first_leads: BTreeMap<Goal, usize>,
+    /// The inputs that have been tried with one of the other styles, each with its position among those.
+    restyled: FxHashSet<(usize, usize)>,
     paths: FxHashMap<(usize, WorkItem), Path>,
-    /// The steered inputs that were the first to take an edge or to repeat a loop.
+    /// The inputs that were the first to take an edge, or were steered to repeat a loop. Input 0 is not among them.
     pioneers: Vec<usize>,
     /// The first of the defined inputs that have met the most goals.
     richest: Option<Lead>,
@@ -73,8 +79,12 @@ struct Lead {
 
 impl Steering {
     /// Takes note of the input of this number.
-    pub fn learn(&mut self, input: usize, run: &Input, is_steered: bool) {
+    pub fn learn(&mut self, input: usize, run: &Input, survey: &Survey) {
         let expected = &run.expected;
+        if let Some(Stop::Limit(_)) = expected.stop {
+            // What is made from it would be as endless.
+            return;
+        }
         let goals = &expected.coverage.goals;
         let stored = run.stores.bytes / run.workgroups();
         let is_telling = is_defined(expected) && (stored > 0 || self.most_stored == 0);
@@ -88,7 +98,12 @@ impl Steering {
             let item = Workgroup::all(&expected.launch).last().map(|group| WorkItem::new(group.number, 0));
             self.richest = Some(Lead { input, item: item.unwrap_or_default(), repeats: 0, richness });
         }
-        for (&goal, approach) in goals {
+        let branch_of = |goal: &Goal| if let Goal::Edge { branch, .. } = *goal { Some(branch) } else { None };
+        let fatal = goals.iter().filter(|(goal, approach)| approach.is_met && survey.dooms(goal));
+        let fatal: FxHashSet<_> = fatal.map(|(goal, _)| branch_of(goal)).collect();
+        // Of a run that fails an assertion, only the way past that is of use.
+        let is_of_use = |goal: &Goal| !survey.dooms(goal) && (fatal.is_empty() || fatal.contains(&branch_of(goal)));
+        for (&goal, approach) in goals.iter().filter(|(goal, _)| is_of_use(goal)) {
             let is_comparison = matches!(goal, Goal::Compared { .. });
             if self.met.contains(&goal) || (is_comparison && !is_telling) {
                 continue;
@@ -96,6 +111,7 @@ impl Steering {
             if !approach.is_met {
                 self.add_lead(goal, Lead { input, item: approach.item, repeats: approach.repeats, richness });
             } else if is_defined(expected) {
+                let is_worth_varying = is_telling && (matches!(goal, Goal::Edge { .. }) || !run.recipe.pins.is_empty());
                 let is_new = !self.met_in_part.contains(&goal);
                 if is_full || is_comparison {
                     self.met.insert(goal);
@@ -103,7 +119,7 @@ impl Steering {
                 } else {
                     self.met_in_part.insert(goal);
                 }
-                if is_steered && is_new && !is_comparison && self.pioneers.last() != Some(&input) {
+                if input > 0 && is_new && !is_comparison && is_worth_varying && self.pioneers.last() != Some(&input) {
                     self.pioneers.push(input);
                 }
             }
@@ -128,7 +144,9 @@ impl Steering {
         deadline: Deadline,
     ) -> Option<Recipe> {
         while generator.effort <= BLOCK_BUDGET && !deadline.has_passed() {
-            let (goal, lead) = self.take_lead(urgency)?;
+            let Some((goal, lead)) = self.take_lead(urgency, target.survey) else {
+                return if urgency == Urgency::Blocks { self.restyled(inputs) } else { None };
+            };
             let parent = &inputs[lead.input];
             let path = self.path(generator, target, parent, lead, deadline);
             let Some([first, last]) = path.openings.get(&goal) else {
@@ -179,6 +197,19 @@ impl Steering {
         recipe
     }
 
+    /// The recipe of an input that has come near an edge which none has taken, with other data.
+    ///
+    /// That reaches what hangs on a whole sum or on other lanes, such as the branch of `tanh` for a small dot product.
+    fn restyled(&mut self, inputs: &[Arc<Input>]) -> Option<Recipe> {
+        let is_untaken = |goal: &Goal| self.open.contains_key(goal) && !self.met_in_part.contains(goal);
+        let leads = self.first_leads.iter().filter(|(goal, _)| is_untaken(goal));
+        let mut choices = leads.flat_map(|(_, &input)| (0..OTHER_STYLES.len()).map(move |style| (input, style)));
+        let (input, style) = choices.find(|choice| !self.restyled.contains(choice))?;
+        self.restyled.insert((input, style));
+        let parent = &inputs[input].recipe;
+        Some(Recipe { data_draw: Draw { style: OTHER_STYLES[style], ..parent.data_draw }, ..parent.clone() })
+    }
+
     fn add_lead(&mut self, goal: Goal, lead: Lead) {
         let leads = self.open.entry(goal).or_default();
         let worth = |lead: &Lead| (lead.richness > 0, lead.repeats, lead.richness);
@@ -189,19 +220,25 @@ impl Steering {
     }
 
     /// The best lead of the goal that has been tried least.
-    fn take_lead(&mut self, urgency: Urgency) -> Option<(Goal, Lead)> {
+    fn take_lead(&mut self, urgency: Urgency, survey: &Survey) -> Option<(Goal, Lead)> {
+        // The code has a block for each outcome of the comparison that stands for the width of a division.
+        let leads_to_block = |goal: &Goal| match *goal {
+            Goal::Edge { .. } => true,
+            Goal::Repeats { .. } => false,
+            Goal::Compared { compare, outcome, .. } => outcome != Outcome::Tie && survey.divisions.contains(&compare),
+        };
         let tries = |goal: &Goal| self.tries.get(goal).copied().unwrap_or(0);
         let urgency_of = |goal: &Goal| match *goal {
             _ if self.met_in_part.contains(goal) => Urgency::Comparisons,
-            Goal::Edge { .. } => Urgency::Blocks,
+            _ if leads_to_block(goal) => Urgency::Blocks,
             Goal::Repeats { times, .. } if times == REPEATS[0] => Urgency::Blocks,
-            Goal::Repeats { .. } | Goal::Compared { .. } => Urgency::Comparisons,
+            _ => Urgency::Comparisons,
         };
         let most_tries = |goal: &Goal| match goal {
             _ if self.met_in_part.contains(goal) => 1,
-            Goal::Edge { .. } => EDGE_TRIES,
+            _ if leads_to_block(goal) => EDGE_TRIES,
             Goal::Repeats { .. } => LOOP_TRIES,
-            Goal::Compared { .. } => 1,
+            _ => 1,
         };
         let due = self
             .open
@@ -211,6 +248,9 @@ impl Steering {
         let (&goal, leads) = due.min_by_key(|(goal, _)| (tries(goal), matches!(goal, Goal::Repeats { .. })))?;
         let lead = leads.pop()?;
         *self.tries.entry(goal).or_default() += 1;
+        if let Goal::Edge { .. } = goal {
+            self.first_leads.entry(goal).or_insert(lead.input);
+        }
         Some((goal, lead))
     }
 

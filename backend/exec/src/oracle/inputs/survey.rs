@@ -6,9 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::intrinsics::Traits;
 use super::resources::has_resources;
 use super::roles::Roles;
+use crate::interpreter::coverage::Goal;
 use crate::interpreter::{Program, Site};
 use crate::layout::{self, LOCAL, PRIVATE};
 use crate::ops::sign_extend;
+use crate::oracle::flow;
 use crate::runtime::attributes;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::references::References;
@@ -35,6 +37,9 @@ pub struct Survey {
     /// The loads that are taken to give the scales of a scaled matrix instruction.
     pub scale_loads: FxHashSet<Site>,
     has_scaled_matrices: bool,
+    pub divisions: FxHashSet<Site>,
+    /// The first instruction of each block from which no way returns, as after a failed assertion.
+    pub doomed: FxHashSet<Site>,
     pub works_across_lanes: bool,
     pub has_indirect_calls: bool,
     pub has_barriers: bool,
@@ -85,9 +90,21 @@ impl Survey {
         self.item_ids.contains(&true) || self.works_across_lanes || self.has_atomics
     }
 
+    /// Whether its work-items work together, so that one alone runs little of what it does.
+    pub fn needs_company(&self) -> bool {
+        self.works_across_lanes || self.has_barriers
+    }
+
+    /// Whether a goal is an edge after which the IR must trap.
+    pub fn dooms(&self, goal: &Goal) -> bool {
+        matches!(goal, Goal::Edge { to, .. } if self.doomed.contains(to))
+    }
+
     fn add_function(&mut self, program: &Program, index: usize) {
         let function = program.function(index);
         let instructions: Vec<_> = function.instructions().collect();
+        let blocks = flow::first_sites(program, index).zip(flow::leads_to(program, function, &[Opcode::Ret]));
+        self.doomed.extend(blocks.filter(|&(_, returns)| !returns).map(|(site, _)| site));
         for (position, instruction) in instructions.iter().enumerate() {
             values_in(instruction).for_each(|value| self.add_constant(value));
             if let Some(range) = stated_range(instruction) {
@@ -96,6 +113,9 @@ impl Survey {
                 if let Some(axis) = Traits::WORKGROUP_IDS.iter().position(|&id| traits.contains(id)) {
                     self.most_workgroups[axis] = self.most_workgroups[axis].min((range[1] as u32).max(1));
                 }
+            }
+            if matches!(instruction.opcode, Opcode::SDiv | Opcode::SRem | Opcode::UDiv | Opcode::URem) {
+                self.divisions.insert(program.site(index, position));
             }
             self.has_atomics |= matches!(instruction.opcode, Opcode::AtomicRmw | Opcode::CmpXchg);
             if let Some(pointer) = written_pointer(program, instruction) {

@@ -126,14 +126,12 @@ impl<'a> Values<'a> {
 
     /// Rows that are at least as long as any size do not overlap.
     fn stride(&self, source: &mut Source) -> u64 {
-        let Sizes { bound, extent, variety, .. } = self.recipe.sizes;
-        match variety {
-            _ if source.redraws > 0 => bound << source.rng.u32(..3),
-            Variety::Even => extent << source.rng.u32(..3),
-            Variety::Ragged | Variety::Scattered => {
-                (extent.max(WIDE_STRIDE) + source.rng.u64(..WIDE_STRIDE)).next_multiple_of(4 * Sizes::ALIGN)
-            }
+        let Sizes { bound, extent, variety, are_strides_wide, .. } = self.recipe.sizes;
+        if are_strides_wide || (variety != Variety::Even && source.redraws == 0) {
+            return (extent.max(WIDE_STRIDE) + source.rng.u64(..WIDE_STRIDE)).next_multiple_of(4 * Sizes::ALIGN);
         }
+        let longest_row = if source.redraws > 0 { bound } else { extent };
+        longest_row << source.rng.u32(..3)
     }
 
     fn loaded(&self, site: Site, leaf: &Leaf, role: Role, address: u64, item: WorkItem) -> u64 {

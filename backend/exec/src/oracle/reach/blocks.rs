@@ -3,15 +3,15 @@
 //! A block need not run if it is [shown to be unreachable](super::feasible), or if it cannot bear on a result: each way on
 //! from it ends in a trap, as after a failed assertion, or stores nothing.
 
-use gcndbg_passes::ir::{Block, Function, Opcode};
+use gcndbg_passes::ir::Opcode;
 use gcndbg_passes::names;
 use rustc_hash::FxHashSet;
 
 use super::feasible::possible_blocks;
-use crate::interpreter::block_order::successors;
 use crate::interpreter::{Program, Site};
 use crate::oracle::Unreached;
-use crate::oracle::inputs::{Input, Inputs, Traits, is_defined};
+use crate::oracle::flow::{first_sites, leads_to};
+use crate::oracle::inputs::{Input, Inputs, is_defined};
 use crate::oracle::runs::Runs;
 
 pub struct Blocks {
@@ -43,10 +43,12 @@ impl Blocks {
             }
             let function = program.function(index);
             let is_possible = possible_blocks(runs.checker, survey, index, &has_run);
-            let bears = bearing_blocks(program, function, index != kernel.index);
+            let writes =
+                leads_to(program, function, &[Opcode::Store, Opcode::AtomicRmw, Opcode::CmpXchg, Opcode::Call]);
             for (position, site) in first_sites(program, index).enumerate().filter(|&(position, _)| !has_run[position])
             {
-                if is_possible[position] && bears[position] {
+                let bears = !survey.doomed.contains(&site) && (writes[position] || index != kernel.index);
+                if is_possible[position] && bears {
                     blocks.unreached.push(unreached(program, site, inputs));
                 } else {
                     blocks.has_dead_code = true;
@@ -81,36 +83,4 @@ fn unreached(program: &Program, site: Site, inputs: &Inputs) -> Unreached {
     };
     let text = format!("the block {}{remark}", in_words(program, site));
     Unreached { function: function.name.clone(), block: Some(block.name.clone()), lines: Vec::new(), text }
-}
-
-/// The site of each block's first instruction.
-fn first_sites(program: &Program, function: usize) -> impl Iterator<Item = Site> {
-    program.function(function).blocks.iter().scan(0, move |position, block| {
-        let site = program.site(function, *position);
-        *position += block.instructions.len();
-        Some(site)
-    })
-}
-
-/// For each block, whether a way on from it returns, and may write memory or go back to a caller.
-fn bearing_blocks(program: &Program, function: &Function, is_callee: bool) -> Vec<bool> {
-    let traits_in = |block: &Block| -> Vec<Traits> {
-        let callees = block.instructions.iter().filter_map(|instruction| program.callee(instruction));
-        callees.map(|(_, callee)| Traits::of(callee)).collect()
-    };
-    let traps: Vec<_> = function.blocks.iter().map(|block| traits_in(block).contains(&Traits::TRAP)).collect();
-    let has = |block: &Block, opcodes: &[Opcode]| block.instructions.iter().any(|each| opcodes.contains(&each.opcode));
-    let returns = leads_to(function, &traps, |block| has(block, &[Opcode::Ret]));
-    let writes = leads_to(function, &traps, |block| {
-        has(block, &[Opcode::Store, Opcode::AtomicRmw, Opcode::CmpXchg, Opcode::Call])
-    });
-    returns.iter().zip(writes).map(|(&returns, writes)| returns && (writes || is_callee)).collect()
-}
-
-/// For each block, whether it leads to one that `is_end` picks, without passing one that traps.
-fn leads_to(function: &Function, traps: &[bool], is_end: impl Fn(&Block) -> bool) -> Vec<bool> {
-    let ends = (0..traps.len()).filter(|&block| !traps[block] && is_end(&function.blocks[block]));
-    let passable = function.blocks.iter().enumerate().filter(|&(block, _)| !traps[block]);
-    let edges = passable.flat_map(|(from, block)| successors(block).map(move |to| (from, to)));
-    super::leading_to(traps.len(), edges, ends)
 }

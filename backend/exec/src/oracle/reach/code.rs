@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 
-use super::leading_to;
 use crate::emulator::Emulator;
 use crate::emulator::operation::{Operation, VmemKind};
 use crate::oracle::Unreached;
+use crate::oracle::flow::leading_to;
 
 pub fn unreached(emulator: &Emulator) -> Vec<Unreached> {
     let mut functions = emulator.entered_functions();

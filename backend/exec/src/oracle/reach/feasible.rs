@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 use super::range::Range;
 use crate::interpreter::block_order::successors;
 use crate::ops::ones;
+use crate::oracle::flow;
 use crate::oracle::inputs::{Survey, Traits, stated_range};
 use crate::oracle::kernel_checker::KernelChecker;
 use crate::runtime::attributes;
@@ -70,7 +71,7 @@ impl<'a> Body<'a> {
         let function = checker.program.function(index);
         let edges =
             function.blocks.iter().enumerate().flat_map(|(from, block)| successors(block).map(move |to| (from, to)));
-        let graph = super::graph(function.blocks.len(), edges);
+        let graph = flow::graph(function.blocks.len(), edges);
         let mut body = Self {
             checker,
             index,

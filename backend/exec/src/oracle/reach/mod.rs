@@ -17,11 +17,9 @@ mod range;
 use std::collections::BTreeSet;
 
 use gcndbg_passes::ir::Value;
-use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::{Dfs, Walker};
 
 use self::blocks::Blocks;
-use super::inputs::{Freedom, Inputs, LaunchSize, Stores};
+use super::inputs::{Cut, Freedom, Inputs, LaunchSize, Stores};
 use super::kernel_checker::KernelChecker;
 use super::runs::Runs;
 use super::{FloatCase, Unreached};
@@ -47,7 +45,7 @@ impl Reach {
         let blocks = Blocks::of(runs, inputs);
         let stretches = code::unreached(runs.emulator);
         let mut not_checked = never_checked(checker);
-        not_checked.extend(other_launches(checker, inputs));
+        not_checked.extend(other_launches(runs, inputs));
         not_checked.extend(short_loops(runs));
         if let Some((_, why)) = runs.undecided.first() {
             let others = count(runs.undecided.len(), "other input");
@@ -96,10 +94,12 @@ fn open_results(runs: &Runs, inputs: &Inputs) -> Option<String> {
         return inputs.survey.has_stores.then(|| "it stored nothing".into());
     }
     let program = &runs.checker.program;
-    if let (LaunchSize::OneWorkItem, Some(race)) = inputs.launch_size()
+    if let Some((LaunchSize::OneWorkItem, Cut { why, is_race })) = inputs.deepest_cut()
+        && (*is_race || inputs.survey.needs_company())
         && of_several_items.sites.iter().any(|(site, &freedom)| freedom < Freedom::Loose.min(all.sites[site]))
     {
-        return Some(format!("only a single work-item is free of races, and that proves nothing. Among more, {race}"));
+        let state = if *is_race { "free of races" } else { "defined" };
+        return Some(format!("only a single work-item is {state}, and that proves nothing. Among more, {why}"));
     }
     if all.are_all_open() {
         return Some("the IR allows any value for all that it stores".into());
@@ -115,18 +115,19 @@ fn open_results(runs: &Runs, inputs: &Inputs) -> Option<String> {
     })
 }
 
-/// The launches that were given up as undefined.
-fn other_launches(checker: &KernelChecker, inputs: &Inputs) -> Option<String> {
-    let (size, race) = inputs.launch_size();
-    let largest = match size {
-        _ if size == LaunchSize::largest(&inputs.survey) || checker.plan.grid.is_some() => return None,
+/// The launches that were given up as undefined, unless one of that size has been compared all the same.
+fn other_launches(runs: &Runs, inputs: &Inputs) -> Option<String> {
+    let (size, cut) = inputs.deepest_cut()?;
+    let wave_size = runs.checker.kernel.subtarget.wave_size as u64;
+    let mut plain = runs.agreements.iter().filter(|input| input.is_free_of_races());
+    let (largest, is_exceeded) = match size {
         LaunchSize::Workgroups => return None,
-        LaunchSize::OneWorkgroup => "workgroup",
-        LaunchSize::OneWave => "wave",
-        LaunchSize::OneWorkItem => "work-item",
+        LaunchSize::OneWorkgroup => ("workgroup", plain.any(|input| input.workgroups() > 1)),
+        LaunchSize::OneWave => ("wave", plain.any(|input| input.items() > wave_size)),
+        LaunchSize::OneWorkItem => ("work-item", plain.any(|input| input.items() > 1)),
     };
-    let trouble = if race.is_some() { "races" } else { "was undefined" };
-    Some(format!("different values in more than one {largest} at a time, where the IR {trouble}"))
+    let trouble = if cut.is_race { "races" } else { "is undefined" };
+    (!is_exceeded).then(|| format!("all that more than one {largest} at a time may do, since the IR then {trouble}"))
 }
 
 /// The loops that were entered and never went round.
@@ -142,26 +143,4 @@ fn short_loops(runs: &Runs) -> Vec<String> {
         format!("a second trip of the loop at the block {}", blocks::in_words(&runs.checker.program, header))
     };
     never.map(in_words).collect()
-}
-
-/// For each of so many nodes, whether the edges lead from it to one of the ends.
-fn leading_to(
-    nodes: usize,
-    edges: impl Iterator<Item = (usize, usize)>,
-    ends: impl Iterator<Item = usize>,
-) -> Vec<bool> {
-    // One more node follows all ends.
-    let backward = edges.map(|(from, to)| (to, from)).chain(ends.map(|end| (nodes, end)));
-    let graph = graph(nodes + 1, backward);
-    let mut leads = vec![false; nodes + 1];
-    Dfs::new(&graph, NodeIndex::new(nodes)).iter(&graph).for_each(|node| leads[node.index()] = true);
-    leads.truncate(nodes);
-    leads
-}
-
-fn graph(nodes: usize, edges: impl Iterator<Item = (usize, usize)>) -> DiGraph<(), ()> {
-    let mut graph = DiGraph::new();
-    (0..nodes).for_each(|_| _ = graph.add_node(()));
-    edges.for_each(|(from, to)| _ = graph.update_edge(NodeIndex::new(from), NodeIndex::new(to), ()));
-    graph
 }
