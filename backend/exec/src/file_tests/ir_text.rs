@@ -30,7 +30,7 @@ pub fn module(text: &str) -> Module {
     let mut intrinsics = Vec::new();
     for operand in module.functions.iter().flat_map(Function::instructions).flat_map(|each| &each.operands) {
         if let Value::Global(name) = operand
-            && name.starts_with("llvm.")
+            && (name.starts_with("llvm.") || name == crate::runtime::call::caller::WORK_ITEM_NUMBER)
         {
             intrinsics.push(Function { intrinsic: Some(name.clone()), ..declaration(name, Type::Void) });
         }
