@@ -32,7 +32,7 @@ pub fn launched(kernel: &Kernel, launch: &str, verdict: &str, reason: &str) -> V
 }
 
 /// A kernel with this body, which may use `%in`, `%out`, `%n` and `%id`.
-fn with_body(body: &str, flags: &str) -> Scratch {
+pub fn with_body(body: &str, flags: &str) -> Scratch {
     let (body, rest) = body.split_once(" | ").unwrap_or((body, ""));
     let head = "define amdgpu_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out, i32 %n) {";
     let module = format!("{head}\nentry:\n%id = call i32 @llvm.amdgcn.workitem.id.x()\n{body}\nret void\n}}\n{rest}");
@@ -68,7 +68,7 @@ fn undefined_behaviour_counts_only_where_it_matters() {
             "right",
             AGREES,
         ),
-        (1, format!("{load}; %p = shl i32 %x, %x; %y = freeze i32 %p; {store}"), "right", AGREES),
+        (1, format!("{load}; %p = shl i32 %x, %x; %y = freeze i32 %p; {store}"), "unknown", "allows any value"),
         (
             1,
             format!("%p = getelementptr i32, global ptr %in, i32 2; %y = load i32, global ptr %p; {store}"),

@@ -13,6 +13,7 @@ mod code_objects;
 mod commands;
 mod compare;
 mod consent;
+mod coverage;
 mod damage;
 mod debugger;
 mod disturbed;

@@ -141,7 +141,8 @@ mod needs_old_llvm {
             "right"
         );
         assert_eq!(checked(&kernel, &fixed)["verdict"], "right");
-        assert_eq!(by(&fixed, &kernel).gcndbg(&["check"]).status, 0);
+        // On gfx900, v_mad_mixlo_f16 flushes a denormal that the IR keeps.
+        assert_eq!(by(&fixed, &kernel).gcndbg(&["check", "--ignore", "denormal"]).status, 0);
     }
 
     #[test]

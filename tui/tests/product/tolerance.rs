@@ -85,7 +85,7 @@ fn all_uses_of_a_freeze_see_one_value() {
     let body = "%far = shl i32 1, %x; %r = freeze i32 %far; %other = xor i32 %r, %y; \
                 %next = getelementptr i32, ptr addrspace(1) %out, i32 2; store i32 %other, ptr addrspace(1) %next";
     let case = Case::new("gfx900", "i32", body, "u32 = [40, 0xffff]");
-    case.is("right", AGREES);
+    case.is("unknown", "the IR allows any value");
     let assembly = edited(&case.scratch, "s_xor_b32", "s_or_b32");
     judged(&case.scratch.kernel, &["--launch", &case.launch, "--asm", &assembly], "wrong", DIFFERS);
 }

@@ -108,12 +108,29 @@ pub fn operations_of(cpu: &str) -> Subject {
     }
 }
 
-/// The headlines of all but the right ones.
+/// The kernels that LLVM 22 miscompiles, each with the subtargets on which it does.
+const MISCOMPILED: [(&str, &str); 2] = [
+    // It sets the rounding mode of f64, and v_cvt_f32_f64 follows that of f32.
+    ("float_fptrunc_round_double__metadata___round_upward__", FROM_GFX8),
+    // v_mad_mixhi_f16 flushes an f16 denormal that the IR keeps.
+    ("fast_math", "gfx900"),
+];
+/// The kernels for which LLVM expands an operation into blocks that need an overlap or a quotient which no input has.
+const NOT_ALL_REACHED: [&str; 2] = ["moves_of_any_length", "wide_integers"];
+
+/// The headlines of the kernels that lack the verdict which they should have.
 fn complaints(subject: &Subject) -> Vec<String> {
     let output = subject.compile().unwrap_or_else(|failure| panic!("{}: {failure}", subject.flags()));
     let report = subject.checker().judge(&output.text(), |_| true, &|| false);
     assert!(!report.kernels.is_empty());
-    let others = report.kernels.iter().filter(|kernel| kernel.verdict != Verdict::Right);
+    let cpu = subject.options.cpu.as_deref().unwrap();
+    let others = report.kernels.iter().filter(|judgement| {
+        let name = judgement.kernel.as_deref().unwrap();
+        if MISCOMPILED.iter().any(|&(kernel, cpus)| kernel == name && cpus.split(' ').any(|own| own == cpu)) {
+            return judgement.verdict != Verdict::Wrong;
+        }
+        !(judgement.verdict == Verdict::Right || (judgement.agrees() && NOT_ALL_REACHED.contains(&name)))
+    });
     others
         .map(|kernel| {
             format!("{} {}", subject.flags(), kernel.to_string().lines().take(6).collect::<Vec<_>>().join("\n"))
