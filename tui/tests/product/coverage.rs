@@ -342,3 +342,11 @@ fn a_loop_that_two_values_bound_goes_round() {
     };
     with_code_of(&body(3), &body(5), &[], "wrong", DIFFERS);
 }
+
+/// An atomic may take any number of tries, so beside one a long run proves nothing.
+#[test]
+fn code_that_never_ends_is_wrong() {
+    let endless = "store volatile i32 %x, global ptr %to; br label %loop; loop:; br label %loop; never:";
+    with_code_of("store i32 %x, global ptr %to", endless, &[], "wrong", "has not ended");
+    with_code_of("atomicrmw add global ptr %to, i32 %x monotonic", endless, &[], "unknown", "has not ended");
+}

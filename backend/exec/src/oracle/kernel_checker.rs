@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use gcndbg_isa::{CodeObject, Refusal};
 
-use super::inputs::{Input, Inputs};
+use super::inputs::{Input, Inputs, Survey};
+use super::outcome::{Obstacle, RunOutcome};
 use super::{Criteria, Interrupted, Judgement, Verdict, policy};
 use crate::emulator::{Conditions, Emulator, LoadedKernel};
 use crate::interpreter::{Expected, Program};
 use crate::runtime::dispatch::Allocation;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::LaunchPlan;
-use crate::runtime::stop::Deadline;
+use crate::runtime::stop::{Deadline, Limit};
 
 /// How many patterns of garbage there are for registers, LDS and scratch to start with.
 pub const GARBAGE_PATTERNS: u64 = 4;
@@ -105,6 +106,22 @@ impl KernelChecker {
             approximation: None,
             step_limit: ample.min(self.criteria.step_limit.saturating_mul(MOST_STEP_LIMITS)),
             deadline: self.deadline(),
+        }
+    }
+
+    /// The outcome as a fault, if the code has run on so far beyond the IR that it is taken never to end.
+    ///
+    /// Only the bound with the most instructions for each step is that far.
+    pub(super) fn with_hang_as_fault(&self, outcome: RunOutcome) -> RunOutcome {
+        let [(spare, each), _] = INSTRUCTION_BOUNDS;
+        match outcome {
+            RunOutcome::Unfinished(obstacle @ Obstacle::CodeLimit { limit: Limit::Instructions(limit), ir_steps })
+                if limit >= ir_steps.saturating_mul(each).saturating_add(spare)
+                    && !Survey::of(&self.program, &self.kernel).has_long_steps =>
+            {
+                RunOutcome::of_fault(obstacle.to_string())
+            }
+            other => other,
         }
     }
 

@@ -5,8 +5,8 @@
 //!
 //! | If | The verdict is |
 //! |---|---|
-//! | On some input the code faults, or leaves a value that the IR does not allow | `wrong`, for the most ordinary [fault](super::fault) |
-//! | On some input the IR or the code needs what is not modelled, or the code is invalid or never ends | `unknown` |
+//! | On some input the code faults, hangs, or leaves a value that the IR does not allow | `wrong`, for the most ordinary [fault](super::fault) |
+//! | On some input the IR or the code needs what is not modelled, or the code is invalid or reaches a limit | `unknown` |
 //! | Over three inputs are undecided for each that agrees, or over two of the ordinary ones | `unknown` |
 //! | No input could be compared, and the IR traps or runs on without being undefined | `unknown` |
 //! | The IR is undefined on all inputs, or on all on which it stores something | `undefined` |

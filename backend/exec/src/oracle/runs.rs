@@ -80,7 +80,8 @@ impl<'a> Runs<'a> {
             }
             let conditions = self.checker.conditions(expected, number as u64 + turn);
             let run_once = |each| run_code(standard, self.emulator, None, expected, each, &mut self.assumptions);
-            match approximation::run(self.emulator, expected, conditions, run_once) {
+            let outcome = approximation::run(self.emulator, expected, conditions, run_once);
+            match self.checker.with_hang_as_fault(outcome) {
                 RunOutcome::Agrees => {}
                 RunOutcome::Differs(difference) => {
                     return excuse(expected).map_or(RunOutcome::Differs(difference), RunOutcome::Undecided);

@@ -52,6 +52,8 @@ pub struct StageChecker<'a> {
     entered: FxHashSet<&'a str>,
     /// Whether the only fault of the final code is that a function changes what it must preserve.
     only_clobbers: bool,
+    /// Whether the final code never ends. Only then is a stage that runs on taken to be wrong.
+    hangs: bool,
 }
 
 /// A whole program as it stood at one stage.
@@ -77,20 +79,26 @@ impl<'a> StageChecker<'a> {
             garbage: 0,
             entered: FxHashSet::default(),
             only_clobbers: false,
+            hangs: false,
         };
 
         let loaded = new.loaded()?;
         let emulator = Emulator::new(&loaded);
-        let failing = (0..GARBAGE_PATTERNS).find_map(|garbage| match new.run_code(&emulator, None, garbage) {
-            RunOutcome::Differs(difference) => Some((garbage, difference.comparison)),
-            _ => None,
+        let failing = (0..GARBAGE_PATTERNS).find_map(|garbage| {
+            let outcome = new.run_code(&emulator, None, garbage);
+            let hangs = !outcome.differs();
+            match checker.with_hang_as_fault(outcome) {
+                RunOutcome::Differs(difference) => Some((garbage, hangs, difference.comparison)),
+                _ => None,
+            }
         });
         let starts: FxHashSet<_> = emulator.entered_functions().into_iter().map(|lines| lines.start).collect();
         let entered = new.final_code.functions.iter().filter(|(start, _)| starts.contains(start));
         new.entered = entered.map(|(_, name)| *name).collect();
         new.only_clobbers = failing.is_none() && new.clobbers()?;
-        if let Some((garbage, comparison)) = failing {
+        if let Some((garbage, hangs, comparison)) = failing {
             new.garbage = garbage;
+            new.hangs = hangs;
             // A step that only loses the sign of a zero is not what leaves a wrong number beside that.
             if comparison.explaining_cases().is_empty() {
                 new.ignored.insert(FloatCase::ZeroSign);
@@ -203,7 +211,9 @@ impl<'a> StageChecker<'a> {
 
     fn run_code(&self, emulator: &Emulator, staged_code: Option<&StagedCode>, garbage: u64) -> RunOutcome {
         let conditions = self.checker.conditions(&self.expected, garbage);
-        run_code(self.standard(), emulator, staged_code, &self.expected, conditions, &mut BTreeSet::new())
+        let outcome =
+            run_code(self.standard(), emulator, staged_code, &self.expected, conditions, &mut BTreeSet::new());
+        if self.hangs { self.checker.with_hang_as_fault(outcome) } else { outcome }
     }
 
     /// Runs the kernel of a later module on the input.

@@ -45,6 +45,8 @@ pub struct Survey {
     pub has_barriers: bool,
     pub has_atomics: bool,
     pub has_matrices: bool,
+    /// Whether it has an instruction for which the code may need a loop of thousands of trips.
+    pub has_long_steps: bool,
     /// Whether it has an instruction that may write memory which the host sees.
     pub has_stores: bool,
 }
@@ -118,6 +120,7 @@ impl Survey {
                 self.divisions.insert(program.site(index, position));
             }
             self.has_atomics |= matches!(instruction.opcode, Opcode::AtomicRmw | Opcode::CmpXchg);
+            self.has_long_steps |= is_long_step(instruction);
             if let Some(pointer) = written_pointer(program, instruction) {
                 let pointer = before_cast(pointer, &instructions);
                 let space = layout::space(&program.type_of(function, &instructions, pointer));
@@ -155,6 +158,7 @@ impl Survey {
         self.works_across_lanes |= traits.contains(Traits::CROSS_LANE);
         self.has_barriers |= traits.contains(Traits::BARRIER);
         self.has_atomics |= traits.contains(Traits::ATOMIC);
+        self.has_long_steps |= traits.intersects(Traits::ATOMIC | Traits::HAS_LENGTH);
         self.has_matrices |= traits.contains(Traits::MATRIX);
         self.has_scaled_matrices |= traits.contains(Traits::MATRIX | Traits::SCALE);
         self.has_stores |= traits.contains(Traits::BUFFER) && traits.intersects(Traits::STORE | Traits::ATOMIC);
@@ -167,6 +171,16 @@ pub fn stated_range(instruction: &Instruction) -> Option<[u64; 2]> {
         (Some([first, end, ..]), _) => Some([first, end].map(|bound| attributes::constant(bound).unwrap_or(0))),
         (_, Detail::Call(call)) => attributes::range(&call.result),
         _ => None,
+    }
+}
+
+fn is_long_step(instruction: &Instruction) -> bool {
+    match instruction.opcode {
+        Opcode::AtomicRmw | Opcode::CmpXchg | Opcode::FRem => true,
+        Opcode::SDiv | Opcode::SRem | Opcode::UDiv | Opcode::URem => {
+            layout::bits(layout::element(&instruction.result)) > 64
+        }
+        _ => false,
     }
 }
 
