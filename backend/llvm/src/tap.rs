@@ -160,12 +160,30 @@ mod bridge {
     struct RawSurroundings {
         registers: Vec<Numbered>,
         live_ins: Vec<Numbered>,
-        subregisters: Vec<Numbered>,
-        target_flags: Vec<Numbered>,
         local_offsets: Vec<Numbered>,
         addresses: Vec<Numbered>,
         /// What the target keeps for the function, as YAML.
         target_info: String,
+    }
+
+    /// The subtarget that a target machine has for a function.
+    #[derive(Clone, Copy)]
+    struct RawTarget {
+        machine: *const TargetMachine,
+        function: *const Value,
+    }
+
+    /// An opcode's explicit operands, the results first.
+    struct RawSignature {
+        is_known: bool,
+        results: usize,
+        operands: Vec<RawSlot>,
+        implicit_results: Vec<String>,
+    }
+
+    struct RawSlot {
+        takes_register: bool,
+        takes_immediate: bool,
     }
 
     /// A register if it has a name, and otherwise an immediate.
@@ -333,6 +351,10 @@ mod bridge {
         unsafe fn create_machine(module: *mut Module, cpu: &str, features: &str, opt_level: u8) -> *mut TargetMachine;
         unsafe fn features(machine: *const TargetMachine, function: *const Value) -> Vec<String>;
         unsafe fn contracts_everywhere(machine: *const TargetMachine) -> bool;
+        /// Runs passes of the legacy pass manager, as opt does when each is a flag. False if a name is of no such IR pass.
+        unsafe fn run_legacy_passes(module: *mut Module, machine: *mut TargetMachine, names: &str) -> bool;
+        /// The name of the legacy pass that is registered with this title. Empty if there is none.
+        fn registered_pass_name(title: &str) -> String;
         unsafe fn generate_code(module: *mut Module, machine: *mut TargetMachine, object: bool) -> Vec<u8>;
         fn demangle(symbol: &str) -> Demangled;
 
@@ -396,7 +418,18 @@ mod bridge {
         fn generic_instruction() -> GenericInstruction;
 
         // lowering.cpp
+        /// That of the machine function which the innermost pass works on.
+        fn current_target() -> RawTarget;
+        /// Each index's name, first bit and width.
+        unsafe fn subregisters(target: RawTarget) -> Vec<Numbered>;
+        unsafe fn target_flags(target: RawTarget) -> Vec<Numbered>;
+        unsafe fn signature_of(target: RawTarget, opcode: &str) -> RawSignature;
         /// Without `with_results`, the slots begin after the results.
-        fn lower_instruction(opcode: &str, slots: &[RawOperandForm], with_results: bool) -> RawLoweredInstruction;
+        unsafe fn lower_instruction(
+            target: RawTarget,
+            opcode: &str,
+            slots: &[RawOperandForm],
+            with_results: bool,
+        ) -> RawLoweredInstruction;
     }
 }

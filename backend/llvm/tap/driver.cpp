@@ -4,9 +4,11 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/RuntimeLibcallInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/CodeGen/CommandFlags.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/AutoUpgrade.h"
@@ -20,6 +22,7 @@
 #include "llvm/InitializePasses.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/PassInfo.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -161,6 +164,44 @@ rust::Vec<rust::String> features(const TargetMachine *Machine, const Value *V) {
 }
 
 bool contracts_everywhere(const TargetMachine *Machine) { return Machine->Options.AllowFPOpFusion == FPOpFusion::Fast; }
+
+bool run_legacy_passes(Module *M, TargetMachine *Machine, rust::Str Names) {
+  legacy::PassManager Passes;
+  Passes.add(new TargetLibraryInfoWrapperPass(TargetLibraryInfoImpl(M->getTargetTriple())));
+  Passes.add(createTargetTransformInfoWrapperPass(Machine->getTargetIRAnalysis()));
+  Passes.add(Machine->createPassConfig(Passes));
+  for (StringRef Name : split(ref(Names), ',')) {
+    const PassInfo *Info = PassRegistry::getPassRegistry()->getPassInfo(Name);
+    if (!Info || !Info->getNormalCtor())
+      return false;
+    Pass *Each = Info->createPass();
+    // A machine pass would find no machine function.
+    AnalysisUsage Usage;
+    Each->getAnalysisUsage(Usage);
+    if (is_contained(Usage.getRequiredSet(), &MachineModuleInfoWrapperPass::ID))
+      return false;
+    Passes.add(Each);
+  }
+  Passes.run(*M);
+  // A pass may forget this, and llc then sets it as it reads what opt has written.
+  for (GlobalValue &Global : M->global_values())
+    if (Global.isImplicitDSOLocal())
+      Global.setDSOLocal(true);
+  return true;
+}
+
+rust::String registered_pass_name(rust::Str Title) {
+  struct : PassRegistrationListener {
+    StringRef Title, Name;
+    void passEnumerate(const PassInfo *Info) override {
+      if (Info->getPassName() == Title)
+        Name = Info->getPassArgument();
+    }
+  } Finder;
+  Finder.Title = ref(Title);
+  Finder.enumeratePasses();
+  return text(Finder.Name);
+}
 
 rust::Vec<uint8_t> generate_code(Module *M, TargetMachine *Machine, bool Object) {
   const TargetOptions &Options = Machine->Options;

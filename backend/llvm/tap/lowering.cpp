@@ -65,21 +65,72 @@ MCRegister placeholderIn(const TargetRegisterClass &Class, const TargetRegisterI
   return {};
 }
 
+const TargetSubtargetInfo &subtargetOf(RawTarget For) {
+  return *For.machine->getSubtargetImpl(*cast<Function>(For.function));
+}
+
+rust::String nameOf(MCRegister Reg, const MCRegisterInfo &Names) {
+  return text("$" + StringRef(Names.getName(Reg)).lower());
+}
+
+rust::Vec<rust::String> implicitResults(const MCInstrDesc &Description, const TargetSubtargetInfo &Subtarget) {
+  rust::Vec<rust::String> All;
+  for (MCPhysReg Reg : Description.implicit_defs())
+    All.push_back(nameOf(Reg, *Subtarget.getRegisterInfo()));
+  return All;
+}
+
+// A terminator is the same instruction in another place.
+StringRef withoutTerminator(StringRef Name) {
+  Name.consume_back("_term");
+  return Name;
+}
+
 } // namespace
 
-RawLoweredInstruction lower_instruction(rust::Str Name, rust::Slice<const RawOperandForm> Given, bool WithResults) {
+RawTarget current_target() {
   const MachineFunction &MF = *Scopes.back().machineFunction();
-  const TargetInstrInfo &Instructions = *MF.getSubtarget().getInstrInfo();
-  const TargetRegisterInfo &Names = *MF.getSubtarget().getRegisterInfo();
-  auto NameOf = [&](MCRegister Reg) { return text("$" + StringRef(Names.getName(Reg)).lower()); };
+  return {&MF.getTarget(), &MF.getFunction()};
+}
 
-  // A terminator is the same instruction in another place.
-  StringRef Plain = ref(Name);
-  Plain.consume_back("_term");
-  unsigned Opcode = opcodeNamed(Plain, Instructions);
-  RawLoweredInstruction Raw{{}, {}, Instructions.get(Opcode).getNumDefs(), {}};
-  for (MCPhysReg Reg : Instructions.get(Opcode).implicit_defs())
-    Raw.implicit_results.push_back(NameOf(Reg));
+rust::Vec<Numbered> subregisters(RawTarget For) {
+  const TargetRegisterInfo &Names = *subtargetOf(For).getRegisterInfo();
+  // Index 0 stands for the whole register.
+  rust::Vec<Numbered> All;
+  All.push_back({});
+  for (unsigned Index = 1; Index < Names.getNumSubRegIndices(); ++Index)
+    All.push_back({Names.getSubRegIndexName(Index), Names.getSubRegIdxOffset(Index), Names.getSubRegIdxSize(Index)});
+  return All;
+}
+
+rust::Vec<Numbered> target_flags(RawTarget For) {
+  rust::Vec<Numbered> All;
+  for (auto [Number, Name] : subtargetOf(For).getInstrInfo()->getSerializableDirectMachineOperandTargetFlags())
+    All.push_back({Name, Number, 0});
+  return All;
+}
+
+RawSignature signature_of(RawTarget For, rust::Str Name) {
+  const TargetInstrInfo &Instructions = *subtargetOf(For).getInstrInfo();
+  unsigned Opcode = opcodeNamed(withoutTerminator(ref(Name)), Instructions);
+  const MCInstrDesc &Description = Instructions.get(Opcode);
+  RawSignature Raw{Opcode != 0, Description.getNumDefs(), {}, implicitResults(Description, subtargetOf(For))};
+  for (auto [Index, Operand] : enumerate(Description.operands())) {
+    bool TakesRegister = Instructions.getRegClass(Description, Index);
+    Raw.operands.push_back({TakesRegister, !TakesRegister || Operand.OperandType != MCOI::OPERAND_REGISTER});
+  }
+  return Raw;
+}
+
+RawLoweredInstruction lower_instruction(RawTarget For, rust::Str Name, rust::Slice<const RawOperandForm> Given,
+                                        bool WithResults) {
+  const TargetSubtargetInfo &Subtarget = subtargetOf(For);
+  const TargetInstrInfo &Instructions = *Subtarget.getInstrInfo();
+  const TargetRegisterInfo &Names = *Subtarget.getRegisterInfo();
+
+  unsigned Opcode = opcodeNamed(withoutTerminator(ref(Name)), Instructions);
+  const MCInstrDesc &Named = Instructions.get(Opcode);
+  RawLoweredInstruction Raw{{}, {}, Named.getNumDefs(), implicitResults(Named, Subtarget)};
   std::vector<RawOperandForm> Slots(WithResults ? 0 : Raw.results, {true, {}, 0});
   Slots.insert(Slots.end(), Given.begin(), Given.end());
   Slots.resize(std::min<size_t>(Slots.size(), Instructions.get(Opcode).getNumOperands()));
@@ -117,10 +168,9 @@ RawLoweredInstruction lower_instruction(rust::Str Name, rust::Slice<const RawOpe
     if (!Reg && (IsPlaceholder || !Own.empty()))
       return Raw;
     Instruction.addOperand(Reg ? MCOperand::createReg(Reg) : MCOperand::createImm(Slot.immediate));
-    Raw.placeholders.push_back(IsPlaceholder ? NameOf(Reg) : "");
+    Raw.placeholders.push_back(IsPlaceholder ? nameOf(Reg, Names) : "");
   }
-  Raw.text = printed(
-      [&](raw_ostream &Out) { printerOf(MF.getTarget()).printInst(&Instruction, 0, "", MF.getSubtarget(), Out); });
+  Raw.text = printed([&](raw_ostream &Out) { printerOf(*For.machine).printInst(&Instruction, 0, "", Subtarget, Out); });
   return Raw;
 }
 

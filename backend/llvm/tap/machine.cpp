@@ -169,12 +169,6 @@ RawSurroundings surroundings() {
   for (auto [Physical, Virtual] : LiveInsOfDag)
     if (Virtual)
       Raw.live_ins.push_back({nameOf(Physical, MF), Virtual.virtRegIndex(), 0});
-  Raw.subregisters.push_back({});
-  for (unsigned Index = 1; Index < Names.getNumSubRegIndices(); ++Index)
-    Raw.subregisters.push_back(
-        {Names.getSubRegIndexName(Index), Names.getSubRegIdxOffset(Index), Names.getSubRegIdxSize(Index)});
-  for (auto [Number, Name] : MF.getSubtarget().getInstrInfo()->getSerializableDirectMachineOperandTargetFlags())
-    Raw.target_flags.push_back({Name, Number, 0});
   for (int Index = 0; Index < MF.getFrameInfo().getLocalFrameObjectCount(); ++Index) {
     auto [Object, Offset] = MF.getFrameInfo().getLocalFrameObjectMap(Index);
     Raw.local_offsets.push_back({{}, Object, Offset});

@@ -18,6 +18,7 @@ struct Demangled;
 struct GenericInstruction;
 struct Listing;
 struct NodeState;
+struct Numbered;
 struct OperationWords;
 struct PrintedNode;
 struct RawDetail;
@@ -25,7 +26,9 @@ struct RawFeature;
 struct RawFunction;
 struct RawOperandForm;
 struct RawLoweredInstruction;
+struct RawSignature;
 struct RawSurroundings;
+struct RawTarget;
 struct RawValue;
 struct TaggedFunction;
 
@@ -39,6 +42,8 @@ rust::Vec<RawFeature> subtarget_features(const llvm::Module *M, rust::Str Cpu);
 llvm::TargetMachine *create_machine(llvm::Module *M, rust::Str Cpu, rust::Str Attributes, uint8_t OptLevel);
 rust::Vec<rust::String> features(const llvm::TargetMachine *Machine, const llvm::Value *Function);
 bool contracts_everywhere(const llvm::TargetMachine *Machine);
+bool run_legacy_passes(llvm::Module *M, llvm::TargetMachine *Machine, rust::Str Names);
+rust::String registered_pass_name(rust::Str Title);
 rust::Vec<uint8_t> generate_code(llvm::Module *M, llvm::TargetMachine *Machine, bool Object);
 Demangled demangle(rust::Str Symbol);
 
@@ -87,6 +92,11 @@ RawFunction machine_function();
 RawSurroundings surroundings();
 GenericInstruction generic_instruction();
 
-RawLoweredInstruction lower_instruction(rust::Str Opcode, rust::Slice<const RawOperandForm> Slots, bool WithResults);
+RawTarget current_target();
+rust::Vec<Numbered> subregisters(RawTarget For);
+rust::Vec<Numbered> target_flags(RawTarget For);
+RawSignature signature_of(RawTarget For, rust::Str Opcode);
+RawLoweredInstruction lower_instruction(RawTarget For, rust::Str Opcode, rust::Slice<const RawOperandForm> Slots,
+                                        bool WithResults);
 
 } // namespace gcndbg
