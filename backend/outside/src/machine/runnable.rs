@@ -1,0 +1,121 @@
+//! Completes a printed machine function with what a run needs and its dump does not say.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use gcndbg_passes::Name;
+use gcndbg_passes::machine::is_instruction_line;
+use gcndbg_passes::runnable::{InstructionForm, Runnable, VirtualRegister};
+use regex::Regex;
+
+use super::forms::Fitter;
+use super::{PrintedFunction, Vocabulary, class, virtual_number};
+use crate::host::Linked;
+use crate::ir;
+use crate::log::dump::machine_lines;
+use crate::steps::Steps;
+
+/// What stands for the registers of the scratch resource until selection has chosen them.
+const SCRATCH_PLACEHOLDER: &str = "$private_rsrc_reg";
+
+/// Four SGPRs as an explicit operand that is read.
+static SGPR_QUAD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?:[A-Z]|,) (\$sgpr\d+(?:_sgpr\d+){3})(?:,|$)").expect("it is tested"));
+
+/// A function after the first `end` passes, with its own instructions lowered, and those of `forms`.
+pub fn read(
+    linked: Linked,
+    steps: &Steps,
+    name: &str,
+    end: usize,
+    forms: &[InstructionForm],
+) -> Result<Runnable, String> {
+    let instructions = linked.instructions(name)?;
+    let vocabulary = Vocabulary::new(linked.conventions(), &*instructions);
+    let (position, dump) = steps.machine_dumps(name, end).next_back().ok_or("the function has no machine IR there")?;
+    let text = steps.text(dump)?;
+    let printed = PrintedFunction::read(name, &text, &vocabulary)?;
+
+    let mut fitter = Fitter::new(&*instructions, &printed.function, linked.foreign_release);
+    let mut lowered = HashMap::new();
+    let own = printed.instructions().filter(|each| !each.generic).map(InstructionForm::of_instruction);
+    for form in own.chain(forms.iter().cloned()) {
+        lowered.entry(form).or_insert_with_key(|form| fitter.lower(form));
+    }
+    let selection = steps.passes[position].selection.as_ref();
+    if let Some(doubt) = selection.and_then(|selection| selection.doubt_about(forms)) {
+        return Err(doubt.into());
+    }
+    let of_dags = selection.map(|selection| selection.registers.clone()).unwrap_or_default();
+    Ok(Runnable {
+        registers: registers(&printed, of_dags)?,
+        live_ins: printed
+            .live_ins
+            .iter()
+            .filter_map(|(physical, own)| Some((physical.clone(), own.clone()?)))
+            .collect(),
+        scratch_resource: if text.contains(SCRATCH_PLACEHOLDER) { None } else { scratch_resource(steps, name, end)? }
+            .unwrap_or(SCRATCH_PLACEHOLDER.into()),
+        local_offsets: local_offsets(steps, &printed, end, &vocabulary)?,
+        addresses: ir::lds::addresses(steps, name, position)?,
+        lowered,
+        function: printed.function,
+        subregisters: vocabulary.subregisters,
+        target_flags: vocabulary.target_flags,
+    })
+}
+
+/// `of_dags` has the widths of the registers that the function's DAGs name. Selection may have dropped some.
+fn registers(printed: &PrintedFunction, of_dags: HashMap<usize, u32>) -> Result<Vec<VirtualRegister>, String> {
+    let live_ins = printed.live_ins.iter().filter_map(|(_, own)| virtual_number(own.as_ref()?));
+    let last = printed.classes.keys().chain(of_dags.keys()).copied().chain(live_ins).max();
+    let mut registers = vec![VirtualRegister::default(); last.map_or(0, |last| last + 1)];
+    for (number, bits) in of_dags {
+        registers[number] = VirtualRegister { class: if bits == 1 { "vreg_1" } else { "vgpr" }.into(), bits };
+    }
+    for (&number, class) in printed.classes.iter().filter(|(_, class)| !matches!(class.as_str(), "" | "_")) {
+        let bits = class::bits(class).ok_or_else(|| format!("gcndbg does not know the register class {class}"))?;
+        registers[number] = VirtualRegister { class: class.clone(), bits };
+    }
+    Ok(registers)
+}
+
+/// The registers that have taken the place of [`SCRATCH_PLACEHOLDER`]. Code that is fresh from selection reads no other
+/// four SGPRs.
+fn scratch_resource(steps: &Steps, name: &str, end: usize) -> Result<Option<Name>, String> {
+    let mut had_placeholder = false;
+    for (position, dump) in steps.machine_dumps(name, end) {
+        let text = steps.text(dump)?;
+        if text.contains(SCRATCH_PLACEHOLDER) {
+            had_placeholder = true;
+        } else if had_placeholder {
+            let mut lines = machine_lines(&text).filter(|line| is_instruction_line(line));
+            return Ok(lines.find_map(|line| Some(SGPR_QUAD.captures(line)?[1].into())));
+        } else if !text.contains(" = G_") || steps.passes[position].pass.is_selection() {
+            break;
+        }
+    }
+    Ok(None)
+}
+
+/// Once `localstackalloc` has made one stack object the base for others, their distances count. A dump shows those only
+/// when the frame is laid out, so they are taken from the function's last.
+fn local_offsets(
+    steps: &Steps,
+    printed: &PrintedFunction,
+    end: usize,
+    vocabulary: &Vocabulary,
+) -> Result<HashMap<i32, i64>, String> {
+    let name = &printed.function.name;
+    let has_bases =
+        steps.machine_dumps(name, end).any(|(position, _)| steps.passes[position].pass.name == "localstackalloc");
+    let Some((_, last)) = steps.machine_dumps(name, steps.passes.len()).next_back().filter(|_| has_bases) else {
+        return Ok(HashMap::new());
+    };
+    let text = steps.text(last)?;
+    let frame = text.split("\nbb.").next().unwrap_or_default();
+    let laid_out = PrintedFunction::read(name, frame, vocabulary)?.function.stack;
+    let is_there = |index, bytes| printed.function.stack.iter().any(|own| (own.index, own.bytes) == (index, bytes));
+    let objects = laid_out.into_iter().filter(|object| object.index >= 0 && is_there(object.index, object.bytes));
+    Ok(objects.map(|object| (object.index, object.offset)).collect())
+}
