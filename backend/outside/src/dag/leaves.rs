@@ -1,0 +1,194 @@
+//! The meaning of the nodes without operands. A DAG prints several by numbers that hold only within its compiler.
+//!
+//! | Printed | Is found |
+//! |---|---|
+//! | A block, by its address | Among the targets of the branches that its selected users have become |
+//! | A symbol's relocation, by a number | By its rank among those that the machine IR names |
+//! | A float, with seven digits | Among [those that are known](super::floats) |
+//!
+//! A node whose meaning stays unknown has no detail, and a run that comes to it stops.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
+
+use compact_str::format_compact;
+use gcndbg_passes::dag::{Detail, Node};
+use gcndbg_passes::machine::{Instruction, Operand};
+use gcndbg_passes::{Name, Phase};
+use regex::Regex;
+
+use super::PrintedPhase;
+use super::floats::Floats;
+use crate::InstructionSet;
+use crate::machine::{PrintedFunction, Vocabulary, virtual_number};
+use crate::text;
+
+/// A node's opcode, and the block that is its operand.
+static BRANCH: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r" = (\S+) .*?BasicBlock:ch(<(.*?) 0x[0-9a-f]+>)").expect("it is tested"));
+static RELOCATION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r" \[TF=(\d+)\]").expect("it is tested"));
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"TargetConstant:i32<(\d+)>").expect("it is tested"));
+
+pub struct Leaves<'a> {
+    instructions: &'a dyn InstructionSet,
+    is_machine: HashMap<Name, bool>,
+    /// The number of each block, by how it is printed.
+    blocks: HashMap<String, i32>,
+    /// The linked LLVM's number for each of this compiler's target flags.
+    relocations: HashMap<u32, u32>,
+    floats: Floats,
+    pub has_known_subregisters: bool,
+    /// The width of each virtual register that has been read.
+    pub registers: HashMap<usize, u32>,
+}
+
+impl<'a> Leaves<'a> {
+    pub(super) fn new(
+        phases: &[PrintedPhase],
+        ir: &str,
+        selected: Option<&PrintedFunction>,
+        vocabulary: &Vocabulary,
+        instructions: &'a dyn InstructionSet,
+    ) -> Self {
+        let selected_nodes: Vec<_> =
+            phases.iter().filter(|each| each.phase == Phase::Select).flat_map(|each| &each.nodes).copied().collect();
+        Self {
+            instructions,
+            is_machine: HashMap::new(),
+            blocks: selected.map(|selected| blocks(phases, selected)).unwrap_or_default(),
+            relocations: selected.and_then(|selected| relocations(&selected_nodes, selected)).unwrap_or_default(),
+            floats: Floats::new(vocabulary.conventions.float_literals(ir), selected),
+            has_known_subregisters: selected.is_some_and(|selected| has_known_subregisters(&selected_nodes, selected)),
+            registers: HashMap::new(),
+        }
+    }
+
+    /// Those that the linked LLVM lacks are taken for generic nodes, which no table has either.
+    pub fn is_machine_opcode(&mut self, opcode: &str) -> bool {
+        *self.is_machine.entry(opcode.into()).or_insert_with(|| {
+            let is_upper_case = opcode.starts_with(|first: char| first.is_ascii_uppercase()) && !opcode.contains("::");
+            is_upper_case && self.instructions.signature(opcode).is_some()
+        })
+    }
+
+    /// Gives a node without operands its detail.
+    pub fn complete(&mut self, node: &mut Node) {
+        node.detail = self.detail(node).unwrap_or(Detail::None);
+        match &node.detail {
+            Detail::Block(number) => node.suffix = format_compact!("<%bb.{number}>"),
+            Detail::Register(name) => {
+                if let Some((number, bits)) = virtual_number(name).zip(bits_of(&node.types[0])) {
+                    self.registers.entry(number).or_insert(bits);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn detail(&self, node: &Node) -> Option<Detail> {
+        let suffix = node.suffix.as_str();
+        let inner = || suffix.strip_prefix('<')?.rsplit_once('>').map(|(inner, _)| inner);
+        Some(match node.opcode.as_str() {
+            _ if node.is_integer_constant() => Detail::Bits(text::words(inner()?, bits_of(&node.types[0])?)?),
+            "ConstantFP" | "TargetConstantFP" => Detail::Bits(vec![match node.types[0].as_str() {
+                "f32" => self.floats.single(inner()?)?,
+                "f64" => self.floats.double(inner()?)?,
+                _ => inner()?.strip_prefix("APFloat(")?.strip_suffix(')')?.parse().ok()?,
+            }]),
+            "Register" => Detail::Register(suffix.trim().into()),
+            "FrameIndex" | "TargetFrameIndex" => Detail::FrameIndex(inner()?.parse().ok()?),
+            "ValueType" => Detail::Type(suffix.strip_prefix(':')?.into()),
+            "BasicBlock" => Detail::Block(*self.blocks.get(suffix)?),
+            "GlobalAddress" | "TargetGlobalAddress" => {
+                let (name, rest) = text::symbol(&suffix[suffix.find('@')?..])?;
+                let rest = rest.strip_prefix('>')?;
+                let negative = rest.split_whitespace().next().and_then(|word| word.parse().ok());
+                let target_flags = match RELOCATION.captures(rest) {
+                    Some(found) => *self.relocations.get(&found[1].parse().ok()?)?,
+                    None => 0,
+                };
+                Detail::Global { name: name.into(), offset: negative.unwrap_or(text::offset(rest)), target_flags }
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// The width of a value type such as `v2bf16`.
+pub fn bits_of(ty: &str) -> Option<u32> {
+    let numbers = ty.split(char::is_alphabetic).filter(|digits| !digits.is_empty());
+    numbers.map(|digits| digits.parse::<u32>().ok()).reduce(|one, other| Some(one? * other?))?
+}
+
+/// Whether a machine node has indices of subregisters among its operands.
+pub fn takes_subregisters(opcode: &str) -> bool {
+    matches!(opcode, "REG_SEQUENCE" | "EXTRACT_SUBREG" | "INSERT_SUBREG" | "SUBREG_TO_REG")
+}
+
+fn target_of(instruction: &Instruction) -> Option<i32> {
+    instruction
+        .operands
+        .iter()
+        .find_map(|operand| if let Operand::Block(target) = operand { Some(*target) } else { None })
+}
+
+/// A block that no selected branch goes to is the one successor of its name that is left.
+fn blocks(phases: &[PrintedPhase], selected: &PrintedFunction) -> HashMap<String, i32> {
+    let own_blocks: HashMap<_, _> = selected.function.blocks.iter().map(|block| (block.number, block)).collect();
+    let mut numbers = HashMap::new();
+    for wanted in [Phase::Select, Phase::Build] {
+        for phase in phases.iter().filter(|each| each.phase == wanted) {
+            let Some(block) = own_blocks.get(&phase.block) else { continue };
+            let lines = phase.nodes.iter().filter(|line| line.contains("BasicBlock:ch"));
+            for (_, [opcode, printed, name]) in
+                lines.filter_map(|line| BRANCH.captures(line)).map(|found| found.extract())
+            {
+                let targets: Vec<_> = if wanted == Phase::Select {
+                    block.instructions.iter().filter(|each| each.opcode == opcode).filter_map(target_of).collect()
+                } else {
+                    let has_name = |number: &i32| {
+                        name.is_empty() || selected.labels.get(number).is_some_and(|own| own[1..] == *name)
+                    };
+                    let is_left = |number: &i32| numbers.values().all(|taken| taken != number);
+                    let is_known = numbers.contains_key(printed);
+                    block
+                        .successors
+                        .iter()
+                        .copied()
+                        .filter(|number| !is_known && has_name(number) && is_left(number))
+                        .collect()
+                };
+                if let [target] = targets[..] {
+                    numbers.entry(printed.to_owned()).or_insert(target);
+                }
+            }
+        }
+    }
+    numbers
+}
+
+/// Releases have added relocations, but have kept the order of the others.
+fn relocations(selected_nodes: &[&str], selected: &PrintedFunction) -> Option<HashMap<u32, u32>> {
+    let printed =
+        selected_nodes.iter().filter(|line| line.contains("[TF=")).flat_map(|line| RELOCATION.captures_iter(line));
+    let printed: BTreeSet<u32> = printed.filter_map(|found| found[1].parse().ok()).collect();
+    let flags_of =
+        |operand: &Operand| if let Operand::Global { target_flags, .. } = operand { *target_flags } else { 0 };
+    let linked: BTreeSet<_> =
+        selected.instructions().flat_map(|each| &each.operands).map(flags_of).filter(|&flags| flags != 0).collect();
+    (printed.len() == linked.len()).then(|| printed.into_iter().zip(linked).collect())
+}
+
+/// Machine IR has the names of the indices, which the reader has given the linked LLVM's numbers. So each `REG_SEQUENCE`
+/// must have the same numbers as a node and as an instruction.
+fn has_known_subregisters(selected_nodes: &[&str], selected: &PrintedFunction) -> bool {
+    let nodes = selected_nodes.iter().filter(|line| line.contains(" = REG_SEQUENCE "));
+    // The first number is that of a register class.
+    let printed: BTreeSet<i64> =
+        nodes.flat_map(|line| NUMBER.captures_iter(line).skip(1)).filter_map(|found| found[1].parse().ok()).collect();
+    let operands = selected.instructions().filter(|each| each.opcode == "REG_SEQUENCE").flat_map(|each| &each.operands);
+    let linked: BTreeSet<_> = operands
+        .filter_map(|operand| if let Operand::Immediate(index) = operand { Some(*index) } else { None })
+        .collect();
+    printed.is_subset(&linked)
+}
