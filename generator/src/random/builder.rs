@@ -22,6 +22,8 @@ pub struct Builder {
     pub scope: Vec<InScope>,
     /// The index in the scope of what was used last, which the next operand avoids. `x / x` and the like test little.
     pub last_used: Option<usize>,
+    /// The values that live through the whole body. Only a crowded kernel has any.
+    pub held: Vec<Value>,
     /// How many names have been given out.
     names: usize,
     /// The pointer to the work-item's part of the output.
@@ -50,6 +52,7 @@ impl Builder {
             block: "%entry".into(),
             scope: Vec::new(),
             last_used: None,
+            held: Vec::new(),
             names: 0,
             output: "%mine.out",
             slots: 0,

@@ -10,7 +10,12 @@ impl Builder {
     /// Writes `length` operations, of which some are branches or loops if `depth` is not 0.
     pub fn region(&mut self, length: usize, depth: u32) {
         for _ in 0..length {
-            match self.rng.u8(..if depth > 0 { 24 } else { 21 }) {
+            let first = if self.held.is_empty() { 0 } else { 17 };
+            match self.rng.u8(first..if depth > 0 { 24 } else { 21 }) {
+                19 | 20 if !self.held.is_empty() => {
+                    let mix = self.mix_of_held();
+                    self.offer(mix);
+                }
                 21 => self.choice(depth - 1),
                 22 => self.repetition(depth - 1),
                 23 => self.function_call(),

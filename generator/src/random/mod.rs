@@ -8,6 +8,8 @@
 //! The body runs on a GPU and on the host alike, so `lli` can vouch for its result. A tail that only the GPU gets adds
 //! cross-lane operations, LDS, atomics, bfloat and amdgcn intrinsics, and writes a buffer of its own.
 //!
+//! From [`FIRST_CROWDED_SEED`] on, a kernel has more branches, loops and calls, and more live values than it may have registers.
+//!
 //! The kernels keep clear of what LLVM 22 is known to miscompile often or to reject, which `docs/check.md` lists. Any
 //! change to the order of the draws gives each seed another kernel, and so changes the tests' tallies. A kernel that
 //! must stay as it is belongs in a file.
@@ -19,12 +21,16 @@ mod conversions;
 mod gpu;
 mod input;
 mod operands;
+mod pressure;
 mod program;
 mod types;
 
 use fastrand::Rng;
 
 use program::Program;
+
+/// The first seed whose kernel is made to spill.
+pub const FIRST_CROWDED_SEED: u64 = 1_000_000;
 
 /// The bytes that each work-item has of the input.
 const INPUT_BYTES: usize = 256;

@@ -4,7 +4,7 @@
 
 use super::builder::Builder;
 use super::control::DEEPEST_NESTING;
-use super::{INPUT_BYTES, OUTPUT_BYTES, Target};
+use super::{FIRST_CROWDED_SEED, INPUT_BYTES, OUTPUT_BYTES, Target};
 
 pub struct Program {
     /// The instructions that both machines run.
@@ -13,13 +13,24 @@ pub struct Program {
     tail: String,
     /// The definitions of the functions that the body calls.
     functions: String,
+    /// The kernel's own on the GPU.
+    attributes: String,
 }
 
 impl Program {
     pub fn new(seed: u64, target: Target) -> Self {
         let mut builder = Builder::new(seed, target);
         let length = builder.rng.usize(4..28);
-        builder.region(length, DEEPEST_NESTING);
+        let mut attributes = String::new();
+        if seed >= FIRST_CROWDED_SEED {
+            let [vgprs, sgprs] = [[32, 40, 64], [48, 56, 96]].map(|budgets| builder.pick(&budgets));
+            attributes = format!(r#""amdgpu-num-vgpr"="{vgprs}" "amdgpu-num-sgpr"="{sgprs}" "#);
+            builder.hold_values();
+            builder.region(length, DEEPEST_NESTING);
+            builder.release_held();
+        } else {
+            builder.region(length, DEEPEST_NESTING);
+        }
         builder.store_unused(0);
         let body = std::mem::take(&mut builder.text);
 
@@ -28,14 +39,15 @@ impl Program {
             builder.gpu_operation();
         }
         builder.store_unused(0);
-        Self { body, tail: builder.text, functions: builder.functions }
+        Self { body, tail: builder.text, functions: builder.functions, attributes }
     }
 
     pub fn for_gpu(&self) -> String {
+        let attributes = &self.attributes;
         let start = format!(
             r#"target triple = "amdgcn-amd-amdhsa"
 @tile = internal addrspace(3) global [1024 x i64] poison
-define amdgpu_kernel void @k(ptr GLOBAL noalias %in, ptr GLOBAL noalias %out, ptr GLOBAL noalias %more) {{
+define amdgpu_kernel void @k(ptr GLOBAL noalias %in, ptr GLOBAL noalias %out, ptr GLOBAL noalias %more) {attributes}{{
 entry:
   %id = call i32 @llvm.amdgcn.workitem.id.x()
   %mine.more = getelementptr [{OUTPUT_BYTES} x i8], ptr GLOBAL %more, i32 %id
