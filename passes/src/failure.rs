@@ -71,6 +71,11 @@ impl Failure {
         self.inconclusive.is_none() && !matches!(self.kind, FailureKind::Killed | FailureKind::Tap)
     }
 
+    /// Whether LLVM's own run of its IR verifier has stopped it. An earlier pass is then at fault.
+    pub fn is_of_ir_verifier(&self) -> bool {
+        self.pass.as_deref() == Some("verify")
+    }
+
     /// Marks a time limit as inconclusive, unless it shows a hang. The last pass ran for `in_pass`, and all earlier
     /// ones for `before`. Only a pass that has taken many times as long as those is taken to hang.
     pub fn unless_it_hangs(self, before: Duration, in_pass: Duration) -> Self {

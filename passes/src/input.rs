@@ -55,7 +55,7 @@ impl FrontEnd {
 
 impl Assembly {
     pub const NO_STEPS: &str = "the code is given as assembly, so it has no steps. For those, pass its compiler as --llc \
-                                PATH, which may be Triton's package folder, or pass --llc built-in";
+                                PATH, which may be Triton's package folder, or its -print-after-all as --log FILE";
 
     /// The file and its maker, as in "attn.amdgcn of Triton 3.9.0".
     pub fn label(&self) -> String {
@@ -132,6 +132,9 @@ pub struct Options {
     pub llc: Option<String>,
     /// The code to take in place of compiling.
     pub asm: Option<Arc<Assembly>>,
+    /// The path of a `-print-after-all` log, whose steps are taken in place of compiling.
+    #[serde(default)]
+    pub log: Option<String>,
 }
 
 /// The flags of LLVM's that change what a module means, and not only how it is compiled.
@@ -153,6 +156,9 @@ impl Options {
     /// The flag that lets a multiplication and an addition fuse anywhere.
     pub const CONTRACT: &str = "-fp-contract=fast";
 
+    const ONLY_A_LOG: &str = "the steps are those of a log, so none can be turned off and nothing compiled again. For that, \
+                              pass its compiler as --llc PATH";
+
     /// Whether a flag of LLVM's changes what a module means, and not only how it is compiled.
     pub fn bears_on_meaning(flag: &str) -> bool {
         MEANINGFUL_FLAGS.contains(&flag_name(flag))
@@ -160,7 +166,21 @@ impl Options {
 
     /// Whether the LLVM that is linked in makes the code.
     pub fn is_built_in(&self) -> bool {
-        self.llc.is_none() && self.asm.is_none()
+        self.llc.is_none() && self.why_fixed().is_none()
+    }
+
+    /// Whether there are steps before the code.
+    pub fn has_steps(&self) -> bool {
+        self.asm.is_none() || self.log.is_some()
+    }
+
+    /// Why the code cannot be made again in another way, if no compiler is at hand.
+    pub fn why_fixed(&self) -> Option<&'static str> {
+        match (&self.log, &self.asm) {
+            (Some(_), _) => Some(Self::ONLY_A_LOG),
+            (None, Some(_)) => Some(Assembly::NO_STEPS),
+            (None, None) => None,
+        }
     }
 
     /// The front end's flags for LLVM that nothing overrides, then the user's, and then those of the workarounds.
@@ -251,6 +271,7 @@ impl Default for Options {
             workarounds: Vec::new(),
             llc: None,
             asm: None,
+            log: None,
         }
     }
 }

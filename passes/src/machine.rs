@@ -74,6 +74,8 @@ pub enum Operand {
         offset: i64,
         target_flags: u32,
     },
+    /// An immediate that a later release prints by the names of its fields, as in `Vmcnt_0_Lgkmcnt_0`.
+    Mnemonic(Name),
     /// A predicate, an intrinsic, a mask and the like, as LLVM prints it.
     Other(String),
 }
@@ -90,4 +92,10 @@ pub struct Register {
     pub undef: bool,
     /// `killed` for a use, `dead` for a definition.
     pub last: bool,
+}
+
+/// Whether a line of a machine function, as LLVM prints it, is an instruction. Only those and a few notes are indented.
+pub fn is_instruction_line(line: &str) -> bool {
+    let notes = ["successors:", "liveins:", "fi#", "cp#", "}"];
+    line.starts_with("  ") && !notes.iter().any(|note| line.trim_start().starts_with(note))
 }

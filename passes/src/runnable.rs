@@ -24,13 +24,13 @@ pub struct Runnable {
     pub scratch_resource: Name,
     /// The stack objects that have a fixed distance from each other already.
     pub local_offsets: HashMap<i32, i64>,
-    /// The LDS variables that have an address already.
-    pub addresses: HashMap<Name, u64>,
+    /// The LDS variables that have an address already. It is absent where another compiler's dumps do not tell it.
+    pub addresses: HashMap<Name, Option<u64>>,
     /// What LLVM makes of each form of machine instruction that the function or its DAGs have.
     pub lowered: HashMap<InstructionForm, LoweredInstruction>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct VirtualRegister {
     /// Its class, or its bank and type, as in `vgpr_32`, `sgpr(s32)` or `_(<2 x s16>)`.
     pub class: Name,
@@ -50,12 +50,14 @@ pub struct InstructionForm {
 pub enum OperandForm {
     Immediate(i64),
     Physical(Name),
+    /// See [`Operand::Mnemonic`].
+    Mnemonic(Name),
     /// A virtual register, a node, a stack object or a symbol.
     Value,
 }
 
 /// An instruction of one form, as LLVM lowers it and prints it in assembly.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct LoweredInstruction {
     /// Empty for a pseudo instruction that has no encoding.
     pub text: String,
@@ -71,6 +73,7 @@ impl InstructionForm {
     pub fn of_instruction(instruction: &Instruction) -> Self {
         let slot = |operand: &Operand| match operand {
             Operand::Immediate(value) => OperandForm::Immediate(*value),
+            Operand::Mnemonic(fields) => OperandForm::Mnemonic(fields.clone()),
             Operand::Register(register) => OperandForm::of_register(&register.name),
             _ => OperandForm::Value,
         };

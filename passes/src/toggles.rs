@@ -49,6 +49,8 @@ pub struct Refusals {
     pub middle_end_passes: u64,
     /// For an outside llc, in place of the others: the flags that it was given.
     pub flags: Vec<String>,
+    /// The flags that its opt was given.
+    pub opt_flags: Vec<String>,
 }
 
 impl Refusals {

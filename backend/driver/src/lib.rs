@@ -6,6 +6,7 @@
 //!
 //! This relies on LLVM being deterministic. The crate links no LLVM, and knows nothing of sessions.
 
+pub mod clang;
 pub mod protocol;
 pub mod triton;
 pub mod wire;

@@ -129,6 +129,10 @@ pub struct Target {
     pub compiler: Option<String>,
     /// The words with which a shell runs that llc.
     pub llc_command: Vec<String>,
+    /// Whether it is a clang, which takes llc's arguments [in another form](crate::clang::backend_arguments).
+    pub is_clang: bool,
+    /// The opt beside it, which runs the middle end.
+    pub opt_command: Option<String>,
     /// The front end's flags for LLVM: those in the options, and any that the compiler sets itself.
     pub front_end_flags: Vec<String>,
     pub cpu: String,

@@ -47,6 +47,18 @@ impl RegisterRange {
         Self { file: RegisterFile::Vgpr, first, count }
     }
 
+    /// Reads a name of LLVM's machine IR without its `$`, as in `vgpr0_vgpr1` or `exec_lo`.
+    pub fn of_machine_ir(name: &str) -> Option<Self> {
+        if let Some(half) = name.strip_prefix("flat_scr") {
+            return Self::read(&format!("flat_scratch{half}"));
+        }
+        Self::read(name).or_else(|| {
+            // A tuple names each of its registers.
+            let first = Self::read(&name.split('_').next()?.replace("gpr", ""))?;
+            Some(Self { count: name.split('_').count(), ..first })
+        })
+    }
+
     pub fn is_scalar(self) -> bool {
         self.file == RegisterFile::Sgpr
     }

@@ -1,25 +1,25 @@
-//! Lends the linked LLVM and the worker's connection to `gcndbg_outside`, which runs the compiler that `--llc` names.
+//! Lends the linked LLVM and the worker's connection to `gcndbg_outside`, which serves `--llc` and `--log`.
 
 use std::ffi::OsString;
 
-use gcndbg_driver::protocol::{Conclusion, Event, Job, Rejection, Request, Target};
-use gcndbg_outside::{Abort, Conventions, Host, ParsedModule};
+use gcndbg_driver::protocol::{Conclusion, Event, Goal, Job, Rejection, Request, Target};
+use gcndbg_outside::{Abort, Compiled, Conventions, Host, InstructionSet, ParsedModule};
 use gcndbg_passes::ir::{Module, Unit};
-use gcndbg_passes::{Name, Options, Source, Tick};
+use gcndbg_passes::{Name, Options, Pass, Source, Tick};
 use inkwell::context::Context;
 
 use crate::prepare::{self, Prepared};
-use crate::recorder::place;
-use crate::{linked_release, parse, process, read, releases};
+use crate::recorder::{self, place};
+use crate::{linked_release, parse, process, read, releases, tap};
 
 struct Worker<'a> {
     context: &'a Context,
 }
 
-/// Answers the request with the compiler at `path`. `note` is added to the target's notes for the user.
-pub fn serve(context: &Context, path: &str, request: &Request, note: Option<String>) -> Result<Conclusion, Rejection> {
+/// Answers the request with its compiler or its log. `note` is added to the target's notes for the user.
+pub fn serve(context: &Context, request: &Request, note: Option<String>) -> Result<Conclusion, Rejection> {
     process::await_children(true);
-    match gcndbg_outside::serve(&Worker { context }, path, request, note) {
+    match gcndbg_outside::serve(&Worker { context }, request, note) {
         Ok(conclusion) => Ok(conclusion),
         Err(Abort::Rejected(rejection)) => Err(rejection),
         Err(Abort::Exit(why)) => process::exit(why),
@@ -48,6 +48,16 @@ impl Host for Worker<'_> {
     fn parse_dump(&self, text: &str, kernel: &Name) -> Result<Module, Rejection> {
         let (module, _) = parse::module(self.context, &Source::new("its dump", text), None)?;
         Ok(read::module(module.as_mut_ptr(), Some(kernel)))
+    }
+
+    fn compile(&self, text: &str, target: &Target, job: &Job) -> Result<Compiled, Rejection> {
+        let prepared = Prepared::with_module(self.context, &Source::new("the module in the log", text), target)?;
+        let sizes = prepared.variables().collect();
+        recorder::start(Job { goal: Goal::Assembly, ..job.clone() }, Vec::new());
+        let (code, _) = prepared.generate_code(false);
+        // The passes are never freed, and they point into it.
+        std::mem::forget(prepared);
+        Ok(Compiled { assembly: String::from_utf8_lossy(&code).into(), sizes })
     }
 
     fn require_known(
@@ -101,6 +111,10 @@ impl ParsedModule for Prepared<'_> {
         self.text()
     }
 
+    fn instructions(&self, function: &str) -> Option<Box<dyn InstructionSet + '_>> {
+        Some(Box::new(Prepared::instructions(self, function)?))
+    }
+
     fn unit(&self, options: &Options, release: u32) -> Unit {
         self.edit(true);
         Prepared::unit(self, options, release)
@@ -110,18 +124,30 @@ impl ParsedModule for Prepared<'_> {
 struct BuiltInConventions;
 
 impl Conventions for BuiltInConventions {
-    fn pass_id(&self, function: Option<&str>, name: &str, earlier: u32) -> Name {
-        let mut id = place::of_pass(function, name, false, "");
+    fn pass_id(&self, pass: &Pass, earlier: u32) -> Name {
+        let mut id = place::of_pass(pass.function.as_deref(), &pass.name, pass.middle_end, "");
         place::push_occurrence(&mut id, earlier);
         id
     }
 
-    fn pass_name(&self, title: &str) -> Name {
-        place::name_from_title(title)
+    fn place(&self, name: &str, earlier: u32) -> Name {
+        let mut place = Name::default();
+        place::push_escaped(&mut place, name);
+        place::push_occurrence(&mut place, earlier);
+        place
     }
 
-    fn is_machine_instruction(&self, line: &str) -> bool {
-        read::is_machine_instruction(line)
+    fn rewrite_place(&self, opcode: &str, earlier_nodes: u32, earlier_rewrites: u32) -> Name {
+        place::of_rewrite(opcode, None, earlier_nodes, earlier_rewrites)
+    }
+
+    fn pass_name(&self, title: &str) -> Name {
+        let registered = tap::registered_pass_name(title);
+        if registered.is_empty() { place::name_from_title(title) } else { registered.into() }
+    }
+
+    fn float_literals(&self, text: &str) -> Vec<(u32, u64)> {
+        releases::float_literals(text.as_bytes())
     }
 
     fn subtarget_in_triple(&self, text: &[u8]) -> Option<String> {

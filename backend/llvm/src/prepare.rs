@@ -4,7 +4,7 @@
 
 use gcndbg_driver::protocol::{Rejection, Target};
 use gcndbg_passes::ir::{KERNEL_CONVENTIONS, Subtarget, Unit};
-use gcndbg_passes::{Change, Options, Source, Workaround};
+use gcndbg_passes::{Change, Name, Options, Source, Workaround};
 use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
 use inkwell::module::{Linkage, Module};
@@ -13,6 +13,7 @@ use inkwell::targets::{InitializationConfig, TargetMachine};
 use inkwell::values::{AsValueRef, FunctionValue};
 
 use crate::parse::Spelling;
+use crate::read::LinkedInstructions;
 use crate::releases::{self, FEATURE_ATTRIBUTES, FEATURE_FLAGS};
 use crate::subtarget::{self, Choice};
 use crate::{binary, linked_release, parse, process, provenance, read, rewrite, tap};
@@ -201,8 +202,42 @@ impl<'context> Prepared<'context> {
         }
     }
 
+    /// A list of passes that only the legacy pass manager has is run by that.
     pub fn optimize(&self, pipeline: &str) -> Result<(), String> {
-        self.module.run_passes(pipeline, &self.machine, PassBuilderOptions::create()).map_err(|error| error.to_string())
+        let Err(error) = self.module.run_passes(pipeline, &self.machine, PassBuilderOptions::create()) else {
+            return Ok(());
+        };
+        // SAFETY: Both objects are alive for the whole call.
+        let has_run = unsafe {
+            tap::run_legacy_passes(self.module.as_mut_ptr().cast(), self.machine.as_mut_ptr().cast(), pipeline)
+        };
+        if has_run { Ok(()) } else { Err(error.to_string()) }
+    }
+
+    /// The instructions of this function's subtarget, or else of the first function's.
+    pub fn instructions(&self, function: &str) -> Option<LinkedInstructions<'_>> {
+        let function = self.module.get_function(function).or_else(|| definitions(&self.module).next())?;
+        Some(LinkedInstructions::new(&self.machine, function))
+    }
+
+    /// Another module for the same target.
+    pub fn with_module(context: &'context Context, source: &Source, target: &Target) -> Result<Self, Rejection> {
+        let (module, spelling) = parse::module(context, source, Some(&target.triple))?;
+        let raw = module.as_mut_ptr().cast();
+        // SAFETY: The module is alive, and its triple has a target. The target machine is new, and nothing else owns it.
+        let machine = unsafe {
+            tap::remember_names(raw);
+            TargetMachine::new(tap::create_machine(raw, &target.cpu, "", target.opt_level).cast())
+        };
+        Ok(Self { module, machine, spelling, workarounds: Vec::new() })
+    }
+
+    /// The name and the size of each variable.
+    pub fn variables(&self) -> impl Iterator<Item = (Name, u64)> {
+        let layout = self.machine.get_target_data();
+        self.module.get_globals().map(move |global| {
+            (global.get_name().to_string_lossy().into(), layout.get_abi_size(&global.get_value_type()))
+        })
     }
 
     /// Also returns the kernels that LLVM has deleted.

@@ -15,7 +15,7 @@ pub struct Caveat {
 }
 
 pub fn caveat(module: &Module, spelling: &Spelling, source: &Source, options: &Options) -> Option<Caveat> {
-    if options.asm.is_some() {
+    if options.why_fixed().is_some() {
         return None;
     }
     let clang = clang_version(module);
@@ -47,7 +47,7 @@ pub fn caveat(module: &Module, spelling: &Spelling, source: &Source, options: &O
 pub fn add_tritons_fusion(source: &Source, options: &mut Options) -> Option<String> {
     let is_tritons_llc = options.llc.as_ref().is_some_and(|llc| gcndbg_driver::triton::library(llc.as_ref()).is_some());
     let is_decided = options.all_flags().any(|flag| flag_name(flag) == flag_name(Options::CONTRACT));
-    if is_decided || !(is_tritons_llc || options.asm.is_some()) {
+    if is_decided || !(is_tritons_llc || options.why_fixed().is_some()) {
         return None;
     }
     let known = options.asm.iter().chain(&source.shipped).find_map(|assembly| assembly.contracts);

@@ -15,7 +15,7 @@ pub fn serve() -> ! {
     process::conclude(Conclusion::Rejected(rejection))
 }
 
-/// Sends the request to whoever makes its code: a file, an outside llc or the linked LLVM. Returns only when the
+/// Sends the request to whoever makes its code: a file, a log, an outside llc or the linked LLVM. Returns only when the
 /// compilation cannot begin.
 fn compile(context: &Context, mut request: Request) -> Rejection {
     process::limit_time(request.job.time_limit);
@@ -45,10 +45,10 @@ fn compile(context: &Context, mut request: Request) -> Rejection {
     }
     let note = provenance::add_tritons_fusion(&request.source, &mut request.options);
     let Request { source, options, job } = &request;
-    let answer = match (&options.asm, &options.llc) {
-        (Some(assembly), _) => given::serve(context, assembly, source, options, &job.goal, note),
-        (None, Some(llc)) => outside::serve(context, llc, &request, note),
-        (None, None) => return compile_with_linked_llvm(context, request),
+    let answer = match &options.asm {
+        _ if options.is_built_in() => return compile_with_linked_llvm(context, request),
+        Some(assembly) if !options.has_steps() => given::serve(context, assembly, source, options, &job.goal, note),
+        _ => outside::serve(context, &request, note),
     };
     match answer {
         Ok(conclusion) => process::conclude(conclusion),

@@ -1,12 +1,13 @@
-//! An outside llc as a process, and what it can do.
+//! An outside compiler as a process, and what it can do.
 
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::ops::ControlFlow;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{ChildStderr, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use gcndbg_driver::clang;
 use gcndbg_driver::protocol::SilentExit;
 use gcndbg_driver::triton::{self, TRITON_ARGUMENT};
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -16,6 +17,8 @@ use crate::Abort;
 
 /// How long llc may take to print its version or its help.
 const QUERY_TIME: Duration = Duration::from_secs(20);
+
+const FIRST_WITH_ISEL_DUMP: u32 = 18;
 
 /// The compiler that `--llc` names, with what it says of itself.
 pub struct Llc {
@@ -31,7 +34,9 @@ pub struct Llc {
 }
 
 pub enum Program {
-    Executable(String),
+    Executable(PathBuf),
+    /// A clang, which is given IR and runs only its backend.
+    Clang(PathBuf),
     /// Triton's code generator, which this binary runs as an llc.
     Triton(PathBuf),
 }
@@ -48,14 +53,14 @@ impl Llc {
     /// Runs the compiler to learn its version, subtargets, features and flags.
     pub fn query(path: &str) -> Result<Self, Abort> {
         let refuse = |why: String| Abort::bad_input(format!("--llc {path}: {why}"));
-        let program = match triton::library(path.as_ref()) {
+        let mut program = match triton::library(path.as_ref()) {
             Some(library) => Program::Triton(library.map_err(|why| refuse(why.to_string()))?),
             None => Program::Executable(path.into()),
         };
         // Returns standard error and then standard output.
-        let ask = |arguments: &[&str]| {
+        let ask = |program: &Program, arguments: &[&str]| {
             let mut text = String::new();
-            let ended = run(&program, arguments, b"", QUERY_TIME, |line| {
+            let ended = run(program, arguments, b"", QUERY_TIME, |line| {
                 text.extend([line, "\n"]);
                 ControlFlow::Continue(())
             });
@@ -65,12 +70,18 @@ impl Llc {
             }
             Ok(text + &String::from_utf8_lossy(&ended.output))
         };
-        let about = ask(&["--version"])?;
-        let Some(version) = about.split_once("LLVM version ").and_then(|(_, rest)| rest.split_whitespace().next())
-        else {
-            return Err(refuse("this is no llc, since --version does not give a version of LLVM".into()));
+        let about = ask(&program, &["--version"])?;
+        let version_after = |words: &str| about.split_once(words)?.1.split_whitespace().next();
+        let Some(version) = version_after("LLVM version ").or_else(|| version_after("clang version ")) else {
+            return Err(refuse("this is no llc or clang, since --version does not give a version of LLVM".into()));
         };
-        let lists = ask(&["-march=amdgcn", "-mcpu=help"])?;
+        let mut asking_for_lists = ["-march=amdgcn", "-mcpu=help"];
+        if about.contains("clang version ") {
+            program =
+                Program::Clang(clang::behind(path.as_ref()).ok_or_else(|| refuse("it runs no clang -cc1".into()))?);
+            asking_for_lists = ["-mtriple=amdgcn-amd-amdhsa", "-mattr=+help"];
+        }
+        let lists = ask(&program, &asking_for_lists)?;
         let Some((subtargets, features)) = lists.split_once("Available features") else {
             return Err(refuse("this is no llc with the amdgcn target".into()));
         };
@@ -82,7 +93,7 @@ impl Llc {
             version: version.into(),
             subtargets: names(subtargets),
             features: names(features),
-            help: ask(&["-help-hidden"])?,
+            help: ask(&program, &["-help-hidden"])?,
             program,
         })
     }
@@ -91,14 +102,39 @@ impl Llc {
         matches!(self.program, Program::Triton(_))
     }
 
+    pub fn is_clang(&self) -> bool {
+        matches!(self.program, Program::Clang(_))
+    }
+
     pub fn name(&self) -> String {
-        format!("{} {}", if self.is_tritons() { "Triton's LLVM" } else { "llc" }, self.version)
+        let kind = match self.program {
+            Program::Executable(_) => "llc",
+            Program::Clang(_) => "clang",
+            Program::Triton(_) => "Triton's LLVM",
+        };
+        format!("{kind} {}", self.version)
     }
 
     /// The words with which a shell runs it.
     pub fn shell_words(&self) -> Vec<String> {
-        let start: &[&str] = if self.is_tritons() { &["gcndbg", TRITON_ARGUMENT] } else { &[] };
-        start.iter().map(|&word| word.into()).chain([self.path.clone()]).collect()
+        match &self.program {
+            Program::Executable(_) => vec![self.path.clone()],
+            Program::Clang(clang) => vec![clang.to_string_lossy().into()],
+            Program::Triton(_) => vec!["gcndbg".into(), TRITON_ARGUMENT.into(), self.path.clone()],
+        }
+    }
+
+    /// The opt of the same build, as `opt-19` beside `llc-19`.
+    pub fn opt(&self) -> Option<PathBuf> {
+        let opt = match &self.program {
+            Program::Executable(llc) => llc.with_file_name(llc.file_name()?.to_str()?.replace("llc", "opt")),
+            Program::Clang(clang) => clang.with_file_name("opt"),
+            Program::Triton(_) => return None,
+        };
+        let answer =
+            run(&Program::Executable(opt.clone()), &["--version"], b"", QUERY_TIME, |_| ControlFlow::Continue(()));
+        let is_of_same_build = String::from_utf8_lossy(&answer.ok()?.output).contains(&self.version);
+        (is_of_same_build && opt != Path::new(&self.path)).then_some(opt)
     }
 
     /// The major version of its LLVM.
@@ -116,18 +152,25 @@ impl Llc {
     pub fn may_count_visits(&self) -> bool {
         self.help.contains("-debug-counter-break-on-last")
     }
+
+    /// Whether it has assertions, and can print its DAGs without all else that selection has to say.
+    pub fn prints_dags(&self) -> bool {
+        self.help.contains("-debug-only=") && self.release() >= FIRST_WITH_ISEL_DUMP
+    }
 }
 
 impl Program {
-    fn command(&self) -> Command {
+    /// `arguments` are an llc's.
+    fn command(&self, arguments: &[impl AsRef<str>]) -> Command {
+        let (Self::Executable(path) | Self::Clang(path) | Self::Triton(path)) = self;
+        let as_they_are = arguments.iter().map(AsRef::as_ref);
+        let mut command = Command::new(if let Self::Triton(_) = self { Path::new("/proc/self/exe") } else { path });
         match self {
-            Self::Executable(path) => Command::new(path),
-            Self::Triton(library) => {
-                let mut command = Command::new("/proc/self/exe");
-                command.arg0("gcndbg").arg(TRITON_ARGUMENT).arg(library);
-                command
-            }
-        }
+            Self::Executable(_) => command.args(as_they_are),
+            Self::Clang(_) => command.args(clang::backend_arguments(arguments)),
+            Self::Triton(library) => command.arg0("gcndbg").arg(TRITON_ARGUMENT).arg(library).args(as_they_are),
+        };
+        command
     }
 }
 
@@ -143,8 +186,8 @@ pub fn run(
     given.write_all(input)?;
     given.rewind()?;
     let mut output = tempfile::tempfile()?;
-    let mut command = program.command();
-    command.args(arguments.iter().map(AsRef::as_ref)).stdin(given).stdout(output.try_clone()?).stderr(Stdio::piped());
+    let mut command = program.command(arguments);
+    command.stdin(given).stdout(output.try_clone()?).stderr(Stdio::piped());
     // It may be a script, so all of its group is ended.
     let mut child = command.process_group(0).spawn()?;
     let pipe = child.stderr.take().expect("it is piped");

@@ -4,15 +4,21 @@ use gcndbg_driver::protocol::{Rejection, Target};
 use gcndbg_passes::{Change, Options, Source, Workaround};
 use regex::bytes::Regex;
 
-use crate::llc::Llc;
-use crate::{Abort, Host, NO_DAG, ParsedModule, triton};
+use crate::llc::{Llc, Program};
+use crate::{Abort, Host, ParsedModule, triton};
 
 /// Makes the target that of this llc, and not of the built-in LLVM.
 pub fn describe(llc: &Llc, target: &mut Target) {
-    let limit =
-        if llc.skips_single_passes() { "" } else { ". It can turn off a pass only with all later optional ones" };
     target.maker = llc.name();
-    target.notes.push(format!("this is {}, and {NO_DAG}{limit}", target.maker));
+    let lacks = [
+        (!llc.prints_dags()).then_some("shows no DAG, for want of assertions"),
+        (!llc.skips_single_passes()).then_some("can turn off a pass only with all later optional ones"),
+    ];
+    let lacks: Vec<_> = lacks.into_iter().flatten().collect();
+    target
+        .notes
+        .extend((!lacks.is_empty()).then(|| format!("this is {}, which {}", target.maker, lacks.join(", and "))));
+    target.is_clang = llc.is_clang();
     target.compiler = Some(llc.version.clone());
     target.llc_command = llc.shell_words();
     target.subtargets = llc.subtargets.clone();
@@ -83,11 +89,8 @@ pub fn target_of_unparsed(
     })
 }
 
-/// Refuses the options and the workarounds that this llc has no flag for.
-pub fn require_abilities(llc: &Llc, options: &Options, workarounds: &[Workaround]) -> Result<(), Abort> {
-    if options.passes.is_some() {
-        return Err(Abort::bad_input("--passes needs the built-in LLVM: run the opt that goes with --llc first"));
-    }
+/// Refuses the workarounds that this llc has no flag for.
+pub fn require_abilities(llc: &Llc, workarounds: &[Workaround]) -> Result<(), Abort> {
     let is_impossible = |change: &&Change| match change {
         Change::Rule(_) | Change::Opcode(_) => true,
         Change::Pass(_) => !llc.skips_single_passes(),
@@ -103,4 +106,15 @@ pub fn require_abilities(llc: &Llc, options: &Options, workarounds: &[Workaround
 pub fn arguments(target: &Target, options: &Options) -> Vec<String> {
     let options = target.llc_options(options);
     [options.target_arguments(), options.codegen_arguments(), vec!["-o=-".into()], options.llvm_flags].concat()
+}
+
+/// The opt that runs `--passes`, with its arguments. The target learns of it.
+pub fn opt(llc: &Llc, target: &mut Target, options: &Options) -> Result<Option<(Program, Vec<String>)>, Abort> {
+    let Some(passes) = &options.passes else { return Ok(None) };
+    let lacking = || Abort::bad_input(format!("--passes needs the opt of {}, and there is none beside it", llc.path));
+    let opt = llc.opt().ok_or_else(lacking)?;
+    target.opt_command = Some(opt.to_string_lossy().into());
+    let options = target.llc_options(options);
+    let own = vec![format!("-passes={passes}"), "-S".into(), "-o=-".into()];
+    Ok(Some((Program::Executable(opt), [options.target_arguments(), own, options.llvm_flags].concat())))
 }

@@ -1,4 +1,4 @@
-//! One module, compiled by an outside llc with one set of options.
+//! One module, compiled by an outside llc, and by its opt before that, with one set of options.
 
 use std::ops::ControlFlow;
 use std::os::unix::process::ExitStatusExt;
@@ -7,15 +7,16 @@ use std::time::{Duration, Instant};
 
 use gcndbg_driver::protocol::{Output, SilentExit};
 use gcndbg_driver::{FAULT_SIGNALS, Outcome};
-use gcndbg_passes::{Failure, FailureKind};
+use gcndbg_passes::{Failure, FailureKind, Name, Refusals, flag_name};
 
-use crate::llc::{self, Ended, Llc};
-use crate::log::{Log, PassRun};
+use crate::llc::{self, Ended, Llc, Program};
+use crate::log::{Log, PassRun, Writer};
 use crate::{Abort, triton};
 
 /// What LLVM, the C++ library and the loader say when an allocation fails.
 const OUT_OF_MEMORY: [&str; 3] = ["LLVM ERROR: out of memory", "std::bad_alloc", "failed to map segment"];
-pub const DUMP_FLAGS: [&str; 2] = ["-print-before-all", "-print-after-all"];
+/// The flags that only make a compiler print more.
+const PRINTING_FLAGS: [&str; 4] = ["print-after", "print-after-all", "print-module-scope", "debug-only"];
 /// A shell exits with this plus the number of the signal that has ended its command.
 const SHELL_SIGNAL_BASE: i32 = 128;
 
@@ -23,11 +24,32 @@ pub struct Runner {
     pub llc: Llc,
     /// The arguments that every run has.
     pub arguments: Vec<String>,
+    /// The opt that runs first, with its own.
+    pub opt: Option<(Program, Vec<String>)>,
     pub input: Vec<u8>,
     /// The input's file name, which stands for `<stdin>` in llc's messages.
     pub input_name: String,
+    /// The functions that it defines.
+    pub functions: Vec<Name>,
     pub time_limit: Duration,
 }
+
+/// The further flags of one run.
+#[derive(Clone, Default)]
+pub struct Flags {
+    pub opt: Vec<String>,
+    pub llc: Vec<String>,
+}
+
+/// One program with its arguments and its input.
+struct Invocation<'a> {
+    program: &'a Program,
+    writer: Writer,
+    arguments: Vec<String>,
+    input: &'a [u8],
+}
+
+type Listener<'a> = &'a mut dyn FnMut(PassRun) -> ControlFlow<()>;
 
 /// What has come of one run of llc.
 pub struct Run {
@@ -38,44 +60,95 @@ pub struct Run {
     pub visits: u64,
 }
 
-impl Runner {
-    /// Runs llc with these further flags. Shows `listen` each pass that is over, until it breaks off.
-    pub fn run(&self, flags: &[String], mut listen: impl FnMut(PassRun) -> ControlFlow<()>) -> Result<Run, Abort> {
-        let mut arguments = [&self.arguments, flags, &["-debug-pass=Executions".into()]].concat();
-        // A crash would lose the end of a buffered log.
-        if self.llc.is_tritons() && flags.iter().any(|flag| is_dump_flag(flag)) && self.succeeds(flags) {
-            arguments.push(triton::BUFFER_LOG.into());
+impl Flags {
+    /// The same with one more for both programs.
+    pub fn with(mut self, flag: &str) -> Self {
+        self.opt.push(flag.into());
+        self.llc.push(flag.into());
+        self
+    }
+
+    /// The same with a limit on optional passes, without which a compiler does not number those.
+    pub fn numbering(mut self) -> Self {
+        for flags in [&mut self.opt, &mut self.llc] {
+            if !flags.iter().any(|flag| flag.starts_with("-opt-bisect")) {
+                flags.push("-opt-bisect-limit=-1".into());
+            }
         }
-        let mut log = Log::default();
+        self
+    }
+}
+
+impl From<Flags> for Refusals {
+    fn from(Flags { opt, llc }: Flags) -> Self {
+        Self { flags: llc, opt_flags: opt, ..Self::default() }
+    }
+}
+
+impl Runner {
+    /// Compiles with these further flags. Shows `listen` each pass that is over, until it breaks off.
+    pub fn run(&self, flags: &Flags, mut listen: impl FnMut(PassRun) -> ControlFlow<()>) -> Result<Run, Abort> {
+        let middle_end = self.run_middle_end(flags, &mut listen)?;
+        let Ok(Output { code: input, log, .. }) = &middle_end.outcome else { return Ok(middle_end) };
+        let arguments = [&self.arguments[..], &flags.llc].concat();
+        let mut llc = Invocation { program: &self.llc.program, writer: Writer::Llc, arguments, input };
+        // A crash would lose the end of a buffered log.
+        if self.llc.is_tritons() && flags.llc.iter().any(|flag| is_printing(flag)) && self.succeeds(&llc) {
+            llc.arguments.push(triton::BUFFER_LOG.into());
+        }
+        let mut run = self.invoke(&llc, &mut listen)?;
+        run.outcome.iter_mut().for_each(|output| output.log.insert_str(0, log));
+        Ok(run)
+    }
+
+    /// Its output is the module that llc gets.
+    pub fn run_middle_end(&self, flags: &Flags, listen: Listener) -> Result<Run, Abort> {
+        let Some((program, arguments)) = &self.opt else {
+            let output = Output { code: self.input.clone(), ..Output::default() };
+            return Ok(Run { outcome: Ok(output), failed_in: None, visits: 0 });
+        };
+        let arguments = [&arguments[..], &flags.opt].concat();
+        self.invoke(&Invocation { program, writer: Writer::Opt, arguments, input: &self.input }, listen)
+    }
+
+    fn invoke(&self, invocation: &Invocation, listen: Listener) -> Result<Run, Abort> {
+        let mut arguments = invocation.arguments.clone();
+        arguments.extend((invocation.writer == Writer::Llc).then(|| "-debug-pass=Executions".into()));
+        let mut log = Log::new(invocation.writer, &self.functions);
+        let mut finished = Vec::new();
+        let mut has_passes = false;
         let start = Instant::now();
         let mut pass_began = start;
-        let ended = llc::run(&self.llc.program, &arguments, &self.input, self.time_limit, |line| {
-            let Some(finished) = log.read(line) else { return ControlFlow::Continue(()) };
-            pass_began = Instant::now();
-            listen(finished)
+        let ended = llc::run(invocation.program, &arguments, invocation.input, self.time_limit, |line| {
+            // The dumps are copied, so their places in the log do not matter.
+            log.read(line, [0, 0], &mut finished);
+            if !finished.is_empty() {
+                has_passes = true;
+                pass_began = Instant::now();
+            }
+            finished.drain(..).try_for_each(&mut *listen)
         });
         let Ended { status, output } =
             ended.map_err(|error| Abort::bad_input(format!("--llc {}: {error}", self.llc.path)))?;
-        log.close_dump();
+        let current = log.finish(&mut finished);
         let messages = log.messages.replace("<stdin>", &self.input_name);
-        let Log { current, visits, .. } = log;
+        let visits = log.visits;
 
         let Some(status) = status else {
             let failure = Failure::new(FailureKind::Limit, Failure::time_limit_message("llc", self.time_limit));
             let failure = failure.unless_it_hangs(pass_began - start, pass_began.elapsed());
             return Ok(Run { outcome: Err(failure), failed_in: current, visits });
         };
+        let _ = finished.drain(..).try_for_each(&mut *listen);
         if status.success() {
-            if let Some(last) = current {
-                let _ = listen(last);
-            }
+            let _ = current.map(listen);
             let output = Output { code: output, log: messages, ..Output::default() };
             return Ok(Run { outcome: Ok(output), failed_in: None, visits });
         }
 
         let complaint = without_stack_dump(&messages);
-        self.require_llvms_fault(status, complaint, flags)?;
-        if current.is_none() {
+        self.require_llvms_fault(status, complaint, invocation)?;
+        if current.is_none() && !has_passes && status.signal().is_none() {
             let version = &self.llc.version;
             return Err(Abort::bad_input(format!("{complaint}\nThat is what LLVM {version} says, as --llc.")));
         }
@@ -92,7 +165,7 @@ impl Runner {
     }
 
     /// Aborts the job if the machine has ended llc, or its crash does not repeat. The next worker then tries again.
-    fn require_llvms_fault(&self, status: ExitStatus, complaint: &str, flags: &[String]) -> Result<(), Abort> {
+    fn require_llvms_fault(&self, status: ExitStatus, complaint: &str, invocation: &Invocation) -> Result<(), Abort> {
         if OUT_OF_MEMORY.iter().any(|words| complaint.contains(words)) {
             return Err(Abort::Exit(SilentExit::OutOfMemory));
         }
@@ -100,25 +173,23 @@ impl Runner {
         let signal_in_script = status.code().map(|code| code - SHELL_SIGNAL_BASE).filter(|&signal| signal > 0);
         let Some(signal) = status.signal().or(signal_in_script) else { return Ok(()) };
         let is_fault = FAULT_SIGNALS.iter().any(|fault| fault.as_raw() == signal);
-        if is_fault && !self.succeeds(flags) { Ok(()) } else { Err(Abort::Exit(SilentExit::Interrupted)) }
+        if is_fault && !self.succeeds(invocation) { Ok(()) } else { Err(Abort::Exit(SilentExit::Interrupted)) }
     }
 
-    /// Whether llc succeeds with these flags. It is run without the dumps, which take most of the time.
-    fn succeeds(&self, flags: &[String]) -> bool {
-        let quiet = flags.iter().filter(|flag| !is_dump_flag(flag));
-        let arguments: Vec<_> = self.arguments.iter().chain(quiet).collect();
-        let ended =
-            llc::run(&self.llc.program, &arguments, &self.input, self.time_limit, |_| ControlFlow::Continue(()));
+    /// Whether a program succeeds. It is run without the dumps, which take most of the time.
+    fn succeeds(&self, Invocation { program, arguments, input, .. }: &Invocation) -> bool {
+        let quiet: Vec<_> = arguments.iter().filter(|flag| !is_printing(flag)).collect();
+        let ended = llc::run(program, &quiet, input, self.time_limit, |_| ControlFlow::Continue(()));
         ended.is_ok_and(|ended| ended.status.is_some_and(|status| status.success()))
     }
 }
 
-fn is_dump_flag(flag: &str) -> bool {
-    DUMP_FLAGS.contains(&flag)
+fn is_printing(flag: &str) -> bool {
+    PRINTING_FLAGS.contains(&flag_name(flag))
 }
 
 /// llc's messages, up to where it asks for a bug report and prints its own stack.
-fn without_stack_dump(messages: &str) -> &str {
+pub fn without_stack_dump(messages: &str) -> &str {
     let starts = ["PLEASE submit", "Stack dump:"].into_iter().filter_map(|start| messages.find(start));
     messages[..starts.min().unwrap_or(messages.len())].trim()
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use gcndbg_driver::{Cancel, Outcome, Worker};
 use gcndbg_passes::bisect::{self, Candidate, Finding, Oracle, Verdict};
-use gcndbg_passes::{Assembly, FailureKind, Source, Toggles};
+use gcndbg_passes::{FailureKind, Source, Toggles};
 
 use super::BisectionUpdate;
 use super::lookahead::Lookahead;
@@ -53,8 +53,8 @@ impl BisectionPlan {
         cancel: &Cancel,
         messages: &Messages<BisectionUpdate>,
     ) -> BisectionState {
-        if self.base.setup.options.asm.is_some() {
-            return BisectionState::Broken(Assembly::NO_STEPS.into());
+        if let Some(why) = self.base.setup.options.why_fixed() {
+            return BisectionState::Broken(why.into());
         }
         if let Some(failure) = self.base.failure().filter(|failure| !failure.is_llvms()) {
             return BisectionState::Disturbed(failure.to_string());

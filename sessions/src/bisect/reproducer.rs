@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use gcndbg_driver::protocol::{Goal, Target};
-use gcndbg_driver::{Cancel, Error, Outcome, Worker};
+use gcndbg_driver::{Cancel, Error, Outcome, Worker, clang};
 use gcndbg_passes::{Options, Refusals, Source, Workaround};
 
 use crate::{Setup, StepSummary, shell};
@@ -54,7 +54,9 @@ impl Reproducer<'_> {
         let options = self.target.llc_options(&setup.options);
         let refusals = outcome.as_ref().map(|output| output.refusals.clone()).unwrap_or_default();
         if setup.options.llc.is_some() {
-            return Ok(Ok(self.spell(&options, &ToggleFlags { llc: refusals.flags, ..ToggleFlags::default() })));
+            return Ok(Ok(
+                self.spell(&options, &ToggleFlags { llc: refusals.flags, opt: refusals.opt_flags, both: Vec::new() })
+            ));
         }
         // A DAG combine is turned off through the very counter that the flag sets, so that needs no trial.
         let by_counter_alone = setup.options.workarounds.is_empty()
@@ -100,15 +102,19 @@ impl Reproducer<'_> {
             arguments.extend(options.llc.iter().flat_map(|llc| ["--llc".into(), llc.clone()]));
             pipeline.push(format!("gcndbg asm --emit-llvm {}", shell::join(arguments)));
         }
-        let tool = |program: &[String], own: &[String], toggles: &[String], input: String| {
+        let arguments = |own: &[String], toggles: &[String], input: String| {
             let files = [input, "-o".into(), "-".into()];
-            shell::join([program, &options.target_arguments(), &options.llvm_flags, own, toggles, &files].concat())
+            [&options.target_arguments(), &options.llvm_flags, own, toggles, &files].concat()
         };
         if let Some(passes) = &options.passes {
-            pipeline.push(tool(&["opt-22".into()], &[format!("-passes={passes}")], &flags.opt, input(&pipeline)));
+            let opt = self.target.opt_command.clone().unwrap_or("opt-22".into());
+            let own = arguments(&[format!("-passes={passes}")], &flags.opt, input(&pipeline));
+            pipeline.push(shell::join([vec![opt], own].concat()));
         }
         let llc = if options.llc.is_some() { self.target.llc_command.clone() } else { vec!["llc-22".into()] };
-        pipeline.push(tool(&llc, &options.codegen_arguments(), &flags.llc, input(&pipeline)));
+        let own = arguments(&options.codegen_arguments(), &flags.llc, input(&pipeline));
+        let own = if self.target.is_clang { clang::backend_arguments(&own) } else { own };
+        pipeline.push(shell::join([llc, own].concat()));
         pipeline.join(" | ")
     }
 }

@@ -57,7 +57,7 @@ pub enum Cause {
     NoSteps,
     /// LLVM has failed. The step is the one that it failed in, unless it failed between steps.
     Crash(Option<StepSummary>, Failure),
-    /// The code is right, but a verifier rejects what this step leaves.
+    /// A verifier rejects what this step leaves. The code is right, or LLVM has stopped for that.
     Invalid(StepSummary),
     /// The program is right before this step and wrong after it.
     Step(Box<Culprit>),
@@ -121,7 +121,8 @@ impl Blame {
         cancel: &Cancel,
     ) -> Result<(), String> {
         let step_of = |failure: &Failure| recording.compilation.find(failure.step.as_ref()?).map(StepSummary::from);
-        let rejection = if verifies { recording.verify(cancel)? } else { None };
+        let is_rejected = recording.failure().is_some_and(Failure::is_of_ir_verifier);
+        let rejection = if verifies || is_rejected { recording.verify(cancel)? } else { None };
         let invalid = rejection.and_then(|failure| Some(Flagged { step: step_of(&failure)?, what: failure.message }));
         let checker = judge.checker(cancel).map_err(|error| error.to_string())?;
         let assembly = recording.output().map(|output| output.text()).unwrap_or_default();
@@ -131,9 +132,12 @@ impl Blame {
         self.cause = match (recording.failure(), judge.faulty_kernel(&self.check)) {
             (Some(failure), _) => {
                 builds.retain(|build| build.function() == failure.function.as_deref());
-                Cause::Crash(step_of(failure), failure.clone())
+                match &invalid {
+                    Some(invalid) if is_rejected => Cause::Invalid(invalid.step.clone()),
+                    _ => Cause::Crash(step_of(failure), failure.clone()),
+                }
             }
-            (None, Some(_)) if recording.setup.options.asm.is_some() => Cause::NoSteps,
+            (None, Some(_)) if !recording.setup.options.has_steps() => Cause::NoSteps,
             (None, Some(kernel)) => {
                 let code = Code { text: &assembly, encoded: encoded.as_ref() };
                 let stages = Stages::new(recording, checker.stage_checker(kernel, code)?, cancel);

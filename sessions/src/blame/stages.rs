@@ -95,6 +95,18 @@ impl<'a> Stages<'a> {
         }
     }
 
+    /// The pass that makes a function's first machine instructions.
+    pub fn selection_of(&self, function: &str) -> Option<StepRef<'a>> {
+        self.functions.iter().map(|own| own.selection).find(|selection| selection.function() == Some(function))
+    }
+
+    /// The ends of the phases and the passes within which a moment lies.
+    pub fn ends_around(&self, moment: Moment) -> Vec<Moment> {
+        let last = self.steps_to(moment).pop();
+        let around = std::iter::successors(last, |step| step.parent());
+        around.map(|step| Moment::After(step.index)).collect()
+    }
+
     /// The steps that build the DAGs of the functions that run.
     pub fn builds(&self) -> impl Iterator<Item = StepRef<'a>> {
         self.functions.iter().flat_map(|function| &function.builds).map(|(build, _)| *build)
@@ -116,6 +128,7 @@ impl<'a> Stages<'a> {
                     (_, Some(position)) => position,
                 };
                 let function = &self.functions[position];
+                function.require_known_pipeline()?;
                 let staged = match step.dag() {
                     Some(history) => self.in_selection(
                         function,
@@ -231,6 +244,16 @@ impl<'a> Function<'a> {
         let selection = *by_dag.or(passes.iter().find(|pass| pass.ending().changed))?;
         let builds = builds_of(selection).map(|build| (build, OnceLock::new())).collect();
         Some(Self { passes, selection, builds, selected: Mutex::default() })
+    }
+
+    /// How machine IR is run depends on which passes have run, and another compiler may have other names for those.
+    fn require_known_pipeline(&self) -> Result<(), String> {
+        let names: Vec<_> = self.passes.iter().filter_map(|pass| Some(pass.pass()?.name.clone())).collect();
+        let has_failed = self.passes.iter().any(|pass| pass.ending().failed);
+        if has_failed || StagedFunction::knows_pipeline(&names) {
+            return Ok(());
+        }
+        Err("gcndbg does not know which of these passes lay out the frame and insert the waits".into())
     }
 
     /// The steps that make its earliest form.

@@ -7,6 +7,7 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use gcndbg_driver::clang::{self, BACKEND_OPTIONS};
 use gcndbg_passes::{Options, Workaround, flag_name};
 
 use super::{Conversion, Module, rocm};
@@ -17,12 +18,6 @@ const LIBCLC: &str = "/usr/lib/clc/amdgcn-amd-amdhsa.bc";
 /// The flags that make clang print IR. They keep the order of each value's uses, which bears on the code. A `-g` of the
 /// user's comes later, and so wins.
 const OUTPUT_FLAGS: [&str; 7] = ["-S", "-emit-llvm", "-Xclang", "-emit-llvm-uselists", "-gline-tables-only", "-o", "-"];
-/// The options of `clang -cc1` that steer its backend, with llc's for each.
-const BACKEND_OPTIONS: [(&str, &str); 3] = [
-    ("-ffp-contract=fast", Options::CONTRACT),
-    ("-menable-no-infs", "-enable-no-infs-fp-math"),
-    ("-menable-no-nans", "-enable-no-nans-fp-math"),
-];
 /// Flags that clang's driver passes to LLVM itself, and that have done their work once the IR is made.
 const SPENT_FLAGS: [&str; 2] = ["amdgpu-internalize-symbols", "amdhsa-code-object-version"];
 
@@ -62,7 +57,7 @@ pub fn compile(path: &Path, module: &mut Module, conversion: &Conversion) -> Res
             None => Ok(()),
         };
     };
-    let mut clang = Clang { program: find_clang()?, flags: flags(language, conversion)?, path };
+    let mut clang = Clang { program: find_clang(&conversion.options)?, flags: flags(language, conversion)?, path };
     let mut missing = Vec::new();
     let plan = clang.plan()?;
     if plan.contains("cannot find ROCm device library") {
@@ -98,7 +93,11 @@ pub fn compile(path: &Path, module: &mut Module, conversion: &Conversion) -> Res
     Ok(())
 }
 
-fn find_clang() -> Result<PathBuf, String> {
+/// That which `--llc` names, if it names one.
+fn find_clang(options: &Options) -> Result<PathBuf, String> {
+    if let Some(own) = options.llc.as_ref().and_then(|llc| clang::behind(llc.as_ref())) {
+        return Ok(own);
+    }
     let rocms = rocm::root_of_hipcc().map(|root| root.join("llvm/bin/clang"));
     let mut candidates = CLANGS.map(PathBuf::from).into_iter().chain(rocms);
     let found = candidates.find(|clang| Command::new(clang).arg("--version").output().is_ok());
@@ -186,9 +185,7 @@ impl Clang<'_> {
 
 /// Sets the options that the `-cc1` command in clang's plan would give its own backend.
 fn take_backend_options(plan: &str, options: &mut Options) {
-    let commands = plan.lines().filter_map(shlex::split);
-    let words = commands.into_iter().find(|words| words.get(1).is_some_and(|word| word == "-cc1")).unwrap_or_default();
-    let mut words = words.into_iter();
+    let mut words = clang::compiler_command(plan).unwrap_or_default().into_iter();
     options.opt_level = 0;
     while let Some(word) = words.next() {
         match word.as_str() {

@@ -140,8 +140,14 @@ impl BuiltInJudge {
 
     /// A sentence that says which compiler made the code, and whether that is what the module's front end ships.
     fn whose_code(&self, Target { maker, cpu, caveat, .. }: &Target, outcome: &Outcome) -> String {
-        if self.options.asm.is_some() {
-            return format!("The code is {maker}, for {cpu}.");
+        match (&self.options.asm, &self.options.log) {
+            (Some(_), _) => return format!("The code is {maker}, for {cpu}."),
+            (None, Some(_)) => {
+                return format!(
+                    "The code is {maker}, for {cpu}. What the compiler printed of that is not judged: give it with --asm."
+                );
+            }
+            (None, None) => {}
         }
         let instructions = |text: &str| gcn::instructions(text).map(|line| line.code().to_owned()).collect::<Vec<_>>();
         let shipped = self.compiler.source().shipped.as_ref().zip(outcome.as_ref().ok());

@@ -40,8 +40,9 @@ pub enum JudgeError {
     CannotStart(String),
     #[error("the compilation has not begun, so there is nothing to judge")]
     NoCode,
-    #[error("{}", gcndbg_passes::Assembly::NO_STEPS)]
-    NoSteps,
+    /// The code cannot be made again, for this reason.
+    #[error("{0}")]
+    Fixed(&'static str),
     /// The built-in judge cannot read the module, or the criteria do not fit it.
     #[error("{0}")]
     Criteria(String),

@@ -143,7 +143,7 @@ impl Recording {
 
     /// The input, if the code is given as assembly and so has no steps to show.
     pub fn source_of_given_code(&self) -> Option<Arc<Source>> {
-        self.setup.options.asm.is_some().then(|| Arc::clone(self.compiler.source()))
+        (!self.setup.options.has_steps()).then(|| Arc::clone(self.compiler.source()))
     }
 
     pub fn inspector(&self) -> Inspector {

@@ -41,6 +41,8 @@ pub struct Findings {
     pub(super) fixes: Vec<CatalogueEntry>,
     /// Code that was given as assembly, with the flags that say what its IR allows.
     pub(super) given: Option<(Arc<Assembly>, Vec<String>)>,
+    /// Whether the steps are those of a log, so that nothing could be turned off.
+    pub(super) is_logged: bool,
 }
 
 impl Findings {
@@ -55,6 +57,7 @@ impl Findings {
             bisection: None,
             fixes: Vec::new(),
             given: None,
+            is_logged: false,
         }
     }
 
@@ -140,6 +143,9 @@ impl Findings {
     fn steps(&self) -> String {
         let blamed = self.blame.iter().map(|blame| block("text", &blame.to_string()));
         let mut text: String = blamed.map(|blame| format!("\n## The step at fault\n\n{blame}")).collect();
+        if self.is_logged {
+            return text;
+        }
         text += "\n## Workarounds\n\n";
         let bisected = self
             .bisection

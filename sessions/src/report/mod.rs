@@ -58,12 +58,18 @@ pub enum Case {
     Bisected,
     /// The code is wrong, but was given as assembly. With no compiler, the report holds the code itself.
     GivenCode(Arc<Assembly>),
+    /// Blame has found a fault in a log, whose compiler cannot be run again.
+    Logged,
 }
 
 impl Case {
     /// Fails if there is no fault. `blame` is that of the investigation, whose bisection is finished if it has one.
     pub fn find(original: &mut Investigation, blame: &Blame) -> Result<Self, String> {
         let no_fault = || format!("there is no fault to report. {}", blame.headline());
+        if original.session().setup().options.log.is_some() {
+            let is_found = blame.culprit().is_some() || matches!(blame.cause, Cause::Range(..));
+            return if is_found { Ok(Self::Logged) } else { Err(no_fault()) };
+        }
         if let Some(assembly) = original.session().setup().options.asm.clone() {
             return if matches!(blame.cause, Cause::NoSteps) { Ok(Self::GivenCode(assembly)) } else { Err(no_fault()) };
         }
@@ -92,6 +98,7 @@ impl Case {
                 let flags = original.recording().meaningful_flags();
                 Ok(Findings { blame: Some(blame), given: Some((assembly, flags)), ..unchanged() })
             }
+            Self::Logged => Ok(Findings { blame: Some(blame), is_logged: true, ..unchanged() }),
             Self::Bisected => {
                 let findings = unchanged();
                 let renamed = session.with_module(Arc::clone(&findings.module));

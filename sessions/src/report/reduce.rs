@@ -75,9 +75,9 @@ struct StepSignature {
 }
 
 impl Signature {
-    fn of(blame: &Blame) -> Option<Self> {
+    fn of(blame: &Blame, recording: &Recording) -> Option<Self> {
         let step = match &blame.cause {
-            Cause::Crash(_, failure) => return Some(Self::Crash(failure.clone().into())),
+            Cause::Crash(..) | Cause::Invalid(_) => return Some(Self::Crash(recording.failure()?.clone().into())),
             Cause::Step(culprit) => &culprit.step,
             Cause::Range([first, _], _) => first,
             _ => return None,
@@ -104,7 +104,7 @@ impl Fault {
         let fault = Self {
             setup,
             criteria,
-            culprit: Signature::of(blame)?,
+            culprit: Signature::of(blame, recording)?,
             time_limit: recording.variant_timeout,
             is_undefined: false,
         };
@@ -142,7 +142,7 @@ impl Fault {
                 let Some(outcome @ Ok(_)) = recording.outcome() else { return false };
                 let Ok(check) = judge.judge(outcome, &cancel) else { return false };
                 let Ok(blame) = Blame::find(&recording, &judge, check.into(), false, &cancel) else { return false };
-                matches!(Signature::of(&blame), Some(Signature::Step(found)) if found == *step)
+                matches!(Signature::of(&blame, &recording), Some(Signature::Step(found)) if found == *step)
             }
         }
     }

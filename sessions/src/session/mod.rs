@@ -107,6 +107,7 @@ impl Session {
                 Command::Configure(options) => {
                     options.llc = llc.map(String::from);
                     options.asm = None;
+                    options.log = None;
                 }
                 Command::Go(position) => position.against = None,
                 _ => {}
@@ -130,6 +131,9 @@ impl Session {
     pub fn compiler(&self) -> String {
         if let Some(assembly) = &self.setup().options.asm {
             return assembly.label();
+        }
+        if self.setup().options.log.is_some() {
+            return "the compiler of a log".into();
         }
         let latest = self.history.iter().rev().find_map(|entry| entry.observed.as_ref());
         format!("LLVM {}", latest.and_then(|seen| seen.compiler.as_deref()).unwrap_or(&self.llvm))

@@ -35,6 +35,9 @@ impl Setup {
     pub fn label(&self, target: Option<&Target>) -> String {
         let Options { cpu, features, global_isel, workarounds, .. } = &self.options;
         let cpu = cpu.as_ref().or(target.map(|target| &target.cpu)).map_or("no subtarget", |cpu| cpu);
+        if let Some(log) = &self.options.log {
+            return format!("{} {cpu}", Path::new(log).file_name().unwrap_or_default().to_string_lossy());
+        }
         if let Some(assembly) = &self.options.asm {
             return format!("{} {cpu}", assembly.label());
         }

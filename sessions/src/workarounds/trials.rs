@@ -132,8 +132,8 @@ impl TrialPlan {
         messages: &Messages<TrialUpdate>,
     ) -> Result<(), JudgeError> {
         let outcome = self.base.outcome().ok_or(JudgeError::NoCode)?;
-        if self.base.setup.options.asm.is_some() && !workarounds.is_empty() {
-            return Err(JudgeError::NoSteps);
+        if let Some(why) = self.base.setup.options.why_fixed().filter(|_| !workarounds.is_empty()) {
+            return Err(JudgeError::Fixed(why));
         }
         let report =
             if self.judge == Judge::Check { Some(Arc::new(self.built_in.judge(outcome, cancel)?)) } else { None };

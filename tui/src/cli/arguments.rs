@@ -38,7 +38,7 @@ pub enum CliCommand {
         #[arg(long)]
         record: bool,
         /// Print the IR as the backend gets it, after --passes and any workarounds
-        #[arg(long, conflicts_with_all = ["record", "save", "json", "asm"])]
+        #[arg(long, conflicts_with_all = ["record", "save", "json", "asm", "log"])]
         emit_llvm: bool,
         /// Print the IR that a session holds, or that comes of source or a bundle, just as it is
         #[arg(long, conflicts_with_all = ["record", "save", "json", "asm", "emit_llvm"])]

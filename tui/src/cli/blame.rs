@@ -18,8 +18,9 @@ pub fn run(compile: &Compile, check: &CheckOptions, verify: bool, with_trigger: 
     if !compile.general.json {
         output::print(&blame.to_string());
     }
-    let wants_trigger =
-        with_trigger.unwrap_or(!compile.general.json) && matches!(blame.cause, Cause::Step(_) | Cause::Range(..));
+    let wants_trigger = with_trigger.unwrap_or(!compile.general.json)
+        && matches!(blame.cause, Cause::Step(_) | Cause::Range(..))
+        && investigation.recording().setup.options.why_fixed().is_none();
     let trigger = if wants_trigger { investigation.await_bisection() } else { None };
     if compile.general.json {
         output::print_json(&as_json(&blame, trigger.as_deref()));

@@ -50,12 +50,15 @@ pub struct SetupOptions {
     /// Whether that holds for functions that ask for another [default: true, except in a test with a RUN line]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     retarget: Option<bool>,
-    /// Debug this llc, or the compiler in Triton's package folder; `built-in` is the LLVM inside
+    /// Debug this llc, clang or hipcc, or the compiler in Triton's package folder; `built-in` is the LLVM inside
     #[arg(long, value_name = "PATH")]
     pub llc: Option<String>,
     /// Take this assembly as the code, in place of compiling
     #[arg(long, value_name = "FILE", conflicts_with_all = ["skip", "with"])]
     pub asm: Option<PathBuf>,
+    /// Take the steps from this output of -print-after-all, in place of compiling
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["llc", "skip", "with"])]
+    log: Option<PathBuf>,
     /// Subtarget features, as in +wavefrontsize64,-xnack
     #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
     mattr: Vec<String>,
@@ -211,13 +214,21 @@ impl SetupOptions {
         let mut options = self.without_assembly(base)?;
         match &self.asm {
             Some(path) => self.take_assembly(path, &mut options)?,
-            None if self.asks_for_compiler() || options.cpu != base.cpu => {}
+            None if (self.asks_for_compiler() && self.log.is_none()) || options.cpu != base.cpu => {}
             None => options.asm = base.asm.clone(),
+        }
+        match &self.log {
+            Some(path) => {
+                options.log = Some(std::path::absolute(path)?.to_string_lossy().into());
+                options.llc = None;
+            }
+            None if self.asks_for_compiler() || options.cpu != base.cpu => {}
+            None => options.log = base.log.clone(),
         }
         Ok(options)
     }
 
-    /// Like `options`, but any assembly that would take the place of compiling is left out.
+    /// Like `options`, but any assembly or log that would take the place of compiling is left out.
     pub fn without_assembly(&self, base: &Options) -> Result<Options> {
         let base = base.clone();
         let mut options = Options {
@@ -227,6 +238,7 @@ impl SetupOptions {
             keeps_wave64: base.keeps_wave64,
             llc: self.llc.as_deref().map_or(Ok(base.llc), gcndbg_sessions::compiler_path)?,
             asm: None,
+            log: None,
             features: if self.mattr.is_empty() { base.features } else { self.mattr.join(",") },
             opt_level: self.opt_level.unwrap_or(base.opt_level),
             global_isel: self.global_isel.unwrap_or(base.global_isel),

@@ -18,6 +18,9 @@ use super::{CannotTell, Status, open, output};
 pub fn run(compile: &Compile, check: &CheckOptions, path: &Path) -> Result<Status> {
     open::require_replaceable(compile, path)?;
     let (mut investigation, blame) = blamed(compile, check)?;
+    if let Some(why) = investigation.recording().setup.options.why_fixed() {
+        bail!("each smaller module must be compiled, but {why}");
+    }
     let fault =
         Fault::of(&investigation, &blame).ok_or_else(|| anyhow!("there is no fault to keep. {}", blame.headline()))?;
     open::save_if_asked(compile, &mut investigation)?;

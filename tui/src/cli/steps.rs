@@ -55,7 +55,7 @@ pub fn run(compile: &Compile, only_changed: bool) -> Result<Status> {
         }
         output::print(&text);
     }
-    if recording.setup.options.asm.is_some() {
+    if !recording.setup.options.has_steps() {
         output::tell(&format!("note: {}", Assembly::NO_STEPS));
     }
     let status = output::conclude(recording.failure());

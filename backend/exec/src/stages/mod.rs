@@ -69,6 +69,13 @@ pub struct StagedFunction {
     pub passes: Vec<Name>,
 }
 
+impl StagedFunction {
+    /// Whether the stages of a function can be told apart by the names of all its machine passes.
+    pub fn knows_pipeline(passes: &[Name]) -> bool {
+        read::Milestones::of(passes).are_complete()
+    }
+}
+
 /// The staged functions of one run, ready to run.
 pub struct StagedCode<'a> {
     program: &'a Program,

@@ -47,6 +47,7 @@ impl Builder<'_> {
                 self.copy(result, rest);
                 self.copy(&self.subregister(result, &operands[2])?, part);
             }
+            (SubregToReg, Some(result), [part, _]) => self.copy(&self.subregister(result, &operands[1])?, part),
             (RegSequence, Some(result), _) => {
                 // A node names its register class first.
                 for [part, index] in operands.as_rchunks().1 {

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use compact_str::format_compact;
+use gcndbg_outside::InstructionSet;
 use gcndbg_passes::machine::{Block, Function, Instruction, Operand, Register, StackObject};
-use gcndbg_passes::runnable::{InstructionForm, LoweredInstruction, OperandForm, Runnable, VirtualRegister};
+use gcndbg_passes::runnable::{InstructionForm, Runnable, VirtualRegister};
 use gcndbg_passes::{Flags, Name};
 
-use super::{access, optional, words};
-use crate::tap::{self, RawBlock, RawDetail, RawInstruction, RawKind, RawOperand, RawOperandForm, RawStackObject};
+use super::{LinkedInstructions, access, optional, words};
+use crate::tap::{self, RawBlock, RawDetail, RawInstruction, RawKind, RawOperand, RawStackObject};
 
 pub fn function() -> Function {
     let raw = tap::machine_function();
@@ -25,9 +26,10 @@ pub fn runnable(forms: &[InstructionForm]) -> Runnable {
     let function = function();
     let raw = tap::surroundings();
     let own = function.blocks.iter().flat_map(|block| &block.instructions).filter(|each| !each.generic);
+    let instructions = LinkedInstructions::current();
     let mut lowered = HashMap::new();
     for form in own.map(InstructionForm::of_instruction).chain(forms.iter().cloned()) {
-        lowered.entry(form).or_insert_with_key(lower);
+        lowered.entry(form).or_insert_with_key(|form| instructions.lower(form));
     }
     let scratch_resource = raw.target_info.lines().find_map(|line| line.trim().strip_prefix("scratchRSrcReg:"));
     Runnable {
@@ -38,34 +40,12 @@ pub fn runnable(forms: &[InstructionForm]) -> Runnable {
             .map(|each| VirtualRegister { class: each.name.into(), bits: each.first as u32 })
             .collect(),
         live_ins: raw.live_ins.into_iter().map(|each| (each.name.into(), format_compact!("%{}", each.first))).collect(),
-        subregisters: raw
-            .subregisters
-            .into_iter()
-            .map(|each| (each.name.into(), each.first as u32, each.second as u32))
-            .collect(),
-        target_flags: raw.target_flags.into_iter().map(|each| (each.first as u32, each.name.into())).collect(),
+        subregisters: instructions.subregisters(),
+        target_flags: instructions.target_flags(),
         scratch_resource: scratch_resource.map_or("$private_rsrc_reg", |name| name.trim_matches([' ', '\''])).into(),
         local_offsets: raw.local_offsets.into_iter().map(|each| (each.first as i32, each.second)).collect(),
-        addresses: raw.addresses.into_iter().map(|each| (each.name.into(), each.first as u64)).collect(),
+        addresses: raw.addresses.into_iter().map(|each| (each.name.into(), Some(each.first as u64))).collect(),
         lowered,
-    }
-}
-
-fn lower(form: &InstructionForm) -> LoweredInstruction {
-    let slot = |slot: &OperandForm| match slot {
-        OperandForm::Immediate(immediate) => {
-            RawOperandForm { is_value: false, name: String::new(), immediate: *immediate }
-        }
-        OperandForm::Physical(name) => RawOperandForm { is_value: false, name: name.to_string(), immediate: 0 },
-        OperandForm::Value => RawOperandForm { is_value: true, name: String::new(), immediate: 0 },
-    };
-    let slots: Vec<_> = form.results.iter().chain(&form.operands).map(slot).collect();
-    let raw = tap::lower_instruction(&form.opcode, &slots, !form.results.is_empty());
-    LoweredInstruction {
-        text: raw.text.trim().into(),
-        placeholders: raw.placeholders.into_iter().map(optional).collect(),
-        results: raw.results,
-        implicit_results: raw.implicit_results.into_iter().map(Name::from).collect(),
     }
 }
 

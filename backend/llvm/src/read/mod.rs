@@ -1,13 +1,16 @@
 //! Copies LLVM's programs into the plain types of `gcndbg_passes`.
 
+mod instructions;
 mod ir;
 mod machine;
 mod node;
 
 use gcndbg_driver::protocol::Event;
+use gcndbg_passes::machine::is_instruction_line;
 use gcndbg_passes::runnable::InstructionForm;
 use gcndbg_passes::{InstructionLine, MemoryAccess, Name, Program, Snapshot};
 
+pub use instructions::LinkedInstructions;
 pub use ir::module;
 pub use node::{node_detail, walk};
 
@@ -25,7 +28,7 @@ pub fn snapshot(structured: bool) -> Snapshot {
     let kept = text.lines().enumerate().filter(|(_, line)| !is_frame(line)).skip_while(|(_, line)| line.is_empty());
     for (line, (printed_line, text)) in kept.enumerate() {
         let begins = |next: &tap::ListedInstruction| {
-            if machine { is_machine_instruction(text) } else { next.line == printed_line }
+            if machine { is_instruction_line(text) } else { next.line == printed_line }
         };
         if let Some(instruction) = instructions.next_if(begins) {
             lines.push(InstructionLine {
@@ -55,12 +58,6 @@ pub fn examined(kernel: &str, forms: &[InstructionForm]) -> Event {
     } else {
         Event::Module(module(tap::current_module().cast(), Some(kernel)))
     }
-}
-
-/// LLVM offers no callback while it prints machine IR, but indents only instructions and a few notes.
-pub fn is_machine_instruction(line: &str) -> bool {
-    let notes = ["successors:", "liveins:", "fi#", "cp#", "}"];
-    line.starts_with("  ") && !notes.iter().any(|note| line.trim_start().starts_with(note))
 }
 
 /// The tap gives an empty text for none.

@@ -98,3 +98,29 @@ fn widened(bits: u32) -> u64 {
     let fraction = u64::from(bits) & ((1 << FRACTION_BITS) - 1);
     sign | f64::INFINITY.to_bits() | fraction << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS)
 }
+
+/// The width and the bits of a literal as LLVM 22 writes it.
+pub(super) fn older_literal(literal: &str, ty: FloatType) -> Option<(u32, u64)> {
+    let as_double = || match literal.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).ok(),
+        None => literal.contains('.').then(|| literal.parse().ok().map(f64::to_bits))?,
+    };
+    let of_16_bits = |prefix: &str| u64::from_str_radix(literal.strip_prefix(prefix)?, 16).ok();
+    match ty {
+        FloatType::Half => Some((16, of_16_bits("0xH").or_else(|| Some(narrowed::<Half>(as_double()?)))?)),
+        FloatType::Bfloat => Some((16, of_16_bits("0xR").or_else(|| Some(narrowed::<BFloat>(as_double()?)))?)),
+        FloatType::Float => Some((32, narrowed::<Single>(as_double()?))),
+        FloatType::Double => Some((64, as_double()?)),
+        FloatType::Other => None,
+    }
+}
+
+/// The bits of the float that equals this double. A NaN stays signalling.
+fn narrowed<F: Float>(double: u64) -> u64
+where
+    Double: FloatConvert<F>,
+{
+    let double = Double::from_bits(double.into());
+    let quiet_bit = u64::from(double.is_signaling()) << (F::PRECISION - 2);
+    double.convert(&mut false).value.to_bits() as u64 & !quiet_bit
+}

@@ -73,6 +73,17 @@ pub fn upgrade(text: &[u8]) -> Option<Vec<u8>> {
     edits.apply(text)
 }
 
+/// The width and the bits of each float literal in text of any release.
+pub fn float_literals(text: &[u8]) -> Vec<(u32, u64)> {
+    let older = downgrade(text).text;
+    let mut ty = None;
+    let literal = |token: Token| {
+        ty = FloatType::named(token.text).or(ty);
+        (token.kind == Kind::Number).then(|| floats::older_literal(&token.as_str(), ty?))?
+    };
+    Tokens::new(older.as_deref().unwrap_or(text)).filter_map(literal).collect()
+}
+
 /// Gives the new intrinsics their own names again, in text that the linked LLVM has printed.
 pub fn with_own_names(text: Vec<u8>) -> Vec<u8> {
     let mut edits = Edits::default();

@@ -80,7 +80,7 @@ impl App {
         }
         let session = investigation.session();
         let is_new = startup.judge.is_none() && startup.replay.is_none() && session.position().step.is_none();
-        let welcome = if session.setup().options.asm.is_some() { WELCOME_TO_ASSEMBLY } else { WELCOME };
+        let welcome = if session.setup().options.has_steps() { WELCOME } else { WELCOME_TO_ASSEMBLY };
         let bisector = Bisector::new(startup.judge, &mut investigation);
         Self {
             investigation,

@@ -45,8 +45,8 @@ impl App {
         // While another compiler is at work, the recording is still that of the last one, and so is its target.
         let wanted = &session.setup().options;
         let shown = &recording.setup.options;
-        let is_same_compiler =
-            wanted.llc == shown.llc && wanted.asm == shown.asm && wanted.opt_level == shown.opt_level;
+        let is_same_compiler = (&wanted.llc, &wanted.asm, &wanted.log) == (&shown.llc, &shown.asm, &shown.log)
+            && wanted.opt_level == shown.opt_level;
         let target = if is_same_compiler { recording.target.as_ref() } else { None };
         let mut spans = vec![Span::styled(format!("  {}", one_line(&session.setup().label(target))), theme::ACCENT)];
         if self.investigation.is_compiling() {

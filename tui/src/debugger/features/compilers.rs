@@ -32,10 +32,11 @@ impl Variation {
         Self { base: session.setup().clone(), purpose: compare_with }
     }
 
-    /// A change of the options asks for a compilation, so any code that was given makes way.
+    /// A change of the options asks for a compilation, so any code or log that was given makes way.
     fn with(&self, change: impl FnOnce(&mut Options)) -> Request {
         let mut setup = self.base.clone();
         setup.options.asm = None;
+        setup.options.log = None;
         change(&mut setup.options);
         (self.purpose)(setup)
     }

@@ -64,7 +64,7 @@ impl WorkItemValues {
     /// The text to write beside each line of a pane, if that pane shows values.
     pub fn lines(&self, pane: Pane, investigation: &Investigation) -> Option<&HashMap<LineKey, String>> {
         // Given code has no steps, and the step pane then shows its IR as plain text.
-        let has_steps = investigation.recording().setup.options.asm.is_none();
+        let has_steps = investigation.recording().setup.options.has_steps();
         match pane {
             Pane::Step if has_steps => Some(&self.in_step.lines),
             Pane::Gcn => Some(&self.in_gcn.lines),

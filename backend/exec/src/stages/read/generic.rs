@@ -395,7 +395,7 @@ pub fn by_name(rows: &'static [(&'static [&'static str], Opcode)]) -> FxHashMap<
 
 /// A node that is not a machine node, or a generic instruction. An intrinsic goes by its own name.
 pub fn named(name: &str) -> Opcode {
-    let known = BY_NAME.get(name).copied().or_else(|| strict(name));
+    let known = BY_NAME.get(name).copied().or_else(|| strict(name)).or_else(|| without_prefix(name));
     known.or_else(|| intrinsic::named(name).map(of_intrinsic)).unwrap_or_default()
 }
 
@@ -405,6 +405,11 @@ fn strict(name: &str) -> Option<Opcode> {
         Some(operation) => BY_NAME.get(format!("G_{operation}").as_str()).copied(),
         None => BY_NAME.get(name.strip_prefix("strict_")?).copied(),
     }
+}
+
+/// Before LLVM 22, the target's own nodes were printed without their namespace.
+fn without_prefix(name: &str) -> Option<Opcode> {
+    BY_NAME.get(format!("AMDGPUISD::{name}").as_str()).copied()
 }
 
 /// Most intrinsics run as they do in the interpreter. Those that touch memory or the wave's state run in the emulator.

@@ -154,6 +154,7 @@ impl<'a> Builder<'a> {
                 statement.target = Some(*target);
                 return Ok(None);
             }
+            (MachineOperand::Mnemonic(_), _) => return Ok(None),
             (MachineOperand::Other(text), opcode) => {
                 match text.strip_prefix('&') {
                     Some(template) if opcode == Opcode::Pseudo(Pseudo::InlineAsm) => {

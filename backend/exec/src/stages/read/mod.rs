@@ -65,13 +65,23 @@ pub struct Milestones {
 
 impl Milestones {
     pub fn of(passes: &[Name]) -> Self {
-        let has_run = |pass: &str| passes.iter().any(|own| own == pass);
+        // Each has the names of all releases. Before LLVM 13, a name is made from the title.
+        let has_run = |names: &[&str]| passes.iter().any(|own| names.contains(&own.as_str()));
         Self {
-            ir_translator: has_run("irtranslator"),
-            divergence_lowering: has_run("amdgpu-global-isel-divergence-lowering"),
-            fix_sgpr_copies: has_run("si-fix-sgpr-copies"),
-            prolog_epilog: has_run("prologepilog"),
-            insert_waitcnts: has_run("si-insert-waitcnts"),
+            ir_translator: has_run(&["irtranslator", "ir-translator"]),
+            divergence_lowering: has_run(&["amdgpu-global-isel-divergence-lowering"]),
+            fix_sgpr_copies: has_run(&["si-fix-sgpr-copies"]),
+            prolog_epilog: has_run(&[
+                "prologepilog",
+                "prolog-epilog",
+                "prologue-epilogue-insertion-frame-finalization",
+            ]),
+            insert_waitcnts: has_run(&["si-insert-waitcnts", "si-insert-wait-instructions"]),
         }
+    }
+
+    /// Whether these can be all passes of a function. If not, a compiler has other names for some.
+    pub fn are_complete(self) -> bool {
+        (self.ir_translator || self.fix_sgpr_copies) && self.prolog_epilog && self.insert_waitcnts
     }
 }

@@ -20,7 +20,7 @@ const fn pseudo(pseudo: Pseudo) -> Opcode {
 #[rustfmt::skip]
 static ROWS: &[(&[&str], Opcode)] = &[
     // Copies and constants.
-    (&["COPY"], pseudo(Copy)),
+    (&["COPY", "PRED_COPY"], pseudo(Copy)),
     (&["COPY_TO_REGCLASS"], pseudo(CopyToRegClass)),
     (&["WWM_COPY"], pseudo(WholeWaveCopy)),
     (&["AV_MOV_B32_IMM_PSEUDO", "S_INVERSE_BALLOT_U32", "S_INVERSE_BALLOT_U64"], pseudo(Move)),
@@ -111,6 +111,8 @@ pub fn named(name: &str) -> Opcode {
 /// As in `SI_SPILL_V128_SAVE` or `SI_SPILL_WWM_AV32_RESTORE`.
 fn spill(name: &str) -> Option<Pseudo> {
     let (class, "SAVE" | "RESTORE") = name.strip_prefix("SI_SPILL_")?.rsplit_once('_')? else { return None };
+    // From LLVM 23 on, the save of a preserved register also tells the unwinder of it.
+    let class = class.strip_suffix("_CFI").unwrap_or(class);
     match class.trim_end_matches(|c: char| c.is_ascii_digit()) {
         "S" => Some(Spill { is_scalar: true, is_whole_wave: false }),
         "V" | "A" | "AV" => Some(Spill { is_scalar: false, is_whole_wave: false }),
@@ -143,7 +145,7 @@ mod tests {
         assert_eq!(named("SI_SPILL_WWM_AV32_RESTORE"), pseudo(Spill { is_scalar: false, is_whole_wave: true }));
         assert_eq!(named("SI_SPILL_S1024_SAVE"), pseudo(Spill { is_scalar: true, is_whole_wave: false }));
         assert_eq!(named("S_INDIRECT_REG_WRITE_MOVREL_B64_V8"), pseudo(Pseudo::Indirect(Indirect::WriteMovrel, 64)));
-        for name in ["SI_SPILL_V32_CFI_SAVE", "SI_INDIRECT_SRC_VX", "KILL_ALL", "S_MUL_U128_PSEUDO"] {
+        for name in ["SI_SPILL_X32_SAVE", "SI_INDIRECT_SRC_VX", "KILL_ALL", "S_MUL_U128_PSEUDO"] {
             assert_eq!(named(name), Opcode::Machine(MachineKind::Plain), "{name}");
         }
     }

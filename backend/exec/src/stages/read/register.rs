@@ -12,7 +12,7 @@ use crate::stages::builder::{Builder, Built};
 #[derive(Debug, Clone, Copy)]
 pub struct RegisterClass {
     pub bank: Bank,
-    /// Whether its type is `s1`.
+    /// Whether its type is `s1`, or `i1` as later releases have it.
     pub is_boolean: bool,
     /// The number of elements, if its type is a vector.
     pub length: Option<u32>,
@@ -51,7 +51,7 @@ impl RegisterClass {
                 _ if bank.split('_').any(|word| matches!(word, "sreg" | "sgpr")) => Bank::ScalarClass,
                 _ => Bank::VectorClass,
             },
-            is_boolean: ty == "s1",
+            is_boolean: matches!(ty, "s1" | "i1"),
             length: vector.and_then(|(length, _)| length.parse().ok()),
             address_space: element.strip_prefix('p').and_then(|space| space.parse().ok()),
         }
@@ -104,7 +104,6 @@ pub fn physical(name: &str) -> Option<Operand> {
 }
 
 fn dwords(name: &str) -> Option<Operand> {
-    let in_assembly = |text: &str| RegisterRange::read(text).map(Operand::registers);
     match name {
         "src_shared_base" | "src_shared_base_lo" => Some(Operand::number(SHARED_APERTURE)),
         "src_private_base" | "src_private_base_lo" => Some(Operand::number(PRIVATE_APERTURE)),
@@ -113,13 +112,6 @@ fn dwords(name: &str) -> Option<Operand> {
         "private_rsrc_reg" => Some(Operand::scratch_resource()),
         "sp_reg" => Some(Operand::sgprs(STACK_POINTER, 1)),
         "fp_reg" => Some(Operand::sgprs(FRAME_POINTER, 1)),
-        "flat_scr" => in_assembly("flat_scratch"),
-        "flat_scr_lo" => in_assembly("flat_scratch_lo"),
-        "flat_scr_hi" => in_assembly("flat_scratch_hi"),
-        _ => in_assembly(name).or_else(|| {
-            // A tuple names each of its registers.
-            let first = RegisterRange::read(&name.split('_').next()?.replace("gpr", ""))?;
-            Some(Operand::registers(RegisterRange { count: name.split('_').count(), ..first }))
-        }),
+        _ => RegisterRange::of_machine_ir(name).map(Operand::registers),
     }
 }

@@ -44,7 +44,7 @@ impl Builder<'_> {
         };
         let Relocation { base, is_high_half } = relocation.ok_or_else(|| format!("this relocation of @{name}"))?;
         let address = match self.machine.addresses.get(name) {
-            Some(address) => Some(*address),
+            Some(address) => *address,
             None if base == Base::GotPcRelative => self.loaded.code.got_entry(name),
             None => self.address_of(name),
         };
