@@ -40,4 +40,4 @@ pub use oracle::{
 pub use runtime::launch::{Argument, Buffer, Launch, LaunchError, LaunchPlan, Piece, WrittenLaunch};
 pub use stages::{StagedFunction, UndefPolicy};
 pub use text::work_item as work_item_in_words;
-pub use trace::{Subject, TraceRecord, TracedValue};
+pub use trace::{Exec, Subject, TraceRecord, TracedValue};

@@ -26,6 +26,22 @@ pub struct TraceRecord {
     pub subject: Subject,
     pub results: Vec<TracedValue>,
     pub operands: Vec<TracedValue>,
+    /// Only machine IR and DAGs tell. Those are also traced while the work-item's lane is off.
+    pub exec: Option<Exec>,
+}
+
+/// The exec mask under which something has run, with the traced work-item's lane.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Exec {
+    pub mask: u64,
+    pub lane: usize,
+}
+
+impl TraceRecord {
+    /// Whether the work-item's lane was on.
+    pub fn is_active(&self) -> bool {
+        self.exec.is_none_or(|exec| exec.mask >> exec.lane & 1 == 1)
+    }
 }
 
 /// What a record is an execution of.
@@ -37,6 +53,15 @@ pub enum Subject {
     Instruction(Name, usize),
     /// A line of the assembly, counted from 1.
     Line(usize),
+}
+
+impl Subject {
+    pub fn function(&self) -> Option<&Name> {
+        match self {
+            Self::Node(function, ..) | Self::Instruction(function, _) => Some(function),
+            Self::Line(_) => None,
+        }
+    }
 }
 
 /// A result or an operand, in one lane.
@@ -77,7 +102,9 @@ impl Observer for &RefCell<Trace> {
         let Some(registers) = written.or(stored) else { return };
         let value =
             TracedValue::of_words(wave.registers.in_lane(registers, lane), Type::Integer(32 * registers.count as u32));
-        trace.records.push(TraceRecord { subject: Subject::Line(number), results: vec![value], operands: Vec::new() });
+        let record =
+            TraceRecord { subject: Subject::Line(number), results: vec![value], operands: Vec::new(), exec: None };
+        trace.records.push(record);
     }
 }
 
@@ -91,6 +118,11 @@ impl TracedValue {
             *last &= u8::MAX >> unused;
         }
         Self { bytes, ty, is_constant: false }
+    }
+
+    /// Its dwords, the lowest first. A shorter rest is filled with zeros.
+    pub fn words(&self) -> impl Iterator<Item = u32> {
+        self.bytes.chunks(4).map(|bytes| layout::number(bytes) as u32)
     }
 
     /// The bits in which two values differ, as far as both reach. It is `None` if there are none.

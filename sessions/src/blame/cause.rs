@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use gcndbg_exec::{Judgement, UndefPolicy, Verdict};
+use gcndbg_exec::{Judgement, Mismatch, Subject, UndefPolicy, Verdict};
 use gcndbg_passes::StepRef;
 
 use super::locate::{Located, Versions, locate};
-use super::{Cause, Culprit, Evidence, Moment, Stages};
+use super::{Cause, Culprit, Evidence, Moment, Stages, departure};
 use crate::StepSummary;
 
 /// Why the steps that build the first DAGs cannot be told apart.
@@ -28,12 +28,24 @@ pub fn find_cause(
         .iter()
         .filter_map(|(&position, judgement)| Some((steps(position..position + 1).last()?.id(), judgement.verdict)))
         .collect();
+    let judgement = judgements[&(suspects.end - 1)].clone();
+    let mismatch = judgement.mismatches.first().or(last.mismatches.first());
+    let mut among = None;
     let mut step = match steps(suspects.clone())[..] {
         [only] => only,
         [first, .., last] => {
-            let unknown = judgements.range(suspects).find(|(_, judgement)| judgement.verdict == Verdict::Unknown);
-            let why = unknown.map_or(BUILT_TOGETHER, |(_, judgement)| &judgement.reason);
-            return Ok((Cause::Range([first.into(), last.into()], why.into()), runs));
+            let ends = [first, last].map(StepSummary::from);
+            let is_built = moments[suspects.clone()] == [Moment::Built];
+            let unknown =
+                judgements.range(suspects.clone()).find(|(_, judgement)| judgement.verdict == Verdict::Unknown);
+            let likeliest =
+                judgement.mismatches.iter().filter(|_| is_built).find_map(|each| first_astray(stages, each));
+            let Some(likeliest) = likeliest else {
+                let why = unknown.map_or(BUILT_TOGETHER, |(_, judgement)| &judgement.reason);
+                return Ok((Cause::Range(ends, why.into()), runs));
+            };
+            among = Some(ends);
+            likeliest
         }
         [] => return Err("the recording has no instruction selection".into()),
     };
@@ -45,11 +57,33 @@ pub fn find_cause(
             step = phase;
         }
     }
-    let judgement = judgements[&(suspects.end - 1)].clone();
-    let first_mismatch = judgement.mismatches.first().or(last.mismatches.first());
-    let work_item = first_mismatch.map_or(vec![0], |mismatch| mismatch.work_item.clone());
+    let work_item = mismatch.map_or(vec![0], |mismatch| mismatch.work_item.clone());
     let values = stages.values(step, &work_item, undef_policy)?;
-    let evidence = Evidence::new(&values, work_item, step.dag().is_some());
+    let evidence = Evidence::new(&values, work_item, step.dag().is_some(), mismatch);
     let comes_true = comes_true.and_then(|positions| steps(positions).pop()).map(StepSummary::from);
-    Ok((Cause::Step(Box::new(Culprit { step: step.into(), evidence, judgement, comes_true })), runs))
+    Ok((Cause::Step(Box::new(Culprit { step: step.into(), evidence, judgement, comes_true, among })), runs))
+}
+
+/// Of the steps that build the first form of the program, the one in whose part the values depart from the IR's.
+fn first_astray<'a>(stages: &Stages<'a>, mismatch: &Mismatch) -> Option<StepRef<'a>> {
+    let steps = stages.steps_to(Moment::Built);
+    let selection = stages.selection_of(steps.first()?.function()?)?;
+    let trace = |moment| {
+        let version = stages.version(moment).ok()?;
+        stages.checker.trace(&version, &mismatch.work_item, UndefPolicy::Benign).ok()
+    };
+    let traces = [trace(Moment::Before(selection.index))?, trace(Moment::Built)?];
+    let [right, wrong] =
+        traces.each_ref().map(|all| all.iter().filter(|record| record.is_active()).collect::<Vec<_>>());
+    let record = match departure::find([&right, &wrong], mismatch) {
+        [Some(position), _] => right[position],
+        [None, position] => wrong[position?],
+    };
+    match &record.subject {
+        Subject::Node(function, block, _) => steps.into_iter().find(|build| {
+            build.function() == Some(function) && build.dag().is_some_and(|history| history.after().block() == *block)
+        }),
+        Subject::Instruction(function, _) => stages.selection_of(function),
+        Subject::Line(_) => None,
+    }
 }

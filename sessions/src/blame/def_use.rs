@@ -29,6 +29,11 @@ impl<'a> DefUse<'a> {
         }
     }
 
+    /// The spill slot that it stores to.
+    pub fn written_slot(&self) -> Option<&'a str> {
+        self.used.iter().copied().find(|name| self.is_store && name.starts_with("%stack."))
+    }
+
     pub fn defined_registers(&self) -> impl Iterator<Item = &'a str> {
         self.defined.iter().copied().flat_map(registers)
     }

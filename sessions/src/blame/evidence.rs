@@ -4,20 +4,23 @@
 //! values compared execution by execution. If a combine turns `t5 = and t3, 255` into a `perm`, the link is the node that
 //! used t5, and the evidence is its operand that changed, with the nodes that were replaced.
 //!
-//! A value that no shared line uses is not found, as when a step rewrites a whole block.
+//! Where a step rewrites the whole function, no line is shared. The evidence is then each side's [`departure`].
 
 use std::collections::{BTreeSet, HashMap};
 
-use gcndbg_exec::{TraceRecord, TracedValue};
+use gcndbg_exec::{Mismatch, TraceRecord, TracedValue};
 use gcndbg_passes::diff::{LineDiff, Relation};
 use gcndbg_passes::ir::Type;
 use serde::Serialize;
 
 use super::def_use::{DefUse, registers};
+use super::departure;
+use super::route::{self, Hop};
 use super::values::{StepValues, TracedLine, in_words};
 
 /// How many lines are shown on each side.
 const MOST_LINES: usize = 14;
+const SOURCES_OF_A_DEPARTURE: usize = 3;
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Evidence {
@@ -27,6 +30,8 @@ pub struct Evidence {
     pub after: Vec<Exhibit>,
     /// The first value that the step changes. It is absent where no line is left that both sides have.
     pub value: Option<ChangedValue>,
+    /// How that value has come to its register, if it has been copied or spilled.
+    pub route: Vec<Hop>,
 }
 
 /// A line that is shown as evidence.
@@ -54,16 +59,17 @@ struct Link {
 }
 
 /// The first value that differs on a line that both sides have.
-struct Witness {
+struct Witness<'a> {
     /// The line's position on each side.
     lines: [usize; 2],
     /// The position of that execution in each side's run.
     orders: [usize; 2],
     value: ChangedValue,
+    difference: Difference<'a>,
 }
 
 impl Evidence {
-    pub(super) fn new(values: &StepValues, work_item: Vec<u32>, is_dag: bool) -> Self {
+    pub(super) fn new(values: &StepValues, work_item: Vec<u32>, is_dag: bool, mismatch: Option<&Mismatch>) -> Self {
         let sides = &values.sides;
         let links = if is_dag { link_nodes(sides) } else { link_instructions(sides) };
         let witnesses: Vec<_> = links.iter().filter_map(|link| first_change(sides, link)).collect();
@@ -73,13 +79,42 @@ impl Evidence {
         let stored = all_sources(&sides[1], stores.collect());
         let witness =
             witnesses.into_iter().min_by_key(|witness| (!stored.contains(&witness.lines[1]), witness.orders[1]));
+        let departures = mismatch.filter(|_| witness.is_none()).map(|mismatch| departures(sides, mismatch));
         let [before, after] = [0, 1].map(|side| {
             let same: BTreeSet<_> = links.iter().filter(|link| link.is_same).map(|link| link.lines[side]).collect();
             let at = witness.as_ref().map(|witness| (witness.lines[side], witness.orders[side]));
-            exhibits(&sides[side], &same, at)
+            match departures.and_then(|both| both[side]) {
+                Some(departure) => exhibits(&sides[side], &same, Some(departure), SOURCES_OF_A_DEPARTURE),
+                None => exhibits(&sides[side], &same, at, MOST_LINES),
+            }
         });
-        Self { work_item, before, after, value: witness.map(|witness| witness.value) }
+        let route = witness.as_ref().filter(|_| !is_dag).map(|witness| witness.route(&sides[1])).unwrap_or_default();
+        Self { work_item, before, after, value: witness.map(|witness| witness.value), route }
     }
+}
+
+impl Witness<'_> {
+    /// Empty if the line before the use has simply computed the value.
+    fn route(&self, lines: &[TracedLine]) -> Vec<Hop> {
+        let Difference { right, wrong, is_operand: true, .. } = self.difference else { return Vec::new() };
+        let hops = route::find(lines, (self.lines[1], self.orders[1]), [right, wrong]);
+        if matches!(&hops[..], [only] if only.takes_effect) { Vec::new() } else { hops }
+    }
+}
+
+/// On each side, the line at which it departs from the other, and the position of that execution in the run.
+fn departures(sides: &[Vec<TracedLine>; 2], mismatch: &Mismatch) -> [Option<(usize, usize)>; 2] {
+    let executions = sides.each_ref().map(|lines| {
+        let mut all = Vec::new();
+        for (position, line) in lines.iter().enumerate() {
+            all.extend(line.runs.iter().map(|(order, run)| ((position, *order), run)));
+        }
+        all.sort_by_key(|((_, order), _)| *order);
+        all
+    });
+    let [right, wrong] = executions.each_ref().map(|all| all.iter().map(|(_, run)| *run).collect::<Vec<_>>());
+    let found = departure::find([&right, &wrong], mismatch);
+    [0, 1].map(|side| Some(executions[side][found[side]?].0))
 }
 
 /// Links the nodes that have the same number, since a node keeps that through a step.
@@ -138,7 +173,7 @@ struct Difference<'a> {
 }
 
 /// The first execution of a line in which a result differs, or an operand of a line that has no result.
-fn first_change(sides: &[Vec<TracedLine>; 2], link: &Link) -> Option<Witness> {
+fn first_change<'a>(sides: &'a [Vec<TracedLine>; 2], link: &Link) -> Option<Witness<'a>> {
     let [old, new] = [0, 1].map(|side| &sides[side][link.lines[side]]);
     let def_use = DefUse::of(new);
     let has_same_opcode = DefUse::of(old).opcode == def_use.opcode;
@@ -162,7 +197,7 @@ fn first_change(sides: &[Vec<TracedLine>; 2], link: &Link) -> Option<Witness> {
     };
     let [right, wrong, differing_bits] =
         [difference.right, difference.wrong, &difference.bits].map(TracedValue::to_string);
-    Some(Witness { lines: link.lines, orders, value: ChangedValue { place, right, wrong, differing_bits } })
+    Some(Witness { lines: link.lines, orders, value: ChangedValue { place, right, wrong, differing_bits }, difference })
 }
 
 /// The first value that differs between two executions. An operand is named in preference to the result that follows from it.
@@ -187,10 +222,15 @@ fn difference<'a>(right: &'a TraceRecord, wrong: &'a TraceRecord, has_same_opcod
 
 /// The lines to show of one side: all that changed if that is little, and otherwise those that the witness draws on.
 /// `witness` is its line on this side, and the position of its execution in the run.
-fn exhibits(lines: &[TracedLine], same: &BTreeSet<usize>, witness: Option<(usize, usize)>) -> Vec<Exhibit> {
+fn exhibits(
+    lines: &[TracedLine],
+    same: &BTreeSet<usize>,
+    witness: Option<(usize, usize)>,
+    most: usize,
+) -> Vec<Exhibit> {
     let mut shown: BTreeSet<_> = (0..lines.len()).filter(|line| !same.contains(line)).collect();
     if shown.len() > MOST_LINES {
-        shown = witness.map(|(line, _)| sources(lines, same, line)).unwrap_or_default();
+        shown = witness.map(|(line, _)| sources(lines, same, line, most)).unwrap_or_default();
     }
     shown.extend(witness.map(|(line, _)| line));
     let exhibit = |position: usize| {
@@ -205,12 +245,12 @@ fn exhibits(lines: &[TracedLine], same: &BTreeSet<usize>, witness: Option<(usize
     shown.into_iter().map(exhibit).collect()
 }
 
-/// The changed lines before `start` that it draws on, through other changed lines.
-fn sources(lines: &[TracedLine], same: &BTreeSet<usize>, start: usize) -> BTreeSet<usize> {
+/// Up to `most` changed lines before `start` that it draws on, through other changed lines.
+fn sources(lines: &[TracedLine], same: &BTreeSet<usize>, start: usize, most: usize) -> BTreeSet<usize> {
     let mut found = BTreeSet::new();
     let mut wanted = DefUse::of(&lines[start]).used;
     for (position, line) in lines[..start].iter().enumerate().rev() {
-        if found.len() == MOST_LINES {
+        if found.len() == most {
             break;
         }
         let def_use = DefUse::of(line);

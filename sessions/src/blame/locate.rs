@@ -1,10 +1,13 @@
 //! Finds the moment at which the program turns from right to wrong, by halving.
 //!
 //! The program is right before the first moment and wrong at the last. A moment that cannot be run tells nothing, so the
-//! answer is a range, which mostly has one moment in it. Two things would mislead plain halving:
+//! answer is a range, which mostly has one moment in it. These would mislead plain halving:
 //!
 //! - A fault may be undone by a later step, and another fault follow. So if the wrong values that are found are not the
-//!   final code's, the search looks for a later moment that is right, and goes on from there.
+//!   final code's, the search looks for a later moment that is right, and goes on from there. If there is none and
+//!   they are not even in the final code's places, it searches on for the step that spoils those.
+//! - A DAG may only seem wrong, since it is run among blocks in other states, or is pieced together from a log. So the search
+//!   also goes on if the program is right at the end of the phase or of the pass.
 //! - A step may give any value to what was open before it. If one combine makes a result poison and a later one folds that
 //!   to 0, the values first differ after the second, but the fault is the first's. So the moment before is run again with
 //!   all that it leaves open spoiled. If that is wrong in the same places, the search is repeated in that manner.
@@ -102,7 +105,11 @@ impl MomentSearch<'_> {
     /// Halves `within`, and passes over a fault that a later step happens to undo. `last` is how its last moment is wrong.
     fn find_lasting_fault(&mut self, mut within: Range<usize>, last: &Judgement) -> Range<usize> {
         loop {
-            let suspects = self.halve(within.clone());
+            let suspects = self.halve(within.clone(), |_| true);
+            if let Some(right) = self.right_end_around(suspects.end - 1, within.end) {
+                within.start = right + 1;
+                continue;
+            }
             if is_alike(&self.judgements[&(suspects.end - 1)], last) {
                 return suspects;
             }
@@ -110,22 +117,36 @@ impl MomentSearch<'_> {
             let mut later = strides.map(|stride| suspects.end - 1 + stride).take_while(|&later| later < within.end);
             match later.find(|&later| self.judge(later).verdict == Verdict::Right) {
                 Some(right) => within.start = right + 1,
+                None if is_apart(&self.judgements[&(suspects.end - 1)], last) => {
+                    let is_the_fault = |judgement: &Judgement| !is_apart(judgement, last);
+                    return self.halve(suspects.end..within.end, is_the_fault);
+                }
                 None => return suspects,
             }
         }
     }
 
+    /// The end of the phase or the pass around this position, if that is before `limit` and the program is right there.
+    fn right_end_around(&mut self, position: usize, limit: usize) -> Option<usize> {
+        let ends = self.stages.ends_around(self.moments[position]);
+        let moments = self.moments;
+        let mut later = (position + 1..limit).filter(|&later| ends.contains(&moments[later]));
+        later.find(|&later| self.judge(later).verdict == Verdict::Right)
+    }
+
     /// Narrows the suspects as far as they can be run. The program is right before `within`, and wrong at its last moment.
-    fn halve(&mut self, within: Range<usize>) -> Range<usize> {
+    /// A moment that is wrong counts as right unless its judgement `is_the_fault`.
+    fn halve(&mut self, within: Range<usize>, is_the_fault: impl Fn(&Judgement) -> bool) -> Range<usize> {
         let mut interval = Interval::new(within.clone().map(|_| 1));
         interval.learn(0, bisect::Verdict::Good);
         // A cut counts the moments before it, and the last of those is run.
         let position = |cut| within.start + cut - 1;
         while let Some(cut) = interval.next_cut() {
             self.run_with_next(interval.outlook(cut).map(position));
-            let verdict = match self.judge(position(cut)).verdict {
-                Verdict::Right => bisect::Verdict::Good,
-                Verdict::Wrong => bisect::Verdict::Bad,
+            let judgement = self.judge(position(cut));
+            let verdict = match judgement.verdict {
+                Verdict::Wrong if is_the_fault(judgement) => bisect::Verdict::Bad,
+                Verdict::Right | Verdict::Wrong => bisect::Verdict::Good,
                 _ => bisect::Verdict::Unknown,
             };
             interval.learn(cut, verdict);
@@ -141,11 +162,21 @@ fn is_alike(one: &Judgement, other: &Judgement) -> bool {
     !one.mismatches.is_empty() && covers(one, other) && values(one) == values(other)
 }
 
+/// Whether two judgements list all their wrong places, and have none in common.
+fn is_apart(one: &Judgement, other: &Judgement) -> bool {
+    let is_whole = |judgement: &Judgement| {
+        !judgement.mismatches.is_empty() && judgement.mismatches.len() == judgement.mismatch_count
+    };
+    let others = places(other);
+    is_whole(one) && is_whole(other) && !places(one).iter().any(|place| others.contains(place))
+}
+
+fn places(judgement: &Judgement) -> Vec<(&str, i64)> {
+    judgement.mismatches.iter().map(|each| (each.buffer.as_str(), each.offset)).collect()
+}
+
 /// Whether `one` is wrong wherever `other` is.
 fn covers(one: &Judgement, other: &Judgement) -> bool {
-    let places = |judgement: &Judgement| -> Vec<_> {
-        judgement.mismatches.iter().map(|each| (each.buffer.clone(), each.offset)).collect()
-    };
     let own = places(one);
     let others = places(other);
     one.verdict == Verdict::Wrong

@@ -10,8 +10,10 @@
 
 mod cause;
 mod def_use;
+mod departure;
 mod evidence;
 mod locate;
+mod route;
 mod stages;
 mod values;
 mod words;
@@ -26,6 +28,7 @@ use serde::Serialize;
 
 pub use self::cause::find_cause;
 pub use self::evidence::{ChangedValue, Evidence, Exhibit};
+pub use self::route::Hop;
 pub use self::stages::{Moment, Stages};
 pub use self::values::{StepValues, TracedLine};
 use crate::{BuiltInJudge, JudgeError, Recording, StepSummary};
@@ -74,6 +77,8 @@ pub struct Culprit {
     pub judgement: Judgement,
     /// If it only leaves the result open, as poison, this is the later step that first gives the result a wrong value.
     pub comes_true: Option<StepSummary>,
+    /// The first and the last of several steps that can only be run together, if the values single it out among those.
+    pub among: Option<[StepSummary; 2]>,
 }
 
 /// A step that leaves something malformed, whether or not the results are right.

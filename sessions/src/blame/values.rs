@@ -16,6 +16,8 @@ pub struct TracedLine {
     pub text: String,
     /// Each time that the work-item ran it, with its position in the whole run.
     pub runs: Vec<(usize, TraceRecord)>,
+    /// The same for each time that its wave ran it with the work-item's lane off.
+    pub inactive_runs: Vec<(usize, TraceRecord)>,
 }
 
 /// The program before a step and after it. A side that cannot be run has no values.
@@ -89,10 +91,10 @@ fn with_runs(lines: &[Line], records: Vec<TraceRecord>) -> Vec<TracedLine> {
     for (order, record) in records.into_iter().enumerate() {
         runs.entry(record.subject.clone()).or_default().push((order, record));
     }
-    let line = |Line { number, text, subject }: &Line| TracedLine {
-        number: *number,
-        text: text.clone(),
-        runs: runs.remove(subject).unwrap_or_default(),
+    let line = |Line { number, text, subject }: &Line| {
+        let all = runs.remove(subject).unwrap_or_default();
+        let (runs, inactive_runs) = all.into_iter().partition(|(_, run)| run.is_active());
+        TracedLine { number: *number, text: text.clone(), runs, inactive_runs }
     };
     lines.iter().map(line).collect()
 }

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use gcndbg_exec::work_item_in_words;
 use gcndbg_passes::Assembly;
 
-use super::{Blame, Cause, Culprit, Exhibit};
+use super::{Blame, Cause, Culprit, Exhibit, Hop};
 use crate::StepSummary;
 
 impl Blame {
@@ -69,6 +69,13 @@ impl Display for Culprit {
             )?;
             writeln!(f, "{}, which is free to do so.", later.id)?;
         }
+        if let Some([first, last]) = &self.among {
+            writeln!(f, "\nThe steps from {} to {} can only be run together.", first.id, last.id)?;
+            writeln!(
+                f,
+                "The values first go astray in this one's part, but a caller and its callee may merely disagree."
+            )?;
+        }
         let evidence = &self.evidence;
         let work_item = work_item_in_words(&evidence.work_item);
         exhibits(f, &format!("Before, with the values of {work_item}:"), '-', &evidence.before)?;
@@ -76,7 +83,8 @@ impl Display for Culprit {
         match (&evidence.value, self.judgement.mismatches.first()) {
             (Some(value), _) => {
                 writeln!(f, "\nThe first value that it changes is {}:", value.place)?;
-                right_and_wrong(f, &value.right, &value.wrong, &value.differing_bits)
+                right_and_wrong(f, &value.right, &value.wrong, &value.differing_bits)?;
+                route(f, &evidence.route)
             }
             (None, Some(first)) => {
                 writeln!(f, "\nIt changes what is stored at offset {} of {}:", first.offset, first.buffer)?;
@@ -85,6 +93,21 @@ impl Display for Culprit {
             (None, None) => writeln!(f, "\nAfter it, {}", self.judgement.reason),
         }
     }
+}
+
+fn route(f: &mut Formatter, hops: &[Hop]) -> fmt::Result {
+    if !hops.is_empty() {
+        writeln!(f, "\nThe way that it has come, the latest line first:")?;
+    }
+    for Hop { text, place, value, exec, lane, takes_effect } in hops {
+        writeln!(f, "  {text}")?;
+        if *takes_effect {
+            writeln!(f, "      puts {value} in {place}, under exec {exec}")?;
+        } else {
+            writeln!(f, "      does not put {value} in {place}: lane {lane} is off in exec {exec}")?;
+        }
+    }
+    Ok(())
 }
 
 fn right_and_wrong(f: &mut Formatter, right: &str, wrong: &str, differing_bits: &str) -> fmt::Result {

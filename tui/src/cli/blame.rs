@@ -53,6 +53,7 @@ fn as_json(blame: &Blame, trigger: Option<&BisectionResult>) -> Value {
         Cause::Step(culprit) => {
             printed["evidence"] = json!(culprit.evidence);
             printed["comes_true"] = json!(culprit.comes_true);
+            printed["among"] = json!(culprit.among);
         }
         Cause::Range(ends, _) => printed["range"] = json!(ends),
         _ => {}

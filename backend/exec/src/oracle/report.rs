@@ -121,6 +121,11 @@ pub struct GcnLine {
 }
 
 impl Mismatch {
+    /// The expected dword and the actual one.
+    pub fn words(&self) -> [Option<u32>; 2] {
+        [&self.expected, &self.actual].map(|hex| u32::from_str_radix(hex.strip_prefix("0x")?, 16).ok())
+    }
+
     pub fn differing_bits(&self) -> String {
         let [right, wrong] = [&self.expected, &self.actual]
             .map(|hex| u32::from_str_radix(hex.trim_start_matches("0x"), 16).unwrap_or(0));

@@ -8,7 +8,7 @@ use gcndbg_passes::machine::{Block, Instruction, Operand as MachineOperand};
 use rustc_hash::FxHashMap;
 
 use super::StagedFunction;
-use super::action::{Action, Location, MaskUpdate, Operand, When};
+use super::action::{Action, Location, MaskUpdate, Operand, Typed, When};
 use super::builder::{Builder, Built};
 use super::opcode::{BranchKind, MachineKind, Opcode, Pseudo, Structured};
 use super::read::register::{Bank, virtual_number};
@@ -140,7 +140,10 @@ impl<'a> Builder<'a> {
             self.name = statement.name.clone();
             let traced = if self.is_watched { statement.subject.as_ref() } else { None };
             if let Some(subject) = traced {
-                self.emit(Action::TraceOperands(subject.clone(), statement.operands.clone()));
+                // A spill slot has no width of its own, and its value is that of the register beside it.
+                let is_slot = |each: &Typed| matches!(each.operand.location, Location::Cell(cell) if self.spill_slots.values().any(|slot| *slot == cell));
+                let operands = statement.operands.iter().filter(|each| !is_slot(each)).cloned().collect();
+                self.emit(Action::TraceOperands(subject.clone(), operands));
             }
             if !joined_early.contains(&index)
                 && let Some(join) = join_of(statement, &[], &then_lanes)
@@ -196,7 +199,7 @@ impl<'a> Builder<'a> {
 
     /// Returns the branch that comes with it, which belongs at the end of the block.
     fn structured(&mut self, op: Structured, statement: &Statement, then_lanes: &Operand) -> Built<Option<Action>> {
-        let nth = |list: &[super::action::Typed], position: usize| {
+        let nth = |list: &[Typed], position: usize| {
             list.get(position).map(|each| each.operand.clone()).ok_or("this number of operands")
         };
         let operand = |position| nth(&statement.operands, position);

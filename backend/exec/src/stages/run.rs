@@ -16,7 +16,7 @@ use crate::runtime::call::convention::{RETURN_ADDRESS, STACK_POINTER};
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::TURN;
 use crate::runtime::stop::{Limit, Stop};
-use crate::trace::{Trace, TraceRecord, TracedValue};
+use crate::trace::{Exec, Trace, TraceRecord, TracedValue};
 
 const MOST_CALLS: usize = 1024;
 /// What undefined bits get in a run with an even seed. With an odd one they get the opposite, so that each bit is tried both ways.
@@ -148,15 +148,20 @@ impl<'run> Runner<'_, 'run, '_> {
                 }
             }
             Action::TraceOperands(subject, operands) => {
-                self.state.traced = self.seen(operands).map(|operands| TraceRecord {
+                let wave = &self.machine.wave;
+                let all_lanes = ones(self.machine.subtarget.wave_size as u32);
+                let mask = wave.registers.exec();
+                let lane = self.watch.borrow().lane(wave.item(0), all_lanes);
+                self.state.traced = lane.map(|lane| TraceRecord {
                     subject: subject.clone(),
                     results: Vec::new(),
-                    operands,
+                    operands: self.seen(operands, lane),
+                    exec: Some(Exec { mask, lane }),
                 });
             }
             Action::TraceResults(results) => {
-                if let Some(traced) = self.state.traced.take() {
-                    let results = self.seen(results).unwrap_or_default();
+                if let Some(traced @ TraceRecord { exec: Some(Exec { lane, .. }), .. }) = self.state.traced.take() {
+                    let results = self.seen(results, lane);
                     self.watch.borrow_mut().records.push(TraceRecord { results, ..traced });
                 }
             }
@@ -170,13 +175,12 @@ impl<'run> Runner<'_, 'run, '_> {
         self.staged_code.functions[function].has_waits
     }
 
-    fn seen(&mut self, values: &[Typed]) -> Option<Vec<TracedValue>> {
-        let lane = self.watch.borrow().lane(self.machine.wave.item(0), self.machine.wave.registers.exec())?;
+    fn seen(&mut self, values: &[Typed], lane: usize) -> Vec<TracedValue> {
         let seen = |value: &Typed| TracedValue {
             is_constant: matches!(value.operand.location, Location::Constant(_) | Location::Garbage),
             ..TracedValue::of_words(self.read_typed(value).iter().map(|word| word[lane]), value.ty.clone())
         };
-        Some(values.iter().map(seen).collect())
+        values.iter().map(seen).collect()
     }
 
     fn enter(&mut self, number: usize) -> Result<(), Stop> {

@@ -164,6 +164,7 @@ impl<'a> Interpreter<'a, '_> {
             subject: Subject::Instruction(function.clone(), position),
             results,
             operands,
+            exec: None,
         });
     }
 
