@@ -49,6 +49,7 @@ pub use judge::{Judge, JudgeError};
 pub use record::compare::{Comparison, Parting, Side};
 pub use record::follow::{Anchor, Stop, Trail};
 pub use record::inspect::{Inspection, Inspector, StepTicks};
+pub use record::lineup::{LinedUp, PassResult};
 pub use record::recording::Recording;
 pub use record::scan::Sought;
 pub use record::summary::StepSummary;

@@ -6,7 +6,7 @@ use gcndbg_passes::bisect::Finding;
 use gcndbg_passes::dag::{Change, Dag, Value, short_opcode};
 use gcndbg_passes::{Failure, Resources, Rewrite, StepKind, StepRef, Subject, gcn, names};
 use gcndbg_sessions::blame::Blame;
-use gcndbg_sessions::{Attempt, BisectionResult, Comparison, Side, StepSummary};
+use gcndbg_sessions::{Attempt, BisectionResult, Comparison, LinedUp, PassResult, Side, StepSummary};
 
 /// What kind of step it is and where, as in "DAG combine in @kernel, block %entry, phase combine1".
 pub fn heading(step: StepRef) -> String {
@@ -91,6 +91,27 @@ pub fn parting(comparison: &Comparison) -> Vec<String> {
         .into_iter()
         .chain(comparison.sides.iter().zip(&parting.steps).map(side))
         .collect()
+}
+
+/// The passes of two compilers side by side, with the instructions that each leaves.
+pub fn lined_up(comparison: &Comparison) -> Vec<String> {
+    let side = |result: Option<PassResult>| match result {
+        None => "-".into(),
+        Some(result) if result.failed => "fails".into(),
+        Some(result) => format!("{}{}", result.instructions, if result.changed { "*" } else { " " }),
+    };
+    let row = |pass: &LinedUp| {
+        let [ours, theirs] = pass.sides.map(side);
+        let sign = match (pass.is_shared(), pass.agrees) {
+            (false, _) => ' ',
+            (true, true) => '=',
+            (true, false) => '≠',
+        };
+        format!("{ours:>7} {sign} {theirs:>7}  {}", pass.id)
+    };
+    let heading = "The instructions after each pass. * changes the code, - lacks the pass, = has the same opcodes.";
+    let heading = (!comparison.passes.is_empty()).then(|| heading.into());
+    heading.into_iter().chain(comparison.passes.iter().map(row)).collect()
 }
 
 /// A table of what each function uses on each side, with the functions that differ first.

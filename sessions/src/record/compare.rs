@@ -1,12 +1,14 @@
 //! Two compilations of one input: where they part, and what each comes to.
 
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::ControlFlow;
 
 use gcndbg_driver::Cancel;
-use gcndbg_passes::{Assembly, Failure, Resources, StepRef};
+use gcndbg_passes::{Assembly, Failure, Resources, StepRef, gcn};
 use serde::Serialize;
 
+use super::lineup::{self, LinedUp};
 use crate::{Recording, StepSummary};
 
 #[derive(Debug, Serialize)]
@@ -17,6 +19,8 @@ pub struct Comparison {
     #[serde(skip)]
     pub has_steps: bool,
     pub sides: [Side; 2],
+    /// Empty unless the sides have different compilers.
+    pub passes: Vec<LinedUp>,
 }
 
 /// The first step whose result differs, as each side has it. A side that does not come to the step has none.
@@ -46,20 +50,28 @@ impl Comparison {
                 side.label = side.label.trim_start_matches(&target.maker).trim_start().into();
             }
         }
-        let has_steps = [first, second].iter().all(|recording| recording.setup.options.asm.is_none());
-        let parting = if has_steps { parting(first, second, cancel)? } else { None };
+        let has_steps = [first, second].iter().all(|recording| recording.setup.options.has_steps());
+        let [ours, theirs] = [first, second].map(|recording| &recording.setup.options);
+        let is_one_compiler = (&ours.llc, &ours.log) == (&theirs.llc, &theirs.log);
+        let passes = if has_steps && !is_one_compiler { lineup::passes([first, second], cancel)? } else { Vec::new() };
+        let parting = match (has_steps, is_one_compiler) {
+            (false, _) => None,
+            (true, true) => parting(first, second, cancel)?,
+            (true, false) => parting_of_compilers(&passes, &sides),
+        };
         let parting = parting.map(|id| {
             let steps = [first, second].map(|recording| recording.compilation.find(&id).map(StepSummary::from));
             Parting { id, steps }
         });
-        Ok(Self { parting, has_steps, sides }
+        Ok(Self { parting, has_steps, sides, passes }
             .with_distinct_labels([first, second].map(|side| side.setup.options.asm.as_deref())))
     }
 
     /// Compares two files of assembly, which need no IR.
     pub fn of_assemblies(assemblies: [Assembly; 2]) -> Self {
         let sides = assemblies.each_ref().map(|assembly| Side::new(assembly.label(), Ok(assembly.text.clone())));
-        Self { parting: None, has_steps: false, sides }.with_distinct_labels(assemblies.each_ref().map(Some))
+        Self { parting: None, has_steps: false, sides, passes: Vec::new() }
+            .with_distinct_labels(assemblies.each_ref().map(Some))
     }
 
     /// Labels two files of the same name by their paths.
@@ -120,6 +132,24 @@ fn parting(first: &Recording, second: &Recording, cancel: &Cancel) -> Result<Opt
     }
     let [our_code, their_code] = [first, second].map(|recording| recording.output().map(|output| &output.code));
     Ok(if our_code == their_code { None } else { ours.last().map(|step| step.id()) })
+}
+
+/// The id of the first shared pass from which on the opcodes differ for good. Failing that, the code may differ in its operands.
+fn parting_of_compilers(passes: &[LinedUp], sides: &[Side; 2]) -> Option<String> {
+    let [ours, theirs] = sides.each_ref().map(|side| side.assembly.as_deref().map(gcn::code));
+    if ours.is_some() && ours == theirs {
+        return None;
+    }
+    let last_agreeing: HashMap<_, _> = passes
+        .iter()
+        .enumerate()
+        .filter(|(_, pass)| pass.agrees)
+        .map(|(position, pass)| (&pass.function, position))
+        .collect();
+    let is_lasting = |(position, pass): &(usize, &LinedUp)| {
+        pass.function.is_some() && pass.is_shared() && last_agreeing.get(&pass.function) < Some(position)
+    };
+    Some(passes.iter().enumerate().find(is_lasting).map_or("emit".into(), |(_, pass)| pass.id.clone()))
 }
 
 /// Whether two steps have the same id, end alike, and make the same edits to their DAGs.

@@ -39,7 +39,9 @@ pub fn run(compile: &Compile, other: Option<PathBuf>, against: Option<&str>) -> 
         let [first, second] = &comparison.sides;
         let code = LineDiff::new(&describe::code_or_failure(first), &describe::code_or_failure(second)).whole();
         let parting = describe::parting(&comparison).join("\n");
-        let table = describe::resources(&comparison).join("\n");
+        let tables = [describe::lined_up(&comparison), describe::resources(&comparison)];
+        let tables: Vec<_> = tables.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n")).collect();
+        let table = tables.join("\n\n");
         output::print(&format!("{parting}\n\n{table}\n\n--- {}\n+++ {}\n{code}", first.label, second.label));
     }
     Ok(comparison.sides.iter().find_map(|side| side.failure.as_ref()).map_or(Status::Done, output::status_of))
