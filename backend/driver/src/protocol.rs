@@ -133,6 +133,8 @@ pub struct Target {
     pub is_clang: bool,
     /// The opt beside it, which runs the middle end.
     pub opt_command: Option<String>,
+    /// Whether the options' passes are ones that only the legacy pass manager has.
+    pub has_legacy_passes: bool,
     /// The front end's flags for LLVM: those in the options, and any that the compiler sets itself.
     pub front_end_flags: Vec<String>,
     pub cpu: String,
@@ -156,6 +158,14 @@ pub struct Target {
 }
 
 impl Target {
+    /// What tells opt to run these passes.
+    pub fn opt_arguments(&self, passes: &str) -> Vec<String> {
+        if self.has_legacy_passes {
+            return passes.split(',').map(|name| format!("-{name}")).collect();
+        }
+        vec![format!("-passes={passes}")]
+    }
+
     /// Whether the subtarget has the features that the workaround needs.
     pub fn suits(&self, workaround: &Workaround) -> bool {
         workaround.needs.iter().all(|feature| self.features.get(feature) == Some(&true))

@@ -70,7 +70,7 @@ impl<'context> Prepared<'context> {
             caveat.iter().map(|caveat| format!("this is not what ships, since {}. {}", caveat.reason, caveat.advice)),
         );
         let features = features_of(&cpu);
-        let target = Target {
+        let mut target = Target {
             maker: format!("built-in LLVM {}", linked_release()),
             caveat: caveat.map(|caveat| caveat.reason),
             front_end_flags: options.front_end_flags.clone(),
@@ -106,6 +106,9 @@ impl<'context> Prepared<'context> {
             tap::remember_names(raw);
             TargetMachine::new(tap::create_machine(raw, &target.cpu, &features, options.opt_level).cast())
         };
+        // SAFETY: The target machine is alive.
+        let is_legacy = |passes: &str| unsafe { tap::is_legacy_pipeline(machine.as_mut_ptr().cast(), passes) };
+        target.has_legacy_passes = options.passes.as_deref().is_some_and(is_legacy);
         Ok((Self { module, machine, spelling, workarounds }, target))
     }
 
@@ -202,16 +205,16 @@ impl<'context> Prepared<'context> {
         }
     }
 
-    /// A list of passes that only the legacy pass manager has is run by that.
-    pub fn optimize(&self, pipeline: &str) -> Result<(), String> {
-        let Err(error) = self.module.run_passes(pipeline, &self.machine, PassBuilderOptions::create()) else {
+    /// See [`Target::has_legacy_passes`].
+    pub fn optimize(&self, pipeline: &str, is_legacy: bool) -> Result<(), String> {
+        if is_legacy {
+            // SAFETY: Both objects are alive for the whole call, and each name is that of a pass.
+            unsafe {
+                tap::run_legacy_passes(self.module.as_mut_ptr().cast(), self.machine.as_mut_ptr().cast(), pipeline)
+            };
             return Ok(());
-        };
-        // SAFETY: Both objects are alive for the whole call.
-        let has_run = unsafe {
-            tap::run_legacy_passes(self.module.as_mut_ptr().cast(), self.machine.as_mut_ptr().cast(), pipeline)
-        };
-        if has_run { Ok(()) } else { Err(error.to_string()) }
+        }
+        self.module.run_passes(pipeline, &self.machine, PassBuilderOptions::create()).map_err(|error| error.to_string())
     }
 
     /// The instructions of this function's subtarget, or else of the first function's.

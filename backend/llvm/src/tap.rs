@@ -351,8 +351,10 @@ mod bridge {
         unsafe fn create_machine(module: *mut Module, cpu: &str, features: &str, opt_level: u8) -> *mut TargetMachine;
         unsafe fn features(machine: *const TargetMachine, function: *const Value) -> Vec<String>;
         unsafe fn contracts_everywhere(machine: *const TargetMachine) -> bool;
-        /// Runs passes of the legacy pass manager, as opt does when each is a flag. False if a name is of no such IR pass.
-        unsafe fn run_legacy_passes(module: *mut Module, machine: *mut TargetMachine, names: &str) -> bool;
+        /// Whether this is a list of IR passes that only the legacy pass manager can run.
+        unsafe fn is_legacy_pipeline(machine: *mut TargetMachine, names: &str) -> bool;
+        /// Runs such a list, as opt does when each name is a flag.
+        unsafe fn run_legacy_passes(module: *mut Module, machine: *mut TargetMachine, names: &str);
         /// The name of the legacy pass that is registered with this title. Empty if there is none.
         fn registered_pass_name(title: &str) -> String;
         unsafe fn generate_code(module: *mut Module, machine: *mut TargetMachine, object: bool) -> Vec<u8>;

@@ -68,6 +68,7 @@ fn compile_with_linked_llvm(context: &Context, Request { source, options, job }:
             Err(rejection) => return rejection,
         }
     }
+    let has_legacy_passes = target.has_legacy_passes;
     process::send(&Event::Prepared(target));
     let mut effective = prepared.edit(true);
     if job.goal == Goal::Read {
@@ -78,7 +79,7 @@ fn compile_with_linked_llvm(context: &Context, Request { source, options, job }:
     let goal = job.goal.clone();
     recorder::start(job, prepared.workarounds.clone());
     if let Some(pipeline) = &options.passes
-        && let Err(error) = prepared.optimize(pipeline)
+        && let Err(error) = prepared.optimize(pipeline, has_legacy_passes)
     {
         std::mem::forget(prepared);
         return bad_input(format!("--passes: {error}"));

@@ -23,6 +23,7 @@
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/PassInfo.h"
+#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -165,29 +166,33 @@ rust::Vec<rust::String> features(const TargetMachine *Machine, const Value *V) {
 
 bool contracts_everywhere(const TargetMachine *Machine) { return Machine->Options.AllowFPOpFusion == FPOpFusion::Fast; }
 
-bool run_legacy_passes(Module *M, TargetMachine *Machine, rust::Str Names) {
+bool is_legacy_pipeline(TargetMachine *Machine, rust::Str Names) {
+  ModulePassManager Passes;
+  if (!errorToBool(PassBuilder(Machine).parsePassPipeline(Passes, ref(Names))))
+    return false;
+  return all_of(split(ref(Names), ','), [](StringRef Name) {
+    const PassInfo *Info = PassRegistry::getPassRegistry()->getPassInfo(Name);
+    if (!Info || !Info->getNormalCtor())
+      return false;
+    // A machine pass would find no machine function.
+    AnalysisUsage Usage;
+    std::unique_ptr<Pass>(Info->createPass())->getAnalysisUsage(Usage);
+    return !is_contained(Usage.getRequiredSet(), &MachineModuleInfoWrapperPass::ID);
+  });
+}
+
+void run_legacy_passes(Module *M, TargetMachine *Machine, rust::Str Names) {
   legacy::PassManager Passes;
   Passes.add(new TargetLibraryInfoWrapperPass(TargetLibraryInfoImpl(M->getTargetTriple())));
   Passes.add(createTargetTransformInfoWrapperPass(Machine->getTargetIRAnalysis()));
   Passes.add(Machine->createPassConfig(Passes));
-  for (StringRef Name : split(ref(Names), ',')) {
-    const PassInfo *Info = PassRegistry::getPassRegistry()->getPassInfo(Name);
-    if (!Info || !Info->getNormalCtor())
-      return false;
-    Pass *Each = Info->createPass();
-    // A machine pass would find no machine function.
-    AnalysisUsage Usage;
-    Each->getAnalysisUsage(Usage);
-    if (is_contained(Usage.getRequiredSet(), &MachineModuleInfoWrapperPass::ID))
-      return false;
-    Passes.add(Each);
-  }
+  for (StringRef Name : split(ref(Names), ','))
+    Passes.add(PassRegistry::getPassRegistry()->getPassInfo(Name)->createPass());
   Passes.run(*M);
   // A pass may forget this, and llc then sets it as it reads what opt has written.
   for (GlobalValue &Global : M->global_values())
     if (Global.isImplicitDSOLocal())
       Global.setDSOLocal(true);
-  return true;
 }
 
 rust::String registered_pass_name(rust::Str Title) {

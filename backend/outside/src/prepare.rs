@@ -115,6 +115,6 @@ pub fn opt(llc: &Llc, target: &mut Target, options: &Options) -> Result<Option<(
     let opt = llc.opt().ok_or_else(lacking)?;
     target.opt_command = Some(opt.to_string_lossy().into());
     let options = target.llc_options(options);
-    let own = vec![format!("-passes={passes}"), "-S".into(), "-o=-".into()];
+    let own = [target.opt_arguments(passes), vec!["-S".into(), "-o=-".into()]].concat();
     Ok(Some((Program::Executable(opt), [options.target_arguments(), own, options.llvm_flags].concat())))
 }

@@ -108,7 +108,7 @@ impl Reproducer<'_> {
         };
         if let Some(passes) = &options.passes {
             let opt = self.target.opt_command.clone().unwrap_or("opt-22".into());
-            let own = arguments(&[format!("-passes={passes}")], &flags.opt, input(&pipeline));
+            let own = arguments(&self.target.opt_arguments(passes), &flags.opt, input(&pipeline));
             pipeline.push(shell::join([vec![opt], own].concat()));
         }
         let llc = if options.llc.is_some() { self.target.llc_command.clone() } else { vec!["llc-22".into()] };

@@ -232,7 +232,8 @@ impl<'a> Log<'a> {
                 None => {
                     let function = self.function_of(&remark, &dump);
                     let run = self.new_run(legacy.map_or(&heading, |[title, _]| title), function);
-                    PassRun { name: legacy.map(|[_, name]| name.into()), ..run }
+                    let is_of_middle_end = self.writer == Writer::Opt;
+                    PassRun { name: legacy.map(|[_, name]| name.into()), is_of_middle_end, ..run }
                 }
             };
             run.debug = std::mem::take(&mut self.debug);
