@@ -16,6 +16,8 @@ pub struct Runnable {
     pub registers: Vec<VirtualRegister>,
     /// Each physical register that its DAGs start with, and the virtual one that stands for it.
     pub live_ins: Vec<(Name, Name)>,
+    /// The virtual registers that its DAGs start with too, where another compiler's dumps do not tell the physical ones.
+    pub lost_live_ins: Vec<Name>,
     /// The subregister indices, by number: the name, the first bit and the width.
     pub subregisters: Vec<(Name, u32, u32)>,
     /// What the numbers on a symbol's operand stand for, as in `amdgpu-rel32-lo`.

@@ -40,6 +40,7 @@ pub fn runnable(forms: &[InstructionForm]) -> Runnable {
             .map(|each| VirtualRegister { class: each.name.into(), bits: each.first as u32 })
             .collect(),
         live_ins: raw.live_ins.into_iter().map(|each| (each.name.into(), format_compact!("%{}", each.first))).collect(),
+        lost_live_ins: Vec::new(),
         subregisters: instructions.subregisters(),
         target_flags: instructions.target_flags(),
         scratch_resource: scratch_resource.map_or("$private_rsrc_reg", |name| name.trim_matches([' ', '\''])).into(),

@@ -11,12 +11,15 @@ use crate::machine::PrintedFunction;
 
 /// No more floats than this on each side of an f32 print like it.
 const MOST_ALIKE: u32 = 16;
+const QUIET_NAN: u32 = 0x7fc0_0000;
 
 /// The bits that may be those of an f32, and of an f64.
 #[derive(Default)]
 pub struct Floats {
     singles: BTreeSet<u32>,
     doubles: BTreeSet<u64>,
+    /// The doubles that two moves in a row would make. Most are no constant of the function's.
+    pairs: BTreeSet<u64>,
 }
 
 impl Floats {
@@ -36,10 +39,13 @@ impl Floats {
             for operand in &instruction.operands {
                 let &Operand::Immediate(bits) = operand else { continue };
                 let half = u64::from(bits as u32);
-                floats.singles.insert(half as u32);
+                // Each small negative integer is a NaN too.
+                if !f32::from_bits(half as u32).is_nan() || half as u32 == QUIET_NAN {
+                    floats.singles.insert(half as u32);
+                }
                 floats.doubles.insert(bits as u64);
                 if instruction.opcode.contains("_MOV_B32") {
-                    floats.doubles.extend([half << 32 | previous, previous << 32 | half]);
+                    floats.pairs.extend([half << 32 | previous, previous << 32 | half]);
                     previous = half;
                 }
             }
@@ -53,11 +59,11 @@ impl Floats {
         let nearest = (value as f32).to_bits();
         let around = (nearest.saturating_sub(MOST_ALIKE)..=nearest.saturating_add(MOST_ALIKE)).filter(prints_alike);
         let known = self.singles.iter().flat_map(|bits| [*bits, bits ^ 1 << 31]).filter(prints_alike);
-        let round = round_numbers(printed, value)
-            .filter(|&round| f64::from(round as f32) == round)
-            .map(|round| (round as f32).to_bits());
+        let narrow = |round: f64| Some((round as f32).to_bits()).filter(|_| f64::from(round as f32) == round);
+        let meant =
+            || likeliest(known, short_number(printed, value).and_then(narrow), power_of_two(value).and_then(narrow));
         let of_nan = || value.is_nan().then(|| sole(self.singles.iter().copied().filter(prints_alike)));
-        of_nan().unwrap_or_else(|| sole(around).or_else(|| sole(known.chain(round)))).map(u64::from)
+        of_nan().unwrap_or_else(|| sole(around).or_else(meant)).map(u64::from)
     }
 
     pub fn double(&self, printed: &str) -> Option<u64> {
@@ -67,8 +73,11 @@ impl Floats {
             return Some(value.to_bits());
         }
         let signs = [0, u64::from(!value.is_nan()) << 63];
-        let known = self.doubles.iter().flat_map(|bits| signs.map(|sign| bits ^ sign)).filter(prints_alike);
-        sole(known.chain(round_numbers(printed, value).map(f64::to_bits)))
+        let alike = |all: &BTreeSet<u64>| -> Vec<_> {
+            all.iter().flat_map(|bits| signs.map(|sign| bits ^ sign)).filter(prints_alike).collect()
+        };
+        let of_pairs = likeliest(alike(&self.pairs).into_iter(), None, power_of_two(value).map(f64::to_bits));
+        likeliest(alike(&self.doubles).into_iter(), short_number(printed, value).map(f64::to_bits), of_pairs)
     }
 }
 
@@ -76,11 +85,21 @@ fn digits(value: f64) -> String {
     format!("{value:.6e}")
 }
 
-/// The printed value if it has digits to spare and a short binary fraction, and a power of two that prints so.
-fn round_numbers(printed: &str, value: f64) -> impl Iterator<Item = f64> {
-    let is_short = printed.contains("0e") && f64::from(value as f32) == value;
+/// The printed value, if it has digits to spare and a short binary fraction.
+fn short_number(printed: &str, value: f64) -> Option<f64> {
+    (printed.contains("0e") && f64::from(value as f32) == value).then_some(value)
+}
+
+/// A power of two that prints like this value.
+fn power_of_two(value: f64) -> Option<f64> {
     let power = value.abs().log2().round().exp2().copysign(value);
-    is_short.then_some(value).into_iter().chain((power.is_finite() && digits(power) == digits(value)).then_some(power))
+    (power.is_finite() && digits(power) == digits(value)).then_some(power)
+}
+
+/// The `fallback` is taken only if there is no other: expansions have many a constant just below a power of two.
+fn likeliest<T: PartialEq>(known: impl Iterator<Item = T>, short: Option<T>, fallback: Option<T>) -> Option<T> {
+    let mut candidates = known.chain(short).peekable();
+    if candidates.peek().is_some() { sole(candidates) } else { fallback }
 }
 
 /// The value that all are equal to, if there is one.
@@ -101,6 +120,7 @@ mod tests {
         assert_eq!(Floats::new(vec![(32, log2_e), (32, log2_e + 1)], None).single("1.442695e+00"), None);
         assert_eq!(Floats::new(vec![(32, 0x3f80_0001)], None).single("1.000000e+00"), None);
         assert_eq!(none.single("1.442695e+00"), None);
+        assert_eq!(Floats::new(vec![(32, 0x4f7f_fffe)], None).single("4.294967e+09"), Some(0x4f7f_fffe));
         let singles = ["1.000000e+00", "-0.000000e+00", "2.328306e-10", "-INF"].map(|printed| none.single(printed));
         assert_eq!(singles, [0x3f80_0000, 0x8000_0000, 0x2f80_0000, 0xff80_0000].map(Some));
         assert_eq!(none.double("4.294967e+09"), Some(0x41f0_0000_0000_0000));

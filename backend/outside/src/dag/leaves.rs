@@ -23,6 +23,9 @@ use crate::InstructionSet;
 use crate::machine::{PrintedFunction, Vocabulary, virtual_number};
 use crate::text;
 
+/// The pseudo instructions of later releases that can be run, though the linked LLVM lacks them.
+const NEWER_PSEUDOS: [&str; 2] = ["ASYNCMARK", "WAIT_ASYNCMARK"];
+
 /// A node's opcode, and the block that is its operand.
 static BRANCH: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r" = (\S+) .*?BasicBlock:ch(<(.*?) 0x[0-9a-f]+>)").expect("it is tested"));
@@ -67,7 +70,7 @@ impl<'a> Leaves<'a> {
     pub fn is_machine_opcode(&mut self, opcode: &str) -> bool {
         *self.is_machine.entry(opcode.into()).or_insert_with(|| {
             let is_upper_case = opcode.starts_with(|first: char| first.is_ascii_uppercase()) && !opcode.contains("::");
-            is_upper_case && self.instructions.signature(opcode).is_some()
+            NEWER_PSEUDOS.contains(&opcode) || is_upper_case && self.instructions.signature(opcode).is_some()
         })
     }
 

@@ -45,6 +45,7 @@ static HEADING: LazyLock<Regex> =
 /// What `-dag-dump-verbose` adds to a node.
 static VERBOSITY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r" \[(ORD|ID|NoOfDbgValues)=-?\d+\]| # D:0").expect("it is tested"));
+static REGISTER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"Register:\w+ %(\d+)").expect("it is tested"));
 /// The text of inline assembly, which is printed as it is.
 static ASSEMBLY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)(Symbol:i\d+')(.*?)(', MDNode)").expect("it is tested"));
@@ -75,6 +76,8 @@ pub struct Selection {
     pub first_to_refuse: Option<u64>,
     /// The width of each virtual register that a DAG names.
     pub registers: HashMap<usize, u32>,
+    /// Those among them that a DAG writes.
+    pub written_registers: HashSet<usize>,
     /// Whether the indices of subregisters in the selected DAGs are the linked LLVM's.
     has_known_subregisters: bool,
 }
@@ -149,6 +152,8 @@ pub fn read(debug: &str, setting: &Setting, visits: &mut u64) -> Option<Selectio
     }
     selection.visits = *visits - visits_before;
     selection.registers = leaves.registers;
+    let copies = phases.iter().flat_map(|phase| &phase.nodes).filter(|line| line.contains(" = CopyToReg"));
+    selection.written_registers = copies.filter_map(|line| REGISTER.captures(line)?[1].parse().ok()).collect();
     Some(selection)
 }
 

@@ -33,6 +33,8 @@ const EARLIER_SEXT: i64 = 1;
 /// Up to this release a packed instruction's constant is read as 16 bits, so 65535 is encoded as the inline constant -1.
 const LAST_WITH_SHORT_CONSTANTS: u32 = 17;
 const SHORT_NEGATIVE_CONSTANTS: RangeInclusive<i64> = 0xfff0..=0xffff;
+/// What LLVM prints beside a register that its operand does not take.
+const WRONG_CLASS: &str = "/*Invalid";
 const ZERO: OperandForm = OperandForm::Immediate(0);
 
 pub struct Fitter<'a> {
@@ -69,7 +71,7 @@ impl<'a> Fitter<'a> {
             let known = self.signatures.entry(opcode.clone()).or_insert_with(|| self.instructions.signature(&opcode));
             let Some(signature) = known else { continue };
             let lowered = lower_as(self.instructions, form, opcode, signature);
-            if let Some(lowered) = lowered.filter(|lowered| !lowered.text.is_empty()) {
+            if let Some(lowered) = lowered.filter(|each| !each.text.is_empty() && !each.text.contains(WRONG_CLASS)) {
                 return lowered;
             }
             let Signature { results, implicit_results, .. } = signature.clone();
@@ -97,18 +99,20 @@ impl<'a> Fitter<'a> {
     /// The linked LLVM's opcodes that may be meant, the likeliest first.
     ///
     /// What it calls `_fake16` has a 16-bit value in a whole register. Up to LLVM 19 many of those were `_t16`, and in 15
-    /// they had no mark. VOPD opcodes had no generation while only gfx11 had them.
+    /// they had no mark. VOPD opcodes had no generation while only gfx11 had them. An opcode may also have been split in two,
+    /// for the subtargets with `op_sel` and those without.
     fn names_for(&self, opcode: &str) -> Vec<Name> {
         if opcode.starts_with("V_DUAL_") {
             return vec![opcode.into(), format!("{opcode}_gfx11").into()];
         }
         let as_fake = match (opcode.split_once("_t16"), opcode.rsplit_once('_')) {
-            (Some(_), _) if self.has_halves => None,
+            (Some((start, end)), _) if self.has_halves => format!("{start}_fake16{end}"),
             (Some((start, end)), _) => return vec![format!("{start}_fake16{end}").into(), opcode.into()],
-            (None, Some((start, encoding @ ("e32" | "e64" | "dpp")))) => Some(format!("{start}_fake16_{encoding}")),
-            (None, _) => Some(format!("{opcode}_fake16")),
+            (None, Some((start, encoding @ ("e32" | "e64" | "dpp")))) => format!("{start}_fake16_{encoding}"),
+            (None, _) => format!("{opcode}_fake16"),
         };
-        [opcode.into()].into_iter().chain(as_fake.map(Name::from)).collect()
+        let with_op_sel = opcode.strip_suffix("_e64").map(|start| format!("{start}_opsel_e64"));
+        [opcode.into(), as_fake].into_iter().chain(with_op_sel).map(Name::from).collect()
     }
 }
 

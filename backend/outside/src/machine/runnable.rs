@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use compact_str::format_compact;
 use gcndbg_passes::Name;
 use gcndbg_passes::machine::is_instruction_line;
 use gcndbg_passes::runnable::{InstructionForm, Runnable, VirtualRegister};
@@ -10,6 +11,7 @@ use regex::Regex;
 
 use super::forms::Fitter;
 use super::{PrintedFunction, Vocabulary, class, virtual_number};
+use crate::dag::Selection;
 use crate::host::Linked;
 use crate::ir;
 use crate::log::dump::machine_lines;
@@ -48,6 +50,7 @@ pub fn read(
     }
     let of_dags = selection.map(|selection| selection.registers.clone()).unwrap_or_default();
     Ok(Runnable {
+        lost_live_ins: selection.map(|selection| lost_live_ins(&printed, selection)).unwrap_or_default(),
         registers: registers(&printed, of_dags)?,
         live_ins: printed
             .live_ins
@@ -63,6 +66,14 @@ pub fn read(
         subregisters: vocabulary.subregisters,
         target_flags: vocabulary.target_flags,
     })
+}
+
+/// The registers that the DAGs read and that nothing writes. Selection drops a live-in that it has come to do without.
+fn lost_live_ins(printed: &PrintedFunction, selection: &Selection) -> Vec<Name> {
+    let unwritten = selection.registers.keys().filter(|number| !selection.written_registers.contains(number));
+    let lost = unwritten.filter(|number| !printed.classes.contains_key(number));
+    let is_live_in = |name: &Name| printed.live_ins.iter().any(|(_, own)| own.as_ref() == Some(name));
+    lost.map(|number| format_compact!("%{number}")).filter(|name| !is_live_in(name)).collect()
 }
 
 /// `of_dags` has the widths of the registers that the function's DAGs name. Selection may have dropped some.

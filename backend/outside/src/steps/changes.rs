@@ -30,7 +30,8 @@ impl Changes {
         match extent {
             Extent::Machine => {
                 let now = fingerprint(machine_lines(&dump.text));
-                self.machine_functions.insert(function, now).map_or(claim, |before| before != now)
+                // The first dump is of the pass that makes the function, and the IR translator claims no change.
+                self.machine_functions.insert(function, now) != Some(now)
             }
             Extent::Functions => self.have_functions_changed(&dump.text, &function, claim),
             Extent::Module => {

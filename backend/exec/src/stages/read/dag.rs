@@ -5,6 +5,7 @@ use gcndbg_passes::ir::{Predicate, Type};
 use gcndbg_passes::runnable::InstructionForm;
 use rustc_hash::FxHashMap;
 
+use super::lost::{Dependence, LostValues};
 use super::register::physical;
 use super::{Statement, generic, pseudo};
 use crate::interpreter::NodeDetail;
@@ -66,9 +67,15 @@ impl<'a> Builder<'a> {
     pub fn statements_of_dag(&mut self, dag: &'a Dag) -> Vec<Statement<'a>> {
         let mut values = FxHashMap::default();
         let mut statements = Vec::new();
+        let mut lost = LostValues::new(&self.machine.lost_live_ins);
         for id in schedule(dag, self.undef_policy == UndefPolicy::Adversarial) {
             let Some(node) = dag.node(id).filter(|node| !node.is_inline()) else { continue };
             let mut statement = self.read_node(dag, id, node, &mut values);
+            match lost.visit(dag, id, node) {
+                Dependence::None => {}
+                Dependence::Idle => continue,
+                Dependence::Effect => statement.unmodelled = Some("an argument that the selected code lacks".into()),
+            }
             let copies = self.copies_of_implicit_results(&mut statement);
             statements.push(statement);
             statements.extend(copies);

@@ -8,6 +8,7 @@ pub mod symbol;
 
 mod dag;
 mod generic;
+mod lost;
 mod machine;
 mod pseudo;
 

@@ -81,6 +81,8 @@ static ROWS: &[(&[&str], Opcode)] = &[
     (&["S_CBRANCH_SCC1"], Branch(BranchKind::On(Condition::Scc1))),
     // No effect. A soft wait is a request to `si-insert-waitcnts`.
     (&["ADJCALLSTACKUP", "ADJCALLSTACKDOWN", "CFI_INSTRUCTION", "KILL", "FAKE_USE", "SI_MASKED_UNREACHABLE"], NoEffect),
+    // `si-insert-waitcnts` makes waits of these.
+    (&["ASYNCMARK", "WAIT_ASYNCMARK"], NoEffect),
     (&["ATOMIC_FENCE", "MEMBARRIER", "WAVE_BARRIER", "SCHED_BARRIER", "SCHED_GROUP_BARRIER", "IGLP_OPT"], NoEffect),
     (&["S_WAITCNT_soft", "S_WAITCNT_VSCNT_soft", "S_WAITCNT_lds_direct", "S_WAIT_XCNT_soft"], NoEffect),
     (&["S_WAIT_LOADCNT_soft", "S_WAIT_STORECNT_soft", "S_WAIT_DSCNT_soft", "S_WAIT_KMCNT_soft"], NoEffect),
