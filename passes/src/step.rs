@@ -70,9 +70,12 @@ pub struct Pass {
 }
 
 impl Pass {
+    /// The title of SelectionDAG's instruction selection.
+    pub const SELECTION: &str = "AMDGPU DAG->DAG Pattern Instruction Selection";
+
     /// Whether it is SelectionDAG's instruction selection. It goes by the title, since old releases print no name.
     pub fn is_selection(&self) -> bool {
-        self.title == "AMDGPU DAG->DAG Pattern Instruction Selection"
+        self.title == Self::SELECTION
     }
 }
 

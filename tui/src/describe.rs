@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use gcndbg_passes::bisect::Finding;
 use gcndbg_passes::dag::{Change, Dag, Value, short_opcode};
-use gcndbg_passes::{Failure, Resources, Rewrite, StepKind, StepRef, Subject, gcn, names};
+use gcndbg_passes::{Failure, Pass, Resources, Rewrite, StepKind, StepRef, Subject, gcn, names};
 use gcndbg_sessions::blame::Blame;
 use gcndbg_sessions::{Attempt, BisectionResult, Comparison, LinedUp, PassResult, Side, StepSummary};
 
@@ -164,6 +164,12 @@ pub fn cost_or_failure(attempt: &Attempt) -> String {
 pub fn trigger(blame: &Blame, bisection: &BisectionResult) -> String {
     match (&bisection.finding, blame.culprit()) {
         (Finding::Culprits(ids), Some(step)) if *ids == [step.id.clone()] => "Turning that step off cures it.".into(),
+        (Finding::Culprits(_), Some(step))
+            if step.title.as_deref() == Some(Pass::SELECTION)
+                && bisection.steps.iter().all(|each| each.visit.is_some()) =>
+        {
+            format!("The trigger is a DAG combine. {}", bisection.text())
+        }
         (Finding::Culprits(_), _) => format!("The trigger is another. {}", bisection.text()),
         (Finding::NotOptional, _) => "Turning off passes and combines does not hide it.".into(),
         _ => format!("Bisection finds no trigger. {}", bisection.text()),

@@ -11,6 +11,8 @@ use crate::StepSummary;
 
 /// Why the steps that build the first DAGs cannot be told apart.
 const BUILT_TOGETHER: &str = "each builds a part of the program, and none can be run without the others";
+/// How many wrong dwords are followed back, until one leads to a step.
+const MOST_FOLLOWED: usize = 4;
 
 /// Searches the moments for the cause. `last` is the judgement of the last moment, which is bad. Also returns each
 /// step that was run, with its verdict.
@@ -38,8 +40,12 @@ pub fn find_cause(
             let is_built = moments[suspects.clone()] == [Moment::Built];
             let unknown =
                 judgements.range(suspects.clone()).find(|(_, judgement)| judgement.verdict == Verdict::Unknown);
-            let likeliest =
-                judgement.mismatches.iter().filter(|_| is_built).find_map(|each| first_astray(stages, each));
+            let likeliest = judgement
+                .mismatches
+                .iter()
+                .take(MOST_FOLLOWED)
+                .filter(|_| is_built)
+                .find_map(|each| first_astray(stages, each));
             let Some(likeliest) = likeliest else {
                 let why = unknown.map_or(BUILT_TOGETHER, |(_, judgement)| &judgement.reason);
                 return Ok((Cause::Range(ends, why.into()), runs));

@@ -12,12 +12,14 @@
 //!   to 0, the values first differ after the second, but the fault is the first's. So the moment before is run again with
 //!   all that it leaves open spoiled. If that is wrong in the same places, the search is repeated in that manner.
 //!
-//! The look for a later moment that is right takes strides that double, so it can miss a short stretch of them.
+//! The look for a later moment that is right takes strides that double. So of two faults that spoil the same places, it can
+//! name the first though a later step undoes that.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use gcndbg_exec::{Judgement, UndefPolicy, Verdict, Version};
+use gcndbg_passes::StepKind;
 use gcndbg_passes::bisect::{self, Interval};
 use rayon::prelude::*;
 
@@ -64,7 +66,11 @@ pub fn locate(stages: &Stages, moments: &[Moment], versions: Versions, last: &Ju
     if let Some(before) = suspects.start.checked_sub(1) {
         let mut adversarial = search(UndefPolicy::Adversarial);
         let wrong = &plain.judgements[&(suspects.end - 1)];
-        if covers(adversarial.judge(before), wrong) {
+        // Two runs that are cut short have no places to compare. A machine pass then has its own ways, such as a lost wait.
+        let is_machine_pass =
+            stages.steps_to(moments[suspects.start]).iter().any(|step| step.kind() == StepKind::MachinePass);
+        let is_comparable = !wrong.mismatches.is_empty() || !is_machine_pass;
+        if is_comparable && covers(adversarial.judge(before), wrong) {
             let open = adversarial.judgements[&before].clone();
             let opening = adversarial.find_lasting_fault(0..before + 1, &open);
             // Poison that the input already has is no step's doing.
@@ -117,13 +123,23 @@ impl MomentSearch<'_> {
             let mut later = strides.map(|stride| suspects.end - 1 + stride).take_while(|&later| later < within.end);
             match later.find(|&later| self.judge(later).verdict == Verdict::Right) {
                 Some(right) => within.start = right + 1,
-                None if is_apart(&self.judgements[&(suspects.end - 1)], last) => {
-                    let is_the_fault = |judgement: &Judgement| !is_apart(judgement, last);
-                    return self.halve(suspects.end..within.end, is_the_fault);
-                }
-                None => return suspects,
+                None => return self.second_fault(suspects.end..within.end, last).unwrap_or(suspects),
             }
         }
+    }
+
+    /// The moments at which the program turns wrong as `last` is, provided that it is not wrong in those places before.
+    fn second_fault(&mut self, within: Range<usize>, last: &Judgement) -> Option<Range<usize>> {
+        if within.is_empty() {
+            return None;
+        }
+        let is_same_fault = |judgement: &Judgement| match last.mismatches.is_empty() {
+            true => judgement.mismatches.is_empty(),
+            false => !judgement.mismatches.is_empty() && !is_apart(judgement, last),
+        };
+        let suspects = self.halve(within, is_same_fault);
+        let before = self.judge(suspects.start - 1);
+        (before.verdict == Verdict::Right || is_apart(before, last)).then_some(suspects)
     }
 
     /// The end of the phase or the pass around this position, if that is before `limit` and the program is right there.
@@ -167,19 +183,16 @@ fn is_apart(one: &Judgement, other: &Judgement) -> bool {
     let is_whole = |judgement: &Judgement| {
         !judgement.mismatches.is_empty() && judgement.mismatches.len() == judgement.mismatch_count
     };
-    let others = places(other);
-    is_whole(one) && is_whole(other) && !places(one).iter().any(|place| others.contains(place))
+    is_whole(one) && is_whole(other) && places(one).is_disjoint(&places(other))
 }
 
-fn places(judgement: &Judgement) -> Vec<(&str, i64)> {
+fn places(judgement: &Judgement) -> HashSet<(&str, i64)> {
     judgement.mismatches.iter().map(|each| (each.buffer.as_str(), each.offset)).collect()
 }
 
 /// Whether `one` is wrong wherever `other` is.
 fn covers(one: &Judgement, other: &Judgement) -> bool {
-    let own = places(one);
-    let others = places(other);
     one.verdict == Verdict::Wrong
-        && own.is_empty() == others.is_empty()
-        && others.iter().all(|place| own.contains(place))
+        && one.mismatches.is_empty() == other.mismatches.is_empty()
+        && places(one).is_superset(&places(other))
 }
