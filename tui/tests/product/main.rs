@@ -29,6 +29,7 @@ mod instruction_set;
 mod judged;
 mod launches;
 mod llvm22;
+mod logs;
 mod lost_work;
 mod optional;
 mod outside;

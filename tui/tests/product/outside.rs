@@ -103,6 +103,20 @@ fn it_can_be_debugged_and_be_one_side_of_a_comparison() {
 }
 
 #[test]
+fn the_passes_of_two_releases_are_lined_up_past_those_that_one_lacks() {
+    let compared = by("llc-15", &pack_bytes()).gcndbg(&["compare", "--json", "--against", "--llc llc-19"]).json();
+    let passes = compared["passes"].as_array().unwrap();
+    let position = |end: &str| passes.iter().position(|pass| text(&pass["id"]).ends_with(end)).unwrap();
+    let [old, new, shared] =
+        ["/simple-register-coalescing", "/register-coalescer", "/si-insert-waitcnts"].map(position);
+    assert!(passes[old]["sides"][1].is_null() && passes[new]["sides"][0].is_null(), "{compared}");
+    assert!(
+        shared > old.max(new) && passes[shared]["sides"].as_array().unwrap().iter().all(|side| side["changed"] == true)
+    );
+    assert_eq!(passes[position("/load-store-vectorizer")]["agrees"], true);
+}
+
+#[test]
 fn a_session_runs_its_compiler_only_with_consent() {
     let scratch = Scratch::new("", "");
     let session = scratch.kernel.beside("saved.gcndbg");

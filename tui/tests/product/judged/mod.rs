@@ -3,6 +3,7 @@
 //! Each test has fixed seeds, and holds what comes of them to an exact tally in `snapshots`. Most also have a large
 //! form, which a variable of the environment asks for. The commands are in `docs/check.md` and `docs/blame.md`.
 
+mod compilers;
 mod mutants;
 mod mutator;
 mod operations;

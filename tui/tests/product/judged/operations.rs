@@ -102,6 +102,7 @@ pub fn operations_of(cpu: &str) -> Subject {
     let source = Arc::new(Source::new("calls.ll", module));
     Subject {
         front_end: Default::default(),
+        log: None,
         source,
         options: Options { cpu: Some(cpu.into()), ..Options::default() },
         launch: None,

@@ -99,14 +99,14 @@ fn planted(mut version: Version, step: StepRef, kernel: &str, rng: &mut Rng) -> 
 }
 
 /// What blame makes of a fault in one step of this kind, if one can be planted that changes the result.
-fn outcome(stages: &Stages, kind: StepKind, rng: &mut Rng) -> Option<&'static str> {
+fn outcome(name: &str, stages: &Stages, kind: StepKind, rng: &mut Rng) -> Option<&'static str> {
     let moments = stages.moments();
     let steps = moments
         .iter()
         .enumerate()
         .flat_map(|(position, &moment)| stages.steps_to(moment).into_iter().map(move |step| (position, step)));
     let (at, step) = rng.choice(steps.filter(|(_, step)| step.kind() == kind).collect::<Vec<_>>())?;
-    let version = stages.version(moments[at]).unwrap();
+    let version = stages.version(moments[at]).ok()?;
     let judged = |faulty: Version| Some((stages.checker.judge(&faulty, UndefPolicy::Benign), faulty));
     let mut draws =
         (0..DRAWS).filter_map(|_| planted(version.clone(), step, stages.checker.kernel(), rng).and_then(judged));
@@ -115,37 +115,41 @@ fn outcome(stages: &Stages, kind: StepKind, rng: &mut Rng) -> Option<&'static st
     let index_of = |id: &str| stages.recording.compilation.find(id).unwrap().finishing_order();
     Some(match find_cause(stages, &moments, &versions, &last).unwrap().0 {
         Cause::Step(culprit) if culprit.step.id == step.id() => "named",
+        Cause::Step(culprit) if culprit.among.is_some() && moments[at] == Moment::Built => "in the same pass",
         Cause::Range([first, last], why)
             if (index_of(&first.id)..=index_of(&last.id)).contains(&step.finishing_order()) =>
         {
             println!("{} is only within a range: {why}", step.id());
             "within a range"
         }
-        other => panic!("the fault is in {} of {}: {other:?}", step.id(), stages.recording.label()),
+        other => panic!("the fault is in {} of {name}, by {}: {other:?}", step.id(), stages.recording.label()),
     })
 }
 
 /// Plants at least `wanted` faults in each kind of step, and counts what blame makes of them.
 ///
 /// `draw` gives the module for a seed, in a mode that has the kinds of step that are still lacking if it can.
-fn plant(wanted: usize, draw: impl Fn(u64, Mode, &mut Rng) -> Subject + Sync) -> Tally {
+fn plant(kinds: &[StepKind], wanted: usize, draw: impl Fn(u64, Mode, &mut Rng) -> Subject + Sync) -> Tally {
     const BATCH: u64 = 8;
     const KERNELS_OF_A_MODULE: usize = 3;
     let tally = Tally::default();
     for first in (0..20 * wanted as u64).step_by(BATCH as usize) {
         // This is decided between batches, so that the draws do not depend on which thread is first.
-        let lacking: Vec<_> = KINDS.into_iter().filter(|kind| tally.count_in(kind.name()) < wanted).collect();
+        let lacking: Vec<_> = kinds.iter().copied().filter(|kind| tally.count_in(kind.name()) < wanted).collect();
         if lacking.is_empty() {
             return tally;
         }
         (first..first + BATCH).into_par_iter().for_each(|seed| {
             let mut rng = Rng::with_seed(seed);
             let opt_level = rng.choice(MODES).unwrap().opt_level;
-            let global_isel = rng.choice(&lacking) == Some(&StepKind::GiselCombine);
+            let global_isel = match kinds.contains(&StepKind::GiselCombine) {
+                true => rng.choice(&lacking) == Some(&StepKind::GiselCombine),
+                false => rng.u8(..4) == 0,
+            };
             let subject = draw(seed, Mode { opt_level, global_isel }, &mut rng);
             with_right_kernels(&subject, KERNELS_OF_A_MODULE, &mut rng, |stages, _, rng| {
                 for &kind in &lacking {
-                    if let Some(outcome) = outcome(stages, kind, rng) {
+                    if let Some(outcome) = outcome(&subject.source.name, stages, kind, rng) {
                         tally.add(kind.name(), outcome);
                     }
                 }
@@ -167,7 +171,22 @@ fn planted_faults_in_generated_kernels_and_the_examples_are_blamed_on_their_step
     let draw = |seed: u64, mode, rng: &mut Rng| {
         if seed.is_multiple_of(2) { Subject::random(seed / 2) } else { draw_from(&examples, mode, rng) }
     };
-    assert_tally!(plant(large.unwrap_or(10) as usize, draw), unless large.is_some());
+    assert_tally!(plant(&KINDS, large.unwrap_or(10) as usize, draw), unless large.is_some());
+}
+
+/// llc-22 and its log have the linked LLVM's passes, and no DAGs.
+#[test]
+fn planted_faults_are_blamed_on_their_pass_in_another_compiler_and_in_its_log() {
+    let large = number_from("GCNDBG_FAULTS");
+    let examples = examples();
+    let ways: [fn(Subject) -> Subject; 2] = [|subject| subject.by("llc-22"), Subject::logged];
+    let tallies = ways.map(|way| {
+        let draw = |seed: u64, mode, rng: &mut Rng| {
+            way(if seed.is_multiple_of(2) { Subject::random(seed / 2) } else { draw_from(&examples, mode, rng) })
+        };
+        plant(&[StepKind::IrPass, StepKind::MachinePass], large.unwrap_or(6) as usize, draw)
+    });
+    assert_tally!(format!("llc-22\n{}its log\n{}", tallies[0], tallies[1]), unless large.is_some());
 }
 
 mod needs_corpus {
@@ -179,7 +198,7 @@ mod needs_corpus {
     fn planted_faults_are_blamed_on_their_step() {
         let large = number_from("GCNDBG_FAULTS");
         let files = corpus_without_triton();
-        let tally = plant(large.unwrap_or(25) as usize, |_, mode, rng| draw_from(&files, mode, rng));
+        let tally = plant(&KINDS, large.unwrap_or(25) as usize, |_, mode, rng| draw_from(&files, mode, rng));
         assert_tally!(tally, unless large.is_some());
     }
 }

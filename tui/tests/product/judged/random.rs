@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use gcndbg_exec::Verdict;
-use gcndbg_generator::random::RandomKernel;
+use gcndbg_generator::random::{FIRST_CROWDED_SEED, RandomKernel};
 use rayon::prelude::*;
 
 use super::Subject;
@@ -21,12 +21,16 @@ fn result_on_the_host(seed: u64) -> Vec<u8> {
 
 /// What comes of one seed. For anything but agreement, it keeps the kernel and prints the details.
 fn outcome(seed: u64) -> &'static str {
-    let subject = Subject::random(seed);
+    let mut subject = Subject::random(seed);
+    subject.options.llc = std::env::var("GCNDBG_LLC").ok();
     let tell = |outcome: &'static str, details: &str| {
         let launch = subject.launch.as_ref().unwrap().to_string();
         println!("{outcome}: {}\n  {details}", subject.keep("--launch", &format!("{seed}.toml"), &launch));
         outcome
     };
+    if subject.options.llc.is_some() && !subject.is_accepted() {
+        return "are refused";
+    }
     let checker = subject.checker();
     // Argument 1 is the output of the part that the host runs too.
     let ours = checker.interpreter_result(1);
@@ -51,6 +55,10 @@ fn random_kernels() {
     let first = first.unwrap_or(0);
     let tally = Tally::default();
     (first..first + count.unwrap_or(90)).into_par_iter().for_each(|seed| tally.add("kernels", outcome(seed)));
+    if !is_large {
+        let crowded = FIRST_CROWDED_SEED..FIRST_CROWDED_SEED + 18;
+        crowded.into_par_iter().for_each(|seed| tally.add("crowded kernels", outcome(seed)));
+    }
     assert_eq!(tally.count_of(DIFFERS) + tally.count_of("undefined"), 0, "{tally}");
     // Among many kernels, some are wrong through LLVM's own fault. Those are printed, for `gcndbg blame` to look at.
     assert!(is_large || tally.count_of("wrong") == 0, "{tally}");

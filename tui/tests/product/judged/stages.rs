@@ -17,10 +17,10 @@ use crate::tally::{Tally, assert_tally, number_from};
 
 /// How much of a module is run.
 #[derive(Clone, Copy)]
-struct Sample {
-    kernels: usize,
+pub struct Sample {
+    pub kernels: usize,
     /// Of each kernel.
-    moments: usize,
+    pub moments: usize,
 }
 
 /// Shows `look` the stages and the final judgement of up to `most` kernels whose final code is right. In a module
@@ -49,12 +49,15 @@ pub fn with_right_kernels(
 
 /// Runs a sample of a module's moments, and counts their verdicts by the kind of step. It prints the first that is not
 /// right of each verdict and kernel.
-fn run_stages(subject: &Subject, sample: Sample, seed: u64, tally: &Tally) {
+pub fn run_stages(subject: &Subject, sample: Sample, seed: u64, tally: &Tally) {
     with_right_kernels(subject, sample.kernels, &mut Rng::with_seed(seed), |stages, kernel, rng| {
         let all = stages.moments();
         let mut printed = BTreeSet::new();
         for (position, &moment) in rng.choose_multiple(all.iter().enumerate(), sample.moments) {
-            let judgement = stages.checker.judge(&stages.version(moment).unwrap(), UndefPolicy::Benign);
+            let judgement = match stages.version(moment) {
+                Ok(version) => stages.checker.judge(&version, UndefPolicy::Benign),
+                Err(why) => Judgement::new(Verdict::Unknown, why),
+            };
             let step = *stages.steps_to(moment).last().unwrap();
             tally.add(step.kind().name(), judgement.verdict.name());
             if judgement.verdict == Verdict::Right || !printed.insert(judgement.verdict) {
@@ -63,7 +66,7 @@ fn run_stages(subject: &Subject, sample: Sample, seed: u64, tally: &Tally) {
             let name = format!("{seed}-{}.toml", stages.checker.kernel());
             let kept = subject.keep("--launch", &name, &kernel.launch.as_ref().unwrap().to_string());
             println!("{}\n  {kept} --step '{}'", judgement.headline(), step.id());
-            if judgement.verdict == Verdict::Wrong {
+            if judgement.verdict == Verdict::Wrong && subject.options.is_built_in() {
                 match find_cause(stages, &all[..=position], &|_, moment| stages.version(moment), &judgement).unwrap().0
                 {
                     Cause::Step(culprit) => println!("{culprit}"),
@@ -77,7 +80,7 @@ fn run_stages(subject: &Subject, sample: Sample, seed: u64, tally: &Tally) {
 }
 
 #[track_caller]
-fn assert_none_wrong(tally: &Tally) {
+pub fn assert_none_wrong(tally: &Tally) {
     assert_eq!(tally.count_of("wrong"), 0, "{tally}");
 }
 

@@ -1,7 +1,9 @@
 //! A module to be judged, with all that it takes to compile and to run it.
 
 use std::fmt::{self, Display};
+use std::io::Write;
 use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 
 use gcndbg_driver::protocol::Goal;
@@ -20,6 +22,8 @@ pub struct Subject {
     /// Without one, the judge generates its inputs.
     pub launch: Option<Launch>,
     pub front_end: FrontEndSizes,
+    /// The file that the options name as their log.
+    pub log: Option<tempfile::NamedTempFile>,
 }
 
 /// An optimization level with a selector.
@@ -46,7 +50,7 @@ impl Subject {
     /// A file, with its own flags.
     pub fn of(file: &Kernel) -> Self {
         let (source, options) = file.source_and_options();
-        Self { source, options, launch: None, front_end: FrontEndSizes::default() }
+        Self { source, options, launch: None, front_end: FrontEndSizes::default(), log: None }
     }
 
     /// A front end's IR, with what that says of how to launch it.
@@ -55,7 +59,7 @@ impl Subject {
             panic!("{} is no module", row.ir.display());
         };
         let options = Options { cpu: Some(row.cpu.clone()), ..module.options };
-        Self { source: module.source.into(), options, launch: None, front_end: module.sizes }
+        Self { source: module.source.into(), options, launch: None, front_end: module.sizes, log: None }
     }
 
     /// A file for another subtarget, with that subtarget's own wave size.
@@ -81,6 +85,7 @@ impl Subject {
             source: Arc::new(Source::new(format!("{seed}.ll"), kernel.for_gpu())),
             options: options_of(&flags),
             front_end: FrontEndSizes::default(),
+            log: None,
             launch: Some(Launch {
                 kernel: None,
                 grid: size,
@@ -95,9 +100,38 @@ impl Subject {
         }
     }
 
+    /// The same for another compiler.
+    pub fn by(mut self, llc: &str) -> Self {
+        self.options.llc = Some(llc.into());
+        self
+    }
+
+    /// The same as llc-22 logs it.
+    pub fn logged(mut self) -> Self {
+        let mut module = tempfile::NamedTempFile::new().unwrap();
+        module.write_all(&self.source.bytes).unwrap();
+        let log = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let mut llc = Command::new("llc-22");
+        llc.arg(module.path()).args(self.flags().split(' ')).args(["-print-after-all", "-filetype=null"]);
+        llc.args(self.options.triple.iter().map(|triple| format!("-mtriple={triple}")));
+        llc.stderr(log.reopen().unwrap()).status().unwrap();
+        self.options.log = Some(log.path().display().to_string());
+        self.log = Some(log);
+        self
+    }
+
     pub fn compile(&self) -> Outcome {
+        self.try_to_compile().unwrap()
+    }
+
+    /// Whether its compiler knows its subtarget and can read it.
+    pub fn is_accepted(&self) -> bool {
+        self.try_to_compile().is_ok()
+    }
+
+    fn try_to_compile(&self) -> Result<Outcome, gcndbg_driver::Error> {
         let compiler = Compiler::new(worker(), Arc::clone(&self.source), self.options.clone());
-        compiler.run(compiler.job(Goal::Assembly, Toggles::default()), &Cancel::default(), |_| {}).unwrap()
+        compiler.run(compiler.job(Goal::Assembly, Toggles::default()), &Cancel::default(), |_| {})
     }
 
     pub fn checker(&self) -> Arc<ModuleChecker> {
@@ -120,10 +154,11 @@ impl Subject {
 
     /// Its options, as llc takes them.
     pub fn flags(&self) -> String {
-        let Options { cpu, features, opt_level, global_isel, passes, .. } = &self.options;
+        let Options { cpu, features, opt_level, global_isel, passes, llc, .. } = &self.options;
         let features = if features.is_empty() { String::new() } else { format!(" -mattr={features}") };
         let passes = passes.as_ref().map_or(String::new(), |passes| format!(" -passes='{passes}'"));
         let mode = Mode { opt_level: *opt_level, global_isel: *global_isel };
-        format!("-mcpu={}{features}{passes} {mode}", cpu.as_deref().unwrap())
+        let llc = llc.as_ref().map_or(String::new(), |llc| format!(" --llc={llc}"));
+        format!("-mcpu={}{features}{passes}{llc} {mode}", cpu.as_deref().unwrap())
     }
 }

@@ -125,3 +125,74 @@ fn the_verifiers_flag_the_first_pass_that_they_reject() {
     assert!(text(&flagged["what"]).starts_with("*** Bad machine code"), "{flagged}");
     assert_eq!(blamed(&Kernel::episode("sext-vcmp/kernel.ll", "-mcpu=gfx900"), &["--verify"], 1)["flagged"], json!([]));
 }
+
+#[test]
+fn the_pass_that_breaks_the_ir_is_named_and_not_the_verifier() {
+    let module = "define amdgpu_kernel void @k(ptr addrspace(1) %p, i16 range(i16 1, 9) %small) {
+  store i16 %small, ptr addrspace(1) %p
+  ret void
+}";
+    let scratch = Scratch::new(module, "-mtriple=amdgcn-amd-amdhsa -mcpu=gfx942 -O0");
+    for llc in ["built-in", "llc-22"] {
+        let blamed = scratch.kernel.gcndbg(&["blame", "--json", "--llc", llc]).json();
+        assert_eq!(blamed["culprit"]["pass"], "amdgpu-lower-kernel-arguments", "{blamed}");
+    }
+}
+
+#[test]
+fn a_fault_in_a_call_is_put_in_the_function_whose_values_go_astray() {
+    let module = "define internal i32 @shifted(i32 inreg %offset, i32 %x) noinline {
+  %sum = add i32 %x, %offset
+  ret i32 %sum
+}
+define amdgpu_kernel void @k(ptr addrspace(1) %p, i32 %offset) {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %own = getelementptr i32, ptr addrspace(1) %p, i32 %id
+  %x = load i32, ptr addrspace(1) %own
+  %y = call i32 @shifted(i32 inreg %offset, i32 %x)
+  store i32 %y, ptr addrspace(1) %own
+  ret void
+}";
+    let scratch = Scratch::new(module, "-mtriple=amdgcn-amd-amdhsa -mcpu=gfx1030");
+    let blamed = scratch.kernel.gcndbg(&["blame", "--json"]).json();
+    assert_eq!([&blamed["culprit"]["pass"], &blamed["culprit"]["function"]], ["amdgpu-isel", "shifted"], "{blamed}");
+    assert!(blamed["among"].is_array() && blamed["evidence"]["after"][0].is_object(), "{blamed}");
+}
+
+#[test]
+fn a_pass_of_the_legacy_manager_is_run_blamed_and_reproduced() {
+    let module = "define i32 @swap(ptr addrspace(5) %to, ptr addrspace(5) %from) {
+  store i32 1, ptr addrspace(5) %to
+  %old = load i32, ptr addrspace(5) %from
+  ret i32 %old
+}
+define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+  %slot = alloca i32, addrspace(5)
+  store i32 2, ptr addrspace(5) %slot
+  %r = call i32 @swap(ptr addrspace(5) %slot, ptr addrspace(5) %slot)
+  store atomic i32 %r, ptr addrspace(1) %p monotonic, align 4
+  ret void
+}";
+    let scratch = Scratch::new(module, "-mtriple=amdgcn-amd-amdhsa -mcpu=gfx90a");
+    let pass = "amdgpu-rewrite-out-arguments";
+    for llc in ["built-in", "llc-22"] {
+        let blamed =
+            scratch.kernel.gcndbg(&["blame", "--json", "--kernel", "k", "--passes", pass, "--llc", llc]).json();
+        assert_eq!(blamed["culprit"]["pass"], pass, "{blamed}");
+    }
+    let bisected = scratch.kernel.gcndbg(&["bisect", "--json", "--kernel", "k", "--passes", pass]).json();
+    assert!(scratch.shell(text(&bisected["llc"]["bad"])).done().contains("swap.body"), "{bisected}");
+}
+
+/// LLVM 19 spills a VGPR at the start of a block, before exec is restored.
+#[test]
+fn a_spill_under_the_wrong_exec_mask_is_shown_with_its_slot_and_its_lane() {
+    let kernel = Kernel::data("spill-in-join.ll", "-mcpu=gfx1100 -mattr=+wavefrontsize64 --llc=llc-19");
+    let blamed = kernel.gcndbg(&["blame", "--json"]).json();
+    assert_eq!(blamed["culprit"]["pass"], "greedy", "{blamed}");
+    let route = blamed["evidence"]["route"].as_array().unwrap();
+    let missed = route.iter().find(|hop| hop["takes_effect"] == false).unwrap();
+    assert!(text(&missed["place"]).starts_with("%stack.") && missed["value"] == blamed["evidence"]["value"]["right"]);
+    let exec = u64::from_str_radix(&text(&missed["exec"])[2..], 16).unwrap();
+    assert_eq!(exec >> missed["lane"].as_u64().unwrap() & 1, 0);
+}

@@ -20,4 +20,4 @@ mod report;
 mod sessions;
 mod toggles;
 
-pub use cases::examples;
+pub use cases::{Case, examples};

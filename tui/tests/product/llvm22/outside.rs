@@ -1,5 +1,6 @@
 //! The bugs of `examples/` in other compilers.
 
+use rayon::prelude::*;
 use serde_json::Value;
 
 use super::cases::{Case, perm};
@@ -28,10 +29,47 @@ fn each_release_is_judged_cured_bisected_and_blamed() {
         );
 
         let blamed = run("blame");
-        assert_eq!([&blamed["range"][0]["pass"], &blamed["range"][1]["kind"]], ["amdgpu-isel", "emit"], "{blamed}");
+        assert_eq!(blamed["culprit"]["pass"], "si-peephole-sdwa", "{blamed}");
+        assert!(blamed["evidence"]["value"].is_object(), "{blamed}");
         let division = by(llc, &Case::named("sdiv24-min-by-minus-one").kernel);
         assert_eq!(division.gcndbg(&["blame", "--json"]).json()["culprit"]["pass"], "amdgpu-codegenprepare", "{llc}");
     }
+}
+
+#[test]
+fn each_example_is_blamed_on_the_same_pass_from_outside_and_from_a_log() {
+    Case::all("wrong").into_par_iter().chain(Case::all("crash")).for_each(|Case { kernel, facts }| {
+        let scratch = Scratch::new("", "");
+        let log = scratch.write("log", kernel.llc(&["-print-after-all"]).err);
+        for way in [["--llc", "llc-22"], ["--log", &log]] {
+            let blamed = kernel.gcndbg(&["blame", "--json", way[0], way[1]]).json();
+            assert_eq!(blamed["culprit"]["pass"], facts["culprit"]["pass"], "{kernel:?} {way:?}: {blamed}");
+        }
+    });
+}
+
+#[test]
+fn the_trigger_within_selection_is_found_by_the_counter() {
+    let report = by("llc-22", &Case::named("fdot2-runtime-lanes").kernel).gcndbg(&["blame"]).done();
+    assert!(report.contains("The trigger is a DAG combine") && report.contains("V_DOT2"), "{report}");
+}
+
+#[test]
+fn clang_is_debugged_with_a_source_file() {
+    let scratch = Scratch::new("", "");
+    let source =
+        "kernel void k(global float2 *p) { p += __builtin_amdgcn_workitem_id_x(); p->x = (0.0f - p->x) * p->y; }";
+    let blamed = gcndbg(&["blame", &scratch.write("k.cl", source), "-mcpu=gfx90a", "--llc", "clang-22"]).done();
+    assert!(blamed.contains("the pass amdgpu-isel in @k") && blamed.contains("The code is from clang 22"), "{blamed}");
+}
+
+#[test]
+fn the_opt_beside_an_llc_runs_the_middle_end() {
+    let kernel = by("llc-19", &Case::named("sdiv24-min-by-minus-one").kernel);
+    let steps = kernel.steps(&["--passes", "default<O2>"]);
+    assert!(steps.iter().any(|step| text(&step["id"]).ends_with("/opt.InstCombinePass")), "{steps:?}");
+    let blamed = kernel.gcndbg(&["blame", "--json", "--passes", "default<O2>"]).json();
+    assert_eq!(blamed["culprit"]["pass"], "amdgpu-codegenprepare", "{blamed}");
 }
 
 #[test]
@@ -65,6 +103,7 @@ fn a_replay_with_another_compiler_says_whether_that_has_the_bug() {
 
 mod needs_triton {
     use super::*;
+    use crate::in_memory::Debugger;
     use crate::optional;
 
     #[test]
@@ -77,5 +116,22 @@ mod needs_triton {
         };
         assert_eq!(verdict("fsub-zero-as-neg-modifier"), "wrong");
         assert_eq!(verdict("perm-ashr-sign-byte"), "right");
+    }
+
+    #[test]
+    #[ignore = "needs Triton"]
+    fn its_dags_are_steps_that_are_blamed_and_drawn() {
+        let kernel = by(&optional::triton().display().to_string(), &Case::named("fsub-zero-as-neg-modifier").kernel);
+        let blamed = kernel.gcndbg(&["blame", "--json"]).json();
+        assert_eq!(
+            [&blamed["culprit"]["phase"], &blamed["evidence"]["value"]["wrong"]],
+            ["select", "0x80000000 (-0.0)"]
+        );
+        let combines = kernel.steps(&[]).into_iter().filter(|step| step["kind"] == "dag-combine");
+        assert!(combines.count() > 0);
+        Debugger::open(&kernel, 200, 50)
+            .press("B")
+            .shows("the phase select of amdgpu-isel")
+            .shows("│extract_vector_elt t63");
     }
 }
