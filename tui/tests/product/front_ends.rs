@@ -121,7 +121,7 @@ mod needs_frontends {
         rows.par_iter().for_each(|row| {
             let shipped = std::fs::read_to_string(&row.assembly).unwrap();
             let ran = Kernel::new(&row.ir, &format!("--llc={triton}")).gcndbg(&["asm"]);
-            assert_eq!(ran.err.lines().count(), 1, "{}", ran.err);
+            assert_eq!(ran.err, "");
             assert!(instructions(&ran.done()) == instructions(&shipped), "{}", row.ir.display());
         });
     }

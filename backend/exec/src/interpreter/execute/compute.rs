@@ -95,7 +95,8 @@ impl Interpreter<'_, '_> {
                 continue;
             }
             let is_certain = is_broken >> lane & 1 == 1;
-            if !is_certain && !(reasons.iter().all(|reason| reason.allows_any()) && can_be_broken(guard, sources)) {
+            let is_possible = || reasons.iter().all(|reason| reason.allows_any()) && can_be_broken(guard, sources);
+            if !is_certain && !is_possible() {
                 continue;
             }
             let shown = || guard.shown.iter().map(|&(reg, ty)| (frame.get(reg).lanes[lane], ty)).collect();
