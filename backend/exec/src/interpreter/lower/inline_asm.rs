@@ -1,11 +1,11 @@
-//! Inline assembly, as the ALU instructions that it has been [read](crate::interpreter::read::inline_asm) into.
+//! Inline assembly, as the instructions that it has been [read](crate::interpreter::read::inline_asm) into.
 
-use gcndbg_isa::Element;
+use gcndbg_isa::{AluSignature, Element, Semantics, Traits};
 use gcndbg_passes::Flags;
 use gcndbg_passes::ir::Type;
 
 use super::{Lowered, Lowering, Operand};
-use crate::interpreter::code::CrossLaneOp;
+use crate::interpreter::code::{CrossLaneOp, Reg};
 use crate::interpreter::opcode::Unmodelled;
 use crate::interpreter::read::inline_asm::{AsmInstruction, AsmSource, InlineAsm, InputConstraint, Substitute};
 use crate::interpreter::shadow::Nondeterminism;
@@ -44,7 +44,12 @@ impl Lowering<'_> {
         values.extend_from_slice(inputs);
 
         for instruction in asm.instructions(&substitutes, &self.program.subtarget).ok_or(Unmodelled::Operation)? {
-            values[instruction.destination].regs = self.asm_instruction(&instruction, &values)?;
+            values[instruction.destination].regs = match instruction.opcode.semantics {
+                Semantics::Salu(signature) | Semantics::Valu(signature) => {
+                    self.asm_alu(&instruction, signature, &values)?
+                }
+                _ => self.asm_matrix(&instruction, &values)?,
+            };
         }
         Ok(values[..outputs].iter().flat_map(|value| value.regs.clone()).collect())
     }
@@ -55,9 +60,22 @@ impl Lowering<'_> {
         Substitute::Registers(bits.div_ceil(32) as usize)
     }
 
+    /// The new value of its destination. The only constant that it takes is an accumulator of 0.
+    fn asm_matrix(&mut self, instruction: &AsmInstruction, values: &[Operand]) -> Lowered {
+        let ty = &values[instruction.destination].ty;
+        let [AsmSource::Operand(a), AsmSource::Operand(b), accumulator] = instruction.sources[..] else {
+            return Err(Unmodelled::Operation);
+        };
+        let accumulator = match accumulator {
+            AsmSource::Operand(number) => values[number].clone(),
+            AsmSource::Constant(0) => Operand::new(vec![Reg::ZERO; layout::leaves(ty)?.len()], ty),
+            AsmSource::Constant(_) => return Err(Unmodelled::Operation),
+        };
+        self.matrix(instruction.opcode, &[values[a].clone(), values[b].clone(), accumulator], ty)
+    }
+
     /// The new value of its destination, whose bits above the result are unspecified.
-    fn asm_instruction(&mut self, instruction: &AsmInstruction, values: &[Operand]) -> Lowered {
-        let AsmInstruction { signature, .. } = instruction;
+    fn asm_alu(&mut self, instruction: &AsmInstruction, signature: AluSignature, values: &[Operand]) -> Lowered {
         let mut types = signature.sources.to_vec();
         let mut sources = Vec::new();
         for (source, ty) in instruction.sources.iter().zip(&types) {
@@ -71,7 +89,7 @@ impl Lowering<'_> {
                 }
             });
         }
-        if instruction.is_reversed {
+        if instruction.opcode.is(Traits::REVERSED) {
             types.swap(0, 1);
             sources.swap(0, 1);
         }

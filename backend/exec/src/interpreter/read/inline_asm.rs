@@ -1,16 +1,15 @@
-//! Reads inline assembly, as far as it is comments, waits, hints and plain ALU instructions on its operands.
+//! Reads inline assembly, as far as it is comments, waits, hints, and plain ALU and matrix instructions on its operands.
 //!
 //! Each line is given registers in place of its operands, and is then read like any other instruction. For two `i32`,
-//! `v_lshlrev_b32 $0, 4, $1` is read as `v_lshlrev_b32 v0, 4, v16`, and each register leads back to its operand.
+//! `v_lshlrev_b32 $0, 4, $1` is read as `v_lshlrev_b32 v0, 4, v64`, and each register leads back to its operand.
 
 use gcndbg_isa::expression::integer;
 use gcndbg_isa::{
-    AluSignature, Control, Element, Inst, Opcode, RegisterFile, RegisterRange, Role, Semantics, Subtarget, Traits,
-    Value,
+    Control, Element, Inst, Opcode, RegisterFile, RegisterRange, Role, Semantics, Subtarget, Traits, Value,
 };
 
-/// The registers for the operand at position N of a line begin at N times this.
-const REGISTERS_PER_POSITION: usize = 8;
+/// The registers for the operand at position N of a line begin at N times this. The largest accumulator has as many.
+const REGISTERS_PER_POSITION: usize = 32;
 /// The traits with which an instruction still reads nothing but its written sources, and writes nothing but its
 /// destination and SCC.
 const PLAIN_TRAITS: Traits = Traits::REVERSED
@@ -46,11 +45,9 @@ pub enum Substitute {
     Immediate(i64),
 }
 
-/// An ALU instruction on the operands.
+/// An instruction on the operands.
 pub struct AsmInstruction {
-    /// The types of its sources are in the order of the assembly.
-    pub signature: AluSignature,
-    pub is_reversed: bool,
+    pub opcode: &'static Opcode,
     /// The number of an output.
     pub destination: usize,
     pub sources: Vec<AsmSource>,
@@ -85,6 +82,13 @@ impl InlineAsm {
         self.template.replace('\n', "\\0A").replace('\t', "\\09")
     }
 
+    /// Whether it has an MFMA or a WMMA.
+    pub fn has_matrices(&self) -> bool {
+        let mnemonics = self.template.lines().filter_map(|line| line.split_whitespace().next());
+        let mut opcodes = mnemonics.flat_map(Opcode::named_anywhere);
+        opcodes.any(|(opcode, _)| matches!(opcode.semantics, Semantics::Matrix(_)))
+    }
+
     /// The instructions that have an effect. `None` if any line is not understood.
     pub fn instructions(&self, operands: &[Substitute], subtarget: &Subtarget) -> Option<Vec<AsmInstruction>> {
         let mut instructions = Vec::new();
@@ -97,7 +101,7 @@ impl InlineAsm {
             let words: Vec<_> = rest.split(',').map(|word| self.word(word.trim(), operands)).collect::<Option<_>>()?;
             let read = |file| read_with_registers(mnemonic, &words, operands, file, subtarget);
             let inst = read(RegisterFile::Vgpr).or_else(|| read(RegisterFile::Sgpr))?;
-            instructions.push(self.plain_alu(&inst, &words)?);
+            instructions.push(self.plain_instruction(&inst, &words)?);
         }
         Some(instructions)
     }
@@ -115,10 +119,15 @@ impl InlineAsm {
         })
     }
 
-    fn plain_alu(&self, inst: &Inst, words: &[AsmSource]) -> Option<AsmInstruction> {
-        let (Semantics::Salu(signature) | Semantics::Valu(signature)) = inst.opcode.semantics else { return None };
-        let reads_mask = signature.sources.iter().any(|ty| ty.element == Element::Mask);
-        if reads_mask || !PLAIN_TRAITS.contains(inst.opcode.traits) {
+    fn plain_instruction(&self, inst: &Inst, words: &[AsmSource]) -> Option<AsmInstruction> {
+        let is_plain = match inst.opcode.semantics {
+            Semantics::Salu(signature) | Semantics::Valu(signature) => {
+                signature.sources.iter().all(|ty| ty.element != Element::Mask)
+            }
+            Semantics::Matrix(_) => true,
+            _ => false,
+        };
+        if !is_plain || !PLAIN_TRAITS.contains(inst.opcode.traits) {
             return None;
         }
         let source = |operand: &gcndbg_isa::Operand| match operand.value {
@@ -130,8 +139,7 @@ impl InlineAsm {
         };
         let AsmSource::Operand(destination) = source(inst.operand(Role::Dst)?)? else { return None };
         let sources = inst.sources().map(source).collect::<Option<_>>()?;
-        let is_reversed = inst.opcode.is(Traits::REVERSED);
-        (destination < self.outputs.len()).then_some(AsmInstruction { signature, is_reversed, destination, sources })
+        (destination < self.outputs.len()).then_some(AsmInstruction { opcode: inst.opcode, destination, sources })
     }
 }
 

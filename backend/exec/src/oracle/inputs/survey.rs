@@ -7,6 +7,7 @@ use super::intrinsics::Traits;
 use super::resources::has_resources;
 use super::roles::Roles;
 use crate::interpreter::coverage::Goal;
+use crate::interpreter::read::inline_asm::InlineAsm;
 use crate::interpreter::{Program, Site};
 use crate::layout::{self, LOCAL, PRIVATE};
 use crate::ops::sign_extend;
@@ -119,6 +120,9 @@ impl Survey {
             if matches!(instruction.opcode, Opcode::SDiv | Opcode::SRem | Opcode::UDiv | Opcode::URem) {
                 self.divisions.insert(program.site(index, position));
             }
+            if inline_asm(instruction).is_some_and(|asm| asm.has_matrices()) {
+                self.add_intrinsic(Traits::MATRIX | Traits::CROSS_LANE);
+            }
             self.has_atomics |= matches!(instruction.opcode, Opcode::AtomicRmw | Opcode::CmpXchg);
             self.has_long_steps |= is_long_step(instruction);
             if let Some(pointer) = written_pointer(program, instruction) {
@@ -181,6 +185,13 @@ fn is_long_step(instruction: &Instruction) -> bool {
             layout::bits(layout::element(&instruction.result)) > 64
         }
         _ => false,
+    }
+}
+
+fn inline_asm(instruction: &Instruction) -> Option<InlineAsm> {
+    match instruction.operands.last()? {
+        Value::Other(callee) if instruction.opcode == Opcode::Call => InlineAsm::read(callee),
+        _ => None,
     }
 }
 
