@@ -112,6 +112,8 @@ pub enum AluOp {
     // Transcendentals, which the hardware approximates.
     Rcp,
     Rsq,
+    /// It gives 0 in the place of +∞.
+    RsqLegacy,
     Sqrt,
     Exp,
     Log,

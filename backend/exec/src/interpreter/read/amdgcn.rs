@@ -65,6 +65,7 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.perm", fixed(AluOp::Perm, B32, &[B32, B32, B32])),
     ("llvm.amdgcn.rcp", on_floats(AluOp::Rcp, 1)),
     ("llvm.amdgcn.rsq", on_floats(AluOp::Rsq, 1)),
+    ("llvm.amdgcn.rsq.legacy", on_floats(AluOp::RsqLegacy, 1)),
     ("llvm.amdgcn.s.bitreplicate", fixed(AluOp::Bitreplicate, B64, &[B32])),
     ("llvm.amdgcn.s.quadmask", on_ints(AluOp::Quadmask, Unsigned, 1)),
     ("llvm.amdgcn.s.wqm", on_ints(AluOp::Wqm, Unsigned, 1)),

@@ -49,6 +49,8 @@ enum Model {
     Rounded,
     /// Likewise, for angles of up to [`MOST_TURNS`].
     RoundedInRange,
+    /// Likewise, with 0 in the place of +∞.
+    RoundedLegacy,
 }
 
 /// Has the instructions that were not measured err as much as their bound allows, in one run.
@@ -69,7 +71,7 @@ impl Transcendental {
     pub fn of(op: AluOp, format: Format, subtarget: &Subtarget) -> Option<Self> {
         let function = match op {
             AluOp::Rcp => Function::Rcp,
-            AluOp::Rsq => Function::Rsq,
+            AluOp::Rsq | AluOp::RsqLegacy => Function::Rsq,
             AluOp::Sqrt => Function::Sqrt,
             AluOp::Exp => Function::Exp,
             AluOp::Log => Function::Log,
@@ -77,7 +79,9 @@ impl Transcendental {
             AluOp::Cos => Function::Cos,
             _ => return None,
         };
-        let model = if subtarget.has(feature::MEASURED_TRANSCENDENTALS) && format != Format::Double {
+        let model = if op == AluOp::RsqLegacy {
+            Model::RoundedLegacy
+        } else if subtarget.has(feature::MEASURED_TRANSCENDENTALS) && format != Format::Double {
             Model::Measured
         } else if subtarget.has(feature::TRIG_REDUCED_RANGE) && function.is_periodic() && format == Format::Single {
             Model::RoundedInRange
@@ -97,6 +101,7 @@ impl Transcendental {
             (Model::Measured, function) => MEASURED[function as usize],
             (Model::RoundedInRange, Function::Sin) => SINE_IN_RANGE,
             (Model::RoundedInRange, _) => COSINE_IN_RANGE,
+            (Model::RoundedLegacy, _) => RSQ_LEGACY,
             (Model::Rounded, function) => *function.correctly_rounded(),
         }
     }
@@ -186,6 +191,7 @@ static MEASURED: [Op; 7] = for_each_function!(measured::result);
 ops! {
     SINE_IN_RANGE = |e, a| Function::Sin.rounded(e, in_range(e, a));
     COSINE_IN_RANGE = |e, a| Function::Cos.rounded(e, in_range(e, a));
+    RSQ_LEGACY = |e, a| Some(Function::Rsq.rounded(e, a)).filter(|&root| root != e.format().infinity()).unwrap_or(0);
 }
 
 fn in_range(env: Env, angle: u64) -> u64 {

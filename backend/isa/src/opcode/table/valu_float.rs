@@ -119,6 +119,7 @@ pub static ROWS: &[Opcode] = &[
     valu("v_rsq_f16", GFX8_UP, VOP1, Rsq, F16, &[F16]),
     valu("v_rsq_f32", ALL, VOP1, Rsq, F32, &[F32]),
     valu("v_rsq_f64", ALL, VOP1, Rsq, F64, &[F64]),
+    valu("v_rsq_legacy_f32", GFX6_TO_7, VOP1, RsqLegacy, F32, &[F32]),
     valu("v_s_exp_f16", GFX12, VOP3, Exp, F16, &[F16]).with(SCALAR_RESULT),
     valu("v_s_exp_f32", GFX12, VOP3, Exp, F32, &[F32]).with(SCALAR_RESULT),
     valu("v_s_log_f16", GFX12, VOP3, Log, F16, &[F16]).with(SCALAR_RESULT),
