@@ -9,7 +9,7 @@ use gcndbg_passes::ir::Opcode;
 use super::SurveyedKernel;
 use crate::interpreter::Site;
 use crate::interpreter::path::{Condition, Logic, Operation, Path, TermId, ZERO};
-use crate::ops::{Env, GREATER, Rounding, Ty, integer};
+use crate::ops::{EQUAL, Env, GREATER, Rounding, Ty, integer};
 
 #[derive(Clone, Copy)]
 pub struct Corner {
@@ -20,9 +20,14 @@ pub struct Corner {
 #[derive(Clone, Copy)]
 enum CornerKind {
     Ends(&'static [End]),
-    /// The dividend is a multiple of the divisor. An estimate of the quotient is then one too small, and must be corrected.
-    Multiple,
+    /// The quotient is over [`LEAST_QUOTIENT`]. If it is exact, its estimate is one too small and must be corrected.
+    Quotient {
+        is_exact: bool,
+    },
 }
+
+/// The code corrects the estimate of a quotient twice, so a small one is right whatever was estimated.
+const LEAST_QUOTIENT: u64 = 4;
 
 /// An end of a type's range. A float's least and largest are finite.
 #[derive(Clone, Copy)]
@@ -58,7 +63,10 @@ pub fn list(target: SurveyedKernel, path: &Path, seed: u64) -> Vec<Corner> {
             let Some(operands) = path.operands.get(&site) else { continue };
             if target.survey.divisions.contains(&site) {
                 let has_constant_divisor = operands.get(1).is_none_or(|&(divisor, _)| path.is_constant(divisor));
-                ranked.extend((!has_constant_divisor).then_some((3, Corner { site, kind: CornerKind::Multiple })));
+                if !has_constant_divisor {
+                    ranked.push((5, Corner { site, kind: CornerKind::Quotient { is_exact: true } }));
+                    ranked.push((4, Corner { site, kind: CornerKind::Quotient { is_exact: false } }));
+                }
             }
             // The ends of an index or a count only lead out of bounds, or to a run with no end.
             if role.index || role.bound {
@@ -88,18 +96,19 @@ impl Corner {
         let operands = path.operands.get(&self.site)?.clone();
         match (self.kind, &operands[..]) {
             (CornerKind::Ends(ends), _) => Some(at_ends(path, operands, ends)),
-            (CornerKind::Multiple, &[(dividend, ty), (divisor, _)]) => {
-                let rest = Operation::Compute { op: integer::REMAINDER, env: Env::of(ty), logic: Logic::Opaque };
-                let rest = path.add(rest, [dividend, divisor, ZERO], ty.bits());
-                let two = path.constant(2);
-                let is_greater = |path: &mut Path, operands| path.relation(GREATER, operands, ty);
+            (CornerKind::Quotient { is_exact }, &[(dividend, ty), (divisor, _)]) => {
+                let [quotient, rest] = [integer::DIVIDE, integer::REMAINDER].map(|op| {
+                    let operation = Operation::Compute { op, env: Env::of(ty), logic: Logic::Opaque };
+                    path.add(operation, [dividend, divisor, ZERO], ty.bits())
+                });
+                let [two, least] = [2, LEAST_QUOTIENT].map(|value| path.constant(value));
                 Some(vec![
-                    path.equality([rest, ZERO], ty),
-                    is_greater(path, [dividend, divisor]),
-                    is_greater(path, [divisor, two]),
+                    path.relation(if is_exact { EQUAL } else { GREATER }, [rest, ZERO], ty),
+                    path.relation(GREATER, [quotient, least], ty),
+                    path.relation(GREATER, [divisor, two], ty),
                 ])
             }
-            (CornerKind::Multiple, _) => None,
+            (CornerKind::Quotient { .. }, _) => None,
         }
     }
 }

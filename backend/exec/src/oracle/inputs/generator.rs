@@ -29,6 +29,8 @@ const EDGE_INPUTS: usize = 36;
 const MOST_EDGE_INPUTS: usize = 144;
 const ENOUGH_ITEMS: u64 = 2048;
 const CORNER_INPUTS: usize = 24;
+/// A kernel with divisions gets this many even if they are costly, since a matmul finds its tile by dividing.
+const QUOTIENT_INPUTS: usize = 4;
 /// How many inputs are steered to the outcomes of comparisons, and to blocks and loops.
 const COMPARISON_INPUTS: usize = 24;
 const BLOCK_INPUTS: usize = 400;
@@ -219,7 +221,9 @@ impl Generator {
             }
             Kind::Corner => {
                 let is_cheap = self.workgroup_effort.is_some_and(|effort| effort < CORNER_BUDGET.0);
-                is_cheap && self.corners.inputs < CORNER_INPUTS && is_within(self.corners, CORNER_BUDGET)
+                let is_affordable = is_cheap && is_within(self.corners, CORNER_BUDGET);
+                let is_owed = self.corners.inputs < QUOTIENT_INPUTS && !survey.divisions.is_empty();
+                self.corners.inputs < CORNER_INPUTS && (is_affordable || (is_owed && self.effort <= WHOLE_BUDGET))
             }
         }
     }
