@@ -41,7 +41,7 @@ pub fn module(module: LLVMModuleRef, kernel: Option<&str>) -> Module {
             constant: LLVMIsGlobalConstant(variable) != 0,
             internal: linkage(variable) == Linkage::Local,
             externally_initialized: LLVMIsExternallyInitialized(variable) != 0,
-            initializer: present(LLVMGetInitializer(variable)).map(|value| reader.value(value)),
+            initializer: initializer(variable).map(|value| reader.value(value)),
         };
         Module {
             data_layout: CStr::from_ptr(LLVMGetDataLayoutStr(module)).to_string_lossy().into_owned(),
@@ -61,6 +61,12 @@ unsafe fn linkage(global: LLVMValueRef) -> Linkage {
         LLVMLinkOnceAnyLinkage | LLVMLinkOnceODRLinkage | LLVMAvailableExternallyLinkage => Linkage::Discardable,
         _ => Linkage::Kept,
     }
+}
+
+/// An `available_externally` variable that can change is defined elsewhere, so its initializer tells nothing of it.
+unsafe fn initializer(variable: LLVMValueRef) -> Option<LLVMValueRef> {
+    let is_elsewhere = LLVMGetLinkage(variable) == LLVMLinkage::LLVMAvailableExternallyLinkage;
+    present(LLVMGetInitializer(variable)).filter(|_| !is_elsewhere || LLVMIsGlobalConstant(variable) != 0)
 }
 
 unsafe fn is_other_kernel(function: LLVMValueRef, name: &str) -> bool {
