@@ -61,6 +61,7 @@ pub const GFX10_TO_11: Feature = range(Gfx1010, Gfx1150);
 pub const GFX10_UP: Feature = since(Gfx1010);
 pub const GFX10_3_UP: Feature = since(Gfx1030);
 pub const GFX11: Feature = range(Gfx1100, Gfx1150);
+pub const GFX11_0: Feature = only(Gfx1100);
 pub const GFX11_UP: Feature = since(Gfx1100);
 pub const GFX12: Feature = only(Gfx1200);
 
@@ -68,7 +69,9 @@ pub const GFX12: Feature = only(Gfx1200);
 pub const CDNA: Feature = range(Gfx908, Gfx950);
 pub const CDNA1_TO_2: Feature = range(Gfx908, Gfx90a);
 pub const CDNA2_UP: Feature = range(Gfx90a, Gfx950);
+pub const CDNA3: Feature = range(Gfx94Generic, Gfx942);
 pub const CDNA3_UP: Feature = range(Gfx94Generic, Gfx950);
+pub const GFX908: Feature = only(Gfx908);
 pub const GFX90A: Feature = only(Gfx90a);
 pub const GFX942: Feature = only(Gfx942);
 pub const GFX950: Feature = only(Gfx950);
@@ -103,6 +106,8 @@ pub const SPLAT_CONSTANTS: Feature = GFX11_UP;
 pub const TRUE16: Feature = GFX11_UP;
 /// Flat, global, scratch and buffer instructions take 96 bits.
 pub const VMEM_96_BITS: Feature = GFX12;
+/// VGPRs and AGPRs share one file, which the descriptor divides.
+pub const UNIFIED_VGPRS: Feature = CDNA2_UP;
 pub const VOP3_DPP: Feature = GFX11_UP;
 pub const VOP3_LITERAL: Feature = GFX10_UP;
 /// The halves of a VOPD instruction may read the same VGPR as the same source, though it is in one bank.
@@ -198,6 +203,8 @@ pub const D16_WRITES_WHOLE_VGPR: Feature = GFX11_UP;
 pub const FLAT_COUNTS_IN_ORDER: Feature = GFX10_UP;
 /// Only a wait for 0 covers a flat load. Before gfx9 there are no global instructions, and flat ones keep their order.
 pub const FLAT_NEEDS_WAIT_FOR_ZERO: Feature = GFX9;
+/// A store holds on to the registers of its data until `expcnt` says that it has read them.
+pub const STORES_COUNT_ON_EXPCNT: Feature = GFX6;
 /// `loadcnt`, `storecnt`, `dscnt` and `kmcnt` take the place of `vmcnt`, `vscnt` and `lgkmcnt`.
 pub const SPLIT_COUNTERS: Feature = GFX12;
 /// Vector loads write their registers in the order in which they were issued.

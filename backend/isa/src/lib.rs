@@ -22,17 +22,18 @@ mod subtarget;
 
 pub use bit_field::BitField;
 pub use code_object::{
-    CODE_BASE, CodeLine, CodeObject, DATA_BASE, DataRegion, DescriptorError, External, KernelDescriptor,
-    LARGEST_VARIABLE, LoadError, UserSgpr, address_after, properties, rsrc1, rsrc2,
+    ArgumentMetadata, CODE_BASE, CodeLine, CodeObject, DATA_BASE, DataRegion, DescriptorError, External,
+    KernelDescriptor, KernelMetadata, LARGEST_VARIABLE, LoadError, RegisterBudget, UserSgpr, address_after, properties,
+    rsrc1, rsrc2, rsrc3,
 };
 pub use declared_target::DeclaredTarget;
 pub use encoded::{Encoded, Refusal};
 pub use inst::{
-    Access, CacheFlags, CachePolicy, Dpp, DppControl, DstUnused, Halves, HardwareField, HardwareRegister, Inst,
-    Modifiers, NotEncodable, Omod, Operand, Role, Scope, Select, Swizzle, Value,
+    Access, AluWait, CacheFlags, CachePolicy, Dpp, DppControl, DstUnused, Halves, HardwareField, HardwareRegister,
+    Inst, Modifiers, NotEncodable, Omod, Operand, Role, Scope, Select, Swizzle, Value,
 };
 pub use opcode::{
-    AluOp, AluSignature, AtomicOp, Condition, Control, Counter, CrossLane, Encoding, MatrixInput, MatrixShape,
+    AluOp, AluSignature, AtomicOp, CacheOp, Condition, Control, Counter, CrossLane, Encoding, MatrixInput, MatrixShape,
     MatrixUnit, MemoryOp, Mnemonic, Opcode, Relation, Semantics, Space, Traits,
 };
 pub use processor::{Family, Generation, Processor};

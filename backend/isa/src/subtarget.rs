@@ -19,6 +19,8 @@ pub struct Subtarget {
     pub pads_user_sgprs: bool,
     /// Whether a workgroup may be split over compute units. It then has no LDS.
     pub tgsplit: bool,
+    /// Whether a workgroup is kept on one compute unit of a workgroup processor.
+    pub cumode: bool,
 }
 
 impl Subtarget {
@@ -38,6 +40,7 @@ impl Subtarget {
             architected_sgprs: feature::ARCHITECTED_SGPRS.includes(family),
             pads_user_sgprs: false,
             tgsplit: false,
+            cumode: false,
         })
     }
 

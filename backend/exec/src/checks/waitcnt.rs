@@ -19,7 +19,7 @@ use std::rc::Rc;
 
 use gcndbg_isa::{
     Access, Control, Counter, CrossLane, Halves, Inst, MemoryOp, RegisterRange, Role, Semantics, Space, Subtarget,
-    Traits, feature,
+    feature,
 };
 
 use crate::emulator::addresses::is_in_lds;
@@ -146,7 +146,10 @@ fn counting_queues(inst: &Inst, result_queues: &'static [Queue], subtarget: &Sub
         MemoryOp::Store(_) | MemoryOp::StoreD16(..) => true,
         MemoryOp::Atomic(..) => inst.operand(Role::Dst).is_none(),
         // To count one that the hardware does not could only hide a missing wait, and never invent one.
-        _ => inst.opcode.is(Traits::COUNTS_AS_STORE),
+        _ => matches!(
+            op,
+            MemoryOp::CacheControl(gcndbg_isa::CacheOp::WriteBack | gcndbg_isa::CacheOp::WriteBackAndInvalidate)
+        ),
     };
     let counts_apart = is_store && subtarget.has(feature::VSCNT);
     match space {

@@ -117,7 +117,8 @@ impl LaunchState {
         let unless_turned_off = |attribute| u64::from(!kernel.turns_off(attribute));
         let rsrc1 = rsrc1::FLOAT_MODE.place(kernel.mode().get(MODE_FLOAT_MODE).into())
             | rsrc1::ENABLE_DX10_CLAMP.place(unless_turned_off("amdgpu-dx10-clamp"))
-            | rsrc1::ENABLE_IEEE_MODE.place(unless_turned_off("amdgpu-ieee"));
+            | rsrc1::ENABLE_IEEE_MODE.place(unless_turned_off("amdgpu-ieee"))
+            | rsrc1::WGP_MODE.place((!kernel.subtarget.cumode).into());
         let rsrc2 = rsrc2::ENABLE_SGPR_WORKGROUP_ID.into_iter().map(BitField::mask).sum();
         let descriptor = KernelDescriptor { entry, rsrc1, rsrc2, ..KernelDescriptor::default() };
         let mut state = Self { descriptor, first_line, user_sgprs: Vec::new(), scratch_bytes: 0 };

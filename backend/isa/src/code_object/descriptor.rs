@@ -1,5 +1,5 @@
 //! The kernel descriptor: what a kernel asks of the hardware when its waves start. The fields are those of "Kernel
-//! Descriptor" in LLVM's AMDGPUUsage. Only those that bear on results are named here.
+//! Descriptor" in LLVM's AMDGPUUsage. Only those that bear on results or on checks are named here.
 
 use rustc_hash::FxHashMap;
 
@@ -10,6 +10,9 @@ use crate::{BitField, Generation, Subtarget, feature};
 pub mod rsrc1 {
     use crate::BitField;
 
+    /// These two count granules of registers, less one.
+    pub const GRANULATED_WORKITEM_VGPR_COUNT: BitField = BitField::new(0, 6);
+    pub const GRANULATED_WAVEFRONT_SGPR_COUNT: BitField = BitField::new(6, 4);
     /// The four fields that follow, which become the low byte of MODE.
     pub const FLOAT_MODE: BitField = BitField::new(12, 8);
     pub const FLOAT_ROUND_MODE_32: BitField = BitField::new(12, 2);
@@ -19,6 +22,8 @@ pub mod rsrc1 {
     pub const ENABLE_DX10_CLAMP: BitField = BitField::bit(21);
     pub const ENABLE_IEEE_MODE: BitField = BitField::bit(23);
     pub const FP16_OVFL: BitField = BitField::bit(26);
+    /// Whether a workgroup's waves may run on both compute units of a workgroup processor.
+    pub const WGP_MODE: BitField = BitField::bit(29);
 }
 
 /// The fields of COMPUTE_PGM_RSRC2.
@@ -33,6 +38,14 @@ pub mod rsrc2 {
     /// How many of the work-item's ids after X are set up.
     pub const ENABLE_VGPR_WORKITEM_ID: BitField = BitField::new(11, 2);
     pub const GRANULATED_LDS_SIZE: BitField = BitField::new(15, 9);
+}
+
+/// The fields of COMPUTE_PGM_RSRC3.
+pub mod rsrc3 {
+    use crate::BitField;
+
+    /// Where VGPRs and AGPRs share a file: how many times four registers come before the AGPRs, less one.
+    pub const ACCUM_OFFSET: BitField = BitField::new(0, 6);
 }
 
 /// The fields of `kernel_code_properties` and of `kernarg_preload`, which together are one dword. The low bits ask
@@ -72,8 +85,30 @@ pub struct KernelDescriptor {
     pub private_segment_fixed_size: u64,
     pub rsrc1: u64,
     pub rsrc2: u64,
+    /// Code for no OS has none.
+    pub rsrc3: Option<u64>,
     /// Code for no OS has none. Its driver knows which user SGPRs to set up.
     pub properties: Option<u64>,
+}
+
+/// How many registers of each file a wave gets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct RegisterBudget {
+    pub vgprs: usize,
+    pub agprs: usize,
+    /// With VCC and its kin, which lie at their end. From gfx10 on, a wave gets all.
+    pub sgprs: Option<usize>,
+}
+
+impl RegisterBudget {
+    /// That of GRANULATED_WAVEFRONT_SGPR_COUNT. AMDGPUUsage has another for gfx9, which comes to the same once it is
+    /// rounded up to what the hardware allocates.
+    pub(crate) const SGPR_GRANULE: u64 = 8;
+    pub(crate) const ACCUM_GRANULE: u64 = 4;
+
+    pub(crate) fn vgpr_granule(subtarget: &Subtarget) -> u64 {
+        if subtarget.has(feature::UNIFIED_VGPRS) || subtarget.wave_size == 32 { 8 } else { 4 }
+    }
 }
 
 /// Where a kernel's descriptor is written down.
@@ -146,6 +181,7 @@ impl KernelDescriptor {
         const GROUP_SEGMENT_FIXED_SIZE: usize = 0;
         const PRIVATE_SEGMENT_FIXED_SIZE: usize = 4;
         const KERNEL_CODE_ENTRY_BYTE_OFFSET: usize = 16;
+        const COMPUTE_PGM_RSRC3: usize = 44;
         const COMPUTE_PGM_RSRC1: usize = 48;
         const COMPUTE_PGM_RSRC2: usize = 52;
         const KERNEL_CODE_PROPERTIES: usize = 56;
@@ -157,8 +193,29 @@ impl KernelDescriptor {
             private_segment_fixed_size: dword(PRIVATE_SEGMENT_FIXED_SIZE),
             rsrc1: dword(COMPUTE_PGM_RSRC1),
             rsrc2: dword(COMPUTE_PGM_RSRC2),
+            rsrc3: Some(dword(COMPUTE_PGM_RSRC3)),
             properties: Some(dword(KERNEL_CODE_PROPERTIES)),
         }
+    }
+
+    pub fn registers(&self, subtarget: &Subtarget) -> RegisterBudget {
+        let counted = |field: BitField, word: u64, granule: u64| ((field.get(word) + 1) * granule) as usize;
+        let granule = RegisterBudget::vgpr_granule(subtarget);
+        let vectors = counted(rsrc1::GRANULATED_WORKITEM_VGPR_COUNT, self.rsrc1, granule);
+        let accum_offset = self.rsrc3.filter(|_| subtarget.has(feature::UNIFIED_VGPRS));
+        let accum_offset = accum_offset.map(|word| counted(rsrc3::ACCUM_OFFSET, word, RegisterBudget::ACCUM_GRANULE));
+        let sgprs = counted(rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT, self.rsrc1, RegisterBudget::SGPR_GRANULE);
+        let allocated_together = if subtarget.has(feature::GFX8_UP) { 16 } else { 8 };
+        RegisterBudget {
+            vgprs: accum_offset.unwrap_or(vectors).min(vectors),
+            agprs: vectors.saturating_sub(accum_offset.unwrap_or(0)),
+            sgprs: subtarget.has(feature::GFX6_TO_9).then(|| sgprs.next_multiple_of(allocated_together)),
+        }
+    }
+
+    /// Whether the waves of a workgroup may run on compute units that have their own first caches.
+    pub fn spans_compute_units(&self, subtarget: &Subtarget) -> bool {
+        subtarget.tgsplit || (subtarget.has(feature::GFX10_UP) && rsrc1::WGP_MODE.is_set(self.rsrc1))
     }
 
     /// The size of its waves, where it has a say in that.
@@ -199,6 +256,7 @@ impl PgmConfig {
             private_segment_fixed_size: scratch_of_wave / subtarget.wave_size as u64,
             rsrc1: self.rsrc1,
             rsrc2: self.rsrc2,
+            rsrc3: None,
             properties: None,
         }
     }

@@ -6,6 +6,7 @@
 //! module belongs to other kernels than the one that is run.
 
 mod descriptor;
+mod metadata;
 mod symbols;
 
 use std::borrow::Cow;
@@ -14,8 +15,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use self::descriptor::{DescriptorError, KernelDescriptor, UserSgpr, properties, rsrc1, rsrc2};
+pub use self::descriptor::{
+    DescriptorError, KernelDescriptor, RegisterBudget, UserSgpr, properties, rsrc1, rsrc2, rsrc3,
+};
 pub(crate) use self::descriptor::{DescriptorSource, PgmConfig};
+pub(crate) use self::metadata::Metadata;
+pub use self::metadata::{ArgumentMetadata, KernelMetadata};
 pub(crate) use self::symbols::{LITERAL_OFFSET, SymbolTable};
 use crate::{Inst, ReadError, Subtarget, Symbols};
 
@@ -40,6 +45,9 @@ pub struct CodeObject<'a> {
     pub data: Vec<DataRegion<'a>>,
     /// The LDS variables that a linker is still to place, with their sizes.
     pub lds_variables: Vec<(&'a str, u64)>,
+    /// The number of a line that is read as if it were not there.
+    pub left_out: Option<usize>,
+    pub(crate) metadata: Metadata<'a>,
     pub(crate) descriptors: FxHashMap<&'a str, DescriptorSource<'a>>,
     pub(crate) symbols: SymbolTable<'a>,
 }
@@ -87,6 +95,9 @@ impl<'a> CodeObject<'a> {
     /// Reads one line. `linked` gives the symbols whose values depend on the kernel, such as the addresses in LDS.
     pub fn inst(&self, line: usize, subtarget: &Subtarget, linked: Symbols) -> Result<Inst, ReadError> {
         let line = &self.lines[line];
+        if self.left_out == Some(line.number) {
+            return Ok(Inst::nothing(subtarget));
+        }
         self.inst_at(line.decoded, line.address, subtarget, linked)
     }
 
@@ -117,6 +128,11 @@ impl<'a> CodeObject<'a> {
         self.symbols.got_entry(name)
     }
 
+    /// The address that the global offset table holds at this place.
+    pub fn got_target(&self, entry: u64) -> Option<u64> {
+        self.symbols.got_target(entry)
+    }
+
     /// Gives the undefined symbols their addresses, and makes the global offset table for all that have one.
     pub(crate) fn link(&mut self, externals: &[External<'a>]) {
         for &(name, address) in externals {
@@ -139,6 +155,9 @@ pub fn address_after(address: u64, size: u64) -> u64 {
     const GAP: u64 = 1 << 24;
     (address + size).next_multiple_of(GAP) + GAP
 }
+
+/// The symbol of a kernel's descriptor is the kernel's name with this at its end.
+pub(crate) const DESCRIPTOR_SUFFIX: &str = ".kd";
 
 /// The assembler marks a private symbol of the IR with this prefix, as it does its own labels.
 pub(crate) const PRIVATE_PREFIX: &str = ".L";

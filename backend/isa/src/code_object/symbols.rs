@@ -63,6 +63,11 @@ impl SymbolTable<'_> {
         self.got_entry_for(self.of_ir_name(name)? as u64)
     }
 
+    pub fn got_target(&self, entry: u64) -> Option<u64> {
+        let position = entry.checked_sub(GOT_BASE)? / 8;
+        self.got.iter().find(|&(_, &own)| own == position).map(|(&address, _)| address)
+    }
+
     /// Gives each symbol but the private ones an entry, and returns the table's bytes.
     pub fn make_got(&mut self) -> Vec<u8> {
         let public = self.addresses.iter().filter(|(name, _)| !name.starts_with(PRIVATE_PREFIX));

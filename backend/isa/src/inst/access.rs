@@ -68,7 +68,9 @@ impl Inst {
         match self.opcode.semantics {
             Semantics::Valu(_) => !self.opcode.is(Traits::SCALAR_RESULT),
             Semantics::Swap(_) => true,
-            Semantics::Memory(space, op) => !space.is_scalar() && !matches!(op, MemoryOp::CacheControl | MemoryOp::Nop),
+            Semantics::Memory(space, op) => {
+                !space.is_scalar() && !matches!(op, MemoryOp::CacheControl(_) | MemoryOp::Nop)
+            }
             _ => false,
         }
     }
@@ -107,7 +109,8 @@ impl Inst {
         })
     }
 
-    fn special_uses(&self, subtarget: &Subtarget) -> Vec<RegisterRange> {
+    /// The special registers that it depends on without naming them.
+    pub fn special_uses(&self, subtarget: &Subtarget) -> Vec<RegisterRange> {
         let mask = |first| RegisterRange::sgprs(first, subtarget.wave_size / 32);
         let m0 = RegisterRange::sgprs(sgpr::M0, 1);
         let mut uses = Vec::new();
@@ -115,6 +118,8 @@ impl Inst {
             Semantics::Control(Control::Branch(Some(Condition::Vccz | Condition::Vccnz))) => uses.push(mask(sgpr::VCC)),
             Semantics::Control(Control::Branch(Some(Condition::Execz | Condition::Execnz)))
             | Semantics::CrossLane(_) => uses.push(mask(sgpr::EXEC)),
+            Semantics::Control(Control::Export) => uses.push(mask(sgpr::EXEC)),
+            Semantics::Control(Control::Send) => uses.push(m0),
             _ if self.is_per_lane() => uses.push(mask(sgpr::EXEC)),
             _ => {}
         }

@@ -13,8 +13,11 @@ mod modifiers;
 pub use self::access::{Access, Halves};
 pub use self::encoding::{NotEncodable, is_inv_2pi};
 pub use self::lanes::{Dpp, DppControl, Swizzle};
-pub use self::modifiers::{CacheFlags, CachePolicy, DstUnused, Modifiers, Omod, Scope};
-use crate::{BitField, Encoding, Half, Opcode, RegisterRange, Type};
+pub use self::modifiers::{AluWait, CacheFlags, CachePolicy, DstUnused, Modifiers, Omod, Scope};
+use crate::{BitField, Control, Encoding, Half, Opcode, RegisterRange, Semantics, Subtarget, Type};
+
+/// The bits of the operand of `s_nop` that count.
+const NOP_COUNT: BitField = BitField::new(0, 4);
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Inst {
@@ -122,6 +125,27 @@ impl Inst {
     /// `Src(0)` and those after it.
     pub fn sources(&self) -> impl Iterator<Item = &Operand> {
         self.operands.iter().filter(|operand| matches!(operand.role, Role::Src(_)))
+    }
+
+    /// How many wait states it stands for between two others.
+    pub fn wait_states(&self) -> u32 {
+        match (self.opcode.semantics, self.operand(Role::Src(0)).map(|count| count.value)) {
+            (Semantics::Control(Control::Nop), Some(Value::Integer(count))) => NOP_COUNT.get(count as u64) as u32 + 1,
+            (Semantics::Control(Control::Nop), _) => 0,
+            _ => 1,
+        }
+    }
+
+    /// Whether it is there only to wait or to pad.
+    pub fn is_wait_or_nop(&self) -> bool {
+        let Semantics::Control(control) = self.opcode.semantics else { return false };
+        control.is_passive() && !matches!(control, Control::Hint | Control::Send)
+    }
+
+    /// What takes the place of an instruction that is left out: an `s_nop` of no wait states.
+    pub(crate) fn nothing(subtarget: &Subtarget) -> Self {
+        let opcode = Opcode::named("s_nop", subtarget).expect("all subtargets have it");
+        Self { opcode, encoding: Encoding::SOPP, operands: Vec::new(), modifiers: Modifiers::default(), dual: None }
     }
 
     /// The instruction itself, and then the second half of a VOPD one.

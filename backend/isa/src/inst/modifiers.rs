@@ -39,6 +39,24 @@ pub struct Modifiers {
     pub cache: CachePolicy,
     /// What a wait waits for: each counter, and how many instructions may stay in flight on it.
     pub waits: Vec<(Counter, u32)>,
+    pub alu_wait: AluWait,
+    /// Whether the message of an `s_sendmsg` frees the wave's VGPRs.
+    pub deallocates: bool,
+}
+
+bitflags::bitflags! {
+    /// The fields of `s_wait_alu` that are 0, so that nothing of their kind is in flight afterwards.
+    #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+    pub struct AluWait: u8 {
+        /// The VALU's writes to VGPRs, to SGPRs and to VCC.
+        const VA_VDST = 1 << 0;
+        const VA_SDST = 1 << 1;
+        const VA_VCC = 1 << 2;
+        /// The SALU's writes.
+        const SA_SDST = 1 << 3;
+        /// The reads of their sources by vector memory instructions.
+        const VM_VSRC = 1 << 4;
+    }
 }
 
 /// The output modifier, which scales a float result.

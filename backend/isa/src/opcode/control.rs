@@ -6,8 +6,20 @@ use crate::Type;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Control {
-    /// Bears only on timing, on the instruction cache or on a debugger. Its operands are not read.
+    /// Bears only on speed, on the scalar and instruction caches or on a debugger. Its operands are not read.
     Hint,
+    /// `s_nop`, which stands for one more wait state than its operand.
+    Nop,
+    /// `v_nop`, which counts as a VALU instruction.
+    VectorNop,
+    /// `s_waitcnt_depctr`, which gfx12 calls `s_wait_alu`.
+    WaitAlu,
+    /// Sends M0 to another unit, as `s_sendmsg` does.
+    Send,
+    /// Only a [stand-in](crate::Inst::stand_in) is one of these two. An export counts on `expcnt`.
+    Export,
+    /// A load of a pixel's attribute from LDS, which counts on `expcnt`.
+    ParameterLoad,
     Endpgm,
     /// `s_trap`. Trap 3 is the debugger's, and returns at once.
     Trap,
@@ -37,6 +49,14 @@ pub enum Control {
     ReadUnpredictable(Type),
     GprIdxOn,
     GprIdxOff,
+}
+
+impl Control {
+    /// Whether it changes no register and no memory, and the wave goes on after it.
+    pub fn is_passive(self) -> bool {
+        let pads = matches!(self, Self::Hint | Self::Nop | Self::VectorNop | Self::Send);
+        pads || matches!(self, Self::WaitAlu | Self::Waitcnt | Self::Wait(_) | Self::WaitWithDscnt(_))
+    }
 }
 
 /// When a conditional branch is taken.

@@ -35,10 +35,24 @@ pub enum MemoryOp {
     StoreD16(Type, Half),
     Store2(Type, u8),
     Atomic(AtomicOp, Type),
-    /// Invalidates a cache or writes it back.
-    CacheControl,
+    CacheControl(CacheOp),
     /// `ds_nop`, which only counts on `lgkmcnt`.
     Nop,
+}
+
+/// What an instruction does to the vector caches.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CacheOp {
+    /// Invalidates the compute unit's own cache: L1 on GCN and CDNA, and GL0 on RDNA.
+    InvalidateFirst,
+    /// Invalidates RDNA's GL1, which a shader array shares.
+    InvalidateGl1,
+    InvalidateL2,
+    /// Invalidates the caches within the scope of its policy.
+    Invalidate,
+    /// Writes L2 back. Where its policy has a scope, it does what that needs.
+    WriteBack,
+    WriteBackAndInvalidate,
 }
 
 /// What an atomic leaves in memory. Its type says whether `Min` and `Max` are signed, or on floats.

@@ -16,6 +16,8 @@
 //! Where one name has meant two things, as `v_add_u32` has, it is in two rows that no subtarget shares. What a row says
 //! is plain data: `gcndbg-exec` defines each operation. A mnemonic with no row is never run.
 
+pub mod stand_in;
+
 mod alu;
 mod control;
 mod matrix;
@@ -30,7 +32,7 @@ use rustc_hash::FxHashMap;
 pub use self::alu::{AluOp, AluSignature, Relation};
 pub use self::control::{Condition, Control, Counter, CrossLane};
 pub use self::matrix::{MatrixInput, MatrixShape, MatrixUnit};
-pub use self::memory::{AtomicOp, MemoryOp, Space};
+pub use self::memory::{AtomicOp, CacheOp, MemoryOp, Space};
 use crate::feature::Feature;
 use crate::{Subtarget, Type};
 
@@ -142,12 +144,16 @@ bitflags::bitflags! {
         const COMPARE_FIRST = 1 << 19;
         /// An MFMA with a scale for each input.
         const SCALED = 1 << 20;
-        /// A cache operation that counts as a store, and not as a load.
-        const COUNTS_AS_STORE = 1 << 21;
+        /// An MFMA that rounds its f32 inputs to xf32.
+        const XF32 = 1 << 21;
         /// From gfx11 on, an inline constant fills both halves of a packed source.
         const SPLATS_CONSTANTS = 1 << 22;
         /// It is an exception to `KEEPS_HIGH_HALF` there.
         const CLEARS_HIGH_HALF_ON_CDNA = 1 << 23;
+        /// An image instruction that goes through the sampler.
+        const SAMPLES = 1 << 24;
+        /// One that intersects a ray with a BVH.
+        const BVH = 1 << 25;
     }
 }
 

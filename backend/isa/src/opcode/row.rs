@@ -31,7 +31,7 @@ pub const SCALAR_RESULT: Traits = Traits::SCALAR_RESULT;
 pub const RETURNS: Traits = Traits::RETURNS;
 pub const COMPARE_FIRST: Traits = Traits::COMPARE_FIRST;
 pub const SCALED: Traits = Traits::SCALED;
-pub const COUNTS_AS_STORE: Traits = Traits::COUNTS_AS_STORE;
+pub const XF32: Traits = Traits::XF32;
 pub const SPLATS_CONSTANTS: Traits = Traits::SPLATS_CONSTANTS;
 pub const CLEARS_HIGH_HALF_ON_CDNA: Traits = Traits::CLEARS_HIGH_HALF_ON_CDNA;
 

@@ -7,7 +7,8 @@ use super::statement::call;
 use super::{Read, ReadError};
 use crate::types::{B32, B64};
 use crate::{
-    BitField, Control, Counter, Encoding, Generation, HardwareField, HardwareRegister, RegisterRange, Role, Value, sgpr,
+    AluWait, BitField, Control, Counter, Encoding, Generation, HardwareField, HardwareRegister, RegisterRange, Role,
+    Value, feature, sgpr,
 };
 
 /// The barrier that all waves of a workgroup share. The named ones are not modelled.
@@ -20,15 +21,29 @@ const COMBINED_OTHER: BitField = BitField::new(8, 6);
 const WAITCNT_NAMES: [(&str, Counter); 3] =
     [("vmcnt", Counter::Vmcnt), ("expcnt", Counter::Expcnt), ("lgkmcnt", Counter::Lgkmcnt)];
 
+/// The fields of `s_wait_alu` that bear on a hazard, by their names and their bits.
+const DEPCTR_FIELDS: [(&str, BitField, AluWait); 5] = [
+    ("depctr_sa_sdst", BitField::bit(0), AluWait::SA_SDST),
+    ("depctr_va_vcc", BitField::bit(1), AluWait::VA_VCC),
+    ("depctr_vm_vsrc", BitField::new(2, 3), AluWait::VM_VSRC),
+    ("depctr_va_sdst", BitField::new(9, 3), AluWait::VA_SDST),
+    ("depctr_va_vdst", BitField::new(12, 4), AluWait::VA_VDST),
+];
+
+const MSG_DEALLOC_VGPRS: i64 = 3;
+
 /// In the order of their bits in the operand of `s_set_gpr_idx_on`.
 const INDEXED_OPERANDS: [&str; 4] = ["SRC0", "SRC1", "SRC2", "DST"];
 
 impl Reader<'_> {
     pub fn control(&mut self, op: Control) -> Read {
         match op {
-            Control::Hint | Control::Endpgm | Control::CodeEnd => _ = self.statement.take_words(),
+            Control::Hint | Control::VectorNop | Control::Endpgm | Control::CodeEnd => _ = self.statement.take_words(),
+            Control::Export | Control::ParameterLoad => unreachable!("no row of the table is a stand-in"),
+            Control::Send => self.send(),
+            Control::WaitAlu => self.wait_alu()?,
             Control::Barrier | Control::GprIdxOff => {}
-            Control::Trap | Control::SetHalt | Control::RoundMode | Control::DenormMode => {
+            Control::Nop | Control::Trap | Control::SetHalt | Control::RoundMode | Control::DenormMode => {
                 let value = self.immediate()?;
                 self.implicit(Role::Src(0), Value::Integer(value), B32);
             }
@@ -94,6 +109,29 @@ impl Reader<'_> {
             self.modifiers.waits.push(wait.ok_or_else(|| ReadError::Operand(word.into()))?);
         }
         Ok(())
+    }
+
+    /// As in `s_wait_alu depctr_sa_sdst(0)`, or with all fields in one number.
+    fn wait_alu(&mut self) -> Read {
+        for word in self.statement.take_words().into_iter().filter(|word| *word != "&") {
+            if integer(word).is_none() && !word.starts_with("depctr_") {
+                return Err(ReadError::Operand(word.into()));
+            }
+            for (name, bits, field) in DEPCTR_FIELDS {
+                let count = integer(word).map(|all| bits.get(all as u64) as i64);
+                if count.or_else(|| integer(call(word, name)?)) == Some(0) {
+                    self.modifiers.alu_wait |= field;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn send(&mut self) {
+        let words = self.statement.take_words();
+        let message = words.first().map(|word| call(word, "sendmsg").unwrap_or(word));
+        let is_dealloc = |message| message == "MSG_DEALLOC_VGPRS" || integer(message) == Some(MSG_DEALLOC_VGPRS);
+        self.modifiers.deallocates = self.subtarget.has(feature::GFX11_UP) && message.is_some_and(is_dealloc);
     }
 
     fn hardware_field(&mut self, role: Role) -> Read {

@@ -25,7 +25,7 @@ impl Reader<'_> {
             return self.ds(op);
         }
         let returns = self.cache_policy()?;
-        if op == MemoryOp::CacheControl {
+        if let MemoryOp::CacheControl(_) = op {
             return Ok(());
         }
         self.modifiers.offset = self.statement.number("offset")?.unwrap_or(0);
@@ -40,7 +40,7 @@ impl Reader<'_> {
     }
 
     /// Returns whether the policy is one that makes an atomic return the old value.
-    fn cache_policy(&mut self) -> Read<bool> {
+    pub fn cache_policy(&mut self) -> Read<bool> {
         for (name, flag) in CACHE_FLAGS {
             let is_given = self.statement.flag(name);
             self.modifiers.cache.flags.set(flag, is_given);
@@ -177,7 +177,7 @@ impl Reader<'_> {
             MemoryOp::StoreD16(ty, half) => (ty, Select::Word(half)),
             MemoryOp::Atomic(AtomicOp::Cmpswap, ty) if role == Role::Data => (ty.times(2), Select::Whole),
             MemoryOp::Store(ty) | MemoryOp::Store2(ty, _) | MemoryOp::Atomic(_, ty) => (ty, Select::Whole),
-            MemoryOp::CacheControl | MemoryOp::Nop => return Ok(None),
+            MemoryOp::CacheControl(_) | MemoryOp::Nop => return Ok(None),
         };
         if matches!(op, MemoryOp::LoadD16(..)) && !self.subtarget.sramecc {
             self.modifiers.dst_unused = DstUnused::Preserve;

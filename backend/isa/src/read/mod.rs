@@ -16,6 +16,7 @@ mod cross_lane;
 mod instruction;
 mod memory;
 mod operand;
+mod stand_in;
 mod statement;
 #[cfg(test)]
 mod tests;

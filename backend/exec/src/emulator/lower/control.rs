@@ -25,7 +25,9 @@ impl Lowering<'_> {
             Control::Wait(_) if self.inst.registers(Role::Src(0)).is_some() => {
                 return Err("a wait whose count depends on an SGPR".into());
             }
-            Control::Hint | Control::Waitcnt | Control::Wait(_) | Control::WaitWithDscnt(_) => Operation::Nothing,
+            Control::Hint | Control::Nop | Control::VectorNop | Control::Send => Operation::Nothing,
+            Control::WaitAlu | Control::Waitcnt | Control::Wait(_) | Control::WaitWithDscnt(_) => Operation::Nothing,
+            Control::Export | Control::ParameterLoad => return Err("graphics".into()),
             Control::Endpgm => Operation::Endpgm,
             Control::Trap if self.constant(Role::Src(0))? == DEBUG_TRAP => Operation::Nothing,
             Control::SetHalt if self.constant(Role::Src(0))? % 2 == 0 => Operation::Nothing,

@@ -18,7 +18,7 @@ impl Lowering<'_> {
         }
         let at_offset = |role| self.vgpr(role).map(|first| vec![(offset, first)]);
         let (kind, data, pieces) = match op {
-            MemoryOp::CacheControl | MemoryOp::Nop => return Ok(Operation::Nothing),
+            MemoryOp::CacheControl(_) | MemoryOp::Nop => return Ok(Operation::Nothing),
             MemoryOp::Load(ty) if space.is_scalar() => return self.smem(space, data_of(ty)),
             MemoryOp::Load(ty) => (VmemKind::Load, data_of(ty), at_offset(Role::Dst)?),
             MemoryOp::LoadD16(ty, half) => {

@@ -4,9 +4,7 @@
 //! `v_lshlrev_b32 $0, 4, $1` is read as `v_lshlrev_b32 v0, 4, v64`, and each register leads back to its operand.
 
 use gcndbg_isa::expression::integer;
-use gcndbg_isa::{
-    Control, Element, Inst, Opcode, RegisterFile, RegisterRange, Role, Semantics, Subtarget, Traits, Value,
-};
+use gcndbg_isa::{Element, Inst, Opcode, RegisterFile, RegisterRange, Role, Semantics, Subtarget, Traits, Value};
 
 /// The registers for the operand at position N of a line begin at N times this. The largest accumulator has as many.
 const REGISTERS_PER_POSITION: usize = 32;
@@ -156,10 +154,7 @@ fn named_register(constraint: &str) -> Option<RegisterRange> {
 fn has_no_effect(mnemonic: &str, subtarget: &Subtarget) -> bool {
     let without_operands = || Inst::read(mnemonic, subtarget, &|_| None).ok().map(|inst| inst.opcode);
     let semantics = Opcode::named(mnemonic, subtarget).or_else(without_operands).map(|opcode| opcode.semantics);
-    matches!(
-        semantics,
-        Some(Semantics::Control(Control::Hint | Control::Waitcnt | Control::Wait(_) | Control::WaitWithDscnt(_)))
-    )
+    matches!(semantics, Some(Semantics::Control(control)) if control.is_passive())
 }
 
 /// Reads a line with all its operands in one register file. Which file an operand is in makes no difference to its value.

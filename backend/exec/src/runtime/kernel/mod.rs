@@ -173,6 +173,7 @@ pub fn subtarget(unit: &Unit, function: &Function) -> Result<Subtarget, String> 
         architected_sgprs: has("architected-sgprs"),
         pads_user_sgprs: has("user-sgpr-init16-bug") && is_wave32,
         tgsplit: has("tgsplit"),
+        cumode: has("cumode"),
         ..plain
     })
 }

@@ -1,6 +1,7 @@
 //! FLAT: loads, stores and atomics by a flat, global or scratch address.
 
 use crate::opcode::AtomicOp::*;
+use crate::opcode::CacheOp::*;
 use crate::opcode::MemoryOp::*;
 use crate::opcode::row::*;
 
@@ -105,7 +106,7 @@ pub static ROWS: &[Opcode] = &[
     global("global_atomic_umin_x2", GFX9_UP, Atomic(Min, U64)).also("global_atomic_min_u64", GFX11_UP),
     global("global_atomic_xor", GFX9_UP, Atomic(Xor, B32)).also("global_atomic_xor_b32", GFX11_UP),
     global("global_atomic_xor_x2", GFX9_UP, Atomic(Xor, B64)).also("global_atomic_xor_b64", GFX11_UP),
-    global("global_inv", GFX12, CacheControl),
+    global("global_inv", GFX12, CacheControl(Invalidate)),
     global("global_load_dword", GFX9_UP, Load(B32)).also("global_load_b32", GFX11_UP),
     global("global_load_dwordx2", GFX9_UP, Load(B64)).also("global_load_b64", GFX11_UP),
     global("global_load_dwordx3", GFX9_UP, Load(B96)).also("global_load_b96", GFX11_UP),
@@ -135,8 +136,8 @@ pub static ROWS: &[Opcode] = &[
     global("global_store_dwordx4", GFX9_UP, Store(B128)).also("global_store_b128", GFX11_UP),
     global("global_store_short", GFX9_UP, Store(U16)).also("global_store_b16", GFX11_UP),
     global("global_store_short_d16_hi", GFX9_UP, StoreD16(U16, Hi)).also("global_store_d16_hi_b16", GFX11_UP),
-    global("global_wb", GFX12, CacheControl).with(COUNTS_AS_STORE),
-    global("global_wbinv", GFX12, CacheControl).with(COUNTS_AS_STORE),
+    global("global_wb", GFX12, CacheControl(WriteBack)),
+    global("global_wbinv", GFX12, CacheControl(WriteBackAndInvalidate)),
     scratch("scratch_load_dword", GFX9_UP, Load(B32)).also("scratch_load_b32", GFX11_UP),
     scratch("scratch_load_dwordx2", GFX9_UP, Load(B64)).also("scratch_load_b64", GFX11_UP),
     scratch("scratch_load_dwordx3", GFX9_UP, Load(B96)).also("scratch_load_b96", GFX11_UP),

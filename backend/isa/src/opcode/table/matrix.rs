@@ -18,7 +18,7 @@ pub static ROWS: &[Opcode] = &[
     mfma("v_mfma_f32_16x16x4f16", CDNA, F32, [16, 4, 4], [of(F16), of(F16)])
         .also("v_mfma_f32_16x16x4_4b_f16", CDNA3_UP),
     mfma("v_mfma_f32_16x16x4f32", CDNA, F32, [16, 4, 1], [of(F32), of(F32)]).also("v_mfma_f32_16x16x4_f32", CDNA3_UP),
-    mfma("v_mfma_f32_16x16x8_xf32", GFX942, F32, [16, 8, 1], [of(F32), of(F32)]),
+    mfma("v_mfma_f32_16x16x8_xf32", GFX942, F32, [16, 8, 1], [of(F32), of(F32)]).with(XF32),
     mfma("v_mfma_f32_16x16x8bf16", CDNA1_TO_2, F32, [16, 8, 1], [of(BF16), of(BF16)]),
     mfma("v_mfma_f32_16x16x16bf16_1k", CDNA2_UP, F32, [16, 16, 1], [of(BF16), of(BF16)])
         .also("v_mfma_f32_16x16x16_bf16", CDNA3_UP),
@@ -35,7 +35,7 @@ pub static ROWS: &[Opcode] = &[
         .also("v_mfma_f32_32x32x1_2b_f32", CDNA3_UP),
     mfma("v_mfma_f32_32x32x2bf16", CDNA1_TO_2, F32, [32, 2, 2], [of(BF16), of(BF16)]),
     mfma("v_mfma_f32_32x32x2f32", CDNA, F32, [32, 2, 1], [of(F32), of(F32)]).also("v_mfma_f32_32x32x2_f32", CDNA3_UP),
-    mfma("v_mfma_f32_32x32x4_xf32", GFX942, F32, [32, 4, 1], [of(F32), of(F32)]),
+    mfma("v_mfma_f32_32x32x4_xf32", GFX942, F32, [32, 4, 1], [of(F32), of(F32)]).with(XF32),
     mfma("v_mfma_f32_32x32x4bf16", CDNA1_TO_2, F32, [32, 4, 1], [of(BF16), of(BF16)]),
     mfma("v_mfma_f32_32x32x4bf16_1k", CDNA2_UP, F32, [32, 4, 2], [of(BF16), of(BF16)])
         .also("v_mfma_f32_32x32x4_2b_bf16", CDNA3_UP),

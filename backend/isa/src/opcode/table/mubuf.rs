@@ -1,6 +1,7 @@
 //! MUBUF: loads, stores and atomics through a buffer resource.
 
 use crate::opcode::AtomicOp::*;
+use crate::opcode::CacheOp::*;
 use crate::opcode::MemoryOp::*;
 use crate::opcode::row::*;
 
@@ -45,10 +46,10 @@ pub static ROWS: &[Opcode] = &[
     buffer("buffer_atomic_umin_x2", ALL, Atomic(Min, U64)).also("buffer_atomic_min_u64", GFX11_UP),
     buffer("buffer_atomic_xor", ALL, Atomic(Xor, B32)).also("buffer_atomic_xor_b32", GFX11_UP),
     buffer("buffer_atomic_xor_x2", ALL, Atomic(Xor, B64)).also("buffer_atomic_xor_b64", GFX11_UP),
-    buffer("buffer_gl0_inv", GFX10_TO_11, CacheControl),
-    buffer("buffer_gl1_inv", GFX10_TO_11, CacheControl),
-    buffer("buffer_inv", CDNA3_UP, CacheControl),
-    buffer("buffer_invl2", GFX90A, CacheControl),
+    buffer("buffer_gl0_inv", GFX10_TO_11, CacheControl(InvalidateFirst)),
+    buffer("buffer_gl1_inv", GFX10_TO_11, CacheControl(InvalidateGl1)),
+    buffer("buffer_inv", CDNA3_UP, CacheControl(Invalidate)),
+    buffer("buffer_invl2", GFX90A, CacheControl(InvalidateL2)),
     buffer("buffer_load_dword", ALL, Load(B32)).also("buffer_load_b32", GFX11_UP),
     buffer("buffer_load_dwordx2", ALL, Load(B64)).also("buffer_load_b64", GFX11_UP),
     buffer("buffer_load_dwordx3", GFX7_UP, Load(B96)).also("buffer_load_b96", GFX11_UP),
@@ -71,8 +72,8 @@ pub static ROWS: &[Opcode] = &[
     buffer("buffer_store_dwordx4", ALL, Store(B128)).also("buffer_store_b128", GFX11_UP),
     buffer("buffer_store_short", ALL, Store(U16)).also("buffer_store_b16", GFX11_UP),
     buffer("buffer_store_short_d16_hi", GFX9_UP, StoreD16(U16, Hi)).also("buffer_store_d16_hi_b16", GFX11_UP),
-    buffer("buffer_wbinvl1", WBINVL1, CacheControl),
-    buffer("buffer_wbinvl1_sc", GFX6, CacheControl),
-    buffer("buffer_wbinvl1_vol", WBINVL1.and(GFX7_UP), CacheControl),
-    buffer("buffer_wbl2", CDNA2_UP, CacheControl),
+    buffer("buffer_wbinvl1", WBINVL1, CacheControl(InvalidateFirst)),
+    buffer("buffer_wbinvl1_sc", GFX6, CacheControl(InvalidateFirst)),
+    buffer("buffer_wbinvl1_vol", WBINVL1.and(GFX7_UP), CacheControl(InvalidateFirst)),
+    buffer("buffer_wbl2", CDNA2_UP, CacheControl(WriteBack)),
 ];

@@ -3,7 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use crate::code_object::PgmConfig;
-use crate::{BitField, CodeObject, DescriptorError, KernelDescriptor, Subtarget, UserSgpr, properties, rsrc1, rsrc2};
+use crate::{
+    BitField, CodeObject, DescriptorError, KernelDescriptor, RegisterBudget, Subtarget, UserSgpr, properties, rsrc1,
+    rsrc2, rsrc3,
+};
 
 #[derive(Clone, Copy)]
 enum Word {
@@ -40,6 +43,7 @@ const FIELDS: &[Field] = {
         Field(&[".amdhsa_dx10_clamp", "enable_dx10_clamp"], Rsrc1, ENABLE_DX10_CLAMP, 1),
         Field(&[".amdhsa_ieee_mode", "enable_ieee_mode"], Rsrc1, ENABLE_IEEE_MODE, 1),
         Field(&[".amdhsa_fp16_overflow"], Rsrc1, FP16_OVFL, 0),
+        Field(&[".amdhsa_workgroup_processor_mode", "enable_wgp_mode"], Rsrc1, WGP_MODE, 1),
 
         Field(&[
             ".amdhsa_enable_private_segment",
@@ -68,8 +72,10 @@ const FIELDS: &[Field] = {
     ]
 };
 
-/// The bits of the registers in `.AMDGPU.config` that count VGPRs and SGPRs. They are the only ones that may be unknown.
+/// The bits of the registers in `.AMDGPU.config` that count VGPRs and SGPRs. They alone may be unknown, and then allow all.
 const REGISTER_COUNTS: BitField = BitField::new(0, 10);
+/// What the assembler may add to `.amdhsa_next_free_sgpr`, for VCC, XNACK_MASK and FLAT_SCRATCH.
+const MOST_RESERVED_SGPRS: u64 = 6;
 
 impl CodeObject<'_> {
     pub(crate) fn descriptor_from_directives(
@@ -99,8 +105,35 @@ impl CodeObject<'_> {
             let count = asked_for as u64 + properties::KERNARG_PRELOAD_LENGTH.get(properties);
             rsrc2 = rsrc2::USER_SGPR_COUNT.replace(rsrc2, count);
         }
-        let properties = Some(properties);
-        Ok(KernelDescriptor { entry, group_segment_fixed_size, private_segment_fixed_size, rsrc1, rsrc2, properties })
+        let (register_counts, rsrc3) = self.register_counts(directives, subtarget);
+        Ok(KernelDescriptor {
+            entry,
+            group_segment_fixed_size,
+            private_segment_fixed_size,
+            rsrc1: rsrc1 | register_counts,
+            rsrc2,
+            rsrc3,
+            properties: Some(properties),
+        })
+    }
+
+    /// The fields of COMPUTE_PGM_RSRC1 that count registers, and COMPUTE_PGM_RSRC3. A count that cannot be evaluated
+    /// allows all registers.
+    fn register_counts(&self, directives: &FxHashMap<&str, &str>, subtarget: &Subtarget) -> (u64, Option<u64>) {
+        let value = |name| Some(self.symbols.evaluate(directives.get(name)?, &|_| None)? as u64);
+        let granules = |count: u64, granule: u64| count.div_ceil(granule).saturating_sub(1);
+        let place = |field: BitField, value: Option<u64>| field.place(value.unwrap_or(u64::MAX).min(field.largest()));
+
+        let vgprs =
+            value(".amdhsa_next_free_vgpr").map(|count| granules(count, RegisterBudget::vgpr_granule(subtarget)));
+        let vgprs = vgprs.or_else(|| value("granulated_workitem_vgpr_count"));
+        let sgprs = value(".amdhsa_next_free_sgpr").map(|count| count.saturating_add(MOST_RESERVED_SGPRS));
+        let sgprs = sgprs.map(|count| granules(count, RegisterBudget::SGPR_GRANULE));
+        let sgprs = sgprs.or_else(|| value("granulated_wavefront_sgpr_count"));
+        let accum_offset = value(".amdhsa_accum_offset").map(|offset| granules(offset, RegisterBudget::ACCUM_GRANULE));
+        let counts =
+            place(rsrc1::GRANULATED_WORKITEM_VGPR_COUNT, vgprs) | place(rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT, sgprs);
+        (counts, accum_offset.map(|offset| rsrc3::ACCUM_OFFSET.place(offset)))
     }
 
     pub(crate) fn config_from_directives(&self, words: &[&str]) -> Result<PgmConfig, DescriptorError> {
@@ -113,7 +146,7 @@ impl CodeObject<'_> {
             if value.unknown as u64 & !may_be_unknown != 0 {
                 return Err(unknown());
             }
-            pairs.push([address, value.bits as u64]);
+            pairs.push([address, (value.bits | value.unknown) as u64]);
         }
         PgmConfig::from_pairs(&pairs).ok_or(DescriptorError::Missing)
     }

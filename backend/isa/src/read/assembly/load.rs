@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::data::{self, Datum};
 use super::{Label, Line, Section, Statement, lines, split_argument, target_id};
-use crate::code_object::{DescriptorSource, ir_name};
+use crate::code_object::{DescriptorSource, Metadata, ir_name};
 use crate::expression::integer;
 use crate::{
     CODE_BASE, CodeLine, CodeObject, DATA_BASE, DataRegion, DeclaredTarget, External, LARGEST_VARIABLE, LoadError,
@@ -30,6 +30,7 @@ struct Loader<'a> {
 impl<'a> CodeObject<'a> {
     pub fn from_assembly(text: &'a str, externals: &[External<'a>]) -> Result<Self, LoadError> {
         let Loader { mut object, variables, .. } = Loader::of(text);
+        object.metadata = Metadata::of_assembly(text);
         let mut address = DATA_BASE;
         for (name, data) in &variables {
             let size = data.iter().map(Datum::size).fold(0, u64::saturating_add);

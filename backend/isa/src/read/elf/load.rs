@@ -1,20 +1,20 @@
 //! Loads the data, the symbols and the descriptors of a code object, and applies the relocations in its data.
 
-use object::read::elf::Sym;
+use object::read::elf::{SectionHeader, Sym};
 use object::{
     LittleEndian, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget, SectionKind, SymbolKind,
     SymbolSection,
 };
 
 use super::{Disassembly, Layout, Section, Symbol, elf_type, is_data};
-use crate::code_object::{DescriptorSource, PgmConfig, ir_name};
+use crate::code_object::{DESCRIPTOR_SUFFIX, DescriptorSource, Metadata, PgmConfig, ir_name};
 use crate::read::assembly::{self, Statement, line_of_marker};
 use crate::{CODE_BASE, CodeLine, CodeObject, DataRegion, DeclaredTarget, External, KernelDescriptor, LoadError};
 
 /// The section index of an LDS variable that a linker is still to place.
 const SHN_AMDGPU_LDS: u16 = 0xff00;
-/// The symbol of a kernel's descriptor is the kernel's name with this at its end.
-const DESCRIPTOR_SUFFIX: &str = ".kd";
+/// The type of the note that has the metadata.
+const NT_AMDGPU_METADATA: u32 = 32;
 
 // The relocations that data can have.
 const R_AMDGPU_NONE: u32 = 0;
@@ -44,6 +44,7 @@ impl<'a> CodeObject<'a> {
         object.link(externals);
         object.add_data(&layout)?;
         object.add_configs(&layout)?;
+        object.metadata = source.map(Metadata::of_assembly).or_else(|| metadata_note(&layout)).unwrap_or_default();
         Ok(object)
     }
 
@@ -158,6 +159,13 @@ impl DeclaredTarget {
         object.add_data(&layout)?;
         Ok(Self::of(&object, Some(layout.processor()?.name)))
     }
+}
+
+fn metadata_note<'a>(layout: &Layout<'a>) -> Option<Metadata<'a>> {
+    let file = &layout.file;
+    let notes = file.elf_section_table().iter().filter_map(|section| section.notes(LittleEndian, file.data()).ok()?);
+    let note = notes.flatten().flatten().find(|note| note.n_type(LittleEndian).0 == NT_AMDGPU_METADATA)?;
+    Some(Metadata::of_note(note.desc()))
 }
 
 /// The variables of a section as their offsets, their ends and their names, in order.

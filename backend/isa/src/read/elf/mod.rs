@@ -5,7 +5,7 @@
 //! [`CodeObject::from_disassembly`](crate::CodeObject::from_disassembly) adds the data and the descriptors. Both
 //! take their addresses from one `Layout`.
 //!
-//! Code objects of version 3 and later are read, and objects for no OS. The metadata is not read.
+//! Code objects of version 3 and later are read, and objects for no OS.
 
 mod disassembly;
 mod load;
