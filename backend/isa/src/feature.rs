@@ -18,6 +18,10 @@ impl Feature {
         Self(self.0 & other.0)
     }
 
+    pub const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
     #[inline(always)]
     pub const fn includes(self, family: Family) -> bool {
         self.0 >> family as u32 & 1 == 1
@@ -195,6 +199,8 @@ pub const SCRATCH_INSTS: Feature = GFX9_UP;
 pub const SRAMECC: Feature = range(Gfx906, Gfx950);
 /// A buffer resource's SWIZZLE_ENABLE has two bits.
 pub const WIDE_SWIZZLE_ENABLE: Feature = GFX11_UP;
+/// An access may be run again after a page fault. A few gfx8 processors can do so too.
+pub const XNACK: Feature = GFX9.or(GFX10_1);
 
 // Counters.
 /// A VALU result for one half of a VGPR conflicts with a d16 load from vector memory into the other half.

@@ -23,8 +23,8 @@ mod subtarget;
 pub use bit_field::BitField;
 pub use code_object::{
     ArgumentMetadata, CODE_BASE, CodeLine, CodeObject, DATA_BASE, DataRegion, DescriptorError, External,
-    KernelDescriptor, KernelMetadata, LARGEST_VARIABLE, LoadError, RegisterBudget, UserSgpr, address_after, properties,
-    rsrc1, rsrc2, rsrc3,
+    KernelDescriptor, KernelMetadata, LARGEST_VARIABLE, LoadError, RegisterBudget, UserSgpr, Xnack, address_after,
+    properties, rsrc1, rsrc2, rsrc3,
 };
 pub use declared_target::DeclaredTarget;
 pub use encoded::{Encoded, Refusal};

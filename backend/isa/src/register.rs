@@ -68,6 +68,14 @@ impl RegisterRange {
         Self { first: self.first + position, count: 1, ..self }
     }
 
+    /// A bit for each register of the run that is in another too.
+    #[inline]
+    pub fn overlap(self, other: Self) -> u64 {
+        let first = self.first.max(other.first);
+        let end = (self.first + self.count).min(other.first + other.count);
+        if self.file == other.file && first < end { ((1 << (end - first)) - 1) << (first - self.first) } else { 0 }
+    }
+
     pub fn each(self) -> impl DoubleEndedIterator<Item = Self> {
         (0..self.count).map(move |position| self.nth(position))
     }

@@ -242,7 +242,11 @@ impl PgmConfig {
         })
     }
 
-    fn descriptor(self, entry: u64, subtarget: &Subtarget) -> KernelDescriptor {
+    fn descriptor(self, entry: u64, subtarget: &Subtarget) -> Result<KernelDescriptor, DescriptorError> {
+        // A function that is no entry has these registers too, with nothing in them.
+        if self.rsrc1 == 0 && self.rsrc2 == 0 {
+            return Err(DescriptorError::Missing);
+        }
         let lds_granule = match subtarget.generation() {
             Generation::Gfx6 => 256,
             _ if subtarget.has(feature::GFX950) => 1280,
@@ -250,7 +254,7 @@ impl PgmConfig {
         };
         let scratch_granule = if subtarget.has(feature::GFX11_UP) { 256 } else { 1024 };
         let scratch_of_wave = TMPRING_WAVESIZE.get(self.tmpring_size) * scratch_granule;
-        KernelDescriptor {
+        Ok(KernelDescriptor {
             entry,
             group_segment_fixed_size: rsrc2::GRANULATED_LDS_SIZE.get(self.rsrc2) * lds_granule,
             private_segment_fixed_size: scratch_of_wave / subtarget.wave_size as u64,
@@ -258,7 +262,7 @@ impl PgmConfig {
             rsrc2: self.rsrc2,
             rsrc3: None,
             properties: None,
-        }
+        })
     }
 }
 
@@ -269,9 +273,9 @@ impl CodeObject<'_> {
             DescriptorSource::Binary(descriptor) => Ok(*descriptor),
             DescriptorSource::Directives(fields) => self.descriptor_from_directives(fields, entry, subtarget),
             DescriptorSource::ConfigDirectives(words) => {
-                Ok(self.config_from_directives(words)?.descriptor(entry, subtarget))
+                self.config_from_directives(words)?.descriptor(entry, subtarget)
             }
-            DescriptorSource::Config(config) => Ok(config.descriptor(entry, subtarget)),
+            DescriptorSource::Config(config) => config.descriptor(entry, subtarget),
         }
     }
 

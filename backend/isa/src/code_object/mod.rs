@@ -45,11 +45,23 @@ pub struct CodeObject<'a> {
     pub data: Vec<DataRegion<'a>>,
     /// The LDS variables that a linker is still to place, with their sizes.
     pub lds_variables: Vec<(&'a str, u64)>,
+    pub xnack: Xnack,
     /// The number of a line that is read as if it were not there.
     pub left_out: Option<usize>,
     pub(crate) metadata: Metadata<'a>,
     pub(crate) descriptors: FxHashMap<&'a str, DescriptorSource<'a>>,
     pub(crate) symbols: SymbolTable<'a>,
+}
+
+/// What code says of XNACK, with which an access is run again after a page fault.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Xnack {
+    /// Also where it says nothing.
+    #[default]
+    Off,
+    /// It may be run with XNACK or without.
+    Any,
+    On,
 }
 
 /// One instruction, not yet read.

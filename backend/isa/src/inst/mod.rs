@@ -136,6 +136,10 @@ impl Inst {
         }
     }
 
+    pub fn ends_wave(&self) -> bool {
+        matches!(self.opcode.semantics, Semantics::Control(Control::Endpgm | Control::CodeEnd))
+    }
+
     /// Whether it is there only to wait or to pad.
     pub fn is_wait_or_nop(&self) -> bool {
         let Semantics::Control(control) = self.opcode.semantics else { return false };

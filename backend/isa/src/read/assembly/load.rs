@@ -11,7 +11,7 @@ use crate::code_object::{DescriptorSource, Metadata, ir_name};
 use crate::expression::integer;
 use crate::{
     CODE_BASE, CodeLine, CodeObject, DATA_BASE, DataRegion, DeclaredTarget, External, LARGEST_VARIABLE, LoadError,
-    address_after,
+    Xnack, address_after,
 };
 
 /// The state of a pass over the lines.
@@ -95,6 +95,8 @@ impl<'a> Loader<'a> {
     fn statement(&mut self, line: &Line<'a>) {
         if let Some(id) = target_id(line.statement) {
             self.processor = id.split([':', '+']).next();
+            let setting = id.split(':').find_map(|setting| setting.strip_prefix("xnack"));
+            self.object.xnack = setting.map_or(Xnack::Any, |sign| if sign == "+" { Xnack::On } else { Xnack::Off });
         }
         match (line.statement, line.section) {
             (Statement::Instruction(text), Section::Code) => self.instruction(line.number, text),

@@ -44,6 +44,7 @@ impl<'a> CodeObject<'a> {
         object.link(externals);
         object.add_data(&layout)?;
         object.add_configs(&layout)?;
+        object.xnack = layout.xnack();
         object.metadata = source.map(Metadata::of_assembly).or_else(|| metadata_note(&layout)).unwrap_or_default();
         Ok(object)
     }

@@ -20,7 +20,7 @@ use object::{
 use rustc_hash::FxHashMap;
 
 pub use self::disassembly::{Decoder, DisassembledLine, Disassembly};
-use crate::{BitField, CODE_BASE, DATA_BASE, LARGEST_VARIABLE, LoadError, Processor, address_after};
+use crate::{BitField, CODE_BASE, DATA_BASE, LARGEST_VARIABLE, LoadError, Processor, Xnack, address_after};
 
 type Section<'a, 'file> = ElfSection64<'a, 'file, LittleEndian>;
 type Symbol<'a, 'file> = ElfSymbol64<'a, 'file, LittleEndian>;
@@ -28,6 +28,7 @@ type Symbol<'a, 'file> = ElfSymbol64<'a, 'file, LittleEndian>;
 pub const ELF_MAGIC: &[u8] = b"\x7fELF";
 /// The field of the header's flags that names the processor.
 const EF_AMDGPU_MACH: BitField = BitField::new(0, 8);
+const EF_AMDGPU_FEATURE_XNACK: BitField = BitField::new(8, 2);
 const CODE_ALIGNMENT: u64 = 4096;
 
 /// A code object, with an address for each section that is loaded.
@@ -76,6 +77,15 @@ impl<'a> Layout<'a> {
         Processor::with_mach(mach as u8).ok_or_else(|| {
             LoadError::Elf(format!("it is for a processor that gcndbg does not know (EF_AMDGPU_MACH {mach:#x})"))
         })
+    }
+
+    /// Before version 4 the field is one bit, which then reads as `Any`.
+    fn xnack(&self) -> Xnack {
+        match EF_AMDGPU_FEATURE_XNACK.get(self.file.elf_header().e_flags(LittleEndian).0.into()) {
+            1 => Xnack::Any,
+            3 => Xnack::On,
+            _ => Xnack::Off,
+        }
     }
 
     /// The loaded sections, each with its address.
