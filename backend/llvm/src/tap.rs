@@ -217,6 +217,9 @@ mod bridge {
         /// A comparison's predicate, or an `atomicrmw`'s operation.
         variant: String,
         ordering: String,
+        scope: String,
+        /// The address spaces that `!mmra` narrows a fence to.
+        synchronizes: Vec<String>,
     }
 
     struct PrintedNode {

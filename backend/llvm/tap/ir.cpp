@@ -2,6 +2,7 @@
 #include "shared.h"
 
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/MemoryModelRelaxationAnnotations.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
 
@@ -51,8 +52,15 @@ OperationWords operation_words(const Value *V) {
     Ordering = Store->getOrdering();
   else if (auto *Fence = dyn_cast<FenceInst>(V))
     Ordering = Fence->getOrdering();
-  if (Ordering != AtomicOrdering::NotAtomic)
-    Words.ordering = toIRString(Ordering);
+  if (Ordering == AtomicOrdering::NotAtomic)
+    return Words;
+  auto *Atomic = cast<Instruction>(V);
+  Words.ordering = toIRString(Ordering);
+  Words.scope = text(V->getContext().getSyncScopeName(*getAtomicSyncScopeID(Atomic)).value_or(""));
+  // Before LLVM 22 the tag was `amdgpu-as`.
+  for (auto [Tag, Space] : MMRAMetadata(*Atomic))
+    if (Tag == "amdgpu-synchronize-as" || Tag == "amdgpu-as")
+      Words.synchronizes.push_back(text(Space));
   return Words;
 }
 

@@ -184,4 +184,9 @@ impl AtomicOrdering {
     pub fn acquires(self) -> bool {
         matches!(self, Self::Acquire | Self::AcqRel | Self::SeqCst)
     }
+
+    /// Whether an acquire that reads from this one sees what was written before it.
+    pub fn releases(self) -> bool {
+        matches!(self, Self::Release | Self::AcqRel | Self::SeqCst)
+    }
 }

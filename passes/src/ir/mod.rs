@@ -141,6 +141,10 @@ pub enum Detail {
         align: u32,
         volatile: bool,
         ordering: Option<AtomicOrdering>,
+        /// What its `syncscope` names. It is empty for the whole system.
+        scope: Name,
+        /// The address spaces that a fence's `amdgpu-synchronize-as` names. It is empty for all.
+        synchronizes: Vec<Name>,
         operation: Option<RmwOp>,
     },
     ElementPointer {

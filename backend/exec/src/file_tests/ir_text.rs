@@ -408,6 +408,16 @@ impl<'a> Line<'a> {
             Opcode::CmpXchg => Type::Struct { packed: false, fields: vec![last, Type::Integer(1)] },
             _ => loaded,
         };
-        (result, Detail::Memory { align, volatile, ordering, operation })
+        (
+            result,
+            Detail::Memory {
+                align,
+                volatile,
+                ordering,
+                scope: Default::default(),
+                synchronizes: Vec::new(),
+                operation,
+            },
+        )
     }
 }

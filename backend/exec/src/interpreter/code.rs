@@ -4,7 +4,9 @@ use gcndbg_isa::{AtomicOp, BitField};
 use gcndbg_passes::ir::Type;
 use gcndbg_passes::{Flags, Name};
 
+use super::fences::Sync;
 use super::opcode::ScalarOp;
+use super::read::atomics::Atomicity;
 use super::shadow::{LaneValue, Propagation, Shadow};
 use crate::layout::Leaf;
 use crate::ops::alu::Alu;
@@ -173,6 +175,7 @@ pub enum MicroOp {
     },
     /// Orders the accesses of a wave's lanes.
     Fence,
+    Sync(Sync),
     Call {
         callee: Reg,
         arguments: Vec<Reg>,
@@ -310,6 +313,11 @@ pub struct Access {
     pub volatile: bool,
     pub atomic: bool,
     pub acquires: bool,
+    pub atomicity: Option<Atomicity>,
+    /// Whether it has `!invariant.load`.
+    pub is_invariant: bool,
+    /// Whether it is the second half of a load to LDS.
+    pub is_copy_to_lds: bool,
     /// For a masked load or store, whether the lane takes part.
     pub enabled: Option<Reg>,
 }

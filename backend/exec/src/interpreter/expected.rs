@@ -5,14 +5,17 @@ use rustc_hash::FxHashSet;
 use super::Work;
 use super::code::Site;
 use super::coverage::Coverage;
+use super::fences::Fences;
 use super::findings::Problem;
 use super::memory::Memory;
 use super::memory::object::{Contents, ObjectKind};
+use super::orderings::Demanded;
 use super::program::Program;
 use super::shadow::{CauseId, LITERAL, Nondeterminism, Shadow, Tag};
 use crate::ops::transcendental::Transcendentals;
 use crate::runtime::dispatch::{Allocation, WorkItem};
 use crate::runtime::launch::{Argument, Launch};
+use crate::runtime::ordering::Ordering;
 use crate::runtime::pages::{PAGE, Pages, split};
 use crate::runtime::stop::Stop;
 use crate::text;
@@ -40,6 +43,12 @@ pub struct Expected {
     pub transcendentals: Transcendentals,
     /// Where each byte was frozen, by its number.
     pub frozen: Vec<(Site, WorkItem)>,
+    pub fences: Fences,
+    pub orderings: Vec<Ordering>,
+    /// Whether two accesses may race that are plain loads and stores in the code, even to no effect.
+    pub has_races: bool,
+    /// The most bytes that one lane's stack needs, where the run makes no call.
+    pub stack_bytes: Option<u64>,
     pub spent: Work,
     pub coverage: Coverage,
     pub trace: Vec<TraceRecord>,
@@ -65,6 +74,15 @@ impl Expected {
     ) -> Self {
         let mut complete = launch.clone();
         let mut results = Vec::new();
+        let ordering = |(item, Demanded { demand, scope, site })| {
+            Some(Ordering {
+                item,
+                scope,
+                demand: demand.try_map(|&at| memory.place(at))?,
+                cause: program.describe(site),
+            })
+        };
+        let orderings = memory.demands.all().into_iter().filter_map(ordering).collect();
         let findings = &mut memory.findings;
         let mut poisoned = None::<(CauseId, &Allocation, i64)>;
         let mut any_defined = false;
@@ -147,6 +165,10 @@ impl Expected {
             blamed: findings.blamed.clone(),
             transcendentals: findings.transcendentals,
             frozen: findings.frozen.clone(),
+            fences: std::mem::take(&mut memory.fences),
+            orderings,
+            has_races: findings.has_races() || memory.has_atomic_moves,
+            stack_bytes: memory.stack_bytes,
             spent,
             trace: std::mem::take(&mut memory.trace.records),
         }

@@ -119,6 +119,10 @@ impl Findings {
         defined
     }
 
+    pub fn has_races(&self) -> bool {
+        self.causes.iter().any(|event| matches!(event.what, Problem::Races(_)))
+    }
+
     pub fn is_race(&self, event: &Event) -> bool {
         match event.what {
             Problem::Races(_) | Problem::MayRace | Problem::Depends(Nondeterminism::AtomicOrder) => true,

@@ -7,6 +7,7 @@
 //! | `execute` | Runs those, with a wave's lanes in lockstep |
 //! | `memory` | Checks bounds, and finds data races |
 //! | `shadow` | Keeps beside each value what else the IR allows it to be |
+//! | `fences`, `orderings` | Say what a run asks of waits and caches |
 //! | `coverage`, `path`, `follower` | Say what a run has reached, and which inputs would take it elsewhere |
 //!
 //! A run follows one execution that the IR allows, and the shadows cover the others. Where they cannot, as when a branch
@@ -14,6 +15,7 @@
 
 pub mod block_order;
 pub mod coverage;
+pub mod fences;
 pub mod opcode;
 pub mod path;
 pub mod read;
@@ -27,6 +29,7 @@ mod follower;
 mod initializer;
 mod lower;
 mod memory;
+mod orderings;
 mod program;
 
 use std::ops::Range;

@@ -9,9 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::code::{Code, Site};
 use super::lower::lower;
+use super::read::atomics::Atomicity;
 use crate::layout::{self, LOCAL, PRIVATE};
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE, WorkItem};
 use crate::runtime::launch::Buffer;
+use crate::runtime::ordering::SyncScope;
 
 /// The first address of an object in LDS or on the stack, and the least gap after each. The gap is no power of two, so that
 /// a wild index does not land in a neighbour.
@@ -30,6 +32,8 @@ pub struct Program {
     pub dynamic_lds: u64,
     /// The work-item whose values a run keeps. It must be set before the first run.
     pub watched: Option<WorkItem>,
+    /// Whether it has an atomic that bears on other waves, or a fence that bears on other workgroups.
+    pub has_orderings: bool,
     /// For each function, the site of its first instruction.
     first_sites: Vec<u32>,
     /// For each function that has been called, its lowered code.
@@ -85,8 +89,18 @@ impl Program {
             sites += function.instructions().count() as u32;
         }
         let code = module.functions.iter().map(|_| OnceLock::new()).collect();
-        let mut program =
-            Self { unit, subtarget, symbols, variables: Vec::new(), dynamic_lds, watched: None, first_sites, code };
+        let has_orderings = module.functions.iter().flat_map(Function::instructions).any(makes_demands);
+        let mut program = Self {
+            unit,
+            subtarget,
+            symbols,
+            variables: Vec::new(),
+            dynamic_lds,
+            watched: None,
+            has_orderings,
+            first_sites,
+            code,
+        };
         for variable in &mut variables {
             variable.contents = program.contents(&program.unit.module.globals[variable.index]);
         }
@@ -185,4 +199,9 @@ pub fn flat(address: u64, space: u32) -> u64 {
         PRIVATE => PRIVATE_APERTURE | address,
         _ => address,
     }
+}
+
+fn makes_demands(instruction: &Instruction) -> bool {
+    let is_wide = |atomicity: Atomicity| instruction.opcode != Opcode::Fence || atomicity.scope > SyncScope::Workgroup;
+    Atomicity::of(&instruction.detail).is_some_and(is_wide)
 }

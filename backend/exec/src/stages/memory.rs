@@ -122,7 +122,7 @@ impl Builder<'_> {
         let Some((data, [resource, rest @ ..])) = statement.operands.split_at_checked(access.data_operands()) else {
             return Err(Unmodelled::Operation);
         };
-        if let (BufferAccess::LoadToLds, [lds, bytes, place @ .., offset, _]) = (access, rest) {
+        if let (BufferAccess::LoadToLds { .. }, [lds, bytes, place @ .., offset, _]) = (access, rest) {
             let address = Address { offset: signed_offset(offset)?, ..buffer_address(indexing, resource, place)? };
             return self.load_to_lds(&address, lds, bytes);
         }

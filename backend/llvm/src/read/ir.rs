@@ -148,33 +148,31 @@ impl Reader {
             result: type_of(LLVMTypeOf(value)),
             operands: operands(value).map(|operand| self.value(operand)).collect(),
             flags: words.flags.split_whitespace().flat_map(flag).collect(),
-            detail: self.detail(value, opcode, &words.variant, AtomicOrdering::named(&words.ordering)),
+            detail: self.detail(value, opcode, &words),
             metadata: Vec::new(),
             origin: None,
         }
     }
 
-    /// `variant` is the name of a predicate, or of the operation of an `atomicrmw`.
-    unsafe fn detail(
-        &self,
-        value: LLVMValueRef,
-        opcode: LLVMOpcode,
-        variant: &str,
-        ordering: Option<AtomicOrdering>,
-    ) -> Detail {
+    unsafe fn detail(&self, value: LLVMValueRef, opcode: LLVMOpcode, words: &tap::OperationWords) -> Detail {
         use LLVMOpcode::*;
+        let memory = |align, volatile| Detail::Memory {
+            align,
+            volatile,
+            ordering: AtomicOrdering::named(&words.ordering),
+            scope: words.scope.as_str().into(),
+            synchronizes: words.synchronizes.iter().map(Into::into).collect(),
+            operation: RmwOp::named(&words.variant),
+        };
         match opcode {
-            LLVMICmp | LLVMFCmp => Predicate::named(variant).map_or(Detail::None, Detail::Predicate),
+            LLVMICmp | LLVMFCmp => Predicate::named(&words.variant).map_or(Detail::None, Detail::Predicate),
             LLVMAlloca => {
                 Detail::Alloca { allocated: type_of(LLVMGetAllocatedType(value)), align: LLVMGetAlignment(value) }
             }
-            LLVMFence => Detail::Memory { align: 0, volatile: false, ordering, operation: None },
-            LLVMLoad | LLVMStore | LLVMAtomicRMW | LLVMAtomicCmpXchg => Detail::Memory {
-                align: LLVMGetAlignment(value),
-                volatile: LLVMGetVolatile(value) != 0,
-                ordering,
-                operation: RmwOp::named(variant),
-            },
+            LLVMFence => memory(0, false),
+            LLVMLoad | LLVMStore | LLVMAtomicRMW | LLVMAtomicCmpXchg => {
+                memory(LLVMGetAlignment(value), LLVMGetVolatile(value) != 0)
+            }
             LLVMGetElementPtr => Detail::ElementPointer { source: type_of(LLVMGetGEPSourceElementType(value)) },
             LLVMPHI => {
                 let from = (0..LLVMCountIncoming(value))

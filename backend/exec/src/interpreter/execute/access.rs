@@ -19,6 +19,7 @@ use crate::runtime::pages::Pages;
 use crate::runtime::stop::{Limit, Stop};
 
 const MOST_STACK_BYTES: u64 = 1 << 24;
+const STACK_ALIGN: u64 = 16;
 const MOST_COPIED_BYTES: u64 = 1 << 24;
 
 impl Interpreter<'_, '_> {
@@ -101,6 +102,8 @@ impl Interpreter<'_, '_> {
             self.memory.findings.blamed.insert(self.wave.item(0));
             return Err(Stop::Limit(Limit::StackSize));
         }
+        self.wave.stack_bytes += size + align.max(STACK_ALIGN);
+        self.memory.stack_bytes = self.memory.stack_bytes.map(|most| most.max(self.wave.stack_bytes));
         let kind = ObjectKind::Stack(size.next_multiple_of(8) as i64);
         self.memory.stack.push(Object::new(
             kind,
@@ -149,6 +152,7 @@ impl Interpreter<'_, '_> {
             self.clock.tick();
         }
         self.wave.used_atomics |= access.atomic;
+        self.memory.has_atomic_moves |= access.atomic && !matches!(access.kind, AccessKind::Atomic(..));
         self.workspace.effort += (access.parts.len() * self.wave.width) as u64;
         let size = access.parts.last().map_or(0, |(leaf, _)| leaf.bit as usize / 8 + leaf.bytes());
         let writes = !matches!(access.kind, AccessKind::Load);
@@ -192,6 +196,9 @@ impl Interpreter<'_, '_> {
                         address.map(|address| self.memory.locate(address + within % 4, leaf.bytes(), writes, &accessor))
                     }
                 };
+                if let (0, Some(Some(location))) = (number, location) {
+                    self.note_access(location, lane, writes, Some(access));
+                }
                 let followed = if self.is_followed(lane) { location.flatten() } else { None };
                 let is_generated = followed.is_some_and(|location| self.memory.is_as_generated(location));
                 if let (Some(location), AccessKind::Store) = (followed, &access.kind) {
@@ -273,6 +280,7 @@ impl Interpreter<'_, '_> {
                 let address = target.wrapping_add(leaf.bit / 8);
                 let Some(location) = self.memory.locate(address, leaf.bytes(), true, &accessor) else { continue };
                 self.memory.store(location, leaf.bytes(), held, &accessor);
+                self.note_access(location, lane, true, None);
                 if self.is_followed(lane) {
                     self.follow_store(location, leaf, term);
                 }
@@ -286,6 +294,7 @@ impl Interpreter<'_, '_> {
         let Some(location) = self.memory.locate(address, leaf.bytes(), false, accessor) else {
             return (LaneValue::open(0, leaf.ty, Nondeterminism::Unspecified), None);
         };
+        self.note_access(location, accessor.lane, false, None);
         if !self.is_followed(accessor.lane) {
             return (self.memory.load(location, leaf, accessor), None);
         }

@@ -98,6 +98,7 @@ impl<'a> Interpreter<'a, '_> {
             self.undefined_in_all("calls a function of another type");
             return Ok(());
         }
+        self.memory.stack_bytes = None;
         self.memory.coverage.note_call(self.program.site(index, 0));
         let mut inner = Frame { results, stack_depth: self.memory.stack.len(), ..Frame::new(code, lanes) };
         let frame = self.frame();

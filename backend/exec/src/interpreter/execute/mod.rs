@@ -8,6 +8,7 @@ mod formula;
 mod freeze;
 mod matrix;
 mod observe;
+mod sync;
 mod wave;
 mod wide;
 
@@ -72,6 +73,7 @@ impl<'a> Interpreter<'a, '_> {
         while *steps < end {
             let Some(frame) = self.wave.frames.last_mut() else {
                 self.wave.progress.finished = true;
+                self.memory.fences.end(&self.wave.open);
                 break;
             };
             let code = frame.code;
@@ -111,8 +113,9 @@ impl<'a> Interpreter<'a, '_> {
                     self.wave.synchronized = self.clock.tick();
                     self.wave.acquired |= self.wave.used_atomics;
                 }
+                &MicroOp::Sync(sync) => self.sync(sync),
                 &MicroOp::Barrier { signals, waits } => {
-                    if self.wave.progress.barrier(signals, waits) {
+                    if self.barrier(signals, waits) {
                         break;
                     }
                 }

@@ -1,6 +1,7 @@
 //! The state of a wave: its call frames, and which of its lanes are where.
 
 use crate::interpreter::code::{Code, Reg, WaveValue};
+use crate::interpreter::fences::OpenAccesses;
 use crate::interpreter::memory::object::Object;
 use crate::interpreter::shadow::LaneValue;
 use crate::ops::{Mode, lanes_of};
@@ -22,6 +23,9 @@ pub struct Wave<'a> {
     pub used_atomics: bool,
     /// Whether it may have learnt of others' writes through an atomic.
     pub acquired: bool,
+    pub open: OpenAccesses,
+    /// The most bytes that its allocas so far can take on a stack.
+    pub stack_bytes: u64,
 }
 
 /// One call of a function.
@@ -107,6 +111,8 @@ impl<'a> Wave<'a> {
             synchronized: 0,
             used_atomics: false,
             acquired: false,
+            open: OpenAccesses::default(),
+            stack_bytes: 0,
         }
     }
 

@@ -7,6 +7,7 @@ use gcndbg_passes::ir::Type;
 
 use super::{Lowered, Lowering, Operand};
 use crate::interpreter::code::{Builtin, MicroOp, Reg, ShadowChange};
+use crate::interpreter::fences::Sync;
 use crate::interpreter::opcode::{Amdgcn, Unmodelled};
 use crate::interpreter::shadow::{Curve, Nondeterminism, Propagation};
 use crate::ops::alu::{Alu, Denormals};
@@ -43,7 +44,13 @@ impl Lowering<'_> {
             (Amdgcn::EndCf, _) => return Ok(Vec::new()),
 
             (Amdgcn::Barrier { signals, waits }, _) => return self.effect(MicroOp::Barrier { signals, waits }),
-            (Amdgcn::WaveFence, _) => return self.effect(MicroOp::Fence),
+            (Amdgcn::WaveFence, _) => return self.fence(None),
+            (Amdgcn::Wait(mnemonic), [counts]) => {
+                let text = format!("{mnemonic} {}", self.known(counts)?);
+                return self.fence(Sync::of_wait(&text, &self.program.subtarget));
+            }
+            (Amdgcn::AsyncMark, _) => return self.effect(MicroOp::Sync(Sync::AsyncMark)),
+            (Amdgcn::WaitForMark, [left]) => return self.fence(Some(Sync::WaitForMark(self.known(left)? as usize))),
             (Amdgcn::Endpgm, _) => return self.effect(MicroOp::EndWave),
             (Amdgcn::Getreg, _) => return self.unspecified(to, Nondeterminism::Unspecified),
             (Amdgcn::Setreg, [field, value]) => return self.setreg(field, value),
@@ -74,8 +81,8 @@ impl Lowering<'_> {
             }
 
             (Amdgcn::MakeBufferRsrc, [_, _, _, _]) => return self.make_buffer_rsrc(operands, to),
-            (Amdgcn::LoadToLds, [pointer, lds, size, offset, ..]) => {
-                return self.load_to_lds(pointer.target()?, lds, size, offset.regs[0]);
+            (Amdgcn::LoadToLds { is_async }, [pointer, lds, size, offset, ..]) => {
+                return self.load_to_lds(pointer.target()?, lds, size, offset.regs[0], is_async);
             }
             _ => return Err(Unmodelled::Operation),
         };

@@ -4,7 +4,8 @@ use gcndbg_isa::AtomicOp;
 use gcndbg_passes::ir::Type;
 
 use super::{Lowered, Lowering, Operand};
-use crate::interpreter::code::{Access, Builtin, Reg, Target};
+use crate::interpreter::code::{Access, Builtin, MicroOp, Reg, Target};
+use crate::interpreter::fences::Sync;
 use crate::interpreter::opcode::{BufferAccess, BufferIndexing, ElementKind, Sign, Unmodelled, atomic_op};
 use crate::interpreter::shadow::Propagation;
 use crate::layout::{self, FAT_POINTER, LOCAL, Leaf};
@@ -37,7 +38,7 @@ impl Lowering<'_> {
         let (data, [resource, rest @ ..]) = operands.split_at(access.data_operands().min(operands.len())) else {
             return Err(Unmodelled::Operation);
         };
-        let before_address = if access == BufferAccess::LoadToLds { 2 } else { 0 };
+        let before_address = if matches!(access, BufferAccess::LoadToLds { .. }) { 2 } else { 0 };
         let mut address = rest.iter().skip(before_address).map(|operand| operand.regs[0]);
         let mut next = || address.next().ok_or(Unmodelled::Operation);
         let target = Target::Buffer {
@@ -49,7 +50,7 @@ impl Lowering<'_> {
         let unaligned = Access::new(target, 1);
         match access {
             BufferAccess::Load => self.load(unaligned, to),
-            BufferAccess::LoadToLds => self.load_to_lds(target, &rest[0], &rest[1], next()?),
+            BufferAccess::LoadToLds { is_async } => self.load_to_lds(target, &rest[0], &rest[1], next()?, is_async),
             BufferAccess::Store => self.store(unaligned, &data[0]),
             BufferAccess::Atomic(op) => self.atomic(unaligned, atomic_op(op), &data[0], None),
             BufferAccess::Cmpswap => {
@@ -59,7 +60,15 @@ impl Lowering<'_> {
     }
 
     /// Each lane's data goes to its own slot after the LDS pointer. `offset` is added on both sides.
-    pub fn load_to_lds(&mut self, mut source: Target, lds: &Operand, size: &Operand, offset: Reg) -> Lowered {
+    pub fn load_to_lds(
+        &mut self,
+        mut source: Target,
+        lds: &Operand,
+        size: &Operand,
+        offset: Reg,
+        is_async: bool,
+    ) -> Lowered {
+        self.emit(MicroOp::Sync(Sync::Copy { is_async }));
         let bytes = self.known(size)? as u32;
         let (address, address_ty) = match &mut source {
             Target::Pointer(pointer, _) => (pointer, Ty::U64),
@@ -76,6 +85,6 @@ impl Lowering<'_> {
         let start = self.first_lane(lds.regs[0], Ty::U32);
         let slot = self.compute(integer::MULTIPLY_ADD, Propagation::Carry, Ty::U32, &[lane, stride, start]);
         let slot = self.compute(integer::ADD, Propagation::Carry, Ty::U32, &[slot, offset]);
-        self.store(Access::new(Target::Pointer(slot, LOCAL), 1), &data)
+        self.store(Access { is_copy_to_lds: true, ..Access::new(Target::Pointer(slot, LOCAL), 1) }, &data)
     }
 }

@@ -5,7 +5,8 @@ use gcndbg_passes::Flags;
 use gcndbg_passes::ir::Type;
 
 use super::{Lowered, Lowering, Operand};
-use crate::interpreter::code::{CrossLaneOp, Reg};
+use crate::interpreter::code::{CrossLaneOp, MicroOp, Reg};
+use crate::interpreter::fences::Sync;
 use crate::interpreter::opcode::Unmodelled;
 use crate::interpreter::read::inline_asm::{AsmInstruction, AsmSource, InlineAsm, InputConstraint, Substitute};
 use crate::interpreter::shadow::Nondeterminism;
@@ -50,6 +51,9 @@ impl Lowering<'_> {
                 }
                 _ => self.asm_matrix(&instruction, &values)?,
             };
+        }
+        for line in asm.code_lines() {
+            Sync::of_wait(line, &self.program.subtarget).into_iter().for_each(|wait| self.emit(MicroOp::Sync(wait)));
         }
         Ok(values[..outputs].iter().flat_map(|value| value.regs.clone()).collect())
     }

@@ -6,7 +6,9 @@ use gcndbg_passes::ir::{Detail, Instruction, Opcode, Type, Value};
 use super::builder::Test;
 use super::{Lowered, Lowering, Operand, Qualifiers};
 use crate::interpreter::code::{MicroOp, Reg, ShadowChange};
+use crate::interpreter::fences::Sync;
 use crate::interpreter::opcode::{FloatOp, IntOp, ScalarOp, Sign, Unmodelled};
+use crate::interpreter::read::atomics::Atomicity;
 use crate::interpreter::read::attributes::Promises;
 use crate::interpreter::shadow::Propagation;
 use crate::layout::{self, CONSTANT, FAT_POINTER, FLAT, GLOBAL, LOCAL, PRIVATE, RESOURCE};
@@ -35,7 +37,7 @@ impl Lowering<'_> {
                 self.effect(MicroOp::Return(regs))
             }
             (Opcode::Unreachable, ..) => self.effect(MicroOp::Undefined("is reached")),
-            (Opcode::Fence, ..) => self.effect(MicroOp::Fence),
+            (Opcode::Fence, detail, _) => self.fence(Atomicity::of(detail).map(Sync::Fence)),
             (Opcode::Alloca, Detail::Alloca { allocated, align }, [count]) => {
                 self.alloca(allocated, count, *align, result)
             }

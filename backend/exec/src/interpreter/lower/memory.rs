@@ -6,11 +6,14 @@ use gcndbg_passes::ir::{AtomicOrdering, Detail, Instruction, Opcode, Type};
 
 use super::{Lowered, Lowering, Operand};
 use crate::interpreter::code::{Access, AccessKind, MemoryCopy, MicroOp, Offset, Reg, Target};
+use crate::interpreter::fences::Sync;
 use crate::interpreter::opcode::{ElementKind, Intrinsic, Sign, Unmodelled, atomic_op};
+use crate::interpreter::read::atomics::Atomicity;
 use crate::interpreter::read::attributes::Promises;
 use crate::interpreter::shadow::{LaneValue, Nondeterminism, Propagation};
 use crate::layout::{self, CONSTANT, FAT_POINTER, FLAT, GLOBAL, LOCAL, Leaf, PRIVATE};
 use crate::ops::{EQUAL, Ty, integer};
+use crate::runtime::attributes;
 
 impl Access {
     /// A plain load of nothing yet.
@@ -23,6 +26,9 @@ impl Access {
             volatile: false,
             atomic: false,
             acquires: false,
+            atomicity: None,
+            is_invariant: false,
+            is_copy_to_lds: false,
             enabled: None,
         }
     }
@@ -73,9 +79,15 @@ impl Lowering<'_> {
         Ok(vec![self.define(|result| MicroOp::Alloca { size, count, align: align.into(), result })])
     }
 
+    /// A fence or a wait. It orders the accesses of a wave's lanes, and `sync` is what it does for other waves.
+    pub fn fence(&mut self, sync: Option<Sync>) -> Lowered {
+        sync.into_iter().for_each(|sync| self.emit(MicroOp::Sync(sync)));
+        self.effect(MicroOp::Fence)
+    }
+
     /// A `load`, a `store`, a `cmpxchg` or an `atomicrmw`.
     pub fn memory_instruction(&mut self, instruction: &Instruction, operands: &[Operand]) -> Lowered {
-        let Detail::Memory { align, volatile, ordering, operation } = instruction.detail else {
+        let Detail::Memory { align, volatile, ordering, operation, .. } = instruction.detail else {
             return Err(Unmodelled::Operation);
         };
         let access = |pointer: &Operand| -> Lowered<_> {
@@ -84,6 +96,8 @@ impl Lowering<'_> {
                 volatile,
                 atomic: ordering.is_some(),
                 acquires,
+                atomicity: Atomicity::of(&instruction.detail),
+                is_invariant: attributes::attached(&instruction.metadata, "invariant.load").is_some(),
                 ..Access::new(pointer.target()?, align.into())
             })
         };

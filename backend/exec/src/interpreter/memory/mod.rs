@@ -17,12 +17,15 @@ pub use self::race::LateWrites;
 use super::Supply;
 use super::code::Site;
 use super::coverage::Coverage;
+use super::fences::Fences;
 use super::findings::{Findings, Problem};
 use super::follower::Follower;
+use super::orderings::Demands;
 use super::program::Program;
-use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::runtime::dispatch::{Allocation, PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
+use crate::runtime::ordering::Place;
 use crate::runtime::pages::{PAGE, split};
 use crate::trace::Trace;
 
@@ -45,10 +48,16 @@ pub struct Memory<'a> {
     pub trace: Trace,
     pub coverage: Coverage,
     pub follower: Option<Follower>,
+    pub fences: Fences,
+    pub demands: Demands,
+    /// Whether an atomic load or store has run.
+    pub has_atomic_moves: bool,
+    /// The most bytes that one lane's allocas can take on a stack. It is `None` after a call, whose frame is the compiler's.
+    pub stack_bytes: Option<u64>,
 }
 
 /// A byte of an object.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ObjectOffset {
     on_stack: bool,
     index: usize,
@@ -83,6 +92,10 @@ impl<'a> Memory<'a> {
             trace: Trace { item: program.watched, records: Vec::new() },
             coverage: Coverage::default(),
             follower: None,
+            fences: Fences::default(),
+            demands: Demands::default(),
+            has_atomic_moves: false,
+            stack_bytes: Some(0),
         }
     }
 
@@ -107,7 +120,18 @@ impl<'a> Memory<'a> {
         matches!(object.contents, Contents::Generated(_)) && !is_written
     }
 
-    fn object(&self, at: ObjectOffset) -> &Object<'a> {
+    /// A byte of global memory, by the name that the emulator has for it too.
+    pub fn place(&self, at: ObjectOffset) -> Option<Place> {
+        let allocation = match &self.object(at).kind {
+            ObjectKind::Visible(allocation) => allocation.clone(),
+            ObjectKind::Internal(name) => Allocation::Variable(name.clone()),
+            _ => return None,
+        };
+        Some(Place { allocation, offset: at.offset })
+    }
+
+    #[inline]
+    pub fn object(&self, at: ObjectOffset) -> &Object<'a> {
         if at.on_stack { &self.stack[at.index] } else { &self.objects[at.index] }
     }
 

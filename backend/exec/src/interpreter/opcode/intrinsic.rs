@@ -94,8 +94,12 @@ pub enum Amdgcn {
         signals: bool,
         waits: bool,
     },
-    /// A wait or a wave barrier, which orders the accesses of a wave's lanes.
+    /// It orders the accesses of a wave's lanes, as the two kinds of wait do too.
     WaveFence,
+    /// The instruction of this mnemonic.
+    Wait(&'static str),
+    AsyncMark,
+    WaitForMark,
     Endpgm,
     Getreg,
     Setreg,
@@ -112,7 +116,9 @@ pub enum Amdgcn {
     CvtScalePkToFp8(Type),
     MakeBufferRsrc,
     /// A load to LDS through a pointer.
-    LoadToLds,
+    LoadToLds {
+        is_async: bool,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -155,7 +161,7 @@ pub enum BufferIndexing {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum BufferAccess {
     Load,
-    LoadToLds,
+    LoadToLds { is_async: bool },
     Store,
     Atomic(RmwOp),
     Cmpswap,
@@ -165,7 +171,7 @@ impl BufferAccess {
     /// How many operands come before the resource.
     pub fn data_operands(self) -> usize {
         match self {
-            Self::Load | Self::LoadToLds => 0,
+            Self::Load | Self::LoadToLds { .. } => 0,
             Self::Store | Self::Atomic(_) => 1,
             Self::Cmpswap => 2,
         }

@@ -80,9 +80,14 @@ impl InlineAsm {
         self.template.replace('\n', "\\0A").replace('\t', "\\09")
     }
 
+    /// The lines that have more than a comment, without it.
+    pub fn code_lines(&self) -> impl Iterator<Item = &str> {
+        self.template.lines().filter_map(|line| line.split(';').next()).map(str::trim).filter(|line| !line.is_empty())
+    }
+
     /// Whether it has an MFMA or a WMMA.
     pub fn has_matrices(&self) -> bool {
-        let mnemonics = self.template.lines().filter_map(|line| line.split_whitespace().next());
+        let mnemonics = self.code_lines().filter_map(|line| line.split_whitespace().next());
         let mut opcodes = mnemonics.flat_map(Opcode::named_anywhere);
         opcodes.any(|(opcode, _)| matches!(opcode.semantics, Semantics::Matrix(_)))
     }
@@ -90,10 +95,9 @@ impl InlineAsm {
     /// The instructions that have an effect. `None` if any line is not understood.
     pub fn instructions(&self, operands: &[Substitute], subtarget: &Subtarget) -> Option<Vec<AsmInstruction>> {
         let mut instructions = Vec::new();
-        for line in self.template.lines() {
-            let line = line.split(';').next().unwrap_or_default().trim();
+        for line in self.code_lines() {
             let (mnemonic, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-            if line.is_empty() || has_no_effect(mnemonic, subtarget) {
+            if has_no_effect(mnemonic, subtarget) {
                 continue;
             }
             let words: Vec<_> = rest.split(',').map(|word| self.word(word.trim(), operands)).collect::<Option<_>>()?;

@@ -3,6 +3,7 @@
 //! A name that no table has gives `None`, and a run that comes to it stops as not modelled. Nothing is guessed from a
 //! likeness of names.
 
+pub mod atomics;
 pub mod attributes;
 pub mod inline_asm;
 pub mod intrinsic;

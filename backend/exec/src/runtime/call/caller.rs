@@ -126,7 +126,14 @@ fn constant(value: u64) -> Value {
 }
 
 fn plain_access() -> Detail {
-    Detail::Memory { align: 1, volatile: false, ordering: None, operation: None }
+    Detail::Memory {
+        align: 1,
+        volatile: false,
+        ordering: None,
+        scope: Default::default(),
+        synchronizes: Vec::new(),
+        operation: None,
+    }
 }
 
 impl Builder<'_> {

@@ -421,7 +421,7 @@ fn of_intrinsic(intrinsic: Intrinsic) -> Opcode {
             Memory(MemoryNode::Buffer { indexing: Some(indexing), access, narrow: None })
         }
         Intrinsic::CrossLane(CrossLaneIntrinsic::DsReadTransposed(bits)) => Memory(MemoryNode::LoadTransposed(bits)),
-        Intrinsic::Amdgcn(Amdgcn::LoadToLds) => Memory(MemoryNode::GlobalLoadToLds),
+        Intrinsic::Amdgcn(Amdgcn::LoadToLds { .. }) => Memory(MemoryNode::GlobalLoadToLds),
         Intrinsic::Amdgcn(Amdgcn::If) => Opcode::Structured(Structured::If),
         Intrinsic::Amdgcn(Amdgcn::Else) => Opcode::Structured(Structured::Else),
         Intrinsic::Amdgcn(Amdgcn::IfBreak) => Opcode::Structured(Structured::IfBreak),
