@@ -1,0 +1,24 @@
+//! The rules, each with its source. None comes from LLVM's hazard recognizer, whose mistakes the judge must not share.
+//!
+//! Where sources give different figures, a row has the least. `tests/rules` has a test for each row.
+
+mod gcn;
+mod matrix;
+mod rdna;
+
+use super::rule::{Class, Event, Rule, any};
+
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    [gcn::ROWS, matrix::ROWS, rdna::ROWS].into_iter().flatten()
+}
+
+const ACO: &str = "Mesa's aco_insert_NOPs.cpp";
+const CDNA2_MANUAL: &str = "AMD's CDNA2 manual";
+const CDNA3_MANUAL: &str = "AMD's CDNA3 manual";
+const CDNA4_MANUAL: &str = "AMD's CDNA4 manual";
+const ROCROLLER: &str = "AMD's rocRoller";
+
+const VALU: Event = any(&[Class::VALU]);
+const SALU: Event = any(&[Class::SALU]);
+const SMEM: Event = any(&[Class::SMEM]);
+const VMEM: Event = any(&[Class::VMEM, Class::FLAT]);
