@@ -1,0 +1,27 @@
+//! A digest of all that a run stores outside scratch memory, by which two runs are told apart even if they end alike.
+
+use std::hash::Hasher;
+
+use rustc_hash::FxHasher;
+
+use crate::emulator::addresses::is_in_scratch_memory;
+use crate::emulator::{Observer, Touch, TouchKind, Wave};
+
+#[derive(Default)]
+pub struct Stores(FxHasher);
+
+impl Stores {
+    pub fn digest(&self) -> u64 {
+        self.0.finish()
+    }
+}
+
+impl Observer for Stores {
+    fn touched(&mut self, touches: &[Touch], _: bool, _: &Wave) {
+        for touch in touches.iter().filter(|touch| !is_in_scratch_memory(touch.address)) {
+            if let TouchKind::Store { new, .. } = touch.kind {
+                self.0.write_u32(new);
+            }
+        }
+    }
+}
