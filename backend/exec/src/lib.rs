@@ -10,7 +10,7 @@
 //! | `runtime` | Kernels, launches, the memory map and the order of waves | How either machine works |
 //! | `interpreter` | The machine for IR, which also tracks what else the IR allows | The emulator, or the code that is judged |
 //! | `emulator` | The machine for final code | The interpreter, the stages, or any rule of timing |
-//! | `checks` | Observers of the emulator, for rules such as `s_waitcnt` | The IR, or what the results should be |
+//! | `checks` | The rules of timing and of the runtime, over the code or over a run | The IR, or what the results should be |
 //! | `stages` | DAGs and machine IR, which run on parts of both machines | How inputs are found, or verdicts |
 //! | `oracle` | Inputs, the comparison of results, and verdicts | Which compiler made the code, or its steps |
 //!
@@ -34,9 +34,10 @@ mod trace;
 
 pub use emulator::is_same_operation;
 pub use oracle::{
-    Code, Criteria, FloatCase, FrontEndSizes, GcnLine, Judgement, Mismatch, ModuleChecker, Report, StageChecker,
-    Unreached, Verdict, Version,
+    BrokenRule, Checks, Code, Criteria, FloatCase, FrontEndSizes, GcnLine, Judgement, Mismatch, ModuleChecker, Report,
+    StageChecker, Unreached, Verdict, Version, check_alone,
 };
+pub use runtime::finding::{Finding, FindingKind};
 pub use runtime::launch::{Argument, Buffer, Launch, LaunchError, LaunchPlan, Piece, WrittenLaunch};
 pub use stages::{StagedFunction, UndefPolicy};
 pub use text::work_item as work_item_in_words;

@@ -1,13 +1,30 @@
-//! Checks of the rules that code must keep besides computing the right values. Each is an [`Observer`] of the emulator,
-//! which knows nothing of them.
+//! Checks of the rules that code must keep besides computing the right values.
+//!
+//! | Module | Finds | From |
+//! |---|---|---|
+//! | [`hazards`] | Instructions that are too close together | Each way through the [`Listing`] |
+//! | [`waits`] | Registers that are used before their load is waited for | The same |
+//! | [`invalidates`] | Caches that are invalidated in the wrong order | The same |
+//! | [`descriptor`] | Code that does not fit its descriptor, and untrue metadata | The code object |
+//! | [`run`] | Races, and releases and acquires that do not work | One run of the emulator |
 
-mod waitcnt;
+pub mod descriptor;
+pub mod hazards;
+pub mod listing;
+pub mod run;
 
-use gcndbg_isa::Subtarget;
+mod counters;
+mod invalidates;
+mod waits;
 
-use crate::emulator::Observer;
+use gcndbg_isa::Xnack;
 
-/// All the checks, ready for one run.
-pub fn all(subtarget: &Subtarget) -> Vec<Box<dyn Observer>> {
-    vec![Box::new(waitcnt::WaitcntCheck::new(*subtarget))]
+pub use self::listing::Listing;
+use crate::runtime::finding::Finding;
+
+/// What the instructions alone show, in the order of their lines.
+pub fn of_listing(listing: &Listing, xnack: Xnack) -> Vec<Finding> {
+    let mut findings = [waits::find(listing), hazards::find(listing, xnack), invalidates::find(listing)].concat();
+    findings.sort_by_key(|finding| finding.lines.last().copied());
+    findings
 }

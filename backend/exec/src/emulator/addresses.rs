@@ -46,6 +46,11 @@ pub fn is_in_lds(address: u64) -> bool {
     address >> 32 == SHARED_APERTURE >> 32
 }
 
+/// Whether an address lies in the global memory that backs scratch.
+pub fn is_in_scratch_memory(address: u64) -> bool {
+    address >> 40 == SCRATCH >> 40
+}
+
 fn is_in_scratch(address: u64) -> bool {
     address >> 32 == PRIVATE_APERTURE >> 32
 }

@@ -5,6 +5,7 @@ use gcndbg_isa::{Subtarget, sgpr};
 use super::alu::{AluUnit, Indexing};
 use super::operation::Operation;
 use super::{Emulator, Instruction, Memory, Observers, Wave};
+use crate::runtime::finding::{Finding, FindingKind};
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::TURN;
 use crate::runtime::stop::Stop;
@@ -34,12 +35,28 @@ pub enum Flow {
 
 /// What an instruction has done against the rules of the hardware, as the rest of a sentence that begins with it.
 #[derive(Debug)]
-pub struct Exception(pub String);
+pub struct Exception {
+    words: String,
+    /// `None` if it is only other than what the IR does.
+    kind: Option<FindingKind>,
+}
 
 impl Exception {
-    /// `label` names the instruction.
-    pub fn at(self, label: &str) -> Stop {
-        Stop::Fault(format!("{label} {}", self.0))
+    pub fn new(words: String) -> Self {
+        Self { words, kind: None }
+    }
+
+    pub fn of_kind(kind: FindingKind, words: String) -> Self {
+        Self { words, kind: Some(kind) }
+    }
+
+    /// `label` names the instruction, and `number` is its line of the assembly.
+    pub fn at(self, label: &str, number: Option<usize>) -> Stop {
+        let text = format!("{label} {}", self.words);
+        match self.kind {
+            Some(kind) => Finding::new(kind, [number], text).into(),
+            None => Stop::Fault(text),
+        }
     }
 }
 
@@ -63,7 +80,10 @@ impl Machine<'_, '_> {
     #[inline]
     pub fn step(&mut self) -> Result<Flow, Stop> {
         let Some(instruction) = self.emulator.instruction(self.wave.next_line) else {
-            return Err(self.in_final_code(Exception("is the last before the code runs off its end".into())));
+            return Err(self.in_final_code(Exception::of_kind(
+                FindingKind::Access,
+                "is the last before the code runs off its end".into(),
+            )));
         };
         let instruction = instruction.as_ref().map_err(Stop::clone)?;
         if self.wave.registers.exec() != 0 || !instruction.inst.is_per_lane() {
@@ -83,7 +103,9 @@ impl Machine<'_, '_> {
         for observer in &mut *self.observers {
             observer.before(instruction, self.wave)?;
         }
-        let flow = self.execute(&instruction.operation).map_err(|exception| exception.at(&instruction.label))?;
+        let flow = self
+            .execute(&instruction.operation)
+            .map_err(|exception| exception.at(&instruction.label, instruction.line_number))?;
         for observer in &mut *self.observers {
             observer.after(instruction, self.wave);
         }
@@ -95,29 +117,53 @@ impl Machine<'_, '_> {
         self.observers.iter_mut().for_each(|observer| observer.lose_sight(self.wave));
     }
 
+    /// Tells the observers that all which the wave has in flight is complete.
+    pub fn settle(&mut self) {
+        self.observers.iter_mut().for_each(|observer| observer.settle(self.wave));
+    }
+
+    pub(super) fn arrive(&mut self) {
+        self.observers.iter_mut().for_each(|observer| observer.arrived(self.wave));
+    }
+
+    /// Shows the observers the accesses of the last operation.
+    fn show_touches(&mut self, is_scalar: bool) {
+        let touches = &mut self.memory.traffic.touches;
+        self.observers.iter_mut().for_each(|observer| observer.touched(touches, is_scalar, self.wave));
+        touches.clear();
+    }
+
     /// Makes the instruction at this address the wave's next.
     pub fn jump(&mut self, address: u64) -> Result<(), Exception> {
         let line = self.emulator.kernel.code.line_at(address);
-        self.wave.next_line =
-            line.ok_or_else(|| Exception(format!("jumps to {address:#x}, where there is no instruction")))?;
+        self.wave.next_line = line.ok_or_else(|| {
+            Exception::of_kind(FindingKind::Access, format!("jumps to {address:#x}, where there is no instruction"))
+        })?;
         Ok(())
     }
 
     /// Charges an exception to the line of the final code that ran last.
     pub fn in_final_code(&self, exception: Exception) -> Stop {
         let last = self.line.map_or(self.wave.next_line.saturating_sub(1), |line| line as usize);
-        exception.at(&self.emulator.kernel.label(last))
+        let kernel = self.emulator.kernel;
+        exception.at(&kernel.label(last), Some(kernel.code.lines[last].number))
     }
 
-    /// Runs an operation, which no observer sees.
+    /// Runs an operation. Observers see only its accesses, and a barrier.
     pub fn execute(&mut self, operation: &Operation) -> Result<Flow, Exception> {
         let indexing = self.wave.indexing(operation);
         let registers = &mut self.wave.registers;
         match operation {
             Operation::Valu { parts, .. } => self.alu.run(registers, parts, false, indexing),
             Operation::Salu { parts, .. } => self.alu.run(registers, parts, true, indexing),
-            Operation::Vmem(vmem) => self.vmem(vmem)?,
-            Operation::Smem(smem) => self.smem(smem)?,
+            Operation::Vmem(vmem) => {
+                self.vmem(vmem)?;
+                self.show_touches(false);
+            }
+            Operation::Smem(smem) => {
+                self.smem(smem)?;
+                self.show_touches(true);
+            }
             Operation::ReadLane { result, value, lane } => registers.read_lane(*result, *value, lane.as_ref()),
             Operation::WriteLane { result, value, lane } => registers.write_lane(*result, value, lane),
             Operation::Permute { result, value, how } => registers.permute(*result, *value, how, &self.subtarget),
@@ -136,7 +182,11 @@ impl Machine<'_, '_> {
                 return Ok(Flow::Jump(address));
             }
             Operation::Barrier { signals, waits } => {
-                if self.wave.progress.barrier(*signals, *waits) {
+                let is_turn_over = self.wave.progress.barrier(*signals, *waits);
+                if *signals {
+                    self.arrive();
+                }
+                if is_turn_over {
                     return Ok(Flow::EndOfTurn);
                 }
             }
@@ -161,12 +211,12 @@ impl Machine<'_, '_> {
             }
             Operation::Endpgm => {
                 if self.emulator.kernel.signature.call.as_ref().is_some_and(|call| !call.may_end_wave) {
-                    return Err(Exception("ends the wave, where the IR returns".into()));
+                    return Err(Exception::new("ends the wave, where the IR returns".into()));
                 }
                 self.wave.progress.finished = true;
                 return Ok(Flow::EndOfTurn);
             }
-            Operation::Trap => return Err(Exception("traps, where the IR does not".into())),
+            Operation::Trap => return Err(Exception::new("traps, where the IR does not".into())),
             Operation::Nothing => {}
         }
         Ok(Flow::Next)

@@ -7,10 +7,13 @@ use gcndbg_isa::DataRegion;
 use super::LoadedKernel;
 use super::launch_state::scratch_base;
 use super::loaded::LDS_GRANULE;
+use super::traffic::Traffic;
 use crate::layout;
 use crate::runtime::dispatch::{self, Allocation, HEAP, RESULTS, SHARED_APERTURE, WorkItem};
+use crate::runtime::finding::FindingKind;
 use crate::runtime::kernel::LARGEST_WORKGROUP;
 use crate::runtime::launch::{Buffer, Launch, Piece};
+use crate::runtime::ordering::Place;
 use crate::runtime::pages::{PAGE, Pages, split};
 
 /// A load may go this far past a buffer, since the compiler may widen one within a page.
@@ -22,6 +25,9 @@ pub struct Memory<'a> {
     /// The region of the last access, which the next is likely to be in too.
     last: usize,
     seed: u64,
+    /// How many stores have changed it.
+    pub changes: u64,
+    pub(super) traffic: Traffic,
 }
 
 /// One allocation.
@@ -92,7 +98,7 @@ impl<'a> Memory<'a> {
         regions
             .extend((0..items.div_ceil(wave_size)).map(|wave| Region::of_garbage(scratch_base(wave), scratch, SLACK)));
         regions.sort_by_key(|region| region.base);
-        Self { regions, last: 0, seed }
+        Self { regions, last: 0, seed, changes: 0, traffic: Traffic::default() }
     }
 
     /// Gives LDS and scratch memory new garbage.
@@ -143,17 +149,27 @@ impl<'a> Memory<'a> {
         })
     }
 
+    /// Stores up to four bytes, and returns what they were.
     #[inline]
-    pub fn store(&mut self, address: u64, size: usize, value: u32, store: Store) -> Option<()> {
+    pub fn store(&mut self, address: u64, size: usize, value: u32, store: Store) -> Option<u32> {
         let seed = self.seed;
         let (region, offset) = self.find(address, size, true)?;
-        for (offset, byte) in (offset..).zip(&value.to_le_bytes()[..size]) {
+        let mut bytes = value.to_le_bytes();
+        bytes[size..].fill(0);
+        let new = bytes;
+        for (offset, byte) in (offset..).zip(&mut bytes[..size]) {
             let (start, within) = split(offset);
             let page = region.page(start, seed);
-            page.bytes[within] = *byte;
+            std::mem::swap(&mut page.bytes[within], byte);
             page.stores[within / 4] = Some(store);
         }
-        Some(())
+        self.changes += u64::from(bytes != new);
+        Some(u32::from_le_bytes(bytes))
+    }
+
+    pub fn address_of(&self, place: &Place) -> Option<u64> {
+        let region = self.regions.iter().find(|region| region.allocation.as_ref() == Some(&place.allocation))?;
+        Some(region.base.wrapping_add_signed(place.offset))
     }
 
     /// Puts in a byte that another machine has stored, if the place has room for it.
@@ -180,10 +196,10 @@ impl<'a> Memory<'a> {
         })
     }
 
-    /// Says where an address lies at which an access has failed.
-    pub fn describe(&self, address: u64) -> String {
+    /// Says where an address lies at which an access has failed, and what kind of fault that makes it.
+    pub fn describe(&self, address: u64) -> (FindingKind, String) {
         let distance = |region: &&Region| region.base.abs_diff(address);
-        match self.regions.iter().min_by_key(distance).filter(|region| distance(region) < 1 << 33) {
+        let words = match self.regions.iter().min_by_key(distance).filter(|region| distance(region) < 1 << 33) {
             Some(Region { allocation: Some(allocation), base, start, end, .. }) => {
                 format!(
                     "offset {} of {}, which has {} bytes",
@@ -193,11 +209,13 @@ impl<'a> Memory<'a> {
                 )
             }
             Some(Region { initial: None, .. }) => {
-                format!("{address:#x}, outside the scratch memory that the kernel asks for")
+                let words = format!("{address:#x}, outside the scratch memory that the kernel asks for");
+                return (FindingKind::Descriptor, words);
             }
             Some(_) => format!("{address:#x}, in or near memory that the runtime owns"),
             None => format!("{address:#x}, where there is no memory"),
-        }
+        };
+        (FindingKind::Access, words)
     }
 }
 

@@ -23,6 +23,8 @@ mod machine;
 mod memory;
 mod observer;
 mod operand;
+mod repetition;
+mod traffic;
 mod vmem;
 mod wave;
 
@@ -38,13 +40,17 @@ pub use self::machine::{Exception, Flow, Machine};
 pub use self::memory::Store;
 pub use self::memory::{Memory, Region};
 pub use self::observer::{Observer, Observers};
+pub use self::traffic::{Substitute, Touch, TouchKind};
 pub use self::wave::Wave;
 
 use self::alu::AluUnit;
 use self::operation::Indexed;
 use self::registers::Registers;
+use self::repetition::Repetition;
+use self::traffic::Traffic;
 use crate::ops::transcendental::{Deviation, Transcendental};
 use crate::runtime::dispatch::{WorkItem, Workgroup};
+use crate::runtime::finding::{Finding, FindingKind};
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::{self, Progress};
 use crate::runtime::stop::{Deadline, Limit, MOST_MEGABYTES, Stop};
@@ -64,11 +70,12 @@ pub struct Emulator<'a> {
 
 /// What a run may choose freely, and when it is given up.
 #[derive(Clone, Copy)]
-pub struct Conditions {
+pub struct Conditions<'a> {
     /// Of the garbage in registers and memory.
     pub seed: u64,
     /// How the transcendental instructions stray, where their results have not been measured.
     pub approximation: Option<Deviation>,
+    pub substitutes: &'a [Substitute],
     pub step_limit: u64,
     pub deadline: Deadline,
 }
@@ -102,7 +109,15 @@ impl<'a> Emulator<'a> {
     where
         'a: 'run,
     {
-        self.run_with(launch, conditions, observers, |machine, (): &mut ()| machine.take_turn())
+        let mut repetition = Repetition::default();
+        self.run_with(launch, conditions, observers, |machine, (): &mut ()| {
+            let steps = machine.take_turn()?;
+            if repetition.is_endless(machine.wave, machine.memory.changes) {
+                let words = "is in a loop that never ends, though the IR does: its registers and memory repeat";
+                return Err(machine.in_final_code(Exception::of_kind(FindingKind::Hang, words.into())));
+            }
+            Ok(steps)
+        })
     }
 
     /// Runs the grid, and has `take_turn` run each turn of a wave. That gets some state of its own for each wave, and
@@ -119,6 +134,7 @@ impl<'a> Emulator<'a> {
     {
         let subtarget = *self.kernel.subtarget();
         let mut memory = Memory::new(self.kernel, launch, conditions.seed);
+        memory.traffic = Traffic::new(conditions.substitutes);
         let mut alu = AluUnit::new(conditions.approximation);
         let mut steps = 0;
         let stop = Workgroup::all(launch).try_for_each(|group| {
@@ -135,10 +151,14 @@ impl<'a> Emulator<'a> {
                 let mut machine =
                     Machine { emulator: self, subtarget, launch, memory, wave, alu: &mut alu, observers, line: None };
                 steps += take_turn(&mut machine, state)?;
+                if machine.wave.progress.finished {
+                    machine.arrive();
+                }
                 check_limits(&conditions, steps, memory)
             };
-            let deadlock = Stop::Fault("every wave waits at a barrier that none has signalled".into());
-            scheduler::run_workgroup(&mut waves, |(wave, _)| wave.progress, turn, deadlock)
+            let deadlock =
+                Finding::new(FindingKind::Hang, [], "every wave waits at a barrier that none has signalled".into());
+            scheduler::run_workgroup(&mut waves, |(wave, _)| wave.progress, turn, deadlock.into())
         });
         Run { memory, stop: stop.err() }
     }

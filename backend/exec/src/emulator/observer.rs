@@ -1,6 +1,6 @@
 //! The way in which checks and traces follow a run without being a part of the emulator.
 
-use super::{Instruction, Wave};
+use super::{Instruction, Touch, Wave};
 use crate::runtime::stop::Stop;
 
 /// It sees each instruction of each wave, and can change nothing.
@@ -15,6 +15,15 @@ pub trait Observer {
 
     /// The wave has run the instruction.
     fn after(&mut self, _instruction: &Instruction, _wave: &Wave) {}
+
+    /// The wave has made these accesses. That is told of code which observers are not shown too.
+    fn touched(&mut self, _touches: &[Touch], _is_scalar: bool, _wave: &Wave) {}
+
+    /// The wave has signalled a barrier, or has ended.
+    fn arrived(&mut self, _wave: &Wave) {}
+
+    /// All that the wave has in flight is taken as complete, since its code has no waits yet.
+    fn settle(&mut self, _wave: &Wave) {}
 
     /// The wave goes on in code that observers are not shown, so what is known of its past no longer holds.
     fn lose_sight(&mut self, _wave: &Wave) {}

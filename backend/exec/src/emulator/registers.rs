@@ -15,7 +15,7 @@ pub fn vector_index(range: RegisterRange) -> usize {
     range.first + if range.file == RegisterFile::Agpr { RegisterRange::VECTOR_FILE_SIZE } else { 0 }
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Registers {
     pub sgprs: [u32; SGPRS],
     /// Up to the highest that has been used. Most kernels use few.

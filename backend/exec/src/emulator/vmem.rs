@@ -1,7 +1,6 @@
 //! Runs memory instructions: FLAT, MUBUF and DS for each active lane, and SMEM for the wave.
 //!
-//! An access takes effect at once, a dword at a time. Whether the code has waited for it is for
-//! [`checks::waitcnt`](crate::checks) to say. Caches are not modelled.
+//! An access takes effect at once, a dword at a time. Waits and caches are for [checks](crate::checks).
 
 use gcndbg_isa::{BitField, Select, Space, feature, sgpr};
 
@@ -9,11 +8,13 @@ use super::addresses::{Addresses, is_in_lds};
 use super::machine::{Exception, Machine};
 use super::memory::Store;
 use super::operation::{Atomic, Data, Location, Smem, Source, Vmem, VmemKind};
+use super::traffic::TouchKind;
 use crate::ops::buffer::{Position, Resource};
 use crate::ops::lanes::transposed;
 use crate::ops::matrix::Register;
 use crate::ops::{LANES, Lanes, Ty, atomic, lanes_of, ones, sign_extend};
 use crate::runtime::dispatch::SHARED_APERTURE;
+use crate::runtime::finding::FindingKind;
 
 type Done<T = ()> = Result<T, Exception>;
 
@@ -46,18 +47,24 @@ impl Machine<'_, '_> {
         let active = self.wave.registers.exec();
         if let Some(lane) = addresses.stray_lane(active, offset) {
             let item = self.wave.item(lane).describe(self.launch);
-            return Err(Exception(format!(
-                "goes to global memory at an address of LDS, in {item}: only a flat address that is in the aperture \
+            return Err(Exception::of_kind(
+                FindingKind::Access,
+                format!(
+                    "goes to global memory at an address of LDS, in {item}: only a flat address that is in the aperture \
                  before its offset is added reaches LDS"
-            )));
+                ),
+            ));
         }
         if self.subtarget.has(feature::SCRATCH_BASES_UNSIGNED)
             && let Some(lane) = addresses.overflowing_lane(active, offset)
         {
             let item = self.wave.item(lane).describe(self.launch);
-            return Err(Exception(format!(
-                "has a negative base, in {item}: before gfx12, the SGPR and the VGPR of a scratch address are unsigned"
-            )));
+            return Err(Exception::of_kind(
+                FindingKind::Access,
+                format!(
+                    "has a negative base, in {item}: before gfx12, the SGPR and the VGPR of a scratch address are unsigned"
+                ),
+            ));
         }
         Ok(())
     }
@@ -243,7 +250,7 @@ impl Machine<'_, '_> {
     #[inline]
     fn load_at(&mut self, address: u64, bytes: usize, lane: usize) -> Done<u32> {
         match self.memory.load(address, bytes) {
-            Some(value) => Ok(value),
+            Some(value) => Ok(self.memory.traffic.load(address, bytes, lane, value)),
             None if is_in_lds(address) => Ok(0),
             None => Err(self.bad_access("loads from", address, lane)),
         }
@@ -253,16 +260,20 @@ impl Machine<'_, '_> {
     #[inline]
     fn store_at(&mut self, address: u64, bytes: usize, value: u32, lane: usize) -> Done {
         let store = Store { line: self.line, item: self.wave.item(lane) };
-        match self.memory.store(address, bytes, value, store) {
-            None if !is_in_lds(address) => Err(self.bad_access("stores to", address, lane)),
-            _ => Ok(()),
-        }
+        let kind = match self.memory.store(address, bytes, value, store) {
+            Some(old) => TouchKind::Store { old, new: value & ones(8 * bytes as u32) as u32 },
+            None if is_in_lds(address) => TouchKind::Dropped,
+            None => return Err(self.bad_access("stores to", address, lane)),
+        };
+        self.memory.traffic.store(address, bytes, lane, kind);
+        Ok(())
     }
 
     #[cold]
     fn bad_access(&self, verb: &str, address: u64, lane: usize) -> Exception {
         let item = self.wave.item(lane).describe(self.launch);
-        Exception(format!("{verb} {}, in {item}", self.memory.describe(address)))
+        let (kind, place) = self.memory.describe(address);
+        Exception::of_kind(kind, format!("{verb} {place}, in {item}"))
     }
 }
 

@@ -7,7 +7,7 @@ use gcndbg_isa::{CodeObject, Opcode, Subtarget, sgpr};
 use rayon::prelude::*;
 
 use super::gcn_format::{self, Area, Assignment, Ending, Place, Test};
-use crate::checks;
+use crate::checks::run::RunChecks;
 use crate::emulator::launch_state::scratch_base;
 use crate::emulator::registers::{Registers, vector_index};
 use crate::emulator::{Conditions, Emulator, Instruction, LoadedKernel, Machine, Memory, Observer, Store, Wave};
@@ -106,12 +106,16 @@ fn run(
         variables: Default::default(),
     };
 
-    let mut checks = checks::all(subtarget);
-    let mut observers: Vec<_> = checks.iter_mut().map(|check| &mut **check as &mut dyn Observer).collect();
-    observers.push(opcodes);
+    let mut checks = RunChecks::new(loaded, Vec::new());
+    let mut observers: [&mut dyn Observer; 2] = [&mut checks, opcodes];
     let mut last_registers = None;
-    let conditions =
-        Conditions { seed: test.seed, approximation: None, step_limit: STEP_LIMIT, deadline: Deadline::default() };
+    let conditions = Conditions {
+        seed: test.seed,
+        approximation: None,
+        substitutes: &[],
+        step_limit: STEP_LIMIT,
+        deadline: Deadline::default(),
+    };
     let emulator = Emulator::new(loaded);
     let mut run = emulator.run_with(&launch, conditions, &mut observers, |machine, has_started: &mut bool| {
         if !std::mem::replace(has_started, true) {
@@ -127,6 +131,7 @@ fn run(
     match (&test.ending, &run.stop) {
         (Ending::Normal, None) => {}
         (Ending::Fault(text), Some(Stop::Fault(message))) if message.contains(text) => {}
+        (Ending::Fault(text), Some(Stop::Finding(finding))) if finding.text.contains(text) => {}
         (Ending::Unknown(text), Some(Stop::Unmodelled { what: message } | Stop::Invalid(message)))
             if message.contains(text) => {}
         (_, stop) => return Ok(vec![format!("the run has ended with {stop:?}")]),

@@ -158,7 +158,7 @@ impl Test {
     }
 }
 
-fn subtarget(text: &str) -> Option<Subtarget> {
+pub fn subtarget(text: &str) -> Option<Subtarget> {
     let mut words = text.split(':');
     let mut subtarget = Subtarget::named(words.next()?)?;
     for setting in words {

@@ -5,6 +5,7 @@ mod gcn_format;
 mod ir;
 mod ir_format;
 mod ir_text;
+mod rules;
 
 use std::path::{Path, PathBuf};
 

@@ -18,11 +18,11 @@ use crate::interpreter::Expected;
 use crate::ops::transcendental::Deviation;
 
 /// The outcome of the code under these conditions. `run_once` runs the emulator's kernel on the input of `expected`.
-pub fn run(
+pub fn run<'a>(
     emulator: &Emulator,
     expected: &Expected,
-    conditions: Conditions,
-    mut run_once: impl FnMut(Conditions) -> RunOutcome,
+    conditions: Conditions<'a>,
+    mut run_once: impl FnMut(Conditions<'a>) -> RunOutcome,
 ) -> RunOutcome {
     let outcome = run_once(conditions);
     let would_prove_nothing = expected.undefined.is_some() || expected.open_choice.is_some();

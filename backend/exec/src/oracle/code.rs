@@ -1,7 +1,7 @@
 //! The code that is judged, and how it is loaded.
 
 use gcndbg_isa::{
-    CODE_BASE, CodeLine, CodeObject, DataRegion, Encoded, LARGEST_VARIABLE, LoadError, Refusal, Subtarget,
+    CODE_BASE, CodeLine, CodeObject, DataRegion, Encoded, External, LARGEST_VARIABLE, LoadError, Refusal, Subtarget,
     address_after,
 };
 use gcndbg_passes::ir::{Global, Module};
@@ -9,6 +9,7 @@ use gcndbg_passes::ir::{Global, Module};
 use crate::emulator::is_same_operation;
 use crate::layout::{self, LOCAL};
 use crate::runtime::dispatch::HOST_VARIABLES;
+use crate::runtime::finding::{Finding, FindingKind};
 
 /// The address of the functions that nothing defines. There is no instruction at it.
 const UNDEFINED_FUNCTION: u64 = CODE_BASE - 4;
@@ -51,15 +52,7 @@ impl<'a> Code<'a> {
         let mut externals: Vec<_> = declared.map(|function| (function.name.as_str(), UNDEFINED_FUNCTION)).collect();
         externals.extend(host_variables.iter().map(|&(name, address, _)| (name, address)));
 
-        let mut object = match self.encoded {
-            Some(Encoded::Given(disassembly)) => CodeObject::from_disassembly(disassembly, None, &externals)?,
-            Some(Encoded::Assembled(disassembly)) => {
-                CodeObject::from_disassembly(disassembly, Some(self.text), &externals)?
-            }
-            Some(Encoded::Refused(_) | Encoded::TextOnly(_)) | None => {
-                CodeObject::from_assembly(self.text, &externals)?
-            }
-        };
+        let mut object = self.linked(&externals)?;
         for (name, address, size) in host_variables {
             if object.address_of(name) == Some(address) {
                 object.data.push(DataRegion {
@@ -73,10 +66,31 @@ impl<'a> Code<'a> {
         }
         Ok(object)
     }
+
+    /// The same where there is no module to say what the code uses.
+    pub(super) fn load_alone(&self) -> Result<CodeObject<'a>, LoadError> {
+        self.linked(&[])
+    }
+
+    fn linked(&self, externals: &[External<'a>]) -> Result<CodeObject<'a>, LoadError> {
+        match self.encoded {
+            Some(Encoded::Given(disassembly)) => CodeObject::from_disassembly(disassembly, None, externals),
+            Some(Encoded::Assembled(disassembly)) => {
+                CodeObject::from_disassembly(disassembly, Some(self.text), externals)
+            }
+            Some(Encoded::Refused(_) | Encoded::TextOnly(_)) | None => CodeObject::from_assembly(self.text, externals),
+        }
+    }
+}
+
+/// An instruction that the assembler has refused. That may be only for a newer release's syntax.
+pub(super) fn refused(refusal: &Refusal) -> Finding {
+    let text = format!("line {} cannot be encoded: {}", refusal.line, refusal.message);
+    Finding { is_disputed: true, ..Finding::new(FindingKind::Encoding, [Some(refusal.line)], text) }
 }
 
 /// Says that the fault of a kernel lies in its encoding, and names its first line that decodes to something else.
-pub(super) fn encoding_fault(object: &CodeObject, kernel: &str, subtarget: &Subtarget) -> String {
+pub(super) fn encoding_fault(object: &CodeObject, kernel: &str, subtarget: &Subtarget) -> Finding {
     let start = object.address_of(kernel).and_then(|address| object.line_at(address)).unwrap_or(0);
     let (before, from_kernel) = object.lines.split_at(start);
     let read = |text: &str, address| object.inst_at(text, address, subtarget, &|_| Some(0)).ok();
@@ -84,9 +98,10 @@ pub(super) fn encoding_fault(object: &CodeObject, kernel: &str, subtarget: &Subt
         let [written, decoded] = [line.text, line.decoded].map(|text| read(text, line.address));
         written.zip(decoded).is_some_and(|(written, decoded)| !is_same_operation(&written, &decoded))
     };
-    let mut words = ". The text of the assembly is right, so the fault is in its encoding".to_owned();
-    if let Some(line) = from_kernel.iter().chain(before).filter(|line| line.text != line.decoded).find(differs) {
+    let mut words = "The text of the assembly is right, so the fault is in its encoding".to_owned();
+    let line = from_kernel.iter().chain(before).filter(|line| line.text != line.decoded).find(differs);
+    if let Some(line) = line {
         words += &format!(": line {}, `{}`, decodes as `{}`", line.number, line.text, line.decoded);
     }
-    words
+    Finding::new(FindingKind::Encoding, [line.map(|line| line.number)], words)
 }

@@ -23,7 +23,7 @@ impl Fault {
     /// The special cases that it is confined to, once its input is [plain](Self::made_plain).
     pub fn cases(&self) -> FloatCases {
         let explaining = self.difference.comparison.explaining_cases();
-        if !explaining.is_empty() {
+        if !explaining.is_empty() || self.difference.is_of_timing() {
             return explaining;
         }
         let mut needed = self.input.float_cases.clone();
@@ -43,7 +43,7 @@ impl Fault {
         inputs: &Inputs,
         deadline: Deadline,
     ) -> Option<Self> {
-        if !self.difference.comparison.explaining_cases().is_empty() {
+        if self.difference.is_of_timing() || !self.difference.comparison.explaining_cases().is_empty() {
             return Some(self);
         }
         let mut is_needless = |fault: &mut Self, cases: &FloatCases| {

@@ -8,10 +8,11 @@ use gcndbg_isa::{CodeObject, Refusal};
 
 use super::inputs::{Input, Inputs, Survey};
 use super::outcome::{Obstacle, RunOutcome};
-use super::{Criteria, Interrupted, Judgement, Verdict, policy};
+use super::{Criteria, Interrupted, Judgement, Verdict, code, policy};
 use crate::emulator::{Conditions, Emulator, LoadedKernel};
 use crate::interpreter::{Expected, Program};
 use crate::runtime::dispatch::Allocation;
+use crate::runtime::finding::{Finding, FindingKind};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::LaunchPlan;
 use crate::runtime::stop::{Deadline, Limit};
@@ -97,13 +98,14 @@ impl KernelChecker {
     }
 
     /// The emulator's conditions for a run on the input of `expected`, with the pattern of garbage of this number.
-    pub fn conditions(&self, expected: &Expected, garbage: u64) -> Conditions {
+    pub fn conditions(&self, expected: &Expected, garbage: u64) -> Conditions<'static> {
         let bounds =
             INSTRUCTION_BOUNDS.map(|(spare, each)| expected.spent.steps.saturating_mul(each).saturating_add(spare));
         let ample = bounds.into_iter().fold(u64::MAX, u64::min);
         Conditions {
             seed: self.criteria.seed ^ (garbage % GARBAGE_PATTERNS).wrapping_mul(SEED_MULTIPLIER),
             approximation: None,
+            substitutes: &[],
             step_limit: ample.min(self.criteria.step_limit.saturating_mul(MOST_STEP_LIMITS)),
             deadline: self.deadline(),
         }
@@ -119,7 +121,7 @@ impl KernelChecker {
                 if limit >= ir_steps.saturating_mul(each).saturating_add(spare)
                     && !Survey::of(&self.program, &self.kernel).has_long_steps =>
             {
-                RunOutcome::of_fault(obstacle.to_string())
+                RunOutcome::of_finding(Finding::new(FindingKind::Hang, [], obstacle.to_string()))
             }
             other => other,
         }
@@ -137,7 +139,9 @@ impl KernelChecker {
                 judgement.reason += &format!(". Also, {label} is invalid: {}", refusal.message)
             }
             Some((label, refusal)) => {
-                return Judgement::new(Verdict::Unknown, format!("{label} cannot be encoded: {}", refusal.message));
+                let reason = format!("{label} cannot be encoded: {}", refusal.message);
+                let findings = refused.iter().map(|(_, refusal)| code::refused(refusal)).collect();
+                return Judgement { findings, ..Judgement::new(Verdict::Unknown, reason) };
             }
             None => {}
         }

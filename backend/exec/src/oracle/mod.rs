@@ -2,7 +2,7 @@
 //!
 //! [`inputs`] finds launches on which the IR is defined, and the interpreter says what each may leave in memory. The
 //! emulator runs the code on the same launch, and [`compare`] holds its memory to that. [`policy`] turns the outcomes of all
-//! runs into a verdict.
+//! runs into a verdict. [`timing`] adds what the checks of a run have seen, and [`inspection`] those that need no run.
 //!
 //! | Checker | Judges | On |
 //! |---|---|---|
@@ -19,6 +19,7 @@ mod float_case;
 mod flow;
 mod function;
 mod inputs;
+mod inspection;
 mod kernel_checker;
 mod module_checker;
 mod outcome;
@@ -28,11 +29,13 @@ mod report;
 mod runs;
 mod selection;
 mod stage_checker;
+mod timing;
 
 pub use self::code::Code;
 pub use self::criteria::{Criteria, FrontEndSizes};
 pub use self::float_case::{FloatCase, FloatCases};
-pub use self::module_checker::ModuleChecker;
+pub use self::inspection::{BrokenRule, check_alone};
+pub use self::module_checker::{Checks, ModuleChecker};
 pub use self::report::{GcnLine, Judgement, Mismatch, Report, Unreached, Verdict};
 pub use self::stage_checker::{StageChecker, Version};
 

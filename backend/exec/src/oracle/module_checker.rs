@@ -4,11 +4,12 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use gcndbg_isa::{Encoded, Subtarget};
+use gcndbg_isa::{CodeObject, Encoded, Subtarget};
 use gcndbg_passes::ir::Unit;
 use gcndbg_passes::{Name, names};
 use rayon::prelude::*;
 
+use super::inspection::Inspection;
 use super::kernel_checker::KernelChecker;
 use super::selection::{Selected, select};
 use super::{Code, Criteria, Interrupted, Judgement, Report, StageChecker, Verdict, code, function};
@@ -16,7 +17,8 @@ use crate::interpreter::Program;
 use crate::layout;
 use crate::runtime::call::caller;
 use crate::runtime::dispatch::MOST_ARGUMENTS;
-use crate::runtime::kernel::Kernel;
+use crate::runtime::finding::Finding;
+use crate::runtime::kernel::{Kernel, subtarget};
 use crate::runtime::launch::LaunchPlan;
 
 const MOST_ARGUMENT_BYTES: u64 = 1 << 20;
@@ -29,8 +31,19 @@ pub struct ModuleChecker {
     functions_may_be_undefined: bool,
 }
 
+/// Which checks a judgement rests on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Checks {
+    All,
+    /// Only the runs, or only the rules that need none. A search for one fault should not be led astray by the other kind.
+    Runs,
+    Rules,
+}
+
 struct ChosenKernel {
     name: Name,
+    /// `None` if it is not modelled.
+    subtarget: Option<Subtarget>,
     /// An error says why the kernel cannot be judged.
     checker: Result<KernelChecker, String>,
     /// Whether it needs no judgement if the compiler has made no code for it.
@@ -65,17 +78,26 @@ impl ModuleChecker {
                 }
                 Err(why) => Err(why),
             };
-            kernels.push(ChosenKernel { name, checker, may_be_dropped });
+            kernels.push(ChosenKernel { name, subtarget: subtarget(&unit, function).ok(), checker, may_be_dropped });
         }
         let functions_may_be_undefined = criteria.has_arguments() || criteria.despite_undefined;
         Ok(Self { unit, kernels, functions_may_be_undefined })
     }
 
     /// Judges the kernels that `wanted` picks by name.
-    ///
-    /// Where assembled code is wrong, its text is judged too. If that is right, the fault is in the encoding.
     pub fn judge<'a>(
         &self,
+        code: impl Into<Code<'a>>,
+        wanted: impl Fn(&str) -> bool + Sync,
+        interrupted: Interrupted,
+    ) -> Report {
+        self.judge_by(Checks::All, code, wanted, interrupted)
+    }
+
+    /// Where assembled code is wrong in a run, its text is run too. If that is right, the fault is in the encoding.
+    pub fn judge_by<'a>(
+        &self,
+        checks: Checks,
         code: impl Into<Code<'a>>,
         wanted: impl Fn(&str) -> bool + Sync,
         interrupted: Interrupted,
@@ -90,7 +112,7 @@ impl ModuleChecker {
             let text = text_only.get_or_init(|| Code::from(code.text).load(&self.unit.module));
             text.as_ref().is_ok_and(|text| checker.judge(text, &[], interrupted).agrees())
         };
-        let judge = |ChosenKernel { name, checker, .. }: &ChosenKernel| {
+        let run = |ChosenKernel { name, checker, .. }: &ChosenKernel| {
             let checker = match checker {
                 Ok(checker) => checker,
                 Err(why) => return Judgement { kernel: Some(name.clone()), ..Judgement::new(Verdict::Unknown, why) },
@@ -107,9 +129,20 @@ impl ModuleChecker {
                 }
                 Some(Encoded::Assembled(_)) if judgement.verdict == Verdict::Wrong && is_text_right(checker) => {
                     judgement.is_fault_of_encoding = true;
-                    judgement.reason += &code::encoding_fault(&object, name, &checker.kernel.subtarget);
+                    let finding = code::encoding_fault(&object, name, &checker.kernel.subtarget);
+                    judgement.reason += &format!(". {}", finding.text);
+                    judgement.findings.push(finding);
                 }
                 _ => {}
+            }
+            judgement
+        };
+        let judge = |kernel: &ChosenKernel| {
+            let mut judgement = if checks == Checks::Rules { kernel.without_a_run() } else { run(kernel) };
+            if checks != Checks::Runs
+                && let Some(inspection) = kernel.inspect(&object)
+            {
+                inspection.add_to(&mut judgement, &object);
             }
             judgement
         };
@@ -117,6 +150,33 @@ impl ModuleChecker {
         let is_dropped = |kernel: &ChosenKernel| kernel.may_be_dropped && !has_code(&kernel.name);
         let judged = self.kernels.par_iter().filter(|kernel| wanted(&kernel.name) && !is_dropped(kernel));
         Report::of(judged.map(judge).collect())
+    }
+
+    /// What would be found if the `s_nop` or the wait on this line were not there. An error says why that cannot be told.
+    pub fn guarded_by(&self, code: Code, line: usize, interrupted: Interrupted) -> Result<Vec<Finding>, String> {
+        let mut object = code.load(&self.unit.module).map_err(|what| format!("gcndbg cannot load {what}"))?;
+        let reaches = |kernel: &&ChosenKernel| kernel.inspect(&object).is_some_and(|each| each.lines.contains(&line));
+        let kernels: Vec<_> = self.kernels.iter().filter(reaches).collect();
+        let subtarget = kernels.first().and_then(|kernel| kernel.subtarget).ok_or("no kernel comes to this line")?;
+        let position = object.lines.iter().position(|own| own.number == line);
+        let inst = position.and_then(|position| object.inst(position, &subtarget, &|_| Some(0)).ok());
+        if !inst.is_some_and(|inst| inst.is_wait_or_nop()) {
+            return Err("this is no wait and no nop".into());
+        }
+        let mut only_without = |findings_of: &dyn Fn(&ChosenKernel, &CodeObject) -> Option<Vec<Finding>>| {
+            let [without, with] = [Some(line), None].map(|left_out| {
+                object.left_out = left_out;
+                kernels.iter().filter_map(|kernel| findings_of(kernel, &object)).flatten().collect::<Vec<_>>()
+            });
+            let mut new: Vec<_> = without.into_iter().filter(|finding| !with.contains(finding)).collect();
+            new.dedup();
+            new
+        };
+        let of_rules = only_without(&|kernel, object| Some(kernel.inspect(object)?.findings));
+        if !of_rules.is_empty() {
+            return Ok(of_rules);
+        }
+        Ok(only_without(&|kernel, object| Some(kernel.checker.as_ref().ok()?.judge(object, &[], interrupted).findings)))
     }
 
     /// A checker of earlier stages, for the kernel and the input that a judgement of this code is about.
@@ -160,6 +220,20 @@ impl ModuleChecker {
 
     fn checkers(&self) -> impl Iterator<Item = &KernelChecker> {
         self.kernels.iter().filter_map(|kernel| kernel.checker.as_ref().ok())
+    }
+}
+
+impl ChosenKernel {
+    fn inspect(&self, object: &CodeObject) -> Option<Inspection> {
+        let signature =
+            self.checker.as_ref().ok().map(|checker| &checker.kernel).filter(|kernel| kernel.call.is_none());
+        Inspection::of(object, &self.name, self.subtarget.as_ref()?, signature)
+    }
+
+    /// A judgement that [agrees](Judgement::agrees) unless a rule is broken.
+    fn without_a_run(&self) -> Judgement {
+        let judgement = Judgement::new(Verdict::Unknown, "it has not been run");
+        Judgement { kernel: Some(self.name.clone()), differs: Some(false), ..judgement }
     }
 }
 

@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
 use super::compare::{Comparison, Standard, compare, with_picks_of};
-use crate::checks;
-use crate::emulator::{Conditions, Emulator, Observer, Run};
+use super::timing;
+use crate::checks::run::stores::Stores;
+use crate::checks::run::{RunChecks, stack};
+use crate::emulator::{Conditions, Emulator, Observers, Run, Substitute};
 use crate::interpreter::Expected;
+use crate::runtime::finding::{Finding, FindingKind};
 use crate::runtime::stop::{Limit, Stop};
 use crate::stages::StagedCode;
 
@@ -26,8 +29,12 @@ pub enum RunOutcome {
 pub struct Difference {
     /// It is empty if a fault has ended the run.
     pub comparison: Comparison,
-    /// The rule that the run has broken, if any.
+    /// What has gone wrong besides values, if anything.
     pub fault: Option<String>,
+    /// The rule that the run has broken, if that is the fault.
+    pub finding: Option<Finding>,
+    /// Whether the fault is the IR's own, which lacks a fence or a wait.
+    pub is_fault_of_ir: bool,
 }
 
 /// What keeps a run from being judged.
@@ -46,13 +53,17 @@ pub enum Obstacle {
 
 impl RunOutcome {
     pub fn of_fault(fault: String) -> Self {
-        Self::Differs(Difference { comparison: Comparison::default(), fault: Some(fault) })
+        Self::Differs(Difference { fault: Some(fault), ..Difference::default() })
+    }
+
+    pub fn of_finding(finding: Finding) -> Self {
+        Self::Differs(Difference { fault: Some(finding.text.clone()), finding: Some(finding), ..Difference::default() })
     }
 
     /// A certain mismatch outweighs an undecided one.
     pub fn of_comparison(comparison: Comparison) -> Self {
         if comparison.mismatch_count > 0 {
-            return Self::Differs(Difference { comparison, fault: None });
+            return Self::Differs(Difference { comparison, ..Difference::default() });
         }
         comparison.undecided.map_or(Self::Agrees, Self::Undecided)
     }
@@ -63,6 +74,11 @@ impl RunOutcome {
 }
 
 impl Difference {
+    /// Whether a wait or a cache is at fault, on which the input's values have no bearing.
+    pub fn is_of_timing(&self) -> bool {
+        self.finding.as_ref().is_some_and(|finding| matches!(finding.kind, FindingKind::Wait | FindingKind::Cache))
+    }
+
     /// The fault, or else how many dwords differ.
     pub fn reason(&self) -> String {
         self.fault.clone().unwrap_or_else(|| self.comparison.summary())
@@ -88,7 +104,7 @@ impl Display for Obstacle {
     }
 }
 
-/// Runs the emulator's kernel under all [`checks`], on the launch of `expected`, and compares what it leaves.
+/// Runs the emulator's kernel under the [checks of a run](RunChecks), on the launch of `expected`, and compares what it leaves.
 ///
 /// `staged_code` takes the place of some functions' final code. What the comparison takes for granted is added to `assumptions`.
 pub fn run_code(
@@ -99,15 +115,35 @@ pub fn run_code(
     conditions: Conditions,
     assumptions: &mut BTreeSet<String>,
 ) -> RunOutcome {
-    let mut checks = checks::all(emulator.kernel.subtarget());
-    let mut observers: Vec<_> = checks.iter_mut().map(|check| &mut **check as &mut dyn Observer).collect();
-    let Run { memory, stop } = match staged_code {
-        Some(staged_code) => {
-            staged_code.run(emulator, &expected.launch, conditions, &mut observers, &Default::default())
-        }
-        None => emulator.run(&expected.launch, conditions, &mut observers),
+    let mut checks = RunChecks::new(emulator.kernel, timing::orderings(emulator.kernel, expected));
+    let outcome = run_once(standard, emulator, staged_code, expected, conditions, &mut [&mut checks], assumptions);
+    let rerun = |substitutes: &[Substitute]| {
+        let conditions = Conditions { substitutes, ..conditions };
+        let mut stores = Stores::default();
+        let outcome =
+            run_once(standard, emulator, staged_code, expected, conditions, &mut [&mut stores], &mut BTreeSet::new());
+        (outcome, stores.digest())
     };
-    match stop {
+    timing::conclude(outcome, checks.finish(), standard.program, expected, rerun)
+}
+
+fn run_once<'run>(
+    standard: Standard,
+    emulator: &'run Emulator<'run>,
+    staged_code: Option<&'run StagedCode<'run>>,
+    expected: &'run Expected,
+    conditions: Conditions,
+    observers: Observers<'_, 'run>,
+    assumptions: &mut BTreeSet<String>,
+) -> RunOutcome {
+    let Run { memory, stop } = match staged_code {
+        Some(staged_code) => staged_code.run(emulator, &expected.launch, conditions, observers, &Default::default()),
+        None => emulator.run(&expected.launch, conditions, observers),
+    };
+    let frames = staged_code.map_or(0, StagedCode::frame_bytes);
+    let overflow = || stack::overflow(emulator.kernel, &memory, expected.stack_bytes? + frames).map(Stop::from);
+    match stop.or_else(overflow) {
+        Some(Stop::Finding(finding)) => RunOutcome::of_finding(*finding),
         Some(Stop::Fault(fault) | Stop::Trap { at: fault }) => RunOutcome::of_fault(fault),
         Some(Stop::Unmodelled { what }) => RunOutcome::Unfinished(Obstacle::Unmodelled { what }),
         Some(Stop::Invalid(why)) => RunOutcome::Unfinished(Obstacle::InvalidCode(why)),

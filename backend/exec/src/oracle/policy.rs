@@ -5,6 +5,7 @@
 //!
 //! | If | The verdict is |
 //! |---|---|
+//! | On some input the code races for want of a fence in the IR | `undefined` |
 //! | On some input the code faults, hangs, or leaves a value that the IR does not allow | `wrong`, for the most ordinary [fault](super::fault) |
 //! | On some input the IR or the code needs what is not modelled, or the code is invalid or reaches a limit | `unknown` |
 //! | Over three inputs are undecided for each that agrees, or over two of the ordinary ones | `unknown` |
@@ -18,7 +19,8 @@
 //! `v_rcp_f32` and its kin does to a run.
 //!
 //! `right` is evidence and no proof: a fault that needs one exact value in the midst of a block may never be drawn. A time
-//! limit, or an instruction that cannot be encoded, overrides all of this with `unknown`, in the [`KernelChecker`].
+//! limit, or an instruction that cannot be encoded, overrides all of this with `unknown`, in the [`KernelChecker`]. A
+//! [finding that needs no run](super::inspection) then makes any verdict `wrong`.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -89,7 +91,9 @@ impl Runs<'_> {
             reason += &format!(", on generated input {}{}", number + 1, self.guessed_workgroup(&input.expected));
         }
         let inputs = self.agreements.len() + 1;
-        Judgement { inputs, kinds, ..self.about_input(Verdict::Wrong, reason, &input.expected, difference.comparison) }
+        let verdict = if difference.is_fault_of_ir { Verdict::Undefined } else { Verdict::Wrong };
+        let about_input = self.about_input(verdict, reason, &input.expected, difference.comparison);
+        Judgement { inputs, kinds, findings: Vec::from_iter(difference.finding), differs: Some(true), ..about_input }
     }
 
     /// The verdict once all inputs have been run, and none has shown the code to be wrong.

@@ -8,7 +8,8 @@ use gcndbg_passes::{Name, names};
 use serde::{Deserialize, Serialize};
 
 use super::compare::Summary;
-use super::{FloatCase, FloatCases};
+use super::{BrokenRule, FloatCase, FloatCases};
+use crate::runtime::finding::Finding;
 use crate::runtime::launch::Launch;
 use crate::text;
 
@@ -46,6 +47,11 @@ pub struct Judgement {
     pub verdict: Verdict,
     pub reason: String,
     pub kernel: Option<Name>,
+    /// The rules of the hardware and of the runtime that the code breaks.
+    pub findings: Vec<Finding>,
+    /// The one that makes it `wrong`, if no run has shown that.
+    #[serde(skip)]
+    pub broken_rule: Option<BrokenRule>,
     /// The first few thousand wrong dwords, by buffer and offset.
     pub mismatches: Vec<Mismatch>,
     pub mismatch_count: usize,
@@ -178,6 +184,11 @@ impl Report {
         unreached.flat_map(|each| &each.lines).copied().collect()
     }
 
+    /// The findings of all kernels.
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.kernels.iter().flat_map(|kernel| &kernel.findings)
+    }
+
     pub(super) fn of(kernels: Vec<Judgement>) -> Self {
         // Of equally bad kernels, this picks the first.
         match kernels.iter().rev().max_by_key(|kernel| kernel.gravity()).cloned() {
@@ -240,6 +251,10 @@ impl Judgement {
         if self.mismatch_count > MOST_SHOWN {
             writeln!(f, "\n  … and {}", text::count(self.mismatch_count - MOST_SHOWN, "more dword"))?;
         }
+        let others: Vec<_> =
+            self.findings.iter().map(|each| &each.text).filter(|text| !self.reason.contains(*text)).collect();
+        let more = (others.len() > MOST_SHOWN).then(|| format!("… and {} more", others.len() - MOST_SHOWN));
+        write_list(f, "Also found:", others.into_iter().take(MOST_SHOWN).chain(&more))?;
         let more = self.unreached.len().checked_sub(MOST_SHOWN + 1).map(|more| format!("… and {} more", more + 1));
         let unreached = self.unreached.iter().take(MOST_SHOWN).map(|unreached| &unreached.text);
         write_list(f, "Never run:", unreached.chain(&more))?;

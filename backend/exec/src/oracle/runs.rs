@@ -83,7 +83,7 @@ impl<'a> Runs<'a> {
             let outcome = approximation::run(self.emulator, expected, conditions, run_once);
             match self.checker.with_hang_as_fault(outcome) {
                 RunOutcome::Agrees => {}
-                RunOutcome::Differs(difference) => {
+                RunOutcome::Differs(difference) if !difference.is_of_timing() => {
                     return excuse(expected).map_or(RunOutcome::Differs(difference), RunOutcome::Undecided);
                 }
                 other => return other,

@@ -24,9 +24,10 @@ use crate::interpreter::shadow::{LITERAL, Shadow};
 use crate::interpreter::{self, Expected, NoSupply, Program, Stored, Work};
 use crate::runtime::call::{Call, caller};
 use crate::runtime::dispatch::{Allocation, WorkItem};
+use crate::runtime::finding::{Finding, FindingKind};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
-use crate::runtime::stop::Stop;
+use crate::runtime::stop::{Limit, Stop};
 use crate::stages::{StagedCode, StagedFunction, UndefPolicy};
 use crate::text;
 use crate::trace::{Subject, Trace, TraceRecord};
@@ -86,11 +87,9 @@ impl<'a> StageChecker<'a> {
         let emulator = Emulator::new(&loaded);
         let failing = (0..GARBAGE_PATTERNS).find_map(|garbage| {
             let outcome = new.run_code(&emulator, None, garbage);
-            let hangs = !outcome.differs();
-            match checker.with_hang_as_fault(outcome) {
-                RunOutcome::Differs(difference) => Some((garbage, hangs, difference.comparison)),
-                _ => None,
-            }
+            let RunOutcome::Differs(difference) = checker.with_hang_as_fault(outcome) else { return None };
+            let hangs = difference.finding.is_some_and(|finding| finding.kind == FindingKind::Hang);
+            Some((garbage, hangs, difference.comparison))
         });
         let starts: FxHashSet<_> = emulator.entered_functions().into_iter().map(|lines| lines.start).collect();
         let entered = new.final_code.functions.iter().filter(|(start, _)| starts.contains(start));
@@ -130,6 +129,7 @@ impl<'a> StageChecker<'a> {
             Ok(RunOutcome::Agrees) => Judgement::new(Verdict::Right, ""),
             Ok(RunOutcome::Differs(difference)) => {
                 let mut judgement = Judgement::new(Verdict::Wrong, difference.reason());
+                judgement.findings = Vec::from_iter(difference.finding);
                 judgement.mismatches = difference.comparison.mismatches;
                 judgement.mismatch_count = difference.comparison.mismatch_count;
                 judgement
@@ -213,7 +213,14 @@ impl<'a> StageChecker<'a> {
         let conditions = self.checker.conditions(&self.expected, garbage);
         let outcome =
             run_code(self.standard(), emulator, staged_code, &self.expected, conditions, &mut BTreeSet::new());
-        if self.hangs { self.checker.with_hang_as_fault(outcome) } else { outcome }
+        match outcome {
+            RunOutcome::Unfinished(obstacle @ Obstacle::CodeLimit { limit: Limit::Instructions(_), .. })
+                if self.hangs =>
+            {
+                RunOutcome::of_finding(Finding::new(FindingKind::Hang, [], obstacle.to_string()))
+            }
+            outcome => outcome,
+        }
     }
 
     /// Runs the kernel of a later module on the input.
@@ -287,6 +294,7 @@ impl<'a> StageChecker<'a> {
             Some(Stop::Invalid(why)) => return RunOutcome::Unfinished(Obstacle::InvalidCode(why)),
             Some(Stop::Limit(limit)) => return RunOutcome::Unfinished(Obstacle::IrLimit(limit)),
             Some(Stop::Trap { at } | Stop::Fault(at)) => return RunOutcome::of_fault(format!("it traps at {at}")),
+            Some(Stop::Finding(finding)) => return RunOutcome::of_finding(*finding),
             None => {}
         }
         let mut memory = Memory::new(loaded, &self.expected.launch, 0);

@@ -3,12 +3,14 @@
 use std::fmt::{self, Display, Formatter};
 use std::time::{Duration, Instant};
 
+use super::finding::Finding;
+
 /// The most memory that a run of the interpreter may touch.
 pub const MOST_MEGABYTES: usize = 32;
 
 /// Why the interpreter or the emulator could not run a launch to its end.
 ///
-/// A trap and a fault are the program's doing, and can make it `wrong`. The others say nothing of its results.
+/// A trap, a fault and a finding are the program's doing, and can make it `wrong`. The others say nothing of its results.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Stop {
     /// The program needs something that gcndbg lacks. `what` names it, as in "the type fp128".
@@ -19,8 +21,16 @@ pub enum Stop {
     Limit(Limit),
     /// The IR has reached a trap. `at` names the instruction.
     Trap { at: String },
-    /// The code has broken a rule of the hardware. This is the whole message.
+    /// The code has done what its IR does not, such as to trap. This is the whole message.
     Fault(String),
+    /// The code has broken a rule of the hardware.
+    Finding(Box<Finding>),
+}
+
+impl From<Finding> for Stop {
+    fn from(finding: Finding) -> Self {
+        Self::Finding(finding.into())
+    }
 }
 
 /// A bound on one run. It prints as what follows "the limit of".

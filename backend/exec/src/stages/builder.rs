@@ -95,6 +95,7 @@ pub fn build(all: &mut StagedCode, loaded: &LoadedKernel, staged: &StagedFunctio
         is_kernel,
         cells: builder.cells,
         own_frame: (!has_run.prolog_epilog).then_some(frame),
+        has_cache_control: has_run.memory_legalizer || has_run.insert_waitcnts,
         has_waits: has_run.insert_waitcnts,
         scalars_may_vary,
     });

@@ -13,13 +13,14 @@
 //!
 //! Virtual registers and nodes live in *cells*, which hold a value for each lane. Bits that the program leaves undefined
 //! get garbage, so a run is one of those that the stage allows. It is only one: a DAG runs in one order of its nodes, and
-//! a fault that needs other garbage or another order stays hidden. Nothing of timing is checked until the waits are there.
+//! a fault that needs other garbage or another order stays hidden. Caches and waits are checked once their passes have run.
 
 mod action;
 mod builder;
 mod compute;
 mod control;
 mod instruction;
+mod listing;
 mod memory;
 mod opcode;
 mod placeholder;
@@ -36,6 +37,9 @@ use gcndbg_passes::Name;
 use gcndbg_passes::dag::Dag;
 use gcndbg_passes::runnable::Runnable;
 use rustc_hash::FxHashMap;
+
+pub use self::listing::listing;
+pub use self::read::passes_with;
 
 use self::action::Action;
 use self::storage::CellKind;
@@ -92,7 +96,8 @@ struct Function {
     cells: Vec<CellKind>,
     /// The frame that the run keeps for it. Once the frame is laid out, the code itself keeps the stack and the caller's registers.
     own_frame: Option<FrameLayout>,
-    /// Whether `si-insert-waitcnts` has run, so that the checks of timing apply.
+    /// Whether `si-memory-legalizer` has run, and `si-insert-waitcnts`, so that the checks of caches and of waits apply.
+    has_cache_control: bool,
     has_waits: bool,
     /// Until `si-fix-sgpr-copies`, a scalar register may stand for a value that differs between lanes.
     scalars_may_vary: bool,
@@ -127,6 +132,12 @@ impl<'a> StagedCode<'a> {
             kernel.launch_state.add_scratch(STACK_BYTES);
         }
         all
+    }
+
+    /// The bytes of the frames that the run itself keeps.
+    pub fn frame_bytes(&self) -> u64 {
+        let frames = self.functions.iter().filter_map(|function| function.own_frame.as_ref());
+        frames.map(|frame| frame.incoming_bytes + frame.bytes + 2 * frame.align).sum()
     }
 
     /// The action at which a run goes on when it jumps to this address, unless that is in the final code.

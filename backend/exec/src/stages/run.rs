@@ -6,7 +6,7 @@ use gcndbg_isa::sgpr::{EXEC, FLAT_SCRATCH};
 
 use super::action::{Action, Location, MaskUpdate, Operand, Typed, When};
 use super::storage::{Activation, uniform};
-use super::{ADDRESSES, STACK_ALIGN, StagedCode, UndefPolicy};
+use super::{ADDRESSES, Function, STACK_ALIGN, StagedCode, UndefPolicy};
 use crate::emulator::registers::Registers;
 use crate::emulator::{Conditions, Emulator, Exception, Flow, Machine, Observers, Run};
 use crate::interpreter::{Formula, FormulaRunner, WaveContext};
@@ -90,7 +90,7 @@ impl<'run> Runner<'_, 'run, '_> {
                     return self.machine.return_to_caller().map(|()| steps);
                 }
                 Flow::Jump(address) => self.jump(address).map_err(|exception| match opcode {
-                    Some(opcode) => exception.at(opcode),
+                    Some(opcode) => exception.at(opcode, None),
                     None => self.machine.in_final_code(exception),
                 })?,
             }
@@ -118,17 +118,25 @@ impl<'run> Runner<'_, 'run, '_> {
                 let words = self.read(from);
                 self.write(&to.part(0, to.bits.min(from.bits)), words, *all_lanes);
             }
-            // Once the waits are in place, the checks see the instruction as they would in the final code.
-            Action::Instruction { instruction, placeholders } if placeholders.is_empty() && self.has_waits() => {
-                return self.machine.run(instruction);
+            // The checks see it as they would in the final code, but until there are waits it completes at once.
+            Action::Instruction { instruction, placeholders }
+                if placeholders.is_empty() && self.function().has_cache_control =>
+            {
+                let flow = self.machine.run(instruction);
+                if !self.function().has_waits {
+                    self.machine.settle();
+                }
+                return flow;
             }
             Action::Instruction { instruction, placeholders } => {
                 return self
                     .run_on_placeholders(&instruction.operation, placeholders)
-                    .map_err(|exception| exception.at(opcode));
+                    .map_err(|exception| exception.at(opcode, None));
             }
             Action::Operation { operation, placeholders } => {
-                return self.run_on_placeholders(operation, placeholders).map_err(|exception| exception.at(opcode));
+                return self
+                    .run_on_placeholders(operation, placeholders)
+                    .map_err(|exception| exception.at(opcode, None));
             }
             Action::Formula { formula, inputs, results } => self.run_formula(formula, inputs, results)?,
             Action::Masks(masks) => self.change_masks(masks),
@@ -170,9 +178,8 @@ impl<'run> Runner<'_, 'run, '_> {
         Ok(Flow::Next)
     }
 
-    fn has_waits(&mut self) -> bool {
-        let function = self.activation().function;
-        self.staged_code.functions[function].has_waits
+    fn function(&mut self) -> &'run Function {
+        &self.staged_code.functions[self.activation().function]
     }
 
     fn seen(&mut self, values: &[Typed], lane: usize) -> Vec<TracedValue> {
@@ -188,8 +195,10 @@ impl<'run> Runner<'_, 'run, '_> {
             return Err(Stop::Limit(Limit::NestedCalls(MOST_CALLS)));
         }
         let function = &self.staged_code.functions[number];
-        if !function.has_waits {
+        if !function.has_cache_control {
             self.machine.leave_sight();
+        } else if !function.has_waits {
+            self.machine.settle();
         }
         let scale = self.stack_scale();
         let launch_state = &self.machine.emulator.kernel.launch_state;

@@ -103,7 +103,7 @@ impl Return<'_, '_> {
         if let Some(line) = self.active.writers.last(register, lane) {
             words += &format!(". It is last written at {}", self.loaded.label(line as usize).trim_end_matches(','));
         }
-        Err(Exception(words))
+        Err(Exception::new(words))
     }
 
     /// Fails if the function has written to its caller's frame, other than through a pointer that it was given.
@@ -116,7 +116,7 @@ impl Return<'_, '_> {
         else {
             return Ok(());
         };
-        Err(Exception(format!(
+        Err(Exception::new(format!(
             "returns after {} has written to the caller's frame, {} bytes below the stack pointer",
             self.loaded.label(line as usize),
             self.caller.call.stack_pointer - address

@@ -30,7 +30,7 @@ use crate::runtime::launch::Argument;
 use crate::text::count;
 
 const LEAST_PERCENT_REACHED: usize = 10;
-const TIMING: &str = "wait states between instructions, waits for stores and for loads to LDS, and caches";
+const TIMING: &str = "faults that need two workgroups to run at once, beyond what atomics and fences demand";
 
 pub struct Reach {
     /// Why the verdict cannot be `right`, as a clause.

@@ -22,6 +22,7 @@ use super::action::{Operand, Typed};
 use super::opcode::Opcode;
 use crate::interpreter::NodeDetail;
 use crate::interpreter::opcode::Unmodelled;
+use crate::runtime::finding::Duty;
 use crate::trace::Subject;
 
 /// A machine instruction, or a node without its chains and glue.
@@ -61,12 +62,24 @@ pub struct Milestones {
     pub fix_sgpr_copies: bool,
     /// The code itself keeps the stack.
     pub prolog_epilog: bool,
+    pub memory_legalizer: bool,
     pub insert_waitcnts: bool,
+}
+
+/// The names that the machine pass with a duty has had. Before LLVM 13, a name is made from the title.
+pub fn passes_with(duty: Duty) -> &'static [&'static str] {
+    match duty {
+        Duty::CacheControl => &["si-memory-legalizer"],
+        Duty::Waits => &["si-insert-waitcnts", "si-insert-wait-instructions"],
+        Duty::Padding => &["post-RA-hazard-rec", "post-ra-hazard-recognizer"],
+        Duty::SgprWaits => &["amdgpu-wait-sgpr-hazards"],
+        Duty::Descriptor => &[],
+    }
 }
 
 impl Milestones {
     pub fn of(passes: &[Name]) -> Self {
-        // Each has the names of all releases. Before LLVM 13, a name is made from the title.
+        // Each has the names of all releases.
         let has_run = |names: &[&str]| passes.iter().any(|own| names.contains(&own.as_str()));
         Self {
             ir_translator: has_run(&["irtranslator", "ir-translator"]),
@@ -77,7 +90,8 @@ impl Milestones {
                 "prolog-epilog",
                 "prologue-epilogue-insertion-frame-finalization",
             ]),
-            insert_waitcnts: has_run(&["si-insert-waitcnts", "si-insert-wait-instructions"]),
+            memory_legalizer: has_run(passes_with(Duty::CacheControl)),
+            insert_waitcnts: has_run(passes_with(Duty::Waits)),
         }
     }
 
