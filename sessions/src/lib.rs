@@ -44,6 +44,7 @@ pub use input::{
 };
 pub use investigation::replay::{Difference, Replay};
 pub use investigation::{Checkpoints, Investigation};
+pub use judge::alone::judge_alone;
 pub use judge::built_in::BuiltInJudge;
 pub use judge::{Judge, JudgeError};
 pub use record::compare::{Comparison, Parting, Side};

@@ -19,7 +19,6 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use gcndbg_exec::{Judgement, UndefPolicy, Verdict, Version};
-use gcndbg_passes::StepKind;
 use gcndbg_passes::bisect::{self, Interval};
 use rayon::prelude::*;
 
@@ -66,11 +65,7 @@ pub fn locate(stages: &Stages, moments: &[Moment], versions: Versions, last: &Ju
     if let Some(before) = suspects.start.checked_sub(1) {
         let mut adversarial = search(UndefPolicy::Adversarial);
         let wrong = &plain.judgements[&(suspects.end - 1)];
-        // Two runs that are cut short have no places to compare. A machine pass then has its own ways, such as a lost wait.
-        let is_machine_pass =
-            stages.steps_to(moments[suspects.start]).iter().any(|step| step.kind() == StepKind::MachinePass);
-        let is_comparable = !wrong.mismatches.is_empty() || !is_machine_pass;
-        if is_comparable && covers(adversarial.judge(before), wrong) {
+        if covers(adversarial.judge(before), wrong) {
             let open = adversarial.judgements[&before].clone();
             let opening = adversarial.find_lasting_fault(0..before + 1, &open);
             // Poison that the input already has is no step's doing.
@@ -190,9 +185,11 @@ fn places(judgement: &Judgement) -> HashSet<(&str, i64)> {
     judgement.mismatches.iter().map(|each| (each.buffer.as_str(), each.offset)).collect()
 }
 
-/// Whether `one` is wrong wherever `other` is.
+/// Whether `one` is wrong wherever `other` is. Two runs that are cut short have no places, but must end in the same way.
 fn covers(one: &Judgement, other: &Judgement) -> bool {
+    let ending = |judgement: &Judgement| judgement.findings.first().map(|finding| finding.kind);
     one.verdict == Verdict::Wrong
+        && (!one.mismatches.is_empty() || ending(one) == ending(other))
         && one.mismatches.is_empty() == other.mismatches.is_empty()
         && places(one).is_superset(&places(other))
 }

@@ -5,7 +5,7 @@
 //! the first value that it changes. For example, if the DAG is right before a combine and wrong after it, that combine is the
 //! culprit, and the evidence is the node whose value differs.
 //!
-//! Nothing is turned off, so unlike a bisection it also finds faults in steps that cannot be skipped. Of several faults it
+//! A fault that needs no run is left to [`rule`]. Nothing is turned off, so unlike a bisection it also finds faults in steps that cannot be skipped. Of several faults it
 //! names one, and where the steps around a fault cannot be run it gives their range.
 
 mod cause;
@@ -14,6 +14,7 @@ mod departure;
 mod evidence;
 mod locate;
 mod route;
+mod rule;
 mod stages;
 mod values;
 mod words;
@@ -29,6 +30,7 @@ use serde::Serialize;
 pub use self::cause::find_cause;
 pub use self::evidence::{ChangedValue, Evidence, Exhibit};
 pub use self::route::Hop;
+pub use self::rule::Lapse;
 pub use self::stages::{Moment, Stages};
 pub use self::values::{StepValues, TracedLine};
 use crate::{BuiltInJudge, JudgeError, Recording, StepSummary};
@@ -64,6 +66,10 @@ pub enum Cause {
     Invalid(StepSummary),
     /// The program is right before this step and wrong after it.
     Step(Box<Culprit>),
+    /// The code breaks a rule that needs no run, and this step is to blame.
+    Rule(StepSummary, Lapse),
+    /// It does, and the compiler has no pass whose work it is to keep that rule.
+    NoKeeper,
     /// The program is right before the first and wrong after the last. The text says why that is all there is to tell.
     Range([StepSummary; 2], String),
 }
@@ -143,6 +149,10 @@ impl Blame {
                 }
             }
             (None, Some(_)) if !recording.setup.options.has_steps() => Cause::NoSteps,
+            (None, Some(Judgement { broken_rule: Some(rule), kernel, .. })) => {
+                builds.clear();
+                rule::find_cause(recording, kernel.as_deref().unwrap_or_default(), rule, cancel)?
+            }
             (None, Some(kernel)) => {
                 let code = Code { text: &assembly, encoded: encoded.as_ref() };
                 let stages = Stages::new(recording, checker.stage_checker(kernel, code)?, cancel);
@@ -167,7 +177,7 @@ impl Blame {
     pub fn culprit(&self) -> Option<&StepSummary> {
         match &self.cause {
             Cause::Crash(step, _) => step.as_ref(),
-            Cause::Invalid(step) => Some(step),
+            Cause::Invalid(step) | Cause::Rule(step, _) => Some(step),
             Cause::Step(culprit) => Some(&culprit.step),
             _ => None,
         }

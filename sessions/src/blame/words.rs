@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use gcndbg_exec::work_item_in_words;
 use gcndbg_passes::Assembly;
 
-use super::{Blame, Cause, Culprit, Exhibit, Hop};
+use super::{Blame, Cause, Culprit, Exhibit, Hop, Lapse};
 use crate::StepSummary;
 
 impl Blame {
@@ -22,6 +22,11 @@ impl Blame {
             Cause::Crash(None, _) => "LLVM fails outside any step.".into(),
             Cause::Invalid(step) => format!("LLVM's verifier rejects the result of {}.", step.in_words()),
             Cause::Step(culprit) => format!("The first wrong step is {}.", culprit.step.in_words()),
+            Cause::Rule(step, Lapse::NotKept) => {
+                format!("The step that should have kept the rule is {}.", step.in_words())
+            }
+            Cause::Rule(step, Lapse::Broken) => format!("The rule holds until {} breaks it.", step.in_words()),
+            Cause::NoKeeper => "Cannot tell: this compiler has no pass that gcndbg knows to keep the rule.".into(),
             Cause::Range(_, why) => format!("The fault lies within a range of steps, which cannot be narrowed: {why}."),
         }
     }
@@ -40,12 +45,12 @@ impl Display for Blame {
                 }
                 writeln!(f, "\n{failure}")?;
             }
-            Cause::Invalid(step) => facts(f, step)?,
+            Cause::Invalid(step) | Cause::Rule(step, _) => facts(f, step)?,
             Cause::Step(culprit) => write!(f, "{culprit}")?,
             Cause::Range([first, last], _) => writeln!(f, "  from        {}\n  to          {}", first.id, last.id)?,
             _ => {}
         }
-        if let Cause::Step(_) | Cause::Range(..) | Cause::NoSteps = self.cause {
+        if let Cause::Step(_) | Cause::Range(..) | Cause::Rule(..) | Cause::NoKeeper | Cause::NoSteps = self.cause {
             writeln!(f, "\nThe final code is {}", self.check.worst.headline())?;
             if let Some(first) = self.check.worst.mismatches.first() {
                 write!(f, "{first}")?;

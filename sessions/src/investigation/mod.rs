@@ -20,6 +20,7 @@ use std::sync::Arc;
 
 use gcndbg_driver::protocol::Output;
 use gcndbg_driver::{Cancel, Outcome, Worker};
+use gcndbg_exec::Finding;
 use gcndbg_exec::UndefPolicy;
 use gcndbg_passes::{Source, StepIndex, Workaround};
 
@@ -223,6 +224,14 @@ impl Investigation {
     /// The blame that the session asks for, once it is known.
     pub fn blame(&self) -> Option<&BlameResult> {
         self.verdicts.blame(&self.session)
+    }
+
+    /// Work that tells what the `s_nop` or the wait on this line of the code guards. There is none until the verdict is in.
+    pub fn guarded_by(&mut self, line: usize) -> Option<impl FnOnce(&Cancel) -> Result<Vec<Finding>, String> + use<>> {
+        let report = self.verdict()?.clone().ok()?;
+        let text = self.outcome()?.as_ref().ok()?.text().into_owned();
+        let judge = self.verdicts.judge(&self.session);
+        Some(move |cancel: &Cancel| judge.guarded_by(&report, &text, line, cancel))
     }
 
     pub fn is_blaming(&self) -> bool {

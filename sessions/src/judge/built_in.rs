@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gcndbg_driver::protocol::{Event, Goal, MachineCode, Output, Target};
 use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
-use gcndbg_exec::{Code, Criteria, Judgement, ModuleChecker, Report, Verdict};
+use gcndbg_exec::{Checks, Code, Criteria, Finding, Judgement, ModuleChecker, Report, Verdict};
 use gcndbg_isa::Encoded;
 use gcndbg_passes::{Options, Source, Toggles, bisect, gcn};
 
@@ -176,11 +176,28 @@ impl BuiltInJudge {
         };
         let encoded = self.encoded_if_needed(base, assembly, cancel)?;
         let code = Code { text: assembly, encoded: encoded.as_ref() };
-        let report = self.checker(cancel)?.judge(code, is_faulty, &|| cancel.is_cancelled());
+        let report = self.checker(cancel)?.judge_by(self.checks_for(base), code, is_faulty, &|| cancel.is_cancelled());
         if cancel.is_cancelled() {
             return Err(gcndbg_driver::Error::Cancelled.into());
         }
         Ok(self.good_or_bad(&report))
+    }
+
+    /// The checks that show the faults of a report.
+    fn checks_for(&self, report: &Report) -> Checks {
+        let faulty = || report.kernels.iter().filter(|kernel| self.kernel_good_or_bad(kernel) == bisect::Verdict::Bad);
+        match [true, false].map(|by_rule| faulty().any(|kernel| kernel.broken_rule.is_some() == by_rule)) {
+            [true, false] => Checks::Rules,
+            [false, true] => Checks::Runs,
+            _ => Checks::All,
+        }
+    }
+
+    /// What the `s_nop` or the wait on this line of the code guards.
+    pub fn guarded_by(&self, base: &Report, text: &str, line: usize, cancel: &Cancel) -> Result<Vec<Finding>, String> {
+        let checker = self.checker(cancel).map_err(|error| error.to_string())?;
+        let encoded = self.encoded_if_needed(base, text, cancel).map_err(|error| error.to_string())?;
+        checker.guarded_by(Code { text, encoded: encoded.as_ref() }, line, &|| cancel.is_cancelled())
     }
 
     /// Judges code that was made with a workaround. It is good if the kernels at fault in `base` are cured, and no

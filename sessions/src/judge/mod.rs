@@ -5,6 +5,7 @@
 //!
 //! This module knows nothing of sessions, nor of which variants are worth judging.
 
+pub mod alone;
 pub mod built_in;
 pub mod variants;
 

@@ -3,20 +3,20 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Error, Result, ensure};
 use gcndbg_driver::Cancel;
 use gcndbg_exec::{Criteria, Report, Verdict};
+use gcndbg_passes::Options;
 use gcndbg_sessions::{BuiltInJudge, Checkpoints, Command, Session};
 
 use super::options::{CheckOptions, Compile};
 use super::{Status, open, output};
 
 pub fn run(compile: &Compile, options: &CheckOptions, write_launch: Option<&Path>) -> Result<Status> {
-    let session = open::session(compile)?.session;
-    let criteria = options.criteria(session.criteria())?;
-    let report = match compile.save {
-        Some(_) => recorded(compile, session, criteria)?,
-        None => unrecorded(compile, session, criteria)?,
+    let is_code = |path: &&Path| gcndbg_sessions::is_assembly(path) || gcndbg_sessions::is_object(path);
+    let report = match compile.file.as_deref().filter(is_code).filter(|path| !holds_ir(compile, path)) {
+        Some(path) => alone(compile, path)?,
+        None => with_ir(compile, options)?,
     };
     if compile.general.json {
         output::print_json(&report);
@@ -35,6 +35,35 @@ pub fn run(compile: &Compile, options: &CheckOptions, write_launch: Option<&Path
         Verdict::Wrong | Verdict::Crash => Status::Negative,
         Verdict::Undefined | Verdict::Unknown => Status::CannotTell,
     })
+}
+
+/// Whether an object is a bundle, or has IR in it otherwise.
+fn holds_ir(compile: &Compile, path: &Path) -> bool {
+    let is_read = |conversion| gcndbg_sessions::read(path, &conversion).is_ok();
+    gcndbg_sessions::is_object(path) && open::conversion(compile).is_ok_and(is_read)
+}
+
+/// Checks code that comes with no IR.
+fn alone(compile: &Compile, path: &Path) -> Result<Report> {
+    ensure!(compile.save.is_none(), "--save needs the IR: give that, and this as --asm");
+    let mut options = compile.setup.without_assembly(&Options::default())?;
+    compile.setup.take_assembly(path, &mut options)?;
+    let report = gcndbg_sessions::judge_alone(
+        open::worker(&compile.general),
+        &options,
+        compile.kernel.as_deref(),
+        &Cancel::default(),
+    );
+    report.with_context(|| path.display().to_string())
+}
+
+fn with_ir(compile: &Compile, options: &CheckOptions) -> Result<Report> {
+    let session = open::session(compile)?.session;
+    let criteria = options.criteria(session.criteria())?;
+    match compile.save {
+        Some(_) => recorded(compile, session, criteria),
+        None => unrecorded(compile, session, criteria),
+    }
 }
 
 /// Checks within an investigation, so that the verdict can be saved.

@@ -129,7 +129,7 @@ fn read(
 ) -> Result<Input> {
     ensure!(
         !gcndbg_sessions::is_assembly(path),
-        "this is assembly: give the IR that it was made from, and it as --asm"
+        "this is assembly: give the IR that it was made from, and it as --asm. Only `check` takes it alone"
     );
     if !path.is_dir() {
         return Ok(gcndbg_sessions::read(path, conversion)?);

@@ -263,7 +263,7 @@ impl SetupOptions {
             || !self.llvm_flags.iter().all(|flag| Options::bears_on_meaning(flag))
     }
 
-    fn take_assembly(&self, path: &Path, options: &mut Options) -> Result<()> {
+    pub fn take_assembly(&self, path: &Path, options: &mut Options) -> Result<()> {
         let assembly = gcndbg_sessions::read_assembly(path).with_context(|| path.display().to_string())?;
         // An old name such as `tahiti` cannot be compared with the assembly's, which says `gfx600`.
         let chosen = options.cpu.clone().filter(|cpu| self.mcpu.is_some() && cpu.starts_with("gfx"));
