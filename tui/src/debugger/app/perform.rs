@@ -5,7 +5,9 @@ use gcndbg_sessions::{Command, Position};
 use super::App;
 use crate::debugger::actions::KeyAction;
 use crate::debugger::features::values::{self, WorkItemValues};
-use crate::debugger::features::{bisect, bookmarks, check, compilers, export, finder, replay, search, toggles};
+use crate::debugger::features::{
+    bisect, bookmarks, check, compilers, export, finder, findings, replay, search, toggles,
+};
 use crate::debugger::overlays::Overlay;
 use crate::debugger::panes;
 use crate::debugger::request::{Leave, Request};
@@ -59,6 +61,8 @@ impl App {
 
             KeyAction::Verdict => check::show_verdict(investigation),
             KeyAction::Blame { verify } => self.blamer.start(verify),
+            KeyAction::NextFinding => findings::go_to_next(panes, investigation),
+            KeyAction::Guards => findings::ask_what_is_guarded(panes, investigation),
             KeyAction::WorkItem => values::ask_for_work_item(self.values.as_ref(), investigation),
             KeyAction::ChooseLaunch => check::ask_for_launch(investigation.session()),
             KeyAction::WriteLaunch => check::ask_where_to_write_launch(investigation),

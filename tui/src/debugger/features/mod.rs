@@ -10,6 +10,7 @@ pub mod check;
 pub mod compilers;
 pub mod export;
 pub mod finder;
+pub mod findings;
 pub mod follow;
 pub mod reload;
 pub mod replay;

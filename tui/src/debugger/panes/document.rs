@@ -33,8 +33,15 @@ pub struct Cell {
     pub marks: Vec<Range<usize>>,
     pub anchor: Option<Anchor>,
     pub key: Option<LineKey>,
-    /// Whether it is an instruction that no input of the verdict has run.
-    pub is_unreached: bool,
+    pub remark: Option<Remark>,
+}
+
+/// What the verdict says of an instruction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Remark {
+    /// No input has run it.
+    Unreached,
+    InFinding,
 }
 
 /// Which line of which listing a cell shows.
@@ -59,7 +66,7 @@ impl Default for Cell {
 
 impl Cell {
     fn new(sign: char, text: &str, anchor: Option<Anchor>, key: Option<LineKey>) -> Self {
-        Self { sign, text: one_line(text), marks: Vec::new(), anchor, key, is_unreached: false }
+        Self { sign, text: one_line(text), marks: Vec::new(), anchor, key, remark: None }
     }
 }
 
@@ -114,7 +121,7 @@ impl Document {
                 marks: side.marks.clone(),
                 anchor: anchors(key),
                 key: Some(key),
-                is_unreached: false,
+                remark: None,
             }
         };
         let halves = diff.pairs.iter().map(|pair| {
@@ -167,7 +174,7 @@ impl Document {
 
     /// Whether a run of changed rows, or of unreached ones, begins here.
     pub fn begins_change(&self, row: usize) -> bool {
-        let stands_out = |row: usize| self.rows[row].is_change() || self.rows[row].cell.is_unreached;
+        let stands_out = |row: usize| self.rows[row].is_change() || self.rows[row].cell.remark.is_some();
         stands_out(row) && (row == 0 || !stands_out(row - 1))
     }
 

@@ -1,5 +1,6 @@
 //! The emitted code: as a diff once something is turned off, and the probe's while a bisection asks about one.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use gcndbg_driver::Outcome;
@@ -8,8 +9,8 @@ use gcndbg_passes::{StepRef, gcn};
 use gcndbg_sessions::{BisectionState, Digest, Investigation, Setup, Task};
 
 use super::TextPane;
-use super::document::Document;
-use super::text::UNREACHED;
+use super::document::{Document, Remark, Row};
+use super::text::{IN_FINDING, UNREACHED};
 
 #[derive(Default)]
 pub struct GcnPane {
@@ -19,9 +20,9 @@ pub struct GcnPane {
     loading: Option<Task<Content>>,
     /// For each line of the listing, its number in the assembly as a verdict counts it.
     line_numbers: Vec<usize>,
-    /// The verdict whose unreached lines are marked, and how many those are.
+    /// The verdict whose lines are marked, and what the title says of those.
     marked: Option<Arc<Report>>,
-    unreached: usize,
+    legend: String,
     /// The function that the pane last scrolled to.
     function: Option<String>,
 }
@@ -51,7 +52,19 @@ impl GcnPane {
 
     pub fn title(&self) -> String {
         let title = if self.title.is_empty() { "GCN" } else { &self.title };
-        if self.unreached == 0 { title.into() } else { format!("{title} │ {UNREACHED} {} never ran", self.unreached) }
+        format!("{title}{}", self.legend)
+    }
+
+    /// The number in the assembly of the cursor's line.
+    pub fn line_number(&self) -> Option<usize> {
+        number_of(self.text.row()?, &self.line_numbers)
+    }
+
+    /// Goes to the last of some lines of the assembly, with the first in sight too if there is room.
+    pub fn go_to_lines(&mut self, numbers: &[usize]) {
+        for number in numbers {
+            self.text.go_to_first(|row| number_of(row, &self.line_numbers) == Some(*number));
+        }
     }
 
     /// Loads the code in the background, and scrolls to the step's function. Returns whether anything changed.
@@ -68,10 +81,10 @@ impl GcnPane {
             self.loading = None;
             self.line_numbers = line_numbers;
             self.marked = None;
-            self.unreached = 0;
+            self.legend.clear();
             self.text.open(document);
         }
-        changed |= self.mark_unreached(investigation);
+        changed |= self.mark_lines(investigation);
         if let Some(function) = function.filter(|&function| Some(function) != self.function.as_deref()) {
             self.function = Some(function.into());
             let is_label = |text: &str| text.strip_suffix(':').is_some_and(|label| label.trim_matches('"') == function);
@@ -83,8 +96,8 @@ impl GcnPane {
         changed
     }
 
-    /// Marks the lines that the verdict's inputs have not run. Returns whether that has changed anything.
-    fn mark_unreached(&mut self, investigation: &Investigation) -> bool {
+    /// Marks the lines of the verdict's findings, and those that its inputs have not run. Returns whether that has changed anything.
+    fn mark_lines(&mut self, investigation: &Investigation) -> bool {
         let is_judged_code = self.loading.is_none() && self.wanted.as_ref().is_some_and(|key| key.is_final);
         let report = investigation.verdict().and_then(|verdict| verdict.as_ref().ok());
         let report = if is_judged_code { report } else { None };
@@ -92,13 +105,24 @@ impl GcnPane {
             return false;
         }
         self.marked = report.cloned();
-        let lines = report.map(|report| report.unreached_lines()).unwrap_or_default();
-        self.unreached = 0;
+        let unreached = report.map(|report| report.unreached_lines()).unwrap_or_default();
+        let findings: Vec<_> = report.iter().flat_map(|report| report.findings()).collect();
+        let in_findings: HashSet<_> = findings.iter().flat_map(|finding| &finding.lines).collect();
         for row in &mut self.text.document.rows {
-            // A probe's lines have no keys.
-            let number = row.cell.key.filter(|key| key.is_later).and_then(|key| self.line_numbers.get(key.number));
-            row.cell.is_unreached = number.is_some_and(|number| lines.contains(number));
-            self.unreached += usize::from(row.cell.is_unreached);
+            row.cell.remark = match number_of(row, &self.line_numbers) {
+                Some(number) if in_findings.contains(&number) => Some(Remark::InFinding),
+                Some(number) if unreached.contains(&number) => Some(Remark::Unreached),
+                _ => None,
+            };
+        }
+        let rows = &self.text.document.rows;
+        let never_ran = rows.iter().filter(|row| row.cell.remark == Some(Remark::Unreached)).count();
+        self.legend.clear();
+        if !findings.is_empty() {
+            self.legend += &format!(" │ {IN_FINDING} {} found", findings.len());
+        }
+        if never_ran > 0 {
+            self.legend += &format!(" │ {UNREACHED} {never_ran} never ran");
         }
         true
     }
@@ -147,6 +171,11 @@ impl GcnPane {
             self.text.open(Document::prose(&error.to_string()));
         }
     }
+}
+
+/// A row's number in the assembly. A probe's rows have none.
+fn number_of(row: &Row, line_numbers: &[usize]) -> Option<usize> {
+    line_numbers.get(row.cell.key.filter(|key| key.is_later)?.number).copied()
 }
 
 fn content(before: Option<Outcome>, after: Outcome, is_probe: bool, side_by_side: bool) -> Content {

@@ -128,6 +128,16 @@ impl Panes {
         }
     }
 
+    /// The number in the assembly of the line at which the GCN's cursor is.
+    pub fn gcn_line(&self) -> Option<usize> {
+        self.gcn.line_number()
+    }
+
+    pub fn go_to_gcn_lines(&mut self, numbers: &[usize]) {
+        self.focus = Pane::Gcn;
+        self.gcn.go_to_lines(numbers);
+    }
+
     /// All the text of the focused pane. In the tree, that of the selected step.
     pub fn listing(&self, investigation: &Investigation) -> String {
         self.text(self.focused(investigation)).document.text()

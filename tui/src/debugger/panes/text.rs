@@ -11,16 +11,18 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Wrap};
 
-use super::document::{Cell, Document, Row};
+use super::document::{Cell, Document, Remark, Row};
 use super::{Emphasis, Motion, Viewport};
 use crate::debugger::theme;
 use crate::text::shortened;
 
 const SIDEWAYS_STEP: u16 = 16;
-/// The width of the margin: one column for the mark of a trail or of an unreached line, and one for the sign of the diff.
+/// The width of the margin: one column for the mark of a trail or of the verdict, and one for the sign of the diff.
 const GUTTER: u16 = 2;
 /// The mark of an instruction that has never run.
 pub(super) const UNREACHED: &str = "○";
+/// That of one which a finding is about.
+pub(super) const IN_FINDING: &str = "✗";
 
 #[derive(Default)]
 pub struct TextPane {
@@ -125,6 +127,9 @@ impl TextPane {
         if !matches!(cell.sign, '+' | '-' | '~') {
             syntax::tokens(&cell.text).iter().for_each(|token| paint(token.range(), theme::of_class(token.class)));
         }
+        if cell.remark == Some(Remark::InFinding) {
+            paint(0..cell.text.len(), theme::ALARM);
+        }
         cell.marks.iter().for_each(|mark| paint(mark.clone(), theme::CHANGED_WORD));
         hits(&cell.text, emphasis.search).for_each(|hit| paint(hit, theme::HIT));
 
@@ -150,9 +155,10 @@ impl TextPane {
         }
         frame.render_widget(Paragraph::new(Line::from_iter(spans)).scroll((0, self.left)), text);
         let sign = Span::styled(cell.sign.to_string(), if cell.sign == '≈' { theme::FAINT } else { base.bold() });
-        let mark = match (linked, cell.is_unreached) {
+        let mark = match (linked, cell.remark) {
             (true, _) => Span::styled("●", theme::LINK),
-            (_, true) => Span::styled(UNREACHED, theme::CHANGED),
+            (_, Some(Remark::Unreached)) => Span::styled(UNREACHED, theme::CHANGED),
+            (_, Some(Remark::InFinding)) => Span::styled(IN_FINDING, theme::ALARM),
             _ => Span::styled(" ", theme::LINK),
         };
         frame.render_widget(Line::from(vec![mark, sign]), gutter);
