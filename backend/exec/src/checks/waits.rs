@@ -1,7 +1,8 @@
 //! Finds a register that is used, on some way through the code, before a wait has covered its load. It needs no run.
 //!
 //! At each line it knows which instructions may be in flight, each with the fewest younger ones that any way gives it. It
-//! also finds a register that is overwritten while an export, or a store of gfx6, is still reading it.
+//! also finds a register that is overwritten while an export, or a store of gfx6, is still reading it, and a load that
+//! is in flight when a function returns.
 //!
 //! A flat access is taken as covered by a wait on either of its counters, since only a [run](super::run) knows where it
 //! goes. A callee is taken to leave nothing in flight.
@@ -131,6 +132,12 @@ impl Analysis<'_> {
             let kinds = [(false, &effects.defs), (true, &effects.held)].into_iter().filter(|(_, all)| !all.is_empty());
             pending.extend(kinds.map(|(is_reading, _)| Pending { line: at, is_reading, younger: [0; 2] }));
         }
+        if self.listing.hands_over(at)
+            && let Some(load) = pending.iter().find(|each| !each.is_reading)
+        {
+            let finding = self.left_in_flight(load, at);
+            self.findings.entry(at).or_insert(finding);
+        }
         if line.flow == Flow::Call(None) {
             pending.clear();
         }
@@ -169,6 +176,17 @@ impl Analysis<'_> {
             early_use(&second.label(), register, queues[0].counter(subtarget), &first.label())
         };
         Some(Finding::new(FindingKind::Wait, [first.number, second.number], text))
+    }
+
+    fn left_in_flight(&self, load: &Pending, at: usize) -> Finding {
+        let [first, last] = [load.line, at].map(|line| &self.listing.lines[line]);
+        let counter = self.queues(load)[0].counter(&self.listing.subtarget);
+        let text = format!(
+            "{} ends the function before a wait on {counter} covers the load at {} and the code that follows will not wait",
+            last.label(),
+            first.label()
+        );
+        Finding::new(FindingKind::Wait, [first.number, last.number], text)
     }
 
     /// Whether a load writes its registers after an earlier one has.

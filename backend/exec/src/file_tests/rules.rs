@@ -6,6 +6,7 @@ use gcndbg_isa::expression::integer;
 use gcndbg_isa::{CodeObject, Subtarget, Xnack};
 
 use super::gcn_format::subtarget;
+use crate::checks::listing::Interface;
 use crate::checks::{self, Listing, hazards};
 
 #[derive(Default)]
@@ -13,6 +14,7 @@ struct Test {
     name: String,
     subtargets: Vec<Subtarget>,
     xnack: Xnack,
+    interface: Interface,
     /// Each line, with its weaker form if it is a guard.
     lines: Vec<(String, Option<String>)>,
     expected: Option<String>,
@@ -35,7 +37,8 @@ fn rule_files_are_clean_as_written_and_not_with_a_weaker_guard() {
             for subtarget in &test.subtargets {
                 let assembly = test.assembly(weakened);
                 let code = CodeObject::from_assembly(&assembly, &[]).unwrap();
-                let listing = Listing::of_code(&code, &[0], subtarget);
+                let mut listing = Listing::of_code(&code, &[0], subtarget);
+                listing.interface = test.interface;
                 let found: Vec<_> =
                     checks::of_listing(&listing, test.xnack).into_iter().map(|each| each.text).collect();
                 let unread: Vec<_> = listing.unread().map(|line| line.text).collect();
@@ -77,6 +80,7 @@ fn read(file: &str, text: &str) -> Vec<Test> {
                 test.subtargets = names.split(' ').map(|name| subtarget(name).unwrap()).collect()
             }
             (("xnack", ""), Some(test)) => test.xnack = Xnack::On,
+            (("function", ""), Some(test)) => test.interface = Interface::Function,
             (("expect", text), Some(test)) => test.expected = Some(text.into()),
             (("", code), Some(test)) => test.lines.push((code.into(), None)),
             (("?", code), Some(test)) => test.lines.push((code.into(), Some(weaker(code.trim())))),

@@ -6,13 +6,16 @@ use gcndbg_passes::{Name, names};
 use rustc_hash::FxHashSet;
 
 use super::{Code, Judgement, Report, Verdict};
-use crate::checks::listing::Flow;
+use crate::checks::listing::{Flow, Interface};
 use crate::checks::{self, Listing, descriptor};
 use crate::layout;
 use crate::runtime::finding::{Duty, Finding};
 use crate::runtime::kernel::Kernel;
 use crate::stages;
 use crate::text::count;
+
+/// What stands for the name of code that comes before any function's symbol, as hand-written code may.
+const UNNAMED: &str = "the code";
 
 /// What the checks have found in one function and in all that it calls.
 pub struct Inspection {
@@ -36,9 +39,14 @@ pub struct BrokenRule {
 }
 
 impl Inspection {
-    /// `None` if the function has no code. `signature` is a kernel as its IR has it.
-    pub fn of(code: &CodeObject, name: &str, subtarget: &Subtarget, signature: Option<&Kernel>) -> Option<Self> {
-        let entry = code.line_at(code.address_of(name)?)?;
+    /// Of the function that begins at the line `entry`. `signature` is a kernel as its IR has it.
+    pub fn of(
+        code: &CodeObject,
+        (entry, name): (usize, &str),
+        subtarget: &Subtarget,
+        interface: Interface,
+        signature: Option<&Kernel>,
+    ) -> Self {
         let own = Listing::of_code(code, &[entry], subtarget);
         let mut findings = Vec::new();
         let described = code.descriptor(name, subtarget).ok();
@@ -53,7 +61,8 @@ impl Inspection {
         }
         // A call through a pointer may go to any function.
         let has_indirect_call = own.lines.iter().any(|line| line.flow == Flow::Call(None));
-        let listing = if has_indirect_call { with_all_functions(code, entry, subtarget) } else { own };
+        let mut listing = if has_indirect_call { with_all_functions(code, entry, subtarget) } else { own };
+        listing.interface = interface;
         findings.extend(checks::of_listing(&listing, code.xnack));
         let unread = listing.unread().next().map(|first| {
             let number = count(listing.unread().count(), "instruction");
@@ -61,7 +70,7 @@ impl Inspection {
         });
         let reached = listing.lines.iter().filter(|line| line.flow != Flow::Unreachable);
         let lines = reached.filter_map(|line| line.number).collect();
-        Some(Self { findings, lines, unread, has_descriptor: described.is_some(), subtarget: *subtarget })
+        Self { findings, lines, unread, has_descriptor: described.is_some(), subtarget: *subtarget }
     }
 
     /// Adds the findings to the judgement of the runs. What a run has shown to be wrong stays its reason.
@@ -126,6 +135,9 @@ pub fn check_alone(code: Code, subtarget: &Subtarget, picked: Option<&str>) -> R
         Err(what) => return Ok(Report::without_kernels(Verdict::Unknown, format!("gcndbg cannot load {what}"))),
     };
     let mut functions = object.functions.clone();
+    if functions.first().is_none_or(|&(start, _)| start > 0) {
+        functions.insert(0, (0, UNNAMED));
+    }
     if let Some(picked) = picked {
         let all: Vec<_> = functions.iter().map(|(_, name)| *name).collect();
         let positions = names::select(&all, picked).map_err(|why| format!("the code has {why}"))?;
@@ -135,9 +147,10 @@ pub fn check_alone(code: Code, subtarget: &Subtarget, picked: Option<&str>) -> R
     let mut covered = FxHashSet::default();
     let mut judgements = Vec::new();
     for (start, name) in functions {
-        let is_covered = object.lines.get(start).is_none_or(|first| covered.contains(&first.number));
-        let inspection = if is_covered { None } else { Inspection::of(&object, name, subtarget, None) };
-        let Some(mut inspection) = inspection else { continue };
+        if object.lines.get(start).is_none_or(|first| covered.contains(&first.number)) {
+            continue;
+        }
+        let mut inspection = Inspection::of(&object, (start, name), subtarget, Interface::None, None);
         let descriptor = if inspection.has_descriptor { ", and it fits its descriptor" } else { "" };
         let reason = format!(
             "there is no IR to hold its results to. On each way through its {}, the wait states and the waits for \
@@ -165,7 +178,7 @@ fn with_all_functions<'a>(code: &CodeObject<'a>, entry: usize, subtarget: &Subta
         .functions
         .iter()
         .filter(|(start, name)| *start < code.lines.len() && code.descriptor(name, subtarget).is_err());
-    let entries: Vec<_> = others.map(|(start, _)| *start).chain([entry]).collect();
+    let entries: Vec<_> = [entry].into_iter().chain(others.map(|(start, _)| *start)).collect();
     Listing::of_code(code, &entries, subtarget)
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use gcndbg_isa::{CodeObject, Encoded, Subtarget};
-use gcndbg_passes::ir::Unit;
+use gcndbg_passes::ir::{Function, Type, Unit};
 use gcndbg_passes::{Name, names};
 use rayon::prelude::*;
 
@@ -13,9 +13,11 @@ use super::inspection::Inspection;
 use super::kernel_checker::KernelChecker;
 use super::selection::{Selected, select};
 use super::{Code, Criteria, Interrupted, Judgement, Report, StageChecker, Verdict, code, function};
+use crate::checks::listing::Interface;
 use crate::interpreter::Program;
 use crate::layout;
 use crate::runtime::call::caller;
+use crate::runtime::call::convention::{Convention, is_shader};
 use crate::runtime::dispatch::MOST_ARGUMENTS;
 use crate::runtime::finding::Finding;
 use crate::runtime::kernel::{Kernel, subtarget};
@@ -44,6 +46,7 @@ struct ChosenKernel {
     name: Name,
     /// `None` if it is not modelled.
     subtarget: Option<Subtarget>,
+    interface: Interface,
     /// An error says why the kernel cannot be judged.
     checker: Result<KernelChecker, String>,
     /// Whether it needs no judgement if the compiler has made no code for it.
@@ -78,7 +81,8 @@ impl ModuleChecker {
                 }
                 Err(why) => Err(why),
             };
-            kernels.push(ChosenKernel { name, subtarget: subtarget(&unit, function).ok(), checker, may_be_dropped });
+            let subtarget = subtarget(&unit, function).ok();
+            kernels.push(ChosenKernel { name, subtarget, interface: interface_of(function), checker, may_be_dropped });
         }
         let functions_may_be_undefined = criteria.has_arguments() || criteria.despite_undefined;
         Ok(Self { unit, kernels, functions_may_be_undefined })
@@ -227,13 +231,24 @@ impl ChosenKernel {
     fn inspect(&self, object: &CodeObject) -> Option<Inspection> {
         let signature =
             self.checker.as_ref().ok().map(|checker| &checker.kernel).filter(|kernel| kernel.call.is_none());
-        Inspection::of(object, &self.name, self.subtarget.as_ref()?, signature)
+        let entry = object.line_at(object.address_of(&self.name)?)?;
+        Some(Inspection::of(object, (entry, &self.name), self.subtarget.as_ref()?, self.interface, signature))
     }
 
     /// A judgement that [agrees](Judgement::agrees) unless a rule is broken.
     fn without_a_run(&self) -> Judgement {
         let judgement = Judgement::new(Verdict::Unknown, "it has not been run");
         Judgement { kernel: Some(self.name.clone()), differs: Some(false), ..judgement }
+    }
+}
+
+fn interface_of(function: &Function) -> Interface {
+    if Convention::of(function).is_ok() {
+        Interface::Function
+    } else if is_shader(function) && function.result != Type::Void {
+        Interface::ShaderPart
+    } else {
+        Interface::None
     }
 }
 

@@ -11,14 +11,29 @@ use gcndbg_isa::{CodeObject, Control, Inst, Role, Semantics, Subtarget, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::jumps::Addresses;
+use crate::runtime::call::convention::RETURN_ADDRESS;
 
 pub struct Listing<'a> {
     pub subtarget: Subtarget,
     pub lines: Vec<Line<'a>>,
     /// Where ways begin: at the entries that were asked for, in callees, and after calls.
     pub starts: Vec<usize>,
+    /// That of the first start.
+    pub interface: Interface,
     /// By function, the lines to which it returns.
     returns: FxHashMap<usize, Vec<usize>>,
+}
+
+/// What a function owes to code that is not in the listing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Interface {
+    /// Nothing: it is a kernel, or there is no IR to say what it is.
+    #[default]
+    None,
+    /// It is called by one of LLVM's conventions.
+    Function,
+    /// It is a shader that leaves its results in registers, for the epilog which a driver puts after it.
+    ShaderPart,
 }
 
 pub struct Line<'a> {
@@ -95,7 +110,8 @@ impl<'a> Listing<'a> {
     }
 
     pub fn new(lines: Vec<Line<'a>>, entries: Vec<usize>, subtarget: &Subtarget) -> Self {
-        let mut listing = Self { subtarget: *subtarget, lines, starts: entries, returns: FxHashMap::default() };
+        let (interface, returns) = Default::default();
+        let mut listing = Self { subtarget: *subtarget, lines, starts: entries, interface, returns };
         let mut is_reached = vec![false; listing.lines.len()];
         let mut pending = listing.starts.clone();
         while let Some(at) = pending.pop() {
@@ -128,6 +144,17 @@ impl<'a> Listing<'a> {
     /// The lines that can be reached, and cannot be read.
     pub fn unread(&self) -> impl Iterator<Item = &Line<'a>> {
         self.lines.iter().filter(|line| line.inst.is_none() && line.flow != Flow::Unreachable)
+    }
+
+    /// Whether the wave goes on from a line in code that takes all loads as complete. A tail call does not.
+    pub fn hands_over(&self, at: usize) -> bool {
+        let line = &self.lines[at];
+        let target = || line.inst.as_ref()?.registers(Role::Src(0));
+        match (self.interface, line.flow) {
+            (Interface::Function, Flow::Return) => target().is_some_and(|pair| pair.first == RETURN_ADDRESS),
+            (Interface::ShaderPart, Flow::Next) => self.next(at).is_none(),
+            _ => false,
+        }
     }
 
     /// The lines that may follow one, apart from those to which a function returns.

@@ -117,9 +117,13 @@ impl ImplicitSgpr {
     }
 }
 
+pub fn is_shader(function: &Function) -> bool {
+    SHADERS.iter().any(|(number, _)| *number == function.calling_convention)
+}
+
 impl Convention {
     /// An error says why a function of its convention is not run.
-    pub(super) fn of(function: &Function) -> Result<Self, String> {
+    pub fn of(function: &Function) -> Result<Self, String> {
         match function.calling_convention {
             CCC | FASTCC | COLDCC => Ok(Self::C),
             AMDGPU_GFX => Ok(Self::Gfx),
