@@ -44,6 +44,7 @@ mod support;
 mod surroundings;
 mod tally;
 mod terminal;
+mod timing;
 mod toggles;
 mod tolerance;
 mod workarounds;

@@ -11,6 +11,7 @@ mod planted;
 mod random;
 mod stages;
 mod subject;
+mod timing;
 mod verdicts;
 
 use subject::Subject;

@@ -21,10 +21,9 @@ pub enum Kind {
     Deletion,
 }
 
-/// The instructions that are never changed. They bear only on timing or on caches,
-/// which the judge does not claim to check.
+/// The instructions that are never changed. They bear only on speed, or on the rules that `timing.rs` is about.
 const UNCHECKED: &str = "^(s_barrier|s_nop|s_delay_alu|s_clause|s_wait_alu|s_waitcnt_depctr|s_sendmsg|s_(inc|dec)perf|s_sleep|s_setprio|s_inst_pref|s_set_inst|s_endpgm|buffer_(wb|inv|gl)|global_(wb|inv))";
-/// Each kind of wait, with the loads that it is for. The judge does not claim to check waits for stores.
+/// Each kind of wait, with the loads that it is for.
 const WAITS: [(&str, &str); 4] = [
     ("^s_wait.*(vm|load)cnt", "^(global|flat|buffer|scratch)_(load|atomic)"),
     ("^s_wait.*lgkmcnt", "^(s_load|s_buffer_load|flat_load|ds_(read|load|.*rtn|.*permute|swizzle))"),

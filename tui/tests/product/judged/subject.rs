@@ -129,7 +129,7 @@ impl Subject {
         self.try_to_compile().is_ok()
     }
 
-    fn try_to_compile(&self) -> Result<Outcome, gcndbg_driver::Error> {
+    pub fn try_to_compile(&self) -> Result<Outcome, gcndbg_driver::Error> {
         let compiler = Compiler::new(worker(), Arc::clone(&self.source), self.options.clone());
         compiler.run(compiler.job(Goal::Assembly, Toggles::default()), &Cancel::default(), |_| {})
     }

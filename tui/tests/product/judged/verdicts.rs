@@ -59,13 +59,16 @@ fn the_examples_get_verdicts_on_other_subtargets() {
 mod needs_corpus {
     use super::*;
     use crate::judged::{corpus_with_kernels, corpus_without_triton, is_triton};
-    use crate::llvm22::corpus::{MISCOMPILED, wrong_kernels};
+    use crate::llvm22::corpus::{CARELESS_INLINE_ASSEMBLY, MISCOMPILED, wrong_kernels};
     use crate::tally::{assert_tally, number_from};
 
     /// Counts a file's verdicts, and asserts that exactly the known miscompiles are `wrong`.
     fn judge_against_the_known(file: &Kernel, cpu: &str, mode: Mode, tally: &Tally) {
         let judgements = judge(&Subject::retargeted(file, cpu, mode), &format!("{cpu} {mode}"), tally);
-        let wrong: Vec<_> = judgements.iter().filter(|judgement| judgement.verdict == Verdict::Wrong).collect();
+        let is_careless = CARELESS_INLINE_ASSEMBLY.iter().any(|careless| file.path.ends_with(careless));
+        let is_miscompiled =
+            |each: &&Judgement| each.verdict == Verdict::Wrong && !(is_careless && each.broken_rule.is_some());
+        let wrong: Vec<_> = judgements.iter().filter(is_miscompiled).collect();
         let found: BTreeSet<_> = wrong.iter().filter_map(|judgement| judgement.kernel.as_deref()).collect();
         let known = wrong_kernels(&file.path, cpu, mode);
         let details: String = wrong.iter().map(ToString::to_string).collect();

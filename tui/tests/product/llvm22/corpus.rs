@@ -111,6 +111,10 @@ pub const MISCOMPILED: &[Miscompiled] = &[
     },
 ];
 
+/// The files whose own inline assembly lacks waits or wait states.
+pub const CARELESS_INLINE_ASSEMBLY: [&str; 2] =
+    ["llvm-tests-2019/mai-inline.ll", "llvm-tests-2019/inline-constraints.ll"];
+
 /// The kernels of a file that must be `wrong` on this subtarget in this mode.
 pub fn wrong_kernels(file: &Path, cpu: &str, mode: Mode) -> BTreeSet<&'static str> {
     let applies = |known: &&Miscompiled| {

@@ -18,6 +18,7 @@ mod outside;
 mod pinned;
 mod report;
 mod sessions;
+mod timing;
 mod toggles;
 
 pub use cases::{Case, examples};
