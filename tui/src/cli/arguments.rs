@@ -72,6 +72,9 @@ pub enum CliCommand {
         check: CheckOptions,
     },
     /// Judge the compiled code, by running it and the IR on the same inputs
+    ///
+    /// It also looks for hazards, missing waits, races and stale caches. Of a .s or a .hsaco that comes with no IR, it checks
+    /// the rules that need no run.
     Check {
         #[command(flatten)]
         compile: Compile,
