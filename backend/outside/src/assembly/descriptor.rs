@@ -14,6 +14,9 @@ use crate::machine::{PrintedFunction, virtual_number};
 
 /// The scratch memory for each lane. A log does not say how deep the stack gets.
 const SCRATCH_BYTES: u64 = 1 << 16;
+/// Nor does it say how many registers a wave gets, so it gets all.
+const VGPRS: u64 = 256;
+const SGPRS: u64 = 102;
 /// The most padding before a variable in LDS.
 const LDS_PADDING: u64 = 256;
 const USER_SGPRS: [(UserSgpr, &str); 7] = [
@@ -77,6 +80,9 @@ pub fn fit(directives: &[&str], needs: &Needs) -> Result<String, &'static str> {
         layouts.pop().filter(|_| is_certain).ok_or("it does not tell which SGPRs the kernel starts with")?.settings;
     settings.insert("private_segment_fixed_size", SCRATCH_BYTES);
     settings.insert("enable_private_segment", 1);
+    let shares_file_with_agprs = settings.insert("accum_offset", VGPRS).is_some();
+    settings.insert("next_free_vgpr", if shares_file_with_agprs { 2 * VGPRS } else { VGPRS });
+    settings.insert("next_free_sgpr", SGPRS);
     *settings.entry("group_segment_fixed_size").or_default() +=
         needs.unplaced_lds.iter().map(|bytes| bytes + LDS_PADDING).sum::<u64>();
 

@@ -132,6 +132,9 @@ fn with_bodies(stubs: &str, kernels: &HashMap<String, (String, Needs)>) -> (Stri
                     "warning: @{name} cannot be run from this log, since {why}. Give its code with --asm"
                 ),
             };
+        } else if line.trim() == ".amdgpu_metadata" {
+            // Its sizes are those of the kernels that only return.
+            lines.find(|line| line.trim() == ".end_amdgpu_metadata");
         } else if !line.starts_with("; ") {
             // A comment at the margin has the figures of a kernel that only returns.
             let _ = writeln!(code, "{line}");
