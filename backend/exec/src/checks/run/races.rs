@@ -325,8 +325,7 @@ impl Races {
             let is_pending = |issued| current.in_flight.pending_queue(issued).is_some();
             first.copy.is_none() || second.copy.is_some() || !first.issued.as_ref().is_some_and(is_pending)
         } else {
-            let atomics = u8::from(first.is_atomic) + u8::from(second.is_atomic);
-            first.visible_from <= passed || atomics == 2 || (atomics == 1 && passed <= first.signalled)
+            first.visible_from <= passed || first.may_overlap(second, passed)
         };
         (!is_ordered).then(|| first.cause(second.wave, passed))
     }
@@ -334,13 +333,14 @@ impl Races {
     /// Why a load from global memory may miss an earlier write that is complete, if it may.
     #[inline]
     fn stale(&self, write: u32, touch: &Touch, current: &Current) -> Option<RaceCause> {
-        if is_in_lds(touch.address) {
+        let [first, second] = [write, current.access].map(|access| &self.accesses[access as usize]);
+        let may_be_stale = first.wave != second.wave && first.may_overlap(second, current.wave.progress.awaited);
+        if is_in_lds(touch.address) || may_be_stale {
             return None;
         }
         if current.is_scalar {
             return Some(RaceCause::ScalarCache);
         }
-        let [first, second] = [write, current.access].map(|access| &self.accesses[access as usize]);
         let load = second.issued.as_ref().filter(|_| first.wave != second.wave && !second.is_atomic)?;
         let is_fresh = !self.hardware.spans_compute_units
             || self.waves[second.wave].invalidated_at >= first.visible_from
@@ -373,6 +373,12 @@ impl Races {
 }
 
 impl Access {
+    /// Whether atomics let it come before or after an access of another wave, which has passed so many barriers.
+    fn may_overlap(&self, later: &Self, passed: u64) -> bool {
+        let has_barrier_between = passed > self.signalled;
+        (self.is_atomic && later.is_atomic) || ((self.is_atomic || later.is_atomic) && !has_barrier_between)
+    }
+
     /// Why it is not ordered before an access of a wave that has passed so many barriers, given that it is not.
     fn cause(&self, wave: usize, passed: u64) -> RaceCause {
         if wave == self.wave {

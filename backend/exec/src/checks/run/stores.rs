@@ -19,7 +19,10 @@ impl Stores {
 impl Observer for Stores {
     fn touched(&mut self, touches: &[Touch], _: bool, _: &Wave) {
         for touch in touches.iter().filter(|touch| !is_in_scratch_memory(touch.address)) {
-            if let TouchKind::Store { new, .. } = touch.kind {
+            // A `cmpswap` that fails and is tried again changes nothing.
+            if let TouchKind::Store { old, new } = touch.kind
+                && old != new
+            {
                 self.0.write_u32(new);
             }
         }
