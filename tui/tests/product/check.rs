@@ -132,6 +132,7 @@ fn assembly_from_elsewhere_is_judged_with_its_waits_and_dirt() {
                 %q = getelementptr i32, global ptr %out, i32 %id; store i32 %y, global ptr %q";
     let scratch = with_body(body, "");
     let assembly = scratch.kernel.with("-mtriple=amdgcn-amd-amdhsa -mcpu=gfx900").llc(&[]).done();
+    let assembly = assembly.replace(".amdhsa_next_free_vgpr ", ".amdhsa_next_free_vgpr 10 + ");
     for (old, new, verdict, reason) in [
         ("\n", "\r\n", "right", AGREES),
         ("v_xor_b32", "v_or_b32", "wrong", DIFFERS),

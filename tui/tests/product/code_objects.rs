@@ -74,9 +74,9 @@ fn an_instruction_that_cannot_be_encoded_is_never_right() {
     let good = scratch.read("k.s");
     assert!(scratch.shell("gcndbg check kernel.ll --asm k.s").out.starts_with("right"));
     for (instruction, why) in [
-        ("v_xor3_b32 v9, v0, v0, v0", "not supported on this GPU"),
-        ("v_xor_nc_num_i32 v9, v0, v0", "invalid instruction"),
-        ("v_fma_f32 v9, s0, s1, v0", "constant bus"),
+        ("v_xor3_b32 v3, v0, v0, v0", "not supported on this GPU"),
+        ("v_xor_nc_num_i32 v3, v0, v0", "invalid instruction"),
+        ("v_fma_f32 v3, s0, s1, v0", "constant bus"),
     ] {
         // It changes no result, and in the second place it never runs.
         for edit in [format!("{instruction}\n\ts_endpgm"), format!("s_endpgm\n\t{instruction}")] {
@@ -97,7 +97,7 @@ fn on_gfx12_both_halves_of_a_vopd_instruction_may_read_one_register() {
         ("gfx1100", ["v1, v0", "v2, v0"], "unknown"),
     ] {
         let scratch = built(&pack_bytes().with(&format!("-mcpu={cpu}")));
-        let pair = format!("v_dual_sub_f32 v8, {} :: v_dual_sub_f32 v9, {}", sources[0], sources[1]);
+        let pair = format!("v_dual_sub_f32 v6, {} :: v_dual_sub_f32 v7, {}", sources[0], sources[1]);
         scratch.write("edited.s", scratch.read("k.s").replacen("s_endpgm", &format!("{pair}\n\ts_endpgm"), 1));
         let out = scratch.shell("gcndbg check kernel.ll --asm edited.s").out;
         assert!(out.starts_with(verdict) && out.contains("different VGPR banks"), "{cpu}, {pair}: {out}");

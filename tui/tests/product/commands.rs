@@ -96,7 +96,10 @@ fn ir_is_available_as_data() {
     assert_eq!(from("%value")["metadata"][0][1][1]["bits"][1], json!([100]));
     assert_eq!(
         from("%old")["detail"]["memory"],
-        json!({ "align": 4, "volatile": false, "ordering": "monotonic", "operation": "add" })
+        json!({
+            "align": 4, "volatile": false, "ordering": "monotonic", "operation": "add",
+            "scope": "workgroup", "synchronizes": [],
+        })
     );
     assert_eq!(from("i11")["detail"]["cases"][1]["bits"][1], json!([7]));
     assert_eq!(module["functions"][1]["attributes"]["parameters"], json!([["noalias"], []]));

@@ -97,7 +97,7 @@ fn hold_text_to_encoding(name: &str, text: &str, triple: &str, subtarget: &Subta
         }
     }
     for (_, function) in &encoded.functions {
-        let descriptor = |code: &CodeObject| code.descriptor(function, subtarget).ok().map(without_register_counts);
+        let descriptor = |code: &CodeObject| Some(known_fields(code.descriptor(function, subtarget).ok()?, subtarget));
         match [&written, &encoded].map(descriptor) {
             [None, None] => tally.add("functions", "with no descriptor"),
             [written, encoded] if written == encoded => tally.add("functions", "with the same descriptor"),
@@ -107,11 +107,13 @@ fn hold_text_to_encoding(name: &str, text: &str, triple: &str, subtarget: &Subta
     assert!(differences.is_empty(), "{name} on {}:\n{}", subtarget.name, differences.join("\n"));
 }
 
-/// The fields that the text reader knows.
-fn without_register_counts(descriptor: KernelDescriptor) -> KernelDescriptor {
+/// The fields that the text reader knows, and the counts of VGPRs and of AGPRs.
+fn known_fields(descriptor: KernelDescriptor, subtarget: &Subtarget) -> (KernelDescriptor, [usize; 2]) {
     // Where the subtarget has no such modes, the reader leaves these two bits at their defaults.
     let known = rsrc1::FLOAT_MODE.mask() | rsrc1::FP16_OVFL.mask();
-    KernelDescriptor { entry: 0, rsrc1: descriptor.rsrc1 & known, ..descriptor }
+    let budget = descriptor.registers(subtarget);
+    let fields = KernelDescriptor { entry: 0, rsrc1: descriptor.rsrc1 & known, rsrc3: None, ..descriptor };
+    (fields, [budget.vgprs, budget.agprs])
 }
 
 fn hold_compiled_text_to_encoding(kernels: &[Kernel]) -> Tally {

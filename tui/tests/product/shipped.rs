@@ -31,7 +31,7 @@ fn two_files_of_assembly_are_compared_with_or_without_their_ir() {
         scratch.kernel.with("-mcpu=gfx1030").gcndbg(&["compare", "--against", &format!("--asm {wrong}")]);
     assert!(with_compiler.done().contains("--- built-in LLVM 22 gfx1030 -O2 SelectionDAG\n+++ wrong.s gfx1030"));
     gcndbg(&["compare", &wrong]).refused("give a second file");
-    gcndbg(&["check", &wrong]).refused("give the IR that it was made from");
+    assert!(gcndbg(&["check", &wrong]).out.contains("there is no IR to hold its results to"));
 }
 
 #[test]

@@ -130,6 +130,10 @@ fn complaints(subject: &Subject) -> Vec<String> {
         if MISCOMPILED.iter().any(|&(kernel, cpus)| kernel == name && cpus.split(' ').any(|own| own == cpu)) {
             return judgement.verdict != Verdict::Wrong;
         }
+        // Without flat scratch, LLVM 22 leaves the address of a dynamic alloca scaled by the size of a wave.
+        if name == "dynamic_stack_and_lds" && judgement.reason.contains("bytes into the dynamic stack") {
+            return false;
+        }
         !(judgement.verdict == Verdict::Right || (judgement.agrees() && NOT_ALL_REACHED.contains(&name)))
     });
     others

@@ -43,6 +43,7 @@ fn outcome(seed: u64) -> &'static str {
     let judgement = checker.judge(&output.text(), |_| true, &|| false).worst;
     match judgement.verdict {
         Verdict::Right => "right",
+        Verdict::Wrong if judgement.differs == Some(false) => tell("break a rule of timing", &judgement.reason),
         verdict => tell(verdict.name(), &judgement.reason),
     }
 }
