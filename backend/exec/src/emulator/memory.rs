@@ -242,7 +242,7 @@ impl<'a> Region<'a> {
     /// What the launch gives for a variable takes the place of its initializer.
     fn of_data(data: &DataRegion, launch: &'a Launch) -> Self {
         let pieces = data.contents.iter().map(|(offset, bytes)| Piece { offset: *offset as i64, bytes: bytes.clone() });
-        let buffer = Buffer { start: 0, end: data.size as i64, pieces: pieces.collect() };
+        let buffer = Buffer { start: 0, end: data.size as i64, pieces: pieces.collect(), fill: 0 };
         let allocation = data.name.map(|name| Allocation::Variable(name.into()));
         let given = allocation.as_ref().and_then(|variable| launch.buffer(variable));
         let contents = given.map_or(Cow::Owned(buffer), Cow::Borrowed);

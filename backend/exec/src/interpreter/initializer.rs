@@ -21,7 +21,12 @@ impl Program {
             Some(value) => {
                 let mut bytes = vec![0; size as usize];
                 self.lay_out(value, 0, &mut bytes)?;
-                Ok(Some(Buffer { start: 0, end: size as i64, pieces: vec![Piece { offset: 0, bytes: bytes.into() }] }))
+                Ok(Some(Buffer {
+                    start: 0,
+                    end: size as i64,
+                    pieces: vec![Piece { offset: 0, bytes: bytes.into() }],
+                    fill: 0,
+                }))
             }
         }
     }

@@ -1,6 +1,7 @@
 //! One allocation of the interpreter's memory.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::interpreter::code::Site;
@@ -9,6 +10,10 @@ use crate::interpreter::shadow::{Nondeterminism, Shadow, Tag};
 use crate::runtime::dispatch::Allocation;
 use crate::runtime::launch::{Buffer, Piece};
 use crate::runtime::pages::{PAGE, Pages, split};
+
+/// The bytes for the gaps of a generated buffer, such as those between its rows. Each makes a moderate float in any format.
+/// Zeros would hide a load that lacks its mask, and a store of a zero.
+const FILLS: RangeInclusive<u8> = 0x3e..=0x43;
 
 pub struct Object<'a> {
     pub kind: ObjectKind,
@@ -145,7 +150,11 @@ impl<'a> Object<'a> {
                 None => pieces.push(Piece { offset: from, bytes: bytes.to_vec().into() }),
             }
         }
-        Buffer { start, end, pieces }
+        let fill = match self.contents {
+            Contents::Generated(seed) if pieces.len() > 1 => fastrand::Rng::with_seed(seed).u8(FILLS),
+            _ => 0,
+        };
+        Buffer { start, end, pieces, fill }
     }
 
     pub fn name(&self) -> String {

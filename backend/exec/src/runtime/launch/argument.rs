@@ -31,7 +31,7 @@ pub enum Number {
     Bool(bool),
 }
 
-/// The first contents of a buffer. It is sparse, and holds zeros wherever no piece lies.
+/// The first contents of a buffer. It is sparse.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Buffer {
     /// Its bounds, in bytes from the pointer that the kernel gets.
@@ -39,6 +39,9 @@ pub struct Buffer {
     pub end: i64,
     /// Its data, in order of their offsets. No two pieces overlap.
     pub pieces: Vec<Piece>,
+    /// The byte that it holds wherever no piece lies.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub fill: u8,
 }
 
 /// A run of bytes in a buffer.
@@ -69,12 +72,12 @@ impl Piece {
 impl Buffer {
     /// A buffer that begins at its pointer, and holds just these bytes.
     pub fn of(bytes: Vec<u8>) -> Self {
-        Self { start: 0, end: bytes.len() as i64, pieces: vec![Piece { offset: 0, bytes: bytes.into() }] }
+        Self { start: 0, end: bytes.len() as i64, pieces: vec![Piece { offset: 0, bytes: bytes.into() }], fill: 0 }
     }
 
-    /// The bytes at an offset from its pointer. Those beyond its bounds are zero.
+    /// The bytes at an offset from its pointer. Its fill goes on beyond its bounds.
     pub fn read<const N: usize>(&self, offset: i64) -> [u8; N] {
-        let mut bytes = [0; N];
+        let mut bytes = [self.fill; N];
         let end = offset + N as i64;
         let first = self.pieces.partition_point(|piece| piece.end() <= offset);
         for piece in self.pieces[first..].iter().take_while(|piece| piece.offset < end) {
@@ -114,4 +117,8 @@ impl Number {
             None => Err(format!("{integer} does not fit {} bits", ty.bits())),
         }
     }
+}
+
+fn is_zero(byte: &u8) -> bool {
+    *byte == 0
 }

@@ -27,7 +27,8 @@ const TYPES: [(&str, Ty); 12] = [
 ];
 const FILE_KEYS: [&str; 9] = ["kernel", "grid", "workgroup", "only", "lds", "exec", "arg", "heap", "global"];
 /// The other keys of an argument's table.
-const OTHER_KEYS: [&str; 9] = ["zeros", "file", "array", "value", "bytes", "generate", "before", "at", "offset"];
+const OTHER_KEYS: [&str; 10] =
+    ["zeros", "fill", "file", "array", "value", "bytes", "generate", "before", "at", "offset"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum LaunchError {
@@ -160,7 +161,12 @@ fn buffer(mut table: Table, files: &mut Files) -> Result<Buffer, String> {
     let at = table.remove("at");
     let Some(length) = size(&mut table, "zeros", 0)? else {
         let whole = Piece { offset: start, bytes: contents(table, files)?.into() };
-        return Ok(Buffer { start, end: whole.end(), pieces: vec![whole] });
+        return Ok(Buffer { start, end: whole.end(), pieces: vec![whole], fill: 0 });
+    };
+    let fill = match table.remove("fill") {
+        None => 0,
+        Some(KeyValue::Number(byte)) => byte.bits(Ty::Unsigned(8))? as u8,
+        Some(_) => return Err("fill takes one byte".into()),
     };
     if let Some(key) = table.keys().next() {
         return Err(unknown(key).unwrap_or(format!("zeros and {key} exclude each other")));
@@ -175,7 +181,7 @@ fn buffer(mut table: Table, files: &mut Files) -> Result<Buffer, String> {
         None => Vec::new(),
     };
     pieces.sort_by_key(|piece| piece.offset);
-    Ok(Buffer { start, end: start + length, pieces })
+    Ok(Buffer { start, end: start + length, pieces, fill })
 }
 
 /// Takes a number of bytes out of a table.
@@ -207,6 +213,7 @@ fn contents(mut table: Table, files: &mut Files) -> Result<Vec<u8>, String> {
             files.data(name, array.as_deref()).map_err(|error| format!("{name}: {error}"))
         }
         ("file", ..) => Err("file takes a name in quotes".into()),
+        ("fill", ..) => Err("fill needs zeros, which gives the size".into()),
         ("value", ..) => Err("value takes one number".into()),
         ("generate", ..) => Err("generate can only be true".into()),
         _ => Err(format!("{key} takes a list of numbers")),
@@ -280,6 +287,10 @@ mod tests {
             panic!()
         };
         assert_eq!((sparse.start, sparse.end, sparse.read(-2)), (-2, 6, [0, 7, 8, 0]));
+        let Ok(Argument::Buffer(filled)) = argument("zeros = 3\nfill = 9\n[[arg.at]]\noffset = 1\nu8 = [7]") else {
+            panic!()
+        };
+        assert_eq!(filled.read(0), [9, 7, 9]);
     }
 
     #[test]
@@ -290,6 +301,8 @@ mod tests {
             ("u32 = [1.5]", "1.5 is no integer"),
             ("u32 = [1]\nf32 = [1]", "f32 and u32 exclude each other"),
             ("u32 = 1", "u32 takes a list"),
+            ("zeros = 4\nfill = 256", "256 does not fit 8 bits"),
+            ("fill = 1", "fill needs zeros"),
             ("zeros = -1", "zeros takes a number of bytes"),
             ("file = 'b.bin'", "b.bin: entity not found"),
             ("file = 'a.csv'", "does not read .csv files"),

@@ -138,6 +138,9 @@ impl<'a> Writer<'a> {
             return self.piece(whole, is_large.then(|| array.into()));
         }
         writeln!(self.text, "zeros = {}", buffer.end - buffer.start)?;
+        if buffer.fill != 0 {
+            writeln!(self.text, "fill = {:#04x}", buffer.fill)?;
+        }
         for piece in &buffer.pieces {
             writeln!(self.text, "[[{table}.at]]\noffset = {}", piece.offset)?;
             self.piece(piece, is_large.then(|| format!("{array}_at_{}", piece.offset)))?;
