@@ -50,6 +50,8 @@ pub struct Expected {
     /// The most bytes that one lane's stack needs, where the run makes no call.
     pub stack_bytes: Option<u64>,
     pub spent: Work,
+    /// How many atomic updates its lanes have made.
+    pub updates: u64,
     pub coverage: Coverage,
     pub trace: Vec<TraceRecord>,
 }
@@ -169,6 +171,7 @@ impl Expected {
             orderings,
             has_races: findings.has_races() || memory.has_atomic_moves,
             stack_bytes: memory.stack_bytes,
+            updates: memory.updates,
             spent,
             trace: std::mem::take(&mut memory.trace.records),
         }

@@ -99,9 +99,7 @@ impl KernelChecker {
 
     /// The emulator's conditions for a run on the input of `expected`, with the pattern of garbage of this number.
     pub fn conditions(&self, expected: &Expected, garbage: u64) -> Conditions<'static> {
-        let bounds =
-            INSTRUCTION_BOUNDS.map(|(spare, each)| expected.spent.steps.saturating_mul(each).saturating_add(spare));
-        let ample = bounds.into_iter().fold(u64::MAX, u64::min);
+        let ample = instruction_bounds(expected).into_iter().fold(u64::MAX, u64::min);
         Conditions {
             seed: self.criteria.seed ^ (garbage % GARBAGE_PATTERNS).wrapping_mul(SEED_MULTIPLIER),
             approximation: None,
@@ -114,12 +112,11 @@ impl KernelChecker {
     /// The outcome as a fault, if the code has run on so far beyond the IR that it is taken never to end.
     ///
     /// Only the bound with the most instructions for each step is that far.
-    pub(super) fn with_hang_as_fault(&self, outcome: RunOutcome) -> RunOutcome {
-        let [(spare, each), _] = INSTRUCTION_BOUNDS;
+    pub(super) fn with_hang_as_fault(&self, outcome: RunOutcome, expected: &Expected) -> RunOutcome {
+        let [farthest, _] = instruction_bounds(expected);
         match outcome {
-            RunOutcome::Unfinished(obstacle @ Obstacle::CodeLimit { limit: Limit::Instructions(limit), ir_steps })
-                if limit >= ir_steps.saturating_mul(each).saturating_add(spare)
-                    && !Survey::of(&self.program, &self.kernel).has_long_steps =>
+            RunOutcome::Unfinished(obstacle @ Obstacle::CodeLimit { limit: Limit::Instructions(limit), .. })
+                if limit >= farthest && !Survey::of(&self.program, &self.kernel).has_long_steps =>
             {
                 RunOutcome::of_finding(Finding::new(FindingKind::Hang, [], obstacle.to_string()))
             }
@@ -169,6 +166,12 @@ impl KernelChecker {
     fn new_inputs(&self) -> Inputs {
         Inputs::new(&self.program, &self.kernel, self.plan.clone(), &self.criteria)
     }
+}
+
+/// An atomic counts as a step for each lane, since the code may loop over the lanes or try a `cmpswap` again for each.
+fn instruction_bounds(expected: &Expected) -> [u64; 2] {
+    let steps = expected.spent.steps.saturating_add(expected.updates);
+    INSTRUCTION_BOUNDS.map(|(spare, each)| steps.saturating_mul(each).saturating_add(spare))
 }
 
 /// The instructions that the assembler has refused in the functions that were entered, each with its label.

@@ -81,7 +81,7 @@ impl<'a> Runs<'a> {
             let conditions = self.checker.conditions(expected, number as u64 + turn);
             let run_once = |each| run_code(standard, self.emulator, None, expected, each, &mut self.assumptions);
             let outcome = approximation::run(self.emulator, expected, conditions, run_once);
-            match self.checker.with_hang_as_fault(outcome) {
+            match self.checker.with_hang_as_fault(outcome, expected) {
                 RunOutcome::Agrees => {}
                 RunOutcome::Differs(difference) if !difference.is_of_timing() => {
                     return excuse(expected).map_or(RunOutcome::Differs(difference), RunOutcome::Undecided);

@@ -87,7 +87,9 @@ impl<'a> StageChecker<'a> {
         let emulator = Emulator::new(&loaded);
         let failing = (0..GARBAGE_PATTERNS).find_map(|garbage| {
             let outcome = new.run_code(&emulator, None, garbage);
-            let RunOutcome::Differs(difference) = checker.with_hang_as_fault(outcome) else { return None };
+            let RunOutcome::Differs(difference) = checker.with_hang_as_fault(outcome, &new.expected) else {
+                return None;
+            };
             let hangs = difference.finding.is_some_and(|finding| finding.kind == FindingKind::Hang);
             Some((garbage, hangs, difference.comparison))
         });

@@ -218,6 +218,7 @@ impl Interpreter<'_, '_> {
                         loaded(self.memory.load(location, leaf, &accessor), leaf)
                     }
                     (AccessKind::Atomic(update, operands), Some(Some(location))) => {
+                        self.memory.updates += 1;
                         let operands = operands[number].map(|operand| stored(frame.get(operand).lane(lane), leaf));
                         loaded(self.memory.update(location, leaf, *update, operands, &accessor), leaf)
                     }

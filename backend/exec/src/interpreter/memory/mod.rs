@@ -52,6 +52,8 @@ pub struct Memory<'a> {
     pub demands: Demands,
     /// Whether an atomic load or store has run.
     pub has_atomic_moves: bool,
+    /// How many atomic updates the lanes have made.
+    pub updates: u64,
     /// The most bytes that one lane's allocas can take on a stack. It is `None` after a call, whose frame is the compiler's.
     pub stack_bytes: Option<u64>,
 }
@@ -95,6 +97,7 @@ impl<'a> Memory<'a> {
             fences: Fences::default(),
             demands: Demands::default(),
             has_atomic_moves: false,
+            updates: 0,
             stack_bytes: Some(0),
         }
     }
