@@ -13,7 +13,7 @@ const OWN: &str = "%from = getelementptr i32, global ptr %in, i32 %id; %x = load
 
 /// Judges the code of `other` against the IR of `body`. Both follow [`OWN`].
 #[track_caller]
-fn with_code_of(body: &str, other: &str, options: &[&str], verdict: &str, reason: &str) -> Value {
+pub fn with_code_of(body: &str, other: &str, options: &[&str], verdict: &str, reason: &str) -> Value {
     let [scratch, other] = [body, other].map(|body| with_body(&format!("{OWN}; {body}"), GFX942));
     let assembly = scratch.write("other.s", other.kernel.gcndbg(&["asm"]).done());
     judged(&scratch.kernel, &[&["--asm", &assembly], options].concat(), verdict, reason)
@@ -146,7 +146,7 @@ fn given_arguments_need_not_reach_everything() {
         scratch.write("launch.toml", "[[arg]]\ngenerate = true\n[[arg]]\ngenerate = true\n[[arg]]\nvalue = 1\n");
     let report = judged(&scratch.kernel, &["--launch", &launch], "right", AGREES);
     let not_checked = report["not_checked"].to_string();
-    assert!(not_checked.contains("wait states") && not_checked.contains("these arguments do not reach"), "{report:#}");
+    assert!(not_checked.contains("these arguments do not reach"), "{report:#}");
 }
 
 #[test]
@@ -200,7 +200,8 @@ fn both_ways_of_a_wide_division_run() {
 #[test]
 fn a_kernel_that_needs_a_large_workgroup_gets_one() {
     let body = "%own = getelementptr i32, ptr addrspace(3) @lds, i32 %id; store i32 %x, ptr addrspace(3) %own; \
-                call void @llvm.amdgcn.s.barrier(); %last = getelementptr i32, ptr addrspace(3) @lds, i32 511; \
+                fence release; call void @llvm.amdgcn.s.barrier(); fence acquire; \
+                %last = getelementptr i32, ptr addrspace(3) @lds, i32 511; \
                 %y = load i32, ptr addrspace(3) %last; store i32 %y, global ptr %to \
                 | @lds = addrspace(3) global [512 x i32] undef";
     let report = judged(&with_body(&format!("{OWN}; {body}"), GFX942).kernel, &[], "right", AGREES);
@@ -343,10 +344,13 @@ fn a_loop_that_two_values_bound_goes_round() {
     with_code_of(&body(3), &body(5), &[], "wrong", DIFFERS);
 }
 
-/// An atomic may take any number of tries, so beside one a long run proves nothing.
 #[test]
 fn code_that_never_ends_is_wrong() {
     let endless = "store volatile i32 %x, global ptr %to; br label %loop; loop:; br label %loop; never:";
-    with_code_of("store i32 %x, global ptr %to", endless, &[], "wrong", "has not ended");
-    with_code_of("atomicrmw add global ptr %to, i32 %x monotonic", endless, &[], "unknown", "has not ended");
+    with_code_of("atomicrmw add global ptr %to, i32 %x monotonic", endless, &[], "wrong", "a loop that never ends");
+    // No state comes back in this one.
+    let counting = "br label %loop; loop:; %i = phi i32 [ 0, %entry ], [ %next, %loop ]; %next = add i32 %i, 1; \
+                    store volatile i32 %i, global ptr %to; br label %loop; never:";
+    with_code_of("store i32 %x, global ptr %to", counting, &[], "wrong", "has not ended");
+    with_code_of("atomicrmw add global ptr %to, i32 %x monotonic", counting, &[], "wrong", "has not ended");
 }

@@ -28,6 +28,7 @@ mod inputs;
 mod instruction_set;
 mod judged;
 mod launches;
+mod layouts;
 mod llvm22;
 mod logs;
 mod lost_work;

@@ -31,8 +31,13 @@ pub struct Registers {
 impl Registers {
     pub fn with_garbage(seed: u64, wave_size: usize) -> Self {
         let mut garbage = fastrand::Rng::with_seed(seed);
+        let mut sgprs: [u32; _] = std::array::from_fn(|_| garbage.u32(..));
+        // A random mask is never empty, so a test of one that was never set would always go the same way.
+        if seed % 4 == 3 {
+            sgprs[sgpr::VCC..][..2].fill(0);
+        }
         Self {
-            sgprs: std::array::from_fn(|_| garbage.u32(..)),
+            sgprs,
             vectors: Vec::new(),
             // A random bit could come out the same for each of the few seeds that are tried.
             scc: seed % 2 == 1,

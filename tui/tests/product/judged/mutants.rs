@@ -91,7 +91,9 @@ mod needs_frontends {
 
     /// Judges so many mutants of a kernel whose own assembly is right, and prints those that are not `wrong`.
     fn judge_mutants(row: &ShippedKernel, mutants: usize, seed: u64, tally: &Tally) {
-        let subject = Subject::shipped(row);
+        let mut subject = Subject::shipped(row);
+        // This brings in what the front end's settings allow, such as Triton's contraction.
+        subject.options.asm = subject.source.shipped.clone();
         let checker = subject.checker();
         let assembly = std::fs::read_to_string(&row.assembly).unwrap();
         let judge = |assembly: &str| checker.judge(assembly, |_| true, &|| false).worst;

@@ -35,6 +35,8 @@ impl Lowering<'_> {
                 alu.env.immediate = IntOp::relations(predicate).ok_or(Unmodelled::Operation)?
             }
             IntOp::Overflows(..) => alu.env.to = ty,
+            // This only serves to make each operand a goal for the inputs.
+            IntOp::Min(_) | IntOp::Max(_) => _ = self.compare(GREATER, ty, sources[0], sources[1]),
             IntOp::Div(_) | IntOp::Rem(_) => {
                 self.emit(MicroOp::RequireDefined { value: sources[1], purpose: "as its divisor" });
                 let fails = Test::new(DIVISION_FAILS, Env::of(ty), &sources);

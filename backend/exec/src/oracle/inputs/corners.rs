@@ -7,6 +7,7 @@ use fastrand::Rng;
 use gcndbg_passes::ir::Opcode;
 
 use super::SurveyedKernel;
+use super::intrinsics::exponential_base;
 use crate::interpreter::Site;
 use crate::interpreter::path::{Condition, Logic, Operation, Path, TermId, ZERO};
 use crate::ops::{EQUAL, Env, GREATER, Rounding, Ty, integer};
@@ -21,8 +22,13 @@ pub struct Corner {
 enum CornerKind {
     Ends(&'static [End]),
     /// The quotient is over [`LEAST_QUOTIENT`]. If it is exact, its estimate is one too small and must be corrected.
+    /// Otherwise it is just short of the next, so that any estimate which is too large shows.
     Quotient {
         is_exact: bool,
+    },
+    /// The power of this base is among the largest denormals, for which the code must scale its operand.
+    Underflow {
+        base: f64,
     },
 }
 
@@ -56,6 +62,7 @@ const FLOAT: Corners = &[&[One, Zero, Zero], &[Zero, One, Zero], &[Zero, Zero, O
 /// The corners of the operations on a path, with the most promising last.
 pub fn list(target: SurveyedKernel, path: &Path, seed: u64) -> Vec<Corner> {
     let mut ranked = Vec::new();
+    let mut underflow = None;
     for &function in &target.survey.functions {
         for (position, instruction) in target.program.function(function).instructions().enumerate() {
             let site = target.program.site(function, position);
@@ -72,6 +79,9 @@ pub fn list(target: SurveyedKernel, path: &Path, seed: u64) -> Vec<Corner> {
             if role.index || role.bound {
                 continue;
             }
+            if let Some(base) = target.program.callee(instruction).and_then(|(_, callee)| exponential_base(callee)) {
+                underflow.get_or_insert((6, Corner { site, kind: CornerKind::Underflow { base } }));
+            }
             let has_floats = operands.iter().any(|(_, ty)| ty.format().is_some());
             let (rank, corners) = match instruction.opcode {
                 Opcode::SDiv | Opcode::SRem => (3, SIGNED_DIVISION),
@@ -86,12 +96,18 @@ pub fn list(target: SurveyedKernel, path: &Path, seed: u64) -> Vec<Corner> {
             ranked.extend(corners.iter().map(|ends| (rank, Corner { site, kind: CornerKind::Ends(ends) })));
         }
     }
+    ranked.extend(underflow);
     Rng::with_seed(seed).shuffle(&mut ranked);
     ranked.sort_by_key(|&(rank, _)| rank);
     ranked.into_iter().map(|(_, corner)| corner).collect()
 }
 
 impl Corner {
+    /// Whether all values must be at the corner, since any other would drown it in a sum.
+    pub fn needs_flood(self) -> bool {
+        matches!(self.kind, CornerKind::Underflow { .. })
+    }
+
     pub fn conditions(self, path: &mut Path) -> Option<Vec<Condition>> {
         let operands = path.operands.get(&self.site)?.clone();
         match (self.kind, &operands[..]) {
@@ -102,13 +118,21 @@ impl Corner {
                     path.add(operation, [dividend, divisor, ZERO], ty.bits())
                 });
                 let [two, least] = [2, LEAST_QUOTIENT].map(|value| path.constant(value));
+                let subtract = Operation::Compute { op: integer::SUBTRACT, env: Env::of(ty), logic: Logic::Opaque };
+                let one = path.constant(1);
+                let wanted_rest = if is_exact { ZERO } else { path.add(subtract, [divisor, one, ZERO], ty.bits()) };
                 Some(vec![
-                    path.relation(if is_exact { EQUAL } else { GREATER }, [rest, ZERO], ty),
+                    path.relation(EQUAL, [rest, wanted_rest], ty),
                     path.relation(GREATER, [quotient, least], ty),
                     path.relation(GREATER, [divisor, two], ty),
                 ])
             }
-            (CornerKind::Quotient { .. }, _) => None,
+            (CornerKind::Underflow { base }, &[(exponent, ty)]) => {
+                let format = ty.format()?;
+                let wanted = path.constant(format.encode(f64::from(-format.bias()) / base.log2(), Rounding::Nearest));
+                Some(vec![path.equality([exponent, wanted], ty)])
+            }
+            (CornerKind::Quotient { .. } | CornerKind::Underflow { .. }, _) => None,
         }
     }
 }

@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | Ordinary | The rows of the [schedule](super::schedule) | There are [`ORDINARY_INPUTS`] |
 //! | Steered | Earlier ones, [changed](super::steering) to reach what none has | No goal is left that can be solved for |
+//! | Layouts | Flipped tensors, crowded indexes and the [last workgroup](super::layouts) | Each has had its turn |
 //! | Edges | The rows again, with edge values | There are [`EDGE_INPUTS`], and enough work-items |
 //! | Corners | An ordinary one, with one operation at a [corner](super::corners) | There are [`CORNER_INPUTS`] |
 //!
@@ -38,6 +39,7 @@ const BLOCK_INPUTS: usize = 400;
 /// The effort for each kind of input, and how many workgroups it stretches to if those are large.
 const ORDINARY_BUDGET: (u64, u64) = (8_000_000, 5);
 const COMPARISON_BUDGET: (u64, u64) = (6_000_000, 5);
+const LAYOUT_BUDGET: (u64, u64) = (1_500_000, 0);
 const EDGE_BUDGET: (u64, u64) = (6_000_000, 3);
 const CORNER_BUDGET: (u64, u64) = (2_000_000, 0);
 /// The effort after which no input is begun, but for a second one and those that are steered to blocks.
@@ -83,6 +85,7 @@ pub struct Generator {
     ordinary: Spending,
     blocks: Spending,
     comparisons: Spending,
+    layouts: Spending,
     edges: Spending,
     corners: Spending,
     steering: Steering,
@@ -99,6 +102,7 @@ struct Spending {
 enum Kind {
     Ordinary,
     Steered(Urgency),
+    Layout,
     Edges,
     Corner,
 }
@@ -126,6 +130,7 @@ impl Generator {
             ordinary: Spending::default(),
             blocks: Spending::default(),
             comparisons: Spending::default(),
+            layouts: Spending::default(),
             edges: Spending::default(),
             corners: Spending::default(),
             steering: Steering::default(),
@@ -139,7 +144,7 @@ impl Generator {
             return earlier.is_empty().then(|| self.run(target, self.ordinary_recipe(target, 0), limit));
         }
         let steered = [Urgency::Blocks, Urgency::Comparisons].map(Kind::Steered);
-        for kind in [Kind::Ordinary, steered[0], steered[1], Kind::Edges, Kind::Corner] {
+        for kind in [Kind::Ordinary, steered[0], steered[1], Kind::Layout, Kind::Edges, Kind::Corner] {
             if !self.has_room_for(kind, target.survey) {
                 continue;
             }
@@ -167,6 +172,10 @@ impl Generator {
     ) -> Option<Input> {
         let recipe = match kind {
             Kind::Ordinary => self.ordinary_recipe(target, self.ordinary.inputs),
+            Kind::Layout => {
+                let layout = self.layouts(target).nth(self.layouts.inputs)?;
+                return Some(self.input_with_layout(layout, target, deadline));
+            }
             Kind::Edges => {
                 let pioneers: Vec<_> = self.steering.pioneers().map(|number| &*earlier[number]).collect();
                 self.edge_recipe(target, self.edges.inputs, &pioneers)
@@ -215,6 +224,7 @@ impl Generator {
             Kind::Steered(Urgency::Comparisons) => {
                 self.comparisons.inputs < COMPARISON_INPUTS && is_within(self.comparisons, COMPARISON_BUDGET)
             }
+            Kind::Layout => is_within(self.layouts, LAYOUT_BUDGET),
             Kind::Edges => {
                 let wanted = if self.items < ENOUGH_ITEMS { MOST_EDGE_INPUTS } else { EDGE_INPUTS };
                 self.edges.inputs < wanted && is_within(self.edges, EDGE_BUDGET) && !keeps_failing
@@ -233,6 +243,7 @@ impl Generator {
             Kind::Ordinary => &mut self.ordinary,
             Kind::Steered(Urgency::Blocks) => &mut self.blocks,
             Kind::Steered(Urgency::Comparisons) => &mut self.comparisons,
+            Kind::Layout => &mut self.layouts,
             Kind::Edges => &mut self.edges,
             Kind::Corner => &mut self.corners,
         }

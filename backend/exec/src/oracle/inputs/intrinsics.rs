@@ -88,6 +88,16 @@ impl Traits {
     }
 }
 
+/// The base of `llvm.exp` or one of its kin.
+pub fn exponential_base(function: &Function) -> Option<f64> {
+    match function.intrinsic.as_deref()? {
+        "llvm.exp" => Some(std::f64::consts::E),
+        "llvm.exp2" => Some(2.0),
+        "llvm.exp10" => Some(10.0),
+        _ => None,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -12,7 +12,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`generator`] | Decides what kind of input comes next, within the budgets |
-//! | [`schedule`], [`shapes`] | Write a [`recipe`] for an input from scratch |
+//! | [`schedule`], [`shapes`], [`layouts`] | Write a [`recipe`] for an input from scratch |
 //! | [`steering`], [`corners`], [`solver`] | Change a recipe so that it reaches something new |
 //! | [`launch`], [`mend`] | Run a recipe, and change it until the IR is defined on it |
 //!
@@ -24,6 +24,7 @@ mod edges;
 mod generator;
 mod intrinsics;
 mod launch;
+mod layouts;
 mod mend;
 mod recipe;
 mod resources;

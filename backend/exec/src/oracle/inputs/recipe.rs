@@ -21,7 +21,9 @@ pub struct Recipe {
     pub exec: Option<u64>,
     /// Values that take the place of drawn ones. A later pin covers an earlier one.
     pub pins: Vec<Pin>,
-    /// Whether the sizes among them are rounded up so that rows stay aligned.
+    /// Floats that every load from their buffers comes near to.
+    pub floods: Vec<Pin>,
+    /// Whether the sizes among the pins are rounded up so that rows stay aligned.
     pub are_pins_aligned: bool,
     /// The kinds of float that it must not have.
     pub avoided: FloatCases,
@@ -71,8 +73,9 @@ pub struct Sizes {
     pub variety: Variety,
     /// Whether rows lie far apart even where the sizes are even, to leave room for sizes that are pinned.
     pub are_strides_wide: bool,
-    /// Whether the indexes that are loaded ascend one by one, as those of a dense row or of a permutation do.
-    pub do_indexes_ascend: bool,
+    /// Whether rows descend in memory, as those of a flipped tensor do.
+    pub are_strides_negative: bool,
+    pub indexes: Indexes,
     /// Whether they are rounded up so that rows stay aligned.
     pub are_aligned: bool,
 }
@@ -85,6 +88,16 @@ pub enum Variety {
     Ragged,
     /// The same, but each extent has any magnitude up to the largest.
     Scattered,
+}
+
+/// The pattern of the indexes that are loaded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Indexes {
+    Random,
+    /// One by one, as those of a dense row or of a permutation are.
+    Ascending,
+    /// Most are the same, so that most of a wave contends for one atomic.
+    Crowded,
 }
 
 /// The value at an address in the kernarg segment or in a generated buffer.

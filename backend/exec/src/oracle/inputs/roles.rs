@@ -162,6 +162,11 @@ impl Roles {
         parts.map(|&(_, role)| role).fold(Role::default(), Role::join)
     }
 
+    /// Whether an argument is a stride and no size besides.
+    pub fn has_strides(&self) -> bool {
+        self.arguments.iter().flatten().any(|(_, role)| role.stride && !role.compared)
+    }
+
     pub fn of_load(&self, site: Site) -> Role {
         self.loads.get(&site).copied().unwrap_or_default()
     }

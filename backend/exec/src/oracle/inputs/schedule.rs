@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::generator::Generator;
-use super::recipe::{Draw, OnRace, Recipe, Sizes, Style, Variety};
+use super::recipe::{Draw, Indexes, OnRace, Recipe, Sizes, Style, Variety};
 use super::shapes::{LaunchSize, Placement, Spread};
 use super::{Input, SurveyedKernel};
 
@@ -23,6 +23,9 @@ const ROWS: [(Style, u64, u64, Variety, Placement); 10] = [
 /// The first inputs of edges have these styles, with the sizes of this row. The rest have the others in turn.
 const FIRST_EDGE_STYLES: [Style; 2] = [Style::Zeros, Style::Wide];
 const FULL_ROW: usize = 1;
+const RAGGED_ROW: usize = 3;
+/// The bound of an input that is about its layout. Its loops are short, so that it can be run many times.
+const LAYOUT_BOUND: u64 = 16;
 const EDGE_STYLES: [Style; 3] = [Style::Edges, Style::Mixed, Style::Corners];
 /// A kernel with matrix instructions needs whole tiles, so its bounds are this many times larger.
 const MATRIX_FACTOR: u64 = 4;
@@ -53,6 +56,21 @@ impl Generator {
         Recipe { data_draw: recipe.data_draw, redraws: recipe.redraws, ..parent.clone() }
     }
 
+    /// An input that fills the first workgroup's tile.
+    pub(super) fn full_recipe(&self, target: SurveyedKernel) -> Recipe {
+        let mut recipe = self.with_large_bound(self.recipe(target, FULL_ROW, Style::Small));
+        recipe.workgroups.run_only([0; 3]);
+        recipe
+    }
+
+    /// An input with short loops, whose extents are no multiples of a tile and at most this large.
+    pub(super) fn ragged_recipe(&self, target: SurveyedKernel, extent: u64) -> Recipe {
+        let mut recipe = self.recipe(target, RAGGED_ROW, Style::Fractions);
+        recipe.sizes.bound = recipe.sizes.bound.min(scaled_bound(LAYOUT_BOUND, target));
+        recipe.sizes.extent = extent;
+        recipe
+    }
+
     /// A count may also mask a tile of thousands, so one input has it as near to the extent as the time allows.
     fn with_large_bound(&self, mut recipe: Recipe) -> Recipe {
         let factor = self.workgroup_effort.map_or(1, |effort| LARGE_BOUND_EFFORT / effort.max(1));
@@ -66,8 +84,7 @@ impl Generator {
         let (_, bound, extent, variety, placement) = ROWS[number % ROWS.len()];
         let mut rng = Rng::with_seed(self.seed ^ (self.drawn as u64) << 32);
         let draw = Draw { seed: rng.u64(..), style };
-        let bound = if target.survey.has_matrices { bound * MATRIX_FACTOR } else { bound };
-        let bound = bound.min(self.largest_bound);
+        let bound = scaled_bound(bound, target).min(self.largest_bound);
         let on_race = self.on_race();
         let launch_size = if on_race == OnRace::Mend { self.launch_size } else { LaunchSize::OneWorkgroup };
         let spread = match self.drawn % 8 {
@@ -89,13 +106,15 @@ impl Generator {
                 extent: extent.max(bound),
                 variety,
                 are_strides_wide: false,
-                do_indexes_ascend: self.drawn % 5 == 1,
+                are_strides_negative: false,
+                indexes: if self.drawn % 5 == 1 { Indexes::Ascending } else { Indexes::Random },
                 are_aligned: self.needs_aligned_sizes,
             },
             workgroup,
             spread,
             workgroups: self.workgroups(target, placement, launch_size, &mut rng),
             pins: Vec::new(),
+            floods: Vec::new(),
             are_pins_aligned: false,
             avoided: self.avoided.clone(),
             on_race,
@@ -113,4 +132,8 @@ impl Generator {
         }
         [OnRace::Mend, OnRace::LoadAlike, OnRace::LeaveOpen][(self.drawn + self.drawn / 3) % 3]
     }
+}
+
+fn scaled_bound(bound: u64, target: SurveyedKernel) -> u64 {
+    if target.survey.has_matrices { bound * MATRIX_FACTOR } else { bound }
 }

@@ -33,6 +33,9 @@ const LOOP_TRIES: u32 = 3;
 const OTHER_STYLES: [Style; 3] = [Style::Zeros, Style::Small, Style::Wide];
 /// An input is full if it stores at least one part in this many of what the fullest does.
 const FULL_SHARE: usize = 2;
+/// Each corner costs what its input does. So one that takes so many times the effort must meet a part in so many more goals.
+const COSTLY_FACTOR: u64 = 2;
+const COSTLY_GAIN_SHARE: usize = 5;
 /// No workgroup with a larger id is asked for, so that its grid stays within the limit.
 const MOST_WORKGROUPS: u32 = 1 << 12;
 
@@ -61,8 +64,10 @@ pub struct Steering {
     paths: FxHashMap<(usize, WorkItem), Path>,
     /// The inputs that were the first to take an edge, or were steered to repeat a loop. Input 0 is not among them.
     pioneers: Vec<usize>,
-    /// The first of the defined inputs that have met the most goals.
-    richest: Option<Lead>,
+    /// The first of the defined inputs that have met about the most goals, with its effort.
+    richest: Option<(Lead, u64)>,
+    /// The address and the value of each last pin on which a run has not ended.
+    endless_pins: FxHashSet<(u64, u64)>,
     /// The corners that are still to be tried, the last first. They are listed when the first is needed.
     corners: Option<Vec<Corner>>,
 }
@@ -83,6 +88,7 @@ impl Steering {
         let expected = &run.expected;
         if let Some(Stop::Limit(_)) = expected.stop {
             // What is made from it would be as endless.
+            self.endless_pins.extend(run.recipe.pins.last().map(|pin| (pin.address, pin.bits)));
             return;
         }
         let goals = &expected.coverage.goals;
@@ -94,9 +100,14 @@ impl Steering {
         let is_full = is_telling && FULL_SHARE * stored >= self.most_stored;
         let met = 1 + goals.values().filter(|approach| approach.is_met).count();
         let richness = met * (usize::from(is_telling) + usize::from(is_full));
-        if self.richest.map_or(0, |lead| lead.richness) < richness {
+        let effort = expected.spent.effort;
+        let is_richer = |(old, old_effort): (Lead, u64)| {
+            let is_costly = effort > COSTLY_FACTOR * old_effort;
+            richness > old.richness + if is_costly { old.richness / COSTLY_GAIN_SHARE } else { 0 }
+        };
+        if richness > 0 && self.richest.is_none_or(is_richer) {
             let item = Workgroup::all(&expected.launch).last().map(|group| WorkItem::new(group.number, 0));
-            self.richest = Some(Lead { input, item: item.unwrap_or_default(), repeats: 0, richness });
+            self.richest = Some((Lead { input, item: item.unwrap_or_default(), repeats: 0, richness }, effort));
         }
         let branch_of = |goal: &Goal| if let Goal::Edge { branch, .. } = *goal { Some(branch) } else { None };
         let fatal = goals.iter().filter(|(goal, approach)| approach.is_met && survey.dooms(goal));
@@ -170,7 +181,10 @@ impl Steering {
                 // The solution gives one more trip, and a count mostly grows in proportion.
                 solution.scale((times + 1).div_ceil(lead.repeats + 2).into());
             }
-            return Some(pinned(parent, lead.item, &solution));
+            let recipe = pinned(parent, lead.item, &solution);
+            if recipe.pins.last().is_none_or(|pin| !self.endless_pins.contains(&(pin.address, pin.bits))) {
+                return Some(recipe);
+            }
         }
         None
     }
@@ -183,7 +197,7 @@ impl Steering {
         inputs: &[Arc<Input>],
         deadline: Deadline,
     ) -> Option<Recipe> {
-        let lead = self.richest?;
+        let (lead, _) = self.richest?;
         let parent = &inputs[lead.input];
         let listed = self.corners.take();
         let path = self.path(generator, target, parent, lead, deadline);
@@ -191,7 +205,11 @@ impl Steering {
         let recipe = std::iter::from_fn(|| corners.pop()).find_map(|corner| {
             let wanted = corner.conditions(path)?;
             let problem = Problem { path, wanted: &wanted, decisions: &path.decisions, aim: Aim::Nearly };
-            Some(pinned(parent, lead.item, &solve(generator, target, problem)?))
+            let mut recipe = pinned(parent, lead.item, &solve(generator, target, problem)?);
+            if corner.needs_flood() {
+                recipe.floods = recipe.pins[parent.recipe.pins.len()..].to_vec();
+            }
+            Some(recipe)
         });
         self.corners = Some(corners);
         recipe

@@ -98,6 +98,11 @@ impl Survey {
         self.works_across_lanes || self.has_barriers
     }
 
+    /// The id of the workgroup that follows the first on each axis that is read.
+    pub fn second_workgroup(&self) -> [u32; 3] {
+        std::array::from_fn(|axis| u32::from(self.group_ids[axis] && self.most_workgroups[axis] > 1))
+    }
+
     /// Whether a goal is an edge after which the IR must trap.
     pub fn dooms(&self, goal: &Goal) -> bool {
         matches!(goal, Goal::Edge { to, .. } if self.doomed.contains(to))
@@ -162,7 +167,7 @@ impl Survey {
         self.works_across_lanes |= traits.contains(Traits::CROSS_LANE);
         self.has_barriers |= traits.contains(Traits::BARRIER);
         self.has_atomics |= traits.contains(Traits::ATOMIC);
-        self.has_long_steps |= traits.intersects(Traits::ATOMIC | Traits::HAS_LENGTH);
+        self.has_long_steps |= traits.contains(Traits::HAS_LENGTH);
         self.has_matrices |= traits.contains(Traits::MATRIX);
         self.has_scaled_matrices |= traits.contains(Traits::MATRIX | Traits::SCALE);
         self.has_stores |= traits.contains(Traits::BUFFER) && traits.intersects(Traits::STORE | Traits::ATOMIC);
@@ -180,7 +185,7 @@ pub fn stated_range(instruction: &Instruction) -> Option<[u64; 2]> {
 
 fn is_long_step(instruction: &Instruction) -> bool {
     match instruction.opcode {
-        Opcode::AtomicRmw | Opcode::CmpXchg | Opcode::FRem => true,
+        Opcode::FRem => true,
         Opcode::SDiv | Opcode::SRem | Opcode::UDiv | Opcode::URem => {
             layout::bits(layout::element(&instruction.result)) > 64
         }

@@ -12,7 +12,7 @@ use gcndbg_isa::Subtarget;
 
 use super::SurveyedKernel;
 use super::edges::{corner_float, corner_integer, edge_integer, pick};
-use super::recipe::{Draw, OnRace, Recipe, Sizes, Style, Variety};
+use super::recipe::{Draw, Indexes, OnRace, Recipe, Sizes, Style, Variety};
 use super::resources::{self, ResourcePart};
 use super::roles::Role;
 use super::survey::Survey;
@@ -43,6 +43,10 @@ const WIDE_STRIDE: u64 = 1 << 16;
 /// The least magnitude of a scattered extent, and the largest of an index that is loaded.
 const LEAST_SCATTERED: u64 = 64;
 const LARGEST_LOADED_INDEX: u64 = 1 << 16;
+/// Addresses that are less than this apart are taken to lie in one buffer.
+const BUFFER_SPAN: u64 = 1 << 32;
+/// The values of a flood agree in this many bits of their fractions.
+const FLOOD_FRACTION_BITS: u32 = 5;
 /// An odd number with well-mixed bits, which spreads neighbouring addresses over all seeds.
 const KEY_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -90,7 +94,11 @@ impl<'a> Values<'a> {
         let has_plain_size = draw.style != Style::Mixed && all_redraws <= TAME;
         let bits = match range {
             Some(range) => within(&mut source.rng, range, leaf.ty),
-            None if is_size && role.stride && !role.compared && draw.style != Style::Mixed => self.stride(&mut source),
+            None if is_size && role.stride && !role.compared && draw.style != Style::Mixed => {
+                let is_negative = self.recipe.sizes.are_strides_negative && all_redraws == 0;
+                let stride = self.stride(&mut source);
+                if is_negative { stride.wrapping_neg() & leaf.ty.mask() } else { stride }
+            }
             None if is_size && has_plain_size && (role.stride || draw.style != Style::Edges) => {
                 self.size(&mut source, role).min(leaf.ty.mask() / 2)
             }
@@ -154,9 +162,21 @@ impl<'a> Values<'a> {
             return within(&mut source.rng, range, leaf.ty);
         }
         let is_integer = leaf.ty.format().is_none() && leaf.space.is_none();
-        if recipe.sizes.do_indexes_ascend && redraws == 0 && role.is_size() && role.index && !role.bound && is_integer {
-            // Most buffers begin this far below a round address, and so get 0 first.
-            return ((address + RUNTIME_BUFFER_ALIGN) / leaf.bytes() as u64 % recipe.sizes.extent) & leaf.ty.mask();
+        if redraws == 0 && role.is_size() && role.index && is_integer {
+            match recipe.sizes.indexes {
+                Indexes::Ascending if !role.bound => {
+                    // Most buffers begin this far below a round address, and so get 0 first.
+                    let position = (address + RUNTIME_BUFFER_ALIGN) / leaf.bytes() as u64;
+                    return (position % recipe.sizes.extent) & leaf.ty.mask();
+                }
+                Indexes::Crowded => return u64::from(one_in(&mut source.rng, 4)),
+                Indexes::Ascending | Indexes::Random => {}
+            }
+        }
+        let mut floods = recipe.floods.iter().filter(|pin| pin.address.abs_diff(address) < BUFFER_SPAN);
+        if let Some((pin, format)) = floods.find(|pin| pin.ty == leaf.ty).zip(float_format(leaf.ty, role)) {
+            let reach = ones(format.fraction_bits().saturating_sub(FLOOD_FRACTION_BITS)) as i64;
+            return pin.bits.wrapping_add_signed(source.rng.i64(-reach..=reach)) & leaf.ty.mask();
         }
         if self.survey.scale_loads.contains(&site) && role == Role::default() && is_integer {
             let mut scale = || source.rng.u64(SCALE_OF_ONE - SCALE_REACH..=SCALE_OF_ONE + SCALE_REACH);
