@@ -55,6 +55,12 @@ pub fn code_lines(text: &str) -> impl Iterator<Item = CodeLine<'_>> {
     })
 }
 
+/// The function that a line lies in. Lines count from 0.
+pub fn function_at(assembly: &str, line: usize) -> Option<&str> {
+    let earlier = code_lines(assembly).take_while(|own| own.number <= line);
+    earlier.filter(|own| own.kind == LineKind::Function).last().map(|label| label.function())
+}
+
 /// `start` is the assembly up to the end of the one function that a toggle has changed, and `earlier` is the whole without
 /// that toggle. Nothing calls a kernel, so the code after one stays as it was. The metadata at the end may not.
 pub fn with_rest_of(start: &str, earlier: &str) -> Option<String> {

@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
+use gcndbg_isa::{RegisterRange, expression};
 use serde::{Deserialize, Serialize};
 
 use crate::Name;
 use crate::dag::{Dag, Detail, EdgeKind, Node, value_type};
 use crate::ir::Type;
-use crate::machine::{Function, Instruction, Operand};
+use crate::machine::{Function, Instruction, Operand, Register};
+use crate::syntax::{self, Token};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Runnable {
@@ -69,6 +71,38 @@ pub struct LoweredInstruction {
     pub results: usize,
     /// The registers that it writes besides.
     pub implicit_results: Vec<Name>,
+}
+
+impl Runnable {
+    /// For each instruction, what its immediates mean, as LLVM spells that in assembly: `vmcnt(0)`, `-%5`, `clamp`, `1.0`.
+    pub fn decoded_immediates(&self) -> Vec<String> {
+        let decoded = |instruction| {
+            let lowered = self.lowered.get(&InstructionForm::of_instruction(instruction));
+            lowered.map(|lowered| lowered.decoded_immediates(instruction)).unwrap_or_default()
+        };
+        self.function.blocks.iter().flat_map(|block| &block.instructions).map(decoded).collect()
+    }
+}
+
+impl LoweredInstruction {
+    /// The words of its text that are no plain register or integer, with the instruction's own names in them.
+    fn decoded_immediates(&self, instruction: &Instruction) -> String {
+        let is_plain = |word: &str| {
+            RegisterRange::read(word).is_some() || expression::integer(word).is_some() || matches!(word, "off" | "null")
+        };
+        let own_name = |token: &Token| {
+            let position = self.placeholders.iter().position(|each| each.as_deref() == Some(token.text))?;
+            let Register { name, subregister, .. } = instruction.operands.get(position)?.register()?;
+            Some(subregister.as_ref().map_or(name.to_string(), |part| format!("{name}.{part}")))
+        };
+        let with_own_names = |word: &str| {
+            let (sign, rest) = word.split_at(usize::from(word.starts_with('-')));
+            let parts = syntax::tokens(rest).into_iter().map(|token| own_name(&token).unwrap_or(token.text.into()));
+            sign.to_owned() + &parts.collect::<String>()
+        };
+        let words = self.text.split_whitespace().skip(1).map(|word| word.trim_end_matches(','));
+        words.filter(|word| !is_plain(word)).map(with_own_names).collect::<Vec<_>>().join(" ")
+    }
 }
 
 impl InstructionForm {

@@ -11,7 +11,7 @@ impl Dag {
     pub fn to_dot(&self) -> String {
         let mut dot = String::from("digraph dag {\n  rankdir=BT;\n  node [shape=box, fontname=monospace];\n");
         for id in self.listing_order() {
-            let label = self.line(id).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+            let label = dot_label(&self.line(id));
             let _ = writeln!(dot, "  {id} [label=\"{label}\"];");
         }
         let graph = self.graph();
@@ -29,6 +29,11 @@ impl Dag {
         }
         dot + "}\n"
     }
+}
+
+/// A text as it must stand between quotes.
+pub(crate) fn dot_label(text: &str) -> String {
+    text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;")
 }
 
 #[cfg(test)]

@@ -17,6 +17,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, EdgeRef};
 
 pub use change::{Change, Mark};
+pub(crate) use dot::dot_label;
 pub(crate) use edit::decode;
 pub use edit::{Edit, EditLog, Edits, History};
 pub use expression::short_opcode;

@@ -2,8 +2,8 @@
 
 use gcndbg_passes::MemoryAccess;
 
-use super::class::type_bits;
 use crate::text::{self, items};
+use gcndbg_passes::register_class::type_bits;
 
 const ORDERINGS: [&str; 6] = ["unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"];
 

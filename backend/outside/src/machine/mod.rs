@@ -10,7 +10,6 @@ pub mod access;
 pub mod forms;
 pub mod runnable;
 
-mod class;
 mod operand;
 
 use std::collections::{BTreeMap, HashMap};

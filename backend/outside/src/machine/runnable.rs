@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use compact_str::format_compact;
-use gcndbg_passes::Name;
 use gcndbg_passes::machine::is_instruction_line;
 use gcndbg_passes::runnable::{InstructionForm, Runnable, VirtualRegister};
+use gcndbg_passes::{Name, register_class};
 use regex::Regex;
 
 use super::forms::Fitter;
-use super::{PrintedFunction, Vocabulary, class, virtual_number};
+use super::{PrintedFunction, Vocabulary, virtual_number};
 use crate::dag::Selection;
 use crate::host::Linked;
 use crate::ir;
@@ -85,7 +85,8 @@ fn registers(printed: &PrintedFunction, of_dags: HashMap<usize, u32>) -> Result<
         registers[number] = VirtualRegister { class: if bits == 1 { "vreg_1" } else { "vgpr" }.into(), bits };
     }
     for (&number, class) in printed.classes.iter().filter(|(_, class)| !matches!(class.as_str(), "" | "_")) {
-        let bits = class::bits(class).ok_or_else(|| format!("gcndbg does not know the register class {class}"))?;
+        let bits =
+            register_class::bits(class).ok_or_else(|| format!("gcndbg does not know the register class {class}"))?;
         registers[number] = VirtualRegister { class: class.clone(), bits };
     }
     Ok(registers)

@@ -1,8 +1,33 @@
-//! The width of a virtual register, from its printed class or type.
+//! The width and the register file of a virtual register, from its printed class or type.
 
-/// How the names of register classes begin. The width comes next, and then any constraints, as in `sreg_64_xexec`.
-const FILES: [&str; 11] =
-    ["agpr_", "areg_", "av_", "ccr_sgpr_", "gfx_ccr_sgpr_", "sgpr_", "sreg_", "ttmp_", "vgpr_", "vreg_", "vs_"];
+use gcndbg_isa::RegisterFile::{self, Agpr, Sgpr, Vgpr};
+
+/// How the names of register classes begin. The width comes next, and then any constraints, as in `sreg_64_xexec`. A class
+/// that allows a VGPR among others counts as one.
+const FILES: [(&str, RegisterFile); 11] = [
+    ("agpr_", Agpr),
+    ("areg_", Agpr),
+    ("av_", Vgpr),
+    ("ccr_sgpr_", Sgpr),
+    ("gfx_ccr_sgpr_", Sgpr),
+    ("sgpr_", Sgpr),
+    ("sreg_", Sgpr),
+    ("ttmp_", Sgpr),
+    ("vgpr_", Vgpr),
+    ("vreg_", Vgpr),
+    ("vs_", Vgpr),
+];
+
+/// Of a class, or of one of GlobalISel's banks. `None` while the register has neither.
+pub fn file(text: &str) -> Option<RegisterFile> {
+    match text.split('(').next()? {
+        // `vreg_1` is a lane mask.
+        "sgpr" | "vcc" | "vreg_1" | "m0_class" => Some(Sgpr),
+        "vgpr" => Some(Vgpr),
+        "agpr" => Some(Agpr),
+        class => FILES.iter().find(|(start, _)| class.starts_with(start)).map(|(_, file)| *file),
+    }
+}
 
 /// Of text such as `vreg_64_align2`, `sgpr(s32)` or `_(<2 x p1>)`. A type counts before a class.
 pub fn bits(text: &str) -> Option<u32> {
@@ -12,7 +37,9 @@ pub fn bits(text: &str) -> Option<u32> {
     if text == "m0_class" {
         return Some(32);
     }
-    FILES.iter().find_map(|file| text.strip_prefix(file)?.split('_').next()?.trim_start_matches("lo").parse().ok())
+    FILES
+        .iter()
+        .find_map(|(start, _)| text.strip_prefix(start)?.split('_').next()?.trim_start_matches("lo").parse().ok())
 }
 
 /// Of one of GlobalISel's types. Later releases tell integers from floats, as in `i32` and `bf16`.
