@@ -11,6 +11,7 @@
 //! | `interpreter` | The machine for IR, which also tracks what else the IR allows | The emulator, or the code that is judged |
 //! | `emulator` | The machine for final code | The interpreter, the stages, or any rule of timing |
 //! | `checks` | The rules of timing and of the runtime, over the code or over a run | The IR, or what the results should be |
+//! | `history` | A recorded run of the final code, for stepping through it | The IR, or what the results should be |
 //! | `stages` | DAGs and machine IR, which run on parts of both machines | How inputs are found, or verdicts |
 //! | `oracle` | Inputs, the comparison of results, and verdicts | Which compiler made the code, or its steps |
 //!
@@ -23,6 +24,7 @@ mod checks;
 mod emulator;
 #[cfg(test)]
 mod file_tests;
+pub mod history;
 mod interpreter;
 mod layout;
 mod ops;
@@ -34,8 +36,8 @@ mod trace;
 
 pub use emulator::is_same_operation;
 pub use oracle::{
-    BrokenRule, Checks, Code, Criteria, FloatCase, FrontEndSizes, GcnLine, Judgement, Mismatch, ModuleChecker, Report,
-    StageChecker, Unreached, Verdict, Version, check_alone,
+    BrokenRule, Budget, Checks, Code, Criteria, FloatCase, FrontEndSizes, GcnLine, Judgement, Mismatch, ModuleChecker,
+    Report, StageChecker, Suspect, Unreached, Verdict, Version, WorkgroupChoice, check_alone,
 };
 pub use runtime::finding::{Finding, FindingKind};
 pub use runtime::launch::{Argument, Buffer, Launch, LaunchError, LaunchPlan, Piece, WrittenLaunch};

@@ -16,8 +16,6 @@ use crate::ops::{LANES, Ty};
 use crate::runtime::dispatch::WorkItem;
 use crate::{layout, text};
 
-/// A trace ends after this many records, though the run goes on.
-const MOST_RECORDS: usize = 1 << 18;
 const MOST_ELEMENTS_SHOWN: usize = 8;
 
 /// One execution of an instruction or a node.
@@ -38,6 +36,9 @@ pub struct Exec {
 }
 
 impl TraceRecord {
+    /// A trace ends after this many, though the run goes on.
+    pub const MOST: usize = 1 << 18;
+
     /// Whether the work-item's lane was on.
     pub fn is_active(&self) -> bool {
         self.exec.is_none_or(|exec| exec.mask >> exec.lane & 1 == 1)
@@ -87,7 +88,7 @@ impl Trace {
     pub fn lane(&self, first: WorkItem, active: u64) -> Option<usize> {
         let lane = self.item?.0.checked_sub(first.0)? as usize;
         let is_active = lane < LANES && active >> lane & 1 == 1;
-        (is_active && self.records.len() < MOST_RECORDS).then_some(lane)
+        (is_active && self.records.len() < TraceRecord::MOST).then_some(lane)
     }
 }
 

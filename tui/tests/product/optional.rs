@@ -37,6 +37,12 @@ pub struct ShippedKernel {
     pub verdict: String,
 }
 
+impl ShippedKernel {
+    pub fn is_judged_right(&self) -> bool {
+        self.verdict == "right" && self.cpu != "gfx1250"
+    }
+}
+
 /// The output of front ends, in `$GCNDBG_FRONTENDS` or `../shared/frontends`.
 pub fn shipped_kernels() -> Vec<ShippedKernel> {
     let root = shared_folder("GCNDBG_FRONTENDS", "frontends");

@@ -30,6 +30,18 @@ pub enum Queue {
 pub const QUEUES: usize = 9;
 
 impl Queue {
+    pub const ALL: [Self; QUEUES] = [
+        Self::Vmem,
+        Self::Store,
+        Self::Lds,
+        Self::Smem,
+        Self::FlatVmem,
+        Self::FlatLds,
+        Self::Export,
+        Self::Sample,
+        Self::Bvh,
+    ];
+
     /// Those through which an instruction completes. A flat one has that of vector memory first, and then that of LDS.
     pub fn of(inst: &Inst, subtarget: &Subtarget) -> &'static [Self] {
         let (space, op) = match inst.opcode.semantics {

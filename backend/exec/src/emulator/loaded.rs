@@ -1,6 +1,6 @@
 //! One kernel of a code object, as a runtime would have it ready to launch.
 
-use gcndbg_isa::{CodeObject, Subtarget};
+use gcndbg_isa::{CodeObject, Inst, ReadError, Subtarget};
 
 use super::Instruction;
 use super::launch_state::{LaunchState, SetupError};
@@ -59,14 +59,23 @@ impl<'a> LoadedKernel<'a> {
 
     /// Reads and lowers a line. The error is what stops a run that comes to it.
     pub(super) fn decode(&self, line: usize) -> Result<Instruction, Stop> {
-        let label = self.label(line);
-        let read = self.code.inst(line, self.subtarget(), &|name| self.linked(name));
+        self.lowered(line, self.code.inst(line, self.subtarget(), &|name| self.linked(name)), &self.label(line))
+    }
+
+    /// Another instruction as it would be in the place of a line, if the subtarget has it.
+    pub fn decode_as(&self, line: usize, text: &str) -> Option<Instruction> {
+        let address = self.code.lines[line].address;
+        let inst = self.code.inst_at(text, address, self.subtarget(), &|name| self.linked(name)).ok()?;
+        self.lowered(line, Ok(inst), text).ok()
+    }
+
+    fn lowered(&self, line: usize, read: Result<Inst, ReadError>, label: &str) -> Result<Instruction, Stop> {
         if let Ok(Err(why)) = read.as_ref().map(|inst| inst.check_encodable(self.subtarget())) {
             return Err(Stop::Invalid(format!("{label} cannot be encoded: {why}")));
         }
         let read = read.map(|inst| inst.with_extended_literals(self.subtarget()));
         let line = &self.code.lines[line];
-        let instruction = Instruction::new(read, line.address, &label, self.subtarget())?;
+        let instruction = Instruction::new(read, line.address, label, self.subtarget())?;
         Ok(Instruction { line_number: Some(line.number), ..instruction })
     }
 }

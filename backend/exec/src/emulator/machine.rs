@@ -128,9 +128,8 @@ impl Machine<'_, '_> {
 
     /// Shows the observers the accesses of the last operation.
     fn show_touches(&mut self, is_scalar: bool) {
-        let touches = &mut self.memory.traffic.touches;
+        let touches = &self.memory.traffic.touches;
         self.observers.iter_mut().for_each(|observer| observer.touched(touches, is_scalar, self.wave));
-        touches.clear();
     }
 
     /// Makes the instruction at this address the wave's next.
@@ -157,10 +156,12 @@ impl Machine<'_, '_> {
             Operation::Valu { parts, .. } => self.alu.run(registers, parts, false, indexing),
             Operation::Salu { parts, .. } => self.alu.run(registers, parts, true, indexing),
             Operation::Vmem(vmem) => {
+                self.memory.traffic.touches.clear();
                 self.vmem(vmem)?;
                 self.show_touches(false);
             }
             Operation::Smem(smem) => {
+                self.memory.traffic.touches.clear();
                 self.smem(smem)?;
                 self.show_touches(true);
             }

@@ -34,10 +34,10 @@ pub struct Memory<'a> {
 pub struct Region<'a> {
     /// What it is to the launch. The runtime's own memory, scratch and static LDS have none.
     pub allocation: Option<Allocation>,
-    base: u64,
+    pub base: u64,
     /// Its bounds, as offsets from `base`.
-    start: i64,
-    end: i64,
+    pub start: i64,
+    pub end: i64,
     /// How far outside its bounds a load may go.
     slack: i64,
     writable: bool,

@@ -14,6 +14,7 @@ pub mod operation;
 pub mod registers;
 
 mod alu;
+mod bench;
 mod caller;
 mod cross_lane;
 mod instruction;
@@ -32,13 +33,12 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-pub use self::instruction::Instruction;
+pub use self::bench::Bench;
+pub use self::instruction::{Accesses, Instruction};
 pub use self::loaded::LoadedKernel;
 pub use self::lower::is_same_operation;
 pub use self::machine::{Exception, Flow, Machine};
-#[cfg(test)]
-pub use self::memory::Store;
-pub use self::memory::{Memory, Region};
+pub use self::memory::{Memory, Region, Store};
 pub use self::observer::{Observer, Observers};
 pub use self::traffic::{Substitute, Touch, TouchKind};
 pub use self::wave::Wave;
@@ -97,6 +97,13 @@ impl<'a> Emulator<'a> {
     pub fn new(kernel: &'a LoadedKernel<'a>) -> Self {
         let instructions = kernel.code.lines.iter().map(|_| OnceCell::new()).collect();
         Self { kernel, instructions, assumptions: RefCell::default(), has_chosen_among_lanes: Cell::new(false) }
+    }
+
+    /// One that runs another instruction in the place of a line.
+    pub fn with_line(kernel: &'a LoadedKernel<'a>, line: usize, instruction: Instruction) -> Self {
+        let mut emulator = Self::new(kernel);
+        emulator.instructions[line] = OnceCell::from(Box::new(Ok(instruction)));
+        emulator
     }
 
     /// Runs the final code.
@@ -229,7 +236,7 @@ impl<'a> Emulator<'a> {
 
     /// `None` past the last line.
     #[inline]
-    fn instruction(&self, line: usize) -> Option<&Result<Instruction, Stop>> {
+    pub fn instruction(&self, line: usize) -> Option<&Result<Instruction, Stop>> {
         Some(self.instructions.get(line)?.get_or_init(|| self.kernel.decode(line).into()))
     }
 

@@ -109,6 +109,22 @@ impl Registers {
         })
     }
 
+    /// All lanes of one VGPR or AGPR.
+    pub fn lanes(&self, register: RegisterRange) -> Register {
+        let index = vector_index(register);
+        self.vectors.get(index).copied().unwrap_or_else(|| self.garbage_in(index))
+    }
+
+    /// The lanes of one register that no longer hold their first garbage. An SGPR has all or none.
+    pub fn set_lanes(&self, register: RegisterRange) -> u64 {
+        if register.is_scalar() {
+            let garbage = Self::with_garbage(self.seed, self.wave_size).sgprs[register.first];
+            return if self.sgprs[register.first] == garbage { 0 } else { u64::MAX };
+        }
+        let [now, garbage] = [self.lanes(register), self.garbage_in(vector_index(register))];
+        (0..LANES).map(|lane| u64::from(now[lane] != garbage[lane]) << lane).sum()
+    }
+
     /// Takes back the numbered registers.
     pub fn restore(&mut self, earlier: Self) {
         self.sgprs[..sgpr::NUMBERED].copy_from_slice(&earlier.sgprs[..sgpr::NUMBERED]);

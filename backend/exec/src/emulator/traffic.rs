@@ -37,7 +37,7 @@ pub struct Substitute {
 
 #[derive(Default)]
 pub struct Traffic {
-    /// Those of the instruction that is running.
+    /// Those of the last memory instruction.
     pub touches: Vec<Touch>,
     loads: u64,
     /// The next is last.
@@ -45,6 +45,10 @@ pub struct Traffic {
 }
 
 impl Touch {
+    pub fn is_store(&self) -> bool {
+        !matches!(self.kind, TouchKind::Load(_))
+    }
+
     pub fn dword(&self) -> u64 {
         self.address & !3
     }
@@ -52,6 +56,14 @@ impl Touch {
     /// Its bits within that dword.
     pub fn mask(&self) -> u32 {
         (ones(8 * u32::from(self.bytes)) << self.shift()) as u32
+    }
+
+    /// Each aligned dword that it reaches, with its bits there. An unaligned access may reach two.
+    pub fn dwords(&self) -> impl Iterator<Item = (u64, u32)> + use<> {
+        let mask = ones(8 * u32::from(self.bytes)) << self.shift();
+        [(self.dword(), mask as u32), (self.dword() + 4, (mask >> 32) as u32)]
+            .into_iter()
+            .filter(|(_, mask)| *mask != 0)
     }
 
     pub fn shift(&self) -> u32 {

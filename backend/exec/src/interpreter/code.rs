@@ -1,7 +1,7 @@
 //! A function as the interpreter runs it: micro-ops on scalar registers, each of which has a value for every lane.
 
 use gcndbg_isa::{AtomicOp, BitField};
-use gcndbg_passes::ir::Type;
+use gcndbg_passes::ir::{Opcode, Type};
 use gcndbg_passes::{Flags, Name};
 
 use super::fences::Sync;
@@ -196,10 +196,11 @@ pub enum MicroOp {
     EndWave,
     /// Stops the run, and names what is not modelled.
     Unmodelled(String),
-    /// Records the result and then the operands of the instruction at this position, for the watched work-item.
+    /// Records the result and then the operands of the instruction at this position, for those who are watched.
     Trace {
         function: Name,
         position: usize,
+        opcode: Opcode,
         values: Vec<(Vec<Reg>, Type)>,
     },
 }

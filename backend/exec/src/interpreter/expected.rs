@@ -7,6 +7,7 @@ use super::code::Site;
 use super::coverage::Coverage;
 use super::fences::Fences;
 use super::findings::Problem;
+use super::ledger::Ledger;
 use super::memory::Memory;
 use super::memory::object::{Contents, ObjectKind};
 use super::orderings::Demanded;
@@ -54,6 +55,7 @@ pub struct Expected {
     pub updates: u64,
     pub coverage: Coverage,
     pub trace: Vec<TraceRecord>,
+    pub ledger: Option<Ledger>,
 }
 
 /// A byte that the kernel has written, with its shadow and its last store.
@@ -174,6 +176,7 @@ impl Expected {
             updates: memory.updates,
             spent,
             trace: std::mem::take(&mut memory.trace.records),
+            ledger: memory.ledger.take(),
         }
     }
 

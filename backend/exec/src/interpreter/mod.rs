@@ -8,6 +8,7 @@
 //! | `memory` | Checks bounds, and finds data races |
 //! | `shadow` | Keeps beside each value what else the IR allows it to be |
 //! | `fences`, `orderings` | Say what a run asks of waits and caches |
+//! | `ledger` | Keeps all the values of one workgroup, for finding suspects |
 //! | `coverage`, `path`, `follower` | Say what a run has reached, and which inputs would take it elsewhere |
 //!
 //! A run follows one execution that the IR allows, and the shadows cover the others. Where they cannot, as when a branch
@@ -16,6 +17,7 @@
 pub mod block_order;
 pub mod coverage;
 pub mod fences;
+pub mod ledger;
 pub mod opcode;
 pub mod path;
 pub mod read;
@@ -38,7 +40,7 @@ pub use self::code::Site;
 pub use self::execute::{FormulaRunner, WaveContext};
 pub use self::expected::{Expected, Stored};
 pub use self::lower::{Formula, Input, Node, NodeDetail};
-pub use self::program::Program;
+pub use self::program::{Program, Watched};
 
 use self::execute::{Frame, Interpreter, Wave, Workspace};
 use self::follower::Follower;

@@ -30,14 +30,22 @@ pub struct Program {
     pub variables: Vec<Variable>,
     /// The start of dynamic LDS, which follows all variables.
     pub dynamic_lds: u64,
-    /// The work-item whose values a run keeps. It must be set before the first run.
-    pub watched: Option<WorkItem>,
+    /// Whose values a run keeps. It must be set before the first run.
+    pub watched: Option<Watched>,
     /// Whether it has an atomic that bears on other waves, or a fence that bears on other workgroups.
     pub has_orderings: bool,
     /// For each function, the site of its first instruction.
     first_sites: Vec<u32>,
     /// For each function that has been called, its lowered code.
     code: Vec<OnceLock<Code>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Watched {
+    /// It gets a [trace](crate::trace).
+    Item(WorkItem),
+    /// The one with this number gets a [ledger](super::ledger).
+    Workgroup(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -123,6 +131,12 @@ impl Program {
 
     pub fn code(&self, function: usize) -> &Code {
         self.code[function].get_or_init(|| lower(self, function))
+    }
+
+    /// Each dword of the constants in the functions that have been called.
+    pub fn constants(&self) -> impl Iterator<Item = u32> {
+        let constants = self.code.iter().filter_map(OnceLock::get).flat_map(|code| &code.constants);
+        constants.flat_map(|constant| [constant.lanes[0] as u32, (constant.lanes[0] >> 32) as u32])
     }
 
     pub fn site(&self, function: usize, instruction: usize) -> Site {

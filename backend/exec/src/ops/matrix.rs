@@ -108,6 +108,11 @@ impl Matrix {
         Some(matrix)
     }
 
+    /// The rows and columns of the result, and K.
+    pub fn size_and_depth(&self) -> [usize; 2] {
+        [self.size, self.depth]
+    }
+
     pub fn input_registers(&self, side: usize) -> usize {
         self.input_registers[side]
     }

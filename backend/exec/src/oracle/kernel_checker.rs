@@ -86,10 +86,18 @@ impl KernelChecker {
 
     /// Whether the IR is undefined on every input that can be found.
     pub fn is_undefined(&self) -> bool {
+        self.all_inputs().all(|input| input.expected.undefined.is_some())
+    }
+
+    /// The inputs of a verdict that are defined and run to their end, drawn as they are asked for.
+    pub(super) fn defined_inputs(&self) -> impl Iterator<Item = Arc<Input>> {
+        self.all_inputs().filter(|input| input.expected.undefined.is_none() && input.expected.stop.is_none())
+    }
+
+    fn all_inputs(&self) -> impl Iterator<Item = Arc<Input>> {
         let mut inputs = self.new_inputs();
         let deadline = self.deadline();
-        let mut all = (0..).map_while(|number| inputs.get(number, &self.program, &self.kernel, deadline));
-        all.all(|input| input.expected.undefined.is_some())
+        (0..).map_while(move |number| inputs.get(number, &self.program, &self.kernel, deadline))
     }
 
     /// The deadline for work that begins now.

@@ -19,6 +19,7 @@ mod float_case;
 mod flow;
 mod function;
 mod inputs;
+mod inquest;
 mod inspection;
 mod kernel_checker;
 mod module_checker;
@@ -29,15 +30,18 @@ mod report;
 mod runs;
 mod selection;
 mod stage_checker;
+mod suspects;
 mod timing;
 
 pub use self::code::Code;
 pub use self::criteria::{Criteria, FrontEndSizes};
 pub use self::float_case::{FloatCase, FloatCases};
+pub use self::inquest::WorkgroupChoice;
 pub use self::inspection::{BrokenRule, check_alone};
 pub use self::module_checker::{Checks, ModuleChecker};
 pub use self::report::{GcnLine, Judgement, Mismatch, Report, Unreached, Verdict};
 pub use self::stage_checker::{StageChecker, Version};
+pub use self::suspects::{Budget, Suspect};
 
 /// Says whether the user has cancelled the check. It is asked between inputs.
 pub type Interrupted<'a> = &'a (dyn Fn() -> bool + Sync);

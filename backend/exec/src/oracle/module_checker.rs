@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::inspection::Inspection;
 use super::kernel_checker::KernelChecker;
 use super::selection::{Selected, select};
-use super::{Code, Criteria, Interrupted, Judgement, Report, StageChecker, Verdict, code, function};
+use super::{Budget, Code, Criteria, Interrupted, Judgement, Report, StageChecker, Suspect, Verdict, code, function};
 use crate::checks::listing::Interface;
 use crate::interpreter::Program;
 use crate::layout;
@@ -192,6 +192,22 @@ impl ModuleChecker {
         let kernel = self.kernels.iter().find(|kernel| Some(&kernel.name) == judgement.kernel.as_ref());
         let (kernel, launch) = kernel.zip(judgement.launch.as_ref()).ok_or("no input could be run")?;
         StageChecker::new(kernel.checker.as_ref()?, launch, code.into())
+    }
+
+    /// The lines of the code that are likeliest to be at fault for a judgement, in that order.
+    pub fn suspects<'a>(
+        &'a self,
+        judgement: &Judgement,
+        code: impl Into<Code<'a>>,
+        budget: Budget,
+        interrupted: Interrupted,
+    ) -> Result<Vec<Suspect>, String> {
+        let code = code.into();
+        if judgement.broken_rule.is_none() {
+            return self.stage_checker(judgement, code)?.suspects(&judgement.findings, budget, interrupted);
+        }
+        let object = code.load(&self.unit.module).map_err(|error| error.to_string())?;
+        Ok(Suspect::of_findings(&judgement.findings, &object))
     }
 
     /// Whether some kernel has no defined input. It takes no code to tell.

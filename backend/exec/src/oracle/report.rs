@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::compare::Summary;
 use super::{BrokenRule, FloatCase, FloatCases};
+use crate::runtime::dispatch::WorkItem;
 use crate::runtime::finding::Finding;
 use crate::runtime::launch::Launch;
 use crate::text;
@@ -116,6 +117,12 @@ pub struct Mismatch {
     /// The last instruction that has stored there in the code, and in the IR.
     pub line: Option<GcnLine>,
     pub store: Option<String>,
+    /// Its address in the emulator.
+    #[serde(skip)]
+    pub address: u64,
+    /// The work-item that has last stored there in the code, or else in the IR.
+    #[serde(skip)]
+    pub(super) stored_by: WorkItem,
 }
 
 /// A line of the assembly.
@@ -174,6 +181,11 @@ impl Judgement {
 }
 
 impl Report {
+    /// The global id of the first work-item that stores a wrong value, or else of the first of all.
+    pub fn failing_work_item(&self) -> Vec<u32> {
+        self.worst.mismatches.first().map_or(vec![0], |mismatch| mismatch.work_item.clone())
+    }
+
     pub fn without_kernels(verdict: Verdict, reason: impl Into<String>) -> Self {
         Self { worst: Judgement::new(verdict, reason), kernels: Vec::new(), code: String::new() }
     }

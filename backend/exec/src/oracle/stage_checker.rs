@@ -17,11 +17,11 @@ use rustc_hash::FxHashSet;
 
 use super::compare::{Standard, compare};
 use super::kernel_checker::{GARBAGE_PATTERNS, KernelChecker};
-use super::outcome::{Obstacle, RunOutcome, run_code};
+use super::outcome::{Difference, Obstacle, RunOutcome, run_code};
 use super::{Code, FloatCase, FloatCases, Judgement, Verdict};
 use crate::emulator::{Emulator, LoadedKernel, Memory};
 use crate::interpreter::shadow::{LITERAL, Shadow};
-use crate::interpreter::{self, Expected, NoSupply, Program, Stored, Work};
+use crate::interpreter::{self, Expected, NoSupply, Program, Stored, Watched, Work};
 use crate::runtime::call::{Call, caller};
 use crate::runtime::dispatch::{Allocation, WorkItem};
 use crate::runtime::finding::{Finding, FindingKind};
@@ -41,20 +41,20 @@ const SPARE_STEPS: u64 = 1 << 16;
 const STEPS_PER_TRACED_INSTRUCTION: u64 = 3;
 
 pub struct StageChecker<'a> {
-    checker: &'a KernelChecker,
-    final_code: CodeObject<'a>,
+    pub(super) checker: &'a KernelChecker,
+    pub(super) final_code: CodeObject<'a>,
     /// What the original IR allows on the input.
-    expected: Expected,
+    pub(super) expected: Expected,
+    /// How the final code fails on the input, if it does.
+    pub(super) failure: Option<Difference>,
     /// The kinds of difference that are set aside.
     ignored: FloatCases,
     /// The pattern of garbage with which the final code fails, if it does.
-    garbage: u64,
+    pub(super) garbage: u64,
     /// The functions that the final code enters on the input.
     entered: FxHashSet<&'a str>,
     /// Whether the only fault of the final code is that a function changes what it must preserve.
     only_clobbers: bool,
-    /// Whether the final code never ends. Only then is a stage that runs on taken to be wrong.
-    hangs: bool,
 }
 
 /// A whole program as it stood at one stage.
@@ -80,7 +80,7 @@ impl<'a> StageChecker<'a> {
             garbage: 0,
             entered: FxHashSet::default(),
             only_clobbers: false,
-            hangs: false,
+            failure: None,
         };
 
         let loaded = new.loaded()?;
@@ -90,20 +90,19 @@ impl<'a> StageChecker<'a> {
             let RunOutcome::Differs(difference) = checker.with_hang_as_fault(outcome, &new.expected) else {
                 return None;
             };
-            let hangs = difference.finding.is_some_and(|finding| finding.kind == FindingKind::Hang);
-            Some((garbage, hangs, difference.comparison))
+            Some((garbage, difference))
         });
         let starts: FxHashSet<_> = emulator.entered_functions().into_iter().map(|lines| lines.start).collect();
         let entered = new.final_code.functions.iter().filter(|(start, _)| starts.contains(start));
         new.entered = entered.map(|(_, name)| *name).collect();
         new.only_clobbers = failing.is_none() && new.clobbers()?;
-        if let Some((garbage, hangs, comparison)) = failing {
+        if let Some((garbage, difference)) = failing {
             new.garbage = garbage;
-            new.hangs = hangs;
             // A step that only loses the sign of a zero is not what leaves a wrong number beside that.
-            if comparison.explaining_cases().is_empty() {
+            if difference.comparison.explaining_cases().is_empty() {
                 new.ignored.insert(FloatCase::ZeroSign);
             }
+            new.failure = Some(difference);
         }
         Ok(new)
     }
@@ -190,12 +189,18 @@ impl<'a> StageChecker<'a> {
         }
     }
 
-    fn standard(&self) -> Standard<'_> {
+    /// Whether the final code never ends. Only then is a stage that runs on taken to be wrong.
+    pub(super) fn hangs(&self) -> bool {
+        let finding = self.failure.as_ref().and_then(|failure| failure.finding.as_ref());
+        finding.is_some_and(|finding| finding.kind == FindingKind::Hang)
+    }
+
+    pub(super) fn standard(&self) -> Standard<'_> {
         Standard { program: &self.checker.program, ignored: &self.ignored }
     }
 
     /// A stage is not held to what a function must preserve, since the run itself saves registers for it.
-    fn loaded(&self) -> Result<LoadedKernel<'_>, String> {
+    pub(super) fn loaded(&self) -> Result<LoadedKernel<'_>, String> {
         let mut loaded =
             LoadedKernel::new(&self.final_code, &self.checker.kernel).map_err(|error| error.to_string())?;
         loaded.checks_preserved = false;
@@ -217,7 +222,7 @@ impl<'a> StageChecker<'a> {
             run_code(self.standard(), emulator, staged_code, &self.expected, conditions, &mut BTreeSet::new());
         match outcome {
             RunOutcome::Unfinished(obstacle @ Obstacle::CodeLimit { limit: Limit::Instructions(_), .. })
-                if self.hangs =>
+                if self.hangs() =>
             {
                 RunOutcome::of_finding(Finding::new(FindingKind::Hang, [], obstacle.to_string()))
             }
@@ -239,7 +244,7 @@ impl<'a> StageChecker<'a> {
             None => self.kernel_in(&unit)?,
         };
         let mut program = Program::new(Arc::new(unit), self.checker.kernel.subtarget);
-        program.watched = traced;
+        program.watched = traced.map(Watched::Item);
         let mut launch = self.expected.launch.clone();
         for buffer in launch.buffers_mut(&kernel) {
             buffer.start -= LOAD_WIDENING;

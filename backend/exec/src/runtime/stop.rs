@@ -33,6 +33,18 @@ impl From<Finding> for Stop {
     }
 }
 
+impl Display for Stop {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::Unmodelled { what } => write!(f, "gcndbg does not model {what}"),
+            Self::Invalid(words) | Self::Fault(words) => f.write_str(words),
+            Self::Limit(limit) => write!(f, "it has not ended at the limit of {limit}"),
+            Self::Trap { at } => write!(f, "it traps at {at}"),
+            Self::Finding(finding) => f.write_str(&finding.text),
+        }
+    }
+}
+
 /// A bound on one run. It prints as what follows "the limit of".
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Limit {

@@ -11,6 +11,7 @@ mod planted;
 mod random;
 mod stages;
 mod subject;
+mod suspects;
 mod timing;
 mod verdicts;
 

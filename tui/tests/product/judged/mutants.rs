@@ -91,9 +91,7 @@ mod needs_frontends {
 
     /// Judges so many mutants of a kernel whose own assembly is right, and prints those that are not `wrong`.
     fn judge_mutants(row: &ShippedKernel, mutants: usize, seed: u64, tally: &Tally) {
-        let mut subject = Subject::shipped(row);
-        // This brings in what the front end's settings allow, such as Triton's contraction.
-        subject.options.asm = subject.source.shipped.clone();
+        let subject = Subject::as_shipped(row);
         let checker = subject.checker();
         let assembly = std::fs::read_to_string(&row.assembly).unwrap();
         let judge = |assembly: &str| checker.judge(assembly, |_| true, &|| false).worst;
@@ -115,8 +113,7 @@ mod needs_frontends {
     fn changes_to_shipped_assembly_are_caught() {
         let large = number_from("GCNDBG_MUTANTS_EACH");
         let seed = number_from("GCNDBG_MUTANTS_SEED").unwrap_or(0);
-        let is_judged = |row: &ShippedKernel| row.verdict == "right" && row.cpu != "gfx1250";
-        let rows = shipped_kernels().into_iter().filter(is_judged);
+        let rows = shipped_kernels().into_iter().filter(ShippedKernel::is_judged_right);
         let rows: Vec<_> = rows.step_by(if large.is_some() { 1 } else { 4 }).zip(seed << 32..).collect();
         let tally = Tally::default();
         let mutants = large.map_or(KINDS.len(), |each| each as usize);

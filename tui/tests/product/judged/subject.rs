@@ -62,6 +62,13 @@ impl Subject {
         Self { source: module.source.into(), options, launch: None, front_end: module.sizes, log: None }
     }
 
+    /// The same with what the front end's settings allow its own code, such as Triton's contraction.
+    pub fn as_shipped(row: &ShippedKernel) -> Self {
+        let mut subject = Self::shipped(row);
+        subject.options.asm = subject.source.shipped.clone();
+        subject
+    }
+
     /// A file for another subtarget, with that subtarget's own wave size.
     pub fn retargeted(file: &Kernel, cpu: &str, mode: Mode) -> Self {
         let mut subject = Self::of(file);

@@ -8,7 +8,7 @@
 
 use std::rc::Rc;
 
-use gcndbg_isa::{CachePolicy, Inst, MemoryOp, Role, Semantics, Space, Subtarget, feature};
+use gcndbg_isa::{CachePolicy, Counter, Inst, MemoryOp, Role, Semantics, Space, Subtarget, feature};
 
 use crate::checks::counters::{QUEUES, Queue};
 use crate::emulator::addresses::is_in_lds;
@@ -84,6 +84,40 @@ impl InFlight {
             let retired = &mut self.retired[queue as usize];
             *retired = self.issued[queue as usize].saturating_sub(left).max(*retired);
         }
+    }
+}
+
+/// Follows a wave's counters for one who only wants to see them.
+#[derive(Default)]
+pub struct WaveCounters(InFlight);
+
+/// By queue, how many instructions no wait has covered.
+#[derive(Clone, Copy)]
+pub struct Outstanding([u8; QUEUES]);
+
+impl WaveCounters {
+    /// Goes past an instruction, and gives what was in flight before it.
+    pub fn pass(&mut self, instruction: &Instruction, wave: &Wave, subtarget: &Subtarget) -> Outstanding {
+        let InFlight { issued, retired } = &self.0;
+        let counted = |queue: Queue| (issued[queue as usize] - retired[queue as usize]).min(queue.capacity(subtarget));
+        let before = Outstanding(Queue::ALL.map(|queue| counted(queue) as u8));
+        self.0.issue(instruction, queues(&instruction.inst, wave, subtarget), subtarget);
+        before
+    }
+}
+
+impl Outstanding {
+    /// The counters that have any.
+    pub fn by_counter(self, subtarget: &Subtarget) -> Vec<(Counter, u32)> {
+        let mut counts = Vec::<(Counter, u32)>::new();
+        for (queue, count) in Queue::ALL.into_iter().zip(self.0).filter(|(_, count)| *count > 0) {
+            let counter = queue.counter(subtarget);
+            match counts.iter_mut().find(|(own, _)| *own == counter) {
+                Some((_, sum)) => *sum += u32::from(count),
+                None => counts.push((counter, count.into())),
+            }
+        }
+        counts
     }
 }
 

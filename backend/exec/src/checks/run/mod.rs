@@ -21,6 +21,8 @@ mod orderings;
 
 use gcndbg_isa::MemoryOp;
 
+pub use self::in_flight::{Outstanding, WaveCounters};
+
 use self::in_flight::{InFlight, Issued};
 use self::loads::Loads;
 use self::orderings::Orderings;

@@ -6,6 +6,7 @@ use crate::interpreter::code::{Access, AccessKind, MemoryCopy, Offset, Reg, Targ
 use crate::interpreter::execute::Interpreter;
 use crate::interpreter::execute::compute::{as_integer, as_pointer};
 use crate::interpreter::findings::Problem;
+use crate::interpreter::memory::ObjectOffset;
 use crate::interpreter::memory::object::{Contents, Object, ObjectKind};
 use crate::interpreter::memory::race::Accessor;
 use crate::interpreter::path::TermId;
@@ -205,6 +206,9 @@ impl Interpreter<'_, '_> {
                     let term = self.follow(|follower, at| follower.term(*reg, at)).flatten();
                     self.follow_store(location, leaf, term);
                 }
+                if let (Some(_), Some(Some(location))) = (&self.memory.ledger, location) {
+                    self.enter_part(location, leaf, *reg, lane, &access.kind);
+                }
                 let frame = self.wave.frame();
                 let held = match (&access.kind, location) {
                     (AccessKind::Store, Some(Some(location))) => {
@@ -231,6 +235,20 @@ impl Interpreter<'_, '_> {
             }
         }
         self.wave.acquired |= access.acquires;
+    }
+
+    /// An atomic counts as a load, and as a store of anything.
+    #[cold]
+    fn enter_part(&mut self, location: ObjectOffset, leaf: &Leaf, reg: Reg, lane: usize, kind: &AccessKind) {
+        let data = match kind {
+            AccessKind::Load => None,
+            AccessKind::Store => Some(stored(self.frame().get(reg).lane(lane), leaf)),
+            AccessKind::Atomic(..) => {
+                self.enter_access(location, leaf, lane, None);
+                Some(LaneValue::open(0, leaf.ty, Nondeterminism::AtomicOrder))
+            }
+        };
+        self.enter_access(location, leaf, lane, data);
     }
 
     /// The flat address in a pointer, whose promises are checked on the way.
@@ -282,6 +300,7 @@ impl Interpreter<'_, '_> {
                 let Some(location) = self.memory.locate(address, leaf.bytes(), true, &accessor) else { continue };
                 self.memory.store(location, leaf.bytes(), held, &accessor);
                 self.note_access(location, lane, true, None);
+                self.enter_access(location, leaf, lane, Some(held));
                 if self.is_followed(lane) {
                     self.follow_store(location, leaf, term);
                 }
@@ -296,6 +315,7 @@ impl Interpreter<'_, '_> {
             return (LaneValue::open(0, leaf.ty, Nondeterminism::Unspecified), None);
         };
         self.note_access(location, accessor.lane, false, None);
+        self.enter_access(location, leaf, accessor.lane, None);
         if !self.is_followed(accessor.lane) {
             return (self.memory.load(location, leaf, accessor), None);
         }

@@ -139,7 +139,10 @@ impl<'a> Interpreter<'a, '_> {
                     self.memory.findings.blamed.extend(lanes_of(active).map(|lane| self.wave.item(lane)));
                     return Err(Stop::Trap { at: self.program.describe(self.site) });
                 }
-                MicroOp::Trace { function, position, values } => self.trace(function, *position, values),
+                MicroOp::Trace { function, position, opcode, values } => {
+                    self.trace(function, *position, values);
+                    self.enter_values(*opcode, values);
+                }
                 MicroOp::Unmodelled(what) => return Err(self.unmodelled(what)),
             }
         }

@@ -1,4 +1,6 @@
-//! Tells the run's coverage, and its follower if it has one, what the wave does.
+//! Tells the run's coverage, and its follower and its ledger if it has those, what the wave does.
+
+use gcndbg_passes::ir::{Opcode, Type};
 
 use super::Interpreter;
 use crate::interpreter::code::Reg;
@@ -6,10 +8,11 @@ use crate::interpreter::coverage::{Goal, Outcome};
 use crate::interpreter::follower::{Follower, Place, compared_type};
 use crate::interpreter::memory::ObjectOffset;
 use crate::interpreter::path::TermId;
-use crate::interpreter::shadow::Propagation;
-use crate::layout::Leaf;
+use crate::interpreter::shadow::{LaneValue, Propagation};
+use crate::layout::{self, Leaf};
 use crate::ops::alu::Alu;
 use crate::ops::{lanes_of, mask_where};
+use crate::runtime::dispatch::SHARED_APERTURE;
 
 impl Interpreter<'_, '_> {
     /// Notes what an operation has found, if it is a comparison.
@@ -62,5 +65,31 @@ impl Interpreter<'_, '_> {
     pub fn follow_store(&mut self, to: ObjectOffset, leaf: &Leaf, term: Option<TermId>) {
         let address = self.memory.address_of(to);
         self.follow(|follower, _| follower.store(address, leaf.bytes(), term));
+    }
+
+    /// Enters an instruction's result and its operands in the ledger.
+    pub fn enter_values(&mut self, opcode: Opcode, values: &[(Vec<Reg>, Type)]) {
+        let group = self.wave.group.number;
+        let Some(ledger) = self.memory.ledger.as_mut().filter(|ledger| ledger.group == group) else { return };
+        let wave = self.wave.first / self.kernel.subtarget.wave_size;
+        let frame = self.wave.frame();
+        let scalars = |(regs, ty): &(Vec<Reg>, Type)| {
+            let leaves = layout::leaves(ty).unwrap_or_default();
+            regs.iter().zip(leaves).map(|(reg, leaf)| (frame.get(*reg), leaf.ty)).collect()
+        };
+        ledger.computed(wave, frame.active, opcode, &values.iter().map(scalars).collect::<Vec<_>>());
+    }
+
+    /// Enters one lane's access in the ledger. `stored` is `None` for a load.
+    #[inline]
+    pub fn enter_access(&mut self, at: ObjectOffset, leaf: &Leaf, lane: usize, stored: Option<LaneValue>) {
+        if self.memory.ledger.as_ref().is_none_or(|ledger| ledger.group != self.wave.group.number) {
+            return;
+        }
+        let base = self.memory.object(at).base;
+        let address = self.memory.address_of(at);
+        let Some(ledger) = &mut self.memory.ledger else { return };
+        ledger.lds_objects.extend((base >> 32 == SHARED_APERTURE >> 32).then_some(base));
+        ledger.accessed(self.wave.item(lane), address, leaf.bytes(), stored);
     }
 }

@@ -123,7 +123,7 @@ impl Lowering<'_> {
         Ok(moves)
     }
 
-    /// Records an instruction's result and its variable operands for the watched work-item.
+    /// Records an instruction's result and its variable operands for those who are watched.
     fn trace(&mut self, position: usize) {
         let instruction = self.instructions[position];
         let mut values = vec![(self.values[position].clone(), instruction.result.clone())];
@@ -131,6 +131,11 @@ impl Lowering<'_> {
         for value in operands.iter().filter(|value| matches!(value, Value::Argument(_) | Value::Instruction(_))) {
             values.extend(self.operand(value).ok().map(|operand| (operand.regs, operand.ty)));
         }
-        self.emit(MicroOp::Trace { function: self.function.name.clone(), position, values });
+        self.emit(MicroOp::Trace {
+            function: self.function.name.clone(),
+            position,
+            opcode: instruction.opcode,
+            values,
+        });
     }
 }

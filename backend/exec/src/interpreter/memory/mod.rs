@@ -20,8 +20,9 @@ use super::coverage::Coverage;
 use super::fences::Fences;
 use super::findings::{Findings, Problem};
 use super::follower::Follower;
+use super::ledger::Ledger;
 use super::orderings::Demands;
-use super::program::Program;
+use super::program::{Program, Watched};
 use crate::runtime::dispatch::{Allocation, PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
@@ -46,6 +47,7 @@ pub struct Memory<'a> {
     /// Set when an object was used whose contents are not modelled.
     pub unmodelled: Option<String>,
     pub trace: Trace,
+    pub ledger: Option<Ledger>,
     pub coverage: Coverage,
     pub follower: Option<Follower>,
     pub fences: Fences,
@@ -81,6 +83,11 @@ impl<'a> Memory<'a> {
         known_late_writes: &'a LateWrites,
     ) -> Self {
         let objects = setup::objects(program, kernel, launch, supply.seed());
+        let (item, ledger) = match program.watched {
+            Some(Watched::Item(item)) => (Some(item), None),
+            Some(Watched::Workgroup(group)) => (None, Some(Ledger::new(group))),
+            None => (None, None),
+        };
         Self {
             objects,
             stack: Vec::new(),
@@ -91,7 +98,8 @@ impl<'a> Memory<'a> {
             float_sums: FxHashMap::default(),
             supply,
             unmodelled: None,
-            trace: Trace { item: program.watched, records: Vec::new() },
+            trace: Trace { item, records: Vec::new() },
+            ledger,
             coverage: Coverage::default(),
             follower: None,
             fences: Fences::default(),

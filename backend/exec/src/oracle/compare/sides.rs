@@ -160,6 +160,8 @@ impl<'a> Sides<'a> {
             work_item: item.in_grid(launch),
             line: line.map(|line| GcnLine { number: line.number, text: line.text.into() }),
             store: ir_store.map(|store| program.describe(store.site)),
+            address: self.region.base.wrapping_add_signed(offset),
+            stored_by: code_store.map_or(item, |store| store.item),
         }
     }
 

@@ -70,3 +70,8 @@ pub fn is_placed(address: u64) -> bool {
     let apertures = SHARED_APERTURE..PRIVATE_APERTURE + APERTURE_SPAN;
     code_and_its_data.contains(&address) || scratch_and_variables.contains(&address) || apertures.contains(&address)
 }
+
+/// Whether an address is of an argument's buffer or of the heap, which lie at the same place in both machines.
+pub fn is_in_buffer(address: u64) -> bool {
+    (BUFFERS..SHARED_APERTURE).contains(&address)
+}

@@ -19,7 +19,7 @@ pub use self::file::LaunchError;
 pub(crate) use self::fit::{check_sizes, factorizations};
 pub use self::plan::LaunchPlan;
 pub use self::write::WrittenLaunch;
-use super::dispatch::Allocation;
+use super::dispatch::{Allocation, Workgroup};
 use super::kernel::Kernel;
 use crate::ops::ones;
 
@@ -46,6 +46,12 @@ impl Launch {
     /// How many axes the grid has.
     pub fn dimensions(&self) -> usize {
         dimensions(self.grid)
+    }
+
+    /// The same without the workgroups that run after this one.
+    pub(crate) fn as_far_as(&self, last: Workgroup) -> Self {
+        let earlier = Workgroup::all(self).take_while(|group| group.number != last.number);
+        Self { only: earlier.chain([last]).map(|group| group.id).collect(), ..self.clone() }
     }
 
     /// The lanes that are active at the start of a wave with this many work-items. A mask that leaves it none is ignored.
