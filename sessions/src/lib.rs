@@ -12,6 +12,7 @@
 //! | `judge` | Says whether code is good or bad |
 //! | `bisect` | Finds the steps whose skipping cures a fault |
 //! | [`blame`] | Finds the step that is wrong |
+//! | [`run`] | Records a run of the program, to be stepped through |
 //! | `workarounds` | Finds the workarounds that cure a fault |
 //! | `investigation` | Runs all of those for a session, and replays one |
 //! | [`report`] | Reduces a fault, and writes it up |
@@ -22,6 +23,7 @@
 
 pub mod blame;
 pub mod report;
+pub mod run;
 pub mod text;
 
 mod bisect;
@@ -51,17 +53,19 @@ pub use record::compare::{Comparison, Parting, Side};
 pub use record::follow::{Anchor, Stop, Trail};
 pub use record::inspect::{Inspection, Inspector, StepTicks};
 pub use record::lineup::{LinedUp, PassResult};
+pub use record::pressure::PassPressure;
 pub use record::recording::Recording;
 pub use record::scan::Sought;
 pub use record::summary::StepSummary;
 pub use report::reduce;
 pub use session::Session;
-pub use session::command::{Command, Mark, Position};
+pub use session::command::{Command, Mark, Position, RunPlace, Runner};
 pub use session::destination::Destination;
 pub use session::file::FileError;
 pub use session::observation::Digest;
 pub use session::rescue::RESCUED;
 pub use session::setup::{Setup, compiler_path};
+pub use system::query::Query;
 pub use system::task::Task;
 pub use system::{disk, shell};
 pub use workarounds::catalogue::{Catalogue, CatalogueEntry, CatalogueError};

@@ -31,7 +31,16 @@ impl<'a> DefUse<'a> {
 
     /// The spill slot that it stores to.
     pub fn written_slot(&self) -> Option<&'a str> {
-        self.used.iter().copied().find(|name| self.is_store && name.starts_with("%stack."))
+        self.slot().filter(|_| self.is_store)
+    }
+
+    /// Whether it loads from a spill slot.
+    pub fn is_restore(&self) -> bool {
+        self.slot().is_some() && !self.is_store
+    }
+
+    fn slot(&self) -> Option<&'a str> {
+        self.used.iter().copied().find(|name| name.starts_with("%stack."))
     }
 
     pub fn defined_registers(&self) -> impl Iterator<Item = &'a str> {

@@ -5,11 +5,13 @@
 //! the first value that it changes. For example, if the DAG is right before a combine and wrong after it, that combine is the
 //! culprit, and the evidence is the node whose value differs.
 //!
-//! A fault that needs no run is left to [`rule`]. Nothing is turned off, so unlike a bisection it also finds faults in steps that cannot be skipped. Of several faults it
-//! names one, and where the steps around a fault cannot be run it gives their range.
+//! A fault that needs no run is left to [`rule`]. Nothing is turned off, so unlike a bisection it also finds faults in steps
+//! that cannot be skipped. Of several faults it names one, and where the steps around a fault cannot be run it gives their
+//! range. The suspects among the lines of the final code need no steps at all.
+
+pub(crate) mod def_use;
 
 mod cause;
-mod def_use;
 mod departure;
 mod evidence;
 mod locate;
@@ -22,7 +24,7 @@ mod words;
 use std::sync::Arc;
 
 use gcndbg_driver::Cancel;
-use gcndbg_exec::{Code, Judgement, Report, Verdict};
+use gcndbg_exec::{Code, Judgement, Report, Suspect, Verdict};
 use gcndbg_passes::dag::first_flaw;
 use gcndbg_passes::{Failure, StepRef};
 use serde::Serialize;
@@ -45,6 +47,8 @@ pub struct Blame {
     pub flagged: Vec<Flagged>,
     /// The id of each step whose result was run, with the verdict on that.
     pub runs: Vec<(String, Verdict)>,
+    /// The lines of the final code that are likeliest to be at fault, in that order.
+    pub suspects: Vec<Suspect>,
 }
 
 /// Where the fault lies, or why that cannot be told.
@@ -119,8 +123,27 @@ impl Blame {
         }
     }
 
+    /// Like `find`, with the suspects too. Those are looked for at the same time.
+    pub fn with_suspects(
+        recording: &Recording,
+        judge: &BuiltInJudge,
+        check: Arc<Report>,
+        verifies: bool,
+        cancel: &Cancel,
+    ) -> Result<Self, String> {
+        let find_suspects = || {
+            let assembly = recording.output()?.text();
+            judge.suspects(&check, &assembly, cancel).ok()
+        };
+        std::thread::scope(|scope| {
+            let suspects = scope.spawn(find_suspects);
+            let blame = Self::find(recording, judge, Arc::clone(&check), verifies, cancel)?;
+            Ok(Self { suspects: suspects.join().expect("a panic ends the process").unwrap_or_default(), ..blame })
+        })
+    }
+
     fn new(cause: Cause, check: Arc<Report>) -> Self {
-        Self { cause, check, flagged: Vec::new(), runs: Vec::new() }
+        Self { cause, check, flagged: Vec::new(), runs: Vec::new(), suspects: Vec::new() }
     }
 
     /// Fills in the cause, the runs and the flagged steps.

@@ -86,9 +86,7 @@ pub(super) fn find(lines: &[TracedLine], (user, order): (usize, usize), [right, 
             hops.extend(write.hop(right, false));
         } else if write.leaves(wrong) && (write.run.is_active() || write.takes(wrong)) {
             hops.extend(write.hop(wrong, true));
-            let is_restore =
-                !write.def_use.is_store && write.def_use.used.iter().any(|name| name.starts_with("%stack."));
-            if !is_restore && !write.takes(wrong) {
+            if !write.def_use.is_restore() && !write.takes(wrong) {
                 break;
             }
             places = &write.def_use.used;

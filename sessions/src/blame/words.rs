@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use gcndbg_exec::work_item_in_words;
+use gcndbg_exec::{Suspect, work_item_in_words};
 use gcndbg_passes::Assembly;
 
 use super::{Blame, Cause, Culprit, Exhibit, Hop, Lapse};
@@ -17,7 +17,10 @@ impl Blame {
             Cause::Input => format!("The input is at fault. It is {}", verdict.headline()),
             Cause::Unjudged => format!("Cannot tell: the final code is {}", verdict.headline()),
             Cause::Disturbed(failure) => format!("Cannot tell: {failure}"),
-            Cause::NoSteps => format!("Cannot tell which step is wrong: {}.", Assembly::NO_STEPS),
+            Cause::NoSteps => match self.suspects.first() {
+                Some(first) => format!("The first suspect is line {}, `{}`.", first.line, first.text),
+                None => format!("Cannot tell which step is wrong: {}.", Assembly::NO_STEPS),
+            },
             Cause::Crash(Some(step), _) => format!("LLVM fails in {}.", step.in_words()),
             Cause::Crash(None, _) => "LLVM fails outside any step.".into(),
             Cause::Invalid(step) => format!("LLVM's verifier rejects the result of {}.", step.in_words()),
@@ -56,6 +59,7 @@ impl Display for Blame {
                 write!(f, "{first}")?;
             }
         }
+        suspects(f, &self.suspects)?;
         writeln!(f, "\n{}", self.check.code)?;
         for flagged in &self.flagged {
             writeln!(f, "\nThis step leaves something malformed: {}\n{}", flagged.step.id, flagged.what.trim_end())?;
@@ -98,6 +102,17 @@ impl Display for Culprit {
             (None, None) => writeln!(f, "\nAfter it, {}", self.judgement.reason),
         }
     }
+}
+
+fn suspects(f: &mut Formatter, suspects: &[Suspect]) -> fmt::Result {
+    if !suspects.is_empty() {
+        writeln!(f, "\nSuspects in the final code, the likeliest first:")?;
+    }
+    for Suspect { line, text, why, repair } in suspects {
+        writeln!(f, "  line {line:<6} {text}\n              {why}")?;
+        repair.iter().try_for_each(|repair| writeln!(f, "              the runs are right with: {repair}"))?;
+    }
+    Ok(())
 }
 
 fn route(f: &mut Formatter, hops: &[Hop]) -> fmt::Result {

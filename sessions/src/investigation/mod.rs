@@ -13,15 +13,13 @@
 pub mod replay;
 
 mod observe;
-mod query;
 mod verdicts;
 
 use std::sync::Arc;
 
 use gcndbg_driver::protocol::Output;
 use gcndbg_driver::{Cancel, Outcome, Worker};
-use gcndbg_exec::Finding;
-use gcndbg_exec::UndefPolicy;
+use gcndbg_exec::{Finding, Judgement, StageChecker, UndefPolicy, WorkgroupChoice};
 use gcndbg_passes::{Source, StepIndex, Workaround};
 
 use self::verdicts::{BlameResult, Verdicts};
@@ -30,6 +28,7 @@ use crate::blame::{Stages, StepValues};
 use crate::judge::built_in::CheckResult;
 use crate::judge::variants::BaseCheck;
 use crate::record::recorder::Recorder;
+use crate::run::CodeRun;
 use crate::workarounds::trials::TrialPlan;
 use crate::{
     Bisection, BisectionResult, BisectionState, Command, Judge, Recipe, Recording, Session, Setup, Task,
@@ -254,19 +253,42 @@ impl Investigation {
         step: StepIndex,
         work_item: Vec<u32>,
     ) -> Option<impl FnOnce(&Cancel) -> Result<StepValues, String> + use<>> {
+        let function = self.recording().compilation.get(step)?.function().map(String::from);
+        self.with_stage_checker(function, move |recording, checker, _, cancel| {
+            let step = recording.compilation.get(step).ok_or("there is no such step")?;
+            Stages::new(recording, checker, cancel).values(step, &work_item, UndefPolicy::Benign)
+        })
+    }
+
+    /// Returns a closure that records a workgroup of the final code, on the input that the verdict is about.
+    pub fn code_run(
+        &mut self,
+        function: Option<String>,
+        choice: WorkgroupChoice,
+    ) -> Option<impl FnOnce(&Cancel) -> Result<CodeRun, String> + use<>> {
+        self.with_stage_checker(function, move |_, checker, judgement, _| CodeRun::new(&checker, judgement, choice))
+    }
+
+    /// Work on the verdict of a function, or else on the worst. There is none until the verdict is in.
+    fn with_stage_checker<T, Work>(
+        &mut self,
+        function: Option<String>,
+        work: Work,
+    ) -> Option<impl FnOnce(&Cancel) -> Result<T, String> + use<T, Work>>
+    where
+        Work: FnOnce(&Recording, StageChecker, &Judgement, &Cancel) -> Result<T, String>,
+    {
         let recording = self.finished()?;
         let check = self.verdict()?.clone();
         let judge = self.verdicts.judge(&self.session);
         Some(move |cancel: &Cancel| {
             let check = check?;
-            let checker = judge.checker(cancel).map_err(|error| error.to_string())?;
-            let step = recording.compilation.get(step).ok_or("there is no such step")?;
-            let own = check.kernels.iter().find(|kernel| kernel.kernel.as_deref() == step.function());
+            let own = check.kernels.iter().find(|kernel| kernel.kernel.as_deref() == function.as_deref());
+            let judgement = own.unwrap_or(&check.worst);
             let assembly = recording.output().ok_or("there is no code to run")?.text();
-            let encoded = judge.encoded_if_needed(&check, &assembly, cancel).map_err(|error| error.to_string())?;
-            let code = gcndbg_exec::Code { text: &assembly, encoded: encoded.as_ref() };
-            let stages = Stages::new(&recording, checker.stage_checker(own.unwrap_or(&check.worst), code)?, cancel);
-            stages.values(step, &work_item, UndefPolicy::Benign)
+            judge.with_code(&check, &assembly, cancel, |checker, code| {
+                work(&recording, checker.stage_checker(judgement, code)?, judgement, cancel)
+            })
         })
     }
 }

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use gcndbg_driver::{Outcome, Worker};
 use gcndbg_exec::Criteria;
 
-use super::query::Query;
 use crate::blame::Blame;
 use crate::judge::built_in::CheckResult;
-use crate::{BuiltInJudge, Recording, Session, Setup};
+use crate::{BuiltInJudge, Query, Recording, Session, Setup};
 
 pub type BlameResult = Result<Arc<Blame>, String>;
 
@@ -113,7 +112,7 @@ impl Verdicts {
                 let judge = self.judge(session);
                 let verify = question.verify;
                 self.blame = Query::start(question, move |cancel| {
-                    Blame::find(&recording, &judge, check?, verify, cancel).map(Arc::new)
+                    Blame::with_suspects(&recording, &judge, check?, verify, cancel).map(Arc::new)
                 });
             }
             return self.blame.absorb(wait);

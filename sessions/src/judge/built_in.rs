@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gcndbg_driver::protocol::{Event, Goal, MachineCode, Output, Target};
 use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
-use gcndbg_exec::{Checks, Code, Criteria, Finding, Judgement, ModuleChecker, Report, Verdict};
+use gcndbg_exec::{Budget, Checks, Code, Criteria, Finding, Judgement, ModuleChecker, Report, Suspect, Verdict};
 use gcndbg_isa::Encoded;
 use gcndbg_passes::{Options, Source, Toggles, bisect, gcn};
 
@@ -195,9 +195,29 @@ impl BuiltInJudge {
 
     /// What the `s_nop` or the wait on this line of the code guards.
     pub fn guarded_by(&self, base: &Report, text: &str, line: usize, cancel: &Cancel) -> Result<Vec<Finding>, String> {
+        self.with_code(base, text, cancel, |checker, code| checker.guarded_by(code, line, &|| cancel.is_cancelled()))
+    }
+
+    /// The lines that are likeliest to be at fault in the first kernel that `base` finds bad.
+    pub(crate) fn suspects(&self, base: &Report, text: &str, cancel: &Cancel) -> Result<Vec<Suspect>, String> {
+        let Some(kernel) = self.faulty_kernel(base) else { return Ok(Vec::new()) };
+        let budget = if self.options.has_steps() { Budget::BRIEF } else { Budget::THOROUGH };
+        self.with_code(base, text, cancel, |checker, code| {
+            checker.suspects(kernel, code, budget, &|| cancel.is_cancelled())
+        })
+    }
+
+    /// Hands `work` the checker, and the code in the form in which `base` has judged it.
+    pub(crate) fn with_code<T>(
+        &self,
+        base: &Report,
+        text: &str,
+        cancel: &Cancel,
+        work: impl for<'a> FnOnce(&'a ModuleChecker, Code<'a>) -> Result<T, String>,
+    ) -> Result<T, String> {
         let checker = self.checker(cancel).map_err(|error| error.to_string())?;
         let encoded = self.encoded_if_needed(base, text, cancel).map_err(|error| error.to_string())?;
-        checker.guarded_by(Code { text, encoded: encoded.as_ref() }, line, &|| cancel.is_cancelled())
+        work(&checker, Code { text, encoded: encoded.as_ref() })
     }
 
     /// Judges code that was made with a workaround. It is good if the kernels at fault in `base` are cured, and no

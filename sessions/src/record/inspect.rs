@@ -109,6 +109,32 @@ impl Inspector {
         })
     }
 
+    /// Like `each`, with only the program after each step. The steps are in order, and none lies within another.
+    pub(crate) fn after_each<'a>(
+        &self,
+        steps: impl IntoIterator<Item = StepRef<'a>>,
+        cancel: &Cancel,
+        mut look: impl FnMut(StepRef<'a>, Snapshot),
+    ) -> Result<(), String> {
+        let (ticks, steps): (Vec<_>, Vec<_>) =
+            steps.into_iter().filter_map(|step| Some((step.ending().tick?, step))).unzip();
+        let mut steps = steps.into_iter();
+        self.snapshots(ticks, false, cancel, |snapshot| {
+            steps.next().into_iter().zip([snapshot]).for_each(|(step, snapshot)| look(step, snapshot));
+            ControlFlow::Continue(())
+        })
+    }
+
+    /// What the immediates mean on each line of the machine IR after a step of a function. See
+    /// [`Runnable::decoded_immediates`](gcndbg_passes::runnable::Runnable::decoded_immediates).
+    pub fn decoded_immediates(&self, ticks: StepTicks, function: &str, cancel: &Cancel) -> Option<Vec<String>> {
+        let tick = ticks.end?;
+        match self.examine(Goal::Examine { tick, kernel: function.into(), forms: Vec::new() }, tick, cancel) {
+            Ok(Event::Runnable(machine)) => Some(machine.decoded_immediates()),
+            _ => None,
+        }
+    }
+
     /// Runs a [`Goal::Examine`] of this moment, and returns the event that holds the program.
     pub(crate) fn examine(&self, goal: Goal, tick: Tick, cancel: &Cancel) -> Result<Event, String> {
         let mut answer = None;

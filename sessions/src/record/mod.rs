@@ -7,6 +7,7 @@ pub mod compare;
 pub mod follow;
 pub mod inspect;
 pub mod lineup;
+pub mod pressure;
 pub mod recorder;
 pub mod recording;
 pub mod scan;

@@ -2,6 +2,7 @@
 
 pub mod disk;
 pub mod encode;
+pub mod query;
 pub mod shell;
 pub mod subprocess;
 pub mod task;

@@ -33,7 +33,7 @@ impl<M: Send + 'static> Task<M> {
     }
 
     /// Runs work that sends messages along the way. What it returns is its last message.
-    pub(crate) fn streaming(work: impl FnOnce(&Cancel, &Messages<M>) -> M + Send + 'static) -> Self {
+    pub fn streaming(work: impl FnOnce(&Cancel, &Messages<M>) -> M + Send + 'static) -> Self {
         Self::start(Cancel::default(), work)
     }
 

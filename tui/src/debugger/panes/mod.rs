@@ -206,7 +206,7 @@ impl Panes {
             step: Some(step.id()),
             show_unchanged: self.shows_unchanged(),
             node: self.step.pinned.filter(|pinned| Some(pinned.built_by) == built_by).map(|pinned| pinned.node),
-            against: old.against.clone(),
+            ..old.clone()
         };
         if place != *old {
             investigation.apply(Command::Go(place));
