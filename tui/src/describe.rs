@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use gcndbg_exec::history::{History, SpecialRegisters, StepId};
 use gcndbg_passes::bisect::Finding;
 use gcndbg_passes::dag::{Change, Dag, Value, short_opcode};
 use gcndbg_passes::{Failure, Pass, Resources, Rewrite, StepKind, StepRef, Subject, gcn, names};
@@ -186,4 +187,52 @@ fn value(dag: &Dag, value: Value) -> String {
         Some(node) => format!("{value} ({})", node.opcode),
         None => dag.operand(value),
     }
+}
+
+pub fn times(count: usize) -> String {
+    match count {
+        0 => "at no time".into(),
+        1 => "once".into(),
+        _ => format!("{count} times"),
+    }
+}
+
+/// EXEC, VCC, SCC, MODE and the counters in flight, before a step of a wave or after its last.
+pub fn wave_state(history: &History, wave: usize, moment: StepId) -> Vec<String> {
+    let SpecialRegisters { exec, vcc, scc, mode } = history.special_registers(wave, moment);
+    let digits = history.subtarget.wave_size / 4;
+    let mut words = vec![
+        format!("exec {exec:0digits$x}"),
+        vcc.map_or("vcc -".into(), |vcc| format!("vcc {vcc:0digits$x}")),
+        scc.map_or("scc -".into(), |scc| format!("scc {}", u8::from(scc))),
+        format!("mode {mode:x}"),
+    ];
+    if history.steps.get(moment).is_some_and(|step| step.wave == wave) {
+        words.extend(history.in_flight(moment).into_iter().map(|(counter, count)| format!("{counter} {count}")));
+    }
+    words
+}
+
+/// A function's registers, scratch and occupancy, each with how it differs from an earlier compilation's.
+pub fn occupation(now: &Resources, earlier: Option<&Resources>) -> String {
+    let figure = |of: fn(&Resources) -> Option<u64>, is_shown_at_zero: bool| {
+        let (now, earlier) = (of(now)?, earlier.and_then(of));
+        match earlier.filter(|&earlier| earlier != now) {
+            Some(earlier) => Some(format!("{earlier}→{now}")),
+            None => (now > 0 || is_shown_at_zero).then(|| now.to_string()),
+        }
+    };
+    let parts = [
+        figure(|each| each.vgprs, true).map(|count| format!("{count} VGPRs")),
+        figure(|each| each.agprs, false).map(|count| format!("{count} AGPRs")),
+        figure(|each| each.sgprs, true).map(|count| format!("{count} SGPRs")),
+        figure(|each| each.scratch, false).map(|bytes| format!("{bytes} B scratch")),
+        figure(|each| each.occupancy, true).map(|waves| format!("occupancy {waves}")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// As in "1 spill" or "2 spills".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

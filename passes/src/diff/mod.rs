@@ -5,6 +5,7 @@
 //! stands for what the old name stood for.
 
 mod align;
+mod moves;
 mod renaming;
 
 use std::ops::Range;
@@ -16,8 +17,25 @@ use renaming::Renaming;
 pub enum Relation {
     Same,
     Renumbered,
+    /// The line has only moved up, or down. It has one pair at its old place and one at its new.
+    Moved {
+        is_up: bool,
+    },
     /// Changed, removed or added.
     Different,
+}
+
+impl Relation {
+    /// The signs of the old line and of the new one.
+    pub fn signs(self) -> [char; 2] {
+        match self {
+            Self::Same => [' '; 2],
+            Self::Renumbered => ['≈'; 2],
+            Self::Moved { is_up: true } => ['↑'; 2],
+            Self::Moved { is_up: false } => ['↓'; 2],
+            Self::Different => ['-', '+'],
+        }
+    }
 }
 
 /// One row of a side-by-side diff.
@@ -39,7 +57,7 @@ pub struct Side {
 /// One row of a unified diff.
 #[derive(Debug, Clone, Copy)]
 pub struct Row<'a> {
-    /// `-`, `+`, `≈` for a renumbered line, or a space. A row is from `after` unless it is a `-`.
+    /// `-`, `+`, `≈` for a renumbered line, `↑` or `↓` for a moved one, or a space. A row is from `after` unless it is a `-`.
     pub sign: char,
     pub text: &'a str,
     pub side: &'a Side,
@@ -55,7 +73,6 @@ pub struct LineDiff<'a> {
 impl<'a> LineDiff<'a> {
     pub fn new(before: &'a str, after: &'a str) -> Self {
         let (before, after): (Vec<_>, Vec<_>) = (before.lines().collect(), after.lines().collect());
-        let changes = |pairs: &Vec<Pair>| pairs.iter().filter(|pair| pair.relation == Relation::Different).count();
         let by_text = relate(&before, &after, align::by_text_first(&before, &after));
         // After a renumbering, lines with the same text may be different instructions, and match by accident.
         let renumbers = changes(&by_text) > 1 && by_text.iter().any(|pair| pair.relation == Relation::Renumbered);
@@ -64,14 +81,20 @@ impl<'a> LineDiff<'a> {
         Self { before, after, pairs }
     }
 
-    /// Each run of changes lists its old lines and then its new ones.
+    /// Like `new`. Where a pass has mostly put lines in another order, as a scheduler does, those are moved and not changed.
+    pub fn with_moves(before: &'a str, after: &'a str) -> Self {
+        let (old, new): (Vec<_>, Vec<_>) = (before.lines().collect(), after.lines().collect());
+        match moves::pairs(&old, &new) {
+            Some(pairs) => Self { before: old, after: new, pairs },
+            None => Self::new(before, after),
+        }
+    }
+
+    /// Each run of changes lists its old lines and then its new ones. A moved line stands only at its new place.
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
         self.pairs.chunk_by(|one, next| one.relation == next.relation).flat_map(move |run| {
-            let (old, sign) = match run[0].relation {
-                Relation::Same => (&run[..0], ' '),
-                Relation::Renumbered => (&run[..0], '≈'),
-                Relation::Different => (run, '+'),
-            };
+            let [_, sign] = run[0].relation.signs();
+            let old = if run[0].relation == Relation::Different { run } else { &[] };
             let old = old.iter().flat_map(|pair| &pair.before).map(|side| Row {
                 sign: '-',
                 text: self.before[side.line],
@@ -110,6 +133,10 @@ impl<'a> LineDiff<'a> {
         }
         text
     }
+}
+
+fn changes(pairs: &[Pair]) -> usize {
+    pairs.iter().filter(|pair| pair.relation == Relation::Different).count()
 }
 
 /// Says how the lines of each aligned pair differ.
@@ -240,6 +267,16 @@ mod tests {
     #[test]
     fn slot_indexes_and_metadata_numbers_are_no_change() {
         assert_eq!(marked("16B  %1 = COPY %0, !dbg !4", "32B  %1 = COPY %0, !dbg !9"), "≈32B  %1 = COPY %0, !dbg !9\n");
+    }
+
+    #[test]
+    fn a_scheduled_line_is_moved_though_its_kill_flags_change() {
+        let before =
+            "  %1 = LOAD %0\n  %2 = ADD %1, 1\n  %3 = ADD %2, 2\n  %4 = LOAD killed %0\n  NOP 0\n  STORE %3, %4";
+        let after = "  %4 = LOAD %0\n  %1 = LOAD killed %0\n  %2 = ADD %1, 1\n  %3 = ADD %2, 2\n  STORE %3, %4";
+        let signs = |diff: LineDiff| diff.rows().map(|row| row.sign).collect::<String>();
+        assert_eq!(signs(LineDiff::with_moves(before, after)), "↑≈  - ");
+        assert_eq!(signs(LineDiff::with_moves("  a\n  b\n  c", "  b\n  c\n  a")), "  ↓");
     }
 
     proptest::proptest! {

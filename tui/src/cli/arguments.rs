@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::options::{CheckOptions, Compile, General, JudgeOptions};
+use super::show::Shown;
 use super::spelling::respell;
 
 /// A debugger for LLVM's AMDGPU backend. With just a file, it opens the debugger.
@@ -54,20 +55,16 @@ pub enum CliCommand {
         /// Leave out the steps that changed nothing
         #[arg(long)]
         changed: bool,
+        /// Add the most VGPRs, AGPRs and SGPRs that are live after each machine pass
+        #[arg(long)]
+        pressure: bool,
     },
     /// Print one step
     Show {
         #[command(flatten)]
         compile: Compile,
-        /// The step's id, as `steps` lists it
-        #[arg(long, value_name = "ID")]
-        step: String,
-        /// Print the DAG after the step for Graphviz
-        #[arg(long, conflicts_with = "json")]
-        dot: bool,
-        /// Print the values that this work-item sees, as in 5 or 5,1
-        #[arg(long, value_name = "X[,Y[,Z]]", value_delimiter = ',', conflicts_with_all = ["json", "dot"])]
-        work_item: Vec<u32>,
+        #[command(flatten)]
+        shown: Shown,
         #[command(flatten)]
         check: CheckOptions,
     },

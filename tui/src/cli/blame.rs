@@ -33,6 +33,7 @@ pub fn run(compile: &Compile, check: &CheckOptions, verify: bool, with_trigger: 
     open::save_if_asked(compile, &mut investigation)?;
     Ok(match blame.cause {
         _ if blame.culprit().is_some() => Status::Done,
+        Cause::NoSteps if !blame.suspects.is_empty() => Status::Done,
         Cause::Nothing => Status::Negative,
         _ => Status::CannotTell,
     })
@@ -44,6 +45,7 @@ fn as_json(blame: &Blame, trigger: Option<&BisectionResult>) -> Value {
         "culprits": Vec::from_iter(blame.culprit()),
         "reason": blame.headline(),
         "flagged": blame.flagged,
+        "suspects": blame.suspects,
         "runs": Vec::from_iter(blame.runs.iter().map(|(step, verdict)| json!({ "step": step, "verdict": verdict }))),
         "check": blame.check.worst,
     });

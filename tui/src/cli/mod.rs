@@ -18,6 +18,7 @@ mod report;
 mod run_line;
 mod show;
 mod spelling;
+mod state;
 mod steps;
 mod workarounds;
 
@@ -75,10 +76,8 @@ fn dispatch() -> Result<Status> {
             };
             asm::deliver(&compile, &outcome, output.as_deref())
         }
-        Some(CliCommand::Steps { compile, changed }) => steps::run(&compile, changed),
-        Some(CliCommand::Show { compile, step, dot, work_item, check }) => {
-            show::run(&compile, &step, dot, work_item, &check)
-        }
+        Some(CliCommand::Steps { compile, changed, pressure }) => steps::run(&compile, changed, pressure),
+        Some(CliCommand::Show { compile, shown, check }) => show::run(&compile, shown, &check),
         Some(CliCommand::Check { compile, options, write_launch }) => {
             check::run(&compile, &options, write_launch.as_deref())
         }

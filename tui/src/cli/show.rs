@@ -1,17 +1,20 @@
 //! `gcndbg show`
 
 use std::fmt::Write;
+use std::num::NonZeroUsize;
 
-use anyhow::{Context, Error, Result, anyhow};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use gcndbg_driver::Cancel;
 use gcndbg_passes::dag::{Change, Dag, NodeId};
 use gcndbg_passes::diff::LineDiff;
+use gcndbg_passes::listing::Listing;
 use gcndbg_passes::{StepKind, StepRef};
 use gcndbg_sessions::blame::StepValues;
 use gcndbg_sessions::{Checkpoints, Command, Inspection, Position, Recording, StepSummary};
 use serde_json::{Value, json};
 
 use super::options::{CheckOptions, Compile};
+use super::state::State;
 use super::{Status, open, output};
 use crate::describe;
 
@@ -22,43 +25,86 @@ enum Content {
     Assembly(String),
 }
 
-pub fn run(compile: &Compile, id: &str, dot: bool, work_item: Vec<u32>, check: &CheckOptions) -> Result<Status> {
+/// Which step is printed, and in which form.
+#[derive(Debug, clap::Args)]
+pub struct Shown {
+    /// The step's id, as `steps` lists it
+    #[arg(long, value_name = "ID")]
+    step: String,
+    /// Print the DAG after the step for Graphviz
+    #[arg(long, group = "form", conflicts_with = "json")]
+    dot: bool,
+    /// Print the control-flow graph after the step for Graphviz
+    #[arg(long, group = "form", conflicts_with = "json")]
+    cfg: bool,
+    /// Print the values that this work-item sees, as in 5 or 5,1
+    #[arg(long, value_name = "X[,Y[,Z]]", value_delimiter = ',', group = "form", conflicts_with = "json")]
+    work_item: Vec<u32>,
+    /// With --step emit: print a wave's registers before it runs this line of the assembly
+    #[arg(long, value_name = "N", group = "form")]
+    line: Option<usize>,
+    /// Which wave, counted from 0 through the launch [default: the first that runs the line]
+    #[arg(long, value_name = "N", requires = "line")]
+    wave: Option<usize>,
+    /// Which time that it runs the line, counted from 1
+    #[arg(long, value_name = "N", requires = "line", default_value = "1")]
+    visit: NonZeroUsize,
+}
+
+pub fn run(compile: &Compile, shown: Shown, check: &CheckOptions) -> Result<Status> {
+    let Shown { step: id, dot, cfg, work_item, line, wave, visit } = shown;
     let mut session = open::session(compile)?.session;
     check.apply(&mut session, None)?;
     let mut investigation = open::recorded(compile, session, Checkpoints::Leave)?;
-    if !work_item.is_empty() {
+    let Some((index, kind)) = investigation.recording().compilation.find(&id).map(|step| (step.index, step.kind()))
+    else {
+        let missing = anyhow!("there is no step {id}: `gcndbg steps` lists their ids");
+        // The step may be one that LLVM never came to.
+        return investigation.recording().failure().ok_or(missing).map(|failure| output::conclude(Some(failure)));
+    };
+    ensure!(line.is_none() || kind == StepKind::Emit, "--line is a line of the final code, so it needs --step emit");
+    if !work_item.is_empty() || line.is_some() {
         investigation.keep_verdict();
         investigation.settle();
     }
-    let index = investigation.recording().compilation.find(id).map(|step| step.index);
-    let values = match index {
-        Some(index) if !work_item.is_empty() => investigation.values(index, work_item),
-        _ => None,
-    };
+    let values = if work_item.is_empty() { None } else { investigation.values(index, work_item) };
+    let state = line.map(|line| State::before(&mut investigation, line, wave, visit)).transpose()?;
     let recording = investigation.recording();
-    let Some(step) = recording.compilation.find(id) else {
-        let missing = anyhow!("there is no step {id}: `gcndbg steps` lists their ids");
-        // The step may be one that LLVM never came to.
-        return recording.failure().ok_or(missing).map(|failure| output::conclude(Some(failure)));
-    };
+    let step = recording.compilation.get(index).expect("it was found there");
     if let Some(values) = values {
         output::print(&with_values(step, &values(&Cancel::default()).map_err(Error::msg)?));
     } else if dot {
         let history =
             step.dag().with_context(|| format!("{id} has no DAG: --dot is for the steps inside amdgpu-isel"))?;
         output::print(&history.rebuild().after.to_dot());
+    } else if cfg {
+        output::print(&control_flow(recording, step)?);
+    } else if compile.general.json {
+        let mut printed = as_json(step, content(recording, step, true)?);
+        state.into_iter().for_each(|state| printed["state"] = state.as_json());
+        output::print_json(&printed)
+    } else if let Some(state) = state {
+        output::print(&state.to_string())
     } else {
-        let content = content(recording, step, compile.general.json)?;
-        if compile.general.json {
-            output::print_json(&as_json(step, content))
-        } else {
-            output::print(&as_text(step, &content)?)
-        }
+        output::print(&as_text(step, &content(recording, step, false)?)?)
     }
     let status = if step.ending().failed { output::conclude(recording.failure()) } else { Status::Done };
-    investigation.apply(Command::Go(Position { step: Some(id.into()), ..Position::default() }));
+    investigation.apply(Command::Go(Position { step: Some(id), ..Position::default() }));
     open::save_if_asked(compile, &mut investigation)?;
     Ok(status)
+}
+
+/// One graph for each function. A DAG is one block, so a step on one stands for its whole pass.
+fn control_flow(recording: &Recording, step: StepRef) -> Result<String> {
+    let step = if step.build().is_some() { step.lineage().last().unwrap_or(step) } else { step };
+    let listing = match content(recording, step, false)? {
+        Content::Assembly(assembly) => Listing::of_assembly(assembly),
+        Content::Program(seen) => seen.latest().into(),
+        Content::Dag(_) => bail!("{} has only a DAG, which --dot prints", step.id()),
+    };
+    let cfgs = listing.cfgs();
+    ensure!(!cfgs.is_empty(), "there are no blocks after {}", step.id());
+    Ok(cfgs.iter().map(|cfg| cfg.to_dot(&listing, |_| None)).collect())
 }
 
 fn content(recording: &Recording, step: StepRef, structured: bool) -> Result<Content> {
@@ -81,7 +127,7 @@ fn as_text(step: StepRef, content: &Content) -> Result<String> {
     match content {
         Content::Assembly(assembly) => text += assembly,
         Content::Program(seen) => match seen.listings().filter(|(before, after)| before != after) {
-            Some((before, after)) => text += &LineDiff::new(before, after).whole(),
+            Some((before, after)) => text += &LineDiff::with_moves(before, after).whole(),
             None => text += &seen.latest().listing,
         },
         Content::Dag(change) => {

@@ -1,9 +1,12 @@
 //! `gcndbg steps`
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
-use anyhow::Result;
-use gcndbg_passes::{Assembly, Compilation, Failure, StepRef};
+use anyhow::{Error, Result};
+use gcndbg_driver::Cancel;
+use gcndbg_passes::listing::Pressure;
+use gcndbg_passes::{Assembly, Compilation, Failure, StepIndex, StepRef};
 use gcndbg_sessions::{Checkpoints, StepSummary};
 use serde::{Serialize, Serializer};
 
@@ -22,6 +25,15 @@ struct Printed<'a> {
 struct Listed<'a> {
     compilation: &'a Compilation,
     only_changed: bool,
+    pressures: HashMap<StepIndex, Pressure>,
+}
+
+#[derive(Serialize)]
+struct ListedStep<'a> {
+    #[serde(flatten)]
+    summary: StepSummary,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pressure: Option<&'a Pressure>,
 }
 
 impl Listed<'_> {
@@ -32,15 +44,18 @@ impl Listed<'_> {
 
 impl Serialize for Listed<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.steps().map(StepSummary::from))
+        let listed = |step: StepRef| ListedStep { summary: step.into(), pressure: self.pressures.get(&step.index) };
+        serializer.collect_seq(self.steps().map(listed))
     }
 }
 
-pub fn run(compile: &Compile, only_changed: bool) -> Result<Status> {
+pub fn run(compile: &Compile, only_changed: bool, with_pressure: bool) -> Result<Status> {
     let mut investigation = open::recorded(compile, open::session(compile)?.session, Checkpoints::None)?;
     open::save_if_asked(compile, &mut investigation)?;
     let recording = investigation.recording();
-    let listed = Listed { compilation: &recording.compilation, only_changed };
+    let measured = if with_pressure { recording.pressure_by_pass(None, &Cancel::default()) } else { Ok(Vec::new()) };
+    let pressures = measured.map_err(Error::msg)?.into_iter().map(|pass| (pass.step, pass.peak)).collect();
+    let listed = Listed { compilation: &recording.compilation, only_changed, pressures };
     if compile.general.json {
         output::print_json(&Printed { steps: listed, failure: recording.failure() });
     } else {
@@ -51,6 +66,7 @@ pub fn run(compile: &Compile, only_changed: bool) -> Result<Status> {
                 write!(text, "  {}", rewrite.rule)?;
                 rewrite.visit.iter().try_for_each(|visit| write!(text, "  (dagcombine {visit})"))?;
             }
+            listed.pressures.get(&step.index).iter().try_for_each(|pressure| write!(text, "  {pressure}"))?;
             text.push('\n');
         }
         output::print(&text);

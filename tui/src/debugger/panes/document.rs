@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gcndbg_passes::dag::{Change, Dag, Mark, NodeId};
-use gcndbg_passes::diff::{LineDiff, Relation, Side};
+use gcndbg_passes::diff::{LineDiff, Side};
 use gcndbg_passes::{StepIndex, gcn};
 use gcndbg_sessions::Anchor;
 
@@ -125,11 +125,7 @@ impl Document {
             }
         };
         let halves = diff.pairs.iter().map(|pair| {
-            let [old_sign, new_sign] = match pair.relation {
-                Relation::Same => [' ', ' '],
-                Relation::Renumbered => ['≈', '≈'],
-                Relation::Different => ['-', '+'],
-            };
+            let [old_sign, new_sign] = pair.relation.signs();
             let half = |sign, is_later, side: &Option<Side>| {
                 side.as_ref().map(|side| cell(sign, is_later, side)).unwrap_or_default()
             };
