@@ -108,10 +108,9 @@ fn nodes(dag: &Dag, step: StepRef) -> Vec<Line> {
 }
 
 fn code(assembly: &str) -> Vec<Line> {
-    let lines = gcn::code_lines(assembly).enumerate();
-    lines
-        .map(|(number, line)| Line { number, text: line.text.into(), subject: Subject::Line(line.number + 1) })
-        .collect()
+    let line =
+        |gcn::CodeLine { number, text, .. }| Line { number, text: text.into(), subject: Subject::Line(number + 1) };
+    gcn::code_lines(assembly).map(line).collect()
 }
 
 fn instructions(snapshot: &Snapshot) -> Vec<Line> {

@@ -4,7 +4,7 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use gcndbg_passes::bisect::Verdict;
 
-use super::panes::{Motion, Walk};
+use super::panes::{Aside, EdgeWalk, Motion, RunKey, Walk};
 
 /// What a key stands for. `App::perform` hands each to the part of the debugger that it is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,11 +14,15 @@ pub enum KeyAction {
     Sideways { right: bool },
     Scroll { right: bool },
     Change { forward: bool },
-    NextPane,
-    PreviousPane,
+    NextPane { forward: bool },
     Zoom,
     NextView,
     ShowUnchanged,
+    ShowDetails,
+    Open(Aside),
+    Run(RunKey),
+    WalkEdge(EdgeWalk),
+    GoToPressureRow,
     Walk(Walk),
     Depth { deeper: bool },
     Chains,
@@ -80,6 +84,10 @@ pub enum When {
     InDag,
     /// A pane other than the tree has the focus.
     InCode,
+    /// This view is on screen.
+    Beside(Aside),
+    /// It has the focus too.
+    In(Aside),
     Following,
     Searching,
     Comparing,
@@ -129,6 +137,9 @@ impl Binding {
     }
 }
 
+const RUNNING: When = When::Beside(Aside::Run);
+const IN_GRAPH: When = When::In(Aside::Graph);
+
 /// All bindings, under the headings of the help. Where two that apply share a key, the later one wins.
 #[rustfmt::skip]
 pub const GROUPS: &[(&str, &[Binding])] = &[
@@ -147,13 +158,17 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
         bind(",", KeyAction::Step(Motion::Up), "Go to the previous step, from any pane"),
         bind("]", KeyAction::Change { forward: true }, "Jump to the next change, pass or phase").bar(44, "next change"),
         bind("[", KeyAction::Change { forward: false }, "Jump to the previous change, pass or phase"),
-        bind("Tab", KeyAction::NextPane, "Focus the next pane").bar(23, "pane"),
-        bind("⇧Tab", KeyAction::PreviousPane, "Focus the previous pane"),
+        bind("Tab", KeyAction::NextPane { forward: true }, "Focus the next pane").bar(23, "pane"),
+        bind("⇧Tab", KeyAction::NextPane { forward: false }, "Focus the previous pane"),
     ]),
     ("View", &[
         bind("z", KeyAction::Zoom, "Give the focused pane the whole screen, or back").bar(42, "zoom"),
         bind("v", KeyAction::NextView, "Switch diffs to side by side, or a DAG to its graph").bar(25, "view"),
         bind("a", KeyAction::ShowUnchanged, "Show or hide the steps that changed nothing").bar(45, "all steps"),
+        bind("d", KeyAction::ShowDetails, "Show or hide machine IR's routine flags and debug locations"),
+        bind("p", KeyAction::Open(Aside::Run), "Run the program: the GCN, or the step if that has the focus").bar(22, "run"),
+        bind("^g", KeyAction::Open(Aside::Graph), "Show the control-flow graph").bar(41, "graph"),
+        bind("P", KeyAction::Open(Aside::Pressure), "Show register pressure and spills").bar(41, "pressure"),
     ]),
     ("DAG", &[
         bind("← h", KeyAction::Walk(Walk::ToOperand), "Walk to an operand").bar(14, "operand").when(When::InDag),
@@ -213,8 +228,35 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
         bind("Bksp", KeyAction::Unmark, "Take back the last mark").bar(4, "unmark").when(When::Asking),
         bind("Esc", KeyAction::EndBisection, "End the bisection").bar(21, "end bisection").when(When::Bisecting),
     ]),
+    ("Run", &[
+        bind(".", KeyAction::Run(RunKey::Step { forward: true }), "Run one instruction").bar(1, "step").when(RUNNING),
+        bind(",", KeyAction::Run(RunKey::Step { forward: false }), "Go back one instruction").bar(2, "back").when(RUNNING),
+        bind("]", KeyAction::Run(RunKey::Continue { forward: true }), "Run to the next breakpoint, or to the end").bar(31, "continue").when(RUNNING),
+        bind("[", KeyAction::Run(RunKey::Continue { forward: false }), "Go back to the last breakpoint, or to the start").when(RUNNING),
+        bind("Enter", KeyAction::Run(RunKey::ToLine), "Run to the listing's line").bar(10, "to line").when(RUNNING),
+        bind("Space", KeyAction::Run(RunKey::Breakpoint), "Set a breakpoint at the listing's line, or remove it").bar(24, "break").when(RUNNING),
+        bind("F", KeyAction::Run(RunKey::ToFailure), "Go to where it goes wrong").bar(33, "fault").when(RUNNING),
+        bind("o", KeyAction::Run(RunKey::ToLastWrite), "Go to the last write of this register or address").bar(3, "last write").when(RUNNING),
+        bind("<", KeyAction::Run(RunKey::Return), "Return from there").bar(34, "return").when(RUNNING),
+        bind("→ l", KeyAction::Run(RunKey::Lane { next: true }), "Select the next lane").bar(25, "lane").when(When::In(Aside::Run)),
+        bind("← h", KeyAction::Run(RunKey::Lane { next: false }), "Select the previous lane").when(When::In(Aside::Run)),
+        bind("J", KeyAction::Run(RunKey::Runner { next: true }), "Switch to the next wave, or work-item of a step").bar(26, "wave").when(RUNNING),
+        bind("K", KeyAction::Run(RunKey::Runner { next: false }), "Switch to the previous one").when(RUNNING),
+        bind("v", KeyAction::Run(RunKey::NextType), "Show values in the next type").bar(4, "type").when(RUNNING),
+        bind("@", KeyAction::Run(RunKey::Watch), "Show LDS, scratch or a buffer").bar(32, "memory").when(RUNNING),
+    ]),
+    ("Graph", &[
+        bind("→ l", KeyAction::WalkEdge(EdgeWalk::ToSuccessor), "Walk to a successor").bar(1, "successor").when(IN_GRAPH),
+        bind("← h", KeyAction::WalkEdge(EdgeWalk::ToPredecessor), "Walk to a predecessor").bar(2, "predecessor").when(IN_GRAPH),
+        bind("J", KeyAction::WalkEdge(EdgeWalk::Sideways { forward: true }), "Take the next edge instead").bar(3, "other").when(IN_GRAPH),
+        bind("K", KeyAction::WalkEdge(EdgeWalk::Sideways { forward: false }), "Take the previous edge instead").when(IN_GRAPH),
+        bind("D", KeyAction::ExportDot, "Export the graph as DOT, for Graphviz").bar(30, "DOT").when(When::Beside(Aside::Graph)),
+    ]),
+    ("Pressure", &[
+        bind("Enter", KeyAction::GoToPressureRow, "Go to the line or the pass that this row names").bar(1, "go there").when(When::In(Aside::Pressure)),
+    ]),
     ("Session", &[
-        bind("Esc", KeyAction::Dismiss, "Stop comparing, following, searching or showing values").bar(9, "clear").when(When::Dismissable),
+        bind("Esc", KeyAction::Dismiss, "Close a view, or stop comparing, following, searching or showing values").bar(9, "clear").when(When::Dismissable),
         bind("Enter", KeyAction::ReplayNext, "Replay the next action").bar(1, "next action").when(When::Replaying),
         bind("u", KeyAction::Undo, "Undo"),
         bind("^r", KeyAction::Redo, "Redo"),

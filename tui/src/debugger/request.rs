@@ -13,7 +13,7 @@ use super::features::follow::Followed;
 use super::job::BackgroundJob;
 use super::message::Message;
 use super::overlays::Overlay;
-use super::panes::Pane;
+use super::panes::{Pane, Watched};
 
 /// Large contents are boxed, because the finder holds a request for each step of the compilation.
 pub enum Request {
@@ -38,6 +38,12 @@ pub enum Request {
     GoToStep(StepIndex),
     /// Lights up this text in every pane.
     Highlight(String),
+    /// Scrolls the selected step to this text.
+    RevealInStep(String),
+    /// Scrolls the GCN to the line with this number.
+    RevealInGcn(usize),
+    /// Shows this memory in a run, or none.
+    Watch(Option<Watched>),
     /// Goes to the next step that touches this text.
     RunTo(String),
     /// Goes to the step that brings this text in.

@@ -42,7 +42,7 @@ pub fn of_sign(sign: char) -> Style {
     match sign {
         '+' => ADDED,
         '-' => REMOVED,
-        '~' => CHANGED,
+        '~' | '↑' | '↓' => CHANGED,
         _ => PLAIN,
     }
 }

@@ -7,7 +7,7 @@ use gcndbg_passes::{Phase, StepRef};
 use gcndbg_sessions::Input;
 use ratatui::style::Color;
 
-use crate::fixtures::{PACK_COMBINE, PACK_SELECTOR, pack_bytes, unallocatable};
+use crate::fixtures::{PACK_COMBINE, PACK_SELECTOR, pack_bytes, tiles, unallocatable};
 use crate::in_memory::{Debugger, keys_of, mouse, session_of};
 use crate::support::{Kernel, Scratch, gcndbg, repository};
 
@@ -312,12 +312,12 @@ fn the_manual_lists_the_keys_that_there_are() {
 fn random_keys_clicks_and_resizes_never_panic() {
     // Left out are the keys that write a file, and the words that would run a command or choose such a key.
     let keys: Vec<_> = "↓ ↓ ↓ ↑ ← → PgDn PgUp Home End Tab Tab ⇧Tab Enter Enter Enter Esc Esc Esc Space Bksp . . , ] [ H L z v v a 1 2 3 J K + - e \
-                        < > o f / n N R # m M ' t S O c b h g s u ^r y Y ? 0 é X V"
+                        < > o f / n N R # m M ' t S O c b h g s u ^r y Y ? 0 é X V p p p ^g P d @ F B"
         .split(' ')
         .flat_map(keys_of)
         .collect();
-    let kernels = [pack_bytes(), Kernel::data("mixed.ll", "-mcpu=gfx1100"), unallocatable()];
-    let seeds = std::env::var("GCNDBG_SEEDS").map_or(6, |seeds| seeds.parse().unwrap());
+    let kernels = [pack_bytes(), Kernel::data("mixed.ll", "-mcpu=gfx1100"), unallocatable(), tiles()];
+    let seeds = std::env::var("GCNDBG_SEEDS").map_or(8, |seeds| seeds.parse().unwrap());
     for (seed, kernel) in (0..seeds).zip(kernels.iter().cycle()) {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut debugger = Debugger::open(kernel, 80, 24);

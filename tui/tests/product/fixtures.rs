@@ -26,6 +26,19 @@ pub const PACK_COMBINE: &str = "@pack_bytes/amdgpu-isel/%entry/combine1/or@%r";
 /// The byte selector of that `v_perm_b32`. It is in the code exactly if the combine has applied.
 pub const PACK_SELECTOR: &str = "0x4030606";
 
+/// A loop of MFMAs, an exchange through LDS between two waves, and a store by every other lane. Word `i` of its input is `i`.
+pub fn tiles() -> Kernel {
+    Kernel::data("tiles/kernel.ll", "-mcpu=gfx90a")
+}
+
+/// Its code, with an `and` that keeps too few bits on line [`TILES_FAULT`].
+pub fn faulty_tiles_code() -> String {
+    let code = std::fs::read_to_string(tiles().beside("code.s")).unwrap();
+    code.replace("v_and_b32_e32 v3, 7, v3", "v_and_b32_e32 v3, 3, v3")
+}
+
+pub const TILES_FAULT: usize = 31;
+
 /// A small kernel that is compiled right, in which one pass makes an SDWA instruction.
 pub fn high_half() -> Kernel {
     Kernel::data("high-half.ll", "-mcpu=gfx900")

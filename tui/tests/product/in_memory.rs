@@ -11,8 +11,8 @@ use gcndbg_sessions::{Checkpoints, Command, Investigation, Session};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 
-use crate::fixtures::broken_promise;
-use crate::support::{Kernel, worker};
+use crate::fixtures::{broken_promise, faulty_tiles_code, tiles};
+use crate::support::{Kernel, Scratch, worker};
 
 pub struct Debugger {
     pub app: App,
@@ -131,6 +131,25 @@ pub fn session_of(kernel: &Kernel) -> Session {
     let mut session =
         Session::new(Arc::new(Source { name: "kernel.ll".into(), ..Source::clone(&source) }), String::new());
     session.apply(Command::Configure(options));
+    session
+}
+
+/// A session that takes an assembly file as a kernel's code.
+pub fn session_on_code(kernel: &Kernel, assembly: &str) -> Session {
+    let mut session = session_of(kernel);
+    let mut options = session.setup().options.clone();
+    let assembly = gcndbg_sessions::read_assembly(assembly.as_ref()).unwrap();
+    gcndbg_sessions::take_assembly(Arc::new(assembly), &mut options);
+    session.apply(Command::Configure(options));
+    session
+}
+
+/// The same on the faulty code of [`tiles`], with its launch.
+pub fn session_on_faulty_tiles() -> Session {
+    let scratch = Scratch::new("", "");
+    let mut session = session_on_code(&tiles(), &scratch.write("code.s", faulty_tiles_code()));
+    let launch = gcndbg_sessions::read_launch(tiles().beside("launch.toml").as_ref()).unwrap();
+    session.apply(Command::Check(Criteria { launch: Some(launch), ..Criteria::default() }));
     session
 }
 

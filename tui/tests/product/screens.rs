@@ -4,13 +4,11 @@
 //! a file, where all that they show is gcndbg's own. The screens of a compilation are held to the texts that make them
 //! what they are. A few of those are also pinned whole, in `llvm22/pinned.rs`.
 
-use std::sync::Arc;
-
 use gcndbg::debugger::Startup;
-use gcndbg_sessions::Command;
+use gcndbg_sessions::Session;
 
 use crate::fixtures::{PACK_SELECTOR, pack_bytes, unallocatable, unsafe_folding};
-use crate::in_memory::{Debugger, session_of};
+use crate::in_memory::{Debugger, session_on_code, session_on_faulty_tiles};
 use crate::support::{Kernel, Scratch};
 
 const SIZES: [(u16, u16); 2] = [(80, 24), (200, 50)];
@@ -18,12 +16,10 @@ const TO_COMBINE: &str = "f matchPERM Enter";
 
 /// Compares the screen after these keys, on given code, with its snapshot.
 fn snapshot(name: &str, keys: &str) {
-    let kernel = pack_bytes();
-    let mut session = session_of(&kernel);
-    let mut options = session.setup().options.clone();
-    let assembly = gcndbg_sessions::read_assembly(kernel.beside("packed.s").as_ref()).unwrap();
-    gcndbg_sessions::take_assembly(Arc::new(assembly), &mut options);
-    session.apply(Command::Configure(options));
+    snapshot_of(&session_on_code(&pack_bytes(), &pack_bytes().beside("packed.s")), name, keys);
+}
+
+fn snapshot_of(session: &Session, name: &str, keys: &str) {
     for (width, height) in SIZES {
         let screen = Debugger::start(session.clone(), Startup::default(), width, height).press(keys).screen();
         insta::assert_snapshot!(format!("{name}-{width}x{height}"), screen);
@@ -67,9 +63,20 @@ fn windows() {
 }
 
 #[test]
+fn views_beside_a_listing() {
+    let session = session_on_faulty_tiles();
+    snapshot_of(&session, "run", "p");
+    snapshot_of(&session, "matrices", "p Tab / v_mfma Enter Esc Enter Tab");
+    snapshot_of(&session, "memory", "p o o @ Enter ^u 64 Enter v v v");
+    snapshot_of(&session, "graph", "^g →");
+    snapshot_of(&session, "pressure", "P");
+    snapshot_of(&session, "suspects", "B");
+}
+
+#[test]
 fn diffs() {
     let kernel = pack_bytes();
-    shows(&kernel, "", &["gfx1030 -O2 SelectionDAG  ✓ right", "┃@pack_bytes", "┌ GCN ─", "↓ steps on"]);
+    shows(&kernel, "", &["gfx1030 -O2 SelectionDAG  ✓ right", "┃@pack_bytes", "┌ GCN │ 3 VGPRs", "↓ steps on"]);
     shows(&kernel, "f lower-kernel-arguments Enter", &["│ +  %in.load = load ptr"]);
     shows(&kernel, "f load-store-vectorizer Enter Tab v z", &["┃ -  %in.load = load", "│ +  %"]);
     shows(&kernel, "a Home", &["┃ · "]);

@@ -78,6 +78,7 @@ impl App {
         let stage = self.investigation.bisection().map(|bisection| &bisection.state);
         let is_comparing = panes::is_comparing(&self.investigation);
         let focused = self.panes.focused(&self.investigation);
+        let aside = self.panes.aside(&self.investigation);
         match when {
             When::Always => true,
             When::Optional => {
@@ -85,13 +86,16 @@ impl App {
             }
             When::Dag => self.panes.shows_dag() && !is_comparing,
             When::InDag => self.panes.shows_dag() && focused == Pane::Step,
-            When::InCode => matches!(focused, Pane::Step | Pane::Gcn),
+            When::InCode => matches!(focused, Pane::Step | Pane::Gcn | Pane::Aside),
+            When::Beside(own) => aside == Some(own),
+            When::In(own) => aside == Some(own) && focused == Pane::Aside,
             When::Following => self.follower.trail().is_some(),
             When::Searching => self.search.is_active(),
             When::Comparing => is_comparing,
             When::Dismissable => {
                 self.job.is_some()
                     || is_comparing
+                    || aside.is_some()
                     || self.follower.trail().is_some()
                     || self.search.is_active()
                     || self.values.is_some()

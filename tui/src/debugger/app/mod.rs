@@ -45,7 +45,7 @@ use progress::Progress;
 const TIME_SLICE: Duration = Duration::from_millis(4);
 
 const WELCOME: &str = "↓ steps on · B finds the wrong step · f finds any step · : lists all commands";
-const WELCOME_TO_ASSEMBLY: &str = "This code is given, so it has no steps · V shows its verdict · C picks a compiler";
+const WELCOME_TO_ASSEMBLY: &str = "Given code has no steps · B names suspects · p runs it · C picks a compiler";
 
 pub struct App {
     investigation: Investigation,
@@ -153,7 +153,7 @@ impl App {
         changed |= self.workarounds.update(self.overlay.as_mut());
         changed |= self.poll(Self::poll_job);
         changed |= self.work_on_overlay();
-        changed |= self.panes.update(&self.investigation, self.follower.trail());
+        changed |= self.panes.update(&mut self.investigation, self.follower.trail());
         if self.saver.wants_to_save_again(&self.investigation) {
             self.carry_out(Request::Save { path: None, then_quit: false });
         }

@@ -24,11 +24,18 @@ impl App {
             KeyAction::Sideways { right } => panes.go_sideways(right, investigation),
             KeyAction::Scroll { right } => return panes.scroll_sideways(right, investigation),
             KeyAction::Change { forward } => return panes.jump_to_change(forward, investigation),
-            KeyAction::NextPane => return panes.focus_next(),
-            KeyAction::PreviousPane => return panes.focus_previous(),
+            KeyAction::NextPane { forward } => return panes.focus_next(forward, investigation),
             KeyAction::Zoom => return panes.toggle_zoom(),
             KeyAction::NextView => return panes.next_view(),
             KeyAction::ShowUnchanged => return panes.toggle_unchanged(investigation),
+            KeyAction::ShowDetails => return panes.toggle_details(),
+            KeyAction::Open(aside) => {
+                let work_item = values::chosen_work_item(self.values.as_ref(), investigation);
+                return panes.toggle_aside(aside, work_item, investigation);
+            }
+            KeyAction::Run(key) => panes.run(key, investigation),
+            KeyAction::WalkEdge(walk) => panes.walk_edge(walk),
+            KeyAction::GoToPressureRow => return panes.go_to_pressure_row(investigation),
             KeyAction::Walk(walk) => panes.walk(walk, investigation),
             KeyAction::Depth { deeper } => return panes.change_depth(deeper),
             KeyAction::Chains => return panes.toggle_chains(),
@@ -78,7 +85,7 @@ impl App {
             KeyAction::Redo if investigation.session().can_redo() => Command::Redo.into(),
             KeyAction::Undo | KeyAction::Redo => Request::say("There is nothing more to undo or redo."),
             KeyAction::Copy { whole } => export::copy(whole, panes, investigation),
-            KeyAction::ExportDot => export::ask_where_to_write_dot(selected, investigation.session()),
+            KeyAction::ExportDot => export::ask_where_to_write_dot(panes, investigation),
             KeyAction::Save => self.saver.save_or_ask(investigation.session()),
             KeyAction::SaveAs => self.saver.ask_for_name(investigation.session(), false),
             KeyAction::Palette => finder::open_palette(|when| self.holds(when)),
@@ -114,6 +121,9 @@ impl App {
             Request::GoTo(id) => self.panes.go_to(id, &mut self.investigation),
             Request::GoToStep(index) => self.panes.go_to_step(index, &mut self.investigation),
             Request::Highlight(text) => self.search.highlight(text),
+            Request::RevealInStep(text) => self.panes.reveal_in_step(text),
+            Request::RevealInGcn(line) => self.panes.reveal_gcn_line(line),
+            Request::Watch(watched) => self.panes.watch(watched),
             Request::RunTo(text) => {
                 let selected = self.panes.selected(&self.investigation);
                 let next = self.search.run_to(text, selected, &self.investigation);
@@ -154,6 +164,8 @@ impl App {
             self.follower.stop();
         } else if self.search.is_active() {
             self.search.stop();
+        } else if self.panes.aside(&self.investigation).is_some() {
+            self.panes.close_aside(&mut self.investigation);
         } else if self.values.is_some() {
             self.values = None;
         } else {

@@ -7,10 +7,10 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Wrap};
 
 use super::App;
-use crate::debugger::actions::{self, Binding, KeyAction};
+use crate::debugger::actions::{self, Binding, KeyAction, When};
 use crate::debugger::features::values::WorkItemValues;
 use crate::debugger::features::{bisect, bookmarks, check, replay};
-use crate::debugger::panes::{self, Pane};
+use crate::debugger::panes::{self, Pane, RunKey};
 use crate::debugger::theme;
 use crate::text::one_line;
 
@@ -102,7 +102,8 @@ impl App {
     fn offers(&self, binding: &Binding) -> bool {
         let is_about_steps = matches!(
             binding.action,
-            KeyAction::NextPane
+            KeyAction::NextPane { .. }
+                | KeyAction::Open(_)
                 | KeyAction::NextView
                 | KeyAction::FindStep
                 | KeyAction::Bisect
@@ -113,8 +114,23 @@ impl App {
         if is_about_steps && panes::is_comparing(&self.investigation) {
             return false;
         }
+        if self.panes.aside(&self.investigation).is_some() && !self.is_for_aside(binding) {
+            return false;
+        }
         let winner = actions::binding_for(binding.first_key(), |when| self.holds(when));
         self.holds(binding.when) && winner.is_some_and(|winner| winner.action == binding.action)
+    }
+
+    /// Whether a binding is one of the few that the view beside a listing needs.
+    fn is_for_aside(&self, binding: &Binding) -> bool {
+        match binding.action {
+            KeyAction::Help | KeyAction::Dismiss | KeyAction::NextPane { .. } | KeyAction::SearchAgain { .. } => true,
+            KeyAction::Run(RunKey::ToLine | RunKey::Breakpoint) => {
+                self.panes.focused(&self.investigation) != Pane::Aside
+            }
+            KeyAction::Step(_) => self.panes.focus() == Pane::Step,
+            _ => matches!(binding.when, When::Beside(_) | When::In(_) | When::Asking | When::Replaying),
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use gcndbg_sessions::blame::{Blame, Cause};
 use gcndbg_sessions::{Command, Investigation};
 
 use crate::debugger::request::Request;
+use crate::text::one_line;
 
 #[derive(Default)]
 pub struct Blamer {
@@ -31,7 +32,7 @@ impl Blamer {
     }
 }
 
-/// Goes to the first step that is suspected, and shows the values of the work-item that fails there.
+/// Goes to the first step and the first line that are suspected, and shows the values of the work-item that fails there.
 fn announce(blame: &Blame) -> Request {
     let mut requests = Vec::new();
     let suspect = if let Cause::Range([first, _], _) = &blame.cause { Some(first) } else { blame.culprit() };
@@ -40,7 +41,10 @@ fn announce(blame: &Blame) -> Request {
     }
     if let Cause::Step(culprit) = &blame.cause {
         requests.push(Request::ShowValues(Some(culprit.evidence.work_item.clone())));
+        let changed = culprit.evidence.after.iter().chain(&culprit.evidence.before).find(|line| line.changed);
+        requests.extend(changed.map(|line| Request::RevealInStep(one_line(line.text.trim()))));
     }
+    requests.extend(blame.suspects.first().map(|suspect| Request::RevealInGcn(suspect.line)));
     requests.push(Request::say(format!("{} V shows the report.", blame.headline())));
     Request::Several(requests)
 }

@@ -77,6 +77,10 @@ fn seek(sought: Sought, not_found: &'static str, investigation: &Investigation) 
     BackgroundJob::start("Looking", investigation, move |recording, cancel| {
         let step = recording.find_step(&sought, cancel)?.ok_or(not_found)?;
         let (Sought::Touching { text, .. } | Sought::Appearing(text)) = sought;
-        Ok(Request::Several(vec![Request::Highlight(text), Request::GoToStep(step)]))
+        Ok(Request::Several(vec![
+            Request::Highlight(text.clone()),
+            Request::GoToStep(step),
+            Request::RevealInStep(text),
+        ]))
     })
 }

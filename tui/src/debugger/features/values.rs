@@ -68,7 +68,7 @@ impl WorkItemValues {
         match pane {
             Pane::Step if has_steps => Some(&self.in_step.lines),
             Pane::Gcn => Some(&self.in_gcn.lines),
-            Pane::Step | Pane::Tree | Pane::Compare => None,
+            Pane::Step | Pane::Tree | Pane::Aside | Pane::Compare => None,
         }
     }
 
@@ -110,11 +110,14 @@ impl PaneValues {
     }
 }
 
-/// Suggests the work-item that is shown, or else the first that stores a wrong value.
+/// The work-item that is shown, or else the first that stores a wrong value.
+pub fn chosen_work_item(shown: Option<&WorkItemValues>, investigation: &Investigation) -> Vec<u32> {
+    let failing = || Some(investigation.verdict()?.as_ref().ok()?.failing_work_item());
+    shown.map(|values| values.work_item.clone()).or_else(failing).unwrap_or(vec![0])
+}
+
 pub fn ask_for_work_item(shown: Option<&WorkItemValues>, investigation: &Investigation) -> Request {
-    let failing = || Some(&investigation.verdict()?.as_ref().ok()?.worst.mismatches.first()?.work_item);
-    let work_item = shown.map(|values| &values.work_item).or_else(failing);
-    let suggestion = work_item.map_or("0".into(), |axes| axes.iter().map(u32::to_string).collect::<Vec<_>>().join(","));
+    let suggestion = chosen_work_item(shown, investigation).iter().map(u32::to_string).collect::<Vec<_>>().join(",");
     Overlay::prompt("Show the values of this work-item, or of none", &suggestion, show_work_item).into()
 }
 

@@ -83,7 +83,7 @@ impl ComparePane {
         for (label, place) in self.labels.iter().zip(Layout::horizontal([Fill(1); 2]).areas::<2>(labels)) {
             frame.render_widget(Line::styled(format!("  {}", one_line(label)), theme::ACCENT), place);
         }
-        self.text.draw(frame, code, true, emphasis);
+        self.text.draw(frame, code, true, emphasis, None);
     }
 }
 

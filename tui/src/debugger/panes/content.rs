@@ -1,6 +1,9 @@
 //! Loads what a step did, in the background.
 
+use std::collections::HashMap;
+
 use gcndbg_passes::dag::History;
+use gcndbg_passes::listing::{Listing, Notation};
 use gcndbg_passes::{Rewrite, Snapshot, StepIndex, StepKind, StepRef, Tick};
 use gcndbg_sessions::{Anchor, Inspection, Recording, Task};
 
@@ -17,7 +20,14 @@ pub struct Content {
     pub dag: Option<DagView>,
 }
 
-pub fn load(recording: &Recording, step: StepRef, side_by_side: bool) -> Task<Content> {
+/// The content comes first. Machine IR is then followed by what its immediates mean, by line.
+pub enum Loaded {
+    Content(Box<Content>),
+    Decoded(HashMap<usize, String>),
+}
+
+/// The last message is always a [`Loaded::Decoded`].
+pub fn load(recording: &Recording, step: StepRef, side_by_side: bool) -> Task<Loaded> {
     let heading = describe::heading(step);
     let status = describe::status(step);
     let rewrite = step.rewrite().cloned();
@@ -31,29 +41,46 @@ pub fn load(recording: &Recording, step: StepRef, side_by_side: bool) -> Task<Co
     if let Some((history, build)) = step.dag().zip(step.build()) {
         let built_by = build.index;
         let rewrite = step.rewrite().cloned();
-        return Task::spawn(move |_| {
+        return only(move || {
             let dag = dag_view(&history, built_by, rewrite);
             content(Document::dag(&dag.change, built_by), Some(dag))
         });
     }
     if let Some(source) = recording.source_of_given_code() {
-        return Task::spawn(move |_| {
+        return only(move || {
             let text =
                 if source.is_bitcode() { "It is bitcode.".into() } else { String::from_utf8_lossy(&source.bytes) };
-            let document = Document::plain(&text, NO_ANCHORS);
+            let document = Document::plain(&text, NO_ANCHORS).of(Listing { notation: Notation::Ir, text: text.into() });
             Content { title: "The IR that the code is held to".into(), document, ..Content::default() }
         });
     }
     if step.kind() == StepKind::Emit {
-        let assembly = recording.output().map(|output| output.text().into_owned());
-        return Task::spawn(move |_| content(Document::plain(&assembly.unwrap_or_default(), NO_ANCHORS), None));
+        let assembly = recording.output().map(|output| output.text().into_owned()).unwrap_or_default();
+        return only(move || content(Document::plain(&assembly, NO_ANCHORS).of(Listing::of_assembly(assembly)), None));
     }
     let inspector = recording.inspector();
     let moments = step.into();
     let pass = step.kind().is_pass().then(|| step.tick());
-    Task::spawn(move |cancel| match inspector.around(moments, false, cancel) {
-        Ok(seen) => content(program(&seen, pass, side_by_side), None),
-        Err(reason) => content(Document::prose(&reason), None),
+    let function = step.function().unwrap_or_default().to_owned();
+    Task::streaming(move |cancel, messages| {
+        let seen = inspector.around(moments, false, cancel);
+        let document = seen.as_ref().map_or_else(|why| Document::prose(why), |seen| program(seen, pass, side_by_side));
+        messages.send(Loaded::Content(content(document, None).into()));
+        let machine = seen.as_ref().map(Inspection::latest).ok().filter(|snapshot| snapshot.machine);
+        let decoded = machine.and_then(|snapshot| {
+            let decoded = inspector.decoded_immediates(moments, &function, cancel)?;
+            let lines = snapshot.instructions.iter().map(|instruction| instruction.line);
+            (decoded.len() == lines.len()).then(|| lines.zip(decoded).collect())
+        });
+        Loaded::Decoded(decoded.unwrap_or_default())
+    })
+}
+
+/// Loads content that has nothing to decode.
+fn only(work: impl FnOnce() -> Content + Send + 'static) -> Task<Loaded> {
+    Task::streaming(|_, messages| {
+        messages.send(Loaded::Content(work().into()));
+        Loaded::Decoded(HashMap::new())
     })
 }
 
@@ -78,8 +105,9 @@ fn program(seen: &Inspection, pass: Option<Tick>, side_by_side: bool) -> Documen
             _ => Some(Anchor::Ir { function, origin: instruction.origin.clone()? }),
         }
     };
-    match seen.listings() {
+    let document = match seen.listings() {
         Some((before, after)) => Document::diff(before, after, side_by_side, &anchors),
         None => Document::plain(&seen.latest().listing, &anchors),
-    }
+    };
+    document.of(seen.latest().into())
 }

@@ -1,9 +1,11 @@
 //! Lines of text, with the signs of a diff and what each line stands for.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use gcndbg_passes::dag::{Change, Dag, Mark, NodeId};
 use gcndbg_passes::diff::{LineDiff, Side};
+use gcndbg_passes::listing::{Abridged, Listing, Notation};
 use gcndbg_passes::{StepIndex, gcn};
 use gcndbg_sessions::Anchor;
 
@@ -14,6 +16,8 @@ pub struct Document {
     pub rows: Vec<Row>,
     /// Whether it is words, to be wrapped, and not code.
     pub prose: bool,
+    /// The program whose lines the later side has.
+    pub listing: Option<Arc<Listing>>,
 }
 
 #[derive(Debug, Default)]
@@ -25,23 +29,28 @@ pub struct Row {
 
 #[derive(Debug)]
 pub struct Cell {
-    /// `+`, `-`, `~` for a node that changed, `≈` for a line that is only renumbered, or a space.
+    /// `+`, `-`, `~` for a node that changed, `≈` for a line that is only renumbered, `↑` or `↓` for a moved one, or a space.
     pub sign: char,
     /// The line, with its control characters escaped.
     pub text: String,
     /// The byte ranges of the words that changed.
     pub marks: Vec<Range<usize>>,
+    /// The shorter form of a line of machine IR.
+    pub abridged: Option<Abridged>,
+    /// What its immediates mean.
+    pub decoded: String,
     pub anchor: Option<Anchor>,
     pub key: Option<LineKey>,
     pub remark: Option<Remark>,
 }
 
-/// What the verdict says of an instruction.
+/// What the verdict or blame says of an instruction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Remark {
     /// No input has run it.
     Unreached,
     InFinding,
+    Suspect,
 }
 
 /// Which line of which listing a cell shows.
@@ -66,7 +75,16 @@ impl Default for Cell {
 
 impl Cell {
     fn new(sign: char, text: &str, anchor: Option<Anchor>, key: Option<LineKey>) -> Self {
-        Self { sign, text: one_line(text), marks: Vec::new(), anchor, key, remark: None }
+        let text = one_line(text);
+        Self { sign, text, marks: Vec::new(), abridged: None, decoded: String::new(), anchor, key, remark: None }
+    }
+
+    /// The text on screen, and the words in it that changed.
+    pub fn shown(&self, with_details: bool) -> (&str, &[Range<usize>]) {
+        match &self.abridged {
+            Some(Abridged { text, marks }) if !with_details => (text, marks),
+            _ => (&self.text, &self.marks),
+        }
     }
 }
 
@@ -86,9 +104,19 @@ impl Row {
         self.cells().rfind(|cell| !cell.text.is_empty()).unwrap_or(&self.cell)
     }
 
-    /// Whether the line is added, removed or changed. One that is only renumbered is none of these.
+    /// Whether the line is added, removed, changed or moved. One that is only renumbered is none of these.
     pub fn is_change(&self) -> bool {
-        self.cells().any(|cell| matches!(cell.sign, '+' | '-' | '~'))
+        self.cells().any(|cell| matches!(cell.sign, '+' | '-' | '~' | '↑' | '↓'))
+    }
+
+    /// Whether it has only a line of the earlier listing.
+    pub fn is_earlier(&self) -> bool {
+        self.cell.sign == '-' || (self.cell.sign == ' ' && self.is_change())
+    }
+
+    /// Its number in the later listing.
+    pub fn line(&self) -> Option<usize> {
+        self.cell.key.filter(|key| key.is_later).map(|key| key.number)
     }
 
     pub fn node(&self) -> Option<NodeId> {
@@ -102,7 +130,7 @@ impl Document {
             let key = LineKey { is_later: true, number };
             Cell::new(' ', line, anchors(key), Some(key)).into()
         };
-        Self { rows: text.lines().enumerate().map(row).collect(), prose: false }
+        Self { rows: text.lines().enumerate().map(row).collect(), ..Self::default() }
     }
 
     pub fn prose(text: &str) -> Self {
@@ -112,17 +140,11 @@ impl Document {
     pub fn diff(before: &str, after: &str, side_by_side: bool, anchors: Anchors) -> Self {
         // The marks are positions in the text as it is shown.
         let [before, after] = [before, after].map(|listing| printable(listing).replace('\t', "  "));
-        let diff = LineDiff::new(&before, &after);
+        let diff = LineDiff::with_moves(&before, &after);
         let cell = |sign, is_later: bool, side: &Side| {
             let key = LineKey { is_later, number: side.line };
-            Cell {
-                sign,
-                text: if is_later { diff.after[side.line] } else { diff.before[side.line] }.into(),
-                marks: side.marks.clone(),
-                anchor: anchors(key),
-                key: Some(key),
-                remark: None,
-            }
+            let text = if is_later { diff.after[side.line] } else { diff.before[side.line] };
+            Cell { text: text.into(), marks: side.marks.clone(), ..Cell::new(sign, "", anchors(key), Some(key)) }
         };
         let halves = diff.pairs.iter().map(|pair| {
             let [old_sign, new_sign] = pair.relation.signs();
@@ -132,7 +154,17 @@ impl Document {
             Row { old: Some(half(old_sign, false, &pair.before)), cell: half(new_sign, true, &pair.after) }
         });
         let unified = || diff.rows().map(|row| cell(row.sign, row.sign != '-', row.side).into()).collect();
-        Self { rows: if side_by_side { halves.collect() } else { unified() }, prose: false }
+        Self { rows: if side_by_side { halves.collect() } else { unified() }, ..Self::default() }
+    }
+
+    /// The same, known to show this program.
+    pub fn of(mut self, listing: Listing) -> Self {
+        if listing.notation == Notation::MachineIr {
+            for cell in self.rows.iter_mut().flat_map(|row| row.old.iter_mut().chain([&mut row.cell])) {
+                cell.abridged = Some(Abridged::new(&cell.text, &cell.marks));
+            }
+        }
+        Self { listing: Some(listing.into()), ..self }
     }
 
     /// The code in an assembly file, as a diff if there is an earlier one. `followable` says that it is the code of the
@@ -147,11 +179,13 @@ impl Document {
             Some(before) => Self::diff(&gcn::code(before), &gcn::code(after), side_by_side, &anchors),
             None => Self::plain(&gcn::code(after), &anchors),
         };
-        if !followable {
-            // A work-item's values are those of the recording's code, and must not appear beside other code.
-            document.rows.iter_mut().for_each(|row| row.cell.key = None);
+        // A work-item's values are those of the recording's code, and must not appear beside other code.
+        let numbers: Vec<_> = gcn::code_lines(after).map(|line| line.number).collect();
+        for cell in document.rows.iter_mut().flat_map(|row| row.old.iter_mut().chain([&mut row.cell])) {
+            let own = cell.key.filter(|key| key.is_later && followable);
+            cell.key = own.map(|key| LineKey { number: numbers[key.number], ..key });
         }
-        document
+        if followable { document.of(Listing::of_assembly(after)) } else { document }
     }
 
     /// The DAG after a step, with the nodes that it removed just before the first that it added or changed.
@@ -165,7 +199,7 @@ impl Document {
         let first = rows.iter().position(Row::is_change).unwrap_or(rows.len());
         let removed = change.old_nodes().into_iter().filter(|&id| change.mark(id) == Mark::Removed);
         rows.splice(first..first, removed.map(|id| row(&change.before, id)));
-        Self { rows, prose: false }
+        Self { rows, ..Self::default() }
     }
 
     /// Whether a run of changed rows, or of unreached ones, begins here.
@@ -177,14 +211,15 @@ impl Document {
     /// How many lines have each sign, as in ` +3 -1`. Empty when nothing differs.
     pub fn tally(&self) -> String {
         let count = |sign| self.rows.iter().flat_map(Row::cells).filter(|cell| cell.sign == sign).count();
-        let renumbered = self.rows.iter().filter(|row| row.cell.sign == '≈').count();
-        let counts = ['+', '-', '~'].map(|sign| (sign, count(sign))).into_iter().chain([('≈', renumbered)]);
+        let on_both_sides =
+            ['↑', '↓', '≈'].map(|sign| (sign, self.rows.iter().filter(|row| row.cell.sign == sign).count()));
+        let counts = ['+', '-', '~'].map(|sign| (sign, count(sign))).into_iter().chain(on_both_sides);
         counts.filter(|&(_, count)| count > 0).map(|(sign, count)| format!(" {sign}{count}")).collect()
     }
 
     /// The later side, as plain text.
     pub fn text(&self) -> String {
-        let kept = self.rows.iter().filter(|row| row.main().sign != '-');
+        let kept = self.rows.iter().filter(|row| !row.is_earlier());
         kept.map(|row| format!("{}\n", row.cell.text)).collect()
     }
 }

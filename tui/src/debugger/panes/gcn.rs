@@ -1,16 +1,17 @@
 //! The emitted code: as a diff once something is turned off, and the probe's while a bisection asks about one.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use gcndbg_driver::Outcome;
 use gcndbg_exec::Report;
-use gcndbg_passes::{StepRef, gcn};
+use gcndbg_passes::{Resources, StepRef, gcn};
+use gcndbg_sessions::blame::Blame;
 use gcndbg_sessions::{BisectionState, Digest, Investigation, Setup, Task};
 
 use super::TextPane;
 use super::document::{Document, Remark, Row};
-use super::text::{IN_FINDING, UNREACHED};
+use super::same::Same;
+use crate::describe;
 
 #[derive(Default)]
 pub struct GcnPane {
@@ -18,19 +19,28 @@ pub struct GcnPane {
     title: String,
     wanted: Option<CodeKey>,
     loading: Option<Task<Content>>,
-    /// For each line of the listing, its number in the assembly as a verdict counts it.
-    line_numbers: Vec<usize>,
-    /// The verdict whose lines are marked, and what the title says of those.
-    marked: Option<Arc<Report>>,
+    functions: Vec<Function>,
+    /// The verdict and the blame whose lines are marked, and what the title says of those.
+    marked: (Option<Same<Report>>, Option<Same<Blame>>),
     legend: String,
     /// The function that the pane last scrolled to.
     function: Option<String>,
+    /// The lines to go to at the next update, in place of the step's function.
+    sought: Vec<usize>,
 }
 
 struct Content {
     title: String,
     document: Document,
-    line_numbers: Vec<usize>,
+    functions: Vec<Function>,
+}
+
+struct Function {
+    name: String,
+    /// The row of its label.
+    row: usize,
+    /// Its registers, scratch and occupancy in words.
+    resources: String,
 }
 
 /// All that the pane's content depends on. It is loaded again when this changes.
@@ -52,19 +62,26 @@ impl GcnPane {
 
     pub fn title(&self) -> String {
         let title = if self.title.is_empty() { "GCN" } else { &self.title };
-        format!("{title}{}", self.legend)
+        let resources = self.function_at_cursor().map(|function| &function.resources).filter(|words| !words.is_empty());
+        format!("{title}{}{}", self.legend, resources.map_or(String::new(), |words| format!(" │ {words}")))
+    }
+
+    fn function_at_cursor(&self) -> Option<&Function> {
+        self.functions[..self.functions.partition_point(|function| function.row <= self.text.viewport.cursor)].last()
+    }
+
+    pub fn function_name(&self) -> Option<&str> {
+        Some(&self.function_at_cursor()?.name)
     }
 
     /// The number in the assembly of the cursor's line.
     pub fn line_number(&self) -> Option<usize> {
-        number_of(self.text.row()?, &self.line_numbers)
+        number_of(self.text.row()?)
     }
 
     /// Goes to the last of some lines of the assembly, with the first in sight too if there is room.
     pub fn go_to_lines(&mut self, numbers: &[usize]) {
-        for number in numbers {
-            self.text.go_to_first(|row| number_of(row, &self.line_numbers) == Some(*number));
-        }
+        self.sought = numbers.to_vec();
     }
 
     /// Loads the code in the background, and scrolls to the step's function. Returns whether anything changed.
@@ -73,44 +90,51 @@ impl GcnPane {
         let loaded = self.loading.as_ref().and_then(|task| task.next(false));
         let mut changed = loaded.is_some();
         let function = step.and_then(StepRef::function);
-        if let Some(Content { title, document, line_numbers }) = loaded {
+        if let Some(Content { title, document, functions }) = loaded {
             // A diff opens at its first change. Taking the function as reached keeps it from scrolling away from that.
             let has_changes = !document.tally().is_empty();
             self.function = if has_changes { function.map(String::from) } else { None };
             self.title = title;
             self.loading = None;
-            self.line_numbers = line_numbers;
-            self.marked = None;
+            self.functions = functions;
+            self.marked = (None, None);
             self.legend.clear();
             self.text.open(document);
         }
         changed |= self.mark_lines(investigation);
         if let Some(function) = function.filter(|&function| Some(function) != self.function.as_deref()) {
             self.function = Some(function.into());
-            let is_label = |text: &str| text.strip_suffix(':').is_some_and(|label| label.trim_matches('"') == function);
-            let label = self.text.document.rows.iter().position(|row| is_label(&row.main().text));
-            if let Some(row) = label {
-                self.text.viewport.jump_to_top(row);
+            if let Some(label) = self.functions.iter().find(|own| own.name == function) {
+                self.text.viewport.jump_to_top(label.row);
+            }
+        }
+        if self.loading.is_none() {
+            for number in self.sought.drain(..) {
+                changed |= self.text.go_to_first(|row| number_of(row) == Some(number));
             }
         }
         changed
     }
 
-    /// Marks the lines of the verdict's findings, and those that its inputs have not run. Returns whether that has changed anything.
+    /// Marks the lines of findings, the suspects, and the lines that no input has run. Returns whether that is a change.
     fn mark_lines(&mut self, investigation: &Investigation) -> bool {
         let is_judged_code = self.loading.is_none() && self.wanted.as_ref().is_some_and(|key| key.is_final);
         let report = investigation.verdict().and_then(|verdict| verdict.as_ref().ok());
         let report = if is_judged_code { report } else { None };
-        if report.map(Arc::as_ptr) == self.marked.as_ref().map(Arc::as_ptr) {
+        let blame = report.and(investigation.blame()).and_then(|blame| blame.as_ref().ok());
+        let marked = (report.map(Same::of), blame.map(Same::of));
+        if marked == self.marked {
             return false;
         }
-        self.marked = report.cloned();
+        self.marked = marked;
+        let suspects = blame.map_or(&[][..], |blame| &blame.suspects);
         let unreached = report.map(|report| report.unreached_lines()).unwrap_or_default();
         let findings: Vec<_> = report.iter().flat_map(|report| report.findings()).collect();
         let in_findings: HashSet<_> = findings.iter().flat_map(|finding| &finding.lines).collect();
         for row in &mut self.text.document.rows {
-            row.cell.remark = match number_of(row, &self.line_numbers) {
+            row.cell.remark = match number_of(row) {
                 Some(number) if in_findings.contains(&number) => Some(Remark::InFinding),
+                Some(number) if suspects.iter().any(|suspect| suspect.line == number) => Some(Remark::Suspect),
                 Some(number) if unreached.contains(&number) => Some(Remark::Unreached),
                 _ => None,
             };
@@ -119,10 +143,10 @@ impl GcnPane {
         let never_ran = rows.iter().filter(|row| row.cell.remark == Some(Remark::Unreached)).count();
         self.legend.clear();
         if !findings.is_empty() {
-            self.legend += &format!(" │ {IN_FINDING} {} found", findings.len());
+            self.legend += &format!(" │ {} {} found", Remark::InFinding.mark(), findings.len());
         }
         if never_ran > 0 {
-            self.legend += &format!(" │ {UNREACHED} {never_ran} never ran");
+            self.legend += &format!(" │ {} {never_ran} never ran", Remark::Unreached.mark());
         }
         true
     }
@@ -167,6 +191,7 @@ impl GcnPane {
             && let Some(Err(error)) = &investigation.recording().result
         {
             self.title.clear();
+            self.functions.clear();
             self.loading = None;
             self.text.open(Document::prose(&error.to_string()));
         }
@@ -174,8 +199,8 @@ impl GcnPane {
 }
 
 /// A row's number in the assembly. A probe's rows have none.
-fn number_of(row: &Row, line_numbers: &[usize]) -> Option<usize> {
-    line_numbers.get(row.cell.key.filter(|key| key.is_later)?.number).copied()
+fn number_of(row: &Row) -> Option<usize> {
+    row.line().map(|line| line + 1)
 }
 
 fn content(before: Option<Outcome>, after: Outcome, is_probe: bool, side_by_side: bool) -> Content {
@@ -183,7 +208,7 @@ fn content(before: Option<Outcome>, after: Outcome, is_probe: bool, side_by_side
         Ok(output) => output,
         Err(failure) => {
             let document = Document::prose(&failure.to_string());
-            return Content { title: "LLVM failed".into(), document, line_numbers: Vec::new() };
+            return Content { title: "LLVM failed".into(), document, functions: Vec::new() };
         }
     };
     let earlier = before.as_ref().and_then(|before| Some(before.as_ref().ok()?.text()));
@@ -195,5 +220,16 @@ fn content(before: Option<Outcome>, after: Outcome, is_probe: bool, side_by_side
         (_, tally) => format!(" │{tally}"),
     };
     let title = format!("GCN{}{remark}", if is_probe { " of this probe" } else { "" });
-    Content { title, document, line_numbers: gcn::code_lines(&after.text()).map(|line| line.number + 1).collect() }
+    Content { title, functions: functions(&document, earlier.as_deref(), &after.text()), document }
+}
+
+fn functions(document: &Document, before: Option<&str>, after: &str) -> Vec<Function> {
+    let earlier = before.map(Resources::of_each_function).unwrap_or_default();
+    let later_rows = document.rows.iter().enumerate().filter(|(_, row)| !row.is_earlier());
+    let labels = later_rows.zip(gcn::code_lines(after)).filter(|(_, line)| line.kind == gcn::LineKind::Function);
+    let function = |(((row, _), _), own): (_, Resources)| {
+        let resources = describe::occupation(&own, earlier.iter().find(|each| each.function == own.function));
+        Function { name: own.function, row, resources }
+    };
+    labels.zip(Resources::of_each_function(after)).map(function).collect()
 }

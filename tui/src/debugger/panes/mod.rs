@@ -1,9 +1,10 @@
-//! The panes: the tree of steps, the selected step, the emitted code, and a comparison that takes their place.
+//! The panes: the tree of steps, the selected step, the emitted code, a view beside a listing, and a comparison.
 //!
 //! Each pane is a type that owns what it shows. On every tick its `update` compares that with what is selected, and
 //! loads the difference in the background. [`Panes`] holds them all, with the focus and the layout, and keeps the
 //! user's place in step with the session's.
 
+mod aside;
 mod compare;
 mod content;
 mod dag;
@@ -12,7 +13,9 @@ mod gcn;
 mod layout;
 mod navigate;
 mod outline;
+mod paint;
 mod picture;
+mod same;
 mod step;
 mod text;
 mod tree;
@@ -24,6 +27,8 @@ use gcndbg_passes::{StepIndex, StepRef};
 use gcndbg_sessions::{Anchor, Command, Investigation, Position, Trail};
 use ratatui::layout::Rect;
 
+use aside::Asides;
+pub use aside::{Aside, EdgeWalk, RunKey, Watched};
 use compare::ComparePane;
 pub use dag::Walk;
 pub use document::LineKey;
@@ -39,7 +44,8 @@ pub struct Panes {
     step: StepPane,
     gcn: GcnPane,
     compare: ComparePane,
-    /// Which of the three has the keys while there is no comparison.
+    asides: Asides,
+    /// Which of the three has the keys while there is no comparison. A view stands beside this one's listing.
     focus: Pane,
     /// Whether the focused pane has the whole screen.
     is_zoomed: bool,
@@ -55,6 +61,8 @@ pub enum Pane {
     Tree,
     Step,
     Gcn,
+    /// The view beside a listing.
+    Aside,
     /// A comparison, which takes the place of the others while it is open.
     Compare,
 }
@@ -76,16 +84,16 @@ pub fn is_comparing(investigation: &Investigation) -> bool {
 
 impl Panes {
     /// Lets each pane load what it lacks. Returns whether anything changed.
-    pub fn update(&mut self, investigation: &Investigation, trail: Option<&Trail>) -> bool {
+    pub fn update(&mut self, investigation: &mut Investigation, trail: Option<&Trail>) -> bool {
         let selected = self.selected(investigation);
         let mut changed = self.compare.update(investigation);
         changed |= self.step.update(investigation, selected, self.is_side_by_side, trail);
         changed |= self.gcn.update(investigation, selected, self.is_side_by_side);
-        changed
+        changed | self.update_aside(investigation)
     }
 
     pub fn is_loading(&self) -> bool {
-        self.step.is_loading() || self.gcn.is_loading() || self.compare.is_loading()
+        self.step.is_decoding() || self.gcn.is_loading() || self.compare.is_loading() || self.asides.is_loading()
     }
 
     /// Drops what names steps by their position, when another recording is shown.
@@ -100,7 +108,17 @@ impl Panes {
 
     /// The pane that has the keys.
     pub fn focused(&self, investigation: &Investigation) -> Pane {
-        if is_comparing(investigation) { Pane::Compare } else { self.focus }
+        match self.aside(investigation) {
+            _ if is_comparing(investigation) => Pane::Compare,
+            Some(_) if self.asides.is_listing_focused => self.code_pane(),
+            Some(_) => Pane::Aside,
+            None => self.focus,
+        }
+    }
+
+    /// The pane whose listing a view stands beside.
+    fn code_pane(&self) -> Pane {
+        if self.focus == Pane::Gcn { Pane::Gcn } else { Pane::Step }
     }
 
     /// The pane that has the keys unless there is a comparison.
@@ -138,6 +156,16 @@ impl Panes {
         self.gcn.go_to_lines(numbers);
     }
 
+    /// Scrolls the GCN to a line, and leaves the focus where it is.
+    pub fn reveal_gcn_line(&mut self, number: usize) {
+        self.gcn.go_to_lines(&[number]);
+    }
+
+    /// Scrolls the selected step to a text, once it is shown.
+    pub fn reveal_in_step(&mut self, text: String) {
+        self.step.sought = Some(text);
+    }
+
     /// All the text of the focused pane. In the tree, that of the selected step.
     pub fn listing(&self, investigation: &Investigation) -> String {
         self.text(self.focused(investigation)).document.text()
@@ -157,6 +185,7 @@ impl Panes {
         match pane {
             Pane::Tree | Pane::Step => &self.step.text,
             Pane::Gcn => &self.gcn.text,
+            Pane::Aside => self.text(self.code_pane()),
             Pane::Compare => &self.compare.text,
         }
     }
@@ -165,6 +194,7 @@ impl Panes {
         match pane {
             Pane::Tree | Pane::Step => &mut self.step.text,
             Pane::Gcn => &mut self.gcn.text,
+            Pane::Aside => self.text_mut(self.code_pane()),
             Pane::Compare => &mut self.compare.text,
         }
     }

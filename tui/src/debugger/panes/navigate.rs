@@ -15,26 +15,21 @@ impl Panes {
         self.focus = pane;
     }
 
-    pub fn focus_next(&mut self) {
-        self.focus = match self.focus {
-            Pane::Tree => Pane::Step,
-            Pane::Step => Pane::Gcn,
-            Pane::Gcn | Pane::Compare => Pane::Tree,
-        };
-    }
-
-    pub fn focus_previous(&mut self) {
-        self.focus = match self.focus {
-            Pane::Tree => Pane::Gcn,
-            Pane::Gcn => Pane::Step,
-            Pane::Step | Pane::Compare => Pane::Tree,
-        };
+    pub fn focus_next(&mut self, forward: bool, investigation: &Investigation) {
+        if self.aside(investigation).is_some() {
+            self.asides.is_listing_focused ^= true;
+            return;
+        }
+        let order = [Pane::Tree, Pane::Step, Pane::Gcn];
+        let position = order.iter().position(|&pane| pane == self.focus).unwrap_or(0);
+        self.focus = order[(position + if forward { 1 } else { order.len() - 1 }) % order.len()];
     }
 
     /// Gives the keys to the pane at this point of the screen, and returns whether there is one.
     pub fn focus_at(&mut self, position: Position) -> bool {
         let Some(&(pane, _)) = self.areas.iter().find(|(_, area)| area.contains(position)) else { return false };
-        if pane != Pane::Compare {
+        self.asides.is_listing_focused = pane != Pane::Aside;
+        if !matches!(pane, Pane::Compare | Pane::Aside) {
             self.focus = pane;
         }
         true
@@ -43,6 +38,7 @@ impl Panes {
     pub fn go(&mut self, motion: Motion, investigation: &mut Investigation) {
         match self.focused(investigation) {
             Pane::Tree => self.tree.go(&investigation.recording().compilation, motion),
+            Pane::Aside => self.go_in_aside(motion, investigation),
             pane => self.text_mut(pane).go(motion),
         }
         self.after_move(investigation);
@@ -152,6 +148,11 @@ impl Panes {
         self.tree.outline.show_unchanged = !self.shows_unchanged();
         self.remember_place(investigation);
         self.return_to_place(investigation);
+    }
+
+    /// Shows or hides the words that nearly every line of machine IR has.
+    pub fn toggle_details(&mut self) {
+        self.step.text.shows_details ^= true;
     }
 
     pub fn toggle_chains(&mut self) {

@@ -5,6 +5,9 @@ use std::iter::from_fn;
 
 use gcndbg_passes::{Compilation, Phase, StepIndex, StepKind, StepRef, Subject};
 
+/// A pass with more steps than this inside it begins folded, and so do its phases.
+const MOST_UNFOLDED: u32 = 1000;
+
 #[derive(Default)]
 pub struct Outline {
     pub show_unchanged: bool,
@@ -49,7 +52,9 @@ impl Outline {
     /// Whether the steps inside this one are shown. Legalization and selection touch nearly every node, so they begin
     /// folded. So does the step that holds the combiner visits of an outside llc.
     pub fn is_unfolded(&self, step: StepRef) -> bool {
+        let is_large = |pass: StepRef| pass.end().0 - pass.index.0 > MOST_UNFOLDED;
         let begins_folded = || match step.subject() {
+            _ if step.lineage().last().is_some_and(is_large) => true,
             Subject::Phase { phase, .. } => matches!(phase, Phase::Legalize | Phase::Select),
             _ => step.function().is_none() && step.kind() == StepKind::MachinePass,
         };

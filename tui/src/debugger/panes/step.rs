@@ -1,5 +1,7 @@
 //! What the selected step did: a diff for a pass, and the DAG for the steps of instruction selection.
 
+use std::collections::HashMap;
+
 use gcndbg_passes::dag::{Mark, NodeId};
 use gcndbg_passes::{StepIndex, StepKind, StepRef};
 use gcndbg_sessions::{Investigation, Task, Trail};
@@ -7,11 +9,11 @@ use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length, Percentage};
 use ratatui::layout::{Layout, Position, Rect, Size};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::Paragraph;
 
-use super::content::{self, Content};
+use super::content::{self, Content, Loaded};
 use super::dag::{DagView, Walk};
 use super::document::Row;
+use super::paint::{Margin, draw_cut};
 use super::picture::Reach;
 use super::{Emphasis, TextPane};
 use crate::debugger::theme;
@@ -37,7 +39,11 @@ pub struct StepPane {
     facts: Vec<(&'static str, String)>,
     /// What is shown or on its way.
     wanted: Option<StepKey>,
-    loading: Option<Task<Content>>,
+    /// It goes on after the content has come, until that is decoded.
+    task: Option<Task<Loaded>>,
+    is_loading: bool,
+    /// A text to scroll to once the selected step is shown.
+    pub sought: Option<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -71,7 +77,16 @@ struct StepKey {
 
 impl StepPane {
     pub fn is_loading(&self) -> bool {
-        self.loading.is_some()
+        self.is_loading
+    }
+
+    pub fn is_decoding(&self) -> bool {
+        self.task.is_some()
+    }
+
+    /// The step that is on screen, unless another is on its way.
+    pub fn shown(&self) -> Option<StepIndex> {
+        self.wanted.filter(|_| !self.is_loading).map(|key| key.step)
     }
 
     pub fn title(&self) -> String {
@@ -121,8 +136,11 @@ impl StepPane {
         trail: Option<&Trail>,
     ) -> bool {
         let mut changed = false;
-        if let Some(content) = self.loading.as_ref().and_then(|task| task.next(false)) {
-            self.open(content, trail);
+        while let Some(loaded) = self.task.as_ref().and_then(|task| task.next(false)) {
+            match loaded {
+                Loaded::Content(content) => self.open(*content, trail),
+                Loaded::Decoded(decoded) => self.add_decoded(decoded),
+            }
             changed = true;
         }
         let finished = investigation.recording().result.is_some();
@@ -139,12 +157,24 @@ impl StepPane {
         if wanted != self.wanted && !must_wait {
             self.wanted = wanted;
             changed = true;
-            self.loading = step.map(|step| content::load(investigation.recording(), step, side_by_side));
+            self.is_loading = true;
+            self.task = step.map(|step| content::load(investigation.recording(), step, side_by_side));
             if step.is_none() {
                 self.open(Content::default(), None);
             }
         }
+        if let Some(text) = self.sought.take_if(|_| !self.is_loading) {
+            self.text.go_to_text(&text);
+            changed = true;
+        }
         changed
+    }
+
+    fn add_decoded(&mut self, mut decoded: HashMap<usize, String>) {
+        self.task = None;
+        for row in &mut self.text.document.rows {
+            row.cell.decoded = row.line().and_then(|line| decoded.remove(&line)).unwrap_or_default();
+        }
     }
 
     fn open(&mut self, Content { title, facts, document, dag }: Content, trail: Option<&Trail>) {
@@ -155,7 +185,7 @@ impl StepPane {
         std::thread::spawn(move || drop((old_dag, old_document)));
         self.title = title;
         self.facts = facts;
-        self.loading = None;
+        self.is_loading = false;
         self.text.open(document);
         if !trail.is_some_and(|trail| self.text.go_to_trail(trail)) {
             self.select_first_node(heir);
@@ -198,7 +228,7 @@ impl StepPane {
         width >= ROOM_BESIDE.width && height >= ROOM_BESIDE.height || height >= HEIGHT_ABOVE
     }
 
-    pub fn draw(&mut self, frame: &mut Frame, area: Rect, focused: bool, emphasis: Emphasis) {
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, focused: bool, emphasis: Emphasis, margin: Option<&Margin>) {
         self.area = area;
         let fact = |(label, text): &(&str, String)| {
             let style = if matches!(*label, "rule" | "chosen") { theme::ACCENT } else { theme::PLAIN };
@@ -213,7 +243,7 @@ impl StepPane {
             lines.pop();
         }
         let [facts, body] = Layout::vertical([Length((lines.len() as u16).min(area.height / 2)), Fill(1)]).areas(area);
-        frame.render_widget(Paragraph::new(lines), facts);
+        lines.into_iter().zip(facts.rows()).for_each(|(line, place)| draw_cut(frame.buffer_mut(), line, place, 0));
 
         let [listing, graph] = match self.layout {
             _ if self.dag.is_none() => [body, Rect::ZERO],
@@ -224,7 +254,7 @@ impl StepPane {
             DagLayout::Both if self.has_room_for_both() => Layout::vertical([Percentage(25), Fill(1)]).areas(body),
             _ => [body, Rect::ZERO],
         };
-        self.text.draw(frame, listing, focused || self.dag.is_some(), emphasis);
+        self.text.draw(frame, listing, focused || self.dag.is_some(), emphasis, margin);
         match (self.selected_node(), &mut self.dag) {
             (Some(node), Some(dag)) if !graph.is_empty() => dag.draw(frame, graph, node, self.reach),
             (_, dag) => dag.iter_mut().for_each(DagView::hide),

@@ -1,35 +1,26 @@
-//! A document on the screen.
+//! A document with a cursor in it. `paint.rs` puts it on the screen.
 
 use std::ops::Range;
 
 use gcndbg_passes::syntax;
 use gcndbg_sessions::Trail;
-use ratatui::Frame;
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::style::Style;
-use ratatui::text::{Line, Span};
-use ratatui::widgets::{Paragraph, Wrap};
+use ratatui::layout::Rect;
 
-use super::document::{Cell, Document, Remark, Row};
-use super::{Emphasis, Motion, Viewport};
-use crate::debugger::theme;
-use crate::text::shortened;
+use super::document::{Document, Row};
+use super::{Motion, Viewport};
 
 const SIDEWAYS_STEP: u16 = 16;
-/// The width of the margin: one column for the mark of a trail or of the verdict, and one for the sign of the diff.
-const GUTTER: u16 = 2;
-/// The mark of an instruction that has never run.
-pub(super) const UNREACHED: &str = "○";
-/// That of one which a finding is about.
-pub(super) const IN_FINDING: &str = "✗";
 
 #[derive(Default)]
 pub struct TextPane {
     pub document: Document,
     pub viewport: Viewport,
+    /// Whether machine IR has all its words.
+    pub shows_details: bool,
     /// How many columns are scrolled out of view.
-    left: u16,
+    pub(super) left: u16,
+    /// How many columns stood before the text when it was last drawn.
+    pub(super) indent: u16,
 }
 
 impl TextPane {
@@ -57,6 +48,26 @@ impl TextPane {
         self.document.rows.iter().position(wanted).inspect(|&row| self.viewport.reveal(row)).is_some()
     }
 
+    /// The cursor's line in the later listing. For a removed line, that is the nearest above.
+    pub fn line(&self) -> usize {
+        self.document.rows.iter().take(self.viewport.cursor + 1).rev().find_map(Row::line).unwrap_or(0)
+    }
+
+    /// Goes to a line of the later listing, or to the next that is shown.
+    pub fn go_to_line(&mut self, line: usize) {
+        if !self.go_to_first(|row| row.line() == Some(line)) {
+            self.go_to_first(|row| row.line() > Some(line));
+        }
+    }
+
+    /// Goes to a line that has a text, and by preference to one that the step changed.
+    pub fn go_to_text(&mut self, text: &str) {
+        let has_text = |row: &Row| row.cells().any(|cell| hits(&cell.text, text).next().is_some());
+        if self.go_to_first(|row| row.is_change() && has_text(row)) || self.go_to_first(has_text) {
+            self.scroll_to_hit(text);
+        }
+    }
+
     /// Goes to a line of the trail, and by preference to one that the step changed.
     pub fn go_to_trail(&mut self, trail: &Trail) -> bool {
         let is_linked = |row: &Row| row.main().anchor.as_ref().is_some_and(|anchor| trail.holds(anchor));
@@ -75,93 +86,34 @@ impl TextPane {
     /// Goes to the next or the previous match and scrolls it into view. Returns whether there is one.
     pub fn search(&mut self, text: &str, forward: bool) -> bool {
         let rows = &self.document.rows;
-        let first_hit = |row: &Row| row.cells().find_map(|cell| hits(&cell.text, text).next());
-        let found = self.viewport.seek_round(forward, rows.len(), |row| first_hit(&rows[row]).is_some());
-        if found && let Some(hit) = self.row().and_then(first_hit) {
-            let room =
-                usize::from(self.area().width.saturating_sub(GUTTER)) / self.row().map_or(1, |row| row.cells().count());
-            self.left = if hit.end > room { hit.start.saturating_sub(room / 3).try_into().unwrap_or(0) } else { 0 };
+        let has_hit = |row: usize| rows[row].cells().any(|cell| hits(&cell.text, text).next().is_some());
+        let found = self.viewport.seek_round(forward, rows.len(), has_hit);
+        if found {
+            self.scroll_to_hit(text);
         }
         found
     }
 
+    /// Brings a text on the cursor's line into view. If that is among the details, they are shown.
+    fn scroll_to_hit(&mut self, text: &str) {
+        let first_hit =
+            |with_details| self.row()?.cells().find_map(|cell| hits(cell.shown(with_details).0, text).next());
+        let (shown, any) = (first_hit(self.shows_details), first_hit(true));
+        self.shows_details |= shown.is_none() && any.is_some();
+        let Some(hit) = shown.or(any) else { return };
+        let halves = self.row().map_or(1, |row| row.cells().count());
+        let room = usize::from(self.area().width.saturating_sub(self.indent)) / halves;
+        let fits = hit.end <= room || hit.start < room / 3;
+        self.left = if fits { 0 } else { (hit.start - room / 3).try_into().unwrap_or(0) };
+    }
+
     /// The word of the cursor's line in this column of the screen.
     pub fn word_at(&self, column: u16) -> Option<&str> {
-        let offset = usize::from(column.checked_sub(self.area().x + GUTTER)?) + usize::from(self.left);
+        let offset = usize::from(column.checked_sub(self.area().x + self.indent)?) + usize::from(self.left);
         syntax::tokens(&self.row()?.cell.text)
             .into_iter()
             .find(|token| token.range().contains(&offset))
             .map(|token| token.text)
-    }
-
-    pub fn draw(&mut self, frame: &mut Frame, area: Rect, with_cursor: bool, emphasis: Emphasis) {
-        let rows = &self.document.rows;
-        if self.document.prose {
-            self.viewport.area = area;
-            let lines: Vec<_> = rows.iter().skip(self.viewport.cursor).map(|row| Line::raw(&row.cell.text)).collect();
-            return frame.render_widget(Paragraph::new(lines).wrap(Wrap { trim: false }), area);
-        }
-        for (index, place) in self.viewport.lay_out(area, rows.len()) {
-            let cursor = with_cursor && index == self.viewport.cursor;
-            match &rows[index] {
-                Row { old: Some(old), cell } => {
-                    let [left, rule, right] = Layout::horizontal([Fill(1), Length(1), Fill(1)]).areas(place);
-                    self.draw_cell(frame, old, left, emphasis);
-                    frame.render_widget(Span::styled("│", theme::FAINT), rule);
-                    self.draw_cell(frame, cell, right, emphasis);
-                }
-                Row { cell, .. } => self.draw_cell(frame, cell, place, emphasis),
-            }
-            if cursor {
-                frame.buffer_mut().set_style(place, theme::CURSOR);
-            }
-        }
-    }
-
-    fn draw_cell(&self, frame: &mut Frame, cell: &Cell, place: Rect, emphasis: Emphasis) {
-        let linked = emphasis.trail.zip(cell.anchor.as_ref()).is_some_and(|(trail, anchor)| trail.holds(anchor));
-        let base = theme::of_sign(cell.sign);
-        let mut styles = vec![if linked { base.bold() } else { base }; cell.text.len()];
-        let mut paint =
-            |range: Range<usize>, style: Style| styles[range].iter_mut().for_each(|each| *each = each.patch(style));
-        if !matches!(cell.sign, '+' | '-' | '~') {
-            syntax::tokens(&cell.text).iter().for_each(|token| paint(token.range(), theme::of_class(token.class)));
-        }
-        if cell.remark == Some(Remark::InFinding) {
-            paint(0..cell.text.len(), theme::ALARM);
-        }
-        cell.marks.iter().for_each(|mark| paint(mark.clone(), theme::CHANGED_WORD));
-        hits(&cell.text, emphasis.search).for_each(|hit| paint(hit, theme::HIT));
-
-        let mut rest = cell.text.as_str();
-        let spans = styles.chunk_by(PartialEq::eq).map(|run| {
-            let text;
-            (text, rest) = rest.split_at(run.len());
-            Span::styled(text, run[0])
-        });
-        let [gutter, text] = Layout::horizontal([Length(GUTTER), Fill(1)]).areas(place);
-        let values = emphasis
-            .values
-            .zip(cell.key)
-            .and_then(|(values, key)| values.get(&key))
-            .filter(|values| !values.is_empty());
-        // Values keep the right edge, so that a long line does not hide them.
-        let room = usize::from(text.width / 2).max(1);
-        let values = values.map(|values| Span::styled(shortened(&format!("  {values}"), room), theme::VALUE));
-        let width = values.as_ref().map_or(0, |values| values.width() as u16);
-        let [text, margin] = Layout::horizontal([Fill(1), Length(width)]).areas(text);
-        if let Some(values) = values {
-            frame.render_widget(values, margin);
-        }
-        frame.render_widget(Paragraph::new(Line::from_iter(spans)).scroll((0, self.left)), text);
-        let sign = Span::styled(cell.sign.to_string(), if cell.sign == '≈' { theme::FAINT } else { base.bold() });
-        let mark = match (linked, cell.remark) {
-            (true, _) => Span::styled("●", theme::LINK),
-            (_, Some(Remark::Unreached)) => Span::styled(UNREACHED, theme::CHANGED),
-            (_, Some(Remark::InFinding)) => Span::styled(IN_FINDING, theme::ALARM),
-            _ => Span::styled(" ", theme::LINK),
-        };
-        frame.render_widget(Line::from(vec![mark, sign]), gutter);
     }
 }
 
