@@ -87,7 +87,7 @@ fn the_peak_is_what_llvm_tracks_for_its_scheduler() {
         let scratch = Scratch::of(kernel);
         let mir = scratch.kernel.llc(&["-stop-after=machine-scheduler", "-o", "-"]).done();
         let mir = Kernel { path: scratch.write("scheduled.mir", mir).into(), ..kernel.clone() };
-        let tracked = mir.llc(&["-run-pass=amdgpu-print-rp", "-filetype=null"]).done();
+        let tracked = mir.llc(&["-run-pass=amdgpu-print-rp", "-filetype=null"]).err;
         let figures = Regex::new(r"(?m)^ +\d+ +(\d+) ").unwrap();
         let most = figures.captures_iter(&tracked).map(|found| found[1].parse::<usize>().unwrap()).max().unwrap();
 
