@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crossterm::event::{Event, KeyCode};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use gcndbg::debugger::{App, Startup};
 use gcndbg_passes::{Options, Source};
 use gcndbg_sessions::{Checkpoints, Investigation, Session};
@@ -38,16 +38,16 @@ impl Felt {
             terminal.draw(|frame| app.draw(frame)).unwrap();
         });
         let mut keys = Vec::new();
-        let mut press = |app: &mut App, key: KeyCode| {
+        let mut press = |app: &mut App, key: KeyEvent| {
             keys.push(seconds(|| {
-                app.handle(Event::Key(key.into()));
+                app.handle(Event::Key(key));
                 app.tick();
                 terminal.draw(|frame| app.draw(frame)).unwrap();
             }));
         };
         // Keys are timed while the steps stream in, too.
         while app.investigation().is_compiling() {
-            press(&mut app, KeyCode::Down);
+            press(&mut app, KeyCode::Down.into());
             std::thread::sleep(Duration::from_millis(30));
         }
         app.settle();
@@ -72,34 +72,41 @@ impl Felt {
             }));
             [KeyCode::PageDown, KeyCode::Char('a'), KeyCode::Char('a')]
                 .into_iter()
-                .for_each(|key| press(&mut app, key));
+                .for_each(|key| press(&mut app, key.into()));
             app.settle();
         }
         app.go_to(combines[combines.len() / 2].clone());
         app.settle();
         let follow = seconds(|| {
-            press(&mut app, KeyCode::Enter);
+            press(&mut app, KeyCode::Enter.into());
             app.settle();
         });
-        // Walk the DAG, search the GCN, and type into the finder and the count of combines.
-        for keys in ["\thhlJ1+++jjjkkk>>><<<", "\t/v_perm\nnnN\t", "fsimplify\x1b", "#shl\x1b"] {
-            let named = [('\t', KeyCode::Tab), ('\n', KeyCode::Enter), ('\x1b', KeyCode::Esc)];
-            for key in keys.chars() {
-                press(
-                    &mut app,
-                    named.iter().find(|(name, _)| *name == key).map_or(KeyCode::Char(key), |(_, code)| *code),
-                );
-                app.settle();
-            }
+        // Walk the DAG, search the GCN, and type into the finder and the count of combines. Then use each view of the GCN.
+        let of_steps = ["\thhlJ1+++jjjkkk>>><<<", "\t/v_perm\nnnN\t", "fsimplify\x1b", "#shl\x1b"];
+        let of_views = ["p....,,,,],,,,ojjovvvl[\tG\n\tJKp", "\x07lllhhJGg\x07", "Pjjj\n\tjjjGg\tP"];
+        for letter in of_steps.concat().chars().chain(of_views.concat().chars()) {
+            press(&mut app, key_of(letter));
+            app.settle();
         }
         app.go_to(combines[combines.len() / 2].clone());
         let toggle = seconds(|| {
-            press(&mut app, KeyCode::Char(' '));
+            press(&mut app, KeyCode::Char(' ').into());
             while app.investigation().code().is_none() {
                 std::thread::sleep(Duration::from_millis(1));
                 app.tick();
             }
         });
         Self { steps, first_step, toggle, follow, keys, openings }
+    }
+}
+
+/// The key with which a terminal sends a character.
+fn key_of(letter: char) -> KeyEvent {
+    match letter {
+        '\t' => KeyCode::Tab.into(),
+        '\n' => KeyCode::Enter.into(),
+        '\x1b' => KeyCode::Esc.into(),
+        '\x07' => KeyEvent::new(KeyCode::Char('g'), KeyModifiers::CONTROL),
+        _ => KeyCode::Char(letter).into(),
     }
 }
