@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
-use gcndbg_isa::{Inst, Value};
+use gcndbg_isa::{Inst, Space, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::accesses::Access;
@@ -14,7 +14,7 @@ use super::standing::Standings;
 use super::trial::ENOUGH;
 use super::variants::{Field, does_nothing};
 use super::weights::{CLUES, Clue, Row};
-use super::{Case, Suspect};
+use super::{Case, Suspect, overwrites};
 use crate::history::{End, StepId};
 
 /// The logarithm of the depth at which [`Clue::Deep`] holds in full.
@@ -45,6 +45,10 @@ impl<'a> Inquiry<'a> {
         inquiry.of_feeding();
         inquiry.of_likeness();
         inquiry.of_twins();
+        for [lost, overwriting] in overwrites::find(case.history) {
+            inquiry.note(inquiry.line_of(lost), Clue::Overwritten, true);
+            inquiry.note(inquiry.line_of(overwriting), Clue::Overwrites, true);
+        }
         let findings = case.findings.iter().filter(|finding| !finding.is_disputed);
         findings.flat_map(|finding| &finding.lines).for_each(|&line| inquiry.note(line, Clue::InFinding, true));
         inquiry
@@ -89,6 +93,17 @@ impl<'a> Inquiry<'a> {
         self.note(line, Clue::Stray, share_that_is(Access::Stray) > 0.0);
         self.note(line, Clue::WrongData, share_that_is(Access::WrongData) > 0.0);
         self.note(line, Clue::AccessAsInIr, share_that_is(Access::AsInIr));
+        self.note(line, Clue::LoadsUnset, share(steps, |step| self.loads_unset_lds(step)));
+    }
+
+    fn loads_unset_lds(&self, step: StepId) -> bool {
+        let history = self.case.history;
+        let own = &history.steps[step];
+        let inputs = &self.standings.flow.nodes[step].inputs;
+        let is_load = matches!(history.inst(step).memory_op(), Some((Space::Lds, _))) && !own.writes.is_empty();
+        let lanes = own.touches.iter().fold(0, |lanes, touch| lanes | 1 << touch.lane);
+        let finds_a_store = inputs.iter().any(|input| input.purpose == Purpose::Loaded);
+        is_load && own.exec != 0 && (lanes != own.exec || !finds_a_store)
     }
 
     fn of_doubt(&mut self, line: usize, steps: &[StepId]) {
@@ -220,7 +235,7 @@ impl<'a> Inquiry<'a> {
     pub fn order_of_search(&self) -> Vec<usize> {
         let order = self.order();
         let having = |clue| Vec::from_iter(order.iter().copied().filter(|&line| self.holds(line, clue)));
-        let odd = [Clue::Dead, Clue::Twin, Clue::Steers].map(having);
+        let odd = [Clue::Overwrites, Clue::Overwritten, Clue::Dead, Clue::Twin, Clue::Steers].map(having);
         let mut odd = (0..order.len()).flat_map(|turn| odd.iter().filter_map(move |lines| lines.get(turn)));
         let mut seen = FxHashSet::default();
         order

@@ -9,6 +9,7 @@
 //! | [`flow`] | Which step has made each input of another, through registers, lanes, LDS and scratch |
 //! | [`matches`] | Which results are values of the IR |
 //! | [`accesses`] | Which loads and stores the IR makes too |
+//! | [`overwrites`] | Which results are lost before anything reads them |
 //! | [`standing`] | Which other results are borne out by what is made of them, and which lead to a wrong store |
 //! | [`clues`], [`weights`] | What all that says of each line, and how much it counts |
 //! | [`variants`], [`trial`], [`repair`] | Whether a change to one field of a likely line makes the code right |
@@ -21,6 +22,7 @@ mod accesses;
 mod clues;
 mod flow;
 mod matches;
+mod overwrites;
 mod repair;
 mod standing;
 mod trial;

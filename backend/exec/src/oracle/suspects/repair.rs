@@ -19,7 +19,7 @@ use crate::history::{End, Register, StepId};
 
 /// How many lines are tried before the best variants are run.
 const BATCH: usize = 12;
-/// After so many lines, an opcode is tried only if the code has it somewhere, and a trial is soon given up.
+/// After so many lines, an opcode is tried only if the code has it somewhere.
 const LIKELY_LINES: usize = 36;
 /// What it takes to read a variant, and to set up a run.
 const READING_EFFORT: usize = 4;
@@ -27,10 +27,11 @@ const LAUNCH_EFFORT: usize = 1000;
 /// A run with a variant is given up once it is so many times as long as the one without, and so many steps more.
 const MOST_SLOWDOWN: u64 = 4;
 const SPARE_STEPS: u64 = 4096;
-/// The effort that one trial may take without a score: for a modifier, of which there are few, and for any other field.
+/// The effort that one trial may take without a score: for a modifier, of which there are few, for any other field, and
+/// once a third of the budget is spent.
 const PATIENCE_WITH_MODIFIER: usize = 2400;
 const PATIENCE: usize = 160;
-const PATIENCE_WITH_UNLIKELY_LINE: usize = 10;
+const PATIENCE_IN_HASTE: usize = 36;
 /// What it counts for, beside the score, that a variant takes a branch the other way. Its trial cannot go on from there.
 const TURN_SCORE: i32 = 10;
 /// The effort of the runs on other inputs that one repair gets.
@@ -47,25 +48,19 @@ pub struct Budget {
     /// The effort at which the trials end, and that until which they go on though a repair is found.
     most_trial_effort: usize,
     least_trial_effort: usize,
-    run_effort: usize,
-    /// So many whole runs are made however long they are.
-    least_runs: usize,
+    /// Divided by the square root of a whole run's effort, it gives how many are made. So a long kernel gets fewer, and
+    /// still some.
+    runs: usize,
     /// On how many more generated inputs a repair may be run.
     pub(in crate::oracle) other_inputs: usize,
 }
 
 impl Budget {
     /// For code of which nothing else can be told.
-    pub const THOROUGH: Self = Self {
-        most_trial_effort: 8_000_000,
-        least_trial_effort: 800_000,
-        run_effort: 4_000_000,
-        least_runs: 48,
-        other_inputs: 6,
-    };
+    pub const THOROUGH: Self =
+        Self { most_trial_effort: 10_000_000, least_trial_effort: 800_000, runs: 20_000, other_inputs: 6 };
     /// For code whose steps are blamed at the same time.
-    pub const BRIEF: Self =
-        Self { most_trial_effort: 40_000, least_trial_effort: 0, run_effort: 20_000, least_runs: 2, other_inputs: 0 };
+    pub const BRIEF: Self = Self { most_trial_effort: 40_000, least_trial_effort: 0, runs: 300, other_inputs: 0 };
 }
 
 /// A variant that has done well in its trial.
@@ -102,6 +97,14 @@ pub enum Proof {
     MendsAll,
 }
 
+/// How thoroughly a line is tried.
+#[derive(Clone, Copy, PartialEq)]
+enum Care {
+    Full,
+    FamiliarOpcodes,
+    Haste,
+}
+
 struct Search<'a> {
     case: &'a Case<'a>,
     yardstick: &'a Yardstick<'a>,
@@ -130,13 +133,18 @@ pub fn search(case: &Case, yardstick: &Yardstick, mut lines: Vec<usize>) -> Vec<
     let mut judged = Vec::<Proposal>::new();
     let mut waiting = Vec::<Proposal>::new();
     let mut effort = 0;
-    let mut runs_left = (budget.run_effort / effort_of_run(0)).max(budget.least_runs);
+    let mut runs_left = budget.runs.div_ceil(effort_of_run(0).isqrt());
     let mut is_mended = false;
     let mut lines_tried = 0;
     while !lines.is_empty() && !(case.interrupted)() {
         let batch: Vec<_> = lines.drain(..BATCH.min(lines.len())).collect();
         lines_tried += batch.len();
-        let of_line = |line| search.proposals(starts[line], lines_tried <= LIKELY_LINES);
+        let care = match effort {
+            _ if lines_tried <= LIKELY_LINES => Care::Full,
+            _ if 3 * effort < budget.most_trial_effort => Care::FamiliarOpcodes,
+            _ => Care::Haste,
+        };
+        let of_line = |line| search.proposals(starts[line], care);
         for (proposals, spent) in batch.par_iter().map(of_line).collect::<Vec<_>>() {
             waiting.extend(proposals);
             effort += spent;
@@ -148,7 +156,7 @@ pub fn search(case: &Case, yardstick: &Yardstick, mut lines: Vec<usize>) -> Vec<
         // While there are lines left, runs are kept back for what those may bring.
         let is_promising = |proposal: &&Proposal| proposal.priority() >= TURN_SCORE as usize * MOST_OF_LINE;
         let promising = waiting.iter().take_while(is_promising).count().min(runs_left.div_ceil(4));
-        let share = if lines_tried <= LIKELY_LINES { promising.max(runs_left / 16) } else { promising };
+        let share = promising.max(runs_left / 24);
         let count = if lines.is_empty() && !is_mended { runs_left } else { share };
         let tried: Vec<_> = waiting.drain(..count.min(waiting.len())).collect();
         runs_left -= tried.len();
@@ -202,7 +210,7 @@ impl Search<'_> {
     }
 
     /// The variants of a line that are worth a whole run, and the effort that it took to find them.
-    fn proposals(&self, first: StepId, is_likely: bool) -> (Vec<Proposal>, usize) {
+    fn proposals(&self, first: StepId, care: Care) -> (Vec<Proposal>, usize) {
         let Case { history, kernel, launch, group, .. } = *self.case;
         let step = &history.steps[first];
         let line = history.line(step);
@@ -212,7 +220,7 @@ impl Search<'_> {
             subtarget: &history.subtarget,
             registers: &self.registers[step.wave],
             numbers: &self.numbers,
-            mnemonics: Some(&self.mnemonics).filter(|_| !is_likely),
+            mnemonics: Some(&self.mnemonics).filter(|_| care != Care::Full),
             distances: self.yardstick.accesses.distances_to_gaps(step),
         };
         let mut effort = 0;
@@ -221,7 +229,7 @@ impl Search<'_> {
             effort += READING_EFFORT;
             let Some(variant) = kernel.decode_as(line.position, &text) else { continue };
             let patience = match field {
-                _ if !is_likely => PATIENCE_WITH_UNLIKELY_LINE,
+                _ if care == Care::Haste => PATIENCE_IN_HASTE,
                 Field::Modifier => PATIENCE_WITH_MODIFIER,
                 _ => PATIENCE,
             };

@@ -2,7 +2,8 @@
 //!
 //! A line's score is the sum of the weights of its clues, each times how far that holds. The weights are those of a softmax
 //! regression over the lines of a run. It was fitted to random edits of one field in the assembly of Triton, IREE and
-//! tinygrad, with the edited line as the answer. `docs/blame.md` has how well they do on other edits.
+//! tinygrad, with the edited line as the answer. The round weights, of clues that right code hardly ever has, are set and not
+//! fitted. `docs/blame.md` has how well they do on other edits.
 
 #[derive(Clone, Copy, Debug)]
 pub enum Clue {
@@ -28,6 +29,12 @@ pub enum Clue {
     Dead,
     /// That result is a value of the IR.
     DeadValue,
+    /// Its result is overwritten before anything can read it.
+    Overwritten,
+    /// It is the line that does so.
+    Overwrites,
+    /// It loads from past the end of LDS, or what nothing has stored there.
+    LoadsUnset,
     /// It goes to an address to which the IR does not.
     Stray,
     /// It stores wrong data at the right address.
@@ -85,41 +92,44 @@ pub struct Row {
 
 /// A suspect is explained by the first of its clues that has words.
 #[rustfmt::skip]
-pub const CLUES: [Row; 34] = [
-    Row { clue: Clue::MendedAlways, weight: 3.62, words: Some("with one field of it changed, the code is right") },
-    Row { clue: Clue::Mended, weight: 0.20, words: Some("with one field of it changed, the failing workgroup is right") },
-    Row { clue: Clue::MendedBest, weight: 1.14, words: None },
-    Row { clue: Clue::MendedFamiliarly, weight: 1.75, words: None },
-    Row { clue: Clue::MendedInManyWays, weight: 0.79, words: None },
-    Row { clue: Clue::MendedByDestination, weight: 1.00, words: None },
+pub const CLUES: [Row; 37] = [
+    Row { clue: Clue::MendedAlways, weight: 4.09, words: Some("with one field of it changed, the code is right") },
+    Row { clue: Clue::Mended, weight: 0.24, words: Some("with one field of it changed, the failing workgroup is right") },
+    Row { clue: Clue::MendedBest, weight: 0.17, words: None },
+    Row { clue: Clue::MendedFamiliarly, weight: 1.06, words: None },
+    Row { clue: Clue::MendedInManyWays, weight: 0.35, words: None },
+    Row { clue: Clue::MendedByDestination, weight: 0.47, words: None },
     Row { clue: Clue::MendedBySource, weight: -0.67, words: None },
-    Row { clue: Clue::MendedByTurn, weight: 0.00, words: None },
-    Row { clue: Clue::InFinding, weight: 1.39, words: Some(BREAKS_RULE) },
-    Row { clue: Clue::Dead, weight: 1.38, words: Some("nothing reads its result") },
-    Row { clue: Clue::DeadValue, weight: 1.56, words: None },
-    Row { clue: Clue::Stray, weight: -1.33, words: Some("it goes to an address to which the IR does not") },
-    Row { clue: Clue::WrongData, weight: -2.87, words: Some("it stores wrong data") },
-    Row { clue: Clue::First, weight: 0.36, words: Some("its inputs are right, and its result is no value of the IR") },
-    Row { clue: Clue::Doubtful, weight: -2.13, words: Some("its result is no value of the IR, and leads to a wrong access") },
-    Row { clue: Clue::AlwaysDoubtful, weight: -0.98, words: None },
-    Row { clue: Clue::Deep, weight: -0.98, words: None },
-    Row { clue: Clue::Early, weight: 2.17, words: None },
-    Row { clue: Clue::BreaksAffine, weight: 1.19, words: None },
-    Row { clue: Clue::Usual, weight: 0.81, words: None },
-    Row { clue: Clue::FirstUnusual, weight: 1.97, words: None },
-    Row { clue: Clue::FeedsFirst, weight: 0.93, words: Some("the first wrong result is computed from its result") },
-    Row { clue: Clue::CopyFeedsFirst, weight: 1.57, words: None },
-    Row { clue: Clue::UnsureFeedsFirst, weight: 0.74, words: None },
-    Row { clue: Clue::LeadsToAllFaults, weight: 2.21, words: Some("its result leads to a wrong access") },
-    Row { clue: Clue::DoubtfulAndLeadsToAll, weight: 1.19, words: None },
-    Row { clue: Clue::Steers, weight: 1.14, words: Some("it steers a branch") },
-    Row { clue: Clue::Twin, weight: 0.50, words: Some("another line computes the same value") },
-    Row { clue: Clue::Gains, weight: 1.32, words: None },
-    Row { clue: Clue::Unproven, weight: 0.74, words: None },
-    Row { clue: Clue::BorneOut, weight: -1.00, words: None },
-    Row { clue: Clue::WeaklyBorneOut, weight: -0.59, words: None },
-    Row { clue: Clue::AccessAsInIr, weight: -1.73, words: None },
-    Row { clue: Clue::Scalar, weight: -0.55, words: None },
+    Row { clue: Clue::MendedByTurn, weight: -0.25, words: None },
+    Row { clue: Clue::InFinding, weight: 1.60, words: Some(BREAKS_RULE) },
+    Row { clue: Clue::Overwritten, weight: 3.00, words: Some("its result is overwritten before anything reads it") },
+    Row { clue: Clue::Overwrites, weight: 4.50, words: Some("it overwrites a result that nothing has read") },
+    Row { clue: Clue::LoadsUnset, weight: 4.50, words: Some("it loads from LDS that nothing has stored to") },
+    Row { clue: Clue::Dead, weight: 1.27, words: Some("nothing reads its result") },
+    Row { clue: Clue::DeadValue, weight: 1.65, words: None },
+    Row { clue: Clue::Stray, weight: -1.39, words: Some("it goes to an address to which the IR does not") },
+    Row { clue: Clue::WrongData, weight: -2.59, words: Some("it stores wrong data") },
+    Row { clue: Clue::First, weight: -0.23, words: Some("its inputs are right, and its result is no value of the IR") },
+    Row { clue: Clue::Doubtful, weight: -2.19, words: Some("its result is no value of the IR, and leads to a wrong access") },
+    Row { clue: Clue::AlwaysDoubtful, weight: -0.82, words: None },
+    Row { clue: Clue::Deep, weight: -1.49, words: None },
+    Row { clue: Clue::Early, weight: 2.14, words: None },
+    Row { clue: Clue::BreaksAffine, weight: 1.05, words: None },
+    Row { clue: Clue::Usual, weight: 0.93, words: None },
+    Row { clue: Clue::FirstUnusual, weight: 2.11, words: None },
+    Row { clue: Clue::FeedsFirst, weight: 0.80, words: Some("the first wrong result is computed from its result") },
+    Row { clue: Clue::CopyFeedsFirst, weight: 1.52, words: None },
+    Row { clue: Clue::UnsureFeedsFirst, weight: 0.58, words: None },
+    Row { clue: Clue::LeadsToAllFaults, weight: 2.25, words: Some("its result leads to a wrong access") },
+    Row { clue: Clue::DoubtfulAndLeadsToAll, weight: 1.52, words: None },
+    Row { clue: Clue::Steers, weight: 0.88, words: Some("it steers a branch") },
+    Row { clue: Clue::Twin, weight: 0.03, words: Some("another line computes the same value") },
+    Row { clue: Clue::Gains, weight: 4.13, words: None },
+    Row { clue: Clue::Unproven, weight: 0.83, words: None },
+    Row { clue: Clue::BorneOut, weight: -1.04, words: None },
+    Row { clue: Clue::WeaklyBorneOut, weight: -0.56, words: None },
+    Row { clue: Clue::AccessAsInIr, weight: -1.82, words: None },
+    Row { clue: Clue::Scalar, weight: -0.58, words: None },
 ];
 
 pub const BREAKS_RULE: &str = "it breaks a rule";
