@@ -38,7 +38,7 @@ const fn range(first: Family, last: Family) -> Feature {
 }
 
 const fn since(first: Family) -> Feature {
-    range(first, Gfx1200)
+    range(first, Gfx1250)
 }
 
 // Generations. Most instructions came and went with one.
@@ -67,7 +67,10 @@ pub const GFX10_3_UP: Feature = since(Gfx1030);
 pub const GFX11: Feature = range(Gfx1100, Gfx1150);
 pub const GFX11_0: Feature = only(Gfx1100);
 pub const GFX11_UP: Feature = since(Gfx1100);
-pub const GFX12: Feature = only(Gfx1200);
+pub const GFX11_TO_12_0: Feature = range(Gfx1100, Gfx1200);
+pub const GFX12: Feature = since(Gfx1200);
+pub const GFX12_0: Feature = only(Gfx1200);
+pub const GFX1250: Feature = only(Gfx1250);
 
 // The CDNA line, which is a part of gfx9.
 pub const CDNA: Feature = range(Gfx908, Gfx950);
@@ -86,12 +89,14 @@ pub const DL_INSTS: Feature = since(Gfx906);
 pub const DOT: Feature = range(Gfx906, Gfx950).or(since(Gfx1011));
 pub const DOT2C: Feature = CDNA.or(range(Gfx1011, Gfx1150));
 pub const DOT4C: Feature = CDNA.or(range(Gfx1011, Gfx1030));
+pub const F64_ATOMICS: Feature = CDNA2_UP.or(GFX1250);
 pub const FMA_MIX: Feature = since(Gfx904);
 pub const FP8_CONVERSIONS: Feature = FP8_MFMA.or(GFX12);
 pub const FP8_MFMA: Feature = range(Gfx942, Gfx950);
 pub const MAD_MAC_F32: Feature = range(Gfx600, Gfx90a).or(GFX10_1);
 pub const MAD_MIX: Feature = only(Gfx900);
 pub const MOVREL: Feature = GFX6_TO_8.or(GFX10_UP);
+pub const PACKED_F32: Feature = CDNA2_UP.or(GFX1250);
 pub const SALU_FLOAT: Feature = since(Gfx1150);
 pub const WBINVL1: Feature = range(Gfx600, Gfx90a);
 
@@ -101,6 +106,12 @@ pub const DPP: Feature = GFX8_UP;
 pub const DPP8: Feature = GFX10_UP;
 /// 1/(2π) is an inline constant.
 pub const INV_2PI_CONSTANT: Feature = GFX8_UP;
+/// A literal may have 64 bits.
+pub const LITERAL_64: Feature = GFX1250;
+/// In a packed instruction, an inline constant of bf16 is that of f32, so only its high half counts.
+pub const PACKED_BF16_CONSTANT_IS_F32: Feature = GFX1250;
+/// Both halves of a packed f32 source that is no VGPR are its first dword.
+pub const PACKED_F32_SPLATS_SCALARS: Feature = GFX1250;
 pub const SDWA: Feature = GFX8_TO_10;
 /// Scalar memory has the 32-bit SMRD encoding, whose constant offset counts dwords.
 pub const SMRD: Feature = GFX6_TO_7;
@@ -112,10 +123,14 @@ pub const TRUE16: Feature = GFX11_UP;
 pub const VMEM_96_BITS: Feature = GFX12;
 /// VGPRs and AGPRs share one file, which the descriptor divides.
 pub const UNIFIED_VGPRS: Feature = CDNA2_UP;
+/// MODE has the high bits of VGPR numbers, which go up to 1023.
+pub const VGPR_MSBS: Feature = GFX1250;
 pub const VOP3_DPP: Feature = GFX11_UP;
 pub const VOP3_LITERAL: Feature = GFX10_UP;
 /// The halves of a VOPD instruction may read the same VGPR as the same source, though it is in one bank.
 pub const VOPD_SHARES_SOURCES: Feature = GFX12;
+/// A dual instruction may take 96 bits, with more opcodes and with source modifiers.
+pub const VOPD3: Feature = GFX1250;
 pub const WAVE32: Feature = GFX10_UP;
 
 // Arithmetic.
@@ -146,7 +161,7 @@ pub const IEEE_AND_DX10_CLAMP_MODES: Feature = GFX6_TO_11;
 /// Every 16-bit result keeps the other half of its register.
 pub const KEEPS_HIGH_HALVES: Feature = GFX10_UP;
 /// What `v_rcp_f32` and the other transcendental instructions return has been captured and published.
-pub const MEASURED_TRANSCENDENTALS: Feature = only(Gfx1100).or(GFX12);
+pub const MEASURED_TRANSCENDENTALS: Feature = only(Gfx1100).or(GFX12_0);
 /// `v_min` and `v_max` flush denormals as MODE says.
 pub const MIN_MAX_DENORM_MODES: Feature = GFX9_UP;
 /// They flush only their sources.
@@ -173,6 +188,8 @@ pub const BUFFER_FORMAT_EXTENDS_STRIDE: Feature = GFX9;
 pub const BUFFER_INDEX_REPLACES_TID: Feature = GFX11_UP;
 /// A buffer resource's OOB_SELECT picks its range check.
 pub const BUFFER_OOB_SELECT: Feature = GFX10_UP;
+/// A buffer resource has a base of 57 bits and a size of 45, and no format.
+pub const BUFFER_RESOURCE_57_BITS: Feature = GFX1250;
 /// Only a resource with ADD_TID_ENABLE is swizzled. Without the swizzle, `idxen` takes the place of that bit.
 pub const BUFFER_SWIZZLE_NEEDS_TID: Feature = CDNA2_UP;
 /// A DS access ignores the bits of its address that make it misaligned.
@@ -187,16 +204,24 @@ pub const DS_MIN_MAX_QUIETS: Feature = CDNA3_UP.or(GFX11);
 pub const DS_M0_BOUND: Feature = GFX6_TO_8;
 /// The offset of a flat instruction must be 0. Global and scratch instructions are not affected.
 pub const FLAT_OFFSET_BUG: Feature = GFX10_1;
+/// A flat access may have a scalar base, and picks its aperture by its whole address.
+pub const FLAT_SADDR: Feature = GFX1250;
 /// FLAT_SCRATCH holds a size and an offset in units of 256 bytes. Elsewhere it holds an address.
 pub const FLAT_SCRATCH_IS_OFFSET: Feature = GFX6_TO_8;
+/// A flat address of scratch names its wave and its lane, so any lane can use it.
+pub const GLOBALLY_ADDRESSABLE_SCRATCH: Feature = GFX1250;
 /// `ds_permute_b32` and `ds_bpermute_b32` stay within 32 lanes.
 pub const HALF_WAVE_PERMUTE: Feature = GFX10_TO_11;
+/// The VGPR that is added to a scalar base is signed, and `scale_offset` multiplies it by the size of the access.
+pub const SCALED_OFFSETS: Feature = GFX1250;
 /// A scalar load drops the low bits of its base and of each offset before it adds them.
 pub const SMEM_ALIGNS_BEFORE_ADDING: Feature = GFX11_UP;
 /// The SGPR and the VGPR of a scratch address are unsigned, so their sum with the offset does not wrap.
 pub const SCRATCH_BASES_UNSIGNED: Feature = GFX6_TO_11;
 pub const SCRATCH_INSTS: Feature = GFX9_UP;
-pub const SRAMECC: Feature = range(Gfx906, Gfx950);
+pub const SRAMECC: Feature = range(Gfx906, Gfx950).or(GFX1250);
+/// The compute units of a workgroup processor each have their own first cache.
+pub const WGP_HAS_TWO_CACHES: Feature = range(Gfx1010, Gfx1200);
 /// A buffer resource's SWIZZLE_ENABLE has two bits.
 pub const WIDE_SWIZZLE_ENABLE: Feature = GFX11_UP;
 /// An access may be run again after a page fault. A few gfx8 processors can do so too.
@@ -223,5 +248,9 @@ pub const VSCNT: Feature = GFX10_UP;
 pub const ARCHITECTED_FLAT_SCRATCH: Feature = CDNA3_UP.or(GFX11_UP);
 /// The workgroup ids arrive in `ttmp7` and `ttmp9`.
 pub const ARCHITECTED_SGPRS: Feature = GFX12;
+/// Workgroups may be launched in clusters.
+pub const CLUSTERS: Feature = GFX1250;
+/// All firmware preloads arguments, so code has no prologue that does it.
+pub const KERNARG_ALWAYS_PRELOADED: Feature = GFX1250;
 /// The three work-item ids share `v0`.
 pub const PACKED_TID: Feature = CDNA2_UP.or(GFX11_UP);

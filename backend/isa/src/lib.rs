@@ -30,7 +30,7 @@ pub use declared_target::DeclaredTarget;
 pub use encoded::{Encoded, Refusal};
 pub use inst::{
     Access, AluWait, CacheFlags, CachePolicy, Dpp, DppControl, DstUnused, Halves, HardwareField, HardwareRegister,
-    Inst, Modifiers, NotEncodable, Omod, Operand, Role, Scope, Select, Swizzle, Value,
+    Inst, Modifiers, NotEncodable, Omod, Operand, Role, Scope, Select, Swizzle, Value, VgprMsbs,
 };
 pub use opcode::{
     AluOp, AluSignature, AtomicOp, CacheOp, Condition, Control, Counter, CrossLane, Encoding, MatrixInput, MatrixShape,

@@ -34,6 +34,7 @@ pub enum Family {
     Gfx1100,
     Gfx1150,
     Gfx1200,
+    Gfx1250,
 }
 
 impl Family {
@@ -47,7 +48,7 @@ impl Family {
             }
             Gfx1010 | Gfx1011 | Gfx1030 => Generation::Gfx10,
             Gfx1100 | Gfx1150 => Generation::Gfx11,
-            Gfx1200 => Generation::Gfx12,
+            Gfx1200 | Gfx1250 => Generation::Gfx12,
         }
     }
 }
@@ -136,6 +137,6 @@ const PROCESSORS: &[Processor] = &[
     row("gfx12-generic", 0x59, Gfx1200, &[]),
     row("gfx1200", 0x48, Gfx1200, &[]),
     row("gfx1201", 0x4e, Gfx1200, &[]),
-    unmodelled("gfx1250", 0x49),
+    row("gfx1250", 0x49, Gfx1250, &[]),
     unmodelled("gfx1251", 0x5a),
 ];

@@ -13,11 +13,18 @@ pub mod sgpr {
     pub const EXEC: usize = 126;
     pub const FLAT_SCRATCH: usize = 128;
     pub const XNACK_MASK: usize = 130;
-    pub const COUNT: usize = 132;
+    /// It can only be read.
+    pub const FLAT_SCRATCH_BASE: usize = 132;
+    pub const COUNT: usize = 134;
 
     /// The pairs, whose halves end in `_lo` and `_hi`.
-    pub const PAIRS: [(&str, usize); 4] =
-        [("vcc", VCC), ("exec", EXEC), ("flat_scratch", FLAT_SCRATCH), ("xnack_mask", XNACK_MASK)];
+    pub const PAIRS: [(&str, usize); 5] = [
+        ("vcc", VCC),
+        ("exec", EXEC),
+        ("flat_scratch", FLAT_SCRATCH),
+        ("xnack_mask", XNACK_MASK),
+        ("src_flat_scratch_base", FLAT_SCRATCH_BASE),
+    ];
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -38,6 +45,8 @@ pub struct RegisterRange {
 impl RegisterRange {
     /// How many VGPRs an operand can name, and how many AGPRs.
     pub const VECTOR_FILE_SIZE: usize = 256;
+    /// How many VGPRs it can name with [high bits](crate::VgprMsbs) from MODE.
+    pub const MOST_VGPRS: usize = 1024;
 
     pub const fn sgprs(first: usize, count: usize) -> Self {
         Self { file: RegisterFile::Sgpr, first, count }

@@ -55,6 +55,10 @@ impl Subtarget {
 
     /// The most LDS that one workgroup can have.
     pub fn lds_bytes(&self) -> u64 {
-        if self.has(feature::GFX950) { 160 << 10 } else { 64 << 10 }
+        match self.family {
+            Family::Gfx950 => 160 << 10,
+            Family::Gfx1250 => 320 << 10,
+            _ => 64 << 10,
+        }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Instructions of one [`Queue`] complete in order, or in none. A wait for at most N in flight so covers all of an ordered
 //! queue but its last N, and nothing of another unless N is 0. A full counter makes the hardware wait for the oldest.
-//! The facts are those of Mesa's aco_insert_waitcnt.cpp.
+//! The facts are those of Mesa's aco_insert_waitcnt.cpp, and for gfx1250 those of AMD's CDNA5 guide.
 
 use gcndbg_isa::{
     CacheOp, Control, Counter, CrossLane, Inst, MemoryOp, RegisterRange, Role, Semantics, Space, Subtarget, Traits,
@@ -25,9 +25,13 @@ pub enum Queue {
     /// From gfx12 on, these two are counted apart from other loads.
     Sample,
     Bvh,
+    /// Copies to LDS and from it keep no order with each other.
+    AsyncLoad,
+    AsyncStore,
+    Tensor,
 }
 
-pub const QUEUES: usize = 9;
+pub const QUEUES: usize = 12;
 
 impl Queue {
     pub const ALL: [Self; QUEUES] = [
@@ -40,6 +44,9 @@ impl Queue {
         Self::Export,
         Self::Sample,
         Self::Bvh,
+        Self::AsyncLoad,
+        Self::AsyncStore,
+        Self::Tensor,
     ];
 
     /// Those through which an instruction completes. A flat one has that of vector memory first, and then that of LDS.
@@ -63,6 +70,8 @@ impl Queue {
         let counts_apart = is_store && subtarget.has(feature::VSCNT);
         let has_own_counter = |traits| inst.opcode.is(traits) && subtarget.has(feature::SPLIT_COUNTERS);
         match space {
+            _ if matches!(op, MemoryOp::StoreFromLds(_)) => &[Self::AsyncStore],
+            _ if inst.opcode.is(Traits::ASYNC) => &[Self::AsyncLoad],
             Space::Lds => &[Self::Lds],
             Space::Scalar | Space::ScalarBuffer => &[Self::Smem],
             Space::Flat if counts_apart => &[Self::Store, Self::Lds],
@@ -92,6 +101,8 @@ impl Queue {
             (Self::Export, _) => Counter::Expcnt,
             (Self::Sample, _) => Counter::Samplecnt,
             (Self::Bvh, _) => Counter::Bvhcnt,
+            (Self::AsyncLoad | Self::AsyncStore, _) => Counter::Asynccnt,
+            (Self::Tensor, _) => Counter::Tensorcnt,
         }
     }
 
@@ -105,6 +116,9 @@ impl Queue {
             Counter::Expcnt => &[Self::Export],
             Counter::Samplecnt => &[Self::Sample],
             Counter::Bvhcnt => &[Self::Bvh],
+            Counter::Asynccnt => &[Self::AsyncLoad, Self::AsyncStore],
+            Counter::Tensorcnt => &[Self::Tensor],
+            Counter::Xcnt => &[],
         }
     }
 

@@ -3,19 +3,30 @@
 //! All addresses come out in the one flat address space of [`Memory`](super::Memory). LDS lies in its aperture. Scratch
 //! memory is swizzled as on the hardware: the dwords of a wave's lanes take turns, so byte 5 of lane 2 in a wave64 lies
 //! at `(1 * 64 + 2) * 4 + 1` from the wave's base. A flat access picks its aperture before its offset is added.
+//!
+//! gfx1250 differs, as section 10.2 of AMD's CDNA5 guide says. It picks the aperture by the whole address, and a flat
+//! address of scratch names its wave and its lane.
 
 use gcndbg_isa::{BitField, Space, Subtarget, feature, sgpr};
 
 use super::operation::{Location, Source, Vmem};
 use super::registers::Registers;
 use crate::ops::buffer::{Position, Resource, interleaved};
-use crate::ops::{LANES, Lanes, Ty, lanes_of, mask_where, ones};
+use crate::ops::{LANES, Lanes, Ty, lanes_of, mask_where, ones, sign_extend};
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SCRATCH, SHARED_APERTURE};
 
 // Up to gfx8, FLAT_SCRATCH has the size for one lane, and the wave's offset in units of 256 bytes.
 const FLAT_SCRATCH_SIZE: BitField = BitField::new(0, 32);
 const FLAT_SCRATCH_OFFSET: BitField = BitField::new(32, 32);
 const FLAT_SCRATCH_UNIT: u64 = 256;
+
+// The fields of a flat address of scratch on gfx1250. The dwords count those of all lanes from address 0.
+const SCRATCH_TAG: BitField = BitField::new(58, 6);
+const SCRATCH_LANE: BitField = BitField::new(52, 5);
+const SCRATCH_DWORD: BitField = BitField::new(2, 50);
+/// The tag that Linux's driver chooses.
+const PRIVATE_TAG: u64 = 4;
+const SCRATCH_ROW_BYTES: u64 = 4 * 32;
 
 /// What the lanes of an instruction share, and each lane's own part of its address.
 pub struct Addresses {
@@ -32,6 +43,8 @@ pub struct Addresses {
     /// The lanes whose DS base is negative, on a subtarget where that fails whatever the offset.
     pub negative_bases: u64,
     wave_size: u64,
+    /// Whether a flat access is as on gfx1250. Its scalar base is then a part of `lanes`.
+    goes_by_whole_address: bool,
 }
 
 /// The value of FLAT_SCRATCH for a wave whose scratch memory begins at `base`.
@@ -40,6 +53,16 @@ pub fn flat_scratch(base: u64, bytes_per_lane: u64, subtarget: &Subtarget) -> u6
         return base;
     }
     FLAT_SCRATCH_SIZE.place(bytes_per_lane) | FLAT_SCRATCH_OFFSET.place((base - SCRATCH) / FLAT_SCRATCH_UNIT)
+}
+
+/// The flat address of the first byte of lane 0, for a wave on gfx1250 whose scratch memory begins at `base`.
+pub fn flat_scratch_base(base: u64) -> u64 {
+    SCRATCH_TAG.place(PRIVATE_TAG) | SCRATCH_DWORD.place(base / SCRATCH_ROW_BYTES)
+}
+
+/// The memory that a flat address of scratch on gfx1250 stands for.
+fn behind_scratch_address(address: u64) -> u64 {
+    SCRATCH_DWORD.get(address) * SCRATCH_ROW_BYTES + 4 * SCRATCH_LANE.get(address) + address % 4
 }
 
 pub fn is_in_lds(address: u64) -> bool {
@@ -65,6 +88,17 @@ impl Addresses {
         let mut lanes = vmem.vaddr.map_or([0; LANES], &mut read_lanes);
         let index = vmem.buffer.and_then(|buffer| buffer.index);
         let indices = index.map(|index| read_lanes(Source::new(Location::Vgpr(index), Ty::U32)));
+        let mut scalar = vmem.scalar.map_or(0, |source| registers.read_uniform(&source));
+        let is_offset =
+            vmem.vaddr.is_some_and(|vaddr| vaddr.ty == Ty::U32) && !matches!(vmem.space, Space::Buffer | Space::Lds);
+        if is_offset && subtarget.has(feature::SCALED_OFFSETS) {
+            lanes.iter_mut().for_each(|offset| *offset = (sign_extend(*offset, 32) as u64).wrapping_mul(vmem.scale));
+        }
+        let goes_by_whole_address = vmem.space == Space::Flat && subtarget.has(feature::FLAT_SADDR);
+        if goes_by_whole_address {
+            let base = std::mem::take(&mut scalar);
+            lanes.iter_mut().for_each(|address| *address = address.wrapping_add(base));
+        }
         let flat_scratch = registers.scalar(sgpr::FLAT_SCRATCH, 64);
         let scratch_base = if subtarget.has(feature::FLAT_SCRATCH_IS_OFFSET) {
             SCRATCH + FLAT_SCRATCH_OFFSET.get(flat_scratch) * FLAT_SCRATCH_UNIT
@@ -96,12 +130,13 @@ impl Addresses {
             lanes,
             indices,
             is_addr64,
-            scalar: vmem.scalar.map_or(0, |source| registers.read_uniform(&source)),
+            scalar,
             resource,
             scratch_base,
             lds_limit: if subtarget.has(feature::DS_M0_BOUND) { registers.sgprs[sgpr::M0].into() } else { u64::MAX },
             negative_bases,
             wave_size: subtarget.wave_size as u64,
+            goes_by_whole_address,
         }
     }
 
@@ -110,6 +145,7 @@ impl Addresses {
         let is_global = |lane: usize| self.space == Space::Global || !is_in_lds(self.lanes[lane]);
         let address = |lane: usize| self.lanes[lane].wrapping_add(self.scalar).wrapping_add_signed(offset);
         match self.space {
+            _ if self.goes_by_whole_address => None,
             Space::Flat | Space::Global => lanes_of(active).find(|&lane| is_in_lds(address(lane)) && is_global(lane)),
             _ => None,
         }
@@ -157,6 +193,8 @@ impl Addresses {
             self.scratch_base.wrapping_add(interleaved(offset & ones(32), lane as u64, 4, self.wave_size))
         };
         match (self.space, &self.resource) {
+            _ if self.goes_by_whole_address && SCRATCH_TAG.get(sum) == PRIVATE_TAG => Some(behind_scratch_address(sum)),
+            _ if self.goes_by_whole_address && !is_in_scratch(sum) => Some(sum),
             (Space::Flat, _) if is_in_scratch(self.lanes[lane]) => Some(in_scratch(sum)),
             (Space::Flat, _) if is_in_lds(self.lanes[lane]) => Some(SHARED_APERTURE | sum & ones(32)),
             (Space::Scratch, _) => Some(in_scratch(sum.wrapping_add(self.scalar))),

@@ -131,12 +131,12 @@ impl AluUnit {
     fn compute(&mut self, part: &Part, mode: Mode, number: usize, width: usize) -> u64 {
         let alu = &part.alu;
         if part.widens {
-            let halves = part.sources.iter().zip(&mut self.sources).filter(|(source, _)| source.ty == Ty::F16);
-            for (_, values) in halves {
+            for (source, values) in part.sources.iter().zip(&mut self.sources) {
+                let Some(format) = source.ty.format().filter(|format| format.bits() == 16) else { continue };
                 let values = &mut values[..width];
-                flush(alu.denormals.flushes_source(Ty::F16, mode), values);
+                flush(alu.denormals.flushes_source(source.ty, mode), values);
                 for value in values {
-                    *value = Format::Single.encode(Format::Half.decode(*value), Rounding::Nearest);
+                    *value = Format::Single.encode(format.decode(*value), Rounding::Nearest);
                 }
             }
         }
@@ -198,10 +198,10 @@ fn apply_output_modifiers(part: &Part, mode: Mode, results: &mut [u64]) {
         let env = mode.apply(Env::of(ty)).with(clamps_nan.into());
         results.iter_mut().for_each(|result| *result = float::CLAMP.once(env, [*result, 0, 0]));
     }
-    if part.narrows {
-        let env = mode.apply(Env::new(Ty::F32, Ty::F16));
+    if let Some(narrow) = part.narrows_to {
+        let env = mode.apply(Env::new(Ty::F32, narrow));
         results.iter_mut().for_each(|result| *result = float::CONVERT.once(env, [*result, 0, 0]));
-        flush(part.alu.denormals.flushes_result(Ty::F16, mode), results);
+        flush(part.alu.denormals.flushes_result(narrow, mode), results);
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::rc::Rc;
 
-use gcndbg_isa::{Access, Inst, ReadError, Role, Semantics, Subtarget, Value};
+use gcndbg_isa::{Access, Inst, ReadError, Role, Semantics, Subtarget, Value, VgprMsbs};
 
 use super::alu::Indexing;
 use super::lower::{assumption, lower};
@@ -21,6 +21,8 @@ pub struct Instruction {
     pub label: Rc<str>,
     /// Its number in the assembly, if it is a line of the final code.
     pub line_number: Option<usize>,
+    /// The high bits with which its VGPRs were worked out, where those come from MODE.
+    pub vgpr_msbs: Option<VgprMsbs>,
     /// Whether it has run with any lane active.
     pub has_run: Cell<bool>,
 }
@@ -52,6 +54,7 @@ impl Instruction {
             accesses: Accesses::of(&inst, subtarget),
             label: label.into(),
             line_number: None,
+            vgpr_msbs: None,
             has_run: Cell::new(false),
             inst,
         })

@@ -10,13 +10,13 @@ use gcndbg_isa::{
     sgpr,
 };
 
-use super::addresses::flat_scratch;
+use super::addresses::{flat_scratch, flat_scratch_base};
 use super::memory::Memory;
 use super::registers::Registers;
 use crate::ops::buffer::Resource;
 use crate::ops::{Mode, ones};
 use crate::runtime::call::Call;
-use crate::runtime::dispatch::{KERNARG, PACKET, QUEUE, SCRATCH, Workgroup};
+use crate::runtime::dispatch::{Cluster, KERNARG, PACKET, QUEUE, SCRATCH, Workgroup};
 use crate::runtime::kernel::{Abi, Kernel};
 
 /// The distance between the scratch memory of two waves.
@@ -39,6 +39,10 @@ const IS_FIRST_WAVE: BitField = BitField::bit(31);
 const TTMP7_WORKGROUP_ID_Y: BitField = BitField::new(0, 16);
 const TTMP7_WORKGROUP_ID_Z: BitField = BitField::new(16, 16);
 const TTMP8_WAVE_ID: BitField = BitField::new(25, 5);
+
+/// It is 0 outside a cluster.
+const IB_STS2_CLUSTER_ID: BitField = BitField::new(6, 4);
+const IB_STS2_FLAT_ID: BitField = BitField::new(21, 4);
 
 /// The ids in X, Y and Z, where they share v0.
 const PACKED_ITEM_IDS: [BitField; 3] = [BitField::new(0, 10), BitField::new(10, 10), BitField::new(20, 10)];
@@ -79,6 +83,16 @@ pub(super) fn packed_item_ids(ids: impl IntoIterator<Item = u32>) -> u32 {
     PACKED_ITEM_IDS.into_iter().zip(ids).map(|(field, id)| field.place(id.into()) as u32).sum()
 }
 
+/// ttmp6 has four bits each for the workgroup's ids within its cluster, for the greatest of those, and for the greatest
+/// flat one.
+fn set_cluster(registers: &mut Registers, cluster: &Cluster) {
+    let fields =
+        cluster.workgroup_id.into_iter().chain(cluster.size.map(|size| size - 1)).chain([cluster.max_flat_id()]);
+    registers.sgprs[sgpr::TTMP + 6] = fields.rfold(0, |all, field| all << 4 | field & 15);
+    registers.ib_sts2 =
+        (IB_STS2_CLUSTER_ID.place(1) | IB_STS2_FLAT_ID.place(cluster.workgroup_flat_id().into())) as u32;
+}
+
 impl LaunchState {
     pub fn new(code: &CodeObject, kernel: &Kernel) -> Result<Self, SetupError> {
         let subtarget = &kernel.subtarget;
@@ -98,10 +112,7 @@ impl LaunchState {
         }
         let user_sgprs = match descriptor.properties {
             Some(properties) => UserSgpr::enabled_by(properties),
-            None => {
-                let count = rsrc2::USER_SGPR_COUNT.get(descriptor.rsrc2) as usize;
-                kernel.user_sgprs_without_os(count).ok_or(SetupError::UserSgprs)?
-            }
+            None => kernel.user_sgprs_without_os(descriptor.user_sgpr_count(subtarget)).ok_or(SetupError::UserSgprs)?,
         };
         let mut state = Self { descriptor, first_line, user_sgprs, scratch_bytes: 0 };
         state.add_scratch(descriptor.private_segment_fixed_size);
@@ -140,7 +151,8 @@ impl LaunchState {
         flat_scratch(scratch_base(wave), self.scratch_bytes, subtarget)
     }
 
-    /// Does what firmware that preloads arguments would. Final code begins with a prologue for firmware that does not.
+    /// Does what firmware that preloads arguments would. Before gfx1250, final code begins with a prologue
+    /// for firmware that does not.
     pub fn preload(&self, registers: &mut Registers, memory: &mut Memory) {
         let properties = self.descriptor.properties.unwrap_or(0);
         let first_sgpr: usize = self.user_sgprs.iter().map(|each| each.count()).sum();
@@ -164,8 +176,13 @@ impl LaunchState {
         if subtarget.has(feature::ARCHITECTED_FLAT_SCRATCH) || !code_sets_flat_scratch {
             registers.set_scalar(sgpr::FLAT_SCRATCH, 64, self.flat_scratch(wave, subtarget));
         }
+        if subtarget.has(feature::GLOBALLY_ADDRESSABLE_SCRATCH) {
+            registers.set_scalar(sgpr::FLAT_SCRATCH_BASE, 64, flat_scratch_base(scratch_base(wave)));
+        }
         if subtarget.architected_sgprs {
-            let [x, y, z] = group.id.map(u64::from);
+            let cluster = kernel.cluster_size().map(|size| Cluster::around(group.id, size));
+            cluster.iter().for_each(|cluster| set_cluster(registers, cluster));
+            let [x, y, z] = cluster.map_or(group.id, |cluster| cluster.id).map(u64::from);
             // The only source for the 0 is a comment in LLVM's `getPreloadedValue`. AMD's RDNA4 manual says that Y and Z
             // are set up together.
             let [.., enables_z] = rsrc2::ENABLE_SGPR_WORKGROUP_ID;
@@ -188,7 +205,7 @@ impl LaunchState {
     ) {
         let user = self.user_sgprs.iter().flat_map(|&each| self.user_sgpr_values(each, subtarget));
         registers.sgprs.iter_mut().zip(user).for_each(|(register, value)| *register = value);
-        let first_system_sgpr = rsrc2::USER_SGPR_COUNT.get(self.descriptor.rsrc2) as usize;
+        let first_system_sgpr = self.descriptor.user_sgpr_count(subtarget);
         let system = self.system_sgpr_values(group, wave, subtarget);
         registers.sgprs[first_system_sgpr..].iter_mut().zip(system).for_each(|(register, value)| *register = value);
         for lane in 0..lanes {

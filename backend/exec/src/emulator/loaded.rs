@@ -1,6 +1,6 @@
 //! One kernel of a code object, as a runtime would have it ready to launch.
 
-use gcndbg_isa::{CodeObject, Inst, ReadError, Subtarget};
+use gcndbg_isa::{CodeObject, Inst, ReadError, Subtarget, VgprMsbs, feature};
 
 use super::Instruction;
 use super::launch_state::{LaunchState, SetupError};
@@ -62,11 +62,18 @@ impl<'a> LoadedKernel<'a> {
         self.lowered(line, self.code.inst(line, self.subtarget(), &|name| self.linked(name)), &self.label(line))
     }
 
+    /// The same for a wave that comes to the line with other high bits than the lines above it set.
+    #[cold]
+    pub(super) fn decode_under(&self, line: usize, msbs: VgprMsbs) -> Result<Instruction, Stop> {
+        let inst = self.code.inst(line, self.subtarget(), &|name| self.linked(name));
+        self.lowered(line, inst.map(|inst| inst.with_vgpr_msbs(msbs)), &self.label(line))
+    }
+
     /// Another instruction as it would be in the place of a line, if the subtarget has it.
     pub fn decode_as(&self, line: usize, text: &str) -> Option<Instruction> {
         let address = self.code.lines[line].address;
         let inst = self.code.inst_at(text, address, self.subtarget(), &|name| self.linked(name)).ok()?;
-        self.lowered(line, Ok(inst), text).ok()
+        self.lowered(line, Ok(self.code.in_place_of(line, inst, self.subtarget())), text).ok()
     }
 
     fn lowered(&self, line: usize, read: Result<Inst, ReadError>, label: &str) -> Result<Instruction, Stop> {
@@ -74,8 +81,9 @@ impl<'a> LoadedKernel<'a> {
             return Err(Stop::Invalid(format!("{label} cannot be encoded: {why}")));
         }
         let read = read.map(|inst| inst.with_extended_literals(self.subtarget()));
+        let vgpr_msbs = self.subtarget().has(feature::VGPR_MSBS).then(|| self.code.vgpr_msbs(line, self.subtarget()));
         let line = &self.code.lines[line];
         let instruction = Instruction::new(read, line.address, label, self.subtarget())?;
-        Ok(Instruction { line_number: Some(line.number), ..instruction })
+        Ok(Instruction { line_number: Some(line.number), vgpr_msbs, ..instruction })
     }
 }

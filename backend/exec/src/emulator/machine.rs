@@ -1,6 +1,6 @@
 //! Runs the instructions of the wave whose turn it is.
 
-use gcndbg_isa::{Subtarget, sgpr};
+use gcndbg_isa::{Subtarget, VgprMsbs, sgpr};
 
 use super::alu::{AluUnit, Indexing};
 use super::operation::Operation;
@@ -94,6 +94,10 @@ impl Machine<'_, '_> {
         }
         self.line = Some(self.wave.next_line as u32);
         self.wave.next_line += 1;
+        let msbs = VgprMsbs(self.wave.registers.mode.get(VgprMsbs::IN_MODE) as u8);
+        if instruction.vgpr_msbs.is_some_and(|assumed| assumed != msbs) {
+            return self.run(&self.emulator.kernel.decode_under(self.wave.next_line - 1, msbs)?);
+        }
         self.run(instruction)
     }
 
@@ -197,6 +201,14 @@ impl Machine<'_, '_> {
             }
             Operation::GetMode { field, result } => {
                 registers.write_scalar(*result, 32, registers.mode.get(*field).into())
+            }
+            Operation::SetModeAndVgprMsbs { field, value } => {
+                let value = registers.read_uniform(value);
+                let msbs = VgprMsbs::of_setreg(value);
+                registers.mode = registers.mode.with(*field, value as u32).with(VgprMsbs::IN_MODE, msbs.0.into());
+            }
+            Operation::GetIbSts2 { field, result } => {
+                registers.write_scalar(*result, 32, field.get(registers.ib_sts2.into()))
             }
             Operation::Unpredictable { result, bits } => {
                 let value = registers.unpredictable();

@@ -33,6 +33,8 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use gcndbg_isa::feature;
+
 pub use self::bench::Bench;
 pub use self::instruction::{Accesses, Instruction};
 pub use self::loaded::LoadedKernel;
@@ -148,10 +150,12 @@ impl<'a> Emulator<'a> {
             memory.begin_workgroup();
             observers.iter_mut().for_each(|observer| observer.begin_workgroup());
             let mut waves: Vec<_> = self.waves(group, conditions.seed).map(|wave| (wave, State::default())).collect();
-            if let Some(call) = &self.kernel.signature.call {
-                waves
-                    .iter_mut()
-                    .for_each(|(wave, _)| caller::enter(self.kernel.signature, call, launch, wave, &mut memory));
+            for (wave, _) in &mut waves {
+                if let Some(call) = &self.kernel.signature.call {
+                    caller::enter(self.kernel.signature, call, launch, wave, &mut memory);
+                } else if subtarget.has(feature::KERNARG_ALWAYS_PRELOADED) {
+                    self.kernel.launch_state.preload(&mut wave.registers, &mut memory);
+                }
             }
             let turn = |(wave, state): &mut (Wave, State), _| {
                 let memory = &mut memory;

@@ -73,6 +73,15 @@ pub enum Operation {
         field: BitField,
         result: Location,
     },
+    /// An `s_setreg` to MODE on gfx1250, which also sets the high bits of VGPR numbers.
+    SetModeAndVgprMsbs {
+        field: BitField,
+        value: Source,
+    },
+    GetIbSts2 {
+        field: BitField,
+        result: Location,
+    },
     /// Reads a clock or an id.
     Unpredictable {
         result: Location,
@@ -139,10 +148,10 @@ pub struct Part {
     /// Whether `clamp` turns a NaN into 0 even without MODE's DX10_CLAMP.
     pub always_clamps_nan: bool,
     pub omod: OutputScale,
-    /// Whether sources of f16 are first converted to f32, as in `v_fma_mix_f32`.
+    /// Whether sources of 16 bits are first converted to f32, as in `v_fma_mix_f32`.
     pub widens: bool,
-    /// Whether the f32 result is then converted to f16, as in `v_fma_mixlo_f16`.
-    pub narrows: bool,
+    /// The type to which the f32 result is then converted, as in `v_fma_mixlo_f16`.
+    pub narrows_to: Option<Ty>,
     /// The type whose field of MODE gives the rounding, if it is not that of the operation's result.
     pub rounds_as: Option<Ty>,
     pub dpp: Option<Shuffle>,
@@ -183,7 +192,7 @@ impl Part {
             always_clamps_nan: false,
             omod: OutputScale::default(),
             widens: false,
-            narrows: false,
+            narrows_to: None,
             rounds_as: None,
             dpp: None,
             dpp_source: 0,
@@ -258,6 +267,8 @@ pub struct Vmem {
     pub vaddr: Option<Source>,
     /// What all lanes add: a base address, or a buffer's `soffset`.
     pub scalar: Option<Source>,
+    /// What a lane's offset is multiplied by.
+    pub scale: u64,
     pub buffer: Option<BufferOperands>,
     pub data: Data,
     /// Each constant offset, with the first VGPR of its data. The two-address forms of DS have two.
@@ -300,6 +311,9 @@ pub enum VmemKind {
     /// With the width of the elements.
     TransposingLoad(u32),
     LoadToLds,
+    /// In these two, the piece's VGPR has the address in LDS.
+    AsyncLoad,
+    AsyncStore,
     Store,
     Atomic(Atomic),
 }
@@ -324,5 +338,7 @@ pub struct Smem {
     pub base: usize,
     pub is_buffer: bool,
     pub soffset: Option<Source>,
+    /// What `soffset` is multiplied by.
+    pub scale: u64,
     pub offset: i64,
 }

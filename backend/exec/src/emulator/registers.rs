@@ -7,8 +7,8 @@ use crate::ops::{LANES, Mode, ones};
 
 /// With room for the widest operand that begins at the last one.
 pub const SGPRS: usize = sgpr::COUNT + 32;
-/// The VGPRs, and after them the AGPRs.
-pub const VECTOR_REGISTERS: usize = 2 * RegisterRange::VECTOR_FILE_SIZE;
+/// The VGPRs. AGPRs have the places of those from v256 on, since no subtarget has both.
+pub const VECTOR_REGISTERS: usize = RegisterRange::MOST_VGPRS;
 
 /// The index of the first of some VGPRs or AGPRs among the [`VECTOR_REGISTERS`].
 pub fn vector_index(range: RegisterRange) -> usize {
@@ -22,6 +22,8 @@ pub struct Registers {
     vectors: Vec<Register>,
     pub scc: bool,
     pub mode: Mode,
+    /// The fields of IB_STS2 that tell of the wave's cluster.
+    pub ib_sts2: u32,
     pub wave_size: usize,
     seed: u64,
     /// For what else is unpredictable.
@@ -42,6 +44,7 @@ impl Registers {
             // A random bit could come out the same for each of the few seeds that are tried.
             scc: seed % 2 == 1,
             mode: Mode(0),
+            ib_sts2: 0,
             wave_size,
             seed,
             garbage,

@@ -36,6 +36,8 @@ impl Machine<'_, '_> {
                     }
                 }
                 VmemKind::LoadToLds => self.load_to_lds(&addresses, offset, vmem.data)?,
+                VmemKind::AsyncLoad => self.async_load(&addresses, offset, first, vmem.data)?,
+                VmemKind::AsyncStore => self.async_store(&addresses, offset, first, vmem.data)?,
                 VmemKind::TransposingLoad(bits) => self.load_transposed(&addresses, offset, first, vmem.data, bits)?,
             }
         }
@@ -77,9 +79,10 @@ impl Machine<'_, '_> {
         let aligns_parts = self.subtarget.has(feature::SMEM_ALIGNS_BEFORE_ADDING);
         let part = |value: u64| if aligns_parts { aligned(value) } else { value };
         let base = part(registers.scalar(smem.base, 64));
-        let soffset = smem.soffset.map_or(0, |source| registers.read_uniform(&source));
+        let soffset = smem.soffset.map_or(0, |source| registers.read_uniform(&source)) * smem.scale;
         let offset = part(soffset).wrapping_add(part(smem.offset as u64)) as i64;
-        let resource = smem.is_buffer.then(|| Resource::for_scalar_load(base, registers.resource(smem.base)[1]));
+        let resource =
+            smem.is_buffer.then(|| Resource::for_scalar_load(base, registers.resource(smem.base)[1], &self.subtarget));
         if offset < 0 && !smem.is_buffer {
             self.emulator.assume("a scalar load may go below its base, which the manuals leave undefined");
         }
@@ -209,6 +212,37 @@ impl Machine<'_, '_> {
             for lane in lanes_of(self.wave.registers.exec()) {
                 let address = start.wrapping_add((lane * slot_size + 4 * dword) as u64) & ones(32);
                 self.store_at(SHARED_APERTURE | address, 4, values[lane], lane)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The offset counts on both sides. A lane whose address lies past all of LDS is taken to load nothing.
+    fn async_load(&mut self, addresses: &Addresses, offset: i64, lds: usize, data: Data) -> Done {
+        let starts = *self.wave.registers.vector(lds);
+        let bytes = data.bytes.min(4);
+        for lane in lanes_of(self.wave.registers.exec()) {
+            let start = u64::from(starts[lane].wrapping_add(offset as u32));
+            if start >= self.subtarget.lds_bytes() {
+                continue;
+            }
+            for dword in 0..data.dwords() {
+                let value = self.load(addresses, lane, dword_offset(offset, dword), bytes)?;
+                self.store_at(SHARED_APERTURE | (start + 4 * dword as u64), bytes, value, lane)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn async_store(&mut self, addresses: &Addresses, offset: i64, lds: usize, data: Data) -> Done {
+        let starts = *self.wave.registers.vector(lds);
+        let bytes = data.bytes.min(4);
+        for lane in lanes_of(self.wave.registers.exec()) {
+            for dword in 0..data.dwords() {
+                let offset = dword_offset(offset, dword);
+                let address = u64::from(starts[lane].wrapping_add(offset as u32));
+                let value = self.load_at(SHARED_APERTURE | address, bytes, lane)?;
+                self.store(addresses, lane, offset, bytes, value)?;
             }
         }
         Ok(())

@@ -281,7 +281,7 @@ impl Register {
     /// The one that holds the high dword of a 64-bit value in this one.
     pub fn next(self) -> Option<Self> {
         let Self::Numbered(range) = self else { return None };
-        let count = if range.is_scalar() { sgpr::COUNT } else { RegisterRange::VECTOR_FILE_SIZE };
+        let count = if range.is_scalar() { sgpr::COUNT } else { RegisterRange::MOST_VGPRS };
         (range.first + 1 < count).then(|| Self::Numbered(range.nth(1)))
     }
 

@@ -5,7 +5,7 @@ use gcndbg_passes::ir::{Opcode, Type};
 use gcndbg_passes::{Flags, Name};
 
 use super::fences::Sync;
-use super::opcode::ScalarOp;
+use super::opcode::{ClusterValue, ScalarOp};
 use super::read::atomics::Atomicity;
 use super::shadow::{LaneValue, Propagation, Shadow};
 use crate::layout::Leaf;
@@ -293,6 +293,9 @@ pub enum Builtin {
     ItemId(usize),
     GroupId(usize),
     GroupSize(usize),
+    Cluster(ClusterValue, usize),
+    ClusterWorkgroupFlatId,
+    ClusterWorkgroupMaxFlatId,
     Lane,
     /// The work-item's number within the launch.
     WorkItemNumber,

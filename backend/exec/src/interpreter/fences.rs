@@ -13,10 +13,11 @@ use super::read::atomics::Atomicity;
 #[derive(Debug, Clone, Copy)]
 pub enum Sync {
     Fence(Atomicity),
-    /// A wait, with how many accesses of LDS and stores to vector memory it leaves in flight.
+    /// A wait, with how many accesses of LDS, stores to vector memory and loads to LDS it leaves in flight.
     Wait {
         lds: Option<u32>,
         vmem: Option<u32>,
+        copies: Option<u32>,
     },
     /// A load to LDS. No fence covers an async one.
     Copy {
@@ -82,7 +83,8 @@ impl Sync {
         } else {
             left(&[Counter::Vmcnt])
         };
-        (!waits.is_empty()).then_some(Self::Wait { lds: left(&[Counter::Lgkmcnt, Counter::Dscnt]), vmem })
+        let copies = left(&[Counter::Vmcnt, Counter::Asynccnt]);
+        (!waits.is_empty()).then_some(Self::Wait { lds: left(&[Counter::Lgkmcnt, Counter::Dscnt]), vmem, copies })
     }
 }
 
@@ -102,14 +104,14 @@ impl OpenAccesses {
     pub fn sync(&mut self, sync: Sync) {
         match sync {
             Sync::Fence(fence) => self.fence(fence),
-            Sync::Wait { lds, vmem } => {
+            Sync::Wait { lds, vmem, copies } => {
                 if lds == Some(0) {
                     self.lds = Release::Done;
                 }
                 if vmem == Some(0) {
                     self.global = Release::Done;
                 }
-                self.complete_copies(self.copies.saturating_sub(vmem.unwrap_or(u32::MAX)));
+                self.complete_copies(self.copies.saturating_sub(copies.unwrap_or(u32::MAX)));
             }
             Sync::Copy { is_async } => {
                 self.copies += 1;

@@ -106,8 +106,12 @@ impl Alu {
         let operands: Vec<_> = sources.iter().map(|&source| Ty::of_operand(source, subtarget)).collect();
         let mut plain = Self::new(integer::MOVE, Ty::of_operand(result, subtarget), &operands);
         plain.env = Env::new(Ty::of_element(first.element, subtarget), Ty::of_element(result.element, subtarget));
-        let of_its_kind =
-            if first.element.is_float() { plain.on_floats(op, subtarget) } else { plain.on_integers(op, subtarget) };
+        let of_its_kind = match first.element {
+            // MODE has no say in arithmetic on bf16.
+            Element::Bf16 => plain.on_floats(op, subtarget).map(Self::ignoring_mode),
+            element if element.is_float() => plain.on_floats(op, subtarget),
+            _ => plain.on_integers(op, subtarget),
+        };
         of_its_kind.or_else(|| plain.conversion(op, subtarget)).or_else(|| plain.on_packed_values(op, subtarget))
     }
 
@@ -123,6 +127,11 @@ impl Alu {
 
     pub fn rounding(self, rounding: Rounding) -> Self {
         Self { env: Env { rounding, ..self.env }, precision: Precision::Fixed, ..self }
+    }
+
+    fn ignoring_mode(self) -> Self {
+        let precision = if self.precision == Precision::ByMode { Precision::Fixed } else { self.precision };
+        Self { precision, denormals: Denormals::Kept, ..self }
     }
 
     fn doing(&self, op: Op) -> Self {
@@ -201,6 +210,8 @@ impl Alu {
             AluOp::Med3 => self.doing(MED3),
             AluOp::MinMax => self.doing(MIN_MAX),
             AluOp::MaxMin => self.doing(MAX_MIN),
+            AluOp::AddMax => self.doing(ADD_MAX).clamped(ADD_MAX_CLAMPED),
+            AluOp::AddMin => self.doing(ADD_MIN).clamped(ADD_MIN_CLAMPED),
             _ => return None,
         })
     }

@@ -7,6 +7,8 @@
 //! The rules are those that AMD's rocjitsu emulator has checked on gfx950, gfx11 and gfx12, and has from the manuals for
 //! gfx10. Those for gfx6 to gfx8 are CLRX's. A resource whose TYPE is not a buffer's is taken for a buffer.
 
+use std::ops::Range;
+
 use gcndbg_isa::{BitField, Subtarget, feature};
 
 use super::ones;
@@ -29,6 +31,20 @@ const INDEX_STRIDE: BitField = BitField::new(53, 2);
 /// The lane's number is added to the index.
 const ADD_TID_ENABLE: BitField = BitField::bit(55);
 const OOB_SELECT: BitField = BitField::new(60, 2);
+
+/// The fields of all 128 bits of a resource on gfx1250, from section 9.4 of AMD's CDNA5 guide.
+pub mod wide {
+    use std::ops::Range;
+
+    pub const BASE_ADDRESS: Range<u32> = 0..57;
+    pub const NUM_RECORDS: Range<u32> = 57..102;
+    pub const STRIDE: Range<u32> = 108..122;
+    pub const STRIDE_SCALE: Range<u32> = 122..124;
+    pub const SWIZZLE_ENABLE: Range<u32> = 124..125;
+    pub const OOB_SELECT: Range<u32> = 125..126;
+    /// The factors that STRIDE_SCALE picks.
+    pub const STRIDE_FACTORS: [u64; 4] = [1, 4, 8, 32];
+}
 
 // The values of OOB_SELECT.
 const OOB_STRUCTURED_WITH_OFFSET: u64 = 0;
@@ -75,6 +91,10 @@ enum RangeCheck {
     Index,
     /// So it is, and the access ends within the stride.
     IndexAndOffset,
+    /// With its index, the access ends within NUM_RECORDS bytes. It may have to end within the stride too.
+    Extent {
+        within_stride: bool,
+    },
 }
 
 /// Where one lane goes within a buffer.
@@ -92,6 +112,9 @@ pub struct Position {
 impl Resource {
     /// For a vector instruction, which `is_indexed` if it has `idxen`.
     pub fn new(low: u64, high: u64, is_indexed: bool, subtarget: &Subtarget) -> Self {
+        if subtarget.has(feature::BUFFER_RESOURCE_57_BITS) {
+            return Self::of_wide_fields(low, high);
+        }
         let has_add_tid = ADD_TID_ENABLE.is_set(high);
         let swizzle = Swizzle::of(low, high, is_indexed, subtarget);
         let index_replaces_lane = subtarget.has(feature::BUFFER_INDEX_REPLACES_TID)
@@ -117,12 +140,32 @@ impl Resource {
         }
     }
 
-    /// For `s_buffer_load`. It ignores the format and the swizzle, and the stride only multiplies the size.
-    pub fn for_scalar_load(low: u64, high: u64) -> Self {
+    fn of_wide_fields(low: u64, high: u64) -> Self {
+        let field = |bits| wide_field(low, high, bits);
+        let swizzle = (field(wide::SWIZZLE_ENABLE) == 1).then_some(Swizzle { element_bytes: 16, group: 32 });
+        let extent = RangeCheck::Extent { within_stride: field(wide::OOB_SELECT) == 1 };
         Self {
-            base: BASE_ADDRESS.get(low),
+            base: field(wide::BASE_ADDRESS),
+            stride: field(wide::STRIDE) * wide::STRIDE_FACTORS[field(wide::STRIDE_SCALE) as usize],
+            records: field(wide::NUM_RECORDS),
+            swizzle,
+            adds_lane: false,
+            check: if swizzle.is_some() { RangeCheck::Always } else { extent },
+            counts_scalar_offset: true,
+        }
+    }
+
+    /// For `s_buffer_load`. It ignores the format and the swizzle, and the stride only multiplies the size.
+    pub fn for_scalar_load(low: u64, high: u64, subtarget: &Subtarget) -> Self {
+        let [base, records, stride] = if subtarget.has(feature::BUFFER_RESOURCE_57_BITS) {
+            [wide::BASE_ADDRESS, wide::NUM_RECORDS, wide::STRIDE].map(|bits| wide_field(low, high, bits))
+        } else {
+            [BASE_ADDRESS.get(low), NUM_RECORDS.get(high), STRIDE.get(low)]
+        };
+        Self {
+            base,
             stride: 0,
-            records: NUM_RECORDS.get(high) * STRIDE.get(low).max(1),
+            records: records * stride.max(1),
             swizzle: None,
             adds_lane: false,
             check: RangeCheck::Bytes,
@@ -156,6 +199,9 @@ impl Resource {
             RangeCheck::Bytes => end <= records,
             RangeCheck::Index => index < records,
             RangeCheck::IndexAndOffset => index < records && end <= self.stride,
+            RangeCheck::Extent { within_stride } => {
+                index * self.stride + end <= records && (!within_stride || scalar_offset + end <= self.stride)
+            }
         };
         let within = match self.swizzle {
             Some(Swizzle { element_bytes, group }) => {
@@ -219,6 +265,10 @@ impl RangeCheck {
             _ => Self::Bytes,
         }
     }
+}
+
+fn wide_field(low: u64, high: u64, bits: Range<u32>) -> u64 {
+    ((u128::from(high) << 64 | u128::from(low)) >> bits.start) as u64 & ones(bits.len() as u32)
 }
 
 fn swizzle_enable(subtarget: &Subtarget) -> BitField {

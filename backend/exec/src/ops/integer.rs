@@ -77,6 +77,11 @@ ops! {
     MAX3 = |e, a, b, c| max(e, max(e, a, b), c);
     MIN_MAX = |e, a, b, c| max(e, min(e, a, b), c);
     MAX_MIN = |e, a, b, c| min(e, max(e, a, b), c);
+    ADD_MAX = |e, a, b, c| max(e, e.from.saturate(sum(e, a, b, 0)) as u64 & e.from.mask(), c);
+    ADD_MIN = |e, a, b, c| min(e, e.from.saturate(sum(e, a, b, 0)) as u64 & e.from.mask(), c);
+    /// Under `clamp`, neither goes below 0.
+    ADD_MAX_CLAMPED = |e, a, b, c| max(e, ADD_MAX.once(e, [a, b, c]), 0);
+    ADD_MIN_CLAMPED = |e, a, b, c| max(e, ADD_MIN.once(e, [a, b, c]), 0);
     MED3 = |e, a, b, c| max(e, min(e, a, b), min(e, max(e, a, b), c));
 
     COUNT_ONES = |_, a, b| u64::from(a.count_ones()) + b;

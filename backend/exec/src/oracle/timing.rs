@@ -104,7 +104,7 @@ fn lack_of_ir(race: &Race, program: &Program, expected: &Expected) -> Option<(Re
     if race.cause == RaceCause::NoWaitForOwnCopy {
         let at_end = fences.async_copies_done?;
         let done = fences.barriers.get(race.barriers.end as usize).map_or(at_end, |next| next.copies_done);
-        return missing("no `llvm.amdgcn.wait.asyncmark` covers an async load to LDS before it is used".into())
+        return missing("no wait in the IR covers an async load to LDS before it is used".into())
             .filter(|_| race.copy > Some(done));
     }
     let between = fences.barriers.get(race.barriers.start as usize..race.barriers.end as usize)?;

@@ -234,6 +234,7 @@ impl Builder<'_> {
             space: Space::Flat,
             vaddr: Some(Source::new(Vgpr(ADDRESS), Ty::U64)),
             scalar: None,
+            scale: 1,
             buffer: None,
             data: Data::plain(bytes as usize),
             pieces: vec![(address.offset + i64::from(start), DATA)],

@@ -62,6 +62,7 @@ impl Runner<'_, '_, '_> {
         other.sgprs[VCC..].copy_from_slice(&registers.sgprs[VCC..]);
         other.scc = registers.scc;
         other.mode = registers.mode;
+        other.ib_sts2 = registers.ib_sts2;
         std::mem::swap(registers, other);
     }
 

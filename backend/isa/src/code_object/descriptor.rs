@@ -32,7 +32,8 @@ pub mod rsrc2 {
 
     /// Unless the hardware sets up FLAT_SCRATCH, this asks for an SGPR with the wave's offset in scratch memory.
     pub const ENABLE_PRIVATE_SEGMENT: BitField = BitField::bit(0);
-    pub const USER_SGPR_COUNT: BitField = BitField::new(1, 5);
+    /// Before gfx1250 its top bit asks for a trap handler, which only the runtime may do.
+    pub const USER_SGPR_COUNT: BitField = BitField::new(1, 6);
     pub const ENABLE_SGPR_WORKGROUP_ID: [BitField; 3] = [BitField::bit(7), BitField::bit(8), BitField::bit(9)];
     pub const ENABLE_SGPR_WORKGROUP_INFO: BitField = BitField::bit(10);
     /// How many of the work-item's ids after X are set up.
@@ -107,7 +108,11 @@ impl RegisterBudget {
     pub(crate) const ACCUM_GRANULE: u64 = 4;
 
     pub(crate) fn vgpr_granule(subtarget: &Subtarget) -> u64 {
-        if subtarget.has(feature::UNIFIED_VGPRS) || subtarget.wave_size == 32 { 8 } else { 4 }
+        match subtarget.wave_size {
+            _ if subtarget.has(feature::VGPR_MSBS) => 16,
+            64 if !subtarget.has(feature::UNIFIED_VGPRS) => 4,
+            _ => 8,
+        }
     }
 }
 
@@ -215,7 +220,12 @@ impl KernelDescriptor {
 
     /// Whether the waves of a workgroup may run on compute units that have their own first caches.
     pub fn spans_compute_units(&self, subtarget: &Subtarget) -> bool {
-        subtarget.tgsplit || (subtarget.has(feature::GFX10_UP) && rsrc1::WGP_MODE.is_set(self.rsrc1))
+        subtarget.tgsplit || (subtarget.has(feature::WGP_HAS_TWO_CACHES) && rsrc1::WGP_MODE.is_set(self.rsrc1))
+    }
+
+    pub fn user_sgpr_count(&self, subtarget: &Subtarget) -> usize {
+        let count = rsrc2::USER_SGPR_COUNT.get(self.rsrc2) as usize;
+        if subtarget.has(feature::GFX1250) { count } else { count % 32 }
     }
 
     /// The size of its waves, where it has a say in that.
@@ -250,6 +260,7 @@ impl PgmConfig {
         let lds_granule = match subtarget.generation() {
             Generation::Gfx6 => 256,
             _ if subtarget.has(feature::GFX950) => 1280,
+            _ if subtarget.has(feature::GFX1250) => 2048,
             _ => 512,
         };
         let scratch_granule = if subtarget.has(feature::GFX11_UP) { 256 } else { 1024 };

@@ -11,7 +11,7 @@ mod symbols;
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -22,7 +22,7 @@ pub(crate) use self::descriptor::{DescriptorSource, PgmConfig};
 pub(crate) use self::metadata::Metadata;
 pub use self::metadata::{ArgumentMetadata, KernelMetadata};
 pub(crate) use self::symbols::{LITERAL_OFFSET, SymbolTable};
-use crate::{Inst, ReadError, Subtarget, Symbols};
+use crate::{Control, Inst, Opcode, ReadError, Semantics, Subtarget, Symbols, VgprMsbs, feature};
 
 /// Where code is loaded, and with it all of a linked code object.
 pub const CODE_BASE: u64 = 0x0100_0000_0000;
@@ -51,6 +51,8 @@ pub struct CodeObject<'a> {
     pub(crate) metadata: Metadata<'a>,
     pub(crate) descriptors: FxHashMap<&'a str, DescriptorSource<'a>>,
     pub(crate) symbols: SymbolTable<'a>,
+    /// The lines that set the high bits of VGPR numbers, in order.
+    pub(crate) vgpr_msbs_set: OnceLock<Vec<(usize, VgprMsbs)>>,
 }
 
 /// What code says of XNACK, with which an access is run again after a page fault.
@@ -106,11 +108,32 @@ pub enum LoadError {
 impl<'a> CodeObject<'a> {
     /// Reads one line. `linked` gives the symbols whose values depend on the kernel, such as the addresses in LDS.
     pub fn inst(&self, line: usize, subtarget: &Subtarget, linked: Symbols) -> Result<Inst, ReadError> {
-        let line = &self.lines[line];
-        if self.left_out == Some(line.number) {
+        let CodeLine { number, decoded, address, .. } = self.lines[line];
+        if self.left_out == Some(number) {
             return Ok(Inst::nothing(subtarget));
         }
-        self.inst_at(line.decoded, line.address, subtarget, linked)
+        Ok(self.in_place_of(line, self.inst_at(decoded, address, subtarget, linked)?, subtarget))
+    }
+
+    /// An instruction with the VGPRs that it would name on this line.
+    pub fn in_place_of(&self, line: usize, inst: Inst, subtarget: &Subtarget) -> Inst {
+        if subtarget.has(feature::VGPR_MSBS) { inst.with_vgpr_msbs(self.vgpr_msbs(line, subtarget)) } else { inst }
+    }
+
+    /// Those that the lines above one in its function leave set. A run may come to the line with others.
+    pub fn vgpr_msbs(&self, line: usize, subtarget: &Subtarget) -> VgprMsbs {
+        let changes = self.vgpr_msbs_set.get_or_init(|| {
+            let set_by = |line: &CodeLine| {
+                let opcode = Opcode::named(line.decoded.split_whitespace().next()?, subtarget)?;
+                let may_set = matches!(opcode.semantics, Semantics::Control(Control::SetVgprMsb | Control::Setreg));
+                may_set.then(|| Inst::read(line.decoded, subtarget, &|_| None).ok())??.vgpr_msbs_set()
+            };
+            self.lines.iter().enumerate().filter_map(|(position, line)| Some((position, set_by(line)?))).collect()
+        });
+        let last = changes[..changes.partition_point(|&(position, _)| position < line)].last();
+        last.filter(|(position, _)| self.function_around(line).contains(position))
+            .map(|(_, msbs)| *msbs)
+            .unwrap_or_default()
     }
 
     /// Reads an instruction as if it stood at this address.

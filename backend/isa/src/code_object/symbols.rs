@@ -56,7 +56,7 @@ impl SymbolTable<'_> {
             RelocationBase::PcRelative => target.wrapping_sub(place),
             RelocationBase::GotPcRelative => self.got_entry_for(target as u64)? as i64 - place,
         };
-        Some(kind.half_of(value.wrapping_add(addend)).into())
+        Some(kind.part_of(value.wrapping_add(addend)))
     }
 
     pub fn got_entry(&self, name: &str) -> Option<u64> {

@@ -124,7 +124,8 @@ impl Inst {
             _ => {}
         }
         match self.memory_op() {
-            Some((_, MemoryOp::LoadToLds(_))) => uses.push(m0),
+            _ if self.opcode.is(Traits::MULTICAST) => uses.push(m0),
+            Some((_, MemoryOp::LoadToLds(_))) if !self.opcode.is(Traits::ASYNC) => uses.push(m0),
             Some((Space::Lds, _)) if subtarget.has(feature::DS_M0_BOUND) => uses.push(m0),
             _ if self.opcode.traits.intersects(Traits::RELATIVE_SRC | Traits::RELATIVE_DST) => uses.push(m0),
             _ => {}

@@ -4,7 +4,7 @@
 //! the constant bus and the alignment of register tuples, to LLVM's assembler.
 
 use super::{DppControl, Inst, Operand, Role, Value};
-use crate::{Control, Element, Encoding, RegisterFile, Semantics, Subtarget, Traits, feature};
+use crate::{Control, Element, Encoding, RegisterFile, RegisterRange, Semantics, Subtarget, Traits, feature};
 
 /// The magnitudes of the floats that are inline constants, apart from 0 and 1/(2π).
 const INLINE_FLOATS: [f64; 4] = [0.5, 1.0, 2.0, 4.0];
@@ -23,6 +23,7 @@ pub enum NotEncodable {
 }
 
 impl Inst {
+    /// The text does not tell a VOPD3 instruction from a VOPD one. It takes 4 bytes more.
     pub fn size(&self, subtarget: &Subtarget) -> u64 {
         use Encoding::*;
         let is_smrd = self.encoding == SMEM && subtarget.has(feature::SMRD);
@@ -34,13 +35,18 @@ impl Inst {
             MUBUF | FLAT if subtarget.has(feature::VMEM_96_BITS) => 3,
             SMEM | VOP3 | VOP3P | VOPD | SDWA | DS | MUBUF | FLAT => 2,
         };
-        4 * (dwords + u64::from(self.modifiers.dpp.is_some()) + u64::from(self.has_literal(subtarget)))
+        let has_wide_literal = self.sources().any(|source| source.needs_wide_literal(subtarget));
+        let literal = u64::from(self.has_literal(subtarget)) + u64::from(has_wide_literal);
+        4 * (dwords + u64::from(self.modifiers.dpp.is_some()) + literal)
     }
 
     pub fn check_encodable(&self, subtarget: &Subtarget) -> Result<(), NotEncodable> {
         let is_vop3 = matches!(self.encoding, Encoding::VOP3 | Encoding::VOP3P);
         let dpp = self.modifiers.dpp.map(|dpp| dpp.control);
         let has_agpr = self.operands.iter().filter_map(Operand::registers).any(|each| each.file == RegisterFile::Agpr);
+        let is_high =
+            |range: RegisterRange| !range.is_scalar() && range.first + range.count > RegisterRange::VECTOR_FILE_SIZE;
+        let has_high_vgpr = self.operands.iter().filter_map(Operand::registers).any(is_high);
         let needs = [
             (self.encoding == Encoding::SDWA, feature::SDWA, "SDWA"),
             (dpp.is_some(), feature::DPP, "DPP"),
@@ -48,24 +54,29 @@ impl Inst {
             (dpp.is_some() && is_vop3, feature::VOP3_DPP, "DPP in VOP3"),
             (is_vop3 && self.has_literal(subtarget), feature::VOP3_LITERAL, "literals in VOP3"),
             (has_agpr, feature::AGPRS, "AGPRs"),
+            (has_high_vgpr, feature::VGPR_MSBS, "VGPRs past v255"),
         ];
         if let Some((.., what)) = needs.into_iter().find(|(applies, feature, _)| *applies && !subtarget.has(*feature)) {
             return Err(NotEncodable::Lacks { subtarget: subtarget.name, what });
         }
-        let is_too_wide = |operand: &Operand| !operand.is_inline(subtarget) && !operand.fits_a_literal();
+        let is_too_wide = |operand: &Operand| {
+            let has_room = subtarget.has(feature::LITERAL_64) && operand.constant_bits() == 64;
+            !has_room && !operand.is_inline(subtarget) && !operand.fits_a_literal()
+        };
         if self.halves().flat_map(Self::sources).any(is_too_wide) {
             return Err(NotEncodable::WideLiteral);
         }
         Ok(())
     }
 
-    /// The instruction with its 64-bit integer literals as the hardware reads them. A literal has 32 bits, and is
-    /// extended by its operand's type, whatever the text has above them.
+    /// The instruction with its 64-bit integer literals as the hardware reads them. One of 32 bits is extended by
+    /// its operand's type. Unless the subtarget has wider ones, that holds whatever the text has above those.
     #[must_use]
     pub fn with_extended_literals(mut self, subtarget: &Subtarget) -> Self {
         for operand in self.operands.iter_mut().filter(|operand| !operand.is_inline(subtarget)) {
             let (Value::Integer(value) | Value::Literal(value)) = operand.value else { continue };
             match operand.ty.element {
+                _ if subtarget.has(feature::LITERAL_64) && u32::try_from(value).is_err() => {}
                 Element::Signed(64) => operand.value = Value::Literal((value as i32).into()),
                 Element::Unsigned(64) => operand.value = Value::Literal((value as u32).into()),
                 _ => {}
@@ -117,7 +128,7 @@ impl Operand {
     fn is_inline(&self, subtarget: &Subtarget) -> bool {
         let has_inv_2pi = subtarget.has(feature::INV_2PI_CONSTANT);
         match self.value {
-            Value::Literal(_) => false,
+            Value::Literal(_) | Value::Literal64(_) => false,
             Value::Float(value) => {
                 value.to_bits() == 0 || INLINE_FLOATS.contains(&value.abs()) || (has_inv_2pi && is_inv_2pi(value))
             }
@@ -142,8 +153,17 @@ impl Operand {
         }
     }
 
+    fn needs_wide_literal(&self, subtarget: &Subtarget) -> bool {
+        let is_zero_extended = self.ty.element == Element::Unsigned(64);
+        let loses_high_bits = is_zero_extended && matches!(self.value, Value::Integer(..0));
+        subtarget.has(feature::LITERAL_64) && !self.is_inline(subtarget) && (loses_high_bits || !self.fits_a_literal())
+    }
+
     fn fits_a_literal(&self) -> bool {
-        let (Value::Integer(value) | Value::Literal(value)) = self.value else { return true };
+        let value = match self.value {
+            Value::Integer(value) | Value::Literal(value) => value,
+            other => return !matches!(other, Value::Literal64(_)),
+        };
         // A double's literal is its high half.
         let is_high_half = self.ty.element == Element::F64 && value as u32 == 0;
         is_high_half || i32::try_from(value).is_ok() || u32::try_from(value).is_ok()

@@ -9,11 +9,13 @@ mod access;
 mod encoding;
 mod lanes;
 mod modifiers;
+mod vgpr_msbs;
 
 pub use self::access::{Access, Halves};
 pub use self::encoding::{NotEncodable, is_inv_2pi};
 pub use self::lanes::{Dpp, DppControl, Swizzle};
 pub use self::modifiers::{AluWait, CacheFlags, CachePolicy, DstUnused, Modifiers, Omod, Scope};
+pub use self::vgpr_msbs::VgprMsbs;
 use crate::{BitField, Control, Encoding, Half, Opcode, RegisterRange, Semantics, Subtarget, Type};
 
 /// The bits of the operand of `s_nop` that count.
@@ -65,6 +67,8 @@ pub enum Role {
     Data1,
     /// What a DS compare and swap compares with.
     Compare,
+    /// Each lane's address in LDS, in a copy between LDS and global memory.
+    LdsAddress,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -78,6 +82,8 @@ pub enum Value {
     Float(f64),
     /// A constant that takes a dword of its own whatever its value, as a relocation does.
     Literal(i64),
+    /// The same with two dwords.
+    Literal64(i64),
     /// The aperture of LDS in the flat address space.
     SharedBase,
     /// That of scratch memory.
@@ -108,6 +114,10 @@ pub enum HardwareRegister {
     ShMemBases,
     FlatScratchLo,
     FlatScratchHi,
+    /// It says how much the hardware waits of itself.
+    SchedMode,
+    /// It has the id of the wave's cluster.
+    IbSts2,
     /// One that holds an id, a count or a status.
     Other,
 }
@@ -205,6 +215,8 @@ impl HardwareRegister {
             15 => Self::ShMemBases,
             20 => Self::FlatScratchLo,
             21 => Self::FlatScratchHi,
+            26 => Self::SchedMode,
+            28 => Self::IbSts2,
             _ => Self::Other,
         }
     }

@@ -27,6 +27,8 @@ pub struct Modifiers {
     pub blgp: u8,
     /// Bytes that are added to the address.
     pub offset: i64,
+    /// Whether the offset in a register counts in units of the access.
+    pub scale_offset: bool,
     /// The two offsets of a DS instruction with two addresses, in its own units.
     pub offsets: [u8; 2],
     pub swizzle: Option<Swizzle>,

@@ -100,6 +100,9 @@ pub enum AluOp {
     Med3,
     MinMax,
     MaxMin,
+    /// A saturating sum of the first two sources, and then the greater or the lesser of that and the third.
+    AddMax,
+    AddMin,
     MinLegacy,
     MaxLegacy,
     Minimum,

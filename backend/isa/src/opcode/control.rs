@@ -47,6 +47,8 @@ pub enum Control {
     Getreg,
     /// Reads a clock or an id, which no run can foresee. It arrives as a scalar load does.
     ReadUnpredictable(Type),
+    /// `s_set_vgpr_msb`.
+    SetVgprMsb,
     GprIdxOn,
     GprIdxOff,
 }
@@ -83,6 +85,10 @@ pub enum Counter {
     Kmcnt,
     Samplecnt,
     Bvhcnt,
+    Asynccnt,
+    Tensorcnt,
+    /// It counts the accesses whose addresses are not yet translated.
+    Xcnt,
 }
 
 impl Display for Counter {

@@ -28,8 +28,10 @@ pub enum MemoryOp {
     Load2(Type, u8),
     /// Eight bytes of LDS for each lane, whose elements of this type then change lanes.
     LoadTransposed(Type),
-    /// Each lane's data goes to LDS, after the address in M0.
+    /// Each lane's data goes to LDS: after the address in M0, or to its own if the opcode is [async](crate::Traits::ASYNC).
     LoadToLds(Type),
+    /// Each lane's data comes from its own address in LDS.
+    StoreFromLds(Type),
     Store(Type),
     /// From one half of the register.
     StoreD16(Type, Half),

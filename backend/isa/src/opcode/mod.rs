@@ -154,6 +154,12 @@ bitflags::bitflags! {
         const SAMPLES = 1 << 24;
         /// One that intersects a ray with a BVH.
         const BVH = 1 << 25;
+        /// A copy between LDS and global memory that counts on `asynccnt`. Each lane has its own address in LDS.
+        const ASYNC = 1 << 26;
+        /// A load that M0 may share among the workgroups of a cluster.
+        const MULTICAST = 1 << 27;
+        /// As `MIX`, with sources of bf16.
+        const MIX_BF16 = 1 << 28 | Self::MIX.bits();
     }
 }
 

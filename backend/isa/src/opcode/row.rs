@@ -24,6 +24,7 @@ pub const RELATIVE_DST: Traits = Traits::RELATIVE_DST;
 pub const LITERAL_K: Traits = Traits::LITERAL_K;
 pub const PACKED: Traits = Traits::PACKED;
 pub const MIX: Traits = Traits::MIX;
+pub const MIX_BF16: Traits = Traits::MIX_BF16;
 pub const HIGH_SOURCE: Traits = Traits::HIGH_SOURCE;
 pub const HIGH_RESULT: Traits = Traits::HIGH_RESULT;
 pub const KEEPS_HIGH_HALF: Traits = Traits::KEEPS_HIGH_HALF;
@@ -34,6 +35,8 @@ pub const SCALED: Traits = Traits::SCALED;
 pub const XF32: Traits = Traits::XF32;
 pub const SPLATS_CONSTANTS: Traits = Traits::SPLATS_CONSTANTS;
 pub const CLEARS_HIGH_HALF_ON_CDNA: Traits = Traits::CLEARS_HIGH_HALF_ON_CDNA;
+pub const ASYNC: Traits = Traits::ASYNC;
+pub const MULTICAST: Traits = Traits::MULTICAST;
 
 type Name = &'static str;
 
@@ -51,6 +54,14 @@ impl Opcode {
     /// Adds its name as a half of a VOPD instruction.
     pub(super) const fn vopd(self, text: Name, subtargets: Feature) -> Self {
         self.with_name(Mnemonic { text, subtargets, is_vopd: true })
+    }
+
+    /// Makes its one name that of a half of a VOPD instruction.
+    pub(super) const fn only_vopd(mut self) -> Self {
+        if let Some(name) = &mut self.names[0] {
+            name.is_vopd = true;
+        }
+        self
     }
 
     const fn with_name(mut self, name: Mnemonic) -> Self {

@@ -3,7 +3,7 @@
 use super::instruction::Reader;
 use super::operand::Class;
 use super::{Read, ReadError};
-use crate::types::{F16, MASK};
+use crate::types::{BF16, F16, MASK};
 use crate::{
     AluOp, AluSignature, DstUnused, Element, Encoding, Half, Omod, RegisterRange, Role, Select, Traits, Type, Value,
     feature, sgpr,
@@ -148,7 +148,8 @@ impl Reader<'_> {
             self.operand(role, ty, Class::Uniform)?;
         } else if is_widened {
             let half = if self.modifiers.op_sel >> index & 1 == 1 { Half::Hi } else { Half::Lo };
-            self.operand(role, F16, Class::Any)?.select = Select::Word(half);
+            let narrow = if self.opcode.is(Traits::MIX_BF16) { BF16 } else { F16 };
+            self.operand(role, narrow, Class::Any)?.select = Select::Word(half);
         } else {
             self.operand(role, ty, Class::Any)?;
         }

@@ -43,7 +43,12 @@ impl Reader<'_> {
             Control::Send => self.send(),
             Control::WaitAlu => self.wait_alu()?,
             Control::Barrier | Control::GprIdxOff => {}
-            Control::Nop | Control::Trap | Control::SetHalt | Control::RoundMode | Control::DenormMode => {
+            Control::Nop
+            | Control::Trap
+            | Control::SetHalt
+            | Control::RoundMode
+            | Control::DenormMode
+            | Control::SetVgprMsb => {
                 let value = self.immediate()?;
                 self.implicit(Role::Src(0), Value::Integer(value), B32);
             }
@@ -178,6 +183,8 @@ fn hardware_field(text: &str) -> Option<HardwareField> {
         "HW_REG_SH_MEM_BASES" => HardwareRegister::ShMemBases,
         "HW_REG_FLAT_SCR_LO" => HardwareRegister::FlatScratchLo,
         "HW_REG_FLAT_SCR_HI" => HardwareRegister::FlatScratchHi,
+        "HW_REG_WAVE_SCHED_MODE" => HardwareRegister::SchedMode,
+        "HW_REG_IB_STS2" => HardwareRegister::IbSts2,
         other => integer(other).map_or(HardwareRegister::Other, |id| HardwareRegister::with_id(id as u64)),
     };
     let bits = match arguments[1..] {

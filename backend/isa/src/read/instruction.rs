@@ -1,10 +1,12 @@
 //! Reads one instruction: finds its row, has the reader for its kind fill it in, and settles its encoding.
 
+use std::borrow::Cow;
+
 use super::statement::Statement;
 use super::{Read, ReadError, Symbols};
 use crate::{
-    Encoding, Inst, Modifiers, Omod, Opcode, Operand, Processor, RegisterRange, Role, Semantics, Subtarget, Traits,
-    sgpr,
+    Encoding, Half, Inst, Modifiers, Omod, Opcode, Operand, Processor, RegisterRange, Role, Semantics, Subtarget,
+    Traits, sgpr,
 };
 
 /// What the end of a mnemonic says of its encoding.
@@ -38,6 +40,7 @@ pub struct Reader<'a> {
 impl Inst {
     /// `text` has no label and no comment. It need not be encodable, as machine IR often is not before it is legalized.
     pub fn read(text: &str, subtarget: &Subtarget, symbols: Symbols) -> Result<Self, ReadError> {
+        let text = &*with_whole_vgpr_numbers(text);
         let Some((first, second)) = text.split_once("::") else { return read_single(text, subtarget, symbols) };
         let [first, second] = [first, second].map(|half| read_single(half.trim(), subtarget, symbols));
         match (first?, second?) {
@@ -70,6 +73,18 @@ impl Opcode {
     pub fn is_mnemonic(word: &str) -> bool {
         Self::named_anywhere(split_suffix(word).0).next().is_some()
     }
+}
+
+/// LLVM prints a VGPR past v255 by its field, and then by its number in a comment: `v1 /*v257*/`. This keeps the number.
+fn with_whole_vgpr_numbers(text: &str) -> Cow<'_, str> {
+    let Some((before, rest)) = text.split_once("/*") else { return text.into() };
+    let Some((comment, after)) = rest.split_once("*/") else { return text.into() };
+    let names_vgpr = RegisterRange::read(comment).is_some() || Half::split_off(comment).is_some();
+    let (kept, name) = match before.rfind('v') {
+        Some(field) if names_vgpr => (&before[..field], comment),
+        _ => (before, ""),
+    };
+    [kept, name, &with_whole_vgpr_numbers(after)].concat().into()
 }
 
 fn read_single(text: &str, subtarget: &Subtarget, symbols: Symbols) -> Read<Inst> {

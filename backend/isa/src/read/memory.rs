@@ -29,6 +29,9 @@ impl Reader<'_> {
             return Ok(());
         }
         self.modifiers.offset = self.statement.number("offset")?.unwrap_or(0);
+        if self.subtarget.has(feature::SCALED_OFFSETS) && !matches!(space, Space::Buffer | Space::ScalarBuffer) {
+            self.modifiers.scale_offset = self.statement.flag("scale_offset");
+        }
         if !space.is_scalar() && matches!(op, MemoryOp::Load(_)) {
             self.modifiers.lds = self.statement.flag("lds");
         }
@@ -46,6 +49,8 @@ impl Reader<'_> {
             self.modifiers.cache.flags.set(flag, is_given);
         }
         self.modifiers.cache.scope = self.statement.value("scope", scope)?.unwrap_or_default();
+        // It only lets a line stay in the cache across an invalidate.
+        self.statement.flag("nv");
         let hint_returns = self.statement.take("th").is_some_and(|hint| hint.ends_with("_RETURN"));
         Ok(hint_returns || self.modifiers.cache.flags.intersects(CacheFlags::GLC | CacheFlags::SC0))
     }
@@ -78,19 +83,31 @@ impl Reader<'_> {
         if has_result {
             self.data(Role::Dst, op, Class::Vector)?;
         }
-        let has_base = self.statement.operands.back() != Some(&"off");
+        let is_async = self.opcode.is(Traits::ASYNC);
+        if is_async && matches!(op, MemoryOp::LoadToLds(_)) {
+            self.operand(Role::LdsAddress, B32, Class::Vector)?;
+        }
+        let base = self.statement.operands.back().and_then(|last| RegisterRange::read(last));
+        let has_base = match space {
+            Space::Flat => self.subtarget.has(feature::FLAT_SADDR) && base.is_some_and(RegisterRange::is_scalar),
+            _ => self.statement.operands.back() != Some(&"off"),
+        };
         match space {
             Space::Scratch => self.operand_or_off(Role::Vaddr, B32, Class::Vector)?,
-            Space::Global if has_base => _ = self.operand(Role::Vaddr, B32, Class::Vector)?,
+            _ if has_base => _ = self.operand(Role::Vaddr, B32, Class::Vector)?,
             _ => _ = self.operand(Role::Vaddr, B64, Class::Vector)?,
         }
-        if matches!(op, MemoryOp::Store(_) | MemoryOp::StoreD16(..) | MemoryOp::Atomic(..)) {
-            self.data(Role::Data, op, Class::Vector)?;
+        match op {
+            MemoryOp::Store(_) | MemoryOp::StoreD16(..) | MemoryOp::Atomic(..) => {
+                _ = self.data(Role::Data, op, Class::Vector)?
+            }
+            MemoryOp::StoreFromLds(_) => _ = self.operand(Role::LdsAddress, B32, Class::Vector)?,
+            _ => {}
         }
         match space {
             Space::Scratch => self.operand_or_off(Role::Saddr, B32, Class::Scalar),
-            Space::Global => self.operand_or_off(Role::Saddr, B64, Class::Scalar),
-            _ => Ok(()),
+            Space::Flat if !has_base => Ok(()),
+            _ => self.operand_or_off(Role::Saddr, B64, Class::Scalar),
         }
     }
 
@@ -177,7 +194,7 @@ impl Reader<'_> {
             MemoryOp::StoreD16(ty, half) => (ty, Select::Word(half)),
             MemoryOp::Atomic(AtomicOp::Cmpswap, ty) if role == Role::Data => (ty.times(2), Select::Whole),
             MemoryOp::Store(ty) | MemoryOp::Store2(ty, _) | MemoryOp::Atomic(_, ty) => (ty, Select::Whole),
-            MemoryOp::CacheControl(_) | MemoryOp::Nop => return Ok(None),
+            MemoryOp::StoreFromLds(_) | MemoryOp::CacheControl(_) | MemoryOp::Nop => return Ok(None),
         };
         if matches!(op, MemoryOp::LoadD16(..)) && !self.subtarget.sramecc {
             self.modifiers.dst_unused = DstUnused::Preserve;

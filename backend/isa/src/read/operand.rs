@@ -37,7 +37,7 @@ impl RegisterRange {
         let (file, base, size) = match prefix {
             "s" => (RegisterFile::Sgpr, 0, sgpr::NUMBERED),
             "ttmp" => (RegisterFile::Sgpr, sgpr::TTMP, sgpr::TTMP_COUNT),
-            "v" => (RegisterFile::Vgpr, 0, Self::VECTOR_FILE_SIZE),
+            "v" => (RegisterFile::Vgpr, 0, Self::MOST_VGPRS),
             "a" => (RegisterFile::Agpr, 0, Self::VECTOR_FILE_SIZE),
             _ => return None,
         };
@@ -118,7 +118,7 @@ impl Reader<'_> {
 
         let (value, half) = match Half::split_off(text) {
             Some((registers, half)) => (Value::Registers(registers), Some(half)),
-            None => (self.value(text)?, None),
+            None => (self.value(text, ty)?, None),
         };
         let select = match (half, ty.bits()) {
             (Some(half), _) => Select::Word(half),
@@ -137,9 +137,16 @@ impl Reader<'_> {
         })
     }
 
-    fn value(&self, text: &str) -> Option<Value> {
-        if let Some(registers) = RegisterRange::read(text) {
+    fn value(&self, text: &str, ty: Type) -> Option<Value> {
+        if let Some(mut registers) = RegisterRange::read(text) {
+            // As an operand of 64 bits, the name of either half stands for the whole.
+            if registers.is_scalar() && registers.first >= sgpr::FLAT_SCRATCH_BASE && ty.dwords() == 2 {
+                registers = RegisterRange::sgprs(sgpr::FLAT_SCRATCH_BASE, 2);
+            }
             return Some(Value::Registers(registers));
+        }
+        if let Some(inner) = call(text, "lit64") {
+            return integer(inner).or_else(|| (self.symbols)(inner)).map(Value::Literal64);
         }
         if let Some(inner) = call(text, "lit") {
             return integer(inner).map(Value::Literal).or_else(|| float(inner));

@@ -15,8 +15,8 @@ pub struct Relocation<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub struct RelocationKind {
     pub base: RelocationBase,
-    /// Which half of the 64-bit value is taken.
-    half: Half,
+    /// Which half of the 64-bit value is taken, unless it is all.
+    half: Option<Half>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,18 +29,24 @@ pub enum RelocationBase {
 }
 
 const fn kind(base: RelocationBase, half: Half) -> RelocationKind {
-    RelocationKind { base, half }
+    RelocationKind { base, half: Some(half) }
+}
+
+const fn whole(base: RelocationBase) -> RelocationKind {
+    RelocationKind { base, half: None }
 }
 
 /// Each with its spelling and the ELF types that mean it, from "Relocation Records" in AMDGPUUsage.
-const KINDS: [(RelocationKind, &str, &[u32]); 7] = [
+const KINDS: [(RelocationKind, &str, &[u32]); 9] = [
     (kind(RelocationBase::Absolute, Half::Lo), "abs32@lo", &[1, 6]),
     (kind(RelocationBase::Absolute, Half::Hi), "abs32@hi", &[2]),
     (kind(RelocationBase::PcRelative, Half::Lo), "rel32@lo", &[10, 4]),
     (kind(RelocationBase::PcRelative, Half::Hi), "rel32@hi", &[11]),
     (kind(RelocationBase::GotPcRelative, Half::Lo), "gotpcrel32@lo", &[8]),
     (kind(RelocationBase::GotPcRelative, Half::Hi), "gotpcrel32@hi", &[9]),
-    (kind(RelocationBase::GotPcRelative, Half::Lo), "gotpcrel", &[7]),
+    (whole(RelocationBase::Absolute), "abs64", &[3]),
+    (whole(RelocationBase::PcRelative), "rel64", &[5]),
+    (whole(RelocationBase::GotPcRelative), "gotpcrel", &[7]),
 ];
 
 impl<'a> Relocation<'a> {
@@ -59,8 +65,12 @@ impl RelocationKind {
         KINDS.into_iter().find(|(.., types)| types.contains(&elf_type)).map(|(kind, ..)| kind)
     }
 
-    pub fn half_of(self, value: i64) -> u32 {
-        (if self.half == Half::Hi { value >> 32 } else { value }) as u32
+    pub fn part_of(self, value: i64) -> i64 {
+        match self.half {
+            Some(Half::Lo) => (value as u32).into(),
+            Some(Half::Hi) => ((value >> 32) as u32).into(),
+            None => value,
+        }
     }
 }
 

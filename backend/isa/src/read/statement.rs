@@ -6,7 +6,7 @@ use super::expression::integer;
 use super::{Read, ReadError};
 
 /// The modifiers that can follow a mnemonic directly, where they would be taken for an operand.
-const BARE_MODIFIERS: [&str; 6] = ["glc", "slc", "dlc", "sc0", "sc1", "nt"];
+const BARE_MODIFIERS: [&str; 7] = ["glc", "slc", "dlc", "sc0", "sc1", "nt", "nv"];
 
 pub struct Statement<'a> {
     pub mnemonic: &'a str,

@@ -127,8 +127,10 @@ pub fn queues(inst: &Inst, wave: &Wave, subtarget: &Subtarget) -> &'static [Queu
     let all = Queue::of(inst, subtarget);
     let Semantics::Memory(space, _) = inst.opcode.semantics else { return all };
     let (Space::Flat, Some(vaddr)) = (space, inst.registers(Role::Vaddr)) else { return &all[..1] };
-    let address =
-        |lane| wave.registers.in_lane(vaddr, lane).rfold(0, |address, dword| address << 32 | u64::from(dword));
+    let value =
+        |range, lane| wave.registers.in_lane(range, lane).rfold(0, |value, dword| value << 32 | u64::from(dword));
+    // A scalar base is taken to lie in the aperture that the lanes reach.
+    let address = |lane| value(inst.registers(Role::Saddr).unwrap_or(vaddr), lane);
     let active = wave.registers.exec();
     match lanes_of(active).map(address).filter(|&address| is_in_lds(address)).count() {
         0 => &all[..1],

@@ -1,7 +1,9 @@
 //! Lowers SALU and VALU instructions to the [parts](Part) that they compute.
 
 use gcndbg_isa::types::{F16, F32, U32};
-use gcndbg_isa::{AluOp, AluSignature, DstUnused, Half, Omod, Operand, Role, Select, Semantics, Traits, Type, feature};
+use gcndbg_isa::{
+    AluOp, AluSignature, DstUnused, Element, Half, Omod, Operand, Role, Select, Semantics, Traits, Type, Value, feature,
+};
 
 use super::{Lowered, Lowering};
 use crate::emulator::operation::{Destination, Location, OutputScale, Part, Source};
@@ -69,7 +71,7 @@ impl Lowering<'_> {
         self.with_output_modifiers(Part {
             flag: self.inst.operand(Role::Sdst).map(|operand| self.location(operand)),
             widens: is_mix,
-            narrows: is_mix && signature.result != F32,
+            narrows_to: (is_mix && signature.result != F32).then(|| Ty::of_operand(signature.result, self.subtarget)),
             rounds_as: self.rounds_as(signature),
             dpp,
             dpp_source: self.dpp_source(signature),
@@ -144,9 +146,19 @@ impl Lowering<'_> {
 
     /// Where one element of a packed operand lies: in a half of its register, or in one of its two registers.
     fn element(&self, operand: &Operand, half: Half) -> Destination {
-        let location = self.location(operand);
+        let is_f32_constant =
+            operand.ty.element == Element::Bf16 && self.subtarget.has(feature::PACKED_BF16_CONSTANT_IS_F32);
+        let location = match operand.value {
+            Value::Float(_) if is_f32_constant => self.location(&Operand { ty: F32, ..*operand }),
+            _ => self.location(operand),
+        };
         match (Select::Word(half).bits(), operand.ty.element.bits(), half) {
             (Some(field), 16, _) => Destination { location, field, unused: DstUnused::Preserve },
+            (_, bits, _)
+                if self.subtarget.has(feature::PACKED_F32_SPLATS_SCALARS) && !matches!(location, Location::Vgpr(_)) =>
+            {
+                Destination::whole(location, bits)
+            }
             (_, bits, Half::Lo) => Destination::whole(location, bits),
             (_, bits, Half::Hi) => Destination::whole(location.next(), bits),
         }

@@ -1,6 +1,6 @@
 //! Lowers branches, barriers and the instructions for the hardware's own registers.
 
-use gcndbg_isa::{BitField, Control, HardwareField, HardwareRegister, Role, Value, sgpr};
+use gcndbg_isa::{BitField, Control, HardwareField, HardwareRegister, Role, Subtarget, Value, VgprMsbs, feature, sgpr};
 
 use super::{Lowered, Lowering};
 use crate::emulator::operation::{Destination, Indexed, Location, Operation, Part, Source};
@@ -43,8 +43,15 @@ impl Lowering<'_> {
             Control::BarrierWait => Operation::Barrier { signals: false, waits: true },
             Control::RoundMode => Operation::SetMode { field: Mode::FP_ROUND, value: first_source()? },
             Control::DenormMode => Operation::SetMode { field: Mode::FP_DENORM, value: first_source()? },
-            Control::Setreg => setreg(self.hardware_field(Role::Dst)?, first_source()?)?,
-            Control::Getreg => getreg(self.hardware_field(Role::Src(0))?, result()?),
+            Control::SetVgprMsb => {
+                let msbs = VgprMsbs::of_immediate(self.constant(Role::Src(0))?);
+                Operation::SetMode {
+                    field: VgprMsbs::IN_MODE,
+                    value: Source::new(Location::Constant(msbs.0.into()), Ty::U32),
+                }
+            }
+            Control::Setreg => setreg(self.hardware_field(Role::Dst)?, first_source()?, self.subtarget)?,
+            Control::Getreg => getreg(self.hardware_field(Role::Src(0))?, result()?, self.subtarget),
             Control::ReadUnpredictable(ty) => Operation::Unpredictable { result: result()?, bits: ty.bits() },
             Control::GprIdxOff => Operation::SetGprIdx { indexed: Indexed::empty(), index: None },
             Control::GprIdxOn => {
@@ -69,8 +76,12 @@ impl Lowering<'_> {
     }
 }
 
-fn setreg(field: HardwareField, value: Source) -> Lowered {
+fn setreg(field: HardwareField, value: Source, subtarget: &Subtarget) -> Lowered {
     match (field.register, field.bits) {
+        (HardwareRegister::Mode, field) if subtarget.has(feature::VGPR_MSBS) => {
+            Ok(Operation::SetModeAndVgprMsbs { field, value })
+        }
+        (HardwareRegister::SchedMode, _) if subtarget.has(feature::GFX12) => Ok(Operation::Nothing),
         (HardwareRegister::Mode, field) => Ok(Operation::SetMode { field, value }),
         (HardwareRegister::FlatScratchLo, DWORD) => Ok(copy(Location::Sgpr(sgpr::FLAT_SCRATCH), value)),
         (HardwareRegister::FlatScratchHi, DWORD) => Ok(copy(Location::Sgpr(sgpr::FLAT_SCRATCH + 1), value)),
@@ -78,8 +89,11 @@ fn setreg(field: HardwareField, value: Source) -> Lowered {
     }
 }
 
-fn getreg(field: HardwareField, result: Location) -> Operation {
+fn getreg(field: HardwareField, result: Location, subtarget: &Subtarget) -> Operation {
     match field.register {
+        HardwareRegister::IbSts2 if subtarget.has(feature::CLUSTERS) => {
+            Operation::GetIbSts2 { field: field.bits, result }
+        }
         HardwareRegister::Mode => Operation::GetMode { field: field.bits, result },
         HardwareRegister::ShMemBases => {
             let bases = PRIVATE_BASE.place(PRIVATE_APERTURE >> APERTURE_SHIFT)

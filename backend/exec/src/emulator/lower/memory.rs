@@ -1,6 +1,6 @@
 //! Lowers SMEM, DS, MUBUF and FLAT instructions.
 
-use gcndbg_isa::{AtomicOp, Element, MemoryOp, Role, Space, Type, feature};
+use gcndbg_isa::{AtomicOp, Element, MemoryOp, Role, Space, Traits, Type, feature};
 
 use super::{Lowered, Lowering};
 use crate::emulator::operation::{Atomic, BufferOperands, Data, Location, Operation, Smem, Source, Vmem, VmemKind};
@@ -31,6 +31,10 @@ impl Lowering<'_> {
             MemoryOp::LoadTransposed(element) => {
                 (VmemKind::TransposingLoad(element.bits()), Data::plain(TRANSPOSED_BYTES), at_offset(Role::Dst)?)
             }
+            MemoryOp::LoadToLds(ty) if self.inst.opcode.is(Traits::ASYNC) => {
+                (VmemKind::AsyncLoad, data_of(ty), at_offset(Role::LdsAddress)?)
+            }
+            MemoryOp::StoreFromLds(ty) => (VmemKind::AsyncStore, data_of(ty), at_offset(Role::LdsAddress)?),
             MemoryOp::LoadToLds(ty) => (VmemKind::LoadToLds, data_of(ty), vec![(offset, 0)]),
             MemoryOp::Store(ty) => (VmemKind::Store, data_of(ty), at_offset(Role::Data)?),
             MemoryOp::StoreD16(ty, half) => {
@@ -50,7 +54,17 @@ impl Lowering<'_> {
             if space == Space::Buffer { self.buffer_address()? } else { (self.source_in(Role::Vaddr).ok(), None) };
         let aligns = space == Space::Lds && self.subtarget.has(feature::DS_ALIGNS_ADDRESS);
         let forced_alignment = if aligns { data.bytes.next_power_of_two() as u64 } else { 1 };
-        Ok(Operation::Vmem(Vmem { space, vaddr, scalar, buffer, data, pieces, forced_alignment, kind }))
+        Ok(Operation::Vmem(Vmem {
+            space,
+            vaddr,
+            scalar,
+            scale: self.scale(data),
+            buffer,
+            data,
+            pieces,
+            forced_alignment,
+            kind,
+        }))
     }
 
     fn smem(&self, space: Space, data: Data) -> Lowered {
@@ -61,8 +75,13 @@ impl Lowering<'_> {
             base: self.sgpr(if is_buffer { Role::Srsrc } else { Role::Saddr })?,
             is_buffer,
             soffset: self.source_in(Role::Soffset).ok(),
+            scale: self.scale(data),
             offset: self.inst.modifiers.offset,
         }))
+    }
+
+    fn scale(&self, data: Data) -> u64 {
+        if self.inst.modifiers.scale_offset { data.bytes as u64 } else { 1 }
     }
 
     fn two_pieces(&self, ty: Type, stride: u8, registers: [usize; 2]) -> Vec<(i64, usize)> {

@@ -147,6 +147,7 @@ fn selected_bits(operand: &Operand) -> BitField {
 fn constant_bits(operand: &Operand) -> Option<u64> {
     match operand.value {
         Value::Integer(value) | Value::Literal(value) => Some(integer_bits(operand, value)),
+        Value::Literal64(value) => Some(value as u64),
         Value::Float(value) => Some(float_bits(value, operand.ty)),
         Value::SharedBase => Some(SHARED_APERTURE),
         Value::PrivateBase => Some(PRIVATE_APERTURE),

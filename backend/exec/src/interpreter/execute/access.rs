@@ -173,7 +173,7 @@ impl Interpreter<'_, '_> {
                     let [low, high] = resource.map(&mut part);
                     let resource = match scalar_offset {
                         Some(_) => Resource::new(low, high, index.is_some(), &subtarget),
-                        None => Resource::for_scalar_load(low, high),
+                        None => Resource::for_scalar_load(low, high, &subtarget),
                     };
                     let at = Position {
                         index: index.map_or(0, &mut part) as u32,

@@ -21,12 +21,13 @@ use super::code::{Builtin, MicroOp, Reg, Site, WaveValue};
 use super::findings::Problem;
 use super::memory::Memory;
 use super::memory::race::Clock;
+use super::opcode::ClusterValue;
 use super::program::Program;
 use super::read::attributes::{self, NO_WORKGROUP_ID, NO_WORKITEM_ID};
 use super::shadow::LaneValue;
 use crate::layout;
 use crate::ops::{Lanes, lanes_of, ones};
-use crate::runtime::dispatch::KERNARG;
+use crate::runtime::dispatch::{Cluster, KERNARG};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
 use crate::runtime::stop::Stop;
@@ -202,8 +203,14 @@ impl<'a> Interpreter<'a, '_> {
         let hidden = KERNARG + self.kernel.implicit_offset();
         let wave_size = self.kernel.subtarget.wave_size;
         let function = self.program.function(self.kernel.index);
+        let cluster = Cluster::around(group.id, self.kernel.cluster_size().unwrap_or([1; 3]));
         self.frame().fill(result, |_, lane| {
             LaneValue::exact(match what {
+                Builtin::Cluster(ClusterValue::Id, axis) => cluster.id[axis].into(),
+                Builtin::Cluster(ClusterValue::WorkgroupId, axis) => cluster.workgroup_id[axis].into(),
+                Builtin::Cluster(ClusterValue::WorkgroupMaxId, axis) => (cluster.size[axis] - 1).into(),
+                Builtin::ClusterWorkgroupFlatId => cluster.workgroup_flat_id().into(),
+                Builtin::ClusterWorkgroupMaxFlatId => cluster.max_flat_id().into(),
                 Builtin::KernelId => attributes::lds_kernel_id(function),
                 Builtin::ItemId(axis) => group.item(first + lane)[axis].into(),
                 Builtin::GroupId(axis) => group.id[axis].into(),

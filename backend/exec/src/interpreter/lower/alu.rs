@@ -15,13 +15,15 @@ use crate::ops::{Ty, float};
 impl Lowering<'_> {
     pub fn alu_intrinsic(&mut self, form: AluForm, flags: Flags, operands: &[Operand], to: &Type) -> Lowered {
         let element = layout::element(&operands.first().ok_or(Unmodelled::Operation)?.ty);
-        let alu = self.alu_of(form, layout::bits(element))?;
+        let alu = match element {
+            Type::Bfloat => form.alu_on_bfloats(&self.program.subtarget).ok_or(Unmodelled::Operation)?,
+            _ => self.alu_of(form, layout::bits(element))?,
+        };
         let run = |this: &mut Self, operands: &[Operand], to: &Type| {
             this.alu_instruction(form.op(), alu.clone(), flags, operands, to)
         };
         match form {
             AluForm::Fixed(_) => run(self, operands, to),
-            AluForm::Overloaded { .. } if *element == Type::Bfloat => Err(Unmodelled::Operation),
             AluForm::Overloaded { .. } => self.elementwise(operands, to, run),
         }
     }
@@ -50,8 +52,11 @@ impl Lowering<'_> {
             }
             (AluOp::Bitop3, Some(table)) => alu.env.immediate = self.known(table)? as u8,
             (_, Some(clamp)) if result_ty.format().is_some() => clamps_float = self.known(clamp)? != 0,
-            (_, Some(clamp)) => alu.env.saturate = self.known(clamp)? != 0,
-            (_, None) => {}
+            (_, Some(clamp)) if self.known(clamp)? != 0 => {
+                alu.env.saturate = true;
+                alu.op = alu.clamped.unwrap_or(alu.op);
+            }
+            _ => {}
         }
         let mut value = if alu.env.from.format().is_some() {
             let mut tolerance = self.tolerance(curve_of(op), flags);

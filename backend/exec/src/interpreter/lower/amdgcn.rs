@@ -1,7 +1,7 @@
 //! The amdgcn intrinsics that work within one lane, and are more than one ALU instruction.
 
 use gcndbg_isa::types::{F16, F32, I32};
-use gcndbg_isa::{AluOp, HardwareField, HardwareRegister};
+use gcndbg_isa::{AluOp, HardwareField, HardwareRegister, feature};
 use gcndbg_passes::Flags;
 use gcndbg_passes::ir::Type;
 
@@ -20,6 +20,9 @@ impl Lowering<'_> {
             (Amdgcn::WorkitemId(axis), _) => self.read(Builtin::ItemId(axis)),
             (Amdgcn::WorkgroupId(axis), _) => self.read(Builtin::GroupId(axis)),
             (Amdgcn::WorkgroupSize(axis), _) => self.read(Builtin::GroupSize(axis)),
+            (Amdgcn::Cluster(value, axis), _) => self.read(Builtin::Cluster(value, axis)),
+            (Amdgcn::ClusterWorkgroupFlatId, _) => self.read(Builtin::ClusterWorkgroupFlatId),
+            (Amdgcn::ClusterWorkgroupMaxFlatId, _) => self.read(Builtin::ClusterWorkgroupMaxFlatId),
             (Amdgcn::WorkItemNumber, _) => self.read(Builtin::WorkItemNumber),
             (Amdgcn::WaveId, _) => self.read(Builtin::WaveId),
             (Amdgcn::ImplicitargPtr, _) => self.read(Builtin::ImplicitArguments),
@@ -84,6 +87,10 @@ impl Lowering<'_> {
             (Amdgcn::LoadToLds { is_async }, [pointer, lds, size, offset, ..]) => {
                 return self.load_to_lds(pointer.target()?, lds, size, offset.regs[0], is_async);
             }
+            (Amdgcn::AsyncCopy(direction, bytes), [global, lds, offset, ..]) => {
+                return self.async_copy(direction, bytes, [global, lds, offset]);
+            }
+            (Amdgcn::Load, [pointer, ..]) => return self.plain_load(pointer.target()?, to),
             _ => return Err(Unmodelled::Operation),
         };
         Ok(vec![value])
@@ -101,10 +108,11 @@ impl Lowering<'_> {
 
     fn setreg(&mut self, field: &Operand, value: &Operand) -> Lowered {
         let field = HardwareField::from_simm16(self.known(field)?);
-        if field.register != HardwareRegister::Mode {
-            return Err("a register other than MODE".into());
+        match field.register {
+            HardwareRegister::Mode => self.effect(MicroOp::SetMode { field: field.bits, value: value.regs[0] }),
+            HardwareRegister::SchedMode if self.program.subtarget.has(feature::GFX12) => Ok(Vec::new()),
+            _ => Err("a register other than MODE".into()),
         }
-        self.effect(MicroOp::SetMode { field: field.bits, value: value.regs[0] })
     }
 
     /// Takes the value, the denominator and the numerator. Gives the scaled value and the flag.

@@ -1,24 +1,29 @@
 //! The buffer intrinsics, and the loads whose data goes to LDS.
 
-use gcndbg_isa::AtomicOp;
+use gcndbg_isa::{AtomicOp, feature};
 use gcndbg_passes::ir::Type;
 
 use super::{Lowered, Lowering, Operand};
 use crate::interpreter::code::{Access, Builtin, MicroOp, Reg, Target};
 use crate::interpreter::fences::Sync;
-use crate::interpreter::opcode::{BufferAccess, BufferIndexing, ElementKind, Sign, Unmodelled, atomic_op};
+use crate::interpreter::opcode::{BufferAccess, BufferIndexing, Direction, ElementKind, Sign, Unmodelled, atomic_op};
 use crate::interpreter::shadow::Propagation;
-use crate::layout::{self, FAT_POINTER, LOCAL, Leaf};
-use crate::ops::{Ty, integer};
+use crate::layout::{self, FAT_POINTER, GLOBAL, LOCAL, Leaf};
+use crate::ops::{LESS, Ty, integer};
 
-/// Where the operands of `make.buffer.rsrc` lie in a resource: the base, the stride, the number of records and the flags.
-const RESOURCE_FIELDS: [(u64, Ty); 4] = [(0, Ty::Unsigned(48)), (48, Ty::Unsigned(16)), (64, Ty::U32), (96, Ty::U32)];
+/// Where the operands of `make.buffer.rsrc` lie in a resource, as AMDGPUUsage has it: each operand's position, its first
+/// bit and its width. They are the base, the stride, the number of records and the flags.
+const RESOURCE_FIELDS: [(usize, u64, u8); 4] = [(0, 0, 48), (1, 48, 16), (2, 64, 32), (3, 96, 32)];
+const WIDE_RESOURCE_FIELDS: [(usize, u64, u8); 4] = [(0, 0, 57), (2, 57, 45), (1, 108, 16), (3, 124, 4)];
+/// No object in LDS has an address from here on.
+const MASKING_LDS_ADDRESS: u64 = 1 << 30;
 
 impl Lowering<'_> {
     pub fn make_buffer_rsrc(&mut self, operands: &[Operand], to: &Type) -> Lowered {
-        let fields = RESOURCE_FIELDS.map(|(bit, ty)| Leaf::plain(bit, ty));
-        let regs: Vec<_> =
-            operands.iter().zip(&fields).map(|(operand, field)| self.copied(operand.regs[0], field.ty)).collect();
+        let is_wide = self.program.subtarget.has(feature::BUFFER_RESOURCE_57_BITS);
+        let layout = if is_wide { WIDE_RESOURCE_FIELDS } else { RESOURCE_FIELDS };
+        let fields = layout.map(|(_, bit, width)| Leaf::plain(bit, Ty::Unsigned(width)));
+        let regs = layout.map(|(operand, _, width)| self.copied(operands[operand].regs[0], Ty::Unsigned(width)));
         let mut resource = self.repack(&regs, &fields, &layout::words(128, 64));
         if layout::space(to) == Some(FAT_POINTER) {
             // A fat pointer begins with its offset.
@@ -57,6 +62,28 @@ impl Lowering<'_> {
                 self.atomic(unaligned, (AtomicOp::Cmpswap, ElementKind::Int(Sign::Unsigned)), &data[0], Some(&data[1]))
             }
         }
+    }
+
+    /// Each lane copies so many bytes between its own two pointers. `offset` is added to both.
+    pub fn async_copy(&mut self, direction: Direction, bytes: u32, [global, lds, offset]: [&Operand; 3]) -> Lowered {
+        let offset = self.known(offset)? as i32 as u64;
+        let global = Target::Pointer(self.displaced(global.regs[0], GLOBAL, offset), GLOBAL);
+        let lds = self.displaced(lds.regs[0], LOCAL, offset & Ty::U32.mask());
+        let ty = if bytes < 4 { Type::Integer(8 * bytes) } else { Type::Vector(bytes / 4, Type::Integer(32).into()) };
+        let (from, to) = match direction {
+            Direction::ToLds => (global, Target::Pointer(lds, LOCAL)),
+            Direction::FromLds => (Target::Pointer(lds, LOCAL), global),
+        };
+        let is_copy_to_lds = direction == Direction::ToLds;
+        let mut enabled = None;
+        if is_copy_to_lds {
+            self.emit(MicroOp::Sync(Sync::Copy { is_async: true }));
+            // The hardware drops what lies past all of LDS, and Triton masks lanes in this way.
+            let end = self.number(MASKING_LDS_ADDRESS);
+            enabled = Some(self.compare(LESS, Ty::U32, lds, end));
+        }
+        let data = Operand::new(self.load(Access { enabled, ..Access::new(from, 1) }, &ty)?, &ty);
+        self.store(Access { is_copy_to_lds, enabled, ..Access::new(to, 1) }, &data)
     }
 
     /// Each lane's data goes to its own slot after the LDS pointer. `offset` is added on both sides.

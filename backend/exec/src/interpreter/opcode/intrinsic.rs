@@ -1,11 +1,11 @@
 //! The intrinsics that the interpreter knows. `read/intrinsic.rs` and `read/amdgcn.rs` have their names.
 
-use gcndbg_isa::types::{I32, MASK, U32};
-use gcndbg_isa::{AluOp, AluSignature, AtomicOp, Element, Opcode, Subtarget, Type};
+use gcndbg_isa::types::{BF16, I32, MASK, U32};
+use gcndbg_isa::{AluOp, AluSignature, AtomicOp, Element, Opcode, Subtarget, Type, feature};
 use gcndbg_passes::ir::RmwOp;
 
 use super::{Arithmetic, ScalarOp, Sign};
-use crate::ops::alu::Alu;
+use crate::ops::alu::{Alu, Precision};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Intrinsic {
@@ -119,6 +119,28 @@ pub enum Amdgcn {
     LoadToLds {
         is_async: bool,
     },
+    /// Each lane copies this many bytes between global memory and its own address in LDS.
+    AsyncCopy(Direction, u32),
+    /// A plain load through its first operand, whatever the others say of caches or of other workgroups.
+    Load,
+    Cluster(ClusterValue, usize),
+    /// These two have no axis.
+    ClusterWorkgroupFlatId,
+    ClusterWorkgroupMaxFlatId,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    ToLds,
+    FromLds,
+}
+
+/// What a workgroup knows of its cluster, on one axis.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ClusterValue {
+    Id,
+    WorkgroupId,
+    WorkgroupMaxId,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -194,6 +216,15 @@ impl AluForm {
     pub fn op(self) -> AluOp {
         match self {
             Self::Fixed(AluSignature { op, .. }) | Self::Overloaded { op, .. } => op,
+        }
+    }
+
+    /// The operation, for a first operand of `bfloat`. Only gfx1250 has it, and only for transcendentals.
+    pub fn alu_on_bfloats(self, subtarget: &Subtarget) -> Option<Alu> {
+        match self {
+            Self::Fixed(_) => self.alu(16, subtarget),
+            Self::Overloaded { op, sources, .. } => Alu::of(op, BF16, &vec![BF16; sources], subtarget)
+                .filter(|alu| subtarget.has(feature::GFX1250) && matches!(alu.precision, Precision::Approximate(_))),
         }
     }
 

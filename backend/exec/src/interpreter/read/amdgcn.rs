@@ -9,7 +9,9 @@ use gcndbg_passes::ir::RmwOp;
 use crate::interpreter::opcode::BufferIndexing::{Raw, Scalar, Struct};
 use crate::interpreter::opcode::Intrinsic::{self, Buffer, CrossLane, Elementwise, NoEffect, Unspecified};
 use crate::interpreter::opcode::Sign::{self, Signed, Unsigned};
-use crate::interpreter::opcode::{AluForm, Amdgcn, BufferAccess, CrossLaneIntrinsic, FloatOp, ScalarOp};
+use crate::interpreter::opcode::{
+    AluForm, Amdgcn, BufferAccess, ClusterValue, CrossLaneIntrinsic, Direction, FloatOp, ScalarOp,
+};
 
 const fn fixed(op: AluOp, result: Type, sources: &'static [Type]) -> Intrinsic {
     Intrinsic::Alu(AluForm::fixed(op, result, sources))
@@ -30,6 +32,10 @@ const fn amdgcn(intrinsic: Amdgcn) -> Intrinsic {
 #[rustfmt::skip]
 pub static ROWS: &[(&str, Intrinsic)] = &[
     // One ALU instruction.
+    ("llvm.amdgcn.add.max.i32", on_ints(AluOp::AddMax, Signed, 3)),
+    ("llvm.amdgcn.add.max.u32", on_ints(AluOp::AddMax, Unsigned, 3)),
+    ("llvm.amdgcn.add.min.i32", on_ints(AluOp::AddMin, Signed, 3)),
+    ("llvm.amdgcn.add.min.u32", on_ints(AluOp::AddMin, Unsigned, 3)),
     ("llvm.amdgcn.alignbyte", fixed(AluOp::Alignbyte, B32, &[B32, B32, B32])),
     ("llvm.amdgcn.bitop3", on_ints(AluOp::Bitop3, Unsigned, 3)),
     ("llvm.amdgcn.class", on_floats(AluOp::CmpClass, 2)),
@@ -63,6 +69,10 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.mulhi.i24", fixed(AluOp::MulHi, I32, &[I24, I24])),
     ("llvm.amdgcn.mulhi.u24", fixed(AluOp::MulHi, U32, &[U24, U24])),
     ("llvm.amdgcn.perm", fixed(AluOp::Perm, B32, &[B32, B32, B32])),
+    ("llvm.amdgcn.pk.add.max.i16", on_ints(AluOp::AddMax, Signed, 3)),
+    ("llvm.amdgcn.pk.add.max.u16", on_ints(AluOp::AddMax, Unsigned, 3)),
+    ("llvm.amdgcn.pk.add.min.i16", on_ints(AluOp::AddMin, Signed, 3)),
+    ("llvm.amdgcn.pk.add.min.u16", on_ints(AluOp::AddMin, Unsigned, 3)),
     ("llvm.amdgcn.rcp", on_floats(AluOp::Rcp, 1)),
     ("llvm.amdgcn.rsq", on_floats(AluOp::Rsq, 1)),
     ("llvm.amdgcn.rsq.legacy", on_floats(AluOp::RsqLegacy, 1)),
@@ -108,6 +118,17 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.r600.read.local.size.x", amdgcn(Amdgcn::WorkgroupSize(0))),
     ("llvm.r600.read.local.size.y", amdgcn(Amdgcn::WorkgroupSize(1))),
     ("llvm.r600.read.local.size.z", amdgcn(Amdgcn::WorkgroupSize(2))),
+    ("llvm.amdgcn.cluster.id.x", amdgcn(Amdgcn::Cluster(ClusterValue::Id, 0))),
+    ("llvm.amdgcn.cluster.id.y", amdgcn(Amdgcn::Cluster(ClusterValue::Id, 1))),
+    ("llvm.amdgcn.cluster.id.z", amdgcn(Amdgcn::Cluster(ClusterValue::Id, 2))),
+    ("llvm.amdgcn.cluster.workgroup.id.x", amdgcn(Amdgcn::Cluster(ClusterValue::WorkgroupId, 0))),
+    ("llvm.amdgcn.cluster.workgroup.id.y", amdgcn(Amdgcn::Cluster(ClusterValue::WorkgroupId, 1))),
+    ("llvm.amdgcn.cluster.workgroup.id.z", amdgcn(Amdgcn::Cluster(ClusterValue::WorkgroupId, 2))),
+    ("llvm.amdgcn.cluster.workgroup.max.id.x", amdgcn(Amdgcn::Cluster(ClusterValue::WorkgroupMaxId, 0))),
+    ("llvm.amdgcn.cluster.workgroup.max.id.y", amdgcn(Amdgcn::Cluster(ClusterValue::WorkgroupMaxId, 1))),
+    ("llvm.amdgcn.cluster.workgroup.max.id.z", amdgcn(Amdgcn::Cluster(ClusterValue::WorkgroupMaxId, 2))),
+    ("llvm.amdgcn.cluster.workgroup.flat.id", amdgcn(Amdgcn::ClusterWorkgroupFlatId)),
+    ("llvm.amdgcn.cluster.workgroup.max.flat.id", amdgcn(Amdgcn::ClusterWorkgroupMaxFlatId)),
     (crate::runtime::call::caller::WORK_ITEM_NUMBER, amdgcn(Amdgcn::WorkItemNumber)),
     ("llvm.amdgcn.wave.id", amdgcn(Amdgcn::WaveId)),
     ("llvm.amdgcn.wavefrontsize", amdgcn(Amdgcn::WavefrontSize)),
@@ -135,7 +156,7 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.s.barrier.signal", amdgcn(Amdgcn::Barrier { signals: true, waits: false })),
     ("llvm.amdgcn.s.barrier.wait", amdgcn(Amdgcn::Barrier { signals: false, waits: true })),
     ("llvm.amdgcn.s.waitcnt", amdgcn(Amdgcn::Wait("s_waitcnt"))),
-    ("llvm.amdgcn.s.wait.asynccnt", amdgcn(Amdgcn::WaveFence)),
+    ("llvm.amdgcn.s.wait.asynccnt", amdgcn(Amdgcn::Wait("s_wait_asynccnt"))),
     ("llvm.amdgcn.s.wait.bvhcnt", amdgcn(Amdgcn::WaveFence)),
     ("llvm.amdgcn.s.wait.dscnt", amdgcn(Amdgcn::Wait("s_wait_dscnt"))),
     ("llvm.amdgcn.s.wait.expcnt", amdgcn(Amdgcn::WaveFence)),
@@ -151,6 +172,8 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.buffer.wbinvl1", NoEffect),
     ("llvm.amdgcn.buffer.wbinvl1.sc", NoEffect),
     ("llvm.amdgcn.buffer.wbinvl1.vol", NoEffect),
+    ("llvm.amdgcn.flat.prefetch", NoEffect),
+    ("llvm.amdgcn.global.prefetch", NoEffect),
     ("llvm.amdgcn.iglp.opt", NoEffect),
     ("llvm.amdgcn.s.buffer.prefetch.data", NoEffect),
     ("llvm.amdgcn.s.dcache.inv", NoEffect),
@@ -159,6 +182,7 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.s.dcache.wb.vol", NoEffect),
     ("llvm.amdgcn.s.decperflevel", NoEffect),
     ("llvm.amdgcn.s.incperflevel", NoEffect),
+    ("llvm.amdgcn.s.monitor.sleep", NoEffect),
     ("llvm.amdgcn.s.nop", NoEffect),
     ("llvm.amdgcn.s.prefetch.data", NoEffect),
     ("llvm.amdgcn.s.setprio", NoEffect),
@@ -209,6 +233,27 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.global.load.async.lds", amdgcn(Amdgcn::LoadToLds { is_async: true })),
     ("llvm.amdgcn.load.to.lds", amdgcn(Amdgcn::LoadToLds { is_async: false })),
     ("llvm.amdgcn.load.async.to.lds", amdgcn(Amdgcn::LoadToLds { is_async: true })),
+    ("llvm.amdgcn.global.load.async.to.lds.b8", amdgcn(Amdgcn::AsyncCopy(Direction::ToLds, 1))),
+    ("llvm.amdgcn.global.load.async.to.lds.b32", amdgcn(Amdgcn::AsyncCopy(Direction::ToLds, 4))),
+    ("llvm.amdgcn.global.load.async.to.lds.b64", amdgcn(Amdgcn::AsyncCopy(Direction::ToLds, 8))),
+    ("llvm.amdgcn.global.load.async.to.lds.b128", amdgcn(Amdgcn::AsyncCopy(Direction::ToLds, 16))),
+    ("llvm.amdgcn.cluster.load.async.to.lds.b8", amdgcn(Amdgcn::AsyncCopy(Direction::ToLds, 1))),
+    ("llvm.amdgcn.cluster.load.async.to.lds.b32", amdgcn(Amdgcn::AsyncCopy(Direction::ToLds, 4))),
+    ("llvm.amdgcn.cluster.load.async.to.lds.b64", amdgcn(Amdgcn::AsyncCopy(Direction::ToLds, 8))),
+    ("llvm.amdgcn.cluster.load.async.to.lds.b128", amdgcn(Amdgcn::AsyncCopy(Direction::ToLds, 16))),
+    ("llvm.amdgcn.global.store.async.from.lds.b8", amdgcn(Amdgcn::AsyncCopy(Direction::FromLds, 1))),
+    ("llvm.amdgcn.global.store.async.from.lds.b32", amdgcn(Amdgcn::AsyncCopy(Direction::FromLds, 4))),
+    ("llvm.amdgcn.global.store.async.from.lds.b64", amdgcn(Amdgcn::AsyncCopy(Direction::FromLds, 8))),
+    ("llvm.amdgcn.global.store.async.from.lds.b128", amdgcn(Amdgcn::AsyncCopy(Direction::FromLds, 16))),
+    ("llvm.amdgcn.cluster.load.b32", amdgcn(Amdgcn::Load)),
+    ("llvm.amdgcn.cluster.load.b64", amdgcn(Amdgcn::Load)),
+    ("llvm.amdgcn.cluster.load.b128", amdgcn(Amdgcn::Load)),
+    ("llvm.amdgcn.flat.load.monitor.b32", amdgcn(Amdgcn::Load)),
+    ("llvm.amdgcn.flat.load.monitor.b64", amdgcn(Amdgcn::Load)),
+    ("llvm.amdgcn.flat.load.monitor.b128", amdgcn(Amdgcn::Load)),
+    ("llvm.amdgcn.global.load.monitor.b32", amdgcn(Amdgcn::Load)),
+    ("llvm.amdgcn.global.load.monitor.b64", amdgcn(Amdgcn::Load)),
+    ("llvm.amdgcn.global.load.monitor.b128", amdgcn(Amdgcn::Load)),
     // Buffers.
     ("llvm.amdgcn.make.buffer.rsrc", amdgcn(Amdgcn::MakeBufferRsrc)),
     ("llvm.amdgcn.s.buffer.load", Buffer(Scalar, BufferAccess::Load)),

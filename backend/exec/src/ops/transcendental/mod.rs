@@ -134,7 +134,8 @@ impl Transcendentals {
     }
 
     fn bit(function: Function, format: Format) -> u32 {
-        let position_of_format = (format.bits() / Format::Half.bits()).ilog2();
+        let position_of_format =
+            if format == Format::Bfloat { 3 } else { (format.bits() / Format::Half.bits()).ilog2() };
         1 << (position_of_format * ROUNDED.len() as u32 + function as u32)
     }
 }

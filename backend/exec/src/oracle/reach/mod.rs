@@ -19,6 +19,8 @@ use std::collections::BTreeSet;
 use gcndbg_passes::ir::Value;
 
 use self::blocks::Blocks;
+use gcndbg_isa::feature;
+
 use super::inputs::{Cut, Freedom, Inputs, LaunchSize, Stores};
 use super::kernel_checker::KernelChecker;
 use super::runs::Runs;
@@ -31,6 +33,8 @@ use crate::text::count;
 
 const LEAST_PERCENT_REACHED: usize = 10;
 const TIMING: &str = "faults that need two workgroups to run at once, beyond what atomics and fences demand";
+const GFX1250_TIMING: &str =
+    "the gaps that WMMA and transcendentals need, `xcnt`, and the waits of expert scheduling mode";
 
 pub struct Reach {
     /// Why the verdict cannot be `right`, as a clause.
@@ -77,7 +81,8 @@ impl Reach {
 pub fn never_checked(checker: &KernelChecker) -> Vec<String> {
     let ignored = &checker.criteria.ignored;
     let set_aside = (!ignored.is_empty()).then(|| format!("{}, as --ignore asks", FloatCase::list(ignored)));
-    [TIMING.into()].into_iter().chain(set_aside).collect()
+    let of_subtarget = checker.kernel.subtarget.has(feature::GFX1250).then(|| GFX1250_TIMING.into());
+    [TIMING.into()].into_iter().chain(of_subtarget).chain(set_aside).collect()
 }
 
 /// Says which results could have been anything, if that leaves a store untested.

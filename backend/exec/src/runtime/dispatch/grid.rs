@@ -102,6 +102,29 @@ impl Workgroup {
     }
 }
 
+/// A box of workgroups that run together, as one of them sees it.
+pub struct Cluster {
+    pub id: [u32; 3],
+    pub size: [u32; 3],
+    /// That workgroup's place in it.
+    pub workgroup_id: [u32; 3],
+}
+
+impl Cluster {
+    pub fn around(workgroup: [u32; 3], size: [u32; 3]) -> Self {
+        let id = array::from_fn(|axis| workgroup[axis] / size[axis]);
+        Self { id, size, workgroup_id: array::from_fn(|axis| workgroup[axis] % size[axis]) }
+    }
+
+    pub fn workgroup_flat_id(&self) -> u32 {
+        flatten(self.workgroup_id, self.size)
+    }
+
+    pub fn max_flat_id(&self) -> u32 {
+        self.size.iter().product::<u32>() - 1
+    }
+}
+
 /// How many workgroups there are on each axis, with a partial one at the edge.
 pub(super) fn workgroup_counts(launch: &Launch) -> [u32; 3] {
     array::from_fn(|axis| launch.grid[axis].div_ceil(launch.workgroup[axis]))

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use gcndbg_isa::{Subtarget, feature};
 
+use crate::ops::buffer::wide;
+
 /// The last dword of a raw buffer's resource, as AMD's Composable Kernel sets it: a 32-bit format, and from gfx10 on the
 /// range check in bytes.
 const RAW_FLAGS_GFX6: u32 = 0x0002_0000;
@@ -33,6 +35,10 @@ impl ResourceKind {
         let mut bytes = Vec::new();
         if self == Self::FatPointer {
             bytes.extend((offset as u32).to_le_bytes());
+        }
+        if subtarget.has(feature::BUFFER_RESOURCE_57_BITS) {
+            bytes.extend((u128::from(base) | u128::from(num_records) << wide::NUM_RECORDS.start).to_le_bytes());
+            return bytes;
         }
         bytes.extend(base.to_le_bytes());
         bytes.extend(num_records.to_le_bytes());

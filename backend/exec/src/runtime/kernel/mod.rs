@@ -20,6 +20,16 @@ use crate::ops::Mode;
 pub const LARGEST_WORKGROUP: u32 = 1024;
 /// The alignment of the buffers that runtimes allocate.
 pub const RUNTIME_BUFFER_ALIGN: u64 = 256;
+const CLUSTER_INTRINSICS: [&str; 8] = [
+    "llvm.amdgcn.cluster.workgroup.id.x",
+    "llvm.amdgcn.cluster.workgroup.id.y",
+    "llvm.amdgcn.cluster.workgroup.id.z",
+    "llvm.amdgcn.cluster.workgroup.flat.id",
+    "llvm.amdgcn.cluster.workgroup.max.id.x",
+    "llvm.amdgcn.cluster.workgroup.max.id.y",
+    "llvm.amdgcn.cluster.workgroup.max.id.z",
+    "llvm.amdgcn.cluster.workgroup.max.flat.id",
+];
 
 #[derive(Debug, Clone)]
 pub struct Kernel {
@@ -42,6 +52,8 @@ pub struct Kernel {
     attributes: Vec<String>,
     /// The optional user SGPRs whose intrinsics the module declares.
     used_sgprs: Vec<UserSgpr>,
+    /// Whether the module declares an intrinsic that only has a value in a cluster.
+    reads_cluster: bool,
     /// Whether the middle end runs first, and may infer attributes that the IR does not show.
     is_optimized: bool,
 }
@@ -93,6 +105,11 @@ impl Kernel {
             required_workgroup: required_workgroup(function),
             attributes: function.attributes.function.clone(),
             used_sgprs: user_sgprs::used_in(&unit.module),
+            reads_cluster: unit
+                .module
+                .functions
+                .iter()
+                .any(|function| CLUSTER_INTRINSICS.contains(&function.name.as_str())),
             is_optimized: unit.optimized,
         })
     }
@@ -121,6 +138,7 @@ impl Kernel {
             required_workgroup: None,
             attributes: Vec::new(),
             used_sgprs: Vec::new(),
+            reads_cluster: false,
             is_optimized: false,
         }
     }
@@ -142,6 +160,19 @@ impl Kernel {
     /// The most workgroups that it allows on each axis, where 0 is any number. It is empty if there is no bound.
     pub fn max_num_workgroups(&self) -> Vec<u32> {
         attributes::numbers(&self.attributes, "amdgpu-max-num-workgroups")
+    }
+
+    /// The workgroups of each cluster, if it is launched in clusters. One that allows any size gets the least.
+    pub fn cluster_size(&self) -> Option<[u32; 3]> {
+        const MOST_WORKGROUPS: u32 = 16;
+        let given = <[u32; 3]>::try_from(attributes::numbers(&self.attributes, "amdgpu-cluster-dims"));
+        match given {
+            _ if !self.subtarget.has(feature::CLUSTERS) => None,
+            Ok(size) if size.contains(&0) => None,
+            Ok(size) if size.iter().all(|&each| each <= MOST_WORKGROUPS) => Some(size),
+            Ok(_) => Some([1; 3]),
+            Err(_) => self.reads_cluster.then_some([1; 3]),
+        }
     }
 
     /// The value of the MODE register that its attributes ask for.

@@ -9,7 +9,7 @@ pub static ROWS: &[Opcode] = &[
     lanes("ds_permute_b32", GFX8_UP, DS, DsPermute),
     lanes("ds_swizzle_b32", ALL, DS, DsSwizzle),
     lanes("v_permlane16_b32", GFX10_UP, VOP3, Permlane16),
-    lanes("v_permlane16_swap_b32", GFX950, VOP1, PermlaneSwap(16)),
+    lanes("v_permlane16_swap_b32", GFX950.or(GFX1250), VOP1, PermlaneSwap(16)),
     lanes("v_permlane32_swap_b32", GFX950, VOP1, PermlaneSwap(32)),
     lanes("v_permlane64_b32", GFX11_UP, VOP1, Permlane64),
     lanes("v_permlanex16_b32", GFX10_UP, VOP3, PermlaneX16),

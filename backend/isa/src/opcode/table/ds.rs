@@ -7,9 +7,9 @@ use crate::opcode::row::*;
 #[rustfmt::skip]
 pub static ROWS: &[Opcode] = &[
     ds("ds_add_f32", GFX8_UP, Atomic(Add, F32)),
-    ds("ds_add_f64", CDNA2_UP, Atomic(Add, F64)),
+    ds("ds_add_f64", F64_ATOMICS, Atomic(Add, F64)),
     ds("ds_add_rtn_f32", GFX8_UP, Atomic(Add, F32)).with(RETURNS),
-    ds("ds_add_rtn_f64", CDNA2_UP, Atomic(Add, F64)).with(RETURNS),
+    ds("ds_add_rtn_f64", F64_ATOMICS, Atomic(Add, F64)).with(RETURNS),
     ds("ds_add_rtn_u32", ALL, Atomic(Add, U32)).with(RETURNS),
     ds("ds_add_rtn_u64", ALL, Atomic(Add, U64)).with(RETURNS),
     ds("ds_add_u32", ALL, Atomic(Add, U32)),

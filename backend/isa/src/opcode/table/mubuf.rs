@@ -9,7 +9,7 @@ use crate::opcode::row::*;
 pub static ROWS: &[Opcode] = &[
     buffer("buffer_atomic_add", ALL, Atomic(Add, U32)).also("buffer_atomic_add_u32", GFX11_UP),
     buffer("buffer_atomic_add_f32", CDNA.or(GFX11_UP), Atomic(Add, F32)),
-    buffer("buffer_atomic_add_f64", CDNA2_UP, Atomic(Add, F64)),
+    buffer("buffer_atomic_add_f64", F64_ATOMICS, Atomic(Add, F64)),
     buffer("buffer_atomic_add_x2", ALL, Atomic(Add, U64)).also("buffer_atomic_add_u64", GFX11_UP),
     buffer("buffer_atomic_and", ALL, Atomic(And, B32)).also("buffer_atomic_and_b32", GFX11_UP),
     buffer("buffer_atomic_and_x2", ALL, Atomic(And, B64)).also("buffer_atomic_and_b64", GFX11_UP),
@@ -22,10 +22,12 @@ pub static ROWS: &[Opcode] = &[
     buffer("buffer_atomic_dec_x2", ALL, Atomic(Dec, U64)).also("buffer_atomic_dec_u64", GFX11_UP),
     buffer("buffer_atomic_fmax", GFX6_TO_7.or(GFX10_UP), Atomic(Max, F32)).also("buffer_atomic_max_f32", GFX11_UP)
         .also("buffer_atomic_max_num_f32", GFX12),
-    buffer("buffer_atomic_fmax_x2", GFX6_TO_7.or(GFX10), Atomic(Max, F64)).also("buffer_atomic_max_f64", CDNA2_UP),
+    buffer("buffer_atomic_fmax_x2", GFX6_TO_7.or(GFX10), Atomic(Max, F64)).also("buffer_atomic_max_f64", F64_ATOMICS)
+        .also("buffer_atomic_max_num_f64", GFX1250),
     buffer("buffer_atomic_fmin", GFX6_TO_7.or(GFX10_UP), Atomic(Min, F32)).also("buffer_atomic_min_f32", GFX11_UP)
         .also("buffer_atomic_min_num_f32", GFX12),
-    buffer("buffer_atomic_fmin_x2", GFX6_TO_7.or(GFX10), Atomic(Min, F64)).also("buffer_atomic_min_f64", CDNA2_UP),
+    buffer("buffer_atomic_fmin_x2", GFX6_TO_7.or(GFX10), Atomic(Min, F64)).also("buffer_atomic_min_f64", F64_ATOMICS)
+        .also("buffer_atomic_min_num_f64", GFX1250),
     buffer("buffer_atomic_inc", ALL, Atomic(Inc, U32)).also("buffer_atomic_inc_u32", GFX11_UP),
     buffer("buffer_atomic_inc_x2", ALL, Atomic(Inc, U64)).also("buffer_atomic_inc_u64", GFX11_UP),
     buffer("buffer_atomic_or", ALL, Atomic(Or, B32)).also("buffer_atomic_or_b32", GFX11_UP),

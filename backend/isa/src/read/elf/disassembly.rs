@@ -14,7 +14,7 @@ use crate::read::relocation::{Relocation, RelocationKind};
 use crate::{Control, LoadError, Opcode, Semantics};
 
 /// How LLVM's disassembler prints a literal that is 0, as one is before it is relocated.
-const EMPTY_LITERAL: &str = "lit(0x0)";
+const EMPTY_LITERALS: [&str; 2] = ["lit(0x0)", "lit64(0x0)"];
 const DWORD: usize = 4;
 
 /// Decodes the instruction with which the bytes begin, and gives its size and its text.
@@ -147,9 +147,10 @@ fn decode_section(
         let undecoded = || (DWORD, format!(".long {:#010x}", u32::from_le_bytes(*dword)));
         let (size, mut text) = decode(&bytes[offset..]).unwrap_or_else(undecoded);
         for (place, relocation) in relocations.range(offset as u64..(offset + size) as u64) {
-            let is_in_literal = *place == offset as u64 + LITERAL_OFFSET && text.contains(EMPTY_LITERAL);
-            text = match relocation {
-                Some(relocation) if is_in_literal => text.replace(EMPTY_LITERAL, relocation),
+            let is_in_literal = *place == offset as u64 + LITERAL_OFFSET;
+            let empty = EMPTY_LITERALS.into_iter().find(|empty| is_in_literal && text.contains(empty));
+            text = match relocation.as_ref().zip(empty) {
+                Some((relocation, empty)) => text.replace(empty, relocation),
                 // No row has this mnemonic, so a run stops here.
                 _ => format!(".reloc {text}"),
             };

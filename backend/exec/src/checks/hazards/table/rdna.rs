@@ -61,7 +61,7 @@ pub static ROWS: &[Rule] = &[
     rule("a WMMA's result as A or B", GFX11_UP,
         [any(&[Class::WMMA]).writes(File::VGPR), any(&[Class::WMMA]).using(Use::SRC_A_OR_B, File::VGPR)],
         Until(&[(1, VALU)], A_VALU), ACO),
-    rule("the message that frees the VGPRs", GFX11_UP,
+    rule("the message that frees the VGPRs", GFX11_TO_12_0,
         [any(&[Class::ANY]).but(Class::S_NOP), any(&[Class::DEALLOC_VGPRS])], Until(&[(1, any(&[Class::ANY]))], "an `s_nop 0`"), ACO),
     rule("the result of a transcendental", GFX11_0,
         [any(&[Class::TRANS]).writes(File::VGPR), VALU.reads(File::VGPR)],
@@ -80,13 +80,13 @@ pub static ROWS: &[Rule] = &[
         Until(&[(1, any(&[Class::WAITS_VA_VCC, Class::WAITS_VA_VDST]))], WAIT_VA_VCC), ACO)
         .after(SINCE_READ_AS_MASK).needs(Needs::Wave64),
 
-    rule("an SGPR that was read by the VALU, and then written by the SALU", GFX12,
+    rule("an SGPR that was read by the VALU, and then written by the SALU", GFX12_0,
         [SALU.writes(File::SGPR_OR_VCC), ALU.reads(File::SGPR_OR_VCC)], Until(&[(1, SA_SDST), (10, SALU)], WAIT_SA_SDST), ACO)
         .after(SINCE_READ_BY_VALU).kept_by(Duty::SgprWaits),
-    rule("an SGPR that was read by the VALU, and then written by it", GFX12,
+    rule("an SGPR that was read by the VALU, and then written by it", GFX12_0,
         [VALU.writes(File::SGPR), VALU.reads(File::SGPR)], Until(&[(1, any(&[Class::WAITS_VA_SDST]))], WAIT_VA_SDST), ACO)
         .after(SINCE_READ_BY_VALU).kept_by(Duty::SgprWaits),
-    rule("VCC that was read by the VALU, and then written by it", GFX12,
+    rule("VCC that was read by the VALU, and then written by it", GFX12_0,
         [VALU.writes(File::VCC), VALU.reads(File::VCC)], Until(&[(1, any(&[Class::WAITS_VA_VCC]))], WAIT_VA_VCC), ACO)
         .after(SINCE_READ_BY_VALU).kept_by(Duty::SgprWaits),
 ];
