@@ -104,6 +104,11 @@ pub const F32: Type = Type::of(Element::F32);
 pub const F64: Type = Type::of(Element::F64);
 
 pub const V8U4: Type = U4.times(8);
+pub const V16U4: Type = U4.times(16);
+pub const V16U6: Type = Type::of(Element::Unsigned(6)).times(16);
+pub const V8U8: Type = U8.times(8);
+pub const V4U16: Type = U16.times(4);
+pub const V8U16: Type = U16.times(8);
 pub const V8I4: Type = I4.times(8);
 pub const V4U8: Type = U8.times(4);
 pub const V4I8: Type = I8.times(4);

@@ -78,28 +78,21 @@ impl Registers {
     }
 
     /// MFMA and WMMA, which ignore EXEC.
-    pub(super) fn multiply_matrices(
-        &mut self,
-        matrix: &Matrix,
-        result: usize,
-        [a, b, c]: &[Source; 3],
-        scales: Option<[(Source, u32); 2]>,
-    ) {
-        let a = self.dwords(a, matrix.input_registers(0));
-        let b = self.dwords(b, matrix.input_registers(1));
-        let c = self.dwords(c, matrix.result_registers());
-        let scales = scales.map(|scales| scales.map(|(source, byte)| (self.dwords(&source, 1)[0], byte)));
-        for (index, sums) in (result..).zip(matrix.run([&a, &b, &c], scales)) {
-            *self.vector(index) = sums;
+    pub(super) fn multiply_matrices(&mut self, matrix: &Matrix, result: usize, sources: &[Source]) {
+        let operands = sources.iter().zip(&matrix.operands).map(|(source, own)| self.dwords(source, own.registers));
+        let operands: Vec<_> = operands.collect();
+        for (index, sums) in (result..).zip(matrix.run(&operands)) {
+            let register = self.vector(index);
+            register.iter_mut().zip(sums).for_each(|(lane, sum)| *lane = *lane & matrix.kept_bits | sum);
         }
     }
 
-    /// The registers of a matrix. A constant fills each of its elements.
+    /// The registers of an operand. A value that all lanes share fills each of its elements.
     fn dwords(&mut self, source: &Source, count: usize) -> Vec<Register> {
-        let dword = |index: usize| match source.location {
-            Location::Vgpr(first) => *self.vector(first + index),
-            _ => [(self.read_uniform(source) >> (32 * index as u32 % source.ty.bits())) as u32; LANES],
-        };
-        (0..count).map(dword).collect()
+        if let Location::Vgpr(first) = source.location {
+            return (first..first + count).map(|index| *self.vector(index)).collect();
+        }
+        let repeated = self.read_uniform(source) * (u64::MAX / source.ty.mask());
+        (0..count).map(|index| [(repeated >> (32 * (index % 2))) as u32; LANES]).collect()
     }
 }

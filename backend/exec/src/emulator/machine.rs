@@ -173,9 +173,7 @@ impl Machine<'_, '_> {
             Operation::WriteLane { result, value, lane } => registers.write_lane(*result, value, lane),
             Operation::Permute { result, value, how } => registers.permute(*result, *value, how, &self.subtarget),
             Operation::PermlaneSwap { registers: pair, span } => registers.permlane_swap(*pair, *span),
-            Operation::Matrix { matrix, result, operands, scales } => {
-                registers.multiply_matrices(matrix, *result, operands, *scales)
-            }
+            Operation::Matrix { matrix, result, operands } => registers.multiply_matrices(matrix, *result, operands),
             Operation::Branch { target, condition } => {
                 if condition.is_none_or(|condition| self.wave.meets(condition)) {
                     return Ok(Flow::Jump(*target));

@@ -6,7 +6,7 @@
 use gcndbg_isa::{AtomicOp, BitField, Condition, DstUnused, Half, Space};
 
 use crate::ops::alu::Alu;
-use crate::ops::lanes::Shuffle;
+use crate::ops::lanes::{Shuffle, Transposition};
 use crate::ops::matrix::Matrix;
 use crate::ops::{Format, Mode, Ty};
 
@@ -44,12 +44,11 @@ pub enum Operation {
         registers: [usize; 2],
         span: usize,
     },
-    /// Each scale is a source and the byte of it that counts.
+    /// The operands are in the order of [`Matrix::operands`].
     Matrix {
         matrix: Box<Matrix>,
         result: usize,
-        operands: [Source; 3],
-        scales: Option<[(Source, u32); 2]>,
+        operands: Vec<Source>,
     },
     Branch {
         target: u64,
@@ -308,8 +307,7 @@ impl Data {
 #[derive(Clone, Copy)]
 pub enum VmemKind {
     Load,
-    /// With the width of the elements.
-    TransposingLoad(u32),
+    TransposingLoad(Transposition),
     LoadToLds,
     /// In these two, the piece's VGPR has the address in LDS.
     AsyncLoad,

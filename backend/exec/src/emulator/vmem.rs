@@ -10,9 +10,9 @@ use super::memory::Store;
 use super::operation::{Atomic, Data, Location, Smem, Source, Vmem, VmemKind};
 use super::traffic::TouchKind;
 use crate::ops::buffer::{Position, Resource};
-use crate::ops::lanes::transposed;
+use crate::ops::lanes::Transposition;
 use crate::ops::matrix::Register;
-use crate::ops::{LANES, Lanes, Ty, atomic, lanes_of, ones, sign_extend};
+use crate::ops::{LANES, Ty, atomic, lanes_of, ones, sign_extend};
 use crate::runtime::dispatch::SHARED_APERTURE;
 use crate::runtime::finding::FindingKind;
 
@@ -38,7 +38,7 @@ impl Machine<'_, '_> {
                 VmemKind::LoadToLds => self.load_to_lds(&addresses, offset, vmem.data)?,
                 VmemKind::AsyncLoad => self.async_load(&addresses, offset, first, vmem.data)?,
                 VmemKind::AsyncStore => self.async_store(&addresses, offset, first, vmem.data)?,
-                VmemKind::TransposingLoad(bits) => self.load_transposed(&addresses, offset, first, vmem.data, bits)?,
+                VmemKind::TransposingLoad(how) => self.load_transposed(&addresses, offset, first, vmem.data, how)?,
             }
         }
         Ok(())
@@ -248,20 +248,24 @@ impl Machine<'_, '_> {
         Ok(())
     }
 
-    fn load_transposed(&mut self, addresses: &Addresses, offset: i64, first: usize, data: Data, bits: u32) -> Done {
-        let low = self.load_dword(addresses, offset, 0, data)?;
-        let high = self.load_dword(addresses, offset, 1, data)?;
-        let loaded: Lanes = std::array::from_fn(|lane| u64::from(low[lane]) | u64::from(high[lane]) << 32);
-        let element = |position: usize| BitField::new(position as u32 * bits, bits);
-        let mut results = [0; LANES];
-        for (lane, result) in results.iter_mut().enumerate() {
-            for position in 0..64 / bits as usize {
-                let (from_lane, from_position) = transposed(lane, position, bits);
-                *result |= element(position).place(element(from_position).get(loaded[from_lane]));
-            }
+    fn load_transposed(
+        &mut self,
+        addresses: &Addresses,
+        offset: i64,
+        first: usize,
+        data: Data,
+        how: Transposition,
+    ) -> Done {
+        let mut loaded = [0; LANES];
+        for dword in 0..data.dwords() {
+            let values = self.load_dword(addresses, offset, dword, data)?;
+            loaded.iter_mut().zip(values).for_each(|(all, value)| *all |= u128::from(value) << (32 * dword));
         }
-        self.write_loaded(first, &results.map(|result| result as u32), data);
-        self.write_loaded(first + 1, &results.map(|result| (result >> 32) as u32), data);
+        let mut results = [0; LANES];
+        lanes_of(self.wave.registers.exec()).for_each(|lane| results[lane] = how.gather(lane, |from| loaded[from]));
+        for dword in 0..data.dwords() {
+            self.write_loaded(first + dword, &results.map(|result| (result >> (32 * dword)) as u32), data);
+        }
         Ok(())
     }
 

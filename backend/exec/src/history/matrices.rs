@@ -1,6 +1,6 @@
 //! The operands of an MFMA or a WMMA, gathered from their lanes into rows and columns.
 
-use gcndbg_isa::{RegisterRange, Role};
+use gcndbg_isa::{RegisterRange, Role, Traits};
 
 use super::{History, Register, StepId};
 use crate::ops::LANES;
@@ -24,22 +24,22 @@ impl History {
         let step = &self.steps[id];
         let line = self.line(step);
         let Some(matrix) = &line.matrix else { return Vec::new() };
-        let [size, depth] = matrix.size_and_depth();
+        let addend = if line.inst.opcode.is(Traits::TIED) { Role::Src(3) } else { Role::Src(2) };
         let operands = [
-            ('A', Role::Src(0), matrix.inputs[0], &matrix.input_places[0], depth),
-            ('B', Role::Src(1), matrix.inputs[1], &matrix.input_places[1], size),
-            ('C', Role::Src(2), matrix.result, &matrix.result_places, size),
-            ('D', Role::Dst, matrix.result, &matrix.result_places, size),
+            ('A', Role::Src(0), &matrix.operands[0], matrix.columns(0)),
+            ('B', Role::Src(1), &matrix.operands[1], matrix.columns(1)),
+            ('C', addend, &matrix.operands[Matrix::ADDEND], matrix.columns(Matrix::ADDEND)),
+            ('D', Role::Dst, &matrix.result, matrix.columns(Matrix::ADDEND)),
         ];
-        let gathered = operands.into_iter().filter_map(|(name, role, ty, places, columns)| {
+        let gathered = operands.into_iter().filter_map(|(name, role, own, columns)| {
             let registers = line.inst.registers(role).filter(|registers| !registers.is_scalar())?;
             let moment = id + usize::from(role.is_def());
             let lanes = |register| {
                 let contents = self.held(step.wave, Register::Numbered(register), moment).contents;
                 std::array::from_fn::<_, LANES, _>(|lane| contents.get(lane).copied().unwrap_or(0))
             };
-            let elements = Matrix::gather(ty, places, &registers.each().map(lanes).collect::<Vec<_>>());
-            Some(MatrixOperand { name, registers, element_type: text::type_name(ty), columns, elements })
+            let elements = own.gather(&registers.each().map(lanes).collect::<Vec<_>>());
+            Some(MatrixOperand { name, registers, element_type: text::type_name(own.ty), columns, elements })
         });
         gathered.collect()
     }

@@ -10,7 +10,7 @@ use super::read::atomics::Atomicity;
 use super::shadow::{LaneValue, Propagation, Shadow};
 use crate::layout::Leaf;
 use crate::ops::alu::Alu;
-use crate::ops::lanes::Shuffle;
+use crate::ops::lanes::{Shuffle, Transposition};
 use crate::ops::matrix::Matrix;
 use crate::ops::{Env, Format, LANES, Lanes, Op, Ty, lanes_of, ones};
 
@@ -158,11 +158,10 @@ pub enum MicroOp {
         result: Reg,
         ty: Ty,
     },
-    /// The operands are the dwords of A, B and C. Each scale is a register and the byte of it that counts.
+    /// It has the dwords of each of [`Matrix::operands`].
     Matrix {
         matrix: Box<Matrix>,
-        operands: [Vec<Reg>; 3],
-        scales: Option<[(Reg, u32); 2]>,
+        operands: Vec<Vec<Reg>>,
         results: Vec<Reg>,
     },
     SetMode {
@@ -367,9 +366,10 @@ pub enum CrossLaneOp {
         register: usize,
         span: usize,
     },
-    /// The first source has all eight bytes.
+    /// 64 bits of the result of a transposing load. The first two sources have the bits that each lane has loaded.
     Transpose {
-        element_bits: u32,
+        how: Transposition,
+        word: u32,
     },
     Ballot,
     Reduce(AtomicOp, Ty),

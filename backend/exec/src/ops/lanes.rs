@@ -1,7 +1,7 @@
 //! Which lane each lane reads in a cross-lane operation. A row is 16 lanes, a bank is 4 lanes of a row, and a quad is any
 //! 4 lanes that begin at a multiple of 4.
 
-use gcndbg_isa::{Dpp, DppControl, Subtarget, Swizzle, feature};
+use gcndbg_isa::{Dpp, DppControl, Subtarget, Swizzle, Type, feature};
 
 const ROW: usize = 16;
 const QUAD: usize = 4;
@@ -122,9 +122,49 @@ pub fn swapped(register: usize, lane: usize, span: usize) -> (usize, usize) {
     }
 }
 
-/// For gfx950's transposing LDS reads of eight bytes: the lane and element that end up at this place. The layout is the
-/// one that AMD's rocjitsu emulator gives.
-pub fn transposed(lane: usize, element: usize, element_bits: u32) -> (usize, usize) {
-    let elements = 64 / element_bits as usize;
-    (lane / 16 * 16 + element * (16 / elements) + lane % 16 / elements, lane % elements)
+/// How the elements of a transposing load change lanes. The layouts are those of AMD's rocjitsu emulator.
+#[derive(Debug, Clone, Copy)]
+pub struct Transposition {
+    pub element_bits: u32,
+    /// How many each lane has.
+    pub elements: usize,
+    is_cdna4: bool,
+    is_gfx1250: bool,
+}
+
+impl Transposition {
+    /// `ty` is what each lane loads. `None` on gfx12 in wave64, where half of the lanes load for all.
+    pub fn of(ty: Type, subtarget: &Subtarget) -> Option<Self> {
+        let is_cdna4 = subtarget.has(feature::GFX950);
+        let is_gfx1250 = subtarget.has(feature::GFX1250);
+        let new = Self { element_bits: ty.element.bits(), elements: ty.count.into(), is_cdna4, is_gfx1250 };
+        (is_cdna4 || subtarget.wave_size == 32).then_some(new)
+    }
+
+    pub fn bytes(self) -> usize {
+        self.element_bits as usize * self.elements / 8
+    }
+
+    /// The lane and the element that end up at this place.
+    pub fn source(self, lane: usize, element: usize) -> (usize, usize) {
+        let row = lane / ROW;
+        let from = match self.element_bits {
+            _ if self.is_cdna4 => row * ROW + element * (ROW / self.elements) + lane % ROW / self.elements,
+            8 if self.is_gfx1250 => row * ROW + lane % ROW / 8 * 4 + element % 4 + element / 4 * 8,
+            6 => row * 4 + element % 4 + element / 4 * 8,
+            4 => row * 8 + element % 8 + element / 8 * ROW,
+            _ => lane / 8 * 8 + element,
+        };
+        (from, lane % self.elements)
+    }
+
+    /// What a lane gets, where `loaded` gives what each has loaded.
+    pub fn gather(self, lane: usize, loaded: impl Fn(usize) -> u128) -> u128 {
+        let bits = self.element_bits as usize;
+        let moved = |element| {
+            let (from, position) = self.source(lane, element);
+            (loaded(from) >> (position * bits) & ((1 << bits) - 1)) << (element * bits)
+        };
+        (0..self.elements).map(moved).sum()
+    }
 }

@@ -4,13 +4,13 @@
 #![allow(unsafe_code, reason = "SoftFloat is a C library, whose functions take plain values")]
 
 use fastrand::Rng;
-use gcndbg_isa::{Dpp, DppControl, Opcode, Semantics, Subtarget, Swizzle};
+use gcndbg_isa::{Dpp, DppControl, Modifiers, Opcode, Semantics, Subtarget, Swizzle};
 use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2};
 use rustc_apfloat::{Float, FloatConvert, Round};
 use softfloat_sys as soft;
 
 use super::lanes::Pattern;
-use super::matrix::{Matrix, MatrixControls};
+use super::matrix::Matrix;
 use super::*;
 
 const SAMPLES: usize = 20_000;
@@ -24,7 +24,7 @@ const ROUNDINGS: [(Rounding, u8, Round); 4] = [
 fn matrix_named(mnemonic: &str, processor: &str) -> Matrix {
     let subtarget = Subtarget::named(processor).unwrap();
     let Semantics::Matrix(shape) = Opcode::named(mnemonic, &subtarget).unwrap().semantics else { panic!("{mnemonic}") };
-    Matrix::new(shape, MatrixControls::default(), &subtarget).unwrap()
+    Matrix::new(shape, &Modifiers::default(), &subtarget).unwrap()
 }
 
 /// Mostly near an edge of the format or near 1, with few bits or with many.
@@ -223,14 +223,19 @@ fn each_matrix_layout_has_a_place_for_every_element_and_no_two_in_one() {
         ("v_wmma_f32_16x16x16_f16", "gfx1100", [8, 8]),
         ("v_wmma_i32_16x16x16_iu8", "gfx1200", [2, 8]),
         ("v_wmma_f32_16x16x16_bf16", "gfx1200", [4, 8]),
+        ("v_wmma_f16_16x16x16_f16", "gfx1100", [8, 8]),
+        ("v_wmma_f32_16x16x32_f16", "gfx1250", [8, 8]),
+        ("v_wmma_scale_f32_16x16x128_f8f6f4", "gfx1250", [16, 8]),
+        ("v_smfmac_f32_16x16x32_f16", "gfx942", [2, 4]),
+        ("v_swmmac_f32_16x16x32_f16", "gfx1200", [4, 8]),
     ] {
         let matrix = matrix_named(name, processor);
-        assert_eq!([matrix.input_registers(0), matrix.result_registers()], registers, "{name}");
-        for places in matrix.input_places.iter().chain([&matrix.result_places]) {
+        assert_eq!([matrix.operands[0].registers, matrix.result.registers], registers, "{name}");
+        for places in matrix.operands.iter().chain([&matrix.result]).map(|elements| &elements.places) {
             assert_eq!(places.iter().collect::<std::collections::BTreeSet<_>>().len(), places.len(), "{name}");
         }
     }
     // In 16x16x4, lane 16k + i has A[i][k], and row 6 of the result is register 2 of lanes 16 to 31.
     let matrix = matrix_named("v_mfma_f32_16x16x4f32", "gfx90a");
-    assert_eq!((matrix.input_places[0][6 * 4 + 3], matrix.result_places[6 * 16 + 9]), ((54, 0), (25, 64)));
+    assert_eq!((matrix.operands[0].places[6 * 4 + 3], matrix.result.places[6 * 16 + 9]), ((54, 0), (25, 64)));
 }

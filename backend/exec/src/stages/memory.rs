@@ -15,9 +15,11 @@ use crate::emulator::operation::Location::{Sgpr, Vgpr};
 use crate::emulator::operation::{Atomic, BufferOperands, Data, Operation, Source, Vmem, VmemKind};
 use crate::interpreter::NodeDetail;
 use crate::interpreter::opcode::{
-    BufferAccess, BufferIndexing, ElementKind, FloatNode, IntNode, NodeOp, Rearrangement, Sign, Unmodelled, atomic_op,
+    BufferAccess, BufferIndexing, Direction, ElementKind, FloatNode, IntNode, NodeOp, Rearrangement, Sign, Unmodelled,
+    atomic_op,
 };
 use crate::layout::{self, CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE};
+use crate::ops::lanes::Transposition;
 use crate::ops::{Format, Ty};
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE};
 
@@ -102,10 +104,24 @@ impl Builder<'_> {
                 let address = Address { base: Base::Global(pointer.operand.clone()), offset: signed_offset(offset)? };
                 self.load_to_lds(&address, lds, bytes)
             }
-            (MemoryNode::LoadTransposed(element_bits), [result], [pointer]) => {
-                let address = Address { base: Base::Lds(pointer.operand.clone()), offset: 0 };
-                let data = Placeholder::result(Operand::vgprs(DATA, 2), &result.operand);
-                self.vmem(&address, 0, 8, VmemKind::TransposingLoad(element_bits), vec![data]);
+            (MemoryNode::LoadTransposed(ty), [result], [pointer]) => {
+                let how = Transposition::of(ty, self.loaded.subtarget()).ok_or(Unmodelled::Operation)?;
+                let own = pointer.operand.clone();
+                let base = if own.bits == 32 { Base::Lds(own) } else { Base::Global(own) };
+                let data = Placeholder::result(Operand::vgprs(DATA, ty.dwords()), &result.operand);
+                self.vmem(
+                    &Address { base, offset: 0 },
+                    0,
+                    how.bytes() as u32,
+                    VmemKind::TransposingLoad(how),
+                    vec![data],
+                );
+                Ok(())
+            }
+            (MemoryNode::AsyncCopy(direction, bytes), [], [pointer, lds, offset, ..]) => {
+                let address = Address { base: Base::Global(pointer.operand.clone()), offset: signed_offset(offset)? };
+                let kind = if direction == Direction::ToLds { VmemKind::AsyncLoad } else { VmemKind::AsyncStore };
+                self.vmem(&address, 0, bytes, kind, vec![Placeholder::source(Operand::vgprs(DATA, 1), &lds.operand)]);
                 Ok(())
             }
             _ => Err(Unmodelled::Operation),

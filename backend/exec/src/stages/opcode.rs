@@ -3,7 +3,7 @@
 use gcndbg_isa::{Condition, Element, Half};
 use gcndbg_passes::ir::RmwOp;
 
-use crate::interpreter::opcode::{Arithmetic, BufferAccess, BufferIndexing, IntOp, NodeOp, Sign};
+use crate::interpreter::opcode::{Arithmetic, BufferAccess, BufferIndexing, Direction, IntOp, NodeOp, Sign};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Opcode {
@@ -132,8 +132,10 @@ pub enum MemoryNode {
         narrow: Option<Element>,
     },
     GlobalLoadToLds,
+    /// With the bytes of each lane.
+    AsyncCopy(Direction, u32),
     /// A transposing load from LDS, of elements of this many bits.
-    LoadTransposed(u32),
+    LoadTransposed(gcndbg_isa::Type),
 }
 
 /// The generic nodes that act on the wave itself, or that stand for a fixed run of instructions.

@@ -30,8 +30,8 @@ impl Inst {
         let dwords = match self.encoding {
             SOP1 | SOP2 | SOPC | SOPK | SOPP | VOP1 | VOP2 | VOPC => 1,
             SMEM if is_smrd => 1 + u64::from(self.modifiers.offset > LARGEST_SMRD_OFFSET),
-            // The scales travel in a second instruction, which is joined to the MFMA.
-            VOP3P if self.opcode.is(Traits::SCALED) => 4,
+            // The scales travel in a second instruction, which is joined to the first.
+            VOP3P if matches!(self.opcode.semantics, Semantics::Matrix(shape) if shape.scale_block.is_some()) => 4,
             MUBUF | FLAT if subtarget.has(feature::VMEM_96_BITS) => 3,
             SMEM | VOP3 | VOP3P | VOPD | SDWA | DS | MUBUF | FLAT => 2,
         };

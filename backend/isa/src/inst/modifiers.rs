@@ -1,7 +1,7 @@
 //! What follows an instruction's operands, by the names of the assembly.
 
 use super::{Dpp, Swizzle};
-use crate::Counter;
+use crate::{Counter, Element, MatrixInput, MatrixShape, Subtarget, feature};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Modifiers {
@@ -25,6 +25,13 @@ pub struct Modifiers {
     pub cbsz: u8,
     pub abid: u8,
     pub blgp: u8,
+    /// The numbers of the formats of A and B, where the opcode allows several. An MFMA writes them as `cbsz` and `blgp`.
+    pub matrix_formats: [u8; 2],
+    /// For each input: which byte of an MFMA's scale counts, or which half of the wave has a WMMA's.
+    pub scale_selects: [u8; 2],
+    pub scale_formats: [u8; 2],
+    /// Which of the sets of indices in a sparse instruction's register counts.
+    pub index_key: u8,
     /// Bytes that are added to the address.
     pub offset: i64,
     /// Whether the offset in a register counts in units of the access.
@@ -44,6 +51,21 @@ pub struct Modifiers {
     pub alu_wait: AluWait,
     /// Whether the message of an `s_sendmsg` frees the wave's VGPRs.
     pub deallocates: bool,
+}
+
+impl Modifiers {
+    /// Takes an MFMA's `cbsz`, `abid` and `blgp` for what they mean in its opcode.
+    pub fn set_mfma_fields(&mut self, shape: MatrixShape, [cbsz, abid, blgp]: [u8; 3], subtarget: &Subtarget) {
+        match shape.inputs[0] {
+            _ if shape.is_sparse => {
+                let sets = (32 / shape.index_bits(subtarget)) as u8;
+                self.index_key = if cbsz % 4 == 0 { abid % sets } else { 0 };
+            }
+            MatrixInput::F8F6F4 => self.matrix_formats = [cbsz, blgp],
+            MatrixInput::Of(Element::F64) if subtarget.has(feature::CDNA3_UP) => self.neg_lo = blgp,
+            _ => [self.cbsz, self.abid, self.blgp] = [cbsz, abid, blgp],
+        }
+    }
 }
 
 bitflags::bitflags! {

@@ -11,6 +11,12 @@ pub struct MatrixShape {
     pub blocks: usize,
     pub result: Element,
     pub inputs: [MatrixInput; 2],
+    /// That of C, which is the result's in all but two instructions.
+    pub addend: Element,
+    /// Whether A holds only two of each four elements in K, and a further operand says which.
+    pub is_sparse: bool,
+    /// How many elements in K share a scale, if the inputs have scales.
+    pub scale_block: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,11 +31,11 @@ pub enum MatrixInput {
     Of(Element),
     /// Integers of this width, which `neg_lo` makes signed.
     EitherSign(u8),
-    /// One of five narrow floats. `cbsz` picks that of A, and `blgp` that of B.
+    /// One of five narrow floats. A modifier picks that of each side.
     F8F6F4,
 }
 
-/// The widths of E4M3, E5M2, E2M3, E3M2 and E2M1, which is the order in which `cbsz` and `blgp` number them.
+/// The widths of E4M3, E5M2, E2M3, E3M2 and E2M1, which is the order in which the modifiers number them.
 const F8F6F4_BITS: [u32; 5] = [8, 8, 6, 6, 4];
 
 impl MatrixShape {
@@ -46,19 +52,31 @@ impl MatrixShape {
         }
     }
 
-    /// The registers of A (side 0) or B (side 1). `format` is that side's `cbsz` or `blgp`, and may be invalid.
+    /// The registers of A (side 0) or B (side 1). `format` is the number of that side's, and may be invalid.
     pub fn input_dwords(&self, side: usize, format: u8, subtarget: &Subtarget) -> Option<usize> {
         let bits = match self.inputs[side] {
             MatrixInput::Of(element) => element.bits(),
             MatrixInput::EitherSign(bits) => bits.into(),
             MatrixInput::F8F6F4 => *F8F6F4_BITS.get(usize::from(format))?,
         };
-        Some((self.inputs_per_lane(subtarget) * bits as usize).div_ceil(32))
+        let kept = if self.is_sparse && side == 0 { 2 } else { 1 };
+        Some((self.inputs_per_lane(subtarget) / kept * bits as usize).div_ceil(32))
     }
 
-    /// What one lane holds of C and of the result.
-    pub fn result_type(&self, subtarget: &Subtarget) -> Type {
+    /// The bits of a sparse instruction's indices that one lane needs: two for each element of A that it holds.
+    pub fn index_bits(&self, subtarget: &Subtarget) -> usize {
+        self.inputs_per_lane(subtarget)
+    }
+
+    /// The registers of each scale. An MFMA has those of one block in each lane, and a WMMA those of all.
+    pub fn scale_dwords(&self) -> usize {
+        self.scale_block.filter(|_| self.unit == MatrixUnit::Wmma).map_or(1, |block| self.depth / block / 4)
+    }
+
+    /// What one lane holds of C or of the result, whichever has this element. On gfx11 each takes a whole register.
+    pub fn sums_type(&self, element: Element, subtarget: &Subtarget) -> Type {
         let elements = self.size * self.size * self.blocks / subtarget.wave_size;
-        Type::of(self.result).times(elements as u8)
+        let is_padded = element.bits() == 16 && subtarget.has(feature::WMMA_REPLICATES_INPUTS);
+        Type::of(element).times(elements as u8 * if is_padded { 2 } else { 1 })
     }
 }

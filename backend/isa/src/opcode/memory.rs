@@ -26,7 +26,7 @@ pub enum MemoryOp {
     LoadD16(Type, Half),
     /// From two DS addresses. Their offsets count in units of this many values.
     Load2(Type, u8),
-    /// Eight bytes of LDS for each lane, whose elements of this type then change lanes.
+    /// A vector for each lane, whose elements then change lanes.
     LoadTransposed(Type),
     /// Each lane's data goes to LDS: after the address in M0, or to its own if the opcode is [async](crate::Traits::ASYNC).
     LoadToLds(Type),

@@ -142,8 +142,8 @@ bitflags::bitflags! {
         const RETURNS = 1 << 18;
         /// A DS compare and swap whose first data operand is the value to compare with.
         const COMPARE_FIRST = 1 << 19;
-        /// An MFMA with a scale for each input.
-        const SCALED = 1 << 20;
+        /// A copy between LDS and global memory that counts on `asynccnt`. Each lane has its own address in LDS.
+        const ASYNC = 1 << 20;
         /// An MFMA that rounds its f32 inputs to xf32.
         const XF32 = 1 << 21;
         /// From gfx11 on, an inline constant fills both halves of a packed source.
@@ -154,12 +154,10 @@ bitflags::bitflags! {
         const SAMPLES = 1 << 24;
         /// One that intersects a ray with a BVH.
         const BVH = 1 << 25;
-        /// A copy between LDS and global memory that counts on `asynccnt`. Each lane has its own address in LDS.
-        const ASYNC = 1 << 26;
         /// A load that M0 may share among the workgroups of a cluster.
-        const MULTICAST = 1 << 27;
+        const MULTICAST = 1 << 26;
         /// As `MIX`, with sources of bf16.
-        const MIX_BF16 = 1 << 28 | Self::MIX.bits();
+        const MIX_BF16 = 1 << 27 | Self::MIX.bits();
     }
 }
 

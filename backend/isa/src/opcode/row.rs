@@ -31,7 +31,6 @@ pub const KEEPS_HIGH_HALF: Traits = Traits::KEEPS_HIGH_HALF;
 pub const SCALAR_RESULT: Traits = Traits::SCALAR_RESULT;
 pub const RETURNS: Traits = Traits::RETURNS;
 pub const COMPARE_FIRST: Traits = Traits::COMPARE_FIRST;
-pub const SCALED: Traits = Traits::SCALED;
 pub const XF32: Traits = Traits::XF32;
 pub const SPLATS_CONSTANTS: Traits = Traits::SPLATS_CONSTANTS;
 pub const CLEARS_HIGH_HALF_ON_CDNA: Traits = Traits::CLEARS_HIGH_HALF_ON_CDNA;
@@ -75,6 +74,29 @@ impl Opcode {
 
     pub(super) const fn with(self, traits: Traits) -> Self {
         Self { traits: self.traits.union(traits), ..self }
+    }
+
+    /// For a matrix instruction whose A is sparse. Its destination is also C.
+    pub(super) const fn sparse(mut self) -> Self {
+        self.shape().is_sparse = true;
+        self.with(TIED)
+    }
+
+    /// For one in which each so many elements in K share a scale.
+    pub(super) const fn scaled(mut self, block: usize) -> Self {
+        self.shape().scale_block = Some(block);
+        self
+    }
+
+    /// For one whose C has another type than its result.
+    pub(super) const fn adding(mut self, addend: Type) -> Self {
+        self.shape().addend = addend.element;
+        self
+    }
+
+    const fn shape(&mut self) -> &mut MatrixShape {
+        let Semantics::Matrix(shape) = &mut self.semantics else { panic!("it is no matrix instruction") };
+        shape
     }
 
     /// Names the subtargets on which it has no 32-bit encoding.
@@ -145,20 +167,26 @@ pub const fn scratch(name: Name, on: Feature, op: MemoryOp) -> Opcode {
     Opcode::new(name, on, FLAT, Semantics::Memory(Space::Scratch, op))
 }
 
-pub const fn mfma(
+const fn matrix(
     name: Name,
     on: Feature,
+    unit: MatrixUnit,
     result: Type,
     [size, depth, blocks]: [usize; 3],
     inputs: [MatrixInput; 2],
 ) -> Opcode {
-    let shape = MatrixShape { unit: MatrixUnit::Mfma, size, depth, blocks, result: result.element, inputs };
+    let result = result.element;
+    let shape =
+        MatrixShape { unit, size, depth, blocks, result, inputs, addend: result, is_sparse: false, scale_block: None };
     Opcode::new(name, on, VOP3P, Semantics::Matrix(shape))
 }
 
+pub const fn mfma(name: Name, on: Feature, result: Type, sizes: [usize; 3], inputs: [MatrixInput; 2]) -> Opcode {
+    matrix(name, on, MatrixUnit::Mfma, result, sizes, inputs)
+}
+
 pub const fn wmma(name: Name, on: Feature, result: Type, depth: usize, inputs: [MatrixInput; 2]) -> Opcode {
-    let shape = MatrixShape { unit: MatrixUnit::Wmma, size: 16, depth, blocks: 1, result: result.element, inputs };
-    Opcode::new(name, on, VOP3P, Semantics::Matrix(shape))
+    matrix(name, on, MatrixUnit::Wmma, result, [16, depth, 1], inputs)
 }
 
 /// A matrix input of this type.

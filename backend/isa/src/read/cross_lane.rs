@@ -1,4 +1,4 @@
-//! Reads DPP, the instructions that move values between lanes, and the matrix instructions.
+//! Reads DPP, and the instructions that move values between lanes.
 
 use super::expression::integer;
 use super::instruction::Reader;
@@ -6,7 +6,7 @@ use super::operand::Class;
 use super::statement::call;
 use super::{Read, ReadError};
 use crate::types::B32;
-use crate::{CrossLane, Dpp, DppControl, MatrixInput, MatrixShape, MatrixUnit, Role, Swizzle, Traits};
+use crate::{CrossLane, Dpp, DppControl, Role, Swizzle};
 
 const ALL_ROWS_OR_BANKS: u8 = 0b1111;
 const LANE_IN_32: u8 = 31;
@@ -76,32 +76,6 @@ impl Reader<'_> {
                 self.modifiers.offset = self.statement.number("offset")?.unwrap_or(0)
             }
             _ => {}
-        }
-        Ok(())
-    }
-
-    pub fn matrix(&mut self, shape: MatrixShape) -> Read {
-        if shape.unit == MatrixUnit::Mfma {
-            self.modifiers.cbsz = self.statement.number("cbsz")?.unwrap_or(0);
-            self.modifiers.abid = self.statement.number("abid")?.unwrap_or(0);
-            self.modifiers.blgp = self.statement.number("blgp")?.unwrap_or(0);
-        }
-        if let MatrixInput::EitherSign(_) = shape.inputs[0] {
-            self.modifiers.neg_lo = self.statement.bits("neg_lo")?.unwrap_or(0);
-        }
-        let result = shape.result_type(self.subtarget);
-        self.operand(Role::Dst, result, Class::Vector)?;
-        for (side, format) in [self.modifiers.cbsz, self.modifiers.blgp].into_iter().enumerate() {
-            let dwords = shape.input_dwords(side, format, self.subtarget);
-            let dwords = dwords.ok_or_else(|| ReadError::Modifier(format!("for the format {format}")))?;
-            self.operand(Role::Src(side as u8), B32.times(dwords as u8), Class::Vector)?;
-        }
-        self.operand(Role::Src(2), result, Class::Any)?;
-        if self.opcode.is(Traits::SCALED) {
-            self.operand(Role::Src(3), B32, Class::Any)?;
-            self.operand(Role::Src(4), B32, Class::Any)?;
-            self.modifiers.op_sel = self.statement.bits("op_sel")?.unwrap_or(0);
-            self.modifiers.op_sel_hi = self.statement.bits("op_sel_hi")?.unwrap_or(0);
         }
         Ok(())
     }

@@ -76,7 +76,7 @@ impl Reader<'_> {
     /// The order is the result, the lanes' address, the data, and the scalar base.
     fn flat(&mut self, space: Space, op: MemoryOp, returns: bool) -> Read {
         let has_result = match op {
-            MemoryOp::Load(_) | MemoryOp::LoadD16(..) => !self.modifiers.lds,
+            MemoryOp::Load(_) | MemoryOp::LoadD16(..) | MemoryOp::LoadTransposed(_) => !self.modifiers.lds,
             MemoryOp::Atomic(..) => returns,
             _ => false,
         };
@@ -186,10 +186,9 @@ impl Reader<'_> {
     fn data(&mut self, role: Role, op: MemoryOp, class: Class) -> Read<Option<RegisterRange>> {
         let dwords = |ty: Type| B32.times(ty.dwords() as u8);
         let (ty, select) = match op {
-            MemoryOp::Load(ty) | MemoryOp::LoadToLds(ty) => (dwords(ty), Select::Whole),
+            MemoryOp::Load(ty) | MemoryOp::LoadToLds(ty) | MemoryOp::LoadTransposed(ty) => (dwords(ty), Select::Whole),
             MemoryOp::LoadD16(_, half) => (B32, Select::Word(half)),
             MemoryOp::Load2(ty, _) => (dwords(ty.times(2)), Select::Whole),
-            MemoryOp::LoadTransposed(_) => (B64, Select::Whole),
             MemoryOp::Store(ty) if ty.bits() < 32 => (ty, Select::Word(Half::Lo)),
             MemoryOp::StoreD16(ty, half) => (ty, Select::Word(half)),
             MemoryOp::Atomic(AtomicOp::Cmpswap, ty) if role == Role::Data => (ty.times(2), Select::Whole),

@@ -1,7 +1,7 @@
 //! The readers: the only code that takes meaning from the text of assembly.
 //!
 //! An instruction is split into words (`statement`), its mnemonic is looked up in the opcode table, and the row says
-//! which operands and modifiers to expect (`alu`, `memory`, `control`, `cross_lane`). A word that is left over is an
+//! which operands and modifiers to expect (`alu`, `memory`, `control`, `cross_lane`, `matrix`). A word that is left over is an
 //! error, so a modifier that is not modelled is never dropped. The syntax is that of LLVM's AMDGPUInstructionSyntax,
 //! AMDGPUOperandSyntax and AMDGPUModifierSyntax.
 
@@ -14,6 +14,7 @@ mod alu;
 mod control;
 mod cross_lane;
 mod instruction;
+mod matrix;
 mod memory;
 mod operand;
 mod stand_in;

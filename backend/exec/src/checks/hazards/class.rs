@@ -209,8 +209,12 @@ impl Classified {
 }
 
 fn registers_of(inst: &Inst, subtarget: &Subtarget) -> Vec<Registers> {
+    let is_sparse = matches!(inst.opcode.semantics, Semantics::Matrix(shape) if shape.is_sparse);
     let named = inst.halves().flat_map(|half| &half.operands).filter_map(|operand| {
         let how = match operand.role {
+            // The rules take the indices as they do A, and the accumulator as C.
+            Role::Src(2) if is_sparse => Use::SRC0,
+            Role::Src(3) if is_sparse => Use::SRC2,
             role if role.is_def() => Use::WRITTEN,
             Role::Src(_) if operand.ty.element == Element::Mask => Use::LANE_MASK,
             Role::Src(0) => Use::SRC0,
@@ -351,14 +355,14 @@ pub fn hardware_register(inst: &Inst) -> Option<HardwareRegister> {
 /// How many passes of four cycles an MFMA takes, unless it is of f64. The figures are those of AMD's matrix
 /// instruction calculator, and of the CDNA4 manual.
 pub fn passes(inst: &Inst, subtarget: &Subtarget) -> u32 {
-    /// `cbsz` and `blgp` number the two formats of 8 bits first.
+    /// The two formats of 8 bits have the first numbers.
     const FIRST_NARROW_FORMAT: u8 = 2;
     let Semantics::Matrix(shape) = inst.opcode.semantics else { return 0 };
     let is_halved = subtarget.has(feature::CDNA3_UP)
         && shape.blocks == 1
         && match shape.inputs[0] {
             MatrixInput::Of(Element::F32) => inst.opcode.is(Traits::XF32),
-            MatrixInput::F8F6F4 => inst.modifiers.cbsz.min(inst.modifiers.blgp) >= FIRST_NARROW_FORMAT,
+            MatrixInput::F8F6F4 => inst.modifiers.matrix_formats.iter().all(|&format| format >= FIRST_NARROW_FORMAT),
             _ => true,
         };
     shape.size as u32 / if is_halved { 4 } else { 2 }

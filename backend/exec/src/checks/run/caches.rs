@@ -62,7 +62,10 @@ impl Hardware {
         if self.has_scoped_policies() {
             return self.scope_of(op, policy).map_or(Caches::empty(), |scope| self.within(scope));
         }
-        let is_load = matches!(op, MemoryOp::Load(_) | MemoryOp::LoadD16(..) | MemoryOp::LoadToLds(_));
+        let is_load = matches!(
+            op,
+            MemoryOp::Load(_) | MemoryOp::LoadD16(..) | MemoryOp::LoadToLds(_) | MemoryOp::LoadTransposed(_)
+        );
         if is_load && !policy.flags.contains(CacheFlags::GLC) {
             Caches::empty()
         } else if is_load && self.subtarget.has(feature::GFX10) && !policy.flags.contains(CacheFlags::DLC) {

@@ -1,15 +1,14 @@
 //! Lowers the instructions that move values between lanes, and the matrix instructions.
 
-use gcndbg_isa::{BitField, CrossLane, MatrixShape, Role, Traits};
+use gcndbg_isa::{BitField, CrossLane, MatrixShape, MatrixUnit, Role, Value};
 
 use super::{Lowered, Lowering};
 use crate::emulator::operation::{Location, Operation, Permutation, Source};
 use crate::ops::Ty;
 use crate::ops::lanes::{Pattern, Shuffle};
-use crate::ops::matrix::{Matrix, MatrixControls};
+use crate::ops::matrix::{Matrix, SCALE_OF_ONE};
 
-/// An MFMA takes a scale that is no VGPR for an f32, and uses its exponent.
-const UNIFORM_SCALE: BitField = BitField::new(23, 8);
+const F32_EXPONENT: BitField = BitField::new(23, 8);
 
 impl Lowering<'_> {
     pub(super) fn cross_lane(&self, op: CrossLane) -> Lowered {
@@ -57,29 +56,30 @@ impl Lowering<'_> {
     }
 
     pub(super) fn matrix(&self, shape: MatrixShape) -> Lowered {
-        let modifiers = &self.inst.modifiers;
-        let signed = [0, 1].map(|side| modifiers.neg_lo >> side & 1 == 1);
-        let controls = MatrixControls { cbsz: modifiers.cbsz, abid: modifiers.abid, blgp: modifiers.blgp, signed };
-        let matrix = Matrix::new(shape, controls, self.subtarget).ok_or("these controls of a matrix instruction")?;
-        // Registers are read dword by dword. A constant stands for each element.
-        let operand = |position| -> Lowered<_> {
-            let operand = self.operand(Role::Src(position))?;
+        let matrix = Matrix::new(shape, &self.inst.modifiers, self.subtarget)
+            .ok_or("these modifiers of a matrix instruction")?;
+        let mut operands = Vec::new();
+        for operand in self.inst.sources() {
             if operand.neg || operand.abs {
                 return Err("a source modifier on a matrix".into());
             }
-            Ok(Source::new(self.location(operand), Ty::of_element(operand.ty.element, self.subtarget)))
-        };
-        // `op_sel` and `op_sel_hi` are the low and the high bit of the byte's number.
-        let scale = |side: u8| -> Lowered<_> {
-            let source = operand(3 + side)?;
-            if !matches!(source.location, Location::Vgpr(_)) {
-                return Ok((Source { field: UNIFORM_SCALE, ..source }, 0));
-            }
-            let byte = modifiers.op_sel >> side & 1 | (modifiers.op_sel_hi >> side & 1) << 1;
-            Ok((source, u32::from(byte)))
-        };
-        let scales = if self.inst.opcode.is(Traits::SCALED) { Some([scale(0)?, scale(1)?]) } else { None };
-        let operands = [operand(0)?, operand(1)?, operand(2)?];
-        Ok(Operation::Matrix { matrix: matrix.into(), result: self.vgpr(Role::Dst)?, operands, scales })
+            let source = Source::new(self.location(operand), Ty::of_element(operand.ty.element, self.subtarget));
+            let is_scale = shape.scale_block.is_some() && operands.len() >= Matrix::FURTHER;
+            operands.push(if is_scale { scale(source.location, operand.value, shape.unit) } else { source });
+        }
+        if shape.is_sparse {
+            operands.swap(Matrix::ADDEND, Matrix::FURTHER);
+        }
+        Ok(Operation::Matrix { matrix: matrix.into(), result: self.vgpr(Role::Dst)?, operands })
+    }
+}
+
+/// A scale that is no VGPR is one byte for all elements: the exponent of an f32 in an MFMA, and the low byte in a WMMA.
+fn scale(location: Location, value: Value, unit: MatrixUnit) -> Source {
+    let byte = Source::new(location, Ty::Unsigned(8));
+    match unit {
+        MatrixUnit::Mfma => Source { field: F32_EXPONENT, ..byte },
+        MatrixUnit::Wmma if value == Value::Integer(0) => Source { location: Location::Constant(SCALE_OF_ONE), ..byte },
+        MatrixUnit::Wmma => byte,
     }
 }

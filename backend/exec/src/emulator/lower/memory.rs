@@ -5,9 +5,7 @@ use gcndbg_isa::{AtomicOp, Element, MemoryOp, Role, Space, Traits, Type, feature
 use super::{Lowered, Lowering};
 use crate::emulator::operation::{Atomic, BufferOperands, Data, Location, Operation, Smem, Source, Vmem, VmemKind};
 use crate::ops::Ty;
-
-/// What each lane of a transposing load reads.
-const TRANSPOSED_BYTES: usize = 8;
+use crate::ops::lanes::Transposition;
 
 impl Lowering<'_> {
     pub(super) fn memory(&self) -> Lowered {
@@ -28,8 +26,9 @@ impl Lowering<'_> {
                 let first = self.vgpr(Role::Dst)?;
                 (VmemKind::Load, data_of(ty), self.two_pieces(ty, stride, [first, first + ty.dwords()]))
             }
-            MemoryOp::LoadTransposed(element) => {
-                (VmemKind::TransposingLoad(element.bits()), Data::plain(TRANSPOSED_BYTES), at_offset(Role::Dst)?)
+            MemoryOp::LoadTransposed(ty) => {
+                let how = Transposition::of(ty, self.subtarget).ok_or("a transposing load in wave64")?;
+                (VmemKind::TransposingLoad(how), data_of(ty), at_offset(Role::Dst)?)
             }
             MemoryOp::LoadToLds(ty) if self.inst.opcode.is(Traits::ASYNC) => {
                 (VmemKind::AsyncLoad, data_of(ty), at_offset(Role::LdsAddress)?)

@@ -4,7 +4,7 @@ use crate::interpreter::code::{CrossLaneOp, Reg};
 use crate::interpreter::execute::{Frame, Interpreter};
 use crate::interpreter::findings::Problem;
 use crate::interpreter::shadow::{LaneValue, Nondeterminism, Shadow};
-use crate::ops::lanes::{self, Pattern, Pick};
+use crate::ops::lanes::{self, Pattern, Pick, Transposition};
 use crate::ops::{Ty, lanes_of, ones};
 
 impl Interpreter<'_, '_> {
@@ -86,25 +86,35 @@ impl Interpreter<'_, '_> {
                     let (register, source) = lanes::swapped(register, lane, span);
                     (in_lane(frame, [value, second][register], source), Reg::ZERO)
                 }
-                CrossLaneOp::Transpose { element_bits } => {
-                    let element = |held: LaneValue, place: usize| {
-                        let (source, from) = lanes::transposed(lane, place, element_bits);
-                        let source = in_lane(frame, value, source);
-                        let moved = |plane: u64| {
-                            (plane >> (from as u32 * element_bits) & ones(element_bits))
-                                << (place as u32 * element_bits)
-                        };
-                        LaneValue {
-                            bits: held.bits | moved(source.bits),
-                            shadow: held.shadow.beside(source.shadow.map(moved)),
-                        }
-                    };
-                    ((0..64 / element_bits as usize).fold(LaneValue::default(), element), Reg::ZERO)
-                }
+                CrossLaneOp::Transpose { how, word } => (
+                    transposed(how, lane, word, |from| [value, second].map(|reg| in_lane(frame, reg, from))),
+                    Reg::ZERO,
+                ),
             };
             steered(held, frame.get(control).lane(lane), ty)
         });
     }
+}
+
+/// One word of what a transposing load gives a lane. Elements of whole bytes keep their tags, and others their open bits.
+fn transposed(how: Transposition, lane: usize, word: u32, loaded: impl Fn(usize) -> [LaneValue; 2]) -> LaneValue {
+    let plane = |of: fn(LaneValue) -> u64| {
+        let whole = |from| loaded(from).map(of).into_iter().rfold(0, |all, word| all << 64 | u128::from(word));
+        (how.gather(lane, whole) >> (64 * word)) as u64
+    };
+    let bits = plane(|held| held.bits);
+    let width = how.element_bits;
+    if !width.is_multiple_of(8) {
+        return LaneValue { bits, shadow: Shadow::open(plane(|held| held.shadow.open_mask()), Nondeterminism::Undef) };
+    }
+    let per_word = 64 / width as usize;
+    let shadows = (0..per_word).map(|place| {
+        let (from, position) = how.source(lane, word as usize * per_word + place);
+        let moved =
+            |plane: u64| (plane >> (position % per_word * width as usize) & ones(width)) << (place as u32 * width);
+        loaded(from)[position / per_word].shadow.map(moved)
+    });
+    LaneValue { bits, shadow: shadows.fold(Shadow::EXACT, Shadow::beside) }
 }
 
 /// An open condition leaves only its own lane's bit open.

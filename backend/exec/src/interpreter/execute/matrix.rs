@@ -13,63 +13,38 @@ use crate::ops::{Rounding, Ty, lanes_of, ones};
 const UNBOUNDED: f64 = 1e150;
 
 impl Interpreter<'_, '_> {
-    pub fn matrix(
-        &mut self,
-        matrix: &Matrix,
-        operands: &[Vec<Reg>; 3],
-        scales: Option<[(Reg, u32); 2]>,
-        results: &[Reg],
-    ) {
+    pub fn matrix(&mut self, matrix: &Matrix, operands: &[Vec<Reg>], results: &[Reg]) {
         self.note_convergence();
         let all_lanes = ones(self.kernel.subtarget.wave_size as u32);
         let frame = self.wave.frame();
         let words = |reg: &Reg| -> Register { frame.get(*reg).lanes.map(|bits| bits as u32) };
-        let [a, b, c] = operands.each_ref().map(|regs| regs.iter().map(words).collect::<Vec<_>>());
-        let factors = scales.map(|scales| scales.map(|(reg, byte)| (words(&reg), byte)));
-        self.workspace.effort += (matrix.input_places[0].len() + matrix.result_places.len()) as u64 / 2;
-        let sums = matrix.run([&a, &b, &c], factors);
+        let values: Vec<Vec<_>> = operands.iter().map(|regs| regs.iter().map(words).collect()).collect();
+        self.workspace.effort += (matrix.operands[0].places.len() + matrix.result.places.len()) as u64 / 2;
+        let sums = matrix.run(&values);
 
-        let all = || operands.iter().flatten().chain(scales.iter().flatten().map(|(reg, _)| reg));
-        let inexact = all().flat_map(|&reg| lanes_of(frame.get(reg).inexact & all_lanes).map(move |lane| (reg, lane)));
+        let all = operands.iter().flatten();
+        let inexact = all.flat_map(|&reg| lanes_of(frame.get(reg).inexact & all_lanes).map(move |lane| (reg, lane)));
         let cause = inexact.clone().filter_map(|(reg, lane)| frame.get(reg).lane(lane).shadow.cause()).max();
-        let reason = inexact.clone().map(|(reg, lane)| frame.get(reg).lane(lane).shadow.nondeterminism()).max();
-        let mut errors = vec![0.0; matrix.result_places.len()];
-        if frame.active != all_lanes || scales.iter().flatten().any(|(reg, _)| frame.get(*reg).inexact != 0) {
-            errors.fill(UNBOUNDED);
-        } else if reason.is_some() {
-            let [(a, wide_a), (b, wide_b)] = [(0, &a), (1, &b)].map(|(side, registers)| {
-                let mut sizes = Matrix::gather(matrix.inputs[side], &matrix.input_places[side], registers);
-                sizes.iter_mut().for_each(|size| *size = if size.is_finite() { size.abs() } else { UNBOUNDED });
-                let errors = matrix.input_places[side]
-                    .iter()
-                    .map(|&place| error(frame, &operands[side], place, matrix.inputs[side]));
-                let mut widened: Vec<_> = sizes.iter().zip(errors).map(|(size, error)| size + error).collect();
-                for (scales, byte) in factors.iter().map(|factors| &factors[side]) {
-                    [&mut sizes, &mut widened]
-                        .into_iter()
-                        .for_each(|elements| matrix.scale(side, elements, scales, *byte));
-                }
-                (sizes, widened)
-            });
-            let mut plain = errors.clone();
-            matrix.accumulate(&a, &b, &mut plain);
-            matrix.accumulate(&wide_a, &wide_b, &mut errors);
-            for ((total, plain), &place) in errors.iter_mut().zip(plain).zip(&matrix.result_places) {
-                *total = *total - plain + error(frame, &operands[2], place, matrix.result);
-            }
-        }
+        let reason = inexact.map(|(reg, lane)| frame.get(reg).lane(lane).shadow.nondeterminism()).max();
+        let errors = match reason {
+            _ if frame.active != all_lanes => vec![UNBOUNDED; matrix.result.places.len()],
+            Some(_) => errors_of_sums(frame, matrix, operands, &values),
+            None => vec![0.0; matrix.result.places.len()],
+        };
 
         let active = frame.active;
-        let bits = matrix.result.bits() as usize;
+        let ty = matrix.result.ty;
+        let bits = ty.bits() as usize;
         results
             .iter()
             .zip(&sums)
             .for_each(|(result, sums)| frame.get_mut(*result).assign(&sums.map(u64::from), active));
-        let places = matrix.result_places.iter().map(|&(lane, bit)| (usize::from(lane), usize::from(bit)));
+        let places = matrix.result.places.iter().map(|&(lane, bit)| (usize::from(lane), usize::from(bit)));
         for ((lane, bit), error) in places.zip(errors).filter(|((lane, _), _)| active >> lane & 1 == 1) {
-            let parts = bit / 32..(bit + bits) / 32;
-            let sum = parts.clone().rfold(0, |sum, part| sum << 32 | u64::from(sums[part][lane]));
-            let shadow = match (matrix.result.format(), cause) {
+            let parts = bit / 32..(bit + bits).div_ceil(32);
+            let sum =
+                parts.clone().rfold(0, |sum, part| sum << 32 | u64::from(sums[part][lane])) >> (bit % 32) & ty.mask();
+            let shadow = match (ty.format(), cause) {
                 (Some(format), _) if error == 0.0 && format.is_nan(sum) => {
                     let mut range = FloatRange::EMPTY;
                     range.include(format, sum);
@@ -87,15 +62,40 @@ impl Interpreter<'_, '_> {
                         },
                     )
                 }
-                (_, Some(cause)) => Shadow::poison(cause, matrix.result),
-                _ => Shadow::open(matrix.result.mask(), reason.unwrap_or(Nondeterminism::Undef)),
+                (_, Some(cause)) => Shadow::poison(cause, ty),
+                _ => Shadow::open(ty.mask(), reason.unwrap_or(Nondeterminism::Undef)),
             };
             for (index, part) in parts.enumerate() {
-                let shadow = shadow.map(|plane| plane >> (32 * index) & ones(32));
-                frame.get_mut(results[part]).set(lane, LaneValue { bits: sums[part][lane].into(), shadow });
+                let held = frame.get(results[part]).lane(lane);
+                let own = shadow.map(|plane| (plane & ty.mask()) << (bit % 32) >> (32 * index) & ones(32));
+                frame.get_mut(results[part]).set(lane, LaneValue { shadow: held.shadow.beside(own), ..held });
             }
         }
     }
+}
+
+/// How far each sum may be from its value. `values` are those of the registers in `operands`.
+fn errors_of_sums(frame: &Frame, matrix: &Matrix, operands: &[Vec<Reg>], values: &[Vec<Register>]) -> Vec<f64> {
+    let errors_of = |position: usize| {
+        let own = &matrix.operands[position];
+        own.places.iter().map(move |&place| error(frame, &operands[position], place, own.ty))
+    };
+    let count = matrix.result.places.len();
+    if (Matrix::FURTHER..operands.len()).flat_map(errors_of).any(|error| error != 0.0) {
+        return vec![UNBOUNDED; count];
+    }
+    let [(a, wide_a), (b, wide_b)] = [0, 1].map(|side| {
+        let mut sizes = matrix.operands[side].gather(&values[side]);
+        sizes.iter_mut().for_each(|size| *size = if size.is_finite() { size.abs() } else { UNBOUNDED });
+        let widened = sizes.iter().zip(errors_of(side)).map(|(size, error)| size + error).collect();
+        (matrix.expanded(side, sizes, values), matrix.expanded(side, widened, values))
+    });
+    let mut plain = vec![0.0; count];
+    let mut wide = vec![0.0; count];
+    matrix.accumulate(&a, &b, &mut plain);
+    matrix.accumulate(&wide_a, &wide_b, &mut wide);
+    let of_products = wide.into_iter().zip(plain).map(|(wide, plain)| (wide - plain).abs());
+    of_products.zip(errors_of(Matrix::ADDEND)).map(|(products, addend)| products + addend).collect()
 }
 
 /// How far an element of a matrix may be from its value.

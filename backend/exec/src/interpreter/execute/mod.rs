@@ -102,9 +102,7 @@ impl<'a> Interpreter<'a, '_> {
                 MicroOp::Copy(copy) => *steps += self.copy(copy)?,
                 &MicroOp::Lifetime { pointer, begins } => self.lifetime(pointer, begins),
                 &MicroOp::CrossLane { op, sources, result, ty } => self.cross_lane(op, sources, result, ty),
-                MicroOp::Matrix { matrix, operands, scales, results } => {
-                    self.matrix(matrix, operands, *scales, results)
-                }
+                MicroOp::Matrix { matrix, operands, results } => self.matrix(matrix, operands, results),
                 &MicroOp::SetMode { field, value } => {
                     let lane = self.frame().active.trailing_zeros() as usize;
                     let value = self.decide(value, lane, "for the mode");

@@ -10,7 +10,7 @@ use crate::interpreter::code::{Builtin, CrossLaneOp, MicroOp, Reg};
 use crate::interpreter::opcode::{CrossLaneIntrinsic, ElementKind, FloatOp, IntOp, Unmodelled, atomic_op};
 use crate::interpreter::shadow::{Nondeterminism, Propagation};
 use crate::layout;
-use crate::ops::lanes::{Pattern, Shuffle};
+use crate::ops::lanes::{Pattern, Shuffle, Transposition};
 use crate::ops::{Ty, integer};
 
 /// The predicates in the order of LLVM's numbers for them. Those of `fcmp` begin at 0.
@@ -83,10 +83,13 @@ impl Lowering<'_> {
                 Ok(vec![self.copied(shifted, Ty::BIT)])
             }
             (WaveReduce(op), [value, _]) => Ok(vec![self.wave_reduce(op, value)?]),
-            (DsReadTransposed(element_bits), [pointer]) => {
-                let loaded = self.plain_load(pointer.target()?, &Type::Integer(64))?;
-                let transposed = self.cross_lane(CrossLaneOp::Transpose { element_bits }, &loaded, Ty::U64);
-                self.join(&[transposed], 64, to)
+            (LoadTransposed(ty), [pointer]) => {
+                let how = Transposition::of(ty, &self.program.subtarget).ok_or(Unmodelled::Operation)?;
+                let loaded = Operand::new(self.plain_load(pointer.target()?, to)?, to);
+                let sources = self.split(&loaded, 64)?;
+                let transposed = |word| self.cross_lane(CrossLaneOp::Transpose { how, word }, &sources, Ty::U64);
+                let words: Vec<_> = (0..sources.len() as u32).map(transposed).collect();
+                self.join(&words, 64, to)
             }
             _ => Err(Unmodelled::Operation),
         }

@@ -75,7 +75,7 @@ impl Lowering<'_> {
             AsmSource::Constant(0) => Operand::new(vec![Reg::ZERO; layout::leaves(ty)?.len()], ty),
             AsmSource::Constant(_) => return Err(Unmodelled::Operation),
         };
-        self.matrix(instruction.opcode, &[values[a].clone(), values[b].clone(), accumulator], ty)
+        self.matrix(instruction.opcode, false, &[values[a].clone(), values[b].clone(), accumulator], ty)
     }
 
     /// The new value of its destination, whose bits above the result are unspecified.

@@ -43,7 +43,10 @@ pub enum Intrinsic {
     /// Stands for one ALU instruction.
     Alu(AluForm),
     /// Stands for the MFMA or WMMA instruction of this row.
-    Matrix(&'static Opcode),
+    Matrix {
+        opcode: &'static Opcode,
+        is_tied: bool,
+    },
     Buffer(BufferIndexing, BufferAccess),
     CrossLane(CrossLaneIntrinsic),
     Amdgcn(Amdgcn),
@@ -165,8 +168,8 @@ pub enum CrossLaneIntrinsic {
     Icmp,
     Fcmp,
     WaveReduce(RmwOp),
-    /// A transposing load from LDS, of elements of this many bits.
-    DsReadTransposed(u32),
+    /// A transposing load, of which each lane reads a vector of this type.
+    LoadTransposed(Type),
 }
 
 /// The operands that follow a buffer intrinsic's resource.

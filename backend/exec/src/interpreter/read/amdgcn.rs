@@ -206,8 +206,18 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.ds.bpermute", CrossLane(CrossLaneIntrinsic::DsBpermute)),
     ("llvm.amdgcn.ds.permute", CrossLane(CrossLaneIntrinsic::DsPermute)),
     ("llvm.amdgcn.ds.swizzle", CrossLane(CrossLaneIntrinsic::DsSwizzle)),
-    ("llvm.amdgcn.ds.read.tr8.b64", CrossLane(CrossLaneIntrinsic::DsReadTransposed(8))),
-    ("llvm.amdgcn.ds.read.tr16.b64", CrossLane(CrossLaneIntrinsic::DsReadTransposed(16))),
+    ("llvm.amdgcn.ds.load.tr4.b64", CrossLane(CrossLaneIntrinsic::LoadTransposed(V16U4))),
+    ("llvm.amdgcn.ds.load.tr6.b96", CrossLane(CrossLaneIntrinsic::LoadTransposed(V16U6))),
+    ("llvm.amdgcn.ds.load.tr8.b64", CrossLane(CrossLaneIntrinsic::LoadTransposed(V8U8))),
+    ("llvm.amdgcn.ds.load.tr16.b128", CrossLane(CrossLaneIntrinsic::LoadTransposed(V8U16))),
+    ("llvm.amdgcn.ds.read.tr4.b64", CrossLane(CrossLaneIntrinsic::LoadTransposed(V16U4))),
+    ("llvm.amdgcn.ds.read.tr6.b96", CrossLane(CrossLaneIntrinsic::LoadTransposed(V16U6))),
+    ("llvm.amdgcn.ds.read.tr8.b64", CrossLane(CrossLaneIntrinsic::LoadTransposed(V8U8))),
+    ("llvm.amdgcn.ds.read.tr16.b64", CrossLane(CrossLaneIntrinsic::LoadTransposed(V4U16))),
+    ("llvm.amdgcn.global.load.tr.b64", CrossLane(CrossLaneIntrinsic::LoadTransposed(V8U8))),
+    ("llvm.amdgcn.global.load.tr.b128", CrossLane(CrossLaneIntrinsic::LoadTransposed(V8U16))),
+    ("llvm.amdgcn.global.load.tr4.b64", CrossLane(CrossLaneIntrinsic::LoadTransposed(V16U4))),
+    ("llvm.amdgcn.global.load.tr6.b96", CrossLane(CrossLaneIntrinsic::LoadTransposed(V16U6))),
     ("llvm.amdgcn.mov.dpp", CrossLane(CrossLaneIntrinsic::MovDpp)),
     ("llvm.amdgcn.mov.dpp8", CrossLane(CrossLaneIntrinsic::MovDpp8)),
     ("llvm.amdgcn.update.dpp", CrossLane(CrossLaneIntrinsic::UpdateDpp)),
@@ -342,7 +352,8 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
 
 /// An MFMA or WMMA intrinsic is named after its instruction: `llvm.amdgcn.mfma.f32.4x4x1f32` is `v_mfma_f32_4x4x1f32`.
 pub fn matrix(name: &str) -> Option<Intrinsic> {
-    let mnemonic = format!("v_{}", name.strip_prefix("llvm.amdgcn.")?.replace('.', "_"));
+    let untied = name.strip_suffix(".tied");
+    let mnemonic = format!("v_{}", untied.unwrap_or(name).strip_prefix("llvm.amdgcn.")?.replace('.', "_"));
     let (opcode, _) = Opcode::named_anywhere(&mnemonic).next()?;
-    matches!(opcode.semantics, Semantics::Matrix(_)).then_some(Intrinsic::Matrix(opcode))
+    matches!(opcode.semantics, Semantics::Matrix(_)).then_some(Intrinsic::Matrix { opcode, is_tied: untied.is_some() })
 }

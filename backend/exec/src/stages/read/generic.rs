@@ -420,8 +420,10 @@ fn of_intrinsic(intrinsic: Intrinsic) -> Opcode {
         Intrinsic::Buffer(indexing, access) => {
             Memory(MemoryNode::Buffer { indexing: Some(indexing), access, narrow: None })
         }
-        Intrinsic::CrossLane(CrossLaneIntrinsic::DsReadTransposed(bits)) => Memory(MemoryNode::LoadTransposed(bits)),
+        Intrinsic::CrossLane(CrossLaneIntrinsic::LoadTransposed(ty)) => Memory(MemoryNode::LoadTransposed(ty)),
         Intrinsic::Amdgcn(Amdgcn::LoadToLds { .. }) => Memory(MemoryNode::GlobalLoadToLds),
+        Intrinsic::Amdgcn(Amdgcn::AsyncCopy(direction, bytes)) => Memory(MemoryNode::AsyncCopy(direction, bytes)),
+        Intrinsic::Amdgcn(Amdgcn::Load) => Opcode::Unknown,
         Intrinsic::Amdgcn(Amdgcn::If) => Opcode::Structured(Structured::If),
         Intrinsic::Amdgcn(Amdgcn::Else) => Opcode::Structured(Structured::Else),
         Intrinsic::Amdgcn(Amdgcn::IfBreak) => Opcode::Structured(Structured::IfBreak),

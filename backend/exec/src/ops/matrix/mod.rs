@@ -1,0 +1,214 @@
+//! MFMA and WMMA: a whole wave multiplies matrices that are spread over its lanes.
+//!
+//! Products are summed in `f64` and rounded or clamped once, which is an assumption. An intrinsic and its instruction share
+//! this definition, so what is checked is how operands reach it. [`layout`] says where each element lies.
+
+mod layout;
+
+use gcndbg_isa::{MatrixInput, MatrixShape, Modifiers, Subtarget, feature};
+
+use self::layout::Layout;
+use super::format::power_of_two;
+use super::{Format, LANES, Rounding, Ty, ones};
+
+/// In the order of their numbers.
+const F8F6F4_FORMATS: [Format; 5] = [Format::E4M3, Format::E5M2, Format::E2M3, Format::E3M2, Format::E2M1];
+const LARGEST_CBSZ: u8 = 4;
+const LARGEST_BLGP: u8 = 7;
+/// The bit of `neg_lo` that negates C, and of `neg_hi` that takes its magnitude first.
+const OF_ADDEND: u8 = 1 << 2;
+
+/// In E8M0. A WMMA takes an inline constant of 0 for it.
+pub const SCALE_OF_ONE: u64 = 0x7f;
+
+/// One dword for each lane, as a VGPR holds.
+pub type Register = [u32; LANES];
+/// Where an element lies: the lane, and its first bit counted through the operand's registers.
+pub type ElementPlace = (u8, u16);
+
+/// One operand, or the result.
+#[derive(Debug, Clone)]
+pub struct Elements {
+    pub ty: Ty,
+    pub registers: usize,
+    pub places: Vec<ElementPlace>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Matrix {
+    shape: MatrixShape,
+    modifiers: Modifiers,
+    /// A by block, row and depth, B by block, depth and column, and C by block, row and column. Then either the index of
+    /// each element of a sparse A, or the scales of A and of B by row or column, and by depth.
+    pub operands: Vec<Elements>,
+    /// It has the order of C.
+    pub result: Elements,
+    /// The bits of each of its registers that the result leaves as they were.
+    pub kept_bits: u32,
+}
+
+impl Matrix {
+    pub const ADDEND: usize = 2;
+    /// The position of the indices, or of the first scale.
+    pub const FURTHER: usize = 3;
+
+    /// `None` if the modifiers are not valid, or not modelled.
+    pub fn new(shape: MatrixShape, modifiers: &Modifiers, subtarget: &Subtarget) -> Option<Self> {
+        let &Modifiers { cbsz, abid, blgp, neg_lo, neg_hi, matrix_formats, .. } = modifiers;
+        let input = |side: usize| match shape.inputs[side] {
+            MatrixInput::Of(element) => Some(Ty::of_element(element, subtarget)),
+            MatrixInput::EitherSign(bits) if neg_lo >> side & 1 == 1 => Some(Ty::Signed(bits)),
+            MatrixInput::EitherSign(bits) => Some(Ty::Unsigned(bits)),
+            MatrixInput::F8F6F4 => F8F6F4_FORMATS.get(usize::from(matrix_formats[side])).copied().map(Ty::Float),
+        };
+        let inputs = [input(0)?, input(1)?];
+        let can_negate = match inputs[0] {
+            Ty::Float(format) => format.bits() >= 16 && !subtarget.has(feature::GFX1250),
+            _ => true,
+        };
+        let is_valid = cbsz <= LARGEST_CBSZ && abid >> cbsz == 0 && blgp <= LARGEST_BLGP;
+        let broadcasts_doubles = inputs[0] == Ty::F64 && cbsz | abid | blgp != 0;
+        if !is_valid || broadcasts_doubles || (!can_negate && (neg_lo | neg_hi) & !OF_ADDEND != 0) {
+            return None;
+        }
+
+        let layout = Layout::new(shape, modifiers, subtarget)?;
+        let mut operands = Vec::new();
+        for (side, ty) in inputs.into_iter().enumerate() {
+            let registers = shape.input_dwords(side, matrix_formats[side], subtarget)?;
+            operands.push(Elements { ty, registers, places: layout.inputs(side, ty.bits() as usize) });
+        }
+        let sums = |element| {
+            let ty = Ty::of_element(element, subtarget);
+            Elements { ty, registers: shape.sums_type(element, subtarget).dwords(), places: layout.sums(ty) }
+        };
+        operands.push(sums(shape.addend));
+        if shape.is_sparse {
+            let registers = shape.index_bits(subtarget).div_ceil(32);
+            operands.push(Elements { ty: Ty::Unsigned(2), registers, places: layout.indices()? });
+        }
+        if let Some(block) = shape.scale_block {
+            let scales = |side| Elements {
+                ty: Ty::Unsigned(8),
+                registers: shape.scale_dwords(),
+                places: layout.scales(side, block),
+            };
+            operands.extend([0, 1].map(scales));
+        }
+        let result = sums(shape.result);
+        let is_padded = result.ty.bits() == 16 && subtarget.has(feature::WMMA_REPLICATES_INPUTS);
+        let kept_bits = if is_padded { !(0xffff << (result.places[0].1 % 32)) } else { 0 };
+        Some(Self { shape, modifiers: modifiers.clone(), operands, result, kept_bits })
+    }
+
+    /// How many columns an operand has as it is stored. The result has as many as C.
+    pub fn columns(&self, position: usize) -> usize {
+        match position {
+            0 if self.shape.is_sparse => self.shape.depth / 2,
+            0 => self.shape.depth,
+            _ => self.shape.size,
+        }
+    }
+
+    /// An input's elements as the product takes them: scaled, and with zeros for those that a sparse A leaves out.
+    pub fn expanded(&self, side: usize, mut elements: Vec<f64>, operands: &[Vec<Register>]) -> Vec<f64> {
+        let further = |position: usize| self.operands[position].gather(&operands[position]);
+        if let Some(block) = self.shape.scale_block {
+            let format = self.modifiers.scale_formats[side];
+            let factors: Vec<_> =
+                further(Self::FURTHER + side).into_iter().map(|byte| scale(byte as u8, format)).collect();
+            for (index, element) in elements.iter_mut().enumerate() {
+                let (line, k) = layout::line_and_depth(&self.shape, side, index);
+                *element *= factors[(line * self.shape.depth + k) / block];
+            }
+        }
+        if self.shape.is_sparse && side == 0 {
+            let mut dense = vec![0.0; 2 * elements.len()];
+            for (stored, (element, index)) in elements.into_iter().zip(further(Self::FURTHER)).enumerate() {
+                dense[stored / 2 * 4 + index as usize] += element;
+            }
+            return dense;
+        }
+        elements
+    }
+
+    /// Adds A times B to `sums`.
+    pub fn accumulate(&self, a: &[f64], b: &[f64], sums: &mut [f64]) {
+        let MatrixShape { size, depth, is_sparse, .. } = self.shape;
+        for (row, (sums, a)) in sums.chunks_mut(size).zip(a.chunks(depth)).enumerate() {
+            let products = a.iter().zip(b[row / size * size * depth..].chunks(size));
+            for (a, b) in products.filter(|(a, _)| !is_sparse || **a != 0.0) {
+                sums.iter_mut().zip(b).for_each(|(sum, b)| *sum += a * b);
+            }
+        }
+    }
+
+    /// The registers of A times B plus C. Bits that hold no element are zero.
+    pub fn run(&self, operands: &[Vec<Register>]) -> Vec<Register> {
+        let [a, b] = [0, 1].map(|side| self.expanded(side, self.signed(side, &operands[side]), operands));
+        let mut sums = self.signed(Self::ADDEND, &operands[Self::ADDEND]);
+        self.accumulate(&a, &b, &mut sums);
+        let mut registers = vec![[0; LANES]; self.result.registers];
+        let words = self.result.ty.bits().div_ceil(32) as usize;
+        for (&(lane, bit), sum) in self.result.places.iter().zip(sums) {
+            let bits = self.encode(sum) << (bit % 32);
+            for word in 0..words {
+                registers[usize::from(bit) / 32 + word][usize::from(lane)] |= (bits >> (32 * word)) as u32;
+            }
+        }
+        registers
+    }
+
+    /// An operand's elements after `neg_lo` and `neg_hi`.
+    fn signed(&self, position: usize, registers: &[Register]) -> Vec<f64> {
+        let own = &self.operands[position];
+        let mut elements = own.gather(registers);
+        let [low, high] = [self.modifiers.neg_lo, self.modifiers.neg_hi].map(|bits| bits >> position & 1 == 1);
+        if own.ty.format().is_some() && (low || high) {
+            for (element, (_, bit)) in elements.iter_mut().zip(&own.places) {
+                let is_negated = if position != Self::ADDEND && bit % 32 == 16 { high } else { low };
+                let unsigned = if position == Self::ADDEND && high { element.abs() } else { *element };
+                *element = if is_negated { -unsigned } else { unsigned };
+            }
+        }
+        elements
+    }
+
+    fn encode(&self, sum: f64) -> u64 {
+        match self.result.ty.format() {
+            Some(format) => format.encode(sum, Rounding::Nearest),
+            None if self.modifiers.clamp => sum as i32 as u64 & ones(32),
+            None => sum as i64 as u64 & ones(32),
+        }
+    }
+}
+
+impl Elements {
+    /// Their values in some registers.
+    pub fn gather(&self, registers: &[Register]) -> Vec<f64> {
+        let ty = self.ty;
+        let value = |bits| ty.format().map_or_else(|| ty.integer(bits) as f64, |format| format.decode(bits));
+        let bits = self.places.iter().map(|&(lane, bit)| {
+            let word = |index: u16| {
+                registers.get(usize::from(index)).map_or(0, |register| u64::from(register[usize::from(lane)]))
+            };
+            (word(bit / 32) | word(bit / 32 + 1) << 32) >> (bit % 32) & ty.mask()
+        });
+        if ty.bits() > 8 {
+            return bits.map(value).collect();
+        }
+        let table: Vec<_> = (0..=ty.mask()).map(value).collect();
+        bits.map(|bits| table[bits as usize]).collect()
+    }
+}
+
+/// What a scale stands for in the format of this number: E8M0, E5M3 with no sign, or E4M3.
+fn scale(byte: u8, format: u8) -> f64 {
+    match (format, byte) {
+        (2, _) => Format::E4M3.decode(byte.into()),
+        (_, u8::MAX) => f64::NAN,
+        (1, ..8) => f64::from(byte) * power_of_two(-17),
+        (1, _) => f64::from(8 + byte % 8) * power_of_two(i32::from(byte / 8) - 18),
+        _ => power_of_two(i32::from(byte) - 127),
+    }
+}
