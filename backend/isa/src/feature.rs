@@ -250,6 +250,8 @@ pub const ARCHITECTED_FLAT_SCRATCH: Feature = CDNA3_UP.or(GFX11_UP);
 pub const ARCHITECTED_SGPRS: Feature = GFX12;
 /// Workgroups may be launched in clusters.
 pub const CLUSTERS: Feature = GFX1250;
+/// The first dwords of the kernarg segment can be put into user SGPRs.
+pub const KERNARG_PRELOAD: Feature = GFX90A.or(CDNA3_UP).or(GFX1250);
 /// All firmware preloads arguments, so code has no prologue that does it.
 pub const KERNARG_ALWAYS_PRELOADED: Feature = GFX1250;
 /// The three work-item ids share `v0`.

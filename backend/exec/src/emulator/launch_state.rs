@@ -5,6 +5,8 @@
 //! All else holds garbage. A function that is called on its own gets a descriptor that is made up, and the rest of its
 //! registers from its [caller](super::caller).
 
+use std::ops::Range;
+
 use gcndbg_isa::{
     BitField, CodeObject, DescriptorError, KernelDescriptor, Subtarget, UserSgpr, feature, properties, rsrc1, rsrc2,
     sgpr,
@@ -19,6 +21,8 @@ use crate::runtime::call::Call;
 use crate::runtime::dispatch::{Cluster, KERNARG, PACKET, QUEUE, SCRATCH, Workgroup};
 use crate::runtime::kernel::{Abi, Kernel};
 
+/// Firmware that preloads arguments starts a kernel this far in.
+const PRELOAD_PROLOGUE_BYTES: u64 = 256;
 /// The distance between the scratch memory of two waves.
 const SCRATCH_STRIDE: u64 = 1 << 26;
 const MOST_SCRATCH_PER_LANE: u64 = SCRATCH_STRIDE / 64;
@@ -52,6 +56,10 @@ pub struct LaunchState {
     /// The line of the kernel's first instruction.
     pub first_line: usize,
     user_sgprs: Vec<UserSgpr>,
+    /// The dwords of the kernarg segment that follow them.
+    preloaded: Range<u64>,
+    /// Whether a wave begins with those, and not with a prologue that loads them.
+    pub starts_preloaded: bool,
     /// For one lane.
     scratch_bytes: u64,
 }
@@ -114,7 +122,21 @@ impl LaunchState {
             Some(properties) => UserSgpr::enabled_by(properties),
             None => kernel.user_sgprs_without_os(descriptor.user_sgpr_count(subtarget)).ok_or(SetupError::UserSgprs)?,
         };
-        let mut state = Self { descriptor, first_line, user_sgprs, scratch_bytes: 0 };
+        let starts_preloaded = subtarget.has(feature::KERNARG_ALWAYS_PRELOADED);
+        let mut state =
+            Self { descriptor, first_line, user_sgprs, preloaded: 0..0, starts_preloaded, scratch_bytes: 0 };
+        if let Some(properties) = descriptor.properties {
+            let first = properties::KERNARG_PRELOAD_OFFSET.get(properties);
+            state.preloaded = first..first + properties::KERNARG_PRELOAD_LENGTH.get(properties);
+        } else if !kernel.preloaded_dwords().is_empty() {
+            // The prologue is for HSA's firmware, and knows nothing of the header that comes first without an OS.
+            state.preloaded = kernel.preloaded_dwords();
+            if !state.starts_preloaded {
+                state.first_line =
+                    code.line_at(descriptor.entry + PRELOAD_PROLOGUE_BYTES).ok_or(SetupError::UserSgprs)?;
+                state.starts_preloaded = true;
+            }
+        }
         state.add_scratch(descriptor.private_segment_fixed_size);
         if code.has_dynamic_stack(&kernel.name, &descriptor) {
             state.add_scratch(DYNAMIC_STACK_BYTES);
@@ -132,7 +154,14 @@ impl LaunchState {
             | rsrc1::WGP_MODE.place((!kernel.subtarget.cumode).into());
         let rsrc2 = rsrc2::ENABLE_SGPR_WORKGROUP_ID.into_iter().map(BitField::mask).sum();
         let descriptor = KernelDescriptor { entry, rsrc1, rsrc2, ..KernelDescriptor::default() };
-        let mut state = Self { descriptor, first_line, user_sgprs: Vec::new(), scratch_bytes: 0 };
+        let mut state = Self {
+            descriptor,
+            first_line,
+            user_sgprs: Vec::new(),
+            preloaded: 0..0,
+            starts_preloaded: false,
+            scratch_bytes: 0,
+        };
         state.add_scratch(call.stack_pointer + DYNAMIC_STACK_BYTES);
         Ok(state)
     }
@@ -154,11 +183,8 @@ impl LaunchState {
     /// Does what firmware that preloads arguments would. Before gfx1250, final code begins with a prologue
     /// for firmware that does not.
     pub fn preload(&self, registers: &mut Registers, memory: &mut Memory) {
-        let properties = self.descriptor.properties.unwrap_or(0);
         let first_sgpr: usize = self.user_sgprs.iter().map(|each| each.count()).sum();
-        let first_dword = properties::KERNARG_PRELOAD_OFFSET.get(properties);
-        let dwords = first_dword..first_dword + properties::KERNARG_PRELOAD_LENGTH.get(properties);
-        for (register, dword) in registers.sgprs[first_sgpr..sgpr::NUMBERED].iter_mut().zip(dwords) {
+        for (register, dword) in registers.sgprs[first_sgpr..sgpr::NUMBERED].iter_mut().zip(self.preloaded.clone()) {
             *register = memory.load(KERNARG + 4 * dword, 4).unwrap_or(*register);
         }
     }

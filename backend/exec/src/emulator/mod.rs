@@ -33,8 +33,6 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use gcndbg_isa::feature;
-
 pub use self::bench::Bench;
 pub use self::instruction::{Accesses, Instruction};
 pub use self::loaded::LoadedKernel;
@@ -153,7 +151,7 @@ impl<'a> Emulator<'a> {
             for (wave, _) in &mut waves {
                 if let Some(call) = &self.kernel.signature.call {
                     caller::enter(self.kernel.signature, call, launch, wave, &mut memory);
-                } else if subtarget.has(feature::KERNARG_ALWAYS_PRELOADED) {
+                } else if self.kernel.launch_state.starts_preloaded {
                     self.kernel.launch_state.preload(&mut wave.registers, &mut memory);
                 }
             }

@@ -37,8 +37,8 @@ impl Registers {
         if source.ty.bits() > 32 {
             values.iter_mut().zip(&*self.vector(first + 1)).for_each(|(value, &high)| *value |= u64::from(high) << 32);
         }
-        let is_plain = source.field.width >= 32 && source.ty.bits() >= 32 && source.abs | source.neg == 0;
-        if !is_plain {
+        let is_whole = source.field.width >= 32 && source.ty.bits() >= 32 && source.halves.is_none();
+        if !is_whole || source.abs | source.neg != 0 {
             values.iter_mut().for_each(|value| *value = modified(source, *value));
         }
     }
@@ -80,7 +80,13 @@ impl Registers {
 /// The selected bits of an operand, after `sext`, `abs` and `neg`.
 #[inline(always)]
 fn modified(source: &Source, raw: u64) -> u64 {
-    let selected = source.field.get(raw);
+    let selected = match source.halves {
+        Some(halves) => {
+            let [low, high] = halves.map(|half| raw >> (16 * half as u32) & ones(16));
+            high << 16 | low
+        }
+        None => source.field.get(raw),
+    };
     let extended = if source.sext { sign_extend(selected, source.field.width) as u64 } else { selected };
     (extended & source.ty.mask() & !source.abs) ^ source.neg
 }

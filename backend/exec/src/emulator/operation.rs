@@ -232,6 +232,8 @@ pub struct Source {
     pub ty: Ty,
     /// The bits that are read.
     pub field: BitField,
+    /// The halves that become the low and the high one, where a dot product's `op_sel` rearranges them.
+    pub halves: Option<[Half; 2]>,
     pub sext: bool,
     /// The sign bits that `abs` clears.
     pub abs: u64,
@@ -241,7 +243,7 @@ pub struct Source {
 
 impl Source {
     pub fn new(location: Location, ty: Ty) -> Self {
-        Self { location, ty, field: BitField::new(0, ty.bits()), sext: false, abs: 0, neg: 0 }
+        Self { location, ty, field: BitField::new(0, ty.bits()), halves: None, sext: false, abs: 0, neg: 0 }
     }
 }
 

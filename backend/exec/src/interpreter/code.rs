@@ -172,6 +172,11 @@ pub enum MicroOp {
         signals: bool,
         waits: bool,
     },
+    /// Makes all lanes of the wave active, until `LeaveWholeWave`.
+    EnterWholeWave,
+    LeaveWholeWave,
+    /// Stops the run unless all lanes are active already.
+    RequireWholeWave,
     /// Orders the accesses of a wave's lanes.
     Fence,
     Sync(Sync),
@@ -355,6 +360,10 @@ pub enum CrossLaneOp {
     ReadLane,
     /// The second source is the lane, and the third is what the others get.
     WriteLane,
+    /// The second source is each lane's own choice of a lane.
+    Gather,
+    /// It writes all lanes of the wave. Those that are inactive get the second source, if that is uniform.
+    SetInactive,
     /// The second source is the address to read from.
     Bpermute,
     /// The second source is the address to write to.

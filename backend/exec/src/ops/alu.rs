@@ -4,7 +4,7 @@
 use gcndbg_isa::{AluOp, Element, Half, Relation, Subtarget, Type, feature};
 
 use super::transcendental::Transcendental;
-use super::{EQUAL, Env, Format, GREATER, LESS, Mode, Op, Rounding, Ty, division, float, integer, packed};
+use super::{EQUAL, Env, Format, GREATER, LESS, Mode, Op, Rounding, Ty, division, float, integer, packed, two_over_pi};
 
 /// An operation that is ready to run.
 #[derive(Clone)]
@@ -184,6 +184,7 @@ impl Alu {
             AluOp::Lshl => self.doing(SHIFT_LEFT),
             AluOp::Lshr => self.doing(SHIFT_RIGHT),
             AluOp::Ashr => self.doing(SHIFT_RIGHT_SIGNED),
+            AluOp::AshrPk => self.doing(packed::SHIFT_AND_SATURATE_PAIR),
             AluOp::LshlAdd if self.result == Ty::U64 => self.doing(SHORT_LSHL_ADD),
             AluOp::LshlAdd => self.doing(LSHL_ADD),
             AluOp::LshlNAdd(shift) => self.doing(LSHL_N_ADD).flag(LSHL_N_ADD_CARRIES).with(shift),
@@ -256,6 +257,7 @@ impl Alu {
             // This is what it does where VCC is clear. Elsewhere it does `division::SCALE_BACK`.
             AluOp::DivFmas => self.doing(FMA).denormals(Denormals::KeptInSources),
             AluOp::DivFixup => self.doing(division::FIX_UP),
+            AluOp::TrigPreop => self.doing(two_over_pi::SEGMENT).rounding(Rounding::Zero),
             AluOp::Min => ordering(MIN),
             AluOp::Max => ordering(MAX),
             AluOp::Min3 => ordering(MIN3),

@@ -28,6 +28,7 @@ pub mod lanes;
 pub mod matrix;
 pub mod packed;
 pub mod transcendental;
+mod two_over_pi;
 
 mod format;
 mod mode;

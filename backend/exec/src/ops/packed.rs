@@ -58,6 +58,9 @@ ops! {
         pair(e, a, b, |value| e.round(e.float(value) * power_of_two(127 - Format::Single.exponent(c))))
     };
     SATURATE_PAIR = |e, a, b| pair(e, a, b, |value| e.to.saturate(e.from.integer(value)) as u64);
+    SHIFT_AND_SATURATE_PAIR = |e, a, b, shift| {
+        pair(e, a, b, |value| e.to.saturate(e.from.integer(value) >> (shift & 31)) as u64)
+    };
     NORMALIZE_PAIR = |e, a, b| pair(e, a, b, |value| {
         let largest = e.to.saturate(i128::MAX) as f64;
         e.to.saturate((e.float(value).clamp(-1.0, 1.0) * largest).round_ties_even() as i128) as u64

@@ -48,6 +48,9 @@ pub enum Pseudo {
     CopyToRegClass,
     /// A copy in all lanes, whatever EXEC is.
     WholeWaveCopy,
+    /// These two are copies while all lanes are active, and are not modelled otherwise.
+    SetInactive,
+    StrictWwm,
     /// Each result gets the operand at its position.
     Move,
     Move64,

@@ -37,6 +37,10 @@ impl Builder<'_> {
                     self.copy_lanes(&result.operand, from, pseudo == WholeWaveCopy);
                 }
             }
+            (SetInactive, Some(result), &[_, value, ..]) | (StrictWwm, Some(result), &[value, ..]) => {
+                let op = NodeOp::Intrinsic(Intrinsic::CrossLane(CrossLaneIntrinsic::StrictWwm));
+                self.formula(op, &[value.integer(result.bits)], &[result.integer(result.bits)])?
+            }
             // A physical register holds whatever it did.
             (ImplicitDef, Some(Operand { location: Location::Register(_), .. }), _) => {}
             (ImplicitDef | Garbage, Some(result), _) => {

@@ -59,6 +59,8 @@ pub enum AluOp {
     Lshl,
     Lshr,
     Ashr,
+    /// Shifts two sources, and saturates each to a byte.
+    AshrPk,
     LshlAdd,
     /// `s_lshl1_add_u32` to `s_lshl4_add_u32`.
     LshlNAdd(u8),
@@ -91,6 +93,7 @@ pub enum AluOp {
     DivScale,
     DivFmas,
     DivFixup,
+    TrigPreop,
 
     // Minima and maxima.
     Min,

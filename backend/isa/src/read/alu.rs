@@ -53,7 +53,7 @@ impl Reader<'_> {
     }
 
     pub fn valu(&mut self, signature: AluSignature) -> Read {
-        self.packed_modifiers(signature.op)?;
+        self.packed_modifiers(signature)?;
         self.valu_destinations(signature)?;
         for (index, &ty) in (0..).zip(signature.sources) {
             self.valu_source(index, ty)?;
@@ -157,8 +157,11 @@ impl Reader<'_> {
     }
 
     /// The modifiers of VOP3P.
-    fn packed_modifiers(&mut self, op: AluOp) -> Read {
-        let is_packed = self.opcode.is(Traits::PACKED);
+    fn packed_modifiers(&mut self, AluSignature { op, sources, .. }: AluSignature) -> Read {
+        let is_dot2 = op == AluOp::Dot
+            && sources[0].count == 2
+            && self.opcode.shortest_encoding(self.subtarget) == Encoding::VOP3P;
+        let is_packed = self.opcode.is(Traits::PACKED) || is_dot2;
         if is_packed || self.opcode.is(Traits::MIX) {
             self.modifiers.op_sel = self.statement.bits("op_sel")?.unwrap_or(0);
             let default = if is_packed { DEFAULT_OP_SEL_HI } else { 0 };

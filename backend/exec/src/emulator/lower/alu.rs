@@ -2,7 +2,8 @@
 
 use gcndbg_isa::types::{F16, F32, U32};
 use gcndbg_isa::{
-    AluOp, AluSignature, DstUnused, Element, Half, Omod, Operand, Role, Select, Semantics, Traits, Type, Value, feature,
+    AluOp, AluSignature, DstUnused, Element, Encoding, Half, Omod, Operand, Role, Select, Semantics, Traits, Type,
+    Value, feature,
 };
 
 use super::{Lowered, Lowering};
@@ -101,6 +102,12 @@ impl Lowering<'_> {
 
     fn alu_source(&self, operand: &Operand, op: AluOp) -> Source {
         let mut source = self.source(operand);
+        if let (AluOp::Dot, Encoding::VOP3P, Role::Src(position), 2) =
+            (op, self.inst.opcode.shortest_encoding(self.subtarget), operand.role, operand.ty.count)
+        {
+            let halves = [Half::Lo, Half::Hi].map(|half| self.inst.packed_element(position, half));
+            source.halves = (halves != [Half::Lo, Half::Hi]).then_some(halves);
+        }
         if op == AluOp::Dot && operand.ty.element.is_float() {
             let (neg_lo, neg_hi) = self.negations(operand);
             let bit_if = |is_set: bool, bit: u64| if is_set { bit } else { 0 };

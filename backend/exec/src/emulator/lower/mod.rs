@@ -58,11 +58,14 @@ pub fn is_same_operation(one: &Inst, other: &Inst) -> bool {
 
 /// What a run of this instruction takes for granted about the hardware, if anything.
 pub fn assumption(inst: &Inst, subtarget: &Subtarget) -> Option<String> {
-    use gcndbg_isa::{AluOp, MemoryOp};
+    use gcndbg_isa::{AluOp, MemoryOp, feature};
     let mnemonic = inst.opcode.mnemonic_on(subtarget);
     match inst.opcode.semantics {
         Semantics::Valu(alu) => match alu.op {
             AluOp::Dot if alu.result.element.is_float() => Some(format!("{mnemonic} rounds once")),
+            AluOp::AshrPk if subtarget.has(feature::CDNA) => {
+                Some(format!("{mnemonic} keeps the high half of its register, on which sources disagree"))
+            }
             _ if inst.opcode.is(Traits::MIX) && alu.result.element == Element::F16 => Some(format!(
                 "{mnemonic} rounds to f32 and then to f16, as AMD's manuals have it, though the hardware may round once"
             )),

@@ -33,6 +33,16 @@ impl Interpreter<'_, '_> {
                 LaneValue::open(0, ty, Nondeterminism::Undef)
             }
         };
+        if let CrossLaneOp::SetInactive = op {
+            let is_uniform = frame.get(second).is_uniform(active);
+            let inactive =
+                if is_uniform { in_lane(frame, second, first) } else { LaneValue::open(0, ty, Nondeterminism::Undef) };
+            for lane in 0..subtarget.wave_size {
+                let held = if active >> lane & 1 == 1 { in_lane(frame, value, lane) } else { inactive };
+                frame.get_mut(result).set(lane, held);
+            }
+            return;
+        }
         let scalars = match op {
             CrossLaneOp::ReadLane => &[second][..],
             CrossLaneOp::Uniform => &[value],
@@ -60,6 +70,11 @@ impl Interpreter<'_, '_> {
                 CrossLaneOp::ReadFirstLane | CrossLaneOp::Uniform => (in_lane(frame, value, first), Reg::ZERO),
                 CrossLaneOp::ReadLane => (in_lane(frame, value, chosen), second),
                 CrossLaneOp::WriteLane => (in_lane(frame, if lane == chosen { value } else { third }, lane), second),
+                CrossLaneOp::Gather => match frame.get(second).lanes[lane] as usize {
+                    source if source < subtarget.wave_size => (in_lane(frame, value, source), second),
+                    _ => (LaneValue::open(0, ty, Nondeterminism::Undef), second),
+                },
+                CrossLaneOp::SetInactive => unreachable!("it has written its lanes"),
                 CrossLaneOp::Bpermute => match lanes::addressed(frame.get(second).lanes[lane], lane, &subtarget) {
                     source if active >> source & 1 == 1 => (in_lane(frame, value, source), second),
                     _ => (LaneValue::exact(0), second),

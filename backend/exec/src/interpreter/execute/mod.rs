@@ -108,6 +108,13 @@ impl<'a> Interpreter<'a, '_> {
                     let value = self.decide(value, lane, "for the mode");
                     self.wave.mode = self.wave.mode.with(field, value as u32);
                 }
+                MicroOp::EnterWholeWave => self.wave.enter_whole_wave(self.kernel.subtarget.wave_size),
+                MicroOp::LeaveWholeWave => self.wave.leave_whole_wave(),
+                MicroOp::RequireWholeWave => {
+                    if self.frame().active != ones(self.kernel.subtarget.wave_size as u32) {
+                        return Err(self.unmodelled("whole-wave mode with inactive lanes in this form"));
+                    }
+                }
                 MicroOp::Fence => {
                     self.wave.synchronized = self.clock.tick();
                     self.wave.acquired |= self.wave.used_atomics;

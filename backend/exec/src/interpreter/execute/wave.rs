@@ -4,7 +4,7 @@ use crate::interpreter::code::{Code, Reg, WaveValue};
 use crate::interpreter::fences::OpenAccesses;
 use crate::interpreter::memory::object::Object;
 use crate::interpreter::shadow::LaneValue;
-use crate::ops::{Mode, lanes_of};
+use crate::ops::{Mode, lanes_of, ones};
 use crate::runtime::dispatch::{WorkItem, Workgroup};
 use crate::runtime::scheduler::Progress;
 
@@ -26,6 +26,8 @@ pub struct Wave<'a> {
     pub open: OpenAccesses,
     /// The most bytes that its allocas so far can take on a stack.
     pub stack_bytes: u64,
+    /// In whole-wave mode, the active lanes and the width to which it goes back.
+    outside_whole_wave: (u64, usize),
 }
 
 /// One call of a function.
@@ -113,7 +115,19 @@ impl<'a> Wave<'a> {
             acquired: false,
             open: OpenAccesses::default(),
             stack_bytes: 0,
+            outside_whole_wave: (0, 0),
         }
+    }
+
+    /// Lanes that have no work-item take part too.
+    pub(super) fn enter_whole_wave(&mut self, wave_size: usize) {
+        self.outside_whole_wave = (self.frame().active, self.width);
+        self.frame().active = ones(wave_size as u32);
+        self.width = wave_size;
+    }
+
+    pub(super) fn leave_whole_wave(&mut self) {
+        (self.frame().active, self.width) = self.outside_whole_wave;
     }
 
     #[inline]

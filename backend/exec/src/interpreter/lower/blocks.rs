@@ -72,6 +72,7 @@ impl Lowering<'_> {
             let lowered = match instruction.opcode {
                 Opcode::Br | Opcode::Switch => self.branch(instruction, block, positions),
                 Opcode::Phi => Ok(self.values[index].clone()),
+                _ if self.runs_in_whole_wave(index) => self.in_whole_wave(instruction),
                 _ => self.instruction(instruction),
             };
             self.values[index] = lowered.unwrap_or_else(|why| {

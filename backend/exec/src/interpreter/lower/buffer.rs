@@ -9,14 +9,12 @@ use crate::interpreter::fences::Sync;
 use crate::interpreter::opcode::{BufferAccess, BufferIndexing, Direction, ElementKind, Sign, Unmodelled, atomic_op};
 use crate::interpreter::shadow::Propagation;
 use crate::layout::{self, FAT_POINTER, GLOBAL, LOCAL, Leaf};
-use crate::ops::{LESS, Ty, integer};
+use crate::ops::{Ty, integer};
 
 /// Where the operands of `make.buffer.rsrc` lie in a resource, as AMDGPUUsage has it: each operand's position, its first
 /// bit and its width. They are the base, the stride, the number of records and the flags.
 const RESOURCE_FIELDS: [(usize, u64, u8); 4] = [(0, 0, 48), (1, 48, 16), (2, 64, 32), (3, 96, 32)];
 const WIDE_RESOURCE_FIELDS: [(usize, u64, u8); 4] = [(0, 0, 57), (2, 57, 45), (1, 108, 16), (3, 124, 4)];
-/// No object in LDS has an address from here on.
-const MASKING_LDS_ADDRESS: u64 = 1 << 30;
 
 impl Lowering<'_> {
     pub fn make_buffer_rsrc(&mut self, operands: &[Operand], to: &Type) -> Lowered {
@@ -78,9 +76,7 @@ impl Lowering<'_> {
         let mut enabled = None;
         if is_copy_to_lds {
             self.emit(MicroOp::Sync(Sync::Copy { is_async: true }));
-            // The hardware drops what lies past all of LDS, and Triton masks lanes in this way.
-            let end = self.number(MASKING_LDS_ADDRESS);
-            enabled = Some(self.compare(LESS, Ty::U32, lds, end));
+            enabled = Some(self.is_unmasked(lds));
         }
         let data = Operand::new(self.load(Access { enabled, ..Access::new(from, 1) }, &ty)?, &ty);
         self.store(Access { is_copy_to_lds, enabled, ..Access::new(to, 1) }, &data)

@@ -38,6 +38,14 @@ impl Lowering<'_> {
             (ReadFirstLane, [value]) => self.on_each_leaf(CrossLaneOp::ReadFirstLane, &[value], to),
             (ReadLane, [value, lane]) => self.on_each_leaf(CrossLaneOp::ReadLane, &[value, lane], to),
             (WriteLane, [value, lane, old]) => self.on_each_leaf(CrossLaneOp::WriteLane, &[value, lane, old], to),
+            (WaveShuffle, [value, lane]) => self.on_each_leaf(CrossLaneOp::Gather, &[value, lane], to),
+            (SetInactive, [value, inactive]) => self.on_each_leaf(CrossLaneOp::SetInactive, &[value, inactive], to),
+            (StrictWwm, [value]) => {
+                if self.whole_wave.is_empty() {
+                    self.emit(MicroOp::RequireWholeWave);
+                }
+                Ok(value.regs.clone())
+            }
             (DsBpermute, [address, value]) => self.on_each_leaf(CrossLaneOp::Bpermute, &[value, address], to),
             (DsPermute, [address, value]) => self.on_each_leaf(CrossLaneOp::Permute, &[value, address], to),
             (Ballot, [condition]) => self.on_each_leaf(CrossLaneOp::Ballot, &[condition], to),
@@ -104,7 +112,7 @@ impl Lowering<'_> {
     }
 
     /// Each source is split into leaves like the result, unless it is one register for all of them.
-    fn on_each_leaf(&mut self, op: CrossLaneOp, sources: &[&Operand], to: &Type) -> Lowered {
+    pub fn on_each_leaf(&mut self, op: CrossLaneOp, sources: &[&Operand], to: &Type) -> Lowered {
         let mut regs = Vec::new();
         for (index, leaf) in layout::leaves(to)?.iter().enumerate() {
             let sources: Vec<_> = sources.iter().map(|source| source.regs[index % source.regs.len()]).collect();

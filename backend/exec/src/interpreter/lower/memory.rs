@@ -1,6 +1,6 @@
 //! Loads, stores, atomics, allocas and pointer arithmetic.
 
-use gcndbg_isa::AtomicOp;
+use gcndbg_isa::{AtomicOp, feature};
 use gcndbg_passes::Flags;
 use gcndbg_passes::ir::{AtomicOrdering, Detail, Instruction, Opcode, Type};
 
@@ -134,7 +134,12 @@ impl Lowering<'_> {
         self.load(Access::new(target, 1), ty)
     }
 
-    pub fn store(&mut self, access: Access, value: &Operand) -> Lowered {
+    pub fn store(&mut self, mut access: Access, value: &Operand) -> Lowered {
+        if let (Target::Pointer(pointer, LOCAL), None) = (access.target, access.enabled)
+            && self.program.subtarget.has(feature::GFX1250)
+        {
+            access.enabled = Some(self.is_unmasked(pointer));
+        }
         let leaves = access.leaves(&value.ty)?;
         let regs = self.carried(value, &leaves)?;
         let padding = padding(&value.ty, &leaves);
@@ -144,6 +149,15 @@ impl Lowering<'_> {
         }
         parts.sort_by_key(|(leaf, _)| leaf.bit);
         self.effect(MicroOp::Access(Access { kind: AccessKind::Store, parts, ..access }))
+    }
+
+    /// Whether a write to this address in LDS takes place. The hardware drops what lies past all of LDS, and Triton masks
+    /// lanes in this way on gfx1250.
+    pub fn is_unmasked(&mut self, address: Reg) -> Reg {
+        /// No object in LDS has an address from here on.
+        const MASKING_ADDRESS: u64 = 1 << 30;
+        let end = self.number(MASKING_ADDRESS);
+        self.compare(crate::ops::LESS, Ty::U32, address, end)
     }
 
     /// Gives the old value. Only a compare and swap has `expected`.

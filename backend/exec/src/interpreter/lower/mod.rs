@@ -22,13 +22,14 @@ mod intrinsic;
 mod matrix;
 mod memory;
 mod node;
+mod whole_wave;
 
 pub use self::formula::{Formula, Input};
 pub use self::node::{Node, NodeDetail};
 
 use gcndbg_passes::Flags;
 use gcndbg_passes::ir::{Function, Instruction, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::{Code, MicroOp, Reg, Site, Target};
 use super::opcode::Unmodelled;
@@ -50,6 +51,8 @@ struct Lowering<'a> {
     /// The registers of each argument, and of each instruction's result.
     arguments: Vec<Vec<Reg>>,
     values: Vec<Vec<Reg>>,
+    /// The instructions that run in whole-wave mode, and each `set.inactive` that they read.
+    whole_wave: FxHashSet<usize>,
     code: Code,
     constants: FxHashMap<(u64, Shadow), Reg>,
     /// The instruction that is being lowered.
@@ -77,6 +80,7 @@ pub fn lower(program: &Program, index: usize) -> Code {
     let mut lowering = Lowering::new(program, index);
     lowering.instructions = lowering.function.instructions().collect();
     lowering.values = vec![Vec::new(); lowering.instructions.len()];
+    lowering.whole_wave = lowering.find_whole_wave().unwrap_or_default();
     match lowering.parameters(index) {
         Ok(()) => lowering.blocks(index),
         Err(why) => lowering.emit(MicroOp::Unmodelled(why.describe(|| "one of the parameters".into()))),
@@ -98,6 +102,7 @@ impl<'a> Lowering<'a> {
             instructions: Vec::new(),
             arguments: Vec::new(),
             values: Vec::new(),
+            whole_wave: FxHashSet::default(),
             code: Code::default(),
             constants: FxHashMap::default(),
             site: program.site(index, 0),

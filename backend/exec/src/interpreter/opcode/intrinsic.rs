@@ -151,6 +151,10 @@ pub enum CrossLaneIntrinsic {
     ReadFirstLane,
     ReadLane,
     WriteLane,
+    WaveShuffle,
+    SetInactive,
+    /// It gives its operand, which is computed in all lanes.
+    StrictWwm,
     DsBpermute,
     DsPermute,
     DsSwizzle,

@@ -131,7 +131,7 @@ impl Kernel {
             subtarget,
             abi: Abi::Hsa,
             code_object_version: 5,
-            parameters: vec![Parameter { ty, by_reference: false, offset: 0, target_align: 1 }],
+            parameters: vec![Parameter { ty, by_reference: false, is_inreg: false, offset: 0, target_align: 1 }],
             host_variables: Vec::new(),
             buffer_align: RUNTIME_BUFFER_ALIGN,
             flat_workgroup_size: FlatWorkgroupSize::ANY,

@@ -16,6 +16,8 @@ pub struct Parameter {
     /// The type of what lies in the kernarg segment. For a `byref` parameter, that is what it points to.
     pub ty: Type,
     pub by_reference: bool,
+    /// Whether it is `inreg`, which asks that it be preloaded into SGPRs.
+    pub is_inreg: bool,
     /// Its position in the kernarg segment, in bytes.
     pub offset: u64,
     /// The alignment that its `align` attribute promises of what it points to.
@@ -75,7 +77,8 @@ pub(super) fn lay_out(function: &Function, abi: Abi) -> Vec<Parameter> {
         let start = end.next_multiple_of(align);
         end = start + layout::size(&ty);
         let offset = explicit_offset(abi) + start;
-        parameters.push(Parameter { ty, by_reference, offset, target_align: stated_align.unwrap_or(1) });
+        let is_inreg = attributes::has_keyword(own_attributes, "inreg");
+        parameters.push(Parameter { ty, by_reference, is_inreg, offset, target_align: stated_align.unwrap_or(1) });
     }
     parameters
 }

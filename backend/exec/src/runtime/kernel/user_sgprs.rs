@@ -7,10 +7,13 @@
 //!
 //! Two choices with the same count cannot be told apart.
 
-use gcndbg_isa::UserSgpr;
+use std::ops::Range;
+
+use gcndbg_isa::{UserSgpr, feature};
 use gcndbg_passes::ir::Module;
 
 use super::Kernel;
+use crate::layout;
 
 /// A user SGPR that a kernel gets unless an attribute says that it needs none, and the intrinsic that reads it.
 struct OptionalSgpr {
@@ -40,8 +43,20 @@ pub(super) fn used_in(module: &Module) -> Vec<UserSgpr> {
 }
 
 impl Kernel {
+    /// The dwords of the kernarg segment that its leading `inreg` parameters take, on a subtarget that preloads them.
+    pub fn preloaded_dwords(&self) -> Range<u64> {
+        let leading = self.parameters.iter().take_while(|parameter| parameter.is_inreg);
+        match leading.last() {
+            Some(last) if self.subtarget.has(feature::KERNARG_PRELOAD) => {
+                self.parameters[0].offset / 4..(last.offset + layout::size(&last.ty)).div_ceil(4)
+            }
+            _ => 0..0,
+        }
+    }
+
     /// The user SGPRs that fill `count` registers, in order. It is `None` where that cannot be told.
     pub fn user_sgprs_without_os(&self, count: usize) -> Option<Vec<UserSgpr>> {
+        let count = count.checked_sub(self.preloaded_dwords().count())?;
         let needed = OPTIONAL_SGPRS.iter().filter(|each| !self.has(each.not_needed));
         let by_attribute: Vec<_> = needed.map(|each| each.sgpr).collect();
         let mut choices = [&by_attribute, &self.used_sgprs].into_iter().flat_map(|optional| self.choices(optional));

@@ -22,6 +22,8 @@ static ROWS: &[(&[&str], Opcode)] = &[
     // Copies and constants.
     (&["COPY", "PRED_COPY"], pseudo(Copy)),
     (&["COPY_TO_REGCLASS"], pseudo(CopyToRegClass)),
+    (&["V_SET_INACTIVE_B32"], pseudo(SetInactive)),
+    (&["STRICT_WWM"], pseudo(StrictWwm)),
     (&["WWM_COPY"], pseudo(WholeWaveCopy)),
     (&["AV_MOV_B32_IMM_PSEUDO", "S_INVERSE_BALLOT_U32", "S_INVERSE_BALLOT_U64"], pseudo(Move)),
     (&["V_MOV_B64_PSEUDO", "S_MOV_B64_IMM_PSEUDO", "AV_MOV_B64_IMM_PSEUDO"], pseudo(Move64)),

@@ -150,6 +150,7 @@ pub static ROWS: &[Opcode] = &[
     valu("v_sub_f32", ALL, VOP2, Sub, F32, &[F32, F32]).vopd("v_dual_sub_f32", GFX11_UP),
     valu("v_subrev_f16", GFX8_UP, VOP2, Sub, F16, &[F16, F16]).with(REVERSED),
     valu("v_subrev_f32", ALL, VOP2, Sub, F32, &[F32, F32]).with(REVERSED).vopd("v_dual_subrev_f32", GFX11_UP),
+    valu("v_trig_preop_f64", ALL, VOP3, TrigPreop, F64, &[F64, U32]),
     valu("v_trunc_f16", GFX8_UP, VOP1, Trunc, F16, &[F16]),
     valu("v_trunc_f32", ALL, VOP1, Trunc, F32, &[F32]),
     valu("v_trunc_f64", GFX7_UP, VOP1, Trunc, F64, &[F64]),

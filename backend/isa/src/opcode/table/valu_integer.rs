@@ -29,6 +29,8 @@ pub static ROWS: &[Opcode] = &[
     valu("v_and_or_b32", GFX9_UP, VOP3, AndOr, B32, &[B32, B32, B32]),
     valu("v_ashr_i32", GFX6_TO_7, VOP2, Ashr, I32, &[I32, B32]),
     valu("v_ashr_i64", GFX6_TO_7, VOP3, Ashr, I64, &[I64, B32]),
+    valu("v_ashr_pk_i8_i32", GFX950.or(GFX1250), VOP3, AshrPk, V2I8, &[I32, I32, U32]).with(KEEPS_HIGH_HALF),
+    valu("v_ashr_pk_u8_i32", GFX950.or(GFX1250), VOP3, AshrPk, V2U8, &[I32, I32, U32]).with(KEEPS_HIGH_HALF),
     valu("v_ashrrev_i16", GFX8_UP, VOP2, Ashr, I16, &[B16, I16]).with(REVERSED).vop3_on(GFX10_UP),
     valu("v_ashrrev_i32", ALL, VOP2, Ashr, I32, &[B32, I32]).with(REVERSED).vopd("v_dual_ashrrev_i32", VOPD3),
     valu("v_ashrrev_i64", GFX8_UP, VOP3, Ashr, I64, &[B32, I64]).with(REVERSED),
