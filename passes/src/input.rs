@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::Workaround;
@@ -34,7 +35,7 @@ pub struct Assembly {
     pub text: String,
     /// The ELF file, where the code was given as one.
     #[serde(default)]
-    pub object: Option<Arc<Vec<u8>>>,
+    pub object: Option<Bytes>,
 }
 
 /// The front ends that compile with an LLVM of their own, and can be recognized by their IR.

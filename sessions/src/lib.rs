@@ -42,7 +42,7 @@ pub use input::launch::{LaunchFileError, launch_files, read_launch, write_launch
 pub use input::trust::{is_safe_flag, is_safe_pipeline, untrusted};
 pub use input::{
     Conversion, FolderEntry, Input, InputError, Module, Recipe, RunLine, is_assembly, is_object, is_session, read,
-    read_assembly, take_assembly,
+    read_assembly, read_assembly_of, take_assembly,
 };
 pub use investigation::replay::{Difference, Replay};
 pub use investigation::{Checkpoints, Investigation};

@@ -10,7 +10,7 @@ use gcndbg_isa::{DeclaredTarget, ELF_MAGIC, Encoded};
 use gcndbg_passes::{Assembly, Options, Source};
 
 use super::pasted::is_objdump_listing;
-use super::{FolderEntry, InputError, MIR_START, folder};
+use super::{FolderEntry, InputError, MIR_START, fat_binary, folder};
 use crate::system::disk;
 use crate::system::encode::encode;
 
@@ -34,13 +34,22 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 
 /// Reads assembly, an object or a code object. A folder of one module stands for its shipped code.
 pub fn read_assembly(path: &Path) -> Result<Assembly, InputError> {
+    read_assembly_of(path, &Options::default(), &[])
+}
+
+/// The same. Of the code objects in a fat binary, it takes the one for these options and the kernels that `module` names.
+pub fn read_assembly_of(path: &Path, options: &Options, module: &[u8]) -> Result<Assembly, InputError> {
     if path.is_dir() {
         return match &FolderEntry::all_in(path)?[..] {
             [only] => read_assembly(only.assembly()),
             several => Err(InputError::Conversion(format!("it has {} modules: give one's assembly", several.len()))),
         };
     }
-    let bytes = disk::read_bytes(path)?;
+    let file = disk::map(path)?;
+    let bytes = match fat_binary::code_object(&file, options, module).map_err(InputError::Conversion)? {
+        Some(object) => object,
+        None => disk::read_at_most(&file[..], disk::MOST_MEGABYTES)?,
+    };
     let (text, object) = if bytes.starts_with(ELF_MAGIC) {
         (listing(&bytes)?, Some(bytes.into()))
     } else {

@@ -30,6 +30,11 @@ struct Part<'a> {
     module: &'a [u8],
 }
 
+/// Whether a binary bundle begins here.
+pub fn begins(bytes: &[u8]) -> bool {
+    bytes.starts_with(MAGIC) || bytes.starts_with(COMPRESSED_MAGIC)
+}
+
 /// The module for the GPU in one of clang's offload bundles. Nothing if the bytes are no bundle.
 pub fn device_part(bytes: &[u8], options: &Options) -> Result<Option<Vec<u8>>, String> {
     if bytes.starts_with(COMPRESSED_MAGIC) {

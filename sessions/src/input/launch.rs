@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 
 use gcndbg_exec::{Launch, LaunchError, LaunchPlan, WrittenLaunch};
 
-use crate::disk::{
-    self, MOST_MEGABYTES, MOST_TOML_MEGABYTES, read_bytes, read_text, read_text_within, require_readable,
-};
+use crate::disk::{self, MOST_MEGABYTES, MOST_TOML_MEGABYTES, read_text, read_text_within, require_readable};
 
 /// The first line of a launch file that gcndbg has written. A file without it is never replaced.
 const HEADER: &str = "# Written by gcndbg, which may replace it. Remove this line to keep it.\n";
@@ -24,9 +22,13 @@ pub enum LaunchFileError {
     Occupied(PathBuf),
 }
 
+/// Reads a launch file, or a folder of kerncap's. Large data files are mapped.
 pub fn read_launch(path: &Path) -> Result<LaunchPlan, LaunchFileError> {
+    if path.is_dir() {
+        return super::kerncap::read(path).map_err(|error| LaunchFileError::Io(path.into(), error));
+    }
     let text = read_text_within(path, MOST_TOML_MEGABYTES).map_err(|error| LaunchFileError::Io(path.into(), error))?;
-    LaunchPlan::parse(&text, &|name| read_bytes(&path.with_file_name(name)))
+    LaunchPlan::parse(&text, &|name| disk::map(&path.with_file_name(name)))
         .map_err(|error| LaunchFileError::Content(path.into(), error))
 }
 

@@ -10,7 +10,9 @@ pub mod trust;
 mod assembly;
 mod bundle;
 mod clang;
+mod fat_binary;
 mod folder;
+mod kerncap;
 mod pasted;
 mod rocm;
 mod run_line;
@@ -22,7 +24,7 @@ use std::sync::Arc;
 use gcndbg_exec::FrontEndSizes;
 use gcndbg_passes::{Options, Source, Workaround};
 
-pub use self::assembly::{is_assembly, is_object, read_assembly, take_assembly};
+pub use self::assembly::{is_assembly, is_object, read_assembly, read_assembly_of, take_assembly};
 pub use self::folder::FolderEntry;
 pub use self::run_line::RunLine;
 

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
 use flate2::Compression;
 use flate2::bufread::ZlibDecoder;
 use flate2::write::ZlibEncoder;
@@ -64,15 +65,15 @@ struct SessionFile<'a> {
     data: BTreeMap<String, String>,
 }
 
-/// The launch data that a file holds already. Each piece goes by its address in memory, which spares hashing it again.
+/// The launch data that a file holds already. Each piece goes by its address and its size, which spares hashing it again.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct WrittenData(HashMap<usize, WrittenPiece>);
+pub(crate) struct WrittenData(HashMap<(usize, usize), WrittenPiece>);
 
 #[derive(Debug, Clone)]
 struct WrittenPiece {
     /// Keeps the bytes alive, so that no others get their address.
-    data: Arc<Vec<u8>>,
-    digest: Arc<Vec<u8>>,
+    data: Bytes,
+    digest: Bytes,
 }
 
 impl WrittenData {
@@ -83,7 +84,7 @@ impl WrittenData {
 
 impl SessionFile<'_> {
     /// The contents of the buffers of every launch, and every code object.
-    fn binary_data(&mut self) -> Vec<&mut Arc<Vec<u8>>> {
+    fn binary_data(&mut self) -> Vec<&mut Bytes> {
         let mut data = Vec::new();
         for entry in &mut self.history {
             match &mut entry.command {
@@ -159,11 +160,11 @@ fn restore_data(file: &mut SessionFile) -> Result<(), FileError> {
     for (digest, packed) in std::mem::take(&mut file.data) {
         let packed = BASE64_STANDARD.decode(packed).map_err(damaged)?;
         let bytes = read_at_most(ZlibDecoder::new(packed.as_slice()), MOST_MEGABYTES).map_err(damaged)?;
-        data.insert(BASE64_STANDARD.decode(digest).map_err(damaged)?, Arc::new(bytes));
+        data.insert(BASE64_STANDARD.decode(digest).map_err(damaged)?, Bytes::from(bytes));
     }
     for bytes in file.binary_data() {
         *bytes =
-            Arc::clone(data.get(&**bytes).ok_or_else(|| damaged("the data of a buffer or a code object are missing"))?);
+            data.get(&bytes[..]).ok_or_else(|| damaged("the data of a buffer or a code object are missing"))?.clone();
     }
     Ok(())
 }
@@ -197,7 +198,7 @@ pub(crate) fn encode(session: &Session, written: &mut WrittenData) -> io::Result
 fn extract_data(file: &mut SessionFile, written: &mut WrittenData) -> io::Result<BTreeMap<String, String>> {
     let mut data = BTreeMap::new();
     for bytes in file.binary_data() {
-        let address = Arc::as_ptr(bytes).addr();
+        let address = (bytes.as_ptr().addr(), bytes.len());
         if let hash_map::Entry::Vacant(place) = written.0.entry(address) {
             let digest = Sha256::digest(&**bytes).to_vec();
             if let btree_map::Entry::Vacant(slot) = data.entry(BASE64_STANDARD.encode(&digest)) {
@@ -205,9 +206,9 @@ fn extract_data(file: &mut SessionFile, written: &mut WrittenData) -> io::Result
                 packer.write_all(bytes)?;
                 slot.insert(BASE64_STANDARD.encode(packer.finish()?));
             }
-            place.insert(WrittenPiece { data: Arc::clone(bytes), digest: digest.into() });
+            place.insert(WrittenPiece { data: bytes.clone(), digest: digest.into() });
         }
-        *bytes = Arc::clone(&written.0[&address].digest);
+        *bytes = written.0[&address].digest.clone();
     }
     Ok(data)
 }
@@ -226,7 +227,7 @@ pub(crate) mod tests {
 
     /// With a buffer of this many bytes, which do not compress.
     pub fn check_of(bytes: usize) -> Command {
-        let noise = (0..bytes / 32).flat_map(|index| Sha256::digest(index.to_le_bytes())).collect();
+        let noise: Vec<u8> = (0..bytes / 32).flat_map(|index| Sha256::digest(index.to_le_bytes())).collect();
         let launch = LaunchPlan { arguments: vec![Argument::Buffer(Buffer::of(noise))], ..LaunchPlan::default() };
         Command::Check(Criteria { launch: Some(launch), ..Criteria::default() })
     }

@@ -6,6 +6,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use bytes::Bytes;
 use tempfile::NamedTempFile;
 
 /// The largest file that is read.
@@ -50,6 +51,18 @@ pub fn replace_all(files: &[(PathBuf, Vec<u8>)]) -> io::Result<()> {
     let stage = |(path, bytes): &(PathBuf, Vec<u8>)| Staged::new(path, bytes).map_err(|error| named(path, error));
     let staged = files.iter().map(stage).collect::<io::Result<Vec<_>>>()?;
     staged.into_iter().try_for_each(Staged::commit)
+}
+
+/// A file's contents. A large file is mapped, and so must not change while they are in use.
+pub(crate) fn map(path: &Path) -> io::Result<Bytes> {
+    const LEAST_MAPPED_BYTES: u64 = 1 << 20;
+    if path.metadata()?.len() < LEAST_MAPPED_BYTES {
+        return read_bytes(path).map(Bytes::from);
+    }
+    // SAFETY: The mapping is only read. The debugger, during which users may rewrite a file, copies it at once.
+    #[allow(unsafe_code)]
+    let mapping = unsafe { memmap2::Mmap::map(&std::fs::File::open(path)?) }?;
+    Ok(Bytes::from_owner(mapping))
 }
 
 /// `kernel.dot` for `kernel` and `dot`, or `kernel-2.dot` when that is taken.

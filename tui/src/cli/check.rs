@@ -1,7 +1,10 @@
 //! `gcndbg check`
 
+use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
 
 use anyhow::{Context, Error, Result, ensure};
 use gcndbg_driver::Cancel;
@@ -47,7 +50,7 @@ fn holds_ir(compile: &Compile, path: &Path) -> bool {
 fn alone(compile: &Compile, path: &Path) -> Result<Report> {
     ensure!(compile.save.is_none(), "--save needs the IR: give that, and this as --asm");
     let mut options = compile.setup.without_assembly(&Options::default())?;
-    compile.setup.take_assembly(path, &mut options)?;
+    compile.setup.take_assembly(path, compile.kernel.as_deref().unwrap_or_default().as_bytes(), &mut options)?;
     let report = gcndbg_sessions::judge_alone(
         open::worker(&compile.general),
         &options,
@@ -87,5 +90,30 @@ fn unrecorded(compile: &Compile, session: Session, criteria: Criteria) -> Result
         scope.spawn(|| judge.checker(&Cancel::default()));
         open::compiled(compile, session)
     })?;
-    Ok(judge.judge(&outcome, &Cancel::default())?)
+    let (finished, is_finished) = mpsc::channel::<()>();
+    let judge = &judge;
+    std::thread::scope(|scope| {
+        scope.spawn(move || tell_progress(judge, &is_finished));
+        let report = judge.judge(&outcome, &Cancel::default());
+        drop(finished);
+        Ok(report?)
+    })
+}
+
+/// Tells a terminal how far a large launch is, until the sender of `is_finished` is dropped.
+fn tell_progress(judge: &BuiltInJudge, is_finished: &Receiver<()>) {
+    const ERASE_LINE: &str = "\r\x1b[K";
+    if !std::io::stderr().is_terminal() {
+        return;
+    }
+    let mut has_told = false;
+    while is_finished.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
+        if let Some((done, total)) = judge.checker(&Cancel::default()).ok().and_then(|checker| checker.progress()) {
+            _ = write!(std::io::stderr(), "{ERASE_LINE}{done} of {total} workgroups");
+            has_told = true;
+        }
+    }
+    if has_told {
+        _ = write!(std::io::stderr(), "{ERASE_LINE}");
+    }
 }

@@ -59,7 +59,7 @@ fn other_side(session: &Session, file: Option<&Path>, against: Option<&SetupOpti
     let shipped = if own.is_toggled() { None } else { session.source().shipped.clone() };
     match (against, file.map(assembly).transpose()?.map(Arc::new).or(shipped)) {
         (Some(given), _) => {
-            other.options = given.options(&own.options)?;
+            other.options = given.options(&own.options, &session.source().bytes)?;
             other.skips = own.skips.iter().chain(&given.skip).cloned().collect();
         }
         (None, Some(assembly)) => gcndbg_sessions::take_assembly(assembly, &mut other.options),

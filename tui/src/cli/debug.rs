@@ -16,7 +16,7 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
         let labels: Vec<_> = entries.iter().map(ToString::to_string).collect();
         debugger::pick("Kernel", &labels, has_colour())?.context("no kernel was picked")
     })?;
-    check.apply(&mut opened.session, None)?;
+    check.apply_for_long(&mut opened.session)?;
     let watch = open::recipe(compile, &opened)?;
     let is_rescued = opened.file.as_ref().is_some_and(Destination::is_rescued);
     let startup = Startup {

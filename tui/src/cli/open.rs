@@ -84,7 +84,7 @@ pub fn session_picking(compile: &Compile, pick: impl FnOnce(&[FolderEntry]) -> R
     if !is_session || compile.run_line.is_some() {
         base = run_line::apply(compile, session.source(), base)?;
     }
-    let options = compile.setup.options(&base)?;
+    let options = compile.setup.options(&base, &session.source().bytes)?;
     if options != session.setup().options || session.commands().next().is_none() {
         session.apply(Command::Configure(options));
     }

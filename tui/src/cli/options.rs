@@ -125,7 +125,7 @@ pub struct JudgeOptions {
 // The criteria of the built-in judge.
 #[derive(Debug, Args)]
 pub struct CheckOptions {
-    /// Check on the inputs in this launch file; without it, inputs are generated
+    /// Check on the inputs in this launch file, or folder of kerncap's; without it, inputs are generated
     #[arg(long, value_name = "FILE")]
     launch: Option<PathBuf>,
     /// The work-items of the launch, as in 256 or 64,2
@@ -134,6 +134,12 @@ pub struct CheckOptions {
     /// The work-items of each workgroup, as in 256 or 64,2
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
     workgroup: Option<[u32; 3]>,
+    /// Run only the workgroup with this id, as in 17 or 3,1; repeat it for more
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = workgroup_id)]
+    only: Vec<[u32; 3]>,
+    /// Run all workgroups of a large grid, and not a sample
+    #[arg(long, conflicts_with = "only")]
+    all_workgroups: bool,
     /// For the generated inputs, and the garbage in registers [default: 0]
     #[arg(long, value_name = "NUMBER")]
     seed: Option<u64>,
@@ -160,8 +166,14 @@ impl CheckOptions {
             launch.grid = self.grid.or(launch.grid);
             launch.workgroup = self.workgroup.or(launch.workgroup);
         }
+        if !self.only.is_empty() {
+            launch.get_or_insert_default().only.clone_from(&self.only);
+        } else if let (true, Some(launch)) = (self.all_workgroups, &mut launch) {
+            launch.only.clear();
+        }
         Ok(Criteria {
             launch,
+            all_workgroups: self.all_workgroups || base.all_workgroups,
             front_end: base.front_end,
             kernel: base.kernel,
             seed: self.seed.unwrap_or(base.seed),
@@ -174,14 +186,28 @@ impl CheckOptions {
     /// Sets the criteria in the session. They are refused if the user has also chosen a `judge` that is not the
     /// built-in one.
     pub fn apply(&self, session: &mut Session, judge: Option<&Judge>) -> Result<()> {
-        let criteria = self.criteria(session.criteria())?;
-        if criteria != **session.criteria() {
-            let is_built_in = judge.is_none_or(|judge| *judge == Judge::Check);
-            ensure!(is_built_in, "--launch and the like are for the built-in judge, and another is given");
-            session.apply(Command::Check(criteria));
-        }
-        Ok(())
+        set_criteria(session, self.criteria(session.criteria())?, judge)
     }
+
+    /// As `apply`, for the debugger. A data file may be rewritten while that is open, so none stays mapped.
+    pub fn apply_for_long(&self, session: &mut Session) -> Result<()> {
+        let criteria = self.criteria(session.criteria())?;
+        set_criteria(session, Criteria { launch: criteria.launch.map(LaunchPlan::detached), ..criteria }, None)
+    }
+}
+
+fn set_criteria(session: &mut Session, criteria: Criteria, judge: Option<&Judge>) -> Result<()> {
+    if criteria != **session.criteria() {
+        let is_built_in = judge.is_none_or(|judge| *judge == Judge::Check);
+        ensure!(is_built_in, "--launch and the like are for the built-in judge, and another is given");
+        session.apply(Command::Check(criteria));
+    }
+    Ok(())
+}
+
+fn workgroup_id(text: &str) -> Result<[u32; 3], String> {
+    let numbers = text.split(',').map(|number| number.trim().parse()).collect::<Result<Vec<u32>, _>>();
+    LaunchPlan::workgroup_id(&numbers.map_err(|error| error.to_string())?).map_err(|why| format!("it {why}"))
 }
 
 fn sizes(text: &str) -> Result<[u32; 3]> {
@@ -210,10 +236,10 @@ impl SetupOptions {
     }
 
     /// The options given here, over those that a session or a front end has.
-    pub fn options(&self, base: &Options) -> Result<Options> {
+    pub fn options(&self, base: &Options, module: &[u8]) -> Result<Options> {
         let mut options = self.without_assembly(base)?;
         match &self.asm {
-            Some(path) => self.take_assembly(path, &mut options)?,
+            Some(path) => self.take_assembly(path, module, &mut options)?,
             None if (self.asks_for_compiler() && self.log.is_none()) || options.cpu != base.cpu => {}
             None => options.asm = base.asm.clone(),
         }
@@ -263,8 +289,10 @@ impl SetupOptions {
             || !self.llvm_flags.iter().all(|flag| Options::bears_on_meaning(flag))
     }
 
-    pub fn take_assembly(&self, path: &Path, options: &mut Options) -> Result<()> {
-        let assembly = gcndbg_sessions::read_assembly(path).with_context(|| path.display().to_string())?;
+    /// `module` names the kernels to look for in a fat binary.
+    pub fn take_assembly(&self, path: &Path, module: &[u8], options: &mut Options) -> Result<()> {
+        let assembly =
+            gcndbg_sessions::read_assembly_of(path, options, module).with_context(|| path.display().to_string())?;
         // An old name such as `tahiti` cannot be compared with the assembly's, which says `gfx600`.
         let chosen = options.cpu.clone().filter(|cpu| self.mcpu.is_some() && cpu.starts_with("gfx"));
         gcndbg_sessions::take_assembly(assembly.into(), options);

@@ -26,7 +26,7 @@ pub fn apply(compile: &Compile, source: &Source, mut base: Options) -> Result<Op
         Some(number) => Some(lines.get(number.get() - 1).with_context(|| {
             format!("--run-line {number}: {} has {} RUN lines that compile for amdgcn{list}", source.name, lines.len())
         })?),
-        None if compile.setup.options(&base)?.cpu.is_some() => None,
+        None if compile.setup.options(&base, &source.bytes)?.cpu.is_some() => None,
         None if module_names_subtarget => lines.first(),
         None => lines.iter().find(|line| line.names_subtarget()).or(fallback.as_ref()),
     };

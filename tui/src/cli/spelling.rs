@@ -135,7 +135,7 @@ mod tests {
 
     fn options(line: &str) -> Result<Options> {
         let arguments = Arguments::try_parse_from(respell(line.split(' ').map(OsString::from))?)?;
-        arguments.debug.setup.options(&Options::default())
+        arguments.debug.setup.options(&Options::default(), &[])
     }
 
     #[test]

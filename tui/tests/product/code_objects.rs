@@ -164,7 +164,7 @@ mod needs_frontends {
     #[test]
     #[ignore = "needs the output of front ends"]
     fn each_shipped_code_object_gets_the_verdict_of_its_assembly() {
-        shipped_kernels().par_iter().filter(|row| row.cpu != "gfx1250").for_each(|row| {
+        shipped_kernels().par_iter().for_each(|row| {
             let object = row.assembly.with_extension("hsaco");
             let report =
                 Kernel::new(&row.folder, "").gcndbg(&["check", "--json", "--asm", object.to_str().unwrap()]).json();

@@ -104,9 +104,7 @@ mod needs_frontends {
     fn each_shipped_kernel_gets_its_verdict() {
         shipped_kernels().par_iter().for_each(|row| {
             let report = Kernel::new(&row.folder, "").gcndbg(&["check", "--json"]).json();
-            // The emulator does not run gfx1250.
-            let verdict = if row.cpu == "gfx1250" { "unknown" } else { &row.verdict };
-            assert_eq!(report["verdict"], verdict, "{}: {}", row.folder.display(), report["reason"]);
+            assert_eq!(report["verdict"], row.verdict, "{}: {}", row.folder.display(), report["reason"]);
             assert!(text(&report["code"]).contains(row.assembly.file_name().unwrap().to_str().unwrap()), "{report}");
         });
     }

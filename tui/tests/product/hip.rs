@@ -142,3 +142,33 @@ mod needs_rocm {
         );
     }
 }
+
+#[test]
+fn the_code_object_is_found_in_a_shared_library_and_in_a_fat_binary() {
+    let scratch = Scratch::new("", "");
+    // It stands in for the runtime's header.
+    let prelude = "struct dim3 { unsigned x, y, z; };\n\
+                   extern \"C\" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);\n";
+    for (name, term) in [("first", 77), ("second", 99)] {
+        let kernel = format!("extern \"C\" __attribute__((global)) void {name}(int *out) {{ *out += {term}; }}");
+        scratch.write(&format!("{name}.hip"), format!("{prelude}{kernel}"));
+    }
+    let clang = "clang-22 -x hip -O2 -nogpuinc -nogpulib --offload-arch=gfx90a";
+    let both = format!("{clang} --offload-arch=gfx1100");
+    for line in [
+        format!("{both} -fPIC -c first.hip"),
+        format!("{both} -fPIC -c --offload-compress second.hip"),
+        "ld.lld-22 -shared first.o second.o -o both.so".into(),
+        format!("{both} --cuda-device-only -c first.hip -o first.hipfb"),
+        format!("{clang} --cuda-device-only -S -emit-llvm first.hip -o first.ll"),
+        format!("{clang} --cuda-device-only -S -emit-llvm second.hip -o second.ll"),
+    ] {
+        scratch.shell(&line).done();
+    }
+    for (ir, code) in [("first", "both.so"), ("second", "both.so"), ("first", "first.hipfb")] {
+        let said = scratch.shell(&format!("gcndbg check {ir}.ll -mcpu=gfx90a --asm {code}")).done();
+        assert!(said.starts_with(&format!("right: @{ir}")) && said.contains(code), "{said}");
+    }
+    scratch.shell("gcndbg check first.ll -mcpu=gfx942 --asm both.so").refused("choose one with -mcpu");
+    scratch.shell("gcndbg check first.ll -mcpu=gfx90a --asm /bin/sh").refused("no section .hip_fatbin");
+}

@@ -27,6 +27,7 @@ mod in_memory;
 mod inputs;
 mod instruction_set;
 mod judged;
+mod large_launches;
 mod launches;
 mod layouts;
 mod listings;

@@ -39,7 +39,7 @@ pub struct ShippedKernel {
 
 impl ShippedKernel {
     pub fn is_judged_right(&self) -> bool {
-        self.verdict == "right" && self.cpu != "gfx1250"
+        self.verdict == "right"
     }
 }
 

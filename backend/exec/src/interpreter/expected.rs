@@ -15,7 +15,7 @@ use super::program::Program;
 use super::shadow::{CauseId, LITERAL, Nondeterminism, Shadow, Tag};
 use crate::ops::transcendental::Transcendentals;
 use crate::runtime::dispatch::{Allocation, WorkItem};
-use crate::runtime::launch::{Argument, Launch};
+use crate::runtime::launch::{Argument, Buffer, Launch};
 use crate::runtime::ordering::Ordering;
 use crate::runtime::pages::{PAGE, Pages, split};
 use crate::runtime::stop::Stop;
@@ -25,6 +25,9 @@ use crate::trace::TraceRecord;
 pub struct Expected {
     /// The launch, with all that was generated filled in.
     pub launch: Launch,
+    /// The large buffers that were given, with only what the run has touched.
+    pub cut_buffers: Vec<(Allocation, Buffer)>,
+    pub bytes_touched: usize,
     /// Each place that the host can see, with the pages that were written.
     pub results: Vec<(Allocation, Pages<[Option<Stored>; PAGE]>)>,
     pub stop: Option<Stop>,
@@ -78,6 +81,8 @@ impl Expected {
     ) -> Self {
         let mut complete = launch.clone();
         let mut results = Vec::new();
+        let mut cut_buffers = Vec::new();
+        let bytes_touched = memory.bytes_touched();
         let ordering = |(item, Demanded { demand, scope, site })| {
             Some(Ordering {
                 item,
@@ -109,6 +114,7 @@ impl Expected {
                 _ => {}
             }
             let ObjectKind::Visible(place) = &object.kind else { continue };
+            cut_buffers.extend(object.cut_down().map(|buffer| (place.clone(), buffer)));
             let mut pages = Pages::default();
             for (start, page) in
                 object.pages.iter().filter(|(_, page)| page.bytes.iter().any(|byte| byte.written.exists()))
@@ -160,6 +166,8 @@ impl Expected {
             only_results_race: raced && reaches.is_some() && findings.undefined.is_none() && !has_other_poison,
             coverage: std::mem::take(&mut memory.coverage),
             launch: complete,
+            cut_buffers,
+            bytes_touched,
             results,
             stop,
             undefined: findings.undefined.as_ref().map(describe).or(reaches),
@@ -178,6 +186,17 @@ impl Expected {
             trace: std::mem::take(&mut memory.trace.records),
             ledger: memory.ledger.take(),
         }
+    }
+
+    /// The launch without the data that the run has not touched. `None` if it has no large buffer.
+    pub fn cut_launch(&self) -> Option<Launch> {
+        let mut launch = self.launch.clone();
+        for (place, cut) in &self.cut_buffers {
+            if let Some(buffer) = launch.buffer_mut(place) {
+                *buffer = cut.clone();
+            }
+        }
+        (!self.cut_buffers.is_empty()).then_some(launch)
     }
 
     /// The bytes of a buffer from its start to its end, in the execution that was followed.

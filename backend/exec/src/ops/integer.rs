@@ -104,7 +104,7 @@ ops! {
     BFM = |e, a, b| ones(a as u32 % e.to.bits()) << (b as u32 % e.to.bits());
     /// The immediate is the value that the bit gets, or is tested for.
     BITSET = |e, a, b| b & !(1 << (a as u32 % e.to.bits())) | u64::from(e.immediate) << (a as u32 % e.to.bits());
-    BITCMP = |e, a, b| u64::from(a >> amount(e, b) & 1 == e.immediate.into());
+    BITCMP = |e, a, b| u64::from(a >> amount(e, b) & 1 == u64::from(e.immediate));
     WQM = |_, a| ((a | a >> 1 | a >> 2 | a >> 3) & 0x1111_1111_1111_1111) * 15;
     QUADMASK = |_, a| (0..16).fold(0, |mask, quad| mask | u64::from(a >> (4 * quad) & 15 != 0) << quad);
     BITREPLICATE = |_, a| (0..32).fold(0, |pairs, bit| pairs | ((a >> bit & 1) * 3) << (2 * bit));

@@ -21,6 +21,9 @@ pub struct Criteria {
     pub seed: u64,
     /// The most steps in one run of the interpreter. A step is one operation of a wave.
     pub step_limit: u64,
+    /// Whether a large grid runs whole, and not as a sample.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub all_workgroups: bool,
     /// Whether a bisection goes by the differences even where the program is undefined.
     pub despite_undefined: bool,
     /// The kinds of float that no generated input has, and whose differences are set aside.
@@ -44,6 +47,7 @@ impl Default for Criteria {
             kernel: None,
             seed: 0,
             step_limit: DEFAULT_STEP_LIMIT,
+            all_workgroups: false,
             despite_undefined: false,
             ignored: FloatCases::new(),
         }

@@ -1,12 +1,13 @@
 //! Judges the final code of one kernel, within a time limit. It keeps the inputs from one compilation to the next, and
 //! leaves the verdict to the [`policy`](super::policy).
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use gcndbg_isa::{CodeObject, Refusal};
 
 use super::inputs::{Input, Inputs, Survey};
+use super::large_launch::{self, Batches, Progress};
 use super::outcome::{Obstacle, RunOutcome};
 use super::{Criteria, Interrupted, Judgement, Verdict, code, policy};
 use crate::emulator::{Conditions, Emulator, LoadedKernel};
@@ -14,7 +15,7 @@ use crate::interpreter::{Expected, Program};
 use crate::runtime::dispatch::Allocation;
 use crate::runtime::finding::{Finding, FindingKind};
 use crate::runtime::kernel::Kernel;
-use crate::runtime::launch::LaunchPlan;
+use crate::runtime::launch::{Launch, LaunchPlan};
 use crate::runtime::stop::{Deadline, Limit};
 
 /// How many patterns of garbage there are for registers, LDS and scratch to start with.
@@ -38,6 +39,11 @@ pub struct KernelChecker {
     time_limit: Duration,
     /// The inputs so far. What the interpreter makes of them is the same for any code.
     inputs: Mutex<Option<KeptInputs>>,
+    /// How a launch that is too large for one run is split.
+    batches: OnceLock<Option<Batches>>,
+    pub progress: Progress,
+    /// What a sample leaves out, where inputs are generated.
+    left_out: Option<String>,
 }
 
 pub struct KeptInputs {
@@ -50,26 +56,52 @@ impl KernelChecker {
     pub fn new(
         program: Arc<Program>,
         kernel: Kernel,
-        plan: LaunchPlan,
+        mut plan: LaunchPlan,
         criteria: &Criteria,
         time_limit: Duration,
     ) -> Self {
-        Self {
+        let mut checker = Self {
             kernel,
             program,
-            plan,
+            plan: LaunchPlan::default(),
             criteria: Criteria { launch: None, ..criteria.clone() },
             time_limit,
             inputs: Mutex::default(),
+            batches: OnceLock::new(),
+            progress: Progress::default(),
+            left_out: None,
+        };
+        checker.left_out = large_launch::sample_for_generated_inputs(&mut plan, &checker);
+        Self { plan, ..checker }
+    }
+
+    /// A checker of the same kernel on a launch that has been fitted to it.
+    pub(super) fn on(&self, launch: Launch) -> Self {
+        Self::new(Arc::clone(&self.program), self.kernel.clone(), launch.into(), &self.criteria, self.time_limit)
+    }
+
+    /// It is kept for the verdict.
+    pub(super) fn first_input(&self) -> Option<Arc<Input>> {
+        let mut kept = self.inputs.lock().unwrap_or_else(PoisonError::into_inner);
+        let deadline = self.deadline();
+        let inputs = &mut kept.get_or_insert_with(|| KeptInputs { inputs: self.new_inputs(), suspect: None }).inputs;
+        let input = inputs.get(0, &self.program, &self.kernel, deadline);
+        if deadline.has_passed() {
+            *kept = None;
         }
+        input
     }
 
     /// `refusals` are the instructions of the code that cannot be encoded.
     pub fn judge(&self, code: &CodeObject, refusals: &[Refusal], interrupted: Interrupted) -> Judgement {
-        let judgement = match LoadedKernel::new(code, &self.kernel) {
-            Ok(loaded) => self.judge_loaded(&loaded, refusals, interrupted),
+        let mut judgement = match LoadedKernel::new(code, &self.kernel) {
+            Ok(loaded) => match self.batches.get_or_init(|| self.plan_batches()) {
+                Some(batches) => self.judge_batches(batches, &loaded, refusals, interrupted),
+                None => self.judge_whole(&loaded, refusals, interrupted),
+            },
             Err(why) => Judgement::new(Verdict::Unknown, why.to_string()),
         };
+        judgement.not_checked.extend(self.left_out.clone());
         Judgement { kernel: Some(self.kernel.name.clone()), ..judgement }
     }
 
@@ -129,6 +161,27 @@ impl KernelChecker {
                 RunOutcome::of_finding(Finding::new(FindingKind::Hang, [], obstacle.to_string()))
             }
             other => other,
+        }
+    }
+
+    /// Judges in runs of the whole launch. A launch that fails loses the data that the IR does not touch, if the code is
+    /// as wrong without them.
+    pub(super) fn judge_whole(
+        &self,
+        loaded: &LoadedKernel,
+        refusals: &[Refusal],
+        interrupted: Interrupted,
+    ) -> Judgement {
+        let judgement = self.judge_loaded(loaded, refusals, interrupted);
+        if judgement.verdict != Verdict::Wrong || !self.plan.is_complete() {
+            return judgement;
+        }
+        let Some(cut) = self.first_input().and_then(|input| input.expected.cut_launch()) else { return judgement };
+        let again = self.on(cut).judge_loaded(loaded, refusals, interrupted);
+        if again.verdict == Verdict::Wrong && again.mismatch_count == judgement.mismatch_count {
+            again
+        } else {
+            judgement
         }
     }
 

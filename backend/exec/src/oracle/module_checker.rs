@@ -1,6 +1,7 @@
 //! Judges the final code of a module's kernels, side by side. A function that none reaches is judged through a kernel
 //! that is made up to call it.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -214,6 +215,14 @@ impl ModuleChecker {
     pub fn is_undefined(&self) -> bool {
         let may_be = |checker: &&KernelChecker| checker.kernel.call.is_none() || self.functions_may_be_undefined;
         self.checkers().filter(may_be).any(KernelChecker::is_undefined)
+    }
+
+    /// How many workgroups of a large launch have been judged, and of how many. It is `None` for any other launch.
+    pub fn progress(&self) -> Option<(usize, usize)> {
+        let of = |checker: &KernelChecker| {
+            (checker.progress.done.load(Ordering::Relaxed), checker.progress.total.load(Ordering::Relaxed))
+        };
+        self.checkers().map(of).find(|&(_, total)| total > 0)
     }
 
     pub fn unit(&self) -> &Unit {

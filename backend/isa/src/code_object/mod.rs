@@ -11,8 +11,9 @@ mod symbols;
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
+use bytes::Bytes;
 use rustc_hash::FxHashMap;
 
 pub use self::descriptor::{
@@ -88,7 +89,7 @@ pub struct DataRegion<'a> {
     pub size: u64,
     pub is_writable: bool,
     /// Runs of bytes by their offsets. The rest is zeros.
-    pub contents: Vec<(u64, Arc<Vec<u8>>)>,
+    pub contents: Vec<(u64, Bytes)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

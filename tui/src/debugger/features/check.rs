@@ -47,7 +47,7 @@ pub fn ask_for_launch(session: &Session) -> Request {
         let launch = match typed.trim() {
             "" => None,
             name => match gcndbg_sessions::read_launch(&typed_path(name)) {
-                Ok(launch) => Some(launch),
+                Ok(launch) => Some(launch.detached()),
                 Err(error) => return Request::complain(error),
             },
         };

@@ -75,7 +75,7 @@ mod needs_corpus {
         #[ignore = "needs the corpus and the output of front ends"]
         fn weakened_waits_and_nops_are_found() {
             let large = number_from("GCNDBG_MUTANTS");
-            let shipped = shipped_kernels().into_iter().filter(|row| row.verdict == "right" && row.cpu != "gfx1250");
+            let shipped = shipped_kernels().into_iter().filter(|row| row.is_judged_right());
             let shipped = shipped.step_by(if large.is_some() { 1 } else { 7 }).map(|row| Compiled {
                 subject: Subject::shipped(&row),
                 assembly: std::fs::read_to_string(&row.assembly).unwrap(),

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 
 use crate::interpreter::code::Site;
 use crate::interpreter::memory::race::AccessRecord;
@@ -14,6 +13,7 @@ use crate::runtime::pages::{PAGE, Pages, split};
 /// The bytes for the gaps of a generated buffer, such as those between its rows. Each makes a moderate float in any format.
 /// Zeros would hide a load that lacks its mask, and a store of a zero.
 const FILLS: RangeInclusive<u8> = 0x3e..=0x43;
+const MOST_BYTES_UNCUT: usize = 1 << 20;
 
 pub struct Object<'a> {
     pub kind: ObjectKind,
@@ -135,26 +135,39 @@ impl<'a> Object<'a> {
 
     /// What it held at the start, with all that was generated on the way.
     pub fn initial(&self) -> Buffer {
-        let mut pages: Vec<_> = self.pages.iter().collect();
-        pages.sort_by_key(|(start, _)| *start);
         // Whole dwords read better in a launch file.
         let start = self.start & !3;
         let end = ((self.end + 3) & !3).min(self.room.1);
-        let mut pieces: Vec<Piece> = Vec::new();
-        for (first, page) in pages {
-            let from = first.max(start);
-            let to = end.min(first + PAGE as i64);
-            let bytes = &page.initial[(from - first) as usize..(to - first) as usize];
-            match pieces.last_mut().filter(|last| last.end() == from) {
-                Some(last) => Arc::make_mut(&mut last.bytes).extend(bytes),
-                None => pieces.push(Piece { offset: from, bytes: bytes.to_vec().into() }),
-            }
-        }
+        let pieces = self.touched_pieces(start, end);
         let fill = match self.contents {
             Contents::Generated(seed) if pieces.len() > 1 => fastrand::Rng::with_seed(seed).u8(FILLS),
             _ => 0,
         };
         Buffer { start, end, pieces, fill }
+    }
+
+    /// A large buffer that was given, with only the pages that were touched.
+    pub fn cut_down(&self) -> Option<Buffer> {
+        let Contents::Given(given) = &self.contents else { return None };
+        let cut = || Buffer { pieces: self.touched_pieces(given.start, given.end), ..**given };
+        (given.data_bytes() > MOST_BYTES_UNCUT).then(cut)
+    }
+
+    /// The first contents of the pages that were touched, within these bounds.
+    fn touched_pieces(&self, start: i64, end: i64) -> Vec<Piece> {
+        let mut pages: Vec<_> = self.pages.iter().collect();
+        pages.sort_by_key(|(first, _)| *first);
+        let mut runs: Vec<(i64, Vec<u8>)> = Vec::new();
+        for (first, page) in pages {
+            let from = first.max(start);
+            let to = end.min(first + PAGE as i64);
+            let bytes = &page.initial[(from - first) as usize..(to - first) as usize];
+            match runs.last_mut().filter(|(offset, run)| offset + run.len() as i64 == from) {
+                Some((_, run)) => run.extend(bytes),
+                None => runs.push((from, bytes.to_vec())),
+            }
+        }
+        runs.into_iter().map(|(offset, run)| Piece { offset, bytes: run.into() }).collect()
     }
 
     pub fn name(&self) -> String {

@@ -14,8 +14,10 @@ use super::recipe::Recipe;
 use super::{Input, Survey, SurveyedKernel, is_defined};
 use crate::interpreter::Work;
 use crate::runtime::kernel::{FlatWorkgroupSize, Kernel, LARGEST_WORKGROUP};
-use crate::runtime::launch::{Launch, check_sizes, factorizations};
+use crate::runtime::launch::{Launch, check_sizes, factorizations, work_items};
 
+/// The largest grid that is made up.
+const MOST_GENERATED_ITEMS: u64 = 1 << 22;
 /// The work-items in a workgroup, for the inputs in turn. Some leave their last wave partly empty.
 const WORKGROUP_SIZES: [u32; 7] = [64, 256, 64, 100, 128, 37, 192];
 /// The same for a kernel with barriers, which mostly works in powers of two.
@@ -185,7 +187,9 @@ impl Generator {
         let grid = std::array::from_fn(|axis| workgroup[axis].saturating_mul(workgroups.counts[axis]));
         match self.plan.grid {
             Some(given) => self.plan.with_sizes(given, workgroup),
-            None if check_sizes(grid, workgroup, kernel).is_err() => self.plan.with_sizes(workgroup, workgroup),
+            None if work_items(grid) > MOST_GENERATED_ITEMS || check_sizes(grid, workgroup, kernel).is_err() => {
+                self.plan.with_sizes(workgroup, workgroup)
+            }
             None => Launch { only: workgroups.only.clone(), ..self.plan.with_sizes(grid, workgroup) },
         }
     }

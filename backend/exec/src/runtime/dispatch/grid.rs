@@ -69,7 +69,7 @@ pub struct Workgroup {
 }
 
 impl Workgroup {
-    fn new(launch: &Launch, number: u32) -> Self {
+    pub fn new(launch: &Launch, number: u32) -> Self {
         let id = unflatten(number, workgroup_counts(launch));
         let size = array::from_fn(|axis| {
             let left_in_grid = launch.grid[axis] - id[axis] * launch.workgroup[axis];
@@ -126,7 +126,7 @@ impl Cluster {
 }
 
 /// How many workgroups there are on each axis, with a partial one at the edge.
-pub(super) fn workgroup_counts(launch: &Launch) -> [u32; 3] {
+pub fn workgroup_counts(launch: &Launch) -> [u32; 3] {
     array::from_fn(|axis| launch.grid[axis].div_ceil(launch.workgroup[axis]))
 }
 

@@ -6,7 +6,7 @@ mod memory_map;
 mod resource;
 mod segments;
 
-pub use self::grid::{Cluster, WorkItem, Workgroup};
+pub use self::grid::{Cluster, WorkItem, Workgroup, workgroup_counts};
 pub use self::memory_map::*;
 pub use self::resource::ResourceKind;
 pub use self::segments::segments;

@@ -1,7 +1,6 @@
 //! What a launch gives for one of a kernel's parameters, or for a variable.
 
-use std::sync::Arc;
-
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::encoding::{as_base64, as_text};
@@ -48,9 +47,10 @@ pub struct Buffer {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Piece {
     pub offset: i64,
-    /// They are shared, since each command of a session and each verdict keeps its launch.
+    /// They are shared, since each command of a session and each verdict keeps its launch. They may lie in
+    /// a mapped file.
     #[serde(with = "as_base64")]
-    pub bytes: Arc<Vec<u8>>,
+    pub bytes: Bytes,
 }
 
 impl Argument {
@@ -71,8 +71,14 @@ impl Piece {
 
 impl Buffer {
     /// A buffer that begins at its pointer, and holds just these bytes.
-    pub fn of(bytes: Vec<u8>) -> Self {
-        Self { start: 0, end: bytes.len() as i64, pieces: vec![Piece { offset: 0, bytes: bytes.into() }], fill: 0 }
+    pub fn of(bytes: impl Into<Bytes>) -> Self {
+        let bytes = bytes.into();
+        Self { start: 0, end: bytes.len() as i64, pieces: vec![Piece { offset: 0, bytes }], fill: 0 }
+    }
+
+    /// How many bytes its pieces have.
+    pub fn data_bytes(&self) -> usize {
+        self.pieces.iter().map(|piece| piece.bytes.len()).sum()
     }
 
     /// The bytes at an offset from its pointer. Its fill goes on beyond its bounds.

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashMap, hash_map};
 use std::io;
 
+use bytes::Bytes;
 use serde::Deserialize;
 
-use super::numpy::DataFile;
+use super::data_file::DataFile;
 use super::{Argument, Buffer, LaunchPlan, Number, Piece};
 use crate::ops::{Format, Ty};
 use crate::runtime::dispatch::REACH;
@@ -69,7 +70,7 @@ enum KeyValue {
     Tables(Vec<Table>),
 }
 
-type ReadFile<'a> = &'a dyn Fn(&str) -> io::Result<Vec<u8>>;
+type ReadFile<'a> = &'a dyn Fn(&str) -> io::Result<Bytes>;
 
 /// The files that a launch names. Each is read once.
 struct Files<'a> {
@@ -78,7 +79,7 @@ struct Files<'a> {
 }
 
 impl Files<'_> {
-    fn data(&mut self, name: &str, array: Option<&str>) -> io::Result<Vec<u8>> {
+    fn data(&mut self, name: &str, array: Option<&str>) -> io::Result<Bytes> {
         let file = match self.open.entry(name.into()) {
             hash_map::Entry::Occupied(open) => open.into_mut(),
             hash_map::Entry::Vacant(vacant) => vacant.insert(DataFile::open(name, (self.read)(name)?)?),
@@ -100,12 +101,13 @@ impl LaunchPlan {
             let at_line = |why| LaunchError::Meaning(format!("line {}: argument {index}: {why}", line_at(text, start)));
             argument(table.into_inner(), files).map_err(at_line)
         });
+        let only: Result<_, _> = file.only.iter().map(|id| Self::workgroup_id(id)).collect();
         let in_heap = |why| LaunchError::Meaning(format!("heap: {why}"));
         Ok(Self {
             kernel: file.kernel,
             grid: sizes("grid", file.grid)?,
             workgroup: sizes("workgroup", file.workgroup)?,
-            only: file.only.iter().map(|id| workgroup_id(id)).collect::<Result<_, _>>()?,
+            only: only.map_err(|why| LaunchError::Meaning(format!("only {why}")))?,
             lds: file.lds,
             exec: file.exec,
             arguments: arguments.collect::<Result<_, _>>()?,
@@ -122,14 +124,6 @@ fn variables(tables: BTreeMap<String, Table>, files: &mut Files) -> Result<BTree
         variables.insert(name, contents);
     }
     Ok(variables)
-}
-
-/// Fills up an entry of `only` with zeros.
-fn workgroup_id(given: &[u32]) -> Result<[u32; 3], LaunchError> {
-    match given.len() {
-        1..=3 => Ok(std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(0))),
-        count => Err(LaunchError::Meaning(format!("only has an id of {count} numbers, and takes one to three"))),
-    }
 }
 
 /// The parser's own error, or for an unknown key one that names the nearest.
@@ -160,7 +154,7 @@ fn buffer(mut table: Table, files: &mut Files) -> Result<Buffer, String> {
     let start = -size(&mut table, "before", 0)?.unwrap_or(0);
     let at = table.remove("at");
     let Some(length) = size(&mut table, "zeros", 0)? else {
-        let whole = Piece { offset: start, bytes: contents(table, files)?.into() };
+        let whole = Piece { offset: start, bytes: contents(table, files)? };
         return Ok(Buffer { start, end: whole.end(), pieces: vec![whole], fill: 0 });
     };
     let fill = match table.remove("fill") {
@@ -173,7 +167,7 @@ fn buffer(mut table: Table, files: &mut Files) -> Result<Buffer, String> {
     }
     let piece = |mut table: Table| {
         let offset = size(&mut table, "offset", -REACH)?.ok_or("a piece has no offset")?;
-        Ok(Piece { offset, bytes: contents(table, files)?.into() })
+        Ok(Piece { offset, bytes: contents(table, files)? })
     };
     let mut pieces = match at {
         Some(KeyValue::Tables(tables)) => tables.into_iter().map(piece).collect::<Result<Vec<_>, String>>()?,
@@ -194,7 +188,7 @@ fn size(table: &mut Table, key: &str, least: i64) -> Result<Option<i64>, String>
 }
 
 /// The bytes of one piece, from a list of numbers or a file.
-fn contents(mut table: Table, files: &mut Files) -> Result<Vec<u8>, String> {
+fn contents(mut table: Table, files: &mut Files) -> Result<Bytes, String> {
     if let Some(complaint) = table.keys().find_map(|key| unknown(key)) {
         return Err(complaint);
     }
@@ -208,7 +202,7 @@ fn contents(mut table: Table, files: &mut Files) -> Result<Vec<u8>, String> {
         return Err(if keys.is_empty() { "it is empty".into() } else { format!("{keys} exclude each other") });
     };
     match (key.as_str(), entry, TYPES.iter().find(|(name, _)| name == key)) {
-        (_, KeyValue::Numbers(numbers), Some((_, ty))) => encode(numbers, *ty),
+        (_, KeyValue::Numbers(numbers), Some((_, ty))) => encode(numbers, *ty).map(Bytes::from),
         ("file", KeyValue::Text(name), _) => {
             files.data(name, array.as_deref()).map_err(|error| format!("{name}: {error}"))
         }
@@ -241,7 +235,7 @@ fn encode(numbers: &[Number], ty: Ty) -> Result<Vec<u8>, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runtime::launch::numpy;
+    use crate::runtime::launch::data_file;
 
     fn argument(table: &str) -> Result<Argument, String> {
         let npy = |header: &str| {
@@ -257,12 +251,19 @@ mod tests {
         let read = |name: &str| match name {
             "a.npy" | "A.NPY" | "a.bin" => Ok(npy("'fortran_order': False, 'shape': (2,)")),
             "columns.npy" => Ok(npy("'fortran_order': True, 'shape': (2, 2)")),
-            "one.npz" | "one.zip" => numpy::archive(&[("x".into(), &[7, 8])]),
-            "two.npz" => numpy::archive(&[("x".into(), &[7, 8]), ("y".into(), &[9])]),
-            "a.csv" | "raw" => Ok(b"1,2".into()),
+            "one.npz" | "one.zip" => data_file::archive(&[("x".into(), &[7, 8])]),
+            "two.npz" => data_file::archive(&[("x".into(), &[7, 8]), ("y".into(), &[9])]),
+            "a.safetensors" => {
+                let tensor = |name, start| {
+                    format!(r#""{name}":{{"dtype":"F16","shape":[1],"data_offsets":[{start},{}]}}"#, start + 2)
+                };
+                let header = format!("{{{},{}}}", tensor("x", 0), tensor("y", 2));
+                Ok([&(header.len() as u64).to_le_bytes(), header.as_bytes(), &[1, 2, 3, 4]].concat())
+            }
+            "a.csv" | "raw" | "cut.safetensors" => Ok(b"1,2".into()),
             _ => Err(io::ErrorKind::NotFound.into()),
         };
-        let launch = LaunchPlan::parse(&format!("[[arg]]\n{table}"), &read);
+        let launch = LaunchPlan::parse(&format!("[[arg]]\n{table}"), &|name| read(name).map(Bytes::from));
         launch.map(|mut launch| launch.arguments.remove(0)).map_err(|error| error.to_string())
     }
 
@@ -278,6 +279,7 @@ mod tests {
             ("file = 'a.bin'", vec![1, 0, 2, 0]),
             ("file = 'one.npz'", vec![7, 8]),
             ("file = 'two.npz'\narray = 'y'", vec![9]),
+            ("file = 'a.safetensors'\narray = 'y'", vec![3, 4]),
             ("file = 'raw'", b"1,2".into()),
         ] {
             assert_eq!(argument(table), Ok(Argument::Buffer(Buffer::of(bytes))), "{table}");
@@ -308,6 +310,8 @@ mod tests {
             ("file = 'a.csv'", "does not read .csv files"),
             ("file = 'one.zip'", "does not read .zip files"),
             ("file = 'two.npz'", "it has the arrays x, y"),
+            ("file = 'a.safetensors'", "it has the arrays x, y"),
+            ("file = 'cut.safetensors'", "it is no safetensors file"),
             ("file = 'columns.npy'", "Fortran order"),
             ("", "it is empty"),
         ] {

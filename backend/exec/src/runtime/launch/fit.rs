@@ -12,7 +12,8 @@ use crate::layout;
 use crate::runtime::dispatch::MOST_ARGUMENTS;
 use crate::runtime::kernel::{FlatWorkgroupSize, Kernel, Parameter};
 
-const MOST_WORK_ITEMS: u64 = 1 << 22;
+/// A work-item is known by its workgroup's number and its own, in 32 bits.
+const MOST_WORKGROUPS: u64 = 1 << 22;
 
 impl Launch {
     /// The same launch with its numbers as bytes, or else why it does not suit the kernel.
@@ -100,8 +101,9 @@ pub fn check_sizes(grid: [u32; 3], workgroup: [u32; 3], kernel: &Kernel) -> Resu
     if items == 0 || work_items(grid) == 0 {
         return Err("a size of the grid or the workgroup is 0".into());
     }
-    if work_items(grid) > MOST_WORK_ITEMS {
-        return Err(format!("the grid is past the limit of {MOST_WORK_ITEMS} work-items"));
+    let counts: [u32; 3] = std::array::from_fn(|axis| grid[axis].div_ceil(workgroup[axis]));
+    if work_items(counts) > MOST_WORKGROUPS {
+        return Err(format!("the grid is past the limit of {MOST_WORKGROUPS} workgroups"));
     }
     if let Some(required) = kernel.required_workgroup.filter(|&required| required != workgroup) {
         return Err(format!("the kernel requires a workgroup of {required:?}"));
@@ -116,9 +118,8 @@ pub fn check_sizes(grid: [u32; 3], workgroup: [u32; 3], kernel: &Kernel) -> Resu
                    the workgroup";
         return Err(why.into());
     }
-    let counts = (0..3).map(|axis| grid[axis].div_ceil(workgroup[axis]));
     let most_counts = kernel.max_num_workgroups();
-    if counts.zip(&most_counts).any(|(count, &most)| most > 0 && count > most) {
+    if counts.into_iter().zip(&most_counts).any(|(count, &most)| most > 0 && count > most) {
         return Err(format!("the kernel allows at most {most_counts:?} workgroups"));
     }
     Ok(())

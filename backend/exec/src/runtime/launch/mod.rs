@@ -5,10 +5,10 @@
 
 mod argument;
 mod call;
+mod data_file;
 mod encoding;
 mod file;
 mod fit;
-mod numpy;
 mod plan;
 mod write;
 
@@ -71,6 +71,15 @@ impl Launch {
             Allocation::Argument(index) => self.arguments[*index].buffer(),
             Allocation::Heap => self.heap.as_ref(),
             Allocation::Variable(name) => self.variables.get(name.as_str())?.buffer(),
+            Allocation::Result => None,
+        }
+    }
+
+    pub(crate) fn buffer_mut(&mut self, allocation: &Allocation) -> Option<&mut Buffer> {
+        match allocation {
+            Allocation::Argument(index) => self.arguments[*index].buffer_mut(),
+            Allocation::Heap => self.heap.as_mut(),
+            Allocation::Variable(name) => self.variables.get_mut(name.as_str())?.buffer_mut(),
             Allocation::Result => None,
         }
     }

@@ -40,10 +40,24 @@ impl LaunchPlan {
         }
     }
 
+    /// Fills up a workgroup's id with zeros. The error lacks its subject.
+    pub fn workgroup_id(given: &[u32]) -> Result<[u32; 3], String> {
+        match given.len() {
+            1..=3 => Ok(std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(0))),
+            count => Err(format!("has an id of {count} numbers, and takes one to three")),
+        }
+    }
+
     /// All the data that it gives for buffers.
     pub fn pieces_mut(&mut self) -> impl Iterator<Item = &mut Piece> {
         let buffers = self.arguments.iter_mut().chain(self.variables.values_mut()).filter_map(Argument::buffer_mut);
         buffers.chain(&mut self.heap).flat_map(|buffer| &mut buffer.pieces)
+    }
+
+    /// The same with a copy of its data, so that it depends on no mapped file.
+    pub fn detached(mut self) -> Self {
+        self.pieces_mut().for_each(|piece| piece.bytes = piece.bytes.to_vec().into());
+        self
     }
 
     /// Whether it gives the sizes and all arguments.

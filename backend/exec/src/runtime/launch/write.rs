@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter, Write};
 use std::io;
 
-use super::{Argument, Buffer, Launch, Number, Piece, dimensions, numpy};
+use super::{Argument, Buffer, Launch, Number, Piece, data_file, dimensions};
 use crate::layout;
 use crate::ops::{Rounding, Ty, sign_extend};
 use crate::runtime::kernel::Kernel;
@@ -59,7 +59,7 @@ impl Launch {
     pub fn write(&self, data_file: &str) -> io::Result<WrittenLaunch> {
         let mut writer = Writer { text: String::new(), data_file: Some(data_file), arrays: Vec::new() };
         writer.launch(self).map_err(io::Error::other)?;
-        let data = (!writer.arrays.is_empty()).then(|| numpy::archive(&writer.arrays)).transpose()?;
+        let data = (!writer.arrays.is_empty()).then(|| data_file::archive(&writer.arrays)).transpose()?;
         Ok(WrittenLaunch { text: writer.text, data })
     }
 }
@@ -131,7 +131,7 @@ impl<'a> Writer<'a> {
         if buffer.start != 0 {
             writeln!(self.text, "before = {}", -buffer.start)?;
         }
-        let is_large = buffer.pieces.iter().map(|piece| piece.bytes.len()).sum::<usize>() > MOST_BYTES_SPELLED;
+        let is_large = buffer.data_bytes() > MOST_BYTES_SPELLED;
         if let [whole] = &buffer.pieces[..]
             && (whole.offset, whole.end()) == (buffer.start, buffer.end)
         {

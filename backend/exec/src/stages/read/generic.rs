@@ -443,7 +443,7 @@ mod tests {
 
     #[test]
     fn no_name_is_in_two_rows() {
-        assert_eq!(BY_NAME.len(), ROWS.iter().map(|(names, _)| names.len()).sum());
+        assert_eq!(BY_NAME.len(), ROWS.iter().map(|(names, _)| names.len()).sum::<usize>());
     }
 
     #[test]
