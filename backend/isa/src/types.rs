@@ -19,6 +19,10 @@ pub enum Element {
     Fp8,
     /// E5M2, in the subtarget's own variant.
     Bf8,
+    /// E2M3, E3M2 and E2M1.
+    Fp6,
+    Bf6,
+    Fp4,
     /// One bit for each lane. For the scalar unit, that is SCC.
     Mask,
 }
@@ -35,6 +39,8 @@ impl Element {
         match self {
             Self::Unsigned(bits) | Self::Signed(bits) => bits as u32,
             Self::Mask => 1,
+            Self::Fp4 => 4,
+            Self::Fp6 | Self::Bf6 => 6,
             Self::Fp8 | Self::Bf8 => 8,
             Self::F16 | Self::Bf16 => 16,
             Self::F32 => 32,
@@ -96,6 +102,9 @@ pub const B128: Type = B32.times(4);
 pub const B256: Type = B32.times(8);
 pub const B512: Type = B32.times(16);
 
+pub const FP4: Type = Type::of(Element::Fp4);
+pub const FP6: Type = Type::of(Element::Fp6);
+pub const BF6: Type = Type::of(Element::Bf6);
 pub const FP8: Type = Type::of(Element::Fp8);
 pub const BF8: Type = Type::of(Element::Bf8);
 pub const F16: Type = Type::of(Element::F16);

@@ -13,7 +13,8 @@ use crate::ops::lanes::Pick;
 use crate::ops::transcendental::Deviation;
 use crate::ops::{Env, Format, LANES, Lanes, Mode, Rounding, Ty, float, mask_where};
 
-const MOST_PARTS: usize = 2;
+/// A conversion has one for each element.
+const MOST_PARTS: usize = 32;
 const ZEROS: Lanes = [0; LANES];
 
 /// Room for an instruction's work, which is too large to clear for each.
@@ -21,7 +22,8 @@ pub struct AluUnit {
     /// In the operation's order.
     sources: [Lanes; 3],
     flags: Lanes,
-    results: [Lanes; MOST_PARTS],
+    results: Vec<Lanes>,
+    computed: [Computed; MOST_PARTS],
     approximation: Option<Deviation>,
 }
 
@@ -68,14 +70,17 @@ impl Indexing {
 
 impl AluUnit {
     pub fn new(approximation: Option<Deviation>) -> Self {
-        Self { sources: [ZEROS; 3], flags: ZEROS, results: [ZEROS; MOST_PARTS], approximation }
+        let computed = [Computed::default(); MOST_PARTS];
+        Self { sources: [ZEROS; 3], flags: ZEROS, results: Vec::new(), computed, approximation }
     }
 
     pub fn run(&mut self, registers: &mut Registers, parts: &[Part], is_scalar: bool, indexing: Indexing) {
         let active = if is_scalar { 1 } else { registers.exec() };
         // Lanes above the last active one are left out, unless DPP may read them.
         let width = if parts[0].dpp.is_some() { registers.wave_size } else { 64 - active.leading_zeros() as usize };
-        let mut computed = [Computed::default(); MOST_PARTS];
+        if self.results.len() < parts.len() {
+            self.results.resize(parts.len(), ZEROS);
+        }
         for (number, part) in parts.iter().enumerate() {
             for (position, source) in part.sources.iter().enumerate() {
                 let location = indexing.moved(source.location, Indexed::source(position), is_scalar);
@@ -86,11 +91,11 @@ impl AluUnit {
                 let vcc = registers.lane_mask(sgpr::VCC);
                 written &= if wanted { vcc } else { !vcc };
             }
-            computed[number] = Computed { written, flags: self.compute(part, registers.mode, number, width) };
+            self.computed[number] = Computed { written, flags: self.compute(part, registers.mode, number, width) };
         }
 
         let mask_bits = if is_scalar { 1 } else { registers.wave_size as u32 };
-        for ((part, results), Computed { written, flags }) in parts.iter().zip(&self.results).zip(computed) {
+        for ((part, results), &Computed { written, flags }) in parts.iter().zip(&self.results).zip(&self.computed) {
             for destination in &part.results {
                 match (indexing.moved(destination.location, Indexed::DST, is_scalar), part.alu.result) {
                     (Location::Vgpr(first), _) => {

@@ -1,6 +1,6 @@
 //! Reads operands through their source modifiers, and writes results into their parts of registers.
 
-use gcndbg_isa::DstUnused;
+use gcndbg_isa::{BitField, DstUnused};
 
 use super::operation::{Destination, Location, Source};
 use super::registers::Registers;
@@ -34,7 +34,7 @@ impl Registers {
     #[inline]
     fn read_vector(&mut self, first: usize, source: &Source, values: &mut [u64]) {
         values.iter_mut().zip(&*self.vector(first)).for_each(|(value, &low)| *value = low.into());
-        if source.ty.bits() > 32 {
+        if source.ty.bits() > 32 || source.field.shift + source.field.width > 32 {
             values.iter_mut().zip(&*self.vector(first + 1)).for_each(|(value, &high)| *value |= u64::from(high) << 32);
         }
         let is_whole = source.field.width >= 32 && source.ty.bits() >= 32 && source.halves.is_none();
@@ -46,6 +46,14 @@ impl Registers {
     /// Writes the `active` lanes of the VGPRs from `first` on.
     pub fn write_vector(&mut self, first: usize, destination: &Destination, values: &[u64], active: u64) {
         let Destination { field, unused, .. } = *destination;
+        if field.width < 32 && field.shift + field.width > 32 {
+            // An element of 6 bits may lie in two registers.
+            let low = BitField::new(field.shift, 32 - field.shift);
+            let high = BitField::new(0, field.width - low.width);
+            let rest: Vec<_> = values.iter().map(|value| value >> low.width).collect();
+            self.write_vector(first, &Destination { field: low, ..*destination }, values, active);
+            return self.write_vector(first + 1, &Destination { field: high, ..*destination }, &rest, active);
+        }
         if field.width < 32 {
             let register = self.vector(first);
             for lane in lanes_of(active) {

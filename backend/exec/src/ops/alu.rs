@@ -1,10 +1,13 @@
 //! What each ALU operation of the opcode table computes: which of the [`Op`]s, on which types, and how it treats
 //! denormals and rounding. The amdgcn intrinsics that stand for one instruction get their meaning here too.
 
-use gcndbg_isa::{AluOp, Element, Half, Relation, Subtarget, Type, feature};
+use gcndbg_isa::{AluOp, AluSignature, Conversion, Element, Half, Relation, Subtarget, Type, feature};
 
 use super::transcendental::Transcendental;
-use super::{EQUAL, Env, Format, GREATER, LESS, Mode, Op, Rounding, Ty, division, float, integer, packed, two_over_pi};
+use super::{
+    EQUAL, Env, Format, GREATER, LESS, Mode, Op, Rounding, Ty, cube, division, float, integer, packed, small_floats,
+    two_over_pi,
+};
 
 /// An operation that is ready to run.
 #[derive(Clone)]
@@ -76,6 +79,9 @@ impl Ty {
             Element::F64 => Self::F64,
             Element::Fp8 => Self::Float(if is_fnuz { Format::E4M3Fnuz } else { Format::E4M3 }),
             Element::Bf8 => Self::Float(if is_fnuz { Format::E5M2Fnuz } else { Format::E5M2 }),
+            Element::Fp6 => Self::Float(Format::E2M3),
+            Element::Bf6 => Self::Float(Format::E3M2),
+            Element::Fp4 => Self::Float(Format::E2M1),
         }
     }
 
@@ -113,6 +119,18 @@ impl Alu {
             _ => plain.on_integers(op, subtarget),
         };
         of_its_kind.or_else(|| plain.conversion(op, subtarget)).or_else(|| plain.on_packed_values(op, subtarget))
+    }
+
+    /// The operation on one element of an [`AluOp::CvtEach`]. Its sources are the element, the seed and the scale.
+    pub fn converting(how: Conversion, signature: AluSignature, index: u8, subtarget: &Subtarget) -> Self {
+        let [from, to] = [signature.sources[0], signature.result].map(|ty| Ty::of_element(ty.element, subtarget));
+        let op = match (how.is_stochastic, subtarget.has(feature::GFX1250) && signature.result.count > 1) {
+            (false, _) => small_floats::CONVERT,
+            (true, false) => small_floats::CONVERT_STOCHASTICALLY,
+            (true, true) => small_floats::CONVERT_ON_HALF_SEEDS,
+        };
+        let denormals = if from.bits() <= 8 { Denormals::Kept } else { Denormals::KeptInResult };
+        Self::new(op, to, &[from, Ty::U32, Ty::U32]).with(index).rounding(Rounding::Nearest).denormals(denormals)
     }
 
     /// Sets [`Env::immediate`].
@@ -194,6 +212,7 @@ impl Alu {
             AluOp::Alignbyte => self.doing(ALIGNBYTE),
             AluOp::Add => self.doing(ADD).flag(ADD_OVERFLOWS).clamped(ADD_SATURATING),
             AluOp::Sub => self.doing(SUBTRACT).flag(SUBTRACT_OVERFLOWS).clamped(SUBTRACT_SATURATING),
+            AluOp::Prng => self.doing(small_floats::PRNG),
             AluOp::Xad => self.doing(XAD),
             AluOp::Mul => self.doing(MULTIPLY_ADD).clamped(MULTIPLY_ADD_SATURATING),
             AluOp::MulHi => self.doing(MULTIPLY_HIGH),
@@ -258,6 +277,10 @@ impl Alu {
             AluOp::DivFmas => self.doing(FMA).denormals(Denormals::KeptInSources),
             AluOp::DivFixup => self.doing(division::FIX_UP),
             AluOp::TrigPreop => self.doing(two_over_pi::SEGMENT).rounding(Rounding::Zero),
+            AluOp::Cubeid => self.doing(cube::ID).denormals(Denormals::Kept),
+            AluOp::Cubesc => self.doing(cube::SC).denormals(Denormals::Kept),
+            AluOp::Cubetc => self.doing(cube::TC).denormals(Denormals::Kept),
+            AluOp::Cubema => self.doing(cube::MA).denormals(Denormals::Flushed),
             AluOp::Min => ordering(MIN),
             AluOp::Max => ordering(MAX),
             AluOp::Min3 => ordering(MIN3),
@@ -305,6 +328,7 @@ impl Alu {
             (AluOp::CvtNearest, Some(_), None) => self.doing(float::HALF_UP_TO_INTEGER),
             (AluOp::CvtUbyte(byte), None, Some(_)) => self.doing(float::FROM_BYTE).with(byte),
             (AluOp::CvtOff, None, Some(_)) => self.doing(float::FROM_SIXTEENTHS),
+            (AluOp::CvtPk, None, None) if self.sources.len() == 1 => self.doing(packed::SATURATE_HALVES),
             (AluOp::CvtPk, None, None) => self.doing(packed::SATURATE_PAIR),
             (AluOp::CvtPk, Some(from), Some(_)) if from.bits() == 8 => self.doing(packed::WIDEN_PAIR),
             (AluOp::CvtPk, Some(_), Some(Format::Half)) => self.doing(packed::CONVERT_PAIR).rounding(Rounding::Nearest),
@@ -316,9 +340,8 @@ impl Alu {
             }
             (AluOp::CvtPkRtz, Some(_), Some(_)) => self.doing(packed::CONVERT_PAIR).rounding(Rounding::Zero),
             (AluOp::CvtPkNorm, Some(_), None) => self.doing(packed::NORMALIZE_PAIR),
-            (AluOp::CvtScalePk, Some(_), Some(_)) => {
-                self.doing(packed::CONVERT_SCALED_PAIR).rounding(Rounding::Nearest)
-            }
+            (AluOp::CvtPk, Some(_), None) => self.doing(packed::TRUNCATE_PAIR),
+            (AluOp::CvtPkU8, Some(_), None) => self.doing(packed::ROUND_INTO_BYTE),
             _ => return None,
         })
     }
@@ -341,6 +364,11 @@ impl Alu {
             AluOp::Sad => summing(SAD),
             AluOp::SadHi => summing(SAD).with(16),
             AluOp::Msad => summing(MSAD),
+            AluOp::Qsad => summing(QSAD),
+            AluOp::Mqsad => summing(QSAD).with(1),
+            AluOp::DotFp8(first, second) => {
+                self.doing(FP8_DOT).with(u8::from(first) | u8::from(second) << 1).ignoring_mode()
+            }
             AluOp::Dot | AluOp::DotIu if self.env.from.format().is_none() => summing(DOT),
             AluOp::Dot => self.float_dot(subtarget),
             _ => return None,

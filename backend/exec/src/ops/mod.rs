@@ -27,14 +27,16 @@ pub mod integer;
 pub mod lanes;
 pub mod matrix;
 pub mod packed;
+pub mod small_floats;
 pub mod transcendental;
-mod two_over_pi;
 
+mod cube;
 mod format;
 mod mode;
 mod rounded;
 #[cfg(test)]
 mod tests;
+mod two_over_pi;
 
 pub use format::{Format, Rounding};
 pub use mode::Mode;

@@ -1,8 +1,7 @@
 //! Operations on several small values in one word. The types in the environment are those of the elements.
 
 use super::float::quieted;
-use super::format::power_of_two;
-use super::{Env, Format, Ty, ones};
+use super::{Env, Format, Rounding, Ty, ones};
 
 ops! {
     /// The immediate's two bits choose the high half of each source.
@@ -32,6 +31,21 @@ ops! {
     MSAD = |e, a, b, c| {
         total(e, pairs(e, a, b).filter(|&(_, b)| b != 0).map(|(a, b)| (a - b).abs()).sum(), c)
     };
+    /// An immediate of 1 leaves out the bytes where the second source has 0.
+    QSAD = |e, a, b, c| (0..4).fold(0, |sums, place| {
+        let counts = |&(_, b): &(i128, i128)| e.immediate == 0 || b != 0;
+        let bytes = pairs(Env::of(Ty::Unsigned(8)), a >> (8 * place), b).filter(counts);
+        let env = Env { to: Ty::Unsigned(16), ..e };
+        let sum = total(env, bytes.map(|(a, b)| (a - b).abs()).sum(), c >> (16 * place) & 0xffff);
+        sums | (sum & 0xffff) << (16 * place)
+    });
+    /// The immediate's two bits give each source BF8.
+    FP8_DOT = |e, a, b, c| {
+        let factor = |word: u64, bit: u8, place: u64| {
+            (if e.immediate & bit == 0 { Format::E4M3 } else { Format::E5M2 }).decode(word >> (8 * place) & 255)
+        };
+        e.round((0..4).fold(0.0, |sum, place| sum + factor(a, 1, place) * factor(b, 2, place)) + Format::Single.decode(c))
+    };
     /// The immediate's two bits make each source signed.
     DOT = |e, a, b, c| {
         let kind = |bit: u8| if e.immediate & bit == 0 { e.from } else { e.from.signed() };
@@ -53,9 +67,17 @@ ops! {
         let value = e.float(value);
         e.round(if e.saturate { value.clamp(f64::MIN, f64::MAX) } else { value })
     });
-    /// Divides by the power of two in the third source's exponent.
-    CONVERT_SCALED_PAIR = |e, a, b, c| {
-        pair(e, a, b, |value| e.round(e.float(value) * power_of_two(127 - Format::Single.exponent(c))))
+    TRUNCATE_PAIR = |e, a, b| pair(e, a, b, |value| e.to.saturate(e.float(value) as i128) as u64);
+    SATURATE_HALVES = |e, a| pair(e, a & 0xffff, a >> 16, |value| e.to.saturate(e.from.integer(value)) as u64);
+    ROUND_INTO_BYTE = |e, a, position, old| {
+        let value = e.float(a);
+        let rounded = match e.rounding {
+            Rounding::Nearest => value.round_ties_even(),
+            Rounding::Up => value.ceil(),
+            Rounding::Down | Rounding::Zero => value.floor(),
+        };
+        let shift = 8 * (position & 3);
+        old & !(255 << shift) | u64::from(rounded as u8) << shift
     };
     SATURATE_PAIR = |e, a, b| pair(e, a, b, |value| e.to.saturate(e.from.integer(value)) as u64);
     SHIFT_AND_SATURATE_PAIR = |e, a, b, shift| {

@@ -137,7 +137,10 @@ pub enum AluOp {
     CvtPk,
     CvtPkRtz,
     CvtPkNorm,
-    CvtScalePk,
+    /// It converts each element of its first sources from one float format to another.
+    CvtEach(Conversion),
+    /// It rounds a float to a byte, which replaces the one that the second source picks of the third.
+    CvtPkU8,
 
     // Several small values in one dword.
     /// With the half that it takes of each source.
@@ -150,6 +153,32 @@ pub enum AluOp {
     Dot,
     /// A dot product whose `neg_lo` says which sources are signed.
     DotIu,
+    /// A dot product of bytes, with whether each source has BF8 and not FP8.
+    DotFp8(bool, bool),
+    /// Four sums of absolute differences, one at each byte of the first source.
+    Qsad,
+    Mqsad,
+
+    // Others.
+    Prng,
+    Cubeid,
+    Cubesc,
+    Cubetc,
+    Cubema,
+}
+
+/// The sources that follow the elements of a conversion: a seed, and then a scale.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Conversion {
+    pub is_stochastic: bool,
+    pub is_scaled: bool,
+}
+
+impl Conversion {
+    /// How many of these sources have elements. Two take turns.
+    pub fn inputs(self, sources: usize) -> usize {
+        sources - usize::from(self.is_stochastic) - usize::from(self.is_scaled)
+    }
 }
 
 /// What a comparison tests. The number is the low four bits of the opcode of a float comparison, in which the bits stand

@@ -58,12 +58,17 @@ impl Reader<'_> {
         for (index, &ty) in (0..).zip(signature.sources) {
             self.valu_source(index, ty)?;
         }
-        self.op_sel(signature)?;
+        if let AluOp::CvtEach(_) = signature.op {
+            self.op_sel_of_conversion(signature)?;
+        } else {
+            self.op_sel(signature)?;
+        }
         self.sdwa()?;
-        if signature.sources[0].bits() == 8
+        let narrow = [(Role::Src(0), signature.sources[0]), (Role::Dst, signature.result)];
+        if let Some((role, _)) = narrow.into_iter().find(|(_, ty)| ty.bits() == 8)
             && let Some(byte) = self.statement.value("byte_sel", |text| text.parse().ok().filter(|&byte| byte < 4))?
         {
-            self.select(Role::Src(0), Select::Byte(byte));
+            self.select(role, Select::Byte(byte));
         }
 
         if self.opcode.is(Traits::TIED) {
@@ -186,6 +191,25 @@ impl Reader<'_> {
                 return Err(ReadError::Modifier("op_sel on an operand of 32 bits".into()));
             }
             self.select(role, Select::Word(Half::Hi));
+        }
+        Ok(())
+    }
+
+    /// The first two bits of `op_sel` pick the part of a narrow source, and the last two that of a narrow result.
+    fn op_sel_of_conversion(&mut self, signature: AluSignature) -> Read {
+        let bits = self.statement.list("op_sel")?.unwrap_or_default();
+        let bit = |position: usize| bits.get(position).copied().unwrap_or(0);
+        let of_result = bits.get(signature.sources.len()..).and_then(<[u8]>::last).copied().unwrap_or(0);
+        let parts = [
+            (Role::Src(0), signature.sources[0], [bit(0), bit(1)], bit(0)),
+            (Role::Dst, signature.result, [bit(2), bit(3)], of_result),
+        ];
+        for (role, ty, [low, high], half) in parts {
+            match ty.bits() {
+                8 => self.select(role, Select::Byte(low + 2 * high)),
+                16 if half == 1 => self.select(role, Select::Word(Half::Hi)),
+                _ => {}
+            }
         }
         Ok(())
     }

@@ -20,6 +20,9 @@ impl Lowering<'_> {
         let (Semantics::Salu(signature) | Semantics::Valu(signature)) = self.inst.opcode.semantics else {
             return Ok(vec![self.copy(Role::Dst, Role::Src(1))?, self.copy(Role::Dst1, Role::Src(0))?]);
         };
+        if let AluOp::CvtEach(how) = signature.op {
+            return self.conversion(how, signature);
+        }
         if self.inst.opcode.is(Traits::PACKED) {
             return [Half::Lo, Half::Hi].into_iter().map(|half| self.packed(signature, half)).collect();
         }

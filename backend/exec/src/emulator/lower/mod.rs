@@ -2,6 +2,7 @@
 
 mod alu;
 mod control;
+mod conversion;
 mod cross_lane;
 mod memory;
 
@@ -63,6 +64,7 @@ pub fn assumption(inst: &Inst, subtarget: &Subtarget) -> Option<String> {
     match inst.opcode.semantics {
         Semantics::Valu(alu) => match alu.op {
             AluOp::Dot if alu.result.element.is_float() => Some(format!("{mnemonic} rounds once")),
+            AluOp::DotFp8(..) => Some(format!("{mnemonic} rounds once")),
             AluOp::AshrPk if subtarget.has(feature::CDNA) => {
                 Some(format!("{mnemonic} keeps the high half of its register, on which sources disagree"))
             }

@@ -77,10 +77,7 @@ impl Lowering<'_> {
                 return self.join(&[converted], result.bits().into(), to);
             }
             (Amdgcn::CvtPkToFp8(pair), [sources @ .., old, half]) => {
-                return self.convert_into_half(AluOp::CvtPk, pair, sources, old, half);
-            }
-            (Amdgcn::CvtScalePkToFp8(pair), [old, sources @ .., half]) => {
-                return self.convert_into_half(AluOp::CvtScalePk, pair, sources, old, half);
+                return self.convert_into_half(pair, sources, old, half);
             }
 
             (Amdgcn::MakeBufferRsrc, [_, _, _, _]) => return self.make_buffer_rsrc(operands, to),
@@ -147,18 +144,17 @@ impl Lowering<'_> {
     /// A conversion of floats to a pair of bytes, which replaces one half of the dword `old`.
     fn convert_into_half(
         &mut self,
-        op: AluOp,
         pair: gcndbg_isa::Type,
         sources: &[Operand],
         old: &Operand,
         half: &Operand,
     ) -> Lowered {
-        let alu = self.alu_on(op, pair, &vec![F32; sources.len()])?;
+        let alu = self.alu_on(AluOp::CvtPk, pair, &[F32, F32])?;
         let half = self.known(half)? as usize;
         // Front ends pass `poison` for a half that they will replace next. It must not spoil the other.
         let old = &Operand::new(self.with_changed_shadow(old, ShadowChange::Freeze)?, &old.ty);
         let mut halves = self.split(old, 16)?;
-        halves[half] = self.alu_instruction(op, alu, Flags::empty(), sources, &Type::Integer(16))?[0];
+        halves[half] = self.alu_instruction(AluOp::CvtPk, alu, Flags::empty(), sources, &Type::Integer(16))?[0];
         self.join(&halves, 16, &old.ty)
     }
 }

@@ -12,6 +12,7 @@ mod blocks;
 mod buffer;
 mod builder;
 mod call;
+mod conversion;
 mod cross_lane;
 mod float;
 mod formula;

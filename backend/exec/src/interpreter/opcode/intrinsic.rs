@@ -47,6 +47,8 @@ pub enum Intrinsic {
         opcode: &'static Opcode,
         is_tied: bool,
     },
+    /// Stands for the [`AluOp::CvtEach`] of this row.
+    Conversion(&'static Opcode),
     Buffer(BufferIndexing, BufferAccess),
     CrossLane(CrossLaneIntrinsic),
     Amdgcn(Amdgcn),
@@ -115,8 +117,6 @@ pub enum Amdgcn {
     CvtFromFp8(Type, Type),
     /// Converts two floats to this type, into the half of a dword that its last operand picks.
     CvtPkToFp8(Type),
-    /// The same with a scale.
-    CvtScalePkToFp8(Type),
     MakeBufferRsrc,
     /// A load to LDS through a pointer.
     LoadToLds {

@@ -3,7 +3,7 @@
 //! One that stands for a single ALU instruction needs nothing but a row here, with the instruction's operation and types.
 
 use gcndbg_isa::types::*;
-use gcndbg_isa::{AluOp, Opcode, Semantics};
+use gcndbg_isa::{AluOp, AluSignature, Opcode, Semantics};
 use gcndbg_passes::ir::RmwOp;
 
 use crate::interpreter::opcode::BufferIndexing::{Raw, Scalar, Struct};
@@ -42,12 +42,21 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.bitop3", on_ints(AluOp::Bitop3, Unsigned, 3)),
     ("llvm.amdgcn.class", on_floats(AluOp::CmpClass, 2)),
     ("llvm.amdgcn.cos", on_floats(AluOp::Cos, 1)),
+    ("llvm.amdgcn.cubeid", fixed(AluOp::Cubeid, F32, &[F32, F32, F32])),
+    ("llvm.amdgcn.cubema", fixed(AluOp::Cubema, F32, &[F32, F32, F32])),
+    ("llvm.amdgcn.cubesc", fixed(AluOp::Cubesc, F32, &[F32, F32, F32])),
+    ("llvm.amdgcn.cubetc", fixed(AluOp::Cubetc, F32, &[F32, F32, F32])),
     ("llvm.amdgcn.cvt.off.f32.i4", fixed(AluOp::CvtOff, F32, &[B32])),
     ("llvm.amdgcn.cvt.pk.i16", fixed(AluOp::CvtPk, V2I16, &[I32, I32])),
+    ("llvm.amdgcn.cvt.pk.u8.f32", fixed(AluOp::CvtPkU8, B32, &[F32, U32, B32])),
     ("llvm.amdgcn.cvt.pk.u16", fixed(AluOp::CvtPk, V2U16, &[U32, U32])),
     ("llvm.amdgcn.cvt.pknorm.i16", fixed(AluOp::CvtPkNorm, V2I16, &[F32, F32])),
     ("llvm.amdgcn.cvt.pknorm.u16", fixed(AluOp::CvtPkNorm, V2U16, &[F32, F32])),
     ("llvm.amdgcn.div.fixup", on_floats(AluOp::DivFixup, 3)),
+    ("llvm.amdgcn.dot4.f32.bf8.bf8", fixed(AluOp::DotFp8(true, true), F32, &[B32, B32, F32])),
+    ("llvm.amdgcn.dot4.f32.bf8.fp8", fixed(AluOp::DotFp8(true, false), F32, &[B32, B32, F32])),
+    ("llvm.amdgcn.dot4.f32.fp8.bf8", fixed(AluOp::DotFp8(false, true), F32, &[B32, B32, F32])),
+    ("llvm.amdgcn.dot4.f32.fp8.fp8", fixed(AluOp::DotFp8(false, false), F32, &[B32, B32, F32])),
     ("llvm.amdgcn.exp2", on_floats(AluOp::Exp, 1)),
     ("llvm.amdgcn.fdot2", fixed(AluOp::Dot, F32, &[V2F16, V2F16, F32])),
     ("llvm.amdgcn.fdot2.bf16.bf16", fixed(AluOp::Dot, BF16, &[V2BF16, V2BF16, BF16])),
@@ -65,6 +74,7 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.log", on_floats(AluOp::Log, 1)),
     ("llvm.amdgcn.mbcnt.hi", fixed(AluOp::MbcntHi, U32, &[B32, U32, U32])),
     ("llvm.amdgcn.mbcnt.lo", fixed(AluOp::MbcntLo, U32, &[B32, U32, U32])),
+    ("llvm.amdgcn.mqsad.pk.u16.u8", fixed(AluOp::Mqsad, B64, &[B64, B32, B64])),
     ("llvm.amdgcn.msad.u8", fixed(AluOp::Msad, U32, &[V4U8, V4U8, U32])),
     ("llvm.amdgcn.mul.i24", fixed(AluOp::Mul, I64, &[I24, I24])),
     ("llvm.amdgcn.mul.u24", fixed(AluOp::Mul, U64, &[U24, U24])),
@@ -75,6 +85,8 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.pk.add.max.u16", on_ints(AluOp::AddMax, Unsigned, 3)),
     ("llvm.amdgcn.pk.add.min.i16", on_ints(AluOp::AddMin, Signed, 3)),
     ("llvm.amdgcn.pk.add.min.u16", on_ints(AluOp::AddMin, Unsigned, 3)),
+    ("llvm.amdgcn.prng.b32", fixed(AluOp::Prng, B32, &[B32])),
+    ("llvm.amdgcn.qsad.pk.u16.u8", fixed(AluOp::Qsad, B64, &[B64, B32, B64])),
     ("llvm.amdgcn.rcp", on_floats(AluOp::Rcp, 1)),
     ("llvm.amdgcn.rsq", on_floats(AluOp::Rsq, 1)),
     ("llvm.amdgcn.rsq.legacy", on_floats(AluOp::RsqLegacy, 1)),
@@ -103,8 +115,6 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.cvt.pk.f32.fp8", amdgcn(Amdgcn::CvtFromFp8(V2FP8, V2F32))),
     ("llvm.amdgcn.cvt.pk.bf8.f32", amdgcn(Amdgcn::CvtPkToFp8(V2BF8))),
     ("llvm.amdgcn.cvt.pk.fp8.f32", amdgcn(Amdgcn::CvtPkToFp8(V2FP8))),
-    ("llvm.amdgcn.cvt.scalef32.pk.bf8.f32", amdgcn(Amdgcn::CvtScalePkToFp8(V2BF8))),
-    ("llvm.amdgcn.cvt.scalef32.pk.fp8.f32", amdgcn(Amdgcn::CvtScalePkToFp8(V2FP8))),
     ("llvm.amdgcn.cvt.pkrtz", amdgcn(Amdgcn::CvtPkrtz)),
     ("llvm.amdgcn.div.fmas", amdgcn(Amdgcn::DivFmas)),
     ("llvm.amdgcn.div.scale", amdgcn(Amdgcn::DivScale)),
@@ -357,10 +367,15 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.struct.ptr.buffer.atomic.fmax", Buffer(Struct, BufferAccess::Atomic(RmwOp::FMax))),
 ];
 
-/// An MFMA or WMMA intrinsic is named after its instruction: `llvm.amdgcn.mfma.f32.4x4x1f32` is `v_mfma_f32_4x4x1f32`.
-pub fn matrix(name: &str) -> Option<Intrinsic> {
+/// An MFMA, a WMMA or a conversion of small floats is named after its instruction: `llvm.amdgcn.mfma.f32.4x4x1f32` is
+/// `v_mfma_f32_4x4x1f32`.
+pub fn named_after_instruction(name: &str) -> Option<Intrinsic> {
     let untied = name.strip_suffix(".tied");
     let mnemonic = format!("v_{}", untied.unwrap_or(name).strip_prefix("llvm.amdgcn.")?.replace('.', "_"));
     let (opcode, _) = Opcode::named_anywhere(&mnemonic).next()?;
-    matches!(opcode.semantics, Semantics::Matrix(_)).then_some(Intrinsic::Matrix { opcode, is_tied: untied.is_some() })
+    match opcode.semantics {
+        Semantics::Matrix(_) => Some(Intrinsic::Matrix { opcode, is_tied: untied.is_some() }),
+        Semantics::Valu(AluSignature { op: AluOp::CvtEach(_), .. }) => Some(Intrinsic::Conversion(opcode)),
+        _ => None,
+    }
 }

@@ -9,6 +9,7 @@ mod mubuf;
 mod salu;
 mod smem;
 mod valu_convert;
+mod valu_convert_each;
 mod valu_float;
 mod valu_integer;
 mod valu_packed;
@@ -16,7 +17,7 @@ mod vopc;
 
 use super::Opcode;
 
-pub static PARTS: [&[Opcode]; 13] = [
+pub static PARTS: [&[Opcode]; 14] = [
     control::ROWS,
     cross_lane::ROWS,
     ds::ROWS,
@@ -26,6 +27,7 @@ pub static PARTS: [&[Opcode]; 13] = [
     salu::ROWS,
     smem::ROWS,
     valu_convert::ROWS,
+    valu_convert_each::ROWS,
     valu_float::ROWS,
     valu_integer::ROWS,
     valu_packed::ROWS,

@@ -18,6 +18,10 @@ pub static ROWS: &[Opcode] = &[
     valu("v_dot2c_f32_f16", DOT2C, VOP2, Dot, F32, &[V2F16, V2F16]).with(TIED).also("v_dot2acc_f32_f16", GFX11)
         .vopd("v_dual_dot2acc_f32_f16", GFX11_TO_12_0).with(SPLATS_CONSTANTS),
     valu("v_dot2c_i32_i16", CDNA, VOP2, Dot, I32, &[V2I16, V2I16]).with(TIED),
+    valu("v_dot4_f32_bf8_bf8", GFX12_0, VOP3P, DotFp8(true, true), F32, &[B32, B32, F32]),
+    valu("v_dot4_f32_bf8_fp8", GFX12_0, VOP3P, DotFp8(true, false), F32, &[B32, B32, F32]),
+    valu("v_dot4_f32_fp8_bf8", GFX12_0, VOP3P, DotFp8(false, true), F32, &[B32, B32, F32]),
+    valu("v_dot4_f32_fp8_fp8", GFX12_0, VOP3P, DotFp8(false, false), F32, &[B32, B32, F32]),
     valu("v_dot4_i32_i8", GFX6_TO_10.and(DOT), VOP3P, Dot, I32, &[V4I8, V4I8, I32]),
     valu("v_dot4_i32_i8", GFX11_UP, VOP3P, DotIu, I32, &[V4U8, V4U8, I32]).also("v_dot4_i32_iu8", GFX11_UP),
     valu("v_dot4_u32_u8", DOT, VOP3P, Dot, U32, &[V4U8, V4U8, U32]),

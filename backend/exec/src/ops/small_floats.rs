@@ -1,0 +1,70 @@
+//! Converts one element to or from a small float, with a scale and perhaps with stochastic rounding.
+//!
+//! Narrowing divides by the power of two in the scale's exponent, and widening multiplies. The immediate is the element's
+//! position. The rules are those of AMD's CDNA4 and CDNA5 manuals, and for special values those of its rocjitsu emulator.
+
+use super::format::power_of_two;
+use super::{Env, Format};
+
+/// The scale of a conversion that has none.
+pub const NO_SCALE: u64 = 1_f32.to_bits() as u64;
+
+ops! {
+    PRNG = |_, seed| next_seed(seed);
+    CONVERT = |e, value, _seed, scale| encoded(e, scaled(e, value, scale));
+    /// Each element takes the next seed.
+    CONVERT_STOCHASTICALLY = |e, value, seed, scale| {
+        encoded(e, rounded_by(e, scaled(e, value, scale), nth_seed(seed, e.immediate)))
+    };
+    /// Each pair of elements takes the halves of the next seed.
+    CONVERT_ON_HALF_SEEDS = |e, value, seed, scale| {
+        let half = nth_seed(seed, e.immediate / 2) >> (16 * (e.immediate % 2)) & 0xffff;
+        encoded(e, rounded_by(e, scaled(e, value, scale), half << 16))
+    };
+}
+
+fn next_seed(seed: u64) -> u64 {
+    (seed << 1 & 0xffff_ffff) ^ ((seed >> 31) * 0xc5)
+}
+
+fn nth_seed(seed: u64, steps: u8) -> u64 {
+    (0..steps).fold(seed, |seed, _| next_seed(seed))
+}
+
+fn target(env: Env) -> Format {
+    env.to.format().unwrap_or(Format::Single)
+}
+
+fn scaled(env: Env, value: u64, scale: u64) -> f64 {
+    let value = env.float(value);
+    match Format::Single.exponent(scale) {
+        255 => f64::NAN.copysign(value),
+        exponent if env.to.bits() < env.from.bits() => value * power_of_two(127 - exponent),
+        exponent => value * power_of_two(exponent - 127),
+    }
+}
+
+/// The seed's top bits go just under the last place that is kept, and the sum is truncated.
+fn rounded_by(env: Env, value: f64, seed: u64) -> f64 {
+    if !value.is_finite() {
+        return value;
+    }
+    let format = target(env);
+    let exponent = (Format::Double.exponent(value.to_bits()) - Format::Double.bias()).max(1 - format.bias());
+    let unit = power_of_two(exponent - format.fraction_bits() as i32);
+    let dropped_bits = Format::Single.fraction_bits() - format.fraction_bits();
+    let added = (seed >> (32 - dropped_bits)) as f64 * power_of_two(-(dropped_bits as i32));
+    ((value.abs() / unit + added).floor() * unit).copysign(value)
+}
+
+/// A format of under 8 bits has no NaN and no infinity, and gives its largest value for them.
+fn encoded(env: Env, value: f64) -> u64 {
+    let format = target(env);
+    let largest = format.decode(format.largest());
+    match format {
+        Format::E2M1 | Format::E2M3 | Format::E3M2 => env.round(value.abs().min(largest).copysign(value)),
+        Format::E4M3 | Format::E5M2 if value.is_nan() => format.nan() | format.sign(),
+        _ if format.bits() == 8 && env.saturate => env.round(value.clamp(-largest, largest)),
+        _ => env.round(value),
+    }
+}
