@@ -56,6 +56,11 @@ impl RegisterRange {
         Self { file: RegisterFile::Vgpr, first, count }
     }
 
+    /// Whether the two have a register in common.
+    pub fn meets(self, other: Self) -> bool {
+        self.file == other.file && self.first < other.first + other.count && other.first < self.first + self.count
+    }
+
     /// Reads a name of LLVM's machine IR without its `$`, as in `vgpr0_vgpr1` or `exec_lo`.
     pub fn of_machine_ir(name: &str) -> Option<Self> {
         if let Some(half) = name.strip_prefix("flat_scr") {

@@ -44,6 +44,7 @@ struct Computed {
 }
 
 impl Indexing {
+    pub const NONE: Self = Self { operands: Indexed::empty(), index: 0 };
     /// The fields of M0 that `s_set_gpr_idx_on` writes.
     pub const GPR_IDX: BitField = BitField::new(0, 8);
     pub const GPR_IDX_MODE: BitField = BitField::new(12, 4);

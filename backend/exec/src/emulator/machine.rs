@@ -4,6 +4,7 @@ use gcndbg_isa::{Subtarget, VgprMsbs, sgpr};
 
 use super::alu::{AluUnit, Indexing};
 use super::operation::Operation;
+use super::registers::Registers;
 use super::{Emulator, Instruction, Memory, Observers, Wave};
 use crate::runtime::finding::{Finding, FindingKind};
 use crate::runtime::launch::Launch;
@@ -157,8 +158,13 @@ impl Machine<'_, '_> {
         let indexing = self.wave.indexing(operation);
         let registers = &mut self.wave.registers;
         match operation {
-            Operation::Valu { parts, .. } => self.alu.run(registers, parts, false, indexing),
-            Operation::Salu { parts, .. } => self.alu.run(registers, parts, true, indexing),
+            Operation::Valu { .. }
+            | Operation::Salu { .. }
+            | Operation::ReadLane { .. }
+            | Operation::WriteLane { .. }
+            | Operation::Permute { .. }
+            | Operation::PermlaneSwap { .. }
+            | Operation::Matrix { .. } => registers.run(operation, &mut self.alu, indexing, &self.subtarget),
             Operation::Vmem(vmem) => {
                 self.memory.traffic.touches.clear();
                 self.vmem(vmem)?;
@@ -169,11 +175,6 @@ impl Machine<'_, '_> {
                 self.smem(smem)?;
                 self.show_touches(true);
             }
-            Operation::ReadLane { result, value, lane } => registers.read_lane(*result, *value, lane.as_ref()),
-            Operation::WriteLane { result, value, lane } => registers.write_lane(*result, value, lane),
-            Operation::Permute { result, value, how } => registers.permute(*result, *value, how, &self.subtarget),
-            Operation::PermlaneSwap { registers: pair, span } => registers.permlane_swap(*pair, *span),
-            Operation::Matrix { matrix, result, operands } => registers.multiply_matrices(matrix, *result, operands),
             Operation::Branch { target, condition } => {
                 if condition.is_none_or(|condition| self.wave.meets(condition)) {
                     return Ok(Flow::Jump(*target));
@@ -231,5 +232,22 @@ impl Machine<'_, '_> {
             Operation::Nothing => {}
         }
         Ok(Flow::Next)
+    }
+}
+
+impl Registers {
+    /// Runs an operation that touches nothing but registers.
+    #[inline(always)]
+    pub fn run(&mut self, operation: &Operation, alu: &mut AluUnit, indexing: Indexing, subtarget: &Subtarget) {
+        match operation {
+            Operation::Valu { parts, .. } => alu.run(self, parts, false, indexing),
+            Operation::Salu { parts, .. } => alu.run(self, parts, true, indexing),
+            Operation::ReadLane { result, value, lane } => self.read_lane(*result, *value, lane.as_ref()),
+            Operation::WriteLane { result, value, lane } => self.write_lane(*result, value, lane),
+            Operation::Permute { result, value, how } => self.permute(*result, *value, how, subtarget),
+            Operation::PermlaneSwap { registers: pair, span } => self.permlane_swap(*pair, *span),
+            Operation::Matrix { matrix, result, operands } => self.multiply_matrices(matrix, *result, operands),
+            _ => unreachable!("it needs more than registers"),
+        }
     }
 }

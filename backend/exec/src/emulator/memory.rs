@@ -220,7 +220,7 @@ impl<'a> Memory<'a> {
 }
 
 impl<'a> Region<'a> {
-    fn filled(allocation: Option<Allocation>, base: u64, buffer: Cow<'a, Buffer>) -> Self {
+    pub fn filled(allocation: Option<Allocation>, base: u64, buffer: Cow<'a, Buffer>) -> Self {
         let slack = if base >= SHARED_APERTURE { 0 } else { SLACK };
         let Buffer { start, end, .. } = *buffer;
         Self { allocation, base, start, end, slack, writable: true, initial: Some(buffer), pages: Pages::default() }

@@ -33,17 +33,17 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+pub use self::alu::{AluUnit, Indexing};
 pub use self::bench::Bench;
 pub use self::instruction::{Accesses, Instruction};
 pub use self::loaded::LoadedKernel;
-pub use self::lower::is_same_operation;
+pub use self::lower::{constant_bits, is_same_operation, lower};
 pub use self::machine::{Exception, Flow, Machine};
 pub use self::memory::{Memory, Region, Store};
 pub use self::observer::{Observer, Observers};
 pub use self::traffic::{Substitute, Touch, TouchKind};
 pub use self::wave::Wave;
 
-use self::alu::AluUnit;
 use self::operation::Indexed;
 use self::registers::Registers;
 use self::repetition::Repetition;

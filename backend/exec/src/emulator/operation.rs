@@ -97,6 +97,17 @@ pub enum Operation {
     Nothing,
 }
 
+impl Operation {
+    /// Whether it touches nothing but the registers that its instruction names.
+    pub fn needs_only_registers(&self) -> bool {
+        match self {
+            Self::Valu { indexed, .. } | Self::Salu { indexed, .. } => indexed.is_empty(),
+            Self::ReadLane { .. } | Self::Permute { .. } | Self::PermlaneSwap { .. } | Self::Matrix { .. } => true,
+            _ => false,
+        }
+    }
+}
+
 bitflags::bitflags! {
     /// The operands to whose register numbers M0 is added. The bits are those of `s_set_gpr_idx_on`.
     #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -55,7 +55,7 @@ impl Wave {
             Operation::Valu { indexed, .. } | Operation::Salu { indexed, .. } => {
                 Indexing { operands: indexed, index: m0 as usize }
             }
-            _ => Indexing { operands: Indexed::empty(), index: 0 },
+            _ => Indexing::NONE,
         }
     }
 }

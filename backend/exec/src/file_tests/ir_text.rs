@@ -376,6 +376,7 @@ impl<'a> Line<'a> {
     fn call(&mut self, operands: &mut Vec<Value>) -> (Type, Detail) {
         let result = self.ty();
         let callee = if self.accept("asm") {
+            self.accept("sideeffect");
             Value::Other(format!("ptr asm {}, {}", self.next(), self.next()))
         } else {
             self.value(&Type::Void)

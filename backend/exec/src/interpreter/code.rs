@@ -4,6 +4,7 @@ use gcndbg_isa::{AtomicOp, BitField};
 use gcndbg_passes::ir::{Opcode, Type};
 use gcndbg_passes::{Flags, Name};
 
+use super::emulated::Emulated;
 use super::fences::Sync;
 use super::opcode::{ClusterValue, ScalarOp};
 use super::read::atomics::Atomicity;
@@ -196,6 +197,9 @@ pub enum MicroOp {
     Repeat(usize),
     /// Undefined behaviour, in these words.
     Undefined(&'static str),
+    /// The same for inline assembly that breaks its constraints. The run goes on.
+    Flawed(String),
+    Emulated(Box<Emulated>),
     Trap,
     EndWave,
     /// Stops the run, and names what is not modelled.

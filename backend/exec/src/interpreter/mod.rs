@@ -24,6 +24,7 @@ pub mod read;
 pub mod shadow;
 
 mod code;
+mod emulated;
 mod execute;
 mod expected;
 mod findings;

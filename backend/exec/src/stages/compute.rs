@@ -8,7 +8,7 @@ use super::action::{Action, Location, Typed};
 use super::builder::{Builder, Built};
 use super::read::Statement;
 use crate::interpreter::opcode::{NodeOp, Unmodelled};
-use crate::interpreter::read::inline_asm::InputConstraint;
+use crate::interpreter::read::inline_asm::{Constraint, Output};
 use crate::interpreter::{Formula, Input, Node, NodeDetail};
 use crate::layout;
 
@@ -46,14 +46,14 @@ impl Builder<'_> {
             rest = after;
             let constraint = match (KIND.get(flag), group) {
                 (REGISTER_DEF | EARLY_CLOBBER_DEF, [result]) => {
-                    asm.outputs.push(None);
+                    asm.outputs.push(Output { constraint: Constraint::Registers(None), is_early_clobber: false });
                     results.push(result.clone());
                     continue;
                 }
                 (CLOBBER, _) => continue,
-                (REGISTER_USE, [_]) if IS_TIED.is_set(flag) => InputConstraint::Tied(TIED_TO.get(flag) as usize),
-                (REGISTER_USE, [_]) => InputConstraint::Register,
-                (IMMEDIATE, [_]) => InputConstraint::Immediate,
+                (REGISTER_USE, [_]) if IS_TIED.is_set(flag) => Constraint::Tied(TIED_TO.get(flag) as usize),
+                (REGISTER_USE, [_]) => Constraint::Registers(None),
+                (IMMEDIATE, [_]) => Constraint::Immediate,
                 _ => return Err("this form".into()),
             };
             asm.inputs.push(constraint);

@@ -149,7 +149,7 @@ fn selected_bits(operand: &Operand) -> BitField {
     operand.select.bits().unwrap_or(BitField::new(0, operand.ty.bits().clamp(32, 64)))
 }
 
-fn constant_bits(operand: &Operand) -> Option<u64> {
+pub fn constant_bits(operand: &Operand) -> Option<u64> {
     match operand.value {
         Value::Integer(value) | Value::Literal(value) => Some(integer_bits(operand, value)),
         Value::Literal64(value) => Some(value as u64),

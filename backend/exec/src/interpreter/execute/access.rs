@@ -194,6 +194,14 @@ impl Interpreter<'_, '_> {
                         let dword = within & !3;
                         let at = Position { offset: at.offset + dword, ..at };
                         let address = resource.address(at, (size as u64 - dword).min(4) as u32);
+                        let align = size as u64;
+                        if let (AccessKind::Atomic(..), 0, Some(address)) = (&access.kind, number, address)
+                            && !address.is_multiple_of(align)
+                        {
+                            self.memory
+                                .findings
+                                .undefined(self.site, accessor.item, || Problem::Misaligned { align, address });
+                        }
                         address.map(|address| self.memory.locate(address + within % 4, leaf.bytes(), writes, &accessor))
                     }
                 };

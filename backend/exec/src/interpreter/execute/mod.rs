@@ -4,6 +4,7 @@ mod access;
 mod compute;
 mod control;
 mod cross_lane;
+mod emulated;
 mod formula;
 mod freeze;
 mod matrix;
@@ -133,6 +134,8 @@ impl<'a> Interpreter<'a, '_> {
                     self.undefined_in_all(words);
                     self.leave(&[]);
                 }
+                MicroOp::Emulated(emulated) => self.emulated(emulated),
+                MicroOp::Flawed(words) => self.undefined_in_all(words),
                 MicroOp::EndWave => {
                     if self.frame().active != ones(self.wave.width as u32) {
                         let words = "ends the wave while other lanes are elsewhere";

@@ -20,6 +20,12 @@ impl Lowering<'_> {
             (Amdgcn::WorkitemId(axis), _) => self.read(Builtin::ItemId(axis)),
             (Amdgcn::WorkgroupId(axis), _) => self.read(Builtin::GroupId(axis)),
             (Amdgcn::WorkgroupSize(axis), _) => self.read(Builtin::GroupSize(axis)),
+            (Amdgcn::Cluster(..) | Amdgcn::ClusterWorkgroupFlatId | Amdgcn::ClusterWorkgroupMaxFlatId, _)
+                if !self.program.subtarget.has(feature::GFX1250) =>
+            {
+                // The subtarget has no clusters, and LLVM compiles these to nothing.
+                return self.unspecified(to, Nondeterminism::Undef);
+            }
             (Amdgcn::Cluster(value, axis), _) => self.read(Builtin::Cluster(value, axis)),
             (Amdgcn::ClusterWorkgroupFlatId, _) => self.read(Builtin::ClusterWorkgroupFlatId),
             (Amdgcn::ClusterWorkgroupMaxFlatId, _) => self.read(Builtin::ClusterWorkgroupMaxFlatId),

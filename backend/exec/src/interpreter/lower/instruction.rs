@@ -173,7 +173,7 @@ impl Lowering<'_> {
         let address = pointer.regs[0];
         let segment_null = self.number(SEGMENT_NULL);
         match (from, into) {
-            (FLAT | GLOBAL | CONSTANT, FLAT | GLOBAL | CONSTANT) => Ok(pointer.regs.clone()),
+            (FLAT | GLOBAL | CONSTANT, FLAT | GLOBAL | CONSTANT) if from != into => Ok(pointer.regs.clone()),
             (RESOURCE, FAT_POINTER) => Ok([&[Reg::ZERO], &pointer.regs[..]].concat()),
             (LOCAL | PRIVATE, FLAT) => {
                 let aperture = self.number(if from == LOCAL { SHARED_APERTURE } else { PRIVATE_APERTURE });

@@ -1,61 +1,57 @@
-//! Reads inline assembly, as far as it is comments, waits, hints, and plain ALU and matrix instructions on its operands.
+//! Reads inline assembly and its constraints.
 //!
-//! Each line is given registers in place of its operands, and is then read like any other instruction. For two `i32`,
-//! `v_lshlrev_b32 $0, 4, $1` is read as `v_lshlrev_b32 v0, 4, v64`, and each register leads back to its operand.
+//! Each operand is given registers that the text does not name, and each line is then read like any other instruction. For
+//! two `i32` in VGPRs, `v_lshlrev_b32 $0, 4, $1` is read as `v_lshlrev_b32 v0, 4, v1`.
 
-use gcndbg_isa::expression::integer;
-use gcndbg_isa::{Element, Inst, Opcode, RegisterFile, RegisterRange, Role, Semantics, Subtarget, Traits, Value};
-
-/// The registers for the operand at position N of a line begin at N times this. The largest accumulator has as many.
-const REGISTERS_PER_POSITION: usize = 32;
-/// The traits with which an instruction still reads nothing but its written sources, and writes nothing but its
-/// destination and SCC.
-const PLAIN_TRAITS: Traits = Traits::REVERSED
-    .union(Traits::SETS_SCC)
-    .union(Traits::LITERAL_K)
-    .union(Traits::KEEPS_HIGH_HALF)
-    .union(Traits::SCALAR_RESULT);
-/// A larger integer is a literal, which for a double is its high half.
-const LARGEST_INLINE_INTEGER: i64 = 64;
+use gcndbg_isa::{Inst, Opcode, RegisterFile, RegisterRange, Semantics, Subtarget, sgpr};
 
 #[derive(Debug, Clone, Default)]
 pub struct InlineAsm {
     /// The lines, with real line breaks.
     pub template: String,
-    /// For each output, the register that its constraint names, as in `={v5}`.
-    pub outputs: Vec<Option<RegisterRange>>,
-    pub inputs: Vec<InputConstraint>,
+    pub outputs: Vec<Output>,
+    pub inputs: Vec<Constraint>,
+    /// `None` in a DAG or in machine IR, whose constraints are not all read.
+    pub clobbers: Option<Clobbers>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Output {
+    pub constraint: Constraint,
+    /// Whether it has `&`, without which it may share its registers with an input.
+    pub is_early_clobber: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum InputConstraint {
-    Register,
+pub enum Constraint {
+    /// Any registers, of this file if that is known.
+    Registers(Option<RegisterFile>),
+    /// As in `{v5}`.
+    Named(RegisterRange),
     Immediate,
     /// It is the first value of the output with this number.
     Tied(usize),
 }
 
+#[derive(Debug, Clone, Default)]
+pub struct Clobbers {
+    pub registers: Vec<RegisterRange>,
+    pub scc: bool,
+}
+
 /// What takes the place of one of the operands `$0`, `$1` and so on. The outputs come first.
 #[derive(Clone, Copy)]
 pub enum Substitute {
-    /// This many registers.
-    Registers(usize),
+    Registers(RegisterRange),
     Immediate(i64),
 }
 
-/// An instruction on the operands.
-pub struct AsmInstruction {
-    pub opcode: &'static Opcode,
-    /// The number of an output.
-    pub destination: usize,
-    pub sources: Vec<AsmSource>,
-}
-
-#[derive(Clone, Copy)]
-pub enum AsmSource {
-    /// By its number.
-    Operand(usize),
-    Constant(i64),
+pub struct AsmLine<'a> {
+    pub written: &'a str,
+    /// With its operands in place.
+    pub text: String,
+    /// A wait or a hint has none.
+    pub inst: Option<Inst>,
 }
 
 impl InlineAsm {
@@ -63,16 +59,20 @@ impl InlineAsm {
     pub fn read(text: &str) -> Option<Self> {
         let [_, template, _, constraints, _] = text.split('"').collect::<Vec<_>>()[..] else { return None };
         let mut asm = Self { template: unescaped(template), ..Self::default() };
-        for constraint in constraints.split(',') {
-            match constraint.strip_prefix('=') {
+        let mut clobbers = Clobbers::default();
+        for text in constraints.split(',').filter(|text| !text.is_empty()) {
+            match (text.strip_prefix('='), text.strip_prefix('~')) {
                 // An indirect output is a pointer among the inputs.
-                Some(output) if !output.contains('*') => asm.outputs.push(named_register(output)),
-                _ if constraint.is_empty() || constraint.starts_with('~') => {}
-                _ if matches!(constraint, "i" | "n") => asm.inputs.push(InputConstraint::Immediate),
-                _ => asm.inputs.push(constraint.parse().map_or(InputConstraint::Register, InputConstraint::Tied)),
+                (Some(output), _) if !output.contains('*') => asm.outputs.push(Output {
+                    constraint: constraint(output.trim_start_matches('&')),
+                    is_early_clobber: output.starts_with('&'),
+                }),
+                (_, Some("{scc}")) => clobbers.scc = true,
+                (_, Some(clobber)) => clobbers.registers.extend(named_register(clobber)),
+                _ => asm.inputs.push(constraint(text)),
             }
         }
-        Some(asm)
+        Some(Self { clobbers: Some(clobbers), ..asm })
     }
 
     /// The template on one line, as LLVM prints it.
@@ -82,7 +82,8 @@ impl InlineAsm {
 
     /// The lines that have more than a comment, without it.
     pub fn code_lines(&self) -> impl Iterator<Item = &str> {
-        self.template.lines().filter_map(|line| line.split(';').next()).map(str::trim).filter(|line| !line.is_empty())
+        let without_comment = self.template.lines().filter_map(|line| line.split(';').next()?.split("//").next());
+        without_comment.map(str::trim).filter(|line| !line.is_empty())
     }
 
     /// Whether it has an MFMA or a WMMA.
@@ -92,56 +93,57 @@ impl InlineAsm {
         opcodes.any(|(opcode, _)| matches!(opcode.semantics, Semantics::Matrix(_)))
     }
 
-    /// The instructions that have an effect. `None` if any line is not understood.
-    pub fn instructions(&self, operands: &[Substitute], subtarget: &Subtarget) -> Option<Vec<AsmInstruction>> {
-        let mut instructions = Vec::new();
-        for line in self.code_lines() {
-            let (mnemonic, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-            if has_no_effect(mnemonic, subtarget) {
-                continue;
-            }
-            let words: Vec<_> = rest.split(',').map(|word| self.word(word.trim(), operands)).collect::<Option<_>>()?;
-            let read = |file| read_with_registers(mnemonic, &words, operands, file, subtarget);
-            let inst = read(RegisterFile::Vgpr).or_else(|| read(RegisterFile::Sgpr))?;
-            instructions.push(self.plain_instruction(&inst, &words)?);
-        }
-        Some(instructions)
+    /// The constraint of each operand.
+    pub fn constraints(&self) -> impl Iterator<Item = Constraint> {
+        self.outputs.iter().map(|output| output.constraint).chain(self.inputs.iter().copied())
     }
 
-    /// Reads `$2`, an integer, or a register that an output's constraint names.
-    fn word(&self, text: &str, operands: &[Substitute]) -> Option<AsmSource> {
-        let number = match (text.strip_prefix('$'), RegisterRange::read(text)) {
-            (Some(number), _) => number.parse().ok()?,
-            (None, Some(register)) => self.outputs.iter().position(|output| *output == Some(register))?,
-            (None, None) => return integer(text).map(AsmSource::Constant),
-        };
-        Some(match operands.get(number)? {
-            Substitute::Registers(_) => AsmSource::Operand(number),
-            Substitute::Immediate(value) => AsmSource::Constant(*value),
-        })
+    /// Whether the compiler may give an output the registers of an input that is not tied to it.
+    pub fn may_share_registers(&self, output: usize) -> bool {
+        let Output { constraint, is_early_clobber } = self.outputs[output];
+        matches!(constraint, Constraint::Registers(_))
+            && !is_early_clobber
+            && !self.inputs.contains(&Constraint::Tied(output))
     }
 
-    fn plain_instruction(&self, inst: &Inst, words: &[AsmSource]) -> Option<AsmInstruction> {
-        let is_plain = match inst.opcode.semantics {
-            Semantics::Salu(signature) | Semantics::Valu(signature) => {
-                signature.sources.iter().all(|ty| ty.element != Element::Mask)
-            }
-            Semantics::Matrix(_) => true,
-            _ => false,
-        };
-        if !is_plain || !PLAIN_TRAITS.contains(inst.opcode.traits) {
-            return None;
+    /// Gives each operand its place. `operands` has the dwords of each, and its value if that is a constant. `guess` is the
+    /// file of those whose constraint does not tell.
+    pub fn place(&self, operands: &[(usize, Option<i64>)], guess: RegisterFile) -> Option<Vec<Substitute>> {
+        let words = self.code_lines().flat_map(|line| line.split([' ', '\t', ',', '(', ')', '|', '-', '.']));
+        let mut taken: Vec<_> = words.filter_map(RegisterRange::read).collect();
+        taken.extend(self.clobbers.iter().flat_map(|clobbers| &clobbers.registers));
+        taken.extend(
+            self.constraints().filter_map(|each| if let Constraint::Named(own) = each { Some(own) } else { None }),
+        );
+        let mut places = Vec::new();
+        for (constraint, &(count, value)) in self.constraints().zip(operands) {
+            places.push(match constraint {
+                Constraint::Immediate => Substitute::Immediate(value?),
+                Constraint::Tied(output) => *places.get(output)?,
+                Constraint::Named(first) => Substitute::Registers(RegisterRange { count, ..first }),
+                Constraint::Registers(file) => {
+                    let file = file.unwrap_or(guess);
+                    let size =
+                        if file == RegisterFile::Sgpr { sgpr::NUMBERED } else { RegisterRange::VECTOR_FILE_SIZE };
+                    let mut ranges = (0..=size.checked_sub(count)?).map(|first| RegisterRange { file, first, count });
+                    let free = ranges.find(|range| taken.iter().all(|other| !other.meets(*range)))?;
+                    taken.push(free);
+                    Substitute::Registers(free)
+                }
+            });
         }
-        let source = |operand: &gcndbg_isa::Operand| match operand.value {
-            Value::Registers(range) => words.get(range.first / REGISTERS_PER_POSITION).copied(),
-            Value::Integer(value) if operand.ty.element != Element::F64 || value <= LARGEST_INLINE_INTEGER => {
-                Some(AsmSource::Constant(value))
-            }
-            _ => None,
+        Some(places)
+    }
+
+    /// `None` if any line is not understood.
+    pub fn lines(&self, operands: &[Substitute], subtarget: &Subtarget) -> Option<Vec<AsmLine<'_>>> {
+        let read = |written| {
+            let text = substituted(written, operands)?;
+            let is_passive = has_no_effect(&text, subtarget);
+            let inst = if is_passive { None } else { Some(Inst::read(&text, subtarget, &|_| None).ok()?) };
+            Some(AsmLine { written, text, inst })
         };
-        let AsmSource::Operand(destination) = source(inst.operand(Role::Dst)?)? else { return None };
-        let sources = inst.sources().map(source).collect::<Option<_>>()?;
-        (destination < self.outputs.len()).then_some(AsmInstruction { opcode: inst.opcode, destination, sources })
+        self.code_lines().map(read).collect()
     }
 }
 
@@ -150,36 +152,45 @@ pub fn unescaped(template: &str) -> String {
     template.replace("\\0A", "\n").replace("\\09", "\t")
 }
 
+/// A line with each `$1` or `${1}` replaced.
+fn substituted(line: &str, operands: &[Substitute]) -> Option<String> {
+    let mut parts = line.split('$');
+    let mut text = parts.next()?.to_owned();
+    for part in parts {
+        let (number, rest) = match part.strip_prefix('{') {
+            Some(braced) => braced.split_once('}')?,
+            None => part.split_at(part.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(part.len())),
+        };
+        text += &match operands.get(number.parse::<usize>().ok()?)? {
+            Substitute::Registers(range) => range.to_string(),
+            Substitute::Immediate(value) => value.to_string(),
+        };
+        text += rest;
+    }
+    Some(text)
+}
+
+/// The codes are those of LangRef's "Supported Constraint Code List".
+fn constraint(text: &str) -> Constraint {
+    match (text, text.parse(), named_register(text)) {
+        (_, Ok(output), _) => Constraint::Tied(output),
+        (.., Some(register)) => Constraint::Named(register),
+        ("v" | "^VA", ..) => Constraint::Registers(Some(RegisterFile::Vgpr)),
+        ("s" | "r", ..) => Constraint::Registers(Some(RegisterFile::Sgpr)),
+        ("a", ..) => Constraint::Registers(Some(RegisterFile::Agpr)),
+        ("i" | "n" | "I" | "J" | "A" | "B" | "C", ..) => Constraint::Immediate,
+        _ => Constraint::Registers(None),
+    }
+}
+
 /// The register in a constraint such as `{v5}`.
 fn named_register(constraint: &str) -> Option<RegisterRange> {
     RegisterRange::read(constraint.strip_prefix('{')?.strip_suffix('}')?)
 }
 
-fn has_no_effect(mnemonic: &str, subtarget: &Subtarget) -> bool {
+fn has_no_effect(line: &str, subtarget: &Subtarget) -> bool {
+    let mnemonic = line.split_whitespace().next().unwrap_or_default();
     let without_operands = || Inst::read(mnemonic, subtarget, &|_| None).ok().map(|inst| inst.opcode);
     let semantics = Opcode::named(mnemonic, subtarget).or_else(without_operands).map(|opcode| opcode.semantics);
     matches!(semantics, Some(Semantics::Control(control)) if control.is_passive())
-}
-
-/// Reads a line with all its operands in one register file. Which file an operand is in makes no difference to its value.
-fn read_with_registers(
-    mnemonic: &str,
-    words: &[AsmSource],
-    operands: &[Substitute],
-    file: RegisterFile,
-    subtarget: &Subtarget,
-) -> Option<Inst> {
-    let mut texts = Vec::new();
-    for (position, word) in words.iter().enumerate() {
-        texts.push(match *word {
-            AsmSource::Constant(value) => value.to_string(),
-            AsmSource::Operand(number) => match operands[number] {
-                Substitute::Registers(count @ 1..=REGISTERS_PER_POSITION) => {
-                    RegisterRange { file, first: position * REGISTERS_PER_POSITION, count }.to_string()
-                }
-                _ => return None,
-            },
-        });
-    }
-    Inst::read(&format!("{mnemonic} {}", texts.join(", ")), subtarget, &|_| None).ok()
 }
