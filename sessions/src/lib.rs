@@ -38,7 +38,7 @@ mod workarounds;
 pub use bisect::reproducer::NoCommand;
 pub use bisect::result::BisectionResult;
 pub use bisect::{Bisection, BisectionState};
-pub use input::launch::{LaunchFileError, launch_files, read_launch, write_launch};
+pub use input::launch::{LaunchFileError, launch_files, read_array, read_launch, write_launch};
 pub use input::trust::{is_safe_flag, is_safe_pipeline, untrusted};
 pub use input::{
     Conversion, FolderEntry, Input, InputError, Module, Recipe, RunLine, is_assembly, is_object, is_session, read,

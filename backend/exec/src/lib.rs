@@ -37,10 +37,15 @@ mod trace;
 pub use emulator::is_same_operation;
 pub use oracle::{
     BrokenRule, Budget, Checks, Code, Criteria, FloatCase, FrontEndSizes, GcnLine, Judgement, Mismatch, ModuleChecker,
-    Report, StageChecker, Suspect, Unreached, Verdict, Version, WorkgroupChoice, check_alone,
+    Report, Reproduction, StageChecker, Suspect, Unreached, Verdict, Version, WorkgroupChoice, check_alone,
 };
 pub use runtime::finding::{Finding, FindingKind};
-pub use runtime::launch::{Argument, Buffer, Launch, LaunchError, LaunchPlan, Piece, WrittenLaunch};
+pub use runtime::launch::{Argument, Buffer, DataFile, Launch, LaunchError, LaunchPlan, Piece, WrittenLaunch};
 pub use stages::{StagedFunction, UndefPolicy};
 pub use text::work_item as work_item_in_words;
 pub use trace::{Exec, Subject, TraceRecord, TracedValue};
+
+/// Whether the interpreter runs the intrinsic of this name, which has no overloaded types.
+pub fn knows_intrinsic(name: &str) -> bool {
+    interpreter::read::intrinsic::named(name).is_some()
+}

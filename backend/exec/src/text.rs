@@ -53,3 +53,8 @@ pub fn shape(sizes: [u32; 3]) -> String {
     let axes = launch::dimensions(sizes);
     sizes[..axes].iter().map(u32::to_string).collect::<Vec<_>>().join("×")
 }
+
+/// As `--only` takes it.
+pub fn workgroup_id(id: &[u32]) -> String {
+    id.iter().map(u32::to_string).collect::<Vec<_>>().join(",")
+}

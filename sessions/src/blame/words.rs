@@ -61,6 +61,9 @@ impl Display for Blame {
         }
         suspects(f, &self.suspects)?;
         writeln!(f, "\n{}", self.check.code)?;
+        if let (Cause::NoSteps, [_, ..]) = (&self.cause, &self.suspects[..]) {
+            writeln!(f, "No step is named, since {}.", Assembly::NO_STEPS)?;
+        }
         for flagged in &self.flagged {
             writeln!(f, "\nThis step leaves something malformed: {}\n{}", flagged.step.id, flagged.what.trim_end())?;
         }

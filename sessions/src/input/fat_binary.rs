@@ -47,7 +47,7 @@ fn bundles_in(file: &[u8]) -> Result<Option<&[u8]>, String> {
     let Some(elf) = object::File::parse(file).ok().filter(is_for_host) else { return Ok(None) };
     let section = elf
         .section_by_name(SECTION)
-        .ok_or(format!("it is for a host, and has no section {SECTION} with code for a GPU"))?;
+        .ok_or(format!("it is not for an AMD GPU, and has no section {SECTION} with code for one"))?;
     section.data().map(Some).map_err(|error| error.to_string())
 }
 

@@ -3,7 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gcndbg_exec::{Launch, LaunchError, LaunchPlan, WrittenLaunch};
+use bytes::Bytes;
+use gcndbg_exec::{DataFile, Launch, LaunchError, LaunchPlan, WrittenLaunch};
 
 use crate::disk::{self, MOST_MEGABYTES, MOST_TOML_MEGABYTES, read_text, read_text_within, require_readable};
 
@@ -30,6 +31,11 @@ pub fn read_launch(path: &Path) -> Result<LaunchPlan, LaunchFileError> {
     let text = read_text_within(path, MOST_TOML_MEGABYTES).map_err(|error| LaunchFileError::Io(path.into(), error))?;
     LaunchPlan::parse(&text, &|name| disk::map(&path.with_file_name(name)))
         .map_err(|error| LaunchFileError::Content(path.into(), error))
+}
+
+/// The bytes of an array in a data file, as a launch file would take them.
+pub fn read_array(path: &Path, array: Option<&str>) -> io::Result<Bytes> {
+    DataFile::open(&path.to_string_lossy(), disk::map(path)?)?.data(array)
 }
 
 pub fn write_launch(launch: &Launch, path: &Path) -> Result<(), LaunchFileError> {

@@ -11,7 +11,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gcndbg_driver::protocol::{Event, Goal, MachineCode, Output, Target};
 use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
-use gcndbg_exec::{Budget, Checks, Code, Criteria, Finding, Judgement, ModuleChecker, Report, Suspect, Verdict};
+use gcndbg_exec::{
+    Budget, Checks, Code, Criteria, Finding, Judgement, ModuleChecker, Report, Reproduction, Suspect, Verdict,
+};
 use gcndbg_isa::Encoded;
 use gcndbg_passes::{Options, Source, Toggles, bisect, gcn};
 
@@ -86,6 +88,22 @@ impl BuiltInJudge {
             code: self.target.get().map(|target| self.whose_code(target, outcome)).unwrap_or_default(),
             ..report
         })
+    }
+
+    /// Compares `bytes`, which a GPU has left in an argument's buffer, with the IR and with this code.
+    pub fn reproduce(
+        &self,
+        output: &Output,
+        argument: usize,
+        bytes: bytes::Bytes,
+        cancel: &Cancel,
+    ) -> Result<Reproduction, JudgeError> {
+        let checker = self.checker(cancel)?;
+        let text = output.text();
+        let encoded = self.encoded(&checker, &text, cancel)?;
+        checker
+            .reproduce(Code { text: &text, encoded: encoded.as_ref() }, argument, bytes)
+            .map_err(JudgeError::Criteria)
     }
 
     fn judge_output(&self, checker: &ModuleChecker, output: &Output, cancel: &Cancel) -> Result<Report, JudgeError> {

@@ -80,6 +80,9 @@ pub enum CliCommand {
         /// Write the input that the verdict is about as a launch file
         #[arg(long, value_name = "FILE")]
         write_launch: Option<PathBuf>,
+        /// Compare what your GPU left in an argument's buffer, as in 2=out.npy or 2=outputs.npz:c
+        #[arg(long, value_name = "ARGUMENT=FILE")]
+        observed: Option<super::observed::Observed>,
     },
     /// Find the step whose skipping makes the fault go away
     Bisect {

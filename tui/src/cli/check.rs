@@ -6,25 +6,53 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use gcndbg_driver::Cancel;
-use gcndbg_exec::{Criteria, Report, Verdict};
+use gcndbg_exec::{Criteria, Report, Reproduction, Verdict};
 use gcndbg_passes::Options;
 use gcndbg_sessions::{BuiltInJudge, Checkpoints, Command, Session};
+use serde::Serialize;
 
+use super::observed::Observed;
 use super::options::{CheckOptions, Compile};
 use super::{Status, open, output};
 
-pub fn run(compile: &Compile, options: &CheckOptions, write_launch: Option<&Path>) -> Result<Status> {
+#[derive(Serialize)]
+struct Printed<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    observed: Option<Reproduction>,
+}
+
+pub fn run(
+    compile: &Compile,
+    options: &CheckOptions,
+    write_launch: Option<&Path>,
+    observed: Option<&Observed>,
+) -> Result<Status> {
     let is_code = |path: &&Path| gcndbg_sessions::is_assembly(path) || gcndbg_sessions::is_object(path);
+    let mut reproduction = None;
     let report = match compile.file.as_deref().filter(is_code).filter(|path| !holds_ir(compile, path)) {
+        Some(_) if observed.is_some() => bail!("--observed needs the IR: give that, and this as --asm"),
         Some(path) => alone(compile, path)?,
-        None => with_ir(compile, options)?,
+        None => {
+            let session = open::session(compile)?.session;
+            let mut criteria = options.criteria(session.criteria())?;
+            if let Some(observed) = observed {
+                reproduction = Some(observed.reproduce(compile, &session, &mut criteria)?);
+            }
+            match compile.save {
+                Some(_) => recorded(compile, session, criteria)?,
+                None => unrecorded(compile, session, criteria)?,
+            }
+        }
     };
     if compile.general.json {
-        output::print_json(&report);
+        output::print_json(&Printed { report: &report, observed: reproduction });
     } else {
         output::print(&report.to_string());
+        reproduction.iter().for_each(|reproduction| output::print(&format!("\n{reproduction}")));
     }
     match (write_launch, &report.worst.launch) {
         (Some(path), Some(launch)) => gcndbg_sessions::write_launch(launch, path)?,
@@ -58,15 +86,6 @@ fn alone(compile: &Compile, path: &Path) -> Result<Report> {
         &Cancel::default(),
     );
     report.with_context(|| path.display().to_string())
-}
-
-fn with_ir(compile: &Compile, options: &CheckOptions) -> Result<Report> {
-    let session = open::session(compile)?.session;
-    let criteria = options.criteria(session.criteria())?;
-    match compile.save {
-        Some(_) => recorded(compile, session, criteria),
-        None => unrecorded(compile, session, criteria),
-    }
 }
 
 /// Checks within an investigation, so that the verdict can be saved.

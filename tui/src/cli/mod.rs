@@ -9,6 +9,7 @@ mod compare;
 mod completions;
 mod debug;
 mod interruption;
+mod observed;
 mod open;
 mod options;
 mod output;
@@ -78,8 +79,8 @@ fn dispatch() -> Result<Status> {
         }
         Some(CliCommand::Steps { compile, changed, pressure }) => steps::run(&compile, changed, pressure),
         Some(CliCommand::Show { compile, shown, check }) => show::run(&compile, shown, &check),
-        Some(CliCommand::Check { compile, options, write_launch }) => {
-            check::run(&compile, &options, write_launch.as_deref())
+        Some(CliCommand::Check { compile, options, write_launch, observed }) => {
+            check::run(&compile, &options, write_launch.as_deref(), observed.as_ref())
         }
         Some(CliCommand::Bisect { compile, judge, check }) => bisect::run(&compile, judge.judge()?, &check),
         Some(CliCommand::Blame { compile, check, verify, trigger }) => blame::run(&compile, &check, verify, trigger),

@@ -101,3 +101,31 @@ fn a_capture_of_kerncap_is_a_launch() {
     let expected = &report["mismatches"][0]["expected"];
     assert_eq!(u32::from_str_radix(text(expected).trim_start_matches("0x"), 16), Ok(512 + 99), "{report}");
 }
+
+#[test]
+fn the_output_of_a_gpu_picks_its_workgroups_and_is_held_to_the_emulator() {
+    let scratch = adding(5);
+    let launch =
+        scratch.write("l.toml", "grid = [4096]\nworkgroup = [256]\n[[arg]]\nzeros = 16384\n[[arg]]\nzeros = 16384\n");
+    let output = |odd: u32| {
+        let values = (0..4096).map(|index| if index / 256 == 5 { odd } else { 77 });
+        format!("1={}", scratch.write("out.bin", values.flat_map(u32::to_le_bytes).collect::<Vec<_>>()))
+    };
+    let assembly = planted(&scratch);
+    for (odd, code, verdict, said) in [
+        (99, &[][..], "right", "agrees with the IR in all 16 workgroups"),
+        (100, &["--asm", &assembly], "wrong", "from 1 workgroup: 5\nThe emulator reproduces them"),
+        (101, &["--asm", &assembly], "wrong", "reproduces 0 of them, and gets 0 right"),
+        (100, &[], "right", "256 wrong elements, from 1 workgroup: 5\nThe emulator does not reproduce them"),
+    ] {
+        let out =
+            scratch.kernel.gcndbg(&[&["check", "--launch", &launch, "--observed", &output(odd)], code].concat()).out;
+        assert!(out.starts_with(verdict) && out.contains(said), "{out}");
+    }
+    let short = format!("1={}", scratch.write("short.bin", [0; 8]));
+    scratch
+        .kernel
+        .gcndbg(&["check", "--launch", &launch, "--observed", &short])
+        .refused("it has 8 bytes, and argument 1 has 16384");
+    scratch.kernel.gcndbg(&["check", "--observed", &output(99)]).refused("give --launch");
+}

@@ -80,6 +80,10 @@ impl KernelChecker {
         Self::new(Arc::clone(&self.program), self.kernel.clone(), launch.into(), &self.criteria, self.time_limit)
     }
 
+    pub(super) fn batches(&self) -> Option<&Batches> {
+        self.batches.get_or_init(|| self.plan_batches()).as_ref()
+    }
+
     /// It is kept for the verdict.
     pub(super) fn first_input(&self) -> Option<Arc<Input>> {
         let mut kept = self.inputs.lock().unwrap_or_else(PoisonError::into_inner);
@@ -95,7 +99,7 @@ impl KernelChecker {
     /// `refusals` are the instructions of the code that cannot be encoded.
     pub fn judge(&self, code: &CodeObject, refusals: &[Refusal], interrupted: Interrupted) -> Judgement {
         let mut judgement = match LoadedKernel::new(code, &self.kernel) {
-            Ok(loaded) => match self.batches.get_or_init(|| self.plan_batches()) {
+            Ok(loaded) => match self.batches() {
                 Some(batches) => self.judge_batches(batches, &loaded, refusals, interrupted),
                 None => self.judge_whole(&loaded, refusals, interrupted),
             },

@@ -16,10 +16,12 @@ use crate::emulator::LoadedKernel;
 use crate::runtime::dispatch::Workgroup;
 use crate::runtime::launch::{Launch, LaunchPlan, work_items};
 use crate::runtime::stop::{Limit, MOST_MEGABYTES, Stop};
-use crate::text::count;
+use crate::text::{self, count};
 
 /// So few workgroups always run together. A sample has no fewer, which covers the corners of a grid.
 const FEW_WORKGROUPS: usize = 8;
+/// The effort that a sample may take, for each step of the limit. A matrix instruction is one step, and much effort.
+const SAMPLE_EFFORT_PER_STEP: u64 = 3;
 /// What a batch may take. The interpreter needs about 25 bytes for each that is touched.
 const BATCH_STEPS: u64 = 1 << 18;
 const BATCH_BYTES: usize = 1 << 20;
@@ -28,7 +30,7 @@ const MOST_ITEMS_ON_GENERATED_INPUTS: u64 = 1 << 16;
 
 /// The workgroups that run, in the order in which they do.
 pub struct Batches {
-    batches: Vec<Vec<[u32; 3]>>,
+    pub batches: Vec<Vec<[u32; 3]>>,
     /// How many the launch asks for.
     total: usize,
 }
@@ -79,9 +81,12 @@ impl KernelChecker {
         let ids: Vec<_> = if total <= affordable || self.criteria.all_workgroups || !launch.only.is_empty() {
             Workgroup::all(&launch).map(|group| group.id).collect()
         } else {
-            sample::in_order_of_interest(&launch, self.criteria.seed).take(affordable.max(FEW_WORKGROUPS)).collect()
+            let budget = self.criteria.step_limit.saturating_mul(SAMPLE_EFFORT_PER_STEP);
+            let size = affordable.min((budget / probe.expected.spent.effort.max(1)) as usize).max(FEW_WORKGROUPS);
+            sample::in_order_of_interest(&launch, self.criteria.seed).take(size).collect()
         };
-        let size = ((BATCH_STEPS / steps) as usize).min(BATCH_BYTES / bytes).min(ids.len() / FEW_WORKGROUPS).max(1);
+        let batch_steps = BATCH_STEPS.min(self.criteria.step_limit / 2);
+        let size = ((batch_steps / steps) as usize).min(BATCH_BYTES / bytes).min(ids.len() / FEW_WORKGROUPS).max(1);
         Some(Batches { batches: ids.chunks(size).map(<[_]>::to_vec).collect(), total })
     }
 
@@ -124,7 +129,7 @@ fn narrowed(
     judge: impl Fn(&[[u32; 3]]) -> Judgement,
 ) -> Judgement {
     if let [id] = ids {
-        let name = id[..launch.dimensions()].iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+        let name = text::workgroup_id(&id[..launch.dimensions()]);
         return Judgement { reason: format!("{}, in workgroup {name}", judgement.reason), ..judgement };
     }
     let (early, late) = ids.split_at(ids.len() / 2);

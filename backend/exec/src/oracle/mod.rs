@@ -28,6 +28,7 @@ mod outcome;
 mod policy;
 mod reach;
 mod report;
+mod reproduction;
 mod runs;
 mod sample;
 mod selection;
@@ -42,6 +43,7 @@ pub use self::inquest::WorkgroupChoice;
 pub use self::inspection::{BrokenRule, check_alone};
 pub use self::module_checker::{Checks, ModuleChecker};
 pub use self::report::{GcnLine, Judgement, Mismatch, Report, Unreached, Verdict};
+pub use self::reproduction::Reproduction;
 pub use self::stage_checker::{StageChecker, Version};
 pub use self::suspects::{Budget, Suspect};
 

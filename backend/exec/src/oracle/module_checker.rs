@@ -13,7 +13,10 @@ use rayon::prelude::*;
 use super::inspection::Inspection;
 use super::kernel_checker::KernelChecker;
 use super::selection::{Selected, select};
-use super::{Budget, Code, Criteria, Interrupted, Judgement, Report, StageChecker, Suspect, Verdict, code, function};
+use super::{
+    Budget, Code, Criteria, Interrupted, Judgement, Report, Reproduction, StageChecker, Suspect, Verdict, code,
+    function,
+};
 use crate::checks::listing::Interface;
 use crate::interpreter::Program;
 use crate::layout;
@@ -215,6 +218,13 @@ impl ModuleChecker {
     pub fn is_undefined(&self) -> bool {
         let may_be = |checker: &&KernelChecker| checker.kernel.call.is_none() || self.functions_may_be_undefined;
         self.checkers().filter(may_be).any(KernelChecker::is_undefined)
+    }
+
+    /// Compares `bytes`, which a GPU has left in an argument's buffer, with the IR and with the emulator.
+    pub fn reproduce(&self, code: Code, argument: usize, bytes: bytes::Bytes) -> Result<Reproduction, String> {
+        let object = code.load(&self.unit.module).map_err(|what| format!("gcndbg cannot load {what}"))?;
+        let [only] = &self.kernels[..] else { return Err("name one kernel with --kernel".into()) };
+        only.checker.as_ref()?.reproduce(&object, argument, bytes)
     }
 
     /// How many workgroups of a large launch have been judged, and of how many. It is `None` for any other launch.

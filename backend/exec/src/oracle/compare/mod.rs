@@ -14,6 +14,7 @@
 
 mod data_type;
 mod frozen;
+pub mod observed;
 mod sides;
 mod summary;
 

@@ -211,7 +211,7 @@ impl<'a> Sides<'a> {
     }
 
     /// Up to eight bytes as the interpreter leaves them, with their shadow.
-    fn expected(&self, offset: i64, size: i64) -> LaneValue {
+    pub fn expected(&self, offset: i64, size: i64) -> LaneValue {
         let mut whole = LaneValue::default();
         for (position, offset) in (offset..offset + size).enumerate() {
             let stored = self.stored(offset);

@@ -15,6 +15,7 @@ mod write;
 use std::collections::BTreeMap;
 
 pub use self::argument::{Argument, Buffer, Number, Piece};
+pub use self::data_file::DataFile;
 pub use self::file::LaunchError;
 pub(crate) use self::fit::{check_sizes, factorizations};
 pub use self::plan::LaunchPlan;
