@@ -4,6 +4,7 @@
 //! form, which a variable of the environment asks for. The commands are in `docs/check.md` and `docs/blame.md`.
 
 mod compilers;
+mod intrinsics;
 mod mutants;
 mod mutator;
 mod operations;
