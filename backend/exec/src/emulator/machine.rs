@@ -3,7 +3,7 @@
 use gcndbg_isa::{Subtarget, VgprMsbs, sgpr};
 
 use super::alu::{AluUnit, Indexing};
-use super::operation::Operation;
+use super::operation::{Location, Operation};
 use super::registers::Registers;
 use super::{Emulator, Instruction, Memory, Observers, Wave};
 use crate::runtime::finding::{Finding, FindingKind};
@@ -38,25 +38,33 @@ pub enum Flow {
 #[derive(Debug)]
 pub struct Exception {
     words: String,
-    /// `None` if it is only other than what the IR does.
-    kind: Option<FindingKind>,
+    kind: ExceptionKind,
+}
+
+#[derive(Debug)]
+enum ExceptionKind {
+    /// It is only other than what the IR does.
+    Fault,
+    Finding(FindingKind),
+    Unmodelled,
 }
 
 impl Exception {
     pub fn new(words: String) -> Self {
-        Self { words, kind: None }
+        Self { words, kind: ExceptionKind::Fault }
     }
 
     pub fn of_kind(kind: FindingKind, words: String) -> Self {
-        Self { words, kind: Some(kind) }
+        Self { words, kind: ExceptionKind::Finding(kind) }
     }
 
     /// `label` names the instruction, and `number` is its line of the assembly.
     pub fn at(self, label: &str, number: Option<usize>) -> Stop {
         let text = format!("{label} {}", self.words);
         match self.kind {
-            Some(kind) => Finding::new(kind, [number], text).into(),
-            None => Stop::Fault(text),
+            ExceptionKind::Finding(kind) => Finding::new(kind, [number], text).into(),
+            ExceptionKind::Fault => Stop::Fault(text),
+            ExceptionKind::Unmodelled => Stop::Unmodelled { what: format!("{}, which {label} needs", self.words) },
         }
     }
 }
@@ -164,7 +172,7 @@ impl Machine<'_, '_> {
             | Operation::WriteLane { .. }
             | Operation::Permute { .. }
             | Operation::PermlaneSwap { .. }
-            | Operation::Matrix { .. } => registers.run(operation, &mut self.alu, indexing, &self.subtarget),
+            | Operation::Matrix { .. } => registers.run(operation, self.alu, indexing, &self.subtarget),
             Operation::Vmem(vmem) => {
                 self.memory.traffic.touches.clear();
                 self.vmem(vmem)?;
@@ -202,9 +210,15 @@ impl Machine<'_, '_> {
                 registers.write_scalar(*result, 32, registers.mode.get(*field).into())
             }
             Operation::SetModeAndVgprMsbs { field, value } => {
+                let is_constant = matches!(value.location, Location::Constant(_));
                 let value = registers.read_uniform(value);
-                let msbs = VgprMsbs::of_setreg(value);
-                registers.mode = registers.mode.with(*field, value as u32).with(VgprMsbs::IN_MODE, msbs.0.into());
+                let as_in_manual = registers.mode.with(*field, value as u32);
+                registers.mode = as_in_manual.with(VgprMsbs::IN_MODE, VgprMsbs::of_setreg(value).0.into());
+                // rocjitsu has a write from an SGPR set those bits too, and the manual does not.
+                if !is_constant && registers.mode != as_in_manual {
+                    let words = "an SGPR for MODE whose bits 12 to 19 may move VGPR numbers".into();
+                    return Err(Exception { words, kind: ExceptionKind::Unmodelled });
+                }
             }
             Operation::GetIbSts2 { field, result } => {
                 registers.write_scalar(*result, 32, field.get(registers.ib_sts2.into()))
