@@ -172,3 +172,30 @@ fn the_code_object_is_found_in_a_shared_library_and_in_a_fat_binary() {
     scratch.shell("gcndbg check first.ll -mcpu=gfx942 --asm both.so").refused("choose one with -mcpu");
     scratch.shell("gcndbg check first.ll -mcpu=gfx90a --asm /bin/sh").refused("no section .hip_fatbin");
 }
+
+#[test]
+fn inline_assembly_is_run_and_held_to_its_constraints() {
+    let source = |clobbers: &str| {
+        format!(
+            r#"extern "C" __attribute__((global)) void k(int *out, const int *in) {{
+                 __attribute__((shared)) int tile[1024];
+                 unsigned item = __builtin_amdgcn_workitem_id_x();
+                 int loaded, staged, sum;
+                 asm volatile("global_load_dword %0, %1, off offset:4\ns_waitcnt vmcnt(0)" : "=v"(loaded) : "v"(in + item));
+                 tile[item] = loaded;
+                 unsigned address = (unsigned long)&tile[item];
+                 asm volatile("ds_read_b32 %0, %1\ns_waitcnt lgkmcnt(0)" : "=v"(staged) : "v"(address) : "memory");
+                 asm("v_add_co_u32 %0, vcc, %1, %1\ns_nop 1\nv_addc_co_u32 %0, vcc, 0, %0, vcc" : "=v"(sum) : "v"(staged) : {clobbers});
+                 out[item] = sum;
+               }}"#
+        )
+    };
+    let scratch = Scratch::new("", "");
+    let verdict = |clobbers| {
+        scratch.write("k.hip", source(clobbers));
+        scratch.shell("gcndbg check k.hip -mcpu=gfx90a --clang-flag=-nogpuinc --clang-flag=-nogpulib")
+    };
+    assert!(verdict("\"vcc\"").done().starts_with("right"));
+    let careless = verdict("").out;
+    assert!(careless.starts_with("undefined") && careless.contains("writes vcc_lo"), "{careless}");
+}

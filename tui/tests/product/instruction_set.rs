@@ -6,7 +6,8 @@ use gcndbg_driver::protocol::{Event, Goal, MachineCode};
 use gcndbg_driver::{Cancel, Compiler};
 use gcndbg_exec::is_same_operation;
 use gcndbg_isa::{
-    CodeObject, DeclaredTarget, Encoded, Inst, KernelDescriptor, Opcode, Processor, ReadError, Subtarget, rsrc1,
+    CodeObject, DeclaredTarget, Encoded, Inst, KernelDescriptor, Opcode, Processor, ReadError, Semantics, Subtarget,
+    feature, rsrc1,
 };
 use gcndbg_passes::{Options, Source, Toggles};
 use rayon::prelude::*;
@@ -50,7 +51,13 @@ fn each_mnemonic_is_on_the_processors_whose_assembler_knows_it() {
             refusals.iter().filter(|refusal| lacks(&refusal.message)).map(|refusal| refusal.line).collect();
         let differs =
             |(line, name): &(usize, &&str)| Opcode::named(name, subtarget).is_some() == lacking.contains(line);
-        let differing = (1..).zip(&names).filter(differs);
+        // On gfx1250 the assembler also takes gfx12.0's matrix instructions, which AMD's CDNA5 manual does not have.
+        let is_older_matrix = |name: &str| {
+            let older = Opcode::named(name, &Subtarget::named("gfx1200").unwrap());
+            subtarget.has(feature::GFX1250)
+                && older.is_some_and(|older| matches!(older.semantics, Semantics::Matrix(_)))
+        };
+        let differing = (1..).zip(&names).filter(differs).filter(|(_, name)| !is_older_matrix(name));
         differing.map(|(_, name)| format!("{name} on {:?}", subtarget.family)).collect::<Vec<_>>()
     });
     let expected = [
@@ -85,7 +92,11 @@ fn hold_text_to_encoding(name: &str, text: &str, triple: &str, subtarget: &Subta
     let mut differences = Vec::new();
     for (line, decoded) in encoded.lines.iter().zip(&disassembly.lines).filter(|(line, _)| !line.is_padding) {
         let read = |text| encoded.inst_at(text, line.address, subtarget, &|_| Some(0));
-        let fits = |inst: &Inst| inst.size(subtarget) == decoded.size && inst.check_encodable(subtarget).is_ok();
+        // The text does not tell VOPD3 from VOPD: the assembler takes the longer form where the shorter cannot do.
+        let is_vopd3 = |inst: &Inst| inst.dual.is_some() && decoded.size == 12 && subtarget.has(feature::VOPD3);
+        let fits = |inst: &Inst| {
+            (inst.size(subtarget) == decoded.size || is_vopd3(inst)) && inst.check_encodable(subtarget).is_ok()
+        };
         match (read(line.text), read(line.decoded)) {
             (Ok(written), Ok(again)) if is_same_operation(&written, &again) && fits(&written) => {
                 tally.add("instructions", "the same")

@@ -82,13 +82,14 @@ fn pressure_falls_to_the_limit_at_the_pass_that_spills() {
 /// LLVM's own tracker counts the same dwords, but not the physical registers with which a kernel begins.
 #[test]
 fn the_peak_is_what_llvm_tracks_for_its_scheduler() {
+    const TRIPLE: &str = "-mtriple=amdgcn-amd-amdhsa";
+    let figures = Regex::new(r"(?m)^ +\d+ +(\d+) ").unwrap();
     let crowded = crowded();
     for kernel in [&tiles(), &pack_bytes(), &crowded.kernel] {
         let scratch = Scratch::of(kernel);
-        let mir = scratch.kernel.llc(&["-stop-after=machine-scheduler", "-o", "-"]).done();
+        let mir = scratch.kernel.llc(&[TRIPLE, "-stop-after=machine-scheduler"]).done();
         let mir = Kernel { path: scratch.write("scheduled.mir", mir).into(), ..kernel.clone() };
-        let tracked = mir.llc(&["-run-pass=amdgpu-print-rp", "-filetype=null"]).err;
-        let figures = Regex::new(r"(?m)^ +\d+ +(\d+) ").unwrap();
+        let tracked = mir.llc(&[TRIPLE, "-run-pass=amdgpu-print-rp", "-filetype=null"]).err;
         let most = figures.captures_iter(&tracked).map(|found| found[1].parse::<usize>().unwrap()).max().unwrap();
 
         let id = kernel.steps(&[]).into_iter().find(|step| step["pass"] == "machine-scheduler").unwrap()["id"].clone();

@@ -43,7 +43,8 @@ fn a_large_buffer_is_stored_once_and_written_so_that_it_can_be_read() {
         assert_eq!(scratch.shell("gcndbg check a.gcndbg --save a.gcndbg").out, first.out);
     }
     assert!(size(&scratch, "a.gcndbg") < 3 * BYTES as u64 / 2);
-    assert!(size(&scratch, "w.toml") + size(&scratch, "w.npz") < 9 * BYTES as u64 / 8);
+    // The launch that fails is cut down to what it touches.
+    assert!(size(&scratch, "w.toml") < 1000 && !scratch.has("w.npz"));
     assert_eq!(
         scratch
             .shell(&format!("gcndbg check kernel.ll {UNSAFE_FOLDING_FLAGS} --launch w.toml --write-launch w.toml"))
@@ -59,7 +60,8 @@ fn a_large_buffer_is_stored_once_and_written_so_that_it_can_be_read() {
     );
 
     scratch.write("mine.npz", "precious");
-    let blocked = scratch.shell("gcndbg check a.gcndbg --write-launch mine.toml");
+    scratch.write("in.bin", vec![0; BYTES]);
+    let blocked = scratch.shell("gcndbg check kernel.ll -mcpu=gfx1030 --launch l.toml --write-launch mine.toml");
     assert!(blocked.err.contains("mine.npz") && scratch.read("mine.npz") == "precious", "{blocked:?}");
 }
 

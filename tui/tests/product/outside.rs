@@ -98,7 +98,7 @@ fn it_can_be_debugged_and_be_one_side_of_a_comparison() {
         "{compared}"
     );
     let mut debugger = Debugger::open(&by("llc-19", &pack_bytes()), 120, 40);
-    debugger.shows("llc 19.").press("f load-store-vec Enter").shows("load <2 x i32>").press("Space").shows("1 off");
+    debugger.shows("llc 19.").press("f load-store-vec Enter").shows("load <2 x i64>").press("Space").shows("1 off");
     debugger.press("c l Enter").shows("They part at");
 }
 

@@ -108,7 +108,7 @@ impl Terminal {
 
 /// Whether the GCN pane has this text on a line with this sign.
 fn in_gcn(screen: &str, sign: char, text: &str) -> bool {
-    screen.lines().any(|line| line.split_once(&format!("│ {sign}  ")).is_some_and(|(_, code)| code.contains(text)))
+    screen.lines().any(|line| line.split_once(&format!(" {sign}  ")).is_some_and(|(_, code)| code.contains(text)))
 }
 
 #[test]

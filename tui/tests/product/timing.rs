@@ -190,7 +190,7 @@ fn the_debugger_goes_to_a_finding_and_lights_both_lines() {
     let mut debugger = Debugger::start(*session, Startup::default(), 200, 50);
     debugger.shows("✗ 1 found").press("F").shows("after 6 wait states");
     let screen = debugger.screen();
-    let is_lit = |mnemonic| screen.lines().any(|line| line.contains("┃✗") && line.contains(mnemonic));
+    let is_lit = |mnemonic| screen.lines().any(|line| line.contains(&format!("✗   {mnemonic}")));
     assert!(is_lit("v_mfma") && is_lit("global_store"), "{screen}");
 }
 

@@ -226,7 +226,8 @@ impl History {
         let stored = inst.registers(Role::Data).into_iter().flat_map(RegisterRange::each).map(Register::Numbered);
         let mut inputs = Vec::new();
         for register in stored.chain(self.steps[step].reads.iter().copied()) {
-            if !inputs.contains(&register) && !(register.is_exec() && inst.is_per_lane()) {
+            let is_implied = register.is_exec() && inst.is_per_lane();
+            if !inputs.contains(&register) && !is_implied {
                 inputs.push(register);
             }
         }

@@ -9,9 +9,9 @@ use rayon::prelude::*;
 use super::Subject;
 use crate::support::Kernel;
 
-const ALL: &str = "tahiti bonaire gfx803 gfx900 gfx90a gfx950 gfx1030 gfx1100 gfx1201";
-const FROM_GFX8: &str = "gfx803 gfx900 gfx90a gfx950 gfx1030 gfx1100 gfx1201";
-const FROM_GFX9: &str = "gfx900 gfx90a gfx950 gfx1030 gfx1100 gfx1201";
+const ALL: &str = "tahiti bonaire gfx803 gfx900 gfx90a gfx950 gfx1030 gfx1100 gfx1201 gfx1250";
+const FROM_GFX8: &str = "gfx803 gfx900 gfx90a gfx950 gfx1030 gfx1100 gfx1201 gfx1250";
+const FROM_GFX9: &str = "gfx900 gfx90a gfx950 gfx1030 gfx1100 gfx1201 gfx1250";
 const RDNA: &str = "gfx1030 gfx1100 gfx1201";
 
 /// The subtargets, and then calls. An operand that is a bare type is loaded by each lane.
@@ -52,6 +52,29 @@ const CALLS: &[(&str, &[&str])] = &[
     ("gfx1100 gfx1201", &["i32 amdgcn.sudot4(i1 true, i32, i1 false, i32, i32, i1 true)", "half amdgcn.fdot2.f16.f16(<2 x half>, <2 x half>, half)"]),
     ("gfx942 gfx950 gfx1201", &["i32 amdgcn.cvt.pk.fp8.f32(float, float, i32, i1 true)", "float amdgcn.cvt.f32.bf8(i32, i32 2)", "<2 x float> amdgcn.cvt.pk.f32.fp8(i32, i1 true)"]),
     ("gfx950", &["i32 amdgcn.bitop3(i32, i32, i32, i32 150)", "<2 x i16> amdgcn.cvt.scalef32.pk.fp8.f32(<2 x i16>, float, float, float, i1 true)"]),
+    ("gfx950", &[
+        "float amdgcn.cvt.scalef32.f32.fp8(i32, float, i32 1)", "<2 x half> amdgcn.cvt.scalef32.f16.bf8(<2 x half>, i32, float, i32 2, i1 true)",
+        "<2 x float> amdgcn.cvt.scalef32.pk.f32.fp4(i32, float, i32 1)", "<2 x bfloat> amdgcn.cvt.scalef32.pk.bf16.fp8(i32, float, i1 true)",
+        "i32 amdgcn.cvt.scalef32.pk.fp4.f16(i32, <2 x half>, float, i32 1)", "i32 amdgcn.cvt.scalef32.pk.fp4.f32(i32, float, float, float, i32 2)",
+        "i32 amdgcn.cvt.scalef32.sr.fp8.f32(i32, float, i32, float, i32 1)", "<2 x half> amdgcn.cvt.sr.f16.f32(<2 x half>, float, i32, i1 true)",
+        "<2 x i16> amdgcn.cvt.scalef32.pk.bf8.f16(<2 x i16>, <2 x half>, float, i1 true)",
+        "<4 x float> amdgcn.smfmac.f32.16x16x32.f16(<4 x half>, <8 x half>, <4 x float>, i32, i32 0, i32 2)",
+    ]),
+    ("gfx942 gfx1201 gfx1250", &["i32 amdgcn.cvt.sr.fp8.f32(float, i32, i32, i32 1)", "i32 amdgcn.cvt.sr.bf8.f32(float, i32, i32, i32 2)"]),
+    ("gfx1100", &["<16 x half> amdgcn.wmma.f16.16x16x16.f16.tied(<16 x half>, <16 x half>, <16 x half>, i1 true)"]),
+    ("gfx1201", &[
+        "<8 x half> amdgcn.wmma.f16.16x16x16.f16(<8 x half>, <8 x half>, <8 x half>, i1 false)",
+        "<8 x float> amdgcn.swmmac.f32.16x16x32.f16(<8 x half>, <16 x half>, <8 x float>, i16)",
+        "<8 x i32> amdgcn.swmmac.i32.16x16x32.iu8(i1 true, <2 x i32>, i1 false, <4 x i32>, <8 x i32>, i16, i1 true)",
+    ]),
+    ("gfx1250", &[
+        "half amdgcn.cvt.f16.fp8(i32, i32 1)", "half amdgcn.cvt.f16.bf8(i32, i32 2)", "i32 amdgcn.cvt.sr.fp8.f16(half, i32, i32, i32 3)",
+        "<8 x float> amdgcn.wmma.f32.16x16x32.bf16(i1 false, <16 x bfloat>, i1 false, <16 x bfloat>, i16 3, <8 x float>, i1 false, i1 true)",
+        "<8 x half> amdgcn.wmma.f16.16x16x64.fp8.bf8(<8 x i32>, <8 x i32>, i16 1, <8 x half>, i1 false, i1 false)",
+        "<8 x i32> amdgcn.wmma.i32.16x16x64.iu8(i1 true, <8 x i32>, i1 false, <8 x i32>, <8 x i32>, i1 false, i1 false, i1 true)",
+        "<8 x float> amdgcn.wmma.scale.f32.16x16x128.f8f6f4(i32 1, <16 x i32>, i32 4, <8 x i32>, i16 0, <8 x float>, i32 1, i32 0, i32, i32 0, i32 0, i32, i1 false, i1 false)",
+        "<8 x float> amdgcn.swmmac.f32.16x16x64.f16(i1 false, <16 x half>, i1 false, <32 x half>, <8 x float>, i32, i1 false, i1 false)",
+    ]),
     ("gfx908 gfx90a gfx942", &[
         "<32 x float> amdgcn.mfma.f32.32x32x1f32(float, float, <32 x float>, i32 1, i32 1, i32 3)",
         "<4 x float> amdgcn.mfma.f32.4x4x4f16(<4 x half>, <4 x half>, <4 x float>, i32 0, i32 0, i32 0)",
@@ -134,6 +157,10 @@ fn complaints(subject: &Subject) -> Vec<String> {
         if name == "dynamic_stack_and_lds" && judgement.reason.contains("bytes into the dynamic stack") {
             return false;
         }
+        // Sources disagree on whether its `s_setreg_b32` also moves VGPR numbers.
+        if (name, cpu) == ("rounding_modes", "gfx1250") {
+            return judgement.verdict != Verdict::Unknown;
+        }
         !(judgement.verdict == Verdict::Right || (judgement.agrees() && NOT_ALL_REACHED.contains(&name)))
     });
     others
@@ -165,6 +192,7 @@ fn memory_calls_and_atomics_agree_under_each_abi() {
         "-mcpu=gfx1150 -passes=default<O3>",
         "-mcpu=gfx1201 -mattr=+real-true16 -amdgpu-atomic-optimizer-strategy=DPP",
         "-mcpu=gfx11-generic",
+        "-mcpu=gfx1250",
     ];
     let on = |flags| complaints(&Subject::of(&Kernel::data("features.ll", flags)));
     let complaints: Vec<_> = setups.into_par_iter().flat_map(on).collect();

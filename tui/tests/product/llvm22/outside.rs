@@ -132,6 +132,6 @@ mod needs_triton {
         Debugger::open(&kernel, 200, 50)
             .press("B")
             .shows("the phase select of amdgpu-isel")
-            .shows("│extract_vector_elt t63");
+            .shows("│V_LSHLREV_B32_e64 t26, t66");
     }
 }

@@ -123,7 +123,7 @@ impl Variants<'_> {
             let other = RegisterRange { count: own.count, ..first };
             let is_named =
                 other.first + other.count <= sgpr::NUMBERED || (other.first == sgpr::VCC && other.count <= 2);
-            let is_aligned = other.first % own.count.min(2) == 0;
+            let is_aligned = other.first.is_multiple_of(own.count.min(2));
             if other.file == own.file && (own.file != RegisterFile::Sgpr || (is_named && is_aligned)) {
                 self.replace(field, span.clone(), &format!("{other}{half}"));
             }
