@@ -52,6 +52,17 @@ impl Registers {
                 }
                 lanes_of(active).for_each(|lane| picks[lane] = shuffle.pick(lane, active, subtarget.wave_size));
             }
+            Permutation::ByRule(shuffle, sources) => {
+                let [first, second] = sources.map(|source| {
+                    let mut values = [0; LANES];
+                    self.read(&source, &mut values);
+                    values
+                });
+                for lane in lanes_of(active) {
+                    picks[lane] =
+                        shuffle.with_operands([first[lane], second[lane]]).pick(lane, active, subtarget.wave_size);
+                }
+            }
             Permutation::Pull { address, offset } | Permutation::Push { address, offset } => {
                 let addresses = self.vector(address);
                 for lane in lanes_of(active) {

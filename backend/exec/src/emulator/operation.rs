@@ -131,6 +131,8 @@ pub enum Permutation {
     Fixed(Shuffle),
     /// `v_permlane16`, whose selectors are in two scalars.
     Row(Shuffle, [Source; 2]),
+    /// A [`Pattern::Rule`](crate::ops::lanes::Pattern::Rule), with the sources that give its operands.
+    ByRule(Shuffle, [Source; 2]),
     /// `ds_bpermute`: each lane names the lane that it reads, by a byte address in a VGPR.
     Pull {
         address: usize,

@@ -372,7 +372,7 @@ pub enum CrossLaneOp {
     Bpermute,
     /// The second source is the address to write to.
     Permute,
-    /// The second source is the old value, and the third the selectors of a row pattern.
+    /// The second source is the old value, and the third the selectors of a row pattern or the operands of a rule.
     Shuffle(Shuffle),
     /// One of the two results of swapping between the first two sources.
     Swap {

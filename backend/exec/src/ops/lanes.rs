@@ -1,7 +1,7 @@
 //! Which lane each lane reads in a cross-lane operation. A row is 16 lanes, a bank is 4 lanes of a row, and a quad is any
 //! 4 lanes that begin at a multiple of 4.
 
-use gcndbg_isa::{Dpp, DppControl, Subtarget, Swizzle, Type, feature};
+use gcndbg_isa::{Dpp, DppControl, LaneRule, Subtarget, Swizzle, Type, feature};
 
 const ROW: usize = 16;
 const QUAD: usize = 4;
@@ -18,6 +18,8 @@ pub enum Pattern {
     },
     /// The lane whose number differs in these bits.
     Across(usize),
+    /// With the two further sources of the lane at hand.
+    Rule(LaneRule, [u32; 2]),
 }
 
 impl Pattern {
@@ -34,9 +36,24 @@ impl Pattern {
                 let row = (lane / ROW) ^ usize::from(crosses);
                 row * ROW + (selectors >> (4 * (lane % ROW))) as usize % ROW
             }
+            Self::Rule(rule, operands) => by_rule(rule, lane, operands.map(|operand| operand as usize)),
             Self::Across(bits) => lane ^ (bits % wave_size),
         };
         (source < wave_size).then_some(source)
+    }
+}
+
+/// A lane whose source would lie outside its group reads itself.
+fn by_rule(rule: LaneRule, lane: usize, [operand, width]: [usize; 2]) -> usize {
+    let width = width.clamp(1, HALF_WAVE);
+    let within = lane & (width - 1);
+    match rule {
+        LaneRule::Var { crosses } => ((lane / ROW) ^ usize::from(crosses)) * ROW + operand % ROW,
+        LaneRule::Bcast => lane - within + (operand & (width - 1)),
+        LaneRule::Up if within >= operand => lane - operand,
+        LaneRule::Down if within + operand < width => lane + operand,
+        LaneRule::Xor if lane ^ operand < lane - within + width => lane ^ operand,
+        _ => lane,
     }
 }
 
@@ -95,6 +112,14 @@ impl Shuffle {
         let is_enabled = |lane: &usize| dpp.row_mask >> (lane / ROW) & dpp.bank_mask >> (lane % ROW / QUAD) & 1 == 1;
         let enabled = (0..super::LANES).filter(is_enabled).fold(0, |mask, lane| mask | 1 << lane);
         Self { pattern: Pattern::Dpp(dpp.control), enabled, reads_inactive: false, zeroes: bound_ctrl }
+    }
+
+    /// The same for a lane that has these operands, if its pattern is a rule.
+    pub fn with_operands(mut self, given: [u64; 2]) -> Self {
+        if let Pattern::Rule(_, operands) = &mut self.pattern {
+            *operands = given.map(|operand| operand as u32);
+        }
+        self
     }
 
     pub fn pick(&self, lane: usize, active: u64, wave_size: usize) -> Pick {

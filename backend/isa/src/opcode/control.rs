@@ -106,6 +106,8 @@ pub enum CrossLane {
     Permlane16,
     /// Each lane reads a lane of the row beside its own.
     PermlaneX16,
+    /// Each lane works out the lane that it reads from two further sources.
+    Permlane(LaneRule),
     /// The halves of a wave64 change places.
     Permlane64,
     /// Two registers exchange runs of this many lanes.
@@ -115,4 +117,17 @@ pub enum CrossLane {
     DsPermute,
     /// Each lane reads the lane that it names.
     DsBpermute,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LaneRule {
+    /// A VGPR names a lane of the own row of 16, or of the row beside it.
+    Var {
+        crosses: bool,
+    },
+    /// These take a scalar, and the size of the groups within which they work.
+    Bcast,
+    Up,
+    Down,
+    Xor,
 }

@@ -6,7 +6,7 @@ use super::operand::Class;
 use super::statement::call;
 use super::{Read, ReadError};
 use crate::types::B32;
-use crate::{CrossLane, Dpp, DppControl, Role, Swizzle};
+use crate::{CrossLane, Dpp, DppControl, LaneRule, Role, Swizzle};
 
 const ALL_ROWS_OR_BANKS: u8 = 0b1111;
 const LANE_IN_32: u8 = 31;
@@ -54,7 +54,10 @@ impl Reader<'_> {
             CrossLane::ReadFirstLane => &[Scalar, Vector],
             CrossLane::ReadLane => &[Scalar, Vector, Uniform],
             CrossLane::WriteLane => &[Vector, Uniform, Uniform],
-            CrossLane::Permlane16 | CrossLane::PermlaneX16 => &[Vector, Vector, Uniform, Uniform],
+            CrossLane::Permlane(LaneRule::Var { .. }) => &[Vector, Vector, Vector],
+            CrossLane::Permlane16 | CrossLane::PermlaneX16 | CrossLane::Permlane(_) => {
+                &[Vector, Vector, Uniform, Uniform]
+            }
             CrossLane::Permlane64 | CrossLane::DsSwizzle => &[Vector, Vector],
             CrossLane::DsPermute | CrossLane::DsBpermute => &[Vector, Vector, Vector],
         };
@@ -63,7 +66,7 @@ impl Reader<'_> {
             self.operand(role, B32, class)?;
         }
         match op {
-            CrossLane::Permlane16 | CrossLane::PermlaneX16 => {
+            CrossLane::Permlane16 | CrossLane::PermlaneX16 | CrossLane::Permlane(LaneRule::Var { .. }) => {
                 // These borrow the first two bits of op_sel.
                 let bits = self.statement.list("op_sel")?.unwrap_or_default();
                 self.modifiers.fi = bits.first() == Some(&1);

@@ -259,9 +259,11 @@ fn class_of(inst: &Inst, subtarget: &Subtarget) -> Class {
             CrossLane::ReadLane => Class::VALU | Class::READLANE,
             CrossLane::WriteLane => Class::VALU | Class::WRITELANE,
             CrossLane::DsSwizzle | CrossLane::DsPermute | CrossLane::DsBpermute => Class::DS,
-            CrossLane::Permlane16 | CrossLane::PermlaneX16 | CrossLane::Permlane64 | CrossLane::PermlaneSwap(_) => {
-                Class::VALU | Class::PERMLANE
-            }
+            CrossLane::Permlane16
+            | CrossLane::PermlaneX16
+            | CrossLane::Permlane(_)
+            | CrossLane::Permlane64
+            | CrossLane::PermlaneSwap(_) => Class::VALU | Class::PERMLANE,
         },
         Semantics::Matrix(shape) => Class::VALU | of_matrix(inst, shape, subtarget),
         Semantics::Memory(..) => of_access(inst),

@@ -1,6 +1,6 @@
 //! Lowers the instructions that move values between lanes, and the matrix instructions.
 
-use gcndbg_isa::{BitField, CrossLane, MatrixShape, MatrixUnit, Role, Value};
+use gcndbg_isa::{BitField, CrossLane, LaneRule, MatrixShape, MatrixUnit, Role, Value};
 
 use super::{Lowered, Lowering};
 use crate::emulator::operation::{Location, Operation, Permutation, Source};
@@ -31,6 +31,15 @@ impl Lowering<'_> {
                 let shuffle =
                     Shuffle { reads_inactive: modifiers.fi, zeroes: modifiers.bound_ctrl, ..Shuffle::new(pattern) };
                 permute(Role::Src(0), Permutation::Row(shuffle, [source(1)?, source(2)?]))
+            }
+            CrossLane::Permlane(rule) => {
+                let reads_inactive = modifiers.fi || !matches!(rule, LaneRule::Var { .. });
+                let shuffle = Shuffle {
+                    reads_inactive,
+                    zeroes: modifiers.bound_ctrl,
+                    ..Shuffle::new(Pattern::Rule(rule, [0; 2]))
+                };
+                permute(Role::Src(0), Permutation::ByRule(shuffle, [source(1)?, source(2).or(source(1))?]))
             }
             CrossLane::Permlane64 if self.subtarget.wave_size == 32 => Ok(Operation::Nothing),
             CrossLane::Permlane64 => {

@@ -47,7 +47,7 @@ impl Interpreter<'_, '_> {
             CrossLaneOp::ReadLane => &[second][..],
             CrossLaneOp::Uniform => &[value],
             CrossLaneOp::WriteLane => &[value, second],
-            CrossLaneOp::Shuffle(_) => &[third],
+            CrossLaneOp::Shuffle(shuffle) if !matches!(shuffle.pattern, Pattern::Rule(..)) => &[third],
             _ => &[],
         };
         if !scalars.iter().all(|&reg| frame.get(reg).is_uniform(active)) {
@@ -91,7 +91,8 @@ impl Interpreter<'_, '_> {
                     if let Pattern::Row { selectors, .. } = &mut shuffle.pattern {
                         *selectors = frame.get(third).lanes[first];
                     }
-                    match shuffle.pick(lane, active, subtarget.wave_size) {
+                    let own = frame.get(third).lanes[lane];
+                    match shuffle.with_operands([own, own >> 32]).pick(lane, active, subtarget.wave_size) {
                         Pick::Lane(source) => (in_lane(frame, value, source), third),
                         Pick::Zero => (LaneValue::exact(0), third),
                         Pick::Keep => (in_lane(frame, second, lane), third),

@@ -1,6 +1,6 @@
 //! The amdgcn intrinsics that work across lanes.
 
-use gcndbg_isa::{AtomicOp, Dpp, DppControl, Swizzle};
+use gcndbg_isa::{AtomicOp, Dpp, DppControl, LaneRule, Swizzle};
 use gcndbg_passes::Flags;
 use gcndbg_passes::ir::{Predicate, RmwOp, Type};
 
@@ -75,6 +75,18 @@ impl Lowering<'_> {
                 let ty = Type::Integer(64);
                 let selectors = Operand::new(self.join(&[low.regs[0], high.regs[0]], 32, &ty)?, &ty);
                 self.on_each_leaf(CrossLaneOp::Shuffle(shuffle), &[value, old, &selectors], to)
+            }
+            (Permlane(rule @ LaneRule::Var { .. }), [old, value, selector, fi, bound_ctrl]) => {
+                let (reads_inactive, zeroes) = (self.known(fi)? != 0, self.known(bound_ctrl)? != 0);
+                let shuffle = Shuffle { reads_inactive, zeroes, ..Shuffle::new(Pattern::Rule(rule, [0; 2])) };
+                self.on_each_leaf(CrossLaneOp::Shuffle(shuffle), &[value, old, selector], to)
+            }
+            (Permlane(rule), [value, operand, width]) => {
+                let shuffle = Shuffle { reads_inactive: true, ..Shuffle::new(Pattern::Rule(rule, [0; 2])) };
+                let ty = Type::Integer(64);
+                let both = self.join(&[operand.regs[0], width.regs[0]], 32, &ty)?;
+                let both = Operand::new(vec![self.cross_lane(CrossLaneOp::Uniform, &both, Ty::U64)], &ty);
+                self.on_each_leaf(CrossLaneOp::Shuffle(shuffle), &[value, value, &both], to)
             }
             (PermlaneSwap(span), [first, second, ..]) => {
                 let sources = [first.regs[0], second.regs[0]];

@@ -1,7 +1,7 @@
 //! The intrinsics that the interpreter knows. `read/intrinsic.rs` and `read/amdgcn.rs` have their names.
 
 use gcndbg_isa::types::{BF16, I32, MASK, U32};
-use gcndbg_isa::{AluOp, AluSignature, AtomicOp, Element, Opcode, Subtarget, Type, feature};
+use gcndbg_isa::{AluOp, AluSignature, AtomicOp, Element, LaneRule, Opcode, Subtarget, Type, feature};
 use gcndbg_passes::ir::RmwOp;
 
 use super::{Arithmetic, ScalarOp, Sign};
@@ -163,6 +163,7 @@ pub enum CrossLaneIntrinsic {
     MovDpp8,
     Permlane16,
     PermlaneX16,
+    Permlane(LaneRule),
     Permlane64,
     /// Two values exchange runs of this many lanes.
     PermlaneSwap(usize),

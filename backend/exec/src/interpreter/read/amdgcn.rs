@@ -3,7 +3,7 @@
 //! One that stands for a single ALU instruction needs nothing but a row here, with the instruction's operation and types.
 
 use gcndbg_isa::types::*;
-use gcndbg_isa::{AluOp, AluSignature, Opcode, Semantics};
+use gcndbg_isa::{AluOp, AluSignature, LaneRule, Opcode, Semantics};
 use gcndbg_passes::ir::RmwOp;
 
 use crate::interpreter::opcode::BufferIndexing::{Raw, Scalar, Struct};
@@ -240,6 +240,12 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.update.dpp", CrossLane(CrossLaneIntrinsic::UpdateDpp)),
     ("llvm.amdgcn.permlane16", CrossLane(CrossLaneIntrinsic::Permlane16)),
     ("llvm.amdgcn.permlanex16", CrossLane(CrossLaneIntrinsic::PermlaneX16)),
+    ("llvm.amdgcn.permlane16.var", CrossLane(CrossLaneIntrinsic::Permlane(LaneRule::Var { crosses: false }))),
+    ("llvm.amdgcn.permlanex16.var", CrossLane(CrossLaneIntrinsic::Permlane(LaneRule::Var { crosses: true }))),
+    ("llvm.amdgcn.permlane.bcast", CrossLane(CrossLaneIntrinsic::Permlane(LaneRule::Bcast))),
+    ("llvm.amdgcn.permlane.up", CrossLane(CrossLaneIntrinsic::Permlane(LaneRule::Up))),
+    ("llvm.amdgcn.permlane.down", CrossLane(CrossLaneIntrinsic::Permlane(LaneRule::Down))),
+    ("llvm.amdgcn.permlane.xor", CrossLane(CrossLaneIntrinsic::Permlane(LaneRule::Xor))),
     ("llvm.amdgcn.permlane64", CrossLane(CrossLaneIntrinsic::Permlane64)),
     ("llvm.amdgcn.permlane16.swap", CrossLane(CrossLaneIntrinsic::PermlaneSwap(16))),
     ("llvm.amdgcn.permlane32.swap", CrossLane(CrossLaneIntrinsic::PermlaneSwap(32))),
@@ -296,6 +302,8 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.raw.buffer.atomic.and", Buffer(Raw, BufferAccess::Atomic(RmwOp::And))),
     ("llvm.amdgcn.raw.buffer.atomic.or", Buffer(Raw, BufferAccess::Atomic(RmwOp::Or))),
     ("llvm.amdgcn.raw.buffer.atomic.xor", Buffer(Raw, BufferAccess::Atomic(RmwOp::Xor))),
+    ("llvm.amdgcn.raw.buffer.atomic.cond.sub.u32", Buffer(Raw, BufferAccess::Atomic(RmwOp::USubCond))),
+    ("llvm.amdgcn.raw.buffer.atomic.sub.clamp.u32", Buffer(Raw, BufferAccess::Atomic(RmwOp::USubSat))),
     ("llvm.amdgcn.raw.buffer.atomic.smin", Buffer(Raw, BufferAccess::Atomic(RmwOp::Min))),
     ("llvm.amdgcn.raw.buffer.atomic.smax", Buffer(Raw, BufferAccess::Atomic(RmwOp::Max))),
     ("llvm.amdgcn.raw.buffer.atomic.umin", Buffer(Raw, BufferAccess::Atomic(RmwOp::UMin))),
@@ -316,6 +324,8 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.raw.ptr.buffer.atomic.and", Buffer(Raw, BufferAccess::Atomic(RmwOp::And))),
     ("llvm.amdgcn.raw.ptr.buffer.atomic.or", Buffer(Raw, BufferAccess::Atomic(RmwOp::Or))),
     ("llvm.amdgcn.raw.ptr.buffer.atomic.xor", Buffer(Raw, BufferAccess::Atomic(RmwOp::Xor))),
+    ("llvm.amdgcn.raw.ptr.buffer.atomic.cond.sub.u32", Buffer(Raw, BufferAccess::Atomic(RmwOp::USubCond))),
+    ("llvm.amdgcn.raw.ptr.buffer.atomic.sub.clamp.u32", Buffer(Raw, BufferAccess::Atomic(RmwOp::USubSat))),
     ("llvm.amdgcn.raw.ptr.buffer.atomic.smin", Buffer(Raw, BufferAccess::Atomic(RmwOp::Min))),
     ("llvm.amdgcn.raw.ptr.buffer.atomic.smax", Buffer(Raw, BufferAccess::Atomic(RmwOp::Max))),
     ("llvm.amdgcn.raw.ptr.buffer.atomic.umin", Buffer(Raw, BufferAccess::Atomic(RmwOp::UMin))),
@@ -336,6 +346,8 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.struct.buffer.atomic.and", Buffer(Struct, BufferAccess::Atomic(RmwOp::And))),
     ("llvm.amdgcn.struct.buffer.atomic.or", Buffer(Struct, BufferAccess::Atomic(RmwOp::Or))),
     ("llvm.amdgcn.struct.buffer.atomic.xor", Buffer(Struct, BufferAccess::Atomic(RmwOp::Xor))),
+    ("llvm.amdgcn.struct.buffer.atomic.cond.sub.u32", Buffer(Struct, BufferAccess::Atomic(RmwOp::USubCond))),
+    ("llvm.amdgcn.struct.buffer.atomic.sub.clamp.u32", Buffer(Struct, BufferAccess::Atomic(RmwOp::USubSat))),
     ("llvm.amdgcn.struct.buffer.atomic.smin", Buffer(Struct, BufferAccess::Atomic(RmwOp::Min))),
     ("llvm.amdgcn.struct.buffer.atomic.smax", Buffer(Struct, BufferAccess::Atomic(RmwOp::Max))),
     ("llvm.amdgcn.struct.buffer.atomic.umin", Buffer(Struct, BufferAccess::Atomic(RmwOp::UMin))),
@@ -356,6 +368,8 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.struct.ptr.buffer.atomic.and", Buffer(Struct, BufferAccess::Atomic(RmwOp::And))),
     ("llvm.amdgcn.struct.ptr.buffer.atomic.or", Buffer(Struct, BufferAccess::Atomic(RmwOp::Or))),
     ("llvm.amdgcn.struct.ptr.buffer.atomic.xor", Buffer(Struct, BufferAccess::Atomic(RmwOp::Xor))),
+    ("llvm.amdgcn.struct.ptr.buffer.atomic.cond.sub.u32", Buffer(Struct, BufferAccess::Atomic(RmwOp::USubCond))),
+    ("llvm.amdgcn.struct.ptr.buffer.atomic.sub.clamp.u32", Buffer(Struct, BufferAccess::Atomic(RmwOp::USubSat))),
     ("llvm.amdgcn.struct.ptr.buffer.atomic.smin", Buffer(Struct, BufferAccess::Atomic(RmwOp::Min))),
     ("llvm.amdgcn.struct.ptr.buffer.atomic.smax", Buffer(Struct, BufferAccess::Atomic(RmwOp::Max))),
     ("llvm.amdgcn.struct.ptr.buffer.atomic.umin", Buffer(Struct, BufferAccess::Atomic(RmwOp::UMin))),

@@ -65,7 +65,9 @@ impl Traits {
             "make.buffer.rsrc" => Self::MAKES_RESOURCE,
             "ballot" | "inverse.ballot" | "icmp" | "fcmp" | "mbcnt.lo" | "mbcnt.hi" | "wave.id" => Self::CROSS_LANE,
             "readlane" | "readfirstlane" | "writelane" | "mov.dpp" | "mov.dpp8" | "update.dpp" => Self::CROSS_LANE,
-            "ds.permute" | "ds.bpermute" | "ds.bpermute.fi.b32" | "ds.swizzle" => Self::CROSS_LANE,
+            "wave.shuffle" | "set.inactive" | "ds.permute" | "ds.bpermute" | "ds.bpermute.fi.b32" | "ds.swizzle" => {
+                Self::CROSS_LANE
+            }
             "s.barrier" | "s.barrier.init" | "s.barrier.join" | "s.barrier.leave" | "s.barrier.wait" => Self::BARRIER,
             "s.barrier.signal" | "s.barrier.signal.isfirst" | "s.barrier.signal.var" => Self::BARRIER,
             _ => name.split('.').map(Self::read_word).collect(),
