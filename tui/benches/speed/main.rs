@@ -1,6 +1,7 @@
 //! Times gcndbg beside what it replaces, in one run, and prints the tables of `docs/performance.md`.
 //!
 //! `cargo bench -- WORD` measures only the rows with that word. `cargo bench -- FILE MCPU` measures a file of your own.
+//! `cargo bench -- rules MCPU FILE…` measures the checks that need no run.
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
@@ -9,6 +10,7 @@ mod debugger;
 mod inputs;
 mod machines;
 mod measure;
+mod rules;
 
 use std::path::Path;
 use std::time::Duration;
@@ -25,8 +27,21 @@ fn worker() -> Worker {
     Worker { executable: BINARY.into(), time_limit: Duration::from_secs(600) }
 }
 
+fn print_rules(files: &[String], cpu: &str) {
+    print_heading("Input | llc | The checks that need no run ÷ llc");
+    for file in files {
+        let [llc, rules] = rules::measure(Path::new(file), cpu);
+        println!("| {file} | {llc:.2} s | {:.3} |", rules / llc);
+    }
+}
+
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    if let [word, cpu, files @ ..] = &arguments[..]
+        && word == "rules"
+    {
+        return print_rules(files, cpu);
+    }
     let is_wanted = |name: &str| arguments.first().is_none_or(|word| name.contains(word));
     let (inputs, cpu) = match &arguments[..] {
         [file, cpu] => {
