@@ -16,7 +16,7 @@ pub fn registers(listing: &Listing, descriptor: &KernelDescriptor) -> Vec<Findin
         let halves = listing.instructions().flat_map(|(at, inst)| inst.halves().map(move |half| (at, half)));
         halves.flat_map(|(at, half)| half.operands.iter().filter_map(move |operand| Some((at, operand.registers()?))))
     };
-    let uses_vcc = named().any(|(_, range)| range.overlap(RegisterRange::sgprs(sgpr::VCC, VCC_SGPRS)) != 0);
+    let uses_vcc = named().any(|(_, range)| range.meets(RegisterRange::sgprs(sgpr::VCC, VCC_SGPRS)));
     let (sgprs, besides) = if uses_vcc { (VCC_SGPRS, " besides VCC") } else { (0, "") };
     let files = [
         (RegisterFile::Vgpr, Some(budget.vgprs), "VGPRs", ""),

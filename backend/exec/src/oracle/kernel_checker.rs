@@ -60,19 +60,18 @@ impl KernelChecker {
         criteria: &Criteria,
         time_limit: Duration,
     ) -> Self {
-        let mut checker = Self {
+        let left_out = large_launch::sample_for_generated_inputs(&mut plan, &kernel, criteria);
+        Self {
             kernel,
             program,
-            plan: LaunchPlan::default(),
+            plan,
             criteria: Criteria { launch: None, ..criteria.clone() },
             time_limit,
             inputs: Mutex::default(),
             batches: OnceLock::new(),
             progress: Progress::default(),
-            left_out: None,
-        };
-        checker.left_out = large_launch::sample_for_generated_inputs(&mut plan, &checker);
-        Self { plan, ..checker }
+            left_out,
+        }
     }
 
     /// A checker of the same kernel on a launch that has been fitted to it.

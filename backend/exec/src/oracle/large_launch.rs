@@ -11,9 +11,10 @@ use gcndbg_isa::Refusal;
 use rayon::prelude::*;
 
 use super::kernel_checker::KernelChecker;
-use super::{Interrupted, Judgement, Verdict, sample};
+use super::{Criteria, Interrupted, Judgement, Verdict, sample};
 use crate::emulator::LoadedKernel;
 use crate::runtime::dispatch::Workgroup;
+use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::{Launch, LaunchPlan, work_items};
 use crate::runtime::stop::{Limit, MOST_MEGABYTES, Stop};
 use crate::text::{self, count};
@@ -43,15 +44,21 @@ pub struct Progress {
 }
 
 /// Gives a large grid a sample, if the plan leaves inputs to generate. Returns what then goes unchecked.
-pub fn sample_for_generated_inputs(plan: &mut LaunchPlan, checker: &KernelChecker) -> Option<String> {
-    let is_open = !plan.is_complete() && plan.only.is_empty() && !checker.criteria.all_workgroups;
+pub fn sample_for_generated_inputs(plan: &mut LaunchPlan, kernel: &Kernel, criteria: &Criteria) -> Option<String> {
+    let is_open = !plan.is_complete() && plan.only.is_empty() && !criteria.all_workgroups;
     let grid = plan.grid.filter(|&grid| is_open && work_items(grid) > MOST_ITEMS_ON_GENERATED_INPUTS)?;
-    let workgroup = plan.workgroup_near([checker.kernel.flat_workgroup_size.max, 1, 1], &checker.kernel);
+    let workgroup = plan.workgroup_near([kernel.flat_workgroup_size.max, 1, 1], kernel);
     let launch = plan.with_sizes(grid, workgroup);
     plan.workgroup = Some(workgroup);
-    plan.only = sample::in_order_of_interest(&launch, checker.criteria.seed).take(FEW_WORKGROUPS).collect();
+    plan.only = sample::in_order_of_interest(&launch, criteria.seed).take(FEW_WORKGROUPS).collect();
     plan.only.sort_by_key(|&[x, y, z]| [z, y, x]);
     Some(left_out(plan.only.len(), Workgroup::all(&launch).count()))
+}
+
+/// As in "all 16 workgroups" or "a sample of 8 of the 4096 workgroups".
+pub fn workgroups_run(chosen: usize, total: usize) -> String {
+    let which = if chosen < total { format!("a sample of {chosen} of the") } else { "all".into() };
+    format!("{which} {}", count(total, "workgroup"))
 }
 
 fn left_out(sampled: usize, total: usize) -> String {
@@ -148,8 +155,7 @@ fn merged(judgements: Vec<Judgement>, chosen: usize, total: usize) -> Judgement 
     };
     let mut judgement = judgements.into_iter().rev().max_by_key(rank).expect("there is a batch");
     if judgement.verdict == Verdict::Right {
-        let which = if chosen < total { format!("a sample of {chosen} of the") } else { "all".into() };
-        judgement.reason = format!("the code agrees with the IR in {which} {}", count(total, "workgroup"));
+        judgement.reason = format!("the code agrees with the IR in {}", workgroups_run(chosen, total));
     }
     judgement.not_checked.extend((chosen < total).then(|| left_out(chosen, total)));
     judgement.not_checked.push("what a workgroup leaves for a later one, since they ran apart".into());

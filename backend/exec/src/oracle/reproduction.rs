@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::compare::observed::{Likeness, Miss, Observed};
 use super::inputs::Survey;
 use super::kernel_checker::KernelChecker;
+use super::large_launch::workgroups_run;
 use crate::emulator::{Emulator, LoadedKernel};
 use crate::runtime::dispatch::{Allocation, Workgroup};
 use crate::runtime::launch::{Buffer, Launch, Piece};
@@ -94,12 +95,7 @@ impl KernelChecker {
 impl Display for Reproduction {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let Self { workgroups_compared, workgroups, wrong_elements, reproduced, right_in_emulator, .. } = *self;
-        let which = if workgroups_compared < workgroups {
-            format!("a sample of {workgroups_compared} of the")
-        } else {
-            "all".into()
-        };
-        let compared = format!("{which} {}", count(workgroups, "workgroup"));
+        let compared = workgroups_run(workgroups_compared, workgroups);
         if wrong_elements == 0 {
             writeln!(f, "The GPU's output agrees with the IR in {compared}.")?;
             return writeln!(

@@ -55,7 +55,7 @@ fn ends(search: &Search, at: usize, registers: RegisterRange) -> bool {
 
 /// A line soon after the second write that reads the results of both.
 fn reader(search: &Search, second: usize, both: [RegisterRange; 2]) -> Option<usize> {
-    if both[0].overlap(both[1]) != 0 {
+    if both[0].meets(both[1]) {
         return None;
     }
     let mut found = None;

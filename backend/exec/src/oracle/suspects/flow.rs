@@ -157,7 +157,7 @@ fn names(inst: &Inst, register: Register, has_role: impl Fn(Role) -> bool) -> bo
     let Register::Numbered(register) = register else { return false };
     let sources =
         inst.halves().flat_map(|half| &half.operands).filter(|each| !each.role.is_def() && has_role(each.role));
-    sources.filter_map(|operand| operand.registers()).any(|range| range.overlap(register) != 0)
+    sources.filter_map(|operand| operand.registers()).any(|range| range.meets(register))
 }
 
 pub fn is_conditional_branch(inst: &Inst) -> bool {

@@ -89,5 +89,5 @@ fn is_same_register(first: &Inst, second: &Inst, _: &Subtarget) -> bool {
 
 fn writes_resource(first: &Inst, second: &Inst, _: &Subtarget) -> bool {
     let registers = first.registers(Role::Dst).zip(second.registers(Role::Srsrc));
-    registers.is_some_and(|(written, resource)| resource.overlap(written) != 0)
+    registers.is_some_and(|(written, resource)| resource.meets(written))
 }

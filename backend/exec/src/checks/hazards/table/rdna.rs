@@ -94,7 +94,8 @@ pub static ROWS: &[Rule] = &[
 /// No source says that the other half of a 16-bit result's register is at risk.
 fn reads_written_half(first: &Inst, second: &Inst, subtarget: &Subtarget) -> bool {
     let uses = second.uses(subtarget);
-    first.defs().iter().any(|def| {
-        uses.iter().any(|used| def.halves.intersects(used.halves) && def.registers.overlap(used.registers) != 0)
-    })
+    first
+        .defs()
+        .iter()
+        .any(|def| uses.iter().any(|used| def.halves.intersects(used.halves) && def.registers.meets(used.registers)))
 }
