@@ -117,8 +117,11 @@ impl KernelChecker {
         for round in batches.chunks(rayon::current_num_threads()) {
             let judged: Vec<_> = round.par_iter().map(|ids| judge(ids)).collect();
             self.progress.done.fetch_add(round.iter().map(Vec::len).sum(), Ordering::Relaxed);
+            if interrupted() {
+                return Judgement::new(Verdict::Unknown, "the check was interrupted");
+            }
             for (ids, judgement) in round.iter().zip(judged) {
-                if judgement.verdict == Verdict::Wrong || interrupted() {
+                if judgement.verdict == Verdict::Wrong {
                     return narrowed(ids, judgement, &launch, judge);
                 }
                 judgements.push(judgement);
