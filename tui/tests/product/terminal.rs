@@ -122,7 +122,9 @@ fn from_an_instruction_to_its_combine_to_a_replay() {
     let is_turned_off = |screen: &str| {
         in_gcn(screen, '-', PACK_SELECTOR) && in_gcn(screen, '+', "v_") && screen.contains("off │ DAG combine")
     };
-    terminal.press(" ").until(is_turned_off);
+    // The code comes before its verdict, and a session holds a result only once both are in.
+    let is_judged = |screen: &str| screen.contains("✓ right") && !screen.contains("compiling…");
+    terminal.press(" ").until(|screen| is_turned_off(screen) && is_judged(screen));
     terminal.press("w").see(&["Save the session as", "kernel.gcndbg"]).press("\r").see(&["Saved kernel.gcndbg"]);
     terminal.press("q").exits(0);
 
