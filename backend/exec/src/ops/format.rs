@@ -31,6 +31,12 @@ impl Rounding {
     pub fn of_mode_field(field: u32) -> Self {
         [Self::Nearest, Self::Up, Self::Down, Self::Zero][field as usize % 4]
     }
+
+    /// Whether it takes each inexact value of this sign to the larger magnitude.
+    #[inline(always)]
+    fn is_away_from_zero(self, is_negative: bool) -> bool {
+        self == if is_negative { Self::Down } else { Self::Up }
+    }
 }
 
 impl Format {
@@ -49,6 +55,16 @@ impl Format {
             Self::E2M3 => (2, 3, 1),
             Self::E3M2 => (3, 2, 3),
             Self::E2M1 => (2, 1, 1),
+        }
+    }
+
+    /// Calls `work` with this format. A common one is a constant there, so that a loop is compiled for it.
+    #[inline(always)]
+    pub fn specialized<T>(self, work: impl FnOnce(Self) -> T) -> T {
+        match self {
+            Self::Single => work(Self::Single),
+            Self::Half => work(Self::Half),
+            other => work(other),
         }
     }
 
@@ -78,6 +94,7 @@ impl Format {
     }
 
     /// The exponent's field, which is 0 for a denormal.
+    #[inline(always)]
     pub fn exponent(self, bits: u64) -> i32 {
         (self.magnitude(bits) >> self.fraction_bits()) as i32
     }
@@ -111,6 +128,7 @@ impl Format {
         }
     }
 
+    #[inline(always)]
     fn is_fnuz(self) -> bool {
         matches!(self, Self::E4M3Fnuz | Self::E5M2Fnuz)
     }
@@ -146,6 +164,7 @@ impl Format {
         if bits & self.sign() == 0 { magnitude } else { !magnitude }
     }
 
+    #[inline(always)]
     pub fn unrank(self, rank: i64) -> u64 {
         if rank < 0 { !rank as u64 | self.sign() } else { rank as u64 }
     }
@@ -185,14 +204,29 @@ impl Format {
         match (self, rounding) {
             (Self::Double, _) => value.to_bits(),
             (Self::Single, Rounding::Nearest) => (value as f32).to_bits().into(),
+            (Self::Single, _) => {
+                let nearest = value as f32;
+                let size = f64::from(nearest).abs();
+                let is_outward = rounding.is_away_from_zero(value.is_sign_negative());
+                let bits = u64::from(nearest.to_bits());
+                bits + u64::from(is_outward & (size < value.abs())) - u64::from(!is_outward & (size > value.abs()))
+            }
             _ => self.encode_narrow(value, rounding),
         }
     }
 
     fn encode_narrow(self, value: f64, rounding: Rounding) -> u64 {
+        self.specialized(
+            #[inline(always)]
+            |format| format.encode_by_shape(value, rounding),
+        )
+    }
+
+    #[inline(always)]
+    fn encode_by_shape(self, value: f64, rounding: Rounding) -> u64 {
         let (_, fraction_bits, bias) = self.shape();
         let negative = value.is_sign_negative();
-        let away = matches!((rounding, negative), (Rounding::Up, false) | (Rounding::Down, true));
+        let away = rounding.is_away_from_zero(negative);
         let magnitude = if value.is_nan() {
             let payload = (value.to_bits() & super::ones(52)) >> (52 - fraction_bits);
             if self.bits() > 8 { self.nan() | payload } else { self.nan() }
@@ -201,11 +235,11 @@ impl Format {
         } else {
             let exponent = (Self::Double.exponent(value.to_bits()) - 1023).clamp(1 - bias, bias + 2);
             let units = (value.abs() * power_of_two(fraction_bits as i32 - exponent)).min(u32::MAX.into());
-            let integer = units as u64;
-            let rest = units - integer as f64;
+            let integer = u64::from(units as u32);
+            let rest = units - f64::from(integer as u32);
             let up = match rounding {
-                Rounding::Nearest => rest > 0.5 || (rest == 0.5 && integer & 1 == 1),
-                _ => away && rest > 0.0,
+                Rounding::Nearest => (rest > 0.5) | ((rest == 0.5) & (integer & 1 == 1)),
+                _ => away & (rest > 0.0),
             };
             // A carry out of the fraction lands in the exponent, and one past the largest value is infinity or NaN.
             let bits = (((exponent + bias - 1) as u64) << fraction_bits) + integer + u64::from(up);

@@ -38,7 +38,7 @@ mod rounded;
 mod tests;
 mod two_over_pi;
 
-pub use format::{Format, Rounding};
+pub use format::{Format, Rounding, power_of_two};
 pub use mode::Mode;
 
 pub const LANES: usize = 64;
@@ -73,6 +73,9 @@ fn each_lane(env: Env, [a, b, c]: [&[u64]; 3], results: &mut [u64], lane: impl F
     const SINGLE: Env = Env::of(Ty::Float(Format::Single));
     if env == SINGLE {
         lanes.for_each(|(((result, &a), &b), &c)| *result = lane(SINGLE, [a, b, c]));
+    } else if (env.from, env.to) == (Ty::F32, Ty::F32) {
+        let env = Env { from: Ty::F32, to: Ty::F32, ..env };
+        lanes.for_each(|(((result, &a), &b), &c)| *result = lane(env, [a, b, c]));
     } else {
         lanes.for_each(|(((result, &a), &b), &c)| *result = lane(env, [a, b, c]));
     }

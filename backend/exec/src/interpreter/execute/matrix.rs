@@ -4,10 +4,10 @@
 //! magnitudes less that of the plain ones, plus the error of C.
 
 use super::{Frame, Interpreter};
-use crate::interpreter::code::Reg;
+use crate::interpreter::code::{Reg, WaveValue};
 use crate::interpreter::shadow::{FloatRange, LaneValue, Nan, Nondeterminism, Shadow};
-use crate::ops::matrix::{ElementPlace, Matrix, Register};
-use crate::ops::{Rounding, Ty, lanes_of, ones};
+use crate::ops::matrix::{ElementPlace, Elements, Matrix, Register};
+use crate::ops::{Format, Rounding, Ty, lanes_of, ones};
 
 /// Stands for an element's error where that is not known. Its square is still finite.
 const UNBOUNDED: f64 = 1e150;
@@ -22,49 +22,39 @@ impl Interpreter<'_, '_> {
         self.workspace.effort += (matrix.operands[0].places.len() + matrix.result.places.len()) as u64 / 2;
         let sums = matrix.run(&values);
 
-        let all = operands.iter().flatten();
-        let inexact = all.flat_map(|&reg| lanes_of(frame.get(reg).inexact & all_lanes).map(move |lane| (reg, lane)));
-        let cause = inexact.clone().filter_map(|(reg, lane)| frame.get(reg).lane(lane).shadow.cause()).max();
-        let reason = inexact.map(|(reg, lane)| frame.get(reg).lane(lane).shadow.nondeterminism()).max();
-        let errors = match reason {
-            _ if frame.active != all_lanes => vec![UNBOUNDED; matrix.result.places.len()],
-            Some(_) => errors_of_sums(frame, matrix, operands, &values),
-            None => vec![0.0; matrix.result.places.len()],
+        let is_exact = operands.iter().flatten().all(|&reg| frame.get(reg).inexact & all_lanes == 0);
+        let mut errors = match (frame.active == all_lanes, is_exact) {
+            (false, _) => vec![UNBOUNDED; matrix.result.places.len()],
+            (true, false) => errors_of_sums(frame, matrix, operands, &values),
+            (true, true) => Vec::new(),
         };
-
         let active = frame.active;
+        for (result, sums) in results.iter().zip(&sums) {
+            frame.get_mut(*result).assign(&sums.map(u64::from), active);
+        }
         let ty = matrix.result.ty;
+        let has_nan = |sums: &Register| sums.iter().fold(false, |any, &sum| any | f32::from_bits(sum).is_nan());
+        if errors.is_empty() && ty == Ty::F32 && !sums.iter().any(has_nan) {
+            return;
+        }
+        errors.resize(matrix.result.places.len(), 0.0);
+
         let bits = ty.bits() as usize;
-        results
-            .iter()
-            .zip(&sums)
-            .for_each(|(result, sums)| frame.get_mut(*result).assign(&sums.map(u64::from), active));
+        let mut without_bounds = None;
         let places = matrix.result.places.iter().map(|&(lane, bit)| (usize::from(lane), usize::from(bit)));
         for ((lane, bit), error) in places.zip(errors).filter(|((lane, _), _)| active >> lane & 1 == 1) {
             let parts = bit / 32..(bit + bits).div_ceil(32);
             let sum =
                 parts.clone().rfold(0, |sum, part| sum << 32 | u64::from(sums[part][lane])) >> (bit % 32) & ty.mask();
-            let shadow = match (ty.format(), cause) {
-                (Some(format), _) if error == 0.0 && format.is_nan(sum) => {
-                    let mut range = FloatRange::EMPTY;
-                    range.include(format, sum);
-                    Shadow::ranged(format, range)
-                }
-                _ if error == 0.0 => continue,
-                (Some(format), _) if error < UNBOUNDED.sqrt() && format.decode(sum).is_finite() => {
-                    let bound = |by: f64, rounding| format.rank(format.encode(format.decode(sum) + by, rounding));
-                    Shadow::ranged(
-                        format,
-                        FloatRange {
-                            low: bound(-error, Rounding::Down),
-                            high: bound(error, Rounding::Up),
-                            ..FloatRange::EMPTY
-                        },
-                    )
-                }
-                (_, Some(cause)) => Shadow::poison(cause, ty),
-                _ => Shadow::open(ty.mask(), reason.unwrap_or(Nondeterminism::Undef)),
+            let bounded = match ty.format() {
+                Some(format) => format.specialized(
+                    #[inline(always)]
+                    |format| bounds(format, sum, error),
+                ),
+                None => (error == 0.0).then_some(Shadow::EXACT),
             };
+            let shadow = bounded
+                .unwrap_or_else(|| *without_bounds.get_or_insert_with(|| unbounded(frame, operands, all_lanes, ty)));
             for (index, part) in parts.enumerate() {
                 let held = frame.get(results[part]).lane(lane);
                 let own = shadow.map(|plane| (plane & ty.mask()) << (bit % 32) >> (32 * index) & ones(32));
@@ -74,12 +64,38 @@ impl Interpreter<'_, '_> {
     }
 }
 
+/// The shadow of a float that may be off by `error`, if it has bounds.
+#[inline(always)]
+fn bounds(format: Format, sum: u64, error: f64) -> Option<Shadow> {
+    let mut range = FloatRange::EMPTY;
+    if error == 0.0 {
+        range.include(format, sum);
+    } else if error < UNBOUNDED.sqrt() && format.decode(sum).is_finite() {
+        range.low = format.rank(format.encode(format.decode(sum) - error, Rounding::Down));
+        range.high = format.rank(format.encode(format.decode(sum) + error, Rounding::Up));
+    } else {
+        return None;
+    }
+    Some(Shadow::ranged(format, range))
+}
+
+/// The shadow of a sum that has no bounds. It has the gravest reason among all of the operands.
+#[cold]
+fn unbounded(frame: &Frame, operands: &[Vec<Reg>], lanes: u64, ty: Ty) -> Shadow {
+    let registers = operands.iter().flatten().map(|&reg| frame.get(reg));
+    let shadows = registers.flat_map(|held| lanes_of(held.inexact & lanes).map(|lane| held.lane(lane).shadow));
+    match shadows.clone().filter_map(|shadow| shadow.cause()).max() {
+        Some(cause) => Shadow::poison(cause, ty),
+        None => {
+            let reason = shadows.map(|shadow| shadow.nondeterminism()).max();
+            Shadow::open(ty.mask(), reason.unwrap_or(Nondeterminism::Undef))
+        }
+    }
+}
+
 /// How far each sum may be from its value. `values` are those of the registers in `operands`.
 fn errors_of_sums(frame: &Frame, matrix: &Matrix, operands: &[Vec<Reg>], values: &[Vec<Register>]) -> Vec<f64> {
-    let errors_of = |position: usize| {
-        let own = &matrix.operands[position];
-        own.places.iter().map(move |&place| error(frame, &operands[position], place, own.ty))
-    };
+    let errors_of = |position: usize| errors_of_elements(frame, &matrix.operands[position], &operands[position]);
     let count = matrix.result.places.len();
     if (Matrix::FURTHER..operands.len()).flat_map(errors_of).any(|error| error != 0.0) {
         return vec![UNBOUNDED; count];
@@ -98,29 +114,43 @@ fn errors_of_sums(frame: &Frame, matrix: &Matrix, operands: &[Vec<Reg>], values:
     of_products.zip(errors_of(Matrix::ADDEND)).map(|(products, addend)| products + addend).collect()
 }
 
-/// How far an element of a matrix may be from its value.
-fn error(frame: &Frame, registers: &[Reg], (lane, bit): ElementPlace, ty: Ty) -> f64 {
+/// How far each element of a matrix may be from its value.
+fn errors_of_elements(frame: &Frame, elements: &Elements, registers: &[Reg]) -> Vec<f64> {
+    let registers: Vec<_> = registers.iter().map(|&reg| frame.get(reg)).collect();
+    let places = elements.places.iter();
+    match elements.ty {
+        _ if registers.iter().all(|held| held.inexact == 0) => vec![0.0; places.len()],
+        Ty::F32 => places.map(|&place| error(&registers, place, Ty::F32)).collect(),
+        Ty::F16 => places.map(|&place| error(&registers, place, Ty::F16)).collect(),
+        ty => places.map(|&place| error(&registers, place, ty)).collect(),
+    }
+}
+
+#[inline(always)]
+fn error(registers: &[&WaveValue], (lane, bit): ElementPlace, ty: Ty) -> f64 {
     let lane = usize::from(lane);
     let bit = usize::from(bit);
-    let word = |index: usize| registers.get(index).map_or(LaneValue::default(), |reg| frame.get(*reg).lane(lane));
+    let word = |index: usize| registers.get(index).map_or(LaneValue::default(), |held| held.lane(lane));
     let low = word(bit / 32);
-    let high = word(bit / 32 + 1);
-    if low.shadow.is_exact() && high.shadow.is_exact() {
-        return 0.0;
-    }
+    let high = if 32_u32.is_multiple_of(ty.bits()) { LaneValue::default() } else { word(bit / 32 + 1) };
     let shadow = low.shadow.beside(high.shadow.map(|plane| plane << 32));
     let field = |plane: u64| plane >> (bit % 32) & ty.mask();
-    if field(shadow.open_mask()) == 0 {
-        return 0.0;
-    }
     let held = LaneValue { bits: field(low.bits | high.bits << 32), shadow: shadow.map(field) };
-    match ty.format().filter(|format| format.bits() >= 16).and_then(|format| Some((format, held.range(format)?))) {
+    let format = ty.format().filter(|format| format.bits() >= 16);
+    let range = match format {
+        Some(_) if held.shadow.is_exact() => return 0.0,
+        Some(format) => held.range(format),
+        None => None,
+    };
+    match format.zip(range) {
         // A NaN gives a NaN, whatever its bits.
         Some((_, range)) if !range.has_numbers() => 0.0,
         Some((format, range)) if range.nan == Nan::Never => {
-            let distance = |rank| (format.decode(format.unrank(rank)) - format.decode(held.bits)).abs();
-            distance(range.low).max(distance(range.high)).min(UNBOUNDED)
+            let [low, high] = [format.decode(format.unrank(range.low)), format.decode(format.unrank(range.high))];
+            let value = format.decode(held.bits);
+            (low - value).abs().max((high - value).abs()).min(UNBOUNDED)
         }
+        _ if field(shadow.open_mask()) == 0 => 0.0,
         _ => UNBOUNDED,
     }
 }

@@ -5,7 +5,10 @@
 
 mod layout;
 
+use std::sync::OnceLock;
+
 use gcndbg_isa::{MatrixInput, MatrixShape, Modifiers, Subtarget, feature};
+use multiversion::multiversion;
 
 use self::layout::Layout;
 use super::format::power_of_two;
@@ -32,6 +35,8 @@ pub struct Elements {
     pub ty: Ty,
     pub registers: usize,
     pub places: Vec<ElementPlace>,
+    /// The value of each pattern of bits, for a type of up to 8.
+    table: OnceLock<Vec<f64>>,
 }
 
 #[derive(Debug, Clone)]
@@ -76,23 +81,19 @@ impl Matrix {
         let mut operands = Vec::new();
         for (side, ty) in inputs.into_iter().enumerate() {
             let registers = shape.input_dwords(side, matrix_formats[side], subtarget)?;
-            operands.push(Elements { ty, registers, places: layout.inputs(side, ty.bits() as usize) });
+            operands.push(Elements::new(ty, registers, layout.inputs(side, ty.bits() as usize)));
         }
         let sums = |element| {
             let ty = Ty::of_element(element, subtarget);
-            Elements { ty, registers: shape.sums_type(element, subtarget).dwords(), places: layout.sums(ty) }
+            Elements::new(ty, shape.sums_type(element, subtarget).dwords(), layout.sums(ty))
         };
         operands.push(sums(shape.addend));
         if shape.is_sparse {
             let registers = shape.index_bits(subtarget).div_ceil(32);
-            operands.push(Elements { ty: Ty::Unsigned(2), registers, places: layout.indices()? });
+            operands.push(Elements::new(Ty::Unsigned(2), registers, layout.indices()?));
         }
         if let Some(block) = shape.scale_block {
-            let scales = |side| Elements {
-                ty: Ty::Unsigned(8),
-                registers: shape.scale_dwords(),
-                places: layout.scales(side, block),
-            };
+            let scales = |side| Elements::new(Ty::Unsigned(8), shape.scale_dwords(), layout.scales(side, block));
             operands.extend([0, 1].map(scales));
         }
         let result = sums(shape.result);
@@ -135,11 +136,9 @@ impl Matrix {
     /// Adds A times B to `sums`.
     pub fn accumulate(&self, a: &[f64], b: &[f64], sums: &mut [f64]) {
         let MatrixShape { size, depth, is_sparse, .. } = self.shape;
-        for (row, (sums, a)) in sums.chunks_mut(size).zip(a.chunks(depth)).enumerate() {
-            let products = a.iter().zip(b[row / size * size * depth..].chunks(size));
-            for (a, b) in products.filter(|(a, _)| !is_sparse || **a != 0.0) {
-                sums.iter_mut().zip(b).for_each(|(sum, b)| *sum += a * b);
-            }
+        let blocks = sums.chunks_mut(size * size).zip(a.chunks(size * depth)).zip(b.chunks(size * depth));
+        for ((sums, a), b) in blocks {
+            add_product(a, b, sums, size, is_sparse);
         }
     }
 
@@ -150,7 +149,14 @@ impl Matrix {
         self.accumulate(&a, &b, &mut sums);
         let mut registers = vec![[0; LANES]; self.result.registers];
         let words = self.result.ty.bits().div_ceil(32) as usize;
-        for (&(lane, bit), sum) in self.result.places.iter().zip(sums) {
+        let places = self.result.places.iter().zip(sums);
+        if self.result.ty == Ty::F32 {
+            for (&(lane, bit), sum) in places {
+                registers[usize::from(bit) / 32][usize::from(lane)] = (sum as f32).to_bits();
+            }
+            return registers;
+        }
+        for (&(lane, bit), sum) in places {
             let bits = self.encode(sum) << (bit % 32);
             for word in 0..words {
                 registers[usize::from(bit) / 32 + word][usize::from(lane)] |= (bits >> (32 * word)) as u32;
@@ -184,21 +190,62 @@ impl Matrix {
 }
 
 impl Elements {
+    fn new(ty: Ty, registers: usize, places: Vec<ElementPlace>) -> Self {
+        Self { ty, registers, places, table: OnceLock::new() }
+    }
+
     /// Their values in some registers.
     pub fn gather(&self, registers: &[Register]) -> Vec<f64> {
-        let ty = self.ty;
-        let value = |bits| ty.format().map_or_else(|| ty.integer(bits) as f64, |format| format.decode(bits));
-        let bits = self.places.iter().map(|&(lane, bit)| {
-            let word = |index: u16| {
-                registers.get(usize::from(index)).map_or(0, |register| u64::from(register[usize::from(lane)]))
-            };
-            (word(bit / 32) | word(bit / 32 + 1) << 32) >> (bit % 32) & ty.mask()
-        });
-        if ty.bits() > 8 {
-            return bits.map(value).collect();
+        match self.ty {
+            Ty::F32 => self.decoded(Ty::F32, registers, |bits| Format::Single.decode(bits)),
+            Ty::F16 => self.decoded(Ty::F16, registers, |bits| Format::Half.decode(bits)),
+            ty if ty.bits() > 8 => self.decoded(ty, registers, |bits| value_of(ty, bits)),
+            ty => {
+                let table = self.table.get_or_init(|| (0..=ty.mask()).map(|bits| value_of(ty, bits)).collect());
+                self.decoded(ty, registers, |bits| table[bits as usize])
+            }
         }
-        let table: Vec<_> = (0..=ty.mask()).map(value).collect();
-        bits.map(|bits| table[bits as usize]).collect()
+    }
+
+    #[inline(always)]
+    fn decoded(&self, ty: Ty, registers: &[Register], value: impl Fn(u64) -> f64) -> Vec<f64> {
+        let fits_in_a_word = 32_u32.is_multiple_of(ty.bits());
+        let element = |&(lane, bit): &ElementPlace| {
+            let word = |index: u16| {
+                registers.get(usize::from(index)).map_or(0, |register| u64::from(register[usize::from(lane) % LANES]))
+            };
+            let next = if fits_in_a_word { 0 } else { word(bit / 32 + 1) };
+            value((word(bit / 32) | next << 32) >> (bit % 32) & ty.mask())
+        };
+        self.places.iter().map(element).collect()
+    }
+}
+
+fn value_of(ty: Ty, bits: u64) -> f64 {
+    ty.format().map_or_else(|| ty.integer(bits) as f64, |format| format.decode(bits))
+}
+
+/// Adds A times B to a square of sums. Each sum takes its products in the order of their depth, on any processor.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn add_product(a: &[f64], b: &[f64], sums: &mut [f64], size: usize, skips_zeros: bool) {
+    /// Does `WIDTH` columns at a time, whose sums stay in registers.
+    #[inline(always)]
+    fn by_columns<const WIDTH: usize>(a: &[f64], b: &[f64], sums: &mut [f64], size: usize, skips_zeros: bool) {
+        let (b, _) = b.as_chunks::<WIDTH>();
+        for (row, a) in sums.chunks_mut(size).zip(a.chunks(a.len() / size)) {
+            for (column, sums) in row.as_chunks_mut::<WIDTH>().0.iter_mut().enumerate() {
+                let mut held = *sums;
+                for (depth, a) in a.iter().enumerate().filter(|(_, a)| !skips_zeros || **a != 0.0) {
+                    held.iter_mut().zip(&b[depth * (size / WIDTH) + column]).for_each(|(sum, b)| *sum += a * b);
+                }
+                *sums = held;
+            }
+        }
+    }
+    match size {
+        32 => by_columns::<32>(a, b, sums, 32, skips_zeros),
+        16 => by_columns::<16>(a, b, sums, 16, skips_zeros),
+        _ => by_columns::<1>(a, b, sums, size, skips_zeros),
     }
 }
 
