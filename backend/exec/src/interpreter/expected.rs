@@ -10,9 +10,10 @@ use super::findings::Problem;
 use super::ledger::Ledger;
 use super::memory::Memory;
 use super::memory::object::{Contents, ObjectKind};
+use super::memory::page::Span;
 use super::orderings::Demanded;
 use super::program::Program;
-use super::shadow::{CauseId, LITERAL, Nondeterminism, Shadow, Tag};
+use super::shadow::{CauseId, LITERAL, LaneValue, Nondeterminism, Shadow, Tag};
 use crate::ops::transcendental::Transcendentals;
 use crate::runtime::dispatch::{Allocation, WorkItem};
 use crate::runtime::launch::{Argument, Buffer, Launch};
@@ -116,16 +117,13 @@ impl Expected {
             let ObjectKind::Visible(place) = &object.kind else { continue };
             cut_buffers.extend(object.cut_down().map(|buffer| (place.clone(), buffer)));
             let mut pages = Pages::default();
-            for (start, page) in
-                object.pages.iter().filter(|(_, page)| page.bytes.iter().any(|byte| byte.written.exists()))
-            {
-                let stored = page.bytes.map(|byte| {
-                    byte.written.exists().then_some(Stored {
-                        value: byte.value,
-                        tag: byte.tag,
-                        site: byte.site,
-                        item: byte.written.item,
-                    })
+            for (start, page) in object.pages.iter() {
+                let Some(writes) = &page.writes else { continue };
+                let stored = std::array::from_fn(|place| {
+                    let LaneValue { bits, shadow } = page.get(Span { first: place, count: 1 });
+                    let item = writes.records[place].item;
+                    let stored = Stored { value: bits as u8, tag: shadow.tag(0), site: writes.sites[place], item };
+                    writes.records[place].exists().then_some(stored)
                 });
                 for (offset, byte) in (start..).zip(&stored).filter_map(|(offset, byte)| Some((offset, (*byte)?))) {
                     let cause = Shadow::of_tag(byte.tag, 0).cause();

@@ -186,7 +186,14 @@ impl Resource {
         [low as u32, (low >> 32) as u32, high as u32, (high >> 32) as u32]
     }
 
+    /// The address of any number of bytes, if all of them are in range and follow each other.
+    #[inline]
+    pub fn linear_address(&self, at: Position, bytes: u32) -> Option<u64> {
+        self.address(at, bytes).filter(|_| self.swizzle.is_none() && !self.adds_lane)
+    }
+
     /// The address of up to a dword, unless it is out of range.
+    #[inline]
     pub fn address(&self, at: Position, bytes: u32) -> Option<u64> {
         let index = u64::from(at.index) + if self.adds_lane { at.lane as u64 } else { 0 };
         let scalar_offset = u64::from(at.scalar_offset);

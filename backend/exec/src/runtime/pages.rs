@@ -30,15 +30,20 @@ pub fn split(offset: i64) -> (i64, usize) {
 
 impl<P> Pages<P> {
     /// The page that begins at `start`. `make` is called on first use.
-    #[inline]
+    #[inline(always)]
     pub fn entry(&mut self, start: i64, make: impl FnOnce() -> P) -> &mut P {
         if self.pages.get(self.last).is_none_or(|(first, _)| *first != start) {
-            self.last = *self.index.entry(start).or_insert_with(|| {
-                self.pages.push((start, Box::new(make())));
-                self.pages.len() - 1
-            });
+            self.turn_to(start, make);
         }
         &mut self.pages[self.last].1
+    }
+
+    #[inline(never)]
+    fn turn_to(&mut self, start: i64, make: impl FnOnce() -> P) {
+        self.last = *self.index.entry(start).or_insert_with(|| {
+            self.pages.push((start, Box::new(make())));
+            self.pages.len() - 1
+        });
     }
 
     pub fn get(&self, start: i64) -> Option<&P> {

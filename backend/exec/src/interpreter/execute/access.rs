@@ -16,14 +16,32 @@ use crate::layout::{self, CONSTANT, Leaf, PRIVATE};
 use crate::ops::buffer::{Position, Resource};
 use crate::ops::{Ty, lanes_of, ones, sign_extend};
 use crate::runtime::dispatch::PRIVATE_APERTURE;
-use crate::runtime::pages::Pages;
+use crate::runtime::pages::{PAGE, Pages};
 use crate::runtime::stop::{Limit, Stop};
 
 const MOST_STACK_BYTES: u64 = 1 << 24;
 const STACK_ALIGN: u64 = 16;
 const MOST_COPIED_BYTES: u64 = 1 << 24;
 
+/// Where the bytes of one lane's access lie.
+enum Extent {
+    /// Side by side in one object, from here on.
+    Whole(ObjectOffset),
+    /// In no object, which has made the run undefined.
+    Undefined,
+    /// Each dword has its own address, or is out of range.
+    InBuffer(Resource, Position),
+}
+
+impl AccessKind {
+    #[inline]
+    fn writes(&self) -> bool {
+        !matches!(self, Self::Load)
+    }
+}
+
 impl Interpreter<'_, '_> {
+    #[inline]
     fn accessor(&self, lane: usize) -> Accessor {
         Accessor {
             item: self.wave.item(lane),
@@ -139,11 +157,7 @@ impl Interpreter<'_, '_> {
         }
         for (start, page) in object.pages.iter_mut() {
             let is_active = |place: usize| active >> ((start + place as i64) / stride).min(63) & 1 == 1;
-            page.bytes
-                .iter_mut()
-                .enumerate()
-                .filter(|(place, _)| is_active(*place))
-                .for_each(|(_, byte)| byte.tag = shadow.tag(0));
+            (0..PAGE).filter(|&place| is_active(place)).for_each(|place| page.set_tag(place, shadow.tag(0)));
         }
     }
 
@@ -156,93 +170,133 @@ impl Interpreter<'_, '_> {
         self.memory.has_atomic_moves |= access.atomic && !matches!(access.kind, AccessKind::Atomic(..));
         self.workspace.effort += (access.parts.len() * self.wave.width) as u64;
         let size = access.parts.last().map_or(0, |(leaf, _)| leaf.bit as usize / 8 + leaf.bytes());
-        let writes = !matches!(access.kind, AccessKind::Load);
+        let is_plain = self.memory.ledger.is_none() && !matches!(access.kind, AccessKind::Atomic(..));
         for lane in lanes_of(self.frame().active) {
             let accessor = Accessor { atomic: access.atomic, volatile: access.volatile, ..self.accessor(lane) };
             if access.enabled.is_some_and(|enabled| self.decide(enabled, lane, "as its mask") == 0) {
                 continue;
             }
-            let (start, buffer) = match access.target {
-                Target::Pointer(pointer, space) => {
-                    let address = self.pointer(pointer, space, access.align, writes, &accessor);
-                    (self.memory.locate(address, size, writes, &accessor), None)
+            match self.extent(access, size, &accessor) {
+                Extent::Whole(start) if is_plain && !self.is_followed(lane) => {
+                    self.move_whole(access, start, size, &accessor)
                 }
-                Target::Buffer { resource, index, offset, scalar_offset } => {
-                    let subtarget = self.kernel.subtarget;
-                    let mut part = |reg| self.decide(reg, lane, "in its address");
-                    let [low, high] = resource.map(&mut part);
-                    let resource = match scalar_offset {
-                        Some(_) => Resource::new(low, high, index.is_some(), &subtarget),
-                        None => Resource::for_scalar_load(low, high, &subtarget),
-                    };
-                    let at = Position {
-                        index: index.map_or(0, &mut part) as u32,
-                        offset: part(offset),
-                        scalar_offset: scalar_offset.map_or(0, &mut part) as u32,
-                        lane,
-                    };
-                    (None, Some((resource, at)))
-                }
-            };
-            for (number, (leaf, reg)) in access.parts.iter().enumerate() {
-                let within = leaf.bit / 8;
-                // The outer `None` is out of a buffer's range, and the inner one is undefined.
-                let location = match buffer {
-                    None => Some(start.map(|location| location.after(within))),
-                    Some((resource, at)) => {
-                        // The range is checked for each dword as a whole.
-                        let dword = within & !3;
-                        let at = Position { offset: at.offset + dword, ..at };
-                        let address = resource.address(at, (size as u64 - dword).min(4) as u32);
-                        let align = size as u64;
-                        if let (AccessKind::Atomic(..), 0, Some(address)) = (&access.kind, number, address)
-                            && !address.is_multiple_of(align)
-                        {
-                            self.memory
-                                .findings
-                                .undefined(self.site, accessor.item, || Problem::Misaligned { align, address });
-                        }
-                        address.map(|address| self.memory.locate(address + within % 4, leaf.bytes(), writes, &accessor))
-                    }
-                };
-                if let (0, Some(Some(location))) = (number, location) {
-                    self.note_access(location, lane, writes, Some(access));
-                }
-                let followed = if self.is_followed(lane) { location.flatten() } else { None };
-                let is_generated = followed.is_some_and(|location| self.memory.is_as_generated(location));
-                if let (Some(location), AccessKind::Store) = (followed, &access.kind) {
-                    let term = self.follow(|follower, at| follower.term(*reg, at)).flatten();
-                    self.follow_store(location, leaf, term);
-                }
-                if let (Some(_), Some(Some(location))) = (&self.memory.ledger, location) {
-                    self.enter_part(location, leaf, *reg, lane, &access.kind);
-                }
-                let frame = self.wave.frame();
-                let held = match (&access.kind, location) {
-                    (AccessKind::Store, Some(Some(location))) => {
-                        self.memory.store(location, leaf.bytes(), stored(frame.get(*reg).lane(lane), leaf), &accessor);
-                        continue;
-                    }
-                    (AccessKind::Store, _) => continue,
-                    (_, None) => LaneValue::exact(0),
-                    (_, Some(None)) => LaneValue::open(0, leaf.ty, Nondeterminism::Unspecified),
-                    (AccessKind::Load, Some(Some(location))) => {
-                        loaded(self.memory.load(location, leaf, &accessor), leaf)
-                    }
-                    (AccessKind::Atomic(update, operands), Some(Some(location))) => {
-                        self.memory.updates += 1;
-                        let operands = operands[number].map(|operand| stored(frame.get(operand).lane(lane), leaf));
-                        loaded(self.memory.update(location, leaf, *update, operands, &accessor), leaf)
-                    }
-                };
-                frame.get_mut(*reg).set(lane, held);
-                if let Some(location) = followed {
-                    let term = self.follow_load(location, leaf, held.bits, is_generated);
-                    self.follow(|follower, at| follower.set(at.depth, *reg, term));
-                }
+                extent => self.access_parts(access, &extent, size, &accessor),
             }
         }
         self.wave.acquired |= access.acquires;
+    }
+
+    #[inline(always)]
+    fn extent(&mut self, access: &Access, size: usize, accessor: &Accessor) -> Extent {
+        let lane = accessor.lane;
+        let writes = access.kind.writes();
+        match access.target {
+            Target::Pointer(pointer, space) => {
+                let address = self.pointer(pointer, space, access.align, writes, accessor);
+                self.memory.locate(address, size, writes, accessor).map_or(Extent::Undefined, Extent::Whole)
+            }
+            Target::Buffer { resource, index, offset, scalar_offset } => {
+                let subtarget = &self.kernel.subtarget;
+                let mut part = |reg| self.decide(reg, lane, "in its address");
+                let [low, high] = resource.map(&mut part);
+                let resource = match scalar_offset {
+                    Some(_) => Resource::new(low, high, index.is_some(), subtarget),
+                    None => Resource::for_scalar_load(low, high, subtarget),
+                };
+                let at = Position {
+                    index: index.map_or(0, &mut part) as u32,
+                    offset: part(offset),
+                    scalar_offset: scalar_offset.map_or(0, &mut part) as u32,
+                    lane,
+                };
+                let is_atomic = matches!(access.kind, AccessKind::Atomic(..));
+                let address = resource.linear_address(at, size as u32).filter(|_| !is_atomic);
+                let start = address.and_then(|address| self.memory.try_to_locate(address, size, writes, lane));
+                start.map_or(Extent::InBuffer(resource, at), Extent::Whole)
+            }
+        }
+    }
+
+    /// One lane's load or store of adjacent bytes, which nothing watches. Nearly all accesses are such.
+    #[inline(always)]
+    fn move_whole(&mut self, access: &Access, start: ObjectOffset, size: usize, accessor: &Accessor) {
+        let lane = accessor.lane;
+        self.note_access(start, lane, access.kind.writes(), Some(access));
+        let frame = self.wave.frame();
+        if access.kind.writes() {
+            for (leaf, reg) in &access.parts {
+                let held = stored(frame.get(*reg).lane(lane), leaf);
+                self.memory.store(start.after(leaf.bit / 8), leaf.bytes(), held, accessor);
+            }
+            return;
+        }
+        let may_conflict = self.memory.note_read(start, size, accessor);
+        for (leaf, reg) in &access.parts {
+            let held = self.memory.load_noted(start.after(leaf.bit / 8), leaf, accessor, may_conflict);
+            frame.get_mut(*reg).set(lane, loaded(held, leaf));
+        }
+    }
+
+    /// One lane's access of any kind, one part after the other.
+    fn access_parts(&mut self, access: &Access, extent: &Extent, size: usize, accessor: &Accessor) {
+        let lane = accessor.lane;
+        let writes = access.kind.writes();
+        for (number, (leaf, reg)) in access.parts.iter().enumerate() {
+            let within = leaf.bit / 8;
+            // The outer `None` is out of a buffer's range, and the inner one is undefined.
+            let location = match *extent {
+                Extent::Whole(start) => Some(Some(start.after(within))),
+                Extent::Undefined => Some(None),
+                Extent::InBuffer(resource, at) => {
+                    // The range is checked for each dword as a whole.
+                    let dword = within & !3;
+                    let at = Position { offset: at.offset + dword, ..at };
+                    let address = resource.address(at, (size as u64 - dword).min(4) as u32);
+                    let align = size as u64;
+                    if let (AccessKind::Atomic(..), 0, Some(address)) = (&access.kind, number, address)
+                        && !address.is_multiple_of(align)
+                    {
+                        self.memory
+                            .findings
+                            .undefined(self.site, accessor.item, || Problem::Misaligned { align, address });
+                    }
+                    address.map(|address| self.memory.locate(address + within % 4, leaf.bytes(), writes, accessor))
+                }
+            };
+            if let (0, Some(Some(location))) = (number, location) {
+                self.note_access(location, lane, writes, Some(access));
+            }
+            let followed = if self.is_followed(lane) { location.flatten() } else { None };
+            let is_generated = followed.is_some_and(|location| self.memory.is_as_generated(location));
+            if let (Some(location), AccessKind::Store) = (followed, &access.kind) {
+                let term = self.follow(|follower, at| follower.term(*reg, at)).flatten();
+                self.follow_store(location, leaf, term);
+            }
+            if let (Some(_), Some(Some(location))) = (&self.memory.ledger, location) {
+                self.enter_part(location, leaf, *reg, lane, &access.kind);
+            }
+            let frame = self.wave.frame();
+            let held = match (&access.kind, location) {
+                (AccessKind::Store, Some(Some(location))) => {
+                    self.memory.store(location, leaf.bytes(), stored(frame.get(*reg).lane(lane), leaf), accessor);
+                    continue;
+                }
+                (AccessKind::Store, _) => continue,
+                (_, None) => LaneValue::exact(0),
+                (_, Some(None)) => LaneValue::open(0, leaf.ty, Nondeterminism::Unspecified),
+                (AccessKind::Load, Some(Some(location))) => loaded(self.memory.load(location, leaf, accessor), leaf),
+                (AccessKind::Atomic(update, operands), Some(Some(location))) => {
+                    self.memory.updates += 1;
+                    let operands = operands[number].map(|operand| stored(frame.get(operand).lane(lane), leaf));
+                    loaded(self.memory.update(location, leaf, *update, operands, accessor), leaf)
+                }
+            };
+            frame.get_mut(*reg).set(lane, held);
+            if let Some(location) = followed {
+                let term = self.follow_load(location, leaf, held.bits, is_generated);
+                self.follow(|follower, at| follower.set(at.depth, *reg, term));
+            }
+        }
     }
 
     /// An atomic counts as a load, and as a store of anything.
@@ -334,7 +388,7 @@ impl Interpreter<'_, '_> {
 }
 
 /// A value as memory gets it. The bits that fill up its last byte are unspecified.
-#[inline]
+#[inline(always)]
 fn stored(held: LaneValue, leaf: &Leaf) -> LaneValue {
     let padding = ones(8 * leaf.bytes() as u32) & !leaf.ty.mask();
     if leaf.space.is_some() {
@@ -348,8 +402,12 @@ fn stored(held: LaneValue, leaf: &Leaf) -> LaneValue {
 }
 
 /// The value that some bytes of memory give a leaf.
-#[inline]
+#[inline(always)]
 fn loaded(held: LaneValue, leaf: &Leaf) -> LaneValue {
+    if held.shadow.is_exact() && leaf.ty.bits().is_multiple_of(8) { held } else { loaded_in_doubt(held, leaf) }
+}
+
+fn loaded_in_doubt(held: LaneValue, leaf: &Leaf) -> LaneValue {
     let mask = leaf.ty.mask();
     let bits = held.bits & leaf.ty.mask();
     match held.shadow.cause() {

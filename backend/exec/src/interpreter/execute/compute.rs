@@ -17,7 +17,7 @@ impl Interpreter<'_, '_> {
         let width = self.wave.width;
         let mode = self.wave.mode;
         let frame = self.wave.frame();
-        let Workspace { sources: flushed, results, effort, .. } = &mut *self.workspace;
+        let Workspace { sources: flushed, results, effort, together, .. } = &mut *self.workspace;
         let registers = sources.map(|source| frame.get(source));
         let results = &mut results[..width];
         let mut inputs = registers.map(|register| &register.lanes[..width]);
@@ -61,6 +61,14 @@ impl Interpreter<'_, '_> {
         // Equal constants share a register, even if they stand for two open values.
         let has_one_source = sources[0] == sources[1] && matches!(sources[0], Reg::Local(_));
         *effort += 4 * u64::from((inexact & active).count_ones());
+        if let Some(float) = &float {
+            let registers = sources.map(|source| frame.get(source));
+            let done = together.bound(float, |index, lane| registers[index].lane(lane), results, inexact & active);
+            let result = frame.get_mut(result);
+            lanes_of(done)
+                .for_each(|lane| result.set(lane, LaneValue { bits: results[lane], shadow: together.shadows[lane] }));
+            inexact &= !done;
+        }
         for lane in lanes_of(inexact & active) {
             let values = sources.map(|source| frame.get(source).lane(lane));
             let bits = results[lane];

@@ -25,7 +25,7 @@ use super::memory::race::Clock;
 use super::opcode::ClusterValue;
 use super::program::Program;
 use super::read::attributes::{self, NO_WORKGROUP_ID, NO_WORKITEM_ID};
-use super::shadow::LaneValue;
+use super::shadow::{LaneValue, Together};
 use crate::layout;
 use crate::ops::{Lanes, lanes_of, ones};
 use crate::runtime::dispatch::{Cluster, KERNARG};
@@ -51,6 +51,7 @@ pub struct Workspace {
     /// The sources after their denormals are flushed.
     pub sources: [Lanes; 3],
     pub results: Lanes,
+    pub together: Box<Together>,
     /// The values for the phis of a block.
     pub moved: Vec<WaveValue>,
     /// The time that the run has taken, in units of one lane on a slow path. Unlike a clock, it is the same each time.
@@ -59,7 +60,13 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new() -> Self {
-        Self { sources: [[0; _]; 3], results: [0; _], moved: Vec::new(), effort: 0 }
+        Self {
+            sources: [[0; _]; 3],
+            results: [0; _],
+            together: Box::new(Together::new()),
+            moved: Vec::new(),
+            effort: 0,
+        }
     }
 }
 
@@ -190,8 +197,14 @@ impl<'a> Interpreter<'a, '_> {
     }
 
     /// The bits of a value that decides where the run goes.
-    #[inline]
+    #[inline(always)]
     pub fn decide(&mut self, value: Reg, lane: usize, purpose: &'static str) -> u64 {
+        let held = self.frame().get(value);
+        if held.inexact >> lane & 1 == 0 { held.lanes[lane] } else { self.decide_in_doubt(value, lane, purpose) }
+    }
+
+    #[cold]
+    fn decide_in_doubt(&mut self, value: Reg, lane: usize, purpose: &'static str) -> u64 {
         let held = self.frame().get(value).lane(lane);
         self.memory.findings.decide(held, self.site, self.wave.item(lane), purpose)
     }

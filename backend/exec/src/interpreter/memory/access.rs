@@ -3,13 +3,13 @@
 use gcndbg_isa::AtomicOp;
 
 use super::float_sum::FloatSum;
-use super::object::Byte;
+use super::page::{Page, Span};
 use super::race::{Accessor, Conflict};
 use super::{Memory, ObjectOffset};
 use crate::interpreter::findings::Problem;
-use crate::interpreter::shadow::{LaneValue, Nondeterminism, Shadow};
+use crate::interpreter::shadow::{LaneValue, Nondeterminism, Shadow, bytes_with};
 use crate::layout::Leaf;
-use crate::ops::{Format, Ty, atomic, ones};
+use crate::ops::{Format, Ty, atomic};
 use crate::runtime::dispatch::SHARED_APERTURE;
 
 const BYTE: Ty = Ty::Unsigned(8);
@@ -36,10 +36,35 @@ impl Conflicts {
 }
 
 impl Memory<'_> {
-    #[inline]
     pub fn load(&mut self, at: ObjectOffset, leaf: &Leaf, accessor: &Accessor) -> LaneValue {
-        let (value, conflict) = self.read(at, leaf, accessor);
+        let may_conflict = self.note_read(at, leaf.bytes(), accessor);
+        self.load_noted(at, leaf, accessor, may_conflict)
+    }
+
+    /// Loads a part of the bytes for which [`note_read`](Self::note_read) has given `may_conflict`.
+    #[inline(always)]
+    pub fn load_noted(&mut self, at: ObjectOffset, leaf: &Leaf, accessor: &Accessor, may_conflict: bool) -> LaneValue {
+        let value = self.value(at, leaf, accessor);
+        if !may_conflict {
+            return value;
+        }
+        let conflict = self.conflict_of_read(at, leaf.bytes(), accessor);
         self.after_conflict(value, conflict, leaf.ty, accessor)
+    }
+
+    /// Has some bytes remember a read. Returns whether it may conflict with a write.
+    #[inline(always)]
+    pub fn note_read(&mut self, at: ObjectOffset, size: usize, accessor: &Accessor) -> bool {
+        let mut may_conflict = !self.known_late_writes.is_empty();
+        let object = self.object_mut(at);
+        if at.on_stack || !object.writable {
+            return false;
+        }
+        object.each_page(at.offset, size, |page, places| {
+            page.reads.add(places, accessor);
+            may_conflict |= page.writes.as_ref().is_some_and(|writes| !accessor.follows(writes.of_page));
+        });
+        may_conflict
     }
 
     #[inline]
@@ -56,7 +81,9 @@ impl Memory<'_> {
         [operand, expected]: [LaneValue; 2],
         accessor: &Accessor,
     ) -> LaneValue {
-        let (old, conflict) = self.read(at, leaf, accessor);
+        let may_conflict = self.note_read(at, leaf.bytes(), accessor);
+        let old = self.value(at, leaf, accessor);
+        let conflict = if may_conflict { self.conflict_of_read(at, leaf.bytes(), accessor) } else { Conflict::None };
         let bits = atomic::apply(op, leaf.ty, old.bits, operand.bits, expected.bits);
         let inputs = if op == AtomicOp::Swap { &[operand][..] } else { &[old, operand, expected] };
         let inexact = inputs.iter().map(|input| input.shadow).filter(|shadow| !shadow.is_exact());
@@ -118,40 +145,38 @@ impl Memory<'_> {
         }
     }
 
-    #[inline]
-    fn read(&mut self, at: ObjectOffset, leaf: &Leaf, accessor: &Accessor) -> (LaneValue, Conflict) {
+    /// What some bytes hold. Those that are fresh are generated now.
+    #[inline(always)]
+    fn value(&mut self, at: ObjectOffset, leaf: &Leaf, accessor: &Accessor) -> LaneValue {
         let Self { objects, stack, supply, .. } = self;
         let object = if at.on_stack { &mut stack[at.index] } else { &mut objects[at.index] };
         let address = object.base.wrapping_add(at.offset as u64);
-        let may_race = object.writable && !at.on_stack;
         let mut value = LaneValue::default();
-        let mut conflicts = Conflicts { last: Conflict::None, may_be_ordered: false };
-        let mut generated = None;
-        object.each_page(at.offset, leaf.bytes(), |page, places, before| {
-            for (index, place) in (before..).zip(places) {
-                let byte = &mut page.bytes[place];
-                if page.fresh >> place & 1 == 1 {
-                    let bits =
-                        *generated.get_or_insert_with(|| supply.value(accessor.site, leaf, address, accessor.item));
-                    byte.value = (bits >> (8 * index)) as u8;
-                    page.initial[place] = byte.value;
-                    page.fresh &= !(1 << place);
-                }
-                value.bits |= u64::from(byte.value) << (8 * index);
-                if byte.tag[0] != 0 {
-                    value.shadow = value.shadow.beside(Shadow::of_tag(byte.tag, index));
-                }
-                if may_race {
-                    conflicts.add(accessor.conflict_with_writes(byte.written, byte.site));
-                    byte.read = accessor.added_to(byte.read);
-                }
+        object.each_span(at.offset, leaf.bytes(), |page, span, before| {
+            if page.fresh & span.bits() != 0 {
+                page.generate(span, supply.value(accessor.site, leaf, address, accessor.item) >> (8 * before));
             }
+            let part = page.get(span);
+            value.bits |= part.bits << (8 * before);
+            value.shadow = value.shadow.beside(part.shadow.map(|plane| plane << (8 * before)));
         });
-        if may_race && !self.known_late_writes.is_empty() {
-            let offsets = at.offset..at.offset + leaf.bytes() as i64;
+        value
+    }
+
+    fn conflict_of_read(&mut self, at: ObjectOffset, size: usize, accessor: &Accessor) -> Conflict {
+        let mut conflicts = Conflicts { last: Conflict::None, may_be_ordered: false };
+        self.object_mut(at).each_page(at.offset, size, |page, places| {
+            let Some(writes) = &page.writes else { return };
+            places.for_each(|place| {
+                conflicts.add(accessor.conflict_with_writes(writes.records[place], writes.sites[place]))
+            });
+        });
+        if !self.known_late_writes.is_empty() {
+            let is_in_lds = self.address_of(at) >= SHARED_APERTURE;
+            let offsets = at.offset..at.offset + size as i64;
             for writer in offsets.filter_map(|offset| self.known_late_writes.get(&(at.index, offset))).flatten() {
                 // Each workgroup has its own LDS.
-                if address < SHARED_APERTURE || writer.item.group() == accessor.item.group() {
+                if !is_in_lds || writer.item.group() == accessor.item.group() {
                     conflicts.add(accessor.conflict_with_late_write(writer));
                 }
             }
@@ -159,7 +184,7 @@ impl Memory<'_> {
         if conflicts.may_be_ordered {
             self.findings.open_choice(accessor.site, accessor.item, || Problem::MayRace);
         }
-        (value, conflicts.last)
+        conflicts.last
     }
 
     /// `atomic_op` is set if the value comes from an atomic operation on the old one.
@@ -175,48 +200,68 @@ impl Memory<'_> {
         let Self { objects, stack, late_writes, findings, atomic_ops, .. } = self;
         let object = if at.on_stack { &mut stack[at.index] } else { &mut objects[at.index] };
         let mut race_cause = None;
-        object.each_page(at.offset, size, |page, places, before| {
-            let fresh = page.fresh;
-            page.fresh &= !(ones(places.len() as u32) << places.start);
-            for (index, place) in (before..).zip(places) {
-                let byte = &mut page.bytes[place];
-                let earlier = byte.written;
-                let value = (new.bits >> (8 * index)) as u8;
-                let mut tag = new.shadow.tag(index);
-                // Which NaN an operation gives is open, and here it is up to the host.
-                let is_same = Shadow::are_alike(tag, byte.tag) && (value == byte.value || Shadow::allows_any_nan(tag));
-                // An atomic's carry may change a byte in one order and not in another.
-                let may_change = !is_same || fresh >> place & 1 == 1 || atomic_op.is_some();
-                let is_ordered = at.on_stack || accessor.follows(earlier);
-
-                if may_change && !is_ordered {
+        object.each_span(at.offset, size, |page, span, before| {
+            let mut new =
+                LaneValue { bits: new.bits >> (8 * before), shadow: new.shadow.map(|plane| plane >> (8 * before)) };
+            if at.on_stack {
+                return page.set(span, new);
+            }
+            // An atomic's carry may change a byte in one order and not in another.
+            let changing = if atomic_op.is_some() { u64::MAX } else { changing_bytes(page, span, new) };
+            let writes = page.writes.get_or_insert_default();
+            // Volatile accesses are in order only with each other.
+            writes.of_page = Accessor { volatile: false, ..*accessor }.added_to(writes.of_page);
+            for (index, place) in span.places().enumerate() {
+                let earlier = writes.records[place];
+                let earlier_site = std::mem::replace(&mut writes.sites[place], accessor.site);
+                let is_ordered = accessor.follows(earlier);
+                if changing >> (8 * index) & 1 == 0 && page.fresh >> place & 1 == 0 {
+                    // A reader that is ordered with neither write must still be told of the one that changed the byte.
+                    let repeats_own_write =
+                        is_ordered && earlier.exists() && !earlier.is_silent() && earlier.item == accessor.item;
+                    if !repeats_own_write {
+                        writes.records[place] = accessor.added_to(earlier).silent_if(is_ordered || earlier.is_silent());
+                    }
+                    continue;
+                }
+                writes.records[place] = accessor.added_to(earlier);
+                if !is_ordered {
                     let both_atomic = accessor.atomic && earlier.is_atomic();
-                    let commutes = |op| atomic::commutes(op) && atomic_ops.get(&byte.site) == Some(&op);
+                    let commutes = |op| atomic::commutes(op) && atomic_ops.get(&earlier_site) == Some(&op);
                     if !both_atomic && !accessor.acquired {
-                        let race = || Problem::Races(Some(byte.site));
+                        let race = || Problem::Races(Some(earlier_site));
                         let cause =
                             race_cause.get_or_insert_with(|| findings.poison(accessor.site, accessor.item, race));
-                        tag = Shadow::poison(*cause, BYTE).tag(0);
+                        new.shadow.set_tag(index, Shadow::poison(*cause, BYTE).tag(0));
                     } else if !(both_atomic && atomic_op.is_some_and(commutes)) {
-                        tag = Shadow::open(BYTE.mask(), Nondeterminism::AtomicOrder).tag(0);
+                        new.shadow.set_tag(index, Shadow::open(BYTE.mask(), Nondeterminism::AtomicOrder).tag(0));
                     }
                 }
-                if may_change && !at.on_stack && !accessor.follows(byte.read) {
-                    let writers = late_writes.entry((at.index, at.offset + index as i64)).or_default();
+                if !accessor.follows(page.reads.of(place)) {
+                    let writers = late_writes.entry((at.index, at.offset + (before + index) as i64)).or_default();
                     writers.truncate(if accessor.atomic { MOST_LATE_ATOMICS } else { MOST_LATE_WRITES });
                     writers.push(*accessor);
                 }
-
-                // A reader that is ordered with neither write must still be told of the one that changed the byte.
-                let repeats_own_write = !may_change
-                    && is_ordered
-                    && earlier.exists()
-                    && !earlier.is_silent()
-                    && earlier.item == accessor.item;
-                let is_silent = !may_change && (is_ordered || earlier.is_silent());
-                let written = if repeats_own_write { earlier } else { accessor.added_to(earlier).silent_if(is_silent) };
-                *byte = Byte { value, tag, site: accessor.site, written, read: byte.read };
             }
+            page.fresh &= !span.bits();
+            page.set(span, new);
         });
     }
+}
+
+/// All the bits of each byte that a store may change.
+#[inline]
+fn changing_bytes(page: &Page, span: Span, new: LaneValue) -> u64 {
+    let old = page.get(span);
+    let differing = bytes_with(old.bits ^ new.bits);
+    if old.shadow.is_exact() && new.shadow.is_exact() {
+        return differing;
+    }
+    let may_change = |&index: &usize| {
+        let tag = new.shadow.tag(index);
+        // Which NaN an operation gives is open, and here it is up to the host.
+        !Shadow::are_alike(tag, old.shadow.tag(index))
+            || (differing >> (8 * index) & 1 == 1 && !Shadow::allows_any_nan(tag))
+    };
+    (0..span.count).filter(may_change).fold(0, |bytes, index| bytes | BYTE.mask() << (8 * index))
 }

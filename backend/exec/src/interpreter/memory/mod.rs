@@ -1,11 +1,14 @@
 //! The interpreter's memory: it checks bounds, finds [data races](race), and generates inputs as they are read.
 
 pub mod object;
+pub mod page;
 pub mod race;
 
 mod access;
 mod float_sum;
 mod setup;
+
+use std::ops::Range;
 
 use gcndbg_isa::AtomicOp;
 use rustc_hash::FxHashMap;
@@ -35,6 +38,8 @@ pub struct Memory<'a> {
     pub objects: Vec<Object<'a>>,
     /// The running wave's allocas.
     pub stack: Vec<Object<'a>>,
+    /// The position in `objects` of the one that was used last, with the addresses that are meant for it.
+    recent: (usize, Range<u64>),
     pub findings: Findings,
     pub late_writes: LateWrites,
     /// In a second run, the late writes of the first.
@@ -91,6 +96,7 @@ impl<'a> Memory<'a> {
         Self {
             objects,
             stack: Vec::new(),
+            recent: (0, 0..0),
             findings: Findings::default(),
             late_writes: LateWrites::default(),
             known_late_writes,
@@ -127,7 +133,7 @@ impl<'a> Memory<'a> {
     pub fn is_as_generated(&self, at: ObjectOffset) -> bool {
         let object = self.object(at);
         let (start, within) = split(at.offset);
-        let is_written = object.pages.get(start).is_some_and(|page| page.bytes[within].written.exists());
+        let is_written = object.pages.get(start).is_some_and(|page| page.last_writes(within).exists());
         matches!(object.contents, Contents::Generated(_)) && !is_written
     }
 
@@ -146,29 +152,44 @@ impl<'a> Memory<'a> {
         if at.on_stack { &self.stack[at.index] } else { &self.objects[at.index] }
     }
 
-    /// The object that an address is meant for, with whether it is on the stack, and its index.
     #[inline]
+    fn object_mut(&mut self, at: ObjectOffset) -> &mut Object<'a> {
+        if at.on_stack { &mut self.stack[at.index] } else { &mut self.objects[at.index] }
+    }
+
+    /// The object that an address is meant for, with whether it is on the stack, and its index.
+    #[inline(always)]
     pub fn object_at(&mut self, address: u64) -> Option<(bool, usize, &mut Object<'a>)> {
-        let on_stack = address >> 32 == PRIVATE_APERTURE >> 32;
-        let objects = if on_stack { &mut self.stack } else { &mut self.objects };
-        nearest(objects, address).map(|index| (on_stack, index, &mut objects[index]))
+        if address >> 32 == PRIVATE_APERTURE >> 32 {
+            return nearest(&self.stack, address).map(|index| (true, index, &mut self.stack[index]));
+        }
+        if !self.recent.1.contains(&address) {
+            let index = nearest(&self.objects, address)?;
+            let end = self.objects.get(index + 1).map_or(u64::MAX, Object::least_address);
+            self.recent = (index, self.objects[index].least_address()..end);
+        }
+        Some((false, self.recent.0, &mut self.objects[self.recent.0]))
     }
 
     /// Where some bytes lie. If they lie in no object, or may not be written, the run is undefined.
     #[inline]
     pub fn locate(&mut self, address: u64, size: usize, writes: bool, accessor: &Accessor) -> Option<ObjectOffset> {
-        if let Some((on_stack, index, object)) = self.object_at(address)
-            && let Some(offset) = object.reach(address, size)
-            && (object.writable || !writes)
-        {
-            let copy = if let ObjectKind::Stack(stride) = object.kind { stride * accessor.lane as i64 } else { 0 };
-            if let Contents::Unmodelled(what) = object.contents {
-                self.unmodelled = Some(what.into());
-            }
-            return Some(ObjectOffset { on_stack, index, offset: offset + copy });
+        let found = self.try_to_locate(address, size, writes, accessor.lane);
+        if found.is_none() {
+            self.refuse(address, size, writes, accessor);
         }
-        self.refuse(address, size, writes, accessor);
-        None
+        found
+    }
+
+    #[inline(always)]
+    pub fn try_to_locate(&mut self, address: u64, size: usize, writes: bool, lane: usize) -> Option<ObjectOffset> {
+        let (on_stack, index, object) = self.object_at(address)?;
+        let offset = object.reach(address, size).filter(|_| object.writable || !writes)?;
+        let copy = if let ObjectKind::Stack(stride) = object.kind { stride * lane as i64 } else { 0 };
+        if let Contents::Unmodelled(what) = object.contents {
+            self.unmodelled = Some(what.into());
+        }
+        Some(ObjectOffset { on_stack, index, offset: offset + copy })
     }
 
     /// Makes the run undefined, and says why an access is not allowed.

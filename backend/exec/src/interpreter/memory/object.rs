@@ -1,10 +1,9 @@
 //! One allocation of the interpreter's memory.
 
 use std::borrow::Cow;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
-use crate::interpreter::code::Site;
-use crate::interpreter::memory::race::AccessRecord;
+use super::page::{Page, Span, WORD};
 use crate::interpreter::shadow::{Nondeterminism, Shadow, Tag};
 use crate::runtime::dispatch::Allocation;
 use crate::runtime::launch::{Buffer, Piece};
@@ -52,26 +51,15 @@ pub enum Contents<'a> {
     Unmodelled(&'a str),
 }
 
-pub struct Page {
-    pub bytes: [Byte; PAGE],
-    pub initial: [u8; PAGE],
-    /// The bytes that are yet to be generated.
-    pub fresh: u64,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Byte {
-    pub value: u8,
-    pub tag: Tag,
-    /// The last store to it.
-    pub site: Site,
-    pub written: AccessRecord,
-    pub read: AccessRecord,
-}
-
 impl<'a> Object<'a> {
     pub fn new(kind: ObjectKind, base: u64, margin: u64, (start, end): (i64, i64), contents: Contents<'a>) -> Self {
         Self { kind, base, margin, start, end, room: (start, end), writable: true, contents, pages: Pages::default() }
+    }
+
+    /// The least address that is taken to be meant for it.
+    #[inline]
+    pub fn least_address(&self) -> u64 {
+        self.base - self.margin
     }
 
     /// The offset of an address, if the object holds that many bytes there or can grow to.
@@ -86,7 +74,7 @@ impl<'a> Object<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn page(&mut self, start: i64) -> &mut Page {
         let contents = &self.contents;
         self.pages.entry(start, || {
@@ -102,23 +90,30 @@ impl<'a> Object<'a> {
                 }
                 _ => tag = Shadow::open(255, Nondeterminism::Undef).tag(0),
             }
-            Page { bytes: initial.map(|value| Byte { value, tag, ..Byte::default() }), initial, fresh }
+            Page::new(initial, tag, fresh)
         })
     }
 
-    /// Calls `visit` with each page that some bytes lie in, their place in it, and how many came before them.
-    #[inline]
-    pub fn each_page(
-        &mut self,
-        offset: i64,
-        size: usize,
-        mut visit: impl FnMut(&mut Page, std::ops::Range<usize>, usize),
-    ) {
+    /// Calls `visit` with each page that some bytes lie in, and their places in it.
+    #[inline(always)]
+    pub fn each_page(&mut self, mut offset: i64, size: usize, mut visit: impl FnMut(&mut Page, Range<usize>)) {
+        let end = offset + size as i64;
+        while offset < end {
+            let (start, within) = split(offset);
+            let count = ((end - offset) as usize).min(PAGE - within);
+            visit(self.page(start), within..within + count);
+            offset += count as i64;
+        }
+    }
+
+    /// Calls `visit` with each word that a value lies in, and how many of its bytes came before.
+    #[inline(always)]
+    pub fn each_span(&mut self, offset: i64, size: usize, mut visit: impl FnMut(&mut Page, Span, usize)) {
         let mut done = 0;
         while done < size {
-            let (start, within) = split(offset + done as i64);
-            let count = (size - done).min(PAGE - within);
-            visit(self.page(start), within..within + count, done);
+            let (start, first) = split(offset + done as i64);
+            let count = (size - done).min(WORD - first % WORD);
+            visit(self.page(start), Span { first, count }, done);
             done += count;
         }
     }
@@ -129,7 +124,7 @@ impl<'a> Object<'a> {
             self.pages = Pages::default();
         }
         for (_, page) in self.pages.iter_mut() {
-            page.bytes = page.initial.map(|value| Byte { value, ..Byte::default() });
+            *page = Page::new(page.initial, Tag::default(), page.fresh);
         }
     }
 
@@ -184,5 +179,5 @@ impl<'a> Object<'a> {
 /// The index of the object that an address is meant for, among objects in the order of their addresses.
 #[inline]
 pub fn nearest(objects: &[Object], address: u64) -> Option<usize> {
-    objects.partition_point(|object| object.base - object.margin <= address).checked_sub(1)
+    objects.partition_point(|object| object.least_address() <= address).checked_sub(1)
 }

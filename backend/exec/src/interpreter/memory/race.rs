@@ -83,7 +83,7 @@ pub struct Accessor {
 }
 
 /// What a byte remembers of its last reads, or of its last writes. All zeros stands for none.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct AccessRecord {
     /// The work-item that made the last of them.
     pub item: WorkItem,

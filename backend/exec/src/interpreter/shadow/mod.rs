@@ -28,12 +28,14 @@
 mod flushing;
 mod propagation;
 mod samples;
+mod together;
 mod tolerance;
 
 use gcndbg_isa::BitField;
 
 pub use self::flushing::{DenormalModes, Flushing};
 pub use self::propagation::Propagation;
+pub use self::together::Together;
 pub use self::tolerance::{Curve, Environment, FloatOperation, Tolerance};
 use crate::ops::{Format, Ty, ones};
 
@@ -156,6 +158,7 @@ impl Nan {
 impl FloatRange {
     pub const EMPTY: Self = Self { low: i64::MAX, high: i64::MIN, nan: Nan::Never };
 
+    #[inline(always)]
     pub fn include(&mut self, format: Format, bits: u64) {
         if format.is_nan(bits) {
             self.nan = self.nan.max(Nan::of(format, bits));
@@ -196,6 +199,7 @@ impl Shadow {
     }
 
     /// The shadow of a float within a range. The high bytes that all of the range shares stay exact.
+    #[inline(always)]
     pub fn ranged(format: Format, range: FloatRange) -> Self {
         let Some(code) = FORMATS.iter().position(|&known| known == format) else {
             return Self::open(ones(format.bits()), Nondeterminism::Rounding);
@@ -253,6 +257,14 @@ impl Shadow {
         Self { kinds, low, high }
     }
 
+    pub fn set_tag(&mut self, byte: usize, tag: Tag) {
+        *self = self.only(!(0xff << (8 * byte))).beside(Self::of_tag(tag, byte));
+    }
+
+    pub fn of_each_byte(tag: Tag) -> Self {
+        Self::of_tag(tag, 0).map(|byte| byte * EACH_BYTE)
+    }
+
     fn tags(&self) -> impl Iterator<Item = Tag> {
         (0..(64 - self.kinds.leading_zeros()).div_ceil(8) as usize).map(|byte| self.tag(byte))
     }
@@ -299,6 +311,7 @@ impl Shadow {
     }
 
     /// The format of the float that has bounds and begins at the lowest byte.
+    #[inline]
     pub fn format(&self) -> Option<Format> {
         let kind = self.kinds as u8;
         (kind & FLOAT != 0 && POSITION.get(kind.into()) == 0).then(|| FORMATS[FORMAT.get(kind.into()) as usize])
@@ -315,6 +328,7 @@ impl LaneValue {
     }
 
     /// The floats that it may be. `None` unless it is exact, or still has the bounds of a float of this format.
+    #[inline(always)]
     pub fn range(&self, format: Format) -> Option<FloatRange> {
         let Shadow { kinds, low, high } = self.shadow;
         let kind = kinds as u8;
@@ -323,11 +337,13 @@ impl LaneValue {
         let nan = [Nan::Never, Nan::Quiet, Nan::Any, Nan::Any][NAN.get(kind.into()) as usize];
         let is_complete =
             if nan == Nan::Never { varying & varying.wrapping_add(1) == 0 } else { varying == ones(format.bits()) };
-        (kinds == 0 || (intact && is_complete && self.shadow.format() == Some(format))).then(|| {
-            let mut range = FloatRange { nan, ..FloatRange::EMPTY };
-            [low, high].into_iter().for_each(|bound| range.include(format, bound | self.bits & !varying));
-            range
-        })
+        if kinds != 0 && !(intact && is_complete && self.shadow.format() == Some(format)) {
+            return None;
+        }
+        let mut range = FloatRange { nan, ..FloatRange::EMPTY };
+        range.include(format, low | self.bits & !varying);
+        range.include(format, high | self.bits & !varying);
+        Some(range)
     }
 
     /// A shadow that also covers what `other` may be. `reason` is why it is not known which of the two it is.

@@ -1,7 +1,5 @@
 //! The few values of a source's range at which an operation is run.
 
-use crate::ops::{Env, Op};
-
 const MOST_SAMPLES: usize = 12;
 
 #[derive(Clone, Copy, Default)]
@@ -30,7 +28,7 @@ pub struct Batch {
 }
 
 impl Batch {
-    const CAPACITY: usize = 2 * MOST_SAMPLES;
+    pub const CAPACITY: usize = 2 * MOST_SAMPLES;
 
     /// Each combination is in one of the batches.
     pub fn all([a, b, c]: &[Samples; 3]) -> impl Iterator<Item = Self> {
@@ -47,15 +45,8 @@ impl Batch {
         Self { sources, count }
     }
 
-    /// The sources of each combination.
-    pub fn sources(&self) -> impl Iterator<Item = [u64; 3]> {
-        (0..self.count).map(|index| self.sources.each_ref().map(|values| values[index]))
-    }
-
-    /// The result of each combination.
-    pub fn run(&self, op: Op, env: Env) -> impl Iterator<Item = u64> + use<> {
-        let mut results = [0; Self::CAPACITY];
-        op.run(env, self.sources.each_ref().map(|values| &values[..]), &mut results[..self.count]);
-        results.into_iter().take(self.count)
+    /// The samples of each source, by combination.
+    pub fn sources(&self) -> [&[u64]; 3] {
+        self.sources.each_ref().map(|values| &values[..self.count])
     }
 }

@@ -14,7 +14,7 @@
 use super::samples::{Batch, Samples};
 use super::{DenormalModes, FloatRange, Flushing, LaneValue, Nan, Nondeterminism, Shadow};
 use crate::ops::alu::{Alu, Denormals, Precision};
-use crate::ops::{Env, Format, Mode, Op, Rounding};
+use crate::ops::{Env, Format, Mode, Op, Rounding, power_of_two};
 
 /// How far an operation may stray from its correctly rounded result.
 #[derive(Clone, Copy, Default)]
@@ -137,9 +137,7 @@ impl<'a> FloatOperation<'a> {
                     let range_with_zeros = self.with_zeros(format, range, flushing);
                     samples[index] = self.sample(format, range_with_zeros, held, &values[1 - index.min(1)]);
                     spans |= range.low < range.high;
-                    // A value that is fused into this operation is no source of it, and is not flushed.
-                    let may_be_fused = tolerance.is_wide() && !held.shadow.is_exact();
-                    if flushing == Flushing::Required && !may_be_fused {
+                    if self.must_flush(index, held) {
                         must_flush[index] = Some((format, range));
                     }
                 }
@@ -158,29 +156,57 @@ impl<'a> FloatOperation<'a> {
         };
         let mut range = FloatRange::EMPTY;
         range.include(format, nominal);
-        let is_flushed = self.result_flushing == Flushing::Required;
-        self.each_result(&samples, &must_flush, |result| {
-            range.include(format, if is_flushed { format.flush(result) } else { result })
-        });
+        self.each_result(&samples, &must_flush, |result| self.include(&mut range, format, result));
         let floats = alu.sources.iter().zip(&samples).filter_map(|(ty, samples)| Some((ty.format()?, samples.all())));
         let floats = floats.flat_map(|(format, samples)| samples.iter().map(move |&bits| (format, bits)));
         let quiets = tolerance.is_canonical || tolerance.environment != Environment::Default;
         if range.nan == Nan::Quiet && !quiets && floats.clone().any(|(format, bits)| format.is_signalling(bits)) {
             range.nan = Nan::Any;
         }
-        if tolerance.moderate_only
-            && !floats.clone().chain([(format, nominal)]).all(|(format, bits)| is_moderate(format, bits))
+        let shadow = self.with_error(format, range, nominal, spans, floats);
+        let range = LaneValue { bits: nominal, shadow }.range(format);
+        if tolerance.curve == Curve::Remainder
+            && range.is_some_and(|range| nears_a_multiple(format, range, values[1].bits))
         {
             return lost(Nondeterminism::Rounding);
         }
+        shadow
+    }
+
+    /// Whether the denormals of a source count as zero.
+    #[inline(always)]
+    pub(super) fn must_flush(&self, index: usize, held: &LaneValue) -> bool {
+        // A value that is fused into this operation is no source of it, and is not flushed.
+        self.source_flushing[index] == Flushing::Required && (held.shadow.is_exact() || !self.tolerance.is_wide())
+    }
+
+    /// Adds one result to a range.
+    #[inline(always)]
+    pub(super) fn include(&self, range: &mut FloatRange, format: Format, result: u64) {
+        range.include(format, if self.result_flushing == Flushing::Required { format.flush(result) } else { result });
+    }
+
+    /// The shadow of the results in a range, with the allowed error. `floats` are the samples that they come from, and `spans`
+    /// is whether any source has bounds.
+    #[inline(always)]
+    pub(super) fn with_error(
+        &self,
+        format: Format,
+        mut range: FloatRange,
+        nominal: u64,
+        spans: bool,
+        floats: impl Iterator<Item = (Format, u64)> + Clone,
+    ) -> Shadow {
+        if self.tolerance.moderate_only
+            && !floats.clone().chain([(format, nominal)]).all(|(format, bits)| is_moderate(format, bits))
+        {
+            return Shadow::open(self.alu.result.mask(), Nondeterminism::Rounding);
+        }
         if range.has_numbers() {
             // The measured functions are monotonic only to within an ulp.
-            let wavers = spans && matches!(alu.precision, Precision::Approximate(each) if each.is_measured());
-            let ulps = tolerance.ulps + u32::from(wavers);
+            let wavers = spans && matches!(self.alu.precision, Precision::Approximate(each) if each.is_measured());
+            let ulps = self.tolerance.ulps + u32::from(wavers);
             range = self.widened(format, range, ulps, floats.map(|(format, bits)| format.decode(bits)));
-        }
-        if tolerance.curve == Curve::Remainder && nears_a_multiple(format, range, values[1].bits) {
-            return lost(Nondeterminism::Rounding);
         }
         Shadow::ranged(format, range)
     }
@@ -212,8 +238,9 @@ impl<'a> FloatOperation<'a> {
     }
 
     /// The range with the zeros that its denormals may be flushed to, and both zeros where their sign does not matter.
-    fn with_zeros(&self, format: Format, mut range: FloatRange, flushing: Flushing) -> FloatRange {
-        if range.has_numbers() && flushing != Flushing::Never {
+    #[inline(always)]
+    pub(super) fn with_zeros(&self, format: Format, mut range: FloatRange, flushing: Flushing) -> FloatRange {
+        if flushing != Flushing::Never && range.has_numbers() {
             let ends = [range.low, range.high].map(|rank| format.unrank(rank));
             for end in ends.into_iter().filter(|&end| format.is_denormal(end)) {
                 range.include(format, format.flush(end));
@@ -231,26 +258,38 @@ impl<'a> FloatOperation<'a> {
 
     /// Runs the operation on each combination of samples, in each way that is allowed.
     fn each_result(&self, samples: &[Samples; 3], must_flush: &MustFlush, mut take: impl FnMut(u64)) {
-        let result_ty = self.alu.result;
         let must_flush_any = must_flush.iter().any(Option::is_some);
-        let mut consider = |sources: [u64; 3], result: u64| {
-            let result = result & result_ty.mask();
-            if !must_flush_any || self.may_give(result, sources, must_flush) {
-                take(result);
-            }
-        };
         for batch in Batch::all(samples) {
-            for &op in [self.alu.op].iter().chain(self.tolerance.alternatives) {
-                let run = |rounding| batch.run(op, Env { rounding, ..self.env });
-                if !self.tolerance.unrounded {
-                    batch.sources().zip(run(self.env.rounding)).for_each(|(sources, result)| consider(sources, result));
-                    continue;
+            let sources = batch.sources();
+            self.each_way::<{ Batch::CAPACITY }>(sources, |position, result| {
+                if !must_flush_any || self.may_give(result, sources.map(|samples| samples[position]), must_flush) {
+                    take(result);
                 }
-                for (sources, (down, up)) in batch.sources().zip(run(Rounding::Down).zip(run(Rounding::Up))) {
-                    // Only rounding down makes an exact zero negative.
-                    consider(sources, if (down | up) & result_ty.mask() == result_ty.top_bit() { up } else { down });
-                    consider(sources, up);
+            });
+        }
+    }
+
+    /// Runs the operation in each way that is allowed, on up to `N` sets of sources. Each result comes with the set's position.
+    #[inline(always)]
+    pub(super) fn each_way<const N: usize>(&self, sources: [&[u64]; 3], mut take: impl FnMut(usize, u64)) {
+        let mask = self.alu.result.mask();
+        let sign = self.alu.result.top_bit();
+        let mut results = [[0; N]; 2];
+        let [downs, ups] = results.each_mut().map(|results| &mut results[..sources[0].len()]);
+        for &op in [self.alu.op].iter().chain(self.tolerance.alternatives) {
+            if !self.tolerance.unrounded {
+                op.run(self.env, sources, ups);
+                for (position, result) in ups.iter().enumerate() {
+                    take(position, result & mask);
                 }
+                continue;
+            }
+            op.run(Env { rounding: Rounding::Down, ..self.env }, sources, downs);
+            op.run(Env { rounding: Rounding::Up, ..self.env }, sources, ups);
+            for (position, (down, up)) in downs.iter().zip(&*ups).enumerate() {
+                // Only rounding down makes an exact zero negative.
+                take(position, if (down | up) & mask == sign { up } else { down } & mask);
+                take(position, up & mask);
             }
         }
     }
@@ -272,6 +311,7 @@ impl<'a> FloatOperation<'a> {
     }
 
     /// A range of results, widened by the allowed error.
+    #[inline(always)]
     fn widened(
         &self,
         format: Format,
@@ -279,7 +319,7 @@ impl<'a> FloatOperation<'a> {
         ulps: u32,
         sources: impl Iterator<Item = f64> + Clone,
     ) -> FloatRange {
-        let epsilon = 0.5_f64.powi(format.fraction_bits() as i32);
+        let epsilon = power_of_two(-(format.fraction_bits() as i32));
         let largest = || sources.clone().map(f64::abs).filter(|size| size.is_finite()).fold(0.0, f64::max);
         let error = match self.tolerance.curve {
             // The argument is scaled to turns in its own format.
