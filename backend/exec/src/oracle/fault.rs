@@ -5,11 +5,10 @@
 
 use std::sync::Arc;
 
-use super::inputs::{Input, Inputs};
+use super::inputs::{Input, Plainer};
 use super::outcome::{Difference, RunOutcome};
 use super::runs::Runs;
 use super::{FloatCase, FloatCases};
-use crate::runtime::stop::Deadline;
 
 /// An input on which the code is wrong.
 pub struct Fault {
@@ -36,13 +35,7 @@ impl Fault {
     /// The same fault on an input that has only the special floats which it needs.
     ///
     /// It is `None` if it needs those of a `known` fault, and so is likely to be that one again.
-    pub fn made_plain(
-        mut self,
-        known: &FloatCases,
-        runs: &mut Runs,
-        inputs: &Inputs,
-        deadline: Deadline,
-    ) -> Option<Self> {
+    pub fn made_plain(mut self, known: &FloatCases, runs: &mut Runs, plainer: Plainer) -> Option<Self> {
         if self.difference.is_of_timing() || !self.difference.comparison.explaining_cases().is_empty() {
             return Some(self);
         }
@@ -50,10 +43,7 @@ impl Fault {
             if fault.input.float_cases.is_disjoint(cases) {
                 return true;
             }
-            let checker = runs.checker;
-            let Some(input) = inputs.without(&fault.input, cases, &checker.program, &checker.kernel, deadline) else {
-                return false;
-            };
+            let Some(input) = plainer(&fault.input, cases) else { return false };
             let RunOutcome::Differs(difference) = runs.run(fault.number, &input.expected) else { return false };
             *fault = Self { number: fault.number, input, difference };
             true

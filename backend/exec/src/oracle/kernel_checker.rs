@@ -85,14 +85,21 @@ impl KernelChecker {
 
     /// It is kept for the verdict.
     pub(super) fn first_input(&self) -> Option<Arc<Input>> {
+        self.in_time(|kept, deadline| kept.inputs.get(0, deadline))?
+    }
+
+    /// Does some work with the inputs that are kept. It is `None` if that runs past the time limit.
+    fn in_time<T>(&self, work: impl FnOnce(&mut KeptInputs, Deadline) -> T) -> Option<T> {
         let mut kept = self.inputs.lock().unwrap_or_else(PoisonError::into_inner);
         let deadline = self.deadline();
-        let inputs = &mut kept.get_or_insert_with(|| KeptInputs { inputs: self.new_inputs(), suspect: None }).inputs;
-        let input = inputs.get(0, &self.program, &self.kernel, deadline);
+        let result =
+            work(kept.get_or_insert_with(|| KeptInputs { inputs: self.new_inputs(), suspect: None }), deadline);
         if deadline.has_passed() {
+            // A run that was cut short must not pass for an input's result later.
             *kept = None;
+            return None;
         }
-        input
+        Some(result)
     }
 
     /// `refusals` are the instructions of the code that cannot be encoded.
@@ -110,7 +117,7 @@ impl KernelChecker {
 
     /// A buffer argument as the interpreter leaves it on the first input, unless that run is undefined or stops early.
     pub fn interpreter_result(&self, argument: usize) -> Result<Vec<u8>, String> {
-        let input = self.new_inputs().get(0, &self.program, &self.kernel, self.deadline());
+        let input = self.new_inputs().get(0, self.deadline());
         let expected = &input.as_ref().ok_or("there is no input")?.expected;
         match (&expected.undefined, &expected.stop) {
             (Some(why), _) => Err(why.clone()),
@@ -132,7 +139,7 @@ impl KernelChecker {
     fn all_inputs(&self) -> impl Iterator<Item = Arc<Input>> {
         let mut inputs = self.new_inputs();
         let deadline = self.deadline();
-        (0..).map_while(move |number| inputs.get(number, &self.program, &self.kernel, deadline))
+        (0..).map_while(move |number| inputs.get(number, deadline))
     }
 
     /// The deadline for work that begins now.
@@ -214,17 +221,10 @@ impl KernelChecker {
     }
 
     fn judge_in_time(&self, emulator: &Emulator, interrupted: Interrupted) -> Judgement {
-        let mut kept = self.inputs.lock().unwrap_or_else(PoisonError::into_inner);
-        let deadline = self.deadline();
-        let inputs = kept.get_or_insert_with(|| KeptInputs { inputs: self.new_inputs(), suspect: None });
-        let judgement = policy::judge(self, emulator, inputs, deadline, interrupted);
-        if !deadline.has_passed() {
-            return judgement;
-        }
-        // A run that was cut short must not pass for an input's result later.
-        *kept = None;
-        let seconds = self.time_limit.as_secs_f64();
-        Judgement::new(Verdict::Unknown, format!("the check ran past the time limit of {seconds} s (--time-limit)"))
+        self.in_time(|kept, deadline| policy::judge(self, emulator, kept, deadline, interrupted)).unwrap_or_else(|| {
+            let seconds = self.time_limit.as_secs_f64();
+            Judgement::new(Verdict::Unknown, format!("the check ran past the time limit of {seconds} s (--time-limit)"))
+        })
     }
 
     fn new_inputs(&self) -> Inputs {

@@ -23,6 +23,7 @@
 //! [finding that needs no run](super::inspection) then makes any verdict `wrong`.
 
 use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::compare::Comparison;
@@ -61,21 +62,26 @@ pub fn judge<'a>(
         return runs.wrong(Fault { number, input, difference });
     }
     let mut plainest = None::<Fault>;
-    for number in 0.. {
-        if interrupted() || deadline.has_passed() {
-            return Judgement::new(Verdict::Unknown, "the check was interrupted");
+    let mut is_interrupted = false;
+    inputs.each(deadline, |number, input, plainer| {
+        is_interrupted = interrupted() || deadline.has_passed();
+        if is_interrupted {
+            return ControlFlow::Break(());
         }
-        if runs.endless == MOST_ENDLESS_RUNS {
-            break;
+        if let Some(difference) = runs.add(number, &input) {
+            let known = plainest.as_ref().map_or(FloatCases::new(), Fault::cases);
+            let fault = Fault { number, input, difference }.made_plain(&known, &mut runs, plainer);
+            plainest = plainest.take().into_iter().chain(fault).min_by_key(|fault| fault.cases().last().copied());
         }
-        let Some(input) = inputs.get(number, &checker.program, &checker.kernel, deadline) else { break };
-        let Some(difference) = runs.add(number, &input) else { continue };
-        let known = plainest.as_ref().map_or(FloatCases::new(), Fault::cases);
-        let fault = Fault { number, input, difference }.made_plain(&known, &mut runs, inputs, deadline);
-        plainest = plainest.into_iter().chain(fault).min_by_key(|fault| fault.cases().last().copied());
-        if plainest.as_ref().is_some_and(|fault| fault.cases().is_empty()) {
-            break;
+        let has_ordinary_fault = plainest.as_ref().is_some_and(|fault| fault.cases().is_empty());
+        if has_ordinary_fault || runs.endless == MOST_ENDLESS_RUNS {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
         }
+    });
+    if is_interrupted {
+        return Judgement::new(Verdict::Unknown, "the check was interrupted");
     }
     let Some(fault) = plainest else { return runs.conclude(inputs) };
     *suspect = Some((fault.number, Arc::clone(&fault.input)));

@@ -51,6 +51,9 @@ pub(super) const LEAST_BOUND: u64 = 16;
 /// No input is scheduled once the failed ones outnumber the defined ones by this many.
 const MOST_FAILURES: usize = 8;
 
+/// Shorter runs end before another thread would have begun them.
+const LEAST_EFFORT_FOR_A_THREAD: u64 = 20_000;
+
 /// After this many inputs the most work-items get another chance, in case a race was only bad luck.
 const LARGEST_SIZE_RETRIES: [usize; 2] = [12, 24];
 
@@ -89,6 +92,10 @@ pub struct Generator {
     edges: Spending,
     corners: Spending,
     steering: Steering,
+    /// How many scheduled recipes are run [at once](super::ahead).
+    pub(super) side_by_side: usize,
+    /// The inputs that have been run ahead of their turn, each with its limit of effort.
+    pub(super) foreseen: Vec<(u64, Input)>,
 }
 
 /// What has gone into one kind of input.
@@ -96,6 +103,13 @@ pub struct Generator {
 struct Spending {
     inputs: usize,
     effort: u64,
+}
+
+impl Spending {
+    fn add(&mut self, inputs: usize, effort: u64) {
+        self.inputs += inputs;
+        self.effort += effort;
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -134,6 +148,8 @@ impl Generator {
             edges: Spending::default(),
             corners: Spending::default(),
             steering: Steering::default(),
+            side_by_side: 1,
+            foreseen: Vec::new(),
         }
     }
 
@@ -151,15 +167,14 @@ impl Generator {
             let effort_before = self.effort;
             let input = self.draw(kind, target, earlier, deadline);
             let effort = self.effort - effort_before;
-            let spending = self.spending(kind);
-            spending.effort += effort;
-            spending.inputs += usize::from(input.is_some());
+            self.spending(kind).add(usize::from(input.is_some()), effort);
             if let Some(input) = input {
                 self.learn(kind, &input, target.survey);
                 return Some(input);
             }
         }
         self.steering.forget_paths();
+        self.foreseen.clear();
         None
     }
 
@@ -170,22 +185,49 @@ impl Generator {
         earlier: &[Arc<Input>],
         deadline: Deadline,
     ) -> Option<Input> {
-        let recipe = match kind {
-            Kind::Ordinary => self.ordinary_recipe(target, self.ordinary.inputs),
+        match kind {
+            Kind::Ordinary | Kind::Edges => {
+                let recipe = self.scheduled_recipe(kind, target, earlier);
+                if self.foreseen.iter().all(|(_, input)| input.recipe != recipe) {
+                    self.run_ahead(kind, target, earlier, deadline);
+                }
+                Some(self.mend(target, recipe, deadline))
+            }
             Kind::Layout => {
                 let layout = self.layouts(target).nth(self.layouts.inputs)?;
-                return Some(self.input_with_layout(layout, target, deadline));
-            }
-            Kind::Edges => {
-                let pioneers: Vec<_> = self.steering.pioneers().map(|number| &*earlier[number]).collect();
-                self.edge_recipe(target, self.edges.inputs, &pioneers)
+                Some(self.input_with_layout(layout, target, deadline))
             }
             Kind::Steered(_) | Kind::Corner => {
                 let recipe = self.steered_recipe(kind, target, earlier, deadline)?;
-                return Some(self.mend_steered(target, recipe, deadline));
+                Some(self.mend_steered(target, recipe, deadline))
             }
-        };
-        Some(self.mend(target, recipe, deadline))
+        }
+    }
+
+    fn scheduled_recipe(&self, kind: Kind, target: SurveyedKernel, earlier: &[Arc<Input>]) -> Recipe {
+        if kind == Kind::Ordinary {
+            return self.ordinary_recipe(target, self.ordinary.inputs);
+        }
+        let pioneers: Vec<_> = self.steering.pioneers().map(|number| &*earlier[number]).collect();
+        self.edge_recipe(target, self.edges.inputs, &pioneers)
+    }
+
+    /// Runs the next recipes of a kind side by side, as far as its budget is likely to go.
+    fn run_ahead(&mut self, kind: Kind, target: SurveyedKernel, earlier: &[Arc<Input>], deadline: Deadline) {
+        let Some(effort) = self.workgroup_effort.filter(|&effort| effort > LEAST_EFFORT_FOR_A_THREAD) else { return };
+        let spent = *self.spending(kind);
+        let drawn = self.drawn;
+        let mut recipes = Vec::new();
+        while recipes.len() < self.side_by_side && self.has_room_for(kind, target.survey) {
+            recipes.push(self.scheduled_recipe(kind, target, earlier));
+            self.drawn += 1;
+            self.spending(kind).add(1, effort);
+        }
+        *self.spending(kind) = spent;
+        self.drawn = drawn;
+        if recipes.len() > 1 {
+            self.foresee(target, recipes, self.limit(deadline));
+        }
     }
 
     fn steered_recipe(

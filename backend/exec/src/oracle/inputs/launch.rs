@@ -19,7 +19,7 @@ use crate::runtime::launch::{Argument, Launch};
 
 impl Generator {
     pub(super) fn run(&mut self, target: SurveyedKernel, recipe: Recipe, limit: Work) -> Input {
-        let input = self.run_unpaid(target, recipe, limit);
+        let input = self.take_foreseen(&recipe, limit).unwrap_or_else(|| self.run_unpaid(target, recipe, limit));
         self.effort += input.expected.spent.effort;
         input
     }

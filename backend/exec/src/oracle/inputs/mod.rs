@@ -15,10 +15,12 @@
 //! | [`schedule`], [`shapes`], [`layouts`] | Write a [`recipe`] for an input from scratch |
 //! | [`steering`], [`corners`], [`solver`] | Change a recipe so that it reaches something new |
 //! | [`launch`], [`mend`] | Run a recipe, and change it until the IR is defined on it |
+//! | [`ahead`] | Does that on other cores |
 //!
 //! A kernel that needs consistent structures in memory, or the inverse of a hash, may get no input that reaches all of it.
 //! The inputs depend only on the IR, the criteria and the seed, never on the code.
 
+mod ahead;
 mod corners;
 mod edges;
 mod generator;
@@ -40,6 +42,7 @@ mod values;
 
 use std::sync::Arc;
 
+pub use self::ahead::Plainer;
 use self::generator::Generator;
 pub use self::intrinsics::Traits;
 use self::recipe::{OnRace, Recipe};
@@ -55,6 +58,8 @@ use crate::runtime::stop::Deadline;
 
 /// The inputs of one kernel. They are drawn as they are needed.
 pub struct Inputs {
+    program: Arc<Program>,
+    kernel: Kernel,
     pub survey: Survey,
     generator: Generator,
     drawn: Vec<Arc<Input>>,
@@ -82,16 +87,17 @@ struct SurveyedKernel<'a> {
 
 impl Inputs {
     /// `plan` is what is not to be generated, and has been fitted to the kernel.
-    pub fn new(program: &Program, kernel: &Kernel, plan: LaunchPlan, criteria: &Criteria) -> Self {
+    pub fn new(program: &Arc<Program>, kernel: &Kernel, plan: LaunchPlan, criteria: &Criteria) -> Self {
         let survey = Survey::of(program, kernel);
         let generator = Generator::new(criteria.seed, criteria.step_limit, plan, criteria.ignored.clone(), &survey);
-        Self { survey, generator, drawn: Vec::new(), is_finished: false }
+        let program = Arc::clone(program);
+        Self { program, kernel: kernel.clone(), survey, generator, drawn: Vec::new(), is_finished: false }
     }
 
     /// The input of this number, which is drawn if it is the next. It is `None` once there are enough.
-    pub fn get(&mut self, number: usize, program: &Program, kernel: &Kernel, deadline: Deadline) -> Option<Arc<Input>> {
+    pub fn get(&mut self, number: usize, deadline: Deadline) -> Option<Arc<Input>> {
         if number == self.drawn.len() && !self.is_finished {
-            let target = SurveyedKernel { program, kernel, survey: &self.survey };
+            let target = SurveyedKernel { program: &self.program, kernel: &self.kernel, survey: &self.survey };
             let next = self.generator.next(target, &self.drawn, deadline);
             self.is_finished = next.is_none();
             self.drawn.extend(next.map(Arc::new));
@@ -99,20 +105,13 @@ impl Inputs {
         self.drawn.get(number).cloned()
     }
 
-    /// An input with ordinary floats in the place of these cases, if the IR is still defined on that.
-    pub fn without(
-        &self,
-        input: &Input,
-        cases: &FloatCases,
-        program: &Program,
-        kernel: &Kernel,
-        deadline: Deadline,
-    ) -> Option<Arc<Input>> {
+    /// See [`Plainer`].
+    fn without(&self, input: &Input, cases: &FloatCases, deadline: Deadline) -> Option<Arc<Input>> {
         let mut recipe = input.recipe.clone();
         recipe.avoided.extend(cases);
         let limit = Work { effort: 2 * input.expected.spent.effort, ..self.generator.limit(deadline) };
-        let plainer =
-            self.generator.run_unpaid(SurveyedKernel { program, kernel, survey: &self.survey }, recipe, limit);
+        let target = SurveyedKernel { program: &self.program, kernel: &self.kernel, survey: &self.survey };
+        let plainer = self.generator.run_unpaid(target, recipe, limit);
         is_defined(&plainer.expected).then(|| Arc::new(plainer))
     }
 

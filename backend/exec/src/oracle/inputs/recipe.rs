@@ -7,7 +7,7 @@ use crate::ops::Ty;
 use crate::oracle::FloatCases;
 use crate::runtime::dispatch::WorkItem;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Recipe {
     /// For the arguments that are sizes.
     pub size_draw: Draw,
@@ -36,7 +36,7 @@ pub struct Recipe {
     pub all_redraws: u32,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Draw {
     pub seed: u64,
     pub style: Style,
@@ -64,7 +64,7 @@ pub enum Style {
 }
 
 /// How large the arguments are that count or index something.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Sizes {
     /// For those that end a loop, and for indexes that are loaded.
     pub bound: u64,
@@ -101,7 +101,7 @@ pub enum Indexes {
 }
 
 /// The value at an address in the kernarg segment or in a generated buffer.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Pin {
     pub address: u64,
     pub ty: Ty,

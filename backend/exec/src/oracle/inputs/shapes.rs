@@ -48,7 +48,7 @@ pub enum Placement {
 }
 
 /// The size of a grid in workgroups, and the ids of those that run. Without ids, all do.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Workgroups {
     counts: [u32; 3],
     only: Vec<[u32; 3]>,
