@@ -33,13 +33,6 @@ enum Extent {
     InBuffer(Resource, Position),
 }
 
-impl AccessKind {
-    #[inline]
-    fn writes(&self) -> bool {
-        !matches!(self, Self::Load)
-    }
-}
-
 impl Interpreter<'_, '_> {
     #[inline]
     fn accessor(&self, lane: usize) -> Accessor {
@@ -161,7 +154,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    /// Makes the access for each active lane in turn.
+    /// Makes the access for each active lane in turn, in [whole words](super::words) where it can.
     pub fn access(&mut self, access: &Access) {
         if access.volatile {
             self.clock.tick();
@@ -170,18 +163,29 @@ impl Interpreter<'_, '_> {
         self.memory.has_atomic_moves |= access.atomic && !matches!(access.kind, AccessKind::Atomic(..));
         self.workspace.effort += (access.parts.len() * self.wave.width) as u64;
         let size = access.parts.last().map_or(0, |(leaf, _)| leaf.bit as usize / 8 + leaf.bytes());
-        let is_plain = self.memory.ledger.is_none() && !matches!(access.kind, AccessKind::Atomic(..));
+        let by_words = self.memory.ledger.is_none() && access.fills_words();
+        if by_words {
+            self.prepare_words(access, size);
+        }
+        let mut moved = 0;
         for lane in lanes_of(self.frame().active) {
             let accessor = Accessor { atomic: access.atomic, volatile: access.volatile, ..self.accessor(lane) };
             if access.enabled.is_some_and(|enabled| self.decide(enabled, lane, "as its mask") == 0) {
                 continue;
             }
-            match self.extent(access, size, &accessor) {
-                Extent::Whole(start) if is_plain && !self.is_followed(lane) => {
-                    self.move_whole(access, start, size, &accessor)
-                }
-                extent => self.access_parts(access, &extent, size, &accessor),
+            let extent = self.extent(access, size, &accessor);
+            if let Extent::Whole(start) = extent
+                && by_words
+                && !self.is_followed(lane)
+                && self.move_words(access, start, size, &accessor)
+            {
+                moved |= 1 << lane;
+            } else {
+                self.access_parts(access, &extent, size, &accessor);
             }
+        }
+        if moved != 0 && !access.kind.writes() {
+            self.unpack_words(access, moved);
         }
         self.wave.acquired |= access.acquires;
     }
@@ -214,26 +218,6 @@ impl Interpreter<'_, '_> {
                 let start = address.and_then(|address| self.memory.try_to_locate(address, size, writes, lane));
                 start.map_or(Extent::InBuffer(resource, at), Extent::Whole)
             }
-        }
-    }
-
-    /// One lane's load or store of adjacent bytes, which nothing watches. Nearly all accesses are such.
-    #[inline(always)]
-    fn move_whole(&mut self, access: &Access, start: ObjectOffset, size: usize, accessor: &Accessor) {
-        let lane = accessor.lane;
-        self.note_access(start, lane, access.kind.writes(), Some(access));
-        let frame = self.wave.frame();
-        if access.kind.writes() {
-            for (leaf, reg) in &access.parts {
-                let held = stored(frame.get(*reg).lane(lane), leaf);
-                self.memory.store(start.after(leaf.bit / 8), leaf.bytes(), held, accessor);
-            }
-            return;
-        }
-        let may_conflict = self.memory.note_read(start, size, accessor);
-        for (leaf, reg) in &access.parts {
-            let held = self.memory.load_noted(start.after(leaf.bit / 8), leaf, accessor, may_conflict);
-            frame.get_mut(*reg).set(lane, loaded(held, leaf));
         }
     }
 
@@ -388,7 +372,7 @@ impl Interpreter<'_, '_> {
 }
 
 /// A value as memory gets it. The bits that fill up its last byte are unspecified.
-#[inline(always)]
+#[inline]
 fn stored(held: LaneValue, leaf: &Leaf) -> LaneValue {
     let padding = ones(8 * leaf.bytes() as u32) & !leaf.ty.mask();
     if leaf.space.is_some() {
@@ -402,12 +386,8 @@ fn stored(held: LaneValue, leaf: &Leaf) -> LaneValue {
 }
 
 /// The value that some bytes of memory give a leaf.
-#[inline(always)]
-fn loaded(held: LaneValue, leaf: &Leaf) -> LaneValue {
-    if held.shadow.is_exact() && leaf.ty.bits().is_multiple_of(8) { held } else { loaded_in_doubt(held, leaf) }
-}
-
-fn loaded_in_doubt(held: LaneValue, leaf: &Leaf) -> LaneValue {
+#[inline]
+pub fn loaded(held: LaneValue, leaf: &Leaf) -> LaneValue {
     let mask = leaf.ty.mask();
     let bits = held.bits & leaf.ty.mask();
     match held.shadow.cause() {

@@ -12,6 +12,7 @@ mod observe;
 mod sync;
 mod wave;
 mod wide;
+mod words;
 
 use gcndbg_passes::Name;
 use gcndbg_passes::ir::Type;
@@ -52,6 +53,8 @@ pub struct Workspace {
     pub sources: [Lanes; 3],
     pub results: Lanes,
     pub together: Box<Together>,
+    /// The data of a load or a store.
+    pub words: Vec<WaveValue>,
     /// The values for the phis of a block.
     pub moved: Vec<WaveValue>,
     /// The time that the run has taken, in units of one lane on a slow path. Unlike a clock, it is the same each time.
@@ -64,6 +67,7 @@ impl Workspace {
             sources: [[0; _]; 3],
             results: [0; _],
             together: Box::new(Together::new()),
+            words: Vec::new(),
             moved: Vec::new(),
             effort: 0,
         }

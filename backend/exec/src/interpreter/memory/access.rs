@@ -4,12 +4,12 @@ use gcndbg_isa::AtomicOp;
 
 use super::float_sum::FloatSum;
 use super::page::{Page, Span};
-use super::race::{Accessor, Conflict};
+use super::race::{AccessRecord, Accessor, Conflict};
 use super::{Memory, ObjectOffset};
 use crate::interpreter::findings::Problem;
 use crate::interpreter::shadow::{LaneValue, Nondeterminism, Shadow, bytes_with};
 use crate::layout::Leaf;
-use crate::ops::{Format, Ty, atomic};
+use crate::ops::{Format, Ty, atomic, ones};
 use crate::runtime::dispatch::SHARED_APERTURE;
 
 const BYTE: Ty = Ty::Unsigned(8);
@@ -37,18 +37,7 @@ impl Conflicts {
 
 impl Memory<'_> {
     pub fn load(&mut self, at: ObjectOffset, leaf: &Leaf, accessor: &Accessor) -> LaneValue {
-        let may_conflict = self.note_read(at, leaf.bytes(), accessor);
-        self.load_noted(at, leaf, accessor, may_conflict)
-    }
-
-    /// Loads a part of the bytes for which [`note_read`](Self::note_read) has given `may_conflict`.
-    #[inline(always)]
-    pub fn load_noted(&mut self, at: ObjectOffset, leaf: &Leaf, accessor: &Accessor, may_conflict: bool) -> LaneValue {
-        let value = self.value(at, leaf, accessor);
-        if !may_conflict {
-            return value;
-        }
-        let conflict = self.conflict_of_read(at, leaf.bytes(), accessor);
+        let (value, conflict) = self.read(at, leaf, accessor);
         self.after_conflict(value, conflict, leaf.ty, accessor)
     }
 
@@ -81,9 +70,7 @@ impl Memory<'_> {
         [operand, expected]: [LaneValue; 2],
         accessor: &Accessor,
     ) -> LaneValue {
-        let may_conflict = self.note_read(at, leaf.bytes(), accessor);
-        let old = self.value(at, leaf, accessor);
-        let conflict = if may_conflict { self.conflict_of_read(at, leaf.bytes(), accessor) } else { Conflict::None };
+        let (old, conflict) = self.read(at, leaf, accessor);
         let bits = atomic::apply(op, leaf.ty, old.bits, operand.bits, expected.bits);
         let inputs = if op == AtomicOp::Swap { &[operand][..] } else { &[old, operand, expected] };
         let inexact = inputs.iter().map(|input| input.shadow).filter(|shadow| !shadow.is_exact());
@@ -145,21 +132,61 @@ impl Memory<'_> {
         }
     }
 
-    /// What some bytes hold. Those that are fresh are generated now.
+    fn read(&mut self, at: ObjectOffset, leaf: &Leaf, accessor: &Accessor) -> (LaneValue, Conflict) {
+        let size = leaf.bytes();
+        let may_conflict = self.note_read(at, size, accessor);
+        self.generate_leaf(at, leaf, accessor);
+        let conflict = if may_conflict { self.conflict_of_read(at, size, accessor) } else { Conflict::None };
+        (self.contents(at, size), conflict)
+    }
+
+    /// Has the supply make up those bytes of some leaves that are fresh. The leaves lie in `size` bytes from `start`.
     #[inline(always)]
-    fn value(&mut self, at: ObjectOffset, leaf: &Leaf, accessor: &Accessor) -> LaneValue {
-        let Self { objects, stack, supply, .. } = self;
-        let object = if at.on_stack { &mut stack[at.index] } else { &mut objects[at.index] };
+    pub fn generate<'leaf>(
+        &mut self,
+        start: ObjectOffset,
+        size: usize,
+        leaves: impl Iterator<Item = &'leaf Leaf>,
+        accessor: &Accessor,
+    ) {
+        let mut fresh = 0;
+        self.object_mut(start).each_page(start.offset, size, |page, places| {
+            fresh |= page.fresh >> places.start & ones(places.len() as u32);
+        });
+        if fresh != 0 {
+            leaves.for_each(|leaf| self.generate_leaf(start.after(leaf.bit / 8), leaf, accessor));
+        }
+    }
+
+    #[inline]
+    fn generate_leaf(&mut self, at: ObjectOffset, leaf: &Leaf, accessor: &Accessor) {
+        let Self { objects, supply, .. } = self;
+        if at.on_stack {
+            return;
+        }
+        let object = &mut objects[at.index];
         let address = object.base.wrapping_add(at.offset as u64);
-        let mut value = LaneValue::default();
         object.each_span(at.offset, leaf.bytes(), |page, span, before| {
             if page.fresh & span.bits() != 0 {
                 page.generate(span, supply.value(accessor.site, leaf, address, accessor.item) >> (8 * before));
             }
-            let part = page.get(span);
-            value.bits |= part.bits << (8 * before);
-            value.shadow = value.shadow.beside(part.shadow.map(|plane| plane << (8 * before)));
         });
+    }
+
+    /// What up to a word of bytes hold, once they are generated.
+    #[inline(always)]
+    pub fn contents(&mut self, at: ObjectOffset, size: usize) -> LaneValue {
+        let mut value = LaneValue::default();
+        self.object_mut(at).each_span(
+            at.offset,
+            size,
+            #[inline(always)]
+            |page, span, before| {
+                let part = page.get(span);
+                value.bits |= part.bits << (8 * before);
+                value.shadow = value.shadow.beside(part.shadow.map(|plane| plane << (8 * before)));
+            },
+        );
         value
     }
 
@@ -211,20 +238,29 @@ impl Memory<'_> {
             let writes = page.writes.get_or_insert_default();
             // Volatile accesses are in order only with each other.
             writes.of_page = Accessor { volatile: false, ..*accessor }.added_to(writes.of_page);
+            // Most bytes of a word have been accessed together, so what holds for one record is kept for the next.
+            let mut last = AccessRecord::default();
+            let mut is_ordered = true;
+            let mut record = accessor.added_to(last);
+            let follows_reads = page.reads.are_followed(span.places(), accessor);
             for (index, place) in span.places().enumerate() {
                 let earlier = writes.records[place];
                 let earlier_site = std::mem::replace(&mut writes.sites[place], accessor.site);
-                let is_ordered = accessor.follows(earlier);
+                if earlier.without_silence() != last {
+                    last = earlier.without_silence();
+                    is_ordered = accessor.follows(earlier);
+                    record = accessor.added_to(earlier);
+                }
                 if changing >> (8 * index) & 1 == 0 && page.fresh >> place & 1 == 0 {
                     // A reader that is ordered with neither write must still be told of the one that changed the byte.
                     let repeats_own_write =
                         is_ordered && earlier.exists() && !earlier.is_silent() && earlier.item == accessor.item;
                     if !repeats_own_write {
-                        writes.records[place] = accessor.added_to(earlier).silent_if(is_ordered || earlier.is_silent());
+                        writes.records[place] = record.silent_if(is_ordered || earlier.is_silent());
                     }
                     continue;
                 }
-                writes.records[place] = accessor.added_to(earlier);
+                writes.records[place] = record;
                 if !is_ordered {
                     let both_atomic = accessor.atomic && earlier.is_atomic();
                     let commutes = |op| atomic::commutes(op) && atomic_ops.get(&earlier_site) == Some(&op);
@@ -237,7 +273,7 @@ impl Memory<'_> {
                         new.shadow.set_tag(index, Shadow::open(BYTE.mask(), Nondeterminism::AtomicOrder).tag(0));
                     }
                 }
-                if !accessor.follows(page.reads.of(place)) {
+                if !follows_reads && !accessor.follows(page.reads.of(place)) {
                     let writers = late_writes.entry((at.index, at.offset + (before + index) as i64)).or_default();
                     writers.truncate(if accessor.atomic { MOST_LATE_ATOMICS } else { MOST_LATE_WRITES });
                     writers.push(*accessor);

@@ -135,7 +135,17 @@ impl Reads {
         self.by_byte.as_ref().map_or(self.by_dword[place / DWORD], |by_byte| by_byte[place])
     }
 
+    /// Whether an access follows all the reads of some bytes.
     #[inline]
+    pub fn are_followed(&self, places: Range<usize>, accessor: &Accessor) -> bool {
+        let records = match &self.by_byte {
+            Some(by_byte) => &by_byte[places],
+            None => &self.by_dword[places.start / DWORD..places.end.div_ceil(DWORD)],
+        };
+        records.iter().all(|&record| accessor.follows(record))
+    }
+
+    #[inline(always)]
     pub fn add(&mut self, places: Range<usize>, accessor: &Accessor) {
         let by_dword = &mut self.by_dword;
         let records = if self.by_byte.is_none() && (places.start | places.end).is_multiple_of(DWORD) {

@@ -145,6 +145,11 @@ impl AccessRecord {
     }
 
     #[inline]
+    pub fn without_silence(self) -> Self {
+        Self { fields: self.fields & !SILENT.place(1) as u32, ..self }
+    }
+
+    #[inline]
     fn is_volatile(self) -> bool {
         VOLATILE.is_set(self.fields.into())
     }

@@ -9,6 +9,7 @@
 
 use fastrand::Rng;
 use gcndbg_isa::Subtarget;
+use gcndbg_passes::ir::Type;
 
 use super::SurveyedKernel;
 use super::edges::{corner_float, corner_integer, edge_integer, pick};
@@ -56,6 +57,20 @@ pub struct Values<'a> {
     recipe: &'a Recipe,
     /// The special floats that have been given out.
     pub float_cases: FloatCases,
+    /// That of the last value. A load asks for many in a row.
+    load: Option<Load<'a>>,
+}
+
+/// What the survey says of one load.
+#[derive(Clone, Copy)]
+struct Load<'a> {
+    site: Site,
+    role: Role,
+    has_role: bool,
+    /// Its type, if that has resources in it.
+    resources: Option<&'a Type>,
+    range: Option<[u64; 2]>,
+    is_scale: bool,
 }
 
 /// Where one value gets its randomness, and what kind it is.
@@ -73,15 +88,39 @@ impl Supply for Values<'_> {
     }
 
     fn value(&mut self, site: Site, leaf: &Leaf, address: u64, item: WorkItem) -> u64 {
-        let role = self.survey.roles.of_load(site);
-        let bits = self.loaded(site, leaf, role, address, item);
-        self.finish(bits, leaf, role, address)
+        if self.load.as_ref().is_none_or(|load| load.site != site) {
+            self.load = Some(Load::at(site, self.survey));
+        }
+        let load = self.load.as_ref().expect("it has just been set");
+        let bits = self.loaded(load, leaf, address, item);
+        self.finish(bits, leaf, float_format(leaf.ty, &load.role), address)
+    }
+}
+
+impl<'a> Load<'a> {
+    #[cold]
+    fn at(site: Site, survey: &'a Survey) -> Self {
+        let role = survey.roles.of_load(site);
+        Self {
+            site,
+            role,
+            has_role: role != Role::default(),
+            resources: survey.resource_loads.get(&site),
+            range: survey.ranges.get(&site).copied(),
+            is_scale: survey.scale_loads.contains(&site),
+        }
     }
 }
 
 impl<'a> Values<'a> {
     pub fn new(target: SurveyedKernel<'a>, recipe: &'a Recipe) -> Self {
-        Self { survey: target.survey, subtarget: target.kernel.subtarget, recipe, float_cases: FloatCases::new() }
+        Self {
+            survey: target.survey,
+            subtarget: target.kernel.subtarget,
+            recipe,
+            float_cases: FloatCases::new(),
+            load: None,
+        }
     }
 
     /// The value of one leaf of the argument at this offset in the kernarg segment. `range` is its attribute.
@@ -102,14 +141,14 @@ impl<'a> Values<'a> {
             None if is_size && has_plain_size && (role.stride || draw.style != Style::Edges) => {
                 self.size(&mut source, role).min(leaf.ty.mask() / 2)
             }
-            None => self.draw(&mut source, leaf, role),
+            None => self.draw(&mut source, leaf, &role),
         };
         let aligned_if = |is_asked: bool, bits: u64| match is_asked && is_size && range.is_none() {
             true => bits.wrapping_add(Sizes::ALIGN - 1) & !(Sizes::ALIGN - 1) & leaf.ty.mask(),
             false => bits,
         };
         let drawn = aligned_if(self.recipe.sizes.are_aligned, bits);
-        let pinned = self.finish(drawn, leaf, role, KERNARG + offset + leaf.bit / 8);
+        let pinned = self.finish(drawn, leaf, float_format(leaf.ty, &role), KERNARG + offset + leaf.bit / 8);
         aligned_if(self.recipe.are_pins_aligned, pinned)
     }
 
@@ -142,23 +181,23 @@ impl<'a> Values<'a> {
         longest_row << source.rng.u32(..3)
     }
 
-    fn loaded(&self, site: Site, leaf: &Leaf, role: Role, address: u64, item: WorkItem) -> u64 {
-        if let Some(part) =
-            self.survey.resource_loads.get(&site).and_then(|ty| resources::part_at(ty, leaf, role.resource))
-        {
+    #[inline(always)]
+    fn loaded(&self, load: &Load, leaf: &Leaf, address: u64, item: WorkItem) -> u64 {
+        let role = &load.role;
+        if let Some(part) = load.resources.and_then(|ty| resources::part_at(ty, leaf, role.resource)) {
             return self.resource(part, leaf, address);
         }
         let recipe = self.recipe;
         let is_alike = recipe.on_race == OnRace::LoadAlike;
         let owner = if is_alike { 0 } else { item.0.into() };
-        let key = if is_alike { u64::from(site.0) << 16 | leaf.bit } else { address };
+        let key = if is_alike { u64::from(load.site.0) << 16 | leaf.bit } else { address };
         let own_redraws = match recipe.redraws.get(&item) {
             _ if is_alike => recipe.redraws.values().max(),
             own => own,
         };
         let redraws = recipe.all_redraws + own_redraws.copied().unwrap_or(0);
         let mut source = Source::new(recipe.data_draw, key, redraws, owner);
-        if let Some(&range) = self.survey.ranges.get(&site) {
+        if let Some(range) = load.range {
             return within(&mut source.rng, range, leaf.ty);
         }
         let is_integer = leaf.ty.format().is_none() && leaf.space.is_none();
@@ -178,12 +217,12 @@ impl<'a> Values<'a> {
             let reach = ones(format.fraction_bits().saturating_sub(FLOOD_FRACTION_BITS)) as i64;
             return pin.bits.wrapping_add_signed(source.rng.i64(-reach..=reach)) & leaf.ty.mask();
         }
-        if self.survey.scale_loads.contains(&site) && role == Role::default() && is_integer {
+        if load.is_scale && !load.has_role && is_integer {
             let mut scale = || source.rng.u64(SCALE_OF_ONE - SCALE_REACH..=SCALE_OF_ONE + SCALE_REACH);
             return (0..leaf.bytes()).fold(0, |bits, _| bits << 8 | scale());
         }
         // A tie needs two values that are equal or opposite, so some of a work-item's loads share one.
-        if one_in(&mut source.rng, 8) && leaf.space.is_none() && role == Role::default() {
+        if one_in(&mut source.rng, 8) && leaf.space.is_none() && !load.has_role {
             let shared = self.draw(&mut Source::new(recipe.data_draw, owner, redraws, owner), leaf, role);
             let negates = leaf.ty.format().is_some() && source.rng.bool();
             return if negates { shared ^ leaf.ty.top_bit() } else { shared };
@@ -192,13 +231,19 @@ impl<'a> Values<'a> {
     }
 
     /// Lays the pins over a drawn value, and puts 1 in the place of each float that is to be avoided.
-    fn finish(&mut self, mut bits: u64, leaf: &Leaf, role: Role, address: u64) -> u64 {
+    #[inline(always)]
+    fn finish(&mut self, mut bits: u64, leaf: &Leaf, format: Option<Format>, address: u64) -> u64 {
         for pin in &self.recipe.pins {
             let shift = 8 * (pin.address.wrapping_sub(address) as i64).clamp(-8, 8);
             let moved = |value: u64| (u128::from(value) << 64).checked_shr((64 - shift) as u32).unwrap_or(0) as u64;
             bits = (bits & !moved(pin.ty.mask()) | moved(pin.bits)) & leaf.ty.mask();
         }
-        let Some(format) = float_format(leaf.ty, role) else { return bits };
+        let Some(format) = format else { return bits };
+        let is_normal =
+            |format: Format| (1 << format.fraction_bits()..=format.largest()).contains(&format.magnitude(bits));
+        if leaf.ty.format().is_some() && format.specialized(is_normal) {
+            return bits;
+        }
         for shift in (0..leaf.ty.bits()).step_by(format.bits() as usize) {
             match FloatCase::of_value(format, bits >> shift & ones(format.bits())) {
                 Some(case) if case.is_among(&self.recipe.avoided) => {
@@ -219,8 +264,14 @@ impl<'a> Values<'a> {
         layout::number(&bytes[part.offset..bytes.len().min(part.offset + leaf.bytes())])
     }
 
-    fn draw(&self, source: &mut Source, leaf: &Leaf, role: Role) -> u64 {
+    fn draw(&self, source: &mut Source, leaf: &Leaf, role: &Role) -> u64 {
         let ty = leaf.ty;
+        if let Some(format) = ty.format().filter(|_| !role.address) {
+            return format.specialized(
+                #[inline(always)]
+                |format| self.float(source, format),
+            );
+        }
         if matches!(leaf.space, Some(FLAT | GLOBAL | CONSTANT)) || (role.address && ty.bits() == 64) {
             return heap_address(&mut source.rng);
         }
@@ -235,7 +286,7 @@ impl<'a> Values<'a> {
         shifts.fold(0, |bits, shift| bits | self.float(source, format) << shift)
     }
 
-    fn integer(&self, source: &mut Source, ty: Ty, role: Role) -> u64 {
+    fn integer(&self, source: &mut Source, ty: Ty, role: &Role) -> u64 {
         let Source { ref mut rng, style, redraws, corner } = *source;
         if let Some(limit) = role.below {
             return rng.u64(..limit.max(1));
@@ -285,6 +336,7 @@ impl<'a> Values<'a> {
         rng.choice(&self.survey.integers).map(|&value| value as u64)
     }
 
+    #[inline(always)]
     fn float(&self, source: &mut Source, format: Format) -> u64 {
         let Source { ref mut rng, style, redraws, corner } = *source;
         let encode = |value: f64| format.encode(value, Rounding::Nearest);
@@ -342,6 +394,7 @@ impl<'a> Values<'a> {
 
 impl Source {
     /// `key` stands for the value, and `owner` for its work-item.
+    #[inline(always)]
     fn new(draw: Draw, key: u64, redraws: u32, owner: u64) -> Self {
         let mixed =
             |key: u64| Rng::with_seed(key.wrapping_mul(KEY_MULTIPLIER) ^ draw.seed).u64(..) ^ u64::from(redraws);
@@ -351,7 +404,8 @@ impl Source {
 }
 
 /// The format of the floats that a value is, or that an integer is cast to.
-fn float_format(ty: Ty, role: Role) -> Option<Format> {
+#[inline]
+fn float_format(ty: Ty, role: &Role) -> Option<Format> {
     ty.format().or(role.float.filter(|format| ty.bits().is_multiple_of(format.bits()) && !role.index))
 }
 
