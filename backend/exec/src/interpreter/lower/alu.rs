@@ -70,7 +70,8 @@ impl Lowering<'_> {
             }
             self.run_float(alu, tolerance, flags, &sources)
         } else {
-            self.run(alu, Propagation::All, &sources)
+            let picks_bytes = matches!(op, AluOp::Perm | AluOp::Alignbyte);
+            self.run(alu, if picks_bytes { Propagation::Bytes } else { Propagation::All }, &sources)
         };
         if clamps_float {
             value = self.clamp(value, result_ty, flags);

@@ -106,7 +106,7 @@ impl Lowering<'_> {
         let lane = self.read(Builtin::Lane);
         let stride = self.number(if bytes > 4 { 16 } else { 4 });
         let start = self.first_lane(lds.regs[0], Ty::U32);
-        let slot = self.compute(integer::MULTIPLY_ADD, Propagation::Carry, Ty::U32, &[lane, stride, start]);
+        let slot = self.compute(integer::MULTIPLY_ADD, Propagation::Product, Ty::U32, &[lane, stride, start]);
         let slot = self.compute(integer::ADD, Propagation::Carry, Ty::U32, &[slot, offset]);
         self.store(Access { is_copy_to_lds: true, ..Access::new(Target::Pointer(slot, LOCAL), 1) }, &data)
     }

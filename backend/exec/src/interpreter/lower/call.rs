@@ -136,7 +136,7 @@ impl Lowering<'_> {
     fn is_outside(&mut self, value: Reg, ty: Ty, [first, end]: [u64; 2]) -> Reg {
         let length = self.number(end.wrapping_sub(first) & ty.mask());
         let first = self.number(first & ty.mask());
-        let distance = self.compute(integer::SUBTRACT, Propagation::Carry, ty, &[value, first]);
+        let distance = self.compute(integer::SUBTRACT, Propagation::Borrow, ty, &[value, first]);
         self.compare(GREATER | EQUAL, ty, distance, length)
     }
 }

@@ -181,6 +181,6 @@ impl Lowering<'_> {
             return Ok(self.cross_lane(CrossLaneOp::Reduce(op, sign.of(ty)), &[value], ty));
         }
         let sum = self.cross_lane(CrossLaneOp::Reduce(AtomicOp::Add, ty), &[value], ty);
-        Ok(self.compute(integer::SUBTRACT, Propagation::Carry, ty, &[Reg::ZERO, sum]))
+        Ok(self.compute(integer::SUBTRACT, Propagation::Borrow, ty, &[Reg::ZERO, sum]))
     }
 }

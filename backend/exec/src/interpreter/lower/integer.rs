@@ -123,7 +123,7 @@ fn definition(op: IntOp) -> Option<(Op, Propagation, usize)> {
     Some(match op {
         IntOp::Wrapping(Arithmetic::Add) => (ADD, Carry, 2),
         IntOp::Wrapping(Arithmetic::Sub) => (SUBTRACT, Borrow, 2),
-        IntOp::Wrapping(Arithmetic::Mul) => (MULTIPLY_ADD, Carry, 2),
+        IntOp::Wrapping(Arithmetic::Mul) => (MULTIPLY_ADD, Product, 2),
         IntOp::Wrapping(Arithmetic::Shl) => (SHIFT_LEFT, LogicalShift, 2),
         IntOp::Saturating(Arithmetic::Add, _) => (ADD_SATURATING, All, 2),
         IntOp::Saturating(Arithmetic::Sub, _) => (SUBTRACT_SATURATING, All, 2),
@@ -139,7 +139,8 @@ fn definition(op: IntOp) -> Option<(Op, Propagation, usize)> {
         IntOp::Ashr => (SHIFT_RIGHT_SIGNED, Shift, 2),
         IntOp::Fshl => (FUNNEL_LEFT, Shift, 3),
         IntOp::Fshr => (FUNNEL_RIGHT, Shift, 3),
-        IntOp::Trunc | IntOp::Extend(_) => (EXTEND, Shuffle, 1),
+        IntOp::Trunc | IntOp::Extend(Sign::Unsigned) => (EXTEND, Resize, 1),
+        IntOp::Extend(Sign::Signed) => (EXTEND, Shuffle, 1),
         IntOp::Bswap => (REVERSE_BYTES, Shuffle, 1),
         IntOp::Bitreverse => (REVERSE_BITS, Shuffle, 1),
         IntOp::Abs => (ABSOLUTE, All, 1),

@@ -22,8 +22,8 @@
 //! high   00 00 00 01
 //! ```
 //!
-//! A shadow describes one value alone, so `(x + 1) - x` of an open `x` is open too. Arithmetic on a float's bits loses its
-//! bounds. Both cost only precision: they can hide a difference or leave it undecided, and cannot invent one.
+//! A shadow describes one value alone, so `(x + 1) - x` of an open `x` is open too. Arithmetic on a float's bits, as in rounding to
+//! `bfloat` by hand, keeps only which of them may differ. Both cost only precision: they can hide a difference or leave it undecided, and cannot invent one.
 
 mod flushing;
 mod propagation;
@@ -107,6 +107,8 @@ const FLOAT: u8 = 0x80;
 const POSITION: BitField = BitField::new(0, 3);
 const FORMAT: BitField = BitField::new(3, 2);
 const NAN: BitField = BitField::new(5, 2);
+/// In the place of `Nan::Never`, for a byte below the highest that varies. Such a byte may have any value.
+const BELOW_TOP: u64 = 3;
 
 /// A plane in which each byte holds its own position.
 const POSITIONS: u64 = 0x0706_0504_0302_0100;
@@ -149,7 +151,13 @@ pub enum Nan {
 }
 
 impl Nan {
+    #[inline(always)]
+    fn of_kind(kind: u8) -> Self {
+        [Self::Never, Self::Quiet, Self::Any, Self::Never][NAN.get(kind.into()) as usize]
+    }
+
     /// The narrowest kind that has this NaN.
+    #[inline(always)]
     fn of(format: Format, bits: u64) -> Self {
         if format.is_signalling(bits) { Self::Any } else { Self::Quiet }
     }
@@ -207,14 +215,14 @@ impl Shadow {
         let [low, high] =
             [range.low, range.high].map(|rank| if range.has_numbers() { format.unrank(rank) } else { format.nan() });
         let varying = if range.nan == Nan::Never { 64 - (low ^ high).leading_zeros() } else { format.bits() };
-        let kind = FLOAT | (NAN.place(range.nan as u64) | FORMAT.place(code as u64)) as u8;
-        Self { kinds: (EACH_BYTE * u64::from(kind)) | POSITIONS, low, high }.only(bytes_with(ones(varying)))
+        let varying = bytes_with(ones(varying));
+        Self { kinds: float_kinds(code as u64, range.nan, varying), low, high }.only(varying)
     }
 
     /// Whether a byte with this tag belongs to a float that may be a NaN. Its bounds then say all that is known of it.
     #[inline]
     pub fn allows_any_nan([kind, ..]: Tag) -> bool {
-        kind & FLOAT != 0 && NAN.get(kind.into()) != Nan::Never as u64
+        kind & FLOAT != 0 && Nan::of_kind(kind) != Nan::Never
     }
 
     /// Whether two tags allow the same values.
@@ -233,6 +241,15 @@ impl Shadow {
     #[inline]
     pub fn map(self, change: impl Fn(u64) -> u64) -> Self {
         Self { kinds: change(self.kinds), low: change(self.low), high: change(self.high) }
+    }
+
+    /// Moves whole bytes of two shadows into one.
+    pub fn zip(self, other: Self, change: impl Fn(u64, u64) -> u64) -> Self {
+        Self {
+            kinds: change(self.kinds, other.kinds),
+            low: change(self.low, other.low),
+            high: change(self.high, other.high),
+        }
     }
 
     #[inline]
@@ -286,11 +303,14 @@ impl Shadow {
 
     /// The bits that may differ, and the gravest reason.
     pub fn open_bits(&self) -> (u64, Nondeterminism) {
-        self.tags().enumerate().fold((0, Nondeterminism::Unspecified), |(mask, gravest), (byte, [kind, low, _])| {
+        self.tags().enumerate().fold((0, Nondeterminism::Unspecified), |(mask, gravest), (byte, [kind, low, high])| {
             let (bits, reason) = match kind {
                 0 => (0, gravest),
                 POISON => (255, Nondeterminism::Undef),
                 FROZEN..FLOAT => (low, Nondeterminism::Unspecified),
+                FLOAT.. if NAN.get(kind.into()) == Nan::Never as u64 => {
+                    (ones(u8::BITS - (low ^ high).leading_zeros()) as u8, Nondeterminism::Rounding)
+                }
                 FLOAT.. => (255, Nondeterminism::Rounding),
                 _ => (low, Nondeterminism::ALL[usize::from(kind) - 1]),
             };
@@ -333,11 +353,11 @@ impl LaneValue {
         let Shadow { kinds, low, high } = self.shadow;
         let kind = kinds as u8;
         let varying = bytes_with(kinds);
-        let intact = kinds == ((EACH_BYTE * u64::from(kind)) | POSITIONS) & varying;
-        let nan = [Nan::Never, Nan::Quiet, Nan::Any, Nan::Any][NAN.get(kind.into()) as usize];
+        let nan = Nan::of_kind(kind);
+        let is_intact = kinds == float_kinds(FORMAT.get(kind.into()), nan, varying) & varying;
         let is_complete =
             if nan == Nan::Never { varying & varying.wrapping_add(1) == 0 } else { varying == ones(format.bits()) };
-        if kinds != 0 && !(intact && is_complete && self.shadow.format() == Some(format)) {
+        if kinds != 0 && !(is_intact && is_complete && self.shadow.format() == Some(format)) {
             return None;
         }
         let mut range = FloatRange { nan, ..FloatRange::EMPTY };
@@ -363,6 +383,14 @@ impl LaneValue {
             _ => Shadow::open(own | others | (self.bits ^ other.bits), reason.max(first).max(second)),
         }
     }
+}
+
+/// The kinds for a float with bounds. `format` is its place in `FORMATS`, and `varying` has the bytes that vary.
+#[inline(always)]
+fn float_kinds(format: u64, nan: Nan, varying: u64) -> u64 {
+    let kind = u64::from(FLOAT) | NAN.place(nan as u64) | FORMAT.place(format);
+    let below_top = if nan == Nan::Never { (EACH_BYTE * NAN.place(BELOW_TOP)) & varying >> 8 } else { 0 };
+    (EACH_BYTE * kind) | POSITIONS | below_top
 }
 
 /// All the bits of each byte that has any.
