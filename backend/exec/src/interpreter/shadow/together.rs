@@ -1,7 +1,7 @@
 //! The bounds of a float operation's results, for many lanes at once.
 //!
-//! Where no source may be NaN, a monotonic operation has the same [samples](super::tolerance) in each lane: the ends of a range,
-//! and the zeros within it. So it is run once for each combination, over all such lanes. That is several times as fast as
+//! Unless a source may be either a number or NaN, a monotonic operation has few [samples](super::tolerance) in each lane: the
+//! ends of a range and the zeros within it, or two NaNs. So it is run once for each combination, over all such lanes. That is several times as fast as
 //! [one lane at a time](FloatOperation::shadow), and gives the same shadows.
 
 use super::{Curve, FloatOperation, FloatRange, LaneValue, Nan, Shadow};
@@ -127,7 +127,16 @@ impl SourceSamples {
             let is_ordinary = |range: &FloatRange| {
                 range.nan == Nan::Never && !(operation.must_flush(index, &held) && has_denormal_end(range))
             };
-            let range = held.range(format).filter(is_ordinary).unwrap_or_else(|| {
+            let range = held.range(format);
+            if let Some(range) = range.filter(|range| !range.has_numbers()) {
+                let nans = operation.nan_samples(format, range.nan, &held);
+                has_two_ends |= nans[0] != nans[1];
+                for (samples, &nan) in self.samples.iter_mut().zip(nans.iter().cycle()) {
+                    samples[position] = nan;
+                }
+                continue;
+            }
+            let range = range.filter(is_ordinary).unwrap_or_else(|| {
                 self.left_out |= 1 << lane;
                 FloatRange { low: 0, high: 0, nan: Nan::Never }
             });
@@ -159,13 +168,12 @@ mod tests {
         let places =
             [0, 1 << format.fraction_bits(), (format.bias() as i64) << format.fraction_bits(), format.largest() as i64];
         let end = format.infinity() as i64;
-        let rank = rng.choice(places).unwrap() * rng.i64(-1..=1) + rng.i64(-300..300);
+        let rank = (rng.choice(places).unwrap() * rng.i64(-1..=1) + rng.i64(-300..300)).clamp(!end - 100, end + 100);
         let [low, high] = [rank - rng.i64(0..300), rank + rng.i64(0..300)].map(|rank| rank.clamp(!end, end));
         let bits = format.unrank(rank);
-        if rng.bool() || format.is_nan(bits) {
-            return LaneValue::exact(bits);
-        }
-        LaneValue { bits, shadow: Shadow::ranged(format, FloatRange { low, high, nan: Nan::Never }) }
+        let mut range = if format.is_nan(bits) { FloatRange::EMPTY } else { FloatRange { low, high, nan: Nan::Never } };
+        range.include(format, bits);
+        LaneValue { bits, shadow: if rng.bool() { Shadow::EXACT } else { Shadow::ranged(format, range) } }
     }
 
     #[test]

@@ -159,10 +159,6 @@ impl<'a> FloatOperation<'a> {
         self.each_result(&samples, &must_flush, |result| self.include(&mut range, format, result));
         let floats = alu.sources.iter().zip(&samples).filter_map(|(ty, samples)| Some((ty.format()?, samples.all())));
         let floats = floats.flat_map(|(format, samples)| samples.iter().map(move |&bits| (format, bits)));
-        let quiets = tolerance.is_canonical || tolerance.environment != Environment::Default;
-        if range.nan == Nan::Quiet && !quiets && floats.clone().any(|(format, bits)| format.is_signalling(bits)) {
-            range.nan = Nan::Any;
-        }
         let shadow = self.with_error(format, range, nominal, spans, floats);
         let range = LaneValue { bits: nominal, shadow }.range(format);
         if tolerance.curve == Curve::Remainder
@@ -197,6 +193,10 @@ impl<'a> FloatOperation<'a> {
         spans: bool,
         floats: impl Iterator<Item = (Format, u64)> + Clone,
     ) -> Shadow {
+        let quiets = self.tolerance.is_canonical || self.tolerance.environment != Environment::Default;
+        if range.nan == Nan::Quiet && !quiets && floats.clone().any(|(format, bits)| format.is_signalling(bits)) {
+            range.nan = Nan::Any;
+        }
         if self.tolerance.moderate_only
             && !floats.clone().chain([(format, nominal)]).all(|(format, bits)| is_moderate(format, bits))
         {
@@ -225,16 +225,21 @@ impl<'a> FloatOperation<'a> {
             let other = other.range(format).unwrap_or(range);
             within(&[-2, 1, largest, !largest, other.low, other.high]);
         }
-        if held.shadow.is_exact() && range.nan != Nan::Never {
-            // Arithmetic may treat a signalling NaN as a quiet one.
-            let sees_bits = matches!(curve, Curve::Comparison | Curve::SignOnly);
-            samples.push(held.bits);
-            samples.push(held.bits | if sees_bits { 0 } else { format.quiet_bit() });
-        } else if range.nan != Nan::Never {
-            samples.push(format.nan());
-            samples.push(format.sign() | if range.nan == Nan::Any { format.infinity() | 1 } else { format.nan() });
+        if range.nan != Nan::Never {
+            self.nan_samples(format, range.nan, held).into_iter().for_each(|nan| samples.push(nan));
         }
         samples
+    }
+
+    /// The NaNs that stand for all that a source may be.
+    #[inline(always)]
+    pub(super) fn nan_samples(&self, format: Format, nan: Nan, held: &LaneValue) -> [u64; 2] {
+        if !held.shadow.is_exact() {
+            return [format.nan(), format.sign() | if nan == Nan::Any { format.infinity() | 1 } else { format.nan() }];
+        }
+        // Arithmetic may treat a signalling NaN as a quiet one.
+        let sees_bits = matches!(self.tolerance.curve, Curve::Comparison | Curve::SignOnly);
+        [held.bits, held.bits | if sees_bits { 0 } else { format.quiet_bit() }]
     }
 
     /// The range with the zeros that its denormals may be flushed to, and both zeros where their sign does not matter.
