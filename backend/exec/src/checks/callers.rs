@@ -14,8 +14,8 @@ const QUEUES: [Queue; 6] = [Queue::Vmem, Queue::Lds, Queue::Smem, Queue::Sample,
 pub fn find(listing: &Listing) -> Option<Finding> {
     let subtarget = &listing.subtarget;
     let exists = |queue: &Queue| match queue {
-        Queue::Sample | Queue::Bvh => subtarget.has(feature::SPLIT_COUNTERS),
-        Queue::Export => !subtarget.has(feature::CDNA2_UP),
+        Queue::Sample | Queue::Bvh => subtarget.has(feature::GFX12_0),
+        Queue::Export => !subtarget.has(feature::CDNA2_UP.or(feature::GFX1250)),
         _ => true,
     };
     let entry = *listing.starts.first().filter(|_| listing.interface == Interface::Function)?;

@@ -48,7 +48,8 @@ pub struct Modifiers {
     pub cache: CachePolicy,
     /// What a wait waits for: each counter, and how many instructions may stay in flight on it.
     pub waits: Vec<(Counter, u32)>,
-    pub alu_wait: AluWait,
+    /// Likewise for the fields of `s_wait_alu`.
+    pub alu_waits: Vec<(AluWait, u32)>,
     /// Whether the message of an `s_sendmsg` frees the wave's VGPRs.
     pub deallocates: bool,
 }
@@ -69,7 +70,7 @@ impl Modifiers {
 }
 
 bitflags::bitflags! {
-    /// The fields of `s_wait_alu` that are 0, so that nothing of their kind is in flight afterwards.
+    /// The fields of `s_wait_alu`.
     #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
     pub struct AluWait: u8 {
         /// The VALU's writes to VGPRs, to SGPRs and to VCC.

@@ -124,9 +124,8 @@ impl Reader<'_> {
             }
             for (name, bits, field) in DEPCTR_FIELDS {
                 let count = integer(word).map(|all| bits.get(all as u64) as i64);
-                if count.or_else(|| integer(call(word, name)?)) == Some(0) {
-                    self.modifiers.alu_wait |= field;
-                }
+                let count = count.or_else(|| integer(call(word, name)?));
+                self.modifiers.alu_waits.extend(count.map(|count| (field, count as u32)));
             }
         }
         Ok(())

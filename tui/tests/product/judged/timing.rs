@@ -24,9 +24,8 @@ fn compiled_corpus(one_in: usize, modes: &[Mode]) -> Vec<Compiled> {
         if is_triton(&file) {
             subjects.push(Subject::of(&file));
         } else {
-            subjects.extend(
-                SUBTARGETS.iter().flat_map(|cpu| modes.iter().map(|&mode| Subject::retargeted(&file, cpu, mode))),
-            );
+            let cpus = SUBTARGETS.iter().chain(&["gfx1250"]);
+            subjects.extend(cpus.flat_map(|cpu| modes.iter().map(|&mode| Subject::retargeted(&file, cpu, mode))));
         }
     }
     let compile = |mut subject: Subject| {

@@ -81,6 +81,8 @@ bitflags::bitflags! {
         /// It is an `s_wait_alu` for none of the SALU's writes.
         const STATES_SA_SDST = 1 << 50;
 
+        const SET_VGPR_MSB = 1 << 51;
+
         const DGEMM = Self::DGEMM_4X4.bits() | Self::DGEMM_16X16.bits();
         const MFMA = Self::XDL.bits() | Self::SGEMM.bits() | Self::DGEMM.bits();
     }
@@ -276,6 +278,7 @@ fn class_of(inst: &Inst, subtarget: &Subtarget) -> Class {
             Control::Setreg => Class::SALU | Class::SETREG,
             Control::Getreg => Class::SALU | Class::GETREG,
             Control::DenormMode => Class::DENORM_MODE,
+            Control::SetVgprMsb => Class::SET_VGPR_MSB,
             Control::Waitcnt | Control::Wait(_) | Control::WaitWithDscnt(_) => Class::WAITCNT,
             _ if inst.encoding == Encoding::SMEM => Class::SMEM,
             _ => when(inst.encoding != Encoding::SOPP, Class::SALU),
@@ -335,7 +338,7 @@ fn stated_waits(inst: &Inst) -> Class {
         Counter::Lgkmcnt => Class::WAITS_LGKMCNT,
         _ => Class::empty(),
     });
-    let fields = inst.modifiers.alu_wait.iter().map(|field| match field {
+    let fields = inst.modifiers.alu_waits.iter().filter(|(_, left)| *left == 0).map(|(field, _)| match *field {
         AluWait::VA_VDST => Class::WAITS_VA_VDST,
         AluWait::VA_SDST => Class::WAITS_VA_SDST,
         AluWait::VA_VCC => Class::WAITS_VA_VCC,

@@ -14,6 +14,7 @@
 //! followed. Registers count as they are named, without what M0 adds to them.
 
 mod class;
+mod expert_mode;
 mod forwarding;
 mod prelude;
 mod rule;
@@ -62,7 +63,7 @@ pub fn find(listing: &Listing, xnack: Xnack) -> Vec<Finding> {
     hazards.dedup_by_key(|hazard| hazard.second);
     let findings =
         hazards.iter().map(|hazard| Finding { is_disputed: is_disputed(hazard.rule), ..search.describe(hazard) });
-    findings.chain(forwarding::find(&search)).collect()
+    findings.chain(forwarding::find(&search)).chain(expert_mode::find(&search)).collect()
 }
 
 /// The rows that find something in a listing, by their positions in the table.
@@ -147,7 +148,8 @@ impl<'a> Search<'a> {
                     *passed >= *enough
                 }),
                 _ => {
-                    progress.passed[0] += line.wait_states;
+                    let counts_valus = matches!(rule.gap, Gap::Valus(_));
+                    progress.passed[0] += if counts_valus { line.is(Class::VALU).into() } else { line.wait_states };
                     Some(progress.passed[0]) >= needed
                 }
             };
@@ -163,7 +165,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// `None` if the gap is not of wait states.
+    /// `None` if the gap is not of wait states, or of VALU instructions in their place.
     fn wait_states_needed(&self, rule: &Rule, first: usize) -> Option<u32> {
         match rule.gap {
             Gap::WaitStates(needed) | Gap::WaitStatesOr(needed, _) => Some(needed),
@@ -171,6 +173,7 @@ impl<'a> Search<'a> {
                 let passes = passes(self.listing.lines[first].inst.as_ref()?, &self.listing.subtarget);
                 Some(needed[passes.ilog2() as usize - 1])
             }
+            Gap::Valus(needed) => self.listing.lines[first].inst.as_ref().map(needed),
             Gap::Until(..) => None,
         }
     }
@@ -197,7 +200,8 @@ impl<'a> Search<'a> {
             Gap::Until(_, remedy) => format!("too soon after {} and needs {remedy} between them", first.label()),
             _ => {
                 let needed = wait_states + self.lack(hazard);
-                format!("after {}, and {} needs {needed}", count(wait_states as usize, "wait state"), first.label())
+                let unit = if let Gap::Valus(_) = rule.gap { "VALU instruction" } else { "wait state" };
+                format!("after {}, and {} needs {needed}", count(wait_states as usize, unit), first.label())
             }
         };
         let text =

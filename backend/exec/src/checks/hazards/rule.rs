@@ -51,6 +51,8 @@ pub enum Gap {
     ByPasses([u32; 4]),
     /// It lasts for this many wait states, unless an instruction of these classes comes first.
     WaitStatesOr(u32, Class),
+    /// It lasts for as many VALU instructions as this gives for the first. No other instruction counts.
+    Valus(fn(&Inst) -> u32),
     /// It lasts until so many instructions of one of these classes have passed. The text says what would end it.
     Until(&'static [(u32, Event)], &'static str),
 }

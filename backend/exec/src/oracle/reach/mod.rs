@@ -33,8 +33,7 @@ use crate::text::count;
 
 const LEAST_PERCENT_REACHED: usize = 10;
 const TIMING: &str = "faults that need two workgroups to run at once, beyond what atomics and fences demand";
-const GFX1250_TIMING: &str =
-    "the gaps that WMMA and transcendentals need, `xcnt`, and the waits of expert scheduling mode";
+const GFX1250_TIMING: &str = "the waits on `xcnt`, which matter only where an access is replayed after a page fault";
 
 pub struct Reach {
     /// Why the verdict cannot be `right`, as a clause.

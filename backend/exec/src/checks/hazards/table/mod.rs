@@ -3,19 +3,21 @@
 //! Where sources give different figures, a row has the least. `tests/rules` has a test for each row.
 
 mod gcn;
+mod gfx1250;
 mod matrix;
 mod rdna;
 
 use super::rule::{Class, Event, Rule, any};
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    [gcn::ROWS, matrix::ROWS, rdna::ROWS].into_iter().flatten()
+    [gcn::ROWS, matrix::ROWS, rdna::ROWS, gfx1250::ROWS].into_iter().flatten()
 }
 
 const ACO: &str = "Mesa's aco_insert_NOPs.cpp";
 const CDNA2_MANUAL: &str = "AMD's CDNA2 manual";
 const CDNA3_MANUAL: &str = "AMD's CDNA3 manual";
 const CDNA4_MANUAL: &str = "AMD's CDNA4 manual";
+const CDNA5_MANUAL: &str = "AMD's CDNA5 manual";
 const ROCROLLER: &str = "AMD's rocRoller";
 
 const VALU: Event = any(&[Class::VALU]);

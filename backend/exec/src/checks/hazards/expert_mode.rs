@@ -1,0 +1,135 @@
+//! The waits of expert scheduling mode, in which the VALU and the memory units do not wait for each other's registers.
+//!
+//! ```text
+//! s_setreg_imm32_b32 hwreg(HW_REG_WAVE_SCHED_MODE, 0, 2), 2
+//! v_add_nc_u32 v0, 4, v0
+//! s_wait_alu depctr_va_vdst(0)     ; the load needs the VALU's result,
+//! ds_load_b32 v1, v0
+//! s_wait_alu depctr_vm_vsrc(0)     ; and must have read it before it is overwritten
+//! v_mov_b32 v0, 0
+//! ```
+//!
+//! No manual has these. They are as AMD's StinkyTofu keeps them, but each counter is taken to go down in order, so a wait
+//! that is too weak for instructions of different units is not found.
+
+use gcndbg_isa::{AluWait, BitField, Counter, HardwareRegister, Inst, RegisterRange, Role, Value, feature};
+
+use super::Search;
+use super::class::{Class, File, Use, hardware_register};
+use super::rule::{Event, any};
+use crate::checks::counters::Queue;
+use crate::runtime::finding::{Finding, FindingKind};
+
+/// The field of SCHED_MODE that has the mode, and the value for expert mode.
+const DEP_MODE: BitField = BitField::new(0, 2);
+const EXPERT_MODE: u64 = 2;
+const VALU: Event = any(&[Class::VALU]);
+const MEMORY: Event = any(&[Class::VMEM, Class::FLAT, Class::DS]);
+
+/// `second` may not use a register of `first` before a wait on `field` covers that.
+struct Dependency {
+    first: Event,
+    second: Event,
+    field: AluWait,
+    /// After this many more of its kind, the first is done without a wait.
+    enough: u32,
+    /// For the finding: the name of the field, and what each of the two does.
+    words: [&'static str; 3],
+}
+
+const DEPENDENCIES: [Dependency; 2] = [
+    Dependency {
+        first: VALU.writes(File::VGPR),
+        second: MEMORY.reads(File::VGPR),
+        field: AluWait::VA_VDST,
+        enough: 11,
+        words: ["va_vdst", "written", "reads"],
+    },
+    Dependency {
+        first: MEMORY.reads(File::VGPR),
+        second: VALU.writes(File::VGPR),
+        field: AluWait::VM_VSRC,
+        enough: 7,
+        words: ["vm_vsrc", "read", "overwrites"],
+    },
+];
+
+pub fn find(search: &Search) -> Vec<Finding> {
+    if !search.listing.subtarget.has(feature::GFX12) {
+        return Vec::new();
+    }
+    let is_expert = expert_lines(search);
+    let mut findings = Vec::new();
+    for (first, line) in search.lines.iter().enumerate().filter(|(at, _)| is_expert[*at]) {
+        for dependency in DEPENDENCIES.iter().filter(|dependency| dependency.first.matches(line)) {
+            let mut ranges = dependency.first.registers.into_iter().flat_map(|(how, file)| line.each(how, file));
+            findings.extend(ranges.find_map(|range| dependency.follow(search, first, range, &is_expert)));
+        }
+    }
+    findings
+}
+
+/// For each line, whether some way comes to it in expert mode.
+fn expert_lines(search: &Search) -> Vec<bool> {
+    let listing = search.listing;
+    let sets_mode = |at: usize| {
+        let inst = listing.lines[at].inst.as_ref();
+        search.lines[at].is(Class::SETREG) && inst.and_then(hardware_register) == Some(HardwareRegister::SchedMode)
+    };
+    let mut is_expert = vec![false; listing.lines.len()];
+    for (start, _) in listing.instructions().filter(|&(at, inst)| sets_mode(at) && writes_expert_mode(inst)) {
+        listing.walk(start, (), |at, ()| {
+            is_expert[at] |= !sets_mode(at);
+            (!sets_mode(at)).then_some(())
+        });
+    }
+    is_expert
+}
+
+fn writes_expert_mode(setreg: &Inst) -> bool {
+    match [Role::Dst, Role::Src(0)].map(|role| setreg.operand(role).map(|operand| operand.value)) {
+        [Some(Value::Hardware(field)), Some(Value::Integer(value) | Value::Literal(value))] => {
+            DEP_MODE.get(field.bits.place(value as u64)) == EXPERT_MODE
+        }
+        _ => false,
+    }
+}
+
+impl Dependency {
+    fn follow(&self, search: &Search, first: usize, range: RegisterRange, is_expert: &[bool]) -> Option<Finding> {
+        let listing = search.listing;
+        let queues = Queue::of(listing.lines[first].inst.as_ref()?, &listing.subtarget);
+        let (how, file) = self.second.registers?;
+        let mut found = None;
+        listing.walk(first, (range.overlap(range), 0), |at, (registers, younger)| {
+            let line = &search.lines[at];
+            let modifiers = &listing.lines[at].inst.as_ref().filter(|_| is_expert[at])?.modifiers;
+            let is_waited_for = modifiers.alu_waits.iter().any(|&(field, left)| field == self.field && left <= younger);
+            // An access that is complete, or whose addresses are translated, has read its sources.
+            let counts = |counter| {
+                (counter == Counter::Xcnt && !queues.is_empty())
+                    || Queue::counted_by(counter).iter().any(|queue| queues.contains(queue))
+            };
+            if is_waited_for || modifiers.waits.iter().any(|&(counter, left)| counts(counter) && left <= younger) {
+                return None;
+            }
+            let shared = if self.second.matches(line) { line.overlap(how, file, range) & registers } else { 0 };
+            if shared != 0 {
+                found.get_or_insert((at, range.nth(shared.trailing_zeros() as usize)));
+            }
+            let registers = registers & !line.overlap(Use::WRITTEN, file, range);
+            let younger = younger + u32::from(line.is(self.first.any));
+            (found.is_none() && registers != 0 && younger < self.enough).then_some((registers, younger))
+        });
+        let (second, register) = found?;
+        let [first, second] = [first, second].map(|at| &listing.lines[at]);
+        let [field, done, does] = self.words;
+        let text = format!(
+            "{} {does} {register} before a wait on `depctr_{field}` says that {} has {done} it. \
+             That is the rule for expert scheduling mode, from AMD's StinkyTofu",
+            second.label(),
+            first.label()
+        );
+        Some(Finding::new(FindingKind::Wait, [first.number, second.number], text))
+    }
+}
