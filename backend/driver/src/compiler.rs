@@ -52,6 +52,7 @@ pub struct Compiler {
     worker: Worker,
     source: Arc<Source>,
     options: Options,
+    isolated: Option<String>,
     checkpoints: Mutex<Checkpoints>,
     /// The latest failure that came of a kill or a limit.
     disturbance: Mutex<Option<Failure>>,
@@ -93,7 +94,13 @@ impl<L: FnMut(Event)> Relay<L> {
 
 impl Compiler {
     pub fn new(worker: Worker, source: Arc<Source>, options: Options) -> Self {
-        Self { worker, source, options, checkpoints: Mutex::default(), disturbance: Mutex::default() }
+        Self { worker, source, options, isolated: None, checkpoints: Mutex::default(), disturbance: Mutex::default() }
+    }
+
+    /// A compiler of only the kernels that have this name. See [`Request::isolated`].
+    pub fn isolating(&self, kernels: &str) -> Self {
+        let whole = Self::new(self.worker.clone(), Arc::clone(&self.source), self.options.clone());
+        Self { isolated: Some(kernels.into()), ..whole }
     }
 
     pub fn source(&self) -> &Arc<Source> {
@@ -130,7 +137,12 @@ impl Compiler {
         cancel: &Cancel,
         relay: &mut Relay<impl FnMut(Event)>,
     ) -> Result<Outcome, Error> {
-        let request = Request { source: Source::clone(&self.source), options: self.options.clone(), job };
+        let request = Request {
+            source: Source::clone(&self.source),
+            options: self.options.clone(),
+            isolated: self.isolated.clone(),
+            job,
+        };
         let mut deaths = Vec::new();
         loop {
             relay.heard = 0;

@@ -23,6 +23,8 @@ pub const WORKER_ARGUMENT: &str = "--worker";
 pub struct Request {
     pub source: Source,
     pub options: Options,
+    /// Names the kernels that the linked LLVM is to compile without the others. It refuses where that may change their code.
+    pub isolated: Option<String>,
     pub job: Job,
 }
 

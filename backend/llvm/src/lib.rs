@@ -10,6 +10,7 @@ mod binary;
 mod capi;
 mod given;
 mod inline_assembly;
+mod isolate;
 mod mc;
 mod outside;
 mod parse;

@@ -16,7 +16,7 @@ use crate::parse::Spelling;
 use crate::read::LinkedInstructions;
 use crate::releases::{self, FEATURE_ATTRIBUTES, FEATURE_FLAGS};
 use crate::subtarget::{self, Choice};
-use crate::{binary, linked_release, parse, process, provenance, read, rewrite, tap};
+use crate::{binary, isolate, linked_release, parse, process, provenance, read, rewrite, tap};
 
 pub struct Prepared<'context> {
     module: Module<'context>,
@@ -110,6 +110,11 @@ impl<'context> Prepared<'context> {
         let is_legacy = |passes: &str| unsafe { tap::is_legacy_pipeline(machine.as_mut_ptr().cast(), passes) };
         target.has_legacy_passes = options.passes.as_deref().is_some_and(is_legacy);
         Ok((Self { module, machine, spelling, workarounds }, target))
+    }
+
+    /// See [`isolate::kernels`].
+    pub fn isolate(&self, kernels: &str) -> bool {
+        isolate::kernels(&self.module, kernels)
     }
 
     /// Whether the linked LLVM can compile it, with any notes on that.

@@ -44,7 +44,7 @@ fn compile(context: &Context, mut request: Request) -> Rejection {
         };
     }
     let note = provenance::add_tritons_fusion(&request.source, &mut request.options);
-    let Request { source, options, job } = &request;
+    let Request { source, options, job, .. } = &request;
     let answer = match &options.asm {
         _ if options.is_built_in() => return compile_with_linked_llvm(context, request),
         Some(assembly) if !options.has_steps() => given::serve(context, assembly, source, options, &job.goal, note),
@@ -57,11 +57,15 @@ fn compile(context: &Context, mut request: Request) -> Rejection {
 }
 
 /// Returns only when the compilation cannot begin.
-fn compile_with_linked_llvm(context: &Context, Request { source, options, job }: Request) -> Rejection {
+fn compile_with_linked_llvm(context: &Context, request: Request) -> Rejection {
+    let Request { source, options, isolated, job } = request;
     let (prepared, mut target) = match Prepared::new(context, &source, &options) {
         Ok(prepared) => prepared,
         Err(rejection) => return rejection,
     };
+    if isolated.is_some_and(|kernels| !prepared.isolate(&kernels)) {
+        return bad_input("its kernels cannot be compiled alone");
+    }
     if !matches!(job.goal, Goal::Read | Goal::Text) {
         match prepared.check_intrinsics(&source) {
             Ok(notes) => target.notes.extend(notes),

@@ -67,7 +67,7 @@ pub fn serve(host: &dyn Host, request: &Request, note: Option<String>) -> Result
 }
 
 fn serve_compiler(host: &dyn Host, path: &str, request: &Request, note: Option<String>) -> Result<Outcome, Abort> {
-    let Request { source, options, job } = request;
+    let Request { source, options, job, .. } = request;
     let llc = Llc::query(path)?;
     // Its IR may be newer than the built-in LLVM can read. Only the judge needs that.
     let (module, mut target) = match host.parse(source, options) {
@@ -111,7 +111,7 @@ fn serve_compiler(host: &dyn Host, path: &str, request: &Request, note: Option<S
 }
 
 fn serve_log(host: &dyn Host, path: &str, request: &Request, note: Option<String>) -> Result<Outcome, Abort> {
-    let Request { source, options, job } = request;
+    let Request { source, options, job, .. } = request;
     if let Some(why) = options.why_fixed().filter(|_| !job.toggles.skips.is_empty() || !options.workarounds.is_empty())
     {
         return Err(Abort::bad_input(why));

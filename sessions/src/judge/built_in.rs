@@ -15,11 +15,14 @@ use gcndbg_exec::{
     Budget, Checks, Code, Criteria, Finding, Judgement, ModuleChecker, Report, Reproduction, Suspect, Verdict,
 };
 use gcndbg_isa::Encoded;
-use gcndbg_passes::{Options, Source, Toggles, bisect, gcn};
+use gcndbg_passes::{Options, Source, Tick, Toggles, bisect, gcn};
 
 use crate::JudgeError;
 use crate::input::MIR_START;
 use crate::system::encode::encode;
+
+/// A smaller module compiles as fast whole.
+const LEAST_BYTES_TO_ISOLATE: usize = 1 << 17;
 
 /// The built-in judge's report, or why it cannot be asked.
 pub type CheckResult = Result<Arc<Report>, String>;
@@ -88,6 +91,38 @@ impl BuiltInJudge {
             code: self.target.get().map(|target| self.whose_code(target, outcome)).unwrap_or_default(),
             ..report
         })
+    }
+
+    /// Compiles and judges the picked kernels without the rest of their module, which is far quicker in a large one.
+    ///
+    /// It answers only with a `right` that cites no line, since lines count in the assembly of the whole.
+    pub fn judge_isolated(&self, cancel: &Cancel) -> Option<(Report, Target, Outcome)> {
+        let Options { passes, llvm_flags, workarounds, .. } = &self.options;
+        // The middle end, LLVM's counters and a toggle's id may each depend on the other kernels.
+        let is_plain =
+            self.options.is_built_in() && passes.is_none() && llvm_flags.is_empty() && workarounds.is_empty();
+        let source = self.compiler.source();
+        let is_worth_trying = source.bytes.len() >= LEAST_BYTES_TO_ISOLATE && source.shipped.is_none();
+        let compiler = self.compiler.isolating(self.criteria.picked().filter(|_| is_plain && is_worth_trying)?);
+        let judge = Self { compiler, ..self.with(self.options.clone(), Criteria::clone(&self.criteria)) };
+        let outcome = std::thread::scope(|scope| {
+            scope.spawn(|| judge.checker(cancel));
+            judge.compiler.run(judge.compiler.job(Goal::Assembly, Toggles::default()), cancel, |_| {})
+        });
+        let outcome = outcome.ok()?;
+        let report = judge.judge(&outcome, cancel).ok()?;
+        let mut unreached = report.kernels.iter().flat_map(|kernel| &kernel.unreached);
+        let cites_no_line = report.worst.verdict == Verdict::Right && unreached.all(|each| each.lines.is_empty());
+        cites_no_line.then_some((report, judge.target.into_inner()?, outcome))
+    }
+
+    /// Whether the text of the module's code is bad under these toggles. A fork of the reader compiles it, which is quick.
+    pub(crate) fn compiles_to_bad_text(&self, toggles: Toggles, cancel: &Cancel) -> Result<bool, JudgeError> {
+        let checker = self.checker(cancel)?;
+        let outcome = self.compiler.resume(self.compiler.job(Goal::Assembly, toggles), Tick(0), cancel, |_| {})?;
+        let Ok(output) = outcome else { return Ok(false) };
+        let report = checker.judge(&output.text(), |_| true, &|| cancel.is_cancelled());
+        Ok(self.good_or_bad(&report) == bisect::Verdict::Bad)
     }
 
     /// Compares `bytes`, which a GPU has left in an argument's buffer, with the IR and with this code.

@@ -104,6 +104,12 @@ fn unrecorded(compile: &Compile, session: Session, criteria: Criteria) -> Result
     let options = session.setup().options.clone();
     let judge =
         BuiltInJudge::new(open::worker(&compile.general), Arc::clone(session.source()), options, criteria.into());
+    if !session.setup().is_toggled()
+        && let Some((report, target, outcome)) = judge.judge_isolated(&Cancel::default())
+    {
+        open::review(compile, session.source(), &judge.options, Some(&target), &outcome, &[])?;
+        return Ok(report);
+    }
     let outcome = std::thread::scope(|scope| {
         // The judge keeps what it has read. Any error comes again when it is asked for the verdict.
         scope.spawn(|| judge.checker(&Cancel::default()));

@@ -215,7 +215,7 @@ pub fn review_recording(compile: &Compile, session: &Session, recording: &Record
 }
 
 /// Passes on the notes and LLVM's warnings, and refuses a skip in `asked` that can never turn anything off.
-fn review(
+pub fn review(
     compile: &Compile,
     source: &Arc<Source>,
     options: &Options,

@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use gcndbg_generator::chain::Chain;
+
 use crate::fixtures::{PROMISE_COMBINE, broken_promise, despite_the_promise, pack_bytes, unsafe_folding};
 use crate::in_memory::Debugger;
 use crate::support::{Kernel, Scratch, gcndbg, text};
@@ -227,4 +229,29 @@ fn the_debugger_shows_the_verdict_on_the_current_toggles() {
         .press(&format!("i {} Enter V", kernel.beside("launch.toml")))
         .shows("expected 0x00000009");
     debugger.press("Esc x no-ds-offset-folding Enter").shows("✓ right").press("u").shows("✗ wrong");
+}
+
+/// A module that is large enough for `--kernel` to be compiled alone, with this text between its other kernels.
+fn among_many_kernels(text: &str) -> String {
+    let other = |number| Chain { blocks: 2, values_per_block: 30 }.kernel(&format!("other{number}"), number, "");
+    let [before, after]: [String; 2] = [0..30, 30..60].map(|numbers| numbers.map(other).collect());
+    assert!(before.len() + after.len() > 1 << 17);
+    format!("{before}{text}{after}")
+}
+
+#[test]
+fn a_kernel_among_many_gets_the_verdict_and_the_lines_that_it_has_in_the_whole() {
+    let has_hazard = "define amdgpu_kernel void @padless() {
+        call void asm sideeffect \"v_mov_b32 v1, 0\\0Av_mov_b32_dpp v2, v1 row_shr:1\", \"~{v1},~{v2}\"()
+        ret void
+    }
+    ";
+    let scratch = Scratch::new(&among_many_kernels(has_hazard), "-mcpu=gfx900");
+    let assembly = scratch.write("whole.s", scratch.kernel.gcndbg(&["asm"]).done());
+    for (name, verdict) in [("other40", "right"), ("padless", "wrong")] {
+        let [compiled, given] = [&[][..], &["--asm", &assembly]]
+            .map(|more| scratch.kernel.gcndbg(&[&["check", "--json", "--kernel", name], more].concat()).json());
+        assert_eq!(compiled["verdict"], verdict);
+        assert_eq!(compiled["kernels"], given["kernels"]);
+    }
 }

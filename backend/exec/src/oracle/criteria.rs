@@ -69,7 +69,7 @@ impl Criteria {
     }
 
     /// The name of the one kernel or function to judge, if the user has picked one.
-    pub(super) fn picked(&self) -> Option<&str> {
+    pub fn picked(&self) -> Option<&str> {
         self.kernel.as_deref().or_else(|| self.launch.as_ref()?.kernel.as_deref())
     }
 }

@@ -66,7 +66,7 @@ impl Inspection {
         findings.extend(checks::of_listing(&listing, code.xnack));
         let unread = listing.unread().next().map(|first| {
             let number = count(listing.unread().count(), "instruction");
-            format!("timing around {number} that cannot be read, such as {}", first.label().trim_end_matches(','))
+            format!("timing around {number} that cannot be read, such as `{}`", first.text)
         });
         let reached = listing.lines.iter().filter(|line| line.flow != Flow::Unreachable);
         let lines = reached.filter_map(|line| line.number).collect();
