@@ -21,12 +21,14 @@ use crate::blame::{Blame, Cause};
 use crate::disk::read_text;
 use crate::record::expect_output;
 use crate::system::subprocess;
-use crate::{BuiltInJudge, Investigation, Recording, Setup, disk};
+use crate::{BuiltInJudge, Digest, Investigation, Recording, Setup, disk};
 
 /// The hidden command with which the binary answers `llvm-reduce`.
 pub const QUESTION: &str = "has-fault";
 const RESULT: &str = "reduced.ll";
 const LOG: &str = "log";
+/// How the lines begin that LLVM prints, and that no compiler needs.
+const ADDED_BY_PRINTING: [&str; 3] = [";", "source_filename = ", "target datalayout = "];
 
 /// What a smaller module must keep.
 #[derive(Serialize, Deserialize)]
@@ -38,6 +40,8 @@ pub struct Fault {
     time_limit: Duration,
     /// For a crash: whether the program is undefined to begin with, so that a smaller one may be too.
     is_undefined: bool,
+    /// Whether the code is wrong only as it is encoded, so that its text says nothing.
+    is_of_encoding: bool,
 }
 
 /// What `llvm-reduce` hands to the command that it asks.
@@ -50,9 +54,15 @@ struct Question<F> {
 
 /// Whether the module has the fault in the question's file. If it does and is the smallest so far, it is kept.
 pub fn answer(question: &Path, module: &Path) -> io::Result<bool> {
-    let Question::<Fault> { fault, best } = serde_json::from_slice(&std::fs::read(question)?)?;
     let module = std::fs::read(module)?;
+    // The reducer comes to many a module several times, so each answer is kept beside the question.
+    let kept = question.with_file_name(Digest::of(&module).as_str());
+    if let Ok(known) = std::fs::read_to_string(&kept).unwrap_or_default().parse() {
+        return Ok(known);
+    }
+    let Question::<Fault> { fault, best } = serde_json::from_slice(&std::fs::read(question)?)?;
     let has_fault = fault.is_in(Source::new("candidate", &*module));
+    std::fs::write(kept, has_fault.to_string())?;
     if has_fault && (module.len() as u64) < best.metadata()?.len() {
         disk::replace(&best, &module)?;
     }
@@ -107,6 +117,7 @@ impl Fault {
             culprit: Signature::of(blame, recording)?,
             time_limit: recording.variant_timeout,
             is_undefined: false,
+            is_of_encoding: worst.is_fault_of_encoding,
         };
         let is_undefined =
             recording.failure().is_some() && is_undefined(&fault.judge(investigation.session().source()));
@@ -135,8 +146,14 @@ impl Fault {
                 let crashes_alike = record(false).failure().is_some_and(|failure| failure.is_same_as(crash));
                 crashes_alike && (self.is_undefined || !is_undefined(&judge))
             }
-            // Most candidates no longer fit the launch, which is quickest to see.
-            Signature::Step(_) if judge.checker(&cancel).is_err() => false,
+            // Most candidates no longer fit the launch or have right code, which takes no recording to see.
+            Signature::Step(_)
+                if !judge
+                    .compiles_to_bad_text(self.setup.toggles(), &cancel)
+                    .is_ok_and(|is_bad| is_bad || self.is_of_encoding) =>
+            {
+                false
+            }
             Signature::Step(step) => {
                 let recording = record(true);
                 let Some(outcome @ Ok(_)) = recording.outcome() else { return false };
@@ -156,12 +173,15 @@ impl Fault {
         is_interrupted: impl Fn() -> bool,
     ) -> Result<Option<Vec<u8>>, String> {
         let Reducer { program: reducer, llc } = self.reducer()?;
+        // The reducer of an old release takes no `-j`.
+        let jobs = llc.is_none().then(|| std::thread::available_parallelism().map_or(1, usize::from));
         let options = Options { llc, ..self.setup.options.clone() };
         let text = as_text(&Worker::own_binary(self.time_limit), source, &options)?;
         let failed = |error: io::Error| format!("{} on {}: {error}", reducer.display(), output.display());
         disk::replace(output, &text).map_err(failed)?;
         let folder = tempfile::Builder::new().prefix("gcndbg-").tempdir().map_err(failed)?;
         let mut command = self.command(&reducer, folder.path(), &text, output).map_err(failed)?;
+        command.args(jobs.map(|jobs| format!("-j={jobs}")));
         let Some(status) = subprocess::run(&mut command, folder.path(), is_interrupted).map_err(failed)? else {
             return Ok(None);
         };
@@ -169,10 +189,23 @@ impl Fault {
         let last = if status.success() { std::fs::read(folder.path().join(RESULT)).ok() } else { None };
         let reduced = last.map_or_else(|| std::fs::read(output), Ok).map_err(failed)?;
         if (status.success() || reduced != text) && self.is_in(Source::new(&source.name, &*reduced)) {
-            return disk::replace(output, &reduced).map(|()| Some(reduced)).map_err(failed);
+            let shortest = self.shortest(source, reduced);
+            return disk::replace(output, &shortest).map(|()| Some(shortest)).map_err(failed);
         }
         let said = read_text(&folder.path().join(LOG)).map_err(failed)?;
         Err(format!("{} has failed: {}", reducer.display(), said.trim_end().lines().last().unwrap_or_default()))
+    }
+
+    /// The reduced module without the lines that only printing has added, or else the input if that is no longer.
+    fn shortest(&self, source: &Source, reduced: Vec<u8>) -> Vec<u8> {
+        let text = String::from_utf8_lossy(&reduced);
+        let is_added = |line: &&str| line.is_empty() || ADDED_BY_PRINTING.iter().any(|start| line.starts_with(start));
+        let bare: Vec<u8> =
+            text.lines().filter(|line| !is_added(line)).flat_map(|line| [line, "\n"]).flat_map(str::bytes).collect();
+        let best = if self.is_in(Source::new(&source.name, &*bare)) { bare } else { reduced };
+        let lines = |text: &[u8]| memchr::memchr_iter(b'\n', text).count();
+        let is_longer = lines(&best) > lines(&source.bytes) || best.len() > source.bytes.len();
+        if is_longer && !source.is_bitcode() { source.bytes.clone() } else { best }
     }
 
     /// The command that runs the reducer on `module`. All of its files go in `folder`.
@@ -183,9 +216,6 @@ impl Fault {
         let mut command = Command::new(reducer);
         command.arg(&input).arg("-o").arg(folder.join(RESULT)).arg("--test").arg(std::env::current_exe()?);
         command.args(["--test-arg", QUESTION, "--test-arg"]).arg(&question).env("TMPDIR", folder);
-        if self.setup.options.llc.is_none() {
-            command.arg(format!("-j={}", std::thread::available_parallelism()?));
-        }
         command.stdout(Stdio::null()).stderr(File::create(folder.join(LOG))?);
         Ok(command)
     }

@@ -68,6 +68,7 @@ fn reducing_keeps_the_culprit_of_a_crash_and_of_a_pass() {
             [&facts["culprit"]["kind"], &facts["culprit"]["pass"]]
         );
         let reduced = std::fs::read_to_string(output).unwrap();
+        assert!(reduced.len() <= padded.len() && reduced.lines().count() <= padded.lines().count(), "{reduced}");
         assert!(!reduced.contains("%idle") && !reduced.contains("null"), "{reduced}");
     }
 }
