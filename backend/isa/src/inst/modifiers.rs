@@ -1,7 +1,7 @@
 //! What follows an instruction's operands, by the names of the assembly.
 
 use super::{Dpp, Swizzle};
-use crate::{Counter, Element, MatrixInput, MatrixShape, Subtarget, feature};
+use crate::{Counter, Element, MatrixInput, MatrixShape, Subtarget, Type, feature};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Modifiers {
@@ -55,6 +55,11 @@ pub struct Modifiers {
 }
 
 impl Modifiers {
+    /// `offset0` and `offset1` in bytes. They count in `stride` elements of this type.
+    pub fn two_offsets(&self, ty: Type, stride: u8) -> [i64; 2] {
+        self.offsets.map(|offset| i64::from(offset) * i64::from(ty.bits() / 8) * i64::from(stride))
+    }
+
     /// Takes an MFMA's `cbsz`, `abid` and `blgp` for what they mean in its opcode.
     pub fn set_mfma_fields(&mut self, shape: MatrixShape, [cbsz, abid, blgp]: [u8; 3], subtarget: &Subtarget) {
         match shape.inputs[0] {

@@ -84,8 +84,7 @@ impl Lowering<'_> {
     }
 
     fn two_pieces(&self, ty: Type, stride: u8, registers: [usize; 2]) -> Vec<(i64, usize)> {
-        let unit = i64::from(ty.bits() / 8) * i64::from(stride);
-        self.inst.modifiers.offsets.into_iter().map(|offset| i64::from(offset) * unit).zip(registers).collect()
+        self.inst.modifiers.two_offsets(ty, stride).into_iter().zip(registers).collect()
     }
 
     fn atomic(&self, op: AtomicOp, ty: Type) -> Lowered<VmemKind> {

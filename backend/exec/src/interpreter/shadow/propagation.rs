@@ -52,7 +52,9 @@ impl Propagation {
                 return a.shadow.map(|plane| run([plane, b.bits, 0]) & alu.result.mask());
             }
             Self::Bytes if open_c == 0 => return of_picked_bytes(alu, values, reason),
-            Self::Shift if alu.sources.len() == 3 && open_c == 0 && has_whole_bytes && values[2].bits % 8 == 0 => {
+            Self::Shift
+                if alu.sources.len() == 3 && open_c == 0 && has_whole_bytes && values[2].bits.is_multiple_of(8) =>
+            {
                 return of_picked_bytes(alu, values, reason);
             }
             Self::Resize if has_whole_bytes => return a.shadow.only(alu.result.mask()),

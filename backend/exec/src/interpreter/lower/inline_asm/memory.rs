@@ -17,14 +17,15 @@ impl Lowering<'_> {
     pub(super) fn asm_memory(&mut self, inst: &Inst, file: &mut File) -> Lowered<()> {
         let (space, op) = inst.memory_op().ok_or(Unmodelled::Operation)?;
         let one_offset = [inst.modifiers.offset];
-        let two_offsets = |ty: gcndbg_isa::Type, stride: u8| {
-            inst.modifiers.offsets.map(|offset| i64::from(offset) * i64::from(ty.bits() / 8) * i64::from(stride))
-        };
         match op {
             MemoryOp::Load(ty) => self.asm_load(inst, space, ty, &one_offset, file),
-            MemoryOp::Load2(ty, stride) => self.asm_load(inst, space, ty, &two_offsets(ty, stride), file),
+            MemoryOp::Load2(ty, stride) => {
+                self.asm_load(inst, space, ty, &inst.modifiers.two_offsets(ty, stride), file)
+            }
             MemoryOp::Store(ty) => self.asm_store(inst, space, ty, &one_offset, file),
-            MemoryOp::Store2(ty, stride) => self.asm_store(inst, space, ty, &two_offsets(ty, stride), file),
+            MemoryOp::Store2(ty, stride) => {
+                self.asm_store(inst, space, ty, &inst.modifiers.two_offsets(ty, stride), file)
+            }
             MemoryOp::LoadTransposed(ty) => {
                 let Target::Pointer(pointer, address_space) = self.asm_target(inst, space, one_offset[0], file)? else {
                     return Err(Unmodelled::Operation);
