@@ -1,21 +1,18 @@
 //! `gcndbg check`
 
-use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::time::Duration;
 
 use anyhow::{Context, Error, Result, bail, ensure};
 use gcndbg_driver::Cancel;
-use gcndbg_exec::{Criteria, Report, Reproduction, Verdict};
+use gcndbg_exec::{Criteria, ModuleChecker, Report, Reproduction, Verdict};
 use gcndbg_passes::Options;
 use gcndbg_sessions::{BuiltInJudge, Checkpoints, Command, Session};
 use serde::Serialize;
 
 use super::observed::Observed;
 use super::options::{CheckOptions, Compile};
-use super::{Status, open, output};
+use super::{Status, open, output, progress};
 
 #[derive(Serialize)]
 struct Printed<'a> {
@@ -110,35 +107,13 @@ fn unrecorded(compile: &Compile, session: Session, criteria: Criteria) -> Result
         open::review(compile, session.source(), &judge.options, Some(&target), &outcome, &[])?;
         return Ok(report);
     }
+    let count_workgroups = |checker: Arc<ModuleChecker>| {
+        progress::count_with(move || checker.progress().map(|(done, total)| format!("{done} of {total} workgroups")));
+    };
     let outcome = std::thread::scope(|scope| {
         // The judge keeps what it has read. Any error comes again when it is asked for the verdict.
-        scope.spawn(|| judge.checker(&Cancel::default()));
+        scope.spawn(|| judge.checker(&Cancel::default()).map(count_workgroups));
         open::compiled(compile, session)
     })?;
-    let (finished, is_finished) = mpsc::channel::<()>();
-    let judge = &judge;
-    std::thread::scope(|scope| {
-        scope.spawn(move || tell_progress(judge, &is_finished));
-        let report = judge.judge(&outcome, &Cancel::default());
-        drop(finished);
-        Ok(report?)
-    })
-}
-
-/// Tells a terminal how far a large launch is, until the sender of `is_finished` is dropped.
-fn tell_progress(judge: &BuiltInJudge, is_finished: &Receiver<()>) {
-    const ERASE_LINE: &str = "\r\x1b[K";
-    if !std::io::stderr().is_terminal() {
-        return;
-    }
-    let mut has_told = false;
-    while is_finished.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
-        if let Some((done, total)) = judge.checker(&Cancel::default()).ok().and_then(|checker| checker.progress()) {
-            _ = write!(std::io::stderr(), "{ERASE_LINE}{done} of {total} workgroups");
-            has_told = true;
-        }
-    }
-    if has_told {
-        _ = write!(std::io::stderr(), "{ERASE_LINE}");
-    }
+    Ok(judge.judge(&outcome, &Cancel::default())?)
 }

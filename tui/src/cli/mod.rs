@@ -13,6 +13,7 @@ mod observed;
 mod open;
 mod options;
 mod output;
+mod progress;
 mod reduce;
 mod replay;
 mod report;
@@ -24,6 +25,7 @@ mod steps;
 mod workarounds;
 
 use std::fmt;
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -59,11 +61,15 @@ pub fn run() -> ExitCode {
         output::tell(&if is_undecided { error.to_string() } else { format!("error: {error:#}") });
         if is_undecided { Status::CannotTell } else { Status::BadInput }
     });
+    progress::end();
     ExitCode::from(status as u8)
 }
 
 fn dispatch() -> Result<Status> {
     let arguments = Arguments::read()?;
+    if let Some(activity) = arguments.command.as_ref().and_then(activity) {
+        progress::start(activity);
+    }
     match arguments.command {
         Some(CliCommand::Asm { compile, record, emit_llvm, emit_input, output }) => {
             let outcome = if emit_llvm {
@@ -97,4 +103,22 @@ fn dispatch() -> Result<Status> {
         Some(CliCommand::HasFault { fault, module }) => reduce::answer(&fault, &module),
         None => debug::run(&arguments.debug, arguments.judge.judge()?, &arguments.check),
     }
+}
+
+/// What a command says while it works. One that may draw on the terminal, or read from it, says nothing.
+fn activity(command: &CliCommand) -> Option<&'static str> {
+    let (activity, compile) = match command {
+        CliCommand::Asm { compile, .. } | CliCommand::Compare { compile, .. } => ("Compiling", compile),
+        CliCommand::Steps { compile, .. } | CliCommand::Show { compile, .. } => ("Recording", compile),
+        CliCommand::Check { compile, .. } => ("Checking", compile),
+        CliCommand::Bisect { compile, .. } => ("Bisecting", compile),
+        CliCommand::Blame { compile, .. } => ("Looking for the wrong step", compile),
+        CliCommand::Workarounds { compile, .. } => ("Trying workarounds", compile),
+        CliCommand::Reduce { compile, .. } => ("Reducing", compile),
+        CliCommand::Report { compile, .. } => ("Making the report", compile),
+        CliCommand::Replay { watch: false, .. } => return Some("Replaying"),
+        CliCommand::Replay { .. } | CliCommand::Completions { .. } | CliCommand::HasFault { .. } => return None,
+    };
+    let is_typed = compile.file.as_ref().is_none_or(|file| file == "-") && std::io::stdin().is_terminal();
+    (!is_typed).then_some(activity)
 }

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use gcndbg_passes::{Failure, FailureKind};
 use serde::Serialize;
 
-use super::Status;
+use super::{Status, progress};
 use crate::text::printable;
 
 /// The first write to standard output that has failed.
@@ -32,6 +32,8 @@ pub fn print_json(value: &impl Serialize) {
 }
 
 fn write(work: impl FnOnce(&mut BufWriter<io::StdoutLock>) -> io::Result<()>) {
+    // A pager may have the terminal from now on.
+    progress::end();
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     if let Err(error) = work(&mut out).and_then(|()| out.flush()) {
         FIRST_ERROR.get_or_init(|| error);
@@ -49,6 +51,7 @@ pub fn finish() -> Result<()> {
 /// Writes a message to standard error, unless it is empty.
 pub fn tell(message: &str) {
     if !message.trim().is_empty() {
+        let _paused = progress::pause();
         // There is nowhere left to report a failure of this.
         let _ = writeln!(io::stderr(), "{}", printable(message.trim_end()));
     }

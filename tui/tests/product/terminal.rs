@@ -207,3 +207,17 @@ fn no_worker_outlives_a_killed_debugger() {
     kill(&terminal, "KILL");
     eventually("the workers have ended", || processes() == 0);
 }
+
+#[test]
+fn a_long_command_says_that_it_is_at_work_until_it_has_an_answer() {
+    let folder = tempfile::tempdir().unwrap();
+    let Kernel { path, flags } = pack_bytes();
+    let judge = format!("until [ -e go ]; do sleep 0.05; done; ! grep -q {PACK_SELECTOR} {{asm}}");
+    let words = [path.display().to_string(), "--run".into(), judge];
+    let mut terminal =
+        Terminal::open(&Kernel { path: "bisect".into(), flags: [&words[..], &flags].concat() }, folder.path());
+    terminal.see(&["Bisecting… "]);
+    std::fs::write(folder.path().join("go"), "").unwrap();
+    let screen = terminal.exits(0);
+    assert!(screen.contains("The good code") && !screen.contains("Bisecting…"), "{screen}");
+}
