@@ -8,7 +8,7 @@ use gcndbg_isa::{Element, HardwareRegister, Inst, MatrixInput, Role, Semantics, 
 use super::super::class::hardware_register;
 use super::super::rule::Gap::*;
 use super::super::rule::{Class, Event, File, Rule, Use, any, rule};
-use super::{CDNA5_MANUAL, VALU};
+use super::{CDNA5_MANUAL, VALU, reads_written_half};
 
 /// Its number in `matrix_a_fmt` and `matrix_b_fmt`.
 const FP4: u8 = 4;
@@ -28,9 +28,11 @@ pub static ROWS: &[Rule] = &[
     rule("A or B of a WMMA that is still running", GFX1250,
         [WMMA.using(Use::SRC_A_OR_B, File::VGPR), NO_WMMA.writes(File::VGPR)], Valus(beside_wmma), CDNA5_MANUAL),
     rule("the result of a transcendental", GFX1250,
-        [TRANS.writes(File::VGPR), NO_TRANS.reads(File::VGPR)], Valus(beside_transcendental), CDNA5_MANUAL),
+        [TRANS.writes(File::VGPR), NO_TRANS.reads(File::VGPR)], Valus(beside_transcendental), CDNA5_MANUAL)
+        .only(reads_written_half),
     rule("the source of a transcendental that is still running", GFX1250,
-        [TRANS.reads(File::VGPR), NO_TRANS.writes(File::VGPR)], Valus(beside_transcendental), CDNA5_MANUAL),
+        [TRANS.reads(File::VGPR), NO_TRANS.writes(File::VGPR)], Valus(beside_transcendental), CDNA5_MANUAL)
+        .only(|first, second, subtarget| reads_written_half(second, first, subtarget)),
     rule("`s_set_vgpr_msb` after a write of MODE", GFX1250,
         [any(&[Class::SETREG]), any(&[Class::SET_VGPR_MSB])], WaitStates(1), CDNA5_MANUAL).only(writes_mode),
 ];

@@ -7,6 +7,8 @@ mod gfx1250;
 mod matrix;
 mod rdna;
 
+use gcndbg_isa::{Inst, Subtarget};
+
 use super::rule::{Class, Event, Rule, any};
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
@@ -24,3 +26,12 @@ const VALU: Event = any(&[Class::VALU]);
 const SALU: Event = any(&[Class::SALU]);
 const SMEM: Event = any(&[Class::SMEM]);
 const VMEM: Event = any(&[Class::VMEM, Class::FLAT]);
+
+/// No source says that the other half of a 16-bit operand's register is at risk.
+fn reads_written_half(writer: &Inst, reader: &Inst, subtarget: &Subtarget) -> bool {
+    let uses = reader.uses(subtarget);
+    writer
+        .defs()
+        .iter()
+        .any(|def| uses.iter().any(|used| def.halves.intersects(used.halves) && def.registers.meets(used.registers)))
+}

@@ -1,11 +1,10 @@
 //! gfx10 to gfx12. These are faults of the hardware, which the manuals mostly pass over.
 
 use gcndbg_isa::feature::*;
-use gcndbg_isa::{Inst, Subtarget};
 
 use super::super::rule::Gap::*;
 use super::super::rule::{Class, Event, File, Needs, Prelude, Rule, Use, any, rule};
-use super::{ACO, SALU, SMEM, VALU};
+use super::{ACO, SALU, SMEM, VALU, reads_written_half};
 use crate::runtime::finding::Duty;
 
 const ALU: Event = any(&[Class::SALU, Class::VALU]);
@@ -90,12 +89,3 @@ pub static ROWS: &[Rule] = &[
         [VALU.writes(File::VCC), VALU.reads(File::VCC)], Until(&[(1, any(&[Class::WAITS_VA_VCC]))], WAIT_VA_VCC), ACO)
         .after(SINCE_READ_BY_VALU).kept_by(Duty::SgprWaits),
 ];
-
-/// No source says that the other half of a 16-bit result's register is at risk.
-fn reads_written_half(first: &Inst, second: &Inst, subtarget: &Subtarget) -> bool {
-    let uses = second.uses(subtarget);
-    first
-        .defs()
-        .iter()
-        .any(|def| uses.iter().any(|used| def.halves.intersects(used.halves) && def.registers.meets(used.registers)))
-}
