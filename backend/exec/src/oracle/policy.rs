@@ -9,6 +9,7 @@
 //! | On some input the code faults, hangs, or leaves a value that the IR does not allow | `wrong`, for the most ordinary [fault](super::fault) |
 //! | On some input the IR or the code needs what is not modelled, or the code is invalid or reaches a limit | `unknown` |
 //! | Over three inputs are undecided for each that agrees, or over two of the ordinary ones | `unknown` |
+//! | Over a third of the ordinary inputs are undecided, and have no atomics | `unknown` |
 //! | No input could be compared, and the IR traps or runs on without being undefined | `unknown` |
 //! | The IR is undefined on all inputs, or on all on which it stores something | `undefined` |
 //! | The inputs that agree fall short of the kernel's [reach](super::reach) | `unknown` |
@@ -43,6 +44,8 @@ use crate::text::{self, count};
 /// How many inputs may be undecided for each that agrees: of all, and of the ordinary ones.
 const MOST_UNDECIDED: usize = 3;
 const MOST_ORDINARY_UNDECIDED: usize = 2;
+/// How many ordinary inputs must agree for each that is undecided without atomics.
+const AGREEMENTS_PER_DOUBT: usize = 2;
 /// No more inputs are tried after the code has not ended on this many, since each takes long.
 const MOST_ENDLESS_RUNS: usize = 2;
 
@@ -130,7 +133,10 @@ impl Runs<'_> {
     fn prevailing_doubt(&self) -> Option<&str> {
         let ordinary_agreements = self.agreements.iter().filter(|input| input.is_ordinary()).count();
         let ordinary: Vec<_> = self.undecided.iter().filter(|(input, _)| input.is_ordinary()).collect();
+        // Right code often has another order of atomics than the interpreter, and seldom other floats that have no bounds.
+        let without_atomics = ordinary.iter().filter(|(input, _)| input.expected.updates == 0).count();
         let prevails = ordinary.len() > MOST_ORDINARY_UNDECIDED * ordinary_agreements
+            || AGREEMENTS_PER_DOUBT * without_atomics > ordinary_agreements
             || self.undecided.len() > MOST_UNDECIDED * self.agreements.len();
         let (_, why) = self.undecided.first()?;
         prevails.then_some(why)

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::cases::{Case, perm};
 use crate::check::{AGREES, DIFFERS, judged, launched};
-use crate::support::{Kernel, text};
+use crate::support::{Kernel, Scratch, repository, text};
 
 fn first_difference(printed: &Value) -> [&str; 2] {
     ["expected", "actual"].map(|side| text(&printed["mismatches"][0][side]))
@@ -68,4 +68,37 @@ fn the_episodes_get_their_verdicts() {
     in_bounds("-mcpu=tahiti", "right", AGREES);
     in_bounds("-mcpu=bonaire -mattr=+unsafe-ds-offset-folding", "right", AGREES);
     launched(&Kernel::episode("si-ds-offset/kernel.ll", "-mcpu=tahiti"), "launch.toml", "undefined", "%left = load");
+}
+
+#[test]
+fn each_bug_that_the_manual_says_was_found_is_wrong() {
+    let files: Vec<_> = std::fs::read_dir(repository().join("examples/found")).unwrap().collect();
+    assert!(!files.is_empty());
+    for file in files {
+        let kernel = Kernel::new(file.unwrap().path(), "");
+        assert_eq!(kernel.gcndbg(&["check", "--json"]).json()["verdict"], "wrong", "{}", kernel.path.display());
+    }
+}
+
+/// The product is -0 only for a weight of zero, and the other edge values make the long sum before it NaN.
+#[test]
+fn a_lost_zero_sign_is_found_behind_a_long_sum() {
+    let module =
+        "define amdgpu_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %weights, ptr addrspace(1) %out) {
+        %lane = call i32 @llvm.amdgcn.workitem.id.x()
+        %row = getelementptr <256 x float>, ptr addrspace(1) %in, i32 %lane
+        %terms = load <256 x float>, ptr addrspace(1) %row, align 4
+        %sum = call float @llvm.vector.reduce.fadd(float 0.0, <256 x float> %terms)
+        %own = getelementptr float, ptr addrspace(1) %weights, i32 %lane
+        %weight = load float, ptr addrspace(1) %own
+        %product = fmul float %sum, %weight
+        %result = fptrunc float %product to half
+        %place = getelementptr half, ptr addrspace(1) %out, i32 %lane
+        store half %result, ptr addrspace(1) %place
+        ret void
+    }";
+    let scratch = Scratch::new(module, "-mcpu=gfx942");
+    for seed in ["1", "2", "3"] {
+        assert_eq!(scratch.kernel.gcndbg(&["check", "--json", "--seed", seed]).json()["kinds"], json!(["zero-sign"]));
+    }
 }

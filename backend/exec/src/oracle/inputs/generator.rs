@@ -40,7 +40,7 @@ const BLOCK_INPUTS: usize = 400;
 const ORDINARY_BUDGET: (u64, u64) = (6_000_000, 5);
 const COMPARISON_BUDGET: (u64, u64) = (4_000_000, 5);
 const LAYOUT_BUDGET: (u64, u64) = (1_500_000, 0);
-const EDGE_BUDGET: (u64, u64) = (3_000_000, 3);
+const EDGE_BUDGET: (u64, u64) = (6_000_000, 3);
 const CORNER_BUDGET: (u64, u64) = (2_000_000, 0);
 /// The effort after which no input is begun, but for a second one and those that are steered to blocks.
 pub(super) const WHOLE_BUDGET: u64 = 80_000_000;

@@ -53,6 +53,8 @@ pub enum Style {
     Wide,
     /// All data is zero, so that nothing covers a stray denormal.
     Zeros,
+    /// Fractions among zeros of both signs. Unlike the other edges, those leave a long sum finite.
+    Sparse,
     /// Small integers and halves, with which float arithmetic is exact.
     Small,
     /// Edge values among random bits.

@@ -21,7 +21,7 @@ const ROWS: [(Style, u64, u64, Variety, Placement); 10] = [
     (Style::Small, 9, 32, Variety::Even, Placement::Near),
 ];
 /// The first inputs of edges have these styles, with the sizes of this row. The rest have the others in turn.
-const FIRST_EDGE_STYLES: [Style; 2] = [Style::Zeros, Style::Wide];
+const FIRST_EDGE_STYLES: [Style; 3] = [Style::Zeros, Style::Sparse, Style::Wide];
 const FULL_ROW: usize = 1;
 const RAGGED_ROW: usize = 3;
 /// The bound of an input that is about its layout. Its loops are short, so that it can be run many times.

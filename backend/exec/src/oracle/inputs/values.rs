@@ -357,7 +357,10 @@ impl<'a> Values<'a> {
             (Style::Zeros, _) if redraws == 0 => return 0,
             (Style::Wide, _) => with_exponent_within(rng, 8.min(format.bias() - 1)),
             (Style::Corners, _) => corner_float(rng, format, corner),
-            (Style::Fractions, _) => ((format.bias() - rng.i32(1..=2)) as u64) << format.fraction_bits() | fraction,
+            (Style::Sparse, ..4) => 0,
+            (Style::Fractions | Style::Sparse, _) => {
+                ((format.bias() - rng.i32(1..=2)) as u64) << format.fraction_bits() | fraction
+            }
             (Style::Small, _) => encode(f64::from(rng.u8(1..=8)) / 2.0),
             (Style::Plain | Style::Zeros, _) | (Style::Mixed, ..3) | (Style::Edges, 4..7) => {
                 with_exponent_within(rng, 3)
