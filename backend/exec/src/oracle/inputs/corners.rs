@@ -42,18 +42,20 @@ enum End {
     Largest,
     /// The largest unsigned integer.
     AllOnes,
+    /// One less, which a float cannot tell from it in a quotient.
+    NearlyAllOnes,
     MinusOne,
     Zero,
     /// For a float, the least denormal.
     One,
 }
 
-use End::{AllOnes, Largest, Least, MinusOne, One, Zero};
+use End::{AllOnes, Largest, Least, MinusOne, NearlyAllOnes, One, Zero};
 
 type Corners = &'static [&'static [End]];
 
 const SIGNED_DIVISION: Corners = &[&[Least, MinusOne], &[Largest, One], &[Least, Largest], &[Least, Least]];
-const UNSIGNED_DIVISION: Corners = &[&[AllOnes, One], &[AllOnes, AllOnes], &[One, One]];
+const UNSIGNED_DIVISION: Corners = &[&[AllOnes, One], &[AllOnes, AllOnes], &[NearlyAllOnes, AllOnes], &[One, One]];
 const PRODUCT: Corners = &[&[Least, Least], &[Largest, Largest], &[AllOnes, AllOnes], &[Least, MinusOne]];
 const SUM: Corners = &[&[Largest, Largest], &[Least, Least], &[Least, Largest]];
 const CONVERSION: Corners = &[&[Least], &[Largest]];
@@ -155,11 +157,12 @@ impl End {
     fn of(self, ty: Ty) -> (u64, Ty) {
         match (self, ty.format()) {
             (Least, Some(format)) => (format.sign() | format.largest(), ty),
-            (Largest | AllOnes, Some(format)) => (format.largest(), ty),
+            (Largest | AllOnes | NearlyAllOnes, Some(format)) => (format.largest(), ty),
             (MinusOne, Some(format)) => (format.encode(-1.0, Rounding::Nearest), ty),
             (Least, None) => (ty.top_bit(), ty.signed()),
             (Largest, None) => (ty.top_bit() - 1, ty.signed()),
             (AllOnes, None) => (ty.mask(), ty.unsigned()),
+            (NearlyAllOnes, None) => (ty.mask() - 1, ty.unsigned()),
             (MinusOne, None) => (ty.mask(), ty.signed()),
             (Zero, _) => (0, ty),
             (One, _) => (1, ty),

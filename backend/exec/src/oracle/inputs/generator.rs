@@ -209,7 +209,10 @@ impl Generator {
             return self.ordinary_recipe(target, self.ordinary.inputs);
         }
         let pioneers: Vec<_> = self.steering.pioneers().map(|number| &*earlier[number]).collect();
-        self.edge_recipe(target, self.edges.inputs, &pioneers)
+        let stored =
+            |input: &&Arc<Input>| if is_defined(&input.expected) { input.stores.bytes / input.workgroups() } else { 0 };
+        let fullest = earlier.iter().rev().max_by_key(stored).expect("ordinary inputs come first");
+        self.edge_recipe(target, self.edges.inputs, fullest, &pioneers)
     }
 
     /// Runs the next recipes of a kind side by side, as far as its budget is likely to go.

@@ -13,6 +13,8 @@ pub struct Recipe {
     pub size_draw: Draw,
     /// For all other values.
     pub data_draw: Draw,
+    /// Whether many of its floats are zeros, of either sign. Unlike the other edges, those leave a long sum finite.
+    pub is_sparse: bool,
     pub sizes: Sizes,
     pub workgroup: [u32; 3],
     pub spread: Spread,
@@ -53,8 +55,6 @@ pub enum Style {
     Wide,
     /// All data is zero, so that nothing covers a stray denormal.
     Zeros,
-    /// Fractions among zeros of both signs. Unlike the other edges, those leave a long sum finite.
-    Sparse,
     /// Small integers and halves, with which float arithmetic is exact.
     Small,
     /// Edge values among random bits.

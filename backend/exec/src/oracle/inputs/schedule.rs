@@ -20,8 +20,8 @@ const ROWS: [(Style, u64, u64, Variety, Placement); 10] = [
     (Style::Plain, 32, 1 << 12, Variety::Scattered, Placement::Far),
     (Style::Small, 9, 32, Variety::Even, Placement::Near),
 ];
-/// The first inputs of edges have these styles, with the sizes of this row. The rest have the others in turn.
-const FIRST_EDGE_STYLES: [Style; 3] = [Style::Zeros, Style::Sparse, Style::Wide];
+/// After a sparse one, the first inputs of edges have these styles, with the sizes of this row. The rest have the others in turn.
+const FIRST_EDGE_STYLES: [Style; 2] = [Style::Zeros, Style::Wide];
 const FULL_ROW: usize = 1;
 const RAGGED_ROW: usize = 3;
 /// The bound of an input that is about its layout. Its loops are short, so that it can be run many times.
@@ -43,8 +43,16 @@ impl Generator {
 
     /// The input of this number among those with edge values.
     ///
-    /// Every other one has the sizes and the pins of an input that was the first in some code, so that edges reach that too.
-    pub(super) fn edge_recipe(&self, target: SurveyedKernel, number: usize, pioneers: &[&Input]) -> Recipe {
+    /// The first is the `fullest` input so far, made sparse. Later, every other one has the sizes and the pins of an input
+    /// that was the first in some code, so that edges reach that too.
+    pub(super) fn edge_recipe(
+        &self,
+        target: SurveyedKernel,
+        number: usize,
+        fullest: &Input,
+        pioneers: &[&Input],
+    ) -> Recipe {
+        let Some(number) = number.checked_sub(1) else { return Recipe { is_sparse: true, ..fullest.recipe.clone() } };
         let Some(number) = number.checked_sub(FIRST_EDGE_STYLES.len()) else {
             return self.recipe(target, FULL_ROW, FIRST_EDGE_STYLES[number]);
         };
@@ -101,6 +109,7 @@ impl Generator {
             exec: has_mask.then(|| rng.u64(..)),
             size_draw: draw,
             data_draw: draw,
+            is_sparse: false,
             sizes: Sizes {
                 bound,
                 extent: extent.max(bound),

@@ -353,14 +353,15 @@ impl<'a> Values<'a> {
         };
         let least_normal = 1 << format.fraction_bits();
         // A roll of 0 to 15 picks the kind of value.
-        let bits = match (style, rng.u8(..16)) {
+        let roll = rng.u8(..16);
+        // Beside narrower matrices an f32 is a scale or a bias, of which there may be only one.
+        let is_scale = format == Format::Single && self.survey.has_matrices;
+        let bits = match (style, roll) {
+            _ if self.recipe.is_sparse && (roll < 4 || is_scale) => 0,
             (Style::Zeros, _) if redraws == 0 => return 0,
             (Style::Wide, _) => with_exponent_within(rng, 8.min(format.bias() - 1)),
             (Style::Corners, _) => corner_float(rng, format, corner),
-            (Style::Sparse, ..4) => 0,
-            (Style::Fractions | Style::Sparse, _) => {
-                ((format.bias() - rng.i32(1..=2)) as u64) << format.fraction_bits() | fraction
-            }
+            (Style::Fractions, _) => ((format.bias() - rng.i32(1..=2)) as u64) << format.fraction_bits() | fraction,
             (Style::Small, _) => encode(f64::from(rng.u8(1..=8)) / 2.0),
             (Style::Plain | Style::Zeros, _) | (Style::Mixed, ..3) | (Style::Edges, 4..7) => {
                 with_exponent_within(rng, 3)
