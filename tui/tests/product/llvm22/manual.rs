@@ -49,9 +49,30 @@ fn the_episodes() {
     follow_episodes(false);
 }
 
+/// The tutorial's commands on the one kernel of Triton's, or else the others.
+fn tutorial(of_triton: bool) -> Vec<Example> {
+    let mut examples = examples_in("docs/tutorial.md");
+    let first_other = examples.iter().position(|example| example.command.contains("kernel.ll")).unwrap();
+    let others = examples.split_off(first_other);
+    if of_triton { examples } else { others }
+}
+
 #[test]
-fn the_first_miscompile() {
-    follow(&examples_in("docs/tutorial.md"), "examples/perm-ashr-sign-byte");
+fn the_tutorial_with_the_built_in_llvm() {
+    follow(&tutorial(false), "examples/perm-ashr-sign-byte");
+}
+
+mod needs_triton {
+    #[test]
+    #[ignore = "needs Triton"]
+    fn the_tutorial() {
+        let environment = crate::optional::triton();
+        let mut examples = super::tutorial(true);
+        for example in &mut examples {
+            example.command = example.command.replace(".venv", &format!("'{}'", environment.display()));
+        }
+        super::follow(&examples, "examples/triton");
+    }
 }
 
 mod needs_old_llvm {
