@@ -122,7 +122,7 @@ mod needs_triton {
     #[ignore = "needs Triton"]
     fn its_dags_are_steps_that_are_blamed_and_drawn() {
         let kernel = by(&optional::triton().display().to_string(), &Case::named("fsub-zero-as-neg-modifier").kernel);
-        let blamed = kernel.gcndbg(&["blame", "--json"]).json();
+        let blamed = kernel.gcndbg(&["blame", "--json", "--launch", &kernel.beside("launch.toml")]).json();
         assert_eq!(
             [&blamed["culprit"]["phase"], &blamed["evidence"]["value"]["wrong"]],
             ["select", "0x80000000 (-0.0)"]
