@@ -19,6 +19,9 @@ use crate::Abort;
 const QUERY_TIME: Duration = Duration::from_secs(20);
 
 const FIRST_WITH_ISEL_DUMP: u32 = 18;
+/// After a read of fewer bytes, the pipe is left to fill for this long.
+const SMALL_READ: usize = 1 << 14;
+const TIME_TO_FILL: Duration = Duration::from_micros(500);
 
 /// The compiler that `--llc` names, with what it says of itself.
 pub struct Llc {
@@ -223,6 +226,11 @@ impl Read for WatchedPipe {
         if ready == 0 || left == Some(Duration::ZERO) || !ends[1].revents().is_empty() {
             return Err(io::ErrorKind::TimedOut.into());
         }
-        self.pipe.read(buffer)
+        let count = self.pipe.read(buffer)?;
+        // LLVM writes a dump token by token. To wake a reader for each would take it longer than all of its own work.
+        if (1..SMALL_READ).contains(&count) {
+            std::thread::sleep(TIME_TO_FILL);
+        }
+        Ok(count)
     }
 }
