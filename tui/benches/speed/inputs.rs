@@ -7,6 +7,7 @@ const MISCOMPILE: &str = include_str!("../../../examples/perm-ashr-sign-byte/ker
 const TRIPLE: &str = "target triple = \"amdgcn-amd-amdhsa\"\n";
 
 const EMPTY: Chain = Chain { blocks: 1, values_per_block: 0 };
+const SMALL: Chain = Chain { blocks: 3, values_per_block: 20 };
 
 /// What the miscompile leaves in the assembly.
 pub const WRONG_CODE: &str = "0x4010606";
@@ -21,13 +22,19 @@ pub struct Input {
 pub fn all() -> Vec<Input> {
     vec![
         input("One small kernel", 1, EMPTY),
-        input("40 kernels", 40, Chain { blocks: 3, values_per_block: 20 }),
-        input("400 kernels", 400, Chain { blocks: 3, values_per_block: 20 }),
+        input("40 kernels", 40, SMALL),
+        input("400 kernels", 400, SMALL),
         input("One block of 1,000 values", 1, Chain { blocks: 1, values_per_block: 1_000 }),
         input("One block of 10,000 values", 1, Chain { blocks: 1, values_per_block: 10_000 }),
         input("30 blocks", 1, Chain { blocks: 30, values_per_block: 25 }),
         input("300 blocks", 1, Chain { blocks: 300, values_per_block: 25 }),
     ]
+}
+
+/// A module of this many kernels, none of which is miscompiled.
+pub fn right_kernels(count: usize) -> String {
+    let kernels: String = (0..count).map(|number| kernel(number, SMALL, false)).collect();
+    format!("{TRIPLE}{kernels}")
 }
 
 /// A module of the user's, with the miscompile as one more kernel.

@@ -1,12 +1,15 @@
 //! Times gcndbg beside what it replaces, in one run, and prints the tables of `docs/performance.md`.
 //!
-//! `cargo bench -- WORD` measures only the rows with that word. `cargo bench -- FILE MCPU` measures a file of your own.
+//! `cargo bench -- WORD` measures only the rows with that word, or the table `matrices`, `features` or `front-ends`.
+//! `cargo bench -- FILE MCPU` measures a file of your own.
 //! `cargo bench -- rules MCPU FILE…` measures the checks that need no run.
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
 mod commands;
 mod debugger;
+mod features;
+mod front_ends;
 mod inputs;
 mod machines;
 mod measure;
@@ -69,6 +72,19 @@ fn main() {
     for (name, ty, work) in kernels {
         let (lead, lag) = machines::measure(ty, work, folder.path());
         println!("| {name} | {lead:.1} | {lag:.1} |");
+    }
+    if is_wanted("matrices") {
+        print_heading("Instruction | The interpreter ÷ the host | The emulator ÷ the host");
+        for work in &machines::MATRICES {
+            let [interpreter, emulator] = machines::measure_matrix(work);
+            println!("| `{}` | {interpreter:.1} | {emulator:.1} |", work.intrinsic);
+        }
+    }
+    if is_wanted("features") {
+        features::print(folder.path());
+    }
+    if is_wanted("front-ends") {
+        front_ends::print(folder.path());
     }
 }
 

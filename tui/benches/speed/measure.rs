@@ -5,13 +5,20 @@ use std::time::{Duration, Instant};
 
 /// A rival that takes longer is stopped, which understates gcndbg's lead.
 const TIMEOUT: Duration = Duration::from_secs(60);
+/// No round is begun after this.
+const LONGEST_SPELL: Duration = Duration::from_secs(8);
 
 /// The best time of each, in seconds. They take turns for a while, so that a busy spell of the machine slows them
 /// alike.
 pub fn fastest_of<const N: usize>(work: [&dyn Fn(); N]) -> [f64; N] {
+    best_of(15, work)
+}
+
+/// The same, in at most this many rounds.
+pub fn best_of<const N: usize>(rounds: usize, work: [&dyn Fn(); N]) -> [f64; N] {
     let start = Instant::now();
     let mut best = [f64::INFINITY; N];
-    for _ in (0..15).take_while(|round| *round == 0 || start.elapsed() < Duration::from_secs(30)) {
+    for _ in (0..rounds).take_while(|round| *round == 0 || start.elapsed() < LONGEST_SPELL) {
         best = std::array::from_fn(|index| best[index].min(seconds(work[index])));
     }
     best
