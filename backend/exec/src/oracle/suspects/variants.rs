@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use gcndbg_isa::{Inst, MemoryOp, Opcode, RegisterFile, RegisterRange, Semantics, Subtarget, sgpr};
+use gcndbg_isa::{Encoding, Inst, MemoryOp, Opcode, RegisterFile, RegisterRange, Semantics, Subtarget, sgpr};
 use rustc_hash::FxHashSet;
 
 use crate::history::Register;
@@ -103,15 +103,19 @@ impl Variants<'_> {
             Semantics::Matrix(_) => 2,
             Semantics::Memory(space, _) => 3 + *space as usize,
         };
-        let is_dual = self.text.contains("::");
-        let suffix = ["_sdwa", "_dpp"].into_iter().find(|suffix| self.text[span.clone()].ends_with(suffix));
+        let is_dual = inst.encoding == Encoding::VOPD;
+        let suffix = match (inst.encoding, inst.modifiers.dpp) {
+            (Encoding::SDWA, _) => "_sdwa",
+            (_, Some(_)) => "_dpp",
+            _ => "",
+        };
         let alike = Opcode::all().filter(|opcode| unit(&opcode.semantics) == unit(&inst.opcode.semantics));
         let is_choice = |opcode: &Opcode| self.choices.mnemonics.is_none_or(|some| some.contains(opcode.mnemonic()));
         for opcode in alike.filter(|opcode| !does_nothing(opcode.semantics) && is_choice(opcode)) {
             let names =
                 opcode.names().filter(|name| self.choices.subtarget.has(name.subtargets) && name.is_vopd == is_dual);
             if let Some(name) = names.last() {
-                self.replace(Field::Opcode, span.clone(), &[name.text, suffix.unwrap_or("")].concat());
+                self.replace(Field::Opcode, span.clone(), &[name.text, suffix].concat());
             }
         }
     }
