@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use gcndbg_isa::{Inst, RegisterRange, Subtarget, Value};
+use gcndbg_isa::{Inst, RegisterRange, Subtarget, Value, sgpr};
 
 use super::code::Reg;
 use crate::emulator::operation::Operation;
@@ -26,6 +26,14 @@ pub enum Place {
 impl Place {
     pub fn all(range: RegisterRange) -> impl Iterator<Item = Self> {
         (0..range.count).map(move |index| Self::Register(range.nth(index)))
+    }
+
+    pub fn is_in(self, range: RegisterRange) -> bool {
+        matches!(self, Self::Register(own) if own.meets(range))
+    }
+
+    pub fn is_exec(self) -> bool {
+        self.is_in(RegisterRange::sgprs(sgpr::EXEC, 2))
     }
 
     pub fn read_by(inst: &Inst, subtarget: &Subtarget) -> impl Iterator<Item = Self> + use<> {

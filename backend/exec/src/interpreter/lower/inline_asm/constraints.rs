@@ -18,7 +18,7 @@ pub fn flaw(
     subtarget: &Subtarget,
 ) -> Lowered<Option<String>> {
     let operand_in = |place: Place| {
-        let has = |own: &Substitute| matches!(own, Substitute::Registers(range) if Place::all(*range).any(|each| each == place));
+        let has = |own: &Substitute| matches!(own, Substitute::Registers(range) if place.is_in(*range));
         places.iter().position(has)
     };
     let is_output = |number: &usize| *number < asm.outputs.len();
@@ -45,7 +45,7 @@ pub fn flaw(
             }
         }
         for place in Place::written_by(inst) {
-            let is_clobbered = clobbers.registers.iter().flat_map(|range| Place::all(*range)).any(|own| own == place);
+            let is_clobbered = clobbers.registers.iter().any(|range| place.is_in(*range));
             match (place, operand_in(place)) {
                 (Place::Register(range), Some(output)) if is_output(&output) => {
                     if asm.may_share_registers(output) {
@@ -56,7 +56,7 @@ pub fn flaw(
                     return Ok(Some(format!("overwrites its input ${input} in `{line}`: tie an output to it")));
                 }
                 // Assembly that changes EXEC puts it back.
-                (Place::Register(range), None) if is_clobbered || range.meets(RegisterRange::sgprs(sgpr::EXEC, 2)) => {}
+                (_, None) if is_clobbered || place.is_exec() => {}
                 (Place::Scc, None) if clobbers.scc => {}
                 // LLVM reserves M0, and warns of a clobber that names it.
                 (Place::Register(range), None) if range == RegisterRange::sgprs(sgpr::M0, 1) => {}

@@ -9,7 +9,7 @@ mod memory;
 
 use gcndbg_isa::{
     AluOp, AluSignature, Element, Half, Inst, Modifiers, Operand as IsaOperand, RegisterFile, RegisterRange, Role,
-    Select, Semantics, Traits, Value, sgpr,
+    Select, Semantics, Traits, Value,
 };
 use gcndbg_passes::Flags;
 use gcndbg_passes::ir::Type;
@@ -191,12 +191,10 @@ impl Lowering<'_> {
         let subtarget = &self.program.subtarget;
         let operation = emulator::lower(inst, 0, subtarget).map_err(|_| Unmodelled::Operation)?;
         let written: Vec<_> = Place::written_by(inst).collect();
-        let exec = RegisterRange::sgprs(sgpr::EXEC, 2);
-        let is_exec = |place: &Place| Place::all(exec).any(|own| own == *place);
-        if !operation.needs_only_registers() || written.iter().any(is_exec) {
+        if !operation.needs_only_registers() || written.iter().any(|place| place.is_exec()) {
             return Err(Unmodelled::Operation);
         }
-        let read = Place::read_by(inst, subtarget).filter(|place| !is_exec(place));
+        let read = Place::read_by(inst, subtarget).filter(|place| !place.is_exec());
         let reads =
             read.map(|place| Some((place, *file.get(&place)?))).collect::<Option<_>>().ok_or(Unmodelled::Operation)?;
         let unspecified = self.unspecified(&DWORD, Nondeterminism::Unspecified)?[0];
@@ -241,6 +239,6 @@ fn is_plain(inst: &Inst) -> bool {
         && PLAIN_TRAITS.contains(inst.opcode.traits)
         && inst.dual.is_none()
         && inst.modifiers == Modifiers { dst_unused: inst.modifiers.dst_unused, ..Modifiers::default() }
-        && destination(inst).is_ok_and(|range| !range.meets(RegisterRange::sgprs(sgpr::EXEC, 2)))
+        && destination(inst).is_ok_and(|range| !Place::all(range).any(Place::is_exec))
         && inst.operands.iter().all(is_whole)
 }
