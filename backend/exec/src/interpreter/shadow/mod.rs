@@ -22,8 +22,9 @@
 //! high   00 00 00 01
 //! ```
 //!
-//! A shadow describes one value alone, so `(x + 1) - x` of an open `x` is open too. Arithmetic on a float's bits, as in rounding to
-//! `bfloat` by hand, keeps only which of them may differ. Both cost only precision: they can hide a difference or leave it undecided, and cannot invent one.
+//! A shadow describes one value alone, so `(x + 1) - x` of an open `x` is open too. Arithmetic on a float's bits, as in
+//! rounding to `bfloat` by hand, keeps only which of them may differ. Both cost only precision: they can hide a
+//! difference or leave it undecided, and cannot invent one.
 
 mod flushing;
 mod propagation;

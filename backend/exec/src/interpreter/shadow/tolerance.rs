@@ -160,9 +160,9 @@ impl<'a> FloatOperation<'a> {
         let floats = alu.sources.iter().zip(&samples).filter_map(|(ty, samples)| Some((ty.format()?, samples.all())));
         let floats = floats.flat_map(|(format, samples)| samples.iter().map(move |&bits| (format, bits)));
         let shadow = self.with_error(format, range, nominal, spans, floats);
-        let range = LaneValue { bits: nominal, shadow }.range(format);
+        let result = LaneValue { bits: nominal, shadow };
         if tolerance.curve == Curve::Remainder
-            && range.is_some_and(|range| nears_a_multiple(format, range, values[1].bits))
+            && result.range(format).is_some_and(|range| nears_a_multiple(format, range, values[1].bits))
         {
             return lost(Nondeterminism::Rounding);
         }
