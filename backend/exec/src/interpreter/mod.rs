@@ -157,10 +157,15 @@ fn run_grid<'a>(
         };
         let mut waves: Vec<_> = group.waves(kernel.subtarget.wave_size).map(start).collect();
         let mut passed = 0;
+        // What one wave has acquired, the others learn at the next barrier.
+        let mut has_acquired = false;
+        let mut have_all_acquired = false;
         let take_turn = |wave: &mut Wave<'a>, barriers| {
             if barriers > std::mem::replace(&mut passed, barriers) {
                 clock.group_synchronized = clock.tick();
+                have_all_acquired = has_acquired;
             }
+            wave.acquired |= have_all_acquired;
             std::mem::swap(&mut memory.stack, &mut wave.stack);
             let mut interpreter = Interpreter {
                 program,
@@ -174,6 +179,8 @@ fn run_grid<'a>(
             };
             let turn =
                 interpreter.run(TURN.min(limit.steps.saturating_sub(spent.steps).saturating_add(1)), &mut spent.steps);
+            let site = interpreter.site;
+            has_acquired |= wave.acquired;
             let bytes_touched = memory.bytes_touched();
             spent.effort = workspace.effort + (bytes_touched / BYTES_PER_EFFORT) as u64;
             turn?;
