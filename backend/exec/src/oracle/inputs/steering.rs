@@ -161,8 +161,12 @@ impl Steering {
             let parent = &inputs[lead.input];
             let path = self.path(generator, target, parent, lead, deadline);
             let Some([first, last]) = path.openings.get(&goal) else {
-                // No input decides it. Only for an edge is that worth asking again, of another path.
-                if !matches!(goal, Goal::Edge { .. }) {
+                // No input decides it on this path. But the first work-item may, and tell the others through LDS.
+                let first = WorkItem::new(lead.item.group(), 0);
+                if urgency == Urgency::Blocks && target.survey.has_barriers && lead.item != first {
+                    self.open.entry(goal).or_default().push(Lead { item: first, ..lead });
+                } else if !matches!(goal, Goal::Edge { .. }) {
+                    // Only for an edge is it worth asking again, of another input.
                     self.tries.insert(goal, u32::MAX);
                 }
                 continue;
