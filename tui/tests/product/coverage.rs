@@ -68,6 +68,49 @@ fn a_pointer_that_is_tested_for_null_gets_that_value() {
     judged(&scratch.kernel, &["--asm", &assembly], "wrong", DIFFERS);
 }
 
+/// The first work-item takes the lock in `%in` for its workgroup, and tries again while `retries` holds.
+fn locked(retries: &str, ending: &str) -> String {
+    format!(
+        "%first = icmp eq i32 %id, 0; br i1 %first, label %spin, label %locked; \
+         spin:; %pair = cmpxchg global ptr %lock, i32 0, i32 1 acquire monotonic; \
+         %old = extractvalue {{ i32, i1 }} %pair, 0; %held = {retries}; br i1 %held, label %spin, label %locked; \
+         locked:; {ending}; store i32 %x, global ptr %to"
+    )
+}
+
+#[test]
+fn code_that_gets_past_a_held_lock_is_wrong() {
+    let body = |retries| {
+        let barrier = "call void @llvm.amdgcn.s.barrier()";
+        format!("%lock = getelementptr i32, global ptr %in, i32 -16; {}", locked(retries, barrier))
+    };
+    let waits = body("icmp eq i32 %old, 1");
+    with_code_of(&waits, &waits, &[], "right", AGREES);
+    with_code_of(&waits, &body("icmp ne i32 %old, %old"), &[], "wrong", "the IR waits for ever in the block %spin");
+}
+
+/// Only the first work-item loads the flag, as in Triton's code for a scalar.
+#[test]
+fn a_branch_on_what_one_work_item_shares_is_steered() {
+    let condition = "%first = icmp eq i32 %id, 0; br i1 %first, label %tell, label %told; \
+                     tell:; store i32 %x, ptr addrspace(3) @flag; br label %told; \
+                     told:; fence syncscope(\"workgroup\") release; call void @llvm.amdgcn.s.barrier(); \
+                     fence syncscope(\"workgroup\") acquire; %flag = load i32, ptr addrspace(3) @flag; \
+                     %rare = icmp eq i32 %flag, 90210";
+    let body = |value| format!("{} | @flag = addrspace(3) global i32 poison", behind(condition, value));
+    with_code_of(&body("7"), &body("8"), &[], "wrong", DIFFERS);
+}
+
+/// The other lanes release the lock. Nothing says that they must wait for the first.
+#[test]
+fn a_wave_that_may_release_its_own_lock_need_not_spin() {
+    let body = |retries| {
+        let release = "store atomic i32 0, global ptr %lock monotonic, align 4";
+        format!("%lock = getelementptr i32, global ptr %in, i32 -16; {}", locked(retries, release))
+    };
+    with_code_of(&body("icmp eq i32 %old, 1"), &body("icmp ne i32 %old, %old"), &[], "right", AGREES);
+}
+
 /// The code differs only from the tenth trip on.
 #[test]
 fn a_loop_over_large_blocks_goes_round_many_times() {

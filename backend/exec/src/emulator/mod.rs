@@ -24,7 +24,6 @@ mod machine;
 mod memory;
 mod observer;
 mod operand;
-mod repetition;
 mod traffic;
 mod vmem;
 mod wave;
@@ -46,12 +45,12 @@ pub use self::wave::Wave;
 
 use self::operation::Indexed;
 use self::registers::Registers;
-use self::repetition::Repetition;
 use self::traffic::Traffic;
 use crate::ops::transcendental::{Deviation, Transcendental};
 use crate::runtime::dispatch::{WorkItem, Workgroup};
 use crate::runtime::finding::{Finding, FindingKind};
 use crate::runtime::launch::Launch;
+use crate::runtime::repetition::Repetition;
 use crate::runtime::scheduler::{self, Progress};
 use crate::runtime::stop::{Deadline, Limit, MOST_MEGABYTES, Stop};
 
@@ -116,7 +115,7 @@ impl<'a> Emulator<'a> {
     where
         'a: 'run,
     {
-        let mut repetition = Repetition::default();
+        let mut repetition = Repetition::new();
         self.run_with(launch, conditions, observers, |machine, (): &mut ()| {
             let steps = machine.take_turn()?;
             if repetition.is_endless(machine.wave, machine.memory.changes) {

@@ -7,6 +7,7 @@ use super::caller::ActiveCall;
 use super::operation::{Indexed, Operation};
 use super::registers::Registers;
 use crate::runtime::dispatch::{WorkItem, Workgroup};
+use crate::runtime::repetition::Repeatable;
 use crate::runtime::scheduler::Progress;
 
 pub struct Wave {
@@ -57,5 +58,26 @@ impl Wave {
             }
             _ => Indexing::NONE,
         }
+    }
+}
+
+impl Repeatable for Wave {
+    /// Its next line, and its registers.
+    type State = (usize, Registers);
+
+    fn first_item(&self) -> WorkItem {
+        self.item(0)
+    }
+
+    fn progress(&self) -> Progress {
+        self.progress
+    }
+
+    fn state(&self) -> Self::State {
+        (self.next_line, self.registers.clone())
+    }
+
+    fn is_back_in(&self, (next_line, registers): &Self::State) -> bool {
+        self.next_line == *next_line && self.registers == *registers
     }
 }

@@ -32,6 +32,8 @@ pub struct Expected {
     /// Each place that the host can see, with the pages that were written.
     pub results: Vec<(Allocation, Pages<[Option<Stored>; PAGE]>)>,
     pub stop: Option<Stop>,
+    /// The block in which the run waits for ever, if every execution that the IR allows does.
+    pub spin: Option<String>,
     /// Why the program is undefined on this input.
     pub undefined: Option<String>,
     /// Where another allowed execution might have gone another way, so that a difference proves nothing.
@@ -160,7 +162,9 @@ impl Expected {
             .or(poisoned.map(|(cause, ..)| findings.cause(cause)))
             .or(findings.open_choice.as_ref());
         let raced = first.is_some_and(|event| findings.is_race(event));
+        let is_certain = first.is_none() && memory.late_writes.is_empty();
         Self {
+            spin: memory.spin.filter(|_| is_certain).map(|site| program.describe_block(site)),
             only_results_race: raced && reaches.is_some() && findings.undefined.is_none() && !has_other_poison,
             coverage: std::mem::take(&mut memory.coverage),
             launch: complete,

@@ -53,6 +53,7 @@ use crate::layout::Leaf;
 use crate::runtime::dispatch::{KERNARG, WorkItem, Workgroup};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
+use crate::runtime::repetition::Repetition;
 use crate::runtime::scheduler::{self, TURN};
 use crate::runtime::stop::{Deadline, Limit, MOST_MEGABYTES, Stop};
 
@@ -147,6 +148,7 @@ fn run_grid<'a>(
     let mut workspace = Workspace::new();
     let code = program.code(kernel.index);
     let mode = kernel.mode();
+    let mut repetition = Repetition::new();
     for group in Workgroup::all(launch) {
         memory.begin_workgroup();
         let start = |(first, width): (usize, usize)| {
@@ -192,6 +194,10 @@ fn run_grid<'a>(
             if spent.steps > limit.steps || spent.effort > limit.effort {
                 return Err(Stop::Limit(Limit::Steps(spent.steps.min(limit.steps))));
             }
+            if memory.changes.is_some_and(|changes| repetition.is_endless(wave, changes)) {
+                memory.spin = Some(site);
+                return Err(Stop::Limit(Limit::Spin));
+            }
             // An undefined run goes on only so that its differences can be listed.
             if memory.findings.undefined.is_some() && !launch.is_complete() {
                 limit.steps = limit.steps.min(8 * spent.steps);
@@ -199,7 +205,9 @@ fn run_grid<'a>(
             Ok(())
         };
         let deadlock = Stop::Limit(Limit::Deadlock);
-        scheduler::run_workgroup(&mut waves, |wave| wave.progress, take_turn, deadlock)?;
+        let outcome = scheduler::run_workgroup(&mut waves, |wave| wave.progress, take_turn, deadlock);
+        memory.spin.take_if(|_| waves.iter().any(Wave::may_release_itself));
+        outcome?;
     }
     Ok(())
 }

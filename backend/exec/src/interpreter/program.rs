@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use gcndbg_isa::{CODE_BASE, DATA_BASE, Subtarget};
-use gcndbg_passes::Name;
 use gcndbg_passes::ir::{Block, Function, Global, Instruction, Opcode, Type, Unit, Value};
+use gcndbg_passes::{Name, names};
 use rustc_hash::FxHashMap;
 
 use super::code::{Code, Site};
@@ -155,6 +155,14 @@ impl Program {
         let (function, instruction) = self.instruction(site);
         let holds = |block: &&Block| block.instructions.as_ptr_range().contains(&std::ptr::from_ref(instruction));
         (function, function.blocks.iter().find(holds).expect("an instruction is in a block"))
+    }
+
+    /// As in "%loop in @scale", for the block that has this site.
+    pub fn describe_block(&self, site: Site) -> String {
+        match self.block(site) {
+            (_, block) if block.name.is_empty() => format!("that has {}", self.describe(site)),
+            (function, block) => format!("%{} in {}", block.name, names::readable(&function.name)),
+        }
     }
 
     /// As in "`%byte = load` in @scale".

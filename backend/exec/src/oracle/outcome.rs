@@ -68,6 +68,19 @@ impl RunOutcome {
         comparison.undecided.map_or(Self::Agrees, Self::Undecided)
     }
 
+    /// The outcome of a run that has stopped in this way, on an input on which the IR spins for ever in this block.
+    pub fn beside_spin(block: &str, stop: Option<Stop>) -> Self {
+        let spins = format!("the IR waits for ever in the block {block}, for memory that nothing changes");
+        match stop {
+            Some(Stop::Finding(finding)) if finding.kind == FindingKind::Hang => Self::Agrees,
+            Some(Stop::Limit(_)) => Self::Agrees,
+            Some(Stop::Unmodelled { what }) => Self::Unfinished(Obstacle::Unmodelled { what }),
+            Some(Stop::Invalid(why)) => Self::Unfinished(Obstacle::InvalidCode(why)),
+            Some(stop) => Self::of_fault(format!("{spins}, but in the code {stop}")),
+            None => Self::of_fault(format!("{spins}, but the code ends")),
+        }
+    }
+
     pub fn differs(&self) -> bool {
         matches!(self, Self::Differs(_))
     }
@@ -140,6 +153,9 @@ fn run_once<'run>(
         Some(staged_code) => staged_code.run(emulator, &expected.launch, conditions, observers, &Default::default()),
         None => emulator.run(&expected.launch, conditions, observers),
     };
+    if let Some(block) = &expected.spin {
+        return RunOutcome::beside_spin(block, stop);
+    }
     let frames = staged_code.map_or(0, StagedCode::frame_bytes);
     let overflow = || stack::overflow(emulator.kernel, &memory, expected.stack_bytes? + frames).map(Stop::from);
     match stop.or_else(overflow) {

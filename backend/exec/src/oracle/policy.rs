@@ -7,6 +7,7 @@
 //! |---|---|
 //! | On some input the code races for want of a fence in the IR | `undefined` |
 //! | On some input the code faults, hangs, or leaves a value that the IR does not allow | `wrong`, for the most ordinary [fault](super::fault) |
+//! | On some input the IR is certain to spin for ever, and the code does not | `wrong` |
 //! | On some input the IR or the code needs what is not modelled, or the code is invalid or reaches a limit | `unknown` |
 //! | Over three inputs are undecided for each that agrees, or over two of the ordinary ones | `unknown` |
 //! | Over a third of the ordinary inputs are undecided, and have no atomics | `unknown` |

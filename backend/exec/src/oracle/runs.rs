@@ -42,7 +42,7 @@ impl<'a> Runs<'a> {
         }
     }
 
-    /// Runs the input of this number, if the IR is defined on it and ends. Returns how the code is wrong on it, if it is.
+    /// Runs the input of this number, if the IR is defined on it and ends or spins. Returns how the code is wrong on it, if it is.
     pub fn add(&mut self, number: usize, input: &Arc<Input>) -> Option<Difference> {
         let expected = &input.expected;
         if expected.undefined.is_some() {
@@ -50,6 +50,11 @@ impl<'a> Runs<'a> {
         }
         let outcome = match &expected.stop {
             None => self.run(number, expected),
+            // It has no results, so it can only count against the code.
+            Some(_) if expected.spin.is_some() => match self.run(number, expected) {
+                RunOutcome::Agrees => return None,
+                outcome => outcome,
+            },
             // On its way to a trap, a failed assertion prints, which is not modelled and bears on no result.
             Some(Stop::Unmodelled { .. }) if input.is_doomed => return None,
             Some(Stop::Unmodelled { what }) => RunOutcome::Unfinished(Obstacle::Unmodelled { what: what.clone() }),

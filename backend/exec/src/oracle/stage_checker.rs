@@ -296,6 +296,9 @@ impl<'a> StageChecker<'a> {
 
     /// Holds a run of later IR to what the original allows.
     fn compare_ir(&self, loaded: &LoadedKernel, run: Expected, undef_policy: UndefPolicy) -> RunOutcome {
+        if let Some(block) = &self.expected.spin {
+            return RunOutcome::beside_spin(block, run.stop);
+        }
         match run.stop {
             Some(Stop::Unmodelled { what }) => return RunOutcome::Unfinished(Obstacle::Unmodelled { what }),
             Some(Stop::Invalid(why)) => return RunOutcome::Unfinished(Obstacle::InvalidCode(why)),

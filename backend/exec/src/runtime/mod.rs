@@ -2,7 +2,7 @@
 //!
 //! [`kernel`] describes what is launched, from the IR's [`attributes`]. A [`launch`] gives the grid and the arguments.
 //! [`dispatch`] turns those into addresses, workgroups and the kernarg segment, and [`scheduler`] orders the waves. A run
-//! that cannot finish ends with a [`stop::Stop`]. A function that is no kernel is launched through a [`call`].
+//! that cannot finish, as [`repetition`] may prove, ends with a [`stop::Stop`]. A function that is no kernel is launched through a [`call`].
 //! An [`ordering`] is what the IR asks of caches and waits, and a [`finding`] is a rule that code has broken.
 
 pub mod attributes;
@@ -14,5 +14,6 @@ pub mod launch;
 pub mod ordering;
 pub mod pages;
 pub mod references;
+pub mod repetition;
 pub mod scheduler;
 pub mod stop;

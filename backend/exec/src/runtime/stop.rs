@@ -60,6 +60,8 @@ pub enum Limit {
     NestedCalls(usize),
     /// Every wave of the IR waits at a barrier, so the run would never end.
     Deadlock,
+    /// The waves of the IR wait for memory that nothing changes, as on a lock that is never released.
+    Spin,
 }
 
 impl Display for Limit {
@@ -73,6 +75,7 @@ impl Display for Limit {
             Self::CopiedBytes(bytes) => write!(f, "{bytes} bytes in one copy"),
             Self::NestedCalls(calls) => write!(f, "{calls} nested calls"),
             Self::Deadlock => write!(f, "a barrier that no wave signals"),
+            Self::Spin => write!(f, "a loop that waits for memory which nothing changes"),
         }
     }
 }

@@ -159,6 +159,10 @@ impl Interpreter<'_, '_> {
         if access.volatile {
             self.clock.tick();
         }
+        if access.volatile || access.atomicity.is_some() {
+            self.wave.polls += 1;
+            self.memory.changes.get_or_insert(0);
+        }
         self.wave.used_atomics |= access.atomic;
         self.memory.has_atomic_moves |= access.atomic && !matches!(access.kind, AccessKind::Atomic(..));
         self.workspace.effort += (access.parts.len() * self.wave.width) as u64;

@@ -9,6 +9,7 @@ mod formula;
 mod freeze;
 mod matrix;
 mod observe;
+mod spin;
 mod sync;
 mod wave;
 mod wide;

@@ -21,6 +21,8 @@ pub struct Wave<'a> {
     /// The time of its last fence.
     pub synchronized: u32,
     pub used_atomics: bool,
+    /// How many volatile or ordered atomic accesses it has made, by which it may wait for others.
+    pub polls: u64,
     /// Whether it may have learnt of others' writes through an atomic.
     pub acquired: bool,
     pub open: OpenAccesses,
@@ -112,6 +114,7 @@ impl<'a> Wave<'a> {
             progress: Progress::default(),
             synchronized: 0,
             used_atomics: false,
+            polls: 0,
             acquired: false,
             open: OpenAccesses::default(),
             stack_bytes: 0,

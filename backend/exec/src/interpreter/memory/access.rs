@@ -224,12 +224,15 @@ impl Memory<'_> {
         accessor: &Accessor,
         atomic_op: Option<AtomicOp>,
     ) {
-        let Self { objects, stack, late_writes, findings, atomic_ops, .. } = self;
+        let Self { objects, stack, late_writes, findings, atomic_ops, changes, .. } = self;
         let object = if at.on_stack { &mut stack[at.index] } else { &mut objects[at.index] };
         let mut race_cause = None;
         object.each_span(at.offset, size, |page, span, before| {
             let mut new =
                 LaneValue { bits: new.bits >> (8 * before), shadow: new.shadow.map(|plane| plane >> (8 * before)) };
+            if let Some(changes) = changes {
+                *changes += u64::from((page.get(span).bits ^ new.bits) & ones(8 * span.count as u32) != 0);
+            }
             if at.on_stack {
                 return page.set(span, new);
             }

@@ -61,6 +61,10 @@ pub struct Memory<'a> {
     pub has_atomic_moves: bool,
     /// How many atomic updates the lanes have made.
     pub updates: u64,
+    /// How many stores have changed it. They are counted only once a wave has polled, since none can spin before.
+    pub changes: Option<u64>,
+    /// Where the waves spin for ever, if no other order of their lanes could end that.
+    pub spin: Option<Site>,
     /// The most bytes that one lane's allocas can take on a stack. It is `None` after a call, whose frame is the compiler's.
     pub stack_bytes: Option<u64>,
 }
@@ -112,6 +116,8 @@ impl<'a> Memory<'a> {
             demands: Demands::default(),
             has_atomic_moves: false,
             updates: 0,
+            changes: None,
+            spin: None,
             stack_bytes: Some(0),
         }
     }

@@ -4,7 +4,6 @@
 //! from it ends in a trap, as after a failed assertion, or stores nothing.
 
 use gcndbg_passes::ir::Opcode;
-use gcndbg_passes::names;
 use rustc_hash::FxHashSet;
 
 use super::feasible::possible_blocks;
@@ -59,14 +58,6 @@ impl Blocks {
     }
 }
 
-/// As in "%loop in @scale", for the block that begins at this site.
-pub fn in_words(program: &Program, first: Site) -> String {
-    match program.block(first) {
-        (_, block) if block.name.is_empty() => format!("that begins with {}", program.describe(first)),
-        (function, block) => format!("%{} in {}", block.name, names::readable(&function.name)),
-    }
-}
-
 fn unreached(program: &Program, site: Site, inputs: &Inputs) -> Unreached {
     let (function, block) = program.block(site);
     let has_reached = |input: &&Input| input.expected.coverage.blocks().any(|own| own == site);
@@ -81,6 +72,6 @@ fn unreached(program: &Program, site: Site, inputs: &Inputs) -> Unreached {
         Some(_) => ", but for inputs on which the IR is undefined or does not end",
         None => "",
     };
-    let text = format!("the block {}{remark}", in_words(program, site));
+    let text = format!("the block {}{remark}", program.describe_block(site));
     Unreached { function: function.name.clone(), block: Some(block.name.clone()), lines: Vec::new(), text }
 }

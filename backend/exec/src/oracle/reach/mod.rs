@@ -144,7 +144,7 @@ fn short_loops(runs: &Runs) -> Vec<String> {
     let (repeated, single): (BTreeSet<_>, BTreeSet<_>) = loops.partition(|&(_, repeats)| repeats > 0);
     let never = single.iter().filter(|(header, _)| repeated.iter().all(|(other, _)| other != header));
     let in_words = |&(header, _): &(Site, u32)| {
-        format!("a second trip of the loop at the block {}", blocks::in_words(&runs.checker.program, header))
+        format!("a second trip of the loop at the block {}", runs.checker.program.describe_block(header))
     };
     never.map(in_words).collect()
 }
