@@ -21,8 +21,11 @@ pub const SCRATCH: u64 = 0x0300_0000_0000;
 pub const HOST_VARIABLES: u64 = 0x0800_0000_0000;
 /// What a function that is called on its own has returned, for each work-item in turn.
 pub const RESULTS: u64 = 0x0e00_0000_0000;
-/// The buffers of the arguments, in order.
+/// The least address of the arguments' buffers.
 const BUFFERS: u64 = 0x1000_0000_0000;
+/// The first argument's buffer, below which the others follow. Most bits of their high halves are set, so that code which
+/// clears one misses them.
+const FIRST_BUFFER: u64 = 0x7dff_0000_0000;
 /// The one buffer that all pointers which are loaded from memory lead to.
 pub const HEAP: u64 = 0x7f00_0000_0000;
 /// The part of the heap that the pointers among the hidden arguments lead to, past all that generated pointers do.
@@ -36,9 +39,9 @@ const APERTURE_SPAN: u64 = 1 << 48;
 /// How many bytes a buffer may extend to either side of its pointer.
 pub const REACH: i64 = 1 << 36;
 /// The distance between two arguments' buffers. It is no power of two, so that a wild index does not land in a neighbour.
-const SPACING: u64 = 0x25_0000_0000;
-/// How many arguments' buffers fit below the heap.
-pub const MOST_ARGUMENTS: usize = ((HEAP - BUFFERS) / SPACING) as usize - 1;
+const SPACING: u64 = 0x21_0000_0000;
+/// How many arguments' buffers there is room for.
+pub const MOST_ARGUMENTS: usize = ((FIRST_BUFFER - BUFFERS) / SPACING) as usize - 1;
 
 /// A piece of memory that the host sets up before a launch, and can read after it. A kernel's results are in these.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,7 +63,7 @@ pub fn empty_results() -> Buffer {
 /// high half of an address.
 pub fn buffer_address(kernel: &Kernel, argument: usize) -> u64 {
     const FOUR_GIGABYTES: u64 = 1 << 32;
-    BUFFERS + argument as u64 * SPACING + FOUR_GIGABYTES - kernel.align_of_buffer(argument)
+    FIRST_BUFFER - argument as u64 * SPACING + FOUR_GIGABYTES - kernel.align_of_buffer(argument)
 }
 
 /// Whether the compiler or the loader chose this address, so that the interpreter and the emulator differ in it.
