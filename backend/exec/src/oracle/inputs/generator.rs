@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | Ordinary | The rows of the [schedule](super::schedule) | There are [`ORDINARY_INPUTS`] |
 //! | Steered | Earlier ones, [changed](super::steering) to reach what none has | No goal is left that can be solved for |
-//! | Layouts | Flipped tensors, crowded indexes and the [last workgroup](super::layouts) | Each has had its turn |
+//! | Layouts | Flipped and vast tensors, crowded indexes and the [last workgroup](super::layouts) | Each has had its turn |
 //! | Edges | The rows again, with edge values | There are [`EDGE_INPUTS`], and enough work-items |
 //! | Corners | An ordinary one, with one operation at a [corner](super::corners) | There are [`CORNER_INPUTS`] |
 //!

@@ -3,6 +3,8 @@
 //! The IR does not say how large a grid its sizes call for. But a workgroup past the end stores nothing, so a bisection over
 //! the ids finds the last one. That is where masks cut tiles short, and where a matmul's last group of rows is smaller.
 
+use fastrand::Rng;
+
 use super::generator::Generator;
 use super::recipe::Indexes;
 use super::{Input, SurveyedKernel, is_defined};
@@ -24,10 +26,16 @@ pub enum Layout {
     Crowded,
     /// Only the last workgroup runs, of extents that are at most this large.
     LastWorkgroup(u64),
+    /// One far workgroup runs, of a tensor whose offsets need all of 32 bits.
+    Vast,
 }
 
-const LAYOUTS: [Layout; 4] =
-    [Layout::Flipped, Layout::Crowded, Layout::LastWorkgroup(700), Layout::LastWorkgroup(3000)];
+const LAYOUTS: [Layout; 5] =
+    [Layout::Flipped, Layout::Crowded, Layout::Vast, Layout::LastWorkgroup(700), Layout::LastWorkgroup(3000)];
+/// The extents of a vast tensor with rows, and of one without.
+const VAST_EXTENTS: [u64; 2] = [1 << 20, 1 << 29];
+/// The ids that are tried for it have this many bits, until one stores something.
+const VAST_ID_BITS: [u32; 3] = [19, 14, 9];
 const FLIPPED_EXTENT: u64 = 300;
 
 impl Generator {
@@ -38,7 +46,7 @@ impl Generator {
         let suits = move |layout: &Layout| match layout {
             Layout::Flipped => target.survey.roles.has_strides(),
             Layout::Crowded => target.survey.has_atomics,
-            Layout::LastWorkgroup(_) => has_free_grid,
+            Layout::LastWorkgroup(_) | Layout::Vast => has_free_grid,
         };
         LAYOUTS.into_iter().filter(move |layout| self.has_stored && is_cheap && suits(layout))
     }
@@ -60,7 +68,25 @@ impl Generator {
                 let first = self.run(target, self.ragged_recipe(target, extent), self.limit(deadline));
                 if is_busy(&first) { self.in_last_workgroup(target, first, deadline) } else { first }
             }
+            Layout::Vast => self.in_vast_tensor(target, deadline),
         }
+    }
+
+    fn in_vast_tensor(&mut self, target: SurveyedKernel, deadline: Deadline) -> Input {
+        let survey = target.survey;
+        let [with_rows, without_rows] = VAST_EXTENTS;
+        let recipe = self.ragged_recipe(target, if survey.roles.has_strides() { with_rows } else { without_rows });
+        let axis = survey.group_ids.iter().position(|&is_read| is_read).unwrap_or_default();
+        let mut rng = Rng::with_seed(recipe.size_draw.seed);
+        let mut with_id_of = |bits: u32| {
+            let mut id = [0; 3];
+            id[axis] = rng.u32(1 << (bits - 1)..1 << bits).min(survey.most_workgroups[axis] - 1);
+            let mut recipe = recipe.clone();
+            recipe.workgroups.run_only(id);
+            self.run(target, recipe, self.limit(deadline))
+        };
+        let [farther @ .., nearest] = VAST_ID_BITS;
+        farther.into_iter().map(&mut with_id_of).find(is_busy).unwrap_or_else(|| with_id_of(nearest))
     }
 
     /// An axis on which even the largest id stores something has no end, and keeps its first id.

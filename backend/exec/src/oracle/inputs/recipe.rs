@@ -13,8 +13,7 @@ pub struct Recipe {
     pub size_draw: Draw,
     /// For all other values.
     pub data_draw: Draw,
-    /// Whether many of its floats are zeros, of either sign. Unlike the other edges, those leave a long sum finite.
-    pub is_sparse: bool,
+    pub sprinkle: Option<Sprinkle>,
     pub sizes: Sizes,
     pub workgroup: [u32; 3],
     pub spread: Spread,
@@ -63,6 +62,15 @@ pub enum Style {
     Edges,
     /// Each work-item has only two or three edge values, which so meet in one operation.
     Corners,
+}
+
+/// One kind of special float among ordinary ones. Unlike a mixture of edges, it does not make each sum or softmax a NaN.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sprinkle {
+    /// Of either sign.
+    Zeros,
+    /// Minus infinity and huge negative numbers, with which logits are masked.
+    Masks,
 }
 
 /// How large the arguments are that count or index something.

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::generator::Generator;
-use super::recipe::{Draw, Indexes, OnRace, Recipe, Sizes, Style, Variety};
+use super::recipe::{Draw, Indexes, OnRace, Recipe, Sizes, Sprinkle, Style, Variety};
 use super::shapes::{LaunchSize, Placement, Spread};
 use super::{Input, SurveyedKernel};
 
@@ -20,8 +20,6 @@ const ROWS: [(Style, u64, u64, Variety, Placement); 10] = [
     (Style::Plain, 32, 1 << 12, Variety::Scattered, Placement::Far),
     (Style::Small, 9, 32, Variety::Even, Placement::Near),
 ];
-/// After a sparse one, the first inputs of edges have these styles, with the sizes of this row. The rest have the others in turn.
-const FIRST_EDGE_STYLES: [Style; 2] = [Style::Zeros, Style::Wide];
 const FULL_ROW: usize = 1;
 const RAGGED_ROW: usize = 3;
 /// The bound of an input that is about its layout. Its loops are short, so that it can be run many times.
@@ -43,8 +41,8 @@ impl Generator {
 
     /// The input of this number among those with edge values.
     ///
-    /// The first is the `fullest` input so far, made sparse. Later, every other one has the sizes and the pins of an input
-    /// that was the first in some code, so that edges reach that too.
+    /// The first few are the `fullest` input so far with other data. Later, every other one has the sizes and the pins of an
+    /// input that was the first in some code, so that edges reach that too.
     pub(super) fn edge_recipe(
         &self,
         target: SurveyedKernel,
@@ -52,10 +50,8 @@ impl Generator {
         fullest: &Input,
         pioneers: &[&Input],
     ) -> Recipe {
-        let Some(number) = number.checked_sub(1) else { return Recipe { is_sparse: true, ..fullest.recipe.clone() } };
-        let Some(number) = number.checked_sub(FIRST_EDGE_STYLES.len()) else {
-            return self.recipe(target, FULL_ROW, FIRST_EDGE_STYLES[number]);
-        };
+        let first = variations(&fullest.recipe, target);
+        let Some(number) = number.checked_sub(first.len()) else { return first[number].clone() };
         let recipe = self.recipe(target, number, EDGE_STYLES[number % EDGE_STYLES.len()]);
         if number.is_multiple_of(2) || pioneers.is_empty() {
             return recipe;
@@ -109,7 +105,7 @@ impl Generator {
             exec: has_mask.then(|| rng.u64(..)),
             size_draw: draw,
             data_draw: draw,
-            is_sparse: false,
+            sprinkle: None,
             sizes: Sizes {
                 bound,
                 extent: extent.max(bound),
@@ -141,6 +137,18 @@ impl Generator {
         }
         [OnRace::Mend, OnRace::LoadAlike, OnRace::LeaveOpen][(self.drawn + self.drawn / 3) % 3]
     }
+}
+
+/// The same launch with the edge values that leave most results finite.
+fn variations(recipe: &Recipe, target: SurveyedKernel) -> Vec<Recipe> {
+    let sprinkled = |sprinkle| Recipe { sprinkle: Some(sprinkle), ..recipe.clone() };
+    let restyled = |style| Recipe { data_draw: Draw { style, ..recipe.data_draw }, ..recipe.clone() };
+    let mut all = vec![sprinkled(Sprinkle::Zeros), restyled(Style::Zeros), restyled(Style::Wide)];
+    // A matrix product of an infinity is mostly NaN.
+    if !target.survey.has_matrices {
+        all.push(sprinkled(Sprinkle::Masks));
+    }
+    all
 }
 
 fn scaled_bound(bound: u64, target: SurveyedKernel) -> u64 {

@@ -14,10 +14,8 @@ use super::recipe::Recipe;
 use super::{Input, Survey, SurveyedKernel, is_defined};
 use crate::interpreter::Work;
 use crate::runtime::kernel::{FlatWorkgroupSize, Kernel, LARGEST_WORKGROUP};
-use crate::runtime::launch::{Launch, check_sizes, factorizations, work_items};
+use crate::runtime::launch::{Launch, check_sizes, factorizations};
 
-/// The largest grid that is made up.
-const MOST_GENERATED_ITEMS: u64 = 1 << 22;
 /// The work-items in a workgroup, for the inputs in turn. Some leave their last wave partly empty.
 const WORKGROUP_SIZES: [u32; 7] = [64, 256, 64, 100, 128, 37, 192];
 /// The same for a kernel with barriers, which mostly works in powers of two.
@@ -35,6 +33,8 @@ const LARGEST_WORKGROUP_INPUT: usize = 16;
 /// An id beyond this is far, and one has at most `FAR_BITS` bits.
 const LAST_NEAR_ID: u32 = 2;
 const FAR_BITS: u32 = 12;
+/// Up to this input, a grid extends only along the axes whose ids the IR reads.
+const FIRST_FAR_INPUT: usize = 2;
 /// Several workgroups run in one input only if each takes less effort than this.
 const CHEAP_WORKGROUP: u64 = 100_000;
 
@@ -163,8 +163,20 @@ impl Generator {
             let count = if axes.len() == 1 && self.drawn > 1 { LAST_NEAR_ID + 1 } else { 2 };
             workgroups.counts[axis] = count.min(survey.most_workgroups[axis]);
         }
+        let is_cheap = self.workgroup_effort.is_some_and(|effort| effort < CHEAP_WORKGROUP);
+        // Where the IR states the grid, each id is as real as the first, and a costly kernel may get no later input.
+        if !is_cheap && axes.iter().all(|&axis| survey.most_workgroups[axis] <= 1 << FAR_BITS) {
+            let mut id = [0; 3];
+            for axis in axes {
+                let count = survey.most_workgroups[axis];
+                id[axis] = rng.u32(count / 2..count);
+            }
+            workgroups.run_only(id);
+            return workgroups;
+        }
         if placement == Placement::Far {
-            let mut id = workgroups.counts.map(|count| rng.u32(..count));
+            // The code may take the register of an id that the IR does not read to be zero.
+            let mut id = survey.most_workgroups.map(|most| u32::from(most > 1 && self.drawn > FIRST_FAR_INPUT));
             let mut bits_left = FAR_BITS;
             for &axis in axes.iter().cycle().skip(self.drawn).take(axes.len()) {
                 let bits = rng.u32(bits_left / 3..=bits_left);
@@ -174,7 +186,6 @@ impl Generator {
             workgroups.run_only(id);
             return workgroups;
         }
-        let is_cheap = self.workgroup_effort.is_some_and(|effort| effort < CHEAP_WORKGROUP);
         if launch_size != LaunchSize::Workgroups || !is_cheap {
             workgroups.keep_last();
         }
@@ -187,9 +198,7 @@ impl Generator {
         let grid = std::array::from_fn(|axis| workgroup[axis].saturating_mul(workgroups.counts[axis]));
         match self.plan.grid {
             Some(given) => self.plan.with_sizes(given, workgroup),
-            None if work_items(grid) > MOST_GENERATED_ITEMS || check_sizes(grid, workgroup, kernel).is_err() => {
-                self.plan.with_sizes(workgroup, workgroup)
-            }
+            None if check_sizes(grid, workgroup, kernel).is_err() => self.plan.with_sizes(workgroup, workgroup),
             None => Launch { only: workgroups.only.clone(), ..self.plan.with_sizes(grid, workgroup) },
         }
     }

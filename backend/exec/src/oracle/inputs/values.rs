@@ -13,7 +13,7 @@ use gcndbg_passes::ir::Type;
 
 use super::SurveyedKernel;
 use super::edges::{corner_float, corner_integer, edge_integer, pick};
-use super::recipe::{Draw, Indexes, OnRace, Recipe, Sizes, Style, Variety};
+use super::recipe::{Draw, Indexes, OnRace, Recipe, Sizes, Sprinkle, Style, Variety};
 use super::resources::{self, ResourcePart};
 use super::roles::Role;
 use super::survey::Survey;
@@ -357,7 +357,12 @@ impl<'a> Values<'a> {
         // Beside narrower matrices an f32 is a scale or a bias, of which there may be only one.
         let is_scale = format == Format::Single && self.survey.has_matrices;
         let bits = match (style, roll) {
-            _ if self.recipe.is_sparse && (roll < 4 || is_scale) => 0,
+            _ if self.recipe.sprinkle == Some(Sprinkle::Zeros) && (roll < 4 || is_scale) => 0,
+            (_, 0) if self.recipe.sprinkle == Some(Sprinkle::Masks) => return format.sign() | format.infinity(),
+            (_, 1) if self.recipe.sprinkle == Some(Sprinkle::Masks) => {
+                let exponent = format.bias() + rng.i32(format.bias() / 8..=format.bias() / 2);
+                return format.sign() | (exponent as u64) << format.fraction_bits() | fraction;
+            }
             (Style::Zeros, _) if redraws == 0 => return 0,
             (Style::Wide, _) => with_exponent_within(rng, 8.min(format.bias() - 1)),
             (Style::Corners, _) => corner_float(rng, format, corner),
