@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::expression::integer;
+use super::expression::evaluate;
 use super::{Read, ReadError};
 
 /// The modifiers that can follow a mnemonic directly, where they would be taken for an operand.
@@ -49,7 +49,7 @@ impl<'a> Statement<'a> {
     }
 
     pub fn number<T: TryFrom<i64>>(&mut self, name: &str) -> Read<Option<T>> {
-        self.value(name, |text| integer(text)?.try_into().ok())
+        self.value(name, |text| evaluate(text, &|_| None)?.try_into().ok())
     }
 
     /// As in `quad_perm:[1,0,3,2]`.
