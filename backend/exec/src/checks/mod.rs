@@ -2,7 +2,7 @@
 //!
 //! | Module | Finds | From |
 //! |---|---|---|
-//! | [`hazards`] | Instructions that are too close together, and the waits of expert scheduling mode | Each way through the [`Listing`] |
+//! | [`hazards`] | Instructions that are too close together, and the waits of expert scheduling mode and of XNACK replay | Each way through the [`Listing`] |
 //! | [`waits`] | Registers that are used before their load is waited for | The same |
 //! | [`callers`] | A function that does not wait for its caller's loads | The same |
 //! | [`invalidates`] | Caches that are invalidated in the wrong order | The same |

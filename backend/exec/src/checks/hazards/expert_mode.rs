@@ -12,17 +12,16 @@
 //! No manual has these. They are as AMD's StinkyTofu keeps them, but each counter is taken to go down in order, so a wait
 //! that is too weak for instructions of different units is not found.
 
-use gcndbg_isa::{AluWait, BitField, Counter, HardwareRegister, Inst, RegisterRange, Role, Value, feature};
+use gcndbg_isa::{AluWait, BitField, Counter, HardwareRegister, RegisterRange, feature};
 
 use super::Search;
-use super::class::{Class, File, Use, hardware_register};
+use super::class::{Class, File, Use};
+use super::modes::Setting;
 use super::rule::{Event, any};
 use crate::checks::counters::Queue;
 use crate::runtime::finding::{Finding, FindingKind};
 
-/// The field of SCHED_MODE that has the mode, and the value for expert mode.
-const DEP_MODE: BitField = BitField::new(0, 2);
-const EXPERT_MODE: u64 = 2;
+const EXPERT_MODE: Setting = Setting { register: HardwareRegister::SchedMode, field: BitField::new(0, 2), value: 2 };
 const VALU: Event = any(&[Class::VALU]);
 const MEMORY: Event = any(&[Class::VMEM, Class::FLAT, Class::DS]);
 
@@ -58,7 +57,7 @@ pub fn find(search: &Search) -> Vec<Finding> {
     if !search.listing.subtarget.has(feature::GFX12) {
         return Vec::new();
     }
-    let is_expert = expert_lines(search);
+    let is_expert = EXPERT_MODE.lines(search);
     let mut findings = Vec::new();
     for (first, line) in search.lines.iter().enumerate().filter(|(at, _)| is_expert[*at]) {
         for dependency in DEPENDENCIES.iter().filter(|dependency| dependency.first.matches(line)) {
@@ -67,32 +66,6 @@ pub fn find(search: &Search) -> Vec<Finding> {
         }
     }
     findings
-}
-
-/// For each line, whether some way comes to it in expert mode.
-fn expert_lines(search: &Search) -> Vec<bool> {
-    let listing = search.listing;
-    let sets_mode = |at: usize| {
-        let inst = listing.lines[at].inst.as_ref();
-        search.lines[at].is(Class::SETREG) && inst.and_then(hardware_register) == Some(HardwareRegister::SchedMode)
-    };
-    let mut is_expert = vec![false; listing.lines.len()];
-    for (start, _) in listing.instructions().filter(|&(at, inst)| sets_mode(at) && writes_expert_mode(inst)) {
-        listing.walk(start, (), |at, ()| {
-            is_expert[at] |= !sets_mode(at);
-            (!sets_mode(at)).then_some(())
-        });
-    }
-    is_expert
-}
-
-fn writes_expert_mode(setreg: &Inst) -> bool {
-    match [Role::Dst, Role::Src(0)].map(|role| setreg.operand(role).map(|operand| operand.value)) {
-        [Some(Value::Hardware(field)), Some(Value::Integer(value) | Value::Literal(value))] => {
-            DEP_MODE.get(field.bits.place(value as u64)) == EXPERT_MODE
-        }
-        _ => false,
-    }
 }
 
 impl Dependency {

@@ -16,7 +16,9 @@
 mod class;
 mod expert_mode;
 mod forwarding;
+mod modes;
 mod prelude;
+mod replay;
 mod rule;
 mod table;
 
@@ -63,7 +65,7 @@ pub fn find(listing: &Listing, xnack: Xnack) -> Vec<Finding> {
     hazards.dedup_by_key(|hazard| hazard.second);
     let findings =
         hazards.iter().map(|hazard| Finding { is_disputed: is_disputed(hazard.rule), ..search.describe(hazard) });
-    findings.chain(forwarding::find(&search)).chain(expert_mode::find(&search)).collect()
+    findings.chain(forwarding::find(&search)).chain(expert_mode::find(&search)).chain(replay::find(&search)).collect()
 }
 
 /// The rows that find something in a listing, by their positions in the table.

@@ -19,7 +19,6 @@ use std::collections::BTreeSet;
 use gcndbg_passes::ir::Value;
 
 use self::blocks::Blocks;
-use gcndbg_isa::feature;
 
 use super::inputs::{Cut, Freedom, Inputs, LaunchSize, Stores};
 use super::kernel_checker::KernelChecker;
@@ -33,7 +32,6 @@ use crate::text::count;
 
 const LEAST_PERCENT_REACHED: usize = 10;
 const TIMING: &str = "faults that need two workgroups to run at once, beyond what atomics and fences demand";
-const GFX1250_TIMING: &str = "the waits on `xcnt`, which matter only where an access is replayed after a page fault";
 
 pub struct Reach {
     /// Why the verdict cannot be `right`, as a clause.
@@ -80,8 +78,7 @@ impl Reach {
 pub fn never_checked(checker: &KernelChecker) -> Vec<String> {
     let ignored = &checker.criteria.ignored;
     let set_aside = (!ignored.is_empty()).then(|| format!("{}, as --ignore asks", FloatCase::list(ignored)));
-    let of_subtarget = checker.kernel.subtarget.has(feature::GFX1250).then(|| GFX1250_TIMING.into());
-    [TIMING.into()].into_iter().chain(of_subtarget).chain(set_aside).collect()
+    [TIMING.into()].into_iter().chain(set_aside).collect()
 }
 
 /// Says which results could have been anything, if that leaves a store untested.
