@@ -125,6 +125,7 @@ pub enum AluOp {
     Log,
     Sin,
     Cos,
+    Tanh,
 
     // Conversions.
     Cvt,

@@ -289,7 +289,7 @@ fn class_of(inst: &Inst, subtarget: &Subtarget) -> Class {
 fn of_operation(op: AluOp) -> Class {
     use AluOp::*;
     match op {
-        Rcp | Rsq | RsqLegacy | Sqrt | Exp | Log | Sin | Cos => Class::TRANS,
+        Rcp | Rsq | RsqLegacy | Sqrt | Exp | Log | Sin | Cos | Tanh => Class::TRANS,
         Dot | DotIu => Class::DOT,
         Cndmask => Class::CNDMASK,
         DivFmas => Class::DIV_FMAS,

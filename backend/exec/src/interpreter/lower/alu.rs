@@ -98,7 +98,7 @@ impl Lowering<'_> {
 fn curve_of(op: AluOp) -> Curve {
     use AluOp::*;
     match op {
-        Rcp | Rsq | Sqrt | Exp | Log | Med3 | Mad | CvtPk | CvtPkNorm => Curve::Monotonic,
+        Rcp | Rsq | Sqrt | Exp | Log | Tanh | Med3 | Mad | CvtPk | CvtPkNorm => Curve::Monotonic,
         CmpClass => Curve::Comparison,
         _ => Curve::Discontinuous,
     }

@@ -103,6 +103,7 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.sffbh", on_ints(AluOp::Ffbh, Signed, 1)),
     ("llvm.amdgcn.sin", on_floats(AluOp::Sin, 1)),
     ("llvm.amdgcn.sqrt", on_floats(AluOp::Sqrt, 1)),
+    ("llvm.amdgcn.tanh", on_floats(AluOp::Tanh, 1)),
     ("llvm.amdgcn.trig.preop", fixed(AluOp::TrigPreop, F64, &[F64, U32])),
     ("llvm.amdgcn.ubfe", on_ints(AluOp::Bfe, Unsigned, 3)),
     ("llvm.amdgcn.udot2", fixed(AluOp::Dot, U32, &[V2U16, V2U16, U32])),

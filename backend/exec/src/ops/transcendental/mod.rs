@@ -1,4 +1,4 @@
-//! The instructions that the hardware approximates: `v_rcp`, `v_rsq`, `v_sqrt`, `v_exp`, `v_log`, `v_sin` and `v_cos`.
+//! The instructions that the hardware approximates: `v_rcp`, `v_rsq`, `v_sqrt`, `v_exp`, `v_log`, `v_sin`, `v_cos` and `v_tanh`.
 //!
 //! Code that needs an exact result from them is right or wrong by their last bit. `v_rcp_f32` of 1.5 is `0x3f2aaaaa` on
 //! gfx1100, one below the correctly rounded value, and a 24-bit division may then be one too small.
@@ -41,6 +41,7 @@ pub enum Function {
     Log,
     Sin,
     Cos,
+    Tanh,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -77,6 +78,7 @@ impl Transcendental {
             AluOp::Log => Function::Log,
             AluOp::Sin => Function::Sin,
             AluOp::Cos => Function::Cos,
+            AluOp::Tanh => Function::Tanh,
             _ => return None,
         };
         let model = if op == AluOp::RsqLegacy {
@@ -160,6 +162,7 @@ impl Function {
             Self::Log => x.log2(),
             Self::Sin => sine_of_turns(x),
             Self::Cos => sine_of_turns(x % 1.0 + 0.25),
+            Self::Tanh => x.tanh(),
         }
     }
 
@@ -176,7 +179,7 @@ impl Function {
 /// For each [`Function`] in order, the operation that calls `$lane` with it.
 macro_rules! for_each_function {
     ($lane:path) => {
-        for_each_function!($lane: Rcp Rsq Sqrt Exp Log Sin Cos)
+        for_each_function!($lane: Rcp Rsq Sqrt Exp Log Sin Cos Tanh)
     };
     ($lane:path: $($function:ident)*) => {
         [$({
@@ -186,8 +189,8 @@ macro_rules! for_each_function {
     };
 }
 
-static ROUNDED: [Op; 7] = for_each_function!(Function::rounded);
-static MEASURED: [Op; 7] = for_each_function!(measured::result);
+static ROUNDED: [Op; 8] = for_each_function!(Function::rounded);
+static MEASURED: [Op; 8] = for_each_function!(measured::result);
 
 ops! {
     SINE_IN_RANGE = |e, a| Function::Sin.rounded(e, in_range(e, a));
