@@ -30,6 +30,8 @@ pub struct Modifiers {
     /// For each input: which byte of an MFMA's scale counts, or which half of the wave has a WMMA's.
     pub scale_selects: [u8; 2],
     pub scale_formats: [u8; 2],
+    /// Which lane and byte hold the scale of a `v_cvt_scale`.
+    pub scale_sel: u8,
     /// Which of the sets of indices in a sparse instruction's register counts.
     pub index_key: u8,
     /// Bytes that are added to the address.

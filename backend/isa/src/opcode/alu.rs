@@ -173,6 +173,8 @@ pub enum AluOp {
 pub struct Conversion {
     pub is_stochastic: bool,
     pub is_scaled: bool,
+    /// Whether the scale is one byte of a register in another lane, which `scale_sel` picks, and not the lane's own f32.
+    pub has_block_scale: bool,
 }
 
 impl Conversion {

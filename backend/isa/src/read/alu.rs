@@ -58,7 +58,10 @@ impl Reader<'_> {
         for (index, &ty) in (0..).zip(signature.sources) {
             self.valu_source(index, ty)?;
         }
-        if let AluOp::CvtEach(_) = signature.op {
+        if let AluOp::CvtEach(how) = signature.op {
+            if how.has_block_scale {
+                self.modifiers.scale_sel = self.statement.number("scale_sel")?.unwrap_or(0);
+            }
             self.op_sel_of_conversion(signature)?;
         } else {
             self.op_sel(signature)?;

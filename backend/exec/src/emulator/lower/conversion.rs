@@ -6,7 +6,7 @@ use super::{Lowered, Lowering, selected_bits};
 use crate::emulator::operation::{Destination, Location, Part, Source};
 use crate::ops::Ty;
 use crate::ops::alu::Alu;
-use crate::ops::small_floats::NO_SCALE;
+use crate::ops::small_floats::{BlockScale, CONVERT_BY_BLOCK, NO_SCALE};
 
 impl Lowering<'_> {
     pub(super) fn conversion(&self, how: Conversion, signature: AluSignature) -> Lowered<Vec<Part>> {
@@ -21,6 +21,11 @@ impl Lowering<'_> {
         };
         let seed = further(how.is_stochastic, inputs, 0)?;
         let scale = further(how.is_scaled, signature.sources.len() as u8 - 1, NO_SCALE)?;
+        let block_scale = || {
+            let block = BlockScale::new(modifiers.scale_sel, signature.sources[0].element.bits());
+            block.ok_or("this scale_sel")
+        };
+        let block = how.has_block_scale.then(block_scale).transpose()?;
         let part = |index: u8| {
             let alu = Alu::converting(how, signature, index, self.subtarget);
             let input = self.operand(Role::Src(index % inputs))?;
@@ -33,11 +38,11 @@ impl Lowering<'_> {
                 ..Source::new(location, alu.sources[0])
             };
             let (location, field) = self.place_of_element(self.operand(Role::Dst)?, index);
-            Ok(Part::new(
-                alu,
-                vec![element, seed, scale],
-                vec![Destination { location, field, unused: DstUnused::Preserve }],
-            ))
+            let results = vec![Destination { location, field, unused: DstUnused::Preserve }];
+            let Some(block) = block else { return Ok(Part::new(alu, vec![element, seed, scale], results)) };
+            let alu = Alu { op: CONVERT_BY_BLOCK, ..alu.with(block.immediate()) };
+            let sources = vec![element, Source::new(Location::LaneId, Ty::U32), scale];
+            Ok(Part { dpp: Some(block.shuffle), dpp_source: 2, ..Part::new(alu, sources, results) })
         };
         (0..signature.result.count).map(part).collect()
     }

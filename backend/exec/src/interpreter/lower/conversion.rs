@@ -8,12 +8,13 @@ use gcndbg_passes::Flags;
 use gcndbg_passes::ir::Type;
 
 use super::{Lowered, Lowering, Operand};
-use crate::interpreter::code::{Reg, ShadowChange};
+use crate::interpreter::code::{Builtin, CrossLaneOp, Reg, ShadowChange};
 use crate::interpreter::opcode::Unmodelled;
 use crate::interpreter::shadow::{Curve, Propagation};
-use crate::layout;
+use crate::layout::{self, Leaf};
 use crate::ops::alu::Alu;
-use crate::ops::small_floats::NO_SCALE;
+use crate::ops::small_floats::{BlockScale, HALF_WAVE, NO_SCALE};
+use crate::ops::{Format, LESS, Ty};
 
 impl Lowering<'_> {
     pub fn conversion(&mut self, opcode: &Opcode, operands: &[Operand], to: &Type) -> Lowered {
@@ -28,13 +29,18 @@ impl Lowering<'_> {
             old = Some((operands.remove(if comes_last { signature.sources.len() } else { 0 }), part));
         }
         let (sources, picked) = operands.split_at_checked(signature.sources.len()).ok_or(Unmodelled::Operation)?;
+        let scale = match sources.last() {
+            Some(scales) if how.has_block_scale => self.block_scale(scales, picked, input.element.bits())?,
+            Some(scale) if how.is_scaled => scale.regs[0],
+            _ => self.number(NO_SCALE),
+        };
+        let picked = if how.has_block_scale { &[] } else { picked };
         let first = picked.first().map_or(Ok(0), |part| self.known(part))? as usize * usize::from(input.count);
 
         let inputs = how.inputs(sources.len());
         let split = sources[..inputs].iter().map(|source| self.split(source, input.element.bits().into()));
         let elements = split.collect::<Lowered<Vec<_>>>()?;
         let seed = if how.is_stochastic { sources[inputs].regs[0] } else { Reg::ZERO };
-        let scale = if how.is_scaled { sources[sources.len() - 1].regs[0] } else { self.number(NO_SCALE) };
         let mut converted = Vec::new();
         for index in 0..usize::from(result.count) {
             let element = *elements[index % inputs].get(first + index / inputs).ok_or(Unmodelled::Operation)?;
@@ -57,5 +63,20 @@ impl Lowering<'_> {
         let mut all = self.split(&old, width)?;
         all.chunks_mut(converted.len()).nth(part).ok_or(Unmodelled::Operation)?.copy_from_slice(&converted);
         self.join(&all, width, to)
+    }
+
+    /// Each lane's scale as an f32. The other bytes of `scales` have no bearing on it, and may be undefined.
+    fn block_scale(&mut self, scales: &Operand, scale_sel: &[Operand], element_bits: u32) -> Lowered<Reg> {
+        let scale_sel = self.known(scale_sel.first().ok_or(Unmodelled::Operation)?)?;
+        let block = BlockScale::new(scale_sel as u8, element_bits).ok_or("this scale_sel")?;
+        let shared = self.cross_lane(CrossLaneOp::Shuffle(block.shuffle), &scales.regs, Ty::U32);
+        let bytes = self.split(&Operand::new(vec![shared], &scales.ty), 8)?;
+        let [in_low_half, in_high_half] = block.bytes.map(|byte| bytes[usize::from(byte)]);
+        let lane = self.read(Builtin::Lane);
+        let half_wave = self.number(HALF_WAVE);
+        let is_low = self.compare(LESS, Ty::U32, lane, half_wave);
+        let exponent = self.select(is_low, in_low_half, in_high_half, Ty::Unsigned(8));
+        let field = Leaf::plain(Format::Single.fraction_bits().into(), Ty::Unsigned(8));
+        Ok(self.repack(&[exponent], &[field], &[Leaf::plain(0, Ty::U32)])[0])
     }
 }

@@ -3,10 +3,11 @@
 use crate::opcode::row::*;
 use crate::{AluOp, Conversion};
 
-const PLAIN: Conversion = Conversion { is_stochastic: false, is_scaled: false };
-const SR: Conversion = Conversion { is_stochastic: true, is_scaled: false };
-const SCALED: Conversion = Conversion { is_stochastic: false, is_scaled: true };
-const SCALED_SR: Conversion = Conversion { is_stochastic: true, is_scaled: true };
+const PLAIN: Conversion = Conversion { is_stochastic: false, is_scaled: false, has_block_scale: false };
+const SR: Conversion = Conversion { is_stochastic: true, ..PLAIN };
+const SCALED: Conversion = Conversion { is_scaled: true, ..PLAIN };
+const SCALED_SR: Conversion = Conversion { is_stochastic: true, ..SCALED };
+const BLOCK_SCALED: Conversion = Conversion { has_block_scale: true, ..SCALED };
 
 const fn convert(name: &'static str, on: Feature, how: Conversion, result: Type, sources: &'static [Type]) -> Opcode {
     let encoding = if sources.len() == 1 && sources[0].element.bits() == 8 { VOP1 } else { VOP3 };
@@ -21,6 +22,21 @@ pub static ROWS: &[Opcode] = &[
     convert("v_cvt_pk_f16_bf8", GFX1250, PLAIN, V2F16, &[V2BF8]),
     convert("v_cvt_pk_f16_fp8", GFX1250, PLAIN, V2F16, &[V2FP8]),
     convert("v_cvt_pk_fp8_f16", GFX1250, PLAIN, V2FP8, &[V2F16]),
+    convert("v_cvt_scale_pk8_bf16_bf8", GFX1250, BLOCK_SCALED, BF16.times(8), &[BF8.times(8), B32]),
+    convert("v_cvt_scale_pk8_bf16_fp4", GFX1250, BLOCK_SCALED, BF16.times(8), &[FP4.times(8), B32]),
+    convert("v_cvt_scale_pk8_bf16_fp8", GFX1250, BLOCK_SCALED, BF16.times(8), &[FP8.times(8), B32]),
+    convert("v_cvt_scale_pk8_f16_bf8", GFX1250, BLOCK_SCALED, F16.times(8), &[BF8.times(8), B32]),
+    convert("v_cvt_scale_pk8_f16_fp4", GFX1250, BLOCK_SCALED, F16.times(8), &[FP4.times(8), B32]),
+    convert("v_cvt_scale_pk8_f16_fp8", GFX1250, BLOCK_SCALED, F16.times(8), &[FP8.times(8), B32]),
+    convert("v_cvt_scale_pk8_f32_bf8", GFX1250, BLOCK_SCALED, F32.times(8), &[BF8.times(8), B32]),
+    convert("v_cvt_scale_pk8_f32_fp4", GFX1250, BLOCK_SCALED, F32.times(8), &[FP4.times(8), B32]),
+    convert("v_cvt_scale_pk8_f32_fp8", GFX1250, BLOCK_SCALED, F32.times(8), &[FP8.times(8), B32]),
+    convert("v_cvt_scale_pk16_bf16_bf6", GFX1250, BLOCK_SCALED, BF16.times(16), &[BF6.times(16), B32]),
+    convert("v_cvt_scale_pk16_bf16_fp6", GFX1250, BLOCK_SCALED, BF16.times(16), &[FP6.times(16), B32]),
+    convert("v_cvt_scale_pk16_f16_bf6", GFX1250, BLOCK_SCALED, F16.times(16), &[BF6.times(16), B32]),
+    convert("v_cvt_scale_pk16_f16_fp6", GFX1250, BLOCK_SCALED, F16.times(16), &[FP6.times(16), B32]),
+    convert("v_cvt_scale_pk16_f32_bf6", GFX1250, BLOCK_SCALED, F32.times(16), &[BF6.times(16), B32]),
+    convert("v_cvt_scale_pk16_f32_fp6", GFX1250, BLOCK_SCALED, F32.times(16), &[FP6.times(16), B32]),
     convert("v_cvt_scalef32_2xpk16_bf6_f32", GFX950, SCALED, BF6.times(32), &[F32.times(16), F32.times(16), F32]),
     convert("v_cvt_scalef32_2xpk16_fp6_f32", GFX950, SCALED, FP6.times(32), &[F32.times(16), F32.times(16), F32]),
     convert("v_cvt_scalef32_f16_bf8", GFX950, SCALED, F16, &[BF8, F32]),
