@@ -70,6 +70,7 @@ impl Queue {
         let counts_apart = is_store && subtarget.has(feature::VSCNT);
         let has_own_counter = |traits| inst.opcode.is(traits) && subtarget.has(feature::SPLIT_COUNTERS);
         match space {
+            _ if matches!(op, MemoryOp::TensorCopy(_)) => &[Self::Tensor],
             _ if matches!(op, MemoryOp::StoreFromLds(_)) => &[Self::AsyncStore],
             _ if inst.opcode.is(Traits::ASYNC) => &[Self::AsyncLoad],
             Space::Lds => &[Self::Lds],

@@ -58,6 +58,11 @@ impl Exception {
         Self { words, kind: ExceptionKind::Finding(kind) }
     }
 
+    /// `what` names what gcndbg lacks.
+    pub fn unmodelled(what: &str) -> Self {
+        Self { words: what.into(), kind: ExceptionKind::Unmodelled }
+    }
+
     /// `label` names the instruction, and `number` is its line of the assembly.
     pub fn at(self, label: &str, number: Option<usize>) -> Stop {
         let text = format!("{label} {}", self.words);
@@ -183,6 +188,11 @@ impl Machine<'_, '_> {
                 self.smem(smem)?;
                 self.show_touches(true);
             }
+            Operation::TensorCopy { direction, groups } => {
+                self.memory.traffic.touches.clear();
+                self.tensor_copy(*direction, groups)?;
+                self.show_touches(false);
+            }
             Operation::Branch { target, condition } => {
                 if condition.is_none_or(|condition| self.wave.meets(condition)) {
                     return Ok(Flow::Jump(*target));
@@ -216,8 +226,7 @@ impl Machine<'_, '_> {
                 registers.mode = as_in_manual.with(VgprMsbs::IN_MODE, VgprMsbs::of_setreg(value).0.into());
                 // rocjitsu has a write from an SGPR set those bits too, and the manual does not.
                 if !is_constant && registers.mode != as_in_manual {
-                    let words = "an SGPR for MODE whose bits 12 to 19 may move VGPR numbers".into();
-                    return Err(Exception { words, kind: ExceptionKind::Unmodelled });
+                    return Err(Exception::unmodelled("an SGPR for MODE whose bits 12 to 19 may move VGPR numbers"));
                 }
             }
             Operation::GetIbSts2 { field, result } => {

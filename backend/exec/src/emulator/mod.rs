@@ -24,6 +24,7 @@ mod machine;
 mod memory;
 mod observer;
 mod operand;
+mod tensor;
 mod traffic;
 mod vmem;
 mod wave;

@@ -3,7 +3,9 @@
 //! An [`Inst`](gcndbg_isa::Inst) says what is written. An [`Operation`] has that worked out for speed: constants are bits,
 //! modifiers are masks, and the operation is a function. `lower` makes one from the other, once for each instruction.
 
-use gcndbg_isa::{AtomicOp, BitField, Condition, DstUnused, Half, Space};
+use std::ops::Range;
+
+use gcndbg_isa::{AtomicOp, BitField, Condition, Direction, DstUnused, Half, Space};
 
 use crate::ops::alu::Alu;
 use crate::ops::lanes::{Shuffle, Transposition};
@@ -23,6 +25,11 @@ pub enum Operation {
     },
     Vmem(Vmem),
     Smem(Smem),
+    TensorCopy {
+        direction: Direction,
+        /// The SGPRs of the descriptor's groups. Those that are left out count as zeros.
+        groups: Vec<Range<usize>>,
+    },
     /// Without a lane, it reads the first active one.
     ReadLane {
         result: Location,

@@ -286,7 +286,7 @@ impl Machine<'_, '_> {
 
     /// Past the end of LDS, the hardware reads zeros.
     #[inline]
-    fn load_at(&mut self, address: u64, bytes: usize, lane: usize) -> Done<u32> {
+    pub(super) fn load_at(&mut self, address: u64, bytes: usize, lane: usize) -> Done<u32> {
         match self.memory.load(address, bytes) {
             Some(value) => Ok(self.memory.traffic.load(address, bytes, lane, value)),
             None if is_in_lds(address) => Ok(0),
@@ -296,7 +296,7 @@ impl Machine<'_, '_> {
 
     /// Past the end of LDS, the hardware drops the store.
     #[inline]
-    fn store_at(&mut self, address: u64, bytes: usize, value: u32, lane: usize) -> Done {
+    pub(super) fn store_at(&mut self, address: u64, bytes: usize, value: u32, lane: usize) -> Done {
         let store = Store { line: self.line, item: self.wave.item(lane) };
         let kind = match self.memory.store(address, bytes, value, store) {
             Some(old) => TouchKind::Store { old, new: value & ones(8 * bytes as u32) as u32 },

@@ -1,6 +1,6 @@
 //! A function as the interpreter runs it: micro-ops on scalar registers, each of which has a value for every lane.
 
-use gcndbg_isa::{AtomicOp, BitField};
+use gcndbg_isa::{AtomicOp, BitField, Direction};
 use gcndbg_passes::ir::{Opcode, Type};
 use gcndbg_passes::{Flags, Name};
 
@@ -149,6 +149,11 @@ pub enum MicroOp {
     },
     Access(Access),
     Copy(MemoryCopy),
+    /// It has the dwords of the descriptor's groups. Those that are left out count as zeros.
+    TensorCopy {
+        direction: Direction,
+        descriptor: Vec<Reg>,
+    },
     Lifetime {
         pointer: Reg,
         begins: bool,

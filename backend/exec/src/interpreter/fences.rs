@@ -23,6 +23,9 @@ pub enum Sync {
     Copy {
         is_async: bool,
     },
+    /// A tensor copy in either direction, and a wait that leaves so many of those in flight.
+    TensorCopy,
+    WaitForTensors(u32),
     AsyncMark,
     /// Waits for the async loads before all marks but so many.
     WaitForMark(usize),
@@ -68,6 +71,8 @@ pub struct OpenAccesses {
     copies: u32,
     copies_done: u32,
     has_async_copies: bool,
+    /// How many of its copies are of tensors. Those keep no order with the others, so a mixture is never known to be done.
+    tensor_copies: u32,
     /// How many loads to LDS came before each mark.
     marks: Vec<u32>,
 }
@@ -117,6 +122,14 @@ impl OpenAccesses {
                 self.copies += 1;
                 self.has_async_copies |= is_async;
             }
+            Sync::TensorCopy => {
+                self.sync(Sync::Copy { is_async: true });
+                self.tensor_copies += 1;
+            }
+            Sync::WaitForTensors(left) if self.tensor_copies == self.copies => {
+                self.copies_done = self.copies_done.max(self.copies.saturating_sub(left));
+            }
+            Sync::WaitForTensors(_) => {}
             Sync::AsyncMark => self.marks.push(self.copies),
             Sync::WaitForMark(left) => self.complete_copies(self.marks.iter().rev().nth(left).copied().unwrap_or(0)),
         }
@@ -139,7 +152,9 @@ impl OpenAccesses {
     }
 
     fn complete_copies(&mut self, count: u32) {
-        self.copies_done = self.copies_done.max(count);
+        if self.tensor_copies == 0 {
+            self.copies_done = self.copies_done.max(count);
+        }
     }
 }
 

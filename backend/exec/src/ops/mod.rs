@@ -28,6 +28,7 @@ pub mod lanes;
 pub mod matrix;
 pub mod packed;
 pub mod small_floats;
+pub mod tensor;
 pub mod transcendental;
 
 mod cube;

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use gcndbg_isa::{AtomicOp, Element, Space, sgpr};
+use gcndbg_isa::{AtomicOp, Direction, Element, Space, sgpr};
 use gcndbg_passes::Flags;
 use gcndbg_passes::dag::Extension;
 use gcndbg_passes::ir::{Predicate, Type};
@@ -15,8 +15,7 @@ use crate::emulator::operation::Location::{Sgpr, Vgpr};
 use crate::emulator::operation::{Atomic, BufferOperands, Data, Operation, Source, Vmem, VmemKind};
 use crate::interpreter::NodeDetail;
 use crate::interpreter::opcode::{
-    BufferAccess, BufferIndexing, Direction, ElementKind, FloatNode, IntNode, NodeOp, Rearrangement, Sign, Unmodelled,
-    atomic_op,
+    BufferAccess, BufferIndexing, ElementKind, FloatNode, IntNode, NodeOp, Rearrangement, Sign, Unmodelled, atomic_op,
 };
 use crate::layout::{self, CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE};
 use crate::ops::lanes::Transposition;

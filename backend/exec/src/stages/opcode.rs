@@ -1,9 +1,9 @@
 //! What the nodes and the instructions of a stage do, as plain data. The tables in `read` have their names.
 
-use gcndbg_isa::{Condition, Element, Half};
+use gcndbg_isa::{Condition, Direction, Element, Half};
 use gcndbg_passes::ir::RmwOp;
 
-use crate::interpreter::opcode::{Arithmetic, BufferAccess, BufferIndexing, Direction, IntOp, NodeOp, Sign};
+use crate::interpreter::opcode::{Arithmetic, BufferAccess, BufferIndexing, IntOp, NodeOp, Sign};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Opcode {

@@ -69,7 +69,7 @@ impl Inst {
             Semantics::Valu(_) => !self.opcode.is(Traits::SCALAR_RESULT),
             Semantics::Swap(_) => true,
             Semantics::Memory(space, op) => {
-                !space.is_scalar() && !matches!(op, MemoryOp::CacheControl(_) | MemoryOp::Nop)
+                !space.is_scalar() && !matches!(op, MemoryOp::TensorCopy(_) | MemoryOp::CacheControl(_) | MemoryOp::Nop)
             }
             _ => false,
         }

@@ -32,6 +32,8 @@ pub enum MemoryOp {
     LoadToLds(Type),
     /// Each lane's data comes from its own address in LDS.
     StoreFromLds(Type),
+    /// The wave copies a tile between global memory and LDS, by a descriptor in up to four groups of SGPRs.
+    TensorCopy(Direction),
     Store(Type),
     /// From one half of the register.
     StoreD16(Type, Half),
@@ -40,6 +42,13 @@ pub enum MemoryOp {
     CacheControl(CacheOp),
     /// `ds_nop`, which only counts on `lgkmcnt`.
     Nop,
+}
+
+/// Which way a copy between global memory and LDS goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    ToLds,
+    FromLds,
 }
 
 /// What an instruction does to the vector caches.

@@ -32,7 +32,7 @@ use rustc_hash::FxHashMap;
 pub use self::alu::{AluOp, AluSignature, Conversion, Relation};
 pub use self::control::{Condition, Control, Counter, CrossLane, LaneRule};
 pub use self::matrix::{MatrixInput, MatrixShape, MatrixUnit};
-pub use self::memory::{AtomicOp, CacheOp, MemoryOp, Space};
+pub use self::memory::{AtomicOp, CacheOp, Direction, MemoryOp, Space};
 use crate::feature::Feature;
 use crate::{Subtarget, Type};
 

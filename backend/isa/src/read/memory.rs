@@ -25,8 +25,10 @@ impl Reader<'_> {
             return self.ds(op);
         }
         let returns = self.cache_policy()?;
-        if let MemoryOp::CacheControl(_) = op {
-            return Ok(());
+        match op {
+            MemoryOp::CacheControl(_) => return Ok(()),
+            MemoryOp::TensorCopy(_) => return self.tensor_descriptor(),
+            _ => {}
         }
         self.modifiers.offset = self.statement.number("offset")?.unwrap_or(0);
         if self.subtarget.has(feature::SCALED_OFFSETS) && !matches!(space, Space::Buffer | Space::ScalarBuffer) {
@@ -53,6 +55,16 @@ impl Reader<'_> {
         self.statement.flag("nv");
         let hint_returns = self.statement.take("th").is_some_and(|hint| hint.ends_with("_RETURN"));
         Ok(hint_returns || self.modifiers.cache.flags.intersects(CacheFlags::GLC | CacheFlags::SC0))
+    }
+
+    /// A tensor of up to two dimensions needs only the first two groups.
+    fn tensor_descriptor(&mut self) -> Read {
+        const GROUP_DWORDS: [u8; 4] = [4, 8, 4, 4];
+        let groups = if self.statement.operands.len() > 2 { &GROUP_DWORDS[..] } else { &GROUP_DWORDS[..2] };
+        for (position, &dwords) in (0..).zip(groups) {
+            self.operand(Role::Src(position), B32.times(dwords), Class::Scalar)?;
+        }
+        Ok(())
     }
 
     fn smem(&mut self, space: Space, op: MemoryOp) -> Read {
@@ -193,7 +205,9 @@ impl Reader<'_> {
             MemoryOp::StoreD16(ty, half) => (ty, Select::Word(half)),
             MemoryOp::Atomic(AtomicOp::Cmpswap, ty) if role == Role::Data => (ty.times(2), Select::Whole),
             MemoryOp::Store(ty) | MemoryOp::Store2(ty, _) | MemoryOp::Atomic(_, ty) => (ty, Select::Whole),
-            MemoryOp::StoreFromLds(_) | MemoryOp::CacheControl(_) | MemoryOp::Nop => return Ok(None),
+            MemoryOp::StoreFromLds(_) | MemoryOp::TensorCopy(_) | MemoryOp::CacheControl(_) | MemoryOp::Nop => {
+                return Ok(None);
+            }
         };
         if matches!(op, MemoryOp::LoadD16(..)) && !self.subtarget.sramecc {
             self.modifiers.dst_unused = DstUnused::Preserve;

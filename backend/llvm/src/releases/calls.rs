@@ -26,7 +26,12 @@ pub(super) fn downgrade(callee: Token, assignment: Option<usize>, rest: &Tokens,
                 }
             }
         }
-        Operands::Removed { .. } => {}
+        Operands::Added { count, position } if operands.len() == count => {
+            if let (Some(added), Some(next)) = (operands[position].first(), operands[position + 1].first()) {
+                edits.replace(added.start..next.start, "");
+            }
+        }
+        Operands::Removed { .. } | Operands::Added { .. } => {}
     }
 }
 

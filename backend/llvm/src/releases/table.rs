@@ -72,12 +72,17 @@ pub enum Operands {
     Narrowed(usize),
     /// There are now only `count`. Those at `positions` of the older list are gone, and mean what `i1 false` did.
     Removed { count: usize, positions: &'static [usize] },
+    /// There are now `count`. The one at `position` is new, and no subtarget of the linked LLVM reads it.
+    Added { count: usize, position: usize },
 }
 
 const WITHOUT_NEGATIONS: Operands = Operands::Removed { count: 6, positions: &[0, 2] };
+const WITH_FIFTH_GROUP: Operands = Operands::Added { count: 6, position: 4 };
 
-pub const CHANGED_INTRINSICS: [(&str, Operands); 7] = [
+pub const CHANGED_INTRINSICS: [(&str, Operands); 9] = [
     ("llvm.amdgcn.make.buffer.rsrc", Operands::Narrowed(2)),
+    ("llvm.amdgcn.tensor.load.to.lds", WITH_FIFTH_GROUP),
+    ("llvm.amdgcn.tensor.store.from.lds", WITH_FIFTH_GROUP),
     ("llvm.amdgcn.wmma.bf16.16x16x32.bf16", WITHOUT_NEGATIONS),
     ("llvm.amdgcn.wmma.bf16f32.16x16x32.bf16", WITHOUT_NEGATIONS),
     ("llvm.amdgcn.wmma.f16.16x16x32.f16", WITHOUT_NEGATIONS),

@@ -78,7 +78,9 @@ fn attributes_flags_and_fields_are_respelled() {
 fn changed_intrinsics_get_their_older_operands() {
     let resource = "ptr @llvm.amdgcn.make.buffer.rsrc.p7.p1.i32";
     let wmma = "<8 x float> @llvm.amdgcn.wmma.f32.16x16x4.f32.v8f32.v2f32";
+    let tensor = "declare void @llvm.amdgcn.tensor.load.to.lds(<4 x i32>, <8 x i32>, <4 x i32>, <4 x i32>";
     for (newer, expected) in [
+        (format!("{tensor}, <8 x i32>, i32 immarg)"), format!("{tensor}, i32 immarg)")),
         (format!("declare {resource}(ptr, i16, i32, i32)"), format!("declare {resource}(ptr, i16, i64, i32)")),
         (
             format!("%r = call {resource}(ptr %p, i16 0, i32 -1, i32 7)"),

@@ -51,6 +51,10 @@ fn follow(search: &Search, first: usize) -> Option<Finding> {
     let listing = search.listing;
     let access = &search.lines[first];
     let queues = Queue::of(listing.lines[first].inst.as_ref()?, &listing.subtarget);
+    if queues == [Queue::Tensor] {
+        // The unit that copies tensors handles its own page faults.
+        return None;
+    }
     let is_scalar = access.is(Class::SMEM);
     let mut found = None;
     listing.walk(first, Younger::default(), |at, younger| {

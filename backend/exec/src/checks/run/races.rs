@@ -229,7 +229,7 @@ impl Races {
         let op = issued.and_then(|issued| issued.op).map(|(_, op)| op);
         let state = self.state(wave);
         state.unpublished.push(number);
-        let is_copy = matches!(op, Some(MemoryOp::LoadToLds(_)));
+        let is_copy = matches!(op, Some(MemoryOp::LoadToLds(_) | MemoryOp::TensorCopy(_)));
         state.copies += u32::from(is_copy);
         let copy = is_copy.then_some(state.copies);
         let is_update = |pair: &[Touch]| {

@@ -1,6 +1,6 @@
 //! Lowers SMEM, DS, MUBUF and FLAT instructions.
 
-use gcndbg_isa::{AtomicOp, Element, MemoryOp, Role, Space, Traits, Type, feature};
+use gcndbg_isa::{AtomicOp, Element, MemoryOp, Operand, Role, Space, Traits, Type, feature};
 
 use super::{Lowered, Lowering};
 use crate::emulator::operation::{Atomic, BufferOperands, Data, Location, Operation, Smem, Source, Vmem, VmemKind};
@@ -17,6 +17,11 @@ impl Lowering<'_> {
         let at_offset = |role| self.vgpr(role).map(|first| vec![(offset, first)]);
         let (kind, data, pieces) = match op {
             MemoryOp::CacheControl(_) | MemoryOp::Nop => return Ok(Operation::Nothing),
+            MemoryOp::TensorCopy(direction) => {
+                let groups = self.inst.sources().map_while(Operand::registers);
+                let groups = groups.map(|group| group.first..group.first + group.count).collect();
+                return Ok(Operation::TensorCopy { direction, groups });
+            }
             MemoryOp::Load(ty) if space.is_scalar() => return self.smem(space, data_of(ty)),
             MemoryOp::Load(ty) => (VmemKind::Load, data_of(ty), at_offset(Role::Dst)?),
             MemoryOp::LoadD16(ty, half) => {

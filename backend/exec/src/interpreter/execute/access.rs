@@ -35,7 +35,7 @@ enum Extent {
 
 impl Interpreter<'_, '_> {
     #[inline]
-    fn accessor(&self, lane: usize) -> Accessor {
+    pub(super) fn accessor(&self, lane: usize) -> Accessor {
         Accessor {
             item: self.wave.item(lane),
             lane,

@@ -11,6 +11,7 @@ mod matrix;
 mod observe;
 mod spin;
 mod sync;
+mod tensor;
 mod wave;
 mod wide;
 mod words;
@@ -113,6 +114,7 @@ impl<'a> Interpreter<'a, '_> {
                 &MicroOp::Alloca { size, count, align, result } => self.alloca(size, count, align, result)?,
                 MicroOp::Access(access) => self.access(access),
                 MicroOp::Copy(copy) => *steps += self.copy(copy)?,
+                MicroOp::TensorCopy { direction, descriptor } => self.tensor_copy(*direction, descriptor)?,
                 &MicroOp::Lifetime { pointer, begins } => self.lifetime(pointer, begins),
                 &MicroOp::CrossLane { op, sources, result, ty } => self.cross_lane(op, sources, result, ty),
                 MicroOp::Matrix { matrix, operands, results } => self.matrix(matrix, operands, results),

@@ -60,6 +60,9 @@ impl Lowering<'_> {
             }
             (Amdgcn::AsyncMark, _) => return self.effect(MicroOp::Sync(Sync::AsyncMark)),
             (Amdgcn::WaitForMark, [left]) => return self.fence(Some(Sync::WaitForMark(self.known(left)? as usize))),
+            (Amdgcn::WaitForTensors, [left]) => {
+                return self.fence(Some(Sync::WaitForTensors(self.known(left)? as u32)));
+            }
             (Amdgcn::Endpgm, _) => return self.effect(MicroOp::EndWave),
             (Amdgcn::Getreg, _) => return self.unspecified(to, Nondeterminism::Unspecified),
             (Amdgcn::Setreg, [field, value]) => return self.setreg(field, value),
@@ -92,6 +95,10 @@ impl Lowering<'_> {
             }
             (Amdgcn::AsyncCopy(direction, bytes), [global, lds, offset, ..]) => {
                 return self.async_copy(direction, bytes, [global, lds, offset]);
+            }
+            (Amdgcn::TensorCopy(direction), [groups @ .., _cache_policy]) => {
+                let descriptor = groups.iter().flat_map(|group| &group.regs).copied().collect();
+                return self.effect(MicroOp::TensorCopy { direction, descriptor });
             }
             (Amdgcn::Load, [pointer, ..]) => return self.plain_load(pointer.target()?, to),
             _ => return Err(Unmodelled::Operation),

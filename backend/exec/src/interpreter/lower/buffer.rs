@@ -1,12 +1,12 @@
 //! The buffer intrinsics, and the loads whose data goes to LDS.
 
-use gcndbg_isa::{AtomicOp, feature};
+use gcndbg_isa::{AtomicOp, Direction, feature};
 use gcndbg_passes::ir::Type;
 
 use super::{Lowered, Lowering, Operand};
 use crate::interpreter::code::{Access, Builtin, MicroOp, Reg, Target};
 use crate::interpreter::fences::Sync;
-use crate::interpreter::opcode::{BufferAccess, BufferIndexing, Direction, ElementKind, Sign, Unmodelled, atomic_op};
+use crate::interpreter::opcode::{BufferAccess, BufferIndexing, ElementKind, Sign, Unmodelled, atomic_op};
 use crate::interpreter::shadow::Propagation;
 use crate::layout::{self, FAT_POINTER, GLOBAL, LOCAL, Leaf};
 use crate::ops::{Ty, integer};

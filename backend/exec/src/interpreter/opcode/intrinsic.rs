@@ -1,7 +1,7 @@
 //! The intrinsics that the interpreter knows. `read/intrinsic.rs` and `read/amdgcn.rs` have their names.
 
 use gcndbg_isa::types::{BF16, I32, MASK, U32};
-use gcndbg_isa::{AluOp, AluSignature, AtomicOp, Element, LaneRule, Opcode, Subtarget, Type, feature};
+use gcndbg_isa::{AluOp, AluSignature, AtomicOp, Direction, Element, LaneRule, Opcode, Subtarget, Type, feature};
 use gcndbg_passes::ir::RmwOp;
 
 use super::{Arithmetic, ScalarOp, Sign};
@@ -105,6 +105,7 @@ pub enum Amdgcn {
     Wait(&'static str),
     AsyncMark,
     WaitForMark,
+    WaitForTensors,
     Endpgm,
     Getreg,
     Setreg,
@@ -124,18 +125,13 @@ pub enum Amdgcn {
     },
     /// Each lane copies this many bytes between global memory and its own address in LDS.
     AsyncCopy(Direction, u32),
+    TensorCopy(Direction),
     /// A plain load through its first operand, whatever the others say of caches or of other workgroups.
     Load,
     Cluster(ClusterValue, usize),
     /// These two have no axis.
     ClusterWorkgroupFlatId,
     ClusterWorkgroupMaxFlatId,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
-    ToLds,
-    FromLds,
 }
 
 /// What a workgroup knows of its cluster, on one axis.

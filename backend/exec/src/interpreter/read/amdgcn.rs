@@ -3,15 +3,13 @@
 //! One that stands for a single ALU instruction needs nothing but a row here, with the instruction's operation and types.
 
 use gcndbg_isa::types::*;
-use gcndbg_isa::{AluOp, AluSignature, LaneRule, Opcode, Semantics};
+use gcndbg_isa::{AluOp, AluSignature, Direction, LaneRule, Opcode, Semantics};
 use gcndbg_passes::ir::RmwOp;
 
 use crate::interpreter::opcode::BufferIndexing::{Raw, Scalar, Struct};
 use crate::interpreter::opcode::Intrinsic::{self, Buffer, CrossLane, Elementwise, NoEffect, Unspecified};
 use crate::interpreter::opcode::Sign::{self, Signed, Unsigned};
-use crate::interpreter::opcode::{
-    AluForm, Amdgcn, BufferAccess, ClusterValue, CrossLaneIntrinsic, Direction, FloatOp, ScalarOp,
-};
+use crate::interpreter::opcode::{AluForm, Amdgcn, BufferAccess, ClusterValue, CrossLaneIntrinsic, FloatOp, ScalarOp};
 
 const fn fixed(op: AluOp, result: Type, sources: &'static [Type]) -> Intrinsic {
     Intrinsic::Alu(AluForm::fixed(op, result, sources))
@@ -178,7 +176,7 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.s.wait.loadcnt", amdgcn(Amdgcn::WaveFence)),
     ("llvm.amdgcn.s.wait.samplecnt", amdgcn(Amdgcn::WaveFence)),
     ("llvm.amdgcn.s.wait.storecnt", amdgcn(Amdgcn::Wait("s_wait_storecnt"))),
-    ("llvm.amdgcn.s.wait.tensorcnt", amdgcn(Amdgcn::WaveFence)),
+    ("llvm.amdgcn.s.wait.tensorcnt", amdgcn(Amdgcn::WaitForTensors)),
     ("llvm.amdgcn.wait.asyncmark", amdgcn(Amdgcn::WaitForMark)),
     ("llvm.amdgcn.wave.barrier", amdgcn(Amdgcn::WaveFence)),
     // Hints.
@@ -279,6 +277,10 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.global.store.async.from.lds.b32", amdgcn(Amdgcn::AsyncCopy(Direction::FromLds, 4))),
     ("llvm.amdgcn.global.store.async.from.lds.b64", amdgcn(Amdgcn::AsyncCopy(Direction::FromLds, 8))),
     ("llvm.amdgcn.global.store.async.from.lds.b128", amdgcn(Amdgcn::AsyncCopy(Direction::FromLds, 16))),
+    ("llvm.amdgcn.tensor.load.to.lds", amdgcn(Amdgcn::TensorCopy(Direction::ToLds))),
+    ("llvm.amdgcn.tensor.load.to.lds.d2", amdgcn(Amdgcn::TensorCopy(Direction::ToLds))),
+    ("llvm.amdgcn.tensor.store.from.lds", amdgcn(Amdgcn::TensorCopy(Direction::FromLds))),
+    ("llvm.amdgcn.tensor.store.from.lds.d2", amdgcn(Amdgcn::TensorCopy(Direction::FromLds))),
     ("llvm.amdgcn.cluster.load.b32", amdgcn(Amdgcn::Load)),
     ("llvm.amdgcn.cluster.load.b64", amdgcn(Amdgcn::Load)),
     ("llvm.amdgcn.cluster.load.b128", amdgcn(Amdgcn::Load)),

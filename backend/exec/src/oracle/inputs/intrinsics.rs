@@ -30,6 +30,8 @@ bitflags::bitflags! {
         const HAS_LENGTH = 1 << 14;
         const SCALE = 1 << 15;
         const TRAP = 1 << 16;
+        /// Its operands describe a tile, with its sizes and strides.
+        const TENSOR = 1 << 17;
     }
 }
 
@@ -81,6 +83,7 @@ impl Traits {
             // These loads transpose their data across lanes.
             "tr" | "tr4" | "tr6" | "tr8" | "tr16" => Self::CROSS_LANE,
             "scale" => Self::SCALE,
+            "tensor" => Self::TENSOR,
             "load" => Self::LOAD,
             "store" => Self::STORE,
             "atomic" => Self::ATOMIC,

@@ -276,6 +276,7 @@ impl<'a> Flow<'a> {
             }
             (Opcode::BitCast, _) => (operands, Role { float: layout::format(result_element), ..none }),
             _ if traits.contains(Traits::HAS_LENGTH) => (&operands[2..3], Role { bound: true, ..none }),
+            _ if traits.contains(Traits::TENSOR) => (operands, index),
             _ if traits.contains(Traits::MAKES_RESOURCE) => (&operands[1..], index),
             _ if traits.contains(Traits::BUFFER) => {
                 let is_resource = |operand| layout::bits(&type_of(operand)) == RESOURCE_BITS;

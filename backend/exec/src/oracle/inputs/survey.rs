@@ -171,6 +171,7 @@ impl Survey {
         self.has_matrices |= traits.contains(Traits::MATRIX);
         self.has_scaled_matrices |= traits.contains(Traits::MATRIX | Traits::SCALE);
         self.has_stores |= traits.contains(Traits::BUFFER) && traits.intersects(Traits::STORE | Traits::ATOMIC);
+        self.has_stores |= traits.contains(Traits::TENSOR | Traits::STORE);
     }
 }
 

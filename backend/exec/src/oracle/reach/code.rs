@@ -62,7 +62,7 @@ fn bearing_lines(emulator: &Emulator, lines: Range<usize>) -> Vec<bool> {
             }
             Some(Operation::Trap) => goes_on = false,
             Some(Operation::Vmem(vmem)) if matches!(vmem.kind, VmemKind::Load | VmemKind::TransposingLoad(_)) => {}
-            Some(Operation::Vmem(_)) => writes.push(at),
+            Some(Operation::Vmem(_) | Operation::TensorCopy { .. }) => writes.push(at),
             // Anything may follow a jump, or an instruction that cannot be read.
             Some(Operation::Jump { .. }) | None => {
                 ends.push(at);

@@ -2,6 +2,7 @@
 
 use crate::opcode::AtomicOp::*;
 use crate::opcode::CacheOp::*;
+use crate::opcode::Direction;
 use crate::opcode::MemoryOp::*;
 use crate::opcode::row::*;
 
@@ -194,4 +195,6 @@ pub static ROWS: &[Opcode] = &[
     scratch("scratch_store_dwordx4", GFX9_UP, Store(B128)).also("scratch_store_b128", GFX11_UP),
     scratch("scratch_store_short", GFX9_UP, Store(U16)).also("scratch_store_b16", GFX11_UP),
     scratch("scratch_store_short_d16_hi", GFX9_UP, StoreD16(U16, Hi)).also("scratch_store_d16_hi_b16", GFX11_UP),
+    global("tensor_load_to_lds", GFX1250, TensorCopy(Direction::ToLds)),
+    global("tensor_store_from_lds", GFX1250, TensorCopy(Direction::FromLds)),
 ];
