@@ -1,8 +1,9 @@
 //! Sizes and alignments under amdgcn's data layout, which the parser gives every module.
 
-use gcndbg_passes::ir::Type;
+use gcndbg_passes::ir::{Detail, Instruction, Type};
 
 use crate::ops::{Format, Ty};
+use crate::runtime::attributes;
 
 // The address spaces, as AMDGPUUsage numbers them.
 pub const FLAT: u32 = 0;
@@ -183,4 +184,17 @@ pub fn extract(bytes: &[u8], leaf: &Leaf) -> u64 {
 /// The number in up to eight little-endian bytes.
 pub fn number(bytes: &[u8]) -> u64 {
     bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte))
+}
+
+/// The bytes by which an instruction moves a pointer, if it is a cast or has only constant indices.
+pub fn constant_offset(instruction: &Instruction) -> Option<u64> {
+    let Detail::ElementPointer { source } = &instruction.detail else { return Some(0) };
+    let mut ty = &Type::Array(0, Box::new(source.clone()));
+    let mut offset = 0_u64;
+    for index in &instruction.operands[1..] {
+        let index = u32::try_from(attributes::constant(index)?).ok()? as usize;
+        offset = offset.wrapping_add(field_offset(ty, index));
+        ty = field(ty, index);
+    }
+    Some(offset)
 }

@@ -9,7 +9,7 @@ use super::launch_state::scratch_base;
 use super::loaded::LDS_GRANULE;
 use super::traffic::Traffic;
 use crate::layout;
-use crate::runtime::dispatch::{self, Allocation, HEAP, RESULTS, SHARED_APERTURE, WorkItem};
+use crate::runtime::dispatch::{self, Allocation, HEAP, HOSTCALL, RESULTS, SHARED_APERTURE, WorkItem};
 use crate::runtime::finding::FindingKind;
 use crate::runtime::kernel::LARGEST_WORKGROUP;
 use crate::runtime::launch::{Buffer, Launch, Piece};
@@ -88,6 +88,7 @@ impl<'a> Memory<'a> {
             regions.push(Region { writable: false, ..Region::filled(None, base, Cow::Owned(buffer)) });
         }
 
+        regions.push(Region::filled(None, HOSTCALL, Cow::Owned(dispatch::hostcall::buffer())));
         if signature.call.is_some() {
             regions.push(Region::filled(Some(Allocation::Result), RESULTS, Cow::Owned(dispatch::empty_results())));
         }
@@ -149,7 +150,7 @@ impl<'a> Memory<'a> {
         })
     }
 
-    /// Stores up to four bytes, and returns what they were.
+    /// Stores up to four bytes, and returns what they were. A store to the hostcall buffer changes nothing.
     #[inline]
     pub fn store(&mut self, address: u64, size: usize, value: u32, store: Store) -> Option<u32> {
         let seed = self.seed;
@@ -157,6 +158,9 @@ impl<'a> Memory<'a> {
         let mut bytes = value.to_le_bytes();
         bytes[size..].fill(0);
         let new = bytes;
+        if region.base == HOSTCALL {
+            return Some(u32::from_le_bytes(new));
+        }
         for (offset, byte) in (offset..).zip(&mut bytes[..size]) {
             let (start, within) = split(offset);
             let page = region.page(start, seed);

@@ -55,7 +55,7 @@ impl<'a> Runs<'a> {
                 RunOutcome::Agrees => return None,
                 outcome => outcome,
             },
-            // On its way to a trap, a failed assertion prints, which is not modelled and bears on no result.
+            // On its way to a trap, a failed assertion may need what is not modelled, and bears on no result.
             Some(Stop::Unmodelled { .. }) if input.is_doomed => return None,
             Some(Stop::Unmodelled { what }) => RunOutcome::Unfinished(Obstacle::Unmodelled { what: what.clone() }),
             Some(_) => return None,

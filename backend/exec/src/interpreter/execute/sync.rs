@@ -39,7 +39,7 @@ impl Interpreter<'_, '_> {
     #[inline]
     pub(super) fn note_access(&mut self, place: ObjectOffset, lane: usize, writes: bool, access: Option<&Access>) {
         let object = self.memory.object(place);
-        if matches!(object.kind, ObjectKind::Stack(_) | ObjectKind::Segment) {
+        if matches!(object.kind, ObjectKind::Stack(_) | ObjectKind::Segment | ObjectKind::Hostcall) {
             return;
         }
         if object.base >= SHARED_APERTURE {

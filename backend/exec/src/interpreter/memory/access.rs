@@ -3,6 +3,7 @@
 use gcndbg_isa::AtomicOp;
 
 use super::float_sum::FloatSum;
+use super::object::ObjectKind;
 use super::page::{Page, Span};
 use super::race::{AccessRecord, Accessor, Conflict};
 use super::{Memory, ObjectOffset};
@@ -226,6 +227,9 @@ impl Memory<'_> {
     ) {
         let Self { objects, stack, late_writes, findings, atomic_ops, changes, .. } = self;
         let object = if at.on_stack { &mut stack[at.index] } else { &mut objects[at.index] };
+        if let ObjectKind::Hostcall = object.kind {
+            return;
+        }
         let mut race_cause = None;
         object.each_span(at.offset, size, |page, span, before| {
             let mut new =

@@ -38,6 +38,8 @@ pub enum ObjectKind {
     Internal(gcndbg_passes::Name),
     /// The kernarg segment, the dispatch packet or the queue.
     Segment,
+    /// The [hostcall buffer](crate::runtime::dispatch::hostcall), which drops what is stored.
+    Hostcall,
     DynamicLds,
     /// An alloca. Each lane has its own copy, this many bytes after the last one's.
     Stack(i64),
@@ -170,6 +172,7 @@ impl<'a> Object<'a> {
             ObjectKind::Visible(place) => crate::text::allocation(place),
             ObjectKind::Internal(name) => format!("@{name}"),
             ObjectKind::Segment => "the kernel's arguments or dispatch packet".into(),
+            ObjectKind::Hostcall => "the hostcall buffer".into(),
             ObjectKind::DynamicLds => "dynamic LDS".into(),
             ObjectKind::Stack(_) => "an alloca".into(),
         }

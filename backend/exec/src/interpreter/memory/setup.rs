@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::object::{Contents, Object, ObjectKind};
 use crate::interpreter::program::{Program, SMALL_GAP, Variable, flat};
 use crate::layout::{self, LOCAL};
-use crate::runtime::dispatch::{self, Allocation, HEAP, REACH, RESULTS};
+use crate::runtime::dispatch::{self, Allocation, HEAP, HOSTCALL, REACH, RESULTS};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::{Argument, Launch};
 
@@ -26,6 +26,7 @@ pub(super) fn objects<'a>(program: &'a Program, kernel: &Kernel, launch: &'a Lau
     let setup = Setup { program, kernel, launch, seed };
     let mut objects = Vec::from(setup.segments());
     objects.extend(program.variables.iter().map(|variable| setup.variable(variable)));
+    objects.push(hostcall_buffer());
     objects.push(setup.dynamic_lds());
     objects.extend((0..launch.arguments.len()).filter_map(|index| setup.argument(index)));
     objects.push(setup.buffer(Allocation::Heap, HEAP, ANYWHERE, REACH as u64));
@@ -34,6 +35,12 @@ pub(super) fn objects<'a>(program: &'a Program, kernel: &Kernel, launch: &'a Lau
     }
     objects.sort_by_key(|object| object.base);
     objects
+}
+
+fn hostcall_buffer<'a>() -> Object<'a> {
+    let buffer = dispatch::hostcall::buffer();
+    let bounds = (buffer.start, buffer.end);
+    Object::new(ObjectKind::Hostcall, HOSTCALL, 0, bounds, Contents::Given(Cow::Owned(buffer)))
 }
 
 fn results<'a>() -> Object<'a> {

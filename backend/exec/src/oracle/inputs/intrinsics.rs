@@ -32,6 +32,8 @@ bitflags::bitflags! {
         const TRAP = 1 << 16;
         /// Its operands describe a tile, with its sizes and strides.
         const TENSOR = 1 << 17;
+        /// It gives the address of the hidden arguments.
+        const HIDDEN_ARGUMENTS = 1 << 18;
     }
 }
 
@@ -64,6 +66,7 @@ impl Traits {
             "workgroup.id.x" => Self::WORKGROUP_ID_X,
             "workgroup.id.y" => Self::WORKGROUP_ID_Y,
             "workgroup.id.z" => Self::WORKGROUP_ID_Z,
+            "implicitarg.ptr" => Self::HIDDEN_ARGUMENTS,
             "make.buffer.rsrc" => Self::MAKES_RESOURCE,
             "ballot" | "inverse.ballot" | "icmp" | "fcmp" | "mbcnt.lo" | "mbcnt.hi" | "wave.id" => Self::CROSS_LANE,
             "readlane" | "readfirstlane" | "writelane" | "mov.dpp" | "mov.dpp8" | "update.dpp" => Self::CROSS_LANE,

@@ -6,7 +6,7 @@
 //! A role is not followed through memory other than allocas and `byref` arguments. It only steers the generator: a wrong
 //! guess costs an input, never a verdict.
 
-use gcndbg_passes::ir::{Detail, Function, Instruction, Opcode, Type, Value};
+use gcndbg_passes::ir::{Detail, Function, Instruction, Opcode, Value};
 use rustc_hash::FxHashMap;
 
 use super::intrinsics::Traits;
@@ -180,19 +180,6 @@ fn node(function: usize, value: &Value) -> Option<Node> {
     }
 }
 
-/// The bytes by which an instruction moves a pointer, if it is a cast or has only constant indices.
-fn constant_offset(instruction: &Instruction) -> Option<u64> {
-    let Detail::ElementPointer { source } = &instruction.detail else { return Some(0) };
-    let mut ty = &Type::Array(0, Box::new(source.clone()));
-    let mut offset = 0_u64;
-    for index in &instruction.operands[1..] {
-        let index = u32::try_from(attributes::constant(index)?).ok()? as usize;
-        offset = offset.wrapping_add(layout::field_offset(ty, index));
-        ty = layout::field(ty, index);
-    }
-    Some(offset)
-}
-
 impl<'a> Flow<'a> {
     /// Adds a role to a node. A constant has no node.
     fn give(&mut self, node: Option<Node>, role: Role) {
@@ -231,7 +218,7 @@ impl<'a> Flow<'a> {
                         return Some(Node::AllocaContents(function, index));
                     }
                     step if matches!(step.opcode, Opcode::GetElementPtr | Opcode::AddrSpaceCast) => {
-                        offset = offset.zip(constant_offset(step)).map(|(later, own)| later.wrapping_add(own));
+                        offset = offset.zip(layout::constant_offset(step)).map(|(later, own)| later.wrapping_add(own));
                         pointer = &step.operands[0]
                     }
                     _ => break,

@@ -1,12 +1,13 @@
 //! The blocks of the IR that should have run, and have not.
 //!
 //! A block need not run if it is [shown to be unreachable](super::feasible), or if it cannot bear on a result: each way on
-//! from it ends in a trap, as after a failed assertion, or stores nothing.
+//! from it ends in a trap, as after a failed assertion, or stores nothing. Nor need one that only [prints](super::printing).
 
 use gcndbg_passes::ir::Opcode;
 use rustc_hash::FxHashSet;
 
 use super::feasible::possible_blocks;
+use super::printing::Printing;
 use crate::interpreter::{Program, Site};
 use crate::oracle::Unreached;
 use crate::oracle::flow::{first_sites, leads_to};
@@ -17,6 +18,7 @@ pub struct Blocks {
     pub unreached: Vec<Unreached>,
     /// Whether a block has not run, and need not.
     pub has_dead_code: bool,
+    pub prints: bool,
 }
 
 impl Blocks {
@@ -27,8 +29,9 @@ impl Blocks {
         let mut reached: FxHashSet<_> = telling.flat_map(|input| input.expected.coverage.blocks()).collect();
         reached.insert(program.site(kernel.index, 0));
 
-        let mut blocks = Self { unreached: Vec::new(), has_dead_code: false };
         let survey = &inputs.survey;
+        let printing = Printing::of(program, &survey.functions);
+        let mut blocks = Self { unreached: Vec::new(), has_dead_code: false, prints: printing.is_some() };
         for &index in &survey.functions {
             let has_run: Vec<_> = first_sites(program, index).map(|site| reached.contains(&site)).collect();
             // Where all calls are direct, a function that was never called is accounted for by the block that would call it.
@@ -44,10 +47,12 @@ impl Blocks {
             let is_possible = possible_blocks(runs.checker, survey, index, &has_run);
             let writes =
                 leads_to(program, function, &[Opcode::Store, Opcode::AtomicRmw, Opcode::CmpXchg, Opcode::Call]);
+            let does_more_than_print = printing.as_ref().map(|printing| printing.bearing_blocks(index));
             for (position, site) in first_sites(program, index).enumerate().filter(|&(position, _)| !has_run[position])
             {
                 let bears = !survey.doomed.contains(&site) && (writes[position] || index != kernel.index);
-                if is_possible[position] && bears {
+                let only_prints = does_more_than_print.as_ref().is_some_and(|blocks| !blocks[position]);
+                if is_possible[position] && bears && !only_prints {
                     blocks.unreached.push(unreached(program, site, inputs));
                 } else {
                     blocks.has_dead_code = true;

@@ -12,6 +12,7 @@
 mod blocks;
 mod code;
 mod feasible;
+mod printing;
 mod range;
 
 use std::collections::BTreeSet;
@@ -46,6 +47,7 @@ impl Reach {
         let blocks = Blocks::of(runs, inputs);
         let stretches = code::unreached(runs.emulator);
         let mut not_checked = never_checked(checker);
+        not_checked.extend(blocks.prints.then(|| "what it prints, and the code that bears only on that".into()));
         not_checked.extend(other_launches(runs, inputs));
         not_checked.extend(short_loops(runs));
         if let Some((_, why)) = runs.undecided.first() {

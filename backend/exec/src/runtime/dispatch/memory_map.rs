@@ -15,6 +15,8 @@ pub const KERNARG: u64 = 0x0200_0001_3000;
 pub const PACKET: u64 = 0x0211_0002_7000;
 /// The `amd_queue_t`.
 pub const QUEUE: u64 = 0x0223_0005_9000;
+/// The [hostcall buffer](super::hostcall).
+pub const HOSTCALL: u64 = 0x0235_0003_0000;
 /// The global memory that backs the waves' scratch.
 pub const SCRATCH: u64 = 0x0300_0000_0000;
 /// The variables that the code uses and the host defines.
@@ -28,7 +30,7 @@ const BUFFERS: u64 = 0x1000_0000_0000;
 const FIRST_BUFFER: u64 = 0x7dff_0000_0000;
 /// The one buffer that all pointers which are loaded from memory lead to.
 pub const HEAP: u64 = 0x7f00_0000_0000;
-/// The part of the heap that the pointers among the hidden arguments lead to, past all that generated pointers do.
+/// The part of the heap that the other pointers among the hidden arguments lead to, past all that generated pointers do.
 pub const RUNTIME_BUFFERS: u64 = HEAP + (1 << 34) + (1 << 30);
 /// The window through which flat addresses reach LDS.
 pub const SHARED_APERTURE: u64 = APERTURE_SPAN;

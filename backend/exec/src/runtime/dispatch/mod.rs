@@ -1,6 +1,8 @@
 //! What a runtime sets up when it dispatches a kernel: where each thing lies in memory, the workgroups of the grid, and
 //! the structures that the kernel reads its arguments and sizes from.
 
+pub mod hostcall;
+
 mod grid;
 mod memory_map;
 mod resource;

@@ -4,7 +4,10 @@
 use std::ops::Range;
 
 use super::grid::workgroup_counts;
-use super::memory_map::{KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, RUNTIME_BUFFERS, SHARED_APERTURE, buffer_address};
+use super::hostcall;
+use super::memory_map::{
+    HOSTCALL, KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, RUNTIME_BUFFERS, SHARED_APERTURE, buffer_address,
+};
 use crate::layout;
 use crate::runtime::kernel::{Abi, Kernel};
 use crate::runtime::launch::{Argument, Buffer, Launch};
@@ -31,6 +34,7 @@ mod hidden {
     /// The offsets of the pointers to `printf_buffer`, `hostcall_buffer`, `multigrid_sync_arg`, `heap_v1`, `default_queue`
     /// and `completion_action`.
     pub const POINTERS: &[usize] = &[72, 80, 88, 96, 104, 112];
+    pub const HOSTCALL_BUFFER: Field = Field { offset: super::hostcall::HIDDEN_ARGUMENT as usize, bytes: 8 };
     /// Before v5, they are to the buffer for printf or hostcall, `default_queue`, `completion_action` and `multigrid_sync_arg`.
     pub const POINTERS_BEFORE_V5: &[usize] = &[24, 32, 40, 48];
     pub const DYNAMIC_LDS_SIZE: Field = Field { offset: 120, bytes: 4 };
@@ -143,6 +147,9 @@ fn set_hidden_arguments(bytes: &mut [u8], kernel: &Kernel, launch: &Launch) {
         for (number, &offset) in (0..).zip(pointers) {
             Field { offset, bytes: 8 }.set(bytes, RUNTIME_BUFFERS + number * RUNTIME_BUFFER_BYTES);
         }
+    }
+    if kernel.abi == Abi::Hsa && kernel.code_object_version >= 5 {
+        hidden::HOSTCALL_BUFFER.set(bytes, HOSTCALL);
     }
     hidden::GRID_DIMS.set(bytes, launch.dimensions() as u64);
     hidden::DYNAMIC_LDS_SIZE.set(bytes, launch.lds.unwrap_or(0).into());

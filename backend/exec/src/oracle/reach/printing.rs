@@ -1,0 +1,141 @@
+//! Finds the blocks that bear only on what a kernel prints.
+//!
+//! `printf` brings hundreds of lines from the device libraries, with loops that retry and ways for long strings. Few of them
+//! can run against [this host](crate::runtime::dispatch::hostcall), and what is printed is not compared. So pointers are
+//! followed from the hidden argument, and a block need not run if all that it computes ends up behind one of those.
+//!
+//! They are not followed through allocas, so in unoptimized IR every block counts.
+
+use gcndbg_passes::ir::{Detail, Instruction, Opcode, Value};
+use rustc_hash::FxHashSet;
+
+use crate::interpreter::Program;
+use crate::layout;
+use crate::oracle::inputs::Traits;
+use crate::runtime::dispatch::hostcall;
+
+/// A value of the function at this position in the module.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Node {
+    Argument(usize, u32),
+    Instruction(usize, u32),
+}
+
+pub struct Printing<'a> {
+    program: &'a Program,
+    /// The pointers into the hostcall buffer, and what is loaded through them.
+    of_host: FxHashSet<Node>,
+    /// The functions that write other memory, themselves or in their callees.
+    writers: FxHashSet<usize>,
+}
+
+impl<'a> Printing<'a> {
+    /// It is `None` if none of these functions uses the hostcall buffer.
+    pub fn of(program: &'a Program, functions: &[usize]) -> Option<Self> {
+        let mut printing = Self { program, of_host: FxHashSet::default(), writers: FxHashSet::default() };
+        loop {
+            let known = printing.of_host.len();
+            functions.iter().for_each(|&function| printing.follow_pointers(function));
+            if printing.of_host.len() == known {
+                break;
+            }
+        }
+        if printing.of_host.is_empty() {
+            return None;
+        }
+        while let Some(&writer) = functions.iter().find(|&&function| printing.is_new_writer(function)) {
+            printing.writers.insert(writer);
+        }
+        Some(printing)
+    }
+
+    /// For each block of a function, whether it may bear on more than what is printed.
+    pub fn bearing_blocks(&self, function: usize) -> Vec<bool> {
+        let blocks = &self.program.function(function).blocks;
+        let instructions: Vec<_> = (0..blocks.len())
+            .flat_map(|block| blocks[block].instructions.iter().map(move |instruction| (block, instruction)))
+            .collect();
+        // A function that only prints gives back the host's answer.
+        let talks_to_host =
+            (0..instructions.len() as u32).any(|at| self.of_host.contains(&Node::Instruction(function, at)));
+        let only_prints = talks_to_host && !self.writers.contains(&function);
+        let is_result = |instruction: &Instruction| match instruction.opcode {
+            Opcode::Ret => !instruction.operands.is_empty() && !only_prints,
+            _ => self.writes_elsewhere(function, instruction),
+        };
+        let mut pending: Vec<_> = (0..instructions.len()).filter(|&at| is_result(instructions[at].1)).collect();
+        let mut needed: FxHashSet<_> = pending.iter().copied().collect();
+        let mut bears = vec![false; blocks.len()];
+        while let Some((block, instruction)) = pending.pop().map(|at| instructions[at]) {
+            bears[block] = true;
+            let incoming = if let Detail::Incoming(blocks) = &instruction.detail { &blocks[..] } else { &[] };
+            for value in instruction.operands.iter().chain(incoming) {
+                match *value {
+                    Value::Block(from) => bears[from as usize] = true,
+                    Value::Instruction(at) if needed.insert(at as usize) => pending.push(at as usize),
+                    _ => {}
+                }
+            }
+        }
+        bears
+    }
+
+    fn follow_pointers(&mut self, function: usize) {
+        let instructions: Vec<_> = self.program.function(function).instructions().collect();
+        for (at, instruction) in (0..).zip(&instructions) {
+            let operands = &instruction.operands[..];
+            let is_of_host = |value| self.is_of_host(function, value);
+            let leads_to_host = match instruction.opcode {
+                Opcode::Load => is_of_host(&operands[0]) || self.is_hidden_argument(&operands[0], &instructions),
+                Opcode::GetElementPtr | Opcode::IntToPtr | Opcode::AddrSpaceCast | Opcode::Freeze => {
+                    is_of_host(&operands[0])
+                }
+                Opcode::Phi => operands.iter().all(is_of_host),
+                _ => false,
+            };
+            let mut found = Vec::from_iter(leads_to_host.then_some(Node::Instruction(function, at)));
+            if let Some((callee, _)) = self.program.callee(instruction) {
+                let passed = (0..).zip(operands).filter(|(_, value)| is_of_host(value));
+                found.extend(passed.map(|(position, _)| Node::Argument(callee, position)));
+            }
+            self.of_host.extend(found);
+        }
+    }
+
+    fn is_of_host(&self, function: usize, value: &Value) -> bool {
+        match *value {
+            Value::Argument(position) => self.of_host.contains(&Node::Argument(function, position)),
+            Value::Instruction(at) => self.of_host.contains(&Node::Instruction(function, at)),
+            _ => false,
+        }
+    }
+
+    /// Whether this is the address of the hidden argument that points to the buffer.
+    fn is_hidden_argument(&self, pointer: &Value, instructions: &[&Instruction]) -> bool {
+        let maker =
+            |value: &Value| if let Value::Instruction(at) = *value { Some(instructions[at as usize]) } else { None };
+        let Some(step) = maker(pointer).filter(|step| step.opcode == Opcode::GetElementPtr) else { return false };
+        let base = maker(&step.operands[0]).and_then(|base| self.program.callee(base));
+        base.is_some_and(|(_, callee)| Traits::of(callee) == Traits::HIDDEN_ARGUMENTS)
+            && layout::constant_offset(step) == Some(hostcall::HIDDEN_ARGUMENT)
+    }
+
+    fn is_new_writer(&self, function: usize) -> bool {
+        let mut instructions = self.program.function(function).instructions();
+        !self.writers.contains(&function) && instructions.any(|each| self.writes_elsewhere(function, each))
+    }
+
+    fn writes_elsewhere(&self, function: usize, instruction: &Instruction) -> bool {
+        match (instruction.opcode, &instruction.operands[..]) {
+            (Opcode::Store, [_, pointer]) | (Opcode::AtomicRmw | Opcode::CmpXchg, [pointer, ..]) => {
+                !self.is_of_host(function, pointer)
+            }
+            (Opcode::Call, _) => self.program.callee(instruction).is_none_or(|(index, callee)| {
+                // A load may go to LDS.
+                let accesses = Traits::LOAD | Traits::STORE | Traits::ATOMIC | Traits::HAS_LENGTH;
+                self.writers.contains(&index) || Traits::of(callee).intersects(accesses)
+            }),
+            _ => false,
+        }
+    }
+}
