@@ -9,17 +9,18 @@
 use std::collections::{BTreeSet, HashMap};
 
 use gcndbg_exec::{Mismatch, TraceRecord, TracedValue};
-use gcndbg_passes::diff::{LineDiff, Relation};
 use gcndbg_passes::ir::Type;
 use serde::Serialize;
 
 use super::def_use::{DefUse, registers};
 use super::departure;
+use super::link::{Link, link_instructions, link_nodes};
 use super::route::{self, Hop};
-use super::values::{StepValues, TracedLine, in_words};
+use super::values::{AFTER, BEFORE, ExecutionId, StepValues, TracedLine, in_words};
 
 /// How many lines are shown on each side.
 const MOST_LINES: usize = 14;
+/// How many of the lines that a departure draws on are shown with it.
 const SOURCES_OF_A_DEPARTURE: usize = 3;
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -52,18 +53,10 @@ pub struct ChangedValue {
     pub differing_bits: String,
 }
 
-/// One line on both sides, by its positions there.
-struct Link {
-    lines: [usize; 2],
-    is_same: bool,
-}
-
 /// The first value that differs on a line that both sides have.
 struct Witness<'a> {
-    /// The line's position on each side.
-    lines: [usize; 2],
-    /// The position of that execution in each side's run.
-    orders: [usize; 2],
+    /// The execution in which it differs, on each side.
+    at: [ExecutionId; 2],
     value: ChangedValue,
     difference: Difference<'a>,
 }
@@ -72,23 +65,18 @@ impl Evidence {
     pub(super) fn new(values: &StepValues, work_item: Vec<u32>, is_dag: bool, mismatch: Option<&Mismatch>) -> Self {
         let sides = &values.sides;
         let links = if is_dag { link_nodes(sides) } else { link_instructions(sides) };
-        let witnesses: Vec<_> = links.iter().filter_map(|link| first_change(sides, link)).collect();
-        // A step may change values harmlessly too, as when it inverts a condition. So one that reaches a store is preferred.
-        let stores =
-            witnesses.iter().map(|witness| witness.lines[1]).filter(|&line| DefUse::of(&sides[1][line]).is_store);
-        let stored = all_sources(&sides[1], stores.collect());
-        let witness =
-            witnesses.into_iter().min_by_key(|witness| (!stored.contains(&witness.lines[1]), witness.orders[1]));
+        let witness = best_witness(sides, &links);
         let departures = mismatch.filter(|_| witness.is_none()).map(|mismatch| departures(sides, mismatch));
-        let [before, after] = [0, 1].map(|side| {
+        let [before, after] = [BEFORE, AFTER].map(|side| {
             let same: BTreeSet<_> = links.iter().filter(|link| link.is_same).map(|link| link.lines[side]).collect();
-            let at = witness.as_ref().map(|witness| (witness.lines[side], witness.orders[side]));
+            let at = witness.as_ref().map(|witness| witness.at[side]);
             match departures.and_then(|both| both[side]) {
                 Some(departure) => exhibits(&sides[side], &same, Some(departure), SOURCES_OF_A_DEPARTURE),
                 None => exhibits(&sides[side], &same, at, MOST_LINES),
             }
         });
-        let route = witness.as_ref().filter(|_| !is_dag).map(|witness| witness.route(&sides[1])).unwrap_or_default();
+        let route =
+            witness.as_ref().filter(|_| !is_dag).map(|witness| witness.route(&sides[AFTER])).unwrap_or_default();
         Self { work_item, before, after, value: witness.map(|witness| witness.value), route }
     }
 }
@@ -97,71 +85,38 @@ impl Witness<'_> {
     /// Empty if the line before the use has simply computed the value.
     fn route(&self, lines: &[TracedLine]) -> Vec<Hop> {
         let Difference { right, wrong, is_operand: true, .. } = self.difference else { return Vec::new() };
-        let hops = route::find(lines, (self.lines[1], self.orders[1]), [right, wrong]);
+        let hops = route::find(lines, self.at[AFTER], right, wrong);
         if matches!(&hops[..], [only] if only.takes_effect) { Vec::new() } else { hops }
     }
 }
 
-/// On each side, the line at which it departs from the other, and the position of that execution in the run.
-fn departures(sides: &[Vec<TracedLine>; 2], mismatch: &Mismatch) -> [Option<(usize, usize)>; 2] {
+/// The earliest change on a linked line. A step may change values harmlessly too, as when it inverts a condition, so one
+/// that reaches a store is preferred.
+fn best_witness<'a>(sides: &'a [Vec<TracedLine>; 2], links: &[Link]) -> Option<Witness<'a>> {
+    let after = &sides[AFTER];
+    let witnesses: Vec<_> = links.iter().filter_map(|link| first_change(sides, link)).collect();
+    let stores =
+        witnesses.iter().map(|witness| witness.at[AFTER].line).filter(|&line| DefUse::of(&after[line]).is_store);
+    let stored = all_sources(after, stores.collect());
+    witnesses.into_iter().min_by_key(|witness| {
+        let ExecutionId { line, order } = witness.at[AFTER];
+        (!stored.contains(&line), order)
+    })
+}
+
+/// On each side, the execution at which it departs from the other.
+fn departures(sides: &[Vec<TracedLine>; 2], mismatch: &Mismatch) -> [Option<ExecutionId>; 2] {
     let executions = sides.each_ref().map(|lines| {
         let mut all = Vec::new();
-        for (position, line) in lines.iter().enumerate() {
-            all.extend(line.runs.iter().map(|(order, run)| ((position, *order), run)));
+        for (line, traced) in lines.iter().enumerate() {
+            all.extend(traced.executions.iter().map(|each| (ExecutionId { line, order: each.order }, &each.record)));
         }
-        all.sort_by_key(|((_, order), _)| *order);
+        all.sort_by_key(|(id, _)| id.order);
         all
     });
-    let [right, wrong] = executions.each_ref().map(|all| all.iter().map(|(_, run)| *run).collect::<Vec<_>>());
+    let [right, wrong] = executions.each_ref().map(|all| all.iter().map(|(_, record)| *record).collect::<Vec<_>>());
     let found = departure::find([&right, &wrong], mismatch);
-    [0, 1].map(|side| Some(executions[side][found[side]?].0))
-}
-
-/// Links the nodes that have the same number, since a node keeps that through a step.
-fn link_nodes([before, after]: &[Vec<TracedLine>; 2]) -> Vec<Link> {
-    let positions: HashMap<_, _> = before.iter().enumerate().map(|(position, line)| (line.number, position)).collect();
-    let link = |(new, line): (usize, &TracedLine)| {
-        let old = *positions.get(&line.number)?;
-        Some(Link { lines: [old, new], is_same: before[old].text == line.text })
-    };
-    after.iter().enumerate().filter_map(link).collect()
-}
-
-/// The lines that a diff pairs, and then the changed ones that have the same [`identity`] on both sides.
-fn link_instructions(sides: &[Vec<TracedLine>; 2]) -> Vec<Link> {
-    let [before, after] =
-        sides.each_ref().map(|lines| lines.iter().map(|line| format!("{}\n", line.text)).collect::<String>());
-    let mut links = Vec::new();
-    let mut changed = HashMap::<_, [Vec<usize>; 2]>::new();
-    for pair in LineDiff::new(&before, &after).pairs {
-        match [pair.before, pair.after].map(|side| side.map(|side| side.line)) {
-            [Some(old), Some(new)] if pair.relation != Relation::Different => {
-                links.push(Link { lines: [old, new], is_same: true })
-            }
-            lines => {
-                for (side, line) in lines.into_iter().enumerate() {
-                    let Some(line) = line else { continue };
-                    if let Some(identity) = identity(&sides[side][line]) {
-                        changed.entry(identity).or_default()[side].push(line);
-                    }
-                }
-            }
-        }
-    }
-    for [old, new] in changed.into_values().filter(|[old, new]| old.len() == new.len()) {
-        links.extend(old.into_iter().zip(new).map(|(old, new)| Link { lines: [old, new], is_same: false }));
-    }
-    links
-}
-
-/// What a changed line keeps: its result's name, or else its opcode. A number in IR names nothing that lasts.
-fn identity(line: &TracedLine) -> Option<&str> {
-    let def_use = DefUse::of(line);
-    match def_use.defined.first() {
-        Some(name) if name[1..].parse::<u32>().is_ok() && line.text.contains(&format!("{name} = ")) => None,
-        Some(name) => Some(name),
-        None => def_use.opcode,
-    }
+    [BEFORE, AFTER].map(|side| Some(executions[side][found[side]?].0))
 }
 
 /// A value that is not the same on both sides.
@@ -174,30 +129,37 @@ struct Difference<'a> {
 
 /// The first execution of a line in which a result differs, or an operand of a line that has no result.
 fn first_change<'a>(sides: &'a [Vec<TracedLine>; 2], link: &Link) -> Option<Witness<'a>> {
-    let [old, new] = [0, 1].map(|side| &sides[side][link.lines[side]]);
+    let [old, new] = [BEFORE, AFTER].map(|side| &sides[side][link.lines[side]]);
     let def_use = DefUse::of(new);
     let has_same_opcode = DefUse::of(old).opcode == def_use.opcode;
-    let mut runs = old.runs.iter().zip(&new.runs);
-    let (orders, difference) =
-        runs.find_map(|((old, right), (new, wrong))| Some(([*old, *new], difference(right, wrong, has_same_opcode)?)))?;
-
-    let name = def_use.defined.first().copied().or(def_use.opcode).unwrap_or_default();
-    let place = if difference.is_operand {
-        let gives_it = |line: &&TracedLine| {
-            let run = line.run_before(orders[1]);
-            run.is_some_and(|run| run.results.iter().any(|each| each.bytes == difference.wrong.bytes))
-        };
-        let mut makers = sides[1].iter().filter(gives_it).flat_map(|line| DefUse::of(line).defined);
-        match makers.find(|maker| registers(maker).iter().all(|part| def_use.used.contains(part))) {
-            Some(maker) => format!("{maker}, as {name} uses it"),
-            None => format!("an operand of {name}"),
-        }
-    } else {
-        name.into()
+    let (orders, difference) = old.executions.iter().zip(&new.executions).find_map(|(right, wrong)| {
+        Some(([right.order, wrong.order], difference(&right.record, &wrong.record, has_same_opcode)?))
+    })?;
+    let at = [BEFORE, AFTER].map(|side| ExecutionId { line: link.lines[side], order: orders[side] });
+    let value = ChangedValue {
+        place: place_in_words(&sides[AFTER], &def_use, at[AFTER].order, &difference),
+        right: difference.right.to_string(),
+        wrong: difference.wrong.to_string(),
+        differing_bits: difference.bits.to_string(),
     };
-    let [right, wrong, differing_bits] =
-        [difference.right, difference.wrong, &difference.bits].map(TracedValue::to_string);
-    Some(Witness { lines: link.lines, orders, value: ChangedValue { place, right, wrong, differing_bits }, difference })
+    Some(Witness { at, value, difference })
+}
+
+/// Names the value that differs on the line `user`, in its execution at position `order`.
+fn place_in_words(lines: &[TracedLine], user: &DefUse, order: usize, difference: &Difference) -> String {
+    let name = user.defined.first().copied().or(user.opcode).unwrap_or_default();
+    if !difference.is_operand {
+        return name.into();
+    }
+    let gives_it = |line: &&TracedLine| {
+        let record = line.record_before(order);
+        record.is_some_and(|record| record.results.iter().any(|each| each.bytes == difference.wrong.bytes))
+    };
+    let mut makers = lines.iter().filter(gives_it).flat_map(|line| DefUse::of(line).defined);
+    match makers.find(|maker| registers(maker).iter().all(|part| user.used.contains(part))) {
+        Some(maker) => format!("{maker}, as {name} uses it"),
+        None => format!("an operand of {name}"),
+    }
 }
 
 /// The first value that differs between two executions. An operand is named in preference to the result that follows from it.
@@ -220,26 +182,22 @@ fn difference<'a>(right: &'a TraceRecord, wrong: &'a TraceRecord, has_same_opcod
     result
 }
 
-/// The lines to show of one side: all that changed if that is little, and otherwise those that the witness draws on.
-/// `witness` is its line on this side, and the position of its execution in the run.
-fn exhibits(
-    lines: &[TracedLine],
-    same: &BTreeSet<usize>,
-    witness: Option<(usize, usize)>,
-    most: usize,
-) -> Vec<Exhibit> {
+/// The lines to show of one side: all that changed if that is little, and otherwise up to `most` that the witness draws
+/// on.
+fn exhibits(lines: &[TracedLine], same: &BTreeSet<usize>, witness: Option<ExecutionId>, most: usize) -> Vec<Exhibit> {
     let mut shown: BTreeSet<_> = (0..lines.len()).filter(|line| !same.contains(line)).collect();
     if shown.len() > MOST_LINES {
-        shown = witness.map(|(line, _)| sources(lines, same, line, most)).unwrap_or_default();
+        shown = witness.map(|witness| sources(lines, same, witness.line, most)).unwrap_or_default();
     }
-    shown.extend(witness.map(|(line, _)| line));
+    shown.extend(witness.map(|witness| witness.line));
     let exhibit = |position: usize| {
         let line = &lines[position];
-        let run = witness.and_then(|(_, order)| line.run_before(order + 1)).or(line.runs.first().map(|(_, run)| run));
+        let latest = witness.and_then(|witness| line.record_before(witness.order + 1));
+        let record = latest.or(line.executions.first().map(|execution| &execution.record));
         Exhibit {
             text: line.text.trim().into(),
             changed: !same.contains(&position),
-            values: run.map(in_words).unwrap_or_default(),
+            values: record.map(in_words).unwrap_or_default(),
         }
     };
     shown.into_iter().map(exhibit).collect()

@@ -14,6 +14,7 @@ pub(crate) mod def_use;
 mod cause;
 mod departure;
 mod evidence;
+mod link;
 mod locate;
 mod route;
 mod rule;
@@ -34,6 +35,7 @@ pub use self::evidence::{ChangedValue, Evidence, Exhibit};
 pub use self::route::Hop;
 pub use self::rule::Lapse;
 pub use self::stages::{Moment, Stages};
+pub(crate) use self::values::Execution;
 pub use self::values::{StepValues, TracedLine};
 use crate::{BuiltInJudge, JudgeError, Recording, StepSummary};
 

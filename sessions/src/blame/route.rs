@@ -10,7 +10,7 @@ use gcndbg_exec::{TraceRecord, TracedValue};
 use serde::Serialize;
 
 use super::def_use::DefUse;
-use super::values::TracedLine;
+use super::values::{Execution, ExecutionId, TracedLine};
 
 const MOST_HOPS: usize = 8;
 
@@ -33,7 +33,7 @@ struct Write<'a> {
     line: &'a TracedLine,
     def_use: &'a DefUse<'a>,
     order: usize,
-    run: &'a TraceRecord,
+    record: &'a TraceRecord,
 }
 
 impl Write<'_> {
@@ -43,18 +43,18 @@ impl Write<'_> {
 
     /// What its place holds afterwards. A spill has no result, so that is known only while its lane is on.
     fn leaves(&self, value: &TracedValue) -> bool {
-        match self.run.results.first() {
+        match self.record.results.first() {
             Some(result) => holds(result, value),
-            None => self.run.is_active() && self.takes(value),
+            None => self.record.is_active() && self.takes(value),
         }
     }
 
     fn takes(&self, value: &TracedValue) -> bool {
-        self.run.operands.first().is_some_and(|source| holds(source, value))
+        self.record.operands.first().is_some_and(|source| holds(source, value))
     }
 
     fn hop(&self, value: &TracedValue, takes_effect: bool) -> Option<Hop> {
-        let exec = self.run.exec?;
+        let exec = self.record.exec?;
         Some(Hop {
             text: self.line.text.trim().into(),
             place: self.def_use.written_slot().or(self.def_use.defined.first().copied())?.into(),
@@ -66,25 +66,26 @@ impl Write<'_> {
     }
 }
 
-/// The route of the `wrong` operand of this line, in its execution at position `order`. The latest hop comes first.
-pub(super) fn find(lines: &[TracedLine], (user, order): (usize, usize), [right, wrong]: [&TracedValue; 2]) -> Vec<Hop> {
+/// The route of the operand of `user` that is `wrong` where it should be `right`. The latest hop comes first.
+pub(super) fn find(lines: &[TracedLine], user: ExecutionId, right: &TracedValue, wrong: &TracedValue) -> Vec<Hop> {
     let def_uses: Vec<_> = lines.iter().map(DefUse::of).collect();
     let mut writes = Vec::new();
     for (line, def_use) in lines.iter().zip(&def_uses) {
-        let earlier = line.runs.iter().chain(&line.inactive_runs).filter(|(own, _)| *own < order);
-        writes.extend(earlier.map(|(order, run)| Write { line, def_use, order: *order, run }));
+        let all = line.executions.iter().chain(&line.inactive_executions);
+        let earlier = all.filter(|execution| execution.order < user.order);
+        writes.extend(earlier.map(|Execution { order, record }| Write { line, def_use, order: *order, record }));
     }
     writes.sort_by_key(|write| write.order);
 
     let mut hops = Vec::new();
-    let mut places = &def_uses[user].used;
+    let mut places = &def_uses[user.line].used;
     for write in writes.iter().rev() {
         if !write.is_to(places) {
             continue;
         }
-        if !write.run.is_active() && write.takes(right) && !write.leaves(right) {
+        if !write.record.is_active() && write.takes(right) && !write.leaves(right) {
             hops.extend(write.hop(right, false));
-        } else if write.leaves(wrong) && (write.run.is_active() || write.takes(wrong)) {
+        } else if write.leaves(wrong) && (write.record.is_active() || write.takes(wrong)) {
             hops.extend(write.hop(wrong, true));
             if !write.def_use.is_restore() && !write.takes(wrong) {
                 break;
@@ -98,6 +99,6 @@ pub(super) fn find(lines: &[TracedLine], (user, order): (usize, usize), [right, 
 
 /// Whether a value is another, or is a tuple that has it.
 fn holds(whole: &TracedValue, value: &TracedValue) -> bool {
-    let starts = (0..whole.bytes.len()).step_by(4);
+    let starts = (0..whole.bytes.len()).step_by(size_of::<u32>());
     starts.map(|start| &whole.bytes[start..]).any(|rest| rest.starts_with(&value.bytes))
 }

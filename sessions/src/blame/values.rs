@@ -8,16 +8,37 @@ use gcndbg_passes::{Snapshot, StepKind, StepRef, gcn};
 
 use super::stages::{Moment, Stages};
 
+/// The indexes of the two sides of a step.
+pub(super) const BEFORE: usize = 0;
+pub(super) const AFTER: usize = 1;
+
 /// An instruction or a node, with the work-item's values there.
 #[derive(Debug, Clone)]
 pub struct TracedLine {
     /// An instruction's line in its listing, or a node's number.
     pub number: usize,
     pub text: String,
-    /// Each time that the work-item ran it, with its position in the whole run.
-    pub runs: Vec<(usize, TraceRecord)>,
-    /// The same for each time that its wave ran it with the work-item's lane off.
-    pub inactive_runs: Vec<(usize, TraceRecord)>,
+    /// Each time that the work-item ran it.
+    pub(crate) executions: Vec<Execution>,
+    /// Each time that its wave ran it with the work-item's lane off.
+    pub(crate) inactive_executions: Vec<Execution>,
+}
+
+/// One time that a line has run.
+#[derive(Debug, Clone)]
+pub(crate) struct Execution {
+    /// Its position in the whole run.
+    pub order: usize,
+    pub record: TraceRecord,
+}
+
+/// Names one execution on one side of a step.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct ExecutionId {
+    /// The line's position among the lines of that side.
+    pub line: usize,
+    /// The execution's position in the whole run.
+    pub order: usize,
 }
 
 /// The program before a step and after it. A side that cannot be run has no values.
@@ -30,17 +51,17 @@ pub struct StepValues {
 
 impl TracedLine {
     /// Its last execution before this position in the whole run.
-    pub(super) fn run_before(&self, order: usize) -> Option<&TraceRecord> {
-        self.runs.iter().rfind(|(own, _)| *own < order).map(|(_, run)| run)
+    pub(super) fn record_before(&self, order: usize) -> Option<&TraceRecord> {
+        self.executions.iter().rfind(|execution| execution.order < order).map(|execution| &execution.record)
     }
 
     /// The values of its first execution and its last, in words.
     pub fn values(&self) -> String {
-        match &self.runs[..] {
+        match &self.executions[..] {
             [] => String::new(),
-            [(_, only)] => in_words(only),
-            [(_, first), .., (_, last)] => {
-                format!("{} … {} ({} times)", in_words(first), in_words(last), self.runs.len())
+            [only] => in_words(&only.record),
+            all @ [first, .., last] => {
+                format!("{} … {} ({} times)", in_words(&first.record), in_words(&last.record), all.len())
             }
         }
     }
@@ -79,22 +100,22 @@ impl Stages<'_> {
             let trace = |version| self.checker.trace(&version, work_item, undef_policy);
             let records = self.version(moments[side]).and_then(trace);
             let trouble = records.as_ref().err().cloned();
-            (with_runs(&sides[side], records.unwrap_or_default()), trouble)
+            (with_executions(&sides[side], records.unwrap_or_default()), trouble)
         };
-        let ((before, earlier_trouble), (after, trouble)) = rayon::join(|| traced(0), || traced(1));
+        let ((before, earlier_trouble), (after, trouble)) = rayon::join(|| traced(BEFORE), || traced(AFTER));
         Ok(StepValues { trouble: if after.is_empty() { earlier_trouble } else { trouble }, sides: [before, after] })
     }
 }
 
-fn with_runs(lines: &[Line], records: Vec<TraceRecord>) -> Vec<TracedLine> {
-    let mut runs: HashMap<_, Vec<_>> = HashMap::new();
+fn with_executions(lines: &[Line], records: Vec<TraceRecord>) -> Vec<TracedLine> {
+    let mut by_subject: HashMap<_, Vec<_>> = HashMap::new();
     for (order, record) in records.into_iter().enumerate() {
-        runs.entry(record.subject.clone()).or_default().push((order, record));
+        by_subject.entry(record.subject.clone()).or_default().push(Execution { order, record });
     }
     let line = |Line { number, text, subject }: &Line| {
-        let all = runs.remove(subject).unwrap_or_default();
-        let (runs, inactive_runs) = all.into_iter().partition(|(_, run)| run.is_active());
-        TracedLine { number: *number, text: text.clone(), runs, inactive_runs }
+        let all = by_subject.remove(subject).unwrap_or_default();
+        let (executions, inactive_executions) = all.into_iter().partition(|execution| execution.record.is_active());
+        TracedLine { number: *number, text: text.clone(), executions, inactive_executions }
     };
     lines.iter().map(line).collect()
 }

@@ -26,12 +26,15 @@ impl CodeRun {
         let history = checker.history(choice)?;
         let end = history.steps.len();
         let wrong_store = checker.mismatches().iter().find_map(|mismatch| {
-            let stores = (mismatch.address..).take(4).filter_map(|byte| Some((history.last_store(byte, end)?, byte)));
+            let stores = (mismatch.address..)
+                .take(size_of::<u32>())
+                .filter_map(|byte| Some((history.last_store(byte, end)?, byte)));
             let (step, byte) = stores.max()?;
             let what = format!("the IR stores {}, not {}", mismatch.expected_value, mismatch.actual_value);
             Some(FailingStep { step, lane: history.steps[step].lane_at(byte)?, what })
         });
         let in_first_lane = |step: StepId, what: &str| {
+            // With no lane on, this is lane 0.
             let lane = history.steps[step].exec.trailing_zeros() % u64::BITS;
             FailingStep { step, lane: lane as usize, what: what.into() }
         };
