@@ -38,16 +38,11 @@ pub fn find_cause(
         [first, .., last] => {
             let ends = [first, last].map(StepSummary::from);
             let is_built = moments[suspects.clone()] == [Moment::Built];
-            let unknown =
-                judgements.range(suspects.clone()).find(|(_, judgement)| judgement.verdict == Verdict::Unknown);
-            let likeliest = judgement
-                .mismatches
-                .iter()
-                .take(MOST_FOLLOWED)
-                .filter(|_| is_built)
-                .find_map(|each| first_astray(stages, each));
+            let likeliest = if is_built { likeliest_build(stages, &judgement) } else { None };
             let Some(likeliest) = likeliest else {
-                let why = unknown.map_or(BUILT_TOGETHER, |(_, judgement)| &judgement.reason);
+                let mut within = judgements.range(suspects).map(|(_, judgement)| judgement);
+                let unknown = within.find(|judgement| judgement.verdict == Verdict::Unknown);
+                let why = unknown.map_or(BUILT_TOGETHER, |judgement| &judgement.reason);
                 return Ok((Cause::Range(ends, why.into()), runs));
             };
             among = Some(ends);
@@ -70,7 +65,12 @@ pub fn find_cause(
     Ok((Cause::Step(Box::new(Culprit { step: step.into(), evidence, judgement, comes_true, among })), runs))
 }
 
-/// Of the steps that build the first form of the program, the one in whose part the values depart from the IR's.
+/// Of the steps that build the first form of the program, the one that the wrong dwords of this judgement lead back to.
+fn likeliest_build<'a>(stages: &Stages<'a>, judgement: &Judgement) -> Option<StepRef<'a>> {
+    judgement.mismatches.iter().take(MOST_FOLLOWED).find_map(|mismatch| first_astray(stages, mismatch))
+}
+
+/// The building step in whose part the values that lead to this dword depart from the IR's.
 fn first_astray<'a>(stages: &Stages<'a>, mismatch: &Mismatch) -> Option<StepRef<'a>> {
     let steps = stages.steps_to(Moment::Built);
     let selection = stages.selection_of(steps.first()?.function()?)?;

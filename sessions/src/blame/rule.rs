@@ -4,7 +4,6 @@
 //! when it ends, and otherwise the first later one after which it is.
 
 use gcndbg_driver::Cancel;
-use gcndbg_driver::protocol::{Event, Goal};
 use gcndbg_exec::BrokenRule;
 use gcndbg_passes::{StepKind, StepRef};
 
@@ -32,9 +31,7 @@ pub fn find_cause(recording: &Recording, kernel: &str, rule: &BrokenRule, cancel
     let is_keeper = |step: &StepRef| step.pass().is_some_and(|pass| rule.is_kept_by(&pass.name));
     let Some(keeper) = passes.iter().rposition(is_keeper) else { return Ok(Cause::NoKeeper) };
     let is_broken_after = |pass: StepRef| {
-        let tick = pass.ending().tick?;
-        let goal = Goal::Examine { tick, kernel: kernel.into(), forms: Vec::new() };
-        let Ok(Event::Runnable(machine)) = recording.inspector().examine(goal, tick, cancel) else { return None };
+        let machine = recording.inspector().machine_at(pass.ending().tick?, kernel, Vec::new(), cancel).ok()?;
         rule.is_broken_in(&machine)
     };
     let mut last = is_broken_after(passes[keeper]);

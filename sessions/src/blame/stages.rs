@@ -7,11 +7,12 @@
 //!
 //! The first DAGs of all blocks can only be run together, so they make one moment.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gcndbg_driver::Cancel;
-use gcndbg_driver::protocol::{Event, Goal};
+use gcndbg_driver::protocol::Event;
 use gcndbg_exec::{StageChecker, StagedFunction, Version};
 use gcndbg_passes::dag::Dag;
 use gcndbg_passes::runnable::{InstructionForm, Runnable};
@@ -28,6 +29,13 @@ pub enum Moment {
     Built,
     /// The function with this position has its final code.
     Emitted(usize),
+}
+
+/// One of the two ends of a step.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Before,
+    After,
 }
 
 /// Gives the program at each moment of one recording.
@@ -114,63 +122,52 @@ impl<'a> Stages<'a> {
 
     /// The whole program at a moment. An error says why there is none.
     pub fn version(&self, moment: Moment) -> Result<Version, String> {
-        let (mut staged_functions, later) = match moment {
-            Moment::Built => (Vec::new(), 0),
-            Moment::Emitted(position) => (Vec::new(), position + 1),
-            Moment::Before(index) | Moment::After(index) => {
-                let step = self.recording.compilation.get(index).ok_or("there is no such step")?;
-                let is_after = moment == Moment::After(index);
-                let position = self.functions.iter().position(|own| own.selection.function() == step.function());
-                let position = match (step.kind(), position) {
-                    (StepKind::Emit, _) => return Ok(Version::Code(Vec::new())),
-                    (StepKind::IrPass, _) => return self.ir_at(tick_of(step, is_after)?),
-                    (_, None) => return Err("this input does not run the function".into()),
-                    (_, Some(position)) => position,
-                };
-                let function = &self.functions[position];
-                function.require_known_pipeline()?;
-                let staged = match step.dag() {
-                    Some(history) => self.in_selection(
-                        function,
-                        step,
-                        if is_after { history.after() } else { history.before() },
-                        is_after,
-                    )?,
-                    None if step.index < function.selection.index
-                        || (step.index == function.selection.index && !is_after) =>
-                    {
-                        return self.ir_at(function.passes[0].tick());
-                    }
-                    None if step.index == function.selection.index => StagedFunction {
-                        machine: self.selected(function, &[])?,
-                        dags: BTreeMap::new(),
-                        passes: function.passes_until(step, true),
-                    },
-                    None => StagedFunction {
-                        machine: self.machine(tick_of(step, is_after)?, Vec::new())?,
-                        dags: BTreeMap::new(),
-                        passes: function.passes_until(step, is_after),
-                    },
-                };
-                (vec![staged], position + 1)
-            }
-        };
-        for function in &self.functions[later..] {
-            staged_functions.push(self.with_dags(function, function.built_after(None).collect())?);
+        match moment {
+            Moment::Built => self.completed(None, 0),
+            Moment::Emitted(position) => self.completed(None, position + 1),
+            Moment::Before(index) => self.version_at(index, Side::Before),
+            Moment::After(index) => self.version_at(index, Side::After),
         }
-        Ok(Version::Code(staged_functions))
     }
 
-    /// A function with one of its blocks as `dag`, which is that block before or after `step`.
-    fn in_selection(
-        &self,
-        function: &Function,
-        step: StepRef,
-        dag: Dag,
-        is_after: bool,
-    ) -> Result<StagedFunction, String> {
+    fn version_at(&self, index: StepIndex, side: Side) -> Result<Version, String> {
+        let step = self.recording.compilation.get(index).ok_or("there is no such step")?;
+        match step.kind() {
+            StepKind::Emit => return Ok(Version::Code(Vec::new())),
+            StepKind::IrPass => return self.ir_at(tick_of(step, side)?),
+            _ => {}
+        }
+        let position = self.functions.iter().position(|own| own.selection.function() == step.function());
+        let position = position.ok_or("this input does not run the function")?;
+        let function = &self.functions[position];
+        function.require_known_pipeline()?;
+        let staged = if let Some(history) = step.dag() {
+            let dag = if side == Side::After { history.after() } else { history.before() };
+            self.in_selection(function, step, dag, side)?
+        } else {
+            let machine = match (step.index.cmp(&function.selection.index), side) {
+                (Ordering::Less, _) | (Ordering::Equal, Side::Before) => return self.ir_at(function.passes[0].tick()),
+                (Ordering::Equal, Side::After) => self.selected(function, &[])?,
+                (Ordering::Greater, _) => self.machine(tick_of(step, side)?, Vec::new())?,
+            };
+            StagedFunction { machine, dags: BTreeMap::new(), passes: function.passes_until(step, side) }
+        };
+        self.completed(Some(staged), position + 1)
+    }
+
+    /// A whole program: the function under way, and those from position `first_later` on as selection first builds them.
+    fn completed(&self, under_way: Option<StagedFunction>, first_later: usize) -> Result<Version, String> {
+        let mut staged = Vec::from_iter(under_way);
+        for function in &self.functions[first_later..] {
+            staged.push(self.with_dags(function, function.built_after(None).collect())?);
+        }
+        Ok(Version::Code(staged))
+    }
+
+    /// A function with one of its blocks as `dag`, which is that block on this side of `step`.
+    fn in_selection(&self, function: &Function, step: StepRef, dag: Dag, side: Side) -> Result<StagedFunction, String> {
         let build = step.build().map(|build| build.index);
-        let is_emitted = is_after && step.phase().is_some_and(|(_, phase)| phase == Phase::Schedule);
+        let is_emitted = side == Side::After && step.phase().is_some_and(|(_, phase)| phase == Phase::Schedule);
         if dag.is_empty() {
             return Err("the block has no DAG yet".into());
         }
@@ -197,7 +194,7 @@ impl<'a> Stages<'a> {
         Ok(StagedFunction {
             machine: self.selected(function, &dags)?,
             dags: dags.into_iter().map(|dag| (dag.block(), dag)).collect(),
-            passes: function.passes_until(function.selection, true),
+            passes: function.passes_until(function.selection, Side::After),
         })
     }
 
@@ -211,28 +208,19 @@ impl<'a> Stages<'a> {
             }
             forms.extend(known.lowered.keys().cloned());
         }
-        let machine = self.machine(tick_of(function.selection, true)?, forms.into_iter().collect())?;
+        let machine = self.machine(tick_of(function.selection, Side::After)?, forms.into_iter().collect())?;
         Ok(Arc::clone(selected.insert(machine)))
     }
 
     fn machine(&self, tick: Tick, forms: Vec<InstructionForm>) -> Result<Arc<Runnable>, String> {
-        match self.ask(tick, forms)? {
-            Event::Runnable(machine) => Ok(machine.into()),
-            _ => Err("the function has no machine IR there".into()),
-        }
+        self.recording.inspector().machine_at(tick, self.checker.kernel(), forms, self.cancel)
     }
 
     fn ir_at(&self, tick: Tick) -> Result<Version, String> {
-        match self.ask(tick, Vec::new())? {
+        match self.recording.inspector().examine(tick, self.checker.kernel(), Vec::new(), self.cancel)? {
             Event::Module(module) => Ok(Version::Ir(module.into())),
             _ => Err("the function is no longer IR there".into()),
         }
-    }
-
-    /// Has a worker compile up to `tick`, and hand over the program there.
-    fn ask(&self, tick: Tick, forms: Vec<InstructionForm>) -> Result<Event, String> {
-        let goal = Goal::Examine { tick, kernel: self.checker.kernel().into(), forms };
-        self.recording.inspector().examine(goal, tick, self.cancel)
     }
 }
 
@@ -268,16 +256,19 @@ impl<'a> Function<'a> {
         later.map(move |(build, dag)| Arc::clone(dag.get_or_init(|| built(*build))))
     }
 
-    /// The names of its passes from selection up to `step`.
-    fn passes_until(&self, step: StepRef, is_included: bool) -> Vec<Name> {
-        let end = StepIndex(step.index.0 + u32::from(is_included));
+    /// The names of its passes from selection up to this side of `step`.
+    fn passes_until(&self, step: StepRef, side: Side) -> Vec<Name> {
+        let end = StepIndex(step.index.0 + u32::from(side == Side::After));
         let passes = self.passes.iter().filter(|pass| (self.selection.index..end).contains(&pass.index));
         passes.filter_map(|pass| Some(pass.pass()?.name.clone())).collect()
     }
 }
 
-fn tick_of(step: StepRef, is_after: bool) -> Result<Tick, String> {
-    if is_after { step.ending().tick.ok_or("the step has no result".into()) } else { Ok(step.tick()) }
+fn tick_of(step: StepRef, side: Side) -> Result<Tick, String> {
+    match side {
+        Side::Before => Ok(step.tick()),
+        Side::After => step.ending().tick.ok_or("the step has no result".into()),
+    }
 }
 
 fn forms_of(dag: &Dag) -> impl Iterator<Item = InstructionForm> {

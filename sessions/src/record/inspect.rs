@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use gcndbg_driver::protocol::{Event, Goal};
 use gcndbg_driver::{Cancel, Compiler, Error, Outcome};
+use gcndbg_passes::runnable::{InstructionForm, Runnable};
 use gcndbg_passes::{Snapshot, StepRef, Tick, Toggles};
 
 /// Prints the program at the steps of one recording. It borrows nothing, so it can work in another thread while the
@@ -120,23 +121,43 @@ impl Inspector {
             steps.into_iter().filter_map(|step| Some((step.ending().tick?, step))).unzip();
         let mut steps = steps.into_iter();
         self.snapshots(ticks, false, cancel, |snapshot| {
-            steps.next().into_iter().zip([snapshot]).for_each(|(step, snapshot)| look(step, snapshot));
+            if let Some(step) = steps.next() {
+                look(step, snapshot);
+            }
             ControlFlow::Continue(())
         })
     }
 
     /// What the immediates mean on each line of the machine IR after a step of a function. See
-    /// [`Runnable::decoded_immediates`](gcndbg_passes::runnable::Runnable::decoded_immediates).
+    /// [`Runnable::decoded_immediates`].
     pub fn decoded_immediates(&self, ticks: StepTicks, function: &str, cancel: &Cancel) -> Option<Vec<String>> {
-        let tick = ticks.end?;
-        match self.examine(Goal::Examine { tick, kernel: function.into(), forms: Vec::new() }, tick, cancel) {
-            Ok(Event::Runnable(machine)) => Some(machine.decoded_immediates()),
-            _ => None,
+        let machine = self.machine_at(ticks.end?, function, Vec::new(), cancel).ok()?;
+        Some(machine.decoded_immediates())
+    }
+
+    /// The machine function at a moment, ready to be run. It comes with the lowered instructions of these `forms`.
+    pub(crate) fn machine_at(
+        &self,
+        tick: Tick,
+        kernel: &str,
+        forms: Vec<InstructionForm>,
+        cancel: &Cancel,
+    ) -> Result<Arc<Runnable>, String> {
+        match self.examine(tick, kernel, forms, cancel)? {
+            Event::Runnable(machine) => Ok(machine.into()),
+            _ => Err("the function has no machine IR there".into()),
         }
     }
 
     /// Runs a [`Goal::Examine`] of this moment, and returns the event that holds the program.
-    pub(crate) fn examine(&self, goal: Goal, tick: Tick, cancel: &Cancel) -> Result<Event, String> {
+    pub(crate) fn examine(
+        &self,
+        tick: Tick,
+        kernel: &str,
+        forms: Vec<InstructionForm>,
+        cancel: &Cancel,
+    ) -> Result<Event, String> {
+        let goal = Goal::Examine { tick, kernel: kernel.into(), forms };
         let mut answer = None;
         let outcome = self.compiler.resume(self.compiler.job(goal, self.toggles.clone()), tick, cancel, |event| {
             if let Event::Module(_) | Event::Runnable(_) = event {
