@@ -12,29 +12,22 @@
 
 pub mod replay;
 
+mod judging;
 mod observe;
+mod searching;
 mod verdicts;
 
 use std::sync::Arc;
 
 use gcndbg_driver::protocol::Output;
 use gcndbg_driver::{Cancel, Outcome, Worker};
-use gcndbg_exec::{Finding, Judgement, StageChecker, UndefPolicy, WorkgroupChoice};
-use gcndbg_passes::{Source, StepIndex, Workaround};
+use gcndbg_passes::Source;
 
-use self::verdicts::{BlameResult, Verdicts};
-use crate::bisect::oracle::BisectionPlan;
-use crate::blame::{Stages, StepValues};
-use crate::judge::built_in::CheckResult;
-use crate::judge::variants::BaseCheck;
+use self::verdicts::Verdicts;
 use crate::record::recorder::Recorder;
-use crate::run::CodeRun;
-use crate::workarounds::trials::TrialPlan;
-use crate::{
-    Bisection, BisectionResult, BisectionState, Command, Judge, Recipe, Recording, Session, Setup, Task,
-    WorkaroundTrials,
-};
+use crate::{Bisection, BisectionState, Command, Judge, Recording, Session, Setup};
 
+/// A session, with the background work that it asks for.
 pub struct Investigation {
     worker: Worker,
     session: Session,
@@ -193,178 +186,5 @@ impl Investigation {
         let worker = self.worker.clone();
         let source = Arc::clone(self.session.source());
         move |cancel| Recording::make(&worker, &source, setup, false, cancel)
-    }
-}
-
-/// The built-in judge's verdict, and blame.
-impl Investigation {
-    /// Sees to it that `verdict` will be known, from now on.
-    pub fn keep_verdict(&mut self) {
-        self.verdicts.want_checks();
-    }
-
-    /// Has the built-in judge read the module while that is compiled. Dropping the task gives up on it.
-    #[must_use]
-    pub fn prepare_judge(&mut self) -> Task<()> {
-        let judge = self.verdicts.judge(&self.session);
-        // An error comes up again when the verdict is asked for.
-        Task::spawn(move |cancel| drop(judge.checker(cancel)))
-    }
-
-    /// What the built-in judge says of the session's setup, or why it cannot be asked.
-    pub fn verdict(&self) -> Option<&CheckResult> {
-        self.verdicts.check(&self.session)
-    }
-
-    fn is_checking(&self) -> bool {
-        self.verdicts.wants_checks() && self.outcome().is_some() && self.verdict().is_none()
-    }
-
-    /// The blame that the session asks for, once it is known.
-    pub fn blame(&self) -> Option<&BlameResult> {
-        self.verdicts.blame(&self.session)
-    }
-
-    /// Work that tells what the `s_nop` or the wait on this line of the code guards. There is none until the verdict is in.
-    pub fn guarded_by(&mut self, line: usize) -> Option<impl FnOnce(&Cancel) -> Result<Vec<Finding>, String> + use<>> {
-        let report = self.verdict()?.clone().ok()?;
-        let text = self.outcome()?.as_ref().ok()?.text().into_owned();
-        let judge = self.verdicts.judge(&self.session);
-        Some(move |cancel: &Cancel| judge.guarded_by(&report, &text, line, cancel))
-    }
-
-    pub fn is_blaming(&self) -> bool {
-        self.session.blame().is_some() && self.outcome().is_some() && self.blame().is_none()
-    }
-
-    /// Asks for blame, and waits for it. The compilation must have ended.
-    pub fn await_blame(&mut self, verify: bool) -> BlameResult {
-        self.apply(Command::Blame { verify });
-        while self.is_blaming() {
-            self.advance(true);
-        }
-        self.blame().ok_or("there is no code")?.clone()
-    }
-
-    /// Returns a closure that finds the values that a work-item sees around a step, on the input that the verdict is
-    /// about.
-    pub fn values(
-        &mut self,
-        step: StepIndex,
-        work_item: Vec<u32>,
-    ) -> Option<impl FnOnce(&Cancel) -> Result<StepValues, String> + use<>> {
-        let function = self.recording().compilation.get(step)?.function().map(String::from);
-        self.with_stage_checker(function, move |recording, checker, _, cancel| {
-            let step = recording.compilation.get(step).ok_or("there is no such step")?;
-            Stages::new(recording, checker, cancel).values(step, &work_item, UndefPolicy::Benign)
-        })
-    }
-
-    /// Returns a closure that records a workgroup of the final code, on the input that the verdict is about.
-    pub fn code_run(
-        &mut self,
-        function: Option<String>,
-        choice: WorkgroupChoice,
-    ) -> Option<impl FnOnce(&Cancel) -> Result<CodeRun, String> + use<>> {
-        self.with_stage_checker(function, move |_, checker, judgement, _| CodeRun::new(&checker, judgement, choice))
-    }
-
-    /// Work on the verdict of a function, or else on the worst. There is none until the verdict is in.
-    fn with_stage_checker<T, Work>(
-        &mut self,
-        function: Option<String>,
-        work: Work,
-    ) -> Option<impl FnOnce(&Cancel) -> Result<T, String> + use<T, Work>>
-    where
-        Work: FnOnce(&Recording, StageChecker, &Judgement, &Cancel) -> Result<T, String>,
-    {
-        let recording = self.finished()?;
-        let check = self.verdict()?.clone();
-        let judge = self.verdicts.judge(&self.session);
-        Some(move |cancel: &Cancel| {
-            let check = check?;
-            let own = check.kernels.iter().find(|kernel| kernel.kernel.as_deref() == function.as_deref());
-            let judgement = own.unwrap_or(&check.worst);
-            let assembly = recording.output().ok_or("there is no code to run")?.text();
-            judge.with_code(&check, &assembly, cancel, |checker, code| {
-                work(&recording, checker.stage_checker(judgement, code)?, judgement, cancel)
-            })
-        })
-    }
-}
-
-/// Bisection and workarounds.
-impl Investigation {
-    pub fn bisection(&self) -> Option<&Bisection> {
-        self.bisection.as_ref()
-    }
-
-    /// Lets the session's bisection go on from its marks, with its judge taken as the user's own.
-    pub fn resume_bisection(&mut self) {
-        self.own_judge = self.session.bisection().map(|(judge, _)| judge.clone());
-    }
-
-    /// Runs the session's bisection, or else one by the built-in judge. Returns nothing unless that comes to a finding.
-    pub fn await_bisection(&mut self) -> Option<Arc<BisectionResult>> {
-        if self.bisection.is_none() {
-            self.apply(Command::Bisect(Judge::Check));
-        }
-        self.settle();
-        match &self.bisection.as_ref()?.state {
-            BisectionState::Done(result) => Some(Arc::clone(result)),
-            _ => None,
-        }
-    }
-
-    /// What the judge's command has printed since the last call.
-    pub fn take_judge_output(&mut self) -> String {
-        self.bisection.as_mut().map(|bisection| std::mem::take(&mut bisection.printed)).unwrap_or_default()
-    }
-
-    /// Starts to try the workarounds that suit the subtarget, or returns nothing if the compilation has not ended. If
-    /// the input is source, those that act in clang need its `recipe`.
-    pub fn try_workarounds(
-        &mut self,
-        judge: Judge,
-        workarounds: Vec<Workaround>,
-        recipe: Option<Recipe>,
-    ) -> Option<WorkaroundTrials> {
-        let plan = TrialPlan {
-            worker: self.worker.clone(),
-            source: Arc::clone(self.session.source()),
-            recipe,
-            base: self.finished()?,
-            judge,
-            built_in: self.verdicts.judge(&self.session),
-        };
-        Some(WorkaroundTrials::start(plan, workarounds))
-    }
-
-    fn advance_bisection(&mut self, wait: bool) -> bool {
-        let Some((judge, marks)) = self.session.bisection() else { return false };
-        // The built-in judge needs its verdict on the compilation as it stands, to know which kernels are at fault.
-        let needs_check = *judge == Judge::Check;
-        if needs_check && !self.verdicts.wants_checks() {
-            self.verdicts.want_checks();
-            return true;
-        }
-        let Some(base) = self.finished() else { return false };
-        if needs_check && self.is_checking() {
-            return false;
-        }
-        let Some(bisection) = &mut self.bisection else { return false };
-        if bisection.is_due() {
-            let check = if needs_check { self.verdicts.check(&self.session).cloned() } else { None };
-            bisection.start(BisectionPlan {
-                worker: self.worker.clone(),
-                source: Arc::clone(self.session.source()),
-                base,
-                judge: judge.clone(),
-                may_run: self.own_judge.as_ref() == Some(judge),
-                check: check.map(|result| BaseCheck { judge: self.verdicts.judge(&self.session), result }),
-                marks: marks.to_vec(),
-            });
-        }
-        bisection.absorb(wait, |mark| self.session.apply(Command::Mark(mark)))
     }
 }
