@@ -134,8 +134,8 @@ impl Replay {
     }
 }
 
-fn changed(what: &str, then: String, now: String) -> Option<String> {
-    Some(format!("{what} differs\nrecorded: {then}\nnow:      {now}"))
+fn changed(what: &str, then: &str, now: &str) -> String {
+    format!("{what} differs\nrecorded: {then}\nnow:      {now}")
 }
 
 /// How LLVM's work differs: the code, or the number of steps that led to it.
@@ -153,13 +153,13 @@ fn compilation_difference(
             let diff = listings.map(|(then, now)| LineDiff::new(then, now).unified(2)).unwrap_or_default();
             return Some(format!("the assembly differs (- recorded, + now)\n{}", diff.trim_end()));
         }
-        (then, now) => return changed("the result", describe_code(then), describe_code(now)),
+        (then, now) => return Some(changed("the result", &describe_code(then), &describe_code(now))),
     }
     let counts = |seen: &Observation| {
         format!("{} passes that change the code, {} combines", seen.changing_passes, seen.combines)
     };
     if counts(then) != counts(now) {
-        return changed("the way to the same code", counts(then), counts(now));
+        return Some(changed("the way to the same code", &counts(then), &counts(now)));
     }
     None
 }
@@ -173,12 +173,18 @@ fn is_contradicted(then: &Observation, now: &Observation) -> bool {
 
 /// How the verdict and the blame differ, in that order.
 fn judge_differences(then: &Observation, now: &Observation) -> Vec<String> {
-    let verdict = then.verdict.filter(|&then| Some(then) != now.verdict).and_then(|then| {
-        changed("the verdict", then.name().into(), now.verdict.map_or("none", |now| now.name()).into())
-    });
-    let blame = then.blame.clone().filter(|then| Some(then) != now.blame.as_ref());
-    let blame = blame.and_then(|then| changed("the blame", then, now.blame.clone().unwrap_or("none".into())));
-    verdict.into_iter().chain(blame).collect()
+    let mut differences = Vec::new();
+    if let Some(verdict) = then.verdict
+        && now.verdict != then.verdict
+    {
+        differences.push(changed("the verdict", verdict.name(), now.verdict.map_or("none", |now| now.name())));
+    }
+    if let Some(blame) = &then.blame
+        && now.blame != then.blame
+    {
+        differences.push(changed("the blame", blame, now.blame.as_deref().unwrap_or("none")));
+    }
+    differences
 }
 
 /// Whether a bisection may end otherwise only because this gcndbg makes other probes. Steps that the recorded one has
@@ -200,7 +206,7 @@ fn bisection_difference(then: &Observation, now: &Observation) -> Option<String>
     // With neither, the judge could not be run, and there is nothing to hold the replay to.
     let bisected = then.finding.is_some() || then.question.is_some();
     if bisected && (&then.finding, &then.question) != (&now.finding, &now.question) {
-        return changed("the bisection", describe_bisection(then), describe_bisection(now));
+        return Some(changed("the bisection", &describe_bisection(then), &describe_bisection(now)));
     }
     None
 }
