@@ -15,6 +15,8 @@ use crate::{FileError, RESCUED, Session};
 
 /// With less launch data than this, a backup is simply written anew.
 const LEAST_BYTES_TO_APPEND: usize = 1 << 20;
+/// Appending may grow a file to this many times the size of its launch data.
+const MOST_GROWTH: u64 = 3;
 
 #[derive(Debug, Clone)]
 pub struct Destination {
@@ -141,11 +143,12 @@ impl Destination {
         Ok(written)
     }
 
-    /// Adds the session to the end of the file. It fails once the file would grow to three times the size of its data.
+    /// Adds the session to the end of the file. It fails once the file would grow too large.
     fn append(&mut self, session: &Session, written: &mut WrittenData) -> io::Result<()> {
         let bytes = file::encode(session, written)?;
         let mut file = OpenOptions::new().append(true).open(&self.path)?;
-        if file.metadata()?.len() + bytes.len() as u64 > (3 * written.bytes() as u64).min(MOST_MEGABYTES << 20) {
+        let most_bytes = (MOST_GROWTH * written.bytes() as u64).min(MOST_MEGABYTES << 20);
+        if file.metadata()?.len() + bytes.len() as u64 > most_bytes {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         let result = file.write_all(&bytes).and_then(|()| file.sync_data());

@@ -7,6 +7,7 @@ pub mod command;
 pub mod destination;
 pub mod file;
 pub mod observation;
+pub mod position;
 pub mod rescue;
 pub mod setup;
 
@@ -28,10 +29,17 @@ struct State {
     criteria: Arc<Criteria>,
     /// Present if blame is asked for, with whether it is to run LLVM's verifiers.
     blame: Option<bool>,
-    /// Present if a bisection is asked for, with its judge and the marks so far.
-    bisection: Option<(Judge, Vec<Mark>)>,
+    bisection: Option<BisectionRequest>,
     /// A note for each bookmarked step, which may be empty.
     bookmarks: BTreeMap<String, String>,
+}
+
+/// A bisection that is asked for.
+#[derive(Debug, Clone, PartialEq)]
+struct BisectionRequest {
+    judge: Judge,
+    /// The verdicts so far.
+    marks: Vec<Mark>,
 }
 
 /// A command, with what came of it.
@@ -129,14 +137,21 @@ impl Session {
 
     /// The compiler or the file that gave the latest result, as in "LLVM 22.1.8".
     pub fn compiler(&self) -> String {
-        if let Some(assembly) = &self.setup().options.asm {
-            return assembly.label();
+        match (self.llvm_version(), &self.setup().options.asm) {
+            (Some(version), _) => format!("LLVM {version}"),
+            (None, Some(assembly)) => assembly.label(),
+            (None, None) => "the compiler of a log".into(),
         }
-        if self.setup().options.log.is_some() {
-            return "the compiler of a log".into();
+    }
+
+    /// The version of the LLVM that gave the latest result. Given code and a log have none.
+    pub(crate) fn llvm_version(&self) -> Option<&str> {
+        let options = &self.setup().options;
+        if options.asm.is_some() || options.log.is_some() {
+            return None;
         }
         let latest = self.history.iter().rev().find_map(|entry| entry.observed.as_ref());
-        format!("LLVM {}", latest.and_then(|seen| seen.compiler.as_deref()).unwrap_or(&self.llvm))
+        Some(latest.and_then(|seen| seen.compiler.as_deref()).unwrap_or(&self.llvm))
     }
 
     /// Adds a command to the history. It starts no work.
@@ -209,7 +224,7 @@ impl Session {
     }
 
     pub(crate) fn bisection(&self) -> Option<(&Judge, &[Mark])> {
-        self.state.bisection.as_ref().map(|(judge, marks)| (judge, marks.as_slice()))
+        self.state.bisection.as_ref().map(|bisection| (&bisection.judge, bisection.marks.as_slice()))
     }
 
     /// The judge of the last bisection, even one that has been ended.
@@ -223,8 +238,8 @@ impl Session {
     /// The judge of a bisection that has come to no finding yet.
     pub fn unfinished_bisection(&self) -> Option<&Judge> {
         let (judge, _) = self.bisection()?;
-        let latest = self.history.iter().rfind(|entry| entry.calls_for_work());
-        let has_finding = latest.and_then(|entry| entry.observed.as_ref()).is_some_and(|seen| seen.finding.is_some());
+        let observed = self.last_work().and_then(|entry| entry.observed.as_ref());
+        let has_finding = observed.is_some_and(|seen| seen.finding.is_some());
         (!has_finding).then_some(judge)
     }
 
@@ -238,9 +253,14 @@ impl Session {
         self.commands().any(|command| matches!(command, Command::Bisect(Judge::Run(_))))
     }
 
+    /// The last command that called for work.
+    fn last_work(&self) -> Option<&HistoryEntry> {
+        self.history.iter().rfind(|entry| entry.calls_for_work())
+    }
+
     /// Whether the last command that called for work has no result yet.
     pub(crate) fn awaits_observation(&self) -> bool {
-        self.history.iter().rfind(|entry| entry.calls_for_work()).is_some_and(|entry| entry.observed.is_none())
+        self.last_work().is_some_and(|entry| entry.observed.is_none())
     }
 
     /// Keeps the result of the last command that called for work. `listing` gives the assembly that it names.
@@ -265,12 +285,22 @@ impl State {
             Command::Check(criteria) => {
                 self.criteria = Arc::new(criteria.clone());
                 self.blame = None;
-                self.bisection.take_if(|(judge, _)| *judge == Judge::Check);
+                self.bisection.take_if(|bisection| bisection.judge == Judge::Check);
             }
             Command::Blame { verify } => self.blame = Some(*verify),
-            Command::Bisect(judge) => self.bisection = Some((judge.clone(), Vec::new())),
-            Command::Mark(mark) => self.bisection.iter_mut().for_each(|(_, marks)| marks.push(mark.clone())),
-            Command::Unmark => self.bisection.iter_mut().for_each(|(_, marks)| _ = marks.pop()),
+            Command::Bisect(judge) => {
+                self.bisection = Some(BisectionRequest { judge: judge.clone(), marks: Vec::new() });
+            }
+            Command::Mark(mark) => {
+                if let Some(bisection) = &mut self.bisection {
+                    bisection.marks.push(mark.clone());
+                }
+            }
+            Command::Unmark => {
+                if let Some(bisection) = &mut self.bisection {
+                    bisection.marks.pop();
+                }
+            }
             Command::EndBisection => self.bisection = None,
             Command::Bookmark { step, note } => _ = self.bookmarks.insert(step.clone(), note.clone()),
             Command::Unbookmark(step) => _ = self.bookmarks.remove(step),
