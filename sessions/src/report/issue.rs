@@ -28,8 +28,8 @@ const MOST_FIXES: usize = 3;
 /// All that a report says.
 pub struct Findings {
     pub(super) module: Arc<Source>,
-    /// The compiler's version, as in "LLVM 22.1.8".
-    pub(super) compiler: String,
+    /// As in "22.1.8", if a compiler has been run.
+    pub(super) llvm_version: Option<String>,
     /// The setup in a few words.
     pub(super) label: String,
     /// The notes of the user's bookmarks.
@@ -39,10 +39,19 @@ pub struct Findings {
     pub(super) bisection: Option<Arc<BisectionResult>>,
     /// The workarounds that fix the fault, the cheapest first.
     pub(super) fixes: Vec<CatalogueEntry>,
-    /// Code that was given as assembly, with the flags that say what its IR allows.
-    pub(super) given: Option<(Arc<Assembly>, Vec<String>)>,
-    /// Whether the steps are those of a log, so that nothing could be turned off.
-    pub(super) is_logged: bool,
+    pub(super) origin: CodeOrigin,
+}
+
+/// Where the code in a report comes from.
+pub(super) enum CodeOrigin {
+    Compiled,
+    /// A log, in which nothing could be turned off.
+    Logged,
+    /// It was given as assembly. The flags say what its IR allows.
+    Given {
+        assembly: Arc<Assembly>,
+        flags: Vec<String>,
+    },
 }
 
 impl Findings {
@@ -50,14 +59,13 @@ impl Findings {
         let session = original.session();
         Self {
             module,
-            compiler: session.compiler(),
+            llvm_version: session.llvm_version().map(String::from),
             label: original.recording().label(),
             notes: session.bookmarks().values().filter(|note| !note.is_empty()).cloned().collect(),
             blame: None,
             bisection: None,
             fixes: Vec::new(),
-            given: None,
-            is_logged: false,
+            origin: CodeOrigin::Compiled,
         }
     }
 
@@ -80,7 +88,7 @@ impl Findings {
         ];
         files.extend(launch);
         files.extend(self.lit_test().map(|test| (folder.join(TEST), test)));
-        if let Some((assembly, _)) = &self.given {
+        if let CodeOrigin::Given { assembly, .. } = &self.origin {
             files.push((folder.join(CODE), assembly.text.clone().into_bytes()));
             files.extend(assembly.object.iter().map(|object| (folder.join(OBJECT), object.to_vec())));
         }
@@ -92,26 +100,52 @@ impl Findings {
         self.blame.as_ref()?.check.worst.launch.as_ref()
     }
 
+    fn is_crash(&self) -> bool {
+        self.blame.as_ref().is_some_and(|blame| matches!(blame.cause, Cause::Crash(..)))
+    }
+
     /// The text of the issue. `launch` is the text of the launch file.
     fn issue(&self, launch: Option<&str>) -> String {
-        let is_crash = self.blame.as_ref().is_some_and(|blame| matches!(blame.cause, Cause::Crash(..)));
-        let culprit = self
-            .blame
-            .as_ref()
-            .and_then(|blame| blame.culprit())
-            .map(|step| format!(" from {}", span(&step.in_words())));
-        let mut text =
-            format!("# [AMDGPU] {}{}\n\n", if is_crash { "Crash" } else { "Wrong code" }, culprit.unwrap_or_default());
-        let version = self.compiler.strip_prefix("LLVM ").map(|version| format!("LLVM {}, ", span(version)));
-        text += &format!(
-            "{}{}. Found with gcndbg {}.\n",
-            version.unwrap_or_default(),
-            span(&self.label),
-            env!("CARGO_PKG_VERSION")
-        );
-        text += &format!("\n## To reproduce\n\n{}", file(MODULE, "llvm", &String::from_utf8_lossy(&self.module.bytes)));
+        let mut text = self.heading() + &self.reproduction();
+        if let Some(launch) = launch {
+            text +=
+                "\n## The input\n\nThe IR was run in an interpreter and the code in an emulator, and not on a GPU.\n\n";
+            text += &file(LAUNCH, "toml", launch);
+        }
+        if let Some(blame) = &self.blame {
+            if !self.is_crash() {
+                let values = block("text", &blame.check.worst.to_string());
+                text += &format!("\n## The right and the wrong values\n\n{values}");
+            }
+            if !matches!(self.origin, CodeOrigin::Given { .. }) {
+                text += &format!("\n## The step at fault\n\n{}", block("text", &blame.to_string()));
+            }
+        }
+        if matches!(self.origin, CodeOrigin::Compiled) {
+            text += &self.workarounds();
+        }
+        if !self.notes.is_empty() {
+            text += &format!("\n## Notes\n\n{}", block("text", &self.notes.join("\n")));
+        }
+        text
+    }
+
+    /// The title, and a line on the versions and the setup.
+    fn heading(&self) -> String {
+        let fault = if self.is_crash() { "Crash" } else { "Wrong code" };
+        let culprit = self.blame.as_ref().and_then(|blame| blame.culprit());
+        let from = culprit.map(|step| format!(" from {}", span(&step.in_words()))).unwrap_or_default();
+        let llvm = self.llvm_version.as_ref().map(|version| format!("LLVM {}, ", span(version))).unwrap_or_default();
+        let setup = span(&self.label);
+        format!("# [AMDGPU] {fault}{from}\n\n{llvm}{setup}. Found with gcndbg {}.\n", env!("CARGO_PKG_VERSION"))
+    }
+
+    /// The section with the module, and the command that shows the fault.
+    fn reproduction(&self) -> String {
+        let module = file(MODULE, "llvm", &String::from_utf8_lossy(&self.module.bytes));
+        let mut text = format!("\n## To reproduce\n\n{module}");
         text.extend(self.command().map(|command| format!("\n{}", block("sh", command))));
-        if let Some((assembly, flags)) = &self.given {
+        if let CodeOrigin::Given { assembly, flags } = &self.origin {
             let code = if assembly.object.is_some() { OBJECT } else { CODE };
             let mut words = vec!["gcndbg", "check", MODULE, "--asm", code, "--launch", LAUNCH];
             if !flags.is_empty() {
@@ -121,32 +155,12 @@ impl Findings {
             let command = shell::join(words);
             text += &format!("\n{}\n{}", file(CODE, "asm", &assembly.text), block("sh", &command));
         }
-        if let Some(launch) = launch {
-            text +=
-                "\n## The input\n\nThe IR was run in an interpreter and the code in an emulator, and not on a GPU.\n\n";
-            text += &file(LAUNCH, "toml", launch);
-        }
-        if !is_crash && let Some(blame) = &self.blame {
-            text +=
-                &format!("\n## The right and the wrong values\n\n{}", block("text", &blame.check.worst.to_string()));
-        }
-        if self.given.is_none() {
-            text += &self.steps();
-        }
-        if !self.notes.is_empty() {
-            text += &format!("\n## Notes\n\n{}", block("text", &self.notes.join("\n")));
-        }
         text
     }
 
-    /// The sections on the step at fault and on the ways around it.
-    fn steps(&self) -> String {
-        let blamed = self.blame.iter().map(|blame| block("text", &blame.to_string()));
-        let mut text: String = blamed.map(|blame| format!("\n## The step at fault\n\n{blame}")).collect();
-        if self.is_logged {
-            return text;
-        }
-        text += "\n## Workarounds\n\n";
+    /// The section on the ways around the fault.
+    fn workarounds(&self) -> String {
+        let mut text = String::from("\n## Workarounds\n\n");
         let bisected = self
             .bisection
             .as_ref()

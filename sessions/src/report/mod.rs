@@ -17,7 +17,7 @@ use gcndbg_passes::bisect::Finding;
 use gcndbg_passes::{Assembly, Source};
 
 pub use self::issue::Findings;
-use self::issue::{FILES, MODULE};
+use self::issue::{CodeOrigin, FILES, MODULE};
 use self::reduce::Fault;
 use crate::blame::{Blame, Cause};
 use crate::{
@@ -96,9 +96,9 @@ impl Case {
         match self {
             Self::GivenCode(assembly) => {
                 let flags = original.recording().meaningful_flags();
-                Ok(Findings { blame: Some(blame), given: Some((assembly, flags)), ..unchanged() })
+                Ok(Findings { blame: Some(blame), origin: CodeOrigin::Given { assembly, flags }, ..unchanged() })
             }
-            Self::Logged => Ok(Findings { blame: Some(blame), is_logged: true, ..unchanged() }),
+            Self::Logged => Ok(Findings { blame: Some(blame), origin: CodeOrigin::Logged, ..unchanged() }),
             Self::Bisected => {
                 let findings = unchanged();
                 let renamed = session.with_module(Arc::clone(&findings.module));
