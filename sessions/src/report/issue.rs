@@ -179,19 +179,27 @@ impl Findings {
 
     /// The module behind a `RUN:` line, as the start of a test for LLVM. Nothing if no stock command shows the fault.
     fn lit_test(&self) -> Option<Vec<u8>> {
-        let command = self.command()?.replace(&format!(" {MODULE} "), " %s ").replace("opt-22 ", "opt ");
-        let llc = command.split(" | ").map(|part| {
-            if part.starts_with("opt ") {
-                part.into()
-            } else {
-                format!("llc -mtriple={}", part.split_once(" -mtriple=").unwrap_or_default().1)
-            }
-        });
-        let mut test = format!("; RUN: {} | FileCheck %s\n", one_line(&llc.collect::<Vec<String>>().join(" | ")));
+        let mut test = format!("; RUN: {} | FileCheck %s\n", one_line(&lit_pipeline(self.command()?)?));
+        // A word before a colon could pass for a directive of lit or FileCheck.
         test.extend(self.blame.iter().map(|blame| format!("\n; {}\n", one_line(&blame.headline()).replace(':', ""))));
         test += "; Once that is fixed, have update_llc_test_checks.py write the checks.\n\n; CHECK: s_endpgm\n\n";
         Some([test.as_bytes(), &self.module.bytes].concat())
     }
+}
+
+/// A reproducer as a lit test has it: with plain `opt` and `llc`, and `%s` for the module. Nothing if it runs another
+/// program, as it does when gcndbg must respell the IR or the compiler is a clang.
+fn lit_pipeline(reproducer: &str) -> Option<String> {
+    let reproducer = reproducer.replace(&format!(" {MODULE} "), " %s ");
+    let mut commands = reproducer.split(" | ").peekable();
+    let mut pipeline = Vec::new();
+    while let Some(command) = commands.next() {
+        let program = if commands.peek().is_some() { "opt" } else { "llc" };
+        // The arguments of both begin with the triple.
+        let (_, arguments) = command.split_once(" -mtriple=")?;
+        pipeline.push(format!("{program} -mtriple={arguments}"));
+    }
+    Some(pipeline.join(" | "))
 }
 
 /// A file's name with its text, or only its name if it is long.
@@ -219,4 +227,23 @@ fn span(text: &str) -> String {
     let fence = fence(text, 1);
     let padding = if text.contains('`') { " " } else { "" };
     format!("{fence}{padding}{}{padding}{fence}", one_line(text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lit_test_runs_only_opt_and_llc() {
+        let outside = "/old/opt -mtriple=amdgcn -passes=gvn reduced.ll -o - | /old/llc -mtriple=amdgcn -O2 - -o -";
+        assert_eq!(
+            lit_pipeline(outside).unwrap(),
+            "opt -mtriple=amdgcn -passes=gvn %s -o - | llc -mtriple=amdgcn -O2 - -o -"
+        );
+        assert_eq!(
+            lit_pipeline("gcndbg asm --emit-llvm -mcpu=gfx900 reduced.ll | llc-22 -mtriple=amdgcn - -o -"),
+            None
+        );
+        assert_eq!(lit_pipeline("clang -cc1 -S -triple amdgcn reduced.ll -o -"), None);
+    }
 }
