@@ -95,8 +95,9 @@ impl Reproducer<'_> {
             pipeline.push(format!("gcndbg asm --emit-input {}", shell::join(origin)));
         }
         // Only the first program reads the file.
-        let input =
-            |pipeline: &[String]| shell::file_argument(if pipeline.is_empty() { &self.source.name } else { "<stdin>" });
+        let input = |pipeline: &[String]| {
+            shell::file_argument(if pipeline.is_empty() { &self.source.name } else { shell::STDIN_NAME })
+        };
         if self.target.is_rewritten {
             let mut arguments = vec![format!("-mcpu={}", self.target.cpu), input(&pipeline)];
             arguments.extend(options.llc.iter().flat_map(|llc| ["--llc".into(), llc.clone()]));

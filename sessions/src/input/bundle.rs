@@ -1,4 +1,4 @@
-//! Takes a module out of what a toolchain has wrapped it in. Text keeps its line numbers.
+//! Takes a module out of one of clang's offload bundles. Text keeps its line numbers.
 
 use std::io::Read;
 use std::sync::LazyLock;
@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use gcndbg_passes::Options;
 use regex::bytes::Regex;
 
+use super::pasted::{after_blank_lines, lines_in};
 use crate::disk::{MOST_MEGABYTES, read_at_most};
 
 const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -15,10 +16,6 @@ const DAMAGED: &str = "the offload bundle is damaged";
 static PART: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^; __CLANG_OFFLOAD_BUNDLE____START__ (\S+)(?s-u:.*?)^; __CLANG_OFFLOAD_BUNDLE____END__")
         .expect("it is tested")
-});
-/// The line that LLVM or Triton prints above a dump of IR.
-static BANNER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^(?:[;#] )?\*\*\* IR Dump (?:Before|After|At) .*|^// -----// .*IR Dump.*").expect("it is tested")
 });
 
 /// One target's module in an offload bundle.
@@ -44,20 +41,13 @@ pub fn device_part(bytes: &[u8], options: &Options) -> Result<Option<Vec<u8>>, S
     }
     let parts = match bytes.strip_prefix(MAGIC) {
         Some(table) => binary_parts(bytes, table).ok_or(DAMAGED)?,
-        None => PART
-            .captures_iter(bytes)
-            .filter_map(|found| {
-                let whole = found.get(0)?;
-                let earlier_lines = lines_in(&bytes[..whole.start()]);
-                Some(Part { id: found.get(1)?.as_bytes(), earlier_lines, module: whole.as_bytes() })
-            })
-            .collect(),
+        None => text_parts(bytes),
     };
     if parts.is_empty() {
         return Ok(None);
     }
     let part = choose(&parts, options)?;
-    Ok(Some([&b"\n".repeat(part.earlier_lines), part.module].concat()))
+    Ok(Some(after_blank_lines(part.earlier_lines, part.module)))
 }
 
 /// The part for the subtarget and its settings, such as `xnack`. An only part is taken for any other subtarget too.
@@ -118,6 +108,18 @@ fn decompressed(bundle: &[u8]) -> Result<Vec<u8>, String> {
     read_at_most(decoder, MOST_MEGABYTES).map_err(|error| format!("the offload bundle cannot be unpacked: {error}"))
 }
 
+/// The parts of a bundle that is text. Other text has none.
+fn text_parts(text: &[u8]) -> Vec<Part<'_>> {
+    let mut parts = Vec::new();
+    for found in PART.captures_iter(text) {
+        if let (Some(whole), Some(id)) = (found.get(0), found.get(1)) {
+            let earlier_lines = lines_in(&text[..whole.start()]);
+            parts.push(Part { id: id.as_bytes(), earlier_lines, module: whole.as_bytes() });
+        }
+    }
+    parts
+}
+
 /// The parts of a binary bundle, or nothing if it is damaged. `table` follows the magic: a count, and for each part its
 /// offset, its size and its id, as in clang's ClangOffloadBundler document.
 fn binary_parts<'a>(whole: &'a [u8], mut table: &'a [u8]) -> Option<Vec<Part<'a>>> {
@@ -130,26 +132,4 @@ fn binary_parts<'a>(whole: &'a [u8], mut table: &'a [u8]) -> Option<Vec<Part<'a>
         Some(Part { id, earlier_lines: 0, module: whole.get(start..start.checked_add(size)?)? })
     };
     (0..number(&mut table)?).map(|_| part(&mut table)).collect()
-}
-
-/// Makes a comment of the banner above a dump, which LLVM's parser would trip over. Nothing if there is no need.
-pub fn without_banner(bytes: &[u8]) -> Result<Option<Vec<u8>>, String> {
-    let line_of = |start| lines_in(&bytes[..start]) + 1;
-    match BANNER.find_iter(bytes).take(2).collect::<Vec<_>>()[..] {
-        [first, second] if bytes[..first.start()].trim_ascii().is_empty() => Err(format!(
-            "this is a log of several dumps, and the second begins at line {}: cut out the one that you mean",
-            line_of(second.start())
-        )),
-        [only] if only.as_bytes().starts_with(b"#") => {
-            Err("this is a dump of machine IR: give the LLVM IR that it was made from".into())
-        }
-        [only] if !only.as_bytes().starts_with(b";") => {
-            Ok(Some([&bytes[..only.start()], b"; ", &bytes[only.start()..]].concat()))
-        }
-        _ => Ok(None),
-    }
-}
-
-fn lines_in(bytes: &[u8]) -> usize {
-    bytes.iter().filter(|&&byte| byte == b'\n').count()
 }

@@ -16,7 +16,8 @@ const BUNDLE_ALIGNMENT: usize = 4096;
 pub fn code_object(file: &[u8], options: &Options, module: &[u8]) -> Result<Option<Vec<u8>>, String> {
     let Some(bundles) = bundles_in(file)? else { return Ok(None) };
     let starts = (0..bundles.len()).step_by(BUNDLE_ALIGNMENT).filter(|&start| bundle::begins(&bundles[start..]));
-    let mut best = None::<(usize, Vec<u8>)>;
+    let mut best = None;
+    let mut best_likeness = 0;
     let mut count = 0;
     let mut first_error = None;
     for start in starts {
@@ -24,7 +25,10 @@ pub fn code_object(file: &[u8], options: &Options, module: &[u8]) -> Result<Opti
             Ok(Some(object)) => {
                 count += 1;
                 let own = likeness(&object, module);
-                best = best.filter(|(other, _)| *other >= own).or(Some((own, object)));
+                if best.is_none() || own > best_likeness {
+                    best = Some(object);
+                    best_likeness = own;
+                }
             }
             Ok(None) => {}
             Err(why) => _ = first_error.get_or_insert(why),
@@ -32,10 +36,10 @@ pub fn code_object(file: &[u8], options: &Options, module: &[u8]) -> Result<Opti
     }
     match best {
         None => Err(first_error.unwrap_or(format!("its section {SECTION} has no offload bundle"))),
-        Some((0, _)) if count > 1 => {
+        Some(_) if best_likeness == 0 && count > 1 => {
             Err(format!("none of its {count} code objects has a kernel of the IR, or the one that --kernel names"))
         }
-        Some((_, object)) => Ok(Some(object)),
+        Some(object) => Ok(Some(object)),
     }
 }
 

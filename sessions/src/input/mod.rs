@@ -124,21 +124,14 @@ pub enum InputError {
 
 /// Reads a module or a session from a file, or from standard input for `-`. A folder is read through a [`FolderEntry`].
 pub fn read(path: &Path, conversion: &Conversion) -> Result<Input, InputError> {
-    let name = if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy().into_owned() };
+    let name = if path == Path::new("-") { shell::STDIN_NAME.into() } else { path.to_string_lossy().into_owned() };
     let mut module = Module::new(Source::new(name, read_bytes(path)?));
     module.convert(pasted::gunzipped(&module.source.bytes).map_err(InputError::Conversion)?);
     // Without a byte-order mark the bytes stay as they are: they may be bitcode, or strings in no encoding.
     let encoding = encoding_rs::Encoding::for_bom(&module.source.bytes);
     module.convert(encoding.map(|(encoding, _)| encoding.decode(&module.source.bytes).0.as_bytes().into()));
     if file::looks_like_session(&module.source.bytes) || path.extension().is_some_and(|own| own == "gcndbg") {
-        let mut session = file::decode(&module.source.bytes)?;
-        // The file that the session was made from may have changed, or be gone.
-        let own = &session.source.name;
-        let is_unchanged =
-            Path::new(own).is_file() && read_bytes(own.as_ref()).is_ok_and(|now| now == session.source.bytes);
-        Arc::make_mut(&mut session.source).origin =
-            (!is_unchanged).then(|| vec![shell::file_argument(&module.source.name)]);
-        return Ok(Input::Session(Box::new(session)));
+        return Ok(Input::Session(Box::new(open_session(&module.source)?)));
     }
     extract_ir(path, &mut module, conversion).map_err(InputError::Conversion)?;
     if let Some(origin) = &mut module.source.origin {
@@ -149,6 +142,16 @@ pub fn read(path: &Path, conversion: &Conversion) -> Result<Input, InputError> {
         entry.describe(&mut module)?;
     }
     Ok(Input::Module(Box::new(module)))
+}
+
+/// The session in a file. Commands that need its module take that from the session, unless the file that it was made
+/// from is still as it was.
+fn open_session(saved: &Source) -> Result<Session, FileError> {
+    let mut session = file::decode(&saved.bytes)?;
+    let input = Path::new(&session.source.name);
+    let is_unchanged = input.is_file() && read_bytes(input).is_ok_and(|now| now == session.source.bytes);
+    Arc::make_mut(&mut session.source).origin = (!is_unchanged).then(|| vec![shell::file_argument(&saved.name)]);
+    Ok(session)
 }
 
 /// Whether the file holds a session that can be opened.
@@ -165,7 +168,7 @@ fn extract_ir(path: &Path, module: &mut Module, conversion: &Conversion) -> Resu
         pasted::require_ir_text(&module.source.bytes)?;
         module.convert(pasted::with_plain_spaces(&module.source.bytes));
         module.convert(pasted::without_fence(&module.source.bytes)?);
-        module.convert(bundle::without_banner(&module.source.bytes)?);
+        module.convert(pasted::without_banner(&module.source.bytes)?);
     }
     Ok(())
 }

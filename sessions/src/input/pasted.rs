@@ -1,4 +1,4 @@
-//! IR as it comes out of a chat, a web page or an archive, and files that are no IR at all.
+//! IR as it comes out of a chat, a web page, a dump or an archive, and files that are no IR at all.
 
 use std::sync::LazyLock;
 
@@ -20,6 +20,10 @@ static FENCED: LazyLock<Regex> = LazyLock::new(|| {
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^\s*define\s").expect("it is tested"));
 static STRING_COMMENT_OR_SPACE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?-u:"[^"]*"|;[^\n]*)|\u{a0}"#).expect("it is tested"));
+/// The line that LLVM or Triton prints above a dump of IR.
+static BANNER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^(?:[;#] )?\*\*\* IR Dump (?:Before|After|At) .*|^// -----// .*IR Dump.*").expect("it is tested")
+});
 
 /// Unpacks gzip. Nothing if the bytes are not compressed.
 pub fn gunzipped(bytes: &[u8]) -> Result<Option<Vec<u8>>, String> {
@@ -65,10 +69,7 @@ pub fn without_fence(text: &[u8]) -> Result<Option<Vec<u8>>, String> {
     let blocks = FENCED.captures_iter(text).filter_map(|block| block.get(1));
     match blocks.filter(|block| DEFINITION.is_match(block.as_bytes())).collect::<Vec<_>>()[..] {
         [] => Ok(None),
-        [module] => {
-            let earlier_lines = memchr::memchr_iter(b'\n', &text[..module.start()]).count();
-            Ok(Some([&b"\n".repeat(earlier_lines), module.as_bytes()].concat()))
-        }
+        [module] => Ok(Some(after_blank_lines(lines_in(&text[..module.start()]), module.as_bytes()))),
         ref several => Err(format!("it has {} code fences with IR in them: keep one", several.len())),
     }
 }
@@ -80,4 +81,32 @@ pub fn with_plain_spaces(text: &[u8]) -> Option<Vec<u8>> {
     let plain =
         |found: &Captures| if &found[0] == NO_BREAK_SPACE.as_bytes() { b" ".to_vec() } else { found[0].to_vec() };
     Some(STRING_COMMENT_OR_SPACE.replace_all(text, plain).into_owned()).filter(|plain| plain != text)
+}
+
+/// Makes a comment of the banner above a dump, which LLVM's parser would trip over. Nothing if there is no need.
+pub fn without_banner(bytes: &[u8]) -> Result<Option<Vec<u8>>, String> {
+    let line_of = |start| lines_in(&bytes[..start]) + 1;
+    match BANNER.find_iter(bytes).take(2).collect::<Vec<_>>()[..] {
+        [first, second] if bytes[..first.start()].trim_ascii().is_empty() => Err(format!(
+            "this is a log of several dumps, and the second begins at line {}: cut out the one that you mean",
+            line_of(second.start())
+        )),
+        [only] if only.as_bytes().starts_with(b"#") => {
+            Err("this is a dump of machine IR: give the LLVM IR that it was made from".into())
+        }
+        [only] if !only.as_bytes().starts_with(b";") => {
+            Ok(Some([&bytes[..only.start()], b"; ", &bytes[only.start()..]].concat()))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// How many lines end in this text.
+pub fn lines_in(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', text).count()
+}
+
+/// A module that is cut out of a longer text, after as many blank lines as keep its line numbers.
+pub fn after_blank_lines(count: usize, module: &[u8]) -> Vec<u8> {
+    [&b"\n".repeat(count), module].concat()
 }

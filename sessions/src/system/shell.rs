@@ -1,5 +1,8 @@
 //! Text for a POSIX shell.
 
+/// The name of an input that was read from standard input.
+pub(crate) const STDIN_NAME: &str = "<stdin>";
+
 /// Joins words into a command line, and quotes those that need it.
 pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let quote = |word: &str| {
@@ -47,7 +50,7 @@ pub fn substitute(command: &str, variables: &[(&str, &str)]) -> String {
 /// An input's name as an argument, spelled so that no program takes it for an option.
 pub(crate) fn file_argument(name: &str) -> String {
     match name {
-        "<stdin>" => "-".into(),
+        STDIN_NAME => "-".into(),
         _ if name.starts_with(['-', '@']) => format!("./{name}"),
         _ => name.into(),
     }
