@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gcndbg_driver::protocol::MachineCode;
-use gcndbg_driver::{Cancel, Compiler, Worker};
+use gcndbg_driver::{Cancel, Worker};
 use gcndbg_isa::{DeclaredTarget, ELF_MAGIC, Encoded};
-use gcndbg_passes::{Assembly, Options, Source};
+use gcndbg_passes::{Assembly, Options};
 
 use super::pasted::is_objdump_listing;
 use super::{FolderEntry, InputError, MIR_START, fat_binary, folder};
 use crate::system::disk;
-use crate::system::encode::encode;
+use crate::system::encode::{encode, encoder};
 
 /// Those of llc, Triton and IREE.
 const EXTENSIONS: [&str; 3] = ["s", "amdgcn", "rocmasm"];
@@ -68,8 +68,7 @@ pub fn read_assembly_of(path: &Path, options: &Options, module: &[u8]) -> Result
 
 /// The instructions of an ELF file as text. LLVM runs only in a worker, so this starts the running binary as one.
 fn listing(object: &[u8]) -> Result<String, InputError> {
-    let worker = Worker::own_binary(DISASSEMBLY_TIME_LIMIT);
-    let compiler = Compiler::new(worker, Source::new("", []).into(), Options::default());
+    let compiler = encoder(Worker::own_binary(DISASSEMBLY_TIME_LIMIT));
     match encode(&compiler, MachineCode::Object(object.into()), &Cancel::default()) {
         Ok(Ok(Encoded::Given(disassembly))) => Ok(disassembly.listing()),
         Ok(Ok(_)) => Err(InputError::Conversion("it was not disassembled".into())),

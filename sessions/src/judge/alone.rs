@@ -1,13 +1,13 @@
 //! Judges assembly or a code object that comes with no IR, by the checks that need none.
 
 use gcndbg_driver::protocol::MachineCode;
-use gcndbg_driver::{Cancel, Compiler, Worker};
+use gcndbg_driver::{Cancel, Worker};
 use gcndbg_exec::{Code, Report, check_alone};
 use gcndbg_isa::{Encoded, Subtarget};
-use gcndbg_passes::{Options, Source};
+use gcndbg_passes::Options;
 
 use crate::JudgeError;
-use crate::system::encode::encode;
+use crate::system::encode::{encode, encoder};
 
 /// Only this triple's assembler knows the directives of a kernel descriptor.
 const TRIPLE: &str = "amdgcn-amd-amdhsa";
@@ -23,7 +23,7 @@ pub fn judge_alone(
     let cpu = options.cpu.as_deref().ok_or(JudgeError::Fixed("the code does not say what it is for: pass -mcpu"))?;
     let usual = Subtarget::named(cpu).ok_or_else(|| JudgeError::Criteria(format!("gcndbg does not model {cpu}")))?;
     let wave64 = Subtarget { wave_size: 64, ..usual };
-    let compiler = Compiler::new(worker, Source::new("", []).into(), Options::default());
+    let compiler = encoder(worker);
     let encoded_for = |subtarget: Subtarget| {
         let code = match &assembly.object {
             Some(object) => MachineCode::Object(object.to_vec()),
@@ -37,8 +37,7 @@ pub fn judge_alone(
         let encoded = encode(&compiler, code, cancel)?.map_err(|failure| JudgeError::Disturbed(failure.into()))?;
         Ok::<_, JudgeError>((subtarget, encoded))
     };
-    let asks_for_wave64 = options.features.split(',').any(|feature| feature == "+wavefrontsize64");
-    let mut best = encoded_for(if asks_for_wave64 { wave64 } else { usual })?;
+    let mut best = encoded_for(if options.has_feature("+wavefrontsize64") { wave64 } else { usual })?;
     // A shader does not state its wave size, but its lane masks assemble for only one.
     if refusals(&best.1) > 0 && best.0 != wave64 {
         best = std::cmp::min_by_key(best, encoded_for(wave64)?, |(_, encoded)| refusals(encoded));

@@ -1,9 +1,14 @@
 //! Has a worker put code through LLVM's assembler and disassembler.
 
 use gcndbg_driver::protocol::{Event, Goal, MachineCode};
-use gcndbg_driver::{Cancel, Compiler, Error};
+use gcndbg_driver::{Cancel, Compiler, Error, Worker};
 use gcndbg_isa::Encoded;
-use gcndbg_passes::{Failure, FailureKind, Tick, Toggles};
+use gcndbg_passes::{Failure, FailureKind, Options, Source, Tick, Toggles};
+
+/// A compiler for [`encode`], where there is no module.
+pub fn encoder(worker: Worker) -> Compiler {
+    Compiler::new(worker, Source::new("", []).into(), Options::default())
+}
 
 /// The inner error says how LLVM or its process has failed. `compiler` only lends its worker, and its module
 /// plays no part.

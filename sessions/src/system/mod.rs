@@ -1,4 +1,4 @@
-//! Threads, other programs, files and the shell. This module knows nothing of sessions or of compiling.
+//! Threads, other programs, files, the shell and LLVM's MC layer. This module knows nothing of sessions, IR or steps.
 
 pub mod disk;
 pub mod encode;
