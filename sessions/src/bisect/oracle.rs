@@ -36,6 +36,13 @@ pub(crate) struct ProbeCache {
     outcomes: HashMap<Toggles, Arc<Outcome>>,
 }
 
+/// Which time the judge is asked about some code. It is also the position of the answer among the marks on that code.
+#[derive(Clone, Copy)]
+enum Opinion {
+    First = 0,
+    Second = 1,
+}
+
 struct CompilingOracle<'a> {
     plan: BisectionPlan,
     cache: &'a Mutex<ProbeCache>,
@@ -130,8 +137,8 @@ impl<'a> CompilingOracle<'a> {
         Ok(outcome)
     }
 
-    /// The verdict on a probe, from a mark if there is one. `round` is 0 for a first opinion, and 1 for a second.
-    fn judge(&mut self, toggles: &Toggles, round: usize) -> Result<Verdict, BisectionState> {
+    /// The verdict on a probe, from a mark if there is one.
+    fn judge(&mut self, toggles: &Toggles, opinion: Opinion) -> Result<Verdict, BisectionState> {
         let outcome = self.outcome(toggles)?;
         let output = match &*outcome {
             Ok(output) => output,
@@ -142,7 +149,7 @@ impl<'a> CompilingOracle<'a> {
         // A judge that cannot be flaky is not asked twice.
         let steady_mark = if self.judge.may_be_flaky() { None } else { own_marks.first() };
         if !self.judge.is_instant()
-            && let Some(mark) = own_marks.get(round).or(steady_mark)
+            && let Some(mark) = own_marks.get(opinion as usize).or(steady_mark)
         {
             return Ok(mark.verdict);
         }
@@ -197,13 +204,13 @@ impl Oracle for CompilingOracle<'_> {
     }
 
     fn verdict(&mut self, toggles: &Toggles) -> Result<Verdict, BisectionState> {
-        let verdict = self.judge(toggles, 0)?;
+        let verdict = self.judge(toggles, Opinion::First)?;
         self.messages.send(BisectionUpdate::Probed(verdict));
         Ok(verdict)
     }
 
     fn verdict_again(&mut self, toggles: &Toggles) -> Result<Verdict, BisectionState> {
-        self.judge(toggles, 1)
+        self.judge(toggles, Opinion::Second)
     }
 
     fn foresee(&mut self, mut probes: impl Iterator<Item = Toggles>) {

@@ -13,6 +13,11 @@ use crate::{JudgeError, shell};
 
 /// How often a command is run on one probe before a status that may be an accident counts.
 const MOST_RUNS: usize = 3;
+/// The exit status by which a command says that it cannot tell, as for `git bisect run`.
+const CANNOT_TELL: i32 = 125;
+/// The shell's own statuses for a program that it cannot start.
+const NOT_EXECUTABLE: i32 = 126;
+const NOT_FOUND: i32 = 127;
 const LINKERS: [&str; 2] = ["ld.lld-22", "ld.lld"];
 /// What a command may write for each compiled file, with the environment variable that holds its path.
 const PLACEHOLDERS: [(&str, &str); 3] = [("{asm}", "GCNDBG_ASM"), ("{obj}", "GCNDBG_OBJ"), ("{hsaco}", "GCNDBG_HSACO")];
@@ -63,9 +68,8 @@ pub(crate) fn run(
     };
     match status.code() {
         Some(0) => Ok((Verdict::Good, printed)),
-        Some(125) => Ok((Verdict::Unknown, printed)),
-        // These are the shell's own: the program is not executable, or not there.
-        Some(126 | 127) => Err(JudgeError::CannotStart(printed.trim().to_owned())),
+        Some(CANNOT_TELL) => Ok((Verdict::Unknown, printed)),
+        Some(NOT_EXECUTABLE | NOT_FOUND) => Err(JudgeError::CannotStart(printed.trim().to_owned())),
         _ => Ok((Verdict::Bad, printed)),
     }
 }

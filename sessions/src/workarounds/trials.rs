@@ -156,20 +156,7 @@ impl TrialPlan {
             (Ok(_), None) => format!("The judge says: {}", verdict.name()),
         };
         messages.send(TrialUpdate::Base(verdict, reason));
-
-        let waiting = Mutex::new(workarounds.iter());
-        let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let work = || {
-            while let Some(workaround) = next() {
-                messages.send(TrialUpdate::Tried(runner.attempt(workaround, verdict)?));
-            }
-            Ok(())
-        };
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
-            threads.into_iter().try_for_each(|thread| thread.join().expect("a trial does not panic"))
-        })
+        runner.attempt_all(workarounds, verdict, messages)
     }
 
     /// The built-in judge for the trials, given its report on the base. Whoever tries workarounds on an undefined
@@ -184,6 +171,28 @@ impl TrialPlan {
 }
 
 impl TrialRunner<'_> {
+    /// Tries the workarounds on all cores, and sends what comes of each. `before` is the verdict on the base.
+    fn attempt_all(
+        &self,
+        workarounds: &[Workaround],
+        before: Verdict,
+        messages: &Messages<TrialUpdate>,
+    ) -> Result<(), JudgeError> {
+        let waiting = Mutex::new(workarounds.iter());
+        let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let work = || {
+            while let Some(workaround) = next() {
+                messages.send(TrialUpdate::Tried(self.attempt(workaround, before)?));
+            }
+            Ok(())
+        };
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        std::thread::scope(|scope| {
+            let threads: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+            threads.into_iter().try_for_each(|thread| thread.join().expect("a trial does not panic"))
+        })
+    }
+
     /// Compiles with the workaround, and judges that. `before` is the verdict on the base.
     fn attempt(&self, workaround: &Workaround, before: Verdict) -> Result<Attempt, JudgeError> {
         let TrialPlan { worker, base, .. } = self.plan;
@@ -221,16 +230,9 @@ impl TrialRunner<'_> {
             Err(JudgeError::Disturbed(_)) => Verdict::Unknown,
             after => after?,
         };
-        let effect = match (before, after) {
-            (Verdict::Good, Verdict::Good) => Effect::StillRight,
-            (Verdict::Good, Verdict::Bad) => Effect::Breaks,
-            (Verdict::Bad, Verdict::Good) => Effect::Fixes,
-            (Verdict::Bad, Verdict::Bad) => Effect::StillWrong,
-            _ => Effect::CannotTell,
-        };
         let cost =
             self.resources.as_ref().map(|before| Cost::between(before, &Resources::of_each_function(&output.text())));
-        Ok(attempt(effect, cost, None))
+        Ok(attempt(Effect::between(before, after), cost, None))
     }
 
     /// The IR for this setup. It is made from the source again if a workaround acts in clang.
@@ -275,6 +277,17 @@ impl TrialRunner<'_> {
 }
 
 impl Effect {
+    /// The effect of a workaround that changes the code, given the verdicts without it and with it.
+    fn between(before: Verdict, after: Verdict) -> Self {
+        match (before, after) {
+            (Verdict::Good, Verdict::Good) => Self::StillRight,
+            (Verdict::Good, Verdict::Bad) => Self::Breaks,
+            (Verdict::Bad, Verdict::Good) => Self::Fixes,
+            (Verdict::Bad, Verdict::Bad) => Self::StillWrong,
+            _ => Self::CannotTell,
+        }
+    }
+
     pub fn words(self) -> &'static str {
         match self {
             Self::Fixes => "fixes it",
