@@ -52,6 +52,18 @@ pub struct Stop {
     pub became: Name,
 }
 
+impl Stop {
+    fn new(step: StepRef, became: &str) -> Self {
+        let by = match (step.kind(), step.rewrite(), step.phase()) {
+            (StepKind::IrPass, ..) => "IR",
+            (StepKind::DagCombine | StepKind::Legalize, Some(rewrite), _) => &rewrite.rule,
+            (_, _, Some((_, phase))) => phase.name(),
+            _ => step.pass().map_or("", |pass| &pass.name),
+        };
+        Self { step: step.index, by: by.into(), became: short_opcode(became).into() }
+    }
+}
+
 impl Trail {
     /// The trail of an anchor, unless the trace does not know it. An empty trace still leads through the IR and the
     /// DAGs.
@@ -188,23 +200,36 @@ impl TrailBuilder<'_> {
         self.lineages.entry(dag).or_insert_with(|| self.compilation.get(dag).map(Lineage::of).unwrap_or_default())
     }
 
-    /// Lists the steps that shaped the nodes and the instructions that were found.
+    /// Fills in the stops, and the source line if the anchor had none.
     fn finish(mut self) -> Trail {
-        let compilation = self.compilation;
-        let trail = &mut self.trail;
-        let instructions = || trail.instructions.iter().map(|&id| trail.trace.instruction(id));
-        let source = instructions().find(|each| each.origin == trail.origin).and_then(|each| each.source.clone());
-
-        // Where one step shaped several nodes or instructions, the last is the result and the others serve it.
-        let mut became: BTreeMap<StepIndex, Name> = BTreeMap::new();
-        for life in trail.nodes.iter().filter_map(|(dag, node)| self.lineages.get(dag)?.life(*node)) {
-            let promoted = life
-                .promoted
-                .iter()
-                .filter_map(|step| Some((*step, life.shaped.iter().rfind(|(at, _)| at < step)?.1.clone())));
-            became.extend(promoted.chain(life.shaped.iter().cloned()));
+        let shaping = self.shaping_steps().into_iter();
+        let mut steps: Vec<_> =
+            shaping.filter_map(|(step, became)| Some((self.compilation.get(step)?, became))).collect();
+        steps.sort_by_key(|(step, _)| step.finishing_order());
+        self.trail.stops = steps.into_iter().map(|(step, became)| Stop::new(step, &became)).collect();
+        if self.trail.source.is_none() {
+            let trail = &self.trail;
+            let mut instructions = trail.instructions.iter().map(|&id| trail.trace.instruction(id));
+            let source = instructions.find(|each| each.origin == trail.origin).and_then(|each| each.source.clone());
+            self.trail.source = source;
         }
-        let passes = instructions().flat_map(|each| &each.shaped);
+        self.trail
+    }
+
+    /// The steps that shaped the nodes and the instructions that were found, each with what the value was afterwards.
+    fn shaping_steps(&self) -> BTreeMap<StepIndex, Name> {
+        let Self { compilation, lineages, trail } = self;
+        // Where one step shaped several nodes or instructions, the last is the result and the others serve it.
+        let mut became = BTreeMap::new();
+        for life in trail.nodes.iter().filter_map(|(dag, node)| lineages.get(dag)?.life(*node)) {
+            for &step in &life.promoted {
+                if let Some((_, opcode)) = life.shaped.iter().rfind(|(earlier, _)| *earlier < step) {
+                    became.insert(step, opcode.clone());
+                }
+            }
+            became.extend(life.shaped.iter().cloned());
+        }
+        let passes = trail.instructions.iter().flat_map(|&id| &trail.trace.instruction(id).shaped);
         became.extend(passes.filter_map(|(tick, opcode)| Some((compilation.at(*tick)?.index, opcode.clone()))));
         // The IR is best seen as instruction selection found it.
         let own = compilation.steps().filter(|step| step.kind().is_pass() && step.function() == Some(&trail.function));
@@ -212,21 +237,6 @@ impl TrailBuilder<'_> {
             .take_while(|step| step.kind() == StepKind::IrPass)
             .max_by_key(|step| (step.ending().changed, step.index));
         became.extend(ir.map(|step| step.index).zip(trail.origin.clone()));
-
-        let mut steps: Vec<_> =
-            became.into_iter().filter_map(|(step, became)| Some((compilation.get(step)?, became))).collect();
-        steps.sort_by_key(|(step, _)| step.finishing_order());
-        let stop = |(step, became): (StepRef, Name)| {
-            let by = match (step.kind(), step.rewrite(), step.phase()) {
-                (StepKind::IrPass, ..) => "IR",
-                (StepKind::DagCombine | StepKind::Legalize, Some(rewrite), _) => &rewrite.rule,
-                (_, _, Some((_, phase))) => phase.name(),
-                _ => step.pass().map_or("", |pass| &pass.name),
-            };
-            Stop { step: step.index, by: by.into(), became: short_opcode(&became).into() }
-        };
-        trail.stops = steps.into_iter().map(stop).collect();
-        trail.source = trail.source.take().or(source);
-        self.trail
+        became
     }
 }
