@@ -46,7 +46,8 @@ impl Resources {
     fn read_comment(&mut self, line: &str) {
         let Some((key, value)) = line.strip_prefix("; ").and_then(|comment| comment.split_once(": ")) else { return };
         let figure = match key {
-            "TotalNumSgprs" => &mut self.sgprs,
+            // Older releases have the same figure under the shorter name.
+            "TotalNumSgprs" | "NumSgprs" => &mut self.sgprs,
             "NumVgprs" => &mut self.vgprs,
             "NumAgprs" => &mut self.agprs,
             "ScratchSize" => &mut self.scratch,
@@ -83,14 +84,20 @@ fn read_metadata(assembly: &str, functions: &mut [Resources]) {
         let Some(function) = functions.iter_mut().find(|each| Some(each.function.as_str()) == name) else { continue };
         function.agprs = function.agprs.or(figure(".agpr_count"));
         // The metadata's count includes the AGPRs, after padding.
-        let symbol = format!("{}.num_vgpr, ", function.function);
-        let stated = assembly.split_once(&symbol).and_then(|(_, rest)| rest.lines().next()?.trim().parse().ok());
         let only_vgprs = if function.agprs.unwrap_or(0) == 0 { figure(".vgpr_count") } else { None };
-        function.vgprs = function.vgprs.or(only_vgprs).or(stated);
+        function.vgprs = function.vgprs.or(only_vgprs).or_else(|| num_vgpr(assembly, &function.function));
         function.sgprs = function.sgprs.or(figure(".sgpr_count"));
         function.scratch = function.scratch.or(figure(".private_segment_fixed_size"));
         function.lds = function.lds.or(figure(".group_segment_fixed_size"));
     }
+}
+
+/// The number in `.set k.num_vgpr, 12`. Later releases make the symbol private, as `.Lk.num_vgpr`.
+fn num_vgpr(assembly: &str, function: &str) -> Option<u64> {
+    let symbol = format!("{function}.num_vgpr");
+    let mut settings = assembly.lines().filter_map(|line| line.trim_start().strip_prefix(".set ")?.split_once(", "));
+    let (_, value) = settings.find(|(name, _)| name.strip_prefix(".L").unwrap_or(name) == symbol)?;
+    value.trim().parse().ok()
 }
 
 /// What a change to the compilation does to the code: the sum for instructions, and otherwise the worst in any function.
@@ -130,5 +137,25 @@ impl Cost {
             ("scratch", self.scratch),
             ("occupancy", -self.occupancy_lost),
         ]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_sgprs_are_read_under_either_name() {
+        for comment in ["; NumSgprs: 14", "; TotalNumSgprs: 14"] {
+            let mut resources = Resources::default();
+            resources.read_comment(comment);
+            assert_eq!(resources.sgprs, Some(14));
+        }
+    }
+
+    #[test]
+    fn a_function_does_not_get_the_vgprs_of_one_whose_name_ends_in_its_own() {
+        let assembly = "\t.set flash_attn.num_vgpr, 200\n\t.set .Lattn.num_vgpr, 12\n";
+        assert_eq!(["flash_attn", "attn", "n"].map(|name| num_vgpr(assembly, name)), [Some(200), Some(12), None]);
     }
 }
