@@ -8,13 +8,15 @@
 //!
 //! The search is a pure function of its oracle's answers. To resume it, or to undo a mark, run it again.
 
+mod candidate;
 mod interval;
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Compilation, Name, Pass, StepKind, Tick, Toggles};
+use crate::{Tick, Toggles};
+pub use candidate::{Candidate, Role};
 pub use interval::Interval;
 
 /// The search gives up on a fault that needs more steps off than this.
@@ -38,48 +40,6 @@ impl Verdict {
             Self::Bad => "bad",
             Self::Unknown => "cannot tell",
         }
-    }
-}
-
-/// A step that did something and can be turned off.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Candidate {
-    pub id: String,
-    pub tick: Tick,
-    pub role: Role,
-    pub function: Option<Name>,
-}
-
-/// What kind of step a candidate is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Pass,
-    /// Instruction selection or a combiner, where one combine is a narrower answer than the pass.
-    PassWithCombines,
-    Combine,
-}
-
-impl Candidate {
-    /// The candidates of a compilation, in order.
-    pub fn all_in(compilation: &Compilation) -> Vec<Self> {
-        // An outside llc only counts the visits of its combiner, over all functions.
-        let has_loose_visits = compilation.steps().any(|step| step.kind().is_combine() && step.function().is_none());
-        let applied = compilation.steps().filter(|step| {
-            let ending = step.ending();
-            ending.optional && !ending.skipped && (ending.changed || ending.failed)
-        });
-        let candidates = applied.map(|step| {
-            let role = match step.kind() {
-                StepKind::MachinePass if has_loose_visits && step.pass().is_some_and(Pass::is_selection) => {
-                    Role::PassWithCombines
-                }
-                kind if kind.is_combine() => Role::Combine,
-                _ if step.descendants().any(|inner| inner.kind().is_combine()) => Role::PassWithCombines,
-                _ => Role::Pass,
-            };
-            Self { id: step.id(), tick: step.tick(), role, function: step.function().map(Name::from) }
-        });
-        candidates.collect()
     }
 }
 
@@ -179,10 +139,9 @@ impl<O: Oracle> Bisector<'_, O> {
         let mut combines = combines.as_slice();
         if holds_combines && let [first, .., last] | [first @ last] = suspects {
             let next = passes.iter().map(|pass| pass.tick).find(|&tick| tick > last.tick);
-            let start = combines.partition_point(|combine| combine.tick < first.tick);
-            let end = combines.partition_point(|combine| next.is_none_or(|next| combine.tick < next));
-            if start != end {
-                combines = &combines[start..end];
+            let inside = between(combines, first.tick, next);
+            if !inside.is_empty() {
+                combines = inside;
             }
             // Later passes stay off, or a second fault in one of them would hide the combine. Their cut is set at the
             // start of the suspect, because cutting combines shifts every moment after that.
@@ -294,6 +253,13 @@ impl<O: Oracle> Bisector<'_, O> {
     fn skips(&self, off: &[String]) -> BTreeSet<String> {
         self.given.iter().chain(off).cloned().collect()
     }
+}
+
+/// The candidates from one moment up to another, or up to the end.
+fn between(candidates: &[Candidate], from: Tick, until: Option<Tick>) -> &[Candidate] {
+    let start = candidates.partition_point(|candidate| candidate.tick < from);
+    let end = candidates.partition_point(|candidate| until.is_none_or(|until| candidate.tick < until));
+    &candidates[start..end]
 }
 
 impl Round {
