@@ -28,6 +28,11 @@ bitflags::bitflags! {
 }
 
 impl Flags {
+    /// The flag that LLVM spells in this way.
+    pub fn named(word: &str) -> Option<Self> {
+        Self::from_name(&word.to_ascii_uppercase())
+    }
+
     /// The flags as LLVM spells them.
     pub fn words(self) -> impl Iterator<Item = String> {
         self.iter_names().map(|(name, _)| name.to_ascii_lowercase())

@@ -42,15 +42,19 @@ pub struct Instruction {
     pub origin: Origin,
 }
 
+impl Function {
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.blocks.iter().flat_map(|block| &block.instructions)
+    }
+}
+
 impl Instruction {
     /// The explicit operands: the results, and then the others.
     pub fn explicit_operands(&self) -> (&[Operand], &[Operand]) {
-        let leading = |test: fn(Option<&Register>) -> bool| {
-            self.operands.iter().take_while(|operand| test(operand.register())).count()
-        };
-        let explicit = leading(|register| register.is_none_or(|register| !register.implicit));
-        self.operands[..explicit]
-            .split_at(leading(|register| register.is_some_and(|register| register.defined && !register.implicit)))
+        let is_implicit = |operand: &Operand| operand.register().is_some_and(|register| register.implicit);
+        let is_def = |operand: &Operand| operand.register().is_some_and(|register| register.defined);
+        let explicit = self.operands.split(is_implicit).next().unwrap_or_default();
+        explicit.split_at(explicit.iter().take_while(|operand| is_def(operand)).count())
     }
 }
 
@@ -92,6 +96,16 @@ pub struct Register {
     pub undef: bool,
     /// `killed` for a use, `dead` for a definition.
     pub last: bool,
+}
+
+/// The number of a virtual register: the 5 of `%5`.
+pub fn virtual_number(name: &str) -> Option<usize> {
+    name.strip_prefix('%')?.parse().ok()
+}
+
+/// Whether a physical register or a subregister index names 16 bits of a dword, as `$vgpr0_lo16` and `sub1_hi16` do.
+pub fn is_half(name: &str) -> bool {
+    name.ends_with("lo16") || name.ends_with("hi16")
 }
 
 /// Whether a line of a machine function, as LLVM prints it, is an instruction. Only those and a few notes are indented.

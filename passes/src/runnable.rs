@@ -80,7 +80,7 @@ impl Runnable {
             let lowered = self.lowered.get(&InstructionForm::of_instruction(instruction));
             lowered.map(|lowered| lowered.decoded_immediates(instruction)).unwrap_or_default()
         };
-        self.function.blocks.iter().flat_map(|block| &block.instructions).map(decoded).collect()
+        self.function.instructions().map(decoded).collect()
     }
 }
 

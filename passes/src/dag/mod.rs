@@ -24,7 +24,7 @@ pub use expression::short_opcode;
 pub use flaws::{Flaw, first_flaw};
 pub use lineage::{Life, Lineage};
 pub use node::{Detail, EdgeKind, Extension, Node, NodeId, Value};
-pub use read::value_type;
+pub use read::{value_bits, value_type};
 
 /// The edge from a node to one of its operands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

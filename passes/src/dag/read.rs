@@ -20,6 +20,11 @@ pub fn value_type(name: &str) -> Option<Type> {
     })
 }
 
+/// The width of a value type. Chains, glue and the like have none.
+pub fn value_bits(name: &str) -> Option<u32> {
+    Some(Dimensions::of(name).bits()).filter(|&bits| bits > 0)
+}
+
 /// What the operands of a generic node must be like.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum TypeRule {
