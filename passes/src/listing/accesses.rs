@@ -7,6 +7,7 @@ use gcndbg_isa::{CrossLane, Halves, Inst, RegisterFile, RegisterRange, Semantics
 use rustc_hash::FxHashMap;
 
 use super::blocks::machine_block_name;
+use crate::machine::{is_half, virtual_number};
 use crate::register_class;
 use crate::syntax::{self, Class};
 
@@ -17,18 +18,27 @@ pub type Dword = usize;
 #[derive(Default)]
 pub struct Registers {
     pub names: Vec<String>,
-    /// For each dword of them all: its register among `names`, and its file.
-    pub dwords: Vec<(usize, RegisterFile)>,
+    /// One for each dword of them all.
+    pub dwords: Vec<Owner>,
     virtuals: FxHashMap<usize, Range<Dword>>,
     physicals: FxHashMap<RegisterRange, Dword>,
 }
 
+/// The register that a dword is part of.
+#[derive(Clone, Copy)]
+pub struct Owner {
+    /// A position in [`Registers::names`].
+    pub register: usize,
+    pub file: RegisterFile,
+}
+
+/// What one instruction writes and reads.
 #[derive(Default)]
 pub struct Accesses {
     pub opcode: String,
     pub written: Vec<Dword>,
     /// Those whose earlier contents are gone. A write of 16 bits or of one lane leaves the rest.
-    pub killed: Vec<Dword>,
+    pub overwritten: Vec<Dword>,
     pub read: Vec<Dword>,
     /// What a phi reads at the end of each predecessor, by that block's name.
     pub incoming: Vec<(String, Vec<Dword>)>,
@@ -73,13 +83,13 @@ impl Registers {
             }
             let Some(operand) = MachineOperand::read(text) else { continue };
             let has = |flag| operand.flags.split(' ').any(|word| word == flag);
-            let (dwords, is_half) = self.dwords_of(&operand);
+            let dwords = self.dwords_of(&operand);
             if is_result || has("implicit-def") || has("def") {
                 match virtual_number(operand.name).and_then(|number| self.virtuals.get(&number)) {
                     // Such a write says that the other parts hold nothing yet.
-                    Some(whole) if has("undef") => accesses.killed.extend(whole.clone()),
-                    _ if is_half => {}
-                    _ => accesses.killed.extend(&dwords),
+                    Some(whole) if has("undef") => accesses.overwritten.extend(whole.clone()),
+                    _ if is_half(operand.subregister.unwrap_or(operand.name)) => {}
+                    _ => accesses.overwritten.extend(&dwords),
                 }
                 accesses.written.extend(dwords);
             } else if !has("undef") {
@@ -98,7 +108,7 @@ impl Registers {
         for def in inst.defs() {
             let dwords = self.physical(def.registers);
             if def.halves == Halves::all() && !is_one_lane {
-                accesses.killed.extend(&dwords);
+                accesses.overwritten.extend(&dwords);
             }
             accesses.written.extend(dwords);
         }
@@ -108,22 +118,20 @@ impl Registers {
         Ok(accesses)
     }
 
-    /// Also returns whether the operand is only 16 bits of a dword.
-    fn dwords_of(&mut self, operand: &MachineOperand) -> (Vec<Dword>, bool) {
-        let is_half = |name: &str| name.ends_with("lo16") || name.ends_with("hi16");
+    fn dwords_of(&mut self, operand: &MachineOperand) -> Vec<Dword> {
         if let Some(name) = operand.name.strip_prefix('$') {
             let registers = RegisterRange::of_machine_ir(name.trim_end_matches("_lo16").trim_end_matches("_hi16"));
-            return (registers.map(|registers| self.physical(registers)).unwrap_or_default(), is_half(name));
+            return registers.map(|registers| self.physical(registers)).unwrap_or_default();
         }
         let whole = virtual_number(operand.name).and_then(|number| self.virtuals.get(&number));
         let whole = whole.cloned().unwrap_or_default();
-        let Some(subregister) = operand.subregister else { return (whole.collect(), false) };
+        let Some(subregister) = operand.subregister else { return whole.collect() };
         // As in `sub2_sub3` or `sub1_hi16`. Without a number, it is a half of the first dword.
         let numbered = subregister.split('_').filter_map(|part| part.strip_prefix("sub")?.parse::<usize>().ok());
         let mut dwords: Vec<_> = numbered.map(|position| whole.start + position).collect();
         dwords.extend(dwords.is_empty().then_some(whole.start));
         dwords.retain(|dword| whole.contains(dword));
-        (dwords, is_half(subregister))
+        dwords
     }
 
     fn physical(&mut self, registers: RegisterRange) -> Vec<Dword> {
@@ -140,7 +148,7 @@ impl Registers {
 
     fn add(&mut self, name: String, file: RegisterFile, dwords: usize) -> Range<Dword> {
         let first = self.dwords.len();
-        self.dwords.resize(first + dwords, (self.names.len(), file));
+        self.dwords.resize(first + dwords, Owner { register: self.names.len(), file });
         self.names.push(name);
         first..first + dwords
     }
@@ -168,8 +176,4 @@ fn machine_operands(line: &str) -> impl Iterator<Item = (bool, &str)> {
     };
     let rest = rest.split(';').next().unwrap_or(rest);
     results.split(", ").map(|text| (true, text)).chain(rest.split(", ").map(|text| (false, text)))
-}
-
-fn virtual_number(name: &str) -> Option<usize> {
-    name.strip_prefix('%')?.parse().ok()
 }

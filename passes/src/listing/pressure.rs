@@ -8,12 +8,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
+use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
 use gcndbg_isa::RegisterFile;
 use serde::Serialize;
 
-use super::accesses::{Accesses, Dword, Registers};
+use super::accesses::{Accesses, Dword, Owner, Registers};
 use super::{Cfg, Listing, Notation};
 
 /// A number of dwords in each file.
@@ -30,11 +31,18 @@ pub struct Liveness {
     pub lines: Vec<(usize, Pressure)>,
     /// One for each of `lines`.
     accesses: Vec<Accesses>,
-    /// For each block: its first position in `lines`, and what is live at its end.
-    blocks: Vec<(usize, FixedBitSet)>,
+    /// One for each block of the [`Cfg`].
+    blocks: Vec<BlockLiveness>,
     registers: Registers,
     /// For each dword, the positions in `lines` that write it.
     writers: Vec<Vec<usize>>,
+}
+
+struct BlockLiveness {
+    /// The positions of its instructions in [`Liveness::lines`].
+    positions: Range<usize>,
+    /// The dwords that are live at its end.
+    live_out: FixedBitSet,
 }
 
 /// A register that is live, or some dwords of it.
@@ -48,6 +56,7 @@ pub struct LiveValue<'a> {
 }
 
 /// A set of dwords, with their number in each file.
+#[derive(Clone)]
 struct LiveSet<'a> {
     dwords: FixedBitSet,
     pressure: Pressure,
@@ -58,6 +67,11 @@ impl Pressure {
     /// The VGPRs and the AGPRs together.
     pub fn vector(self) -> usize {
         self.vgpr + self.agpr
+    }
+
+    /// A key that sorts by the vector registers, and then by the SGPRs.
+    fn rank(self) -> (usize, usize) {
+        (self.vector(), self.sgpr)
     }
 
     /// The greater in each file.
@@ -105,40 +119,46 @@ impl Liveness {
         let mut blocks = Vec::new();
         let mut first = 0;
         for block in &cfg.blocks {
-            blocks.push((first, FixedBitSet::with_capacity(registers.dwords.len())));
-            first += block.instructions.len();
+            let end = first + block.instructions.len();
+            let live_out = FixedBitSet::with_capacity(registers.dwords.len());
+            blocks.push(BlockLiveness { positions: first..end, live_out });
+            first = end;
         }
         let mut liveness = Self { lines: Vec::new(), accesses, blocks, registers, writers };
-        liveness.spread(cfg);
+        liveness.add_phi_operands(cfg);
+        liveness.solve_live_outs(cfg);
         liveness.lines = numbers.into_iter().zip(liveness.pressures()).collect();
         Ok(liveness)
     }
 
     fn accesses_of(&self, block: usize) -> &[Accesses] {
-        let end = self.blocks.get(block + 1).map_or(self.accesses.len(), |(first, _)| *first);
-        &self.accesses[self.blocks[block].0..end]
+        &self.accesses[self.blocks[block].positions.clone()]
     }
 
-    /// Finds what is live at the end of each block.
-    fn spread(&mut self, cfg: &Cfg) {
+    /// Makes what each phi reads live at the end of the predecessor that it comes from.
+    fn add_phi_operands(&mut self, cfg: &Cfg) {
         for (position, block) in cfg.blocks.iter().enumerate() {
             let incoming: Vec<_> = self.accesses_of(position).iter().flat_map(|each| each.incoming.clone()).collect();
             for (name, dwords) in incoming {
                 if let Some(&from) = block.predecessors.iter().find(|&&each| cfg.blocks[each].name == name) {
-                    self.blocks[from].1.extend(dwords);
+                    self.blocks[from].live_out.extend(dwords);
                 }
             }
         }
+    }
+
+    /// Carries what is live back through the blocks, until no live-out set grows.
+    fn solve_live_outs(&mut self, cfg: &Cfg) {
         let mut is_due = vec![true; cfg.blocks.len()];
         while let Some(block) = is_due.iter().rposition(|&is_due| is_due) {
             is_due[block] = false;
-            let mut live = self.blocks[block].1.clone();
+            let mut live = self.blocks[block].live_out.clone();
             for accesses in self.accesses_of(block).iter().rev() {
-                accesses.killed.iter().for_each(|&dword| live.remove(dword));
+                accesses.overwritten.iter().for_each(|&dword| live.remove(dword));
                 live.extend(accesses.read.iter().copied());
             }
             for &predecessor in &cfg.blocks[block].predecessors {
-                let (_, at_end) = &mut self.blocks[predecessor];
+                let at_end = &mut self.blocks[predecessor].live_out;
                 is_due[predecessor] |= !live.is_subset(at_end);
                 at_end.union_with(&live);
             }
@@ -157,7 +177,7 @@ impl Liveness {
     fn live_at_end(&self, block: usize) -> LiveSet<'_> {
         let dwords = FixedBitSet::with_capacity(self.registers.dwords.len());
         let mut live = LiveSet { dwords, pressure: Pressure::default(), registers: &self.registers };
-        self.blocks[block].1.ones().for_each(|dword| live.set(dword, true));
+        self.blocks[block].live_out.ones().for_each(|dword| live.set(dword, true));
         live
     }
 
@@ -168,7 +188,7 @@ impl Liveness {
 
     /// The first line with the most vector registers, and among those with the most SGPRs.
     pub fn peak_line(&self) -> Option<usize> {
-        self.lines.iter().rev().max_by_key(|(_, pressure)| (pressure.vector(), pressure.sgpr)).map(|(line, _)| *line)
+        self.lines.iter().rev().max_by_key(|(_, pressure)| pressure.rank()).map(|(line, _)| *line)
     }
 
     pub fn at(&self, line: usize) -> Option<Pressure> {
@@ -179,21 +199,26 @@ impl Liveness {
     pub fn live_at(&self, line: usize) -> Vec<LiveValue<'_>> {
         let position = self.lines.partition_point(|(own, _)| *own < line);
         let Some(own) = self.accesses.get(position) else { return Vec::new() };
-        let block = self.blocks.partition_point(|(first, _)| *first <= position) - 1;
+        let block = self.blocks.partition_point(|block| block.positions.end <= position);
         let mut live = self.live_at_end(block);
-        for later in self.accesses_of(block)[position - self.blocks[block].0 + 1..].iter().rev() {
+        for later in self.accesses[position + 1..self.blocks[block].positions.end].iter().rev() {
             live.go_back_over(later);
         }
         own.written.iter().for_each(|&dword| live.set(dword, true));
-        let (after, pressure_after) = (live.dwords.clone(), live.pressure);
+        let after = live.clone();
         live.go_back_over(own);
-        let is_more_after =
-            (pressure_after.vector(), pressure_after.sgpr) > (live.pressure.vector(), live.pressure.sgpr);
-        let (dwords, end) = if is_more_after { (after, position + 1) } else { (live.dwords, position) };
+        if after.pressure.rank() > live.pressure.rank() {
+            self.values_of(&after.dwords, position + 1)
+        } else {
+            self.values_of(&live.dwords, position)
+        }
+    }
 
+    /// The registers of the dwords that are live before this position in `lines`.
+    fn values_of(&self, dwords: &FixedBitSet, end: usize) -> Vec<LiveValue<'_>> {
         let mut values = BTreeMap::new();
         for dword in dwords.ones() {
-            let (register, file) = self.registers.dwords[dword];
+            let Owner { register, file } = self.registers.dwords[dword];
             let name = &self.registers.names[register];
             let new = || LiveValue { name, file, dwords: 0, made_by: self.writer_above(dword, end) };
             values.entry(register).or_insert_with(new).dwords += 1;
@@ -213,7 +238,7 @@ impl Liveness {
 
 impl LiveSet<'_> {
     fn set(&mut self, dword: Dword, is_live: bool) {
-        let count = self.pressure.of_file(self.registers.dwords[dword].1);
+        let count = self.pressure.of_file(self.registers.dwords[dword].file);
         *count = *count + usize::from(is_live) - usize::from(self.dwords.contains(dword));
         self.dwords.set(dword, is_live);
     }
@@ -223,7 +248,7 @@ impl LiveSet<'_> {
         let unused: Vec<_> = accesses.written.iter().copied().filter(|&dword| !self.dwords.contains(dword)).collect();
         unused.iter().for_each(|&dword| self.set(dword, true));
         let after = self.pressure;
-        unused.iter().chain(&accesses.killed).for_each(|&dword| self.set(dword, false));
+        unused.iter().chain(&accesses.overwritten).for_each(|&dword| self.set(dword, false));
         accesses.read.iter().for_each(|&dword| self.set(dword, true));
         after.max(self.pressure)
     }
