@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Name, Source};
 
+/// How LLVM says that it has no code for an operation, in lower case.
+const REFUSALS: [&str; 4] = ["cannot select", "unable to legalize", "not supported", "unsupported"];
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     pub kind: FailureKind,
@@ -87,18 +90,22 @@ impl Failure {
     /// Adds advice if the failure is about an intrinsic that the subtarget lacks, which LLVM reports as it does its own
     /// bugs.
     pub fn with_advice(self, source: &Source) -> Self {
-        let line = self.message.lines().next().unwrap_or_default().to_lowercase();
-        let is_refusal = ["cannot select", "unable to legalize", "not supported", "unsupported"]
-            .iter()
-            .any(|words| line.contains(words));
-        let words = [&line, self.node.as_deref().unwrap_or_default()]
-            .into_iter()
-            .flat_map(|text| text.split([' ', '%', '@', ')', ',']));
-        let advice = words.into_iter().find(|word| word.starts_with("llvm.amdgcn.") && is_refusal).map(|name| {
+        let advice = self.refused_intrinsic().map(|name| {
             let place = source.place_of(&format!("@{name}"));
             format!("{place}: the subtarget seems to lack {name}, or this form of it: choose one that has it with -mcpu or -mattr")
         });
         Self { advice, ..self }
+    }
+
+    /// The amdgcn intrinsic that LLVM says it has no code for.
+    fn refused_intrinsic(&self) -> Option<String> {
+        let line = self.message.lines().next().unwrap_or_default().to_lowercase();
+        if !REFUSALS.iter().any(|words| line.contains(words)) {
+            return None;
+        }
+        let texts = [line.as_str(), self.node.as_deref().unwrap_or_default()];
+        let mut words = texts.into_iter().flat_map(|text| text.split([' ', '%', '@', ')', ',']));
+        words.find(|word| word.starts_with("llvm.amdgcn.")).map(String::from)
     }
 
     /// Whether this is the same fault, although other toggles gave its nodes other numbers and operands.

@@ -95,9 +95,11 @@ impl History {
 
 pub(crate) fn decode(mut encoded: &[u8]) -> impl Iterator<Item = Edit> {
     std::iter::from_fn(move || {
-        let edit;
-        (edit, encoded) =
-            (!encoded.is_empty()).then(|| postcard::take_from_bytes(encoded).expect("a log holds whole edits"))?;
+        if encoded.is_empty() {
+            return None;
+        }
+        let (edit, rest) = postcard::take_from_bytes(encoded).expect("a log holds whole edits");
+        encoded = rest;
         Some(edit)
     })
 }

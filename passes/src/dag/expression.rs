@@ -46,11 +46,9 @@ impl Dag {
         let Some(node) = self.node(id) else { return id.to_string() };
         let operand = |value| self.value_expression(value, depth - 1, expand);
         let words: Vec<_> = [node.short_opcode().to_owned()].into_iter().chain(node.flags.words()).collect();
-        format!(
-            "({})",
-            format!("{} {}", words.join(" "), self.telling_operands(node).map(operand).collect::<Vec<_>>().join(", "))
-                .trim_end()
-        )
+        let operands: Vec<_> = self.telling_operands(node).map(operand).collect();
+        let inner = format!("{} {}", words.join(" "), operands.join(", "));
+        format!("({})", inner.trim_end())
     }
 
     fn value_expression(&self, value: Value, depth: usize, expand: &impl Fn(NodeId) -> bool) -> String {

@@ -36,17 +36,14 @@ pub fn first_flaw(build: StepRef) -> Option<Flaw> {
                 types_are_legal = true;
                 touched.extend(state.ids());
             }
-            let flaw = |node: NodeId| {
-                Some(Flaw {
-                    step: step.index,
-                    node,
-                    what: flaw(state.node(node)?, &state, types_are_legal && name != Phase::Select)?,
-                })
-            };
-            if !step.ending().failed
-                && let Some(flaw) = touched.into_iter().find_map(flaw)
-            {
-                return Some(flaw);
+            if step.ending().failed {
+                continue;
+            }
+            let must_be_legal = types_are_legal && name != Phase::Select;
+            for id in touched {
+                if let Some(what) = state.node(id).and_then(|node| flaw(node, &state, must_be_legal)) {
+                    return Some(Flaw { step: step.index, node: id, what });
+                }
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{Edit, NodeId};
-use crate::{Name, Origin, StepIndex, StepRef};
+use crate::{Name, Origin, Rewrite, StepIndex, StepRef};
 
 /// The life of each node of one block's DAG.
 #[derive(Debug, Default)]
@@ -25,30 +25,36 @@ pub struct Life {
     heirs: Vec<NodeId>,
 }
 
+/// The nodes that some edits have made, and those that they have removed.
+#[derive(Default)]
+struct Turnover {
+    made: Vec<NodeId>,
+    removed: Vec<NodeId>,
+}
+
 impl Lineage {
     /// Reads the whole history of the DAG that this step works on.
     pub fn of(step: StepRef) -> Self {
         let mut lineage = Self::default();
         for phase in step.phases_of_dag() {
-            let mut made = Vec::new();
-            let mut removed = Vec::new();
+            let mut outside_rewrites = Turnover::default();
             for (owner, edits) in phase.edits_by_step() {
-                let (own_made, own_removed) = lineage.read(owner, edits);
+                let turnover = lineage.read(owner, edits);
                 match owner.rewrite() {
-                    Some(_) => lineage.link_rewrite(owner, &own_made, &own_removed),
+                    Some(rewrite) => lineage.link_rewrite(owner.index, rewrite, &turnover),
                     None => {
-                        made.extend(own_made);
-                        removed.extend(own_removed);
+                        outside_rewrites.made.extend(turnover.made);
+                        outside_rewrites.removed.extend(turnover.removed);
                     }
                 }
             }
-            lineage.link_by_origin(&made, &removed);
+            lineage.link_by_origin(&outside_rewrites);
         }
         lineage
     }
 
-    /// Returns the nodes that were made and those that were removed.
-    fn read(&mut self, step: StepRef, edits: impl Iterator<Item = Edit>) -> (Vec<NodeId>, Vec<NodeId>) {
+    /// Begins a life for each new node, and notes each change of an opcode.
+    fn read(&mut self, step: StepRef, edits: impl Iterator<Item = Edit>) -> Turnover {
         let mut made = Vec::new();
         let mut removed = Vec::new();
         for edit in edits {
@@ -73,16 +79,15 @@ impl Lineage {
                 _ => {}
             }
         }
-        (made, removed)
+        Turnover { made, removed }
     }
 
-    fn link_rewrite(&mut self, step: StepRef, made: &[NodeId], removed: &[NodeId]) {
-        let Some(rewrite) = step.rewrite() else { return };
+    fn link_rewrite(&mut self, step: StepIndex, rewrite: &Rewrite, Turnover { made, removed }: &Turnover) {
         let mut results: Vec<_> =
             rewrite.replacements.iter().filter(|each| each.from.result == 0).map(|each| each.to.node).collect();
         for result in results.iter().filter(|result| !made.contains(result)) {
             if let Some(life) = self.lives.get_mut(result) {
-                life.promoted.push(step.index);
+                life.promoted.push(step);
             }
         }
         for id in made {
@@ -101,22 +106,25 @@ impl Lineage {
     }
 
     /// The type and vector legalizers are one step each, so only the origin tells which node became which.
-    fn link_by_origin(&mut self, made: &[NodeId], removed: &[NodeId]) {
-        let mut groups: HashMap<Name, (Vec<NodeId>, Vec<NodeId>)> = HashMap::new();
-        let origin = |id: &NodeId| Some((self.lives.get(id)?.origin.clone()?, *id));
-        removed.iter().filter_map(origin).for_each(|(origin, id)| groups.entry(origin).or_default().0.push(id));
-        made.iter().filter_map(origin).for_each(|(origin, id)| groups.entry(origin).or_default().1.push(id));
-        for (old, new) in groups.into_values() {
-            for id in &old {
+    fn link_by_origin(&mut self, turnover: &Turnover) {
+        let mut by_origin: HashMap<Name, Turnover> = HashMap::new();
+        let with_origin = |id: &NodeId| Some((*id, self.lives.get(id)?.origin.clone()?));
+        for (id, origin) in turnover.removed.iter().filter_map(with_origin) {
+            by_origin.entry(origin).or_default().removed.push(id);
+        }
+        for (id, origin) in turnover.made.iter().filter_map(with_origin) {
+            by_origin.entry(origin).or_default().made.push(id);
+        }
+        for Turnover { made, removed } in by_origin.into_values() {
+            for id in &removed {
                 if let Some(life) = self.lives.get_mut(id) {
-                    life.heirs.clone_from(&new);
+                    life.heirs.clone_from(&made);
                 }
             }
-            for id in &new {
-                self.lives
-                    .get_mut(id)
-                    .into_iter()
-                    .for_each(|life| life.parents.extend(old.iter().filter(|&old| old < id)));
+            for id in &made {
+                if let Some(life) = self.lives.get_mut(id) {
+                    life.parents.extend(removed.iter().filter(|&older| older < id));
+                }
             }
         }
     }

@@ -13,6 +13,7 @@ pub type Aligned = (Option<usize>, Option<usize>);
 /// How many new lines an old one looks through for its changed self.
 const SIMILARITY_WINDOW: usize = 8;
 
+/// Lines with the same text belong together, and the others are aligned [by their shapes](by_shape).
 pub fn by_text_first(before: &[&str], after: &[&str]) -> Vec<Aligned> {
     refine(equal(before, after), before, after, by_shape)
 }
@@ -32,7 +33,8 @@ pub fn by_shape(before: &[&str], after: &[&str]) -> Vec<Aligned> {
         if let [(Some(removed), None), (Some(kept), Some(new))] = aligned[later - 1..=later]
             && old_shapes[removed] == old_shapes[kept]
         {
-            (aligned[later - 1], aligned[later]) = ((Some(removed), Some(new)), (Some(kept), None));
+            aligned[later - 1] = (Some(removed), Some(new));
+            aligned[later] = (Some(kept), None);
         }
     }
     refine(aligned, before, after, by_similarity)
@@ -77,8 +79,8 @@ fn refine(
     let is_lone = |(old, new): &Aligned| old.is_none() || new.is_none();
     let mut refined = Vec::with_capacity(aligned.len());
     for run in aligned.chunk_by(|one, next| is_lone(one) && is_lone(next)) {
-        let (old, new): (Vec<_>, Vec<_>) =
-            (run.iter().filter_map(|each| each.0).collect(), run.iter().filter_map(|each| each.1).collect());
+        let old: Vec<_> = run.iter().filter_map(|(old, _)| *old).collect();
+        let new: Vec<_> = run.iter().filter_map(|(_, new)| *new).collect();
         match (old.first(), new.first()) {
             (Some(&old_start), Some(&new_start)) if is_lone(&run[0]) => {
                 let inner = looser(&before[old_start..][..old.len()], &after[new_start..][..new.len()]);
@@ -94,6 +96,7 @@ fn refine(
     refined
 }
 
+/// A plain diff: only equal items belong together.
 pub fn equal<T: Eq + Hash>(before: &[T], after: &[T]) -> Vec<Aligned> {
     // Most lines that differ are only renumbered, and setting up a diff for each would take most of the time.
     if before == after {
@@ -107,11 +110,15 @@ pub fn equal<T: Eq + Hash>(before: &[T], after: &[T]) -> Vec<Aligned> {
     diff.postprocess_no_heuristic(&input);
     let mut old = 0..before.len();
     let mut new = 0..after.len();
-    let next = || {
-        let removed = !old.is_empty() && diff.is_removed(old.start as u32);
-        let added = !removed && !new.is_empty() && diff.is_added(new.start as u32);
-        Some((if added { None } else { old.next() }, if removed { None } else { new.next() }))
-            .filter(|aligned| *aligned != (None, None))
-    };
-    std::iter::from_fn(next).collect()
+    let mut aligned = Vec::new();
+    while !old.is_empty() || !new.is_empty() {
+        if !old.is_empty() && diff.is_removed(old.start as u32) {
+            aligned.push((old.next(), None));
+        } else if !new.is_empty() && diff.is_added(new.start as u32) {
+            aligned.push((None, new.next()));
+        } else {
+            aligned.push((old.next(), new.next()));
+        }
+    }
+    aligned
 }

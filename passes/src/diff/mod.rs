@@ -10,6 +10,7 @@ mod renaming;
 
 use std::ops::Range;
 
+use crate::statement::Statement;
 use crate::syntax::{self, Token};
 use renaming::Renaming;
 
@@ -72,7 +73,8 @@ pub struct LineDiff<'a> {
 
 impl<'a> LineDiff<'a> {
     pub fn new(before: &'a str, after: &'a str) -> Self {
-        let (before, after): (Vec<_>, Vec<_>) = (before.lines().collect(), after.lines().collect());
+        let before: Vec<_> = before.lines().collect();
+        let after: Vec<_> = after.lines().collect();
         let by_text = relate(&before, &after, align::by_text_first(&before, &after));
         // After a renumbering, lines with the same text may be different instructions, and match by accident.
         let renumbers = changes(&by_text) > 1 && by_text.iter().any(|pair| pair.relation == Relation::Renumbered);
@@ -83,7 +85,8 @@ impl<'a> LineDiff<'a> {
 
     /// Like `new`. Where a pass has mostly put lines in another order, as a scheduler does, those are moved and not changed.
     pub fn with_moves(before: &'a str, after: &'a str) -> Self {
-        let (old, new): (Vec<_>, Vec<_>) = (before.lines().collect(), after.lines().collect());
+        let old: Vec<_> = before.lines().collect();
+        let new: Vec<_> = after.lines().collect();
         match moves::pairs(&old, &new) {
             Some(pairs) => Self { before: old, after: new, pairs },
             None => Self::new(before, after),
@@ -147,35 +150,49 @@ fn relate(before: &[&str], after: &[&str], aligned: Vec<align::Aligned>) -> Vec<
     for (old, new) in aligned.iter().filter_map(differs) {
         renaming.foresee(&syntax::tokens(before[old]), &syntax::tokens(after[new]));
     }
-    let pair = |aligned: align::Aligned| {
-        let mut marks = (Vec::new(), Vec::new());
+    let mut pairs = Vec::with_capacity(aligned.len());
+    for lines in aligned {
+        let (old_line, new_line) = lines;
+        let mut marks = Marks::default();
         let mut relation = Relation::Different;
-        if let Some((old, new)) = differs(&aligned) {
+        if let Some((old, new)) = differs(&lines) {
             let old = syntax::tokens(before[old]);
             let new = syntax::tokens(after[new]);
             marks = word_marks(&old, &new, &renaming);
             renaming.define(&old, &new);
-            if marks.0.is_empty() && marks.1.is_empty() {
+            if marks.old.is_empty() && marks.new.is_empty() {
                 relation = Relation::Renumbered;
             }
-        } else if let (Some(same), Some(_)) = aligned {
+        } else if let (Some(same), Some(_)) = lines {
             renaming.keep(before[same]);
             relation = Relation::Same;
         }
-        let side = |line: Option<usize>, marks| line.map(|line| Side { line, marks });
-        Pair { before: side(aligned.0, marks.0), after: side(aligned.1, marks.1), relation }
-    };
-    aligned.into_iter().map(pair).collect()
+        pairs.push(Pair {
+            before: old_line.map(|line| Side { line, marks: marks.old }),
+            after: new_line.map(|line| Side { line, marks: marks.new }),
+            relation,
+        });
+    }
+    pairs
 }
 
-fn word_marks(old: &[Token], new: &[Token], renaming: &Renaming) -> (Vec<Range<usize>>, Vec<Range<usize>>) {
+/// The words that really differ between two lines, as ranges of bytes in each.
+#[derive(Default)]
+struct Marks {
+    old: Vec<Range<usize>>,
+    new: Vec<Range<usize>>,
+}
+
+fn word_marks(old: &[Token], new: &[Token], renaming: &Renaming) -> Marks {
     let shapes = |tokens: &[Token<'_>]| tokens.iter().map(renaming::shape).collect::<Vec<_>>();
-    let defined = crate::statement::Statement::read(new).results;
-    let mut marks = (Vec::new(), Vec::new());
+    let defined = Statement::read(new).results;
+    let mut marks = Marks::default();
     for (from, to) in align::equal(&shapes(old), &shapes(new)) {
-        if from.zip(to).is_none_or(|(from, to)| !defined.contains(&to) && !renaming.explains(&old[from], &new[to])) {
-            marks.0.extend(from.map(|from| old[from].range()));
-            marks.1.extend(to.map(|to| new[to].range()));
+        // A result may take any name.
+        let is_same = |(from, to)| defined.contains(&to) || renaming.explains(&old[from], &new[to]);
+        if !from.zip(to).is_some_and(is_same) {
+            marks.old.extend(from.map(|from| old[from].range()));
+            marks.new.extend(to.map(|to| new[to].range()));
         }
     }
     marks

@@ -27,7 +27,9 @@ pub fn pairs(before: &[&str], after: &[&str]) -> Option<Vec<Pair>> {
         }
     }
     let lone = aligned.iter().filter(|(old, new)| old.is_none() || new.is_none()).count();
-    if moves.is_empty() || 4 * moves.len() < lone {
+    // A move takes two lone rows.
+    let moved = 2 * moves.len();
+    if moved == 0 || 2 * moved < lone {
         return None;
     }
 
