@@ -12,8 +12,9 @@ use std::time::Duration;
 use gcndbg_passes::{Failure, FailureKind, Options, Source, Tick, Toggles};
 
 use crate::checkpoints::{Checkpoint, Checkpoints};
+use crate::death::{self, Relay};
 use crate::protocol::{Conclusion, Event, Goal, Job, Output, Rejection, Request, WORKER_ARGUMENT};
-use crate::{Cancel, death, lock, wire};
+use crate::{Cancel, lock, wire};
 
 /// The most events between two [`Event::Pause`]. The debugger takes in such a batch in well under a frame.
 const MOST_EVENTS_UNPAUSED: usize = 2048;
@@ -58,38 +59,11 @@ pub struct Compiler {
     disturbance: Mutex<Option<Failure>>,
 }
 
-/// Passes on the events of one job. A compilation is deterministic, so those of a worker that died are not passed on
-/// again when the next repeats them.
-struct Relay<L> {
-    listen: L,
-    /// How many events the listener has had.
-    passed_on: usize,
-    /// How many events the present worker has sent.
-    heard: usize,
-}
-
 /// What has come of one worker.
 enum WorkerEnd {
     Concluded(Box<Outcome>),
     /// It has exited or been killed without a conclusion.
     Died(ExitStatus),
-}
-
-impl<L: FnMut(Event)> Relay<L> {
-    fn new(listen: L) -> Self {
-        Self { listen, passed_on: 0, heard: 0 }
-    }
-
-    fn pass_on(&mut self, event: Event) {
-        if !matches!(event, Event::Pause | Event::Prepared(_)) {
-            self.heard += 1;
-            if self.heard <= self.passed_on {
-                return;
-            }
-            self.passed_on = self.heard;
-        }
-        (self.listen)(event)
-    }
 }
 
 impl Compiler {
@@ -145,7 +119,7 @@ impl Compiler {
         };
         let mut deaths = Vec::new();
         loop {
-            relay.heard = 0;
+            relay.restart();
             match self.run_worker(&request, cancel, |event| relay.pass_on(event))? {
                 WorkerEnd::Concluded(outcome) => return Ok(self.annotate(*outcome)),
                 WorkerEnd::Died(status) => deaths.push(status),

@@ -1,4 +1,4 @@
-//! What to make of a worker that ends without a conclusion.
+//! A worker that ends without a conclusion: whether to start another, and which of that one's events are new.
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
@@ -7,7 +7,7 @@ use std::time::Duration;
 use gcndbg_passes::{Failure, FailureKind};
 use rustix::process::Signal;
 
-use crate::protocol::SilentExit;
+use crate::protocol::{Event, SilentExit};
 
 /// The signals that a process brings on itself, by crashing.
 pub const FAULT_SIGNALS: [Signal; 6] =
@@ -39,4 +39,36 @@ pub fn failure(deaths: &[ExitStatus], time_limit: Duration) -> Option<Failure> {
         None => "was killed, or could not be started".into(),
     };
     Some(Failure::new(FailureKind::Killed, format!("the compiler's process {how}. It was tried {MOST_DEATHS} times")))
+}
+
+/// Passes on the events of one job. A compilation is deterministic, so those of a worker that died are not passed on
+/// again when the next repeats them.
+pub struct Relay<L> {
+    listen: L,
+    /// How many events the listener has had.
+    passed_on: usize,
+    /// How many events the present worker has sent.
+    heard: usize,
+}
+
+impl<L: FnMut(Event)> Relay<L> {
+    pub fn new(listen: L) -> Self {
+        Self { listen, passed_on: 0, heard: 0 }
+    }
+
+    /// Is told that a new worker begins the job from its start.
+    pub fn restart(&mut self) {
+        self.heard = 0;
+    }
+
+    pub fn pass_on(&mut self, event: Event) {
+        if !matches!(event, Event::Pause | Event::Prepared(_)) {
+            self.heard += 1;
+            if self.heard <= self.passed_on {
+                return;
+            }
+            self.passed_on = self.heard;
+        }
+        (self.listen)(event)
+    }
 }

@@ -15,6 +15,7 @@ mod cancel;
 mod checkpoints;
 mod compiler;
 mod death;
+mod target;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
