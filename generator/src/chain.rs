@@ -42,6 +42,7 @@ impl Chain {
                 }
                 let other = last - rng.usize(..=last.min(REACH));
                 let operation = OPERATIONS[rng.usize(..OPERATIONS.len())];
+                // The last draws of a block are not used. Without them, each seed would give another kernel.
                 if position == self.values_per_block {
                     break;
                 }

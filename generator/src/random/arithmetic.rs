@@ -20,7 +20,7 @@ impl Builder {
                 let text = binary(self.pick(&["shl", "lshr", "ashr"]), self.below(ty, ty.bits));
                 return self.emit(ty, text);
             }
-            9 if ty.lanes <= 2 && is_narrow => {
+            9 if ty.length <= 2 && is_narrow => {
                 // A divisor of 0 or -1 may be undefined, so 3 takes its place.
                 let b = self.operand(ty);
                 let next = self.emit(ty, format!("add {b}, {}", ty.splat(1)));
@@ -69,13 +69,13 @@ impl Builder {
                 (self.pick(&names[..if self.target.generation == 6 && ty.bits == 64 { 4 } else { 8 }]), vec![a])
             }
             9 => (self.pick(&["minimum", "maximum"]), vec![a, self.operand(ty)]),
-            10 if ty.bits > 16 && ty.lanes == 1 => {
+            10 if ty.bits > 16 && ty.length == 1 => {
                 let exponent = self.value(int(8));
                 ("ldexp", vec![a, self.emit(I32, format!("sext {exponent} to i32"))])
             }
             _ => {
                 let b = self.operand(ty);
-                (self.pick(&["copysign", "minimumnum", "maximumnum"]), vec![self.settled(a), self.settled(b)])
+                (self.pick(&["copysign", "minimumnum", "maximumnum"]), vec![self.without_nans(a), self.without_nans(b)])
             }
         };
         self.call(ty, name, &arguments)

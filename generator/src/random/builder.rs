@@ -115,7 +115,7 @@ impl Builder {
     }
 
     /// The value with each NaN replaced by a number, since IR leaves the bits of a NaN open.
-    pub fn settled(&mut self, value: Value) -> Value {
+    pub fn without_nans(&mut self, value: Value) -> Value {
         if value.ty.float.is_none() {
             return value;
         }
@@ -129,7 +129,7 @@ impl Builder {
             if std::mem::replace(&mut self.scope[index].is_used, true) || self.slots == OUTPUT_BYTES / SLOT_BYTES {
                 continue;
             }
-            let mut value = self.settled(self.scope[index].value.clone());
+            let mut value = self.without_nans(self.scope[index].value.clone());
             if value.ty.bits == 1 {
                 value = self.emit(value.ty.of(int(8)), format!("zext {value} to {}", value.ty.of(int(8))));
             }

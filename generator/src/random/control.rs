@@ -10,14 +10,16 @@ impl Builder {
     /// Writes `length` operations, of which some are branches or loops if `depth` is not 0.
     pub fn region(&mut self, length: usize, depth: u32) {
         for _ in 0..length {
+            // The draws from 21 on are control flow. A crowded kernel leaves out most of the others, so it has more.
             let first = if self.held.is_empty() { 0 } else { 17 };
-            match self.rng.u8(first..if depth > 0 { 24 } else { 21 }) {
+            let end = if depth > 0 { 24 } else { 21 };
+            match self.rng.u8(first..end) {
                 19 | 20 if !self.held.is_empty() => {
                     let mix = self.mix_of_held();
                     self.offer(mix);
                 }
-                21 => self.choice(depth - 1),
-                22 => self.repetition(depth - 1),
+                21 => self.branch(depth - 1),
+                22 => self.counted_loop(depth - 1),
                 23 => self.function_call(),
                 _ => {
                     let value = self.operation();
@@ -34,17 +36,23 @@ impl Builder {
             8..13 => self.float_operation(),
             13..16 => self.conversion(),
             16..19 => self.rearrangement(),
-            _ => {
-                // A store to the private array, and a load that may or may not see it.
-                let [written, read] = [(); 2].map(|()| {
-                    let index = self.below(I32, 8);
-                    self.emit(I32, format!("getelementptr i32, ptr PRIVATE %array, {index}")).name
-                });
-                let value = self.value(I32);
-                self.line(format!("store {value}, ptr PRIVATE {written}"));
-                self.emit(I32, format!("load i32, ptr PRIVATE {read}"))
-            }
+            _ => self.through_private_array(),
         }
+    }
+
+    /// A store to the private array, and a load that may or may not see it.
+    fn through_private_array(&mut self) -> Value {
+        let written = self.private_pointer();
+        let read = self.private_pointer();
+        let value = self.value(I32);
+        self.line(format!("store {value}, ptr PRIVATE {written}"));
+        self.emit(I32, format!("load i32, ptr PRIVATE {read}"))
+    }
+
+    /// The name of a pointer to one of the array's eight elements.
+    fn private_pointer(&mut self) -> String {
+        let index = self.below(I32, 8);
+        self.emit(I32, format!("getelementptr i32, ptr PRIVATE %array, {index}")).name
     }
 
     /// Runs a nested region, and returns a value from its end.
@@ -65,7 +73,7 @@ impl Builder {
     }
 
     /// A branch or a switch, whose arms join in a phi.
-    fn choice(&mut self, depth: u32) {
+    fn branch(&mut self, depth: u32) {
         let is_float = self.rng.u8(..3) == 0;
         let end = self.name("join");
         let ty = self.any_type(is_float);
@@ -93,7 +101,7 @@ impl Builder {
     }
 
     /// A loop of up to eight rounds, which a lane may leave early.
-    fn repetition(&mut self, depth: u32) {
+    fn counted_loop(&mut self, depth: u32) {
         let is_float = self.rng.u8(..3) == 0;
         let ty = self.any_type(is_float);
         let rounds = self.below(I32, 8);

@@ -28,12 +28,12 @@ impl Builder {
         self.emit(to, format!("{name} {value} to {to}"))
     }
 
-    /// Where `to` is the value's own type, this casts to integers with another number of lanes if it can.
+    /// Where `to` is the value's own type, this casts to integers with another number of elements if it can.
     fn bitcast(&mut self, value: Value, to: Type) -> Value {
         let from = value.ty;
-        let value = self.settled(value);
-        let lanes = self.pick(&[1, 2, 4]);
-        let regrouped = Type { lanes, ..int(from.bits * from.lanes as u32 / lanes as u32) };
+        let value = self.without_nans(value);
+        let length = self.pick(&[1, 2, 4]);
+        let regrouped = Type { length, ..int(from.bits * from.length as u32 / length as u32) };
         let to = if from == to && matches!(regrouped.bits, 8 | 16 | 32 | 64) { regrouped } else { to };
         self.emit(to, format!("bitcast {value} to {to}"))
     }
@@ -55,30 +55,30 @@ impl Builder {
     pub fn rearrangement(&mut self) -> Value {
         let is_float = self.rng.u8(..3) == 0;
         let ty = self.any_type(is_float);
-        let element = Type { lanes: 1, ..ty };
+        let element = Type { length: 1, ..ty };
         let a = self.value(ty);
         match self.rng.u8(..4) {
-            0 if ty.lanes > 1 => {
-                let index = self.below(I32, ty.lanes as u32);
+            0 if ty.length > 1 => {
+                let index = self.below(I32, ty.length as u32);
                 self.emit(element, format!("extractelement {a}, {index}"))
             }
-            1 if ty.lanes > 1 => {
+            1 if ty.length > 1 => {
                 let new = self.operand(element);
-                let index = self.below(I32, ty.lanes as u32);
+                let index = self.below(I32, ty.length as u32);
                 self.emit(ty, format!("insertelement {a}, {new}, {index}"))
             }
-            2 if ty.lanes > 1 => {
+            2 if ty.length > 1 => {
                 let b = self.operand(ty);
-                let lanes = self.rng.usize(2..=4);
-                let mask: Vec<_> = (0..lanes).map(|_| format!("i32 {}", self.rng.usize(..2 * ty.lanes))).collect();
+                let length = self.rng.usize(2..=4);
+                let mask: Vec<_> = (0..length).map(|_| format!("i32 {}", self.rng.usize(..2 * ty.length))).collect();
                 self.emit(
-                    Type { lanes, ..ty },
-                    format!("shufflevector {a}, {b}, <{lanes} x i32> <{}>", mask.join(", ")),
+                    Type { length, ..ty },
+                    format!("shufflevector {a}, {b}, <{length} x i32> <{}>", mask.join(", ")),
                 )
             }
             _ => {
-                let lanes = self.pick(&[1, ty.lanes]);
-                let condition = self.value(Type { lanes, ..int(1) });
+                let length = self.pick(&[1, ty.length]);
+                let condition = self.value(Type { length, ..int(1) });
                 let b = self.operand(ty);
                 self.emit(ty, format!("select {condition}, {a}, {b}"))
             }

@@ -6,7 +6,7 @@ use super::{INPUT_BYTES, SLOT_BYTES};
 
 /// In these lists, what stands several times is drawn as much more often. GlobalISel does without the last two widths.
 const WIDTHS: [u32; 14] = [8, 8, 16, 16, 32, 32, 32, 32, 32, 64, 64, 128, 24, 48];
-const LANES: [usize; 8] = [1, 1, 1, 1, 2, 2, 3, 4];
+const LENGTHS: [usize; 8] = [1, 1, 1, 1, 2, 2, 3, 4];
 const ALIGNMENTS: [u32; 6] = [1, 4, 8, 8, 8, 8];
 
 const FLOAT_CONSTANTS: [&str; 10] = ["0.0", "-0.0", "1.0", "-1.0", "0.5", "2.0", "-4.0", "3.0", "255.0", "0.125"];
@@ -25,7 +25,7 @@ impl Builder {
         let widths = if self.target.global_isel { &WIDTHS[..WIDTHS.len() - 2] } else { &WIDTHS };
         let element = if is_float { self.pick(&self.floats.clone()) } else { int(self.pick(widths)) };
         let may_be_a_vector = element.bits.is_power_of_two() && element.bits <= 64;
-        Type { lanes: if may_be_a_vector { self.pick(&LANES) } else { 1 }, ..element }
+        Type { length: if may_be_a_vector { self.pick(&LENGTHS) } else { 1 }, ..element }
     }
 
     /// A value of this type that is no constant. Mostly it is a recent one from the scope.
@@ -82,7 +82,7 @@ impl Builder {
         if self.rng.u8(..4) == 0 { self.constant(ty) } else { self.value(ty) }
     }
 
-    /// An integer with each lane less than `limit`.
+    /// An integer with each element less than `limit`.
     pub fn below(&mut self, ty: Type, limit: u32) -> Value {
         if self.rng.bool() {
             return Value { name: ty.splat(self.rng.u32(..limit)), ty };

@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 #[derive(Clone, Copy, PartialEq)]
 pub struct Type {
     /// The number of elements. 1 for a scalar.
-    pub lanes: usize,
+    pub length: usize,
     /// The width of one element.
     pub bits: u32,
     /// The element's name, if it is a float.
@@ -21,32 +21,32 @@ pub struct Value {
 }
 
 pub const fn int(bits: u32) -> Type {
-    Type { lanes: 1, bits, float: None }
+    Type { length: 1, bits, float: None }
 }
 
 pub const fn float(bits: u32, name: &'static str) -> Type {
-    Type { lanes: 1, bits, float: Some(name) }
+    Type { length: 1, bits, float: Some(name) }
 }
 
 pub const I32: Type = int(32);
 pub const F32: Type = float(32, "float");
 
 impl Type {
-    /// The type with as many lanes, of another element.
+    /// The type with as many elements, of another type.
     pub fn of(self, element: Self) -> Self {
-        Self { lanes: self.lanes, ..element }
+        Self { length: self.length, ..element }
     }
 
-    /// A constant with this in each lane.
+    /// A constant with this in each element.
     pub fn splat(self, element: impl Display) -> String {
-        if self.lanes == 1 { element.to_string() } else { format!("splat ({} {element})", Self { lanes: 1, ..self }) }
+        if self.length == 1 { element.to_string() } else { format!("splat ({} {element})", Self { length: 1, ..self }) }
     }
 }
 
 impl Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let element = self.float.map_or(format!("i{}", self.bits), String::from);
-        if self.lanes == 1 { write!(f, "{element}") } else { write!(f, "<{} x {element}>", self.lanes) }
+        if self.length == 1 { write!(f, "{element}") } else { write!(f, "<{} x {element}>", self.length) }
     }
 }
 
