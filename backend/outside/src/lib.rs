@@ -21,6 +21,7 @@ mod log;
 mod logged;
 mod machine;
 mod prepare;
+mod process;
 mod programs;
 mod runner;
 mod steps;

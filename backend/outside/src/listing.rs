@@ -16,11 +16,13 @@ pub fn of_machine_function(text: &str, function: &Name) -> Snapshot {
 pub fn of_ir(text: &str) -> Snapshot {
     let text = text.trim_start_matches('\n');
     let mut instructions = Vec::new();
-    // How many lines end before an offset.
-    let mut counted = (0, 0);
+    // The offset and the line at which the latest definition begins.
+    let mut offset = 0;
+    let mut first_line = 0;
     for definition in definitions(text) {
-        counted = (definition.range.start, counted.1 + text[counted.0..definition.range.start].lines().count());
-        let own = (counted.1..).zip(definition.text.lines()).filter(|(_, line)| is_ir_instruction(line));
+        first_line += text[offset..definition.range.start].lines().count();
+        offset = definition.range.start;
+        let own = (first_line..).zip(definition.text.lines()).filter(|(_, line)| is_ir_instruction(line));
         instructions.extend(own.map(|(line, _)| InstructionLine {
             line,
             function: definition.name.into(),

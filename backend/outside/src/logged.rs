@@ -25,6 +25,7 @@ use crate::{Abort, assembly, ir};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const UTF16_MARKS: [[u8; 2]; 2] = [[0xff, 0xfe], [0xfe, 0xff]];
+const BYTE_ORDER_MARK: char = '\u{feff}';
 /// A longer line is taken as several.
 const LONGEST_LINE: u64 = 1 << 28;
 
@@ -89,27 +90,13 @@ impl<'a> LoggedJobs<'a> {
 fn index(linked: Linked, path: &Path, functions: &[Name]) -> io::Result<(Steps, Option<Failure>)> {
     let file = as_plain_text(path)?;
     let mut reader = BufReader::with_capacity(1 << 20, file.try_clone()?);
-    let (no_skips, no_visits) = (BTreeSet::new(), BTreeSet::new());
+    let no_skips = BTreeSet::new();
+    let no_visits = BTreeSet::new();
     let mut list = StepList::new(linked, Archive::of_log(file), &no_skips, &no_visits);
     let mut log = Log::new(Writer::Unknown, functions);
     let mut finished = Vec::new();
     let mut is_for_device = true;
-    let mut bytes = Vec::new();
-    let mut start = 0;
-    loop {
-        bytes.clear();
-        let end = start + reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes)? as u64;
-        if end == start {
-            log.finish(&mut finished);
-        } else {
-            let line = String::from_utf8_lossy(&bytes);
-            let unmarked = line.trim_start_matches('\u{feff}');
-            log.read(
-                unmarked.trim_end_matches(['\r', '\n']),
-                [start + (line.len() - unmarked.len()) as u64, end],
-                &mut finished,
-            );
-        }
+    let mut add = |finished: &mut Vec<PassRun>| {
         for run in finished.drain(..) {
             // hipcc prints the host's compilation into the same log.
             is_for_device = architecture(&run).map_or(is_for_device, |name| name.starts_with("amdg"));
@@ -117,10 +104,22 @@ fn index(linked: Linked, path: &Path, functions: &[Name]) -> io::Result<(Steps, 
                 list.add(run)?;
             }
         }
-        if std::mem::replace(&mut start, end) == end {
-            break;
-        }
+        io::Result::Ok(())
+    };
+    let mut bytes = Vec::new();
+    let mut start = 0;
+    while reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes)? > 0 {
+        let end = start + bytes.len() as u64;
+        let line = String::from_utf8_lossy(&bytes);
+        let unmarked = line.trim_start_matches(BYTE_ORDER_MARK);
+        start += (line.len() - unmarked.len()) as u64;
+        log.read(unmarked.trim_end_matches(['\r', '\n']), start..end, &mut finished);
+        add(&mut finished)?;
+        start = end;
+        bytes.clear();
     }
+    log.finish(&mut finished);
+    add(&mut finished)?;
     let failure = failure(&mut log, &mut list);
     Ok((list.steps, failure))
 }
@@ -151,7 +150,7 @@ fn architecture(run: &PassRun) -> Option<&str> {
 
 /// The crash or the fatal error among the log's messages. Its pass becomes the last step.
 fn failure(log: &mut Log, list: &mut StepList) -> Option<Failure> {
-    let messages = std::mem::take(&mut log.messages);
+    let messages = std::mem::take(&mut log.other.messages);
     let complaint = without_stack_dump(&messages);
     let failure = match complaint.find("LLVM ERROR") {
         Some(_) => Failure::new(FailureKind::Error, complaint),

@@ -4,20 +4,24 @@ use gcndbg_driver::protocol::{Rejection, Target};
 use gcndbg_passes::{Change, Options, Source, Workaround};
 use regex::bytes::Regex;
 
-use crate::llc::{Llc, Program};
+use crate::llc::Llc;
+use crate::process::Program;
+use crate::runner::Opt;
 use crate::{Abort, Host, ParsedModule, triton};
 
 /// Makes the target that of this llc, and not of the built-in LLVM.
 pub fn describe(llc: &Llc, target: &mut Target) {
     target.maker = llc.name();
-    let lacks = [
-        (!llc.prints_dags()).then_some("shows no DAG, for want of assertions"),
-        (!llc.skips_single_passes()).then_some("can turn off a pass only with all later optional ones"),
-    ];
-    let lacks: Vec<_> = lacks.into_iter().flatten().collect();
-    target
-        .notes
-        .extend((!lacks.is_empty()).then(|| format!("this is {}, which {}", target.maker, lacks.join(", and "))));
+    let mut lacks = Vec::new();
+    if !llc.prints_dags() {
+        lacks.push("shows no DAG, for want of assertions");
+    }
+    if !llc.skips_single_passes() {
+        lacks.push("can turn off a pass only with all later optional ones");
+    }
+    if !lacks.is_empty() {
+        target.notes.push(format!("this is {}, which {}", target.maker, lacks.join(", and ")));
+    }
     target.is_clang = llc.is_clang();
     target.compiler = Some(llc.version.clone());
     target.llc_command = llc.shell_words();
@@ -109,12 +113,13 @@ pub fn arguments(target: &Target, options: &Options) -> Vec<String> {
 }
 
 /// The opt that runs `--passes`, with its arguments. The target learns of it.
-pub fn opt(llc: &Llc, target: &mut Target, options: &Options) -> Result<Option<(Program, Vec<String>)>, Abort> {
+pub fn opt(llc: &Llc, target: &mut Target, options: &Options) -> Result<Option<Opt>, Abort> {
     let Some(passes) = &options.passes else { return Ok(None) };
     let lacking = || Abort::bad_input(format!("--passes needs the opt of {}, and there is none beside it", llc.path));
     let opt = llc.opt().ok_or_else(lacking)?;
     target.opt_command = Some(opt.to_string_lossy().into());
     let options = target.llc_options(options);
     let own = [target.opt_arguments(passes), vec!["-S".into(), "-o=-".into()]].concat();
-    Ok(Some((Program::Executable(opt), [options.target_arguments(), own, options.llvm_flags].concat())))
+    let arguments = [options.target_arguments(), own, options.llvm_flags].concat();
+    Ok(Some(Opt { program: Program::Executable(opt), arguments }))
 }

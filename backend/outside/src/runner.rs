@@ -9,8 +9,9 @@ use gcndbg_driver::protocol::{Output, SilentExit};
 use gcndbg_driver::{FAULT_SIGNALS, Outcome};
 use gcndbg_passes::{Failure, FailureKind, Name, Refusals, flag_name};
 
-use crate::llc::{self, Ended, Llc, Program};
+use crate::llc::Llc;
 use crate::log::{Log, PassRun, Writer};
+use crate::process::{self, Ended, Program};
 use crate::{Abort, triton};
 
 /// What LLVM, the C++ library and the loader say when an allocation fails.
@@ -24,14 +25,19 @@ pub struct Runner {
     pub llc: Llc,
     /// The arguments that every run has.
     pub arguments: Vec<String>,
-    /// The opt that runs first, with its own.
-    pub opt: Option<(Program, Vec<String>)>,
+    pub opt: Option<Opt>,
     pub input: Vec<u8>,
     /// The input's file name, which stands for `<stdin>` in llc's messages.
     pub input_name: String,
     /// The functions that it defines.
     pub functions: Vec<Name>,
     pub time_limit: Duration,
+}
+
+/// The opt that runs `--passes` before llc.
+pub struct Opt {
+    pub program: Program,
+    pub arguments: Vec<String>,
 }
 
 /// The further flags of one run.
@@ -103,7 +109,7 @@ impl Runner {
 
     /// Its output is the module that llc gets.
     pub fn run_middle_end(&self, flags: &Flags, listen: Listener) -> Result<Run, Abort> {
-        let Some((program, arguments)) = &self.opt else {
+        let Some(Opt { program, arguments }) = &self.opt else {
             let output = Output { code: self.input.clone(), ..Output::default() };
             return Ok(Run { outcome: Ok(output), failed_in: None, visits: 0 });
         };
@@ -119,9 +125,9 @@ impl Runner {
         let mut has_passes = false;
         let start = Instant::now();
         let mut pass_began = start;
-        let ended = llc::run(invocation.program, &arguments, invocation.input, self.time_limit, |line| {
+        let ended = process::run(invocation.program, &arguments, invocation.input, self.time_limit, |line| {
             // The dumps are copied, so their places in the log do not matter.
-            log.read(line, [0, 0], &mut finished);
+            log.read(line, 0..0, &mut finished);
             if !finished.is_empty() {
                 has_passes = true;
                 pass_began = Instant::now();
@@ -131,8 +137,8 @@ impl Runner {
         let Ended { status, output } =
             ended.map_err(|error| Abort::bad_input(format!("--llc {}: {error}", self.llc.path)))?;
         let current = log.finish(&mut finished);
-        let messages = log.messages.replace("<stdin>", &self.input_name);
-        let visits = log.visits;
+        let messages = log.other.messages.replace("<stdin>", &self.input_name);
+        let visits = log.other.visits;
 
         let Some(status) = status else {
             let failure = Failure::new(FailureKind::Limit, Failure::time_limit_message("llc", self.time_limit));
@@ -179,7 +185,7 @@ impl Runner {
     /// Whether a program succeeds. It is run without the dumps, which take most of the time.
     fn succeeds(&self, Invocation { program, arguments, input, .. }: &Invocation) -> bool {
         let quiet: Vec<_> = arguments.iter().filter(|flag| !is_printing(flag)).collect();
-        let ended = llc::run(program, &quiet, input, self.time_limit, |_| ControlFlow::Continue(()));
+        let ended = process::run(program, &quiet, input, self.time_limit, |_| ControlFlow::Continue(()));
         ended.is_ok_and(|ended| ended.status.is_some_and(|status| status.success()))
     }
 }

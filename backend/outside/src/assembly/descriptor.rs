@@ -8,9 +8,8 @@
 use std::collections::HashMap;
 
 use gcndbg_isa::{RegisterRange, UserSgpr};
-use gcndbg_passes::Name;
 
-use crate::machine::{PrintedFunction, virtual_number};
+use crate::machine::{LiveIn, PrintedFunction};
 
 /// The scratch memory for each lane. A log does not say how deep the stack gets.
 const SCRATCH_BYTES: u64 = 1 << 16;
@@ -19,13 +18,16 @@ const VGPRS: u64 = 256;
 const SGPRS: u64 = 102;
 /// The most padding before a variable in LDS.
 const LDS_PADDING: u64 = 256;
+const QUEUE_PTR: &str = "user_sgpr_queue_ptr";
+const KERNARG: &str = "user_sgpr_kernarg_segment_ptr";
+const FLAT_SCRATCH_INIT: &str = "user_sgpr_flat_scratch_init";
 const USER_SGPRS: [(UserSgpr, &str); 7] = [
     (UserSgpr::PrivateSegmentBuffer, "user_sgpr_private_segment_buffer"),
     (UserSgpr::DispatchPtr, "user_sgpr_dispatch_ptr"),
-    (UserSgpr::QueuePtr, "user_sgpr_queue_ptr"),
-    (UserSgpr::KernargSegmentPtr, "user_sgpr_kernarg_segment_ptr"),
+    (UserSgpr::QueuePtr, QUEUE_PTR),
+    (UserSgpr::KernargSegmentPtr, KERNARG),
     (UserSgpr::DispatchId, "user_sgpr_dispatch_id"),
-    (UserSgpr::FlatScratchInit, "user_sgpr_flat_scratch_init"),
+    (UserSgpr::FlatScratchInit, FLAT_SCRATCH_INIT),
     (UserSgpr::PrivateSegmentSize, "user_sgpr_private_segment_size"),
 ];
 const WAVE_OFFSET: &str = "system_sgpr_private_segment_wavefront_offset";
@@ -36,9 +38,8 @@ const SYSTEM_SGPRS: [&str; 5] = [
     "system_sgpr_workgroup_info",
     WAVE_OFFSET,
 ];
-const KERNARG: &str = USER_SGPRS[3].1;
-/// The inputs on which releases differ, each with whether it is tried even if the linked LLVM has left it out.
-const IN_DOUBT: [(&str, bool); 3] = [(USER_SGPRS[2].1, false), (KERNARG, true), (USER_SGPRS[5].1, true)];
+/// The inputs on which releases differ.
+const IN_DOUBT: [&str; 3] = [QUEUE_PTR, KERNARG, FLAT_SCRATCH_INIT];
 const PADDING: &str = "padding";
 
 /// What a log tells of a kernel.
@@ -48,7 +49,7 @@ pub struct Needs {
     /// Whether SelectionDAG has made that. It drops the inputs that are not used, and gives only the kernarg pointer a type.
     pub is_by_dag: bool,
     /// Those of its last machine IR, to which the prologue has added.
-    pub last_live_ins: Vec<Name>,
+    pub last_live_ins: Vec<LiveIn>,
     /// The bytes of each variable in LDS that no attribute has counted.
     pub unplaced_lds: Vec<u64>,
     pub preloads_arguments: bool,
@@ -103,12 +104,17 @@ fn setting(line: &str) -> Option<(&str, u64)> {
 fn choices<'a>(own: &Settings<'a>) -> Vec<Settings<'a>> {
     let mut all = vec![own.clone()];
     all[0].entry(WAVE_OFFSET).and_modify(|is_on| *is_on = 1);
-    for (name, is_always_tried) in IN_DOUBT {
-        if let Some(&is_on) = own.get(name).filter(|&&is_on| is_on == 1 || is_always_tried) {
-            let others: Vec<_> =
-                all.iter().map(|each| each.clone().into_iter().chain([(name, 1 - is_on)]).collect()).collect();
-            all.extend(others);
+    for name in IN_DOUBT {
+        let Some(&is_on) = own.get(name) else { continue };
+        // The queue pointer is in doubt only where the linked LLVM has it.
+        if name == QUEUE_PTR && is_on != 1 {
+            continue;
         }
+        let mut flipped = all.clone();
+        for settings in &mut flipped {
+            settings.insert(name, 1 - is_on);
+        }
+        all.extend(flipped);
     }
     all
 }
@@ -135,36 +141,39 @@ impl<'a> Layout<'a> {
         Self { settings, inputs }
     }
 
-    /// The position among the inputs of a live-in. Nothing if it is none of them, and no position if it is no numbered SGPR.
-    fn position_of(&self, live_in: &str) -> Option<Option<usize>> {
-        if !live_in.starts_with("$sgpr") {
-            return Some(None);
-        }
-        let registers = RegisterRange::of_machine_ir(&live_in[1..])?;
-        self.inputs.iter().position(|(_, own)| *own == registers).map(Some)
+    /// The position among the inputs of a live-in, if it is one of them.
+    fn position_of(&self, live_in: &LiveIn) -> Option<usize> {
+        let registers = RegisterRange::of_machine_ir(live_in.physical.strip_prefix('$')?)?;
+        self.inputs.iter().position(|(_, own)| *own == registers)
     }
 
     /// What each live-in SGPR is. Nothing if they do not fit.
     fn meanings(&self, needs: &Needs) -> Option<Vec<&'static str>> {
         let mut meanings = Vec::new();
-        let last = needs.last_live_ins.iter().map(|physical| (physical, None));
-        for (physical, own) in needs.first.live_ins.iter().map(|(physical, own)| (physical, own.as_ref())).chain(last) {
-            let Some(position) = self.position_of(physical)? else { continue };
-            let (meaning, _) = self.inputs[position];
-            let class = own.and_then(|own| needs.first.classes.get(&virtual_number(own)?));
+        for live_in in sgprs(&needs.first.live_ins) {
+            let (meaning, _) = self.inputs[self.position_of(live_in)?];
+            let class = live_in.vreg_number().and_then(|number| needs.first.classes.get(&number));
             if needs.is_by_dag && class.is_some_and(|class| class.ends_with("(p4)") != (meaning == KERNARG)) {
                 return None;
             }
             meanings.push(meaning);
         }
+        for live_in in sgprs(&needs.last_live_ins) {
+            let (meaning, _) = self.inputs[self.position_of(live_in)?];
+            meanings.push(meaning);
+        }
         (needs.is_by_dag || user_inputs(&self.settings).all(|(name, _)| meanings.contains(&name))).then_some(meanings)
     }
 
+    /// Whether the live-ins' virtual registers are numbered as the inputs are, from any start.
     fn fits_numbers(&self, needs: &Needs) -> bool {
-        let distance = |(physical, own): &(Name, Option<Name>)| {
-            Some(virtual_number(own.as_ref()?)?.wrapping_sub(self.position_of(physical)??))
-        };
-        let distances: Vec<_> = needs.first.live_ins.iter().filter_map(distance).collect();
+        let distance = |live_in: &LiveIn| Some(live_in.vreg_number()?.wrapping_sub(self.position_of(live_in)?));
+        let distances: Vec<_> = sgprs(&needs.first.live_ins).filter_map(distance).collect();
         distances.windows(2).all(|pair| pair[0] == pair[1])
     }
+}
+
+/// The live-ins that are numbered SGPRs.
+fn sgprs(live_ins: &[LiveIn]) -> impl Iterator<Item = &LiveIn> {
+    live_ins.iter().filter(|live_in| live_in.physical.starts_with("$sgpr"))
 }

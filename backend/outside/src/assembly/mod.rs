@@ -32,6 +32,13 @@ const ANY_FUNCTION: &str = "define private void @gcndbg.nothing() {\n  ret void\
 
 static DEBUG_INFORMATION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r" !dbg !\d+").expect("it is tested"));
 
+/// A kernel of the log.
+struct Kernel {
+    /// Its instructions, as assembly.
+    body: String,
+    needs: Needs,
+}
+
 /// `input` gives the module as it stood before all passes. The output's log says which kernels cannot be run.
 pub fn of_log(
     linked: Linked,
@@ -46,7 +53,7 @@ pub fn of_log(
         linked.host.compile(&without_bodies(&module), target, job).map_err(|why| why.to_string())?;
     let lds_variables = ir::lds::variables(&module);
 
-    let mut bodies = HashMap::new();
+    let mut kernels = HashMap::new();
     let mut functions = String::from("\t.text\n");
     for (number, definition) in definitions(&module).iter().enumerate() {
         let name = definition.name;
@@ -73,13 +80,13 @@ pub fn of_log(
         let needs = Needs {
             first: PrintedFunction::read(name, &steps.text(first)?, &vocabulary)?,
             is_by_dag: steps.passes[first_position].pass.is_selection(),
-            last_live_ins: last.live_ins.into_iter().map(|(physical, _)| physical).collect(),
+            last_live_ins: last.live_ins,
             unplaced_lds: unplaced.filter_map(|each| sizes.get(each.name).copied()).collect(),
             preloads_arguments: ir.split("{\n").next().is_some_and(|head| head.contains(" inreg")),
         };
-        bodies.insert(instruction::symbol(name, &module), (body, needs));
+        kernels.insert(instruction::symbol(name, &module), Kernel { body, needs });
     }
-    let (code, log) = with_bodies(&assembly, &bodies);
+    let (code, log) = with_bodies(&assembly, &kernels);
     Ok(Output { code: format!("{HEADING}{code}{functions}").into_bytes(), log, ..Output::default() })
 }
 
@@ -110,22 +117,22 @@ fn without_bodies(module: &str) -> String {
 }
 
 /// The assembly of the kernels that only return, with their own code and descriptors. Also returns any warnings.
-fn with_bodies(stubs: &str, kernels: &HashMap<String, (String, Needs)>) -> (String, String) {
+fn with_bodies(stubs: &str, kernels: &HashMap<String, Kernel>) -> (String, String) {
     let mut code = String::new();
     let mut warnings = String::new();
     let mut lines = stubs.lines().peekable();
     while let Some(line) = lines.next() {
         let label = line.split(';').next().unwrap_or_default().trim_end().strip_suffix(':');
-        if let Some((label, (body, _))) = label.and_then(|label| kernels.get_key_value(label)) {
+        if let Some((label, Kernel { body, .. })) = label.and_then(|label| kernels.get_key_value(label)) {
             let _ = write!(code, "{label}:\n{body}");
             while lines.next_if(|line| !line.starts_with("\t.section") && !line.starts_with(".Lfunc_end")).is_some() {}
         } else if let Some(name) = line.trim_start().strip_prefix(".amdhsa_kernel ") {
             let directives: Vec<_> = lines.by_ref().take_while(|line| line.trim() != ".end_amdhsa_kernel").collect();
-            let own = kernels.get(name).or_else(|| kernels.get(&format!("\"{name}\"")));
-            let _ = match own
-                .ok_or("it has no machine IR for it")
-                .and_then(|(_, needs)| descriptor::fit(&directives, needs))
-            {
+            let fitted = match kernels.get(name).or_else(|| kernels.get(&format!("\"{name}\""))) {
+                Some(kernel) => descriptor::fit(&directives, &kernel.needs),
+                None => Err("it has no machine IR for it"),
+            };
+            let _ = match fitted {
                 Ok(directives) => writeln!(code, "{line}\n{directives}\t.end_amdhsa_kernel"),
                 Err(why) => writeln!(
                     warnings,

@@ -11,6 +11,7 @@ use crate::machine::PrintedFunction;
 
 /// No more floats than this on each side of an f32 print like it.
 const MOST_ALIKE: u32 = 16;
+const SIGN: u32 = 1 << 31;
 const QUIET_NAN: u32 = 0x7fc0_0000;
 
 /// The bits that may be those of an f32, and of an f64.
@@ -35,7 +36,7 @@ impl Floats {
         }
         // The halves of a double may be moved one after the other, in either order.
         let mut previous = 0;
-        for instruction in selected.into_iter().flat_map(PrintedFunction::instructions) {
+        for instruction in selected.into_iter().flat_map(|selected| selected.function.instructions()) {
             for operand in &instruction.operands {
                 let &Operand::Immediate(bits) = operand else { continue };
                 let half = u64::from(bits as u32);
@@ -56,14 +57,18 @@ impl Floats {
     pub fn single(&self, printed: &str) -> Option<u64> {
         let value: f64 = printed.parse().ok()?;
         let prints_alike = |bits: &u32| digits(f32::from_bits(*bits).into()) == digits(value);
+        if value.is_nan() {
+            return sole(self.singles.iter().copied().filter(prints_alike)).map(u64::from);
+        }
         let nearest = (value as f32).to_bits();
-        let around = (nearest.saturating_sub(MOST_ALIKE)..=nearest.saturating_add(MOST_ALIKE)).filter(prints_alike);
-        let known = self.singles.iter().flat_map(|bits| [*bits, bits ^ 1 << 31]).filter(prints_alike);
+        let around = nearest.saturating_sub(MOST_ALIKE)..=nearest.saturating_add(MOST_ALIKE);
+        if let Some(only) = sole(around.filter(prints_alike)) {
+            return Some(only.into());
+        }
+        let known = self.singles.iter().flat_map(|bits| [*bits, bits ^ SIGN]).filter(prints_alike);
         let narrow = |round: f64| Some((round as f32).to_bits()).filter(|_| f64::from(round as f32) == round);
-        let meant =
-            || likeliest(known, short_number(printed, value).and_then(narrow), power_of_two(value).and_then(narrow));
-        let of_nan = || value.is_nan().then(|| sole(self.singles.iter().copied().filter(prints_alike)));
-        of_nan().unwrap_or_else(|| sole(around).or_else(meant)).map(u64::from)
+        let short = short_number(printed, value).and_then(narrow);
+        likeliest(known, short, power_of_two(value).and_then(narrow)).map(u64::from)
     }
 
     pub fn double(&self, printed: &str) -> Option<u64> {

@@ -12,15 +12,15 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use compact_str::format_compact;
-use gcndbg_passes::dag::{Detail, Node};
-use gcndbg_passes::machine::{Instruction, Operand};
+use gcndbg_passes::dag::{Detail, Node, value_bits};
+use gcndbg_passes::machine::{Block, Instruction, Operand, virtual_number};
 use gcndbg_passes::{Name, Phase};
 use regex::Regex;
 
-use super::PrintedPhase;
 use super::floats::Floats;
+use super::phases::PrintedPhase;
 use crate::InstructionSet;
-use crate::machine::{PrintedFunction, Vocabulary, virtual_number};
+use crate::machine::{PrintedFunction, Vocabulary};
 use crate::text;
 
 /// The pseudo instructions of later releases that can be run, though the linked LLVM lacks them.
@@ -80,7 +80,7 @@ impl<'a> Leaves<'a> {
         match &node.detail {
             Detail::Block(number) => node.suffix = format_compact!("<%bb.{number}>"),
             Detail::Register(name) => {
-                if let Some((number, bits)) = virtual_number(name).zip(bits_of(&node.types[0])) {
+                if let Some((number, bits)) = virtual_number(name).zip(value_bits(&node.types[0])) {
                     self.registers.entry(number).or_insert(bits);
                 }
             }
@@ -92,7 +92,7 @@ impl<'a> Leaves<'a> {
         let suffix = node.suffix.as_str();
         let inner = || suffix.strip_prefix('<')?.rsplit_once('>').map(|(inner, _)| inner);
         Some(match node.opcode.as_str() {
-            _ if node.is_integer_constant() => Detail::Bits(text::words(inner()?, bits_of(&node.types[0])?)?),
+            _ if node.is_integer_constant() => Detail::Bits(text::words(inner()?, value_bits(&node.types[0])?)?),
             "ConstantFP" | "TargetConstantFP" => Detail::Bits(vec![match node.types[0].as_str() {
                 "f32" => self.floats.single(inner()?)?,
                 "f64" => self.floats.double(inner()?)?,
@@ -117,12 +117,6 @@ impl<'a> Leaves<'a> {
     }
 }
 
-/// The width of a value type such as `v2bf16`.
-pub fn bits_of(ty: &str) -> Option<u32> {
-    let numbers = ty.split(char::is_alphabetic).filter(|digits| !digits.is_empty());
-    numbers.map(|digits| digits.parse::<u32>().ok()).reduce(|one, other| Some(one? * other?))?
-}
-
 /// Whether a machine node has indices of subregisters among its operands.
 pub fn takes_subregisters(opcode: &str) -> bool {
     matches!(opcode, "REG_SEQUENCE" | "EXTRACT_SUBREG" | "INSERT_SUBREG" | "SUBREG_TO_REG")
@@ -135,36 +129,53 @@ fn target_of(instruction: &Instruction) -> Option<i32> {
         .find_map(|operand| if let Operand::Block(target) = operand { Some(*target) } else { None })
 }
 
-/// A block that no selected branch goes to is the one successor of its name that is left.
+/// A node that has a block as its operand.
+struct Branch<'a> {
+    /// The block that the node is in.
+    from: &'a Block,
+    opcode: &'a str,
+    /// Its target as it is printed, with the address.
+    target: &'a str,
+    /// The name of the target in the IR. It is empty for an unnamed block.
+    target_name: &'a str,
+}
+
+/// The branches in each block's DAG after this phase.
+fn branches<'a>(phases: &'a [PrintedPhase], after: Phase, selected: &'a PrintedFunction) -> Vec<Branch<'a>> {
+    let blocks: HashMap<_, _> = selected.function.blocks.iter().map(|block| (block.number, block)).collect();
+    let mut all = Vec::new();
+    for phase in phases.iter().filter(|each| each.phase == after) {
+        let Some(&from) = blocks.get(&phase.block) else { continue };
+        let lines = phase.nodes.iter().filter(|line| line.contains("BasicBlock:ch"));
+        for found in lines.filter_map(|line| BRANCH.captures(line)) {
+            let (_, [opcode, target, target_name]) = found.extract();
+            all.push(Branch { from, opcode, target, target_name });
+        }
+    }
+    all
+}
+
+/// The number of each block, by how it is printed.
 fn blocks(phases: &[PrintedPhase], selected: &PrintedFunction) -> HashMap<String, i32> {
-    let own_blocks: HashMap<_, _> = selected.function.blocks.iter().map(|block| (block.number, block)).collect();
     let mut numbers = HashMap::new();
-    for wanted in [Phase::Select, Phase::Build] {
-        for phase in phases.iter().filter(|each| each.phase == wanted) {
-            let Some(block) = own_blocks.get(&phase.block) else { continue };
-            let lines = phase.nodes.iter().filter(|line| line.contains("BasicBlock:ch"));
-            for (_, [opcode, printed, name]) in
-                lines.filter_map(|line| BRANCH.captures(line)).map(|found| found.extract())
-            {
-                let targets: Vec<_> = if wanted == Phase::Select {
-                    block.instructions.iter().filter(|each| each.opcode == opcode).filter_map(target_of).collect()
-                } else {
-                    let has_name = |number: &i32| {
-                        name.is_empty() || selected.labels.get(number).is_some_and(|own| own[1..] == *name)
-                    };
-                    let is_left = |number: &i32| numbers.values().all(|taken| taken != number);
-                    let is_known = numbers.contains_key(printed);
-                    block
-                        .successors
-                        .iter()
-                        .copied()
-                        .filter(|number| !is_known && has_name(number) && is_left(number))
-                        .collect()
-                };
-                if let [target] = targets[..] {
-                    numbers.entry(printed.to_owned()).or_insert(target);
-                }
-            }
+    for Branch { from, opcode, target, .. } in branches(phases, Phase::Select, selected) {
+        let emitted = from.instructions.iter().filter(|each| each.opcode == opcode);
+        if let [number] = emitted.filter_map(target_of).collect::<Vec<_>>()[..] {
+            numbers.entry(target.to_owned()).or_insert(number);
+        }
+    }
+    // A block that no selected branch goes to is the one successor of its name that is left.
+    for Branch { from, target, target_name, .. } in branches(phases, Phase::Build, selected) {
+        if numbers.contains_key(target) {
+            continue;
+        }
+        let has_name = |number: &i32| {
+            target_name.is_empty() || selected.labels.get(number).is_some_and(|own| own[1..] == *target_name)
+        };
+        let is_left = |number: &i32| numbers.values().all(|taken| taken != number);
+        let left: Vec<_> = from.successors.iter().copied().filter(has_name).filter(is_left).collect();
+        if let [number] = left[..] {
+            numbers.insert(target.to_owned(), number);
         }
     }
     numbers
@@ -177,8 +188,13 @@ fn relocations(selected_nodes: &[&str], selected: &PrintedFunction) -> Option<Ha
     let printed: BTreeSet<u32> = printed.filter_map(|found| found[1].parse().ok()).collect();
     let flags_of =
         |operand: &Operand| if let Operand::Global { target_flags, .. } = operand { *target_flags } else { 0 };
-    let linked: BTreeSet<_> =
-        selected.instructions().flat_map(|each| &each.operands).map(flags_of).filter(|&flags| flags != 0).collect();
+    let linked: BTreeSet<_> = selected
+        .function
+        .instructions()
+        .flat_map(|each| &each.operands)
+        .map(flags_of)
+        .filter(|&flags| flags != 0)
+        .collect();
     (printed.len() == linked.len()).then(|| printed.into_iter().zip(linked).collect())
 }
 
@@ -189,7 +205,8 @@ fn has_known_subregisters(selected_nodes: &[&str], selected: &PrintedFunction) -
     // The first number is that of a register class.
     let printed: BTreeSet<i64> =
         nodes.flat_map(|line| NUMBER.captures_iter(line).skip(1)).filter_map(|found| found[1].parse().ok()).collect();
-    let operands = selected.instructions().filter(|each| each.opcode == "REG_SEQUENCE").flat_map(|each| &each.operands);
+    let operands =
+        selected.function.instructions().filter(|each| each.opcode == "REG_SEQUENCE").flat_map(|each| &each.operands);
     let linked: BTreeSet<_> = operands
         .filter_map(|operand| if let Operand::Immediate(index) = operand { Some(*index) } else { None })
         .collect();

@@ -6,12 +6,12 @@
 use std::sync::LazyLock;
 
 use compact_str::format_compact;
-use gcndbg_passes::dag::{Detail, Extension, Node, NodeId, Value};
+use gcndbg_passes::dag::{Detail, Extension, Node, NodeId, Value, value_bits};
 use gcndbg_passes::{Flags, Name};
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
-use super::leaves::{Leaves, bits_of};
+use super::leaves::Leaves;
 use crate::machine::access;
 use crate::text::{items, split_outside};
 
@@ -165,7 +165,7 @@ impl<'a, 'b> NodeReader<'a, 'b> {
         // Otherwise it is that of the value which is loaded or stored, if that has the size of the access.
         let stored = || self.types.get(&node.operands.get(1)?.node)?.get(node.operands[1].result as usize);
         let of_value = node.types.first().filter(|ty| *ty != "ch").or_else(stored);
-        let has_size = |ty: &&Name| bits_of(ty).map(|bits| bits.div_ceil(8).into()) == access.bytes;
+        let has_size = |ty: &&Name| value_bits(ty).map(|bits| bits.div_ceil(8).into()) == access.bytes;
         let is_whole = matches!(node.opcode.as_str(), "load" | "store");
         let by_size = || Some(format_compact!("i{}", 8 * access.bytes?));
         let stored_type =
@@ -182,7 +182,7 @@ fn flags(mut text: &str) -> (Flags, &str) {
         if word.is_empty() || !(after.is_empty() || after.starts_with([' ', '<', '[', ','])) {
             break;
         }
-        flags |= Flags::from_name(&word.to_ascii_uppercase()).unwrap_or_default();
+        flags |= Flags::named(word).unwrap_or_default();
         text = after;
     }
     (flags, text)

@@ -1,11 +1,10 @@
 //! Reads a printed memory operand, such as `(volatile load (s32) from %ir.p + 4, align 8, addrspace 1)`.
 
 use gcndbg_passes::MemoryAccess;
-
-use crate::text::{self, items};
+use gcndbg_passes::ir::AtomicOrdering;
 use gcndbg_passes::register_class::type_bits;
 
-const ORDERINGS: [&str; 6] = ["unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"];
+use crate::text::{self, items};
 
 /// It has no ranges, since a dump gives only the number of their metadata.
 pub fn read(text: &str) -> Option<MemoryAccess> {
@@ -27,7 +26,7 @@ pub fn read(text: &str) -> Option<MemoryAccess> {
         bytes,
         align: number_of("align ").or(bytes).unwrap_or(1),
         offset: text::offset(&place[place.len().saturating_sub(2)..].join(" ")),
-        ordering: facts.iter().find(|word| ORDERINGS.contains(word)).map(|&word| word.into()),
+        ordering: facts.iter().find_map(|word| AtomicOrdering::named(word)).map(|ordering| ordering.name().into()),
         ranges: Vec::new(),
     })
 }

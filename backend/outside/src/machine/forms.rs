@@ -13,9 +13,10 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use gcndbg_passes::Name;
-use gcndbg_passes::machine::Function;
+use gcndbg_passes::machine::{Function, is_half};
 use gcndbg_passes::runnable::{InstructionForm, LoweredInstruction, OperandForm};
 
+use super::named_fields;
 use crate::{InstructionSet, Signature, Slot};
 
 /// The modifiers that only some releases have: the opcodes by how they begin and end, and how many immediates follow.
@@ -50,9 +51,8 @@ type Fitted = Vec<(OperandForm, Option<usize>)>;
 
 impl<'a> Fitter<'a> {
     pub fn new(instructions: &'a dyn InstructionSet, function: &Function, release: Option<u32>) -> Self {
-        let operands = function.blocks.iter().flat_map(|block| &block.instructions).flat_map(|each| &each.operands);
+        let operands = function.instructions().flat_map(|each| &each.operands);
         let has_halves = operands.filter_map(|operand| operand.register()).any(|register| {
-            let is_half = |name: &str| name.ends_with("lo16") || name.ends_with("hi16");
             let has_class = register.class.as_ref().is_some_and(|class| class.starts_with("vgpr_16"));
             has_class || is_half(&register.name) || register.subregister.as_deref().is_some_and(is_half)
         });
@@ -62,7 +62,7 @@ impl<'a> Fitter<'a> {
 
     pub fn lower(&mut self, form: &InstructionForm) -> LoweredInstruction {
         if let [OperandForm::Mnemonic(fields)] = &form.operands[..] {
-            let text = with_named_fields(&form.opcode, fields).unwrap_or_default();
+            let text = named_fields::spell(&form.opcode, fields).unwrap_or_default();
             return LoweredInstruction { text, ..LoweredInstruction::default() };
         }
         let form = &self.with_inline_constants(form.clone());
@@ -214,41 +214,6 @@ fn move_sign_extensions(operands: &mut [OperandForm], slots: &[Slot]) {
             *modifiers |= SEXT;
         }
     }
-}
-
-/// The assembly for an instruction whose operand is printed as in `Vmcnt_0_Lgkmcnt_0` or `id0_VALU_DEP_1_skip_NEXT`.
-fn with_named_fields(opcode: &str, fields: &str) -> Option<String> {
-    let words: Vec<_> = fields.split('_').collect();
-    let each = |spell: fn(&str) -> String| -> Option<String> {
-        let (pairs, []) = words.as_chunks() else { return None };
-        Some(pairs.iter().map(|[name, count]| format!(" {}({count})", spell(name))).collect())
-    };
-    match opcode {
-        "S_WAITCNT" | "S_WAITCNT_DEPCTR" if fields == "AllOff" => Some("s_nop 0".into()),
-        "S_WAITCNT" => Some(format!("s_waitcnt{}", each(str::to_ascii_lowercase)?)),
-        "S_WAITCNT_DEPCTR" => Some(format!("s_waitcnt_depctr{}", each(dependency_counter)?)),
-        "S_WAIT_LOADCNT_DSCNT" | "S_WAIT_STORECNT_DSCNT" => {
-            let count = |name: &str| match words.iter().position(|word| word.ends_with(name)) {
-                Some(position) => words.get(position + 1)?.parse::<u32>().ok(),
-                None => Some(0x3f),
-            };
-            let of_vmem = count(if opcode == "S_WAIT_LOADCNT_DSCNT" { "Loadcnt" } else { "Storecnt" })?;
-            Some(format!("{} {:#x}", opcode.to_ascii_lowercase(), of_vmem << 8 | count("Dscnt")?))
-        }
-        "S_DELAY_ALU" => {
-            let fields =
-                fields.strip_prefix("id0_")?.replace("_skip_", ") | instskip(").replace("_id1_", ") | instid1(");
-            Some(format!("s_delay_alu instid0({})", fields.replace("NONE", "NO_DEP")))
-        }
-        _ => None,
-    }
-}
-
-/// `depctr_va_vdst` for `VaVdst`.
-fn dependency_counter(name: &str) -> String {
-    let letters =
-        name.chars().flat_map(|letter| letter.is_ascii_uppercase().then_some('_').into_iter().chain([letter]));
-    format!("depctr{}", letters.collect::<String>().to_ascii_lowercase())
 }
 
 #[cfg(test)]

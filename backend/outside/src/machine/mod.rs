@@ -10,11 +10,14 @@ pub mod access;
 pub mod forms;
 pub mod runnable;
 
+mod named_fields;
 mod operand;
 
 use std::collections::{BTreeMap, HashMap};
 
-use gcndbg_passes::machine::{Block, Function, Instruction, Operand, Register, StackObject, is_instruction_line};
+use gcndbg_passes::machine::{
+    Block, Function, Instruction, Operand, Register, StackObject, is_instruction_line, virtual_number,
+};
 use gcndbg_passes::{Flags, Name};
 
 use crate::log::dump::machine_lines;
@@ -41,10 +44,16 @@ pub struct PrintedFunction {
     pub function: Function,
     /// The class or bank and the type of each virtual register that it names, by number.
     pub classes: BTreeMap<usize, Name>,
-    /// The physical registers that it starts with, each with the virtual one that stands for it, while there is one.
-    pub live_ins: Vec<(Name, Option<Name>)>,
+    pub live_ins: Vec<LiveIn>,
     /// The name of the IR's block for each block that has one, as in `%entry` or `%5`.
     pub labels: HashMap<i32, Name>,
+}
+
+/// A register that a function starts with, as in `$sgpr4_sgpr5 in %2`.
+pub struct LiveIn {
+    pub physical: Name,
+    /// The virtual register that stands for it, while there is one.
+    pub vreg: Option<Name>,
 }
 
 /// What the linked LLVM lends to the reader.
@@ -67,6 +76,12 @@ impl<'a> Vocabulary<'a> {
     }
 }
 
+impl LiveIn {
+    pub fn vreg_number(&self) -> Option<usize> {
+        virtual_number(self.vreg.as_ref()?)
+    }
+}
+
 impl PrintedFunction {
     pub fn read(name: &str, text: &str, vocabulary: &Vocabulary) -> Result<Self, String> {
         let function = Function { name: name.into(), stack: Vec::new(), blocks: Vec::new() };
@@ -85,15 +100,6 @@ impl PrintedFunction {
         }
         Ok(reader.printed)
     }
-
-    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
-        self.function.blocks.iter().flat_map(|block| &block.instructions)
-    }
-}
-
-/// The 5 of `%5`.
-pub fn virtual_number(name: &str) -> Option<usize> {
-    name.strip_prefix('%')?.parse().ok()
 }
 
 impl Reader<'_> {
@@ -102,8 +108,8 @@ impl Reader<'_> {
             self.stack_object(object)?;
         } else if let Some(list) = line.strip_prefix("Function Live Ins: ") {
             let live_in = |text: &str| match text.split_once(" in ") {
-                Some((physical, own)) => (physical.into(), Some(own.into())),
-                None => (text.into(), None),
+                Some((physical, vreg)) => LiveIn { physical: physical.into(), vreg: Some(vreg.into()) },
+                None => LiveIn { physical: text.into(), vreg: None },
             };
             self.printed.live_ins = list.split(", ").map(live_in).collect();
         } else if let Some(heading) = line.strip_prefix("bb.") {
@@ -169,7 +175,7 @@ impl Reader<'_> {
             if word.chars().next()?.is_ascii_uppercase() {
                 break word;
             }
-            flags |= Flags::from_name(&word.to_ascii_uppercase()).unwrap_or_default();
+            flags |= Flags::named(word).unwrap_or_default();
         };
         let mut operands = Vec::new();
         for result in items(results, ", ") {

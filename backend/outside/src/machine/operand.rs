@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 
 use gcndbg_passes::Name;
-use gcndbg_passes::machine::{Operand, Register};
+use gcndbg_passes::machine::{Operand, Register, virtual_number};
 use regex::Regex;
 
-use super::{Reader, block_number, virtual_number};
+use super::{Reader, block_number};
 use crate::text::{self, split_outside};
 
 /// The starts of the operands that are kept as they are printed.
@@ -14,6 +14,10 @@ const KEPT_AS_TEXT: [&str; 9] =
     ["&", "!", "<0x", "<mcsymbol", "<regmask", "floatpred(", "intpred(", "intrinsic(", "shufflemask("];
 /// The kinds of `llvm::InlineAsm::Flag`, from 1 on.
 const ASSEMBLY_KINDS: [&str; 6] = ["reguse", "regdef", "regdef-ec", "clobber", "imm", "mem"];
+/// Its other fields: the number of operands in the group, and the group that this one is tied to, if it is.
+const OPERAND_COUNT_SHIFT: u32 = 3;
+const TIED_GROUP_SHIFT: u32 = 16;
+const IS_TIED: i64 = 1 << 31;
 
 /// As in `$3:[reguse:VGPR_32 tiedto:$0]`.
 static ASSEMBLY_FLAG: LazyLock<Regex> =
@@ -120,8 +124,8 @@ fn assembly_flag(text: &str) -> Option<i64> {
     let found = ASSEMBLY_FLAG.captures(text)?;
     let kind = 1 + ASSEMBLY_KINDS.iter().position(|kind| *kind == &found[1])? as i64;
     let tie = match found.get(2) {
-        Some(group) => 1 << 31 | group.as_str().parse::<i64>().ok()? << 16,
+        Some(group) => IS_TIED | group.as_str().parse::<i64>().ok()? << TIED_GROUP_SHIFT,
         None => 0,
     };
-    Some(tie | 1 << 3 | kind)
+    Some(tie | 1 << OPERAND_COUNT_SHIFT | kind)
 }

@@ -10,7 +10,7 @@ use gcndbg_passes::{Name, register_class};
 use regex::Regex;
 
 use super::forms::Fitter;
-use super::{PrintedFunction, Vocabulary, virtual_number};
+use super::{LiveIn, PrintedFunction, Vocabulary};
 use crate::dag::Selection;
 use crate::host::Linked;
 use crate::ir;
@@ -40,7 +40,7 @@ pub fn read(
 
     let mut fitter = Fitter::new(&*instructions, &printed.function, linked.foreign_release);
     let mut lowered = HashMap::new();
-    let own = printed.instructions().filter(|each| !each.generic).map(InstructionForm::of_instruction);
+    let own = printed.function.instructions().filter(|each| !each.generic).map(InstructionForm::of_instruction);
     for form in own.chain(forms.iter().cloned()) {
         lowered.entry(form).or_insert_with_key(|form| fitter.lower(form));
     }
@@ -49,16 +49,12 @@ pub fn read(
         return Err(doubt.into());
     }
     let of_dags = selection.map(|selection| selection.registers.clone()).unwrap_or_default();
+    let with_vreg = |live_in: &LiveIn| Some((live_in.physical.clone(), live_in.vreg.clone()?));
     Ok(Runnable {
         lost_live_ins: selection.map(|selection| lost_live_ins(&printed, selection)).unwrap_or_default(),
         registers: registers(&printed, of_dags)?,
-        live_ins: printed
-            .live_ins
-            .iter()
-            .filter_map(|(physical, own)| Some((physical.clone(), own.clone()?)))
-            .collect(),
-        scratch_resource: if text.contains(SCRATCH_PLACEHOLDER) { None } else { scratch_resource(steps, name, end)? }
-            .unwrap_or(SCRATCH_PLACEHOLDER.into()),
+        live_ins: printed.live_ins.iter().filter_map(with_vreg).collect(),
+        scratch_resource: scratch_resource(steps, name, end, &text)?.unwrap_or(SCRATCH_PLACEHOLDER.into()),
         local_offsets: local_offsets(steps, &printed, end, &vocabulary)?,
         addresses: ir::lds::addresses(steps, name, position)?,
         lowered,
@@ -72,13 +68,13 @@ pub fn read(
 fn lost_live_ins(printed: &PrintedFunction, selection: &Selection) -> Vec<Name> {
     let unwritten = selection.registers.keys().filter(|number| !selection.written_registers.contains(number));
     let lost = unwritten.filter(|number| !printed.classes.contains_key(number));
-    let is_live_in = |name: &Name| printed.live_ins.iter().any(|(_, own)| own.as_ref() == Some(name));
+    let is_live_in = |name: &Name| printed.live_ins.iter().any(|live_in| live_in.vreg.as_ref() == Some(name));
     lost.map(|number| format_compact!("%{number}")).filter(|name| !is_live_in(name)).collect()
 }
 
 /// `of_dags` has the widths of the registers that the function's DAGs name. Selection may have dropped some.
 fn registers(printed: &PrintedFunction, of_dags: HashMap<usize, u32>) -> Result<Vec<VirtualRegister>, String> {
-    let live_ins = printed.live_ins.iter().filter_map(|(_, own)| virtual_number(own.as_ref()?));
+    let live_ins = printed.live_ins.iter().filter_map(LiveIn::vreg_number);
     let last = printed.classes.keys().chain(of_dags.keys()).copied().chain(live_ins).max();
     let mut registers = vec![VirtualRegister::default(); last.map_or(0, |last| last + 1)];
     for (number, bits) in of_dags {
@@ -93,8 +89,11 @@ fn registers(printed: &PrintedFunction, of_dags: HashMap<usize, u32>) -> Result<
 }
 
 /// The registers that have taken the place of [`SCRATCH_PLACEHOLDER`]. Code that is fresh from selection reads no other
-/// four SGPRs.
-fn scratch_resource(steps: &Steps, name: &str, end: usize) -> Result<Option<Name>, String> {
+/// four SGPRs. `latest` is the function after the first `end` passes.
+fn scratch_resource(steps: &Steps, name: &str, end: usize, latest: &str) -> Result<Option<Name>, String> {
+    if latest.contains(SCRATCH_PLACEHOLDER) {
+        return Ok(None);
+    }
     let mut had_placeholder = false;
     for (position, dump) in steps.machine_dumps(name, end) {
         let text = steps.text(dump)?;

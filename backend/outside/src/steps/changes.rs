@@ -70,6 +70,8 @@ impl Changes {
         if self.blocks.is_empty() {
             self.blocks.extend(of_each(whole));
         }
-        of_each(text).filter(|&block| self.blocks.insert(block)).count() > 0
+        let known = self.blocks.len();
+        self.blocks.extend(of_each(text));
+        self.blocks.len() > known
     }
 }

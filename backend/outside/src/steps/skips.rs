@@ -60,15 +60,25 @@ impl Recording {
     fn refuse_next(&mut self, is_vetoed: impl Fn(&Pass) -> bool) -> bool {
         let Self { steps, skips, refused, .. } = self;
         let is_on = |step: &PassStep| step.ending.optional && !step.ending.skipped;
-        let vetoed = steps.passes.iter().filter(|step| is_on(step) && is_vetoed(&step.pass));
-        if vetoed.filter(|step| refused.add(step)).count() > 0 {
+        let mut has_new_veto = false;
+        for step in steps.passes.iter().filter(|step| is_on(step) && is_vetoed(&step.pass)) {
+            has_new_veto |= refused.add(step);
+        }
+        if has_new_veto {
             return true;
         }
-        steps.passes.iter().any(|step| {
-            let visit = step.selection.as_ref().and_then(|selection| selection.first_to_refuse);
-            (is_on(step) && skips.contains(step.id.as_str()) && refused.add(step))
-                || visit.is_some_and(|visit| steps.loose_visits == 0 && refused.visits.insert(visit))
-        })
+        for step in &steps.passes {
+            if is_on(step) && skips.contains(step.id.as_str()) && refused.add(step) {
+                return true;
+            }
+            if let Some(visit) = step.selection.as_ref().and_then(|selection| selection.first_to_refuse)
+                && steps.loose_visits == 0
+                && refused.visits.insert(visit)
+            {
+                return true;
+            }
+        }
+        false
     }
 
     fn run(linked: Linked, runner: &Runner, skips: &BTreeSet<String>, refused: Refused) -> Result<Self, Abort> {

@@ -1,0 +1,85 @@
+//! Sorts the lines of a log that are no dump, banner or progress line: selection's debug output, the debug counters, the
+//! list of passes, and messages for the user.
+
+use super::Writer;
+
+/// How the first line of selection's debug output begins.
+const DEBUG_STARTS: [&str; 4] = ["Creating new ", "Creating constant", "Creating fp constant", "Initial selection DAG"];
+/// The words with which LLVM interrupts that.
+const COMPLAINTS: [&str; 6] = ["LLVM ERROR", "error: ", "warning: ", ": Assertion `", "UNREACHABLE", "PLEASE submit"];
+/// When the messages have more than twice this many bytes, only the last are kept.
+const MESSAGE_BYTES: usize = 1 << 20;
+
+pub struct OtherOutput {
+    writer: Writer,
+    /// The warnings, the errors, and whatever else was printed.
+    pub messages: String,
+    /// How many nodes the DAG combiner has visited, if llc has printed its counters.
+    pub visits: u64,
+    /// The debug output that no pass has taken yet.
+    debug: String,
+    is_in_debug: bool,
+    is_in_counters: bool,
+    /// Whether a pass has begun since the last list of passes. Triton's code generator has two lists.
+    is_past_list: bool,
+}
+
+impl OtherOutput {
+    pub(super) fn new(writer: Writer) -> Self {
+        Self {
+            writer,
+            messages: String::new(),
+            visits: 0,
+            debug: String::new(),
+            is_in_debug: false,
+            is_in_counters: false,
+            is_past_list: writer != Writer::Llc,
+        }
+    }
+
+    pub(super) fn read(&mut self, line: &str) {
+        if self.writer == Writer::Llc && line.starts_with("Pass Arguments:") {
+            self.is_past_list = false;
+        }
+        if line.starts_with("Counters and values:") {
+            self.is_in_counters = true;
+        }
+        if DEBUG_STARTS.iter().any(|start| line.starts_with(start)) {
+            self.is_in_debug = true;
+        }
+        if !line.starts_with(' ') && COMPLAINTS.iter().any(|words| line.contains(words)) {
+            self.is_in_debug = false;
+        }
+
+        if self.is_in_counters {
+            let count = line.strip_prefix("dagcombine ").and_then(|rest| rest.split(['{', ',']).nth(1)?.parse().ok());
+            self.visits = count.unwrap_or(self.visits);
+        } else if self.is_in_debug {
+            self.debug.extend([line, "\n"]);
+        } else if !line.is_empty() && !self.is_of_pass_manager(line) {
+            self.messages.extend([line, "\n"]);
+            if self.messages.len() > 2 * MESSAGE_BYTES {
+                self.messages.drain(..self.messages.floor_char_boundary(MESSAGE_BYTES));
+            }
+        }
+    }
+
+    /// Whether a line is the pass manager's own: a note that it frees a pass, or a part of the indented list of all passes,
+    /// which llc prints before it runs the first.
+    fn is_of_pass_manager(&self, line: &str) -> bool {
+        let may_be_of_list = line.starts_with("Pass Arguments:") || line.starts_with("  ") || !line.contains(':');
+        line.starts_with(" -*- ") || (!self.is_past_list && may_be_of_list)
+    }
+
+    pub(super) fn end_list(&mut self) {
+        self.is_past_list = true;
+    }
+
+    pub(super) fn end_debug(&mut self) {
+        self.is_in_debug = false;
+    }
+
+    pub(super) fn take_debug(&mut self) -> String {
+        std::mem::take(&mut self.debug)
+    }
+}
