@@ -74,6 +74,7 @@ pub enum MaskUpdate {
         saved: Operand,
         flag: Option<Operand>,
     },
+    /// `left` has the lanes that have left the loop so far.
     IfBreak {
         condition: Operand,
         left: Operand,
@@ -99,6 +100,7 @@ pub enum When {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Operand {
     pub location: Location,
+    /// The first bit.
     pub at: u32,
     pub bits: u32,
 }

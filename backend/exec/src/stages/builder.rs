@@ -172,7 +172,12 @@ impl<'a> Builder<'a> {
     }
 
     pub fn copy(&mut self, to: &Operand, from: &Operand) {
-        self.emit(Action::Copy { to: to.clone(), from: from.clone(), all_lanes: false });
+        self.copy_lanes(to, from, false);
+    }
+
+    /// With `all_lanes`, it ignores EXEC.
+    pub fn copy_lanes(&mut self, to: &Operand, from: &Operand, all_lanes: bool) {
+        self.emit(Action::Copy { to: to.clone(), from: from.clone(), all_lanes });
     }
 
     pub fn wave_size(&self) -> u32 {

@@ -27,6 +27,20 @@ struct Phi {
     subject: Subject,
 }
 
+/// What a block gives to a phi of one of its successors.
+struct PhiCopy<'a> {
+    to: &'a Operand,
+    from: &'a Operand,
+}
+
+impl Phi {
+    /// `block` is the number of a predecessor.
+    fn copies_in(&self, block: i32) -> impl Iterator<Item = PhiCopy<'_>> {
+        let own = self.sources.iter().filter(move |(predecessor, _)| *predecessor == block);
+        own.map(|(_, from)| PhiCopy { to: &self.incoming, from })
+    }
+}
+
 impl<'a> Builder<'a> {
     /// `first_action` is the index that the function's first action will have.
     pub fn blocks(&mut self, staged: &'a StagedFunction, first_action: usize) {
@@ -49,9 +63,8 @@ impl<'a> Builder<'a> {
                 Some(dag) => self.statements_of_dag(dag),
                 None => self.statements_of_block(block, positions[index]),
             };
-            let outgoing = block.successors.iter().flat_map(|successor| &phis[successor]).flat_map(|phi| {
-                phi.sources.iter().filter(|(from, _)| *from == block.number).map(|(_, source)| (&phi.incoming, source))
-            });
+            let later_phis = block.successors.iter().filter_map(|successor| phis.get(successor)).flatten();
+            let outgoing = later_phis.flat_map(|phi| phi.copies_in(block.number));
             self.block(&phis[&block.number], &statements, outgoing.collect());
             match blocks.get(index + 1) {
                 Some(next) => self.emit(Action::Branch { target: next.number as usize, when: When::Always }),
@@ -69,7 +82,9 @@ impl<'a> Builder<'a> {
     fn find_exec_masks(&mut self, blocks: &[Block]) {
         let wide_registers = |instruction: &Instruction| -> Vec<_> {
             let numbers = instruction.operands.iter().filter_map(|operand| virtual_number(&operand.register()?.name));
-            numbers.filter(|&number| self.machine.registers[number].bits > 1).collect()
+            numbers
+                .filter(|&number| self.machine.registers.get(number).is_some_and(|register| register.bits > 1))
+                .collect()
         };
         let mut due = Vec::new();
         let mut sources = FxHashMap::default();
@@ -122,8 +137,8 @@ impl<'a> Builder<'a> {
         if let Location::Cell(index) = operand.location { self.cells[index] } else { CellKind::Vector }
     }
 
-    /// `outgoing` are the copies for the successors' phis, each as its destination and its source.
-    fn block(&mut self, phis: &[Phi], statements: &[Statement<'a>], mut outgoing: Vec<(&Operand, &Operand)>) {
+    /// The `outgoing` copies come before the block's first terminator.
+    fn block(&mut self, phis: &[Phi], statements: &[Statement<'a>], mut outgoing: Vec<PhiCopy>) {
         // The lanes that come to an `else` from its `then`.
         let then_lanes = Operand::new(Location::Cell(self.cell(CellKind::Scalar)), self.wave_size());
         let joined_early = self.begin_block(phis, statements, &then_lanes);
@@ -132,7 +147,7 @@ impl<'a> Builder<'a> {
         for (index, statement) in statements.iter().enumerate() {
             let is_branch = statement.target.is_some() && !matches!(statement.opcode, Opcode::Structured(_));
             if is_branch || (statement.opcode == Opcode::Machine(MachineKind::Terminator) && deferred.is_empty()) {
-                outgoing.drain(..).for_each(|(to, from)| self.copy(to, from));
+                outgoing.drain(..).for_each(|PhiCopy { to, from }| self.copy(to, from));
             }
             if is_branch {
                 deferred.drain(..).for_each(|action| self.emit(action));
@@ -141,8 +156,7 @@ impl<'a> Builder<'a> {
             let traced = if self.is_watched { statement.subject.as_ref() } else { None };
             if let Some(subject) = traced {
                 // A spill slot has no width of its own, and its value is that of the register beside it.
-                let is_slot = |each: &Typed| matches!(each.operand.location, Location::Cell(cell) if self.spill_slots.values().any(|slot| *slot == cell));
-                let operands = statement.operands.iter().filter(|each| !is_slot(each)).cloned().collect();
+                let operands = statement.operands.iter().filter(|each| !self.is_spill_slot(each)).cloned().collect();
                 self.emit(Action::TraceOperands(subject.clone(), operands));
             }
             if !joined_early.contains(&index)
@@ -159,18 +173,27 @@ impl<'a> Builder<'a> {
                 _ => self.statement(statement),
             };
             if let Err(why) = built {
-                let what = match why {
-                    Unmodelled::Operation => statement.name.to_string(),
-                    Unmodelled::Detail(words) => format!("{words}, in {}", statement.name),
-                };
-                self.emit(Action::Stop(Stop::Unmodelled { what }));
+                self.stop_as_unmodelled(why, statement);
             }
             if traced.is_some() {
                 self.emit(Action::TraceResults(statement.results.clone()));
             }
         }
-        outgoing.into_iter().for_each(|(to, from)| self.copy(to, from));
+        outgoing.into_iter().for_each(|PhiCopy { to, from }| self.copy(to, from));
         deferred.into_iter().for_each(|action| self.emit(action));
+    }
+
+    fn is_spill_slot(&self, value: &Typed) -> bool {
+        let Location::Cell(cell) = value.operand.location else { return false };
+        self.spill_slots.values().any(|&slot| slot == cell)
+    }
+
+    fn stop_as_unmodelled(&mut self, why: Unmodelled, statement: &Statement) {
+        let what = match why {
+            Unmodelled::Operation => statement.name.to_string(),
+            Unmodelled::Detail(words) => format!("{words}, in {}", statement.name),
+        };
+        self.emit(Action::Stop(Stop::Unmodelled { what }));
     }
 
     /// The scalar phis, then the joins whose masks are there already, and then the other phis, which so reach the lanes

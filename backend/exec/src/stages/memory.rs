@@ -85,13 +85,8 @@ impl Builder<'_> {
                     return Ok(());
                 }
                 let equal = NodeDetail::Predicate(Predicate::Eq);
-                self.formula_with(
-                    NodeOp::OnInts(IntNode::SetCc),
-                    Flags::empty(),
-                    &equal,
-                    &[old.clone(), expected.clone()],
-                    success,
-                )
+                let operands = [old.clone(), expected.clone()];
+                self.formula_with(NodeOp::OnInts(IntNode::SetCc), Flags::empty(), &equal, &operands, success)
             }
             (MemoryNode::PairedCmpxchg, [result], [pointer, pair]) => {
                 let bits = layout::bits(&result.ty) as u32;
@@ -100,25 +95,12 @@ impl Builder<'_> {
             }
             (MemoryNode::Buffer { indexing, access, narrow }, ..) => self.buffer(indexing, access, narrow, statement),
             (MemoryNode::GlobalLoadToLds, [], [pointer, lds, bytes, offset, _]) => {
-                let address = Address { base: Base::Global(pointer.operand.clone()), offset: signed_offset(offset)? };
+                let address = global_address(pointer, offset)?;
                 self.load_to_lds(&address, lds, bytes)
             }
-            (MemoryNode::LoadTransposed(ty), [result], [pointer]) => {
-                let how = Transposition::of(ty, self.loaded.subtarget()).ok_or(Unmodelled::Operation)?;
-                let own = pointer.operand.clone();
-                let base = if own.bits == 32 { Base::Lds(own) } else { Base::Global(own) };
-                let data = Placeholder::result(Operand::vgprs(DATA, ty.dwords()), &result.operand);
-                self.vmem(
-                    &Address { base, offset: 0 },
-                    0,
-                    how.bytes() as u32,
-                    VmemKind::TransposingLoad(how),
-                    vec![data],
-                );
-                Ok(())
-            }
+            (MemoryNode::LoadTransposed(ty), [result], [pointer]) => self.load_transposed(ty, pointer, result),
             (MemoryNode::AsyncCopy(direction, bytes), [], [pointer, lds, offset, ..]) => {
-                let address = Address { base: Base::Global(pointer.operand.clone()), offset: signed_offset(offset)? };
+                let address = global_address(pointer, offset)?;
                 let kind = if direction == Direction::ToLds { VmemKind::AsyncLoad } else { VmemKind::AsyncStore };
                 self.vmem(&address, 0, bytes, kind, vec![Placeholder::source(Operand::vgprs(DATA, 1), &lds.operand)]);
                 Ok(())
@@ -236,6 +218,16 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// A pointer of 32 bits is into LDS.
+    fn load_transposed(&mut self, ty: gcndbg_isa::Type, pointer: &Typed, result: &Typed) -> Built {
+        let how = Transposition::of(ty, self.loaded.subtarget()).ok_or(Unmodelled::Operation)?;
+        let pointer = pointer.operand.clone();
+        let base = if pointer.bits == 32 { Base::Lds(pointer) } else { Base::Global(pointer) };
+        let data = Placeholder::result(Operand::vgprs(DATA, ty.dwords()), &result.operand);
+        self.vmem(&Address { base, offset: 0 }, 0, how.bytes() as u32, VmemKind::TransposingLoad(how), vec![data]);
+        Ok(())
+    }
+
     fn load_to_lds(&mut self, address: &Address, lds: &Typed, bytes: &Typed) -> Built {
         self.copy(&Operand::sgprs(sgpr::M0, 1), &lds.operand);
         self.vmem(address, 0, bytes.number()? as u32, VmemKind::LoadToLds, Vec::new());
@@ -291,6 +283,10 @@ fn flat_address(pointer: &Typed, statement: &Statement) -> Built<Address> {
         space => return Err(format!("address space {space}").into()),
     };
     Ok(Address { base: Base::Flat([pointer.operand.part(0, 32), high]), offset: 0 })
+}
+
+fn global_address(pointer: &Typed, offset: &Typed) -> Built<Address> {
+    Ok(Address { base: Base::Global(pointer.operand.clone()), offset: signed_offset(offset)? })
 }
 
 /// `operands` are those after the resource. See [`MemoryNode::Buffer`].

@@ -17,10 +17,12 @@
 
 mod action;
 mod builder;
+mod call;
 mod compute;
 mod control;
 mod instruction;
 mod listing;
+mod masks;
 mod memory;
 mod opcode;
 mod placeholder;
@@ -46,9 +48,10 @@ use self::storage::CellKind;
 use crate::emulator::LoadedKernel;
 use crate::interpreter::Program;
 
-/// Where the actions lie, for the return address of a call.
-const ADDRESSES: u64 = gcndbg_isa::CODE_BASE + (1 << 35);
-/// The scratch memory that each lane gets besides its own. The frames of staged functions are larger than the final ones, which have only what is not in registers.
+/// The address that the first action counts as having, so that a call can return to one.
+const ACTIONS_BASE: u64 = gcndbg_isa::CODE_BASE + (1 << 35);
+/// The scratch memory that each lane gets besides its own. The frames of staged functions are larger than the final
+/// ones, which have only what is not in registers.
 const STACK_BYTES: u64 = 1 << 18;
 
 const STACK_ALIGN: u64 = 16;
@@ -142,7 +145,7 @@ impl<'a> StagedCode<'a> {
 
     /// The action at which a run goes on when it jumps to this address, unless that is in the final code.
     fn action_at(&self, address: u64) -> Option<usize> {
-        let returned_to = address.checked_sub(ADDRESSES).map(|index| index as usize);
+        let returned_to = address.checked_sub(ACTIONS_BASE).map(|index| index as usize);
         self.starts.get(&address).copied().or(returned_to.filter(|&index| index < self.actions.len()))
     }
 }

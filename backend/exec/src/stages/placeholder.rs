@@ -103,6 +103,7 @@ impl Runner<'_, '_, '_> {
             }
             let registers = &mut self.machine.wave.registers;
             registers.scc = own_scc(lead).unwrap_or(registers.scc);
+            // A vector instruction runs under the group's EXEC, and only the group's bits of VCC are taken from it.
             let is_narrowed = group != lanes && is_per_lane;
             if is_narrowed {
                 registers.set_scalar(EXEC, 64, group);
@@ -120,12 +121,12 @@ impl Runner<'_, '_, '_> {
                 if each.is_vector() || left == lanes {
                     *value = new;
                 } else if is_per_lane {
+                    // A scalar result of a vector instruction is a lane mask, to which each group adds its bits.
                     *value = uniform(in_lane(value, 0) | in_lane(&new, 0));
                 } else {
-                    value
-                        .iter_mut()
-                        .zip(new)
-                        .for_each(|(word, new)| lanes_of(group).for_each(|lane| word[lane] = new[lane]));
+                    for (word, new) in value.iter_mut().zip(new) {
+                        lanes_of(group).for_each(|lane| word[lane] = new[lane]);
+                    }
                 }
             }
             left &= !group;

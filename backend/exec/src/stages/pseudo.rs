@@ -9,6 +9,7 @@ use super::action::{Action, Location, Operand, Placeholder, Typed};
 use super::builder::{Builder, Built};
 use super::opcode::{Indirect, Pseudo};
 use super::read::Statement;
+use super::read::register::physical;
 use crate::emulator::operation::Location::Sgpr;
 use crate::emulator::operation::{Operation, Source};
 use crate::interpreter::opcode::{
@@ -124,10 +125,6 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn copy_lanes(&mut self, to: &Operand, from: &Operand, all_lanes: bool) {
-        self.emit(Action::Copy { to: to.clone(), from: from.clone(), all_lanes });
-    }
-
     fn with_carry_in_vcc(
         &mut self,
         arithmetic: Arithmetic,
@@ -175,8 +172,7 @@ impl Builder<'_> {
     /// A `movrels` whose operand `start` is a part of a virtual register, which it names as an implicit operand.
     pub fn movrels(&mut self, result: &Typed, start: &Typed, vector: &Operand, statement: &Statement) -> Built {
         let register = statement.lowered.and_then(|lowered| lowered.placeholders.first()?.as_deref());
-        let bits =
-            register.and_then(super::read::register::physical).map_or(result.operand.bits, |register| register.bits);
+        let bits = register.and_then(physical).map_or(result.operand.bits, |register| register.bits);
         let first = start.operand.at.checked_sub(vector.at).ok_or("this form")? / bits;
         self.access_element(Element { vector, bits, index: &Operand::sgprs(sgpr::M0, 1), first }, None, &result.operand)
     }

@@ -2,23 +2,19 @@
 
 use std::cell::RefCell;
 
-use gcndbg_isa::sgpr::{EXEC, FLAT_SCRATCH};
-
-use super::action::{Action, Location, MaskUpdate, Operand, Typed, When};
-use super::storage::{Activation, uniform};
-use super::{ADDRESSES, Function, STACK_ALIGN, StagedCode, UndefPolicy};
+use super::action::{Action, Location, Typed, When};
+use super::storage::Activation;
+use super::{Function, StagedCode, UndefPolicy};
 use crate::emulator::registers::Registers;
 use crate::emulator::{Conditions, Emulator, Exception, Flow, Machine, Observers, Run};
 use crate::interpreter::{Formula, FormulaRunner, WaveContext};
 use crate::layout;
 use crate::ops::{lanes_of, ones};
-use crate::runtime::call::convention::{RETURN_ADDRESS, STACK_POINTER};
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::TURN;
-use crate::runtime::stop::{Limit, Stop};
-use crate::trace::{Exec, Trace, TraceRecord, TracedValue};
+use crate::runtime::stop::Stop;
+use crate::trace::{Exec, Subject, Trace, TraceRecord, TracedValue};
 
-const MOST_CALLS: usize = 1024;
 /// What undefined bits get in a run with an even seed. With an odd one they get the opposite, so that each bit is tried both ways.
 const GARBAGE: u32 = 0x5aa5_c33c;
 
@@ -27,7 +23,7 @@ const GARBAGE: u32 = 0x5aa5_c33c;
 pub struct WaveState {
     has_started: bool,
     /// `None` while it is in the final code.
-    next_action: Option<usize>,
+    pub next_action: Option<usize>,
     pub activations: Vec<Activation>,
     /// The register file of the placeholders.
     pub placeholders: Option<Box<Registers>>,
@@ -108,12 +104,7 @@ impl<'run> Runner<'_, 'run, '_> {
         match action {
             Action::Enter(function) => self.enter(*function)?,
             Action::Return { kept, tail_callee } => return self.leave(kept, tail_callee.as_ref()).map(Flow::Jump),
-            Action::Call(callee) => {
-                let address = self.callee(callee)?;
-                let return_address = ADDRESSES + self.state.next_action.unwrap_or_default() as u64;
-                self.machine.wave.registers.set_scalar(RETURN_ADDRESS, 64, return_address);
-                return Ok(Flow::Jump(address));
-            }
+            Action::Call(callee) => return self.call(callee).map(Flow::Jump),
             Action::Copy { to, from, all_lanes } => {
                 let words = self.read(from);
                 self.write(&to.part(0, to.bits.min(from.bits)), words, *all_lanes);
@@ -140,46 +131,60 @@ impl<'run> Runner<'_, 'run, '_> {
             }
             Action::Formula { formula, inputs, results } => self.run_formula(formula, inputs, results)?,
             Action::Masks(masks) => self.change_masks(masks),
-            Action::Branch { target, when } => {
-                let holds = |this: &mut Self, value| {
-                    let words = this.read_typed(value);
-                    lanes_of(this.lanes()).any(|lane| words[0][lane] & 1 == 1)
-                };
-                let is_taken = if let When::Holds(value) = when { holds(self, value) } else { true };
-                if let Some(exec) = self.activation().next_exec.take() {
-                    self.set_exec(exec);
-                }
-                let is_taken =
-                    if let When::Hardware(condition) = *when { self.machine.wave.meets(condition) } else { is_taken };
-                if is_taken {
-                    self.state.next_action = Some(*target);
-                }
-            }
-            Action::TraceOperands(subject, operands) => {
-                let wave = &self.machine.wave;
-                let all_lanes = ones(self.machine.subtarget.wave_size as u32);
-                let mask = wave.registers.exec();
-                let lane = self.watch.borrow().lane(wave.item(0), all_lanes);
-                self.state.traced = lane.map(|lane| TraceRecord {
-                    subject: subject.clone(),
-                    results: Vec::new(),
-                    operands: self.seen(operands, lane),
-                    exec: Some(Exec { mask, lane }),
-                });
-            }
-            Action::TraceResults(results) => {
-                if let Some(traced @ TraceRecord { exec: Some(Exec { lane, .. }), .. }) = self.state.traced.take() {
-                    let results = self.seen(results, lane);
-                    self.watch.borrow_mut().records.push(TraceRecord { results, ..traced });
-                }
-            }
+            Action::Branch { target, when } => self.branch(*target, when),
+            Action::TraceOperands(subject, operands) => self.trace_operands(subject, operands),
+            Action::TraceResults(results) => self.trace_results(results),
             Action::Stop(stop) => return Err(stop.clone()),
         }
         Ok(Flow::Next)
     }
 
-    fn function(&mut self) -> &'run Function {
+    pub(super) fn function(&mut self) -> &'run Function {
         &self.staged_code.functions[self.activation().function]
+    }
+
+    /// A value is tested under the block's own EXEC, and a hardware condition under the one that it is left with.
+    fn branch(&mut self, target: usize, when: &When) {
+        let is_taken = match when {
+            When::Always => {
+                self.apply_next_exec();
+                true
+            }
+            When::Hardware(condition) => {
+                self.apply_next_exec();
+                self.machine.wave.meets(*condition)
+            }
+            When::Holds(value) => {
+                let words = self.read_typed(value);
+                let holds = lanes_of(self.lanes()).any(|lane| words[0][lane] & 1 == 1);
+                self.apply_next_exec();
+                holds
+            }
+        };
+        if is_taken {
+            self.state.next_action = Some(target);
+        }
+    }
+
+    /// Begins a record, if the watched work-item is in this wave.
+    fn trace_operands(&mut self, subject: &Subject, operands: &[Typed]) {
+        let wave = &self.machine.wave;
+        let all_lanes = ones(self.machine.subtarget.wave_size as u32);
+        let mask = wave.registers.exec();
+        let lane = self.watch.borrow().lane(wave.item(0), all_lanes);
+        self.state.traced = lane.map(|lane| TraceRecord {
+            subject: subject.clone(),
+            results: Vec::new(),
+            operands: self.seen(operands, lane),
+            exec: Some(Exec { mask, lane }),
+        });
+    }
+
+    fn trace_results(&mut self, results: &[Typed]) {
+        if let Some(traced @ TraceRecord { exec: Some(Exec { lane, .. }), .. }) = self.state.traced.take() {
+            let results = self.seen(results, lane);
+            self.watch.borrow_mut().records.push(TraceRecord { results, ..traced });
+        }
     }
 
     fn seen(&mut self, values: &[Typed], lane: usize) -> Vec<TracedValue> {
@@ -188,65 +193,6 @@ impl<'run> Runner<'_, 'run, '_> {
             ..TracedValue::of_words(self.read_typed(value).iter().map(|word| word[lane]), value.ty.clone())
         };
         values.iter().map(seen).collect()
-    }
-
-    fn enter(&mut self, number: usize) -> Result<(), Stop> {
-        if self.state.activations.len() >= MOST_CALLS {
-            return Err(Stop::Limit(Limit::NestedCalls(MOST_CALLS)));
-        }
-        let function = &self.staged_code.functions[number];
-        if !function.has_cache_control {
-            self.machine.leave_sight();
-        } else if !function.has_waits {
-            self.machine.settle();
-        }
-        let scale = self.stack_scale();
-        let launch_state = &self.machine.emulator.kernel.launch_state;
-        let flat_scratch = launch_state.flat_scratch(self.machine.wave.number, &self.machine.subtarget);
-        let registers = &mut self.machine.wave.registers;
-        if function.is_kernel {
-            launch_state.preload(registers, self.machine.memory);
-        }
-        let mut activation =
-            Activation { function: number, cells: vec![Vec::new(); function.cells.len()], ..Activation::default() };
-        if let Some(frame) = &function.own_frame {
-            if !function.is_kernel {
-                activation.return_address = registers.scalar(RETURN_ADDRESS, 64);
-                activation.incoming = u64::from(registers.sgprs[STACK_POINTER]) / scale;
-                activation.saved = Some(registers.clone());
-            }
-            activation.frame = (activation.incoming + frame.incoming_bytes + 1).next_multiple_of(frame.align);
-            registers.sgprs[STACK_POINTER] =
-                ((activation.frame + frame.bytes).next_multiple_of(STACK_ALIGN) * scale) as u32;
-            registers.set_scalar(FLAT_SCRATCH, 64, flat_scratch);
-        }
-        self.state.activations.push(activation);
-        Ok(())
-    }
-
-    /// Returns the address at which the run goes on.
-    fn leave(&mut self, kept: &[Operand], tail_callee: Option<&Operand>) -> Result<u64, Stop> {
-        let callee = tail_callee.map(|callee| self.callee(callee)).transpose()?;
-        let mut back = self.machine.wave.registers.scalar(RETURN_ADDRESS, 64);
-        if let Some(saved) = self.activation().saved.take() {
-            let values: Vec<_> = kept.iter().map(|operand| self.read(operand)).collect();
-            self.machine.wave.registers.restore(saved);
-            kept.iter().zip(values).for_each(|(operand, words)| self.write(operand, words, false));
-            back = self.activation().return_address;
-        }
-        self.state.activations.pop();
-        Ok(callee.unwrap_or(back))
-    }
-
-    fn callee(&mut self, callee: &Operand) -> Result<u64, Stop> {
-        let words = self.read(callee);
-        let lanes = self.lanes();
-        if words.iter().any(|word| lanes_of(lanes).any(|lane| word[lane] != word[lanes.trailing_zeros() as usize])) {
-            return Err(Stop::Unmodelled {
-                what: "a call whose lanes have different callees, before its loop is built".into(),
-            });
-        }
-        Ok(self.read_scalar(callee))
     }
 
     fn run_formula(&mut self, formula: &'run Formula, inputs: &[Typed], results: &[Typed]) -> Result<(), Stop> {
@@ -268,6 +214,7 @@ impl<'run> Runner<'_, 'run, '_> {
             poison_is_garbage: is_adversarial,
         };
         for (result, mut words) in results.iter().zip(formula_runner.run(formula, &words, at)?) {
+            // The bits above a small value are undefined. An `i1` is a lane mask, and has none.
             let used = (layout::bits(&result.ty) % 32) as u32;
             if is_adversarial
                 && used > 1
@@ -278,52 +225,5 @@ impl<'run> Runner<'_, 'run, '_> {
             self.write_typed(result, words);
         }
         Ok(())
-    }
-
-    fn set_exec(&mut self, exec: u64) {
-        self.machine.wave.registers.set_scalar(EXEC, self.machine.subtarget.wave_size as u32, exec);
-    }
-
-    /// Changes EXEC and the saved masks, as LLVM's `SILowerControlFlow` does.
-    fn change_masks(&mut self, update: &MaskUpdate) {
-        let exec = self.machine.wave.registers.exec();
-        match update {
-            MaskUpdate::If { condition, saved, flag } => {
-                let taken = exec & self.read_scalar(condition);
-                self.write(saved, uniform(exec ^ taken), false);
-                self.leave_block_with(taken, flag, taken != 0);
-            }
-            MaskUpdate::BeginElse { saved, then_lanes } => {
-                let others = self.read_scalar(saved);
-                self.set_exec(exec | others);
-                self.write(then_lanes, uniform(exec), false);
-            }
-            MaskUpdate::Else { then_lanes, saved, flag } => {
-                let done = exec & self.read_scalar(then_lanes);
-                self.write(saved, uniform(done), false);
-                self.leave_block_with(exec ^ done, flag, exec != done);
-            }
-            MaskUpdate::IfBreak { condition, left, result } => {
-                let have_left = exec & self.read_scalar(condition) | self.read_scalar(left);
-                self.write(result, uniform(have_left), false);
-            }
-            MaskUpdate::Loop { left, flag } => {
-                let staying = exec & !self.read_scalar(left);
-                self.leave_block_with(staying, flag, staying == 0);
-            }
-            MaskUpdate::EndCf { saved } => {
-                let others = self.read_scalar(saved);
-                self.set_exec(exec | others);
-            }
-        }
-    }
-
-    /// Chooses the EXEC with which the block is left, and sets an intrinsic's flag in all lanes or in none.
-    fn leave_block_with(&mut self, exec: u64, flag: &Option<Operand>, is_set: bool) {
-        if let Some(flag) = flag {
-            let all_lanes = ones(self.machine.subtarget.wave_size as u32);
-            self.write(flag, uniform(if is_set { all_lanes } else { 0 }), false);
-        }
-        self.activation().next_exec = Some(exec);
     }
 }

@@ -52,6 +52,12 @@ pub fn in_lane(words: &[Register], lane: usize) -> u64 {
     words.iter().take(2).rfold(0, |bits, word| bits << 32 | u64::from(word[lane]))
 }
 
+/// Whether a value differs between some lanes.
+pub fn is_divergent(words: &[Register], lanes: u64) -> bool {
+    let lead = lanes.trailing_zeros() as usize;
+    words.iter().any(|word| lanes_of(lanes).any(|lane| word[lane] != word[lead]))
+}
+
 impl Runner<'_, '_, '_> {
     pub(super) fn activation(&mut self) -> &mut Activation {
         self.state.activations.last_mut().expect("a staged function begins with Enter")
@@ -140,25 +146,19 @@ impl Runner<'_, '_, '_> {
         let lanes = self.lanes();
         let lead = lanes.trailing_zeros() as usize;
         words.truncate(operand.bits.div_ceil(32) as usize);
-        let function = self.activation().function;
-        let function = &self.staged_code.functions[function];
+        let function = self.function();
         let kind = match operand.location {
             Location::Cell(index) => function.cells[index],
             Location::Register(operation::Location::Vgpr(_)) => CellKind::Vector,
             _ => CellKind::Scalar,
         };
-        let may_vary =
-            kind == CellKind::Node || (function.scalars_may_vary && !matches!(operand.location, Location::Register(_)));
+        let scalar_may_vary = function.scalars_may_vary && !matches!(operand.location, Location::Register(_));
         let written = match kind {
             CellKind::Vector | CellKind::Node if all_lanes => u64::MAX,
             CellKind::Vector => exec,
-            _ if may_vary
-                && words.iter().any(|word| lanes_of(lanes).any(|lane| word[lane] != word[lead]))
-                && kind != CellKind::Mask =>
-            {
-                lanes
-            }
-            _ => {
+            CellKind::Node if is_divergent(&words, lanes) => lanes,
+            CellKind::Scalar if scalar_may_vary && is_divergent(&words, lanes) => lanes,
+            CellKind::Node | CellKind::Scalar | CellKind::Mask => {
                 words.iter_mut().for_each(|word| *word = [word[lead]; LANES]);
                 u64::MAX
             }
@@ -171,26 +171,20 @@ impl Runner<'_, '_, '_> {
         let first = operand.at as usize / 32;
         let shift = operand.at % 32;
         for (index, new) in words.iter().enumerate() {
-            let field = (ones((operand.bits - 32 * index as u32).min(32)) << shift) as u32;
-            let field = if kind == CellKind::Mask { exec.unbounded_shr(32 * index as u32) as u32 } else { field };
-            let merge = |old: &mut Register| {
-                let mut merged = |lane: usize| old[lane] = old[lane] & !field | new[lane] << shift & field;
-                // The usual case, as a loop that vectorizes.
-                if (written.wrapping_add(1) & written) == 0 {
-                    (0..written.count_ones() as usize).for_each(merged)
-                } else {
-                    lanes_of(written).for_each(&mut merged)
-                }
+            let field = match kind {
+                CellKind::Mask => exec.unbounded_shr(32 * index as u32) as u32,
+                _ => (ones((operand.bits - 32 * index as u32).min(32)) << shift) as u32,
             };
+            let merged = |old: u32, lane: usize| old & !field | new[lane] << shift & field;
+            let merge = |old: &mut Register| for_each_lane(written, |lane| old[lane] = merged(old[lane], lane));
             match operand.location {
                 Location::Cell(cell) => merge(&mut self.cell(cell, first + index + 1)[first + index]),
                 Location::Register(operation::Location::Vgpr(start)) => {
                     merge(self.machine.wave.registers.vector(start + first + index))
                 }
                 Location::Register(operation::Location::Sgpr(start)) => {
-                    let old = self.machine.wave.registers.sgprs[start + first + index];
-                    self.machine.wave.registers.sgprs[start + first + index] =
-                        old & !field | new[lead] << shift & field;
+                    let sgpr = &mut self.machine.wave.registers.sgprs[start + first + index];
+                    *sgpr = merged(*sgpr, lead);
                 }
                 _ => {}
             }
@@ -202,4 +196,10 @@ impl Runner<'_, '_, '_> {
         self.machine.wave.registers.scc = lanes != 0;
         self.activation().scc_lanes = varies.then_some(lanes);
     }
+}
+
+/// Mostly the lanes are the first few, and then this is a loop that vectorizes.
+fn for_each_lane(lanes: u64, visit: impl FnMut(usize)) {
+    let are_the_first = lanes.wrapping_add(1) & lanes == 0;
+    if are_the_first { (0..lanes.count_ones() as usize).for_each(visit) } else { lanes_of(lanes).for_each(visit) }
 }

@@ -4,13 +4,13 @@
 //! [`Opcode::Unknown`], and a run that comes to it stops as not modelled.
 
 pub mod register;
-pub mod symbol;
 
 mod dag;
 mod generic;
 mod lost;
 mod machine;
 mod pseudo;
+mod symbol;
 
 use gcndbg_passes::dag::Extension;
 use gcndbg_passes::ir::Type;
