@@ -9,25 +9,26 @@
 mod matrices;
 mod memory;
 mod recorder;
+mod register;
 mod view;
 
 use std::borrow::Cow;
-use std::fmt::{self, Display, Formatter};
 
-use gcndbg_isa::{Condition, Control, Counter, Halves, Inst, RegisterRange, Role, Semantics, Subtarget, Value, sgpr};
+use gcndbg_isa::{Counter, Inst, RegisterRange, Role, Subtarget, sgpr};
 use rustc_hash::FxHashMap;
 
 pub use self::matrices::MatrixOperand;
 pub use self::memory::{Area, AreaKind};
 pub use self::recorder::record;
+pub use self::register::Register;
 pub use self::view::View;
 
 use self::memory::MemoryHistory;
 use crate::checks::run::Outstanding;
-use crate::emulator::registers::{Registers, vector_index};
-use crate::emulator::{Accesses, Touch};
+use crate::emulator::Touch;
+use crate::emulator::registers::Registers;
 use crate::ops::matrix::Matrix;
-use crate::ops::{LANES, Mode, ones};
+use crate::ops::ones;
 
 pub const MOST_MEGABYTES: usize = 512;
 
@@ -104,15 +105,6 @@ pub(crate) struct Line {
     matrix: Option<Box<Matrix>>,
 }
 
-/// One register of a wave.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Register {
-    /// A range of one SGPR, VGPR or AGPR.
-    Numbered(RegisterRange),
-    Scc,
-    Mode,
-}
-
 /// What a register holds at some moment.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Held {
@@ -178,18 +170,22 @@ impl History {
         }
     }
 
+    /// The steps before a moment that write a register, in order.
+    fn writers_before(&self, wave: usize, register: Register, moment: StepId) -> &[StepId] {
+        let Some(writers) = self.waves[wave].writers.get(&register) else { return &[] };
+        &writers[..writers.partition_point(|&step| step < moment)]
+    }
+
     fn write_before(&self, wave: usize, register: Register, moment: StepId) -> Option<(StepId, &Write)> {
-        let writers = self.waves[wave].writers.get(&register)?;
-        let step = *writers[..writers.partition_point(|&step| step < moment)].last()?;
+        let step = *self.writers_before(wave, register, moment).last()?;
         Some((step, self.steps[step].write_of(register)?))
     }
 
     /// The last step before a moment that has written one lane of a register.
     pub fn last_write(&self, wave: usize, register: Register, lane: usize, moment: StepId) -> Option<StepId> {
-        let writers = self.waves[wave].writers.get(&register)?;
         let writes_lane =
             |step: &StepId| self.steps[*step].write_of(register).is_some_and(|write| write.lanes >> lane & 1 == 1);
-        writers[..writers.partition_point(|&step| step < moment)].iter().copied().rfind(writes_lane)
+        self.writers_before(wave, register, moment).iter().copied().rfind(writes_lane)
     }
 
     pub fn special_registers(&self, wave: usize, moment: StepId) -> SpecialRegisters {
@@ -269,79 +265,12 @@ impl Step {
         self.touches.iter().find(|touch| touch.covers(address)).map(|touch| touch.lane.into())
     }
 
+    /// Whether it has active lanes, and each goes to memory. A buffer access that is out of range goes nowhere.
+    pub(crate) fn accesses_with_all_lanes(&self) -> bool {
+        self.exec != 0 && self.touches.iter().fold(0, |lanes, touch| lanes | 1 << touch.lane) == self.exec
+    }
+
     pub(crate) fn write_of(&self, register: Register) -> Option<&Write> {
         self.writes.iter().find(|write| write.register == register)
-    }
-}
-
-impl Register {
-    pub fn sgpr(number: usize) -> Self {
-        Self::Numbered(RegisterRange::sgprs(number, 1))
-    }
-
-    /// The one that holds the high dword of a 64-bit value in this one.
-    pub fn next(self) -> Option<Self> {
-        let Self::Numbered(range) = self else { return None };
-        let count = if range.is_scalar() { sgpr::COUNT } else { RegisterRange::MOST_VGPRS };
-        (range.first + 1 < count).then(|| Self::Numbered(range.nth(1)))
-    }
-
-    /// Whether it has a dword for each lane.
-    pub fn is_vector(self) -> bool {
-        matches!(self, Self::Numbered(range) if !range.is_scalar())
-    }
-
-    pub fn is_exec(self) -> bool {
-        self == Self::sgpr(sgpr::EXEC) || self == Self::sgpr(sgpr::EXEC + 1)
-    }
-
-    pub(crate) fn contents(self, registers: &Registers) -> Box<[u32]> {
-        match self {
-            Self::Numbered(range) if range.is_scalar() => [registers.sgprs[range.first]].into(),
-            Self::Numbered(range) => registers.lanes(range)[..registers.wave_size.min(LANES)].into(),
-            Self::Scc => [registers.scc.into()].into(),
-            Self::Mode => [registers.mode.0].into(),
-        }
-    }
-
-    pub(crate) fn set(self, registers: &mut Registers, contents: &[u32]) {
-        match self {
-            Self::Numbered(range) if range.is_scalar() => registers.sgprs[range.first] = contents[0],
-            Self::Numbered(range) => registers.vector(vector_index(range))[..contents.len()].copy_from_slice(contents),
-            Self::Scc => registers.scc = contents[0] != 0,
-            Self::Mode => registers.mode = Mode(contents[0]),
-        }
-    }
-
-    /// Those that an instruction reads, given its accesses.
-    pub(crate) fn read_by<'a>(inst: &Inst, accesses: &'a Accesses) -> impl Iterator<Item = Self> + use<'a> {
-        let is_branch = matches!(
-            inst.opcode.semantics,
-            Semantics::Control(Control::Branch(Some(Condition::Scc0 | Condition::Scc1)))
-        );
-        let scc = (is_branch || has_scc(inst, false)).then_some(Self::Scc);
-        accesses.uses.iter().flat_map(|access| access.registers.each()).map(Self::Numbered).chain(scc)
-    }
-
-    /// Those that it writes, each with whether it leaves a part as it was.
-    pub(crate) fn written_by<'a>(inst: &Inst, accesses: &'a Accesses) -> impl Iterator<Item = (Self, bool)> + use<'a> {
-        let numbered = accesses.defs.iter().flat_map(|access| {
-            access.registers.each().map(|register| (Self::Numbered(register), access.halves != Halves::all()))
-        });
-        numbered.chain(has_scc(inst, true).then_some((Self::Scc, false)))
-    }
-}
-
-fn has_scc(inst: &Inst, is_def: bool) -> bool {
-    inst.operands.iter().any(|operand| operand.value == Value::Scc && operand.role.is_def() == is_def)
-}
-
-impl Display for Register {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        match self {
-            Self::Numbered(range) => range.fmt(f),
-            Self::Scc => f.write_str("scc"),
-            Self::Mode => f.write_str("mode"),
-        }
     }
 }

@@ -5,6 +5,7 @@ use gcndbg_isa::sgpr;
 use rustc_hash::FxHashMap;
 
 use super::memory::MemoryHistory;
+use super::register::Def;
 use super::{Area, End, History, Line, MOST_MEGABYTES, Register, Step, WaveHistory, Write};
 use crate::checks::run::WaveCounters;
 use crate::emulator::operation::Operation;
@@ -23,9 +24,10 @@ struct Recorder<'a> {
     history: History,
     counters: Vec<WaveCounters>,
     /// Of the running instruction: the registers that it writes by name, and the scalar state before it.
-    defs: Vec<(Register, bool)>,
+    defs: Vec<Def>,
     sgprs: [u32; SGPRS],
     mode: Mode,
+    /// About how large the history is so far.
     bytes: usize,
 }
 
@@ -90,7 +92,7 @@ impl Recorder<'_> {
         Line { position, inst: instruction.inst.clone(), text, matrix }
     }
 
-    fn write(&mut self, register: Register, is_partial: bool, operation: &Operation, wave: &Wave) {
+    fn write(&mut self, Def { register, is_partial }: Def, operation: &Operation, wave: &Wave) {
         let history = &mut self.history;
         let id = history.steps.len() - 1;
         let contents = register.contents(&wave.registers);
@@ -154,11 +156,11 @@ impl Observer for Recorder<'_> {
         let mut written = std::mem::take(&mut self.defs);
         // Some instructions write M0 or MODE without naming it.
         let changed = (0..sgpr::COUNT).filter(|&number| self.sgprs[number] != wave.registers.sgprs[number]);
-        written.extend(changed.map(|number| (Register::sgpr(number), false)));
-        written.extend((self.mode != wave.registers.mode).then_some((Register::Mode, false)));
-        for (position, &(register, is_partial)) in written.iter().enumerate() {
-            if !written[..position].iter().any(|(earlier, _)| *earlier == register) {
-                self.write(register, is_partial, &instruction.operation, wave);
+        written.extend(changed.map(|number| Def::whole(Register::sgpr(number))));
+        written.extend((self.mode != wave.registers.mode).then_some(Def::whole(Register::Mode)));
+        for (position, &def) in written.iter().enumerate() {
+            if !written[..position].iter().any(|earlier| earlier.register == def.register) {
+                self.write(def, &instruction.operation, wave);
             }
         }
     }

@@ -5,19 +5,21 @@
 
 use std::collections::BTreeMap;
 
-use gcndbg_isa::MemoryOp;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Case;
-use super::flow::bytes_in;
+use super::flow::{bytes_in, is_atomic};
 use crate::emulator::addresses::is_in_lds;
 use crate::emulator::{Touch, TouchKind};
 use crate::history::{End, Step, StepId};
 use crate::interpreter::ledger::count_bytes;
 use crate::runtime::dispatch::{SHARED_APERTURE, WorkItem, is_in_buffer};
 
+/// No more dwords that the code has left out are tried as the right place of an access.
 const MOST_GAPS: usize = 48;
+/// The position of the stores in [`Counts`].
+const STORES: usize = 1;
 
 /// From the best to the worst. A step gets that of its worst lane.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,12 +40,15 @@ pub enum Access {
 /// A work-item, and an aligned dword in the interpreter's addresses.
 type Place = (WorkItem, u64);
 
+/// How often each byte of a dword is loaded, and how often it is stored.
+type Counts = [[u16; 4]; 2];
+
 pub struct Accesses<'a> {
     case: &'a Case<'a>,
     /// From where each object of LDS begins in the code, to where it does in the interpreter.
     lds: BTreeMap<u64, u64>,
-    /// How often the code loads each byte, and how often it stores it.
-    counts: FxHashMap<Place, [[u16; 4]; 2]>,
+    /// Those of the code.
+    counts: FxHashMap<Place, Counts>,
     pub of_steps: Vec<Access>,
     /// For each work-item, some dwords to which the IR goes more often than the code.
     missed: FxHashMap<WorkItem, Vec<u64>>,
@@ -52,7 +57,6 @@ pub struct Accesses<'a> {
 }
 
 pub fn judge<'a>(case: &'a Case) -> Accesses<'a> {
-    let history = case.history;
     let mut accesses = Accesses {
         case,
         lds: lds_layout(case),
@@ -61,48 +65,68 @@ pub fn judge<'a>(case: &'a Case) -> Accesses<'a> {
         missed: FxHashMap::default(),
         omits_stores: false,
     };
-    let mut counts =
-        FxHashMap::<_, [[u16; 4]; 2]>::with_capacity_and_hasher(case.ledger.accesses.len(), <_>::default());
-    for step in &history.steps {
-        for (touch, place, mask) in accesses.dwords(step.wave, &step.touches) {
-            count_bytes(&mut counts.entry(place).or_default()[usize::from(touch.is_store())], mask);
-        }
-    }
-    accesses.counts = counts;
-    let of_step = |id| accesses.access(id, &history.steps[id].touches);
-    let mut of_steps: Vec<_> = (0..history.steps.len()).into_par_iter().map(of_step).collect();
-
-    let wrong: FxHashSet<_> = case.wrong_dwords.iter().copied().collect();
-    for (id, step) in history.steps.iter().enumerate() {
-        let is_atomic = matches!(history.inst(id).memory_op(), Some((_, MemoryOp::Atomic(..))));
-        let lasts = |touch: &Touch| is_atomic || history.last_store(touch.address, history.steps.len()) == Some(id);
-        let is_wrong = |touch: &Touch| touch.bytes == 4 && wrong.contains(&touch.dword()) && lasts(touch);
-        if step.touches.iter().filter(|touch| touch.is_store()).any(is_wrong) {
-            of_steps[id] = of_steps[id].max(Access::WrongData);
-        }
-    }
-    // An access that has stopped the run has no touches.
-    if let (End::Stopped(_), Some(last)) = (&history.end, history.steps.len().checked_sub(1))
-        && history.inst(last).memory_op().is_some()
-    {
-        of_steps[last] = Access::Stray;
-    }
-    for (&(item, dword), in_ir) in &case.ledger.accesses {
-        let made = accesses.counts.get(&(item, dword)).copied().unwrap_or_default();
-        accesses.omits_stores |= is_in_buffer(dword) && made[1] == [0; 4] && in_ir.counts[1] != [0; 4];
-        if made.as_flattened().iter().zip(in_ir.counts.as_flattened()).any(|(made, wanted)| made < wanted) {
-            accesses.missed.entry(item).or_default().push(dword);
-        }
-    }
-    Accesses { of_steps, ..accesses }
+    accesses.counts = accesses.count();
+    accesses.of_steps = accesses.judge_steps();
+    accesses.find_gaps();
+    accesses
 }
 
 impl Accesses<'_> {
+    fn count(&self) -> FxHashMap<Place, Counts> {
+        let mut counts = FxHashMap::<_, Counts>::default();
+        counts.reserve(self.case.ledger.accesses.len());
+        for step in &self.case.history.steps {
+            for (touch, place, mask) in self.dwords(step.wave, &step.touches) {
+                count_bytes(&mut counts.entry(place).or_default()[usize::from(touch.is_store())], mask);
+            }
+        }
+        counts
+    }
+
+    fn judge_steps(&self) -> Vec<Access> {
+        let history = self.case.history;
+        let of_step = |id| self.access(id, &history.steps[id].touches);
+        let mut of_steps: Vec<_> = (0..history.steps.len()).into_par_iter().map(of_step).collect();
+
+        // A dword that the run leaves wrong is charged to its last store, and to each atomic on it.
+        let wrong: FxHashSet<_> = self.case.wrong_dwords.iter().copied().collect();
+        for (id, step) in history.steps.iter().enumerate() {
+            let is_last = |touch: &Touch| history.last_store(touch.address, history.steps.len()) == Some(id);
+            let lasts = |touch: &Touch| is_atomic(history.inst(id)) || is_last(touch);
+            let is_wrong = |touch: &Touch| touch.bytes == 4 && wrong.contains(&touch.dword()) && lasts(touch);
+            if step.touches.iter().filter(|touch| touch.is_store()).any(is_wrong) {
+                of_steps[id] = of_steps[id].max(Access::WrongData);
+            }
+        }
+        // An access that has stopped the run has no touches.
+        if let (End::Stopped(_), Some(last)) = (&history.end, history.steps.len().checked_sub(1))
+            && history.inst(last).memory_op().is_some()
+        {
+            of_steps[last] = Access::Stray;
+        }
+        of_steps
+    }
+
+    /// Notes the accesses of the IR that the code leaves out.
+    fn find_gaps(&mut self) {
+        for (&(item, dword), in_ir) in &self.case.ledger.accesses {
+            let made = self.made_at((item, dword));
+            self.omits_stores |= is_in_buffer(dword) && made[STORES] == [0; 4] && in_ir.counts[STORES] != [0; 4];
+            if made.as_flattened().iter().zip(in_ir.counts.as_flattened()).any(|(made, wanted)| made < wanted) {
+                self.missed.entry(item).or_default().push(dword);
+            }
+        }
+    }
+
+    fn made_at(&self, place: Place) -> Counts {
+        self.counts.get(&place).copied().unwrap_or_default()
+    }
+
     /// Whether some accesses of a wave include one that the IR makes and the code has left out.
     pub fn fills_gap(&self, wave: usize, touches: &[Touch]) -> bool {
         self.dwords(wave, touches).any(|(touch, place, mask)| {
             let kind = usize::from(touch.is_store());
-            let made = self.counts.get(&place).map_or([0; 4], |counts| counts[kind]);
+            let made = self.made_at(place)[kind];
             let in_ir = self.case.ledger.accesses.get(&place);
             in_ir.is_some_and(|in_ir| bytes_in(mask).any(|byte| made[byte] < in_ir.counts[kind][byte]))
         })
@@ -149,7 +173,8 @@ impl Accesses<'_> {
         let of_dword = |(touch, place, mask): (&Touch, _, u32)| {
             let Some(in_ir) = self.case.ledger.accesses.get(&place) else { return Access::Stray };
             let kind = usize::from(touch.is_store());
-            let [allowed, made] = [in_ir.counts[kind], self.counts.get(&place).map_or([0; 4], |counts| counts[kind])];
+            let allowed = in_ir.counts[kind];
+            let made = self.made_at(place)[kind];
             match touch.kind {
                 _ if bytes_in(mask).any(|byte| allowed[byte] == 0) => Access::Stray,
                 TouchKind::Store { new, .. }
@@ -183,6 +208,7 @@ fn lds_layout(case: &Case) -> BTreeMap<u64, u64> {
     if objects.len() <= 1 {
         return objects.iter().map(|&object| (SHARED_APERTURE, object)).collect();
     }
+    // Stores are matched by the high half of their dword.
     const HALF: u32 = 0xffff;
     let mut stored = FxHashMap::default();
     for (&(item, dword), accesses) in case.ledger.accesses.iter().filter(|((_, dword), _)| is_in_lds(*dword)) {

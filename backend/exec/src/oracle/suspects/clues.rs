@@ -9,12 +9,13 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::accesses::Access;
 use super::flow::Purpose;
 use super::matches::Support;
+use super::overwrites::{self, Overwrite};
 use super::repair::{Proof, Proposal};
 use super::standing::Standings;
 use super::trial::ENOUGH;
 use super::variants::{Field, does_nothing};
 use super::weights::{CLUES, Clue, Row};
-use super::{Case, Suspect, overwrites};
+use super::{Case, Suspect};
 use crate::history::{End, StepId};
 
 /// The logarithm of the depth at which [`Clue::Deep`] holds in full.
@@ -37,17 +38,17 @@ impl<'a> Inquiry<'a> {
         let degrees = lines.keys().map(|&line| (line, [0.0; CLUES.len()])).collect();
         let mut inquiry = Self { case, standings, degrees };
         for (&line, steps) in &lines {
-            inquiry.of_results(line, steps);
-            inquiry.of_accesses(line, steps);
-            inquiry.of_doubt(line, steps);
+            inquiry.note_results(line, steps);
+            inquiry.note_accesses(line, steps);
+            inquiry.note_doubt(line, steps);
         }
-        inquiry.of_order();
-        inquiry.of_feeding();
-        inquiry.of_likeness();
-        inquiry.of_twins();
-        for [lost, overwriting] in overwrites::find(case.history) {
+        inquiry.note_order();
+        inquiry.note_feeding();
+        inquiry.note_likeness();
+        inquiry.note_twins();
+        for Overwrite { lost, by } in overwrites::find(case.history) {
             inquiry.note(inquiry.line_of(lost), Clue::Overwritten, true);
-            inquiry.note(inquiry.line_of(overwriting), Clue::Overwrites, true);
+            inquiry.note(inquiry.line_of(by), Clue::Overwrites, true);
         }
         let findings = case.findings.iter().filter(|finding| !finding.is_disputed);
         findings.flat_map(|finding| &finding.lines).for_each(|&line| inquiry.note(line, Clue::InFinding, true));
@@ -64,10 +65,10 @@ impl<'a> Inquiry<'a> {
         self.case.history.steps[step].line
     }
 
-    fn of_results(&mut self, line: usize, steps: &[StepId]) {
+    fn note_results(&mut self, line: usize, steps: &[StepId]) {
         let history = self.case.history;
         let standings = self.standings;
-        let Standings { flow, matches, borne_out, .. } = standings;
+        let Standings { flow, borne_out, .. } = standings;
         let by_use = |step| standings.least(history, step, |id| borne_out[id]);
         self.note(line, Clue::BorneOut, share(steps, |step| by_use(step) == Support::Strong));
         self.note(line, Clue::WeaklyBorneOut, share(steps, |step| by_use(step) == Support::Weak));
@@ -81,13 +82,12 @@ impl<'a> Inquiry<'a> {
         // What comes after the end of a history is not known.
         let has_run = history.end == End::Finished && steps.iter().any(|&step| history.steps[step].exec != 0);
         if is_unread && has_run && !standings.results(history, steps[0]).is_empty() {
-            let is_value = |&step: &StepId| standings.least(history, step, |id| matches[id].support) == Support::Strong;
             self.note(line, Clue::Dead, true);
-            self.note(line, Clue::DeadValue, steps.iter().any(is_value));
+            self.note(line, Clue::DeadValue, steps.iter().any(|&step| standings.gives_ir_value(history, step)));
         }
     }
 
-    fn of_accesses(&mut self, line: usize, steps: &[StepId]) {
+    fn note_accesses(&mut self, line: usize, steps: &[StepId]) {
         let standings = self.standings;
         let share_that_is = |access| share(steps, |step| standings.steps[step].access == access);
         self.note(line, Clue::Stray, share_that_is(Access::Stray) > 0.0);
@@ -101,12 +101,11 @@ impl<'a> Inquiry<'a> {
         let own = &history.steps[step];
         let inputs = &self.standings.flow.nodes[step].inputs;
         let is_load = matches!(history.inst(step).memory_op(), Some((Space::Lds, _))) && !own.writes.is_empty();
-        let lanes = own.touches.iter().fold(0, |lanes, touch| lanes | 1 << touch.lane);
         let finds_a_store = inputs.iter().any(|input| input.purpose == Purpose::Loaded);
-        is_load && own.exec != 0 && (lanes != own.exec || !finds_a_store)
+        is_load && own.exec != 0 && !(own.accesses_with_all_lanes() && finds_a_store)
     }
 
-    fn of_doubt(&mut self, line: usize, steps: &[StepId]) {
+    fn note_doubt(&mut self, line: usize, steps: &[StepId]) {
         let Standings { flow, matches, steps: standings, all_faults, .. } = self.standings;
         let faults = steps.iter().fold(0, |faults, &step| faults | standings[step].faults);
         let coverage = faults.count_ones() as f32 / all_faults.count_ones().max(1) as f32;
@@ -127,7 +126,7 @@ impl<'a> Inquiry<'a> {
         self.note(line, Clue::BreaksAffine, share(&doubtful, breaks));
     }
 
-    fn of_order(&mut self) {
+    fn note_order(&mut self) {
         let standings = self.standings;
         let mut seen = FxHashSet::default();
         for step in (0..standings.steps.len()).filter(|&step| standings.steps[step].is_doubtful) {
@@ -138,12 +137,12 @@ impl<'a> Inquiry<'a> {
     }
 
     /// Goes back from the first doubtful steps, through copies and through results that are no values of the IR.
-    fn of_feeding(&mut self) {
+    fn note_feeding(&mut self) {
         let standings = self.standings;
-        let Standings { flow, matches, .. } = standings;
+        let flow = &standings.flow;
         let mut feeds = vec![false; standings.steps.len()];
         for (step, standing) in standings.steps.iter().enumerate().rev() {
-            let is_value = || standings.least(self.case.history, step, |id| matches[id].support) == Support::Strong;
+            let is_value = || standings.gives_ir_value(self.case.history, step);
             if standings.is_first(step) || (feeds[step] && (standing.is_copy || !is_value())) {
                 flow.producers(step).for_each(|producer| feeds[producer] |= standings.steps[producer].faults != 0);
             }
@@ -156,7 +155,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// Compares each doubtful step with the sound ones. An operation that is expanded many times is so alike each time.
-    fn of_likeness(&mut self) {
+    fn note_likeness(&mut self) {
         let history = self.case.history;
         let standings = self.standings;
         let mut forms = FxHashMap::default();
@@ -184,7 +183,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// A value that two lines compute may be one's by mistake.
-    fn of_twins(&mut self) {
+    fn note_twins(&mut self) {
         let standings = self.standings;
         let mut makers = FxHashMap::default();
         for (output, found) in standings.flow.outputs.iter().zip(&standings.matches) {
@@ -199,7 +198,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// Adds what the search for a repair has found.
-    pub fn of_proposals(&mut self, proposals: &[Proposal]) {
+    pub fn note_proposals(&mut self, proposals: &[Proposal]) {
         for proposal in proposals.iter().filter(|proposal| proposal.is_familiar) {
             self.note(proposal.line, Clue::Gains, (proposal.outcome.score.min(ENOUGH) as f32 / ENOUGH as f32).sqrt());
         }
@@ -230,21 +229,21 @@ impl<'a> Inquiry<'a> {
         self.degrees[&line][clue as usize] > 0.0
     }
 
-    /// The same with every other line from those that are odd in themselves. A wrong value that the IR has too leaves no
-    /// other trace, and neither does a wrong branch.
+    /// The order in which lines are tried for a repair: the likeliest take turns with those that are odd in themselves.
+    /// A wrong value that the IR has too leaves no other trace, and neither does a wrong branch.
     pub fn order_of_search(&self) -> Vec<usize> {
         let order = self.order();
         let having = |clue| Vec::from_iter(order.iter().copied().filter(|&line| self.holds(line, clue)));
         let odd = [Clue::Overwrites, Clue::Overwritten, Clue::Dead, Clue::Twin, Clue::Steers].map(having);
         let mut odd = (0..order.len()).flat_map(|turn| odd.iter().filter_map(move |lines| lines.get(turn)));
         let mut seen = FxHashSet::default();
-        order
-            .iter()
-            .flat_map(|line| [Some(line), odd.next()])
-            .flatten()
-            .copied()
-            .filter(|&line| seen.insert(line))
-            .collect()
+        let mut lines = Vec::new();
+        for &likely in &order {
+            lines.push(likely);
+            lines.extend(odd.next());
+        }
+        lines.retain(|&line| seen.insert(line));
+        lines
     }
 
     /// The likeliest first, less those of which nothing can be said.

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use gcndbg_isa::{Control, CrossLane, Inst, Role, Semantics};
+use gcndbg_isa::{Control, CrossLane, Inst, MemoryOp, Role, Semantics};
 use rustc_hash::FxHashMap;
 
 use crate::emulator::TouchKind;
-use crate::history::{History, Register, Step, StepId};
+use crate::history::{History, Register, Step, StepId, Write};
 use crate::ops::{lanes_of, ones};
 
 pub struct Flow {
@@ -54,46 +54,42 @@ struct WaveFlow {
     registers: FxHashMap<Register, Pieces>,
 }
 
+/// For each dword of memory, the output that each of its bytes holds.
+#[derive(Default)]
+struct MemoryFlow {
+    dwords: FxHashMap<u64, [Option<OutputId>; 4]>,
+}
+
 impl Flow {
     pub fn of(history: &History) -> Self {
         let mut flow = Self { nodes: Vec::new(), outputs: Vec::new() };
         let mut waves: Vec<_> = history.waves.iter().map(|_| WaveFlow::default()).collect();
-        // For each dword, the output in each of its bytes.
-        let mut memory = FxHashMap::<u64, [Option<OutputId>; 4]>::default();
+        let mut memory = MemoryFlow::default();
         for (id, step) in history.steps.iter().enumerate() {
             let wave = &mut waves[step.wave];
-            let mut node = wave.read(history, id);
-            for touch in step.touches.iter().filter(|touch| matches!(touch.kind, TouchKind::Load(_))) {
-                for (dword, mask) in touch.dwords() {
-                    let stores = bytes_in(mask).filter_map(|byte| memory.get(&dword)?[byte]);
-                    node.inputs.extend(stores.map(|output| Input { output, purpose: Purpose::Loaded }));
-                }
-            }
-            node.inputs.sort_unstable();
-            node.inputs.dedup();
-            node.inputs.iter().for_each(|input| flow.outputs[input.output].is_used = true);
+            let mut inputs = wave.read(history, id);
+            inputs.extend(memory.load(step));
+            inputs.sort_unstable();
+            inputs.dedup();
+            inputs.iter().for_each(|input| flow.outputs[input.output].is_used = true);
 
             let first = flow.outputs.len();
             for (position, write) in step.writes.iter().enumerate() {
-                let pieces = wave.pieces(history, step, write.register);
-                pieces.iter_mut().for_each(|(_, lanes)| *lanes &= !write.lanes);
-                pieces.retain(|(_, lanes)| *lanes != 0);
-                pieces.push((Some(flow.outputs.len()), write.lanes));
+                wave.write(history, step, write, flow.outputs.len());
                 flow.outputs.push(Output { step: id, write: Some(position), is_used: false });
             }
-            if history.inst(id).operand(Role::Data).is_some() || step.touches.iter().any(|touch| touch.is_store()) {
-                for (dword, mask) in
-                    step.touches.iter().filter(|touch| touch.is_store()).flat_map(|touch| touch.dwords())
-                {
-                    let bytes = memory.entry(dword).or_default();
-                    bytes_in(mask).for_each(|byte| bytes[byte] = Some(flow.outputs.len()));
-                }
+            if history.inst(id).operand(Role::Data).is_some() || step.stores() {
+                memory.store(step, flow.outputs.len());
                 flow.outputs.push(Output { step: id, write: None, is_used: false });
             }
-            node.outputs = first..flow.outputs.len();
-            flow.nodes.push(node);
+            flow.nodes.push(Node { inputs, outputs: first..flow.outputs.len() });
         }
         flow
+    }
+
+    /// The output for what a step stores, if it is a store.
+    pub fn stored_by(&self, step: StepId) -> Option<OutputId> {
+        self.nodes[step].outputs.clone().find(|&id| self.outputs[id].write.is_none())
     }
 
     /// The steps that have made the inputs of one.
@@ -108,19 +104,47 @@ impl WaveFlow {
         self.registers.entry(register).or_insert_with(at_launch)
     }
 
-    /// A step's node, with the inputs that it has in registers.
-    fn read(&mut self, history: &History, id: StepId) -> Node {
+    /// The inputs that a step has in registers.
+    fn read(&mut self, history: &History, id: StepId) -> Vec<Input> {
         let step = &history.steps[id];
-        let mut node = Node { inputs: Vec::new(), outputs: 0..0 };
+        let mut inputs = Vec::new();
         let kept = step.writes.iter().filter(|write| write.is_partial).map(|write| &write.register);
         for &register in step.reads.iter().chain(kept) {
             let lanes = lanes_read(history, id, register);
             let purpose = purpose(history.inst(id), register);
             let pieces = self.pieces(history, step, register);
             let outputs = pieces.iter().filter(|(_, own)| own & lanes != 0).filter_map(|(output, _)| *output);
-            node.inputs.extend(outputs.map(|output| Input { output, purpose }));
+            inputs.extend(outputs.map(|output| Input { output, purpose }));
         }
-        node
+        inputs
+    }
+
+    fn write(&mut self, history: &History, step: &Step, write: &Write, output: OutputId) {
+        let pieces = self.pieces(history, step, write.register);
+        pieces.iter_mut().for_each(|(_, lanes)| *lanes &= !write.lanes);
+        pieces.retain(|(_, lanes)| *lanes != 0);
+        pieces.push((Some(output), write.lanes));
+    }
+}
+
+impl MemoryFlow {
+    /// The inputs that a step loads, once for each byte.
+    fn load(&self, step: &Step) -> Vec<Input> {
+        let mut inputs = Vec::new();
+        let loads = step.touches.iter().filter(|touch| matches!(touch.kind, TouchKind::Load(_)));
+        for (dword, mask) in loads.flat_map(|touch| touch.dwords()) {
+            let stores = bytes_in(mask).filter_map(|byte| self.dwords.get(&dword)?[byte]);
+            inputs.extend(stores.map(|output| Input { output, purpose: Purpose::Loaded }));
+        }
+        inputs
+    }
+
+    fn store(&mut self, step: &Step, output: OutputId) {
+        let stores = step.touches.iter().filter(|touch| touch.is_store());
+        for (dword, mask) in stores.flat_map(|touch| touch.dwords()) {
+            let bytes = self.dwords.entry(dword).or_default();
+            bytes_in(mask).for_each(|byte| bytes[byte] = Some(output));
+        }
     }
 }
 
@@ -162,6 +186,10 @@ fn names(inst: &Inst, register: Register, has_role: impl Fn(Role) -> bool) -> bo
 
 pub fn is_conditional_branch(inst: &Inst) -> bool {
     matches!(inst.opcode.semantics, Semantics::Control(Control::Branch(Some(_))))
+}
+
+pub fn is_atomic(inst: &Inst) -> bool {
+    matches!(inst.memory_op(), Some((_, MemoryOp::Atomic(..))))
 }
 
 /// The positions of the bytes that have bits in a mask.

@@ -94,7 +94,7 @@ impl<'a> Index<'a> {
         Self { ledger, constants, groups, affine_classes }
     }
 
-    /// The same for a register's contents alone, which a step has written under this EXEC.
+    /// Looks up what a step has written to a register under this EXEC.
     pub fn of_contents(&self, register: Register, contents: &[u32], exec: u64) -> Match {
         if register.is_exec() || !matches!(register, Register::Numbered(_)) {
             return Match::default();
@@ -102,6 +102,7 @@ impl<'a> Index<'a> {
         self.of_lanes(&in_all_lanes(contents), exec)
     }
 
+    /// The same, and also as a lane mask, as a constant, and as an affine function of a value.
     fn of_write(&self, step: &Step, write: &Write) -> Match {
         let Register::Numbered(register) = write.register else { return Match::default() };
         let active = if register.is_scalar() { step.exec } else { write.lanes };
@@ -180,7 +181,7 @@ impl<'a> Index<'a> {
     /// Whether an SGPR is, or is a half of, a set of lanes that the IR has.
     fn as_lane_mask(&self, step: &Step, number: usize) -> Support {
         let written = |number| {
-            let write = step.writes.iter().find(|write| write.register == Register::sgpr(number))?;
+            let write = step.write_of(Register::sgpr(number))?;
             Some(u64::from(write.contents[0]))
         };
         let pair = written(number & !1).zip(written(number | 1)).map(|(low, high)| low | high << 32);

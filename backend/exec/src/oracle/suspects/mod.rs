@@ -94,7 +94,7 @@ impl Case<'_> {
         let yardstick =
             Yardstick { history: self.history, standings: &standings, accesses: &accesses, indexes: &indexes, present };
         let proposals = repair::search(self, &yardstick, inquiry.order_of_search());
-        inquiry.of_proposals(&proposals);
+        inquiry.note_proposals(&proposals);
         inquiry.suspects(&proposals).take(MOST_SUSPECTS).collect()
     }
 }

@@ -13,9 +13,14 @@ use crate::history::{History, StepId};
 /// A step's result in one register, with the halves that still hold it.
 type Unread = (StepId, Halves);
 
-/// Each step whose result is lost, with the one that overwrites it.
-pub fn find(history: &History) -> Vec<[StepId; 2]> {
-    let mut pairs = Vec::new();
+pub struct Overwrite {
+    /// The step whose result is lost, and the one that overwrites it.
+    pub lost: StepId,
+    pub by: StepId,
+}
+
+pub fn find(history: &History) -> Vec<Overwrite> {
+    let mut overwrites = Vec::new();
     for wave in &history.waves {
         let mut unread = FxHashMap::<RegisterRange, Vec<Unread>>::default();
         for &id in &wave.steps {
@@ -31,14 +36,15 @@ pub fn find(history: &History) -> Vec<[StepId; 2]> {
                 let results = unread.entry(register).or_default();
                 results.retain(|(earlier, _)| history.steps[*earlier].exec & !exec == 0 && !keeps_lanes(inst));
                 results.iter_mut().for_each(|(_, held)| held.remove(written));
-                pairs.extend(results.extract_if(.., |(_, held)| held.is_empty()).map(|(earlier, _)| [earlier, id]));
+                let gone = results.extract_if(.., |(_, held)| held.is_empty());
+                overwrites.extend(gone.map(|(lost, _)| Overwrite { lost, by: id }));
                 if exec != 0 && !may_bring_more_than_is_needed(inst) {
                     results.push((id, written));
                 }
             }
         }
     }
-    pairs
+    overwrites
 }
 
 fn vector_registers(accesses: Vec<Access>) -> impl Iterator<Item = (RegisterRange, Halves)> {

@@ -15,7 +15,7 @@ use super::Case;
 use super::trial::{ENOUGH, Outcome, Yardstick, effort_of};
 use super::variants::{self, Choices, Field};
 use crate::emulator::{Bench, Emulator};
-use crate::history::{End, Register, StepId};
+use crate::history::{End, Register, Step, StepId};
 
 /// How many lines are tried before the best variants are run.
 const BATCH: usize = 12;
@@ -41,6 +41,9 @@ const MOST_OF_LINE: usize = 12;
 const MOST_CONFIRMED_OF_LINE: usize = 3;
 /// No more of the numbers in the IR and in the code are tried in the place of another.
 const MOST_NUMBERS: usize = 48;
+/// After each batch of lines, at most one in so many of the remaining runs is made, and at least one in so many.
+const LARGEST_SHARE_OF_RUNS: usize = 4;
+const LEAST_SHARE_OF_RUNS: usize = 24;
 
 /// How much may be spent on the search. A unit of effort takes under a microsecond.
 #[derive(Debug, Clone, Copy)]
@@ -73,6 +76,7 @@ pub struct Proposal {
     pub is_familiar: bool,
     pub outcome: Outcome,
     pub proof: Proof,
+    /// The step at which its trial has begun.
     first: StepId,
     /// How many better ones its line has.
     rank: usize,
@@ -103,6 +107,13 @@ enum Care {
     Full,
     FamiliarOpcodes,
     Haste,
+}
+
+/// All the steps of one line in one wave.
+struct Visits {
+    first: StepId,
+    is_doubtful: bool,
+    leads_to_fault: bool,
 }
 
 struct Search<'a> {
@@ -153,11 +164,7 @@ pub fn search(case: &Case, yardstick: &Yardstick, mut lines: Vec<usize>) -> Vec<
             lines.clear();
         }
         waiting.sort_by_key(|proposal| Reverse(proposal.priority()));
-        // While there are lines left, runs are kept back for what those may bring.
-        let is_promising = |proposal: &&Proposal| proposal.priority() >= TURN_SCORE as usize * MOST_OF_LINE;
-        let promising = waiting.iter().take_while(is_promising).count().min(runs_left.div_ceil(4));
-        let share = promising.max(runs_left / 24);
-        let count = if lines.is_empty() && !is_mended { runs_left } else { share };
+        let count = if lines.is_empty() && !is_mended { runs_left } else { share_of_runs(&waiting, runs_left) };
         let tried: Vec<_> = waiting.drain(..count.min(waiting.len())).collect();
         runs_left -= tried.len();
         judged.extend(search.judge(tried));
@@ -176,6 +183,15 @@ pub fn search(case: &Case, yardstick: &Yardstick, mut lines: Vec<usize>) -> Vec<
     judged
 }
 
+/// How many proposals get a whole run now. The other runs are kept back for what later lines may bring.
+///
+/// `waiting` is in the order of priority.
+fn share_of_runs(waiting: &[Proposal], runs_left: usize) -> usize {
+    let is_promising = |proposal: &&Proposal| proposal.priority() >= TURN_SCORE as usize * MOST_OF_LINE;
+    let promising = waiting.iter().take_while(is_promising).count();
+    promising.min(runs_left.div_ceil(LARGEST_SHARE_OF_RUNS)).max(runs_left / LEAST_SHARE_OF_RUNS)
+}
+
 /// The runs that fit [`MOST_CONFIRMING_EFFORT`] together, by preference the earlier.
 fn affordable(runs: impl Iterator<Item = usize>, effort_of_run: impl Fn(usize) -> usize) -> Vec<usize> {
     let mut chosen = Vec::new();
@@ -189,24 +205,44 @@ fn affordable(runs: impl Iterator<Item = usize>, effort_of_run: impl Fn(usize) -
     chosen
 }
 
+/// Ranks the proposals of one line, and keeps the best.
+///
+/// Many variants do just the same on this input, so each kind gets a turn before any gets a third.
+fn best_of_line(mut proposals: Vec<Proposal>) -> Vec<Proposal> {
+    proposals.sort_by_key(|proposal| !proposal.is_familiar);
+    let mut seen = FxHashMap::default();
+    proposals.sort_by_cached_key(|proposal| {
+        let Outcome { score, turn, effort } = proposal.outcome;
+        let alike: &mut usize = seen.entry((proposal.field as u8, score, turn, effort)).or_default();
+        *alike += 1;
+        (score <= 0, *alike > 2, Reverse(score), *alike)
+    });
+    proposals.truncate(MOST_OF_LINE);
+    proposals.iter_mut().enumerate().for_each(|(rank, proposal)| proposal.rank = rank);
+    proposals
+}
+
 impl Search<'_> {
     /// For each line, its first step in the wave in which it is likeliest to go wrong.
     fn starts(&self) -> FxHashMap<usize, StepId> {
         let standings = self.yardstick.standings;
         let steps = &self.case.history.steps;
         let mut doubts_of_wave = vec![0; self.case.history.waves.len()];
-        let mut by_wave = FxHashMap::<_, (StepId, bool, bool)>::default();
-        for (id, step) in steps.iter().enumerate() {
-            let (_, is_doubtful, leads_to_fault) = by_wave.entry((step.line, step.wave)).or_insert((id, false, false));
-            *is_doubtful |= standings.steps[id].is_doubtful;
-            *leads_to_fault |= standings.steps[id].faults != 0;
-            doubts_of_wave[step.wave] += usize::from(standings.steps[id].is_doubtful);
+        let mut by_wave = FxHashMap::default();
+        for (id, (step, standing)) in steps.iter().zip(&standings.steps).enumerate() {
+            let first_visit = Visits { first: id, is_doubtful: false, leads_to_fault: false };
+            let visits = by_wave.entry((step.line, step.wave)).or_insert(first_visit);
+            visits.is_doubtful |= standing.is_doubtful;
+            visits.leads_to_fault |= standing.faults != 0;
+            doubts_of_wave[step.wave] += usize::from(standing.is_doubtful);
         }
-        let mut ranked = Vec::from_iter(by_wave);
-        ranked.sort_by_key(|&((_, wave), (first, is_doubtful, leads_to_fault))| {
-            (steps[first].exec != 0, is_doubtful, leads_to_fault, doubts_of_wave[wave], wave)
+        let mut ranked: Vec<_> = by_wave.into_values().collect();
+        ranked.sort_by_key(|visits| {
+            let Step { exec, wave, .. } = steps[visits.first];
+            (exec != 0, visits.is_doubtful, visits.leads_to_fault, doubts_of_wave[wave], wave)
         });
-        ranked.into_iter().map(|((line, _), (first, ..))| (line, first)).collect()
+        // The last of each line stays in the map.
+        ranked.into_iter().map(|visits| (steps[visits.first].line, visits.first)).collect()
     }
 
     /// The variants of a line that are worth a whole run, and the effort that it took to find them.
@@ -241,18 +277,7 @@ impl Search<'_> {
                 proposals.push(Proposal { line: step.line, text, field, is_familiar, outcome, proof, first, rank: 0 });
             }
         }
-        // Many variants do just the same on this input, so each kind gets a turn before any gets a third.
-        proposals.sort_by_key(|proposal| !proposal.is_familiar);
-        let mut seen = FxHashMap::default();
-        proposals.sort_by_cached_key(|proposal| {
-            let Outcome { score, turn, effort } = proposal.outcome;
-            let alike: &mut usize = seen.entry((proposal.field as u8, score, turn, effort)).or_default();
-            *alike += 1;
-            (score <= 0, *alike > 2, Reverse(score), *alike)
-        });
-        proposals.truncate(MOST_OF_LINE);
-        proposals.iter_mut().enumerate().for_each(|(rank, proposal)| proposal.rank = rank);
-        (proposals, effort)
+        (best_of_line(proposals), effort)
     }
 
     /// Runs the workgroup with each proposal, and the other inputs with the first of each line that mend it.
@@ -293,7 +318,7 @@ impl Search<'_> {
             let read = Register::read_by(&variant.inst, &variant.accesses).chain(step.reads.iter().copied());
             steps.extend(read.filter_map(|register| history.held(step.wave, register, first).writer));
             let written = Register::written_by(&variant.inst, &variant.accesses);
-            let written: Vec<_> = written.map(|(register, _)| register).collect();
+            let written: Vec<_> = written.map(|def| def.register).collect();
             let later = &history.waves[step.wave].steps[history.taken_before(first) + 1..];
             steps.extend(later.iter().find(|&&id| history.steps[id].reads.iter().any(|each| written.contains(each))));
             steps.extend(later.iter().find(|&&id| flow.producers(id).any(|producer| producer == first)));
@@ -310,7 +335,9 @@ fn numbers(case: &Case) -> Vec<i64> {
             *counts.entry(number).or_default() += 1;
         }
     }
-    case.constants.iter().for_each(|&constant| _ = counts.entry(constant.into()).or_default());
+    for &constant in &case.constants {
+        counts.entry(constant.into()).or_default();
+    }
     let mut numbers = Vec::from_iter(counts);
     numbers.sort_by_key(|&(_, count)| Reverse(count));
     numbers.into_iter().map(|(number, _)| number).take(MOST_NUMBERS).collect()

@@ -4,12 +4,11 @@
 //! access is followed to all that leads to it, as far as values of the IR. What is on that way and not borne out is doubtful.
 //! Going forwards, each doubtful step counts how many come before it.
 
-use gcndbg_isa::MemoryOp;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Case;
 use super::accesses::{Access, Accesses};
-use super::flow::{Flow, Input, OutputId, Purpose, is_conditional_branch};
+use super::flow::{Flow, Input, OutputId, Purpose, is_atomic, is_conditional_branch};
 use super::matches::{Match, Support};
 use crate::history::{History, Register, StepId};
 use crate::interpreter::ledger::ValueId;
@@ -96,17 +95,17 @@ impl Standings {
 
     /// The outputs of a step that count. A carry or SCC does only where there is no VGPR.
     pub fn results(&self, history: &History, step: StepId) -> Vec<OutputId> {
-        let registers = self.flow.nodes[step].outputs.clone().filter(|&id| self.flow.outputs[id].write.is_some());
-        let is_vector = |id: &OutputId| {
-            self.flow.outputs[*id].write.is_some_and(|write| history.steps[step].writes[write].register.is_vector())
+        let register_of = |id: OutputId| Some(history.steps[step].writes[self.flow.outputs[id].write?].register);
+        let those = |test: fn(Register) -> bool| -> Vec<_> {
+            self.flow.nodes[step].outputs.clone().filter(|&id| register_of(id).is_some_and(test)).collect()
         };
-        let vectors: Vec<_> = registers.clone().filter(is_vector).collect();
-        let is_scc = |id: &OutputId| {
-            let write = self.flow.outputs[*id].write.map(|write| &history.steps[step].writes[write]);
-            write.is_some_and(|write| write.register == Register::Scc)
-        };
-        let scalars: Vec<_> = registers.clone().filter(|id| !is_scc(id)).collect();
-        [vectors, scalars].into_iter().find(|each| !each.is_empty()).unwrap_or_else(|| registers.collect())
+        let by_preference: [fn(Register) -> bool; 3] = [Register::is_vector, |each| each != Register::Scc, |_| true];
+        by_preference.into_iter().map(those).find(|outputs| !outputs.is_empty()).unwrap_or_default()
+    }
+
+    /// Whether the results of a step are surely values of the IR.
+    pub fn gives_ir_value(&self, history: &History, step: StepId) -> bool {
+        self.least(history, step, |id| self.matches[id].support) == Support::Strong
     }
 
     /// The least that some measure gives the results of a step that are used.
@@ -116,29 +115,23 @@ impl Standings {
         used.or(results.iter().map(|&id| measure(id)).max()).unwrap_or_default()
     }
 
+    /// Passes what speaks for the results of a step on to its inputs. The later steps must have been seen.
     fn bear_out(&mut self, history: &History, step: StepId) {
         let Standing { access, is_copy, .. } = self.steps[step];
         let node = &self.flow.nodes[step];
-        let stored = node.outputs.clone().find(|&id| self.flow.outputs[id].write.is_none());
-        let is_atomic = matches!(history.inst(step).memory_op(), Some((_, MemoryOp::Atomic(..))));
+        let stored = self.flow.stored_by(step);
         let own = |id: OutputId| self.matches[id].support.min(if is_copy { Support::Weak } else { Support::Strong });
         let of_data = match (stored, access) {
             (_, Access::WrongData | Access::Stray) => Support::None,
-            (Some(_), Access::AsInIr | Access::Repeated) if !is_atomic => Support::Strong,
+            (Some(_), Access::AsInIr | Access::Repeated) if !is_atomic(history.inst(step)) => Support::Strong,
             (Some(stored), _) => self.borne_out[stored],
             (None, _) => self.least(history, step, |id| own(id).max(self.borne_out[id])),
         };
-        let of_address = match access {
-            Access::AsInIr | Access::Inexact | Access::WrongData if reaches_with_all_lanes(history, step) => {
-                Support::Strong
-            }
-            _ => of_data,
-        };
-        let has_right_lanes = matches!(access, Access::AsInIr | Access::Inexact)
-            || node
-                .outputs
-                .clone()
-                .any(|id| self.matches[id].support == Support::Strong && !self.matches[id].has_other_lanes);
+        let of_address = if self.has_right_address(history, step) { Support::Strong } else { of_data };
+        let is_in_same_lanes =
+            |id: OutputId| self.matches[id].support == Support::Strong && !self.matches[id].has_other_lanes;
+        let has_right_lanes =
+            matches!(access, Access::AsInIr | Access::Inexact) || node.outputs.clone().any(is_in_same_lanes);
         for &Input { output, purpose } in &node.inputs {
             let support = match purpose {
                 Purpose::Operand | Purpose::Loaded => of_data,
@@ -151,19 +144,26 @@ impl Standings {
         self.steps[step].support = of_data;
     }
 
+    /// Whether each active lane of a step goes where the IR's does.
+    fn has_right_address(&self, history: &History, step: StepId) -> bool {
+        matches!(self.steps[step].access, Access::AsInIr | Access::Inexact | Access::WrongData)
+            && history.steps[step].accesses_with_all_lanes()
+    }
+
     /// Whether a step makes an access that is known to be wrong, or may be the one that leaves out a store.
     fn is_fault(&self, case: &Case, step: StepId) -> bool {
         let own = &case.history.steps[step];
         let has_right_exec = case.ledger.waves.get(own.wave).is_some_and(|wave| wave.active_masks.contains(&own.exec));
-        let stores = self.flow.nodes[step].outputs.clone().any(|id| self.flow.outputs[id].write.is_none());
+        let stores = self.flow.stored_by(step).is_some();
         match self.steps[step].access {
             Access::WrongData => true,
             // A load may be wider than the IR's, or be made ahead of its condition.
             Access::Stray => stores || own.touches.is_empty(),
-            _ => self.omits_stores && stores && !(has_right_exec && reaches_with_all_lanes(case.history, step)),
+            _ => self.omits_stores && stores && !(has_right_exec && own.accesses_with_all_lanes()),
         }
     }
 
+    /// Passes the faults that a step leads to on to its inputs. The later steps must have been seen.
     fn follow_back(&mut self, history: &History, step: StepId) {
         let node = &self.flow.nodes[step];
         let is_fault = self.steps[step].is_doubtful;
@@ -181,8 +181,7 @@ impl Standings {
         standing.steers |= is_conditional_branch(history.inst(step));
         self.steps[step] = standing;
 
-        let has_right_address = matches!(standing.access, Access::AsInIr | Access::Inexact | Access::WrongData)
-            && reaches_with_all_lanes(history, step);
+        let has_right_address = self.has_right_address(history, step);
         let has_value = node.outputs.clone().any(|id| self.matches[id].support == Support::Strong);
         for &Input { output, purpose } in &node.inputs {
             let is_relevant = match purpose {
@@ -218,10 +217,4 @@ fn is_copy(history: &History, flow: &Flow, matches: &[Match], step: StepId) -> b
     let mut results = node.outputs.clone().map(|output| &matches[output].ids).filter(|ids| !ids.is_empty()).peekable();
     history.inst(step).memory_op().is_some()
         || (results.peek().is_some() && results.all(|ids| ids.iter().any(is_input)))
-}
-
-/// A buffer access that is out of range goes nowhere.
-fn reaches_with_all_lanes(history: &History, step: StepId) -> bool {
-    let step = &history.steps[step];
-    step.exec != 0 && step.touches.iter().fold(0, |lanes, touch| lanes | 1 << touch.lane) == step.exec
 }

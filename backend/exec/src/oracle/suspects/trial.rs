@@ -13,7 +13,7 @@ use super::matches::{Index, Support};
 use super::standing::Standings;
 use crate::emulator::addresses::is_in_scratch_memory;
 use crate::emulator::{Bench, Emulator, Flow, Instruction, Touch, TouchKind};
-use crate::history::{History, Register, StepId};
+use crate::history::{History, Register, StepId, Write};
 use crate::interpreter::ledger::ValueId;
 
 /// A trial ends at this score, or below this one.
@@ -130,12 +130,9 @@ impl Trial<'_, '_> {
         let history = self.yardstick.history;
         let step = &history.steps[id];
         let is_changed = |register: &Register| self.changed(*register).is_some();
-        let mut keeping = step
-            .writes
-            .iter()
-            .filter(|write| write.is_partial || write.lanes.trailing_ones() < write.contents.len() as u32);
+        let keeps_some = |write: &&Write| write.is_partial || write.lanes.trailing_ones() < write.contents.len() as u32;
         step.reads.iter().any(is_changed)
-            || keeping.any(|write| is_changed(&write.register))
+            || step.writes.iter().filter(keeps_some).any(|write| is_changed(&write.register))
             || step.touches.first().is_some_and(|touch| self.changed_bytes.contains_key(&touch.address))
     }
 
@@ -145,11 +142,8 @@ impl Trial<'_, '_> {
         let step = &history.steps[id];
         let inst = &instruction.inst;
         let mut written: Vec<_> = step.written().collect();
-        written.extend(
-            Register::written_by(inst, &instruction.accesses)
-                .map(|(register, _)| register)
-                .filter(|register| step.write_of(*register).is_none()),
-        );
+        let defs = Register::written_by(inst, &instruction.accesses).map(|def| def.register);
+        written.extend(defs.filter(|&register| step.write_of(register).is_none()));
         self.outcome.effort += effort_of(inst);
 
         self.load_registers(id, instruction, &written);
@@ -187,9 +181,8 @@ impl Trial<'_, '_> {
         let history = self.yardstick.history;
         let wave = history.steps[id].wave;
         let state = [Register::sgpr(sgpr::EXEC), Register::sgpr(sgpr::EXEC + 1), Register::Mode];
-        for register in
-            Register::read_by(&instruction.inst, &instruction.accesses).chain(state).chain(written.iter().copied())
-        {
+        let read = Register::read_by(&instruction.inst, &instruction.accesses);
+        for register in read.chain(state).chain(written.iter().copied()) {
             let registers = &mut self.bench.waves[wave].registers;
             match self.changed.iter().find(|(own, _)| *own == register) {
                 Some((_, contents)) => register.set(registers, contents),

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use gcndbg_isa::{Encoding, Inst, MemoryOp, Opcode, RegisterFile, RegisterRange, Semantics, Subtarget, sgpr};
+use gcndbg_isa::{Encoding, Inst, MemoryOp, Opcode, RegisterFile, RegisterRange, Semantics, Space, Subtarget, sgpr};
 use rustc_hash::FxHashSet;
 
 use crate::history::Register;
@@ -19,6 +19,10 @@ const ALTERNATIVES: [&[&str]; 4] = [
 ];
 /// Modifiers that a line may lack.
 const ADDITIONS: [&str; 2] = ["clamp", "bound_ctrl:1"];
+/// The input modifiers `neg`, `abs` and `sext`, each as what stands before a source and after it.
+const INPUT_MODIFIERS: [[&str; 2]; 3] = [["-", ""], ["|", "|"], ["sext(", ")"]];
+/// LLVM prints a larger number in hexadecimal, unless it is the value of a modifier.
+const LARGEST_INLINE_INTEGER: i64 = 64;
 /// The units in which the offsets of an access may count.
 const OFFSET_UNITS: [i64; 5] = [1, 4, 8, 256, 512];
 const SMALL_NUMBERS: Range<i64> = -1..17;
@@ -46,6 +50,26 @@ pub struct Choices<'a> {
     pub distances: Vec<i64>,
 }
 
+/// The part of the hardware that runs an instruction.
+#[derive(PartialEq)]
+enum Unit {
+    Scalar,
+    Vector,
+    Matrix,
+    Memory(Space),
+}
+
+impl Unit {
+    fn of(semantics: Semantics) -> Self {
+        match semantics {
+            Semantics::Salu(_) | Semantics::Control(_) => Self::Scalar,
+            Semantics::Valu(_) | Semantics::Swap(_) | Semantics::CrossLane(_) => Self::Vector,
+            Semantics::Matrix(_) => Self::Matrix,
+            Semantics::Memory(space, _) => Self::Memory(space),
+        }
+    }
+}
+
 struct Variants<'a> {
     text: &'a str,
     choices: &'a Choices<'a>,
@@ -64,6 +88,7 @@ pub fn of_line(text: &str, inst: &Inst, choices: &Choices) -> Vec<(Field, String
         if span.start == 0 || text[..span.start].ends_with(":: ") {
             variants.opcodes(span, halves.next().unwrap_or(inst));
         } else if let Some(range) = RegisterRange::read(name) {
+            // Destinations come first, so a register that is named again is a source.
             let is_def = unseen_defs.iter().position(|def| *def == range).map(|def| unseen_defs.remove(def)).is_some();
             variants.registers(span.clone(), range, half, if is_def { Field::Destination } else { Field::Source });
             if !is_def {
@@ -97,19 +122,13 @@ impl Variants<'_> {
 
     /// Any of the same unit. One without a suffix takes whichever encoding holds its operands.
     fn opcodes(&mut self, span: Range<usize>, inst: &Inst) {
-        let unit = |semantics: &Semantics| match semantics {
-            Semantics::Salu(_) | Semantics::Control(_) => 0,
-            Semantics::Valu(_) | Semantics::Swap(_) | Semantics::CrossLane(_) => 1,
-            Semantics::Matrix(_) => 2,
-            Semantics::Memory(space, _) => 3 + *space as usize,
-        };
         let is_dual = inst.encoding == Encoding::VOPD;
         let suffix = match (inst.encoding, inst.modifiers.dpp) {
             (Encoding::SDWA, _) => "_sdwa",
             (_, Some(_)) => "_dpp",
             _ => "",
         };
-        let alike = Opcode::all().filter(|opcode| unit(&opcode.semantics) == unit(&inst.opcode.semantics));
+        let alike = Opcode::all().filter(|opcode| Unit::of(opcode.semantics) == Unit::of(inst.opcode.semantics));
         let is_choice = |opcode: &Opcode| self.choices.mnemonics.is_none_or(|some| some.contains(opcode.mnemonic()));
         for opcode in alike.filter(|opcode| !does_nothing(opcode.semantics) && is_choice(opcode)) {
             let names =
@@ -137,22 +156,15 @@ impl Variants<'_> {
         }
     }
 
-    /// A source may be zero, or have another sign.
+    /// A source may be zero, or gain or lose an input modifier.
     fn source(&mut self, span: Range<usize>) {
         let word = &self.text[span.clone()];
         self.replace(Field::Source, span.clone(), "0");
-        for sign in ["-", "|", "sext("] {
-            let closing = if sign == "-" {
-                ""
-            } else if sign == "|" {
-                "|"
+        for [opening, closing] in INPUT_MODIFIERS {
+            if self.text[..span.start].ends_with(opening) && self.text[span.end..].starts_with(closing) {
+                self.replace(Field::Modifier, span.start - opening.len()..span.end + closing.len(), word);
             } else {
-                ")"
-            };
-            if self.text[..span.start].ends_with(sign) && self.text[span.end..].starts_with(closing) {
-                self.replace(Field::Modifier, span.start - sign.len()..span.end + closing.len(), word);
-            } else {
-                self.replace(Field::Modifier, span.clone(), &format!("{sign}{word}{closing}"));
+                self.replace(Field::Modifier, span.clone(), &format!("{opening}{word}{closing}"));
                 // Only VOP3 has room for it.
                 self.all.last_mut().into_iter().for_each(|(_, text)| *text = text.replace("_e32", "_e64"));
             }
@@ -169,7 +181,7 @@ impl Variants<'_> {
         }
         let span = span.start - usize::from(self.text[..span.start].ends_with('-'))..span.end;
         for other in others.into_iter().filter(|&other| other != own) {
-            let text = if other > 64 && !self.text[..span.start].ends_with(':') {
+            let text = if other > LARGEST_INLINE_INTEGER && !self.text[..span.start].ends_with(':') {
                 format!("{other:#x}")
             } else {
                 other.to_string()
