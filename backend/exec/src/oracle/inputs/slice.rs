@@ -13,6 +13,8 @@ const MOST_KEPT: usize = 16;
 const MOST_TERMS: usize = 4000;
 /// How far a distance looks through `and`, `or` and `select`.
 const MOST_DEPTH: u32 = 6;
+/// A constant cannot change, so it is further from another value than any [`gap`] is.
+const DISTANCE_OF_CONSTANT: f64 = 100.0;
 
 pub struct Slice {
     /// Their sources count within the slice. Whatever the chosen unknowns do not reach is a constant.
@@ -122,8 +124,7 @@ impl Slice {
         }
         let of = |source, wanted| self.distance_to(source, wanted, lane, depth - 1);
         match operation {
-            // It cannot change, so any other way is better.
-            Operation::Constant => 100.0,
+            Operation::Constant => DISTANCE_OF_CONSTANT,
             Operation::Compute { env, logic: Logic::Compare, .. } => {
                 gap(rank(env, self.value(a, lane)), rank(env, self.value(b, lane)))
             }

@@ -62,6 +62,14 @@ struct Cost {
     moved: f64,
 }
 
+/// A new value for one unknown, with the cost that it brings about.
+struct Move {
+    /// The unknown's position in [`Search::changes`].
+    index: usize,
+    value: u64,
+    cost: Cost,
+}
+
 struct Search {
     slice: Slice,
     aim: Aim,
@@ -124,9 +132,8 @@ impl Search {
             let cost_before = self.cost;
             // Each unknown's best move is found first, so that the one that helps the most goes before the others.
             let moves: Vec<_> = (0..self.changes.len()).filter_map(|index| self.best_move(index, round)).collect();
-            if let Some(&(_, index, value)) =
-                moves.iter().min_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(Ordering::Equal))
-            {
+            let best = moves.iter().min_by(|one, other| one.cost.partial_cmp(&other.cost).unwrap_or(Ordering::Equal));
+            if let Some(&Move { index, value, .. }) = best {
                 self.changes[index].new = value;
                 self.settle(index);
                 self.cost = self.cost_of(0);
@@ -167,8 +174,8 @@ impl Search {
         solving.is_some()
     }
 
-    /// The least cost that one unknown can bring about, with its index and its value, if that is less than now.
-    fn best_move(&mut self, index: usize, round: u32) -> Option<(Cost, usize, u64)> {
+    /// The move of one unknown that has the least cost, if that is less than now.
+    fn best_move(&mut self, index: usize, round: u32) -> Option<Move> {
         let current = self.changes[index].new;
         let mut best = None;
         let mut least_cost = self.cost;
@@ -181,7 +188,7 @@ impl Search {
                 let cost = self.cost_of(lane);
                 if cost < least_cost {
                     least_cost = cost;
-                    best = Some((cost, index, value));
+                    best = Some(Move { index, value, cost });
                 }
             }
         }

@@ -1,19 +1,13 @@
-//! What a kernel's arguments and loads are used for, which decides the values that make sense for them.
-//!
-//! A role starts at a use, such as an index or a loop's condition, and flows backward through the instructions, allocas
-//! and calls that lead there. In `a[row * n + column]` all three are indexes, and `row` and `n` are strides too.
-//!
-//! A role is not followed through memory other than allocas and `byref` arguments. It only steers the generator: a wrong
-//! guess costs an input, never a verdict.
+//! The backward dataflow that finds the roles: where each starts, and what each instruction passes on to its operands.
 
 use gcndbg_passes::ir::{Detail, Function, Instruction, Opcode, Value};
 use rustc_hash::FxHashMap;
 
-use super::intrinsics::Traits;
+use super::{ALL_BYTES, Role, Span};
+use crate::interpreter::Program;
 use crate::interpreter::block_order::BlockOrder;
-use crate::interpreter::{Program, Site};
 use crate::layout;
-use crate::ops::Format;
+use crate::oracle::inputs::intrinsics::Traits;
 use crate::runtime::attributes;
 
 /// How far a pointer is followed back to its alloca. Unreachable code may be its own operand, so there must be a bound.
@@ -22,30 +16,9 @@ const MOST_POINTER_STEPS: usize = 16;
 const SMALL_LIMIT: u64 = 1 << 16;
 const RESOURCE_BITS: u64 = 128;
 
-/// All the uses that a value leads to.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Role {
-    /// It is an integer that becomes a pointer.
-    pub address: bool,
-    /// It is a buffer resource.
-    pub resource: bool,
-    /// It is an index or an offset into memory.
-    pub index: bool,
-    /// An index is multiplied by it.
-    pub stride: bool,
-    /// It decides when a loop ends.
-    pub bound: bool,
-    /// It is compared with something, to decide a branch or a choice.
-    pub compared: bool,
-    /// A bound that it must stay below. Larger values make poison, or a size that no run could get through.
-    pub below: Option<u64>,
-    /// It is an integer that is cast to floats of this format.
-    pub float: Option<Format>,
-}
-
 /// Something that can have a role. The first number is its function's position in the module.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Node {
+pub(super) enum Node {
     Argument(usize, u32),
     Instruction(usize, u32),
     /// Some bytes of what the `byref` or `byval` argument at this position points to.
@@ -55,68 +28,23 @@ enum Node {
     Returned(usize),
 }
 
-/// The offsets of the first byte of a field, and of the one after its last.
-type Span = (u64, u64);
-const ALL_BYTES: Span = (0, u64::MAX);
-
-#[derive(Default)]
-pub struct Roles {
-    loads: FxHashMap<Site, Role>,
-    /// The roles of the parts of each of the kernel's arguments. For a `byref` one, those are the fields that are loaded.
-    arguments: Vec<Vec<(Span, Role)>>,
-    /// Whether an argument or a value in memory decides when a loop ends.
-    pub has_bounds: bool,
-}
-
-/// The state of the backward dataflow.
-struct Flow<'a> {
+pub(super) struct Dataflow<'a> {
     program: &'a Program,
     /// Each function's instructions, by position.
     instructions: FxHashMap<usize, Vec<&'a Instruction>>,
     /// For each node that is no instruction, the values that are stored in it, passed for it or returned as it.
     feeds: FxHashMap<Node, Vec<Node>>,
-    roles: FxHashMap<Node, Role>,
+    pub roles: FxHashMap<Node, Role>,
     /// The nodes whose new roles have yet to reach their sources.
     worklist: Vec<Node>,
 }
 
-impl Role {
-    /// Whether it looks like a count or an extent.
-    pub fn is_size(self) -> bool {
-        (self.index || self.bound || self.compared) && !self.address && self.below.is_none()
-    }
-
-    fn join(self, other: Self) -> Self {
-        Self {
-            address: self.address | other.address,
-            resource: self.resource | other.resource,
-            index: self.index | other.index,
-            stride: self.stride | other.stride,
-            bound: self.bound | other.bound,
-            compared: self.compared | other.compared,
-            below: self.below.into_iter().chain(other.below).min(),
-            float: self.float.or(other.float),
-        }
-    }
-
-    /// The role of the operands of arithmetic whose result has this role.
-    fn through_arithmetic(self) -> Self {
-        Self {
-            index: self.index | self.address,
-            stride: self.stride,
-            bound: self.bound,
-            compared: self.compared,
-            ..Self::default()
-        }
-    }
-}
-
-impl Roles {
-    /// `functions` are the kernel, and then all that it may call.
-    pub fn of(program: &Program, functions: &[usize]) -> Self {
+impl<'a> Dataflow<'a> {
+    /// Spreads the roles in these functions as far as they go.
+    pub fn of(program: &'a Program, functions: &[usize]) -> Self {
         let instructions =
             functions.iter().map(|&index| (index, program.function(index).instructions().collect())).collect();
-        let mut flow = Flow {
+        let mut flow = Self {
             program,
             instructions,
             feeds: FxHashMap::default(),
@@ -127,60 +55,26 @@ impl Roles {
         while let Some(node) = flow.worklist.pop() {
             flow.spread(node);
         }
-        let kernel = functions[0];
-        let pointees = &program.function(kernel).pointees;
-        let mut arguments = vec![Vec::new(); pointees.len()];
-        for (&node, &role) in &flow.roles {
-            match node {
-                Node::ArgumentContents(function, index, span) if function == kernel => {
-                    arguments[index as usize].push((span, role));
-                }
-                Node::Argument(function, index) if function == kernel && pointees[index as usize].is_none() => {
-                    arguments[index as usize].push((ALL_BYTES, role));
-                }
-                _ => {}
-            }
-        }
-        let sites = flow.roles.iter().filter_map(|(node, role)| match *node {
-            Node::Instruction(function, index) => Some((program.site(function, index as usize), *role)),
-            _ => None,
-        });
-        let is_input = |node: &Node| match *node {
-            Node::Instruction(function, index) => flow.reads_memory(flow.instructions[&function][index as usize]),
-            _ => true,
-        };
-        Self {
-            has_bounds: flow.roles.iter().any(|(node, role)| role.bound && is_input(node)),
-            loads: sites.collect(),
-            arguments,
-        }
+        flow
     }
 
-    /// The role of the byte at this offset in one of the kernel's arguments.
-    pub fn of_argument(&self, index: usize, offset: u64) -> Role {
-        let parts = self.arguments[index].iter().filter(|((start, end), _)| (*start..*end).contains(&offset));
-        parts.map(|&(_, role)| role).fold(Role::default(), Role::join)
+    /// Whether a node may hold what comes from outside. Of the instructions, only those that read memory do.
+    pub fn is_input(&self, node: Node) -> bool {
+        let Node::Instruction(function, index) = node else { return true };
+        let instruction = self.instruction(function, index);
+        matches!(instruction.opcode, Opcode::Load | Opcode::AtomicRmw | Opcode::CmpXchg)
+            || self.traits_of(instruction).intersects(Traits::LOAD | Traits::ATOMIC)
     }
 
-    /// Whether an argument is a stride and no size besides.
-    pub fn has_strides(&self) -> bool {
-        self.arguments.iter().flatten().any(|(_, role)| role.stride && !role.compared)
+    fn instruction(&self, function: usize, index: u32) -> &'a Instruction {
+        self.instructions[&function][index as usize]
     }
 
-    pub fn of_load(&self, site: Site) -> Role {
-        self.loads.get(&site).copied().unwrap_or_default()
+    /// Those of the intrinsic that an instruction calls, if it calls one.
+    fn traits_of(&self, instruction: &Instruction) -> Traits {
+        self.program.callee(instruction).map(|(_, callee)| Traits::of(callee)).unwrap_or_default()
     }
-}
 
-fn node(function: usize, value: &Value) -> Option<Node> {
-    match *value {
-        Value::Argument(index) => Some(Node::Argument(function, index)),
-        Value::Instruction(index) => Some(Node::Instruction(function, index)),
-        _ => None,
-    }
-}
-
-impl<'a> Flow<'a> {
     /// Adds a role to a node. A constant has no node.
     fn give(&mut self, node: Option<Node>, role: Role) {
         let Some(node) = node else { return };
@@ -189,12 +83,6 @@ impl<'a> Flow<'a> {
             *known = known.join(role);
             self.worklist.push(node);
         }
-    }
-
-    fn reads_memory(&self, instruction: &Instruction) -> bool {
-        let traits = self.program.callee(instruction).map(|(_, callee)| Traits::of(callee)).unwrap_or_default();
-        matches!(instruction.opcode, Opcode::Load | Opcode::AtomicRmw | Opcode::CmpXchg)
-            || traits.intersects(Traits::LOAD | Traits::ATOMIC)
     }
 
     fn give_each(&mut self, function: usize, values: &[Value], role: Role) {
@@ -210,10 +98,11 @@ impl<'a> Flow<'a> {
             match *pointer {
                 Value::Argument(index) => {
                     let has_pointee = self.program.function(function).pointees[index as usize].is_some();
-                    let span = offset.map_or(ALL_BYTES, |offset| (offset, offset.saturating_add(bytes)));
+                    let span =
+                        offset.map_or(ALL_BYTES, |offset| Span { start: offset, end: offset.saturating_add(bytes) });
                     return has_pointee.then_some(Node::ArgumentContents(function, index, span));
                 }
-                Value::Instruction(index) => match self.instructions[&function][index as usize] {
+                Value::Instruction(index) => match self.instruction(function, index) {
                     Instruction { detail: Detail::Alloca { .. }, .. } => {
                         return Some(Node::AllocaContents(function, index));
                     }
@@ -241,7 +130,7 @@ impl<'a> Flow<'a> {
 
     fn seed_operands(&mut self, function: usize, instruction: &'a Instruction, may_leave_loop: bool) {
         let operands = &instruction.operands[..];
-        let traits = self.program.callee(instruction).map(|(_, callee)| Traits::of(callee)).unwrap_or_default();
+        let traits = self.traits_of(instruction);
         let type_of =
             |value| self.program.type_of(self.program.function(function), &self.instructions[&function], value);
         let none = Role::default();
@@ -297,7 +186,7 @@ impl<'a> Flow<'a> {
     fn spread(&mut self, from: Node) {
         let role = self.roles[&from];
         if let Node::Instruction(function, index) = from {
-            return self.spread_to_operands(function, self.instructions[&function][index as usize], role);
+            return self.spread_to_operands(function, self.instruction(function, index), role);
         }
         for source in self.feeds.get(&from).cloned().unwrap_or_default() {
             self.give(Some(source), role);
@@ -351,7 +240,7 @@ impl<'a> Flow<'a> {
 
     fn opcode_of(&self, function: usize, value: &Value) -> Option<Opcode> {
         let Value::Instruction(index) = *value else { return None };
-        Some(self.instructions[&function][index as usize].opcode)
+        Some(self.instruction(function, index).opcode)
     }
 
     /// Whether a term of an address may be its base. A constant, or what has been scaled or widened, is an offset.
@@ -360,5 +249,13 @@ impl<'a> Flow<'a> {
             Some(opcode) => !matches!(opcode, Opcode::Mul | Opcode::Shl | Opcode::ZExt | Opcode::SExt),
             None => matches!(term, Value::Argument(_)),
         }
+    }
+}
+
+fn node(function: usize, value: &Value) -> Option<Node> {
+    match *value {
+        Value::Argument(index) => Some(Node::Argument(function, index)),
+        Value::Instruction(index) => Some(Node::Instruction(function, index)),
+        _ => None,
     }
 }
