@@ -8,7 +8,7 @@
 //! from constants, the launch's bounds on ids, `range` attributes, and the arguments at a function's calls. Floats, memory and the
 //! relations between two variables are not looked into, so many a dead block stays possible.
 
-use gcndbg_passes::ir::{Detail, Instruction, Opcode, Predicate, Type, Value};
+use gcndbg_passes::ir::{Detail, Function, Instruction, Opcode, Predicate, Type, Value};
 use petgraph::algo::dominators::{self, Dominators};
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
@@ -90,14 +90,13 @@ impl<'a> Body<'a> {
     /// Gives the arguments the ranges that they have at the function's calls.
     fn join_calls(&mut self, survey: &Survey, call_depth: u32) {
         let program = &self.checker.program;
-        let own = Value::Global(program.function(self.index).name.clone());
-        let is_call = |each: &&Instruction| each.opcode == Opcode::Call && each.operands.last() == Some(&own);
+        let own = Value::Global(self.function().name.clone());
+        let is_call = |each: &Instruction| each.opcode == Opcode::Call && each.operands.last() == Some(&own);
+        let callers = survey.functions.iter().filter(|&&index| program.function(index).instructions().any(is_call));
         let mut joined = None::<Vec<Option<Range>>>;
-        for &index in
-            survey.functions.iter().filter(|&&index| program.function(index).instructions().any(|each| is_call(&each)))
-        {
+        for &index in callers {
             let caller = Body::new(self.checker, survey, index, call_depth);
-            for call in caller.instructions.iter().copied().filter(is_call) {
+            for call in caller.instructions.iter().filter(|each| is_call(each)) {
                 let ranges = call.operands.iter().map(|value| caller.range(value, &Facts::default(), MOST_DEPTH));
                 joined = Some(match joined {
                     Some(earlier) => earlier.into_iter().zip(ranges).map(|(a, b)| Some(a?.join(b?))).collect(),
@@ -108,6 +107,15 @@ impl<'a> Body<'a> {
         self.arguments.iter_mut().zip(joined.unwrap_or_default()).for_each(|(argument, range)| *argument = range);
     }
 
+    fn function(&self) -> &'a Function {
+        self.checker.program.function(self.index)
+    }
+
+    fn type_of(&self, value: &Value) -> Type {
+        self.checker.program.type_of(self.function(), &self.instructions, value)
+    }
+
+    /// Whether an edge can be taken after those that each way to it takes.
     fn may_take(&self, from: usize, to: usize) -> bool {
         let mut edges = vec![(from, to)];
         for block in self.dominators.dominators(NodeIndex::new(from)).into_iter().flatten() {
@@ -125,7 +133,7 @@ impl<'a> Body<'a> {
     }
 
     fn assume_edge(&self, from: usize, to: usize, facts: &mut Facts) {
-        let block = &self.checker.program.function(self.index).blocks[from];
+        let block = &self.function().blocks[from];
         let Some(terminator) = block.instructions.last() else { return };
         let targets: Vec<_> = successors(block).collect();
         let Some(condition) = terminator.operands.first() else { return };
@@ -152,7 +160,10 @@ impl<'a> Body<'a> {
         let Some(range) = self.range(value, facts, depth).map(|known| known.meet(range)) else { return };
         facts.is_contradictory |= range.is_empty();
         facts.ranges.extend(variable(value).map(|variable| (variable, range)));
-        let (&Value::Instruction(position), 1.., false) = (value, depth, range.is_empty()) else { return };
+        let &Value::Instruction(position) = value else { return };
+        if depth == 0 || range.is_empty() {
+            return;
+        }
         let instruction = self.instructions[position as usize];
         let is_flag = instruction.result == Type::Integer(1) && range.count() == 1;
         let holds = range.may_be(1);
@@ -161,8 +172,8 @@ impl<'a> Body<'a> {
             (Opcode::ICmp, &Detail::Predicate(predicate), [a, b]) if is_flag => {
                 let predicate = if holds { predicate } else { inverse(predicate) };
                 for (own, other, predicate) in [(a, b, predicate), (b, a, swapped(predicate))] {
-                    if let [Some(own_range), Some(other)] = [own, other].map(|each| self.range(each, facts, depth - 1))
-                    {
+                    let ranges = [own, other].map(|each| self.range(each, facts, depth - 1));
+                    if let [Some(own_range), Some(other)] = ranges {
                         self.assume(own, own_range.such_that(predicate, other), facts, depth - 1);
                     }
                 }
@@ -190,15 +201,12 @@ impl<'a> Body<'a> {
 
     /// `None` for all but an integer of up to 64 bits.
     fn range(&self, value: &Value, facts: &Facts, depth: u32) -> Option<Range> {
-        let function = self.checker.program.function(self.index);
-        let Type::Integer(bits @ ..=64) = self.checker.program.type_of(function, &self.instructions, value) else {
-            return None;
-        };
+        let Type::Integer(bits @ ..=64) = self.type_of(value) else { return None };
         let any = Range::any(bits);
         let stated = |range: Option<[u64; 2]>| range.map_or(any, |range| half_open(bits, range));
         let own = match *value {
             Value::Argument(position) => {
-                let attribute = stated(attributes::range(&function.attributes.parameters[position as usize]));
+                let attribute = stated(attributes::range(&self.function().attributes.parameters[position as usize]));
                 attribute.meet(self.arguments[position as usize].unwrap_or(any))
             }
             Value::Instruction(position) if depth > 0 => {
@@ -245,11 +253,7 @@ impl<'a> Body<'a> {
     }
 
     fn is_binary(&self, instruction: &Instruction) -> bool {
-        let function = self.checker.program.function(self.index);
-        instruction
-            .operands
-            .iter()
-            .all(|each| self.checker.program.type_of(function, &self.instructions, each) == instruction.result)
+        instruction.operands.iter().all(|each| self.type_of(each) == instruction.result)
     }
 
     /// The range of a work-item's or a workgroup's id, by the kernel's attributes and the sizes that the user has given.
@@ -294,8 +298,6 @@ fn swapped(predicate: Predicate) -> Predicate {
 }
 
 fn partner(predicate: Predicate, pairs: &[[Predicate; 2]]) -> Predicate {
-    pairs
-        .iter()
-        .find(|pair| pair.contains(&predicate))
-        .map_or(predicate, |pair| pair[usize::from(pair[0] == predicate)])
+    let pair = pairs.iter().find(|pair| pair.contains(&predicate));
+    pair.map_or(predicate, |&[one, other]| if one == predicate { other } else { one })
 }

@@ -4,6 +4,9 @@ use gcndbg_passes::ir::{Opcode, Predicate};
 
 use crate::ops::{ones, sign_extend};
 
+/// Past this, the ends of a result are given up, so that [`Range::between`] cannot overflow on them.
+const LARGEST_END: u128 = 1 << 100;
+
 /// Both ends are included. It is empty if a low end is above its high end.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Range {
@@ -119,12 +122,13 @@ impl Range {
     /// The result of a binary operation, wherever that is no poison.
     pub fn apply(self, opcode: Opcode, other: Self) -> Self {
         let bits = self.bits;
-        let [[a, b], [c, d]] = [self.unsigned, other.unsigned];
+        let [a, b] = self.unsigned;
+        let [c, d] = other.unsigned;
         let in_both_views = |combine: fn(i128, i128) -> Option<i128>| {
             let of = |[a, b]: [i128; 2], [c, d]: [i128; 2]| {
                 let mut ends = [combine(a, c)?, combine(a, d)?, combine(b, c)?, combine(b, d)?];
                 ends.sort_unstable();
-                (ends[0].unsigned_abs().max(ends[3].unsigned_abs()) < 1 << 100)
+                (ends[0].unsigned_abs().max(ends[3].unsigned_abs()) < LARGEST_END)
                     .then(|| Self::between(bits, [ends[0], ends[3]]))
             };
             let [unsigned, signed] = [of(self.unsigned, other.unsigned), of(self.signed, other.signed)];
