@@ -37,6 +37,7 @@ pub enum WorkgroupChoice {
 /// Notes the last workgroup of a run, which it ends at a line.
 struct LastWorkgroup {
     group: Option<Workgroup>,
+    /// The line at which to stop, until a wave has come to it.
     end: Option<usize>,
 }
 
@@ -50,7 +51,12 @@ impl StageChecker<'_> {
         let loaded = self.loaded()?;
         let emulator = Emulator::new(&loaded);
         let group = self.workgroup(&emulator, choice)?;
-        Ok(history::record(&emulator, &self.expected.launch, self.brief(&self.expected, self.garbage), group))
+        Ok(history::record(
+            &emulator,
+            &self.expected.launch,
+            self.brief_conditions(&self.expected, self.garbage),
+            group,
+        ))
     }
 
     /// The lines that are likeliest to be at fault, in that order. `findings` are those of the verdict.
@@ -73,7 +79,8 @@ impl StageChecker<'_> {
         if self.is_right(&emulator, &expected, self.garbage, None) {
             expected = self.interpret_watched(&program, &launch.as_far_as(group));
         }
-        let history = history::record(&emulator, &expected.launch, self.brief(&expected, self.garbage), group);
+        let history =
+            history::record(&emulator, &expected.launch, self.brief_conditions(&expected, self.garbage), group);
         let others =
             if self.expected.spent.steps < MOST_STEPS_OF_OTHERS { self.other_inputs(budget) } else { Vec::new() };
         let runs: Vec<_> =
@@ -92,6 +99,7 @@ impl StageChecker<'_> {
             findings,
             interrupted,
             budget,
+            // The first two runs are of the failing input, and each other gets garbage of its own.
             is_right: &|emulator, run, limit| {
                 self.is_right(emulator, runs[run], self.garbage + run.saturating_sub(1) as u64, limit)
             },
@@ -130,7 +138,7 @@ impl StageChecker<'_> {
     }
 
     /// The conditions of a run, which is given up soon if the code is known not to end.
-    fn brief(&self, expected: &Expected, garbage: u64) -> Conditions<'static> {
+    fn brief_conditions(&self, expected: &Expected, garbage: u64) -> Conditions<'static> {
         let conditions = self.checker.conditions(expected, garbage);
         let most = if self.hangs() { ample_steps(expected) } else { u64::MAX };
         Conditions { step_limit: conditions.step_limit.min(most), ..conditions }

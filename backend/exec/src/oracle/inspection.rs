@@ -5,6 +5,7 @@ use gcndbg_passes::runnable::Runnable;
 use gcndbg_passes::{Name, names};
 use rustc_hash::FxHashSet;
 
+use super::code::refused;
 use super::{Code, Judgement, Report, Verdict};
 use crate::checks::listing::{Flow, Interface};
 use crate::checks::{self, Listing, descriptor};
@@ -42,7 +43,8 @@ impl Inspection {
     /// Of the function that begins at the line `entry`. `signature` is a kernel as its IR has it.
     pub fn of(
         code: &CodeObject,
-        (entry, name): (usize, &str),
+        entry: usize,
+        name: &str,
         subtarget: &Subtarget,
         interface: Interface,
         signature: Option<&Kernel>,
@@ -54,10 +56,9 @@ impl Inspection {
             let metadata = code.metadata(name);
             findings.extend(descriptor::registers(&own, described));
             findings.extend(descriptor::sizes(described, metadata, subtarget));
-            let against_ir = metadata.zip(signature);
-            findings.extend(
-                against_ir.and_then(|(metadata, kernel)| descriptor::arguments(metadata, &arguments_of(kernel))),
-            );
+            if let Some((metadata, kernel)) = metadata.zip(signature) {
+                findings.extend(descriptor::arguments(metadata, &arguments_of(kernel)));
+            }
         }
         // A call through a pointer may go to any function.
         let has_indirect_call = own.lines.iter().any(|line| line.flow == Flow::Call(None));
@@ -86,13 +87,9 @@ impl Inspection {
             }
             (Some(finding), _) if finding.is_disputed => {}
             (Some(finding), _) => {
-                let line =
-                    finding.lines.last().and_then(|&number| code.lines.iter().position(|line| line.number == number));
-                let start = line.map(|line| code.function_around(line).start);
-                let function = code.functions.iter().find(|(own, _)| Some(*own) == start).map_or("", |(_, name)| name);
                 let broken = BrokenRule {
                     finding: finding.clone(),
-                    function: function.into(),
+                    function: function_of(finding, code).into(),
                     subtarget: self.subtarget,
                     xnack: code.xnack,
                 };
@@ -106,6 +103,22 @@ impl Inspection {
         };
         let new: Vec<_> = self.findings.into_iter().filter(is_new).collect();
         judgement.findings.extend(new);
+    }
+
+    /// The judgement of a function that has no IR, before the findings are added to it.
+    fn without_ir(&self, name: &str) -> Judgement {
+        let descriptor = if self.has_descriptor { ", and it fits its descriptor" } else { "" };
+        let reason = match self.findings.first() {
+            // A finding that is not disputed replaces this reason.
+            Some(finding) => format!("{}. It is not sure that this does harm", finding.text),
+            None => format!(
+                "there is no IR to hold its results to. On each way through its {}, the wait states and the waits for \
+                 registers suffice{descriptor}",
+                count(self.lines.len(), "instruction")
+            ),
+        };
+        let not_checked = vec!["values, races, releases and acquires, which need the IR".into()];
+        Judgement { kernel: Some(name.into()), not_checked, ..Judgement::new(Verdict::Unknown, reason) }
     }
 }
 
@@ -143,6 +156,7 @@ pub fn check_alone(code: Code, subtarget: &Subtarget, picked: Option<&str>) -> R
         let positions = names::select(&all, picked).map_err(|why| format!("the code has {why}"))?;
         functions = positions.into_iter().map(|position| functions[position]).collect();
     }
+    // Kernels come first, so that a callee is covered by its caller.
     functions.sort_by_cached_key(|(_, name)| object.descriptor(name, subtarget).is_err());
     let mut covered = FxHashSet::default();
     let mut judgements = Vec::new();
@@ -150,26 +164,22 @@ pub fn check_alone(code: Code, subtarget: &Subtarget, picked: Option<&str>) -> R
         if object.lines.get(start).is_none_or(|first| covered.contains(&first.number)) {
             continue;
         }
-        let mut inspection = Inspection::of(&object, (start, name), subtarget, Interface::None, None);
-        let descriptor = if inspection.has_descriptor { ", and it fits its descriptor" } else { "" };
-        let reason = format!(
-            "there is no IR to hold its results to. On each way through its {}, the wait states and the waits for \
-             registers suffice{descriptor}",
-            count(inspection.lines.len(), "instruction")
-        );
-        let mut judgement = Judgement { kernel: Some(name.into()), ..Judgement::new(Verdict::Unknown, reason) };
-        judgement.not_checked.push("values, races, releases and acquires, which need the IR".into());
-        if let Some(disputed) = inspection.findings.first() {
-            judgement.reason = format!("{}. It is not sure that this does harm", disputed.text);
-        }
-        inspection.findings.extend(
-            code.refusals().iter().filter(|each| inspection.lines.contains(&each.line)).map(super::code::refused),
-        );
+        let mut inspection = Inspection::of(&object, start, name, subtarget, Interface::None, None);
+        let mut judgement = inspection.without_ir(name);
+        let refusals = code.refusals().iter().filter(|each| inspection.lines.contains(&each.line));
+        inspection.findings.extend(refusals.map(refused));
         covered.extend(std::mem::take(&mut inspection.lines));
         inspection.add_to(&mut judgement, &object);
         judgements.push(judgement);
     }
     Ok(Report::of(judgements))
+}
+
+/// The name of the function that has the line at which a finding goes wrong. It is empty if there is none.
+fn function_of<'a>(finding: &Finding, code: &CodeObject<'a>) -> &'a str {
+    let line = finding.lines.last().and_then(|&number| code.lines.iter().position(|line| line.number == number));
+    let start = line.map(|line| code.function_around(line).start);
+    code.functions.iter().find(|(own, _)| Some(*own) == start).map_or("", |&(_, name)| name)
 }
 
 /// The listing of a function together with all that are no kernels.

@@ -26,6 +26,8 @@ const SAMPLE_EFFORT_PER_STEP: u64 = 3;
 /// What a batch may take. The interpreter needs about 25 bytes for each that is touched.
 const BATCH_STEPS: u64 = 1 << 18;
 const BATCH_BYTES: usize = 1 << 20;
+/// A whole grid is tried in one run only if, to go by its first workgroup, it touches no more than this.
+const MOST_BYTES_OF_WHOLE_RUN: usize = (MOST_MEGABYTES << 20) / 4;
 /// A given grid of more work-items is sampled where its inputs are generated, since those are many.
 const MOST_ITEMS_ON_GENERATED_INPUTS: u64 = 1 << 16;
 
@@ -79,7 +81,7 @@ impl KernelChecker {
         let steps = probe.expected.spent.steps.max(1);
         let bytes = probe.expected.bytes_touched.max(1);
         let affordable = (self.criteria.step_limit / steps) as usize;
-        if total <= affordable && total * bytes <= (MOST_MEGABYTES << 20) / 4 {
+        if total <= affordable && total * bytes <= MOST_BYTES_OF_WHOLE_RUN {
             let stop = &self.first_input()?.expected.stop;
             if !matches!(stop, Some(Stop::Limit(Limit::Steps(_) | Limit::MegabytesTouched(_)))) {
                 return None;

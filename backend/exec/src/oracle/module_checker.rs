@@ -25,7 +25,7 @@ use crate::runtime::call::convention::{Convention, is_shader};
 use crate::runtime::dispatch::MOST_ARGUMENTS;
 use crate::runtime::finding::Finding;
 use crate::runtime::kernel::{Kernel, subtarget};
-use crate::runtime::launch::LaunchPlan;
+use crate::runtime::launch::{LaunchPlan, work_items};
 
 const MOST_ARGUMENT_BYTES: u64 = 1 << 20;
 
@@ -111,13 +111,13 @@ impl ModuleChecker {
         interrupted: Interrupted,
     ) -> Report {
         let code = code.into();
-        let object = match code.load(&self.unit.module) {
+        let object = match self.load(code) {
             Ok(object) => object,
-            Err(what) => return Report::without_kernels(Verdict::Unknown, format!("gcndbg cannot load {what}")),
+            Err(why) => return Report::without_kernels(Verdict::Unknown, why),
         };
         let text_only = OnceLock::new();
         let is_text_right = |checker: &KernelChecker| {
-            let text = text_only.get_or_init(|| Code::from(code.text).load(&self.unit.module));
+            let text = text_only.get_or_init(|| self.load(Code::from(code.text)));
             text.as_ref().is_ok_and(|text| checker.judge(text, &[], interrupted).agrees())
         };
         let run = |ChosenKernel { name, checker, .. }: &ChosenKernel| {
@@ -136,10 +136,7 @@ impl ModuleChecker {
                     judgement.assumptions.insert(assumption);
                 }
                 Some(Encoded::Assembled(_)) if judgement.verdict == Verdict::Wrong && is_text_right(checker) => {
-                    judgement.is_fault_of_encoding = true;
-                    let finding = code::encoding_fault(&object, name, &checker.kernel.subtarget);
-                    judgement.reason += &format!(". {}", finding.text);
-                    judgement.findings.push(finding);
+                    blame_encoding(&mut judgement, code::encoding_fault(&object, name, &checker.kernel.subtarget));
                 }
                 _ => {}
             }
@@ -154,15 +151,14 @@ impl ModuleChecker {
             }
             judgement
         };
-        let has_code = |name: &str| object.address_of(name).and_then(|address| object.line_at(address)).is_some();
-        let is_dropped = |kernel: &ChosenKernel| kernel.may_be_dropped && !has_code(&kernel.name);
+        let is_dropped = |kernel: &ChosenKernel| kernel.may_be_dropped && entry_of(&kernel.name, &object).is_none();
         let judged = self.kernels.par_iter().filter(|kernel| wanted(&kernel.name) && !is_dropped(kernel));
         Report::of(judged.map(judge).collect())
     }
 
     /// What would be found if the `s_nop` or the wait on this line were not there. An error says why that cannot be told.
     pub fn guarded_by(&self, code: Code, line: usize, interrupted: Interrupted) -> Result<Vec<Finding>, String> {
-        let mut object = code.load(&self.unit.module).map_err(|what| format!("gcndbg cannot load {what}"))?;
+        let mut object = self.load(code)?;
         let reaches = |kernel: &&ChosenKernel| kernel.inspect(&object).is_some_and(|each| each.lines.contains(&line));
         let kernels: Vec<_> = self.kernels.iter().filter(reaches).collect();
         let subtarget = kernels.first().and_then(|kernel| kernel.subtarget).ok_or("no kernel comes to this line")?;
@@ -210,8 +206,7 @@ impl ModuleChecker {
         if judgement.broken_rule.is_none() {
             return self.stage_checker(judgement, code)?.suspects(&judgement.findings, budget, interrupted);
         }
-        let object = code.load(&self.unit.module).map_err(|error| error.to_string())?;
-        Ok(Suspect::of_findings(&judgement.findings, &object))
+        Ok(Suspect::of_findings(&judgement.findings, &self.load(code)?))
     }
 
     /// Whether some kernel has no defined input. It takes no code to tell.
@@ -222,7 +217,7 @@ impl ModuleChecker {
 
     /// Compares `bytes`, which a GPU has left in an argument's buffer, with the IR and with the emulator.
     pub fn reproduce(&self, code: Code, argument: usize, bytes: bytes::Bytes) -> Result<Reproduction, String> {
-        let object = code.load(&self.unit.module).map_err(|what| format!("gcndbg cannot load {what}"))?;
+        let object = self.load(code)?;
         let [only] = &self.kernels[..] else { return Err("name one kernel with --kernel".into()) };
         only.checker.as_ref()?.reproduce(&object, argument, bytes)
     }
@@ -257,6 +252,10 @@ impl ModuleChecker {
         subtargets
     }
 
+    fn load<'a>(&'a self, code: Code<'a>) -> Result<CodeObject<'a>, String> {
+        code.load(&self.unit.module).map_err(|what| format!("gcndbg cannot load {what}"))
+    }
+
     fn checkers(&self) -> impl Iterator<Item = &KernelChecker> {
         self.kernels.iter().filter_map(|kernel| kernel.checker.as_ref().ok())
     }
@@ -266,8 +265,8 @@ impl ChosenKernel {
     fn inspect(&self, object: &CodeObject) -> Option<Inspection> {
         let signature =
             self.checker.as_ref().ok().map(|checker| &checker.kernel).filter(|kernel| kernel.call.is_none());
-        let entry = object.line_at(object.address_of(&self.name)?)?;
-        Some(Inspection::of(object, (entry, &self.name), self.subtarget.as_ref()?, self.interface, signature))
+        let entry = entry_of(&self.name, object)?;
+        Some(Inspection::of(object, entry, &self.name, self.subtarget.as_ref()?, self.interface, signature))
     }
 
     /// A judgement that [agrees](Judgement::agrees) unless a rule is broken.
@@ -275,6 +274,17 @@ impl ChosenKernel {
         let judgement = Judgement::new(Verdict::Unknown, "it has not been run");
         Judgement { kernel: Some(self.name.clone()), differs: Some(false), ..judgement }
     }
+}
+
+fn blame_encoding(judgement: &mut Judgement, finding: Finding) {
+    judgement.is_fault_of_encoding = true;
+    judgement.reason += &format!(". {}", finding.text);
+    judgement.findings.push(finding);
+}
+
+/// The line of the code at which a function begins, by its position.
+fn entry_of(name: &str, object: &CodeObject) -> Option<usize> {
+    object.line_at(object.address_of(name)?)
 }
 
 fn interface_of(function: &Function) -> Interface {
@@ -316,7 +326,7 @@ fn within_limits(kernel: Kernel) -> Result<Kernel, String> {
             "it is past the limit of {MOST_ARGUMENTS} arguments, or of {MOST_ARGUMENT_BYTES} bytes of them"
         ));
     }
-    let required_items = kernel.required_workgroup.map(crate::runtime::launch::work_items);
+    let required_items = kernel.required_workgroup.map(work_items);
     if required_items.is_some_and(|items| items == 0 || items > kernel.flat_workgroup_size.max.into()) {
         return Err("its reqd_work_group_size is one that no launch can have".into());
     }

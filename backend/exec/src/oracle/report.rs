@@ -14,7 +14,7 @@ use crate::runtime::finding::Finding;
 use crate::runtime::launch::Launch;
 use crate::text;
 
-/// How many mismatches a report prints.
+/// How many mismatches, findings and unreached parts a report prints.
 const MOST_SHOWN: usize = 8;
 
 /// What a check finds, in order from the best to the worst. A module gets its worst kernel's.
@@ -140,8 +140,7 @@ impl Mismatch {
     }
 
     pub fn differing_bits(&self) -> String {
-        let [right, wrong] = [&self.expected, &self.actual]
-            .map(|hex| u32::from_str_radix(hex.trim_start_matches("0x"), 16).unwrap_or(0));
+        let [right, wrong] = self.words().map(|word| word.unwrap_or(0));
         format!("{:#010x}", right ^ wrong)
     }
 }
@@ -263,16 +262,18 @@ impl Judgement {
         if self.mismatch_count > MOST_SHOWN {
             writeln!(f, "\n  … and {}", text::count(self.mismatch_count - MOST_SHOWN, "more dword"))?;
         }
-        let others: Vec<_> =
-            self.findings.iter().map(|each| &each.text).filter(|text| !self.reason.contains(*text)).collect();
-        let more = (others.len() > MOST_SHOWN).then(|| format!("… and {} more", others.len() - MOST_SHOWN));
-        write_list(f, "Also found:", others.into_iter().take(MOST_SHOWN).chain(&more))?;
-        let more = self.unreached.len().checked_sub(MOST_SHOWN + 1).map(|more| format!("… and {} more", more + 1));
-        let unreached = self.unreached.iter().take(MOST_SHOWN).map(|unreached| &unreached.text);
-        write_list(f, "Never run:", unreached.chain(&more))?;
+        let findings = self.findings.iter().map(|each| &each.text);
+        write_start_of_list(f, "Also found:", findings.filter(|text| !self.reason.contains(*text)).collect())?;
+        write_start_of_list(f, "Never run:", self.unreached.iter().map(|each| &each.text).collect())?;
         write_list(f, "This rests on:", &self.assumptions)?;
         write_list(f, "Not checked:", &self.not_checked)
     }
+}
+
+/// The first few items, and how many more there are.
+fn write_start_of_list(f: &mut Formatter, heading: &str, items: Vec<&String>) -> fmt::Result {
+    let more = (items.len() > MOST_SHOWN).then(|| format!("… and {} more", items.len() - MOST_SHOWN));
+    write_list(f, heading, items.into_iter().take(MOST_SHOWN).chain(&more))
 }
 
 /// A list without items has no heading either.

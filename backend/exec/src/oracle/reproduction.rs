@@ -41,12 +41,9 @@ impl KernelChecker {
         let allocation = Allocation::Argument(argument);
         let given = launch.arguments.get(argument).and_then(|_| launch.buffer(&allocation));
         let given = given.ok_or(format!("argument {argument} is no buffer"))?;
-        if bytes.len() as i64 != given.end - given.start {
-            return Err(format!(
-                "it has {} bytes, and argument {argument} has {}",
-                bytes.len(),
-                given.end - given.start
-            ));
+        let size = given.end - given.start;
+        if bytes.len() as i64 != size {
+            return Err(format!("it has {} bytes, and argument {argument} has {size}", bytes.len()));
         }
         let buffer = Buffer { pieces: vec![Piece { offset: given.start, bytes }], ..*given };
         let has_matrices = Survey::of(&self.program, &self.kernel).has_matrices;
@@ -106,8 +103,8 @@ impl Display for Reproduction {
         let named = self.wrong_workgroups.iter().take(MOST_WORKGROUPS_NAMED);
         let names: Vec<_> = named.map(|id| text::workgroup_id(&id[..self.dimensions])).collect();
         let others = if names.len() < self.wrong_workgroups.len() { " …" } else { "" };
-        let (elements, groups) =
-            (count(wrong_elements, "wrong element"), count(self.wrong_workgroups.len(), "workgroup"));
+        let elements = count(wrong_elements, "wrong element");
+        let groups = count(self.wrong_workgroups.len(), "workgroup");
         writeln!(f, "In {compared}, the GPU's output has {elements}, from {groups}: {}{others}", names.join(" "))?;
         if reproduced == wrong_elements {
             writeln!(f, "The emulator reproduces them, so the fault is in this code.")

@@ -58,11 +58,7 @@ impl Observed<'_> {
                     true => MATRIX_SLACK * *largest.get_or_insert_with(|| largest_stored(&gpu, ty, &mut types)),
                     false => 0.0,
                 };
-                let is_near = |one: u64, other: u64| {
-                    let is_within =
-                        |format: crate::ops::Format| (format.decode(one) - format.decode(other)).abs() < slack;
-                    one == other || ty.format().is_some_and(is_within)
-                };
+                let is_near = |one, other| is_within(slack, ty, [one, other]);
                 let Some(item) = element.item.filter(|_| !is_near(element.actual, element.expected)) else { continue };
                 let own = emulated.wrong_elements(offset, ty).into_iter().find(|own| own.index == element.index);
                 let emulator = match own {
@@ -75,6 +71,11 @@ impl Observed<'_> {
         }
         misses
     }
+}
+
+/// Whether two values are the same, or are floats that differ by less than `slack`.
+fn is_within(slack: f64, ty: Ty, [one, other]: [u64; 2]) -> bool {
+    one == other || ty.format().is_some_and(|format| (format.decode(one) - format.decode(other)).abs() < slack)
 }
 
 /// The largest finite magnitude that the IR stores with this type.
