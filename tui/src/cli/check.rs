@@ -4,13 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, bail, ensure};
-use gcndbg_driver::Cancel;
-use gcndbg_exec::{Criteria, ModuleChecker, Report, Reproduction, Verdict};
+use gcndbg_driver::{Cancel, Outcome};
+use gcndbg_exec::{Criteria, Report, Reproduction, Verdict};
 use gcndbg_passes::Options;
 use gcndbg_sessions::{BuiltInJudge, Checkpoints, Command, Session};
 use serde::Serialize;
 
-use super::observed::Observed;
+use super::observed::{self, Observed};
 use super::options::{CheckOptions, Compile};
 use super::{Status, open, output, progress};
 
@@ -29,19 +29,16 @@ pub fn run(
     observed: Option<&Observed>,
 ) -> Result<Status> {
     let is_code = |path: &&Path| gcndbg_sessions::is_assembly(path) || gcndbg_sessions::is_object(path);
-    let mut reproduction = None;
-    let report = match compile.file.as_deref().filter(is_code).filter(|path| !holds_ir(compile, path)) {
+    let (report, reproduction) = match compile.file.as_deref().filter(is_code).filter(|path| !holds_ir(compile, path)) {
         Some(_) if observed.is_some() => bail!("--observed needs the IR: give that, and this as --asm"),
-        Some(path) => alone(compile, path)?,
+        Some(path) => (alone(compile, path)?, None),
         None => {
             let session = open::session(compile)?.session;
-            let mut criteria = options.criteria(session.criteria())?;
-            if let Some(observed) = observed {
-                reproduction = Some(observed.reproduce(compile, &session, &mut criteria)?);
-            }
-            match compile.save {
-                Some(_) => recorded(compile, session, criteria)?,
-                None => unrecorded(compile, session, criteria)?,
+            let criteria = options.criteria(session.criteria())?;
+            match (&compile.save, observed) {
+                (Some(_), _) => recorded(compile, session, criteria, observed)?,
+                (None, Some(observed)) => unrecorded_with_observed(compile, session, criteria, observed)?,
+                (None, None) => (unrecorded(compile, session, criteria)?, None),
             }
         }
     };
@@ -86,34 +83,77 @@ fn alone(compile: &Compile, path: &Path) -> Result<Report> {
 }
 
 /// Checks within an investigation, so that the verdict can be saved.
-fn recorded(compile: &Compile, session: Session, criteria: Criteria) -> Result<Report> {
+fn recorded(
+    compile: &Compile,
+    session: Session,
+    mut criteria: Criteria,
+    observed: Option<&Observed>,
+) -> Result<(Report, Option<Reproduction>)> {
     let mut investigation = open::recorded(compile, session, Checkpoints::None)?;
+    let mut reproduction = None;
+    if let Some(observed) = observed {
+        // The session is kept even if the output turns out not to fit.
+        open::save_if_asked(compile, &mut investigation)?;
+        let judge = judge_of(compile, investigation.session(), criteria.clone());
+        let compared = observed.compare(&judge, investigation.outcome().context("there is no code to check")?)?;
+        criteria = observed::narrowed(&criteria, &compared).unwrap_or(criteria);
+        reproduction = Some(compared);
+    }
     investigation.apply(Command::Check(criteria));
     investigation.keep_verdict();
     investigation.settle();
     let report = investigation.verdict().context("there is no code to check")?.clone().map_err(Error::msg)?;
     open::save_if_asked(compile, &mut investigation)?;
-    Ok(Report::clone(&report))
+    Ok((Report::clone(&report), reproduction))
 }
 
-/// Checks without recording the steps, which is quicker. The judge reads the module while that is compiled.
+/// Checks without recording the steps, which is quicker.
 fn unrecorded(compile: &Compile, session: Session, criteria: Criteria) -> Result<Report> {
-    let options = session.setup().options.clone();
-    let judge =
-        BuiltInJudge::new(open::worker(&compile.general), Arc::clone(session.source()), options, criteria.into());
+    let judge = judge_of(compile, &session, criteria);
     if !session.setup().is_toggled()
         && let Some((report, target, outcome)) = judge.judge_isolated(&Cancel::default())
     {
         open::review(compile, session.source(), &judge.options, Some(&target), &outcome, &[])?;
         return Ok(report);
     }
-    let count_workgroups = |checker: Arc<ModuleChecker>| {
-        progress::count_with(move || checker.progress().map(|(done, total)| format!("{done} of {total} workgroups")));
-    };
-    let outcome = std::thread::scope(|scope| {
-        // The judge keeps what it has read. Any error comes again when it is asked for the verdict.
-        scope.spawn(|| judge.checker(&Cancel::default()).map(count_workgroups));
-        open::compiled(compile, session)
-    })?;
+    let outcome = compiled_for(&judge, compile, session)?;
     Ok(judge.judge(&outcome, &Cancel::default())?)
+}
+
+/// Compares a GPU's output, and then judges the workgroups that have stored wrong elements in it.
+fn unrecorded_with_observed(
+    compile: &Compile,
+    session: Session,
+    criteria: Criteria,
+    observed: &Observed,
+) -> Result<(Report, Option<Reproduction>)> {
+    let mut judge = judge_of(compile, &session, criteria);
+    let outcome = compiled_for(&judge, compile, session.clone())?;
+    let reproduction = observed.compare(&judge, &outcome)?;
+    if let Some(criteria) = observed::narrowed(&judge.criteria, &reproduction) {
+        judge = judge_of(compile, &session, criteria);
+        prepare(&judge);
+    }
+    Ok((judge.judge(&outcome, &Cancel::default())?, Some(reproduction)))
+}
+
+fn judge_of(compile: &Compile, session: &Session, criteria: Criteria) -> BuiltInJudge {
+    let options = session.setup().options.clone();
+    BuiltInJudge::new(open::worker(&compile.general), Arc::clone(session.source()), options, criteria.into())
+}
+
+/// Compiles the module while the judge reads it.
+fn compiled_for(judge: &BuiltInJudge, compile: &Compile, session: Session) -> Result<Outcome> {
+    std::thread::scope(|scope| {
+        scope.spawn(|| prepare(judge));
+        open::compiled(compile, session)
+    })
+}
+
+/// Has the judge read the module, and the progress line count its workgroups. Any error comes again when the judge is
+/// asked for a verdict.
+fn prepare(judge: &BuiltInJudge) {
+    if let Ok(checker) = judge.checker(&Cancel::default()) {
+        progress::count_with(move || checker.progress().map(|(done, total)| format!("{done} of {total} workgroups")));
+    }
 }

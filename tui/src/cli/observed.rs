@@ -2,15 +2,11 @@
 
 use std::path::PathBuf;
 use std::str::FromStr;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use gcndbg_driver::Cancel;
+use gcndbg_driver::{Cancel, Outcome};
 use gcndbg_exec::{Criteria, Reproduction};
-use gcndbg_sessions::{BuiltInJudge, Session};
-
-use super::open;
-use super::options::Compile;
+use gcndbg_sessions::BuiltInJudge;
 
 /// So many of the wrong workgroups are enough for a verdict.
 const MOST_WORKGROUPS_JUDGED: usize = 8;
@@ -33,21 +29,26 @@ impl FromStr for Observed {
 }
 
 impl Observed {
-    /// Compares the output, and narrows the criteria to the workgroups that have stored wrong elements.
-    pub fn reproduce(&self, compile: &Compile, session: &Session, criteria: &mut Criteria) -> Result<Reproduction> {
+    /// Compares the output with the IR, and with the emulator's run of the compiled code.
+    pub fn compare(&self, judge: &BuiltInJudge, outcome: &Outcome) -> Result<Reproduction> {
         let (path, array) = match self.file.rsplit_once(':') {
             Some((path, array)) if !PathBuf::from(&self.file).exists() => (PathBuf::from(path), Some(array)),
             _ => (PathBuf::from(&self.file), None),
         };
         let bytes = gcndbg_sessions::read_array(&path, array).with_context(|| path.display().to_string())?;
-        let output = open::compiled(compile, session.clone())?.map_err(|failure| anyhow!("{failure}"))?;
-        let (source, options) = (Arc::clone(session.source()), session.setup().options.clone());
-        let judge = BuiltInJudge::new(open::worker(&compile.general), source, options, criteria.clone().into());
-        let compared = judge.reproduce(&output, self.argument, bytes, &Cancel::default());
-        let reproduction = compared.with_context(|| format!("--observed {}", path.display()))?;
-        if let (Some(launch), 1..) = (&mut criteria.launch, reproduction.wrong_workgroups.len()) {
-            launch.only = reproduction.wrong_workgroups.iter().copied().take(MOST_WORKGROUPS_JUDGED).collect();
-        }
-        Ok(reproduction)
+        let output = outcome.as_ref().map_err(|failure| anyhow!("{failure}"))?;
+        let compared = judge.reproduce(output, self.argument, bytes, &Cancel::default());
+        compared.with_context(|| format!("--observed {}", path.display()))
     }
+}
+
+/// The criteria for just the workgroups that have stored wrong elements. Nothing if none has.
+pub fn narrowed(criteria: &Criteria, reproduction: &Reproduction) -> Option<Criteria> {
+    if reproduction.wrong_workgroups.is_empty() {
+        return None;
+    }
+    let mut narrowed = criteria.clone();
+    narrowed.launch.as_mut()?.only =
+        reproduction.wrong_workgroups.iter().copied().take(MOST_WORKGROUPS_JUDGED).collect();
+    Some(narrowed)
 }
