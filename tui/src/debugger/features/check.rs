@@ -34,10 +34,15 @@ pub fn show_verdict(investigation: &Investigation) -> Request {
         _ => String::new(),
     };
     let blamed = blame.map_or(String::new(), |blame| format!("{blame}\n"));
+    let Some(Ok(report)) = investigation.verdict() else { return why_no_verdict(investigation) };
+    Overlay::text("Verdict", &format!("{blamed}{bisected}{report}")).into()
+}
+
+/// The answer to a key that needs the verdict, while there is none.
+pub fn why_no_verdict(investigation: &Investigation) -> Request {
     match investigation.verdict() {
-        Some(Ok(report)) => Overlay::text("Verdict", &format!("{blamed}{bisected}{report}")).into(),
         Some(Err(reason)) => Request::complain(reason),
-        None => Request::say("The check has not finished yet."),
+        _ => Request::say("The check has not finished yet."),
     }
 }
 

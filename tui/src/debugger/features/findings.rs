@@ -3,16 +3,15 @@
 use gcndbg_exec::Finding;
 use gcndbg_sessions::Investigation;
 
+use super::check::why_no_verdict;
 use crate::debugger::job::BackgroundJob;
 use crate::debugger::overlays::Overlay;
 use crate::debugger::panes::{Pane, Panes};
 use crate::debugger::request::Request;
 
-const NOT_CHECKED_YET: &str = "The check has not finished yet.";
-
 /// Goes to the finding after the one that the cursor is at, or to the first.
 pub fn go_to_next(panes: &mut Panes, investigation: &Investigation) -> Request {
-    let Some(Ok(report)) = investigation.verdict() else { return Request::say(NOT_CHECKED_YET) };
+    let Some(Ok(report)) = investigation.verdict() else { return why_no_verdict(investigation) };
     let mut findings: Vec<_> = report.findings().collect();
     findings.sort_by_key(|finding| finding.lines.last());
     let cursor = panes.gcn_line().filter(|_| panes.focus() == Pane::Gcn);
@@ -29,7 +28,7 @@ pub fn ask_what_is_guarded(panes: &Panes, investigation: &mut Investigation) -> 
     let Some(line) = panes.gcn_line().filter(|_| panes.focus() == Pane::Gcn) else {
         return Request::say("Put the cursor on a wait or a nop in the GCN first.");
     };
-    let Some(work) = investigation.guarded_by(line) else { return Request::say(NOT_CHECKED_YET) };
+    let Some(work) = investigation.guarded_by(line) else { return why_no_verdict(investigation) };
     BackgroundJob::start("Checking without this line", investigation, move |_, cancel| {
         let findings = work(cancel).map_err(|why| format!("Cannot tell what line {line} guards: {why}."))?;
         Ok(Overlay::text("Guards", &in_words(line, &findings)).into())
