@@ -96,7 +96,8 @@ impl TextPane {
     fn draw_cut_values(&self, frame: &mut Frame, area: Rect, emphasis: Emphasis) -> Rect {
         let Some(row) = self.row().filter(|_| area.height > 2) else { return area };
         let room = (area.width.saturating_sub(self.indent)) / row.cells().count() as u16;
-        let is_cut = |_: &&str| self.line_of(row.main(), room, emphasis).width() > usize::from(room + self.left);
+        let is_cut =
+            |_: &&str| self.line_of(row.main(), room, emphasis).width() > usize::from(room) + usize::from(self.left);
         let Some(values) = values_of(row.main(), emphasis).filter(is_cut) else { return area };
         let [rest, bottom] = Layout::vertical([Fill(1), Length(1)]).areas(area);
         draw_cut(frame.buffer_mut(), Line::styled(format!(" = {values}"), theme::VALUE), bottom, 0);

@@ -40,8 +40,8 @@ impl RunView {
                 let Some((place, row)) = self.earlier_places.pop() else {
                     return Request::say("`o` has not been used.");
                 };
-                // The row is one of that place's table, so it must not be shifted.
-                (self.viewport.cursor, self.own_rows) = (row, usize::MAX);
+                self.viewport.cursor = row;
+                self.is_cursor_restored = true;
                 go_in_run(Some(place), investigation);
                 return Request::Nothing;
             }
@@ -55,7 +55,8 @@ impl RunView {
             self.earlier_places.extend(self.place.clone().map(|place| (place, self.viewport.cursor)));
         }
         let keeps_row = matches!(key, RunKey::Lane { .. } | RunKey::Runner { .. });
-        if key == RunKey::ToLastWrite || (self.viewport.cursor < self.own_rows && !keeps_row) {
+        let is_row_outdated = self.is_cursor_restored || self.viewport.cursor < self.own_rows;
+        if key == RunKey::ToLastWrite || (is_row_outdated && !keeps_row) {
             self.viewport.cursor = 0;
         }
         go_in_run(Some(place), investigation);

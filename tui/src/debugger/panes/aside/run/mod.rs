@@ -46,6 +46,8 @@ pub struct RunView {
     viewport: Viewport,
     /// How many rows were about the instruction when the table was last drawn.
     own_rows: usize,
+    /// Whether the cursor is on a row of a table that has yet to be drawn, so that `own_rows` says nothing of it.
+    is_cursor_restored: bool,
 }
 
 /// All that a recorded run depends on.
@@ -197,6 +199,7 @@ impl RunView {
 
     pub fn watch(&mut self, watched: Option<Watched>) {
         self.watched = watched;
+        self.is_cursor_restored = false;
         self.viewport.jump_to_top(self.own_rows);
         // The first row is a heading.
         self.viewport.cursor = self.own_rows + 1;
@@ -210,7 +213,8 @@ impl RunView {
         let table = self.table().ok_or(WORKING)?;
         // Below the instruction's own rows, the selected one stays where it is on screen.
         let earlier = std::mem::replace(&mut self.own_rows, table.own_rows);
-        if self.viewport.cursor >= earlier.max(1) {
+        let is_cursor_restored = std::mem::take(&mut self.is_cursor_restored);
+        if !is_cursor_restored && self.viewport.cursor >= earlier.max(1) {
             self.viewport.cursor = self.viewport.cursor + table.own_rows - earlier;
             self.viewport.top =
                 if self.viewport.top >= earlier { self.viewport.top + table.own_rows - earlier } else { 0 };
