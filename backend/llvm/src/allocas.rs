@@ -10,10 +10,7 @@ use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::module::Module;
 
-use crate::capi::{functions, instructions, list, name_of, present};
-use crate::tap;
-
-const FLAT: u32 = 0;
+use crate::capi::{FLAT_ADDRESS_SPACE, address_space, calls, functions, instructions, name_of, present, users};
 
 /// Turns each alloca in the flat address space into a private one with a cast, as clang writes them. A front end that sets
 /// no data layout, such as tinygrad, leaves them flat, which the verifier rejects. Returns whether there were any.
@@ -21,7 +18,7 @@ pub fn move_to_private(module: &Module) -> bool {
     // SAFETY: See the top of the file.
     unsafe {
         let all = functions(module.as_mut_ptr()).flat_map(|function| allocas(function));
-        let flat: Vec<_> = all.filter(|&alloca| LLVMGetPointerAddressSpace(LLVMTypeOf(alloca)) == FLAT).collect();
+        let flat: Vec<_> = all.filter(|&alloca| address_space(alloca) == FLAT_ADDRESS_SPACE).collect();
         for &alloca in &flat {
             replace(alloca);
         }
@@ -77,13 +74,6 @@ unsafe fn is_only_accessed(pointer: LLVMValueRef) -> bool {
     })
 }
 
-unsafe fn users(value: LLVMValueRef) -> impl Iterator<Item = LLVMValueRef> {
-    list(LLVMGetFirstUse(value), LLVMGetNextUse).map(|each| LLVMGetUser(each))
-}
-
 unsafe fn is_lifetime_marker(instruction: LLVMValueRef) -> bool {
-    let call = present(LLVMIsACallInst(instruction));
-    let callee = call.and_then(|call| present(LLVMIsAFunction(LLVMGetCalledValue(call))));
-    let intrinsic = callee.map(|callee| tap::intrinsic_name(callee.cast()));
-    matches!(intrinsic.as_deref(), Some("llvm.lifetime.start" | "llvm.lifetime.end"))
+    calls(instruction, "llvm.lifetime.start") || calls(instruction, "llvm.lifetime.end")
 }

@@ -4,12 +4,17 @@
 //! Each function needs a live object of the kind that its parameter names.
 
 #![allow(unsafe_code, reason = "LLVM's C API")]
-#![allow(unsafe_op_in_unsafe_fn, reason = "each function is one call to it, on the grounds above")]
+#![allow(unsafe_op_in_unsafe_fn, reason = "nearly every line is a call to it, on the grounds above")]
 
 use std::iter::successors;
 
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
+
+use crate::tap;
+
+pub const FLAT_ADDRESS_SPACE: u32 = 0;
+pub const LDS_ADDRESS_SPACE: u32 = 3;
 
 pub unsafe fn functions(module: LLVMModuleRef) -> impl Iterator<Item = LLVMValueRef> {
     list(LLVMGetFirstFunction(module), LLVMGetNextFunction)
@@ -22,6 +27,20 @@ pub unsafe fn instructions(function: LLVMValueRef) -> impl Iterator<Item = LLVMV
 
 pub unsafe fn operands(user: LLVMValueRef) -> impl Iterator<Item = LLVMValueRef> {
     (0..LLVMGetNumOperands(user) as u32).map(move |index| LLVMGetOperand(user, index))
+}
+
+pub unsafe fn users(value: LLVMValueRef) -> impl Iterator<Item = LLVMValueRef> {
+    list(LLVMGetFirstUse(value), LLVMGetNextUse).map(|each| LLVMGetUser(each))
+}
+
+pub unsafe fn address_space(pointer: LLVMValueRef) -> u32 {
+    LLVMGetPointerAddressSpace(LLVMTypeOf(pointer))
+}
+
+/// Whether a value is a call of this intrinsic, whose name is given without the types that it is overloaded on.
+pub unsafe fn calls(value: LLVMValueRef, intrinsic: &str) -> bool {
+    let callee = present(LLVMIsACallInst(value)).and_then(|call| present(LLVMIsAFunction(LLVMGetCalledValue(call))));
+    callee.is_some_and(|callee| tap::intrinsic_name(callee.cast()) == intrinsic)
 }
 
 pub unsafe fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> impl Iterator<Item = *mut T> {

@@ -17,11 +17,13 @@ pub fn all_in(module: &Module) -> Vec<u8> {
             text.push(b'\n');
         };
         let mut length = 0;
-        add(LLVMGetModuleInlineAsm(module.as_mut_ptr(), &mut length), length);
+        let start = LLVMGetModuleInlineAsm(module.as_mut_ptr(), &mut length);
+        add(start, length);
         let all = functions(module.as_mut_ptr()).flat_map(|function| instructions(function));
         for operand in all.flat_map(|instruction| operands(instruction)) {
             if let Some(assembly) = present(LLVMIsAInlineAsm(operand)) {
-                add(LLVMGetInlineAsmAsmString(assembly, &mut length), length);
+                let start = LLVMGetInlineAsmAsmString(assembly, &mut length);
+                add(start, length);
             }
         }
     }

@@ -11,10 +11,11 @@ use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::{LLVMBuilderRef, LLVMContextRef, LLVMValueRef};
 use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMInlineAsmDialect, LLVMOpcode, LLVMTypeKind};
 
-use crate::capi::{instructions, present};
+use crate::capi::{LDS_ADDRESS_SPACE, address_space, calls, instructions, present};
 use crate::tap;
 
-const LDS: u32 = 3;
+const NO_NAME: *const std::ffi::c_char = c"".as_ptr();
+const SET_ROUNDING: &str = "llvm.set.rounding";
 /// As `llvm.set.rounding` takes it.
 const TO_NEAREST: u64 = 1;
 const FAST_MATH_ATTRIBUTES: [&str; 4] =
@@ -25,16 +26,36 @@ const FAST_MATH_ATTRIBUTES: [&str; 4] =
 /// # Safety
 /// `function` must be a live function.
 pub unsafe fn apply(rewrite: IrRewrite, function: LLVMValueRef) -> bool {
-    let context = LLVMGetTypeContext(LLVMTypeOf(function));
-    let editor = Editor { context, builder: LLVMCreateBuilderInContext(context) };
     let all: Vec<_> = instructions(function).collect();
     // A function that sets the mode itself need not be in the default one.
-    if rewrite == IrRewrite::RestoreRounding && all.iter().any(|&each| calls(each, "llvm.set.rounding")) {
+    if rewrite == IrRewrite::RestoreRounding && all.iter().any(|&each| calls(each, SET_ROUNDING)) {
         return false;
     }
-    let edits = [function].into_iter().chain(all).filter(|&value| editor.edit(rewrite, value)).count();
+    let context = LLVMGetTypeContext(LLVMTypeOf(function));
+    let editor = Editor { context, builder: LLVMCreateBuilderInContext(context) };
+    let mut changed = edit_attributes(rewrite, function);
+    for instruction in all {
+        changed |= editor.edit(rewrite, instruction);
+    }
     LLVMDisposeBuilder(editor.builder);
-    edits > 0
+    changed
+}
+
+/// Rewrites what the function itself promises. Returns whether that was anything.
+unsafe fn edit_attributes(rewrite: IrRewrite, function: LLVMValueRef) -> bool {
+    match rewrite {
+        // An intrinsic's own range is a fact about the hardware, and no promise of the program's.
+        IrRewrite::StripRangeAttributes => LLVMGetIntrinsicID(function) == 0 && strip_attribute(function, "range"),
+        IrRewrite::StripNoundef => strip_attribute(function, "noundef"),
+        IrRewrite::StripFastMath => {
+            let mut changed = strip_attribute(function, "nofpclass");
+            for key in FAST_MATH_ATTRIBUTES {
+                changed |= strip_string_attribute(function, key);
+            }
+            changed
+        }
+        _ => false,
+    }
 }
 
 struct Editor {
@@ -43,116 +64,117 @@ struct Editor {
 }
 
 impl Editor {
-    /// `value` is the function or one of its instructions.
-    unsafe fn edit(&self, rewrite: IrRewrite, value: LLVMValueRef) -> bool {
-        let is_instruction = !LLVMIsAInstruction(value).is_null();
-        let is_float = is_instruction && LLVMCanValueUseFastMathFlags(value) != 0;
+    /// Returns whether the instruction had anything to rewrite.
+    unsafe fn edit(&self, rewrite: IrRewrite, instruction: LLVMValueRef) -> bool {
+        let is_float = LLVMCanValueUseFastMathFlags(instruction) != 0;
         match rewrite {
-            IrRewrite::StripRange => !LLVMIsALoadInst(value).is_null() && self.strip_metadata(value, "range"),
-            IrRewrite::StripRangeAttributes if is_instruction => {
-                !LLVMIsACallInst(value).is_null()
-                    && self.strip_metadata(value, "range") | strip_attribute(value, "range")
+            IrRewrite::StripRange => {
+                !LLVMIsALoadInst(instruction).is_null() && self.strip_metadata(instruction, "range")
             }
-            // An intrinsic's own range is a fact about the hardware, and no promise of the program's.
-            IrRewrite::StripRangeAttributes => LLVMGetIntrinsicID(value) == 0 && strip_attribute(value, "range"),
-            IrRewrite::StripNoundef => {
-                (is_instruction && self.strip_metadata(value, "noundef")) | strip_attribute(value, "noundef")
+            IrRewrite::StripRangeAttributes => {
+                !LLVMIsACallInst(instruction).is_null() && self.strip_promise(instruction, "range")
             }
-            IrRewrite::StripWrapFlags => is_instruction && !is_float && drop_flags(value),
-            IrRewrite::StripFastMath if is_instruction => {
-                (is_float && drop_flags(value)) | strip_attribute(value, "nofpclass")
-            }
+            IrRewrite::StripNoundef => self.strip_promise(instruction, "noundef"),
+            IrRewrite::StripWrapFlags => !is_float && drop_flags(instruction),
             IrRewrite::StripFastMath => {
-                let strip = |key: &&&str| {
-                    let name = key.as_ptr().cast();
-                    let length = key.len() as u32;
-                    let had = !LLVMGetStringAttributeAtIndex(value, LLVMAttributeFunctionIndex, name, length).is_null();
-                    LLVMRemoveStringAttributeAtIndex(value, LLVMAttributeFunctionIndex, name, length);
-                    had
-                };
-                (FAST_MATH_ATTRIBUTES.iter().filter(strip).count() > 0) | strip_attribute(value, "nofpclass")
+                let had_flags = is_float && drop_flags(instruction);
+                let had_attribute = strip_attribute(instruction, "nofpclass");
+                had_flags || had_attribute
             }
-            IrRewrite::MaskHalfBits => self.mask_half_bits(value).is_some(),
-            IrRewrite::VolatileLds => lds_address(value).inspect(|_| LLVMSetVolatile(value, 1)).is_some(),
-            IrRewrite::HideLdsAddresses => lds_address(value)
-                .inspect(|&operand| {
-                    LLVMPositionBuilderBefore(self.builder, value);
-                    LLVMSetOperand(value, operand, self.hide(LLVMGetOperand(value, operand), false));
-                })
-                .is_some(),
-            IrRewrite::RestoreRounding => calls(value, "llvm.fptrunc.round") && self.restore_rounding(value),
-            IrRewrite::SplitCompareExtensions => self.split_compare_extension(value).is_some(),
+            IrRewrite::MaskHalfBits => self.mask_half_bits(instruction).is_some(),
+            IrRewrite::VolatileLds => make_lds_access_volatile(instruction).is_some(),
+            IrRewrite::HideLdsAddresses => self.hide_lds_address(instruction).is_some(),
+            IrRewrite::RestoreRounding => self.restore_rounding(instruction).is_some(),
+            IrRewrite::SplitCompareExtensions => self.split_compare_extension(instruction).is_some(),
         }
+    }
+
+    /// Strips both the metadata and the attributes of this name.
+    unsafe fn strip_promise(&self, instruction: LLVMValueRef, name: &str) -> bool {
+        let had_metadata = self.strip_metadata(instruction, name);
+        let had_attribute = strip_attribute(instruction, name);
+        had_metadata || had_attribute
     }
 
     unsafe fn strip_metadata(&self, instruction: LLVMValueRef, name: &str) -> bool {
         let kind = LLVMGetMDKindIDInContext(self.context, name.as_ptr().cast(), name.len() as u32);
-        present(LLVMGetMetadata(instruction, kind))
-            .inspect(|_| LLVMSetMetadata(instruction, kind, std::ptr::null_mut()))
-            .is_some()
+        if LLVMGetMetadata(instruction, kind).is_null() {
+            return false;
+        }
+        LLVMSetMetadata(instruction, kind, std::ptr::null_mut());
+        true
     }
 
-    /// LLVM would fold a plain mask away, since it believes that the bits are zero already.
+    /// Masks the `zext` of a half's bits. LLVM would fold a plain mask away, since it believes that the high bits are
+    /// zero already.
     unsafe fn mask_half_bits(&self, value: LLVMValueRef) -> Option<()> {
         let bits = LLVMGetOperand(present(LLVMIsAZExtInst(value))?, 0);
         let source = LLVMTypeOf(LLVMGetOperand(present(LLVMIsABitCastInst(bits))?, 0));
-        (LLVMGetTypeKind(source) == LLVMTypeKind::LLVMHalfTypeKind
-            && LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMTypeKind::LLVMIntegerTypeKind)
-            .then(|| {
-                LLVMPositionBuilderBefore(self.builder, value);
-                let word = LLVMInt32TypeInContext(self.context);
-                let hidden = self.hide(LLVMBuildZExt(self.builder, bits, word, NO_NAME), false);
-                let masked = LLVMBuildAnd(self.builder, hidden, LLVMConstInt(word, 0xffff, 0), NO_NAME);
-                LLVMReplaceAllUsesWith(value, LLVMBuildIntCast2(self.builder, masked, LLVMTypeOf(value), 0, NO_NAME));
-            })
+        if LLVMGetTypeKind(source) != LLVMTypeKind::LLVMHalfTypeKind
+            || LLVMGetTypeKind(LLVMTypeOf(value)) != LLVMTypeKind::LLVMIntegerTypeKind
+        {
+            return None;
+        }
+        LLVMPositionBuilderBefore(self.builder, value);
+        let word = LLVMInt32TypeInContext(self.context);
+        let hidden = self.hide(LLVMBuildZExt(self.builder, bits, word, NO_NAME), false);
+        let masked = LLVMBuildAnd(self.builder, hidden, LLVMConstInt(word, 0xffff, 0), NO_NAME);
+        LLVMReplaceAllUsesWith(value, LLVMBuildIntCast2(self.builder, masked, LLVMTypeOf(value), 0, NO_NAME));
+        Some(())
     }
 
-    unsafe fn restore_rounding(&self, call: LLVMValueRef) -> bool {
+    unsafe fn hide_lds_address(&self, access: LLVMValueRef) -> Option<()> {
+        let operand = lds_address(access)?;
+        LLVMPositionBuilderBefore(self.builder, access);
+        LLVMSetOperand(access, operand, self.hide(LLVMGetOperand(access, operand), false));
+        Some(())
+    }
+
+    /// Sets the default rounding mode again after an `llvm.fptrunc.round`.
+    unsafe fn restore_rounding(&self, call: LLVMValueRef) -> Option<()> {
+        if !calls(call, "llvm.fptrunc.round") {
+            return None;
+        }
         let word = LLVMInt32TypeInContext(self.context);
         LLVMPositionBuilderBefore(self.builder, LLVMGetNextInstruction(call));
         // The conversion has no side effect, so only a use that has one keeps it in front of the new call.
         let ty = LLVMTypeOf(call);
-        let is_vector = LLVMGetTypeKind(ty) == LLVMTypeKind::LLVMVectorTypeKind;
-        for lane in 0..if is_vector { LLVMGetVectorSize(ty) } else { 1 } {
-            let lane = LLVMConstInt(word, lane.into(), 0);
-            self.hide(if is_vector { LLVMBuildExtractElement(self.builder, call, lane, NO_NAME) } else { call }, true);
+        if LLVMGetTypeKind(ty) == LLVMTypeKind::LLVMVectorTypeKind {
+            for index in 0..LLVMGetVectorSize(ty) {
+                let index = LLVMConstInt(word, index.into(), 0);
+                self.hide(LLVMBuildExtractElement(self.builder, call, index, NO_NAME), true);
+            }
+        } else {
+            self.hide(call, true);
         }
-        let name = "llvm.set.rounding";
         let module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInstructionParent(call)));
-        let id = LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len());
+        let id = LLVMLookupIntrinsicID(SET_ROUNDING.as_ptr().cast(), SET_ROUNDING.len());
         let setter = LLVMGetIntrinsicDeclaration(module, id, std::ptr::null_mut(), 0);
-        LLVMBuildCall2(
-            self.builder,
-            LLVMGlobalGetValueType(setter),
-            setter,
-            &mut LLVMConstInt(word, TO_NEAREST, 0),
-            1,
-            NO_NAME,
-        );
-        true
+        let mut mode = LLVMConstInt(word, TO_NEAREST, 0);
+        LLVMBuildCall2(self.builder, LLVMGlobalGetValueType(setter), setter, &mut mode, 1, NO_NAME);
+        Some(())
     }
 
-    /// Negates each lane's 0 or 1, which leaves no extension of a vector compare to combine.
+    /// Negates each element's 0 or 1, which leaves no extension of a vector compare to combine.
     unsafe fn split_compare_extension(&self, value: LLVMValueRef) -> Option<()> {
         let compare = present(LLVMIsACmpInst(LLVMGetOperand(present(LLVMIsASExtInst(value))?, 0)))?;
         let ty = LLVMTypeOf(value);
+        if LLVMGetTypeKind(ty) != LLVMTypeKind::LLVMVectorTypeKind {
+            return None;
+        }
+        LLVMPositionBuilderBefore(self.builder, value);
         let word = LLVMInt32TypeInContext(self.context);
-        (LLVMGetTypeKind(ty) == LLVMTypeKind::LLVMVectorTypeKind).then(|| {
-            LLVMPositionBuilderBefore(self.builder, value);
-            let lanes = (0..LLVMGetVectorSize(ty)).map(|lane| LLVMConstInt(word, lane.into(), 0));
-            let built = lanes.fold(LLVMGetPoison(ty), |built, lane| {
-                let bit = LLVMBuildZExt(
-                    self.builder,
-                    LLVMBuildExtractElement(self.builder, compare, lane, NO_NAME),
-                    word,
-                    NO_NAME,
-                );
-                let mask = LLVMBuildNeg(self.builder, self.hide(bit, false), NO_NAME);
-                let element = LLVMBuildIntCast2(self.builder, mask, LLVMGetElementType(ty), 1, NO_NAME);
-                LLVMBuildInsertElement(self.builder, built, element, lane, NO_NAME)
-            });
-            LLVMReplaceAllUsesWith(value, built);
-        })
+        let mut built = LLVMGetPoison(ty);
+        for index in 0..LLVMGetVectorSize(ty) {
+            let index = LLVMConstInt(word, index.into(), 0);
+            let result = LLVMBuildExtractElement(self.builder, compare, index, NO_NAME);
+            let bit = LLVMBuildZExt(self.builder, result, word, NO_NAME);
+            let mask = LLVMBuildNeg(self.builder, self.hide(bit, false), NO_NAME);
+            let element = LLVMBuildIntCast2(self.builder, mask, LLVMGetElementType(ty), 1, NO_NAME);
+            built = LLVMBuildInsertElement(self.builder, built, element, index, NO_NAME);
+        }
+        LLVMReplaceAllUsesWith(value, built);
+        Some(())
     }
 
     /// Passes a value through empty inline assembly, behind which LLVM knows nothing of it.
@@ -167,8 +189,6 @@ impl Editor {
         LLVMBuildCall2(self.builder, signature, assembly, &mut value, 1, NO_NAME)
     }
 }
-
-const NO_NAME: *const std::ffi::c_char = c"".as_ptr();
 
 unsafe fn drop_flags(instruction: LLVMValueRef) -> bool {
     let had_flags = !tap::operation_words(instruction.cast()).flags.is_empty();
@@ -188,20 +208,37 @@ unsafe fn strip_attribute(value: LLVMValueRef, name: &str) -> bool {
         }
         _ => return false,
     };
-    (0..=count).filter(|&index| !get(value, index, kind).is_null()).map(|index| remove(value, index, kind)).count() > 0
+    let mut changed = false;
+    // Index 0 is the result's.
+    for index in 0..=count {
+        if !get(value, index, kind).is_null() {
+            remove(value, index, kind);
+            changed = true;
+        }
+    }
+    changed
+}
+
+unsafe fn strip_string_attribute(function: LLVMValueRef, key: &str) -> bool {
+    let name = key.as_ptr().cast();
+    let length = key.len() as u32;
+    let had = !LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name, length).is_null();
+    LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name, length);
+    had
+}
+
+unsafe fn make_lds_access_volatile(access: LLVMValueRef) -> Option<()> {
+    lds_address(access)?;
+    LLVMSetVolatile(access, 1);
+    Some(())
 }
 
 /// The position of the address among the operands of an access to LDS.
-unsafe fn lds_address(value: LLVMValueRef) -> Option<u32> {
-    let operand = match LLVMGetInstructionOpcode(present(LLVMIsAInstruction(value))?) {
+unsafe fn lds_address(instruction: LLVMValueRef) -> Option<u32> {
+    let operand = match LLVMGetInstructionOpcode(instruction) {
         LLVMOpcode::LLVMLoad | LLVMOpcode::LLVMAtomicRMW | LLVMOpcode::LLVMAtomicCmpXchg => 0,
         LLVMOpcode::LLVMStore => 1,
         _ => return None,
     };
-    (LLVMGetPointerAddressSpace(LLVMTypeOf(LLVMGetOperand(value, operand))) == LDS).then_some(operand)
-}
-
-unsafe fn calls(value: LLVMValueRef, intrinsic: &str) -> bool {
-    let callee = present(LLVMIsACallInst(value)).and_then(|call| present(LLVMIsAFunction(LLVMGetCalledValue(call))));
-    callee.is_some_and(|callee| tap::intrinsic_name(callee.cast()) == intrinsic)
+    (address_space(LLVMGetOperand(instruction, operand)) == LDS_ADDRESS_SPACE).then_some(operand)
 }

@@ -13,8 +13,7 @@ use gcndbg_passes::ir::{
     AtomicOrdering, Attributes, Block, Detail, Function, Global, Instruction, KERNEL_CONVENTIONS, Linkage, Metadata,
     Module, Opcode, Predicate, RmwOp, Type, Value,
 };
-use gcndbg_passes::{Failure, FailureKind};
-use gcndbg_passes::{Flags, Name};
+use gcndbg_passes::{Failure, FailureKind, Flags, Name};
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMTypeRef, LLVMValueRef};
 use inkwell::llvm_sys::*;
@@ -35,7 +34,7 @@ pub fn module(module: LLVMModuleRef, kernel: Option<&str>) -> Module {
         let reader = Reader::default();
         let global = |variable| Global {
             name: global_name(variable),
-            address_space: LLVMGetPointerAddressSpace(LLVMTypeOf(variable)),
+            address_space: capi::address_space(variable),
             value_type: type_of(LLVMGlobalGetValueType(variable)),
             align: LLVMGetAlignment(variable),
             constant: LLVMIsGlobalConstant(variable) != 0,
