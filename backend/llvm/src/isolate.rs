@@ -12,15 +12,12 @@ use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::module::Module;
 use inkwell::values::AsValueRef;
 
-use crate::capi::{list, name_of, present};
-use crate::prepare::definitions;
-
-const LDS: u32 = 3;
+use crate::capi::{LDS_ADDRESS_SPACE, address_space, list, name_of, present, users};
+use crate::functions::{definitions, is_kernel};
 
 /// Keeps the kernels that `wanted` names. Returns whether any other has been removed.
 pub fn kernels(module: &Module, wanted: &str) -> bool {
-    let all: Vec<_> =
-        definitions(module).filter(|each| KERNEL_CONVENTIONS.contains(&each.get_call_conventions())).collect();
+    let all: Vec<_> = definitions(module).filter(is_kernel).collect();
     // SAFETY: Each function is the module's.
     let all_names: Vec<_> = all.iter().map(|kernel| unsafe { name_of(kernel.as_value_ref()) }).collect();
     let Ok(kept) = names::select(&all_names.iter().map(|name| name.as_str()).collect::<Vec<_>>(), wanted) else {
@@ -29,7 +26,7 @@ pub fn kernels(module: &Module, wanted: &str) -> bool {
     // SAFETY: Each variable is the module's. Only functions that nothing uses are deleted, each once.
     unsafe {
         let variables = list(LLVMGetFirstGlobal(module.as_mut_ptr()), LLVMGetNextGlobal);
-        let mut in_lds = variables.filter(|&variable| LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == LDS);
+        let mut in_lds = variables.filter(|&variable| address_space(variable) == LDS_ADDRESS_SPACE);
         if in_lds.any(|variable| is_used_outside_kernels(variable)) {
             return false;
         }
@@ -46,14 +43,12 @@ pub fn kernels(module: &Module, wanted: &str) -> bool {
 unsafe fn is_used_outside_kernels(constant: LLVMValueRef) -> bool {
     // SAFETY: The constant is alive, and so is each of its users.
     unsafe {
-        list(LLVMGetFirstUse(constant), LLVMGetNextUse).map(|each| LLVMGetUser(each)).any(|user| {
-            match present(LLVMIsAInstruction(user)) {
-                Some(instruction) => {
-                    let function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
-                    !KERNEL_CONVENTIONS.contains(&LLVMGetFunctionCallConv(function))
-                }
-                None => !LLVMIsAGlobalValue(user).is_null() || is_used_outside_kernels(user),
+        users(constant).any(|user| match present(LLVMIsAInstruction(user)) {
+            Some(instruction) => {
+                let function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
+                !KERNEL_CONVENTIONS.contains(&LLVMGetFunctionCallConv(function))
             }
+            None => !LLVMIsAGlobalValue(user).is_null() || is_used_outside_kernels(user),
         })
     }
 }

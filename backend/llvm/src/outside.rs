@@ -8,9 +8,9 @@ use gcndbg_passes::ir::{Module, Unit};
 use gcndbg_passes::{Name, Options, Pass, Source, Tick};
 use inkwell::context::Context;
 
-use crate::prepare::{self, Prepared};
+use crate::prepare::{EditTime, Prepared};
 use crate::recorder::{self, place};
-use crate::{linked_release, parse, process, read, releases, tap};
+use crate::{linked_release, parse, process, read, rejection, releases, tap};
 
 struct Worker<'a> {
     context: &'a Context,
@@ -54,7 +54,7 @@ impl Host for Worker<'_> {
         let prepared = Prepared::with_module(self.context, &Source::new("the module in the log", text), target)?;
         let sizes = prepared.variables().collect();
         recorder::start(Job { goal: Goal::Assembly, ..job.clone() }, Vec::new());
-        let (code, _) = prepared.generate_code(false);
+        let code = prepared.generate_code(false).code;
         // The passes are never freed, and they point into it.
         std::mem::forget(prepared);
         Ok(Compiled { assembly: String::from_utf8_lossy(&code).into(), sizes })
@@ -67,8 +67,8 @@ impl Host for Worker<'_> {
         subtargets: &[String],
         features: &[String],
     ) -> Result<(), Rejection> {
-        prepare::require_known("subtarget", cpu, subtargets)?;
-        prepare::check_features(options, features)
+        rejection::require_known("subtarget", cpu, subtargets)?;
+        rejection::check_features(options, features)
     }
 
     fn send(&self, event: &Event) {
@@ -106,8 +106,8 @@ impl ParsedModule for Prepared<'_> {
     }
 
     fn edited_text(&self) -> Vec<u8> {
-        self.edit(true);
-        self.edit(false);
+        self.edit(EditTime::BeforeMiddleEnd);
+        self.edit(EditTime::AfterMiddleEnd);
         self.text()
     }
 
@@ -116,7 +116,7 @@ impl ParsedModule for Prepared<'_> {
     }
 
     fn unit(&self, options: &Options, release: u32) -> Unit {
-        self.edit(true);
+        self.edit(EditTime::BeforeMiddleEnd);
         Prepared::unit(self, options, release)
     }
 }

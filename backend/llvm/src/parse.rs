@@ -9,7 +9,8 @@ use gcndbg_passes::Source;
 use inkwell::context::Context;
 use inkwell::module::Module;
 
-use crate::prepare::{bad_input, definitions};
+use crate::functions::definitions;
+use crate::rejection::bad_input;
 use crate::releases::{self, NewerTriple};
 use crate::{allocas, linked_release, tap};
 
@@ -61,7 +62,7 @@ pub fn module<'context>(
     }
     // SAFETY: The tap has returned a module that nothing else owns.
     let module = unsafe { Module::new(raw.cast()) };
-    let triple = module.get_triple().as_str().to_string_lossy().into_owned();
+    let triple = triple_of(&module);
     if triple.split('-').next() != Some("amdgcn") {
         let too_new = NewerTriple::parse(&triple).and_then(|_| too_new_bitcode(source, &spelling));
         return Err(too_new.unwrap_or_else(|| other_target(source, &triple)));
@@ -79,6 +80,10 @@ pub fn module<'context>(
         )));
     }
     Ok((module, spelling))
+}
+
+pub fn triple_of(module: &Module) -> String {
+    module.get_triple().as_str().to_string_lossy().into_owned()
 }
 
 fn bitcode_release(source: &Source) -> Option<u32> {

@@ -3,7 +3,7 @@
 #![allow(unsafe_code, reason = "LLVM's objects pass between inkwell and the tap as pointers")]
 
 use gcndbg_driver::protocol::{Rejection, Target};
-use gcndbg_passes::ir::{KERNEL_CONVENTIONS, Subtarget, Unit};
+use gcndbg_passes::ir::{Subtarget, Unit};
 use gcndbg_passes::{Change, Name, Options, Source, Workaround};
 use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
@@ -12,11 +12,16 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{InitializationConfig, TargetMachine};
 use inkwell::values::{AsValueRef, FunctionValue};
 
+use crate::functions::{add_feature, attribute, definitions, is_kernel, set_attribute};
 use crate::parse::Spelling;
 use crate::read::LinkedInstructions;
+use crate::rejection::{bad_input, check_features, check_rules};
 use crate::releases::{self, FEATURE_ATTRIBUTES, FEATURE_FLAGS};
 use crate::subtarget::{self, Choice};
-use crate::{binary, isolate, linked_release, parse, process, provenance, read, rewrite, tap};
+use crate::{isolate, linked_release, parse, process, provenance, read, rewrite, tap};
+
+/// Up to this release, f32 denormals are flushed unless a feature keeps them.
+const LAST_RELEASE_TO_FLUSH: u32 = 10;
 
 pub struct Prepared<'context> {
     module: Module<'context>,
@@ -26,8 +31,18 @@ pub struct Prepared<'context> {
     pub workarounds: Vec<Workaround>,
 }
 
-pub fn bad_input(message: impl AsRef<str>) -> Rejection {
-    Rejection::BadInput(message.as_ref().trim_end().to_owned())
+/// When the workarounds edit the module.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EditTime {
+    BeforeMiddleEnd,
+    AfterMiddleEnd,
+}
+
+pub struct GeneratedCode {
+    /// The assembly or the object.
+    pub code: Vec<u8>,
+    /// The kernels that LLVM has deleted.
+    pub deleted: Vec<String>,
 }
 
 /// Sets LLVM's flags first, so a process can do it only once.
@@ -53,7 +68,6 @@ impl<'context> Prepared<'context> {
     pub fn new(context: &'context Context, source: &Source, options: &Options) -> Result<(Self, Target), Rejection> {
         let (module, spelling) = read_module(context, source, options)?;
         let raw = module.as_mut_ptr().cast();
-        let triple = module.get_triple().as_str().to_string_lossy().into_owned();
 
         // SAFETY: The module is alive, and its triple has a target.
         let mut subtargets = unsafe { tap::subtargets(raw) };
@@ -75,7 +89,7 @@ impl<'context> Prepared<'context> {
             caveat: caveat.map(|caveat| caveat.reason),
             front_end_flags: options.front_end_flags.clone(),
             cpu,
-            triple,
+            triple: parse::triple_of(&module),
             opt_level: options.opt_level,
             subtargets,
             features,
@@ -94,18 +108,9 @@ impl<'context> Prepared<'context> {
         let workarounds: Vec<_> = options.workarounds.iter().filter(|each| target.suits(each)).cloned().collect();
         let own = if spelling.is_newer { adopt_newer_features(&module) } else { Vec::new() };
         let everywhere = workarounds.iter().filter(|each| each.function.is_none()).flat_map(Workaround::features);
-        let features = own
-            .iter()
-            .chain(&target.wave_size)
-            .chain([&options.features])
-            .chain(everywhere)
-            .filter(|list| !list.is_empty());
-        let features = features.map(String::as_str).collect::<Vec<_>>().join(",");
-        // SAFETY: As above. The target machine is new, and nothing else owns it.
-        let machine = unsafe {
-            tap::remember_names(raw);
-            TargetMachine::new(tap::create_machine(raw, &target.cpu, &features, options.opt_level).cast())
-        };
+        let lists = own.iter().chain(&target.wave_size).chain([&options.features]).chain(everywhere);
+        let lists: Vec<_> = lists.map(String::as_str).filter(|list| !list.is_empty()).collect();
+        let machine = target_machine(&module, &target, &lists.join(","));
         // SAFETY: The target machine is alive.
         let is_legacy = |passes: &str| unsafe { tap::is_legacy_pipeline(machine.as_mut_ptr().cast(), passes) };
         target.has_legacy_passes = options.passes.as_deref().is_some_and(is_legacy);
@@ -122,35 +127,45 @@ impl<'context> Prepared<'context> {
         parse::check_intrinsics(&self.module, source, &self.spelling)
     }
 
-    /// Makes the workarounds' changes to functions, and returns those that found something to change. Promises are
-    /// stripped before the middle end too, which would draw on them. It would undo the other rewrites.
-    pub fn edit(&self, before_middle_end: bool) -> Vec<&Workaround> {
-        let edit = |workaround: &Workaround, change: &Change, function: FunctionValue| match change {
-            Change::Feature(feature) if before_middle_end && workaround.function.is_some() => {
+    /// Makes the workarounds' changes to functions, and returns those that found something to change.
+    pub fn edit(&self, time: EditTime) -> Vec<&Workaround> {
+        let mut effective = Vec::new();
+        for workaround in &self.workarounds {
+            let is_covered = |function: &FunctionValue| workaround.covers(Some(&function.get_name().to_string_lossy()));
+            // A rewrite may declare another function, so these are listed first.
+            let covered: Vec<_> = self.module.get_functions().filter(is_covered).collect();
+            let mut has_effect = false;
+            for function in covered {
+                for change in &workaround.changes {
+                    has_effect |= self.edit_function(function, workaround, change, time);
+                }
+            }
+            if has_effect {
+                effective.push(workaround);
+            }
+        }
+        effective
+    }
+
+    /// Returns whether the change has an effect. Promises are stripped before the middle end too, which would draw on
+    /// them. It would undo the other rewrites.
+    fn edit_function(&self, function: FunctionValue, workaround: &Workaround, change: &Change, time: EditTime) -> bool {
+        match change {
+            Change::Feature(feature) if time == EditTime::BeforeMiddleEnd && workaround.function.is_some() => {
                 add_feature(&self.module, function, feature);
                 true
             }
-            Change::Rewrite(rewrite) if rewrite.strips_a_promise() || !before_middle_end => {
+            Change::Rewrite(rewrite) if rewrite.strips_a_promise() || time == EditTime::AfterMiddleEnd => {
                 // SAFETY: The function is the module's.
                 unsafe { rewrite::apply(*rewrite, function.as_value_ref()) }
             }
+            // For the whole module, these have gone to the target machine and to LLVM's flags.
             Change::Feature(_) | Change::Flag(_) => workaround.function.is_none(),
             _ => false,
-        };
-        let finds_something = |workaround: &&Workaround| {
-            let covered =
-                self.module.get_functions().filter(|each| workaround.covers(Some(&each.get_name().to_string_lossy())));
-            let each = covered.flat_map(|function| workaround.changes.iter().map(move |change| (change, function)));
-            each.collect::<Vec<_>>()
-                .into_iter()
-                .filter(|(change, function)| edit(workaround, change, *function))
-                .count()
-                > 0
-        };
-        self.workarounds.iter().filter(finds_something).collect()
+        }
     }
 
-    /// For the intrinsics that this text calls and does not declare, which older releases refuse.
+    /// Declarations of the intrinsics that this text calls and does not declare, which older releases refuse.
     pub fn missing_declarations(&self, text: &str) -> String {
         let declared: Vec<_> = text.lines().filter(|line| line.trim_start().starts_with("declare")).collect();
         let declaration = |function: FunctionValue| {
@@ -172,21 +187,10 @@ impl<'context> Prepared<'context> {
         releases::with_own_names(self.module.print_to_string().to_bytes().into())
     }
 
-    /// `release` is that of the LLVM whose defaults hold.
+    /// The module as plain data, for the judge. `release` is that of the LLVM whose defaults hold.
     pub fn unit(&self, options: &Options, release: u32) -> Unit {
-        // The first release in which each version of the code object is the default.
-        let default_version = 2 + [8, 13, 18, 21].into_iter().filter(|&first| release >= first).count() as u32;
-        // Up to LLVM 10, f32 denormals are flushed unless a feature keeps them.
-        let keeps_denormals = |function| {
-            format!("{},{}", options.features, attribute(function, "target-features").unwrap_or_default())
-                .contains("+fp32-denormals")
-        };
-        for function in definitions(&self.module).filter(|&function| release <= 10 && !keeps_denormals(function)) {
-            let flushing = self
-                .module
-                .get_context()
-                .create_string_attribute("denormal-fp-math-f32", "preserve-sign,preserve-sign");
-            function.add_attribute(AttributeLoc::Function, flushing);
+        if release <= LAST_RELEASE_TO_FLUSH {
+            self.flush_denormals_by_default(options);
         }
         let module = read::module(self.module.as_mut_ptr(), None);
         let machine = self.machine.as_mut_ptr().cast();
@@ -203,14 +207,23 @@ impl<'context> Prepared<'context> {
             release,
             module,
             optimized: options.passes.is_some(),
-            triple: self.module.get_triple().as_str().to_string_lossy().into_owned(),
-            code_object_version: version.map_or(default_version, |version| version as u32 / 100),
+            triple: parse::triple_of(&self.module),
+            code_object_version: version.map_or(default_code_object_version(release), |version| version as u32 / 100),
             // SAFETY: As above.
             contracts: unsafe { tap::contracts_everywhere(machine) },
         }
     }
 
-    /// See [`Target::has_legacy_passes`].
+    fn flush_denormals_by_default(&self, options: &Options) {
+        for function in definitions(&self.module) {
+            let own = attribute(function, "target-features").unwrap_or_default();
+            if !format!("{},{own}", options.features).contains("+fp32-denormals") {
+                set_attribute(&self.module, function, "denormal-fp-math-f32", "preserve-sign,preserve-sign");
+            }
+        }
+    }
+
+    /// Runs the middle end. For `is_legacy`, see [`Target::has_legacy_passes`].
     pub fn optimize(&self, pipeline: &str, is_legacy: bool) -> Result<(), String> {
         if is_legacy {
             // SAFETY: Both objects are alive for the whole call, and each name is that of a pass.
@@ -231,12 +244,7 @@ impl<'context> Prepared<'context> {
     /// Another module for the same target.
     pub fn with_module(context: &'context Context, source: &Source, target: &Target) -> Result<Self, Rejection> {
         let (module, spelling) = parse::module(context, source, Some(&target.triple))?;
-        let raw = module.as_mut_ptr().cast();
-        // SAFETY: The module is alive, and its triple has a target. The target machine is new, and nothing else owns it.
-        let machine = unsafe {
-            tap::remember_names(raw);
-            TargetMachine::new(tap::create_machine(raw, &target.cpu, "", target.opt_level).cast())
-        };
+        let machine = target_machine(&module, target, "");
         Ok(Self { module, machine, spelling, workarounds: Vec::new() })
     }
 
@@ -248,36 +256,38 @@ impl<'context> Prepared<'context> {
         })
     }
 
-    /// Also returns the kernels that LLVM has deleted.
-    pub fn generate_code(&self, object: bool) -> (Vec<u8>, Vec<String>) {
-        let is_kernel = |function: &FunctionValue| {
-            KERNEL_CONVENTIONS.contains(&function.get_call_conventions()) && function.get_linkage() == Linkage::External
-        };
+    /// Runs the backend, which writes an object or else assembly.
+    pub fn generate_code(&self, object: bool) -> GeneratedCode {
         let mut kernels: Vec<_> = definitions(&self.module)
-            .filter(is_kernel)
+            .filter(|function| is_kernel(function) && function.get_linkage() == Linkage::External)
             .map(|each| each.get_name().to_string_lossy().into_owned())
             .collect();
         // SAFETY: Both objects are alive for the whole call.
         let code =
             unsafe { tap::generate_code(self.module.as_mut_ptr().cast(), self.machine.as_mut_ptr().cast(), object) };
         kernels.retain(|name| self.module.get_function(name).is_none());
-        (code, kernels)
+        GeneratedCode { code, deleted: kernels }
     }
 }
 
-pub fn definitions<'context>(module: &Module<'context>) -> impl Iterator<Item = FunctionValue<'context>> {
-    module.get_functions().filter(|function| function.get_first_basic_block().is_some())
+/// It also has the tap note the names in the input, by which steps are called once passes have changed them.
+fn target_machine(module: &Module, target: &Target, features: &str) -> TargetMachine {
+    let raw = module.as_mut_ptr().cast();
+    // SAFETY: The module is alive, and its triple has a target. The target machine is new, and nothing else owns it.
+    unsafe {
+        tap::remember_names(raw);
+        TargetMachine::new(tap::create_machine(raw, &target.cpu, features, target.opt_level).cast())
+    }
 }
 
-pub fn attribute(function: FunctionValue, key: &str) -> Option<String> {
-    let attribute = function.get_string_attribute(AttributeLoc::Function, key)?;
-    Some(attribute.get_string_value().to_string_lossy().into_owned()).filter(|value| !value.is_empty())
-}
-
-fn add_feature(module: &Module, function: FunctionValue, feature: &str) {
-    let all = attribute(function, "target-features").map_or(feature.into(), |own| format!("{own},{feature}"));
-    let attribute = module.get_context().create_string_attribute("target-features", &all);
-    function.add_attribute(AttributeLoc::Function, attribute);
+fn default_code_object_version(release: u32) -> u32 {
+    match release {
+        ..8 => 2,
+        8..13 => 3,
+        13..18 => 4,
+        18..21 => 5,
+        21.. => 6,
+    }
 }
 
 fn module_flag(module: &Module, key: &str) -> Option<u64> {
@@ -300,40 +310,4 @@ fn adopt_newer_features(module: &Module) -> Vec<String> {
         Some(format!("{sign}{feature}"))
     };
     FEATURE_FLAGS.into_iter().filter_map(setting).collect()
-}
-
-/// LLVM only warns of a feature that it does not know.
-pub fn check_features<'a>(
-    options: &Options,
-    known: impl IntoIterator<Item = &'a String> + Clone,
-) -> Result<(), Rejection> {
-    let with_needs = if options.is_built_in() { &options.workarounds[..] } else { &[] };
-    let needed = with_needs.iter().flat_map(|each| &each.needs);
-    let given = options.workarounds.iter().flat_map(Workaround::features).chain(needed).map(String::as_str);
-    let mut features = options.features.split(',').chain(given).filter(|feature| !feature.is_empty());
-    features.try_for_each(|feature| {
-        require_known("feature", &feature.trim_start_matches(['+', '-']).to_lowercase(), known.clone())
-    })
-}
-
-fn check_rules(options: &Options) -> Result<(), Rejection> {
-    for change in options.workarounds.iter().flat_map(|each| &each.changes) {
-        if let Change::Rule(rule) = change
-            && let Some(stranger) = rule.split(" › ").find(|function| !binary::has_function(function))
-        {
-            return Err(bad_input(format!(
-                "{stranger} is no workaround, nor a function of LLVM's: `gcndbg workarounds` and `gcndbg steps` list them"
-            )));
-        }
-    }
-    Ok(())
-}
-
-pub fn require_known<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a String>) -> Result<(), Rejection> {
-    match known.into_iter().min_by_key(|known| strsim::damerau_levenshtein(known, &name.to_lowercase())) {
-        Some(nearest) if nearest != name => {
-            Err(bad_input(format!("this LLVM knows no {what} {name}: the nearest is {nearest}")))
-        }
-        _ => Ok(()),
-    }
 }

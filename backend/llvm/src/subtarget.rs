@@ -7,8 +7,9 @@ use gcndbg_passes::{Options, Source, Workaround};
 use inkwell::attributes::AttributeLoc;
 use inkwell::module::Module;
 
+use crate::functions::{attribute, definitions};
 use crate::parse::Spelling;
-use crate::prepare::{attribute, definitions, require_known};
+use crate::rejection::require_known;
 
 const WAVE32: &str = "wavefrontsize32";
 const WAVE64: &str = "wavefrontsize64";

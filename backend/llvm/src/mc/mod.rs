@@ -12,7 +12,7 @@ use gcndbg_isa::{DeclaredTarget, Disassembly, Encoded, Inst, Refusal, Subtarget,
 use inkwell::targets::{InitializationConfig, Target};
 
 use self::disassembler::Disassembler;
-use crate::prepare::bad_input;
+use crate::rejection::bad_input;
 use crate::tap;
 
 /// LLVM's feature for the syntax in which an operand names a half of a VGPR.

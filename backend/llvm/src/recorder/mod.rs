@@ -19,7 +19,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use gcndbg_driver::protocol::{Conclusion, Event, Goal, Job, Output};
 use gcndbg_passes::{Failure, FailureKind, Subject, Workaround};
 
-use crate::prepare::bad_input;
+use crate::rejection::bad_input;
 use crate::{binary, process, tap};
 use evidence::Evidence;
 use generic::GenericCombiner;
