@@ -11,19 +11,31 @@ use gcndbg_passes::dag::NodeId;
 use super::require;
 use crate::binary::{RuleNames, Unwinder};
 
-type Trace = Range<usize>;
+/// One stack, as its place in [`Evidence::frames`].
+type Stack = Range<usize>;
+
+/// The stacks behind the replacement that says most about the rule.
+#[derive(Clone)]
+struct Replacement {
+    /// The one that asked for the new node, if this visit did.
+    making: Option<Stack>,
+    replacing: Stack,
+}
 
 #[derive(Default)]
 pub struct Evidence {
     unwinder: Option<Unwinder>,
     names: RuleNames,
     collecting: bool,
+    /// The return addresses of all stacks of this visit, one stack after another.
     frames: Vec<usize>,
-    made: Vec<(NodeId, Trace)>,
-    edit: Option<Trace>,
-    /// The stacks that made the replacement and did the replacing.
-    replacement: Option<(Option<Trace>, Trace)>,
+    made: Vec<(NodeId, Stack)>,
+    /// That of the first edit.
+    edit: Option<Stack>,
+    replacement: Option<Replacement>,
+    /// Whether that replacement is of the visited node itself.
     replaced_visited: bool,
+    /// How many calls of the target's hooks are under way.
     target_depth: u32,
     by_target: bool,
 }
@@ -46,22 +58,22 @@ impl Evidence {
 
     /// A node was made, or one that exists was asked for.
     pub fn made(&mut self, node: NodeId) {
-        if let Some(trace) = self.trace() {
-            self.made.push((node, trace));
+        if let Some(stack) = self.take_stack() {
+            self.made.push((node, stack));
         }
     }
 
     pub fn edited(&mut self) {
         if self.edit.is_none() {
-            self.edit = self.trace();
+            self.edit = self.take_stack();
         }
     }
 
     /// The visited node's own replacement says most about the rule, and otherwise the first one does.
     pub fn replaced(&mut self, of_visited: bool, by: NodeId) {
         if self.replacement.is_none() || of_visited && !self.replaced_visited {
-            let made = self.made.iter().rfind(|(node, _)| *node == by).map(|(_, trace)| trace.clone());
-            self.replacement = self.trace().map(|replacing| (made, replacing));
+            let making = self.making_of(by);
+            self.replacement = self.take_stack().map(|replacing| Replacement { making, replacing });
             self.replaced_visited = of_visited;
         }
     }
@@ -84,17 +96,19 @@ impl Evidence {
 
     /// Nothing when the rule only picked a value that was there, or is inlined into its driver.
     pub fn rule(&mut self, edited: Option<NodeId>) -> Option<Name> {
-        let traces = match self.replacement.clone() {
-            Some((made, replacing)) => [made, Some(replacing)],
-            None => {
-                let reused = self.made.iter().rfind(|(node, _)| Some(*node) == edited);
-                [self.edit.clone(), reused.map(|(_, trace)| trace.clone())]
-            }
+        let stacks = match self.replacement.clone() {
+            Some(Replacement { making, replacing }) => [making, Some(replacing)],
+            None => [self.edit.clone(), edited.and_then(|node| self.making_of(node))],
         };
-        traces.into_iter().flatten().find_map(|trace| self.names.name(&self.frames[trace]))
+        stacks.into_iter().flatten().find_map(|stack| self.names.name(&self.frames[stack]))
     }
 
-    fn trace(&mut self) -> Option<Trace> {
+    /// The last stack that made this node or asked for it.
+    fn making_of(&self, node: NodeId) -> Option<Stack> {
+        self.made.iter().rfind(|(own, _)| *own == node).map(|(_, stack)| stack.clone())
+    }
+
+    fn take_stack(&mut self) -> Option<Stack> {
         if !self.collecting {
             return None;
         }

@@ -39,12 +39,13 @@ impl GenericCombiner {
             if instruction.vetoed {
                 return false;
             }
-            instruction.vetoed = has_skips && timeline.skips_inside().any(|skip| skip == instruction.place())
-                || timeline.vetoes.veto_opcode(&instruction.opcode);
-            if let Some(rule) = instruction.vetoed.then(Name::default).or_else(|| timeline.vetoes.veto_rule(tick)) {
+            let is_skipped = has_skips && timeline.skips_inside().any(|skip| skip == instruction.place());
+            instruction.vetoed = is_skipped || timeline.vetoes.veto_opcode(&instruction.opcode);
+            // The rule of a combine that is never tried is not known.
+            let vetoed_rule = if instruction.vetoed { Some(Name::default()) } else { timeline.vetoes.veto_rule(tick) };
+            if let Some(rule) = vetoed_rule {
                 instruction.begin_step(timeline, tick, rule, None);
-                timeline.is_skipped(true);
-                timeline.end();
+                timeline.end_vetoed();
                 return false;
             }
         }
@@ -53,7 +54,7 @@ impl GenericCombiner {
         !timeline.toggles().combines_are_off_at(tick)
     }
 
-    /// `applied` is the number of the rule that did.
+    /// `applied` is the number of the rule that has rewritten the instruction, if one has.
     pub fn end(&mut self, timeline: &mut Timeline, evidence: &mut Evidence, applied: Option<u32>) {
         let Some((key, tick)) = self.trying.take() else { return };
         let ended = timeline.advance();

@@ -26,9 +26,11 @@ pub struct Mirror {
     edits: Edits,
     /// How many nodes of each opcode and origin this phase has seen.
     ranks: FxHashMap<u64, u32>,
+    /// By LLVM's number for the opcode.
     names: FxHashMap<i32, Name>,
-    /// Each list of types, with whether all are legal.
-    types: FxHashMap<usize, (Vec<Name>, bool)>,
+    /// By the address at which LLVM has interned each.
+    types: FxHashMap<usize, TypeList>,
+    /// By a node's IR order.
     origins: FxHashMap<u32, Origin>,
     raw_operands: Vec<RawValue>,
 }
@@ -46,6 +48,13 @@ struct Tracked {
     origin: Origin,
     /// How many nodes with its opcode and origin come before it in this phase.
     rank: u32,
+}
+
+/// The types of a node's results.
+#[derive(Clone)]
+struct TypeList {
+    names: Vec<Name>,
+    is_legal: bool,
 }
 
 /// A node as a visit found it.
@@ -216,13 +225,19 @@ impl Mirror {
             users.into_iter().for_each(|user| _ = self.touch(user));
         }
         // SAFETY: As above.
-        let (opcode, (types, legal), order, raw) = unsafe {
-            let opcode = self.names.get(&state.opcode).cloned().unwrap_or_else(|| tap::node_name(address).into());
-            let types = self.types.entry(state.types).or_insert_with(|| {
-                (tap::node_types(address).into_iter().map(Name::from).collect(), tap::node_is_legal(address))
-            });
-            (opcode, types.clone(), tap::node_order(address), tap::node_detail(address))
+        let opcode =
+            self.names.get(&state.opcode).cloned().unwrap_or_else(|| unsafe { tap::node_name(address) }.into());
+        // SAFETY: As above.
+        let read_types = || unsafe {
+            let names = tap::node_types(address).into_iter().map(Name::from).collect();
+            TypeList { names, is_legal: tap::node_is_legal(address) }
         };
+        let TypeList { names: types, is_legal: legal } =
+            self.types.entry(state.types).or_insert_with(read_types).clone();
+        // SAFETY: As above.
+        let order = unsafe { tap::node_order(address) };
+        // SAFETY: As above.
+        let raw = unsafe { tap::node_detail(address) };
         // An intrinsic is named after its operand, and an opaque constant shares its opcode with the plain ones.
         if !opcode.starts_with("llvm.") && !operands.is_empty() {
             self.names.entry(state.opcode).or_insert_with(|| opcode.clone());
@@ -264,7 +279,7 @@ impl Mirror {
 
     /// `t12: i32,ch`
     pub fn defines(&self, visited: &Visited) -> Name {
-        let types = self.types.get(&visited.types).map(|(types, _)| types.join(",")).unwrap_or_default();
+        let types = self.types.get(&visited.types).map(|types| types.names.join(",")).unwrap_or_default();
         compact_str::format_compact!("{}: {types}", visited.id)
     }
 

@@ -44,7 +44,7 @@ impl Passes {
             _ => tap::fingerprint(),
         });
         self.open.push(OpenPass {
-            began: crate::process::time_spent(),
+            began: process::time_spent(),
             name: name.clone(),
             function: function.clone(),
             tick,
@@ -67,7 +67,8 @@ impl Passes {
         let Some(pass) = self.open.last() else { return true };
         timeline.vetoes.enter(pass.function.clone());
         let is_vetoed = timeline.vetoes.veto_pass(&pass.name);
-        let allowed = !timeline.is_skipped(is_vetoed) && !timeline.toggles().passes_are_off_at(pass.tick);
+        let is_skipped = timeline.mark_optional(is_vetoed);
+        let allowed = !is_skipped && !timeline.toggles().passes_are_off_at(pass.tick);
         if !allowed {
             Refusals::add(&mut timeline.refusals.passes, number);
         }
@@ -111,7 +112,7 @@ impl Passes {
         self.open.iter_mut().for_each(|pass| pass.saw_dag = true);
     }
 
-    /// When the innermost pass that is under way did.
+    /// The processor time at which the innermost pass began.
     pub fn began(&self) -> Option<Duration> {
         self.open.last().map(|pass| pass.began)
     }
@@ -120,11 +121,15 @@ impl Passes {
         self.ran
     }
 
+    /// Says which pass or analysis LLVM has failed in.
     pub fn locate(&self, failure: &mut Failure) {
         let analysis = tap::analysis_under_way();
-        (failure.pass, failure.function) = match self.open.last() {
-            Some(pass) => (Some(pass.name.clone()), pass.function.clone()),
-            None => (read::optional(analysis.name), read::optional(analysis.function)),
-        };
+        if let Some(pass) = self.open.last() {
+            failure.pass = Some(pass.name.clone());
+            failure.function = pass.function.clone();
+        } else {
+            failure.pass = read::optional(analysis.name);
+            failure.function = read::optional(analysis.function);
+        }
     }
 }

@@ -127,10 +127,10 @@ impl Selection {
     ) -> bool {
         let tick = timeline.advance();
         self.visit(timeline, evidence, address, StepKind::DagCombine);
-        let is_vetoed = self
-            .visit
-            .take()
-            .is_some_and(|visit| self.vetoes(timeline, evidence, Visit { counter: Some(counter), ..visit }));
+        let is_vetoed = match self.visit.take() {
+            Some(visit) => self.veto_or_resume(timeline, evidence, Visit { counter: Some(counter), ..visit }),
+            None => false,
+        };
         let allowed = !is_vetoed && !timeline.toggles().combines_are_off_at(tick);
         if !allowed {
             Refusals::add(&mut timeline.refusals.visits, counter);
@@ -138,15 +138,14 @@ impl Selection {
         allowed
     }
 
-    /// If not, the visit goes on.
-    fn vetoes(&mut self, timeline: &mut Timeline, evidence: &mut Evidence, visit: Visit) -> bool {
+    /// Returns whether a combiner's visit is turned off. If it is not, it becomes the visit under way again.
+    fn veto_or_resume(&mut self, timeline: &mut Timeline, evidence: &mut Evidence, visit: Visit) -> bool {
         let node = visit.node.as_ref();
         if node.is_some_and(|node| self.vetoed.contains(&node.id)) {
             return true;
         }
-        let rule = if !self.skips.is_empty() && self.skips.remove(&self.place_of(&visit))
-            || node.is_some_and(|node| timeline.vetoes.veto_opcode(&node.opcode))
-        {
+        let is_skipped = !self.skips.is_empty() && self.skips.remove(&self.place_of(&visit));
+        let rule = if is_skipped || node.is_some_and(|node| timeline.vetoes.veto_opcode(&node.opcode)) {
             self.vetoed.extend(node.map(|node| node.id));
             Name::default()
         } else if let Some(rule) = timeline.vetoes.veto_rule(visit.tick) {
@@ -157,8 +156,7 @@ impl Selection {
             return false;
         };
         self.begin_step(timeline, visit, rule);
-        timeline.is_skipped(true);
-        timeline.end();
+        timeline.end_vetoed();
         true
     }
 
@@ -224,7 +222,9 @@ impl Selection {
             _ => ("unknown".into(), Name::default()),
         };
         let visited = visit.node.map(|node| node.id);
-        visited.inspect(|&node| *self.rewrites.entry(node).or_default() += 1);
+        if let Some(node) = visited {
+            *self.rewrites.entry(node).or_default() += 1;
+        }
         let Visit { kind, tick, counter, replacements, .. } = visit;
         timeline.begin(
             place,

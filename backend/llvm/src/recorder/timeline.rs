@@ -17,6 +17,8 @@ const MOST_STEPS: usize = 5_000_000;
 /// A checkpoint costs about 2 ms. Most probes begin within instruction selection, so there they lie closer.
 pub const GAP_BETWEEN_PASSES: Duration = Duration::from_millis(20);
 pub const GAP_IN_SELECTION: Duration = Duration::from_millis(6);
+/// A gap is also at least the time spent so far over this, so that a long compilation leaves ever fewer checkpoints.
+const GAP_DIVISOR: u32 = 64;
 
 pub struct Timeline {
     job: Job,
@@ -83,7 +85,7 @@ impl Timeline {
     /// Leaves a checkpoint if one is due. Afterwards this may be another process, with another job.
     pub fn offer_checkpoint(&mut self, shortest_gap: Duration) {
         let spent = process::time_spent();
-        let is_due = |last| spent >= last + shortest_gap.max(last / 64);
+        let is_due = |last| spent >= last + shortest_gap.max(last / GAP_DIVISOR);
         if *self.goal() == (Goal::Record { checkpoints: true }) && self.last_checkpoint.is_none_or(is_due) {
             self.last_checkpoint = Some(spent);
             if let Some(job) = process::leave_checkpoint(self.tick) {
@@ -134,7 +136,7 @@ impl Timeline {
         }
     }
 
-    /// Returns the id of the innermost.
+    /// Ends all open steps as failed, and returns the id of the innermost.
     pub fn fail_open_steps(&mut self) -> Option<String> {
         let innermost = Some(self.id.clone()).filter(|id| !id.is_empty());
         while !self.open.is_empty() {
@@ -149,8 +151,8 @@ impl Timeline {
         self.job.toggles.skips_inside(&self.id)
     }
 
-    /// Says that the innermost open step can be turned off, and returns whether it is, by its id or by a veto.
-    pub fn is_skipped(&mut self, is_vetoed: bool) -> bool {
+    /// Notes that the innermost open step can be turned off. Returns whether it is, by its id or by a veto.
+    pub fn mark_optional(&mut self, is_vetoed: bool) -> bool {
         let is_named = self.job.toggles.skips.contains(&self.id);
         if is_named {
             self.matched_skips.insert(self.id.clone());
@@ -160,6 +162,12 @@ impl Timeline {
         ending.optional = true;
         ending.skipped = skipped;
         skipped
+    }
+
+    /// Ends the innermost open step as one that is turned off.
+    pub fn end_vetoed(&mut self) {
+        self.mark_optional(true);
+        self.end();
     }
 
     pub fn unmatched_skips(&self) -> Vec<String> {
