@@ -6,8 +6,7 @@ use gcndbg_exec::{Criteria, Verdict};
 use gcndbg_sessions::{BisectionState, Command, Investigation, Session};
 use ratatui::text::Span;
 
-use super::export::typed_path;
-use crate::debugger::overlays::Overlay;
+use crate::debugger::overlays::{Overlay, typed_path};
 use crate::debugger::request::Request;
 use crate::debugger::theme;
 use crate::describe;

@@ -7,8 +7,7 @@ use gcndbg_driver::protocol::Rejection;
 use gcndbg_passes::Options;
 use gcndbg_sessions::{Command, Investigation, Recording, Session, Setup};
 
-use super::export::typed_path;
-use crate::debugger::overlays::{Choice, Item, Overlay};
+use crate::debugger::overlays::{Choice, Item, Overlay, typed_path};
 use crate::debugger::request::Request;
 
 /// -O0 to -O3.

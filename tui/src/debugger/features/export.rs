@@ -1,11 +1,11 @@
 //! Taking things out of the debugger: the clipboard and DOT files.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use gcndbg_passes::StepRef;
 use gcndbg_sessions::{Investigation, Session};
 
-use crate::debugger::overlays::Overlay;
+use crate::debugger::overlays::{Overlay, typed_path};
 use crate::debugger::panes::{Aside, Panes};
 use crate::debugger::request::Request;
 
@@ -46,9 +46,4 @@ fn ask_for_file(what: &str, session: &Session, dot: impl Fn() -> String + Send +
 
 fn holds_a_graph(path: &Path) -> bool {
     path.is_file() && std::fs::read(path).is_ok_and(|contents| contents.starts_with(b"digraph"))
-}
-
-/// The path that was typed at a prompt. No shell is there to expand `~/`, and people type it all the same.
-pub fn typed_path(text: &str) -> PathBuf {
-    text.strip_prefix("~/").zip(std::env::home_dir()).map_or(text.into(), |(rest, home)| home.join(rest))
 }

@@ -11,8 +11,7 @@ use std::path::{Path, PathBuf};
 
 use gcndbg_sessions::{Command, Destination, FileError, Investigation, Judge, RESCUED, Session, Task};
 
-use super::export::typed_path;
-use crate::debugger::overlays::{Choice, Overlay};
+use crate::debugger::overlays::{Choice, Overlay, typed_path};
 use crate::debugger::request::{Leave, Request};
 
 pub struct Saver {

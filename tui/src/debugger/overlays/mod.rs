@@ -17,6 +17,7 @@ use ratatui::widgets::{Block, BorderType, Clear, Padding};
 
 pub use menu::Choice;
 pub use picker::Item;
+pub use prompt::typed_path;
 
 use super::actions::{self, KeyAction, When};
 use super::panes::{Motion, Viewport};

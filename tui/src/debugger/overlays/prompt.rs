@@ -1,5 +1,7 @@
 //! A line of text to type.
 
+use std::path::PathBuf;
+
 use crossterm::event::{Event, KeyEvent};
 use ratatui::Frame;
 use ratatui::layout::{Rect, Size};
@@ -69,4 +71,9 @@ impl<A> Window<A> for Prompt<A> {
     fn draw(&mut self, frame: &mut Frame, area: Rect) {
         self.editor.draw(frame, area);
     }
+}
+
+/// The path that was typed at a prompt. No shell is there to expand `~/`, and people type it all the same.
+pub fn typed_path(text: &str) -> PathBuf {
+    text.strip_prefix("~/").zip(std::env::home_dir()).map_or(text.into(), |(rest, home)| home.join(rest))
 }
