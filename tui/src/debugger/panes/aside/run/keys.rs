@@ -28,8 +28,7 @@ impl RunView {
             RunKey::Runner { next } => self.other_runner(next, investigation).map_err(String::from),
             RunKey::Breakpoint => return self.toggle_breakpoint(line, investigation),
             RunKey::Watch => {
-                let workgroup =
-                    self.shown().and_then(|(course, place)| Some(course.workgroup()?.ask_what_to_watch(place)));
+                let workgroup = self.shown().and_then(|(run, place)| Some(run.workgroup()?.ask_what_to_watch(place)));
                 return workgroup.unwrap_or_else(|| Request::say("Memory is shown in a run of the final code."));
             }
             RunKey::NextType => {
@@ -65,14 +64,14 @@ impl RunView {
 
     /// Where a key leads within the recorded run. An error says why it leads nowhere.
     fn moved(&self, key: RunKey, line: usize, investigation: &Investigation) -> Result<RunPlace, String> {
-        let course = self.course().ok_or("There is no run yet.")?;
+        let run = self.run().ok_or("There is no run yet.")?;
         // The screen may lag behind keys that were typed ahead.
-        let place = course.settled(investigation.session().position().run.as_ref().ok_or("There is no run.")?)?;
-        let (now, end) = (place.taken.unwrap_or(0), course.length(&place));
-        let breakpoints =
-            self.listing_id(investigation).and_then(|id| investigation.session().position().breakpoints.get(&id));
+        let place = run.settled(investigation.session().position().run.as_ref().ok_or("There is no run.")?)?;
+        let now = place.taken.unwrap_or(0);
+        let end = run.length(&place);
+        let breakpoints = self.breakpoints(investigation);
         let is_breakpoint = |&taken: &usize| {
-            course.line(&place, taken).zip(breakpoints).is_some_and(|(line, lines)| lines.contains(&(line + 1)))
+            run.line(&place, taken).zip(breakpoints).is_some_and(|(line, lines)| lines.contains(&(line + 1)))
         };
         let taken = match key {
             RunKey::Step { forward: true } => {
@@ -82,16 +81,16 @@ impl RunView {
             RunKey::Continue { forward: true } => (now + 1..end).find(is_breakpoint).unwrap_or(end),
             RunKey::Continue { forward: false } => (0..now).rfind(is_breakpoint).unwrap_or(0),
             RunKey::ToLine => {
-                let is_at_line = |&taken: &usize| course.line(&place, taken) == Some(line);
+                let is_at_line = |&taken: &usize| run.line(&place, taken) == Some(line);
                 let visit = (now + 1..end).find(is_at_line).or((0..=now).rfind(is_at_line));
                 visit.ok_or_else(|| format!("It never runs line {}.", line + 1))?
             }
-            RunKey::ToFailure => return Ok(course.failure().ok_or("Nothing is known to go wrong in this run.")?),
+            RunKey::ToFailure => return Ok(run.failure().ok_or("Nothing is known to go wrong in this run.")?),
             RunKey::ToLastWrite => {
-                let table = course.table(&place, View::Hex, self.watched.as_ref());
+                let table = run.table(&place, View::Hex, self.watched.as_ref());
                 let row = table.rows.get(self.viewport.cursor).filter(|row| row.origin.is_some());
                 let row = row.ok_or("Select a register or some memory first.")?;
-                let writer = row.origin.as_ref().and_then(|origin| course.last_write(&place, origin));
+                let writer = row.origin.as_ref().and_then(|origin| run.last_write(&place, origin));
                 return writer.ok_or_else(|| format!("No instruction has written {} before this.", row.label));
             }
             RunKey::Lane { next } => return Ok(RunPlace { lane: stepped(place.lane, next).unwrap_or(0), ..place }),
@@ -103,7 +102,7 @@ impl RunView {
     /// Another wave stands at the same visit of the same line, if it has that. Another work-item has come as far.
     fn other_runner(&self, next: bool, investigation: &Investigation) -> Result<RunPlace, &'static str> {
         let mut place = investigation.session().position().run.clone().ok_or("There is no run.")?;
-        let workgroup = self.course().and_then(|course| course.workgroup());
+        let workgroup = self.run().and_then(|run| run.workgroup());
         let earlier = place.clone();
         match &mut place.runner {
             Runner::Wave { number, .. } => {

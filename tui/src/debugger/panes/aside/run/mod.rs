@@ -8,6 +8,9 @@ mod keys;
 mod stage;
 mod table;
 mod wave;
+mod wave_state;
+
+use std::collections::BTreeSet;
 
 use gcndbg_driver::Cancel;
 use gcndbg_exec::history::View;
@@ -21,8 +24,8 @@ use ratatui::text::{Line, Span};
 
 pub use self::keys::RunKey;
 use self::table::{Origin, Table};
-pub use self::wave::Watched;
 use self::wave::Workgroup;
+pub use self::wave_state::Watched;
 use super::{WORKING, go_in_run};
 use crate::debugger::panes::paint::Margin;
 use crate::debugger::panes::same::Same;
@@ -31,7 +34,7 @@ use crate::debugger::theme;
 
 #[derive(Default)]
 pub struct RunView {
-    course: Query<Question, Result<Box<dyn Course>, String>>,
+    run: Query<Question, Result<Box<dyn RecordedRun>, String>>,
     /// The verdict whose code and input the session's place is about.
     verdict: Option<Same<Report>>,
     /// Why no run can be asked for.
@@ -60,7 +63,7 @@ struct Question {
 }
 
 /// A recorded run: of a workgroup through the final code, or of a work-item through a stage.
-trait Course: Send {
+trait RecordedRun: Send {
     fn has(&self, runner: &Runner) -> bool;
     /// Where it goes wrong, if it does.
     fn failure(&self) -> Option<RunPlace>;
@@ -80,35 +83,36 @@ trait Course: Send {
     }
 }
 
-type Recording = Box<dyn FnOnce(&Cancel) -> Result<Box<dyn Course>, String> + Send>;
+/// The background work that records a run.
+type RunWork = Box<dyn FnOnce(&Cancel) -> Result<Box<dyn RecordedRun>, String> + Send>;
 
 impl RunView {
     pub fn is_loading(&self) -> bool {
-        self.course.is_waiting()
+        self.run.is_waiting()
     }
 
-    fn course(&self) -> Option<&dyn Course> {
-        self.course.answer()?.as_deref().ok()
+    fn run(&self) -> Option<&dyn RecordedRun> {
+        self.run.answer()?.as_deref().ok()
     }
 
-    fn shown(&self) -> Option<(&dyn Course, &RunPlace)> {
-        self.course().zip(self.place.as_ref())
+    fn shown(&self) -> Option<(&dyn RecordedRun, &RunPlace)> {
+        self.run().zip(self.place.as_ref())
     }
 
     /// The line that is about to run, or the last if the run has ended.
     fn line(&self) -> Option<usize> {
-        let (course, place) = self.shown()?;
-        course.line(place, place.taken?.min(course.length(place).checked_sub(1)?))
+        let (run, place) = self.shown()?;
+        run.line(place, place.taken?.min(run.length(place).checked_sub(1)?))
     }
 
     pub fn title(&self) -> String {
-        let Some((course, place)) = self.shown() else { return "Run".into() };
-        let view = course.workgroup().map_or(String::new(), |_| format!(" │ {}", View::ALL[self.view].0));
-        let progress = match (place.taken.unwrap_or(0), course.length(place)) {
+        let Some((run, place)) = self.shown() else { return "Run".into() };
+        let view = run.workgroup().map_or(String::new(), |_| format!(" │ {}", View::ALL[self.view].0));
+        let progress = match (place.taken.unwrap_or(0), run.length(place)) {
             (taken, length) if taken < length => format!("instruction {} of {length}", taken + 1),
             _ => "at its end".into(),
         };
-        format!("{} │ {progress}{view}", course.title(place))
+        format!("{} │ {progress}{view}", run.title(place))
     }
 
     /// Follows the session's place. `step` and `text` are the listing's, once that is shown. Returns whether anything changed.
@@ -119,7 +123,7 @@ impl RunView {
         investigation: &mut Investigation,
     ) -> bool {
         let Some(mut place) = investigation.session().position().run.clone() else {
-            let changed = self.course.keep_asking(None, |_| None::<Recording>);
+            let changed = self.run.keep_asking(None, |_| None::<RunWork>);
             *self = Self { view: self.view, ..Self::default() };
             return changed;
         };
@@ -137,10 +141,10 @@ impl RunView {
             go_in_run(Some(place.clone()), investigation);
         }
         let question = verdict.map(|verdict| self.question(verdict, &place.runner, step));
-        let changed = self.course.keep_asking(question, |question| recording(question, investigation));
+        let changed = self.run.keep_asking(question, |question| work_for(question, investigation));
         let Some(text) = text else { return changed };
 
-        let settled = self.course().map(|course| course.settled(&place));
+        let settled = self.run().map(|run| run.settled(&place));
         self.hindrance = self.hindrance.take().or(settled.clone().and_then(Result::err));
         let settled = settled.and_then(Result::ok);
         if settled == self.place {
@@ -160,15 +164,14 @@ impl RunView {
 
     /// The last question stands for as long as its run has the runner.
     fn question(&self, verdict: Same<Report>, runner: &Runner, step: Option<StepIndex>) -> Question {
-        let is_had = self.course().is_some_and(|course| course.has(runner));
-        let asked = self.course.question().filter(|asked| is_had && asked.verdict == verdict && asked.step == step);
+        let is_had = self.run().is_some_and(|run| run.has(runner));
+        let asked = self.run.question().filter(|asked| is_had && asked.verdict == verdict && asked.step == step);
         asked.cloned().unwrap_or_else(|| Question { verdict, runner: runner.clone(), step })
     }
 
     /// `▶` at the line that is about to run, and `●` at each breakpoint.
     pub fn margin<'a>(&self, investigation: &'a Investigation) -> Margin<'a> {
-        let breakpoints =
-            self.listing_id(investigation).and_then(|id| investigation.session().position().breakpoints.get(&id));
+        let breakpoints = self.breakpoints(investigation);
         let here = self.line();
         let of_line = move |line: usize| {
             let is_breakpoint = breakpoints.is_some_and(|lines| lines.contains(&(line + 1)));
@@ -178,19 +181,20 @@ impl RunView {
         Margin { width: 2, of_line: Box::new(of_line) }
     }
 
+    /// The lines of the listing that have one, counted from 1.
+    fn breakpoints<'a>(&self, investigation: &'a Investigation) -> Option<&'a BTreeSet<usize>> {
+        investigation.session().position().breakpoints.get(&self.listing_id(investigation)?)
+    }
+
     /// The id of the step whose listing is run. That of the final code is the last.
     fn listing_id(&self, investigation: &Investigation) -> Option<String> {
         let compilation = &investigation.recording().compilation;
-        self.course
-            .question()?
-            .step
-            .map_or(compilation.steps().next_back(), |step| compilation.get(step))
-            .map(StepRef::id)
+        self.run.question()?.step.map_or(compilation.steps().next_back(), |step| compilation.get(step)).map(StepRef::id)
     }
 
     fn table(&self) -> Option<Table> {
-        let (course, place) = self.shown()?;
-        Some(course.table(place, View::ALL[self.view].1, self.watched.as_ref()))
+        let (run, place) = self.shown()?;
+        Some(run.table(place, View::ALL[self.view].1, self.watched.as_ref()))
     }
 
     pub fn go(&mut self, motion: Motion) {
@@ -207,7 +211,7 @@ impl RunView {
 
     /// An error is the text to show instead.
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, is_focused: bool) -> Result<(), String> {
-        if let Some(why) = self.hindrance.as_ref().or(self.course.answer().and_then(|course| course.as_ref().err())) {
+        if let Some(why) = self.hindrance.as_ref().or(self.run.answer().and_then(|run| run.as_ref().err())) {
             return Err(format!("It cannot be run: {why}."));
         }
         let table = self.table().ok_or(WORKING)?;
@@ -219,16 +223,16 @@ impl RunView {
             self.viewport.top =
                 if self.viewport.top >= earlier { self.viewport.top + table.own_rows - earlier } else { 0 };
         }
-        let (course, place) = self.shown().ok_or(WORKING)?;
+        let (run, place) = self.shown().ok_or(WORKING)?;
         let origin = table.rows.get(self.viewport.cursor).and_then(|row| row.origin.as_ref());
-        let writer = origin.and_then(|origin| course.last_write(place, origin));
-        let written_at = writer.and_then(|writer| course.line(&writer, writer.taken?));
+        let writer = origin.and_then(|origin| run.last_write(place, origin));
+        let written_at = writer.and_then(|writer| run.line(&writer, writer.taken?));
         table.draw(frame, area, &mut self.viewport, is_focused, written_at);
         Ok(())
     }
 }
 
-fn recording(question: &Question, investigation: &mut Investigation) -> Option<Recording> {
+fn work_for(question: &Question, investigation: &mut Investigation) -> Option<RunWork> {
     match question.runner.clone() {
         Runner::Wave { kernel, number } => {
             let record =

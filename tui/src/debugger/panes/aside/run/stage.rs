@@ -1,4 +1,4 @@
-//! A work-item's run of a stage, as a [`Course`].
+//! A work-item's run of a stage, as a [`RecordedRun`].
 
 use std::collections::HashSet;
 
@@ -8,12 +8,12 @@ use gcndbg_sessions::run::{StageRun, StageValue};
 use gcndbg_sessions::{RunPlace, Runner};
 
 use super::table::{Cells, Origin, Row, Table};
-use super::{Course, Watched};
+use super::{RecordedRun, Watched};
 
 /// The results of so many earlier instructions are listed.
 const MOST_EARLIER: usize = 200;
 
-impl Course for StageRun {
+impl RecordedRun for StageRun {
     fn has(&self, runner: &Runner) -> bool {
         matches!(runner, Runner::WorkItem(own) if *own == self.work_item)
     }

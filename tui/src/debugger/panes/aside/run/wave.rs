@@ -1,45 +1,22 @@
-//! A workgroup's run of the final code, as a [`Course`] for each of its waves.
+//! A workgroup's run of the final code, as a [`RecordedRun`] for each of its waves.
 
-use gcndbg_exec::history::{Area, AreaKind, End, History, MOST_MEGABYTES, Register, StepId, View};
+use gcndbg_exec::history::{Area, AreaKind, End, MOST_MEGABYTES, Register, StepId, View};
 use gcndbg_exec::work_item_in_words;
 use gcndbg_isa::expression;
-use gcndbg_sessions::run::{CodeRun, FailingStep};
+use gcndbg_sessions::run::CodeRun;
 use gcndbg_sessions::{RunPlace, Runner};
 
-use super::Course;
-use super::table::{Cells, Lanes, Origin, Row, Table};
+use super::RecordedRun;
+use super::table::{Lanes, Origin, Row, Table};
+use super::wave_state::{Watched, WaveState};
 use crate::debugger::overlays::{Item, Overlay};
 use crate::debugger::request::Request;
 use crate::describe;
-
-/// How much of some watched memory is shown. A row of scratch has one dword of each lane.
-const WATCHED_ROWS: i64 = 16;
-const VALUES_IN_A_ROW: i64 = 4;
-const MOST_NAMED_AS_WRITTEN: usize = 4;
 
 pub struct Workgroup {
     run: CodeRun,
     /// For each wave, those that it uses.
     registers: Vec<Vec<Register>>,
-}
-
-/// Memory that is shown beside the registers.
-#[derive(Clone)]
-pub struct Watched {
-    /// Scratch is always that of the wave on screen.
-    area: AreaKind,
-    offset: i64,
-}
-
-/// One wave at one moment, with what it takes to make its rows.
-struct Sight<'a> {
-    history: &'a History,
-    wave: usize,
-    moment: StepId,
-    /// The step that is about to run, and the one before.
-    step: Option<StepId>,
-    previous: Option<StepId>,
-    lanes: Lanes,
 }
 
 impl Workgroup {
@@ -119,7 +96,7 @@ impl Workgroup {
     }
 }
 
-impl Course for Workgroup {
+impl RecordedRun for Workgroup {
     fn has(&self, runner: &Runner) -> bool {
         matches!(runner, Runner::Wave { kernel, .. } if *kernel == self.run.kernel) && self.wave(runner).is_some()
     }
@@ -165,10 +142,11 @@ impl Course for Workgroup {
 
     fn table(&self, place: &RunPlace, view: View, watched: Option<&Watched>) -> Table {
         let history = &self.run.history;
-        let (wave, taken) = (self.wave(&place.runner).unwrap_or(0), place.taken.unwrap_or(0));
+        let wave = self.wave(&place.runner).unwrap_or(0);
+        let taken = place.taken.unwrap_or(0);
         let moment = history.moment(wave, taken);
         let exec = history.special_registers(wave, moment).exec;
-        let sight = Sight {
+        let state = WaveState {
             history,
             wave,
             moment,
@@ -176,19 +154,19 @@ impl Course for Workgroup {
             previous: taken.checked_sub(1).and_then(|last| self.steps(place).get(last).copied()),
             lanes: Lanes { subtarget: history.subtarget, view, exec, selected: place.lane },
         };
-        let mut rows = sight.step.map(|step| sight.own_rows(step)).unwrap_or_default();
+        let mut rows = state.step.map(|step| state.own_rows(step)).unwrap_or_default();
         let own_rows = rows.len();
-        rows.extend(watched.into_iter().flat_map(|watched| sight.watched_rows(watched)));
+        rows.extend(watched.into_iter().flat_map(|watched| state.watched_rows(watched)));
         rows.push(Row::heading("All registers".into()));
-        rows.extend(self.registers[wave].iter().map(|&register| sight.register_row(' ', register, moment)));
+        rows.extend(self.registers[wave].iter().map(|&register| state.register_row(' ', register, moment)));
 
-        let failure = self.run.failure.as_ref().filter(|failure| Some(failure.step) == sight.step);
-        let news = match sight.step {
-            None => self.end_in_words(sight.previous),
-            Some(step) => sight.news(step, failure),
+        let failure = self.run.failure.as_ref().filter(|failure| Some(failure.step) == state.step);
+        let news = match state.step {
+            None => self.end_in_words(state.previous),
+            Some(step) => state.news(step, failure),
         };
         let status = vec![describe::wave_state(history, wave, moment).join("  "), news];
-        Table { status, rows, own_rows, lanes: Some(sight.lanes) }
+        Table { status, rows, own_rows, lanes: Some(state.lanes) }
     }
 
     fn last_write(&self, place: &RunPlace, origin: &Origin) -> Option<RunPlace> {
@@ -209,126 +187,5 @@ impl Course for Workgroup {
 
     fn workgroup(&self) -> Option<&Workgroup> {
         Some(self)
-    }
-}
-
-impl Sight<'_> {
-    /// Where the instruction goes in memory, and what the last one has written.
-    fn news(&self, id: StepId, failure: Option<&FailingStep>) -> String {
-        let step = &self.history.steps[id];
-        let mut parts = Vec::from_iter(failure.map(|FailingStep { lane, what, .. }| format!("✗ Lane {lane}: {what}.")));
-        if let Some(address) = step.addresses(self.lanes.selected).next() {
-            let verb = if step.stores() { "Stores to" } else { "Loads from" };
-            parts.push(format!("{verb} {}.", self.history.address_in_words(address)));
-        }
-        let written = self.previous.iter().flat_map(|&previous| self.history.steps[previous].written());
-        let written: Vec<_> = written.map(|register| register.to_string()).collect();
-        parts.extend(match &written[..] {
-            [] => None,
-            [first, .., last] if written.len() > MOST_NAMED_AS_WRITTEN => {
-                Some(format!("* Just written: {first} to {last}"))
-            }
-            all => Some(format!("* Just written: {}", all.join(" "))),
-        });
-        parts.join("  ")
-    }
-
-    /// What an instruction reads, and then what it writes. The operands of an MFMA or a WMMA are matrices.
-    fn own_rows(&self, id: StepId) -> Vec<Row> {
-        let step = &self.history.steps[id];
-        let mut rows = self.matrix_rows(id);
-        if !rows.is_empty() {
-            return rows;
-        }
-        if !step.stores() {
-            rows.extend(self.memory_rows('←', id, id));
-        }
-        rows.extend(self.history.inputs(id).into_iter().map(|register| self.register_row('←', register, id)));
-        rows.extend(step.written().map(|register| self.register_row('→', register, id + 1)));
-        if step.stores() {
-            rows.extend(self.memory_rows('→', id, id + 1));
-        }
-        rows
-    }
-
-    fn register_row(&self, sign: char, register: Register, moment: StepId) -> Row {
-        let held = self.history.held(self.wave, register, moment);
-        let high = register.next().filter(|_| self.lanes.view.dwords() > 1);
-        let high = high.map(|high| self.history.held(self.wave, high, moment).contents);
-        let bits = |lane: usize| {
-            let high = high.as_ref().map_or(0, |contents| u64::from(contents[lane]) << 32);
-            (held.set_lanes >> lane & 1 == 1).then_some(u64::from(held.contents[lane]) | high)
-        };
-        let cells = Cells::of_lanes((0..held.contents.len()).map(bits).collect());
-        let is_changed = held.writer.is_some() && held.writer == self.previous;
-        Row { is_changed, ..Row::new(sign, register, cells, Some(Origin::Register(register))) }
-    }
-
-    /// One for each dword that a lane goes to.
-    fn memory_rows(&self, sign: char, id: StepId, moment: StepId) -> Vec<Row> {
-        let is_per_lane = self.history.inst(id).is_per_lane();
-        let lanes = if is_per_lane { self.lanes.subtarget.wave_size } else { 1 };
-        let addresses: Vec<Vec<_>> = (0..lanes).map(|lane| self.history.steps[id].addresses(lane).collect()).collect();
-        let row = |position: usize| {
-            let of_lanes: Vec<_> = addresses.iter().map(|own| own.get(position).copied()).collect();
-            self.memory_row(sign, format!("memory {position}"), &of_lanes, Cells::of_lanes, moment)
-        };
-        (0..addresses.iter().map(Vec::len).max().unwrap_or(0)).map(row).collect()
-    }
-
-    fn memory_row(
-        &self,
-        sign: char,
-        label: String,
-        addresses: &[Option<u64>],
-        cells: fn(Vec<Option<u64>>) -> Cells,
-        moment: StepId,
-    ) -> Row {
-        let bytes = 4 * self.lanes.view.dwords();
-        let all = addresses.iter().map(|address| self.history.bytes((*address)?, bytes, moment)).collect();
-        let origin = addresses[self.lanes.column_among(addresses.len())].map(Origin::Memory);
-        let is_fresh =
-            |address: &u64| self.history.last_store(*address, moment).is_some_and(|store| Some(store) == self.previous);
-        Row { is_changed: addresses.iter().flatten().any(is_fresh), ..Row::new(sign, label, cells(all), origin) }
-    }
-
-    fn matrix_rows(&self, id: StepId) -> Vec<Row> {
-        let mut rows = Vec::new();
-        for operand in self.history.matrices(id) {
-            let size = format!("{}×{}", operand.elements.len() / operand.columns, operand.columns);
-            let origin = || Some(Origin::Register(Register::Numbered(operand.registers.nth(0))));
-            let heading = format!("{}: {size} of {}, in {}", operand.name, operand.element_type, operand.registers);
-            rows.push(Row { origin: origin(), ..Row::heading(heading) });
-            let sign = if operand.name == 'D' { '→' } else { '←' };
-            for (number, elements) in operand.elements.chunks(operand.columns).enumerate() {
-                rows.push(Row::new(
-                    sign,
-                    format!("{} row {number}", operand.name),
-                    Cells::Numbers(elements.into()),
-                    origin(),
-                ));
-            }
-        }
-        rows
-    }
-
-    fn watched_rows(&self, Watched { area, offset }: &Watched) -> Vec<Row> {
-        let is_scratch = matches!(area, AreaKind::Scratch(_));
-        let kind = if is_scratch { &AreaKind::Scratch(self.wave) } else { area };
-        let Some(area) = self.history.areas().find(|area| area.kind == *kind) else { return Vec::new() };
-        let wave_size = self.lanes.subtarget.wave_size;
-        let size = 4 * self.lanes.view.dwords() as i64;
-        let row = |number: i64| {
-            let first = offset.wrapping_add(number * if is_scratch { 4 } else { size * VALUES_IN_A_ROW });
-            let addresses: Vec<_> = if is_scratch {
-                (0..wave_size).map(|lane| Some(area.address(first, lane, wave_size))).collect()
-            } else {
-                (0..VALUES_IN_A_ROW).map(|at| Some(area.address(first.wrapping_add(at * size), 0, wave_size))).collect()
-            };
-            let cells = if is_scratch { Cells::Lanes } else { Cells::Memory };
-            let is_inside = addresses[0].and_then(|first| self.history.place(first)).is_some();
-            is_inside.then(|| self.memory_row(' ', first.to_string(), &addresses, cells, self.moment))
-        };
-        [Row::heading(format!("Memory: {kind}"))].into_iter().chain((0..WATCHED_ROWS).filter_map(row)).collect()
     }
 }
