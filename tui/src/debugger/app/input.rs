@@ -75,7 +75,7 @@ impl App {
 
     /// Whether the bindings with this condition apply now.
     pub(super) fn holds(&self, when: When) -> bool {
-        let stage = self.investigation.bisection().map(|bisection| &bisection.state);
+        let bisection = self.investigation.bisection().map(|bisection| &bisection.state);
         let is_comparing = panes::is_comparing(&self.investigation);
         let focused = self.panes.focused(&self.investigation);
         let aside = self.panes.aside(&self.investigation);
@@ -102,8 +102,8 @@ impl App {
                     || self.panes.has_pinned_node()
             }
             When::Replaying => self.replay.as_ref().is_some_and(|replay| replay.upcoming().is_some()),
-            When::Bisecting => stage.is_some(),
-            When::Asking => matches!(stage, Some(BisectionState::Asking { .. })),
+            When::Bisecting => bisection.is_some(),
+            When::Asking => matches!(bisection, Some(BisectionState::Asking { .. })),
         }
     }
 }

@@ -4,7 +4,6 @@
 //! whenever the step or the verdict changes, and there are none while LLVM is still compiling.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use gcndbg_exec::{Report, work_item_in_words};
 use gcndbg_passes::StepIndex;
@@ -12,7 +11,7 @@ use gcndbg_sessions::blame::StepValues;
 use gcndbg_sessions::{Investigation, Task};
 
 use crate::debugger::overlays::Overlay;
-use crate::debugger::panes::{LineKey, Pane};
+use crate::debugger::panes::{LineKey, Pane, Same};
 use crate::debugger::request::Request;
 
 pub struct WorkItemValues {
@@ -33,15 +32,10 @@ struct PaneValues {
 }
 
 /// A step, and the verdict whose input it is run on.
+#[derive(PartialEq)]
 struct StepRun {
     step: StepIndex,
-    verdict: Arc<Report>,
-}
-
-impl PartialEq for StepRun {
-    fn eq(&self, other: &Self) -> bool {
-        self.step == other.step && Arc::ptr_eq(&self.verdict, &other.verdict)
-    }
+    verdict: Same<Report>,
 }
 
 impl WorkItemValues {
@@ -85,7 +79,7 @@ impl PaneValues {
     fn update(&mut self, step: Option<StepIndex>, work_item: &[u32], investigation: &mut Investigation) -> bool {
         let wanted = match (step, investigation.verdict()) {
             (Some(step), Some(Ok(verdict))) if !investigation.is_compiling() => {
-                Some(StepRun { step, verdict: Arc::clone(verdict) })
+                Some(StepRun { step, verdict: Same::of(verdict) })
             }
             _ => None,
         };

@@ -9,6 +9,7 @@ use ratatui::text::Line;
 use ratatui::widgets::{Block, Borders};
 
 use super::picture::{self, DIVERGENT, Picture, Reach};
+use super::viewport::cycled;
 use crate::debugger::theme;
 
 /// The least width at which the DAG is drawn both before and after a rewrite.
@@ -83,8 +84,7 @@ impl DagView {
             Walk::Sideways { forward } => {
                 let mut choices = self.last_walk.map(|last| neighbours(last.from, last.went_to_operand))?;
                 choices.dedup();
-                let step = if forward { 1 } else { choices.len().saturating_sub(1) };
-                return Some(choices[(choices.iter().position(|&node| node == from)? + step) % choices.len()]);
+                return cycled(&choices, from, forward);
             }
             Walk::ToNumberedOperand(number) => self.dag_of(from).node(from)?.operands.get(number - 1)?.node,
             Walk::ToOperand | Walk::ToUser => {

@@ -99,6 +99,10 @@ impl Row {
         self.old.iter().chain([&self.cell])
     }
 
+    fn cells_mut(&mut self) -> impl Iterator<Item = &mut Cell> {
+        self.old.iter_mut().chain([&mut self.cell])
+    }
+
     /// The cell that stands for the row: the later half, unless the line was removed.
     pub fn main(&self) -> &Cell {
         self.cells().rfind(|cell| !cell.text.is_empty()).unwrap_or(&self.cell)
@@ -160,7 +164,7 @@ impl Document {
     /// The same, known to show this program.
     pub fn of(mut self, listing: Listing) -> Self {
         if listing.notation == Notation::MachineIr {
-            for cell in self.rows.iter_mut().flat_map(|row| row.old.iter_mut().chain([&mut row.cell])) {
+            for cell in self.rows.iter_mut().flat_map(Row::cells_mut) {
                 cell.abridged = Some(Abridged::new(&cell.text, &cell.marks));
             }
         }
@@ -181,7 +185,7 @@ impl Document {
         };
         // A work-item's values are those of the recording's code, and must not appear beside other code.
         let numbers: Vec<_> = gcn::code_lines(after).map(|line| line.number).collect();
-        for cell in document.rows.iter_mut().flat_map(|row| row.old.iter_mut().chain([&mut row.cell])) {
+        for cell in document.rows.iter_mut().flat_map(Row::cells_mut) {
             let own = cell.key.filter(|key| key.is_later && followable);
             cell.key = own.map(|key| LineKey { number: numbers[key.number], ..key });
         }

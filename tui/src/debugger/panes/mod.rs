@@ -33,6 +33,7 @@ use compare::ComparePane;
 pub use dag::Walk;
 pub use document::LineKey;
 use gcn::GcnPane;
+pub use same::Same;
 use step::StepPane;
 use text::TextPane;
 use tree::StepTree;

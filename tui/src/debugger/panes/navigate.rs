@@ -4,6 +4,7 @@ use gcndbg_sessions::{Investigation, Trail};
 use ratatui::layout::Position;
 
 use super::step::DagLayout;
+use super::viewport::cycled;
 use super::{Motion, Pane, Panes, Walk};
 use crate::debugger::request::Request;
 
@@ -20,9 +21,7 @@ impl Panes {
             self.asides.is_listing_focused ^= true;
             return;
         }
-        let order = [Pane::Tree, Pane::Step, Pane::Gcn];
-        let position = order.iter().position(|&pane| pane == self.focus).unwrap_or(0);
-        self.focus = order[(position + if forward { 1 } else { order.len() - 1 }) % order.len()];
+        self.focus = cycled(&[Pane::Tree, Pane::Step, Pane::Gcn], self.focus, forward).unwrap_or_default();
     }
 
     /// Gives the keys to the pane at this point of the screen, and returns whether there is one.

@@ -105,3 +105,10 @@ impl Viewport {
         self.top..length.min(self.top + height)
     }
 }
+
+/// The item after or before `current`, going round at the ends. Nothing if `current` is not among them.
+pub fn cycled<T: Copy + PartialEq>(items: &[T], current: T, forward: bool) -> Option<T> {
+    let position = items.iter().position(|&item| item == current)?;
+    let distance = if forward { 1 } else { items.len() - 1 };
+    Some(items[(position + distance) % items.len()])
+}

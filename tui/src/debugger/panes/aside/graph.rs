@@ -11,10 +11,11 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use super::ListedFunction;
-use super::lanes::{EdgeColumns, ROWS_PER_BLOCK};
+use super::edges::{EdgeColumns, ROWS_PER_BLOCK};
 use crate::debugger::panes::paint::{Margin, draw_cut};
 use crate::debugger::panes::picture::DIVERGENT;
 use crate::debugger::panes::same::Same;
+use crate::debugger::panes::viewport::cycled;
 use crate::debugger::panes::{Motion, Viewport};
 use crate::debugger::theme;
 use crate::describe::counted;
@@ -28,8 +29,14 @@ pub struct GraphView {
     edges: Query<ListedFunction, EdgeColumns>,
     counts: Query<(ListedFunction, Same<Report>), Result<LineCounts, String>>,
     viewport: Viewport,
-    /// The block that the last walk has left, and whether it went to a successor.
-    last_walk: Option<(usize, bool)>,
+    last_walk: Option<LastWalk>,
+}
+
+#[derive(Clone, Copy)]
+struct LastWalk {
+    /// The block that it has left.
+    from: usize,
+    went_to_successor: bool,
 }
 
 /// A move from the selected block to one of its neighbours.
@@ -92,18 +99,17 @@ impl GraphView {
         };
         let to = match walk {
             EdgeWalk::Sideways { forward } => {
-                let choices = self.last_walk.map(|(block, went_forward)| neighbours(block, went_forward))?;
-                let position = choices.iter().position(|&block| block == from)?;
-                choices[(position + if forward { 1 } else { choices.len() - 1 }) % choices.len()]
+                let last = self.last_walk?;
+                cycled(&neighbours(last.from, last.went_to_successor), from, forward)?
             }
             EdgeWalk::ToSuccessor | EdgeWalk::ToPredecessor => {
                 let forward = walk == EdgeWalk::ToSuccessor;
                 let choices = neighbours(from, forward);
                 // A walk in the opposite direction returns to the block that the last one left.
                 let back =
-                    self.last_walk.filter(|&(block, went_forward)| went_forward != forward && choices.contains(&block));
-                let to = back.map(|(block, _)| block).or(choices.first().copied())?;
-                self.last_walk = Some((from, forward));
+                    self.last_walk.filter(|last| last.went_to_successor != forward && choices.contains(&last.from));
+                let to = back.map(|last| last.from).or(choices.first().copied())?;
+                self.last_walk = Some(LastWalk { from, went_to_successor: forward });
                 to
             }
         };

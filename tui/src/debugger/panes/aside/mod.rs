@@ -4,8 +4,8 @@
 //! writes a margin into the listing. The graph and the pressure are about the function and the line at the listing's
 //! cursor, and they move that cursor to point at something.
 
+mod edges;
 mod graph;
-mod lanes;
 mod plot;
 mod pressure;
 mod run;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use gcndbg_driver::Cancel;
 use gcndbg_passes::StepIndex;
 use gcndbg_passes::listing::{Listing, LiveValue, Liveness, Pressure, Spill};
-use gcndbg_sessions::{Investigation, PassPressure, Query};
+use gcndbg_sessions::{Investigation, PassPressure, Query, Recording};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Direction, Layout, Rect};
@@ -24,6 +24,9 @@ use crate::text::one_line;
 /// From this height on, one plot stands above the other.
 const TALL: u16 = 28;
 const MOST_NAMES: usize = 12;
+/// The columns of the margin that a figure such as `  12v` takes, and a mark such as ` S1`.
+const FIGURE_WIDTH: u16 = 5;
+const SPILL_MARK_WIDTH: u16 = 3;
 
 #[derive(Default)]
 pub struct PressureView {
@@ -47,8 +50,26 @@ pub enum Target {
     Pass(StepIndex),
 }
 
-type NamedPass = (String, PassPressure);
-type Row = (Line<'static>, Option<Target>);
+struct NamedPass {
+    name: String,
+    pressure: PassPressure,
+}
+
+impl NamedPass {
+    /// The most VGPRs and AGPRs that are live after it.
+    fn height(&self) -> usize {
+        self.pressure.peak.vector()
+    }
+
+    fn target(&self) -> Target {
+        Target::Pass(self.pressure.step)
+    }
+}
+
+struct Row {
+    line: Line<'static>,
+    target: Option<Target>,
+}
 
 impl PressureView {
     pub fn is_loading(&self) -> bool {
@@ -86,16 +107,9 @@ impl PressureView {
         let last_name = || self.passes.question().filter(|_| is_open).map(|(_, name)| name.clone());
         let name = function.and_then(|function| function.name.clone()).or_else(last_name);
         changed |= self.passes.keep_asking(name.map(|name| (investigation.generation(), name)), |(_, name)| {
-            let (recording, name) = (investigation.finished()?, name.clone());
-            Some(move |cancel: &Cancel| {
-                let named = |pass: PassPressure| Some((describe::label(recording.compilation.get(pass.step)?), pass));
-                recording
-                    .pressure_by_pass(Some(&name), cancel)
-                    .unwrap_or_default()
-                    .into_iter()
-                    .filter_map(named)
-                    .collect()
-            })
+            let recording = investigation.finished()?;
+            let name = name.clone();
+            Some(move |cancel: &Cancel| passes_over(&name, &recording, cancel))
         });
         self.opened.take_if(|_| !is_open);
         if let Some(function) = function.filter(|function| self.opened.as_ref() != Some(&function.listing))
@@ -119,7 +133,8 @@ impl PressureView {
             let figures = Span::styled(format!("{vgpr:>4}v{agprs}{sgpr:>4}s"), theme::VALUE);
             Line::from(vec![figures, Span::styled(mark.unwrap_or_default(), theme::ALARM)])
         };
-        let width = 10 + if peak.agpr > 0 { 5 } else { 0 } + if spills.is_empty() { 0 } else { 3 };
+        let files = if peak.agpr > 0 { 3 } else { 2 };
+        let width = files * FIGURE_WIDTH + if spills.is_empty() { 0 } else { SPILL_MARK_WIDTH };
         Some(Margin { width, of_line: Box::new(of_line) })
     }
 
@@ -128,7 +143,7 @@ impl PressureView {
     }
 
     pub fn target(&self, line: usize) -> Option<Target> {
-        self.rows(line).get(self.viewport.cursor)?.1
+        self.rows(line).get(self.viewport.cursor)?.target
     }
 
     /// An error is the text to show instead.
@@ -148,7 +163,7 @@ impl PressureView {
 
         let rows = self.rows(line);
         for (row, place) in self.viewport.lay_out(list, rows.len()) {
-            draw_cut(frame.buffer_mut(), rows[row].0.clone(), place, 0);
+            draw_cut(frame.buffer_mut(), rows[row].line.clone(), place, 0);
             if is_focused && row == self.viewport.cursor {
                 frame.buffer_mut().set_style(place, theme::CURSOR);
             }
@@ -159,11 +174,11 @@ impl PressureView {
     fn plot_by_pass(&self) -> Plot {
         let passes = self.by_pass();
         let step = self.lines.question().and_then(|function| function.step);
-        let position = step.map_or(passes.len(), |step| passes.partition_point(|(_, pass)| pass.step <= step));
+        let position = step.map_or(passes.len(), |step| passes.partition_point(|pass| pass.pressure.step <= step));
         Plot {
             axis: "by pass",
-            heights: passes.iter().map(|(_, pass)| pass.peak.vector()).collect(),
-            spills: (0..passes.len()).filter(|&position| passes[position].1.spills > 0).collect(),
+            heights: passes.iter().map(NamedPass::height).collect(),
+            spills: (0..passes.len()).filter(|&position| passes[position].pressure.spills > 0).collect(),
             here: position.checked_sub(1),
         }
     }
@@ -188,39 +203,44 @@ impl PressureView {
     /// The pass after which the peak is highest, the one that has raised it most until then, and the one that spills most.
     fn causes(&self) -> Vec<Row> {
         let passes = self.by_pass();
-        let height = |pass: &PassPressure| pass.peak.vector();
-        let Some(highest) = (0..passes.len()).rev().max_by_key(|&position| height(&passes[position].1)) else {
+        let Some(position) = (0..passes.len()).rev().max_by_key(|&position| passes[position].height()) else {
             return Vec::new();
         };
-        let [(first, at_first), (name, at_highest)] = [&passes[0], &passes[highest]];
-        let mut text = format!("It is {} after {first}", height(at_first));
-        text.extend((highest > 0).then(|| format!(", and at most {}, after {name}", height(at_highest))));
-        let mut rows = vec![row(text, Target::Pass(at_highest.step))];
-        let rise = |pair: &&[NamedPass]| height(&pair[1].1) as isize - height(&pair[0].1) as isize;
-        if let Some([(_, before), (name, after)]) = passes[..=highest].windows(2).rev().max_by_key(rise) {
-            let text = format!("Raised most by {name}, from {} to {}", height(before), height(after));
-            rows.push(row(text, Target::Pass(after.step)));
+        let first = &passes[0];
+        let highest = &passes[position];
+        let mut text = format!("It is {} after {}", first.height(), first.name);
+        if position > 0 {
+            text += &format!(", and at most {}, after {}", highest.height(), highest.name);
+        }
+        let mut rows = vec![row(text, highest.target())];
+        let rise = |pair: &&[NamedPass]| pair[1].height() as isize - pair[0].height() as isize;
+        if let Some([before, after]) = passes[..=position].windows(2).rev().max_by_key(rise) {
+            let text = format!("Raised most by {}, from {} to {}", after.name, before.height(), after.height());
+            rows.push(row(text, after.target()));
         }
         // Later passes split a wide spill into more lines, but do not lower the peak.
-        let spilling = passes.windows(2).filter(|pair| pair[1].1.spills > pair[0].1.spills);
-        if let Some([(_, before), (name, after)]) = spilling.min_by_key(rise) {
-            let text = format!("Spilled by {name}, which gets {} and leaves {}", height(before), height(after));
+        let spilling = passes.windows(2).filter(|pair| pair[1].pressure.spills > pair[0].pressure.spills);
+        if let Some([before, after]) = spilling.min_by_key(rise) {
+            let text =
+                format!("Spilled by {}, which gets {} and leaves {}", after.name, before.height(), after.height());
             // What could not be kept is live before it.
-            rows.push(row(text, Target::Pass(before.step)));
+            rows.push(row(text, before.target()));
         }
         rows
     }
 
     /// The passes that have moved the peak.
     fn pass_rows(&self) -> Vec<Row> {
-        let moving = self.by_pass().chunk_by(|(_, one), (_, next)| one.peak == next.peak).map(|same| &same[0]);
-        let rows: Vec<_> =
-            moving.map(|(name, pass)| row(format!("  {name:<30} {}", pass.peak), Target::Pass(pass.step))).collect();
-        (!rows.is_empty())
-            .then(|| heading("The peak after each pass that moves it".into()))
-            .into_iter()
-            .chain(rows)
-            .collect()
+        let passes = self.by_pass();
+        if passes.is_empty() {
+            return Vec::new();
+        }
+        let mut rows = vec![heading("The peak after each pass that moves it".into())];
+        for same in passes.chunk_by(|one, next| one.pressure.peak == next.pressure.peak) {
+            let pass = &same[0];
+            rows.push(row(format!("  {:<30} {}", pass.name, pass.pressure.peak), pass.target()));
+        }
+        rows
     }
 }
 
@@ -261,13 +281,19 @@ impl ByLine {
             let more = if values.len() > MOST_NAMES { " …" } else { "" };
             let maker = format!("  {total} from {}", opcode.unwrap_or("the start"));
             let names = Span::styled(format!("  {}{more}", names.join(" ")), theme::FAINT);
-            rows.push((
-                Line::from(vec![one_line(&maker).into(), names]),
-                values[0].made_by.map(|(line, _)| Target::Line(line)),
-            ));
+            let target = values[0].made_by.map(|(line, _)| Target::Line(line));
+            rows.push(Row { line: Line::from(vec![one_line(&maker).into(), names]), target });
         }
         rows
     }
+}
+
+/// The pressure in a function after each machine pass. It is empty if that cannot be measured.
+fn passes_over(function: &str, recording: &Recording, cancel: &Cancel) -> Vec<NamedPass> {
+    let named = |pressure: PassPressure| {
+        Some(NamedPass { name: describe::label(recording.compilation.get(pressure.step)?), pressure })
+    };
+    recording.pressure_by_pass(Some(function), cancel).unwrap_or_default().into_iter().filter_map(named).collect()
 }
 
 fn total(values: &[&LiveValue]) -> Pressure {
@@ -281,9 +307,9 @@ fn depth_in_words(depth: usize) -> String {
 }
 
 fn row(text: String, target: Target) -> Row {
-    (Line::raw(one_line(&text)), Some(target))
+    Row { line: Line::raw(one_line(&text)), target: Some(target) }
 }
 
 fn heading(text: String) -> Row {
-    (Line::styled(text, theme::ACCENT), None)
+    Row { line: Line::styled(text, theme::ACCENT), target: None }
 }
