@@ -10,7 +10,7 @@ use gcndbg_sessions::Input;
 use serde_json::json;
 
 use super::options::Compile;
-use super::{Status, open, output};
+use super::{Status, open, output, save};
 
 /// The IR as the backend gets it.
 pub fn ir(compile: &Compile) -> Result<Outcome> {
@@ -35,7 +35,7 @@ pub fn deliver(compile: &Compile, outcome: &Outcome, file: Option<&Path>) -> Res
             output::print_json(&json!({ "assembly": outcome.as_ref().ok().map(Output::text), "failure": failure }))
         }
         (Ok(Output { code, .. }), Some(path)) => {
-            open::require_replaceable(compile, path)?;
+            save::require_replaceable(compile, path)?;
             std::fs::write(path, code).with_context(|| path.display().to_string())?
         }
         (Ok(code), None) if io::stdout().is_terminal() => output::print(&code.text()),

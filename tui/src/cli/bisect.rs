@@ -7,14 +7,15 @@ use anyhow::{Context, Result, bail};
 use gcndbg_driver::Outcome;
 use gcndbg_passes::bisect::{Finding, Verdict};
 use gcndbg_sessions::{
-    BisectionResult, BisectionState, Checkpoints, Command, Destination, Investigation, Judge, Mark, RESCUED, Task,
+    BisectionResult, BisectionState, Checkpoints, Command, Destination, Investigation, Judge, Mark, RESCUED,
+    StepSummary, Task,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::interruption::Interruption;
 use super::options::{CheckOptions, Compile};
 use super::output::tell;
-use super::{CannotTell, Status, open, output};
+use super::{CannotTell, Status, compilation, open, output, save};
 
 pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Result<Status> {
     let mut opened = open::session(compile)?;
@@ -27,7 +28,7 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     {
         bail!("the session's bisection runs a command: {command}\nPass --trust to go on with it, or give a judge.");
     }
-    let mut investigation = open::recorded(compile, opened.session, Checkpoints::Leave)?;
+    let mut investigation = compilation::recorded(compile, opened.session, Checkpoints::Leave)?;
     if judge != Some(Judge::Crash) {
         output::conclude(investigation.recording().failure().filter(|failure| failure.is_llvms()));
     }
@@ -52,20 +53,10 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
             return stopped.map(|_| Status::Interrupted);
         }
     };
-    open::save_if_asked(compile, &mut investigation)?;
+    save::if_asked(compile, &mut investigation)?;
 
     if compile.general.json {
-        let culprits = if let Finding::Culprits(_) = result.finding { result.steps.as_slice() } else { &[] };
-        let llc = json!({ "bad": result.as_it_stands.as_ref().ok(), "good": result.cured.iter().flatten().next() });
-        let mut printed =
-            json!({ "culprit": culprits.first(), "culprits": culprits, "reason": result.text(), "llc": llc });
-        if let Finding::Range { .. } = result.finding {
-            printed["range"] = json!(result.steps);
-        }
-        if result.blames_input() {
-            printed["cause"] = json!("input");
-        }
-        output::print_json(&printed);
+        output::print_json(&as_json(&result));
     } else {
         output::print(&format!("{}\n\n{}", result.text(), result.commands()));
     }
@@ -74,6 +65,24 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
         Finding::NothingWrong => Status::Negative,
         _ => Status::CannotTell,
     })
+}
+
+fn as_json(result: &BisectionResult) -> Value {
+    let culprits = culprits(result);
+    let llc = json!({ "bad": result.as_it_stands.as_ref().ok(), "good": result.cured.iter().flatten().next() });
+    let mut printed = json!({ "culprit": culprits.first(), "culprits": culprits, "reason": result.text(), "llc": llc });
+    if let Finding::Range { .. } = result.finding {
+        printed["range"] = json!(result.steps);
+    }
+    if result.blames_input() {
+        printed["cause"] = json!("input");
+    }
+    printed
+}
+
+/// The steps that a bisection names. The ends of a range are none.
+pub fn culprits(result: &BisectionResult) -> &[StepSummary] {
+    if let Finding::Culprits(_) = result.finding { &result.steps } else { &[] }
 }
 
 /// Drives the bisection to its end. It prints each probe, puts the questions to the user, and keeps `--save` up to
@@ -86,7 +95,7 @@ fn search(compile: &Compile, investigation: &mut Investigation) -> Result<Option
     while interruption.goes_on(investigation.advance(false)) {
         tell(&investigation.take_judge_output());
         let commands = investigation.session().commands().count();
-        if let Some(destination) = &mut *open::destination(compile)
+        if let Some(destination) = &mut *save::destination(compile)
             && commands != commands_saved
         {
             commands_saved = commands;
@@ -120,7 +129,7 @@ fn save_unfinished(compile: &Compile, investigation: &Investigation) -> Result<(
     let is_worth_saving = session.unfinished_bisection() != Some(&Judge::Check)
         && matches!(session.commands().last(), Some(Command::Mark(_)));
     let rescue = || is_worth_saving.then(|| Destination::own(session.unused_name(RESCUED)));
-    if let Some(mut destination) = open::destination(compile).take().or_else(rescue) {
+    if let Some(mut destination) = save::destination(compile).take().or_else(rescue) {
         destination.save(session)?;
         tell(&format!("The bisection is saved. To go on: gcndbg bisect {}", destination.path().display()));
     }

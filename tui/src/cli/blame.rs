@@ -1,19 +1,18 @@
 //! `gcndbg blame`
 
 use anyhow::{Error, Result};
-use gcndbg_passes::bisect::Finding;
 use gcndbg_sessions::blame::{Blame, Cause};
 use gcndbg_sessions::{BisectionResult, Command, Position};
 use serde_json::{Value, json};
 
 use super::options::{CheckOptions, Compile};
-use super::{Status, open, output};
+use super::{Status, bisect, compilation, open, output, save};
 use crate::describe;
 
 pub fn run(compile: &Compile, check: &CheckOptions, verify: bool, with_trigger: Option<bool>) -> Result<Status> {
     let mut session = open::session(compile)?.session;
     check.apply(&mut session, None)?;
-    let mut investigation = open::recorded_to_judge(compile, session)?;
+    let mut investigation = compilation::recorded_to_judge(compile, session)?;
     let blame = investigation.await_blame(verify).map_err(Error::msg)?;
     if !compile.general.json {
         output::print(&blame.to_string());
@@ -30,7 +29,7 @@ pub fn run(compile: &Compile, check: &CheckOptions, verify: bool, with_trigger: 
     if let Some(step) = blame.culprit() {
         investigation.apply(Command::Go(Position { step: Some(step.id.clone()), ..Position::default() }));
     }
-    open::save_if_asked(compile, &mut investigation)?;
+    save::if_asked(compile, &mut investigation)?;
     Ok(match blame.cause {
         _ if blame.culprit().is_some() => Status::Done,
         Cause::NoSteps if !blame.suspects.is_empty() => Status::Done,
@@ -60,8 +59,8 @@ fn as_json(blame: &Blame, trigger: Option<&BisectionResult>) -> Value {
         Cause::Range(ends, _) => printed["range"] = json!(ends),
         _ => {}
     }
-    if let Some(report) = trigger {
-        printed["triggers"] = json!(if let Finding::Culprits(_) = report.finding { &report.steps[..] } else { &[] });
+    if let Some(trigger) = trigger {
+        printed["triggers"] = json!(bisect::culprits(trigger));
     }
     printed
 }

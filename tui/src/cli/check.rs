@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::observed::{self, Observed};
 use super::options::{CheckOptions, Compile};
-use super::{Status, open, output, progress};
+use super::{Status, compilation, open, output, progress, save};
 
 #[derive(Serialize)]
 struct Printed<'a> {
@@ -28,8 +28,8 @@ pub fn run(
     write_launch: Option<&Path>,
     observed: Option<&Observed>,
 ) -> Result<Status> {
-    let is_code = |path: &&Path| gcndbg_sessions::is_assembly(path) || gcndbg_sessions::is_object(path);
-    let (report, reproduction) = match compile.file.as_deref().filter(is_code).filter(|path| !holds_ir(compile, path)) {
+    let code_alone = compile.file.as_deref().filter(|path| open::is_code(path) && !holds_ir(compile, path));
+    let (report, reproduction) = match code_alone {
         Some(_) if observed.is_some() => bail!("--observed needs the IR: give that, and this as --asm"),
         Some(path) => (alone(compile, path)?, None),
         None => {
@@ -89,11 +89,11 @@ fn recorded(
     mut criteria: Criteria,
     observed: Option<&Observed>,
 ) -> Result<(Report, Option<Reproduction>)> {
-    let mut investigation = open::recorded(compile, session, Checkpoints::None)?;
+    let mut investigation = compilation::recorded(compile, session, Checkpoints::None)?;
     let mut reproduction = None;
     if let Some(observed) = observed {
         // The session is kept even if the output turns out not to fit.
-        open::save_if_asked(compile, &mut investigation)?;
+        save::if_asked(compile, &mut investigation)?;
         let judge = judge_of(compile, investigation.session(), criteria.clone());
         let compared = observed.compare(&judge, investigation.outcome().context("there is no code to check")?)?;
         criteria = observed::narrowed(&criteria, &compared).unwrap_or(criteria);
@@ -103,7 +103,7 @@ fn recorded(
     investigation.keep_verdict();
     investigation.settle();
     let report = investigation.verdict().context("there is no code to check")?.clone().map_err(Error::msg)?;
-    open::save_if_asked(compile, &mut investigation)?;
+    save::if_asked(compile, &mut investigation)?;
     Ok((Report::clone(&report), reproduction))
 }
 
@@ -113,7 +113,7 @@ fn unrecorded(compile: &Compile, session: Session, criteria: Criteria) -> Result
     if !session.setup().is_toggled()
         && let Some((report, target, outcome)) = judge.judge_isolated(&Cancel::default())
     {
-        open::review(compile, session.source(), &judge.options, Some(&target), &outcome, &[])?;
+        compilation::review(compile, session.source(), &judge.options, Some(&target), &outcome, &[])?;
         return Ok(report);
     }
     let outcome = compiled_for(&judge, compile, session)?;
@@ -146,7 +146,7 @@ fn judge_of(compile: &Compile, session: &Session, criteria: Criteria) -> BuiltIn
 fn compiled_for(judge: &BuiltInJudge, compile: &Compile, session: Session) -> Result<Outcome> {
     std::thread::scope(|scope| {
         scope.spawn(|| prepare(judge));
-        open::compiled(compile, session)
+        compilation::compiled(compile, session)
     })
 }
 

@@ -10,17 +10,13 @@ use gcndbg_passes::diff::LineDiff;
 use gcndbg_sessions::{Checkpoints, Command, Comparison, Position, Session, Setup};
 
 use super::options::{Compile, SetupOptions};
-use super::{Status, open, output};
+use super::{Status, compilation, open, output, save};
 use crate::describe;
 
 /// `other` is the assembly for the other side, and `against` are its options.
 pub fn run(compile: &Compile, other: Option<PathBuf>, against: Option<&str>) -> Result<Status> {
     let against = against.map(SetupOptions::parse).transpose()?;
-    let comparison = match compile
-        .file
-        .as_deref()
-        .filter(|path| gcndbg_sessions::is_assembly(path) || gcndbg_sessions::is_object(path))
-    {
+    let comparison = match compile.file.as_deref().filter(|path| open::is_code(path)) {
         Some(first) => {
             let second = other.or(against.and_then(|against| against.asm));
             let second = second.context("assembly can be compared only with assembly: give a second file")?;
@@ -39,7 +35,7 @@ pub fn run(compile: &Compile, other: Option<PathBuf>, against: Option<&str>) -> 
         let [first, second] = &comparison.sides;
         let code = LineDiff::new(&describe::code_or_failure(first), &describe::code_or_failure(second)).whole();
         let parting = describe::parting(&comparison).join("\n");
-        let tables = [describe::lined_up(&comparison), describe::resources(&comparison)];
+        let tables = [describe::lined_up(&comparison), describe::resource_table(&comparison)];
         let tables: Vec<_> = tables.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n")).collect();
         let table = tables.join("\n\n");
         output::print(&format!("{parting}\n\n{table}\n\n--- {}\n+++ {}\n{code}", first.label, second.label));
@@ -74,11 +70,11 @@ fn other_side(session: &Session, file: Option<&Path>, against: Option<&SetupOpti
 
 fn of_setups(compile: &Compile, session: Session, other: Setup) -> Result<Comparison> {
     let asked: Vec<_> = other.skips.difference(&session.setup().skips).cloned().collect();
-    let mut investigation = open::recorded(compile, session, Checkpoints::None)?;
+    let mut investigation = compilation::recorded(compile, session, Checkpoints::None)?;
     let second = investigation.record_other(other.clone())(&Cancel::default());
-    open::review_recording(compile, investigation.session(), &second, &asked)?;
+    compilation::review_recording(compile, investigation.session(), &second, &asked)?;
     let comparison = Comparison::new(investigation.recording(), &second, &Cancel::default()).map_err(Error::msg)?;
     investigation.apply(Command::Go(Position { against: Some(other), ..investigation.session().position().clone() }));
-    open::save_if_asked(compile, &mut investigation)?;
+    save::if_asked(compile, &mut investigation)?;
     Ok(comparison)
 }

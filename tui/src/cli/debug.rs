@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use gcndbg_sessions::{Checkpoints, Destination, Investigation, Judge};
 
 use super::options::{CheckOptions, Compile};
-use super::{Status, open, output};
+use super::{Status, open, output, save};
 use crate::debugger::{self, Startup};
 
 pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Result<Status> {
@@ -22,7 +22,7 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     let startup = Startup {
         judge,
         greeting: if is_rescued { None } else { open::rescue_note(&opened.session) },
-        save_as: open::destination(compile).take().or(opened.file),
+        save_as: save::destination(compile).take().or(opened.file),
         save_on_exit: compile.save.is_some(),
         catalogue: compile.setup.catalogue()?,
         watch,

@@ -6,6 +6,7 @@ mod bisect;
 mod blame;
 mod check;
 mod compare;
+mod compilation;
 mod completions;
 mod debug;
 mod interruption;
@@ -18,6 +19,7 @@ mod reduce;
 mod replay;
 mod report;
 mod run_line;
+mod save;
 mod show;
 mod spelling;
 mod state;
@@ -57,9 +59,13 @@ impl std::error::Error for CannotTell {}
 
 pub fn run() -> ExitCode {
     let status = dispatch().and_then(|status| output::finish().map(|()| status)).unwrap_or_else(|error| {
-        let is_undecided = error.is::<CannotTell>();
-        output::tell(&if is_undecided { error.to_string() } else { format!("error: {error:#}") });
-        if is_undecided { Status::CannotTell } else { Status::BadInput }
+        if error.is::<CannotTell>() {
+            output::tell(&error.to_string());
+            Status::CannotTell
+        } else {
+            output::tell(&format!("error: {error:#}"));
+            Status::BadInput
+        }
     });
     progress::end();
     ExitCode::from(status as u8)
@@ -77,9 +83,9 @@ fn dispatch() -> Result<Status> {
             } else if emit_input {
                 asm::input(&compile)?
             } else if record {
-                open::compiled_and_recorded(&compile, open::session(&compile)?.session)?
+                compilation::compiled_and_recorded(&compile, open::session(&compile)?.session)?
             } else {
-                open::compiled(&compile, open::session(&compile)?.session)?
+                compilation::compiled(&compile, open::session(&compile)?.session)?
             };
             asm::deliver(&compile, &outcome, output.as_deref())
         }

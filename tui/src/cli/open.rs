@@ -1,21 +1,19 @@
-//! From arguments to a session, and from a finished compilation to what the user must be told of it.
+//! From a command's file and options to a session.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use gcndbg_driver::protocol::{Event, Goal, Target};
-use gcndbg_driver::{Cancel, Compiler, Outcome, Worker};
+use gcndbg_driver::Worker;
 use gcndbg_exec::Criteria;
-use gcndbg_passes::{FailureKind, Options, Source};
+use gcndbg_passes::Options;
 use gcndbg_sessions::{
-    Checkpoints, Command, Conversion, Destination, FolderEntry, Input, Investigation, Recipe, Recording, Session,
-    Setup, disk,
+    Checkpoints, Command, Conversion, Destination, FolderEntry, Input, Investigation, Recipe, Session,
 };
 
 use super::options::{Compile, General};
 use super::output::tell;
-use super::{CannotTell, run_line};
+use super::{run_line, save};
 
 pub struct Opened {
     pub session: Session,
@@ -23,6 +21,11 @@ pub struct Opened {
     pub file: Option<Destination>,
     /// The file that the module came from, if it is not a session's.
     pub module_path: Option<PathBuf>,
+}
+
+/// Whether the file's name is that of assembly, an object or a code object.
+pub fn is_code(path: &Path) -> bool {
+    gcndbg_sessions::is_assembly(path) || gcndbg_sessions::is_object(path)
 }
 
 pub fn worker(general: &General) -> Worker {
@@ -75,7 +78,7 @@ pub fn session_picking(compile: &Compile, pick: impl FnOnce(&[FolderEntry]) -> R
     };
     let session = &mut opened.session;
     if let Some(path) = &compile.save {
-        *destination(compile) = Some(Destination::choose(path, session, opened.file.as_ref())?);
+        *save::destination(compile) = Some(Destination::choose(path, session, opened.file.as_ref())?);
     }
     if !opened.file.as_ref().is_some_and(Destination::is_rescued) {
         rescue_note(session).iter().for_each(|note| tell(&format!("note: {note}")));
@@ -153,131 +156,8 @@ pub fn investigation(compile: &Compile, session: Session, checkpoints: Checkpoin
     Investigation::new(worker(&compile.general), session, checkpoints)
 }
 
-/// Compiles without recording, unless `--save` or a failure needs a recording.
-pub fn compiled(compile: &Compile, session: Session) -> Result<Outcome> {
-    if compile.save.is_none() {
-        let options = &session.setup().options;
-        let mut target = None;
-        let compiler = Compiler::new(worker(&compile.general), Arc::clone(session.source()), options.clone());
-        let outcome =
-            compiler.run(compiler.job(Goal::Assembly, session.setup().toggles()), &Cancel::default(), |event| {
-                if let Event::Prepared(prepared) = event {
-                    target = Some(prepared);
-                }
-            })?;
-        // Only a recording knows the node that LLVM failed in, but that is not worth waiting out the time limit twice.
-        let is_worth_recording =
-            outcome.as_ref().is_err_and(|failure| !matches!(failure.kind, FailureKind::Limit | FailureKind::Killed));
-        if !is_worth_recording {
-            review(compile, session.source(), options, target.as_ref(), &outcome, &compile.setup.skip)?;
-            return Ok(outcome);
-        }
-    }
-    compiled_and_recorded(compile, session)
-}
-
-pub fn compiled_and_recorded(compile: &Compile, session: Session) -> Result<Outcome> {
-    let mut investigation = recorded(compile, session, Checkpoints::None)?;
-    save_if_asked(compile, &mut investigation)?;
-    Ok(investigation.outcome().expect("the compilation has ended").clone())
-}
-
-/// Records the compilation. It is an error if that cannot begin, but not if LLVM fails on the way.
-pub fn recorded(compile: &Compile, session: Session, checkpoints: Checkpoints) -> Result<Investigation> {
-    let mut investigation = investigation(compile, session, checkpoints);
-    record(compile, &mut investigation)?;
-    Ok(investigation)
-}
-
-/// Like `recorded`, for work with the built-in judge.
-pub fn recorded_to_judge(compile: &Compile, session: Session) -> Result<Investigation> {
-    let mut investigation = investigation(compile, session, Checkpoints::Leave);
-    let _preparation = investigation.prepare_judge();
-    record(compile, &mut investigation)?;
-    Ok(investigation)
-}
-
-fn record(compile: &Compile, investigation: &mut Investigation) -> Result<()> {
-    while investigation.is_compiling() {
-        investigation.advance(true);
-    }
-    review_recording(compile, investigation.session(), investigation.recording(), &compile.setup.skip)
-}
-
-/// Fails if a finished recording could not begin, and otherwise does what `review` does.
-pub fn review_recording(compile: &Compile, session: &Session, recording: &Recording, asked: &[String]) -> Result<()> {
-    match recording.result.as_ref().expect("the compilation has ended") {
-        Ok(outcome) => {
-            review(compile, session.source(), &recording.setup.options, recording.target.as_ref(), outcome, asked)
-        }
-        Err(error) => bail!("{error}"),
-    }
-}
-
-/// Passes on the notes and LLVM's warnings, and refuses a skip in `asked` that can never turn anything off.
-pub fn review(
-    compile: &Compile,
-    source: &Arc<Source>,
-    options: &Options,
-    target: Option<&Target>,
-    outcome: &Outcome,
-    asked: &[String],
-) -> Result<()> {
-    target.iter().flat_map(|target| &target.notes).for_each(|note| tell(&format!("note: {note}")));
-    let Ok(output) = outcome else { return Ok(()) };
-    tell(&output.log);
-    if !output.unmatched.is_empty() {
-        let setup = Setup { options: options.clone(), ..Setup::default() }.untoggled();
-        let untoggled = Recording::make(&worker(&compile.general), source, setup, false, &Cancel::default());
-        for id in &output.unmatched {
-            match untoggled.compilation.find(id) {
-                None if asked.contains(id) && options.workarounds.is_empty() => {
-                    bail!("--skip {id} matches no step: `gcndbg steps` lists their ids")
-                }
-                Some(step) if !step.ending().optional => bail!("--skip {id}: LLVM cannot do without this step"),
-                _ => {}
-            }
-        }
-    }
-    output.warnings().for_each(|warning| tell(&format!("warning: {warning}")));
-    Ok(())
-}
-
-/// Fails with "cannot tell" where the machine or a limit has stopped the compilation.
-pub fn require_conclusive(investigation: &Investigation) -> Result<()> {
-    match investigation.recording().failure() {
-        Some(failure) if !failure.is_llvms() => bail!(CannotTell(failure.to_string())),
-        _ => Ok(()),
-    }
-}
-
-/// Refuses a path for `-o` that is the input or a session.
-pub fn require_replaceable(compile: &Compile, path: &Path) -> Result<()> {
-    let is_input = compile.file.as_ref().is_some_and(|input| disk::is_same_file(input, path));
-    ensure!(!is_input, "{} is the input, which is left as it is: give another name", path.display());
-    ensure!(
-        !gcndbg_sessions::is_session(path),
-        "{} is a session, which is left as it is: give another name",
-        path.display()
-    );
-    Ok(())
-}
-
 /// A note that names the files with unsaved work on an input of this name, if there are any.
 pub fn rescue_note(session: &Session) -> Option<String> {
     let paths: Vec<_> = session.rescued().iter().map(|path| path.display().to_string()).collect();
     (!paths.is_empty()).then(|| format!("unsaved work is kept in {}: open that to go on with it", paths.join(" and ")))
-}
-
-/// The file of `--save`, once a session has been opened.
-pub fn destination(compile: &Compile) -> MutexGuard<'_, Option<Destination>> {
-    compile.destination.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-pub fn save_if_asked(compile: &Compile, investigation: &mut Investigation) -> Result<()> {
-    if let Some(destination) = &mut *destination(compile) {
-        investigation.settle();
-        tell(&destination.save(investigation.session())?.unwrap_or_default());
-    }
-    Ok(())
 }

@@ -13,17 +13,17 @@ use serde_json::json;
 
 use super::interruption::Interruption;
 use super::options::{CheckOptions, Compile};
-use super::{CannotTell, Status, open, output};
+use super::{CannotTell, Status, compilation, open, output, save};
 
 pub fn run(compile: &Compile, check: &CheckOptions, path: &Path) -> Result<Status> {
-    open::require_replaceable(compile, path)?;
+    save::require_replaceable(compile, path)?;
     let (mut investigation, blame) = blamed(compile, check)?;
     if let Some(why) = investigation.recording().setup.options.why_fixed() {
         bail!("each smaller module must be compiled, but {why}");
     }
     let fault =
         Fault::of(&investigation, &blame).ok_or_else(|| anyhow!("there is no fault to keep. {}", blame.headline()))?;
-    open::save_if_asked(compile, &mut investigation)?;
+    save::if_asked(compile, &mut investigation)?;
     // Inputs that are generated for the smaller kernel may miss the fault, so the failing one is written beside it.
     let is_generated = !investigation.session().criteria().launch.as_ref().is_some_and(LaunchPlan::is_whole);
     let mut launch_path = None;
@@ -49,7 +49,7 @@ pub fn run(compile: &Compile, check: &CheckOptions, path: &Path) -> Result<Statu
 pub fn blamed(compile: &Compile, check: &CheckOptions) -> Result<(Investigation, Arc<Blame>)> {
     let mut session = open::session(compile)?.session;
     check.apply(&mut session, None)?;
-    let mut investigation = open::recorded_to_judge(compile, session)?;
+    let mut investigation = compilation::recorded_to_judge(compile, session)?;
     let blame = report::blame_fault(&mut investigation).map_err(Error::msg)?;
     if let Cause::Disturbed(failure) = &blame.cause {
         bail!(CannotTell(failure.to_string()));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Error, Result, bail, ensure};
 use gcndbg_passes::bisect::Verdict;
 use gcndbg_sessions::{Checkpoints, Command, Conversion, Difference, Input, Investigation, Judge, Replay, Session};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::options::General;
 use super::{CannotTell, Status, debug, open, output};
@@ -43,24 +43,9 @@ pub fn run(path: &Path, llc: Option<&str>, watch: bool, general: &General) -> Re
     let has_other_compiler = then != now && again.outcome().is_some();
     let bug = if has_other_compiler { Some(bug_now(&session, general)?) } else { None };
     if general.json {
-        let bug = bug.map(|(verdict, _)| match verdict {
-            Verdict::Good => "gone",
-            Verdict::Bad => "still-there",
-            Verdict::Unknown => "unknown",
-        });
-        output::print_json(
-            &json!({ "same": replay.difference.is_none(), "difference": replay.difference, "notes": replay.notes, "bug": bug }),
-        );
+        output::print_json(&as_json(&replay, bug.map(|(verdict, _)| verdict)));
     } else {
-        output::print(&match &replay.difference {
-            None => format!("Same as recorded: {} commands, {} results compared.\n", replay.progress().1, replay.same),
-            Some(first) => format!("Command {} ({}): {}\n", first.position, first.command, first.what),
-        });
-        for Difference { position, command, what } in &replay.notes {
-            output::print(&format!(
-                "\nCommand {position} ({command}) gives the same code, but this gcndbg judges or searches otherwise: {what}\n"
-            ));
-        }
+        output::print(&as_text(&replay));
         if let Some((verdict, reason)) = bug {
             let finding = match verdict {
                 Verdict::Good => "The bug is not there",
@@ -71,6 +56,29 @@ pub fn run(path: &Path, llc: Option<&str>, watch: bool, general: &General) -> Re
         }
     }
     Ok(if replay.difference.is_none() { Status::Done } else { Status::Negative })
+}
+
+fn as_json(replay: &Replay, bug: Option<Verdict>) -> Value {
+    let bug = bug.map(|verdict| match verdict {
+        Verdict::Good => "gone",
+        Verdict::Bad => "still-there",
+        Verdict::Unknown => "unknown",
+    });
+    json!({ "same": replay.difference.is_none(), "difference": replay.difference, "notes": replay.notes, "bug": bug })
+}
+
+fn as_text(replay: &Replay) -> String {
+    let (_, commands) = replay.progress();
+    let mut text = match &replay.difference {
+        None => format!("Same as recorded: {commands} commands, {} results compared.\n", replay.same),
+        Some(first) => format!("Command {} ({}): {}\n", first.position, first.command, first.what),
+    };
+    for Difference { position, command, what } in &replay.notes {
+        text += &format!(
+            "\nCommand {position} ({command}) gives the same code, but this gcndbg judges or searches otherwise: {what}\n"
+        );
+    }
+    text
 }
 
 /// What the session's own judge says of the code with nothing turned off.

@@ -7,14 +7,14 @@ use gcndbg_sessions::report::{self, Case, PartialCase};
 use serde_json::json;
 
 use super::options::{CheckOptions, Compile};
-use super::{Status, open, output, reduce};
+use super::{Status, output, reduce, save};
 
 pub fn run(compile: &Compile, check: &CheckOptions, folder: &Path, reduces: bool) -> Result<Status> {
     report::require_unused(folder).map_err(Error::msg)?;
     let catalogue = compile.setup.catalogue()?;
     let (mut original, blame) = reduce::blamed(compile, check)?;
     let case = Case::find(&mut original, &blame).map_err(Error::msg)?;
-    open::save_if_asked(compile, &mut original)?;
+    save::if_asked(compile, &mut original)?;
 
     let mut partial = None;
     let mut reduced = None;

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::num::NonZeroUsize;
 
-use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use gcndbg_driver::Cancel;
 use gcndbg_passes::dag::{Change, Dag, NodeId};
 use gcndbg_passes::diff::LineDiff;
@@ -15,8 +15,8 @@ use serde_json::{Value, json};
 
 use super::options::{CheckOptions, Compile};
 use super::state::State;
-use super::{Status, open, output};
-use crate::describe;
+use super::{Status, compilation, open, output, save};
+use crate::describe::{self, Fact};
 
 /// What a step has to show.
 enum Content {
@@ -55,12 +55,14 @@ pub fn run(compile: &Compile, shown: Shown, check: &CheckOptions) -> Result<Stat
     let Shown { step: id, dot, cfg, work_item, line, wave, visit } = shown;
     let mut session = open::session(compile)?.session;
     check.apply(&mut session, None)?;
-    let mut investigation = open::recorded(compile, session, Checkpoints::Leave)?;
+    let mut investigation = compilation::recorded(compile, session, Checkpoints::Leave)?;
     let Some((index, kind)) = investigation.recording().compilation.find(&id).map(|step| (step.index, step.kind()))
     else {
-        let missing = anyhow!("there is no step {id}: `gcndbg steps` lists their ids");
         // The step may be one that LLVM never came to.
-        return investigation.recording().failure().ok_or(missing).map(|failure| output::conclude(Some(failure)));
+        let Some(failure) = investigation.recording().failure() else {
+            bail!("there is no step {id}: `gcndbg steps` lists their ids")
+        };
+        return Ok(output::conclude(Some(failure)));
     };
     ensure!(line.is_none() || kind == StepKind::Emit, "--line is a line of the final code, so it needs --step emit");
     if !work_item.is_empty() || line.is_some() {
@@ -81,7 +83,9 @@ pub fn run(compile: &Compile, shown: Shown, check: &CheckOptions) -> Result<Stat
         output::print(&control_flow(recording, step)?);
     } else if compile.general.json {
         let mut printed = as_json(step, content(recording, step, true)?);
-        state.into_iter().for_each(|state| printed["state"] = state.as_json());
+        if let Some(state) = state {
+            printed["state"] = state.as_json();
+        }
         output::print_json(&printed)
     } else if let Some(state) = state {
         output::print(&state.to_string())
@@ -90,7 +94,7 @@ pub fn run(compile: &Compile, shown: Shown, check: &CheckOptions) -> Result<Stat
     }
     let status = if step.ending().failed { output::conclude(recording.failure()) } else { Status::Done };
     investigation.apply(Command::Go(Position { step: Some(id), ..Position::default() }));
-    open::save_if_asked(compile, &mut investigation)?;
+    save::if_asked(compile, &mut investigation)?;
     Ok(status)
 }
 
@@ -117,11 +121,16 @@ fn content(recording: &Recording, step: StepRef, structured: bool) -> Result<Con
     })
 }
 
+fn title(step: StepRef) -> String {
+    format!("{}\n{}: {}\n", step.id(), describe::heading(step), describe::status(step))
+}
+
 fn as_text(step: StepRef, content: &Content) -> Result<String> {
-    let mut text = format!("{}\n{}: {}\n", step.id(), describe::heading(step), describe::status(step));
+    let mut text = title(step);
     let change = if let Content::Dag(change) = content { Some(change) } else { None };
-    for (label, fact) in step.rewrite().map(|rewrite| describe::facts(rewrite, change)).unwrap_or_default() {
-        writeln!(text, "  {label:<10} {fact}")?;
+    for Fact { kind, text: fact } in step.rewrite().map(|rewrite| describe::facts(rewrite, change)).unwrap_or_default()
+    {
+        writeln!(text, "  {:<10} {fact}", kind.label())?;
     }
     text.push('\n');
     match content {
@@ -146,7 +155,7 @@ fn as_text(step: StepRef, content: &Content) -> Result<String> {
 
 /// The lines around a step, each with the values that one work-item sees in it.
 fn with_values(step: StepRef, valued: &StepValues) -> String {
-    let mut text = format!("{}\n{}: {}\n", step.id(), describe::heading(step), describe::status(step));
+    let mut text = title(step);
     text.extend(valued.trouble.iter().map(|why| format!("It cannot be run to its end: {why}\n")));
     for (heading, lines) in ["Before", "After"].iter().zip(&valued.sides).filter(|(_, lines)| !lines.is_empty()) {
         text += &format!("\n{heading}:\n");

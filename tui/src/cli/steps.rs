@@ -11,7 +11,7 @@ use gcndbg_sessions::{Checkpoints, StepSummary};
 use serde::{Serialize, Serializer};
 
 use super::options::Compile;
-use super::{Status, open, output};
+use super::{Status, compilation, open, output, save};
 use crate::describe;
 
 #[derive(Serialize)]
@@ -50,8 +50,8 @@ impl Serialize for Listed<'_> {
 }
 
 pub fn run(compile: &Compile, only_changed: bool, with_pressure: bool) -> Result<Status> {
-    let mut investigation = open::recorded(compile, open::session(compile)?.session, Checkpoints::None)?;
-    open::save_if_asked(compile, &mut investigation)?;
+    let mut investigation = compilation::recorded(compile, open::session(compile)?.session, Checkpoints::None)?;
+    save::if_asked(compile, &mut investigation)?;
     let recording = investigation.recording();
     let measured = if with_pressure { recording.pressure_by_pass(None, &Cancel::default()) } else { Ok(Vec::new()) };
     let pressures = measured.map_err(Error::msg)?.into_iter().map(|pass| (pass.step, pass.peak)).collect();

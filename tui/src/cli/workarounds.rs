@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::interruption::Interruption;
 use super::options::{CheckOptions, Compile};
-use super::{Status, open, output};
+use super::{Status, compilation, open, output, save};
 use crate::describe;
 
 pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Result<Status> {
@@ -19,9 +19,9 @@ pub fn run(compile: &Compile, judge: Option<Judge>, check: &CheckOptions) -> Res
     let recipe = open::recipe(compile, &opened)?;
     let mut session = opened.session;
     check.apply(&mut session, judge.as_ref())?;
-    let mut investigation = open::recorded(compile, session, Checkpoints::None)?;
-    open::save_if_asked(compile, &mut investigation)?;
-    open::require_conclusive(&investigation)?;
+    let mut investigation = compilation::recorded(compile, session, Checkpoints::None)?;
+    save::if_asked(compile, &mut investigation)?;
+    compilation::require_conclusive(&investigation)?;
     let workarounds = catalogue.entries.iter().map(CatalogueEntry::workaround).collect();
     let mut trials = investigation
         .try_workarounds(judge.unwrap_or(Judge::Check), workarounds, recipe)

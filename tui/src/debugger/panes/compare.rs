@@ -63,7 +63,7 @@ impl ComparePane {
             Ok((comparison, document)) => {
                 self.summary = describe::parting(&comparison)
                     .into_iter()
-                    .chain(describe::resources(&comparison).into_iter().take(MOST_TABLE_LINES))
+                    .chain(describe::resource_table(&comparison).into_iter().take(MOST_TABLE_LINES))
                     .collect();
                 self.labels = comparison.sides.map(|side| side.label);
                 self.parting = comparison.parting.map(|parting| parting.id);

@@ -9,13 +9,13 @@ use gcndbg_sessions::{Anchor, Inspection, Recording, Task};
 
 use super::dag::DagView;
 use super::document::{Document, LineKey, NO_ANCHORS};
-use crate::describe;
+use crate::describe::{self, Fact};
 
 /// All that the step pane shows of one step.
 #[derive(Default)]
 pub struct Content {
     pub title: String,
-    pub facts: Vec<(&'static str, String)>,
+    pub facts: Vec<Fact>,
     pub document: Document,
     pub dag: Option<DagView>,
 }

@@ -20,13 +20,20 @@ pub struct GcnPane {
     wanted: Option<CodeKey>,
     loading: Option<Task<Content>>,
     functions: Vec<Function>,
-    /// The verdict and the blame whose lines are marked, and what the title says of those.
-    marked: (Option<Same<Report>>, Option<Same<Blame>>),
+    marked: Marked,
+    /// What the title says of the marked lines.
     legend: String,
     /// The function that the pane last scrolled to.
     function: Option<String>,
     /// The lines to go to at the next update, in place of the step's function.
     sought: Vec<usize>,
+}
+
+/// The verdict and the blame whose lines are marked.
+#[derive(Default, PartialEq)]
+struct Marked {
+    report: Option<Same<Report>>,
+    blame: Option<Same<Blame>>,
 }
 
 struct Content {
@@ -97,7 +104,7 @@ impl GcnPane {
             self.title = title;
             self.loading = None;
             self.functions = functions;
-            self.marked = (None, None);
+            self.marked = Marked::default();
             self.legend.clear();
             self.text.open(document);
         }
@@ -122,7 +129,7 @@ impl GcnPane {
         let report = investigation.verdict().and_then(|verdict| verdict.as_ref().ok());
         let report = if is_judged_code { report } else { None };
         let blame = report.and(investigation.blame()).and_then(|blame| blame.as_ref().ok());
-        let marked = (report.map(Same::of), blame.map(Same::of));
+        let marked = Marked { report: report.map(Same::of), blame: blame.map(Same::of) };
         if marked == self.marked {
             return false;
         }
@@ -153,15 +160,15 @@ impl GcnPane {
 
     fn load(&mut self, investigation: &Investigation, side_by_side: bool) {
         let setup = investigation.session().setup();
-        let stage = investigation.bisection().map(|bisection| &bisection.state);
-        if matches!(stage, Some(BisectionState::Searching)) && self.wanted.is_some() {
+        let bisection = investigation.bisection().map(|bisection| &bisection.state);
+        if matches!(bisection, Some(BisectionState::Searching)) && self.wanted.is_some() {
             // The last probe stays until the next is ready.
             return;
         }
         let mut probe = None;
         let mut before = if setup.is_toggled() { investigation.untoggled() } else { None };
         let mut after = investigation.code();
-        if let Some(BisectionState::Asking { assembly, outcome }) = stage {
+        if let Some(BisectionState::Asking { assembly, outcome }) = bisection {
             probe = Some(assembly);
             before = investigation.outcome();
             after = Some(&**outcome);
@@ -227,9 +234,10 @@ fn functions(document: &Document, before: Option<&str>, after: &str) -> Vec<Func
     let earlier = before.map(Resources::of_each_function).unwrap_or_default();
     let later_rows = document.rows.iter().enumerate().filter(|(_, row)| !row.is_earlier());
     let labels = later_rows.zip(gcn::code_lines(after)).filter(|(_, line)| line.kind == gcn::LineKind::Function);
-    let function = |(((row, _), _), own): (_, Resources)| {
-        let resources = describe::occupation(&own, earlier.iter().find(|each| each.function == own.function));
+    let label_rows = labels.map(|((row, _), _)| row);
+    let function = |(row, own): (usize, Resources)| {
+        let resources = describe::resources(&own, earlier.iter().find(|each| each.function == own.function));
         Function { name: own.function, row, resources }
     };
-    labels.zip(Resources::of_each_function(after)).map(function).collect()
+    label_rows.zip(Resources::of_each_function(after)).map(function).collect()
 }

@@ -17,6 +17,7 @@ use super::paint::{Margin, draw_cut};
 use super::picture::Reach;
 use super::{Emphasis, TextPane};
 use crate::debugger::theme;
+use crate::describe::{Fact, FactKind};
 use crate::text::one_line;
 
 /// The room that the listing and the pictures need to stand beside each other.
@@ -36,7 +37,7 @@ pub struct StepPane {
     area: Rect,
     title: String,
     /// Labelled lines above the listing, such as a combine's rule.
-    facts: Vec<(&'static str, String)>,
+    facts: Vec<Fact>,
     /// What is shown or on its way.
     wanted: Option<StepKey>,
     /// It goes on after the content has come, until that is decoded.
@@ -230,20 +231,7 @@ impl StepPane {
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, focused: bool, emphasis: Emphasis, margin: Option<&Margin>) {
         self.area = area;
-        let fact = |(label, text): &(&str, String)| {
-            let style = if matches!(*label, "rule" | "chosen") { theme::ACCENT } else { theme::PLAIN };
-            Line::from(vec![Span::styled(format!(" {label} "), theme::FAINT), Span::styled(one_line(text), style)])
-        };
-        let mut lines: Vec<_> = self.facts.iter().map(fact).collect();
-        // The last of three facts is only a number, so it shares the first row if it fits.
-        if let [first, _, last] = &mut lines[..]
-            && first.width() + last.width() < usize::from(area.width)
-        {
-            first.extend([Span::raw(" ")].into_iter().chain(std::mem::take(&mut last.spans)));
-            lines.pop();
-        }
-        let [facts, body] = Layout::vertical([Length((lines.len() as u16).min(area.height / 2)), Fill(1)]).areas(area);
-        lines.into_iter().zip(facts.rows()).for_each(|(line, place)| draw_cut(frame.buffer_mut(), line, place, 0));
+        let body = self.draw_facts(frame, area);
 
         let [listing, graph] = match self.layout {
             _ if self.dag.is_none() => [body, Rect::ZERO],
@@ -260,4 +248,24 @@ impl StepPane {
             (_, dag) => dag.iter_mut().for_each(DagView::hide),
         }
     }
+
+    /// Returns the area that is left below them.
+    fn draw_facts(&self, frame: &mut Frame, area: Rect) -> Rect {
+        let mut lines: Vec<_> = self.facts.iter().map(fact_line).collect();
+        // The last of three facts is only a number, so it shares the first row if it fits.
+        if let [first, _, last] = &mut lines[..]
+            && first.width() + last.width() < usize::from(area.width)
+        {
+            first.extend([Span::raw(" ")].into_iter().chain(std::mem::take(&mut last.spans)));
+            lines.pop();
+        }
+        let [facts, body] = Layout::vertical([Length((lines.len() as u16).min(area.height / 2)), Fill(1)]).areas(area);
+        lines.into_iter().zip(facts.rows()).for_each(|(line, place)| draw_cut(frame.buffer_mut(), line, place, 0));
+        body
+    }
+}
+
+fn fact_line(Fact { kind, text }: &Fact) -> Line<'static> {
+    let style = if matches!(kind, FactKind::Rule | FactKind::Chosen) { theme::ACCENT } else { theme::PLAIN };
+    Line::from(vec![Span::styled(format!(" {} ", kind.label()), theme::FAINT), Span::styled(one_line(text), style)])
 }
