@@ -1,4 +1,4 @@
-//! Refuses a request before anything is compiled, such as one that names a subtarget, a feature or a rule that LLVM lacks.
+//! Refuses a request before anything is compiled, as when it names a subtarget, feature or rule that LLVM lacks.
 
 use gcndbg_driver::protocol::Rejection;
 use gcndbg_passes::{Change, Options, Workaround};
