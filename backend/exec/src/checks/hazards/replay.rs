@@ -51,8 +51,8 @@ fn follow(search: &Search, first: usize) -> Option<Finding> {
     let listing = search.listing;
     let access = &search.lines[first];
     let queues = Queue::of(listing.lines[first].inst.as_ref()?, &listing.subtarget);
-    if queues == [Queue::Tensor] {
-        // The unit that copies tensors handles its own page faults.
+    if matches!(queues, [Queue::Tensor | Queue::AsyncLoad | Queue::AsyncStore]) {
+        // The unit that copies tensors handles its own page faults. No source says that an async copy needs its registers.
         return None;
     }
     let is_scalar = access.is(Class::SMEM);
