@@ -76,7 +76,7 @@ mod needs_corpus {
             let large = number_from("GCNDBG_MUTANTS");
             let shipped = shipped_kernels().into_iter().filter(|row| row.is_judged_right());
             let shipped = shipped.step_by(if large.is_some() { 1 } else { 7 }).map(|row| Compiled {
-                subject: Subject::shipped(&row),
+                subject: Subject::as_shipped(&row),
                 assembly: std::fs::read_to_string(&row.assembly).unwrap(),
             });
             let groups = [shipped.collect(), compiled_corpus(if large.is_some() { 1 } else { 41 }, &MODES[1..2])];

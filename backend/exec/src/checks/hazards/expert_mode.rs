@@ -36,13 +36,20 @@ struct Dependency {
     words: [&'static str; 3],
 }
 
-const DEPENDENCIES: [Dependency; 2] = [
+const DEPENDENCIES: [Dependency; 3] = [
     Dependency {
         first: VALU.writes(File::VGPR),
         second: MEMORY.reads(File::VGPR),
         field: AluWait::VA_VDST,
         enough: 11,
         words: ["va_vdst", "written", "reads"],
+    },
+    Dependency {
+        first: VALU.reads_or_writes(File::VGPR),
+        second: MEMORY.writes(File::VGPR),
+        field: AluWait::VA_VDST,
+        enough: 11,
+        words: ["va_vdst", "used", "overwrites"],
     },
     Dependency {
         first: MEMORY.reads(File::VGPR),
