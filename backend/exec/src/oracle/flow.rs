@@ -1,11 +1,12 @@
 //! Where the blocks of a function can lead.
 
-use gcndbg_passes::ir::{Block, Function, Opcode};
+use gcndbg_passes::ir::{Block, Function, Instruction, Opcode};
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, Walker};
 
 use super::inputs::Traits;
 use crate::interpreter::block_order::successors;
+use crate::interpreter::read::inline_asm::InlineAsm;
 use crate::interpreter::{Program, Site};
 
 /// The site of each block's first instruction.
@@ -19,10 +20,11 @@ pub fn first_sites(program: &Program, function: usize) -> impl Iterator<Item = S
 
 /// For each block, whether a way on from it comes to one of these instructions without a trap.
 pub fn leads_to(program: &Program, function: &Function, opcodes: &[Opcode]) -> Vec<bool> {
-    let traps = |block: &Block| {
-        let mut callees = block.instructions.iter().filter_map(|instruction| program.callee(instruction));
-        callees.any(|(_, callee)| Traits::of(callee) == Traits::TRAP)
+    let is_trap = |instruction: &Instruction| match program.callee(instruction) {
+        Some((_, callee)) => Traits::of(callee) == Traits::TRAP,
+        None => InlineAsm::called_by(instruction).is_some_and(|asm| asm.traps()),
     };
+    let traps = |block: &Block| block.instructions.iter().any(is_trap);
     let passable: Vec<_> = function.blocks.iter().enumerate().filter(|(_, block)| !traps(block)).collect();
     let ends =
         passable.iter().filter(|(_, block)| block.instructions.iter().any(|each| opcodes.contains(&each.opcode)));

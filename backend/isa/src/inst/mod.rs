@@ -20,6 +20,8 @@ use crate::{BitField, Control, Encoding, Half, Opcode, RegisterRange, Semantics,
 
 /// The bits of the operand of `s_nop` that count.
 const NOP_COUNT: BitField = BitField::new(0, 4);
+/// The trap that only tells a debugger, and then returns.
+const DEBUG_TRAP: i64 = 3;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Inst {
@@ -148,6 +150,12 @@ impl Inst {
 
     pub fn ends_wave(&self) -> bool {
         matches!(self.opcode.semantics, Semantics::Control(Control::Endpgm | Control::CodeEnd))
+    }
+
+    /// Whether it is an `s_trap` whose handler does not return.
+    pub fn traps(&self) -> bool {
+        let is_debug_trap = || self.sources().any(|id| id.value == Value::Integer(DEBUG_TRAP));
+        self.opcode.semantics == Semantics::Control(Control::Trap) && !is_debug_trap()
     }
 
     /// Whether it is there only to wait or to pad.

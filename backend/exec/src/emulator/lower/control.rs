@@ -8,8 +8,6 @@ use crate::ops::alu::Alu;
 use crate::ops::{Mode, Ty, integer};
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE};
 
-/// The trap that only tells a debugger, and then returns.
-const DEBUG_TRAP: u64 = 3;
 const DWORD: BitField = BitField::new(0, 32);
 
 // SH_MEM_BASES has the top 16 bits of each aperture.
@@ -29,7 +27,7 @@ impl Lowering<'_> {
             Control::WaitAlu | Control::Waitcnt | Control::Wait(_) | Control::WaitWithDscnt(_) => Operation::Nothing,
             Control::Export | Control::ParameterLoad => return Err("graphics".into()),
             Control::Endpgm => Operation::Endpgm,
-            Control::Trap if self.constant(Role::Src(0))? == DEBUG_TRAP => Operation::Nothing,
+            Control::Trap if !self.inst.traps() => Operation::Nothing,
             Control::SetHalt if self.constant(Role::Src(0))? % 2 == 0 => Operation::Nothing,
             Control::Trap | Control::SetHalt | Control::CodeEnd => Operation::Trap,
             Control::Branch(condition) => Operation::Branch { target: self.constant(Role::Src(0))?, condition },

@@ -4,6 +4,7 @@
 //! two `i32` in VGPRs, `v_lshlrev_b32 $0, 4, $1` is read as `v_lshlrev_b32 v0, 4, v1`.
 
 use gcndbg_isa::{Inst, Opcode, RegisterFile, RegisterRange, Semantics, Subtarget, sgpr};
+use gcndbg_passes::ir::{self, Instruction};
 
 #[derive(Debug, Clone, Default)]
 pub struct InlineAsm {
@@ -55,6 +56,14 @@ pub struct AsmLine<'a> {
 }
 
 impl InlineAsm {
+    /// What an instruction calls, if that is inline assembly.
+    pub fn called_by(instruction: &Instruction) -> Option<Self> {
+        match instruction.operands.last()? {
+            ir::Value::Other(callee) if instruction.opcode == ir::Opcode::Call => Self::read(callee),
+            _ => None,
+        }
+    }
+
     /// From the callee as LLVM prints it: `ptr asm sideeffect "v_not_b32 $0, $1", "=v,v"`.
     pub fn read(text: &str) -> Option<Self> {
         let [_, template, _, constraints, _] = text.split('"').collect::<Vec<_>>()[..] else { return None };
@@ -91,6 +100,11 @@ impl InlineAsm {
         let mnemonics = self.code_lines().filter_map(|line| line.split_whitespace().next());
         let mut opcodes = mnemonics.flat_map(Opcode::named_anywhere);
         opcodes.any(|(opcode, _)| matches!(opcode.semantics, Semantics::Matrix(_)))
+    }
+
+    /// Whether it has an `s_trap` that ends the wave, as Triton's assertions do.
+    pub fn traps(&self) -> bool {
+        self.code_lines().filter_map(Inst::read_for_any_subtarget).any(|inst| inst.traps())
     }
 
     /// The constraint of each operand.

@@ -207,7 +207,7 @@ mod tests {
         for name in [
             "llvm.smul.sat",
             "llvm.amdgcn.s.sleep.forever",
-            "llvm.amdgcn.tensor.load.to.lds",
+            "llvm.amdgcn.tensor.load.to.lds.d3",
             "llvm.amdgcn.mfma.f32.2x2x2f32",
             "llvm.amdgcn.add.f32",
             "llvm.experimental.constrained.tan",

@@ -125,7 +125,7 @@ impl Survey {
             if matches!(instruction.opcode, Opcode::SDiv | Opcode::SRem | Opcode::UDiv | Opcode::URem) {
                 self.divisions.insert(program.site(index, position));
             }
-            if inline_asm(instruction).is_some_and(|asm| asm.has_matrices()) {
+            if InlineAsm::called_by(instruction).is_some_and(|asm| asm.has_matrices()) {
                 self.add_intrinsic(Traits::MATRIX | Traits::CROSS_LANE);
             }
             self.has_atomics |= matches!(instruction.opcode, Opcode::AtomicRmw | Opcode::CmpXchg);
@@ -191,13 +191,6 @@ fn is_long_step(instruction: &Instruction) -> bool {
             layout::bits(layout::element(&instruction.result)) > 64
         }
         _ => false,
-    }
-}
-
-fn inline_asm(instruction: &Instruction) -> Option<InlineAsm> {
-    match instruction.operands.last()? {
-        Value::Other(callee) if instruction.opcode == Opcode::Call => InlineAsm::read(callee),
-        _ => None,
     }
 }
 

@@ -16,6 +16,7 @@ use gcndbg_passes::ir::Type;
 use rustc_hash::FxHashMap;
 
 use super::{Lowered, Lowering, Operand, Qualifiers};
+use crate::emulator::operation::Operation;
 use crate::emulator::{self, constant_bits};
 use crate::interpreter::code::{CrossLaneOp, MicroOp, Reg, ShadowChange};
 use crate::interpreter::emulated::{Emulated, Place};
@@ -190,6 +191,10 @@ impl Lowering<'_> {
     fn asm_emulated(&mut self, inst: &Inst, file: &mut File) -> Lowered<()> {
         let subtarget = &self.program.subtarget;
         let operation = emulator::lower(inst, 0, subtarget).map_err(|_| Unmodelled::Operation)?;
+        if let Operation::Trap = operation {
+            self.emit(MicroOp::Trap);
+            return Ok(());
+        }
         let written: Vec<_> = Place::written_by(inst).collect();
         if !operation.needs_only_registers() || written.iter().any(|place| place.is_exec()) {
             return Err(Unmodelled::Operation);
