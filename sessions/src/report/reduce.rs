@@ -89,7 +89,7 @@ impl Signature {
         let step = match &blame.cause {
             Cause::Crash(..) | Cause::Invalid(_) => return Some(Self::Crash(recording.failure()?.clone().into())),
             Cause::Step(culprit) => &culprit.step,
-            Cause::Range([first, _], _) => first,
+            Cause::Rule(step, _) | Cause::Range([step, _], _) => step,
             _ => return None,
         };
         Some(Self::Step(StepSignature { kind: step.kind.into(), pass: step.pass.clone(), rule: step.rule.clone() }))

@@ -1,6 +1,7 @@
 //! The faults of timing that LLVM 22 has.
 
-use crate::support::{Kernel, text};
+use crate::report::read;
+use crate::support::{Kernel, Scratch, text};
 
 /// Each kernel of `tests/data/timing`, with its subtarget, the kind of its finding and the pass that is to blame.
 const FAULTS: [(&str, &str, &str, &str); 5] = [
@@ -31,6 +32,15 @@ fn each_is_found_and_blamed_in_the_linked_llvm_and_from_outside() {
 fn padding_cures_a_hazard() {
     let cured = kernel("wide-store", "gfx942").gcndbg(&["check", "--with", "pad-with-long-nops"]);
     assert!(cured.out.starts_with("right"), "{cured:?}");
+}
+
+#[test]
+fn a_hazard_is_reported() {
+    let scratch = Scratch::new("", "");
+    let folder = scratch.kernel.beside("report");
+    kernel("wide-store", "gfx942").gcndbg(&["report", "--no-reduce", "-o", &folder]).done();
+    let issue = read(&folder, "issue.md");
+    assert!(issue.contains("post-RA-hazard-rec") && issue.contains("wait state"), "{issue}");
 }
 
 mod needs_triton {
