@@ -32,8 +32,17 @@ impl Cancel {
     pub fn child(&self) -> Self {
         let mut state = lock(&self.0);
         let child = Self(Arc::new(Mutex::new(CancelState { cancelled: state.cancelled, ..CancelState::default() })));
+        state.children.retain(Self::is_in_use);
         state.children.push(child.clone());
         child
+    }
+
+    /// Whether more than its parent holds this child, or something that it would cancel is still there.
+    fn is_in_use(&self) -> bool {
+        let state = lock(&self.0);
+        Arc::strong_count(&self.0) > 1
+            || state.connections.iter().any(|connection| connection.strong_count() > 0)
+            || state.children.iter().any(Self::is_in_use)
     }
 
     pub fn is_cancelled(&self) -> bool {
