@@ -140,7 +140,8 @@ struct Hasher {
       const AAMDNodes &Alias = Access->getAAInfo();
       add(Pointer.V.getOpaqueValue(), Pointer.Offset, Pointer.AddrSpace, Access->getFlags(), Access->getRanges(),
           Access->getBaseAlign().value(), Access->getMemoryType().getUniqueRAWLLTData(),
-          unsigned(Access->getSuccessOrdering()), Alias.TBAA, Alias.Scope, Alias.NoAlias);
+          unsigned(Access->getSuccessOrdering()), unsigned(Access->getFailureOrdering()), Access->getSyncScopeID(),
+          Alias.TBAA, Alias.Scope, Alias.NoAlias);
     }
   }
 

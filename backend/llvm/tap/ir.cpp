@@ -45,7 +45,7 @@ OperationWords operation_words(const Value *V) {
   else if (auto *Update = dyn_cast<AtomicRMWInst>(V))
     Words.variant = text(AtomicRMWInst::getOperationName(Update->getOperation())), Ordering = Update->getOrdering();
   else if (auto *Exchange = dyn_cast<AtomicCmpXchgInst>(V))
-    Ordering = Exchange->getSuccessOrdering();
+    Ordering = Exchange->getMergedOrdering();
   else if (auto *Load = dyn_cast<LoadInst>(V))
     Ordering = Load->getOrdering();
   else if (auto *Store = dyn_cast<StoreInst>(V))

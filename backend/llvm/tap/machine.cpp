@@ -126,7 +126,7 @@ RawAccess describe(const MachineMemOperand &Access) {
                 Access.getSize().hasValue() ? int64_t(Access.getSize().getValue().getKnownMinValue()) : -1,
                 Access.getAlign().value(),
                 Access.getOffset(),
-                Access.isAtomic() ? toIRString(Access.getSuccessOrdering()) : "",
+                Access.isAtomic() ? toIRString(Access.getMergedOrdering()) : "",
                 {}};
   if (const MDNode *Ranges = Access.getRanges())
     for (const MDOperand &Bound : Ranges->operands())
