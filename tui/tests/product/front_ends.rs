@@ -127,12 +127,17 @@ mod needs_frontends {
 
 mod needs_triton {
     use super::*;
+    use crate::check::{AGREES, judged};
 
     /// A cache in which the real Triton has left `row_softmax` and `scale_and_shift`.
     fn tritons_cache(triton: &str, cpu: &str, wave_size: &str) -> TempDir {
+        cache_of(triton, "triton_kernels.py", &[cpu, wave_size])
+    }
+
+    fn cache_of(triton: &str, script: &str, arguments: &[&str]) -> TempDir {
         let cache = tempfile::tempdir().unwrap();
         let mut python = Command::new(Path::new(triton).join("bin/python"));
-        python.arg(repository().join("tui/tests/data/triton_kernels.py")).args([cpu, wave_size]);
+        python.arg(repository().join("tui/tests/data").join(script)).args(arguments);
         Ran::of(python.env("TRITON_CACHE_DIR", cache.path())).done();
         cache
     }
@@ -166,6 +171,27 @@ mod needs_triton {
             let spoilt = entry.gcndbg(&["check", "--write-launch", launch.to_str().unwrap()]);
             assert!(spoilt.status == 1 && spoilt.out.starts_with("wrong"), "{spoilt:?}");
             assert!(std::fs::read_to_string(launch).unwrap().contains(&format!("workgroup = {workgroup}")));
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Triton"]
+    fn tensor_descriptors_tanh_prints_and_assertions_are_judged() {
+        const THREE: &str = "0x40400000";
+        let cache = cache_of(&optional::triton().display().to_string(), "triton_features.py", &[]);
+        for (name, old, new, verdict) in [
+            ("tiles", THREE, "0x40500000", "other than the IR allows"),
+            ("tiles", "s_wait_tensorcnt 0x0", "", "No wait on tensorcnt"),
+            ("squashes", "v_tanh_f32", "v_sin_f32", "other than the IR allows"),
+            ("prints", THREE, "0x40500000", "other than the IR allows"),
+            ("asserts", THREE, "0x40500000", "other than the IR allows"),
+        ] {
+            let path = cached(&cache, &format!("{name}.amdgcn"));
+            let entry = Kernel::new(path.parent().unwrap(), "");
+            judged(&entry, &[], "right", AGREES);
+            let spoilt = cache.path().join("spoilt.s");
+            std::fs::write(&spoilt, std::fs::read_to_string(&path).unwrap().replace(old, new)).unwrap();
+            judged(&entry, &["--asm", spoilt.to_str().unwrap()], "wrong", verdict);
         }
     }
 
