@@ -176,9 +176,10 @@ impl Format {
             Self::Single => f32::from_bits(bits as u32).into(),
             Self::Bfloat => f32::from_bits((bits as u32) << 16).into(),
             // Moved to where an f32 has them, a half's bits are its value times 2^-112.
-            Self::Half if bits & 0x7c00 != 0x7c00 => {
-                f64::from(f32::from_bits((bits as u32 & 0x8000) << 16 | (bits as u32 & 0x7fff) << 13))
-                    * power_of_two(112)
+            Self::Half => {
+                let moved = (bits as u32 & 0x8000) << 16 | (bits as u32 & 0x7fff) << 13;
+                let unless_finite = if bits & 0x7c00 == 0x7c00 { f32::INFINITY.to_bits() } else { 0 };
+                f64::from(f32::from_bits(moved | unless_finite)) * power_of_two(112)
             }
             _ => self.decode_narrow(bits),
         }

@@ -100,6 +100,9 @@ fn errors_of_sums(frame: &Frame, matrix: &Matrix, operands: &[Vec<Reg>], values:
     if (Matrix::FURTHER..operands.len()).flat_map(errors_of).any(|error| error != 0.0) {
         return vec![UNBOUNDED; count];
     }
+    if operands[..Matrix::ADDEND].iter().flatten().all(|&reg| frame.get(reg).inexact == 0) {
+        return errors_of(Matrix::ADDEND);
+    }
     let [(a, wide_a), (b, wide_b)] = [0, 1].map(|side| {
         let mut sizes = matrix.operands[side].gather(&values[side]);
         sizes.iter_mut().for_each(|size| *size = if size.is_finite() { size.abs() } else { UNBOUNDED });

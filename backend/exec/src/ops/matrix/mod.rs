@@ -3,16 +3,16 @@
 //! Products are summed in `f64` and rounded or clamped once, which is an assumption. An intrinsic and its instruction share
 //! this definition, so what is checked is how operands reach it. [`layout`] says where each element lies.
 
+mod elements;
 mod layout;
-
-use std::sync::OnceLock;
 
 use gcndbg_isa::{MatrixInput, MatrixShape, Modifiers, Subtarget, feature};
 use multiversion::multiversion;
 
+pub use self::elements::{ElementPlace, Elements, Register};
 use self::layout::Layout;
 use super::format::power_of_two;
-use super::{Format, LANES, Rounding, Ty, ones};
+use super::{Format, Rounding, Ty, ones};
 
 /// In the order of their numbers.
 const F8F6F4_FORMATS: [Format; 5] = [Format::E4M3, Format::E5M2, Format::E2M3, Format::E3M2, Format::E2M1];
@@ -23,21 +23,6 @@ const OF_ADDEND: u8 = 1 << 2;
 
 /// In E8M0. A WMMA takes an inline constant of 0 for it.
 pub const SCALE_OF_ONE: u64 = 0x7f;
-
-/// One dword for each lane, as a VGPR holds.
-pub type Register = [u32; LANES];
-/// Where an element lies: the lane, and its first bit counted through the operand's registers.
-pub type ElementPlace = (u8, u16);
-
-/// One operand, or the result.
-#[derive(Debug, Clone)]
-pub struct Elements {
-    pub ty: Ty,
-    pub registers: usize,
-    pub places: Vec<ElementPlace>,
-    /// The value of each pattern of bits, for a type of up to 8.
-    table: OnceLock<Vec<f64>>,
-}
 
 #[derive(Debug, Clone)]
 pub struct Matrix {
@@ -147,22 +132,10 @@ impl Matrix {
         let [a, b] = [0, 1].map(|side| self.expanded(side, self.signed(side, &operands[side]), operands));
         let mut sums = self.signed(Self::ADDEND, &operands[Self::ADDEND]);
         self.accumulate(&a, &b, &mut sums);
-        let mut registers = vec![[0; LANES]; self.result.registers];
-        let words = self.result.ty.bits().div_ceil(32) as usize;
-        let places = self.result.places.iter().zip(sums);
-        if self.result.ty == Ty::F32 {
-            for (&(lane, bit), sum) in places {
-                registers[usize::from(bit) / 32][usize::from(lane)] = (sum as f32).to_bits();
-            }
-            return registers;
+        match self.result.ty {
+            Ty::F32 => self.result.scatter_singles(&sums),
+            _ => self.result.scatter(sums.into_iter().map(|sum| self.encode(sum))),
         }
-        for (&(lane, bit), sum) in places {
-            let bits = self.encode(sum) << (bit % 32);
-            for word in 0..words {
-                registers[usize::from(bit) / 32 + word][usize::from(lane)] |= (bits >> (32 * word)) as u32;
-            }
-        }
-        registers
     }
 
     /// An operand's elements after `neg_lo` and `neg_hi`.
@@ -187,42 +160,6 @@ impl Matrix {
             None => sum as i64 as u64 & ones(32),
         }
     }
-}
-
-impl Elements {
-    fn new(ty: Ty, registers: usize, places: Vec<ElementPlace>) -> Self {
-        Self { ty, registers, places, table: OnceLock::new() }
-    }
-
-    /// Their values in some registers.
-    pub fn gather(&self, registers: &[Register]) -> Vec<f64> {
-        match self.ty {
-            Ty::F32 => self.decoded(Ty::F32, registers, |bits| Format::Single.decode(bits)),
-            Ty::F16 => self.decoded(Ty::F16, registers, |bits| Format::Half.decode(bits)),
-            ty if ty.bits() > 8 => self.decoded(ty, registers, |bits| value_of(ty, bits)),
-            ty => {
-                let table = self.table.get_or_init(|| (0..=ty.mask()).map(|bits| value_of(ty, bits)).collect());
-                self.decoded(ty, registers, |bits| table[bits as usize])
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn decoded(&self, ty: Ty, registers: &[Register], value: impl Fn(u64) -> f64) -> Vec<f64> {
-        let fits_in_a_word = 32_u32.is_multiple_of(ty.bits());
-        let element = |&(lane, bit): &ElementPlace| {
-            let word = |index: u16| {
-                registers.get(usize::from(index)).map_or(0, |register| u64::from(register[usize::from(lane) % LANES]))
-            };
-            let next = if fits_in_a_word { 0 } else { word(bit / 32 + 1) };
-            value((word(bit / 32) | next << 32) >> (bit % 32) & ty.mask())
-        };
-        self.places.iter().map(element).collect()
-    }
-}
-
-fn value_of(ty: Ty, bits: u64) -> f64 {
-    ty.format().map_or_else(|| ty.integer(bits) as f64, |format| format.decode(bits))
 }
 
 /// Adds A times B to a square of sums. Each sum takes its products in the order of their depth, on any processor.
