@@ -150,8 +150,6 @@ impl<'a> Body<'a> {
 
     /// Whether an instruction calls the intrinsic with this whole name.
     fn calls(&self, instruction: &Instruction, intrinsic: &str) -> bool {
-        let Some(Value::Global(callee)) = instruction.operands.last() else { return false };
-        let function = self.program.symbol(callee).ok().and_then(|symbol| symbol.function);
-        function.is_some_and(|index| self.program.function(index).intrinsic.as_deref() == Some(intrinsic))
+        self.program.callee(instruction).is_some_and(|(_, callee)| callee.intrinsic.as_deref() == Some(intrinsic))
     }
 }

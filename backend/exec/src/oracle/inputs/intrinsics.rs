@@ -1,10 +1,12 @@
 //! Reads an intrinsic's name into the traits that bear on a kernel's inputs.
 //!
 //! Most are looked up by their whole names. The memory and matrix intrinsics number hundreds, and LLVM builds their names
-//! from words, as in `raw.ptr.buffer.atomic.add`, so those are read word by word. The traits only steer the generator: what
-//! an intrinsic computes is the interpreter's business.
+//! from words, as in `raw.ptr.buffer.atomic.add`, so those are read word by word. The traits steer the generator, and tell
+//! [`reach`](crate::oracle::reach) which blocks must run. What an intrinsic computes is the interpreter's business.
 
-use gcndbg_passes::ir::Function;
+use gcndbg_passes::ir::{Function, Instruction};
+
+use crate::interpreter::Program;
 
 bitflags::bitflags! {
     #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -44,6 +46,11 @@ impl Traits {
     /// They are empty for a function that is no intrinsic.
     pub fn of(function: &Function) -> Self {
         function.intrinsic.as_deref().map(Self::read).unwrap_or_default()
+    }
+
+    /// Those of the intrinsic that an instruction calls. They are empty if it calls none.
+    pub fn of_call(program: &Program, instruction: &Instruction) -> Self {
+        program.callee(instruction).map(|(_, callee)| Self::of(callee)).unwrap_or_default()
     }
 
     fn read(name: &str) -> Self {

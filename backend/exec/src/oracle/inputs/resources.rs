@@ -5,7 +5,7 @@ use gcndbg_passes::ir::Type;
 use crate::layout::{self, FAT_POINTER, Leaf, RESOURCE};
 use crate::runtime::dispatch::ResourceKind;
 
-const RESOURCE_BITS: u64 = 128;
+pub const RESOURCE_BITS: u64 = 128;
 
 /// The part of a resource that one leaf of a value is.
 pub struct ResourcePart {

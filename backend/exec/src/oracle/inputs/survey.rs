@@ -117,12 +117,12 @@ impl Survey {
             values_in(instruction).for_each(|value| self.add_constant(value));
             if let Some(range) = stated_range(instruction) {
                 self.ranges.insert(program.site(index, position), range);
-                let traits = program.callee(instruction).map(|(_, callee)| Traits::of(callee)).unwrap_or_default();
+                let traits = Traits::of_call(program, instruction);
                 if let Some(axis) = Traits::WORKGROUP_IDS.iter().position(|&id| traits.contains(id)) {
                     self.most_workgroups[axis] = self.most_workgroups[axis].min((range[1] as u32).max(1));
                 }
             }
-            if matches!(instruction.opcode, Opcode::SDiv | Opcode::SRem | Opcode::UDiv | Opcode::URem) {
+            if is_division(instruction) {
                 self.divisions.insert(program.site(index, position));
             }
             if InlineAsm::called_by(instruction).is_some_and(|asm| asm.has_matrices()) {
@@ -184,14 +184,15 @@ pub fn stated_range(instruction: &Instruction) -> Option<[u64; 2]> {
     }
 }
 
+/// Whether it gives the quotient or the remainder of integers.
+fn is_division(instruction: &Instruction) -> bool {
+    matches!(instruction.opcode, Opcode::SDiv | Opcode::SRem | Opcode::UDiv | Opcode::URem)
+}
+
+/// Whether the compiler expands it to a loop: `frem`, and a division of more than 64 bits.
 fn is_long_step(instruction: &Instruction) -> bool {
-    match instruction.opcode {
-        Opcode::FRem => true,
-        Opcode::SDiv | Opcode::SRem | Opcode::UDiv | Opcode::URem => {
-            layout::bits(layout::element(&instruction.result)) > 64
-        }
-        _ => false,
-    }
+    let is_wide = || layout::bits(layout::element(&instruction.result)) > 64;
+    instruction.opcode == Opcode::FRem || (is_division(instruction) && is_wide())
 }
 
 fn is_indirect_call(instruction: &Instruction) -> bool {
@@ -217,11 +218,12 @@ fn functions_named_in(program: &Program, function: &Function) -> impl Iterator<I
 }
 
 fn written_pointer<'a>(program: &Program, instruction: &'a Instruction) -> Option<&'a Value> {
-    let fills_memory = |(_, callee)| Traits::of(callee).contains(Traits::HAS_LENGTH);
     match instruction.opcode {
         Opcode::Store => instruction.operands.get(1),
         Opcode::AtomicRmw | Opcode::CmpXchg => instruction.operands.first(),
-        Opcode::Call if program.callee(instruction).is_some_and(fills_memory) => instruction.operands.first(),
+        Opcode::Call if Traits::of_call(program, instruction).contains(Traits::HAS_LENGTH) => {
+            instruction.operands.first()
+        }
         _ => None,
     }
 }

@@ -259,7 +259,7 @@ impl<'a> Body<'a> {
     /// The range of a work-item's or a workgroup's id, by the kernel's attributes and the sizes that the user has given.
     fn id_range(&self, call: &Instruction) -> Option<Range> {
         let KernelChecker { program, kernel, plan, .. } = self.checker;
-        let traits = Traits::of(program.callee(call)?.1);
+        let traits = Traits::of_call(program, call);
         let axis_among = |ids: [Traits; 3]| ids.iter().position(|&id| traits == id);
         let count = match (axis_among(Traits::WORKITEM_IDS), axis_among(Traits::WORKGROUP_IDS)) {
             (Some(axis), _) => plan.workgroup.map_or(kernel.flat_workgroup_size.max, |sizes| sizes[axis]),

@@ -115,8 +115,7 @@ impl<'a> Printing<'a> {
         let maker =
             |value: &Value| if let Value::Instruction(at) = *value { Some(instructions[at as usize]) } else { None };
         let Some(step) = maker(pointer).filter(|step| step.opcode == Opcode::GetElementPtr) else { return false };
-        let base = maker(&step.operands[0]).and_then(|base| self.program.callee(base));
-        base.is_some_and(|(_, callee)| Traits::of(callee) == Traits::HIDDEN_ARGUMENTS)
+        maker(&step.operands[0]).is_some_and(|base| Traits::of_call(self.program, base) == Traits::HIDDEN_ARGUMENTS)
             && layout::constant_offset(step) == Some(hostcall::HIDDEN_ARGUMENT)
     }
 

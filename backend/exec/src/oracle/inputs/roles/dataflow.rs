@@ -8,13 +8,13 @@ use crate::interpreter::Program;
 use crate::interpreter::block_order::BlockOrder;
 use crate::layout;
 use crate::oracle::inputs::intrinsics::Traits;
+use crate::oracle::inputs::resources::RESOURCE_BITS;
 use crate::runtime::attributes;
 
 /// How far a pointer is followed back to its alloca. Unreachable code may be its own operand, so there must be a bound.
 const MOST_POINTER_STEPS: usize = 16;
 /// A mask or a modulus below this keeps any value fit to be an index.
 const SMALL_LIMIT: u64 = 1 << 16;
-const RESOURCE_BITS: u64 = 128;
 
 /// Something that can have a role. The first number is its function's position in the module.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -63,16 +63,11 @@ impl<'a> Dataflow<'a> {
         let Node::Instruction(function, index) = node else { return true };
         let instruction = self.instruction(function, index);
         matches!(instruction.opcode, Opcode::Load | Opcode::AtomicRmw | Opcode::CmpXchg)
-            || self.traits_of(instruction).intersects(Traits::LOAD | Traits::ATOMIC)
+            || Traits::of_call(self.program, instruction).intersects(Traits::LOAD | Traits::ATOMIC)
     }
 
     fn instruction(&self, function: usize, index: u32) -> &'a Instruction {
         self.instructions[&function][index as usize]
-    }
-
-    /// Those of the intrinsic that an instruction calls, if it calls one.
-    fn traits_of(&self, instruction: &Instruction) -> Traits {
-        self.program.callee(instruction).map(|(_, callee)| Traits::of(callee)).unwrap_or_default()
     }
 
     /// Adds a role to a node. A constant has no node.
@@ -130,7 +125,7 @@ impl<'a> Dataflow<'a> {
 
     fn seed_operands(&mut self, function: usize, instruction: &'a Instruction, may_leave_loop: bool) {
         let operands = &instruction.operands[..];
-        let traits = self.traits_of(instruction);
+        let traits = Traits::of_call(self.program, instruction);
         let type_of =
             |value| self.program.type_of(self.program.function(function), &self.instructions[&function], value);
         let none = Role::default();
