@@ -23,6 +23,13 @@ pub struct Code<'a> {
     pub encoded: Option<&'a Encoded>,
 }
 
+/// A variable that the module declares and does not define.
+struct HostVariable<'a> {
+    name: &'a str,
+    address: u64,
+    size: u64,
+}
+
 impl<'a, Text: AsRef<str> + ?Sized> From<&'a Text> for Code<'a> {
     fn from(text: &'a Text) -> Self {
         Self { text: text.as_ref(), encoded: None }
@@ -37,23 +44,13 @@ impl<'a> Code<'a> {
 
     /// Lays it out in memory. `module` says what the code may use without defining it. Such a variable is the host's, and holds zeros.
     pub(super) fn load(&self, module: &'a Module) -> Result<CodeObject<'a>, LoadError> {
-        let mut host_variables = Vec::new();
-        let mut address = HOST_VARIABLES;
-        let is_hosts = |global: &&Global| global.initializer.is_none() && global.address_space != LOCAL;
-        for global in module.globals.iter().filter(is_hosts) {
-            let size = layout::size(&global.value_type);
-            if size > LARGEST_VARIABLE {
-                return Err(LoadError::TooLarge(size));
-            }
-            host_variables.push((global.name.as_str(), address, size));
-            address = address_after(address, size);
-        }
+        let host_variables = host_variables(module)?;
         let declared = module.functions.iter().filter(|function| function.blocks.is_empty());
         let mut externals: Vec<_> = declared.map(|function| (function.name.as_str(), UNDEFINED_FUNCTION)).collect();
-        externals.extend(host_variables.iter().map(|&(name, address, _)| (name, address)));
+        externals.extend(host_variables.iter().map(|variable| (variable.name, variable.address)));
 
         let mut object = self.linked(&externals)?;
-        for (name, address, size) in host_variables {
+        for HostVariable { name, address, size } in host_variables {
             if object.address_of(name) == Some(address) {
                 object.data.push(DataRegion {
                     name: Some(name),
@@ -83,6 +80,37 @@ impl<'a> Code<'a> {
     }
 }
 
+/// Places the host's variables one after another.
+fn host_variables(module: &Module) -> Result<Vec<HostVariable<'_>>, LoadError> {
+    let mut variables = Vec::new();
+    let mut address = HOST_VARIABLES;
+    let is_hosts = |global: &&Global| global.initializer.is_none() && global.address_space != LOCAL;
+    for global in module.globals.iter().filter(is_hosts) {
+        let size = layout::size(&global.value_type);
+        if size > LARGEST_VARIABLE {
+            return Err(LoadError::TooLarge(size));
+        }
+        variables.push(HostVariable { name: global.name.as_str(), address, size });
+        address = address_after(address, size);
+    }
+    Ok(variables)
+}
+
+/// The reason of a verdict on code that has failed to load.
+pub(super) fn cannot_load(what: LoadError) -> String {
+    format!("gcndbg cannot load {what}")
+}
+
+/// The line at which a function begins, by its position.
+pub(super) fn entry_of(name: &str, object: &CodeObject) -> Option<usize> {
+    object.line_at(object.address_of(name)?)
+}
+
+/// The name of the function that begins at the line with this position. It is empty if none does.
+pub(super) fn function_at<'a>(entry: usize, object: &CodeObject<'a>) -> &'a str {
+    object.functions.iter().find(|&&(start, _)| start == entry).map_or("", |&(_, name)| name)
+}
+
 /// An instruction that the assembler has refused. That may be only for a newer release's syntax.
 pub(super) fn refused(refusal: &Refusal) -> Finding {
     let text = format!("line {} cannot be encoded: {}", refusal.line, refusal.message);
@@ -91,7 +119,7 @@ pub(super) fn refused(refusal: &Refusal) -> Finding {
 
 /// Says that the fault of a kernel lies in its encoding, and names its first line that decodes to something else.
 pub(super) fn encoding_fault(object: &CodeObject, kernel: &str, subtarget: &Subtarget) -> Finding {
-    let start = object.address_of(kernel).and_then(|address| object.line_at(address)).unwrap_or(0);
+    let start = entry_of(kernel, object).unwrap_or(0);
     let (before, from_kernel) = object.lines.split_at(start);
     let read = |text: &str, address| object.inst_at(text, address, subtarget, &|_| Some(0)).ok();
     let differs = |line: &&CodeLine| {

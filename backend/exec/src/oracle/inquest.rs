@@ -10,7 +10,7 @@ use super::{Interrupted, Mismatch, StageChecker};
 use crate::checks::run::RunChecks;
 use crate::emulator::{Conditions, Emulator, Instruction, Observer, Wave};
 use crate::history::{self, History};
-use crate::interpreter::{self, Expected, NoSupply, Program, Watched, Work};
+use crate::interpreter::{self, Expected, NoSupply, Program, Watched};
 use crate::runtime::dispatch::Workgroup;
 use crate::runtime::finding::Finding;
 use crate::runtime::launch::Launch;
@@ -125,7 +125,7 @@ impl StageChecker<'_> {
     fn interpret_watched(&self, program: &Program, launch: &Launch) -> Expected {
         let steps =
             self.expected.spent.steps.saturating_mul(STEPS_PER_WATCHED_STEP).max(self.checker.criteria.step_limit);
-        let limit = Work { steps, effort: u64::MAX, deadline: self.checker.deadline() };
+        let limit = self.checker.limit_of_steps(steps);
         interpreter::run(program, &self.checker.kernel, launch, &mut NoSupply, limit)
     }
 

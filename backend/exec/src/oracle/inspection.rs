@@ -5,7 +5,7 @@ use gcndbg_passes::runnable::Runnable;
 use gcndbg_passes::{Name, names};
 use rustc_hash::FxHashSet;
 
-use super::code::refused;
+use super::code::{cannot_load, function_at, refused};
 use super::{Code, Judgement, Report, Verdict};
 use crate::checks::listing::{Flow, Interface};
 use crate::checks::{self, Listing, descriptor};
@@ -145,7 +145,7 @@ impl BrokenRule {
 pub fn check_alone(code: Code, subtarget: &Subtarget, picked: Option<&str>) -> Result<Report, String> {
     let object = match code.load_alone() {
         Ok(object) => object,
-        Err(what) => return Ok(Report::without_kernels(Verdict::Unknown, format!("gcndbg cannot load {what}"))),
+        Err(what) => return Ok(Report::without_kernels(Verdict::Unknown, cannot_load(what))),
     };
     let mut functions = object.functions.clone();
     if functions.first().is_none_or(|&(start, _)| start > 0) {
@@ -178,8 +178,7 @@ pub fn check_alone(code: Code, subtarget: &Subtarget, picked: Option<&str>) -> R
 /// The name of the function that has the line at which a finding goes wrong. It is empty if there is none.
 fn function_of<'a>(finding: &Finding, code: &CodeObject<'a>) -> &'a str {
     let line = finding.lines.last().and_then(|&number| code.lines.iter().position(|line| line.number == number));
-    let start = line.map(|line| code.function_around(line).start);
-    code.functions.iter().find(|(own, _)| Some(*own) == start).map_or("", |&(_, name)| name)
+    line.map_or("", |line| function_at(code.function_around(line).start, code))
 }
 
 /// The listing of a function together with all that are no kernels.

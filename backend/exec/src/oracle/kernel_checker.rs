@@ -6,26 +6,26 @@ use std::time::Duration;
 
 use gcndbg_isa::{CodeObject, Refusal};
 
-use super::inputs::{Input, Inputs, Survey};
+use super::inputs::{Input, Inputs, Survey, is_defined};
 use super::large_launch::{self, Batches, Progress};
-use super::outcome::{Obstacle, RunOutcome};
+use super::outcome::RunOutcome;
 use super::{Criteria, Interrupted, Judgement, Verdict, code, policy};
 use crate::emulator::{Conditions, Emulator, LoadedKernel};
-use crate::interpreter::{Expected, Program};
+use crate::interpreter::{Expected, Program, Work};
 use crate::runtime::dispatch::Allocation;
-use crate::runtime::finding::{Finding, FindingKind};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::{Launch, LaunchPlan};
-use crate::runtime::stop::{Deadline, Limit};
+use crate::runtime::stop::Deadline;
 
 /// How many patterns of garbage there are for registers, LDS and scratch to start with.
 pub const GARBAGE_PATTERNS: u64 = 4;
 /// An odd number with well-mixed bits, which turns a pattern's number into a seed.
 const SEED_MULTIPLIER: u64 = 0x9e37_79b9;
 
-/// The instructions that the code may run: a spare number, and so many for each step of the IR. The lesser bound holds.
-/// Unoptimized code spends many on a step, and so does a wide division, but not all through a long run.
-const INSTRUCTION_BOUNDS: [(u64, u64); 2] = [(1 << 20, 1000), (1 << 24, 50)];
+/// The instructions that the code may run, of which the lesser bound holds. Unoptimized code spends many on a step of the
+/// IR, and so does a wide division, but not all through a long run.
+const SHORT_RUN_BOUND: InstructionBound = InstructionBound { spare: 1 << 20, per_step: 1000 };
+const LONG_RUN_BOUND: InstructionBound = InstructionBound { spare: 1 << 24, per_step: 50 };
 /// It never runs more than this many times the interpreter's step limit.
 const MOST_STEP_LIMITS: u64 = 20;
 
@@ -49,7 +49,13 @@ pub struct KernelChecker {
 pub struct KeptInputs {
     pub inputs: Inputs,
     /// The last input that has shown a fault, with its number. It is likely to show it in the next compilation too.
-    pub suspect: Option<(usize, Arc<Input>)>,
+    pub last_failing: Option<(usize, Arc<Input>)>,
+}
+
+/// So many instructions for each step of the IR, and some to spare.
+struct InstructionBound {
+    spare: u64,
+    per_step: u64,
 }
 
 impl KernelChecker {
@@ -93,7 +99,7 @@ impl KernelChecker {
         let mut kept = self.inputs.lock().unwrap_or_else(PoisonError::into_inner);
         let deadline = self.deadline();
         let result =
-            work(kept.get_or_insert_with(|| KeptInputs { inputs: self.new_inputs(), suspect: None }), deadline);
+            work(kept.get_or_insert_with(|| KeptInputs { inputs: self.new_inputs(), last_failing: None }), deadline);
         if deadline.has_passed() {
             // A run that was cut short must not pass for an input's result later.
             *kept = None;
@@ -133,7 +139,7 @@ impl KernelChecker {
 
     /// The inputs of a verdict that are defined and run to their end, drawn as they are asked for.
     pub(super) fn defined_inputs(&self) -> impl Iterator<Item = Arc<Input>> {
-        self.all_inputs().filter(|input| input.expected.undefined.is_none() && input.expected.stop.is_none())
+        self.all_inputs().filter(|input| is_defined(&input.expected))
     }
 
     fn all_inputs(&self) -> impl Iterator<Item = Arc<Input>> {
@@ -147,9 +153,14 @@ impl KernelChecker {
         Deadline::after(self.time_limit)
     }
 
+    /// The limit for a run of the interpreter that begins now, and may take any effort.
+    pub(super) fn limit_of_steps(&self, steps: u64) -> Work {
+        Work { steps, effort: u64::MAX, deadline: self.deadline() }
+    }
+
     /// The emulator's conditions for a run on the input of `expected`, with the pattern of garbage of this number.
     pub fn conditions(&self, expected: &Expected, garbage: u64) -> Conditions<'static> {
-        let ample = instruction_bounds(expected).into_iter().fold(u64::MAX, u64::min);
+        let ample = SHORT_RUN_BOUND.on(expected).min(LONG_RUN_BOUND.on(expected));
         Conditions {
             seed: self.criteria.seed ^ (garbage % GARBAGE_PATTERNS).wrapping_mul(SEED_MULTIPLIER),
             approximation: None,
@@ -161,17 +172,11 @@ impl KernelChecker {
 
     /// The outcome as a fault, if the code has run on so far beyond the IR that it is taken never to end.
     ///
-    /// Only the bound with the most instructions for each step is that far.
+    /// Only [`SHORT_RUN_BOUND`] is that far.
     pub(super) fn with_hang_as_fault(&self, outcome: RunOutcome, expected: &Expected) -> RunOutcome {
-        let [farthest, _] = instruction_bounds(expected);
-        match outcome {
-            RunOutcome::Unfinished(obstacle @ Obstacle::CodeLimit { limit: Limit::Instructions(limit), .. })
-                if limit >= farthest && !Survey::of(&self.program, &self.kernel).has_long_steps =>
-            {
-                RunOutcome::of_finding(Finding::new(FindingKind::Hang, [], obstacle.to_string()))
-            }
-            other => other,
-        }
+        outcome.with_hang_as_fault(|limit| {
+            limit >= SHORT_RUN_BOUND.on(expected) && !Survey::of(&self.program, &self.kernel).has_long_steps
+        })
     }
 
     /// Judges in runs of the whole launch. A launch that fails loses the data that the IR does not touch, if the code is
@@ -232,10 +237,12 @@ impl KernelChecker {
     }
 }
 
-/// An atomic counts as a step for each lane, since the code may loop over the lanes or try a `cmpswap` again for each.
-fn instruction_bounds(expected: &Expected) -> [u64; 2] {
-    let steps = expected.spent.steps.saturating_add(expected.updates);
-    INSTRUCTION_BOUNDS.map(|(spare, each)| steps.saturating_mul(each).saturating_add(spare))
+impl InstructionBound {
+    /// An atomic counts as a step for each lane, since the code may loop over the lanes or try a `cmpswap` again for each.
+    fn on(&self, expected: &Expected) -> u64 {
+        let steps = expected.spent.steps.saturating_add(expected.updates);
+        steps.saturating_mul(self.per_step).saturating_add(self.spare)
+    }
 }
 
 /// The instructions that the assembler has refused in the functions that were entered, each with its label.

@@ -120,7 +120,7 @@ impl KernelChecker {
             let judged: Vec<_> = round.par_iter().map(|ids| judge(ids)).collect();
             self.progress.done.fetch_add(round.iter().map(Vec::len).sum(), Ordering::Relaxed);
             if interrupted() {
-                return Judgement::new(Verdict::Unknown, "the check was interrupted");
+                return Judgement::interrupted();
             }
             for (ids, judgement) in round.iter().zip(judged) {
                 if judgement.verdict == Verdict::Wrong {

@@ -10,12 +10,12 @@ use gcndbg_passes::ir::{Function, Type, Unit};
 use gcndbg_passes::{Name, names};
 use rayon::prelude::*;
 
+use super::code::{cannot_load, encoding_fault, entry_of};
 use super::inspection::Inspection;
 use super::kernel_checker::KernelChecker;
 use super::selection::{Selected, select};
 use super::{
-    Budget, Code, Criteria, Interrupted, Judgement, Report, Reproduction, StageChecker, Suspect, Verdict, code,
-    function,
+    Budget, Code, Criteria, Interrupted, Judgement, Report, Reproduction, StageChecker, Suspect, Verdict, function,
 };
 use crate::checks::listing::Interface;
 use crate::interpreter::Program;
@@ -136,7 +136,7 @@ impl ModuleChecker {
                     judgement.assumptions.insert(assumption);
                 }
                 Some(Encoded::Assembled(_)) if judgement.verdict == Verdict::Wrong && is_text_right(checker) => {
-                    blame_encoding(&mut judgement, code::encoding_fault(&object, name, &checker.kernel.subtarget));
+                    blame_encoding(&mut judgement, encoding_fault(&object, name, &checker.kernel.subtarget));
                 }
                 _ => {}
             }
@@ -253,7 +253,7 @@ impl ModuleChecker {
     }
 
     fn load<'a>(&'a self, code: Code<'a>) -> Result<CodeObject<'a>, String> {
-        code.load(&self.unit.module).map_err(|what| format!("gcndbg cannot load {what}"))
+        code.load(&self.unit.module).map_err(cannot_load)
     }
 
     fn checkers(&self) -> impl Iterator<Item = &KernelChecker> {
@@ -280,11 +280,6 @@ fn blame_encoding(judgement: &mut Judgement, finding: Finding) {
     judgement.is_fault_of_encoding = true;
     judgement.reason += &format!(". {}", finding.text);
     judgement.findings.push(finding);
-}
-
-/// The line of the code at which a function begins, by its position.
-fn entry_of(name: &str, object: &CodeObject) -> Option<usize> {
-    object.line_at(object.address_of(name)?)
 }
 
 fn interface_of(function: &Function) -> Interface {

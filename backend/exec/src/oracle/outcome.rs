@@ -81,6 +81,16 @@ impl RunOutcome {
         }
     }
 
+    /// Makes a fault of a run that has reached its limit of instructions, if `is_hang` says so of that limit.
+    pub fn with_hang_as_fault(self, is_hang: impl FnOnce(u64) -> bool) -> Self {
+        if let Self::Unfinished(obstacle @ Obstacle::CodeLimit { limit: Limit::Instructions(limit), .. }) = &self
+            && is_hang(*limit)
+        {
+            return Self::of_finding(Finding::new(FindingKind::Hang, [], obstacle.to_string()));
+        }
+        self
+    }
+
     pub fn differs(&self) -> bool {
         matches!(self, Self::Differs(_))
     }

@@ -58,9 +58,9 @@ pub fn judge<'a>(
     deadline: Deadline,
     interrupted: Interrupted,
 ) -> Judgement {
-    let KeptInputs { inputs, suspect } = kept;
+    let KeptInputs { inputs, last_failing } = kept;
     let mut runs = Runs::new(checker, emulator);
-    if let Some((number, input)) = suspect.clone()
+    if let Some((number, input)) = last_failing.clone()
         && let RunOutcome::Differs(difference) = runs.run(number, &input.expected)
     {
         return runs.wrong(Fault { number, input, difference });
@@ -85,10 +85,10 @@ pub fn judge<'a>(
         }
     });
     if is_interrupted {
-        return Judgement::new(Verdict::Unknown, "the check was interrupted");
+        return Judgement::interrupted();
     }
     let Some(fault) = plainest else { return runs.conclude(inputs) };
-    *suspect = Some((fault.number, Arc::clone(&fault.input)));
+    *last_failing = Some((fault.number, Arc::clone(&fault.input)));
     runs.wrong(fault)
 }
 

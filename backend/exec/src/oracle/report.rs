@@ -162,6 +162,10 @@ impl Judgement {
         Self { verdict, reason: reason.into(), ..Self::default() }
     }
 
+    pub(super) fn interrupted() -> Self {
+        Self::new(Verdict::Unknown, "the check was interrupted")
+    }
+
     /// Whether the code has agreed with the IR on all inputs, even if those were too few for `right`.
     pub fn agrees(&self) -> bool {
         self.verdict == Verdict::Right || (self.verdict == Verdict::Unknown && self.differs == Some(false))

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::compare::observed::{Likeness, Miss, Observed};
-use super::inputs::Survey;
+use super::inputs::{Survey, is_defined};
 use super::kernel_checker::KernelChecker;
 use super::large_launch::workgroups_run;
 use crate::emulator::{Emulator, LoadedKernel};
@@ -74,7 +74,7 @@ impl KernelChecker {
     fn misses(&self, loaded: &LoadedKernel, observed: &Observed, is_whole: bool) -> Result<Vec<Miss>, String> {
         let input = self.first_input().ok_or("the IR cannot be run on the launch")?;
         let expected = &input.expected;
-        if expected.undefined.is_some() || expected.stop.is_some() || expected.open_choice.is_some() {
+        if !is_defined(expected) || expected.open_choice.is_some() {
             return Err("the IR gives no one result to compare it with: check without it to see why".into());
         }
         if expected.updates > 0 && !is_whole {

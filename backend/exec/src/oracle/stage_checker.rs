@@ -21,13 +21,13 @@ use super::outcome::{Difference, Obstacle, RunOutcome, run_code};
 use super::{Code, FloatCase, FloatCases, Judgement, Verdict};
 use crate::emulator::{Emulator, LoadedKernel, Memory};
 use crate::interpreter::shadow::{LITERAL, Shadow};
-use crate::interpreter::{self, Expected, NoSupply, Program, Stored, Watched, Work};
+use crate::interpreter::{self, Expected, NoSupply, Program, Stored, Watched};
 use crate::runtime::call::{Call, caller};
 use crate::runtime::dispatch::{Allocation, WorkItem};
-use crate::runtime::finding::{Finding, FindingKind};
+use crate::runtime::finding::FindingKind;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
-use crate::runtime::stop::{Limit, Stop};
+use crate::runtime::stop::Stop;
 use crate::stages::{StagedCode, StagedFunction, UndefPolicy};
 use crate::text;
 use crate::trace::{Subject, Trace, TraceRecord};
@@ -68,7 +68,7 @@ pub enum Version {
 impl<'a> StageChecker<'a> {
     pub(super) fn new(checker: &'a KernelChecker, launch: &Launch, code: Code<'a>) -> Result<Self, String> {
         let launch = launch.fitted(&checker.kernel)?;
-        let limit = Work { steps: checker.criteria.step_limit, effort: u64::MAX, deadline: checker.deadline() };
+        let limit = checker.limit_of_steps(checker.criteria.step_limit);
         let expected = interpreter::run(&checker.program, &checker.kernel, &launch, &mut NoSupply, limit);
         let final_code = code.load(&checker.program.unit.module).map_err(|error| error.to_string())?;
         let ignored = checker.criteria.ignored.clone();
@@ -220,14 +220,7 @@ impl<'a> StageChecker<'a> {
         let conditions = self.checker.conditions(&self.expected, garbage);
         let outcome =
             run_code(self.standard(), emulator, staged_code, &self.expected, conditions, &mut BTreeSet::new());
-        match outcome {
-            RunOutcome::Unfinished(obstacle @ Obstacle::CodeLimit { limit: Limit::Instructions(_), .. })
-                if self.hangs() =>
-            {
-                RunOutcome::of_finding(Finding::new(FindingKind::Hang, [], obstacle.to_string()))
-            }
-            outcome => outcome,
-        }
+        outcome.with_hang_as_fault(|_| self.hangs())
     }
 
     /// Runs the kernel of a later module on the input.
@@ -251,7 +244,7 @@ impl<'a> StageChecker<'a> {
             buffer.end += LOAD_WIDENING;
         }
         let steps = self.expected.spent.steps.saturating_mul(STEPS_PER_ORIGINAL_STEP).saturating_add(SPARE_STEPS);
-        let limit = Work { steps, effort: u64::MAX, deadline: self.checker.deadline() };
+        let limit = self.checker.limit_of_steps(steps);
         Ok(interpreter::run(&program, &kernel, &launch, &mut NoSupply, limit))
     }
 

@@ -11,6 +11,7 @@ use crate::emulator::Memory;
 use crate::interpreter::shadow::FrozenByte;
 use crate::interpreter::{self, Expected, NoSupply, Program, Site, Supply, Work};
 use crate::layout::Leaf;
+use crate::oracle::inputs::is_defined;
 use crate::runtime::dispatch::WorkItem;
 use crate::runtime::kernel::Kernel;
 
@@ -49,6 +50,6 @@ pub fn with_picks_of(memory: &Memory, program: &Program, kernel: &Kernel, expect
     // A run that takes more steps has gone another way.
     let limit = Work { effort: u64::MAX, ..expected.spent };
     let again = interpreter::run(program, kernel, &expected.launch, &mut picks, limit);
-    let is_certain = again.stop.is_none() && again.undefined.is_none() && again.open_choice.is_none();
+    let is_certain = is_defined(&again) && again.open_choice.is_none();
     (is_certain && again.frozen == expected.frozen).then_some(again)
 }

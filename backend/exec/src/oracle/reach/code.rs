@@ -8,6 +8,7 @@ use std::ops::Range;
 use crate::emulator::Emulator;
 use crate::emulator::operation::{Operation, VmemKind};
 use crate::oracle::Unreached;
+use crate::oracle::code::function_at;
 use crate::oracle::flow::leading_to;
 
 pub fn unreached(emulator: &Emulator) -> Vec<Unreached> {
@@ -29,7 +30,7 @@ fn unreached_in(emulator: &Emulator, lines: Range<usize>) -> Vec<Unreached> {
     }
     let bears = bearing_lines(emulator, lines.clone());
     unrun.retain(|&line| bears[line - lines.start]);
-    let name = code.functions.iter().find(|(start, _)| *start == lines.start).map_or("", |&(_, name)| name);
+    let name = function_at(lines.start, code);
     let are_together = |&earlier: &usize, &later: &usize| (earlier + 1..later).all(only_steers);
     let describe = |stretch: &[usize]| {
         let numbers: Vec<_> = stretch.iter().map(|&line| code.lines[line].number).collect();
