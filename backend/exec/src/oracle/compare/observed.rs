@@ -27,6 +27,7 @@ pub enum Likeness {
     Neither,
 }
 
+/// What a GPU has left in the buffer of one allocation.
 pub struct Observed<'a> {
     pub allocation: Allocation,
     pub buffer: &'a Buffer,
@@ -42,7 +43,7 @@ impl Observed<'_> {
         let Some(emulated) = Sides::new(allocation, stored, memory) else { return Vec::new() };
         let gpu = Sides { allocation, stored, region: &Region::filled(None, 0, Cow::Borrowed(self.buffer)) };
         let mut types = DataTypes::new(program);
-        let mut largest = None;
+        let mut slacks = Vec::<(Ty, f64)>::new();
         let mut misses = Vec::new();
         let mut last = None;
         let dwords = stored.iter().flat_map(|(start, page)| (start..start + page.len() as i64).step_by(DWORD as usize));
@@ -54,9 +55,13 @@ impl Observed<'_> {
                 if last.replace((element.index, ty)) == Some((element.index, ty)) {
                     continue;
                 }
-                let slack = match self.has_matrices {
-                    true => MATRIX_SLACK * *largest.get_or_insert_with(|| largest_stored(&gpu, ty, &mut types)),
-                    false => 0.0,
+                let slack = match slacks.iter().find(|(own, _)| *own == ty) {
+                    Some(&(_, slack)) => slack,
+                    None => {
+                        let slack = self.slack(&gpu, ty, &mut types);
+                        slacks.push((ty, slack));
+                        slack
+                    }
                 };
                 let is_near = |one, other| is_within(slack, ty, [one, other]);
                 let Some(item) = element.item.filter(|_| !is_near(element.actual, element.expected)) else { continue };
@@ -70,6 +75,11 @@ impl Observed<'_> {
             }
         }
         misses
+    }
+
+    /// How far a value of this type may be off.
+    fn slack(&self, gpu: &Sides, ty: Ty, types: &mut DataTypes) -> f64 {
+        if self.has_matrices { MATRIX_SLACK * largest_stored(gpu, ty, types) } else { 0.0 }
     }
 }
 
