@@ -10,7 +10,7 @@ use super::accesses::Access;
 use super::flow::Purpose;
 use super::matches::Support;
 use super::overwrites::{self, Overwrite};
-use super::repair::{Proof, Proposal};
+use super::proposal::{Proof, Proposal};
 use super::standing::Standings;
 use super::trial::ENOUGH;
 use super::variants::{Field, does_nothing};

@@ -12,7 +12,7 @@
 //! | [`overwrites`] | Which results are lost before anything reads them |
 //! | [`standing`] | Which other results are borne out by what is made of them, and which lead to a wrong store |
 //! | [`clues`], [`weights`] | What all that says of each line, and how much it counts |
-//! | [`variants`], [`trial`], [`repair`] | Whether a change to one field of a likely line makes the code right |
+//! | [`variants`], [`trial`], [`proposal`], [`repair`] | Whether a change to one field of a likely line makes the code right |
 //!
 //! The clues point to the first instruction whose inputs are right and whose result is not. They go astray within the
 //! expansion of one operation, such as a division, and where a wrong value is another one of the IR's. There a repair tells
@@ -23,6 +23,7 @@ mod clues;
 mod flow;
 mod matches;
 mod overwrites;
+mod proposal;
 mod repair;
 mod standing;
 mod trial;
@@ -49,6 +50,8 @@ use crate::runtime::finding::Finding;
 use crate::runtime::launch::Launch;
 
 const MOST_SUSPECTS: usize = 5;
+/// The number of the run that has the failing workgroup, and as few others as it needs to go wrong.
+const WORKGROUP_RUN: usize = 0;
 
 /// A line of the final code that may be at fault.
 #[derive(Debug, Clone, Serialize)]
@@ -76,7 +79,7 @@ pub struct Case<'a> {
     pub findings: &'a [Finding],
     pub interrupted: Interrupted<'a>,
     pub budget: Budget,
-    /// Whether other code is right in the run of this number, within a limit of steps. The first run is the failing one.
+    /// Whether other code is right in the run of this number, within a limit of steps. The first is [`WORKGROUP_RUN`].
     pub is_right: &'a (dyn Fn(&Emulator, usize, Option<u64>) -> bool + Sync),
     /// How long each run is, where the workgroup alone is 1.
     pub run_lengths: Vec<f64>,

@@ -11,9 +11,10 @@ use gcndbg_isa::Value;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Case;
-use super::trial::{ENOUGH, Outcome, Yardstick, effort_of};
+use super::proposal::{Proof, Proposal, best_of_line, share_of_runs};
+use super::trial::{Yardstick, effort_of};
 use super::variants::{self, Choices, Field};
+use super::{Case, WORKGROUP_RUN};
 use crate::emulator::{Bench, Emulator};
 use crate::history::{End, Register, Step, StepId};
 
@@ -32,18 +33,12 @@ const SPARE_STEPS: u64 = 4096;
 const PATIENCE_WITH_MODIFIER: usize = 2400;
 const PATIENCE: usize = 160;
 const PATIENCE_IN_HASTE: usize = 36;
-/// What it counts for, beside the score, that a variant takes a branch the other way. Its trial cannot go on from there.
-const TURN_SCORE: i32 = 10;
 /// The effort of the runs on other inputs that one repair gets.
 const MOST_CONFIRMING_EFFORT: usize = 400_000;
-/// The variants of one line that may get a whole run, and those that may get the other inputs too.
-const MOST_OF_LINE: usize = 12;
+/// How many variants of one line may be run on the other inputs.
 const MOST_CONFIRMED_OF_LINE: usize = 3;
 /// No more of the numbers in the IR and in the code are tried in the place of another.
 const MOST_NUMBERS: usize = 48;
-/// After each batch of lines, at most one in so many of the remaining runs is made, and at least one in so many.
-const LARGEST_SHARE_OF_RUNS: usize = 4;
-const LEAST_SHARE_OF_RUNS: usize = 24;
 
 /// How much may be spent on the search. A unit of effort takes under a microsecond.
 #[derive(Debug, Clone, Copy)]
@@ -64,41 +59,6 @@ impl Budget {
         Self { most_trial_effort: 10_000_000, least_trial_effort: 800_000, runs: 20_000, other_inputs: 6 };
     /// For code whose steps are blamed at the same time.
     pub const BRIEF: Self = Self { most_trial_effort: 40_000, least_trial_effort: 0, runs: 300, other_inputs: 0 };
-}
-
-/// A variant that has done well in its trial.
-#[derive(Clone)]
-pub struct Proposal {
-    pub line: usize,
-    pub text: String,
-    pub field: Field,
-    /// Whether its opcode is the line's own, or that of another line.
-    pub is_familiar: bool,
-    pub outcome: Outcome,
-    pub proof: Proof,
-    /// The step at which its trial has begun.
-    first: StepId,
-    /// How many better ones its line has.
-    rank: usize,
-}
-
-impl Proposal {
-    /// How soon it gets a whole run. The best of each line go before the lesser ones of a better line.
-    fn priority(&self) -> usize {
-        let worth = self.outcome.score.min(ENOUGH) + if self.outcome.turn.is_some() { TURN_SCORE } else { 0 };
-        worth as usize * MOST_OF_LINE / (1 + self.rank)
-    }
-}
-
-/// What whole runs have shown of a variant, from the least to the most.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Proof {
-    StillWrong,
-    NotRun,
-    /// The workgroup is right with it. Another input is not, or was not run.
-    MendsWorkgroup,
-    /// All inputs that were run are right with it.
-    MendsAll,
 }
 
 /// How thoroughly a line is tried.
@@ -123,28 +83,20 @@ struct Search<'a> {
     registers: Vec<Vec<Register>>,
     numbers: Vec<i64>,
     mnemonics: FxHashSet<&'static str>,
+    effort_of_workgroup_run: usize,
     /// The other inputs on which a repair is run.
     confirming_runs: Vec<usize>,
 }
 
 /// `lines` are in the order in which they are to be tried.
 pub fn search(case: &Case, yardstick: &Yardstick, mut lines: Vec<usize>) -> Vec<Proposal> {
-    let Case { history, budget, .. } = *case;
-    let of_workgroup: usize = (0..history.steps.len()).map(|step| effort_of(history.inst(step))).sum();
-    let effort_of_run = |run: usize| LAUNCH_EFFORT + (of_workgroup as f64 * case.run_lengths[run]) as usize;
-    let search = Search {
-        case,
-        yardstick,
-        registers: (0..history.waves.len()).map(|wave| history.registers(wave)).collect(),
-        numbers: numbers(case),
-        mnemonics: history.lines().map(|line| line.inst.opcode.mnemonic()).collect(),
-        confirming_runs: affordable(1..case.run_lengths.len(), effort_of_run),
-    };
+    let budget = case.budget;
+    let search = Search::new(case, yardstick);
     let starts = search.starts();
     let mut judged = Vec::<Proposal>::new();
     let mut waiting = Vec::<Proposal>::new();
     let mut effort = 0;
-    let mut runs_left = budget.runs.div_ceil(effort_of_run(0).isqrt());
+    let mut runs_left = budget.runs.div_ceil(search.effort_of_workgroup_run.isqrt());
     let mut is_mended = false;
     let mut lines_tried = 0;
     while !lines.is_empty() && !(case.interrupted)() {
@@ -183,15 +135,6 @@ pub fn search(case: &Case, yardstick: &Yardstick, mut lines: Vec<usize>) -> Vec<
     judged
 }
 
-/// How many proposals get a whole run now. The other runs are kept back for what later lines may bring.
-///
-/// `waiting` is in the order of priority.
-fn share_of_runs(waiting: &[Proposal], runs_left: usize) -> usize {
-    let is_promising = |proposal: &&Proposal| proposal.priority() >= TURN_SCORE as usize * MOST_OF_LINE;
-    let promising = waiting.iter().take_while(is_promising).count();
-    promising.min(runs_left.div_ceil(LARGEST_SHARE_OF_RUNS)).max(runs_left / LEAST_SHARE_OF_RUNS)
-}
-
 /// The runs that fit [`MOST_CONFIRMING_EFFORT`] together, by preference the earlier.
 fn affordable(runs: impl Iterator<Item = usize>, effort_of_run: impl Fn(usize) -> usize) -> Vec<usize> {
     let mut chosen = Vec::new();
@@ -205,24 +148,22 @@ fn affordable(runs: impl Iterator<Item = usize>, effort_of_run: impl Fn(usize) -
     chosen
 }
 
-/// Ranks the proposals of one line, and keeps the best.
-///
-/// Many variants do just the same on this input, so each kind gets a turn before any gets a third.
-fn best_of_line(mut proposals: Vec<Proposal>) -> Vec<Proposal> {
-    proposals.sort_by_key(|proposal| !proposal.is_familiar);
-    let mut seen = FxHashMap::default();
-    proposals.sort_by_cached_key(|proposal| {
-        let Outcome { score, turn, effort } = proposal.outcome;
-        let alike: &mut usize = seen.entry((proposal.field as u8, score, turn, effort)).or_default();
-        *alike += 1;
-        (score <= 0, *alike > 2, Reverse(score), *alike)
-    });
-    proposals.truncate(MOST_OF_LINE);
-    proposals.iter_mut().enumerate().for_each(|(rank, proposal)| proposal.rank = rank);
-    proposals
-}
+impl<'a> Search<'a> {
+    fn new(case: &'a Case<'a>, yardstick: &'a Yardstick<'a>) -> Self {
+        let history = case.history;
+        let of_workgroup: usize = (0..history.steps.len()).map(|step| effort_of(history.inst(step))).sum();
+        let effort_of_run = |run: usize| LAUNCH_EFFORT + (of_workgroup as f64 * case.run_lengths[run]) as usize;
+        Self {
+            case,
+            yardstick,
+            registers: (0..history.waves.len()).map(|wave| history.registers(wave)).collect(),
+            numbers: numbers(case),
+            mnemonics: history.lines().map(|line| line.inst.opcode.mnemonic()).collect(),
+            effort_of_workgroup_run: effort_of_run(WORKGROUP_RUN),
+            confirming_runs: affordable(WORKGROUP_RUN + 1..case.run_lengths.len(), effort_of_run),
+        }
+    }
 
-impl Search<'_> {
     /// For each line, its first step in the wave in which it is likeliest to go wrong.
     fn starts(&self) -> FxHashMap<usize, StepId> {
         let standings = self.yardstick.standings;
@@ -283,7 +224,8 @@ impl Search<'_> {
     /// Runs the workgroup with each proposal, and the other inputs with the first of each line that mend it.
     fn judge(&self, mut proposals: Vec<Proposal>) -> Vec<Proposal> {
         proposals.par_iter_mut().for_each(|proposal| {
-            proposal.proof = if self.is_right(proposal, &[0]) { Proof::MendsWorkgroup } else { Proof::StillWrong };
+            let mends = self.is_right(proposal, &[WORKGROUP_RUN]);
+            proposal.proof = if mends { Proof::MendsWorkgroup } else { Proof::StillWrong };
         });
         proposals.sort_by_key(|proposal| (proposal.line, !proposal.is_familiar));
         proposals.par_chunk_by_mut(|one, next| one.line == next.line).for_each(|of_line| {
