@@ -46,12 +46,16 @@ pub enum Purpose {
     Loaded,
 }
 
-/// The outputs that a register holds, each with its lanes. `None` is what the launch has put there.
-type Pieces = Vec<(Option<OutputId>, u64)>;
+/// Some lanes of a register, and the output that they hold.
+struct Piece {
+    /// It is `None` for what the launch has put there.
+    output: Option<OutputId>,
+    lanes: u64,
+}
 
 #[derive(Default)]
 struct WaveFlow {
-    registers: FxHashMap<Register, Pieces>,
+    registers: FxHashMap<Register, Vec<Piece>>,
 }
 
 /// For each dword of memory, the output that each of its bytes holds.
@@ -99,8 +103,8 @@ impl Flow {
 }
 
 impl WaveFlow {
-    fn pieces(&mut self, history: &History, step: &Step, register: Register) -> &mut Pieces {
-        let at_launch = || vec![(None, history.waves[step.wave].set_at_launch(register))];
+    fn pieces(&mut self, history: &History, step: &Step, register: Register) -> &mut Vec<Piece> {
+        let at_launch = || vec![Piece { output: None, lanes: history.waves[step.wave].set_at_launch(register) }];
         self.registers.entry(register).or_insert_with(at_launch)
     }
 
@@ -113,7 +117,7 @@ impl WaveFlow {
             let lanes = lanes_read(history, id, register);
             let purpose = purpose(history.inst(id), register);
             let pieces = self.pieces(history, step, register);
-            let outputs = pieces.iter().filter(|(_, own)| own & lanes != 0).filter_map(|(output, _)| *output);
+            let outputs = pieces.iter().filter(|piece| piece.lanes & lanes != 0).filter_map(|piece| piece.output);
             inputs.extend(outputs.map(|output| Input { output, purpose }));
         }
         inputs
@@ -121,9 +125,9 @@ impl WaveFlow {
 
     fn write(&mut self, history: &History, step: &Step, write: &Write, output: OutputId) {
         let pieces = self.pieces(history, step, write.register);
-        pieces.iter_mut().for_each(|(_, lanes)| *lanes &= !write.lanes);
-        pieces.retain(|(_, lanes)| *lanes != 0);
-        pieces.push((Some(output), write.lanes));
+        pieces.iter_mut().for_each(|piece| piece.lanes &= !write.lanes);
+        pieces.retain(|piece| piece.lanes != 0);
+        pieces.push(Piece { output: Some(output), lanes: write.lanes });
     }
 }
 

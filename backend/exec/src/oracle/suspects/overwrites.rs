@@ -10,8 +10,12 @@ use rustc_hash::FxHashMap;
 use super::flow::is_conditional_branch;
 use crate::history::{History, StepId};
 
-/// A step's result in one register, with the halves that still hold it.
-type Unread = (StepId, Halves);
+/// A step's result in one register, which nothing has read yet.
+struct Unread {
+    step: StepId,
+    /// The halves that still hold it.
+    held: Halves,
+}
 
 pub struct Overwrite {
     /// The step whose result is lost, and the one that overwrites it.
@@ -30,16 +34,16 @@ pub fn find(history: &History) -> Vec<Overwrite> {
                 unread.clear();
             }
             for (register, read) in vector_registers(inst.uses(&history.subtarget)) {
-                unread.entry(register).or_default().retain(|(_, held)| !held.intersects(read));
+                unread.entry(register).or_default().retain(|result| !result.held.intersects(read));
             }
             for (register, written) in vector_registers(inst.defs()) {
                 let results = unread.entry(register).or_default();
-                results.retain(|(earlier, _)| history.steps[*earlier].exec & !exec == 0 && !keeps_lanes(inst));
-                results.iter_mut().for_each(|(_, held)| held.remove(written));
-                let gone = results.extract_if(.., |(_, held)| held.is_empty());
-                overwrites.extend(gone.map(|(lost, _)| Overwrite { lost, by: id }));
+                results.retain(|result| history.steps[result.step].exec & !exec == 0 && !keeps_lanes(inst));
+                results.iter_mut().for_each(|result| result.held.remove(written));
+                let gone = results.extract_if(.., |result| result.held.is_empty());
+                overwrites.extend(gone.map(|result| Overwrite { lost: result.step, by: id }));
                 if exec != 0 && !may_bring_more_than_is_needed(inst) {
-                    results.push((id, written));
+                    results.push(Unread { step: id, held: written });
                 }
             }
         }

@@ -65,16 +65,7 @@ impl Standings {
         };
         let steps = 0..all.steps.len();
         steps.clone().rev().for_each(|step| all.bear_out(case.history, step));
-        let mut fault_bits = FxHashMap::default();
-        for step in steps.clone().rev() {
-            if all.is_fault(case, step) {
-                let next = 1 << (fault_bits.len() as u32 % Faults::BITS);
-                all.steps[step].faults = *fault_bits.entry(case.history.steps[step].line).or_insert(next);
-                all.steps[step].is_doubtful = true;
-                all.all_faults |= all.steps[step].faults;
-            }
-            all.follow_back(case.history, step);
-        }
+        all.follow_faults(case);
         steps.for_each(|step| all.count_depth(step));
         all
     }
@@ -160,6 +151,21 @@ impl Standings {
             // A load may be wider than the IR's, or be made ahead of its condition.
             Access::Stray => stores || own.touches.is_empty(),
             _ => self.omits_stores && stores && !(has_right_exec && own.accesses_with_all_lanes()),
+        }
+    }
+
+    /// Gives each line with a wrong access a bit, and passes those back to all that leads there.
+    fn follow_faults(&mut self, case: &Case) {
+        let mut bits_of_lines = FxHashMap::default();
+        for step in (0..self.steps.len()).rev() {
+            if self.is_fault(case, step) {
+                let next = 1 << (bits_of_lines.len() as u32 % Faults::BITS);
+                let bit = *bits_of_lines.entry(case.history.steps[step].line).or_insert(next);
+                self.steps[step].faults = bit;
+                self.steps[step].is_doubtful = true;
+                self.all_faults |= bit;
+            }
+            self.follow_back(case.history, step);
         }
     }
 

@@ -88,7 +88,7 @@ impl Yardstick<'_> {
             gained: Vec::new(),
             outcome: Outcome::default(),
         };
-        let mut deadline = patience;
+        let mut effort_limit = patience;
         let mut idle_visits = 0;
         for &id in &history.waves[history.steps[first].wave].steps[history.taken_before(first)..] {
             let step = &history.steps[id];
@@ -110,9 +110,9 @@ impl Yardstick<'_> {
                 return trial.outcome;
             }
             if trial.outcome.score > score {
-                deadline = trial.outcome.effort + patience.max(PATIENCE_AFTER_GAIN);
+                effort_limit = trial.outcome.effort + patience.max(PATIENCE_AFTER_GAIN);
             }
-            if !(HOPELESS..ENOUGH).contains(&trial.outcome.score) || trial.outcome.effort > deadline {
+            if !(HOPELESS..ENOUGH).contains(&trial.outcome.score) || trial.outcome.effort > effort_limit {
                 break;
             }
         }

@@ -84,14 +84,17 @@ pub fn of_line(text: &str, inst: &Inst, choices: &Choices) -> Vec<(Field, String
     let mut sources = Vec::new();
     for span in words(text) {
         let word = &text[span.clone()];
-        let (name, half) = word.split_once('.').map_or((word, ""), |(name, _)| (name, &word[name.len()..]));
+        let (name, half) = word.split_at(word.find('.').unwrap_or(word.len()));
+        // A VOPD instruction has a second mnemonic after `::`.
         if span.start == 0 || text[..span.start].ends_with(":: ") {
             variants.opcodes(span, halves.next().unwrap_or(inst));
         } else if let Some(range) = RegisterRange::read(name) {
             // Destinations come first, so a register that is named again is a source.
-            let is_def = unseen_defs.iter().position(|def| *def == range).map(|def| unseen_defs.remove(def)).is_some();
-            variants.registers(span.clone(), range, half, if is_def { Field::Destination } else { Field::Source });
-            if !is_def {
+            if let Some(def) = unseen_defs.iter().position(|def| *def == range) {
+                unseen_defs.remove(def);
+                variants.registers(span, range, half, Field::Destination);
+            } else {
+                variants.registers(span.clone(), range, half, Field::Source);
                 variants.source(span.clone());
                 sources.push(span);
             }
@@ -102,14 +105,8 @@ pub fn of_line(text: &str, inst: &Inst, choices: &Choices) -> Vec<(Field, String
             others.for_each(|other| variants.replace(Field::Modifier, span.clone(), other));
         }
     }
-    for (one, other) in sources.iter().zip(sources.iter().skip(1)) {
-        let swapped = [other.clone(), one.end..other.start, one.clone()].map(|span| &text[span]).concat();
-        variants.replace(Field::Source, one.start..other.end, &swapped);
-    }
-    let offsets = choices.distances.iter().filter(|_| !text.contains("offset")).map(|each| format!("offset:{each}"));
-    for addition in ADDITIONS.map(String::from).into_iter().chain(offsets) {
-        variants.all.push((Field::Modifier, format!("{text} {addition}")));
-    }
+    variants.swaps(&sources);
+    variants.additions();
     variants.all
 }
 
@@ -168,6 +165,24 @@ impl Variants<'_> {
                 // Only VOP3 has room for it.
                 self.all.last_mut().into_iter().for_each(|(_, text)| *text = text.replace("_e32", "_e64"));
             }
+        }
+    }
+
+    /// Each source changes places with the next.
+    fn swaps(&mut self, sources: &[Range<usize>]) {
+        for (one, other) in sources.iter().zip(sources.iter().skip(1)) {
+            let swapped = [other.clone(), one.end..other.start, one.clone()].map(|span| &self.text[span]).concat();
+            self.replace(Field::Source, one.start..other.end, &swapped);
+        }
+    }
+
+    /// The line gains a modifier, or an offset if it has none.
+    fn additions(&mut self) {
+        let text = self.text;
+        let distances = self.choices.distances.iter().filter(|_| !text.contains("offset"));
+        let offsets = distances.map(|distance| format!("offset:{distance}"));
+        for addition in ADDITIONS.map(String::from).into_iter().chain(offsets) {
+            self.all.push((Field::Modifier, format!("{text} {addition}")));
         }
     }
 
