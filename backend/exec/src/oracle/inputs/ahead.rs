@@ -22,6 +22,12 @@ const MOST_SIDE_BY_SIDE: usize = 8;
 /// Gives an input with ordinary floats in the place of some cases, if the IR is still defined on that.
 pub type Plainer<'a> = &'a dyn Fn(&Input, &FloatCases) -> Option<Arc<Input>>;
 
+/// An input that has been run ahead of its turn.
+pub(super) struct Foreseen {
+    pub input: Input,
+    effort_limit: u64,
+}
+
 impl Inputs {
     /// Calls `take` with each input and its number, until that has had enough.
     pub fn each(&mut self, deadline: Deadline, mut take: impl FnMut(usize, Arc<Input>, Plainer) -> ControlFlow<()>) {
@@ -58,12 +64,12 @@ impl Generator {
             let joined = threads.into_iter().map(|thread| thread.join());
             joined.map(|input| input.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect::<Vec<_>>()
         });
-        self.foreseen = inputs.into_iter().map(|input| (limit.effort, input)).collect();
+        self.foreseen = inputs.into_iter().map(|input| Foreseen { input, effort_limit: limit.effort }).collect();
     }
 
     pub(super) fn take_foreseen(&mut self, recipe: &Recipe, limit: Work) -> Option<Input> {
-        let is_same = |(effort, input): &(u64, Input)| *effort == limit.effort && input.recipe == *recipe;
+        let is_same = |foreseen: &Foreseen| foreseen.effort_limit == limit.effort && foreseen.input.recipe == *recipe;
         let position = self.foreseen.iter().position(is_same)?;
-        Some(self.foreseen.remove(position).1)
+        Some(self.foreseen.remove(position).input)
     }
 }

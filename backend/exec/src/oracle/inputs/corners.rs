@@ -32,6 +32,19 @@ enum CornerKind {
     },
 }
 
+/// How likely a corner is to show a fault, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Sum,
+    Conversion,
+    /// A product, a call, or a division of floats.
+    Product,
+    Division,
+    InexactQuotient,
+    ExactQuotient,
+    Underflow,
+}
+
 /// The code corrects the estimate of a quotient twice, so a small one is right whatever was estimated.
 const LEAST_QUOTIENT: u64 = 4;
 
@@ -73,8 +86,9 @@ pub fn list(target: SurveyedKernel, path: &Path, seed: u64) -> Vec<Corner> {
             if target.survey.divisions.contains(&site) {
                 let has_constant_divisor = operands.get(1).is_none_or(|&(divisor, _)| path.is_constant(divisor));
                 if !has_constant_divisor {
-                    ranked.push((5, Corner { site, kind: CornerKind::Quotient { is_exact: true } }));
-                    ranked.push((4, Corner { site, kind: CornerKind::Quotient { is_exact: false } }));
+                    let quotient = |is_exact| Corner { site, kind: CornerKind::Quotient { is_exact } };
+                    ranked.push((Rank::ExactQuotient, quotient(true)));
+                    ranked.push((Rank::InexactQuotient, quotient(false)));
                 }
             }
             // The ends of an index or a count only lead out of bounds, or to a run with no end.
@@ -82,17 +96,17 @@ pub fn list(target: SurveyedKernel, path: &Path, seed: u64) -> Vec<Corner> {
                 continue;
             }
             if let Some(base) = target.program.callee(instruction).and_then(|(_, callee)| exponential_base(callee)) {
-                underflow.get_or_insert((6, Corner { site, kind: CornerKind::Underflow { base } }));
+                underflow.get_or_insert((Rank::Underflow, Corner { site, kind: CornerKind::Underflow { base } }));
             }
             let has_floats = operands.iter().any(|(_, ty)| ty.format().is_some());
             let (rank, corners) = match instruction.opcode {
-                Opcode::SDiv | Opcode::SRem => (3, SIGNED_DIVISION),
-                Opcode::UDiv | Opcode::URem => (3, UNSIGNED_DIVISION),
-                Opcode::Mul => (2, PRODUCT),
-                Opcode::Call if !has_floats => (2, PRODUCT),
-                Opcode::Call | Opcode::FDiv | Opcode::FRem => (2, FLOAT),
-                Opcode::FpToSi | Opcode::FpToUi | Opcode::SiToFp | Opcode::UiToFp => (1, CONVERSION),
-                Opcode::Add | Opcode::Sub => (0, SUM),
+                Opcode::SDiv | Opcode::SRem => (Rank::Division, SIGNED_DIVISION),
+                Opcode::UDiv | Opcode::URem => (Rank::Division, UNSIGNED_DIVISION),
+                Opcode::Mul => (Rank::Product, PRODUCT),
+                Opcode::Call if !has_floats => (Rank::Product, PRODUCT),
+                Opcode::Call | Opcode::FDiv | Opcode::FRem => (Rank::Product, FLOAT),
+                Opcode::FpToSi | Opcode::FpToUi | Opcode::SiToFp | Opcode::UiToFp => (Rank::Conversion, CONVERSION),
+                Opcode::Add | Opcode::Sub => (Rank::Sum, SUM),
                 _ => continue,
             };
             ranked.extend(corners.iter().map(|ends| (rank, Corner { site, kind: CornerKind::Ends(ends) })));

@@ -14,6 +14,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::ahead::Foreseen;
 use super::recipe::{OnRace, Recipe};
 use super::shapes::{Cut, LaunchSize};
 use super::steering::{Steering, Urgency};
@@ -36,12 +37,12 @@ const QUOTIENT_INPUTS: usize = 4;
 const COMPARISON_INPUTS: usize = 24;
 const BLOCK_INPUTS: usize = 400;
 
-/// The effort for each kind of input, and how many workgroups it stretches to if those are large.
-const ORDINARY_BUDGET: (u64, u64) = (6_000_000, 5);
-const COMPARISON_BUDGET: (u64, u64) = (4_000_000, 5);
-const LAYOUT_BUDGET: (u64, u64) = (1_500_000, 0);
-const EDGE_BUDGET: (u64, u64) = (6_000_000, 3);
-const CORNER_BUDGET: (u64, u64) = (2_000_000, 0);
+/// What each kind of input may take.
+const ORDINARY_BUDGET: Allowance = Allowance { effort: 6_000_000, workgroups: 5 };
+const COMPARISON_BUDGET: Allowance = Allowance { effort: 4_000_000, workgroups: 5 };
+const LAYOUT_BUDGET: Allowance = Allowance { effort: 1_500_000, workgroups: 0 };
+const EDGE_BUDGET: Allowance = Allowance { effort: 6_000_000, workgroups: 3 };
+const CORNER_BUDGET: Allowance = Allowance { effort: 2_000_000, workgroups: 0 };
 /// The effort after which no input is begun, but for a second one and those that are steered to blocks.
 pub(super) const WHOLE_BUDGET: u64 = 80_000_000;
 pub(super) const BLOCK_BUDGET: u64 = 2 * WHOLE_BUDGET;
@@ -94,8 +95,13 @@ pub struct Generator {
     steering: Steering,
     /// How many scheduled recipes are run [at once](super::ahead).
     pub(super) side_by_side: usize,
-    /// The inputs that have been run ahead of their turn, each with its limit of effort.
-    pub(super) foreseen: Vec<(u64, Input)>,
+    pub(super) foreseen: Vec<Foreseen>,
+}
+
+/// An effort, which stretches to that of so many workgroups if those are large.
+pub(super) struct Allowance {
+    pub effort: u64,
+    pub workgroups: u64,
 }
 
 /// What has gone into one kind of input.
@@ -120,6 +126,16 @@ enum Kind {
     Edges,
     Corner,
 }
+
+/// The next input is of the first kind that has room for one.
+const KINDS: [Kind; 6] = [
+    Kind::Ordinary,
+    Kind::Steered(Urgency::Blocks),
+    Kind::Steered(Urgency::Comparisons),
+    Kind::Layout,
+    Kind::Edges,
+    Kind::Corner,
+];
 
 impl Generator {
     pub fn new(seed: u64, step_limit: u64, plan: LaunchPlan, avoided: FloatCases, survey: &Survey) -> Self {
@@ -159,8 +175,7 @@ impl Generator {
             let limit = Work { steps: self.step_limit, effort: u64::MAX, deadline };
             return earlier.is_empty().then(|| self.run(target, self.ordinary_recipe(target, 0), limit));
         }
-        let steered = [Urgency::Blocks, Urgency::Comparisons].map(Kind::Steered);
-        for kind in [Kind::Ordinary, steered[0], steered[1], Kind::Layout, Kind::Edges, Kind::Corner] {
+        for kind in KINDS {
             if !self.has_room_for(kind, target.survey) {
                 continue;
             }
@@ -188,7 +203,7 @@ impl Generator {
         match kind {
             Kind::Ordinary | Kind::Edges => {
                 let recipe = self.scheduled_recipe(kind, target, earlier);
-                if self.foreseen.iter().all(|(_, input)| input.recipe != recipe) {
+                if self.foreseen.iter().all(|foreseen| foreseen.input.recipe != recipe) {
                     self.run_ahead(kind, target, earlier, deadline);
                 }
                 Some(self.mend(target, recipe, deadline))
@@ -210,7 +225,7 @@ impl Generator {
         }
         let pioneers: Vec<_> = self.steering.pioneers().map(|number| &*earlier[number]).collect();
         let stored =
-            |input: &&Arc<Input>| if is_defined(&input.expected) { input.stores.bytes / input.workgroups() } else { 0 };
+            |input: &&Arc<Input>| if is_defined(&input.expected) { input.bytes_stored_per_workgroup() } else { 0 };
         let fullest = earlier.iter().rev().max_by_key(stored).expect("ordinary inputs come first");
         self.edge_recipe(target, self.edges.inputs, fullest, &pioneers)
     }
@@ -250,7 +265,7 @@ impl Generator {
     }
 
     fn has_room_for(&self, kind: Kind, survey: &Survey) -> bool {
-        let is_within = |spending: Spending, (effort, workgroups): (u64, u64)| {
+        let is_within = |spending: Spending, Allowance { effort, workgroups }| {
             let stretched =
                 self.workgroup_effort.map_or(WHOLE_BUDGET, |each| (workgroups * each).min(WHOLE_BUDGET / 2));
             // Other kernels are large only by their bounds, which can shrink.
@@ -275,7 +290,7 @@ impl Generator {
                 self.edges.inputs < wanted && is_within(self.edges, EDGE_BUDGET) && !keeps_failing
             }
             Kind::Corner => {
-                let is_cheap = self.workgroup_effort.is_some_and(|effort| effort < CORNER_BUDGET.0);
+                let is_cheap = self.workgroup_effort.is_some_and(|effort| effort < CORNER_BUDGET.effort);
                 let is_affordable = is_cheap && is_within(self.corners, CORNER_BUDGET);
                 let is_owed = self.corners.inputs < QUOTIENT_INPUTS && !survey.divisions.is_empty();
                 self.corners.inputs < CORNER_INPUTS && (is_affordable || (is_owed && self.effort <= WHOLE_BUDGET))

@@ -12,11 +12,11 @@
 //! | Has a race in any shape | Fewer work-items |
 //! | Reaches a limit | Smaller counts and indexes |
 
-use super::generator::{Generator, LEAST_BOUND, WHOLE_BUDGET};
+use super::generator::{Allowance, Generator, LEAST_BOUND, WHOLE_BUDGET};
 use super::recipe::{OnRace, Recipe};
 use super::shapes::{Cut, LaunchSize, Spread};
 use super::{Input, SurveyedKernel, is_defined};
-use crate::interpreter::Work;
+use crate::interpreter::{Expected, Work};
 use crate::runtime::stop::{Deadline, Stop};
 
 const ATTEMPTS: u32 = 8;
@@ -29,13 +29,16 @@ const ATTEMPTS_AGAINST_OPEN_CHOICES: u32 = 3;
 /// After this many, trouble in the first work-item is put down to the arguments, which all work-items share.
 const ATTEMPTS_ON_FIRST_ITEM: u32 = 2;
 
+/// After this many, the shape is suspected if no input has stored anything yet.
+const ATTEMPTS_BEFORE_ANY_STORE: u32 = 2;
+
 /// The bound for the other loops, where those around a steered one take too long.
 const SHORT_BOUND: u64 = 4;
 
 /// An attempt is given up at this effort, until one has been defined. The step limit is for a kernel with no shorter input.
 const FIRST_EFFORT: u64 = 20_000_000;
 /// After that it is given up at this effort, or at that of so many workgroups if that is more.
-const LATER_EFFORT: (u64, u64) = (3_000_000, 6);
+const LATER_EFFORT: Allowance = Allowance { effort: 3_000_000, workgroups: 6 };
 
 impl Generator {
     /// Runs a scheduled recipe, and changes it as the table says.
@@ -56,26 +59,18 @@ impl Generator {
                 limit.effort = u64::MAX;
             }
             let mut input = self.run(target, recipe, limit);
-            let are_values_tame = attempt > ATTEMPTS_ON_VALUES;
             if self.suspects_shape(&input, attempt) {
                 input = self.try_other_shapes(target, &input, limit).unwrap_or(input);
             }
-            recipe = input.recipe.clone();
-            let expected = &input.expected;
-            let is_idle = is_defined(expected)
-                && self.has_stored
-                && !expected.has_stored()
-                && recipe.workgroups.can_come_nearer();
-            let is_settled = expected.open_choice.is_none() || attempt > ATTEMPTS_AGAINST_OPEN_CHOICES;
-            if (is_defined(expected) && is_settled && !is_idle)
-                || (matches!(expected.stop, Some(Stop::Unmodelled { .. })) && !input.is_doomed)
-            {
+            if self.needs_no_mending(&input, attempt) {
                 break input;
             }
             if is_last {
                 break fallback.unwrap_or(input);
             }
 
+            let expected = &input.expected;
+            recipe = input.recipe.clone();
             if attempt == FEW_ATTEMPTS {
                 recipe.exec = None;
             }
@@ -85,16 +80,11 @@ impl Generator {
             } else if expected.is_misaligned && !recipe.sizes.are_aligned {
                 recipe.sizes.are_aligned = true;
                 self.needs_aligned_sizes = true;
-            } else if is_idle || (recipe.workgroups.is_far() && blames_most(&input)) {
+            } else if self.is_idle(&input) || (recipe.workgroups.is_far() && blames_most(&input)) {
                 recipe.workgroups.bring_nearer();
             } else {
-                if expected.raced || are_values_tame {
-                    let why = expected
-                        .undefined
-                        .clone()
-                        .or(expected.open_choice.clone())
-                        .unwrap_or("it runs too long".into());
-                    cut = Some(Cut { why, is_race: expected.raced && expected.undefined.is_some() });
+                if expected.raced || attempt > ATTEMPTS_ON_VALUES {
+                    cut = Some(cut_after(expected));
                     launch_size = self.shrink(target, &mut recipe, launch_size);
                 }
                 self.shorten_if_endless(&mut recipe, &input);
@@ -137,23 +127,36 @@ impl Generator {
             } else if expected.raced || expected.blamed.is_empty() {
                 return input;
             } else {
-                expected.blamed.iter().for_each(|&item| *recipe.redraws.entry(item).or_default() += 1);
+                redraw_blamed(&mut recipe, expected);
             }
         }
     }
 
     /// The work that one attempt may do.
     pub(super) fn limit(&self, deadline: Deadline) -> Work {
-        let (least, workgroups) = LATER_EFFORT;
+        let Allowance { effort: least, workgroups } = LATER_EFFORT;
         let effort = self.workgroup_effort.map_or(FIRST_EFFORT, |effort| least.max(workgroups * effort));
         Work { steps: self.step_limit, effort, deadline }
+    }
+
+    /// Whether an attempt is as good as it will get. No other values make up for what is not modelled.
+    fn needs_no_mending(&self, input: &Input, attempt: u32) -> bool {
+        let expected = &input.expected;
+        let is_settled = expected.open_choice.is_none() || attempt > ATTEMPTS_AGAINST_OPEN_CHOICES;
+        let is_unmodelled = matches!(expected.stop, Some(Stop::Unmodelled { .. })) && !input.is_doomed;
+        (is_defined(expected) && is_settled && !self.is_idle(input)) || is_unmodelled
+    }
+
+    /// Whether an attempt stores nothing, where a nearer workgroup might.
+    fn is_idle(&self, input: &Input) -> bool {
+        let stores_nothing = is_defined(&input.expected) && !input.expected.has_stored();
+        stores_nothing && self.has_stored && input.recipe.workgroups.can_come_nearer()
     }
 
     /// Whether the workgroup may be at fault for what has come of an attempt.
     fn suspects_shape(&self, input: &Input, attempt: u32) -> bool {
         let Input { recipe, expected, stores, .. } = input;
-        // Until something has been stored, the second failure is enough.
-        let patience = if self.has_stored { ATTEMPTS_ON_VALUES + 1 } else { 2 };
+        let patience = if self.has_stored { ATTEMPTS_ON_VALUES + 1 } else { ATTEMPTS_BEFORE_ANY_STORE };
         let stays_undefined = expected.undefined.is_some() && attempt == patience;
         let races_within = expected.raced && input.workgroups() == 1;
         let is_plain = recipe.spread == Spread::AxesRead && recipe.on_race == OnRace::Mend && input.items() > 1;
@@ -178,6 +181,12 @@ impl Generator {
     }
 }
 
+/// Why the launch is made smaller after this run.
+fn cut_after(failed: &Expected) -> Cut {
+    let why = failed.undefined.as_deref().or(failed.open_choice.as_deref()).unwrap_or("it runs too long");
+    Cut { why: why.into(), is_race: failed.raced && failed.undefined.is_some() }
+}
+
 fn blames_most(failed: &Input) -> bool {
     failed.expected.blamed.is_empty() || 2 * failed.expected.blamed.len() as u64 > failed.items()
 }
@@ -192,6 +201,13 @@ fn redraw(recipe: &mut Recipe, failed: &Input, attempt: u32) {
             recipe.all_redraws += 1;
         }
     } else {
-        expected.blamed.iter().for_each(|&item| *recipe.redraws.entry(item).or_default() += 1);
+        redraw_blamed(recipe, expected);
+    }
+}
+
+/// Changes the values of only the work-items that a run blames.
+fn redraw_blamed(recipe: &mut Recipe, failed: &Expected) {
+    for &item in &failed.blamed {
+        *recipe.redraws.entry(item).or_default() += 1;
     }
 }

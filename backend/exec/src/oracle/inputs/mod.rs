@@ -141,6 +141,10 @@ impl Input {
         Workgroup::all(&self.expected.launch).count()
     }
 
+    fn bytes_stored_per_workgroup(&self) -> usize {
+        self.stores.bytes / self.workgroups()
+    }
+
     /// Whether no race was allowed for in it.
     pub fn is_free_of_races(&self) -> bool {
         self.recipe.on_race == OnRace::Mend

@@ -7,18 +7,28 @@ use super::recipe::{Draw, Indexes, OnRace, Recipe, Sizes, Sprinkle, Style, Varie
 use super::shapes::{LaunchSize, Placement, Spread};
 use super::{Input, SurveyedKernel};
 
-/// The style of an ordinary input, its bound, its extent and their variety, and which workgroups run.
-const ROWS: [(Style, u64, u64, Variety, Placement); 10] = [
-    (Style::Plain, 64, 64, Variety::Even, Placement::First),
-    (Style::Fractions, 64, 4096, Variety::Even, Placement::Near),
-    (Style::Fractions, 128, 1 << 14, Variety::Scattered, Placement::Far),
-    (Style::Small, 64, 1024, Variety::Ragged, Placement::First),
-    (Style::Plain, 5, 5, Variety::Even, Placement::Near),
-    (Style::Small, 16, 1 << 20, Variety::Scattered, Placement::Far),
-    (Style::Wide, 128, 300, Variety::Ragged, Placement::Near),
-    (Style::Fractions, 2, 2, Variety::Even, Placement::First),
-    (Style::Plain, 32, 1 << 12, Variety::Scattered, Placement::Far),
-    (Style::Small, 9, 32, Variety::Even, Placement::Near),
+/// What sets one ordinary input apart. [`Sizes`] explains the bound and the extent.
+#[derive(Clone, Copy)]
+struct Row {
+    style: Style,
+    bound: u64,
+    extent: u64,
+    variety: Variety,
+    placement: Placement,
+}
+
+#[rustfmt::skip]
+const ROWS: [Row; 10] = [
+    Row { style: Style::Plain, bound: 64, extent: 64, variety: Variety::Even, placement: Placement::First },
+    Row { style: Style::Fractions, bound: 64, extent: 4096, variety: Variety::Even, placement: Placement::Near },
+    Row { style: Style::Fractions, bound: 128, extent: 1 << 14, variety: Variety::Scattered, placement: Placement::Far },
+    Row { style: Style::Small, bound: 64, extent: 1024, variety: Variety::Ragged, placement: Placement::First },
+    Row { style: Style::Plain, bound: 5, extent: 5, variety: Variety::Even, placement: Placement::Near },
+    Row { style: Style::Small, bound: 16, extent: 1 << 20, variety: Variety::Scattered, placement: Placement::Far },
+    Row { style: Style::Wide, bound: 128, extent: 300, variety: Variety::Ragged, placement: Placement::Near },
+    Row { style: Style::Fractions, bound: 2, extent: 2, variety: Variety::Even, placement: Placement::First },
+    Row { style: Style::Plain, bound: 32, extent: 1 << 12, variety: Variety::Scattered, placement: Placement::Far },
+    Row { style: Style::Small, bound: 9, extent: 32, variety: Variety::Even, placement: Placement::Near },
 ];
 const FULL_ROW: usize = 1;
 const RAGGED_ROW: usize = 3;
@@ -33,7 +43,7 @@ const LARGE_BOUND_EFFORT: u64 = 1_500_000;
 impl Generator {
     /// The ordinary input of this number.
     pub(super) fn ordinary_recipe(&self, target: SurveyedKernel, number: usize) -> Recipe {
-        let (style, ..) = ROWS[number % ROWS.len()];
+        let style = ROWS[number % ROWS.len()].style;
         let is_plain_matrix = style == Style::Plain && target.survey.has_matrices && number < ROWS.len();
         let recipe = self.recipe(target, number, if is_plain_matrix { Style::Fractions } else { style });
         if number == FULL_ROW { self.with_large_bound(recipe) } else { recipe }
@@ -84,8 +94,9 @@ impl Generator {
         recipe
     }
 
+    /// The row of this number, in a style. What no row says takes turns by how many inputs have been drawn.
     fn recipe(&self, target: SurveyedKernel, number: usize, style: Style) -> Recipe {
-        let (_, bound, extent, variety, placement) = ROWS[number % ROWS.len()];
+        let Row { bound, extent, variety, placement, .. } = ROWS[number % ROWS.len()];
         let mut rng = Rng::with_seed(self.seed ^ (self.drawn as u64) << 32);
         let draw = Draw { seed: rng.u64(..), style };
         let bound = scaled_bound(bound, target).min(self.largest_bound);

@@ -106,7 +106,7 @@ pub enum Spread {
     /// Those whose work-item ids the IR reads.
     AxesRead,
     AllAxes,
-    /// Those again, with a size that is no power of two even though the kernel has barriers.
+    /// The axes that are read, with a size that is no power of two even though the kernel has barriers.
     Uneven,
 }
 

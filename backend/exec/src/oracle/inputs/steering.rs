@@ -18,6 +18,7 @@ use super::generator::{BLOCK_BUDGET, Generator};
 use super::recipe::{Draw, Pin, Recipe, Style};
 use super::solver::{Aim, Problem, Solution};
 use super::{Input, Survey, SurveyedKernel, is_defined};
+use crate::interpreter::Expected;
 use crate::interpreter::coverage::{Goal, Outcome, REPEATS};
 use crate::interpreter::path::{Opening, Path, Unknown};
 use crate::runtime::dispatch::{WorkItem, Workgroup};
@@ -64,8 +65,7 @@ pub struct Steering {
     paths: FxHashMap<(usize, WorkItem), Path>,
     /// The inputs that were the first to take an edge, or were steered to repeat a loop. Input 0 is not among them.
     pioneers: Vec<usize>,
-    /// The first of the defined inputs that have met about the most goals, with its effort.
-    richest: Option<(Lead, u64)>,
+    richest: Option<Richest>,
     /// The address and the value of each last pin on which a run has not ended.
     endless_pins: FxHashSet<(u64, u64)>,
     /// The corners that are still to be tried, the last first. They are listed when the first is needed.
@@ -82,6 +82,13 @@ struct Lead {
     richness: usize,
 }
 
+/// The first of the defined inputs that have met about the most goals. The corners are tried from it.
+#[derive(Clone, Copy)]
+struct Richest {
+    lead: Lead,
+    effort: u64,
+}
+
 impl Steering {
     /// Takes note of the input of this number.
     pub fn learn(&mut self, input: usize, run: &Input, survey: &Survey) {
@@ -92,7 +99,7 @@ impl Steering {
             return;
         }
         let goals = &expected.coverage.goals;
-        let stored = run.stores.bytes / run.workgroups();
+        let stored = run.bytes_stored_per_workgroup();
         let is_telling = is_defined(expected) && (stored > 0 || self.most_stored == 0);
         if is_telling {
             self.most_stored = self.most_stored.max(stored);
@@ -100,20 +107,8 @@ impl Steering {
         let is_full = is_telling && FULL_SHARE * stored >= self.most_stored;
         let met = 1 + goals.values().filter(|approach| approach.is_met).count();
         let richness = met * (usize::from(is_telling) + usize::from(is_full));
-        let effort = expected.spent.effort;
-        let is_richer = |(old, old_effort): (Lead, u64)| {
-            let is_costly = effort > COSTLY_FACTOR * old_effort;
-            richness > old.richness + if is_costly { old.richness / COSTLY_GAIN_SHARE } else { 0 }
-        };
-        if richness > 0 && self.richest.is_none_or(is_richer) {
-            let item = Workgroup::all(&expected.launch).last().map(|group| WorkItem::new(group.number, 0));
-            self.richest = Some((Lead { input, item: item.unwrap_or_default(), repeats: 0, richness }, effort));
-        }
-        let branch_of = |goal: &Goal| if let Goal::Edge { branch, .. } = *goal { Some(branch) } else { None };
-        let fatal = goals.iter().filter(|(goal, approach)| approach.is_met && survey.dooms(goal));
-        let fatal: FxHashSet<_> = fatal.map(|(goal, _)| branch_of(goal)).collect();
-        // Of a run that fails an assertion, only the way past that is of use.
-        let is_of_use = |goal: &Goal| !survey.dooms(goal) && (fatal.is_empty() || fatal.contains(&branch_of(goal)));
+        self.note_richness(input, expected, richness);
+        let is_of_use = goals_of_use(expected, survey);
         for (&goal, approach) in goals.iter().filter(|(goal, _)| is_of_use(goal)) {
             let is_comparison = matches!(goal, Goal::Compared { .. });
             if self.met.contains(&goal) || (is_comparison && !is_telling) {
@@ -134,6 +129,20 @@ impl Steering {
                     self.pioneers.push(input);
                 }
             }
+        }
+    }
+
+    fn note_richness(&mut self, input: usize, expected: &Expected, richness: usize) {
+        let effort = expected.spent.effort;
+        let is_richer = |old: Richest| {
+            let is_costly = effort > COSTLY_FACTOR * old.effort;
+            let margin = if is_costly { old.lead.richness / COSTLY_GAIN_SHARE } else { 0 };
+            richness > old.lead.richness + margin
+        };
+        if richness > 0 && self.richest.is_none_or(is_richer) {
+            let item = Workgroup::all(&expected.launch).last().map(|group| WorkItem::new(group.number, 0));
+            let lead = Lead { input, item: item.unwrap_or_default(), repeats: 0, richness };
+            self.richest = Some(Richest { lead, effort });
         }
     }
 
@@ -201,7 +210,7 @@ impl Steering {
         inputs: &[Arc<Input>],
         deadline: Deadline,
     ) -> Option<Recipe> {
-        let (lead, _) = self.richest?;
+        let lead = self.richest?.lead;
         let parent = &inputs[lead.input];
         let listed = self.corners.take();
         let path = self.path(generator, target, parent, lead, deadline);
@@ -291,6 +300,14 @@ impl Steering {
         let limit = generator.limit(deadline);
         self.paths.entry(key).or_insert_with(|| generator.follow(target, &input.recipe, lead.item, limit))
     }
+}
+
+/// A test of which goals of a run are worth noting. Of a run that fails an assertion, only the way past that is.
+fn goals_of_use(expected: &Expected, survey: &Survey) -> impl Fn(&Goal) -> bool {
+    let branch_of = |goal: &Goal| if let Goal::Edge { branch, .. } = *goal { Some(branch) } else { None };
+    let fatal = expected.coverage.goals.iter().filter(|(goal, approach)| approach.is_met && survey.dooms(goal));
+    let fatal_branches: FxHashSet<_> = fatal.map(|(goal, _)| branch_of(goal)).collect();
+    move |goal| !survey.dooms(goal) && (fatal_branches.is_empty() || fatal_branches.contains(&branch_of(goal)))
 }
 
 fn solve(generator: &mut Generator, target: SurveyedKernel, problem: Problem) -> Option<Solution> {
