@@ -23,6 +23,7 @@ mod inquest;
 mod inspection;
 mod kernel_checker;
 mod large_launch;
+mod later_ir;
 mod module_checker;
 mod outcome;
 mod policy;
