@@ -57,6 +57,14 @@ struct ChosenKernel {
     may_be_dropped: bool,
 }
 
+/// One compilation, for all kernels that are judged in it.
+struct LoadedCode<'a> {
+    code: Code<'a>,
+    object: CodeObject<'a>,
+    /// What its text says, without the encoding. It is loaded when a kernel is first found wrong.
+    text_only: OnceLock<Result<CodeObject<'a>, String>>,
+}
+
 impl ModuleChecker {
     /// Fails if the criteria do not fit the module. `time_limit` is for the verdict on one kernel.
     pub fn new(unit: Arc<Unit>, criteria: &Criteria, time_limit: Duration) -> Result<Self, String> {
@@ -102,7 +110,7 @@ impl ModuleChecker {
         self.judge_by(Checks::All, code, wanted, interrupted)
     }
 
-    /// Where assembled code is wrong in a run, its text is run too. If that is right, the fault is in the encoding.
+    /// The same by only some of the checks.
     pub fn judge_by<'a>(
         &self,
         checks: Checks,
@@ -115,45 +123,55 @@ impl ModuleChecker {
             Ok(object) => object,
             Err(why) => return Report::without_kernels(Verdict::Unknown, why),
         };
-        let text_only = OnceLock::new();
-        let is_text_right = |checker: &KernelChecker| {
+        let loaded = LoadedCode { code, object, text_only: OnceLock::new() };
+        let object = &loaded.object;
+        let judge = |kernel: &ChosenKernel| {
+            let mut judgement = match checks {
+                Checks::Rules => kernel.without_a_run(),
+                Checks::All | Checks::Runs => self.run(kernel, &loaded, interrupted),
+            };
+            if checks != Checks::Runs
+                && let Some(inspection) = kernel.inspect(object)
+            {
+                inspection.add_to(&mut judgement, object);
+            }
+            judgement
+        };
+        let is_dropped = |kernel: &ChosenKernel| kernel.may_be_dropped && entry_of(&kernel.name, object).is_none();
+        let judged = self.kernels.par_iter().filter(|kernel| wanted(&kernel.name) && !is_dropped(kernel));
+        Report::of(judged.map(judge).collect())
+    }
+
+    /// Judges a kernel by its runs.
+    ///
+    /// Where assembled code is wrong, its text is run too. If that is right, the fault is in the encoding.
+    fn run<'a>(&'a self, kernel: &ChosenKernel, loaded: &LoadedCode<'a>, interrupted: Interrupted) -> Judgement {
+        let LoadedCode { code, object, text_only } = loaded;
+        let name = &kernel.name;
+        let checker = match &kernel.checker {
+            Ok(checker) => checker,
+            Err(why) => return Judgement { kernel: Some(name.clone()), ..Judgement::new(Verdict::Unknown, why) },
+        };
+        let mut judgement = checker.judge(object, code.refusals(), interrupted);
+        if let Some(call) = &checker.kernel.call {
+            let release = self.unit.release;
+            function::conclude(&mut judgement, &checker.kernel, call, release, self.functions_may_be_undefined);
+        }
+        let is_text_right = || {
             let text = text_only.get_or_init(|| self.load(Code::from(code.text)));
             text.as_ref().is_ok_and(|text| checker.judge(text, &[], interrupted).agrees())
         };
-        let run = |ChosenKernel { name, checker, .. }: &ChosenKernel| {
-            let checker = match checker {
-                Ok(checker) => checker,
-                Err(why) => return Judgement { kernel: Some(name.clone()), ..Judgement::new(Verdict::Unknown, why) },
-            };
-            let mut judgement = checker.judge(&object, code.refusals(), interrupted);
-            if let Some(call) = &checker.kernel.call {
-                let release = self.unit.release;
-                function::conclude(&mut judgement, &checker.kernel, call, release, self.functions_may_be_undefined);
+        match code.encoded {
+            Some(Encoded::TextOnly(why)) => {
+                let assumption = format!("the code is encoded as its text says, which is not checked: {why}");
+                judgement.assumptions.insert(assumption);
             }
-            match code.encoded {
-                Some(Encoded::TextOnly(why)) => {
-                    let assumption = format!("the code is encoded as its text says, which is not checked: {why}");
-                    judgement.assumptions.insert(assumption);
-                }
-                Some(Encoded::Assembled(_)) if judgement.verdict == Verdict::Wrong && is_text_right(checker) => {
-                    blame_encoding(&mut judgement, encoding_fault(&object, name, &checker.kernel.subtarget));
-                }
-                _ => {}
+            Some(Encoded::Assembled(_)) if judgement.verdict == Verdict::Wrong && is_text_right() => {
+                blame_encoding(&mut judgement, encoding_fault(object, name, &checker.kernel.subtarget));
             }
-            judgement
-        };
-        let judge = |kernel: &ChosenKernel| {
-            let mut judgement = if checks == Checks::Rules { kernel.without_a_run() } else { run(kernel) };
-            if checks != Checks::Runs
-                && let Some(inspection) = kernel.inspect(&object)
-            {
-                inspection.add_to(&mut judgement, &object);
-            }
-            judgement
-        };
-        let is_dropped = |kernel: &ChosenKernel| kernel.may_be_dropped && entry_of(&kernel.name, &object).is_none();
-        let judged = self.kernels.par_iter().filter(|kernel| wanted(&kernel.name) && !is_dropped(kernel));
-        Report::of(judged.map(judge).collect())
+            _ => {}
+        }
+        judgement
     }
 
     /// What would be found if the `s_nop` or the wait on this line were not there. An error says why that cannot be told.
@@ -167,20 +185,16 @@ impl ModuleChecker {
         if !inst.is_some_and(|inst| inst.is_wait_or_nop()) {
             return Err("this is no wait and no nop".into());
         }
-        let mut only_without = |findings_of: &dyn Fn(&ChosenKernel, &CodeObject) -> Option<Vec<Finding>>| {
-            let [without, with] = [Some(line), None].map(|left_out| {
-                object.left_out = left_out;
-                kernels.iter().filter_map(|kernel| findings_of(kernel, &object)).flatten().collect::<Vec<_>>()
-            });
-            let mut new: Vec<_> = without.into_iter().filter(|finding| !with.contains(finding)).collect();
-            new.dedup();
-            new
-        };
-        let of_rules = only_without(&|kernel, object| Some(kernel.inspect(object)?.findings));
+        let of_rules = found_only_without(line, &mut object, |object| {
+            kernels.iter().filter_map(|kernel| kernel.inspect(object)).flat_map(|each| each.findings).collect()
+        });
         if !of_rules.is_empty() {
             return Ok(of_rules);
         }
-        Ok(only_without(&|kernel, object| Some(kernel.checker.as_ref().ok()?.judge(object, &[], interrupted).findings)))
+        Ok(found_only_without(line, &mut object, |object| {
+            let checkers = kernels.iter().filter_map(|kernel| kernel.checker.as_ref().ok());
+            checkers.flat_map(|checker| checker.judge(object, &[], interrupted).findings).collect()
+        }))
     }
 
     /// A checker of earlier stages, for the kernel and the input that a judgement of this code is about.
@@ -280,6 +294,21 @@ fn blame_encoding(judgement: &mut Judgement, finding: Finding) {
     judgement.is_fault_of_encoding = true;
     judgement.reason += &format!(". {}", finding.text);
     judgement.findings.push(finding);
+}
+
+/// What `check` finds once the line of this number is left out, and not before.
+fn found_only_without(
+    line: usize,
+    object: &mut CodeObject,
+    check: impl Fn(&CodeObject) -> Vec<Finding>,
+) -> Vec<Finding> {
+    object.left_out = Some(line);
+    let mut findings = check(object);
+    object.left_out = None;
+    let with_line = check(object);
+    findings.retain(|finding| !with_line.contains(finding));
+    findings.dedup();
+    findings
 }
 
 fn interface_of(function: &Function) -> Interface {
