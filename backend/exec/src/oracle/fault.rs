@@ -32,6 +32,11 @@ impl Fault {
         needed
     }
 
+    /// Whether the rarest case that it is confined to is more ordinary than the other's. To have none is the most ordinary.
+    pub fn is_plainer_than(&self, other: &Self) -> bool {
+        self.cases().last() < other.cases().last()
+    }
+
     /// The same fault on an input that has only the special floats which it needs.
     ///
     /// It is `None` if it needs those of a `known` fault, and so is likely to be that one again.
@@ -39,22 +44,27 @@ impl Fault {
         if self.difference.is_of_timing() || !self.difference.comparison.explaining_cases().is_empty() {
             return Some(self);
         }
-        let mut is_needless = |fault: &mut Self, cases: &FloatCases| {
-            if fault.input.float_cases.is_disjoint(cases) {
-                return true;
-            }
-            let Some(input) = plainer(&fault.input, cases) else { return false };
-            let RunOutcome::Differs(difference) = runs.run(fault.number, &input.expected) else { return false };
-            *fault = Self { number: fault.number, input, difference };
-            true
-        };
-        if !is_needless(&mut self, known) {
+        if !self.do_without(known, runs, plainer) {
             return None;
         }
         let all = self.input.float_cases.clone();
-        if !is_needless(&mut self, &all) && all.len() > 1 {
-            all.into_iter().rev().for_each(|case| _ = is_needless(&mut self, &FloatCases::from([case])));
+        if !self.do_without(&all, runs, plainer) && all.len() > 1 {
+            for case in all.into_iter().rev() {
+                self.do_without(&FloatCases::from([case]), runs, plainer);
+            }
         }
         Some(self)
+    }
+
+    /// Takes these cases out of the input if the code is still wrong then. Returns whether the input is now free of them.
+    fn do_without(&mut self, cases: &FloatCases, runs: &mut Runs, plainer: Plainer) -> bool {
+        if self.input.float_cases.is_disjoint(cases) {
+            return true;
+        }
+        let Some(input) = plainer(&self.input, cases) else { return false };
+        let RunOutcome::Differs(difference) = runs.run(self.number, &input.expected) else { return false };
+        self.input = input;
+        self.difference = difference;
+        true
     }
 }

@@ -74,8 +74,12 @@ pub fn judge<'a>(
         }
         if let Some(difference) = runs.add(number, &input) {
             let known = plainest.as_ref().map_or(FloatCases::new(), Fault::cases);
-            let fault = Fault { number, input, difference }.made_plain(&known, &mut runs, plainer);
-            plainest = plainest.take().into_iter().chain(fault).min_by_key(|fault| fault.cases().last().copied());
+            let fault = Fault { number, input, difference };
+            if let Some(fault) = fault.made_plain(&known, &mut runs, plainer)
+                && plainest.as_ref().is_none_or(|plainest| fault.is_plainer_than(plainest))
+            {
+                plainest = Some(fault);
+            }
         }
         let has_ordinary_fault = plainest.as_ref().is_some_and(|fault| fault.cases().is_empty());
         if has_ordinary_fault || runs.endless == MOST_ENDLESS_RUNS {
@@ -133,14 +137,14 @@ impl Runs<'_> {
     /// Why inputs are undecided, if they are too many for the others to count.
     fn prevailing_doubt(&self) -> Option<&str> {
         let ordinary_agreements = self.agreements.iter().filter(|input| input.is_ordinary()).count();
-        let ordinary: Vec<_> = self.undecided.iter().filter(|(input, _)| input.is_ordinary()).collect();
+        let ordinary: Vec<_> = self.undecided.iter().filter(|each| each.input.is_ordinary()).collect();
         // Right code often has another order of atomics than the interpreter, and seldom other floats that have no bounds.
-        let without_atomics = ordinary.iter().filter(|(input, _)| input.expected.updates == 0).count();
+        let without_atomics = ordinary.iter().filter(|each| each.input.expected.updates == 0).count();
         let prevails = ordinary.len() > MOST_ORDINARY_UNDECIDED * ordinary_agreements
             || AGREEMENTS_PER_DOUBT * without_atomics > ordinary_agreements
             || self.undecided.len() > MOST_UNDECIDED * self.agreements.len();
-        let (_, why) = self.undecided.first()?;
-        prevails.then_some(why)
+        let first = self.undecided.first()?;
+        prevails.then_some(&first.why)
     }
 
     /// The number of an undefined input that gets further than all defined ones, if those store nothing.

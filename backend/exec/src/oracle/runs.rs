@@ -21,12 +21,17 @@ pub struct Runs<'a> {
     pub emulator: &'a Emulator<'a>,
     /// The inputs on which the code agrees with the IR.
     pub agreements: Vec<Arc<Input>>,
-    /// The inputs on which it differs in a way that the IR may yet allow, each with the reason.
-    pub undecided: Vec<(Arc<Input>, String)>,
+    pub undecided: Vec<Undecided>,
     pub first_obstacle: Option<Obstacle>,
     /// How often the code has not ended.
     pub endless: usize,
     pub assumptions: BTreeSet<String>,
+}
+
+/// An input on which the code differs in a way that the IR may yet allow.
+pub struct Undecided {
+    pub input: Arc<Input>,
+    pub why: String,
 }
 
 impl<'a> Runs<'a> {
@@ -63,7 +68,7 @@ impl<'a> Runs<'a> {
         match outcome {
             RunOutcome::Differs(difference) => return Some(difference),
             RunOutcome::Agrees => self.agreements.push(Arc::clone(input)),
-            RunOutcome::Undecided(why) => self.undecided.push((Arc::clone(input), why)),
+            RunOutcome::Undecided(why) => self.undecided.push(Undecided { input: Arc::clone(input), why }),
             RunOutcome::Unfinished(obstacle) => {
                 self.endless += usize::from(matches!(obstacle, Obstacle::CodeLimit { .. }));
                 self.first_obstacle.get_or_insert(obstacle);

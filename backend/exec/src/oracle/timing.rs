@@ -17,6 +17,13 @@ use crate::runtime::ordering::Ordering;
 /// How many races are tried alone, to find one that does harm.
 const MOST_TRIED_ALONE: usize = 4;
 
+/// What the IR lacks to order two accesses, as a clause.
+enum Lack {
+    Certain(String),
+    /// Sources disagree on whether what the IR has is enough.
+    Disputed(String),
+}
+
 /// What the IR demands on an input, at the emulator's addresses.
 pub fn orderings(kernel: &LoadedKernel, expected: &Expected) -> Vec<Ordering<u64>> {
     if expected.orderings.is_empty() || expected.undefined.is_some() {
@@ -89,8 +96,8 @@ fn harmful<'a>(
 fn of_race(race: &Race, harm: &str, program: &Program, expected: &Expected) -> RunOutcome {
     let text = format!("{}. In the other order, {harm}", race.finding.text);
     let (fault, is_fault_of_ir) = match lack_of_ir(race, program, expected) {
-        Some((Release::OneAddressSpace, lack)) => return RunOutcome::Undecided(format!("{lack}. In the code, {text}")),
-        Some((_, lack)) => (format!("{lack}. So in the code, {text}"), true),
+        Some(Lack::Disputed(lack)) => return RunOutcome::Undecided(format!("{lack}. In the code, {text}")),
+        Some(Lack::Certain(lack)) => (format!("{lack}. So in the code, {text}"), true),
         None => (text, false),
     };
     let finding = Some(race.finding.clone());
@@ -98,9 +105,9 @@ fn of_race(race: &Race, harm: &str, program: &Program, expected: &Expected) -> R
 }
 
 /// What the IR lacks to order the two accesses, if it does.
-fn lack_of_ir(race: &Race, program: &Program, expected: &Expected) -> Option<(Release, String)> {
+fn lack_of_ir(race: &Race, program: &Program, expected: &Expected) -> Option<Lack> {
     let fences = &expected.fences;
-    let missing = |words: String| Some((Release::Missing, words));
+    let missing = |words: String| Some(Lack::Certain(words));
     if race.cause == RaceCause::NoWaitForOwnCopy {
         let at_end = fences.async_copies_done?;
         let done = fences.barriers.get(race.barriers.end as usize).map_or(at_end, |next| next.copies_done);
@@ -123,10 +130,9 @@ fn lack_of_ir(race: &Race, program: &Program, expected: &Expected) -> Option<(Re
             let space = if race.is_in_lds { "LDS" } else { "global memory" };
             missing(format!("the IR needs `fence syncscope(\"workgroup\") release` for {space} before {barrier}"))
         }
-        (RaceCause::NoWait, None, Release::OneAddressSpace) => Some((
-            release,
-            format!("sources disagree on whether the `one-as` fence before {barrier} needs a wait for LDS"),
-        )),
+        (RaceCause::NoWait, None, Release::OneAddressSpace) => Some(Lack::Disputed(format!(
+            "sources disagree on whether the `one-as` fence before {barrier} needs a wait for LDS"
+        ))),
         _ => None,
     }
 }

@@ -11,13 +11,14 @@ use super::printing::Printing;
 use crate::interpreter::{Program, Site};
 use crate::oracle::Unreached;
 use crate::oracle::flow::{first_sites, leads_to};
-use crate::oracle::inputs::{Input, Inputs, is_defined};
+use crate::oracle::inputs::{Inputs, is_defined};
 use crate::oracle::runs::Runs;
 
 pub struct Blocks {
     pub unreached: Vec<Unreached>,
     /// Whether a block has not run, and need not.
     pub has_dead_code: bool,
+    /// Whether the kernel or a callee uses the hostcall buffer.
     pub prints: bool,
 }
 
@@ -65,17 +66,14 @@ impl Blocks {
 
 fn unreached(program: &Program, site: Site, inputs: &Inputs) -> Unreached {
     let (function, block) = program.block(site);
-    let has_reached = |input: &&Input| input.expected.coverage.blocks().any(|own| own == site);
-    let remark = match inputs
-        .drawn()
-        .iter()
-        .map(|input| &**input)
-        .filter(has_reached)
-        .max_by_key(|input| is_defined(&input.expected))
-    {
-        Some(input) if is_defined(&input.expected) => ", but for inputs that decide nothing",
-        Some(_) => ", but for inputs on which the IR is undefined or does not end",
-        None => "",
+    let drawn = inputs.drawn().iter().map(|input| &input.expected);
+    let reaching: Vec<_> = drawn.filter(|expected| expected.coverage.blocks().any(|own| own == site)).collect();
+    let remark = if reaching.is_empty() {
+        ""
+    } else if reaching.into_iter().any(is_defined) {
+        ", but for inputs that decide nothing"
+    } else {
+        ", but for inputs on which the IR is undefined or does not end"
     };
     let text = format!("the block {}{remark}", program.describe_block(site));
     Unreached { function: function.name.clone(), block: Some(block.name.clone()), lines: Vec::new(), text }

@@ -23,7 +23,7 @@ use self::blocks::Blocks;
 
 use super::inputs::{Cut, Freedom, Inputs, LaunchSize, Stores};
 use super::kernel_checker::KernelChecker;
-use super::runs::Runs;
+use super::runs::{Runs, Undecided};
 use super::{FloatCase, Unreached};
 use crate::emulator::Coverage;
 use crate::interpreter::Site;
@@ -50,7 +50,7 @@ impl Reach {
         not_checked.extend(blocks.prints.then(|| "what it prints, and the code that bears only on that".into()));
         not_checked.extend(other_launches(runs, inputs));
         not_checked.extend(short_loops(runs));
-        if let Some((_, why)) = runs.undecided.first() {
+        if let Some(Undecided { why, .. }) = runs.undecided.first() {
             let others = count(runs.undecided.len(), "other input");
             not_checked.push(format!("{others}, which could not be decided, as in: {why}"));
         }
