@@ -61,18 +61,6 @@ impl RegisterRange {
         self.file == other.file && self.first < other.first + other.count && other.first < self.first + self.count
     }
 
-    /// Reads a name of LLVM's machine IR without its `$`, as in `vgpr0_vgpr1` or `exec_lo`.
-    pub fn of_machine_ir(name: &str) -> Option<Self> {
-        if let Some(half) = name.strip_prefix("flat_scr") {
-            return Self::read(&format!("flat_scratch{half}"));
-        }
-        Self::read(name).or_else(|| {
-            // A tuple names each of its registers.
-            let first = Self::read(&name.split('_').next()?.replace("gpr", ""))?;
-            Some(Self { count: name.split('_').count(), ..first })
-        })
-    }
-
     pub fn is_scalar(self) -> bool {
         self.file == RegisterFile::Sgpr
     }
@@ -82,12 +70,27 @@ impl RegisterRange {
         Self { first: self.first + position, count: 1, ..self }
     }
 
-    /// A bit for each register of the run that is in another too.
+    /// A bit for each register of the run that is in another too. Only the run's first 64 have one, which is more than
+    /// any valid operand has.
     #[inline]
     pub fn overlap(self, other: Self) -> u64 {
-        let first = self.first.max(other.first);
-        let end = (self.first + self.count).min(other.first + other.count);
-        if self.file == other.file && first < end { ((1 << (end - first)) - 1) << (first - self.first) } else { 0 }
+        if !self.meets(other) {
+            return 0;
+        }
+        let start = other.first.saturating_sub(self.first);
+        let end = self.count.min(other.first + other.count - self.first);
+        let from = |position: usize| u64::MAX.unbounded_shl(position as u32);
+        from(start) & !from(end)
+    }
+
+    /// A bit for each register of the run, as [`overlap`](Self::overlap) numbers them.
+    pub fn mask(self) -> u64 {
+        self.overlap(self)
+    }
+
+    /// The first register of the run that has its bit in such a mask.
+    pub fn first_in(self, mask: u64) -> Option<Self> {
+        (mask != 0).then(|| self.nth(mask.trailing_zeros() as usize))
     }
 
     pub fn each(self) -> impl DoubleEndedIterator<Item = Self> {
@@ -113,5 +116,22 @@ impl Display for RegisterRange {
             1 => write!(f, "{prefix}{first}"),
             count => write!(f, "{prefix}[{first}:{}]", first + count - 1),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_overlap_has_a_bit_for_each_shared_register() {
+        let vgprs = RegisterRange::vgprs;
+        assert_eq!(vgprs(4, 4).overlap(vgprs(6, 8)), 0b1100);
+        assert_eq!(vgprs(4, 4).overlap(vgprs(0, 5)), 0b0001);
+        assert_eq!(vgprs(4, 4).overlap(vgprs(8, 1)), 0);
+        assert_eq!(vgprs(4, 4).overlap(RegisterRange::sgprs(4, 4)), 0);
+        // A stand-in takes a run of any length.
+        assert_eq!(vgprs(0, 100).mask(), u64::MAX);
+        assert_eq!(vgprs(0, 100).overlap(vgprs(70, 1)), 0);
     }
 }

@@ -53,6 +53,11 @@ impl Subtarget {
         self.family.generation()
     }
 
+    /// How many SGPRs hold a bit for each lane.
+    pub(crate) fn lane_mask_sgprs(&self) -> usize {
+        self.wave_size / 32
+    }
+
     /// The most LDS that one workgroup can have.
     pub fn lds_bytes(&self) -> u64 {
         match self.family {

@@ -111,14 +111,14 @@ impl Inst {
 
     /// The special registers that it depends on without naming them.
     pub fn special_uses(&self, subtarget: &Subtarget) -> Vec<RegisterRange> {
-        let mask = |first| RegisterRange::sgprs(first, subtarget.wave_size / 32);
+        let mask = |first| RegisterRange::sgprs(first, subtarget.lane_mask_sgprs());
         let m0 = RegisterRange::sgprs(sgpr::M0, 1);
         let mut uses = Vec::new();
         match self.opcode.semantics {
             Semantics::Control(Control::Branch(Some(Condition::Vccz | Condition::Vccnz))) => uses.push(mask(sgpr::VCC)),
             Semantics::Control(Control::Branch(Some(Condition::Execz | Condition::Execnz)))
+            | Semantics::Control(Control::Export)
             | Semantics::CrossLane(_) => uses.push(mask(sgpr::EXEC)),
-            Semantics::Control(Control::Export) => uses.push(mask(sgpr::EXEC)),
             Semantics::Control(Control::Send) => uses.push(m0),
             _ if self.is_per_lane() => uses.push(mask(sgpr::EXEC)),
             _ => {}
@@ -127,7 +127,7 @@ impl Inst {
             _ if self.opcode.is(Traits::MULTICAST) => uses.push(m0),
             Some((_, MemoryOp::LoadToLds(_))) if !self.opcode.is(Traits::ASYNC) => uses.push(m0),
             Some((Space::Lds, _)) if subtarget.has(feature::DS_M0_BOUND) => uses.push(m0),
-            _ if self.opcode.traits.intersects(Traits::RELATIVE_SRC | Traits::RELATIVE_DST) => uses.push(m0),
+            _ if self.opcode.is_relative() => uses.push(m0),
             _ => {}
         }
         if let Some((Space::Flat | Space::Scratch, _)) = self.memory_op() {

@@ -208,6 +208,11 @@ impl Opcode {
     pub fn is(&self, traits: Traits) -> bool {
         self.traits.contains(traits)
     }
+
+    /// Whether M0 is added to the number of one of its registers, as in `v_movrels_b32`.
+    pub fn is_relative(&self) -> bool {
+        self.traits.intersects(Traits::RELATIVE_SRC | Traits::RELATIVE_DST)
+    }
 }
 
 #[cfg(test)]

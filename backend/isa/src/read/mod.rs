@@ -17,6 +17,7 @@ mod instruction;
 mod matrix;
 mod memory;
 mod operand;
+mod register;
 mod stand_in;
 mod statement;
 #[cfg(test)]

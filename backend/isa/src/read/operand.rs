@@ -5,7 +5,7 @@ use super::instruction::Reader;
 use super::statement::call;
 use super::{Read, ReadError};
 use crate::inst::is_inv_2pi;
-use crate::{Half, Operand, RegisterFile, RegisterRange, Role, Select, Type, Value, sgpr, types};
+use crate::{Half, Operand, RegisterRange, Role, Select, Type, Value, sgpr, types};
 
 /// What may stand in some place of an instruction.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,47 +17,6 @@ pub enum Class {
     /// Anything that is the same in all lanes: SGPRs or a constant.
     Uniform,
     Any,
-}
-
-impl RegisterRange {
-    /// As in `v[4:7]`, `s3`, `ttmp9` or `vcc_lo`.
-    pub fn read(text: &str) -> Option<Self> {
-        for (name, first) in sgpr::PAIRS {
-            match text.strip_prefix(name) {
-                Some("") => return Some(Self::sgprs(first, 2)),
-                Some("_lo") => return Some(Self::sgprs(first, 1)),
-                Some("_hi") => return Some(Self::sgprs(first + 1, 1)),
-                _ => {}
-            }
-        }
-        if text == "m0" {
-            return Some(Self::sgprs(sgpr::M0, 1));
-        }
-        let (prefix, numbers) = text.split_at(text.find(|c: char| !c.is_ascii_lowercase())?);
-        let (file, base, size) = match prefix {
-            "s" => (RegisterFile::Sgpr, 0, sgpr::NUMBERED),
-            "ttmp" => (RegisterFile::Sgpr, sgpr::TTMP, sgpr::TTMP_COUNT),
-            "v" => (RegisterFile::Vgpr, 0, Self::MOST_VGPRS),
-            "a" => (RegisterFile::Agpr, 0, Self::VECTOR_FILE_SIZE),
-            _ => return None,
-        };
-        let numbers = numbers.strip_prefix('[').and_then(|inner| inner.strip_suffix(']')).unwrap_or(numbers);
-        let (first, last) = numbers.split_once(':').unwrap_or((numbers, numbers));
-        let first: usize = first.parse().ok()?;
-        let last: usize = last.parse().ok()?;
-        (first <= last && last < size).then(|| Self { file, first: base + first, count: last - first + 1 })
-    }
-}
-
-impl Half {
-    /// The register and the half in `v1.l` or `v1.h`.
-    pub(crate) fn split_off(operand: &str) -> Option<(RegisterRange, Self)> {
-        match operand.rsplit_once('.')? {
-            (name, "l") => Some((RegisterRange::read(name)?, Self::Lo)),
-            (name, "h") => Some((RegisterRange::read(name)?, Self::Hi)),
-            _ => None,
-        }
-    }
 }
 
 impl Reader<'_> {
@@ -92,7 +51,7 @@ impl Reader<'_> {
 
     /// VCC or EXEC, at the size of the wave.
     pub fn lane_mask(&self, first: usize) -> Value {
-        Value::Registers(RegisterRange::sgprs(first, self.subtarget.wave_size / 32))
+        Value::Registers(RegisterRange::sgprs(first, self.subtarget.lane_mask_sgprs()))
     }
 
     /// Reads the next operand as a number that is a field of the instruction.
@@ -171,7 +130,7 @@ impl Reader<'_> {
                 Class::Uniform | Class::Any => true,
             };
         };
-        let count = if operand.ty == types::MASK { self.subtarget.wave_size / 32 } else { operand.ty.dwords() };
+        let count = if operand.ty == types::MASK { self.subtarget.lane_mask_sgprs() } else { operand.ty.dwords() };
         let is_right_file = match class {
             Class::Vector => !registers.is_scalar(),
             Class::Scalar | Class::Uniform => registers.is_scalar(),
