@@ -6,13 +6,15 @@
 //! `src0_sel`, the operand has that as its `select`.
 
 mod access;
+mod constants;
 mod encoding;
 mod lanes;
 mod modifiers;
 mod vgpr_msbs;
 
 pub use self::access::{Access, Halves};
-pub use self::encoding::{NotEncodable, is_inv_2pi};
+pub use self::constants::is_inv_2pi;
+pub use self::encoding::NotEncodable;
 pub use self::lanes::{Dpp, DppControl, Swizzle};
 pub use self::modifiers::{AluWait, CacheFlags, CachePolicy, DstUnused, Modifiers, Omod, Scope};
 pub use self::vgpr_msbs::VgprMsbs;
