@@ -3,8 +3,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::CodeObject;
-use crate::{BitField, Generation, Subtarget, feature};
+use super::{CodeObject, PgmConfig};
+use crate::{BitField, Subtarget, feature};
 
 /// The fields of COMPUTE_PGM_RSRC1.
 pub mod rsrc1 {
@@ -60,9 +60,6 @@ pub mod properties {
     pub const KERNARG_PRELOAD_LENGTH: BitField = BitField::new(16, 7);
     pub const KERNARG_PRELOAD_OFFSET: BitField = BitField::new(23, 9);
 }
-
-/// The field of COMPUTE_TMPRING_SIZE that has the scratch memory of one wave.
-const TMPRING_WAVESIZE: BitField = BitField::new(12, 18);
 
 /// What the first SGPRs can be asked to hold, in the order in which they get it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -126,15 +123,7 @@ pub(crate) enum DescriptorSource<'a> {
     Config(PgmConfig),
 }
 
-/// The registers that code for no OS has in place of a descriptor.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct PgmConfig {
-    rsrc1: u64,
-    rsrc2: u64,
-    tmpring_size: u64,
-}
-
-/// Each is a whole sentence.
+/// Why a kernel has no descriptor that can be used. Each message is a whole sentence.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum DescriptorError {
     #[error("the assembly has no code for this kernel")]
@@ -224,56 +213,15 @@ impl KernelDescriptor {
     }
 
     pub fn user_sgpr_count(&self, subtarget: &Subtarget) -> usize {
-        let count = rsrc2::USER_SGPR_COUNT.get(self.rsrc2) as usize;
-        if subtarget.has(feature::GFX1250) { count } else { count % 32 }
+        const BEFORE_GFX1250: BitField = BitField::new(1, 5);
+        let field = if subtarget.has(feature::GFX1250) { rsrc2::USER_SGPR_COUNT } else { BEFORE_GFX1250 };
+        field.get(self.rsrc2) as usize
     }
 
     /// The size of its waves, where it has a say in that.
     pub fn wave_size(&self, subtarget: &Subtarget) -> Option<usize> {
         let is_wave32 = properties::ENABLE_WAVEFRONT_SIZE32.is_set(self.properties?);
         subtarget.has(feature::WAVE32).then_some(if is_wave32 { 32 } else { 64 })
-    }
-}
-
-impl PgmConfig {
-    /// Each function's part of `.AMDGPU.config` ends with its number of spilled VGPRs, under this address.
-    pub const LAST_ADDRESS: u64 = 0x8;
-    pub const RSRC1_ADDRESS: u64 = 0xb848;
-    const RSRC2_ADDRESS: u64 = 0xb84c;
-    const TMPRING_SIZE_ADDRESS: u64 = 0xb860;
-
-    /// From pairs of a register's address and its value.
-    pub fn from_pairs(pairs: &[[u64; 2]]) -> Option<Self> {
-        let register = |address| pairs.iter().find(|[own, _]| *own == address).map(|[_, value]| *value);
-        Some(Self {
-            rsrc1: register(Self::RSRC1_ADDRESS)?,
-            rsrc2: register(Self::RSRC2_ADDRESS)?,
-            tmpring_size: register(Self::TMPRING_SIZE_ADDRESS)?,
-        })
-    }
-
-    fn descriptor(self, entry: u64, subtarget: &Subtarget) -> Result<KernelDescriptor, DescriptorError> {
-        // A function that is no entry has these registers too, with nothing in them.
-        if self.rsrc1 == 0 && self.rsrc2 == 0 {
-            return Err(DescriptorError::Missing);
-        }
-        let lds_granule = match subtarget.generation() {
-            Generation::Gfx6 => 256,
-            _ if subtarget.has(feature::GFX950) => 1280,
-            _ if subtarget.has(feature::GFX1250) => 2048,
-            _ => 512,
-        };
-        let scratch_granule = if subtarget.has(feature::GFX11_UP) { 256 } else { 1024 };
-        let scratch_of_wave = TMPRING_WAVESIZE.get(self.tmpring_size) * scratch_granule;
-        Ok(KernelDescriptor {
-            entry,
-            group_segment_fixed_size: rsrc2::GRANULATED_LDS_SIZE.get(self.rsrc2) * lds_granule,
-            private_segment_fixed_size: scratch_of_wave / subtarget.wave_size as u64,
-            rsrc1: self.rsrc1,
-            rsrc2: self.rsrc2,
-            rsrc3: None,
-            properties: None,
-        })
     }
 }
 

@@ -5,6 +5,7 @@
 //! a relocation. In both, an instruction stays text until [`CodeObject::inst`] is asked for it, because most of a large
 //! module belongs to other kernels than the one that is run.
 
+mod config;
 mod descriptor;
 mod metadata;
 mod symbols;
@@ -16,10 +17,11 @@ use std::sync::OnceLock;
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::config::PgmConfig;
+pub(crate) use self::descriptor::DescriptorSource;
 pub use self::descriptor::{
     DescriptorError, KernelDescriptor, RegisterBudget, UserSgpr, properties, rsrc1, rsrc2, rsrc3,
 };
-pub(crate) use self::descriptor::{DescriptorSource, PgmConfig};
 pub(crate) use self::metadata::Metadata;
 pub use self::metadata::{ArgumentMetadata, KernelMetadata};
 pub(crate) use self::symbols::{LITERAL_OFFSET, SymbolTable};
@@ -121,20 +123,18 @@ impl<'a> CodeObject<'a> {
         if subtarget.has(feature::VGPR_MSBS) { inst.with_vgpr_msbs(self.vgpr_msbs(line, subtarget)) } else { inst }
     }
 
-    /// Those that the lines above one in its function leave set. A run may come to the line with others.
+    /// The high bits of VGPR numbers that the lines above one in its function leave set. A run may come to the line
+    /// with others.
     pub fn vgpr_msbs(&self, line: usize, subtarget: &Subtarget) -> VgprMsbs {
         let changes = self.vgpr_msbs_set.get_or_init(|| {
-            let set_by = |line: &CodeLine| {
-                let opcode = Opcode::named(line.decoded.split_whitespace().next()?, subtarget)?;
-                let may_set = matches!(opcode.semantics, Semantics::Control(Control::SetVgprMsb | Control::Setreg));
-                may_set.then(|| Inst::read(line.decoded, subtarget, &|_| None).ok())??.vgpr_msbs_set()
-            };
-            self.lines.iter().enumerate().filter_map(|(position, line)| Some((position, set_by(line)?))).collect()
+            let lines = self.lines.iter().enumerate();
+            lines.filter_map(|(position, line)| Some((position, line.vgpr_msbs_set(subtarget)?))).collect()
         });
-        let last = changes[..changes.partition_point(|&(position, _)| position < line)].last();
-        last.filter(|(position, _)| self.function_around(line).contains(position))
-            .map(|(_, msbs)| *msbs)
-            .unwrap_or_default()
+        let above = &changes[..changes.partition_point(|&(position, _)| position < line)];
+        match above.last() {
+            Some((position, msbs)) if self.function_around(line).contains(position) => *msbs,
+            _ => VgprMsbs::default(),
+        }
     }
 
     /// Reads an instruction as if it stood at this address.
@@ -183,6 +183,17 @@ impl<'a> CodeObject<'a> {
             is_writable: false,
             contents: vec![(0, table.into())],
         });
+    }
+}
+
+impl CodeLine<'_> {
+    /// The high bits of VGPR numbers that it sets. This is asked of each line, so the mnemonic rules out most first.
+    fn vgpr_msbs_set(&self, subtarget: &Subtarget) -> Option<VgprMsbs> {
+        let opcode = Opcode::named(self.decoded.split_whitespace().next()?, subtarget)?;
+        if !matches!(opcode.semantics, Semantics::Control(Control::SetVgprMsb | Control::Setreg)) {
+            return None;
+        }
+        Inst::read(self.decoded, subtarget, &|_| None).ok()?.vgpr_msbs_set()
     }
 }
 

@@ -10,10 +10,14 @@ use crate::{BitField, Control, CrossLane, MemoryOp, RegisterFile, RegisterRange,
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct VgprMsbs(pub u8);
 
-const DST: u8 = 0;
-const SRC0: u8 = 1;
-const SRC1: u8 = 2;
-const SRC2: u8 = 3;
+/// The pairs of bits, from the lowest up.
+#[derive(Clone, Copy)]
+enum Slot {
+    Dst,
+    Src0,
+    Src1,
+    Src2,
+}
 
 impl VgprMsbs {
     pub const IN_MODE: BitField = BitField::new(12, 8);
@@ -26,6 +30,10 @@ impl VgprMsbs {
     /// From the source of an `s_setreg` to MODE. It sets them whichever field it names, as AMD's rocjitsu has it.
     pub fn of_setreg(source: u64) -> Self {
         Self(Self::IN_MODE.get(source) as u8)
+    }
+
+    fn of_slot(self, slot: Slot) -> usize {
+        BitField::new(2 * slot as u32, 2).get(self.0.into()) as usize
     }
 }
 
@@ -49,7 +57,7 @@ impl Inst {
     pub fn with_vgpr_msbs(mut self, msbs: VgprMsbs) -> Self {
         for position in 0..self.operands.len() {
             let slot = self.slot_of_msbs(self.operands[position].role);
-            let high = slot.map_or(0, |slot| usize::from(msbs.0 >> (2 * slot) & 3));
+            let high = slot.map_or(0, |slot| msbs.of_slot(slot));
             if let Value::Registers(range @ RegisterRange { file: RegisterFile::Vgpr, .. }) =
                 &mut self.operands[position].value
             {
@@ -61,18 +69,24 @@ impl Inst {
     }
 
     /// Which pair of bits an operand takes. The scales of a WMMA take none.
-    fn slot_of_msbs(&self, role: Role) -> Option<u8> {
+    fn slot_of_msbs(&self, role: Role) -> Option<Slot> {
+        let semantics = self.opcode.semantics;
+        let is_swap = matches!(semantics, Semantics::Swap(_) | Semantics::CrossLane(CrossLane::PermlaneSwap(_)));
         let is_last_source = |position: u8| usize::from(position) + 1 == self.sources().count();
-        Some(match (self.opcode.semantics, role) {
-            (_, Role::Dst) => DST,
-            (_, Role::Dst1 | Role::Vaddr) => SRC0,
-            (Semantics::Swap(_) | Semantics::CrossLane(CrossLane::PermlaneSwap(_)), Role::Src(position)) => position,
-            (_, Role::Src(position)) if self.opcode.is(Traits::TIED) && is_last_source(position) => DST,
-            (_, Role::Src(position @ ..3)) => SRC0 + position,
-            (Semantics::Memory(Space::Buffer, _), Role::Data) => DST,
-            (Semantics::Memory(_, MemoryOp::LoadToLds(_)), Role::LdsAddress) => DST,
-            (_, Role::Data | Role::LdsAddress) => SRC1,
-            (_, Role::Data1 | Role::Compare) => SRC2,
+        Some(match (semantics, role) {
+            (_, Role::Dst) => Slot::Dst,
+            (_, Role::Dst1 | Role::Vaddr) => Slot::Src0,
+            // A source that is tied to a destination has that one's field.
+            (_, Role::Src(0)) if is_swap => Slot::Dst,
+            (_, Role::Src(1)) if is_swap => Slot::Src0,
+            (_, Role::Src(position)) if self.opcode.is(Traits::TIED) && is_last_source(position) => Slot::Dst,
+            (_, Role::Src(0)) => Slot::Src0,
+            (_, Role::Src(1)) => Slot::Src1,
+            (_, Role::Src(2)) => Slot::Src2,
+            (Semantics::Memory(Space::Buffer, _), Role::Data) => Slot::Dst,
+            (Semantics::Memory(_, MemoryOp::LoadToLds(_)), Role::LdsAddress) => Slot::Dst,
+            (_, Role::Data | Role::LdsAddress) => Slot::Src1,
+            (_, Role::Data1 | Role::Compare) => Slot::Src2,
             _ => return None,
         })
     }
