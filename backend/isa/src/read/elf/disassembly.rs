@@ -46,10 +46,16 @@ pub struct DisassembledLine {
 /// What the symbols say of the addresses in the code.
 #[derive(Default)]
 struct Landmarks {
-    /// Each function's name and its end, if that is known.
-    functions: BTreeMap<u64, (String, Option<u64>)>,
-    names: BTreeMap<u64, String>,
+    functions: BTreeMap<u64, Function>,
+    /// The compiler's own names of blocks, where the object has kept them.
+    block_names: BTreeMap<u64, String>,
     source_lines: BTreeMap<u64, usize>,
+}
+
+struct Function {
+    name: String,
+    /// `None` if its symbol has no size.
+    end: Option<u64>,
 }
 
 impl Disassembly {
@@ -65,11 +71,12 @@ impl Disassembly {
         for line in &mut lines {
             let Some((mnemonic, target)) = branch(line) else { continue };
             let next_label = format!(".LBB_{}", labels.len());
-            let name =
-                labels.entry(target).or_insert_with(|| landmarks.names.get(&target).cloned().unwrap_or(next_label));
+            let name = labels
+                .entry(target)
+                .or_insert_with(|| landmarks.block_names.get(&target).cloned().unwrap_or(next_label));
             line.text = format!("{mnemonic} {}", quoted_if_needed(name));
         }
-        let functions = landmarks.functions.into_iter().map(|(address, (name, _))| (address, name)).collect();
+        let functions = landmarks.functions.into_iter().map(|(address, function)| (address, function.name)).collect();
         Ok(Self { object, lines, labels, functions })
     }
 
@@ -112,9 +119,9 @@ impl Landmarks {
                 landmarks.source_lines.insert(address, number);
             } else if symbol.kind() == SymbolKind::Text {
                 let end = (symbol.size() > 0).then(|| address.wrapping_add(symbol.size()));
-                landmarks.functions.entry(address).or_insert((name.into(), end));
+                landmarks.functions.entry(address).or_insert(Function { name: name.into(), end });
             } else if name.starts_with(".LBB") {
-                landmarks.names.insert(address, name.into());
+                landmarks.block_names.insert(address, name.into());
             }
         }
         Ok(landmarks)
@@ -122,7 +129,7 @@ impl Landmarks {
 
     /// Whether an address lies in the padding after a function.
     fn is_between_functions(&self, address: u64) -> bool {
-        let last_end = self.functions.range(..=address).next_back().and_then(|(_, (_, end))| *end);
+        let last_end = self.functions.range(..=address).next_back().and_then(|(_, function)| function.end);
         last_end.is_some_and(|end| address >= end) && !self.source_lines.contains_key(&address)
     }
 }

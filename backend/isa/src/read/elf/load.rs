@@ -6,9 +6,10 @@ use object::{
     SymbolSection,
 };
 
-use super::{Disassembly, Layout, Section, Symbol, elf_type, is_data};
+use super::{DisassembledLine, Disassembly, Layout, Section, Symbol, elf_type, is_data};
 use crate::code_object::{DESCRIPTOR_SUFFIX, DescriptorSource, Metadata, PgmConfig, ir_name};
 use crate::read::assembly::{self, Statement, line_of_marker};
+use crate::read::relocation::r_amdgpu;
 use crate::{CODE_BASE, CodeLine, CodeObject, DataRegion, DeclaredTarget, External, KernelDescriptor, LoadError};
 
 /// The section index of an LDS variable that a linker is still to place.
@@ -16,13 +17,12 @@ const SHN_AMDGPU_LDS: u16 = 0xff00;
 /// The type of the note that has the metadata.
 const NT_AMDGPU_METADATA: u32 = 32;
 
-// The relocations that data can have.
-const R_AMDGPU_NONE: u32 = 0;
-const R_AMDGPU_ABS64: u32 = 3;
-const R_AMDGPU_REL32: u32 = 4;
-const R_AMDGPU_REL64: u32 = 5;
-const R_AMDGPU_ABS32: u32 = 6;
-const R_AMDGPU_RELATIVE64: u32 = 13;
+/// A data symbol, by its offsets in its section.
+struct Variable<'a> {
+    name: &'a str,
+    offset: u64,
+    end: u64,
+}
 
 impl<'a> CodeObject<'a> {
     /// `source` is the assembly that the object was made from, if gcndbg has assembled it. Lines are then that file's,
@@ -33,7 +33,11 @@ impl<'a> CodeObject<'a> {
         externals: &[External<'a>],
     ) -> Result<Self, LoadError> {
         let layout = Layout::new(&disassembly.object)?;
-        let mut object = Self { lines: code_lines(disassembly, source), ..Self::default() };
+        let lines = match source {
+            Some(source) => lines_of_source(disassembly, source),
+            None => lines_of_listing(disassembly),
+        };
+        let mut object = Self { lines, ..Self::default() };
         for (&address, name) in &disassembly.functions {
             object.functions.extend(object.line_at(address).map(|line| (line, ir_name(name))));
         }
@@ -71,7 +75,7 @@ impl<'a> CodeObject<'a> {
                 DataRegion { name, address, size: end - offset, is_writable, contents: Vec::from_iter(contents) }
             };
             let mut covered = 0;
-            for (offset, end, name) in variables_in(layout, &section, start)? {
+            for Variable { name, offset, end } in variables_in(layout, &section, start)? {
                 // An alias lies within the variable that it stands for.
                 if offset < covered {
                     continue;
@@ -109,12 +113,12 @@ impl<'a> CodeObject<'a> {
             };
             let distance = target.wrapping_sub(start.wrapping_add(offset));
             let (value, size) = match elf_type(&relocation) {
-                R_AMDGPU_NONE => continue,
-                R_AMDGPU_ABS32 => (target, 4),
-                R_AMDGPU_ABS64 => (target, 8),
-                R_AMDGPU_REL32 => (distance, 4),
-                R_AMDGPU_REL64 => (distance, 8),
-                R_AMDGPU_RELATIVE64 => (CODE_BASE, 8),
+                r_amdgpu::NONE => continue,
+                r_amdgpu::ABS32 => (target, 4),
+                r_amdgpu::ABS64 => (target, 8),
+                r_amdgpu::REL32 => (distance, 4),
+                r_amdgpu::REL64 => (distance, 8),
+                r_amdgpu::RELATIVE64 => (CODE_BASE, 8),
                 other => return Err(LoadError::Relocation(other)),
             };
             let place = bytes.get_mut(offset as usize..).and_then(|rest| rest.get_mut(..size));
@@ -169,47 +173,43 @@ fn metadata_note<'a>(layout: &Layout<'a>) -> Option<Metadata<'a>> {
     Some(Metadata::of_note(note.desc()))
 }
 
-/// The variables of a section as their offsets, their ends and their names, in order.
-fn variables_in<'a>(layout: &Layout<'a>, section: &Section, start: u64) -> Result<Vec<(u64, u64, &'a str)>, LoadError> {
+/// The variables of a section, in order. Of two that begin together, the longer comes first.
+fn variables_in<'a>(layout: &Layout<'a>, section: &Section, start: u64) -> Result<Vec<Variable<'a>>, LoadError> {
     let mut variables = Vec::new();
     for symbol in layout.symbols().filter(|symbol| symbol.section_index() == Some(section.index())) {
         let Some(address) = layout.address_of(&symbol) else { continue };
         let offset = address.wrapping_sub(start);
         let end = offset.saturating_add(symbol.size());
         if symbol.kind() == SymbolKind::Data && offset < end && end <= section.size() {
-            variables.push((offset, end, symbol.name()?));
+            variables.push(Variable { name: symbol.name()?, offset, end });
         }
     }
-    variables.sort_by_key(|&(offset, end, _)| (offset, std::cmp::Reverse(end)));
+    variables.sort_by_key(|variable| (variable.offset, std::cmp::Reverse(variable.end)));
     Ok(variables)
 }
 
-fn code_lines<'a>(disassembly: &'a Disassembly, source: Option<&'a str>) -> Vec<CodeLine<'a>> {
-    let plain = |line: &'a super::DisassembledLine, number| CodeLine {
-        number,
-        address: line.address,
-        text: &line.text,
-        decoded: &line.text,
-        is_padding: false,
-    };
-    let Some(source) = source else {
-        return disassembly
-            .lines
-            .iter()
-            .zip(disassembly.listing_numbers())
-            .map(|(line, number)| plain(line, number))
-            .collect();
-    };
+fn lines_of_listing(disassembly: &Disassembly) -> Vec<CodeLine<'_>> {
+    let numbered = disassembly.lines.iter().zip(disassembly.listing_numbers());
+    numbered.map(|(line, number)| as_decoded(line, number)).collect()
+}
+
+/// An instruction that has no line of its own, such as padding, gets the number of the last one that has.
+fn lines_of_source<'a>(disassembly: &'a Disassembly, source: &'a str) -> Vec<CodeLine<'a>> {
     let statements: Vec<_> = assembly::lines(source).map(|line| line.statement).collect();
     let mut number = 0;
     let mut lines = Vec::new();
     for line in &disassembly.lines {
         number = line.source_line.unwrap_or(number);
+        let decoded = as_decoded(line, number);
         lines.push(match line.source_line.and_then(|number| statements.get(number.wrapping_sub(1))) {
-            Some(&Statement::Instruction(text)) => CodeLine { text, ..plain(line, number) },
-            Some(_) => plain(line, number),
-            None => CodeLine { is_padding: line.text == "s_nop 0", ..plain(line, number) },
+            Some(&Statement::Instruction(text)) => CodeLine { text, ..decoded },
+            Some(_) => decoded,
+            None => CodeLine { is_padding: line.text == "s_nop 0", ..decoded },
         });
     }
     lines
+}
+
+fn as_decoded(line: &DisassembledLine, number: usize) -> CodeLine<'_> {
+    CodeLine { number, address: line.address, text: &line.text, decoded: &line.text, is_padding: false }
 }

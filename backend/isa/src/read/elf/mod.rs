@@ -20,6 +20,7 @@ use object::{
 use rustc_hash::FxHashMap;
 
 pub use self::disassembly::{Decoder, DisassembledLine, Disassembly};
+use super::relocation::r_amdgpu;
 use crate::{BitField, CODE_BASE, DATA_BASE, LARGEST_VARIABLE, LoadError, Processor, Xnack, address_after};
 
 type Section<'a, 'file> = ElfSection64<'a, 'file, LittleEndian>;
@@ -58,22 +59,25 @@ impl<'a> Layout<'a> {
             if end > LARGEST_VARIABLE {
                 return Err(LoadError::TooLarge(end));
             }
-            let address = if is_linked {
-                CODE_BASE + section.address()
+            if is_linked {
+                addresses.insert(section.index(), CODE_BASE + section.address());
             } else if is_code(&section) {
-                let after = (next_code + section.size()).next_multiple_of(CODE_ALIGNMENT);
-                std::mem::replace(&mut next_code, after)
+                addresses.insert(section.index(), next_code);
+                next_code = (next_code + section.size()).next_multiple_of(CODE_ALIGNMENT);
             } else {
-                let after = address_after(next_data, section.size());
-                std::mem::replace(&mut next_data, after)
-            };
-            addresses.insert(section.index(), address);
+                addresses.insert(section.index(), next_data);
+                next_data = address_after(next_data, section.size());
+            }
         }
         Ok(Self { file, addresses })
     }
 
+    fn flags(&self) -> u64 {
+        self.file.elf_header().e_flags(LittleEndian).0.into()
+    }
+
     fn processor(&self) -> Result<&'static Processor, LoadError> {
-        let mach = EF_AMDGPU_MACH.get(self.file.elf_header().e_flags(LittleEndian).0.into());
+        let mach = EF_AMDGPU_MACH.get(self.flags());
         Processor::with_mach(mach as u8).ok_or_else(|| {
             LoadError::Elf(format!("it is for a processor that gcndbg does not know (EF_AMDGPU_MACH {mach:#x})"))
         })
@@ -81,7 +85,7 @@ impl<'a> Layout<'a> {
 
     /// Before version 4 the field is one bit, which then reads as `Any`.
     fn xnack(&self) -> Xnack {
-        match EF_AMDGPU_FEATURE_XNACK.get(self.file.elf_header().e_flags(LittleEndian).0.into()) {
+        match EF_AMDGPU_FEATURE_XNACK.get(self.flags()) {
             1 => Xnack::Any,
             3 => Xnack::On,
             _ => Xnack::Off,
@@ -133,5 +137,5 @@ fn is_data(section: &Section) -> bool {
 }
 
 fn elf_type(relocation: &object::Relocation) -> u32 {
-    if let object::RelocationFlags::Elf { r_type } = relocation.flags() { r_type.0 } else { 0 }
+    if let object::RelocationFlags::Elf { r_type } = relocation.flags() { r_type.0 } else { r_amdgpu::NONE }
 }
