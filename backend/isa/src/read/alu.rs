@@ -67,12 +67,7 @@ impl Reader<'_> {
             self.op_sel(signature)?;
         }
         self.sdwa()?;
-        let narrow = [(Role::Src(0), signature.sources[0]), (Role::Dst, signature.result)];
-        if let Some((role, _)) = narrow.into_iter().find(|(_, ty)| ty.bits() == 8)
-            && let Some(byte) = self.statement.value("byte_sel", |text| text.parse().ok().filter(|&byte| byte < 4))?
-        {
-            self.select(role, Select::Byte(byte));
-        }
+        self.byte_sel(signature)?;
 
         if self.opcode.is(Traits::TIED) {
             self.tie(self.next_source(), Role::Dst);
@@ -202,17 +197,30 @@ impl Reader<'_> {
     fn op_sel_of_conversion(&mut self, signature: AluSignature) -> Read {
         let bits = self.statement.list("op_sel")?.unwrap_or_default();
         let bit = |position: usize| bits.get(position).copied().unwrap_or(0);
-        let of_result = bits.get(signature.sources.len()..).and_then(<[u8]>::last).copied().unwrap_or(0);
-        let parts = [
-            (Role::Src(0), signature.sources[0], [bit(0), bit(1)], bit(0)),
-            (Role::Dst, signature.result, [bit(2), bit(3)], of_result),
-        ];
-        for (role, ty, [low, high], half) in parts {
-            match ty.bits() {
-                8 => self.select(role, Select::Byte(low + 2 * high)),
-                16 if half == 1 => self.select(role, Select::Word(Half::Hi)),
-                _ => {}
-            }
+        let byte = |first: usize| Select::Byte((bit(first) & 1) + 2 * (bit(first + 1) & 1));
+        match signature.sources[0].bits() {
+            8 => self.select(Role::Src(0), byte(0)),
+            16 if bit(0) == 1 => self.select(Role::Src(0), Select::Word(Half::Hi)),
+            _ => {}
+        }
+        let last_after_sources = bits.get(signature.sources.len()..).and_then(<[u8]>::last);
+        match signature.result.bits() {
+            8 => self.select(Role::Dst, byte(2)),
+            16 if last_after_sources == Some(&1) => self.select(Role::Dst, Select::Word(Half::Hi)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// `byte_sel` picks the byte of a first source that has 8 bits, or else of such a result.
+    fn byte_sel(&mut self, signature: AluSignature) -> Read {
+        let role = match (signature.sources[0].bits(), signature.result.bits()) {
+            (8, _) => Role::Src(0),
+            (_, 8) => Role::Dst,
+            _ => return Ok(()),
+        };
+        if let Some(byte) = self.statement.value("byte_sel", |text| text.parse().ok().filter(|&byte| byte < 4))? {
+            self.select(role, Select::Byte(byte));
         }
         Ok(())
     }

@@ -96,8 +96,7 @@ fn read_single(text: &str, subtarget: &Subtarget, symbols: Symbols) -> Read<Inst
             None => ReadError::UnknownMnemonic(statement.mnemonic.into()),
         });
     };
-    let mut reader =
-        Reader { statement, subtarget, symbols, opcode, operands: Vec::new(), modifiers: Modifiers::default() };
+    let mut reader = Reader::new(statement, opcode, subtarget, symbols);
     match opcode.semantics {
         Semantics::Salu(signature) => reader.salu(signature)?,
         Semantics::Valu(signature) => reader.valu(signature)?,
@@ -118,7 +117,7 @@ fn read_single(text: &str, subtarget: &Subtarget, symbols: Symbols) -> Read<Inst
         Suffix::None if is_short && reader.needs_vop3() => Encoding::VOP3,
         _ => shortest,
     };
-    Ok(Inst { opcode, encoding, operands: reader.operands, modifiers: reader.modifiers, dual: None })
+    Ok(reader.into_inst(encoding))
 }
 
 fn split_suffix(mnemonic: &str) -> (&str, Suffix) {
@@ -126,7 +125,20 @@ fn split_suffix(mnemonic: &str) -> (&str, Suffix) {
     split.unwrap_or((mnemonic, Suffix::None))
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    pub fn new(
+        statement: Statement<'a>,
+        opcode: &'static Opcode,
+        subtarget: &'a Subtarget,
+        symbols: Symbols<'a>,
+    ) -> Self {
+        Self { statement, subtarget, symbols, opcode, operands: Vec::new(), modifiers: Modifiers::default() }
+    }
+
+    pub fn into_inst(self, encoding: Encoding) -> Inst {
+        Inst { opcode: self.opcode, encoding, operands: self.operands, modifiers: self.modifiers, dual: None }
+    }
+
     /// Whether a VALU instruction has something for which its 32-bit encoding has no room.
     fn needs_vop3(&self) -> bool {
         if !matches!(self.opcode.semantics, Semantics::Valu(_)) || self.opcode.is(Traits::LITERAL_K) {

@@ -129,8 +129,9 @@ impl Reader<'_> {
         match op {
             // Older releases print a destination, which is not written.
             MemoryOp::Load(_) if self.modifiers.lds => {
-                let unused = self.statement.operands.len().saturating_sub(ADDRESS_OPERANDS).min(1);
-                self.statement.operands.drain(..unused);
+                if self.statement.operands.len() > ADDRESS_OPERANDS {
+                    self.statement.next_operand()?;
+                }
             }
             MemoryOp::Load(_) | MemoryOp::LoadD16(..) => _ = self.data(Role::Dst, op, Class::Vector)?,
             MemoryOp::Atomic(_, ty) if returns => {

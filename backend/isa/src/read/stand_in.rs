@@ -8,8 +8,7 @@ use super::statement::Statement;
 use crate::opcode::stand_in::*;
 use crate::types::B32;
 use crate::{
-    Control, Counter, DstUnused, Half, Inst, MemoryOp, Modifiers, Opcode, RegisterRange, Role, Select, Semantics,
-    Subtarget, Value,
+    Control, Counter, DstUnused, Half, Inst, MemoryOp, Opcode, RegisterRange, Role, Select, Semantics, Subtarget, Value,
 };
 
 const SAMPLE_VARIANTS: &[&str] = &["b", "c", "cd", "cl", "d", "g16", "l", "lz", "o"];
@@ -59,9 +58,7 @@ impl Inst {
             let variants: Vec<_> = words.collect();
             (is_whole_stem && variants.iter().all(|word| known.contains(word))).then_some((opcode, variants))
         })?;
-        let symbols = &|_: &str| None;
-        let mut reader =
-            Reader { statement, subtarget, symbols, opcode, operands: Vec::new(), modifiers: Modifiers::default() };
+        let mut reader = Reader::new(statement, opcode, subtarget, &|_| None);
         let returns = reader.cache_policy().ok()?;
         if let Some(count) = reader.statement.take("wait_exp").and_then(integer) {
             reader.modifiers.waits.push((Counter::Expcnt, count as u32));
@@ -73,8 +70,7 @@ impl Inst {
             reader.operands.first_mut()?.select = Select::Word(half);
             reader.modifiers.dst_unused = DstUnused::Preserve;
         }
-        let encoding = opcode.shortest_encoding(subtarget);
-        Some(Self { opcode, encoding, operands: reader.operands, modifiers: reader.modifiers, dual: None })
+        Some(reader.into_inst(opcode.shortest_encoding(subtarget)))
     }
 }
 
