@@ -9,7 +9,8 @@ use super::counters::Queue;
 use super::listing::{Interface, Listing};
 use crate::runtime::finding::{Finding, FindingKind};
 
-const QUEUES: [Queue; 6] = [Queue::Vmem, Queue::Lds, Queue::Smem, Queue::Sample, Queue::Bvh, Queue::Export];
+/// The queues on which a caller may leave something that bears on registers.
+const LEFT_BY_CALLERS: [Queue; 6] = [Queue::Vmem, Queue::Lds, Queue::Smem, Queue::Sample, Queue::Bvh, Queue::Export];
 
 pub fn find(listing: &Listing) -> Option<Finding> {
     let subtarget = &listing.subtarget;
@@ -19,7 +20,7 @@ pub fn find(listing: &Listing) -> Option<Finding> {
         _ => true,
     };
     let entry = *listing.starts.first().filter(|_| listing.interface == Interface::Function)?;
-    QUEUES.into_iter().filter(exists).find_map(|queue| too_early(listing, entry, queue))
+    LEFT_BY_CALLERS.into_iter().filter(exists).find_map(|queue| too_early(listing, entry, queue))
 }
 
 /// The first line that needs a queue to be empty, on a way with no wait for that.
@@ -31,8 +32,11 @@ fn too_early(listing: &Listing, entry: usize, queue: Queue) -> Option<Finding> {
         if found.is_some() || inst.modifiers.waits.contains(&(counter, 0)) {
             return None;
         }
-        let deed = at_risk(inst, queue, listing).map(|register| format!("uses {register}"));
-        found = deed.or_else(|| listing.hands_over(at).then(|| "returns".into())).map(|deed| (at, deed));
+        if let Some(register) = at_risk(inst, queue, listing) {
+            found = Some((at, format!("uses {register}")));
+        } else if listing.hands_over(at) {
+            found = Some((at, "returns".into()));
+        }
         Some(())
     };
     visit(entry, ())?;

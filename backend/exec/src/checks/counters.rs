@@ -31,10 +31,9 @@ pub enum Queue {
     Tensor,
 }
 
-pub const QUEUES: usize = 12;
-
 impl Queue {
-    pub const ALL: [Self; QUEUES] = [
+    pub const COUNT: usize = 12;
+    pub const ALL: [Self; Self::COUNT] = [
         Self::Vmem,
         Self::Store,
         Self::Lds,
@@ -123,9 +122,19 @@ impl Queue {
         }
     }
 
+    /// Whether a counter counts any of these queues.
+    pub fn any_counted_by(queues: &[Self], counter: Counter) -> bool {
+        Self::counted_by(counter).iter().any(|queue| queues.contains(queue))
+    }
+
+    /// Whether its instructions complete in the order in which they were issued.
+    pub fn is_ordered(self) -> bool {
+        !matches!(self, Self::Smem | Self::FlatVmem | Self::FlatLds)
+    }
+
     /// Whether a wait for at most `left` covers an instruction after which `younger` have been issued.
     pub fn is_covered(self, younger: u64, left: u64) -> bool {
-        left == 0 || (younger >= left && !matches!(self, Self::Smem | Self::FlatVmem | Self::FlatLds))
+        left == 0 || (younger >= left && self.is_ordered())
     }
 
     /// The most that its counter holds.

@@ -58,7 +58,11 @@ pub fn find(listing: &Listing) -> Vec<Finding> {
             analysis.run(at, &mut pending);
             for onward in listing.onward(at) {
                 match at_joins.get_mut(&onward) {
-                    Some(known) => changed.extend(merge(known, &pending).then_some(onward)),
+                    Some(known) => {
+                        if merge(known, &pending) {
+                            changed.insert(onward);
+                        }
+                    }
                     None => next = Some(onward),
                 }
             }
@@ -75,7 +79,8 @@ fn merge(known: &mut Option<Vec<Pending>>, more: &[Pending]) -> bool {
         match known.iter_mut().find(|own| own.line == each.line && own.is_reading == each.is_reading) {
             Some(own) => {
                 let younger = [0, 1].map(|queue| own.younger[queue].min(each.younger[queue]));
-                is_new |= std::mem::replace(&mut own.younger, younger) != younger;
+                is_new |= younger != own.younger;
+                own.younger = younger;
             }
             None => {
                 known.push(each);
@@ -97,7 +102,7 @@ impl Effects {
         let held = held.into_iter().map(|registers| Access { registers, halves: Halves::all() }).collect();
         let mut new = Self { queues, defs: inst.defs(), uses: inst.uses(subtarget), held };
         // M0 moves these registers to where only a run can tell.
-        if inst.opcode.traits.intersects(Traits::RELATIVE_SRC | Traits::RELATIVE_DST) {
+        if inst.opcode.is_relative() {
             new.defs.clear();
             new.uses.clear();
         }
@@ -117,21 +122,7 @@ impl Analysis<'_> {
         if let Some(finding) = pending.iter().find_map(|each| self.conflict(each, at, inst)) {
             self.findings.entry(at).or_insert(finding);
         }
-        let effects = &self.effects[at];
-        for &queue in effects.queues {
-            for each in pending.iter_mut() {
-                if let Some(position) = self.queues(each).iter().position(|&own| own == queue) {
-                    each.younger[position] = each.younger[position].saturating_add(1);
-                }
-            }
-            pending.retain(|each| !self.is_covered(each, queue, queue.capacity(&self.listing.subtarget)));
-        }
-        if !effects.queues.is_empty() {
-            // This time round says all that an earlier one did.
-            pending.retain(|each| each.line != at);
-            let kinds = [(false, &effects.defs), (true, &effects.held)].into_iter().filter(|(_, all)| !all.is_empty());
-            pending.extend(kinds.map(|(is_reading, _)| Pending { line: at, is_reading, younger: [0; 2] }));
-        }
+        self.issue(at, pending);
         if self.listing.hands_over(at)
             && let Some(load) = pending.iter().find(|each| !each.is_reading)
         {
@@ -143,7 +134,31 @@ impl Analysis<'_> {
         }
     }
 
-    /// Those of which any one covers it.
+    /// Counts a line on its queues, and adds what it leaves in flight.
+    fn issue(&self, at: usize, pending: &mut Vec<Pending>) {
+        let effects = &self.effects[at];
+        if effects.queues.is_empty() {
+            return;
+        }
+        for &queue in effects.queues {
+            for each in pending.iter_mut() {
+                if let Some(position) = self.queues(each).iter().position(|&own| own == queue) {
+                    each.younger[position] = each.younger[position].saturating_add(1);
+                }
+            }
+            pending.retain(|each| !self.is_covered(each, queue, queue.capacity(&self.listing.subtarget)));
+        }
+        // In a loop, this time round says all that an earlier one did.
+        pending.retain(|each| each.line != at);
+        if !effects.defs.is_empty() {
+            pending.push(Pending { line: at, is_reading: false, younger: [0; 2] });
+        }
+        if !effects.held.is_empty() {
+            pending.push(Pending { line: at, is_reading: true, younger: [0; 2] });
+        }
+    }
+
+    /// The queues of which any one covers it.
     fn queues(&self, pending: &Pending) -> &'static [Queue] {
         match self.effects[pending.line].queues {
             [Queue::Vmem, Queue::Export] if !pending.is_reading => &[Queue::Vmem],
@@ -205,6 +220,6 @@ fn shared(first: &[Access], second: &[Access], also: Halves) -> Option<RegisterR
     first.iter().find_map(|one| {
         let touching = second.iter().filter(|other| (other.halves | also).intersects(one.halves));
         let common = touching.fold(0, |mask, other| mask | one.registers.overlap(other.registers));
-        (common != 0).then(|| one.registers.nth(common.trailing_zeros() as usize))
+        one.registers.first_in(common)
     })
 }

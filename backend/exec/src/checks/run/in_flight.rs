@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use gcndbg_isa::{CachePolicy, Counter, Inst, MemoryOp, Role, Semantics, Space, Subtarget, feature};
 
-use crate::checks::counters::{QUEUES, Queue};
+use crate::checks::counters::Queue;
 use crate::emulator::addresses::is_in_lds;
 use crate::emulator::{Instruction, Wave};
 use crate::ops::lanes_of;
@@ -18,8 +18,8 @@ use crate::ops::lanes_of;
 /// By queue, how many instructions have been issued, and how many of those are known to be complete.
 #[derive(Default)]
 pub struct InFlight {
-    issued: [u64; QUEUES],
-    retired: [u64; QUEUES],
+    issued: [u64; Queue::COUNT],
+    retired: [u64; Queue::COUNT],
 }
 
 /// One execution of a memory instruction.
@@ -48,7 +48,9 @@ impl InFlight {
     ) -> Option<Issued> {
         let inst = &instruction.inst;
         for &(counter, left) in &inst.modifiers.waits {
-            Queue::counted_by(counter).iter().for_each(|&queue| self.wait(queue, left.into()));
+            for &queue in Queue::counted_by(counter) {
+                self.wait(queue, left.into());
+            }
         }
         if queues.is_empty() {
             return None;
@@ -80,7 +82,7 @@ impl InFlight {
     }
 
     fn wait(&mut self, queue: Queue, left: u64) {
-        if queue.is_covered(left, left) {
+        if left == 0 || queue.is_ordered() {
             let retired = &mut self.retired[queue as usize];
             *retired = self.issued[queue as usize].saturating_sub(left).max(*retired);
         }
@@ -93,7 +95,7 @@ pub struct WaveCounters(InFlight);
 
 /// By queue, how many instructions no wait has covered.
 #[derive(Clone, Copy)]
-pub struct Outstanding([u8; QUEUES]);
+pub struct Outstanding([u8; Queue::COUNT]);
 
 impl WaveCounters {
     /// Goes past an instruction, and gives what was in flight before it.
