@@ -32,8 +32,10 @@ struct Dependency {
     field: AluWait,
     /// After this many more of its kind, the first is done without a wait.
     enough: u32,
-    /// For the finding: the name of the field, and what each of the two does.
-    words: [&'static str; 3],
+    /// These three are the words of the finding.
+    field_name: &'static str,
+    first_has: &'static str,
+    second_does: &'static str,
 }
 
 const DEPENDENCIES: [Dependency; 3] = [
@@ -42,21 +44,27 @@ const DEPENDENCIES: [Dependency; 3] = [
         second: MEMORY.reads(File::VGPR),
         field: AluWait::VA_VDST,
         enough: 11,
-        words: ["va_vdst", "written", "reads"],
+        field_name: "va_vdst",
+        first_has: "written",
+        second_does: "reads",
     },
     Dependency {
         first: VALU.reads_or_writes(File::VGPR),
         second: MEMORY.writes(File::VGPR),
         field: AluWait::VA_VDST,
         enough: 11,
-        words: ["va_vdst", "used", "overwrites"],
+        field_name: "va_vdst",
+        first_has: "used",
+        second_does: "overwrites",
     },
     Dependency {
         first: MEMORY.reads(File::VGPR),
         second: VALU.writes(File::VGPR),
         field: AluWait::VM_VSRC,
         enough: 7,
-        words: ["vm_vsrc", "read", "overwrites"],
+        field_name: "vm_vsrc",
+        first_has: "read",
+        second_does: "overwrites",
     },
 ];
 
@@ -81,21 +89,20 @@ impl Dependency {
         let queues = Queue::of(listing.lines[first].inst.as_ref()?, &listing.subtarget);
         let (how, file) = self.second.registers?;
         let mut found = None;
-        listing.walk(first, (range.overlap(range), 0), |at, (registers, younger)| {
+        listing.walk(first, (range.mask(), 0), |at, (registers, younger)| {
             let line = &search.lines[at];
             let modifiers = &listing.lines[at].inst.as_ref().filter(|_| is_expert[at])?.modifiers;
             let is_waited_for = modifiers.alu_waits.iter().any(|&(field, left)| field == self.field && left <= younger);
             // An access that is complete, or whose addresses are translated, has read its sources.
-            let counts = |counter| {
-                (counter == Counter::Xcnt && !queues.is_empty())
-                    || Queue::counted_by(counter).iter().any(|queue| queues.contains(queue))
-            };
+            let counts =
+                |counter| (counter == Counter::Xcnt && !queues.is_empty()) || Queue::any_counted_by(queues, counter);
             if is_waited_for || modifiers.waits.iter().any(|&(counter, left)| counts(counter) && left <= younger) {
                 return None;
             }
-            let shared = if self.second.matches(line) { line.overlap(how, file, range) & registers } else { 0 };
-            if shared != 0 {
-                found.get_or_insert((at, range.nth(shared.trailing_zeros() as usize)));
+            if self.second.matches(line)
+                && let Some(register) = range.first_in(line.overlap(how, file, range) & registers)
+            {
+                found.get_or_insert((at, register));
             }
             let registers = registers & !line.overlap(Use::WRITTEN, file, range);
             let younger = younger + u32::from(line.is(self.first.any));
@@ -103,9 +110,9 @@ impl Dependency {
         });
         let (second, register) = found?;
         let [first, second] = [first, second].map(|at| &listing.lines[at]);
-        let [field, done, does] = self.words;
+        let Self { field_name, first_has, second_does, .. } = self;
         let text = format!(
-            "{} {does} {register} before a wait on `depctr_{field}` says that {} has {done} it. \
+            "{} {second_does} {register} before a wait on `depctr_{field_name}` says that {} has {first_has} it. \
              That is the rule for expert scheduling mode, from AMD's StinkyTofu",
             second.label(),
             first.label()

@@ -96,10 +96,7 @@ fn is_barrier(inst: &Inst) -> bool {
 /// The first source of an access that a later instruction writes. EXEC is one, if the access has lanes.
 fn overwritten(access: &Classified, later: &Classified) -> Option<RegisterRange> {
     let mut sources = access.each(Use::READ, File::all()).chain(access.each(Use::IMPLIED, File::EXEC));
-    sources.find_map(|source| {
-        let shared = later.overlap(Use::WRITTEN, File::all(), source);
-        (shared != 0).then(|| source.nth(shared.trailing_zeros() as usize))
-    })
+    sources.find_map(|source| source.first_in(later.overlap(Use::WRITTEN, File::all(), source)))
 }
 
 impl Younger {
@@ -116,7 +113,7 @@ impl Younger {
 
     /// Whether a wait covers the translation of an access in these queues. So does one that completes it or a younger one.
     fn is_translated_after(self, counter: Counter, left: u32, queues: &[Queue]) -> bool {
-        let is_own = Queue::counted_by(counter).iter().any(|queue| queues.contains(queue));
+        let is_own = Queue::any_counted_by(queues, counter);
         match counter {
             Counter::Xcnt => left <= self.all,
             Counter::Loadcnt => left < self.loads + u32::from(is_own),

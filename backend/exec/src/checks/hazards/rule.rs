@@ -16,7 +16,7 @@ pub struct Rule {
     pub second: Event,
     pub gap: Gap,
     pub source: &'static str,
-    pub prelude: Option<Prelude>,
+    pub precondition: Option<Precondition>,
     /// The pairs that it holds for, if not all.
     pub pairs: Option<PairTest>,
     pub needs: Needs,
@@ -59,7 +59,7 @@ pub enum Gap {
 
 /// What must have happened before the first instruction, to the same SGPRs if it names any.
 #[derive(Clone, Copy)]
-pub struct Prelude {
+pub struct Precondition {
     pub event: Event,
     /// What makes it as if it had not.
     pub undone_by: Class,
@@ -74,7 +74,6 @@ pub const fn rule(
     gap: Gap,
     source: &'static str,
 ) -> Rule {
-    let needs = Needs::Nothing;
     Rule {
         name,
         subtargets,
@@ -82,17 +81,17 @@ pub const fn rule(
         second,
         gap,
         source,
-        prelude: None,
+        precondition: None,
         pairs: None,
-        needs,
+        needs: Needs::Nothing,
         is_disputed: false,
         duty: Duty::Padding,
     }
 }
 
 impl Rule {
-    pub const fn after(self, prelude: Prelude) -> Self {
-        Self { prelude: Some(prelude), ..self }
+    pub const fn after(self, precondition: Precondition) -> Self {
+        Self { precondition: Some(precondition), ..self }
     }
 
     pub const fn only(self, pairs: PairTest) -> Self {

@@ -4,7 +4,7 @@
 use gcndbg_isa::feature::*;
 use gcndbg_isa::{Inst, Role, Subtarget};
 
-use super::super::class::hardware_register;
+use super::super::classify::hardware_register;
 use super::super::rule::Gap::*;
 use super::super::rule::{Class, Event, File, Needs, Rule, Use, any, rule};
 use super::{ACO, CDNA2_MANUAL, CDNA3_MANUAL, CDNA4_MANUAL, ROCROLLER, SALU, SMEM, VALU, VMEM};

@@ -5,7 +5,7 @@
 use gcndbg_isa::feature::GFX1250;
 use gcndbg_isa::{Element, HardwareRegister, Inst, MatrixInput, Role, Semantics, Subtarget};
 
-use super::super::class::hardware_register;
+use super::super::classify::hardware_register;
 use super::super::rule::Gap::*;
 use super::super::rule::{Class, Event, File, Rule, Use, any, rule};
 use super::{CDNA5_MANUAL, VALU, reads_written_half};

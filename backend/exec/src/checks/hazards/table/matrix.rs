@@ -3,7 +3,7 @@
 use gcndbg_isa::feature::*;
 use gcndbg_isa::{Inst, Role, Semantics, Subtarget};
 
-use super::super::class::passes;
+use super::super::classify::passes;
 use super::super::rule::Gap::*;
 use super::super::rule::{Class, Event, File, Rule, Use, any, rule};
 use super::{CDNA2_MANUAL, CDNA3_MANUAL, CDNA4_MANUAL, ROCROLLER, VALU};

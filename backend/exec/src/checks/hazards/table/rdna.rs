@@ -3,7 +3,7 @@
 use gcndbg_isa::feature::*;
 
 use super::super::rule::Gap::*;
-use super::super::rule::{Class, Event, File, Needs, Prelude, Rule, Use, any, rule};
+use super::super::rule::{Class, Event, File, Needs, Precondition, Rule, Use, any, rule};
 use super::{ACO, SALU, SMEM, VALU, reads_written_half};
 use crate::runtime::finding::Duty;
 
@@ -22,16 +22,16 @@ const WAIT_VA_VDST: &str = "a wait for `depctr_va_vdst(0)`";
 const WAIT_VSCNT: &str = "an `s_waitcnt_vscnt null, 0`";
 const A_VALU: &str = "a VALU instruction";
 
-const fn since(event: Event, undone_by: Class) -> Prelude {
-    Prelude { event, undone_by, is_by_pairs: false }
+const fn since(event: Event, undone_by: Class) -> Precondition {
+    Precondition { event, undone_by, is_by_pairs: false }
 }
 
-const SINCE_DS: Prelude = since(DS, Class::VMEM.union(Class::WAITS_VSCNT));
-const SINCE_VMEM: Prelude = since(VMEM, Class::DS.union(Class::WAITS_VSCNT));
-const SINCE_READ_AS_MASK: Prelude =
+const SINCE_DS: Precondition = since(DS, Class::VMEM.union(Class::WAITS_VSCNT));
+const SINCE_VMEM: Precondition = since(VMEM, Class::DS.union(Class::WAITS_VSCNT));
+const SINCE_READ_AS_MASK: Precondition =
     since(VALU.using(Use::LANE_MASK, File::SGPR_OR_VCC), Class::VALU_READS_SGPR.union(Class::STATES_SA_SDST));
-const SINCE_READ_BY_VALU: Prelude =
-    Prelude { is_by_pairs: true, ..since(VALU.reads(File::SGPR_OR_VCC), Class::empty()) };
+const SINCE_READ_BY_VALU: Precondition =
+    Precondition { is_by_pairs: true, ..since(VALU.reads(File::SGPR_OR_VCC), Class::empty()) };
 
 #[rustfmt::skip]
 pub static ROWS: &[Rule] = &[
