@@ -64,6 +64,15 @@ pub enum Flow {
     Unreachable,
 }
 
+/// How far a [walk](Listing::walk) has come on one way.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Way<State> {
+    at: usize,
+    /// The line after the last call that it has gone into.
+    return_to: Option<usize>,
+    state: State,
+}
+
 impl Line<'_> {
     /// What messages call it, as in "line 12, `s_endpgm`,".
     pub fn label(&self) -> String {
@@ -109,9 +118,15 @@ impl<'a> Listing<'a> {
         Self::new(lines, entries.iter().copied().map(position).collect(), subtarget)
     }
 
+    /// Finds the further starts and the returns, and marks the lines that no way from the entries reaches.
     pub fn new(lines: Vec<Line<'a>>, entries: Vec<usize>, subtarget: &Subtarget) -> Self {
-        let (interface, returns) = Default::default();
-        let mut listing = Self { subtarget: *subtarget, lines, starts: entries, interface, returns };
+        let mut listing = Self {
+            subtarget: *subtarget,
+            lines,
+            starts: entries,
+            interface: Interface::None,
+            returns: FxHashMap::default(),
+        };
         let mut is_reached = vec![false; listing.lines.len()];
         let mut pending = listing.starts.clone();
         while let Some(at) = pending.pop() {
@@ -171,30 +186,38 @@ impl<'a> Listing<'a> {
         state: State,
         mut visit: impl FnMut(usize, State) -> Option<State>,
     ) {
-        // Each with the line after the last call that the way has gone into.
-        let mut forks: Vec<(usize, Option<usize>, State)> = Vec::new();
+        let mut forks = Vec::new();
+        // A way can come back to a line only through a fork, so only forks are remembered.
         let mut seen = FxHashSet::default();
-        let mut last = Some((from, None, state));
+        let mut straight_on = self.step(Way { at: from, return_to: None, state }, &mut forks);
         loop {
-            let mut coming = None;
-            if let Some((at, return_to, state)) = last {
-                let line = &self.lines[at];
-                match (line.flow, return_to) {
-                    (Flow::Next, _) => coming = self.next(at).map(|next| (next, return_to, state)),
-                    (Flow::Call(_), _) => forks.extend(self.onward(at).map(|callee| (callee, self.next(at), state))),
-                    (Flow::Return, Some(caller)) => forks.push((caller, None, state)),
-                    (Flow::Return, None) => {
-                        let callers = self.returns.get(&line.function).into_iter().flatten();
-                        forks.extend(callers.map(|&caller| (caller, None, state)));
-                    }
-                    _ => forks.extend(self.onward(at).map(|next| (next, return_to, state))),
-                }
+            let unseen_fork = || std::iter::from_fn(|| forks.pop()).find(|&fork| seen.insert(fork));
+            let Some(way) = straight_on.take().or_else(unseen_fork) else { return };
+            if self.lines[way.at].inst.is_some()
+                && let Some(state) = visit(way.at, way.state)
+            {
+                straight_on = self.step(Way { state, ..way }, &mut forks);
             }
-            let unseen = || std::iter::from_fn(|| forks.pop()).find(|&fork| seen.insert(fork));
-            let Some((at, return_to, state)) = coming.or_else(unseen) else { return };
-            let state = self.lines[at].inst.as_ref().and_then(|_| visit(at, state));
-            last = state.map(|state| (at, return_to, state));
         }
+    }
+
+    /// Takes a way past its line. It is returned if it can only fall through, and otherwise added to `forks` once for
+    /// each line to which it may go.
+    #[inline]
+    fn step<State: Copy>(&self, way: Way<State>, forks: &mut Vec<Way<State>>) -> Option<Way<State>> {
+        let line = &self.lines[way.at];
+        let to = |at, return_to| Way { at, return_to, state: way.state };
+        match (line.flow, way.return_to) {
+            (Flow::Next, _) => return self.next(way.at).map(|next| to(next, way.return_to)),
+            (Flow::Call(callee), _) => forks.extend(callee.map(|callee| to(callee, self.next(way.at)))),
+            (Flow::Return, Some(caller)) => forks.push(to(caller, None)),
+            (Flow::Return, None) => {
+                let callers = self.returns.get(&line.function).into_iter().flatten();
+                forks.extend(callers.map(|&caller| to(caller, None)));
+            }
+            _ => forks.extend(self.onward(way.at).map(|next| to(next, way.return_to))),
+        }
+        None
     }
 
     /// The line after one, within its function.
