@@ -35,12 +35,18 @@ use crate::runtime::stop::Stop;
 pub struct RunChecks {
     hardware: caches::Hardware,
     /// For each wave of the workgroup.
-    waves: Vec<(InFlight, Loads)>,
+    waves: Vec<WaveState>,
     /// The memory instruction that is running. There is none in code that observers are not shown.
     current: Option<Issued>,
     races: Races,
     orderings: Orderings,
     dropped_store: Option<Finding>,
+}
+
+#[derive(Default)]
+struct WaveState {
+    in_flight: InFlight,
+    loads: Loads,
 }
 
 /// What a run has shown, besides what has stopped it.
@@ -91,7 +97,7 @@ impl Observer for RunChecks {
     fn before(&mut self, instruction: &Instruction, wave: &Wave) -> Result<(), Stop> {
         self.add_wave(wave);
         let subtarget = &self.hardware.subtarget;
-        let (in_flight, loads) = &mut self.waves[wave.number];
+        let WaveState { in_flight, loads } = &mut self.waves[wave.number];
         let queues = in_flight::queues(&instruction.inst, wave, subtarget);
         loads.check(instruction, queues, in_flight, wave, subtarget)?;
         self.current = in_flight.issue(instruction, queues, subtarget);
@@ -110,7 +116,7 @@ impl Observer for RunChecks {
 
     fn touched(&mut self, touches: &[Touch], is_scalar: bool, wave: &Wave) {
         self.add_wave(wave);
-        let (in_flight, _) = &self.waves[wave.number];
+        let in_flight = &self.waves[wave.number].in_flight;
         self.races.add(touches, self.current.as_ref(), is_scalar, in_flight, wave);
         let Some(issued) = &self.current else { return };
         self.orderings.add(touches, issued, in_flight, wave);
@@ -125,12 +131,12 @@ impl Observer for RunChecks {
 
     fn arrived(&mut self, wave: &Wave) {
         self.add_wave(wave);
-        self.races.arrive(&self.waves[wave.number].0, wave);
+        self.races.arrive(&self.waves[wave.number].in_flight, wave);
     }
 
     fn settle(&mut self, wave: &Wave) {
-        if let Some((in_flight, _)) = self.waves.get_mut(wave.number) {
-            in_flight.complete_all();
+        if let Some(state) = self.waves.get_mut(wave.number) {
+            state.in_flight.complete_all();
         }
     }
 

@@ -12,7 +12,7 @@ use gcndbg_isa::{CacheOp, MemoryOp};
 
 use super::caches::{Caches, Hardware};
 use super::in_flight::{InFlight, Issued};
-use crate::emulator::{Touch, TouchKind, Wave};
+use crate::emulator::{Touch, Wave};
 use crate::runtime::finding::{Finding, FindingKind};
 use crate::runtime::ordering::{Demand, Ordering, SyncScope};
 
@@ -81,17 +81,19 @@ impl Orderings {
             let Some(lane) = watched.lane_in(wave) else { continue };
             let goes_to = |address: u64, writes: bool| {
                 let mut own = touches.iter().filter(|touch| touch.lane == lane || space.is_scalar());
-                own.any(|touch| touch.covers(address) && matches!(touch.kind, TouchKind::Load(_)) != writes)
+                own.any(|touch| touch.covers(address) && touch.is_store() == writes)
             };
+            let stores_to = |address| goes_to(address, true);
+            let loads_from = |address| goes_to(address, false);
             match watched.ordering.demand {
-                Demand::Release { data, .. } if goes_to(data, true) => watched.begin(issued),
-                Demand::Acquire { flag: Some(flag), .. } if goes_to(flag, false) && !space.is_scalar() => {
+                Demand::Release { data, .. } if stores_to(data) => watched.begin(issued),
+                Demand::Acquire { flag: Some(flag), .. } if loads_from(flag) && !space.is_scalar() => {
                     watched.begin(issued)
                 }
-                Demand::Release { flag, .. } if goes_to(flag, true) => {
+                Demand::Release { flag, .. } if stores_to(flag) => {
                     watched.broken = watched.release(issued, in_flight, &self.hardware);
                 }
-                Demand::Acquire { data, .. } if goes_to(data, false) => {
+                Demand::Acquire { data, .. } if loads_from(data) => {
                     watched.broken = watched.acquire(issued, op, space.is_scalar(), &self.hardware);
                 }
                 Demand::Coherent { place, writes } if goes_to(place, writes) => {

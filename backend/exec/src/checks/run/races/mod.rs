@@ -22,50 +22,30 @@
 //! does one with a plain access unless a barrier lies between them, since a loop of `cmpswap` begins with such a load. Of two writes
 //! to different bytes of a dword, the earlier is forgotten. A load to LDS is taken to come after its own wave's earlier reads.
 
+mod access;
+mod report;
+
 use gcndbg_isa::{CacheOp, MemoryOp, feature};
 use rustc_hash::FxHashMap;
 
+use self::access::{Access, AccessId, Accesses};
+use self::report::{Conflict, describe};
+pub use self::report::{Race, RaceCause};
 use super::caches::{Caches, Hardware};
 use super::in_flight::{InFlight, Issued};
 use crate::emulator::addresses::{is_in_lds, is_in_scratch_memory};
 use crate::emulator::{Substitute, Touch, TouchKind, Wave};
-use crate::runtime::finding::{Finding, FindingKind};
 use crate::runtime::pages::{PAGE, Pages, split};
 
-/// No more of a workgroup's accesses are followed, and no more races of one cause and substitutes of one race are kept.
-const MOST_ACCESSES: usize = 1 << 20;
+/// No more races of one cause are kept, and no more substitutes of one race.
 const MOST_RACES: usize = 64;
 const MOST_SUBSTITUTES: usize = 1 << 16;
+/// The `visible_from` of an access that is not visible yet.
 const NEVER: u64 = u64::MAX;
-
-/// Two instructions that race.
-pub struct Race {
-    pub finding: Finding,
-    pub substitutes: Vec<Substitute>,
-    pub cause: RaceCause,
-    pub is_in_lds: bool,
-    /// The barriers between the two, counted from 0 in the workgroup.
-    pub barriers: std::ops::Range<u64>,
-    /// If the first is a load to LDS, how many of those its wave has made with it.
-    pub copy: Option<u32>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum RaceCause {
-    NoBarrier,
-    /// The first is still in flight at the barriers between them.
-    NoWait,
-    /// It is a load to LDS of the same wave.
-    NoWaitForOwnCopy,
-    /// The second goes through a first cache that its wave has not invalidated.
-    NoInvalidate,
-    ScalarCache,
-}
 
 pub struct Races {
     hardware: Hardware,
-    /// Those of the workgroup. The first stands for none.
-    accesses: Vec<Access>,
+    accesses: Accesses,
     waves: Vec<WaveState>,
     lds: Vec<Dword>,
     global: Pages<[Write; PAGE / 4]>,
@@ -74,24 +54,11 @@ pub struct Races {
     pairs: FxHashMap<[usize; 2], usize>,
 }
 
-/// One execution of an instruction.
-#[derive(Default)]
-struct Access {
-    wave: usize,
-    /// `None` in code that observers are not shown, where it is complete at once.
-    issued: Option<Issued>,
-    /// How many barriers its wave had signalled, and the one from which it is visible.
-    signalled: u64,
-    visible_from: u64,
-    copy: Option<u32>,
-    is_atomic: bool,
-    is_in_lds: bool,
-}
-
 #[derive(Default)]
 struct WaveState {
     /// Its accesses that are not visible yet.
-    unpublished: Vec<u32>,
+    unpublished: Vec<AccessId>,
+    /// How many loads to LDS it has made.
     copies: u32,
     /// How many barriers it had passed when it last invalidated its first cache.
     invalidated_at: u64,
@@ -106,23 +73,25 @@ struct Dword {
 
 #[derive(Clone, Copy, Default)]
 struct Write {
-    access: u32,
+    access: AccessId,
+    /// The bits of the dword that it has written, and what they held before.
     mask: u32,
     old: u32,
     /// An earlier write that may yet come after it.
-    rival: u32,
+    rival: AccessId,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Read {
-    access: u32,
+    access: AccessId,
     mask: u32,
+    /// Its position among all loads of the run.
     load: u64,
 }
 
 /// The access that is being added.
 struct Current<'a> {
-    access: u32,
+    access: AccessId,
     is_scalar: bool,
     in_flight: &'a InFlight,
     wave: &'a Wave,
@@ -130,20 +99,19 @@ struct Current<'a> {
 
 impl Races {
     pub fn new(hardware: Hardware) -> Self {
-        let (waves, lds, found) = Default::default();
         Self {
             hardware,
-            accesses: vec![Access::default()],
-            waves,
-            lds,
+            accesses: Accesses::new(),
+            waves: Vec::new(),
+            lds: Vec::new(),
             global: Pages::default(),
-            found,
+            found: Vec::new(),
             pairs: FxHashMap::default(),
         }
     }
 
     pub fn begin_workgroup(&mut self) {
-        self.accesses.truncate(1);
+        self.accesses.clear();
         self.waves.clear();
         self.lds.clear();
         self.global = Pages::default();
@@ -159,8 +127,8 @@ impl Races {
     pub fn arrive(&mut self, in_flight: &InFlight, wave: &Wave) {
         let has_ended = wave.progress.finished;
         let mut unpublished = std::mem::take(&mut self.state(wave).unpublished);
-        unpublished.retain(|&number| {
-            let access = &mut self.accesses[number as usize];
+        unpublished.retain(|&id| {
+            let access = &mut self.accesses[id];
             // Within a compute unit, accesses keep their order, unless it is one of several queues to LDS that they take.
             let hardware = &self.hardware;
             let keeps_order =
@@ -187,7 +155,7 @@ impl Races {
             TouchKind::Load(_) => is_in_lds(touch.address) || self.global.get(split(touch.address as i64).0).is_some(),
             TouchKind::Store { .. } => !is_in_scratch_memory(touch.address),
         };
-        if self.accesses.len() == MOST_ACCESSES {
+        if self.accesses.is_full() {
             self.lds.clear();
             self.global = Pages::default();
             return;
@@ -223,32 +191,30 @@ impl Races {
         &mut self.waves[wave.number]
     }
 
-    /// Adds an access, and returns its number.
-    fn begin(&mut self, touches: &[Touch], issued: Option<&Issued>, wave: &Wave) -> u32 {
-        let number = self.accesses.len() as u32;
+    /// Adds an access, which is not visible to other waves yet.
+    fn begin(&mut self, touches: &[Touch], issued: Option<&Issued>, wave: &Wave) -> AccessId {
         let op = issued.and_then(|issued| issued.op).map(|(_, op)| op);
-        let state = self.state(wave);
-        state.unpublished.push(number);
         let is_copy = matches!(op, Some(MemoryOp::LoadToLds(_) | MemoryOp::TensorCopy(_)));
+        let state = self.state(wave);
         state.copies += u32::from(is_copy);
         let copy = is_copy.then_some(state.copies);
-        let is_update = |pair: &[Touch]| {
-            pair[0].address == pair[1].address
-                && matches!(pair[0].kind, TouchKind::Load(_)) != matches!(pair[1].kind, TouchKind::Load(_))
+        let is_atomic = match (op, touches) {
+            (Some(op), _) => matches!(op, MemoryOp::Atomic(..)),
+            // Without its instruction, an atomic is known by a load and a store of one address.
+            (None, [first, second, ..]) => first.address == second.address && first.is_store() != second.is_store(),
+            (None, _) => false,
         };
-        self.accesses.push(Access {
+        let id = self.accesses.push(Access {
             wave: wave.number,
             issued: issued.cloned(),
             signalled: wave.progress.signalled,
             visible_from: NEVER,
             copy,
-            is_atomic: op.map_or_else(
-                || touches.first_chunk::<2>().is_some_and(|pair| is_update(pair)),
-                |op| matches!(op, MemoryOp::Atomic(..)),
-            ),
+            is_atomic,
             is_in_lds: touches.iter().any(|touch| is_in_lds(touch.address)),
         });
-        number
+        self.state(wave).unpublished.push(id);
+        id
     }
 
     #[inline]
@@ -264,7 +230,7 @@ impl Races {
     fn load_lds(&mut self, touch: &Touch, load: u64, current: &Current) {
         let Dword { write, reads: [last, other] } = *self.lds_dword(touch);
         self.read(write, touch, load, current);
-        let other = if self.accesses[last.access as usize].wave == current.wave.number { other } else { last };
+        let other = if self.accesses[last.access].wave == current.wave.number { other } else { last };
         self.lds_dword(touch).reads = [Read { access: current.access, mask: touch.mask(), load }, other];
     }
 
@@ -279,7 +245,7 @@ impl Races {
                     mask: touch.mask(),
                     bits: new << touch.shift(),
                 };
-                self.note([read.access, current.access], ["reads", "overwrites"], cause, substitute, current);
+                self.note([read.access, current.access], Conflict::WriteAfterRead, cause, substitute, current);
             }
         }
         self.lds_dword(touch).write = self.written(write, touch, [old, new], current);
@@ -294,11 +260,11 @@ impl Races {
         let substitute = Substitute { load, dword: touch.dword(), mask: write.mask, bits: write.old };
         if let Some(cause) = self.unordered(write.access, current).or_else(|| self.stale(write.access, touch, current))
         {
-            self.note([write.access, current.access], ["writes", "reads"], cause, substitute, current);
-        } else if write.rival != 0 {
-            let [first, second] = [write.rival, write.access].map(|access| &self.accesses[access as usize]);
+            self.note([write.access, current.access], Conflict::ReadAfterWrite, cause, substitute, current);
+        } else if write.rival != AccessId::NONE {
+            let [first, second] = [write.rival, write.access].map(|access| &self.accesses[access]);
             let cause = first.cause(second.wave, second.signalled);
-            self.note([write.rival, write.access], ["writes", "overwrites"], cause, substitute, current);
+            self.note([write.rival, write.access], Conflict::WriteAfterWrite, cause, substitute, current);
         }
     }
 
@@ -310,7 +276,7 @@ impl Races {
             (true, true) => Write::default(),
             (true, false) => last,
             (false, _) => {
-                let rival = if is_contested && last.mask == touch.mask() { last.access } else { 0 };
+                let rival = if is_contested && last.mask == touch.mask() { last.access } else { AccessId::NONE };
                 Write { access: current.access, mask: touch.mask(), old: old << touch.shift(), rival }
             }
         }
@@ -318,8 +284,8 @@ impl Races {
 
     /// Why an earlier access may come after the current one, if it may.
     #[inline]
-    fn unordered(&self, earlier: u32, current: &Current) -> Option<RaceCause> {
-        let [first, second] = [earlier, current.access].map(|access| &self.accesses[access as usize]);
+    fn unordered(&self, earlier: AccessId, current: &Current) -> Option<RaceCause> {
+        let [first, second] = [earlier, current.access].map(|access| &self.accesses[access]);
         let passed = current.wave.progress.awaited;
         let is_ordered = if first.wave == second.wave {
             let is_pending = |issued| current.in_flight.pending_queue(issued).is_some();
@@ -332,10 +298,10 @@ impl Races {
 
     /// Why a load from global memory may miss an earlier write that is complete, if it may.
     #[inline]
-    fn stale(&self, write: u32, touch: &Touch, current: &Current) -> Option<RaceCause> {
-        let [first, second] = [write, current.access].map(|access| &self.accesses[access as usize]);
-        let may_be_stale = first.wave != second.wave && first.may_overlap(second, current.wave.progress.awaited);
-        if is_in_lds(touch.address) || may_be_stale {
+    fn stale(&self, write: AccessId, touch: &Touch, current: &Current) -> Option<RaceCause> {
+        let [first, second] = [write, current.access].map(|access| &self.accesses[access]);
+        let may_overlap = first.wave != second.wave && first.may_overlap(second, current.wave.progress.awaited);
+        if is_in_lds(touch.address) || may_overlap {
             return None;
         }
         if current.is_scalar {
@@ -348,16 +314,24 @@ impl Races {
         (!is_fresh).then_some(RaceCause::NoInvalidate)
     }
 
+    /// Adds a substitute to the race of two instructions, and first the race itself if it is new.
     #[cold]
-    fn note(&mut self, pair: [u32; 2], verbs: [&str; 2], cause: RaceCause, substitute: Substitute, current: &Current) {
-        let [first, second] = pair.map(|access| &self.accesses[access as usize]);
+    fn note(
+        &mut self,
+        pair: [AccessId; 2],
+        conflict: Conflict,
+        cause: RaceCause,
+        substitute: Substitute,
+        current: &Current,
+    ) {
+        let [first, second] = pair.map(|access| &self.accesses[access]);
         let key = [first, second].map(|access| access.issued.as_ref().map_or(0, |issued| issued.label.as_ptr().addr()));
         let has_room = || self.found.iter().filter(|race| race.cause == cause).count() < MOST_RACES;
         if !self.pairs.contains_key(&key) && has_room() {
             self.pairs.insert(key, self.found.len());
             let passed = if pair[1] == current.access { current.wave.progress.awaited } else { second.signalled };
             self.found.push(Race {
-                finding: describe([first, second], verbs, substitute.dword, cause, &self.hardware),
+                finding: describe([first, second], conflict, substitute.dword, cause, &self.hardware),
                 substitutes: Vec::new(),
                 cause,
                 is_in_lds: is_in_lds(substitute.dword),
@@ -370,61 +344,4 @@ impl Races {
             race.substitutes.push(substitute);
         }
     }
-}
-
-impl Access {
-    /// Whether atomics let it come before or after an access of another wave, which has passed so many barriers.
-    fn may_overlap(&self, later: &Self, passed: u64) -> bool {
-        let has_barrier_between = passed > self.signalled;
-        (self.is_atomic && later.is_atomic) || ((self.is_atomic || later.is_atomic) && !has_barrier_between)
-    }
-
-    /// Why it is not ordered before an access of a wave that has passed so many barriers, given that it is not.
-    fn cause(&self, wave: usize, passed: u64) -> RaceCause {
-        if wave == self.wave {
-            RaceCause::NoWaitForOwnCopy
-        } else if passed > self.signalled {
-            RaceCause::NoWait
-        } else {
-            RaceCause::NoBarrier
-        }
-    }
-
-    fn label(&self) -> &str {
-        self.issued.as_ref().map_or("an access", |issued| &issued.label)
-    }
-}
-
-fn describe(
-    [first, second]: [&Access; 2],
-    verbs: [&str; 2],
-    dword: u64,
-    cause: RaceCause,
-    hardware: &Hardware,
-) -> Finding {
-    let counter = first.issued.as_ref().map(|issued| issued.queues[0].counter(&hardware.subtarget).to_string());
-    let counter = counter.unwrap_or_default();
-    let (kind, lack) = match cause {
-        RaceCause::NoBarrier => (FindingKind::Race, "No barrier lies between them".into()),
-        RaceCause::NoWait => {
-            (FindingKind::Wait, format!("No wait on {counter} covers the earlier before the barrier between them"))
-        }
-        RaceCause::NoWaitForOwnCopy => (FindingKind::Wait, format!("No wait on {counter} covers that load to LDS")),
-        RaceCause::NoInvalidate => {
-            let cache = hardware.names(Caches::FIRST);
-            (FindingKind::Cache, format!("Nothing invalidates {cache} after the barrier between them"))
-        }
-        RaceCause::ScalarCache => (FindingKind::Cache, "The scalar cache does not see that".into()),
-    };
-    let place = if is_in_lds(dword) { format!("LDS at {:#x}", dword as u32) } else { "global memory".into() };
-    let text = format!(
-        "{} {} {place} in wave {}, which {} {} in wave {}. {lack}",
-        second.label(),
-        verbs[1],
-        second.wave,
-        first.label(),
-        verbs[0],
-        first.wave
-    );
-    Finding::new(kind, [first, second].map(|access| access.issued.as_ref()?.line), text)
 }
