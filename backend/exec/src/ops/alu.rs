@@ -66,31 +66,6 @@ impl Denormals {
     }
 }
 
-impl Ty {
-    pub fn of_element(element: Element, subtarget: &Subtarget) -> Self {
-        let is_fnuz = subtarget.has(feature::FNUZ_FP8);
-        match element {
-            Element::Unsigned(bits) => Self::Unsigned(bits),
-            Element::Signed(bits) => Self::Signed(bits),
-            Element::Mask => Self::BIT,
-            Element::F16 => Self::F16,
-            Element::Bf16 => Self::Float(Format::Bfloat),
-            Element::F32 => Self::F32,
-            Element::F64 => Self::F64,
-            Element::Fp8 => Self::Float(if is_fnuz { Format::E4M3Fnuz } else { Format::E4M3 }),
-            Element::Bf8 => Self::Float(if is_fnuz { Format::E5M2Fnuz } else { Format::E5M2 }),
-            Element::Fp6 => Self::Float(Format::E2M3),
-            Element::Bf6 => Self::Float(Format::E3M2),
-            Element::Fp4 => Self::Float(Format::E2M1),
-        }
-    }
-
-    /// An operand of at most 64 bits as one value. Several elements are plain bits.
-    pub fn of_operand(ty: Type, subtarget: &Subtarget) -> Self {
-        if ty.count == 1 { Self::of_element(ty.element, subtarget) } else { Self::Unsigned(ty.bits() as u8) }
-    }
-}
-
 impl Alu {
     pub fn new(op: Op, result: Ty, sources: &[Ty]) -> Self {
         Self {

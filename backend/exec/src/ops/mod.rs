@@ -3,7 +3,8 @@
 //! A value is a `u64` with its bits at the bottom and zeros above. An operation takes three sources, of which the unused
 //! ones are zero, and leaves it to the caller to cut the result to its width.
 
-/// Defines operations by what they do in one lane, given an [`Env`] and up to three sources. Each gets its own loop, so that it can be vectorized.
+/// Defines operations by what they do in one lane, given an [`Env`] and up to three sources. Each gets its own loop, so
+/// that it can be vectorized.
 macro_rules! ops {
     ($($(#[$doc:meta])* $name:ident = |$env:pat_param, $($source:pat_param),+| $body:expr;)*) => {$(
         $(#[$doc])*
@@ -38,9 +39,11 @@ mod rounded;
 #[cfg(test)]
 mod tests;
 mod two_over_pi;
+mod ty;
 
 pub use format::{Format, Rounding, power_of_two};
 pub use mode::Mode;
+pub use ty::Ty;
 
 pub const LANES: usize = 64;
 pub type Lanes = [u64; LANES];
@@ -51,6 +54,7 @@ pub const EQUAL: u8 = 2;
 pub const GREATER: u8 = 4;
 pub const UNORDERED: u8 = 8;
 
+/// An operation over the lanes of a wave, from three sources to a result.
 #[derive(Clone, Copy)]
 pub struct Op(fn(Env, [&[u64]; 3], &mut [u64]));
 
@@ -60,6 +64,7 @@ impl Op {
         (self.0)(env, sources, results);
     }
 
+    /// Runs on one lane.
     pub fn once(self, env: Env, [a, b, c]: [u64; 3]) -> u64 {
         let mut result = [0];
         self.run(env, [&[a], &[b], &[c]], &mut result);
@@ -79,77 +84,6 @@ fn each_lane(env: Env, [a, b, c]: [&[u64]; 3], results: &mut [u64], lane: impl F
         lanes.for_each(|(((result, &a), &b), &c)| *result = lane(env, [a, b, c]));
     } else {
         lanes.for_each(|(((result, &a), &b), &c)| *result = lane(env, [a, b, c]));
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ty {
-    Unsigned(u8),
-    Signed(u8),
-    Float(Format),
-}
-
-impl Ty {
-    pub const BIT: Self = Self::Unsigned(1);
-    pub const U32: Self = Self::Unsigned(32);
-    pub const U64: Self = Self::Unsigned(64);
-    pub const F16: Self = Self::Float(Format::Half);
-    pub const F32: Self = Self::Float(Format::Single);
-    pub const F64: Self = Self::Float(Format::Double);
-
-    #[inline(always)]
-    pub fn bits(self) -> u32 {
-        match self {
-            Self::Unsigned(bits) | Self::Signed(bits) => bits.into(),
-            Self::Float(format) => format.bits(),
-        }
-    }
-
-    #[inline(always)]
-    pub fn mask(self) -> u64 {
-        ones(self.bits())
-    }
-
-    #[inline(always)]
-    pub fn top_bit(self) -> u64 {
-        1 << (self.bits() - 1)
-    }
-
-    #[inline(always)]
-    pub fn format(self) -> Option<Format> {
-        if let Self::Float(format) = self { Some(format) } else { None }
-    }
-
-    pub fn signed(self) -> Self {
-        Self::Signed(self.bits() as u8)
-    }
-
-    pub fn unsigned(self) -> Self {
-        Self::Unsigned(self.bits() as u8)
-    }
-
-    /// The sign bit of a signed integer, and otherwise zero.
-    #[inline(always)]
-    fn sign(self) -> u64 {
-        if let Self::Signed(_) = self { self.top_bit() } else { 0 }
-    }
-
-    /// Widens an integer to 64 bits, by its signedness.
-    #[inline(always)]
-    pub fn extend(self, value: u64) -> u64 {
-        (value ^ self.sign()).wrapping_sub(self.sign())
-    }
-
-    #[inline(always)]
-    pub fn integer(self, value: u64) -> i128 {
-        i128::from(value ^ self.sign()) - i128::from(self.sign())
-    }
-
-    /// The nearest integer that this type holds.
-    #[inline(always)]
-    pub fn saturate(self, value: i128) -> i128 {
-        let least = -i128::from(self.sign());
-        value.clamp(least, least + i128::from(self.mask()))
     }
 }
 
@@ -177,6 +111,7 @@ impl Env {
         Self::new(ty, ty)
     }
 
+    /// Sets [`Self::immediate`].
     pub const fn with(self, immediate: u8) -> Self {
         Self { immediate, ..self }
     }
@@ -186,11 +121,13 @@ impl Env {
         self.from.format().unwrap_or(Format::Double)
     }
 
+    /// The value of a source.
     #[inline(always)]
     fn float(self, bits: u64) -> f64 {
         self.format().decode(bits)
     }
 
+    /// The bits of a result with this value.
     #[inline(always)]
     fn round(self, value: f64) -> u64 {
         let format = self.to.format().unwrap_or(Format::Double);
@@ -200,6 +137,7 @@ impl Env {
     }
 }
 
+/// A mask of so many low bits.
 #[inline(always)]
 pub fn ones(bits: u32) -> u64 {
     u64::MAX.checked_shr(64 - bits.min(64)).unwrap_or(0)
