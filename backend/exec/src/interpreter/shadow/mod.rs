@@ -26,52 +26,25 @@
 //! rounding to `bfloat` by hand, keeps only which of them may differ. Both cost only precision: they can hide a
 //! difference or leave it undecided, and cannot invent one.
 
+mod float_operation;
 mod flushing;
+mod nondeterminism;
 mod propagation;
+mod range;
 mod samples;
 mod together;
 mod tolerance;
 
 use gcndbg_isa::BitField;
 
+pub use self::float_operation::FloatOperation;
 pub use self::flushing::{DenormalModes, Flushing};
+pub use self::nondeterminism::Nondeterminism;
 pub use self::propagation::Propagation;
+pub use self::range::{FloatRange, Nan};
 pub use self::together::Together;
-pub use self::tolerance::{Curve, Environment, FloatOperation, Tolerance};
+pub use self::tolerance::{Curve, Environment, Tolerance};
 use crate::ops::{Format, Ty, ones};
-
-/// Why some bits are open, from the most harmless reason to the least.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Nondeterminism {
-    /// Any value will do, as after `freeze`.
-    Unspecified = 1,
-    /// Any value will do, but to branch on it is undefined.
-    Undef,
-    /// The compiler chooses where variables lie.
-    Address,
-    /// A float has lost its bounds. Only some values will do, and it is not known which.
-    Rounding,
-    /// The value depends on the order of atomics. Again only some values will do.
-    AtomicOrder,
-}
-
-impl Nondeterminism {
-    const ALL: [Self; 5] = [Self::Unspecified, Self::Undef, Self::Address, Self::Rounding, Self::AtomicOrder];
-
-    /// Whether each value of the open bits is a right one.
-    pub fn allows_any(self) -> bool {
-        self <= Self::Address
-    }
-
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::Unspecified | Self::Undef => "an unspecified value",
-            Self::Address => "where the compiler puts a variable",
-            Self::Rounding => "a float that the IR leaves open (rounding, fast math, a denormal or a NaN's bits)",
-            Self::AtomicOrder => "the order of atomic operations",
-        }
-    }
-}
 
 /// An index into a run's causes of poison.
 pub type CauseId = u16;
@@ -135,65 +108,6 @@ pub struct LaneValue {
     pub shadow: Shadow,
 }
 
-/// The floats from one [rank](Format::rank) to another, if any, and perhaps NaN.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct FloatRange {
-    pub low: i64,
-    pub high: i64,
-    pub nan: Nan,
-}
-
-/// Which NaNs a float may be.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Nan {
-    Never,
-    Quiet,
-    Any,
-}
-
-impl Nan {
-    #[inline(always)]
-    fn of_kind(kind: u8) -> Self {
-        [Self::Never, Self::Quiet, Self::Any, Self::Never][NAN.get(kind.into()) as usize]
-    }
-
-    /// The narrowest kind that has this NaN.
-    #[inline(always)]
-    fn of(format: Format, bits: u64) -> Self {
-        if format.is_signalling(bits) { Self::Any } else { Self::Quiet }
-    }
-}
-
-impl FloatRange {
-    pub const EMPTY: Self = Self { low: i64::MAX, high: i64::MIN, nan: Nan::Never };
-
-    #[inline(always)]
-    pub fn include(&mut self, format: Format, bits: u64) {
-        if format.is_nan(bits) {
-            self.nan = self.nan.max(Nan::of(format, bits));
-        } else {
-            self.low = self.low.min(format.rank(bits));
-            self.high = self.high.max(format.rank(bits));
-        }
-    }
-
-    pub fn join(self, other: Self) -> Self {
-        Self { low: self.low.min(other.low), high: self.high.max(other.high), nan: self.nan.max(other.nan) }
-    }
-
-    pub fn holds(&self, format: Format, bits: u64) -> bool {
-        if format.is_nan(bits) {
-            self.nan >= Nan::of(format, bits)
-        } else {
-            (self.low..=self.high).contains(&format.rank(bits))
-        }
-    }
-
-    pub fn has_numbers(&self) -> bool {
-        self.low <= self.high
-    }
-}
-
 impl Shadow {
     pub const EXACT: Self = Self { kinds: 0, low: 0, high: 0 };
 
@@ -223,7 +137,7 @@ impl Shadow {
     /// Whether a byte with this tag belongs to a float that may be a NaN. Its bounds then say all that is known of it.
     #[inline]
     pub fn allows_any_nan([kind, ..]: Tag) -> bool {
-        kind & FLOAT != 0 && Nan::of_kind(kind) != Nan::Never
+        kind & FLOAT != 0 && nan_of_kind(kind) != Nan::Never
     }
 
     /// Whether two tags allow the same values.
@@ -304,7 +218,9 @@ impl Shadow {
 
     /// The bits that may differ, and the gravest reason.
     pub fn open_bits(&self) -> (u64, Nondeterminism) {
-        self.tags().enumerate().fold((0, Nondeterminism::Unspecified), |(mask, gravest), (byte, [kind, low, high])| {
+        let mut mask = 0;
+        let mut gravest = Nondeterminism::Unspecified;
+        for (byte, [kind, low, high]) in self.tags().enumerate() {
             let (bits, reason) = match kind {
                 0 => (0, gravest),
                 POISON => (255, Nondeterminism::Undef),
@@ -315,8 +231,10 @@ impl Shadow {
                 FLOAT.. => (255, Nondeterminism::Rounding),
                 _ => (low, Nondeterminism::ALL[usize::from(kind) - 1]),
             };
-            (mask | u64::from(bits) << (8 * byte), gravest.max(reason))
-        })
+            mask |= u64::from(bits) << (8 * byte);
+            gravest = gravest.max(reason);
+        }
+        (mask, gravest)
     }
 
     /// The bits that may differ.
@@ -354,7 +272,7 @@ impl LaneValue {
         let Shadow { kinds, low, high } = self.shadow;
         let kind = kinds as u8;
         let varying = bytes_with(kinds);
-        let nan = Nan::of_kind(kind);
+        let nan = nan_of_kind(kind);
         let is_intact = kinds == float_kinds(FORMAT.get(kind.into()), nan, varying) & varying;
         let is_complete =
             if nan == Nan::Never { varying & varying.wrapping_add(1) == 0 } else { varying == ones(format.bits()) };
@@ -384,6 +302,12 @@ impl LaneValue {
             _ => Shadow::open(own | others | (self.bits ^ other.bits), reason.max(first).max(second)),
         }
     }
+}
+
+/// The NaNs that a float may be, by the kind of one of its bytes.
+#[inline(always)]
+fn nan_of_kind(kind: u8) -> Nan {
+    [Nan::Never, Nan::Quiet, Nan::Any, Nan::Never][NAN.get(kind.into()) as usize]
 }
 
 /// The kinds for a float with bounds. `format` is its place in `FORMATS`, and `varying` has the bytes that vary.

@@ -1,9 +1,8 @@
 //! The bounds of a float operation's results, for many lanes at once.
 //!
-//! Unless a source may be either a number or NaN, a monotonic operation has few
-//! [samples](super::tolerance) in each lane: the ends of a range and the zeros within it, or two
-//! NaNs. So it is run once for each combination, over all such lanes. That is several times as fast
-//! as [one lane at a time](FloatOperation::shadow), and gives the same shadows.
+//! Unless a source may be either a number or NaN, a monotonic operation has few [samples](super::float_operation) in each
+//! lane: the ends of a range and the zeros within it, or two NaNs. So it is run once for each combination, over all such
+//! lanes. That is several times as fast as [one lane at a time](FloatOperation::shadow), and gives the same shadows.
 
 use super::{Curve, FloatOperation, FloatRange, LaneValue, Nan, Shadow};
 use crate::ops::{Format, LANES, Lanes, lanes_of};
