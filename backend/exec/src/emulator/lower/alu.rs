@@ -18,6 +18,7 @@ const SIGN_OF_HIGH_HALF: u64 = 1 << 31;
 impl Lowering<'_> {
     pub(super) fn parts(&self) -> Lowered<Vec<Part>> {
         let (Semantics::Salu(signature) | Semantics::Valu(signature)) = self.inst.opcode.semantics else {
+            // What is left is a swap.
             return Ok(vec![self.copy(Role::Dst, Role::Src(1))?, self.copy(Role::Dst1, Role::Src(0))?]);
         };
         if let AluOp::CvtEach(how) = signature.op {
@@ -105,14 +106,17 @@ impl Lowering<'_> {
 
     fn alu_source(&self, operand: &Operand, op: AluOp) -> Source {
         let mut source = self.source(operand);
-        if let (AluOp::Dot, Encoding::VOP3P, Role::Src(position), 2) =
-            (op, self.inst.opcode.shortest_encoding(self.subtarget), operand.role, operand.ty.count)
+        if op == AluOp::Dot
+            && operand.ty.count == 2
+            && self.inst.opcode.shortest_encoding(self.subtarget) == Encoding::VOP3P
+            && let Role::Src(position) = operand.role
         {
             let halves = [Half::Lo, Half::Hi].map(|half| self.inst.packed_element(position, half));
             source.halves = (halves != [Half::Lo, Half::Hi]).then_some(halves);
         }
         if op == AluOp::Dot && operand.ty.element.is_float() {
-            let (neg_lo, neg_hi) = self.negations(operand);
+            let neg_lo = self.is_negated(operand, Half::Lo);
+            let neg_hi = self.is_negated(operand, Half::Hi);
             let bit_if = |is_set: bool, bit: u64| if is_set { bit } else { 0 };
             if operand.ty.count == 2 {
                 source.neg |= bit_if(neg_lo, SIGN_OF_LOW_HALF) | bit_if(neg_hi, SIGN_OF_HIGH_HALF);
@@ -125,11 +129,12 @@ impl Lowering<'_> {
         source
     }
 
-    /// A source's bits of `neg_lo` and of `neg_hi`.
-    fn negations(&self, operand: &Operand) -> (bool, bool) {
-        let Role::Src(position) = operand.role else { return (false, false) };
+    /// A source's bit of `neg_lo` or of `neg_hi`.
+    fn is_negated(&self, operand: &Operand, half: Half) -> bool {
+        let Role::Src(position) = operand.role else { return false };
         let modifiers = &self.inst.modifiers;
-        (modifiers.neg_lo >> position & 1 == 1, modifiers.neg_hi >> position & 1 == 1)
+        let bits = if half == Half::Lo { modifiers.neg_lo } else { modifiers.neg_hi };
+        bits >> position & 1 == 1
     }
 
     /// The part that computes one half of a packed result.
@@ -144,10 +149,8 @@ impl Lowering<'_> {
             if signature.op == AluOp::PkMov && position != half as u8 {
                 continue;
             }
-            let (neg_lo, neg_hi) = self.negations(operand);
-            let is_negated = if half == Half::Lo { neg_lo } else { neg_hi };
             let chosen = self.element(operand, self.inst.packed_element(position, half));
-            let neg = if is_negated { ty.top_bit() } else { 0 };
+            let neg = if self.is_negated(operand, half) { ty.top_bit() } else { 0 };
             sources.push(Source { field: chosen.field, neg, ..Source::new(chosen.location, ty) });
         }
         let alu = self.alu(signature.op, element, vec![element; sources.len()])?;
@@ -204,7 +207,9 @@ impl Lowering<'_> {
             };
         } else if modifiers.omod != Omod::None {
             return Err("omod on this instruction".into());
-        } else if let (true, Some(saturating)) = (modifiers.clamp, part.alu.clamped) {
+        } else if modifiers.clamp
+            && let Some(saturating) = part.alu.clamped
+        {
             part.alu.op = saturating;
             part.alu.env.saturate = true;
         } else if modifiers.clamp && part.alu.env.from.format().is_none() {
