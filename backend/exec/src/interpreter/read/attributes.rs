@@ -7,6 +7,7 @@ use crate::interpreter::shadow::DenormalModes;
 use crate::ops::float::class;
 use crate::ops::{Format, Rounding};
 use crate::runtime::attributes;
+use crate::runtime::kernel::ImplicitInput;
 
 /// The words of `nofpclass`.
 const CLASSES: [(&str, u64); 16] = [
@@ -38,9 +39,12 @@ const FAST_MATH: [(&str, Flags); 5] = [
 ];
 
 /// By axis, the attributes that promise that a kernel never reads an id.
-pub const NO_WORKITEM_ID: [&str; 3] = ["amdgpu-no-workitem-id-x", "amdgpu-no-workitem-id-y", "amdgpu-no-workitem-id-z"];
-pub const NO_WORKGROUP_ID: [&str; 3] =
-    ["amdgpu-no-workgroup-id-x", "amdgpu-no-workgroup-id-y", "amdgpu-no-workgroup-id-z"];
+pub const NO_WORKITEM_ID: [&str; 3] = waivers(ImplicitInput::WORKITEM_ID);
+pub const NO_WORKGROUP_ID: [&str; 3] = waivers(ImplicitInput::WORKGROUP_ID);
+
+const fn waivers([x, y, z]: [ImplicitInput; 3]) -> [&'static str; 3] {
+    [x.waiver, y.waiver, z.waiver]
+}
 
 /// What is promised of a value. To break `noundef` is undefined behaviour, and to break any other gives poison.
 pub struct Promises {

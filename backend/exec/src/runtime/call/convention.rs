@@ -6,6 +6,7 @@ use gcndbg_isa::{RegisterFile, RegisterRange, Subtarget, feature, sgpr};
 use gcndbg_passes::ir::Function;
 
 use crate::runtime::attributes;
+use crate::runtime::kernel::ImplicitInput;
 
 /// The resource for scratch memory, where that is reached through buffer instructions.
 pub const SCRATCH_RESOURCE: RegisterRange = RegisterRange::sgprs(0, 4);
@@ -102,17 +103,16 @@ impl ImplicitSgpr {
 
     /// Whether a function's attributes give up its registers, so that `inreg` arguments get them.
     pub(super) fn is_waived_by(self, function: &Function) -> bool {
-        let has = |attribute: &str| attributes::is_set(&function.attributes.function, attribute);
+        let waives = |input: ImplicitInput| attributes::is_set(&function.attributes.function, input.waiver);
         match self {
-            Self::DispatchPtr => has("amdgpu-no-dispatch-ptr"),
-            Self::QueuePtr => has("amdgpu-no-queue-ptr"),
-            Self::ImplicitargPtr => has("amdgpu-no-implicitarg-ptr"),
-            Self::DispatchId => has("amdgpu-no-dispatch-id"),
+            Self::DispatchPtr => waives(ImplicitInput::DISPATCH_PTR),
+            Self::QueuePtr => waives(ImplicitInput::QUEUE_PTR),
+            Self::ImplicitargPtr => waives(ImplicitInput::IMPLICITARG_PTR),
+            Self::DispatchId => waives(ImplicitInput::DISPATCH_ID),
             Self::WorkgroupId(axis) => {
-                let axis = ["x", "y", "z"][axis];
-                has(&format!("amdgpu-no-workgroup-id-{axis}")) && has(&format!("amdgpu-no-cluster-id-{axis}"))
+                waives(ImplicitInput::WORKGROUP_ID[axis]) && waives(ImplicitInput::CLUSTER_ID[axis])
             }
-            Self::LdsKernelId => has("amdgpu-no-lds-kernel-id"),
+            Self::LdsKernelId => waives(ImplicitInput::LDS_KERNEL_ID),
         }
     }
 }

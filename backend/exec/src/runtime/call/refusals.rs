@@ -5,6 +5,7 @@ use gcndbg_passes::ir::{Function, Type, Unit};
 use super::convention::Convention;
 use crate::layout::{self, LOCAL, PRIVATE};
 use crate::runtime::attributes;
+use crate::runtime::kernel::ImplicitInput;
 use crate::runtime::references::Reach;
 
 /// The release of LLVM that the conventions have been held to in full.
@@ -14,21 +15,21 @@ const OLDEST_RELEASE: u32 = 18;
 /// The most bytes of one argument or of the result, and the largest alignment of one.
 const MOST_BYTES: u64 = 1 << 14;
 
-/// The intrinsics that read an implicit argument, each with the attribute that promises not to.
-const IMPLICIT_READS: [(&str, &str); 10] = [
-    ("llvm.amdgcn.workitem.id.x", "amdgpu-no-workitem-id-x"),
-    ("llvm.amdgcn.workitem.id.y", "amdgpu-no-workitem-id-y"),
-    ("llvm.amdgcn.workitem.id.z", "amdgpu-no-workitem-id-z"),
-    ("llvm.amdgcn.workgroup.id.x", "amdgpu-no-workgroup-id-x"),
-    ("llvm.amdgcn.workgroup.id.y", "amdgpu-no-workgroup-id-y"),
-    ("llvm.amdgcn.workgroup.id.z", "amdgpu-no-workgroup-id-z"),
-    ("llvm.amdgcn.dispatch.ptr", "amdgpu-no-dispatch-ptr"),
-    ("llvm.amdgcn.queue.ptr", "amdgpu-no-queue-ptr"),
-    ("llvm.amdgcn.implicitarg.ptr", "amdgpu-no-implicitarg-ptr"),
-    ("llvm.amdgcn.dispatch.id", "amdgpu-no-dispatch-id"),
+/// What a caller passes on from its kernel.
+const IMPLICIT_ARGUMENTS: [ImplicitInput; 10] = [
+    ImplicitInput::WORKITEM_ID[0],
+    ImplicitInput::WORKITEM_ID[1],
+    ImplicitInput::WORKITEM_ID[2],
+    ImplicitInput::WORKGROUP_ID[0],
+    ImplicitInput::WORKGROUP_ID[1],
+    ImplicitInput::WORKGROUP_ID[2],
+    ImplicitInput::DISPATCH_PTR,
+    ImplicitInput::QUEUE_PTR,
+    ImplicitInput::IMPLICITARG_PTR,
+    ImplicitInput::DISPATCH_ID,
 ];
 /// The intrinsics that tell of how a kernel has laid out LDS.
-const LDS_LAYOUT_READS: [&str; 2] = ["llvm.amdgcn.groupstaticsize", "llvm.amdgcn.lds.kernel.id"];
+const LDS_LAYOUT_READS: [&str; 2] = ["llvm.amdgcn.groupstaticsize", ImplicitInput::LDS_KERNEL_ID.intrinsic];
 const UNMODELLED_FUNCTION_ATTRIBUTES: [&str; 2] = ["naked", "noreturn"];
 const UNMODELLED_PARAMETER_ATTRIBUTES: [&str; 5] =
     ["inalloca", "preallocated", "swiftself", "swifterror", "swiftasync"];
@@ -104,12 +105,13 @@ fn check_uses(function: &Function, convention: Convention, reach: &Reach) -> Res
     if let Some(intrinsic) = LDS_LAYOUT_READS.into_iter().find(|intrinsic| reach.has_intrinsic(intrinsic)) {
         return Err(format!("it uses {intrinsic}, and only a kernel lays out LDS"));
     }
-    for (intrinsic, promise) in IMPLICIT_READS.into_iter().filter(|(intrinsic, _)| reach.has_intrinsic(intrinsic)) {
+    let read = IMPLICIT_ARGUMENTS.into_iter().filter(|input| reach.has_intrinsic(input.intrinsic));
+    for ImplicitInput { intrinsic, waiver } in read {
         if convention == Convention::Gfx {
             return Err(format!("it uses {intrinsic}, and amdgpu_gfx passes no implicit arguments"));
         }
-        if attributes::is_set(&function.attributes.function, promise) {
-            return Err(format!("it uses {intrinsic}, though it has the attribute {promise}"));
+        if attributes::is_set(&function.attributes.function, waiver) {
+            return Err(format!("it uses {intrinsic}, though it has the attribute {waiver}"));
         }
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! A kernel as a runtime sees it: its subtarget, its parameters, and what its attributes promise of any launch.
 
+mod implicit;
 mod parameters;
 mod user_sgprs;
 mod variables;
@@ -10,6 +11,7 @@ use gcndbg_isa::{Subtarget, UserSgpr, feature};
 use gcndbg_passes::Name;
 use gcndbg_passes::ir::{Detail, Function, Unit};
 
+pub use self::implicit::ImplicitInput;
 pub use self::parameters::Parameter;
 pub use self::variables::{HostVariable, Initializer};
 use super::attributes::{self, Denormals};
@@ -105,11 +107,7 @@ impl Kernel {
             required_workgroup: required_workgroup(function),
             attributes: function.attributes.function.clone(),
             used_sgprs: user_sgprs::used_in(&unit.module),
-            reads_cluster: unit
-                .module
-                .functions
-                .iter()
-                .any(|function| CLUSTER_INTRINSICS.contains(&function.name.as_str())),
+            reads_cluster: unit.module.functions.iter().any(is_cluster_intrinsic),
             is_optimized: unit.optimized,
         })
     }
@@ -207,6 +205,10 @@ pub fn subtarget(unit: &Unit, function: &Function) -> Result<Subtarget, String> 
         cumode: has("cumode"),
         ..plain
     })
+}
+
+fn is_cluster_intrinsic(function: &Function) -> bool {
+    CLUSTER_INTRINSICS.contains(&function.name.as_str())
 }
 
 /// The alignment that runtimes give a buffer, or more if one of the kernel's own accesses takes more for granted.

@@ -12,34 +12,25 @@ use std::ops::Range;
 use gcndbg_isa::{UserSgpr, feature};
 use gcndbg_passes::ir::Module;
 
-use super::Kernel;
+use super::{ImplicitInput, Kernel};
 use crate::layout;
 
-/// A user SGPR that a kernel gets unless an attribute says that it needs none, and the intrinsic that reads it.
+/// A user SGPR that a kernel gets unless an attribute waives its value.
 struct OptionalSgpr {
     sgpr: UserSgpr,
-    not_needed: &'static str,
-    intrinsic: &'static str,
+    input: ImplicitInput,
 }
 
 const OPTIONAL_SGPRS: [OptionalSgpr; 3] = [
-    OptionalSgpr {
-        sgpr: UserSgpr::DispatchPtr,
-        not_needed: "amdgpu-no-dispatch-ptr",
-        intrinsic: "llvm.amdgcn.dispatch.ptr",
-    },
-    OptionalSgpr { sgpr: UserSgpr::QueuePtr, not_needed: "amdgpu-no-queue-ptr", intrinsic: "llvm.amdgcn.queue.ptr" },
-    OptionalSgpr {
-        sgpr: UserSgpr::DispatchId,
-        not_needed: "amdgpu-no-dispatch-id",
-        intrinsic: "llvm.amdgcn.dispatch.id",
-    },
+    OptionalSgpr { sgpr: UserSgpr::DispatchPtr, input: ImplicitInput::DISPATCH_PTR },
+    OptionalSgpr { sgpr: UserSgpr::QueuePtr, input: ImplicitInput::QUEUE_PTR },
+    OptionalSgpr { sgpr: UserSgpr::DispatchId, input: ImplicitInput::DISPATCH_ID },
 ];
 
 /// The optional user SGPRs whose intrinsics the module declares.
 pub(super) fn used_in(module: &Module) -> Vec<UserSgpr> {
     let is_declared = |name| module.functions.iter().any(|function| function.name == name);
-    OPTIONAL_SGPRS.iter().filter(|each| is_declared(each.intrinsic)).map(|each| each.sgpr).collect()
+    OPTIONAL_SGPRS.iter().filter(|each| is_declared(each.input.intrinsic)).map(|each| each.sgpr).collect()
 }
 
 impl Kernel {
@@ -57,7 +48,7 @@ impl Kernel {
     /// The user SGPRs that fill `count` registers, in order. It is `None` where that cannot be told.
     pub fn user_sgprs_without_os(&self, count: usize) -> Option<Vec<UserSgpr>> {
         let count = count.checked_sub(self.preloaded_dwords().count())?;
-        let needed = OPTIONAL_SGPRS.iter().filter(|each| !self.has(each.not_needed));
+        let needed = OPTIONAL_SGPRS.iter().filter(|each| !self.has(each.input.waiver));
         let by_attribute: Vec<_> = needed.map(|each| each.sgpr).collect();
         let mut choices = [&by_attribute, &self.used_sgprs].into_iter().flat_map(|optional| self.choices(optional));
         if self.subtarget.pads_user_sgprs {
