@@ -134,28 +134,31 @@ fn kernarg_segment(
 }
 
 fn set_hidden_arguments(bytes: &mut [u8], kernel: &Kernel, launch: &Launch) {
-    // Other ABIs have the grid's global offsets here, which are zero.
-    if kernel.abi == Abi::Hsa && kernel.code_object_version >= 5 {
+    let is_hsa = kernel.abi == Abi::Hsa;
+    // Other ABIs and versions begin with the grid's global offsets, which are zero.
+    if is_hsa && kernel.code_object_version >= 5 {
         let whole_workgroups = std::array::from_fn(|axis| launch.grid[axis] / launch.workgroup[axis]);
         let remainders = std::array::from_fn(|axis| launch.grid[axis] % launch.workgroup[axis]);
         hidden::BLOCK_COUNT_X.set_xyz(bytes, whole_workgroups);
         hidden::GROUP_SIZE_X.set_xyz(bytes, launch.workgroup);
         hidden::REMAINDER_X.set_xyz(bytes, remainders);
-    }
-    if kernel.abi == Abi::Hsa {
-        let pointers = if kernel.code_object_version >= 5 { hidden::POINTERS } else { hidden::POINTERS_BEFORE_V5 };
-        for (number, &offset) in (0..).zip(pointers) {
-            Field { offset, bytes: 8 }.set(bytes, RUNTIME_BUFFERS + number * RUNTIME_BUFFER_BYTES);
-        }
-    }
-    if kernel.abi == Abi::Hsa && kernel.code_object_version >= 5 {
+        set_runtime_pointers(bytes, hidden::POINTERS);
         hidden::HOSTCALL_BUFFER.set(bytes, HOSTCALL);
+    } else if is_hsa {
+        set_runtime_pointers(bytes, hidden::POINTERS_BEFORE_V5);
     }
     hidden::GRID_DIMS.set(bytes, launch.dimensions() as u64);
     hidden::DYNAMIC_LDS_SIZE.set(bytes, launch.lds.unwrap_or(0).into());
     hidden::PRIVATE_BASE.set(bytes, high_half(PRIVATE_APERTURE));
     hidden::SHARED_BASE.set(bytes, high_half(SHARED_APERTURE));
     hidden::QUEUE_PTR.set(bytes, QUEUE);
+}
+
+/// Points the hidden argument at each of these offsets to a buffer of its own.
+fn set_runtime_pointers(bytes: &mut [u8], offsets: &[usize]) {
+    for (number, &offset) in (0..).zip(offsets) {
+        Field { offset, bytes: 8 }.set(bytes, RUNTIME_BUFFERS + number * RUNTIME_BUFFER_BYTES);
+    }
 }
 
 fn dispatch_packet(launch: &Launch) -> Vec<u8> {
