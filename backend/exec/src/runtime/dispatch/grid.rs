@@ -3,7 +3,7 @@
 use std::array;
 
 use crate::runtime::kernel::LARGEST_WORKGROUP;
-use crate::runtime::launch::{Launch, work_items};
+use crate::runtime::launch::{Launch, count_workgroups, work_items};
 use crate::text;
 
 /// One work-item of a launch. It packs its workgroup's number and its own flat id within that.
@@ -127,7 +127,7 @@ impl Cluster {
 
 /// How many workgroups there are on each axis, with a partial one at the edge.
 pub fn workgroup_counts(launch: &Launch) -> [u32; 3] {
-    array::from_fn(|axis| launch.grid[axis].div_ceil(launch.workgroup[axis]))
+    count_workgroups(launch.grid, launch.workgroup)
 }
 
 fn flatten([x, y, z]: [u32; 3], [width, height, _]: [u32; 3]) -> u32 {

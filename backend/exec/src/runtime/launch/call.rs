@@ -1,6 +1,8 @@
 //! What a launch may leave unsaid when it is for a function, whose work-items each pass values of their own.
 
-use super::fit::bytes_of;
+use gcndbg_passes::ir::Type;
+
+use super::fit::{bytes_of, check_length};
 use super::{Argument, Buffer, LaunchPlan, work_items};
 use crate::layout;
 use crate::runtime::call::Call;
@@ -27,22 +29,25 @@ impl LaunchPlan {
         let workgroup = self.workgroup.unwrap_or([1; 3]);
         let items = work_items(std::array::from_fn(|axis| grid[axis].next_multiple_of(workgroup[axis])));
         for (index, (argument, passed)) in self.arguments.iter_mut().zip(&call.arguments).enumerate() {
-            let Some(ty) = passed.source.listed_type() else { continue };
-            let mut bytes = match argument {
-                Argument::Number(number) => bytes_of(*number, ty).map_err(|why| format!("argument {index}: {why}"))?,
-                Argument::Bytes(bytes) => bytes.clone(),
-                Argument::Buffer(_) | Argument::Generated => continue,
-            };
-            let size = layout::store_size(ty);
-            if !(size..=layout::size(ty)).contains(&(bytes.len() as u64)) {
-                return Err(format!("argument {index}: it is given {} bytes, and takes {size}", bytes.len()));
+            if let Some(ty) = passed.source.listed_type() {
+                repeat_single_value(argument, ty, items).map_err(|why| format!("argument {index}: {why}"))?;
             }
-            if items * layout::size(ty) > (MOST_MEGABYTES as u64) << 20 {
-                return Err(format!("argument {index}: its values are past the limit of {MOST_MEGABYTES} MB"));
-            }
-            bytes.resize(layout::size(ty) as usize, 0);
-            *argument = Argument::Buffer(Buffer::of(bytes.repeat(items as usize)));
         }
         Ok(())
     }
+}
+
+fn repeat_single_value(argument: &mut Argument, ty: &Type, items: u64) -> Result<(), String> {
+    let mut bytes = match argument {
+        Argument::Number(number) => bytes_of(*number, ty)?,
+        Argument::Bytes(bytes) => bytes.clone(),
+        Argument::Buffer(_) | Argument::Generated => return Ok(()),
+    };
+    check_length(&bytes, ty)?;
+    if items * layout::size(ty) > (MOST_MEGABYTES as u64) << 20 {
+        return Err(format!("its values are past the limit of {MOST_MEGABYTES} MB"));
+    }
+    bytes.resize(layout::size(ty) as usize, 0);
+    *argument = Argument::Buffer(Buffer::of(bytes.repeat(items as usize)));
+    Ok(())
 }

@@ -10,6 +10,7 @@ mod encoding;
 mod file;
 mod fit;
 mod plan;
+mod sizes;
 mod write;
 
 use std::collections::BTreeMap;
@@ -17,8 +18,8 @@ use std::collections::BTreeMap;
 pub use self::argument::{Argument, Buffer, Number, Piece};
 pub use self::data_file::DataFile;
 pub use self::file::LaunchError;
-pub(crate) use self::fit::{check_sizes, factorizations};
 pub use self::plan::LaunchPlan;
+pub(crate) use self::sizes::{check_sizes, count_workgroups, dimensions, factorizations, work_items};
 pub use self::write::WrittenLaunch;
 use super::dispatch::{Allocation, Workgroup};
 use super::kernel::Kernel;
@@ -91,14 +92,4 @@ impl Launch {
         let pointers = arguments.filter(|(_, parameter)| parameter.resource_kind().is_none());
         pointers.filter_map(|(argument, _)| argument.buffer_mut()).chain(&mut self.heap)
     }
-}
-
-/// How many axes a grid or a workgroup has, up to the last on which it is larger than 1.
-pub(crate) fn dimensions(sizes: [u32; 3]) -> usize {
-    sizes.iter().rposition(|&size| size > 1).map_or(1, |axis| axis + 1)
-}
-
-/// How many work-items a grid or a workgroup has. It saturates.
-pub(crate) fn work_items(sizes: [u32; 3]) -> u64 {
-    sizes.into_iter().map(u64::from).fold(1, u64::saturating_mul)
 }
