@@ -110,12 +110,6 @@ impl Lowering<'_> {
         Alu::of(op, result, sources, &self.program.subtarget).ok_or(Unmodelled::Operation)
     }
 
-    fn is_in_aperture(&mut self, pointer: &Operand, aperture: u64) -> Lowered<Reg> {
-        let base = self.number(aperture >> 32);
-        let high_half = self.split(pointer, 32)?[1];
-        Ok(self.compare(EQUAL, Ty::U32, high_half, base))
-    }
-
     fn setreg(&mut self, field: &Operand, value: &Operand) -> Lowered {
         let field = HardwareField::from_simm16(self.known(field)?);
         match field.register {

@@ -1,18 +1,17 @@
-//! Loads, stores, atomics, allocas and pointer arithmetic.
+//! Loads, stores, atomics, fences and allocas.
 
 use gcndbg_isa::{AtomicOp, feature};
-use gcndbg_passes::Flags;
 use gcndbg_passes::ir::{AtomicOrdering, Detail, Instruction, Opcode, Type};
 
 use super::{Lowered, Lowering, Operand};
-use crate::interpreter::code::{Access, AccessKind, MemoryCopy, MicroOp, Offset, Reg, Target};
+use crate::interpreter::code::{Access, AccessKind, MemoryCopy, MicroOp, Reg, Target};
 use crate::interpreter::fences::Sync;
 use crate::interpreter::opcode::{ElementKind, Intrinsic, Sign, Unmodelled, atomic_op};
 use crate::interpreter::read::atomics::Atomicity;
 use crate::interpreter::read::attributes::Promises;
-use crate::interpreter::shadow::{LaneValue, Nondeterminism, Propagation};
+use crate::interpreter::shadow::{LaneValue, Nondeterminism};
 use crate::layout::{self, CONSTANT, FAT_POINTER, FLAT, GLOBAL, LOCAL, Leaf, PRIVATE};
-use crate::ops::{EQUAL, Ty, integer};
+use crate::ops::{EQUAL, Ty};
 use crate::runtime::attributes;
 
 impl Access {
@@ -181,42 +180,6 @@ impl Lowering<'_> {
         let parts = leaves.into_iter().zip(old.iter().copied()).collect();
         self.emit(MicroOp::Access(Access { kind: AccessKind::Atomic(op, operands), parts, atomic: true, ..access }));
         Ok(old)
-    }
-
-    /// A `getelementptr` on one pointer.
-    pub fn element_pointer(&mut self, source: &Type, flags: Flags, operands: &[Operand]) -> Lowered {
-        let mut regs = operands[0].regs.clone();
-        let pointer = layout::leaves(&operands[0].ty)?[0];
-        let mut ty = &Type::Array(0, Box::new(source.clone()));
-        for operand in &operands[1..] {
-            let (index, index_bits, scale);
-            if let Type::Struct { .. } = ty {
-                let field = self.known(operand)? as usize;
-                index = self.number(layout::field_offset(ty, field));
-                index_bits = 64;
-                scale = 1;
-                ty = layout::field(ty, field);
-            } else {
-                index = operand.regs[0];
-                index_bits = layout::bits(&operand.ty).min(64) as u32;
-                scale = layout::field_offset(ty, 1);
-                ty = layout::field(ty, 0);
-            }
-            if index != Reg::ZERO {
-                let base = regs[0];
-                regs[0] = self.define(|result| {
-                    MicroOp::Offset(Offset { base, index, index_bits, scale, flags, pointer, result })
-                });
-            }
-        }
-        Ok(regs)
-    }
-
-    /// A pointer plus a constant, with no promise.
-    pub fn displaced(&mut self, pointer: Reg, space: u32, bytes: u64) -> Reg {
-        let ty = if matches!(space, LOCAL | PRIVATE) { Ty::U32 } else { Ty::U64 };
-        let bytes = self.number(bytes);
-        self.compute(integer::ADD, Propagation::Carry, ty, &[pointer, bytes])
     }
 
     /// Copies what a `byval` parameter points to onto the stack, and gives the address of the copy.

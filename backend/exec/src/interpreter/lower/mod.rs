@@ -14,6 +14,7 @@ mod builder;
 mod call;
 mod conversion;
 mod cross_lane;
+mod elements;
 mod float;
 mod formula;
 mod inline_asm;
@@ -23,6 +24,9 @@ mod intrinsic;
 mod matrix;
 mod memory;
 mod node;
+mod pointer;
+mod promises;
+mod repack;
 mod whole_wave;
 
 pub use self::formula::{Formula, Input};

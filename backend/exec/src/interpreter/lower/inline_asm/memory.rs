@@ -4,7 +4,8 @@ use gcndbg_isa::{Element, Inst, MemoryOp, Role, Space};
 use gcndbg_passes::ir::Type;
 
 use super::super::{Lowered, Lowering, Operand, Qualifiers};
-use super::{DWORD, File, destination};
+use super::registers::File;
+use super::{DWORD, destination};
 use crate::interpreter::code::{Access, Reg, ShadowChange, Target};
 use crate::interpreter::emulated::Place;
 use crate::interpreter::opcode::{CrossLaneIntrinsic, Unmodelled};

@@ -6,6 +6,7 @@
 
 mod constraints;
 mod memory;
+mod registers;
 
 use gcndbg_isa::{
     AluOp, AluSignature, Element, Half, Inst, Modifiers, Operand as IsaOperand, RegisterFile, RegisterRange, Role,
@@ -13,15 +14,15 @@ use gcndbg_isa::{
 };
 use gcndbg_passes::Flags;
 use gcndbg_passes::ir::Type;
-use rustc_hash::FxHashMap;
 
-use super::{Lowered, Lowering, Operand, Qualifiers};
+use self::registers::File;
+use super::{Lowered, Lowering, Operand};
+use crate::emulator;
 use crate::emulator::operation::Operation;
-use crate::emulator::{self, constant_bits};
-use crate::interpreter::code::{CrossLaneOp, MicroOp, Reg, ShadowChange};
+use crate::interpreter::code::{CrossLaneOp, MicroOp};
 use crate::interpreter::emulated::{Emulated, Place};
 use crate::interpreter::fences::Sync;
-use crate::interpreter::opcode::{CrossLaneIntrinsic, Unmodelled};
+use crate::interpreter::opcode::Unmodelled;
 use crate::interpreter::read::inline_asm::{AsmLine, Constraint, InlineAsm, Substitute};
 use crate::interpreter::shadow::Nondeterminism;
 use crate::layout;
@@ -32,9 +33,6 @@ use crate::ops::{Ty, sign_extend};
 const PLAIN_TRAITS: Traits =
     Traits::REVERSED.union(Traits::SETS_SCC).union(Traits::LITERAL_K).union(Traits::KEEPS_HIGH_HALF);
 const DWORD: Type = Type::Integer(32);
-
-/// The dword that each register holds, so far.
-type File = FxHashMap<Place, Reg>;
 
 impl Lowering<'_> {
     pub fn inline_asm(&mut self, asm: &InlineAsm, inputs: &[Operand], to: &Type) -> Lowered {
@@ -90,70 +88,6 @@ impl Lowering<'_> {
         }
         let results = outputs.iter().zip(&places).map(|(ty, place)| self.take(&file, *place, ty));
         Ok(results.collect::<Lowered<Vec<_>>>()?.concat())
-    }
-
-    /// An `i1` is a lane mask.
-    fn dwords_of(&self, ty: &Type) -> usize {
-        let bits = if *ty == Type::Integer(1) { self.program.subtarget.wave_size as u64 } else { layout::bits(ty) };
-        bits.div_ceil(32) as usize
-    }
-
-    /// Puts an operand into its registers. The bits above it are unspecified. With `reads_first_lane`, an SGPR gets what
-    /// the first active lane has.
-    fn put(&mut self, file: &mut File, place: Substitute, value: &Operand, reads_first_lane: bool) -> Lowered<()> {
-        let Substitute::Registers(range) = place else { return Ok(()) };
-        let mut value = value.clone();
-        if value.ty == Type::Integer(1) {
-            value = Operand::new(vec![self.cross_lane(CrossLaneOp::Ballot, &value.regs, Ty::U64)], &Type::Integer(64));
-        } else if layout::space(&value.ty).is_some_and(|_| layout::bits(&value.ty) <= 64) {
-            value.regs = self.with_changed_shadow(&value, ShadowChange::PtrToInt)?;
-        }
-        let whole = Type::Vector(range.count as u32, DWORD.into());
-        let unspecified = Operand::new(self.unspecified(&whole, Nondeterminism::Unspecified)?, &whole);
-        let mut dwords = self.with_low_bits(&unspecified, &value)?;
-        if reads_first_lane && range.is_scalar() {
-            dwords = dwords.into_iter().map(|dword| self.first_lane(dword, Ty::U32)).collect();
-        }
-        file.extend(Place::all(range).zip(dwords));
-        Ok(())
-    }
-
-    /// The dwords of `old`, with as many of its low bits replaced as `new` has.
-    fn with_low_bits(&mut self, old: &Operand, new: &Operand) -> Lowered {
-        let width = [32, 16, 8].into_iter().find(|&width| layout::bits(&new.ty).is_multiple_of(width));
-        let width = width.ok_or(Unmodelled::Operation)?;
-        let mut parts = self.split(old, width)?;
-        parts.iter_mut().zip(self.split(new, width)?).for_each(|(part, new)| *part = new);
-        self.join(&parts, width, &old.ty)
-    }
-
-    fn take(&mut self, file: &File, place: Substitute, ty: &Type) -> Lowered {
-        let Substitute::Registers(range) = place else { return Err(Unmodelled::Operation) };
-        let dwords = held(file, range)?;
-        if *ty == Type::Integer(1) {
-            let wide = Type::Integer(32 * range.count as u32);
-            let mask = Operand::new(self.join(&dwords, 32, &wide)?, &wide);
-            return self.cross_lane_intrinsic(CrossLaneIntrinsic::InverseBallot, Qualifiers::default(), &[mask], ty);
-        }
-        let value = Operand::new(self.join(&dwords, 32, ty)?, ty);
-        if layout::space(ty).is_some() {
-            self.with_changed_shadow(&value, ShadowChange::IntToPtr)
-        } else {
-            Ok(value.regs)
-        }
-    }
-
-    /// A source's registers as a vector of dwords, or its constant.
-    fn asm_source(&mut self, file: &File, operand: &IsaOperand) -> Lowered<Operand> {
-        let dwords = match (operand.value, constant_bits(operand)) {
-            (Value::Registers(range), _) => held(file, range)?,
-            (Value::Null, _) => vec![Reg::ZERO; operand.ty.dwords()],
-            (_, Some(bits)) if operand.ty.dwords() <= 2 || bits == 0 => (0..operand.ty.dwords())
-                .map(|index| self.number(bits >> (32 * index.min(1)) & Ty::U32.mask()))
-                .collect(),
-            _ => return Err(Unmodelled::Operation),
-        };
-        Ok(Operand { ty: Type::Vector(dwords.len() as u32, DWORD.into()), regs: dwords })
     }
 
     fn asm_matrix(&mut self, inst: &Inst, shape: gcndbg_isa::MatrixShape, file: &mut File) -> Lowered<()> {
@@ -216,11 +150,6 @@ impl Lowering<'_> {
 
 fn is_scalar(place: Substitute) -> bool {
     matches!(place, Substitute::Registers(range) if range.is_scalar())
-}
-
-/// Fails if a register is no operand, and has not been written.
-fn held(file: &File, range: RegisterRange) -> Lowered {
-    Place::all(range).map(|place| file.get(&place).copied().ok_or(Unmodelled::Operation)).collect()
 }
 
 fn destination(inst: &Inst) -> Lowered<RegisterRange> {

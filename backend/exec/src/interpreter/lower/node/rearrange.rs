@@ -4,7 +4,7 @@ use gcndbg_passes::ir::Type;
 
 use super::bits::{booleans, like, width};
 use super::{Node, NodeDetail};
-use crate::interpreter::lower::instruction::shuffled;
+use crate::interpreter::lower::elements::shuffled;
 use crate::interpreter::lower::{Lowered, Lowering, Operand};
 use crate::interpreter::opcode::{Rearrangement, ScalarOp, Sign, Unmodelled};
 use crate::layout;
