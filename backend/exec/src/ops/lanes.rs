@@ -108,6 +108,27 @@ impl Shuffle {
         Self { pattern, enabled: u64::MAX, reads_inactive: false, zeroes: true }
     }
 
+    /// One that reads inactive lanes too.
+    pub fn of_all_lanes(pattern: Pattern) -> Self {
+        Self { reads_inactive: true, ..Self::new(pattern) }
+    }
+
+    /// `v_permlane16` or, if it `crosses` rows, `v_permlanex16`. Its selectors are filled in when it runs.
+    pub fn permlane16(crosses: bool, fi: bool, bound_ctrl: bool) -> Self {
+        Self { reads_inactive: fi, zeroes: bound_ctrl, ..Self::new(Pattern::Row { selectors: 0, crosses }) }
+    }
+
+    /// The `v_permlane` of a rule, of which only the `_var` forms heed `fi`. See [`Self::with_operands`].
+    pub fn permlane(rule: LaneRule, fi: bool, bound_ctrl: bool) -> Self {
+        let reads_inactive = fi || !matches!(rule, LaneRule::Var { .. });
+        Self { reads_inactive, zeroes: bound_ctrl, ..Self::new(Pattern::Rule(rule, [0; 2])) }
+    }
+
+    /// `v_permlane64`, which swaps the halves of a wave64.
+    pub fn permlane64() -> Self {
+        Self::of_all_lanes(Pattern::Across(HALF_WAVE))
+    }
+
     pub fn dpp(dpp: Dpp, bound_ctrl: bool) -> Self {
         let is_enabled = |lane: &usize| dpp.row_mask >> (lane / ROW) & dpp.bank_mask >> (lane % ROW / QUAD) & 1 == 1;
         let enabled = (0..super::LANES).filter(is_enabled).fold(0, |mask, lane| mask | 1 << lane);

@@ -36,7 +36,7 @@ impl BlockScale {
             _ => return None,
         };
         let half = Swizzle::Bitmask { and: HALF_WAVE as u8 - 1, or: HALF_WAVE as u8 * bit(0), xor: 0 };
-        Some(Self { shuffle: Shuffle { reads_inactive: true, ..Shuffle::new(Pattern::Swizzle(half)) }, bytes })
+        Some(Self { shuffle: Shuffle::of_all_lanes(Pattern::Swizzle(half)), bytes })
     }
 
     /// The immediate of [`CONVERT_BY_BLOCK`].

@@ -1,6 +1,6 @@
 //! Lowers the instructions that move values between lanes, and the matrix instructions.
 
-use gcndbg_isa::{BitField, CrossLane, LaneRule, MatrixShape, MatrixUnit, Role, Value};
+use gcndbg_isa::{BitField, CrossLane, MatrixShape, MatrixUnit, Role, Value};
 
 use super::{Lowered, Lowering};
 use crate::emulator::operation::{Location, Operation, Permutation, Source};
@@ -27,25 +27,15 @@ impl Lowering<'_> {
                 Ok(Operation::WriteLane { result: self.vgpr(Role::Dst)?, value: source(0)?, lane: source(1)? })
             }
             CrossLane::Permlane16 | CrossLane::PermlaneX16 => {
-                let pattern = Pattern::Row { selectors: 0, crosses: op == CrossLane::PermlaneX16 };
-                let shuffle =
-                    Shuffle { reads_inactive: modifiers.fi, zeroes: modifiers.bound_ctrl, ..Shuffle::new(pattern) };
+                let shuffle = Shuffle::permlane16(op == CrossLane::PermlaneX16, modifiers.fi, modifiers.bound_ctrl);
                 permute(Role::Src(0), Permutation::Row(shuffle, [source(1)?, source(2)?]))
             }
             CrossLane::Permlane(rule) => {
-                let reads_inactive = modifiers.fi || !matches!(rule, LaneRule::Var { .. });
-                let shuffle = Shuffle {
-                    reads_inactive,
-                    zeroes: modifiers.bound_ctrl,
-                    ..Shuffle::new(Pattern::Rule(rule, [0; 2]))
-                };
+                let shuffle = Shuffle::permlane(rule, modifiers.fi, modifiers.bound_ctrl);
                 permute(Role::Src(0), Permutation::ByRule(shuffle, [source(1)?, source(2).or(source(1))?]))
             }
             CrossLane::Permlane64 if self.subtarget.wave_size == 32 => Ok(Operation::Nothing),
-            CrossLane::Permlane64 => {
-                let shuffle = Shuffle { reads_inactive: true, ..Shuffle::new(Pattern::Across(32)) };
-                permute(Role::Src(0), Permutation::Fixed(shuffle))
-            }
+            CrossLane::Permlane64 => permute(Role::Src(0), Permutation::Fixed(Shuffle::permlane64())),
             // `fi` and `bound_ctrl` bear only on inactive lanes here, whose values the IR leaves open.
             CrossLane::PermlaneSwap(span) => Ok(Operation::PermlaneSwap {
                 registers: [self.vgpr(Role::Dst)?, self.vgpr(Role::Dst1)?],
