@@ -122,7 +122,8 @@ impl Alu {
         Self { env: Env { rounding, ..self.env }, precision: Precision::Fixed, ..self }
     }
 
-    fn ignoring_mode(self) -> Self {
+    /// The same with its own rounding, and with denormals kept.
+    pub fn ignoring_mode(self) -> Self {
         let precision = if self.precision == Precision::ByMode { Precision::Fixed } else { self.precision };
         Self { precision, denormals: Denormals::Kept, ..self }
     }

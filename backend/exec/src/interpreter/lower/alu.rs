@@ -16,9 +16,10 @@ impl Lowering<'_> {
     pub fn alu_intrinsic(&mut self, form: AluForm, flags: Flags, operands: &[Operand], to: &Type) -> Lowered {
         let element = layout::element(&operands.first().ok_or(Unmodelled::Operation)?.ty);
         let alu = match element {
-            Type::Bfloat => form.alu_on_bfloats(&self.program.subtarget).ok_or(Unmodelled::Operation)?,
-            _ => self.alu_of(form, layout::bits(element))?,
+            Type::Bfloat => form.alu_on_bfloats(&self.program.subtarget),
+            _ => form.alu(layout::bits(element), &self.program.subtarget),
         };
+        let alu = alu.ok_or(Unmodelled::Operation)?;
         let run = |this: &mut Self, operands: &[Operand], to: &Type| {
             this.alu_instruction(form.op(), alu.clone(), flags, operands, to)
         };
@@ -28,9 +29,9 @@ impl Lowering<'_> {
         }
     }
 
-    /// `bits` is the width that an overloaded form takes.
-    pub fn alu_of(&self, form: AluForm, bits: u64) -> Lowered<Alu> {
-        form.alu(bits, &self.program.subtarget).ok_or(Unmodelled::Operation)
+    /// An operation of the opcode table on these types, as the subtarget does it.
+    pub fn alu_on(&self, op: AluOp, result: gcndbg_isa::Type, sources: &[gcndbg_isa::Type]) -> Lowered<Alu> {
+        Alu::of(op, result, sources, &self.program.subtarget).ok_or(Unmodelled::Operation)
     }
 
     /// `alu` does `op`. An operand beyond its sources is its truth table or its clamp bit.
@@ -51,8 +52,8 @@ impl Lowering<'_> {
                 sources[0] = self.cross_lane(CrossLaneOp::Uniform, &sources, alu.sources[0]);
             }
             (AluOp::Bitop3, Some(table)) => alu.env.immediate = self.known(table)? as u8,
-            (_, Some(clamp)) if result_ty.format().is_some() => clamps_float = self.known(clamp)? != 0,
-            (_, Some(clamp)) if self.known(clamp)? != 0 => {
+            (_, Some(clamp)) if result_ty.format().is_some() => clamps_float = self.is_set(clamp)?,
+            (_, Some(clamp)) if self.is_set(clamp)? => {
                 alu.env.saturate = true;
                 alu.op = alu.clamped.unwrap_or(alu.op);
             }
@@ -80,7 +81,7 @@ impl Lowering<'_> {
     }
 
     /// The low bits of each operand, as many as the operation's source has.
-    pub fn alu_sources(&mut self, alu: &Alu, operands: &[Operand]) -> Lowered {
+    fn alu_sources(&mut self, alu: &Alu, operands: &[Operand]) -> Lowered {
         let mut sources = Vec::new();
         for (operand, ty) in operands.iter().zip(&alu.sources) {
             sources.extend(self.repack(&operand.regs, &layout::leaves(&operand.ty)?, &[Leaf::plain(0, *ty)]));

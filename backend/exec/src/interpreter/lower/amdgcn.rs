@@ -6,7 +6,7 @@ use gcndbg_passes::Flags;
 use gcndbg_passes::ir::Type;
 
 use super::{Lowered, Lowering, Operand};
-use crate::interpreter::code::{Builtin, MicroOp, Reg, ShadowChange};
+use crate::interpreter::code::{Builtin, MicroOp, Reg};
 use crate::interpreter::fences::Sync;
 use crate::interpreter::opcode::{Amdgcn, Unmodelled};
 use crate::interpreter::shadow::{Curve, Nondeterminism, Propagation};
@@ -16,98 +16,78 @@ use crate::runtime::dispatch::{KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, SHARED_
 
 impl Lowering<'_> {
     pub fn amdgcn(&mut self, intrinsic: Amdgcn, flags: Flags, operands: &[Operand], to: &Type) -> Lowered {
-        let value = match (intrinsic, operands) {
-            (Amdgcn::WorkitemId(axis), _) => self.read(Builtin::ItemId(axis)),
-            (Amdgcn::WorkgroupId(axis), _) => self.read(Builtin::GroupId(axis)),
-            (Amdgcn::WorkgroupSize(axis), _) => self.read(Builtin::GroupSize(axis)),
-            (Amdgcn::Cluster(..) | Amdgcn::ClusterWorkgroupFlatId | Amdgcn::ClusterWorkgroupMaxFlatId, _)
-                if !self.program.subtarget.has(feature::GFX1250) =>
-            {
-                // The subtarget has no clusters, and LLVM compiles these to nothing.
-                return self.unspecified(to, Nondeterminism::Undef);
+        if let Some(value) = self.value_of_launch(intrinsic) {
+            return Ok(vec![value]);
+        }
+        match (intrinsic, operands) {
+            // The subtarget has no clusters, and LLVM compiles these to nothing.
+            (Amdgcn::Cluster(..) | Amdgcn::ClusterWorkgroupFlatId | Amdgcn::ClusterWorkgroupMaxFlatId, _) => {
+                self.unspecified(to, Nondeterminism::Undef)
             }
-            (Amdgcn::Cluster(value, axis), _) => self.read(Builtin::Cluster(value, axis)),
-            (Amdgcn::ClusterWorkgroupFlatId, _) => self.read(Builtin::ClusterWorkgroupFlatId),
-            (Amdgcn::ClusterWorkgroupMaxFlatId, _) => self.read(Builtin::ClusterWorkgroupMaxFlatId),
-            (Amdgcn::WorkItemNumber, _) => self.read(Builtin::WorkItemNumber),
-            (Amdgcn::WaveId, _) => self.read(Builtin::WaveId),
-            (Amdgcn::ImplicitargPtr, _) => self.read(Builtin::ImplicitArguments),
-            (Amdgcn::LdsKernelId, _) => self.read(Builtin::KernelId),
-            (Amdgcn::DispatchPtr, _) => self.number(PACKET),
-            (Amdgcn::QueuePtr, _) => self.number(QUEUE),
-            (Amdgcn::KernargSegmentPtr, _) => self.number(if self.function.is_kernel() { KERNARG } else { 0 }),
-            (Amdgcn::WavefrontSize, _) => self.number(self.program.subtarget.wave_size as u64),
-            (Amdgcn::GroupStaticSize, _) => return self.unspecified(to, Nondeterminism::Address),
-            (Amdgcn::IsShared, [pointer]) => self.is_in_aperture(pointer, SHARED_APERTURE)?,
-            (Amdgcn::IsPrivate, [pointer]) => self.is_in_aperture(pointer, PRIVATE_APERTURE)?,
+            (Amdgcn::GroupStaticSize, _) => self.unspecified(to, Nondeterminism::Address),
+            (Amdgcn::IsShared, [pointer]) => Ok(vec![self.is_in_aperture(pointer, SHARED_APERTURE)?]),
+            (Amdgcn::IsPrivate, [pointer]) => Ok(vec![self.is_in_aperture(pointer, PRIVATE_APERTURE)?]),
 
             // The backend adds these five. Here each lane's copy of a mask only says whether that lane is in it.
             (Amdgcn::If | Amdgcn::Else, [taken]) => {
                 let taken = self.copied(taken.regs[0], Ty::BIT);
-                return Ok(vec![taken, self.compare(EQUAL, Ty::BIT, taken, Reg::ZERO)]);
+                Ok(vec![taken, self.compare(EQUAL, Ty::BIT, taken, Reg::ZERO)])
             }
             (Amdgcn::IfBreak, [leaves, has_left]) => {
-                self.compute(integer::OR, Propagation::Or, Ty::BIT, &[leaves.regs[0], has_left.regs[0]])
+                Ok(vec![self.compute(integer::OR, Propagation::Or, Ty::BIT, &[leaves.regs[0], has_left.regs[0]])])
             }
-            (Amdgcn::Loop, [has_left]) => self.copied(has_left.regs[0], Ty::BIT),
-            (Amdgcn::EndCf, _) => return Ok(Vec::new()),
+            (Amdgcn::Loop, [has_left]) => Ok(vec![self.copied(has_left.regs[0], Ty::BIT)]),
+            (Amdgcn::EndCf, _) => Ok(Vec::new()),
 
-            (Amdgcn::Barrier { signals, waits }, _) => return self.effect(MicroOp::Barrier { signals, waits }),
-            (Amdgcn::WaveFence, _) => return self.fence(None),
+            (Amdgcn::Barrier { signals, waits }, _) => self.effect(MicroOp::Barrier { signals, waits }),
+            (Amdgcn::WaveFence, _) => self.fence(None),
             (Amdgcn::Wait(mnemonic), [counts]) => {
                 let text = format!("{mnemonic} {}", self.known(counts)?);
-                return self.fence(Sync::of_wait(&text, &self.program.subtarget));
+                self.fence(Sync::of_wait(&text, &self.program.subtarget))
             }
-            (Amdgcn::AsyncMark, _) => return self.effect(MicroOp::Sync(Sync::AsyncMark)),
-            (Amdgcn::WaitForMark, [left]) => return self.fence(Some(Sync::WaitForMark(self.known(left)? as usize))),
-            (Amdgcn::WaitForTensors, [left]) => {
-                return self.fence(Some(Sync::WaitForTensors(self.known(left)? as u32)));
-            }
-            (Amdgcn::Endpgm, _) => return self.effect(MicroOp::EndWave),
-            (Amdgcn::Getreg, _) => return self.unspecified(to, Nondeterminism::Unspecified),
-            (Amdgcn::Setreg, [field, value]) => return self.setreg(field, value),
+            (Amdgcn::AsyncMark, _) => self.effect(MicroOp::Sync(Sync::AsyncMark)),
+            (Amdgcn::WaitForMark, [left]) => self.fence(Some(Sync::WaitForMark(self.known(left)? as usize))),
+            (Amdgcn::WaitForTensors, [left]) => self.fence(Some(Sync::WaitForTensors(self.known(left)? as u32))),
+            (Amdgcn::Endpgm, _) => self.effect(MicroOp::EndWave),
+            (Amdgcn::Getreg, _) => self.unspecified(to, Nondeterminism::Unspecified),
+            (Amdgcn::Setreg, [field, value]) => self.setreg(field, value),
 
-            (Amdgcn::DivScale, [numerator, denominator, scales_numerator]) => {
-                let value = if self.known(scales_numerator)? == 0 { denominator } else { numerator };
-                return self.div_scale([value, denominator, numerator], flags);
-            }
-            (Amdgcn::DivFmas, [a, b, c, is_scaled]) => self.div_fmas([a, b, c], is_scaled, flags)?,
-            (Amdgcn::CvtPkrtz, [_, _]) => return self.cvt_pkrtz(operands, flags, to),
-            (Amdgcn::Sudot(ty), [a_is_signed, a, b_is_signed, rest @ ..]) => {
-                let signs = self.known(a_is_signed)? | self.known(b_is_signed)? << 1;
-                let alu = self.alu_on(AluOp::DotIu, I32, &[ty, ty, I32])?.with(signs as u8);
-                return self.alu_instruction(AluOp::DotIu, alu, flags, &[std::slice::from_ref(a), rest].concat(), to);
-            }
-            (Amdgcn::CvtFromFp8(source, result), [dword, position]) => {
-                let alu = self.alu_on(if source.count == 1 { AluOp::Cvt } else { AluOp::CvtPk }, result, &[source])?;
-                let parts = self.split(dword, source.bits().into())?;
-                let part = *parts.get(self.known(position)? as usize).ok_or(Unmodelled::Operation)?;
-                let converted = self.run(alu, Propagation::All, &[part]);
-                return self.join(&[converted], result.bits().into(), to);
-            }
-            (Amdgcn::CvtPkToFp8(pair), [sources @ .., old, half]) => {
-                return self.convert_into_half(pair, sources, old, half);
-            }
-
-            (Amdgcn::MakeBufferRsrc, [_, _, _, _]) => return self.make_buffer_rsrc(operands, to),
+            (Amdgcn::MakeBufferRsrc, [_, _, _, _]) => self.make_buffer_rsrc(operands, to),
             (Amdgcn::LoadToLds { is_async }, [pointer, lds, size, offset, ..]) => {
-                return self.load_to_lds(pointer.target()?, lds, size, offset.regs[0], is_async);
+                self.load_to_lds(pointer.target()?, lds, size, offset.regs[0], is_async)
             }
             (Amdgcn::AsyncCopy(direction, bytes), [global, lds, offset, ..]) => {
-                return self.async_copy(direction, bytes, [global, lds, offset]);
+                self.async_copy(direction, bytes, [global, lds, offset])
             }
             (Amdgcn::TensorCopy(direction), [groups @ .., _cache_policy]) => {
                 let descriptor = groups.iter().flat_map(|group| &group.regs).copied().collect();
-                return self.effect(MicroOp::TensorCopy { direction, descriptor });
+                self.effect(MicroOp::TensorCopy { direction, descriptor })
             }
-            (Amdgcn::Load, [pointer, ..]) => return self.plain_load(pointer.target()?, to),
-            _ => return Err(Unmodelled::Operation),
-        };
-        Ok(vec![value])
+            (Amdgcn::Load, [pointer, ..]) => self.plain_load(pointer.target()?, to),
+            _ => self.amdgcn_arithmetic(intrinsic, flags, operands, to),
+        }
     }
 
-    fn alu_on(&self, op: AluOp, result: gcndbg_isa::Type, sources: &[gcndbg_isa::Type]) -> Lowered<Alu> {
-        Alu::of(op, result, sources, &self.program.subtarget).ok_or(Unmodelled::Operation)
+    /// The result of an intrinsic that only reads an id, a size or a pointer of the launch.
+    fn value_of_launch(&mut self, intrinsic: Amdgcn) -> Option<Reg> {
+        let has_clusters = self.program.subtarget.has(feature::GFX1250);
+        Some(match intrinsic {
+            Amdgcn::WorkitemId(axis) => self.read(Builtin::ItemId(axis)),
+            Amdgcn::WorkgroupId(axis) => self.read(Builtin::GroupId(axis)),
+            Amdgcn::WorkgroupSize(axis) => self.read(Builtin::GroupSize(axis)),
+            Amdgcn::Cluster(value, axis) if has_clusters => self.read(Builtin::Cluster(value, axis)),
+            Amdgcn::ClusterWorkgroupFlatId if has_clusters => self.read(Builtin::ClusterWorkgroupFlatId),
+            Amdgcn::ClusterWorkgroupMaxFlatId if has_clusters => self.read(Builtin::ClusterWorkgroupMaxFlatId),
+            Amdgcn::WorkItemNumber => self.read(Builtin::WorkItemNumber),
+            Amdgcn::WaveId => self.read(Builtin::WaveId),
+            Amdgcn::ImplicitargPtr => self.read(Builtin::ImplicitArguments),
+            Amdgcn::LdsKernelId => self.read(Builtin::KernelId),
+            Amdgcn::DispatchPtr => self.number(PACKET),
+            Amdgcn::QueuePtr => self.number(QUEUE),
+            Amdgcn::KernargSegmentPtr => self.number(if self.function.is_kernel() { KERNARG } else { 0 }),
+            Amdgcn::WavefrontSize => self.number(self.program.subtarget.wave_size as u64),
+            _ => return None,
+        })
     }
 
     fn setreg(&mut self, field: &Operand, value: &Operand) -> Lowered {
@@ -116,6 +96,31 @@ impl Lowering<'_> {
             HardwareRegister::Mode => self.effect(MicroOp::SetMode { field: field.bits, value: value.regs[0] }),
             HardwareRegister::SchedMode if self.program.subtarget.has(feature::GFX12) => Ok(Vec::new()),
             _ => Err("a register other than MODE".into()),
+        }
+    }
+
+    fn amdgcn_arithmetic(&mut self, intrinsic: Amdgcn, flags: Flags, operands: &[Operand], to: &Type) -> Lowered {
+        match (intrinsic, operands) {
+            (Amdgcn::DivScale, [numerator, denominator, scales_numerator]) => {
+                let value = if self.is_set(scales_numerator)? { numerator } else { denominator };
+                self.div_scale([value, denominator, numerator], flags)
+            }
+            (Amdgcn::DivFmas, [a, b, c, is_scaled]) => Ok(vec![self.div_fmas([a, b, c], is_scaled, flags)?]),
+            (Amdgcn::CvtPkrtz, [_, _]) => self.cvt_pkrtz(operands, flags, to),
+            (Amdgcn::Sudot(ty), [a_is_signed, a, b_is_signed, rest @ ..]) => {
+                let signs = self.known(a_is_signed)? | self.known(b_is_signed)? << 1;
+                let alu = self.alu_on(AluOp::DotIu, I32, &[ty, ty, I32])?.with(signs as u8);
+                self.alu_instruction(AluOp::DotIu, alu, flags, &[std::slice::from_ref(a), rest].concat(), to)
+            }
+            (Amdgcn::CvtFromFp8(source, result), [dword, position]) => {
+                let alu = self.alu_on(if source.count == 1 { AluOp::Cvt } else { AluOp::CvtPk }, result, &[source])?;
+                let parts = self.split(dword, source.bits().into())?;
+                let part = *parts.get(self.known(position)? as usize).ok_or(Unmodelled::Operation)?;
+                let converted = self.run(alu, Propagation::All, &[part]);
+                self.join(&[converted], result.bits().into(), to)
+            }
+            (Amdgcn::CvtPkToFp8(pair), [sources @ .., old, half]) => self.convert_into_half(pair, sources, old, half),
+            _ => Err(Unmodelled::Operation),
         }
     }
 
@@ -158,9 +163,7 @@ impl Lowering<'_> {
     ) -> Lowered {
         let alu = self.alu_on(AluOp::CvtPk, pair, &[F32, F32])?;
         let half = self.known(half)? as usize;
-        // Front ends pass `poison` for a half that they will replace next. It must not spoil the other.
-        let old = &Operand::new(self.with_changed_shadow(old, ShadowChange::Freeze)?, &old.ty);
-        let mut halves = self.split(old, 16)?;
+        let mut halves = self.parts_to_replace(old, 16)?;
         halves[half] = self.alu_instruction(AluOp::CvtPk, alu, Flags::empty(), sources, &Type::Integer(16))?[0];
         self.join(&halves, 16, &old.ty)
     }

@@ -1,33 +1,62 @@
 //! The buffer intrinsics, and the loads whose data goes to LDS.
 
-use gcndbg_isa::{AtomicOp, Direction, feature};
+use gcndbg_isa::{Direction, feature};
 use gcndbg_passes::ir::Type;
 
+use super::memory::{dword_vector, moved_type};
 use super::{Lowered, Lowering, Operand};
 use crate::interpreter::code::{Access, Builtin, MicroOp, Reg, Target};
 use crate::interpreter::fences::Sync;
-use crate::interpreter::opcode::{BufferAccess, BufferIndexing, ElementKind, Sign, Unmodelled, atomic_op};
+use crate::interpreter::opcode::{BufferAccess, BufferIndexing, Unmodelled, atomic_op};
 use crate::interpreter::shadow::Propagation;
 use crate::layout::{self, FAT_POINTER, GLOBAL, LOCAL, Leaf};
 use crate::ops::{Ty, integer};
 
-/// Where the operands of `make.buffer.rsrc` lie in a resource, as AMDGPUUsage has it: each operand's position, its first
-/// bit and its width. They are the base, the stride, the number of records and the flags.
-const RESOURCE_FIELDS: [(usize, u64, u8); 4] = [(0, 0, 48), (1, 48, 16), (2, 64, 32), (3, 96, 32)];
-const WIDE_RESOURCE_FIELDS: [(usize, u64, u8); 4] = [(0, 0, 57), (2, 57, 45), (1, 108, 16), (3, 124, 4)];
+/// Where an operand of `make.buffer.rsrc` lies in a resource.
+#[derive(Clone, Copy)]
+struct ResourceField {
+    operand: usize,
+    first_bit: u64,
+    width: u8,
+}
+
+// The positions of its operands.
+const BASE: usize = 0;
+const STRIDE: usize = 1;
+const NUM_RECORDS: usize = 2;
+const FLAGS: usize = 3;
+
+/// From the lowest bit up, as AMDGPUUsage has them.
+const RESOURCE_FIELDS: [ResourceField; 4] = [
+    ResourceField { operand: BASE, first_bit: 0, width: 48 },
+    ResourceField { operand: STRIDE, first_bit: 48, width: 16 },
+    ResourceField { operand: NUM_RECORDS, first_bit: 64, width: 32 },
+    ResourceField { operand: FLAGS, first_bit: 96, width: 32 },
+];
+const WIDE_RESOURCE_FIELDS: [ResourceField; 4] = [
+    ResourceField { operand: BASE, first_bit: 0, width: 57 },
+    ResourceField { operand: NUM_RECORDS, first_bit: 57, width: 45 },
+    ResourceField { operand: STRIDE, first_bit: 108, width: 16 },
+    ResourceField { operand: FLAGS, first_bit: 124, width: 4 },
+];
 
 impl Lowering<'_> {
     pub fn make_buffer_rsrc(&mut self, operands: &[Operand], to: &Type) -> Lowered {
         let is_wide = self.program.subtarget.has(feature::BUFFER_RESOURCE_57_BITS);
-        let layout = if is_wide { WIDE_RESOURCE_FIELDS } else { RESOURCE_FIELDS };
-        let fields = layout.map(|(_, bit, width)| Leaf::plain(bit, Ty::Unsigned(width)));
-        let regs = layout.map(|(operand, _, width)| self.copied(operands[operand].regs[0], Ty::Unsigned(width)));
-        let mut resource = self.repack(&regs, &fields, &layout::words(128, 64));
+        let fields = if is_wide { WIDE_RESOURCE_FIELDS } else { RESOURCE_FIELDS };
+        let leaves = fields.map(|field| Leaf::plain(field.first_bit, Ty::Unsigned(field.width)));
+        let regs = fields.map(|field| self.copied(operands[field.operand].regs[0], Ty::Unsigned(field.width)));
+        let mut resource = self.repack(&regs, &leaves, &layout::words(128, 64));
         if layout::space(to) == Some(FAT_POINTER) {
             // A fat pointer begins with its offset.
             resource.insert(0, Reg::ZERO);
         }
         Ok(resource)
+    }
+
+    /// The low and the high 64 bits of a resource.
+    pub fn resource_words(&mut self, resource: &Operand) -> Lowered<[Reg; 2]> {
+        self.split(resource, 64)?.try_into().map_err(|_| Unmodelled::Operation)
     }
 
     /// The operands are the data, the resource, for a load to LDS its pointer and size, and then the address.
@@ -45,7 +74,7 @@ impl Lowering<'_> {
         let mut address = rest.iter().skip(before_address).map(|operand| operand.regs[0]);
         let mut next = || address.next().ok_or(Unmodelled::Operation);
         let target = Target::Buffer {
-            resource: self.split(resource, 64)?.try_into().map_err(|_| Unmodelled::Operation)?,
+            resource: self.resource_words(resource)?,
             index: if indexing == BufferIndexing::Struct { Some(next()?) } else { None },
             offset: next()?,
             scalar_offset: if indexing == BufferIndexing::Scalar { None } else { Some(next()?) },
@@ -56,9 +85,7 @@ impl Lowering<'_> {
             BufferAccess::LoadToLds { is_async } => self.load_to_lds(target, &rest[0], &rest[1], next()?, is_async),
             BufferAccess::Store => self.store(unaligned, &data[0]),
             BufferAccess::Atomic(op) => self.atomic(unaligned, atomic_op(op), &data[0], None),
-            BufferAccess::Cmpswap => {
-                self.atomic(unaligned, (AtomicOp::Cmpswap, ElementKind::Int(Sign::Unsigned)), &data[0], Some(&data[1]))
-            }
+            BufferAccess::Cmpswap => self.compare_and_swap(unaligned, &data[1], &data[0]),
         }
     }
 
@@ -67,7 +94,7 @@ impl Lowering<'_> {
         let offset = self.known(offset)? as i32 as u64;
         let global = Target::Pointer(self.displaced(global.regs[0], GLOBAL, offset), GLOBAL);
         let lds = self.displaced(lds.regs[0], LOCAL, offset & Ty::U32.mask());
-        let ty = if bytes < 4 { Type::Integer(8 * bytes) } else { Type::Vector(bytes / 4, Type::Integer(32).into()) };
+        let ty = moved_type(8 * bytes);
         let (from, to) = match direction {
             Direction::ToLds => (global, Target::Pointer(lds, LOCAL)),
             Direction::FromLds => (Target::Pointer(lds, LOCAL), global),
@@ -97,17 +124,15 @@ impl Lowering<'_> {
             Target::Pointer(pointer, _) => (pointer, Ty::U64),
             Target::Buffer { offset, .. } => (offset, Ty::U32),
         };
-        *address = self.compute(integer::ADD, Propagation::Carry, address_ty, &[*address, offset]);
+        *address = self.add(address_ty, *address, offset);
 
         // A byte or a short is extended to a dword, and three dwords take the room of four.
-        let dwords = Type::Vector(bytes.div_ceil(4), Type::Integer(32).into());
-        let loaded_ty = if bytes < 4 { Type::Integer(8 * bytes) } else { dwords.clone() };
-        let data = Operand::new(self.plain_load(source, &loaded_ty)?, &dwords);
+        let data = Operand::new(self.plain_load(source, &moved_type(8 * bytes))?, &dword_vector(bytes.div_ceil(4)));
         let lane = self.read(Builtin::Lane);
         let stride = self.number(if bytes > 4 { 16 } else { 4 });
         let start = self.first_lane(lds.regs[0], Ty::U32);
         let slot = self.compute(integer::MULTIPLY_ADD, Propagation::Product, Ty::U32, &[lane, stride, start]);
-        let slot = self.compute(integer::ADD, Propagation::Carry, Ty::U32, &[slot, offset]);
+        let slot = self.add(Ty::U32, slot, offset);
         self.store(Access { is_copy_to_lds: true, ..Access::new(Target::Pointer(slot, LOCAL), 1) }, &data)
     }
 }

@@ -78,6 +78,11 @@ impl Lowering<'_> {
         }
     }
 
+    /// The value of an `i1` that must be a constant.
+    pub fn is_set(&self, operand: &Operand) -> Lowered<bool> {
+        Ok(self.known(operand)? != 0)
+    }
+
     /// A value that the program cannot predict.
     pub fn unspecified(&mut self, ty: &Type, reason: Nondeterminism) -> Lowered {
         self.constant_leaves(ty, |leaf| LaneValue::open(0, leaf.ty, reason))
@@ -94,6 +99,10 @@ impl Lowering<'_> {
     /// An operation whose sources and result are of one type.
     pub fn compute(&mut self, op: Op, propagation: Propagation, ty: Ty, sources: &[Reg]) -> Reg {
         self.run(Alu::new(op, ty, &[ty; 3][..sources.len()]), propagation, sources)
+    }
+
+    pub fn add(&mut self, ty: Ty, a: Reg, b: Reg) -> Reg {
+        self.compute(integer::ADD, Propagation::Carry, ty, &[a, b])
     }
 
     pub fn compare(&mut self, relations: u8, ty: Ty, a: Reg, b: Reg) -> Reg {

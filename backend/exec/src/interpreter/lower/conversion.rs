@@ -20,7 +20,8 @@ impl Lowering<'_> {
     pub fn conversion(&mut self, opcode: &Opcode, operands: &[Operand], to: &Type) -> Lowered {
         let Semantics::Valu(signature) = opcode.semantics else { return Err(Unmodelled::Operation) };
         let AluOp::CvtEach(how) = signature.op else { return Err(Unmodelled::Operation) };
-        let (input, result) = (signature.sources[0], signature.result);
+        let input = signature.sources[0];
+        let result = signature.result;
         let mut operands = operands.to_vec();
         let mut old = None;
         if layout::bits(to) > result.bits().into() {
@@ -58,11 +59,16 @@ impl Lowering<'_> {
 
         let width = result.element.bits().into();
         let Some((old, part)) = old else { return self.join(&converted, width, to) };
-        // Front ends pass `poison` for a part that they will replace next. It must not spoil the others.
-        let old = Operand::new(self.with_changed_shadow(&old, ShadowChange::Freeze)?, &old.ty);
-        let mut all = self.split(&old, width)?;
+        let mut all = self.parts_to_replace(&old, width)?;
         all.chunks_mut(converted.len()).nth(part).ok_or(Unmodelled::Operation)?.copy_from_slice(&converted);
         self.join(&all, width, to)
+    }
+
+    /// The parts of a conversion's old dword. It is frozen, since front ends pass `poison` for a part that they will
+    /// replace next, and that must not spoil the others.
+    pub fn parts_to_replace(&mut self, old: &Operand, width: u64) -> Lowered {
+        let frozen = Operand::new(self.with_changed_shadow(old, ShadowChange::Freeze)?, &old.ty);
+        self.split(&frozen, width)
     }
 
     /// Each lane's scale as an f32. The other bytes of `scales` have no bearing on it, and may be undefined.

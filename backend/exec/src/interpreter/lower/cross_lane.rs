@@ -49,50 +49,13 @@ impl Lowering<'_> {
             (DsBpermute, [address, value]) => self.on_each_leaf(CrossLaneOp::Bpermute, &[value, address], to),
             (DsPermute, [address, value]) => self.on_each_leaf(CrossLaneOp::Permute, &[value, address], to),
             (Ballot, [condition]) => self.on_each_leaf(CrossLaneOp::Ballot, &[condition], to),
-            (DsSwizzle, [value, offset]) => {
-                let swizzle = Swizzle::from_offset(self.known(offset)?).ok_or(Unmodelled::Operation)?;
-                self.on_each_leaf(CrossLaneOp::Shuffle(Shuffle::new(Pattern::Swizzle(swizzle))), &[value], to)
-            }
-            (UpdateDpp, [old, value, controls @ ..]) => {
-                self.on_each_leaf(CrossLaneOp::Shuffle(self.dpp(controls)?), &[value, old], to)
-            }
-            (MovDpp, [value, controls @ ..]) => self.shuffle_over_undef(self.dpp(controls)?, value, to),
-            (MovDpp8, [value, selectors]) => {
-                let control = DppControl::from_dpp8_bits(self.known(selectors)?);
-                self.shuffle_over_undef(Shuffle::new(Pattern::Dpp(control)), value, to)
-            }
-            (Permlane64, [value]) => self.shuffle_over_undef(
-                Shuffle { reads_inactive: true, ..Shuffle::new(Pattern::Across(32)) },
-                value,
-                to,
-            ),
-            (Permlane16 | PermlaneX16, [old, value, low, high, fi, bound_ctrl]) => {
-                let shuffle = Shuffle {
-                    reads_inactive: self.known(fi)? != 0,
-                    zeroes: self.known(bound_ctrl)? != 0,
-                    ..Shuffle::new(Pattern::Row { selectors: 0, crosses: intrinsic == PermlaneX16 })
-                };
-                let ty = Type::Integer(64);
-                let selectors = Operand::new(self.join(&[low.regs[0], high.regs[0]], 32, &ty)?, &ty);
-                self.on_each_leaf(CrossLaneOp::Shuffle(shuffle), &[value, old, &selectors], to)
-            }
-            (Permlane(rule @ LaneRule::Var { .. }), [old, value, selector, fi, bound_ctrl]) => {
-                let (reads_inactive, zeroes) = (self.known(fi)? != 0, self.known(bound_ctrl)? != 0);
-                let shuffle = Shuffle { reads_inactive, zeroes, ..Shuffle::new(Pattern::Rule(rule, [0; 2])) };
-                self.on_each_leaf(CrossLaneOp::Shuffle(shuffle), &[value, old, selector], to)
-            }
-            (Permlane(rule), [value, operand, width]) => {
-                let shuffle = Shuffle { reads_inactive: true, ..Shuffle::new(Pattern::Rule(rule, [0; 2])) };
-                let ty = Type::Integer(64);
-                let both = self.join(&[operand.regs[0], width.regs[0]], 32, &ty)?;
-                let both = Operand::new(vec![self.cross_lane(CrossLaneOp::Uniform, &both, Ty::U64)], &ty);
-                self.on_each_leaf(CrossLaneOp::Shuffle(shuffle), &[value, value, &both], to)
+            (DsSwizzle | UpdateDpp | MovDpp | MovDpp8 | Permlane16 | PermlaneX16 | Permlane64 | Permlane(_), _) => {
+                self.shuffle_intrinsic(intrinsic, operands, to)
             }
             (PermlaneSwap(span), [first, second, ..]) => {
                 let sources = [first.regs[0], second.regs[0]];
-                Ok([0, 1]
-                    .map(|register| self.cross_lane(CrossLaneOp::Swap { register, span }, &sources, Ty::U32))
-                    .into())
+                let swapped = |register| self.cross_lane(CrossLaneOp::Swap { register, span }, &sources, Ty::U32);
+                Ok([0, 1].map(swapped).into())
             }
             (Icmp | Fcmp, [_, _, number]) => self.ballot_of_comparison(self.known(number)?, qualifiers, operands, to),
             (InverseBallot, [mask]) => {
@@ -115,8 +78,55 @@ impl Lowering<'_> {
         }
     }
 
+    /// The intrinsics in which each lane reads the one that a [`Pattern`] gives it.
+    fn shuffle_intrinsic(&mut self, intrinsic: CrossLaneIntrinsic, operands: &[Operand], to: &Type) -> Lowered {
+        use CrossLaneIntrinsic::*;
+        match (intrinsic, operands) {
+            (DsSwizzle, [value, offset]) => {
+                let swizzle = Swizzle::from_offset(self.known(offset)?).ok_or(Unmodelled::Operation)?;
+                self.on_each_leaf(CrossLaneOp::Shuffle(Shuffle::new(Pattern::Swizzle(swizzle))), &[value], to)
+            }
+            (UpdateDpp, [old, value, controls @ ..]) => {
+                self.on_each_leaf(CrossLaneOp::Shuffle(self.dpp(controls)?), &[value, old], to)
+            }
+            (MovDpp, [value, controls @ ..]) => self.shuffle_over_undef(self.dpp(controls)?, value, to),
+            (MovDpp8, [value, selectors]) => {
+                let control = DppControl::from_dpp8_bits(self.known(selectors)?);
+                self.shuffle_over_undef(Shuffle::new(Pattern::Dpp(control)), value, to)
+            }
+            (Permlane64, [value]) => self.shuffle_over_undef(Shuffle::permlane64(), value, to),
+            (Permlane16 | PermlaneX16, [old, value, low, high, fi, bound_ctrl]) => {
+                let shuffle = Shuffle::permlane16(intrinsic == PermlaneX16, self.is_set(fi)?, self.is_set(bound_ctrl)?);
+                let selectors = self.dword_pair(low, high)?;
+                self.on_each_leaf(CrossLaneOp::Shuffle(shuffle), &[value, old, &selectors], to)
+            }
+            (Permlane(rule @ LaneRule::Var { .. }), [old, value, selector, fi, bound_ctrl]) => {
+                let shuffle = Shuffle::permlane(rule, self.is_set(fi)?, self.is_set(bound_ctrl)?);
+                self.on_each_leaf(CrossLaneOp::Shuffle(shuffle), &[value, old, selector], to)
+            }
+            (Permlane(rule), [value, operand, width]) => {
+                let shuffle = Shuffle::of_all_lanes(Pattern::Rule(rule, [0; 2]));
+                let mut both = self.dword_pair(operand, width)?;
+                both.regs = vec![self.cross_lane(CrossLaneOp::Uniform, &both.regs, Ty::U64)];
+                self.on_each_leaf(CrossLaneOp::Shuffle(shuffle), &[value, value, &both], to)
+            }
+            _ => Err(Unmodelled::Operation),
+        }
+    }
+
+    /// Two `i32` as one `i64`, since a micro-op has only three sources.
+    fn dword_pair(&mut self, low: &Operand, high: &Operand) -> Lowered<Operand> {
+        let ty = Type::Integer(64);
+        Ok(Operand::new(self.join(&[low.regs[0], high.regs[0]], 32, &ty)?, &ty))
+    }
+
     pub fn cross_lane(&mut self, op: CrossLaneOp, sources: &[Reg], ty: Ty) -> Reg {
         self.define(|result| MicroOp::CrossLane { op, sources: three(sources), result, ty })
+    }
+
+    /// The lane mask of an `i1`, as an `i64`.
+    pub fn ballot(&mut self, condition: &Operand) -> Operand {
+        Operand::new(vec![self.cross_lane(CrossLaneOp::Ballot, &condition.regs, Ty::U64)], &Type::Integer(64))
     }
 
     pub fn first_lane(&mut self, value: Reg, ty: Ty) -> Reg {
@@ -146,7 +156,7 @@ impl Lowering<'_> {
             row_mask: self.known(row_mask)? as u8,
             bank_mask: self.known(bank_mask)? as u8,
         };
-        Ok(Shuffle::dpp(dpp, self.known(bound_ctrl)? != 0))
+        Ok(Shuffle::dpp(dpp, self.is_set(bound_ctrl)?))
     }
 
     /// `number` is that of a predicate. With one that does not fit the operands, the result is undef.

@@ -35,7 +35,7 @@ impl Lowering<'_> {
             FloatOp::Compare(predicate) => {
                 Alu { precision: Precision::Fixed, ..alu.with(FloatOp::relations(predicate)) }
             }
-            _ if curve == Curve::SignOnly => ignoring_mode(alu),
+            _ if curve == Curve::SignOnly => alu.ignoring_mode(),
             _ => alu,
         };
         let mut tolerance = self.tolerance(curve, qualifiers.flags);
@@ -195,13 +195,9 @@ impl Lowering<'_> {
         }
         let ty = scalar_type(element)?;
         let tolerance = self.tolerance(Curve::SignOnly, flags);
-        let copy = ignoring_mode(Alu::new(integer::MOVE, ty, &[ty]));
+        let copy = Alu::new(integer::MOVE, ty, &[ty]).ignoring_mode();
         Ok(value.regs.iter().map(|&reg| self.run_float(copy.clone(), tolerance, flags, &[reg])).collect())
     }
-}
-
-fn ignoring_mode(alu: Alu) -> Alu {
-    Alu { denormals: Denormals::Kept, precision: Precision::Fixed, ..alu }
 }
 
 /// What an operation computes, its curve, and how many sources it has. `None` for one that takes two steps.

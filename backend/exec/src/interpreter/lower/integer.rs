@@ -99,7 +99,7 @@ impl Lowering<'_> {
             }
         }
 
-        if matches!(op, IntOp::Abs | IntOp::Ctlz | IntOp::Cttz) && self.known(&operands[1])? != 0 {
+        if matches!(op, IntOp::Abs | IntOp::Ctlz | IntOp::Cttz) && self.is_set(&operands[1])? {
             let excluded = self.number(if op == IntOp::Abs { ty.top_bit() } else { 0 });
             promises.push(("its promise", Test::compare(EQUAL, ty, sources[0], excluded)));
         }

@@ -11,7 +11,7 @@ use crate::interpreter::read::atomics::Atomicity;
 use crate::interpreter::read::attributes::Promises;
 use crate::interpreter::shadow::{LaneValue, Nondeterminism};
 use crate::layout::{self, CONSTANT, FAT_POINTER, FLAT, GLOBAL, LOCAL, Leaf, PRIVATE};
-use crate::ops::{EQUAL, Ty};
+use crate::ops::{EQUAL, LESS, Ty};
 use crate::runtime::attributes;
 
 impl Access {
@@ -80,7 +80,9 @@ impl Lowering<'_> {
 
     /// A fence or a wait. It orders the accesses of a wave's lanes, and `sync` is what it does for other waves.
     pub fn fence(&mut self, sync: Option<Sync>) -> Lowered {
-        sync.into_iter().for_each(|sync| self.emit(MicroOp::Sync(sync)));
+        if let Some(sync) = sync {
+            self.emit(MicroOp::Sync(sync));
+        }
         self.effect(MicroOp::Fence)
     }
 
@@ -107,8 +109,7 @@ impl Lowering<'_> {
             }
             (Opcode::Store, [value, pointer]) => self.store(access(pointer)?, value),
             (Opcode::CmpXchg, [pointer, expected, new]) => {
-                let op = (AtomicOp::Cmpswap, ElementKind::Int(Sign::Unsigned));
-                let old = self.atomic(access(pointer)?, op, new, Some(expected))?[0];
+                let old = self.compare_and_swap(access(pointer)?, expected, new)?[0];
                 let (expected, ty) = expected.single()?;
                 Ok(vec![old, self.compare(EQUAL, ty, old, expected)])
             }
@@ -156,7 +157,12 @@ impl Lowering<'_> {
         /// No object in LDS has an address from here on.
         const MASKING_ADDRESS: u64 = 1 << 30;
         let end = self.number(MASKING_ADDRESS);
-        self.compare(crate::ops::LESS, Ty::U32, address, end)
+        self.compare(LESS, Ty::U32, address, end)
+    }
+
+    /// Gives the old value.
+    pub fn compare_and_swap(&mut self, access: Access, expected: &Operand, new: &Operand) -> Lowered {
+        self.atomic(access, (AtomicOp::Cmpswap, ElementKind::Int(Sign::Unsigned)), new, Some(expected))
     }
 
     /// Gives the old value. Only a compare and swap has `expected`.
@@ -213,6 +219,15 @@ impl Lowering<'_> {
             may_overlap: intrinsic == Intrinsic::Memmove,
         }))
     }
+}
+
+/// The type in which a memory instruction moves so many bits: a narrow integer, or else dwords.
+pub fn moved_type(bits: u32) -> Type {
+    if bits < 32 { Type::Integer(bits) } else { dword_vector(bits.div_ceil(32)) }
+}
+
+pub fn dword_vector(count: u32) -> Type {
+    Type::Vector(count, Type::Integer(32).into())
 }
 
 /// A leaf for each byte of an aggregate that none of its `leaves` has. A store makes those undef.

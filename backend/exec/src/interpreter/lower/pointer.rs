@@ -47,7 +47,7 @@ impl Lowering<'_> {
     pub fn displaced(&mut self, pointer: Reg, space: u32, bytes: u64) -> Reg {
         let ty = if matches!(space, LOCAL | PRIVATE) { Ty::U32 } else { Ty::U64 };
         let bytes = self.number(bytes);
-        self.compute(integer::ADD, Propagation::Carry, ty, &[pointer, bytes])
+        self.add(ty, pointer, bytes)
     }
 
     pub fn ptrtoint(&mut self, pointer: &Operand, to: &Type) -> Lowered {

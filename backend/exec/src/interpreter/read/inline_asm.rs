@@ -40,6 +40,14 @@ pub struct Clobbers {
     pub scc: bool,
 }
 
+/// What is known of an operand before it has a place.
+#[derive(Clone, Copy)]
+pub struct OperandShape {
+    pub dwords: usize,
+    /// Its value, if it is a constant.
+    pub constant: Option<i64>,
+}
+
 /// What takes the place of one of the operands `$0`, `$1` and so on. The outputs come first.
 #[derive(Clone, Copy)]
 pub enum Substitute {
@@ -120,9 +128,8 @@ impl InlineAsm {
             && !self.inputs.contains(&Constraint::Tied(output))
     }
 
-    /// Gives each operand its place. `operands` has the dwords of each, and its value if that is a constant. `guess` is the
-    /// file of those whose constraint does not tell.
-    pub fn place(&self, operands: &[(usize, Option<i64>)], guess: RegisterFile) -> Option<Vec<Substitute>> {
+    /// Gives each operand its place. `guess` is the file of those whose constraint does not tell.
+    pub fn place(&self, operands: &[OperandShape], guess: RegisterFile) -> Option<Vec<Substitute>> {
         let words = self.code_lines().flat_map(|line| line.split([' ', '\t', ',', '(', ')', '|', '-', '.']));
         let mut taken: Vec<_> = words.filter_map(RegisterRange::read).collect();
         taken.extend(self.clobbers.iter().flat_map(|clobbers| &clobbers.registers));
@@ -130,9 +137,9 @@ impl InlineAsm {
             self.constraints().filter_map(|each| if let Constraint::Named(own) = each { Some(own) } else { None }),
         );
         let mut places = Vec::new();
-        for (constraint, &(count, value)) in self.constraints().zip(operands) {
+        for (constraint, &OperandShape { dwords: count, constant }) in self.constraints().zip(operands) {
             places.push(match constraint {
-                Constraint::Immediate => Substitute::Immediate(value?),
+                Constraint::Immediate => Substitute::Immediate(constant?),
                 Constraint::Tied(output) => *places.get(output)?,
                 Constraint::Named(first) => Substitute::Registers(RegisterRange { count, ..first }),
                 Constraint::Registers(file) => {

@@ -3,9 +3,10 @@
 use gcndbg_isa::{Element, Inst, MemoryOp, Role, Space};
 use gcndbg_passes::ir::Type;
 
+use super::super::memory::moved_type;
 use super::super::{Lowered, Lowering, Operand, Qualifiers};
+use super::destination;
 use super::registers::File;
-use super::{DWORD, destination};
 use crate::interpreter::code::{Access, Reg, ShadowChange, Target};
 use crate::interpreter::emulated::Place;
 use crate::interpreter::opcode::{CrossLaneIntrinsic, Unmodelled};
@@ -33,7 +34,8 @@ impl Lowering<'_> {
                 };
                 let pointer = Operand::new(vec![pointer], &Type::Pointer { address_space });
                 let load = CrossLaneIntrinsic::LoadTransposed(ty);
-                let dwords = self.cross_lane_intrinsic(load, Qualifiers::default(), &[pointer], &in_memory(ty))?;
+                let dwords =
+                    self.cross_lane_intrinsic(load, Qualifiers::default(), &[pointer], &moved_type(ty.bits()))?;
                 file.extend(Place::all(destination(inst)?).zip(dwords));
                 Ok(())
             }
@@ -52,7 +54,7 @@ impl Lowering<'_> {
         let mut dwords = Vec::new();
         for &offset in offsets {
             let target = self.asm_target(inst, space, offset, file)?;
-            dwords.extend(self.plain_load(target, &in_memory(ty))?);
+            dwords.extend(self.plain_load(target, &moved_type(ty.bits()))?);
         }
         if let Element::Signed(bits @ ..32) = ty.element {
             dwords[0] = self.run(Alu::new(integer::EXTEND, Ty::U32, &[Ty::Signed(bits)]), Propagation::All, &dwords);
@@ -73,7 +75,8 @@ impl Lowering<'_> {
         for (&offset, role) in offsets.iter().zip([Role::Data, Role::Data1]).rev() {
             let target = self.asm_target(inst, space, offset, file)?;
             let data = self.asm_source(file, inst.operand(role).ok_or(Unmodelled::Operation)?)?;
-            let data = Operand::new(self.bitcast(&data, &in_memory(ty))?, &in_memory(ty));
+            let stored_ty = moved_type(ty.bits());
+            let data = Operand::new(self.bitcast(&data, &stored_ty)?, &stored_ty);
             self.store(Access::new(target, 1), &data)?;
         }
         Ok(())
@@ -82,8 +85,10 @@ impl Lowering<'_> {
     fn asm_target(&mut self, inst: &Inst, space: Space, offset: i64, file: &File) -> Lowered<Target> {
         let modifiers = &inst.modifiers;
         let mut parts = |role| inst.operand(role).map(|operand| self.asm_source(file, operand)).transpose();
-        let (vaddr, saddr) = (parts(Role::Vaddr)?, parts(Role::Saddr)?);
-        let (soffset, resource) = (parts(Role::Soffset)?, parts(Role::Srsrc)?);
+        let vaddr = parts(Role::Vaddr)?;
+        let saddr = parts(Role::Saddr)?;
+        let soffset = parts(Role::Soffset)?;
+        let resource = parts(Role::Srsrc)?;
         let address_space = match (space, resource) {
             _ if modifiers.scale_offset || modifiers.addr64 => return Err(Unmodelled::Operation),
             (Space::Buffer, Some(resource)) => {
@@ -92,9 +97,9 @@ impl Lowering<'_> {
                 let voffset = own.next().filter(|_| modifiers.offen).unwrap_or(Reg::ZERO);
                 let offset = self.number(offset as u32 as u64);
                 return Ok(Target::Buffer {
-                    resource: self.split(&resource, 64)?.try_into().map_err(|_| Unmodelled::Operation)?,
+                    resource: self.resource_words(&resource)?,
                     index,
-                    offset: self.compute(integer::ADD, Propagation::Carry, Ty::U32, &[voffset, offset]),
+                    offset: self.add(Ty::U32, voffset, offset),
                     scalar_offset: Some(soffset.map_or(Reg::ZERO, |soffset| soffset.regs[0])),
                 });
             }
@@ -109,13 +114,9 @@ impl Lowering<'_> {
         let mut sum = self.number(offset as u64 & ty.mask());
         for term in [vaddr, saddr, soffset].into_iter().flatten() {
             let term = self.bitcast(&term, &integer)?[0];
-            sum = self.compute(integer::ADD, Propagation::Carry, ty, &[sum, term]);
+            sum = self.add(ty, sum, term);
         }
         let pointer = self.with_changed_shadow(&Operand::new(vec![sum], &integer), ShadowChange::IntToPtr)?[0];
         Ok(Target::Pointer(pointer, address_space))
     }
-}
-
-fn in_memory(ty: gcndbg_isa::Type) -> Type {
-    if ty.bits() < 32 { Type::Integer(ty.bits()) } else { Type::Vector(ty.dwords() as u32, DWORD.into()) }
 }

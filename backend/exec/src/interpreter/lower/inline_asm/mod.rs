@@ -19,20 +19,18 @@ use self::registers::File;
 use super::{Lowered, Lowering, Operand};
 use crate::emulator;
 use crate::emulator::operation::Operation;
-use crate::interpreter::code::{CrossLaneOp, MicroOp};
+use crate::interpreter::code::MicroOp;
 use crate::interpreter::emulated::{Emulated, Place};
 use crate::interpreter::fences::Sync;
 use crate::interpreter::opcode::Unmodelled;
-use crate::interpreter::read::inline_asm::{AsmLine, Constraint, InlineAsm, Substitute};
+use crate::interpreter::read::inline_asm::{AsmLine, Constraint, InlineAsm, OperandShape, Substitute};
 use crate::interpreter::shadow::Nondeterminism;
 use crate::layout;
-use crate::ops::alu::Alu;
-use crate::ops::{Ty, sign_extend};
+use crate::ops::sign_extend;
 
 /// The traits with which an instruction still reads nothing but its sources, and writes nothing but its destination and SCC.
 const PLAIN_TRAITS: Traits =
     Traits::REVERSED.union(Traits::SETS_SCC).union(Traits::LITERAL_K).union(Traits::KEEPS_HIGH_HALF);
-const DWORD: Type = Type::Integer(32);
 
 impl Lowering<'_> {
     pub fn inline_asm(&mut self, asm: &InlineAsm, inputs: &[Operand], to: &Type) -> Lowered {
@@ -45,13 +43,14 @@ impl Lowering<'_> {
         let count = asm.outputs.len();
         let outputs: Vec<_> =
             (0..count).map(|number| if count == 1 { to } else { layout::field(to, number) }).collect();
-        let mut sizes: Vec<_> = outputs.iter().map(|ty| (self.dwords_of(ty), None)).collect();
+        let mut shapes: Vec<_> =
+            outputs.iter().map(|ty| OperandShape { dwords: self.dwords_of(ty), constant: None }).collect();
         for input in inputs {
-            let value = self.known(input).ok().map(|bits| sign_extend(bits, layout::bits(&input.ty).min(64) as u32));
-            sizes.push((self.dwords_of(&input.ty), value));
+            let constant = self.known(input).ok().map(|bits| sign_extend(bits, layout::bits(&input.ty).min(64) as u32));
+            shapes.push(OperandShape { dwords: self.dwords_of(&input.ty), constant });
         }
         let read = |guess| {
-            let places = asm.place(&sizes, guess)?;
+            let places = asm.place(&shapes, guess)?;
             Some((asm.lines(&places, &subtarget)?, places))
         };
         let (lines, places) =
@@ -72,7 +71,9 @@ impl Lowering<'_> {
         let reads_scc =
             lines.iter().flat_map(|line| &line.inst).any(|inst| inst.sources().any(|each| each.value == Value::Scc));
         for AsmLine { text, inst, .. } in &lines {
-            Sync::of_wait(text, &subtarget).into_iter().for_each(|wait| self.emit(MicroOp::Sync(wait)));
+            if let Some(wait) = Sync::of_wait(text, &subtarget) {
+                self.emit(MicroOp::Sync(wait));
+            }
             let Some(inst) = inst else { continue };
             match inst.opcode.semantics {
                 Semantics::Memory(..) if !is_guessed => self.asm_memory(inst, &mut file)?,
@@ -111,13 +112,11 @@ impl Lowering<'_> {
             types.swap(0, 1);
             sources.swap(0, 1);
         }
-        let alu =
-            Alu::of(signature.op, signature.result, &types, &self.program.subtarget).ok_or(Unmodelled::Operation)?;
+        let alu = self.alu_on(signature.op, signature.result, &types)?;
         let ty = Type::Integer(alu.result.bits());
         let mut result = Operand::new(self.alu_instruction(signature.op, alu, Flags::empty(), &sources, &ty)?, &ty);
         if signature.result.element == Element::Mask {
-            result =
-                Operand::new(vec![self.cross_lane(CrossLaneOp::Ballot, &result.regs, Ty::U64)], &Type::Integer(64));
+            result = self.ballot(&result);
         }
         self.put(file, Substitute::Registers(destination(inst)?), &result, false)
     }
@@ -136,7 +135,7 @@ impl Lowering<'_> {
         let read = Place::read_by(inst, subtarget).filter(|place| !place.is_exec());
         let reads =
             read.map(|place| Some((place, *file.get(&place)?))).collect::<Option<_>>().ok_or(Unmodelled::Operation)?;
-        let unspecified = self.unspecified(&DWORD, Nondeterminism::Unspecified)?[0];
+        let unspecified = self.unspecified(&Type::Integer(32), Nondeterminism::Unspecified)?[0];
         let mut writes = Vec::new();
         for place in written {
             let new = self.fresh();

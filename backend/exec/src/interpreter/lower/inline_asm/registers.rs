@@ -4,10 +4,10 @@ use gcndbg_isa::{Operand as IsaOperand, RegisterRange, Value};
 use gcndbg_passes::ir::Type;
 use rustc_hash::FxHashMap;
 
+use super::super::memory::dword_vector;
 use super::super::{Lowered, Lowering, Operand, Qualifiers};
-use super::DWORD;
 use crate::emulator::constant_bits;
-use crate::interpreter::code::{CrossLaneOp, Reg, ShadowChange};
+use crate::interpreter::code::{Reg, ShadowChange};
 use crate::interpreter::emulated::Place;
 use crate::interpreter::opcode::{CrossLaneIntrinsic, Unmodelled};
 use crate::interpreter::read::inline_asm::Substitute;
@@ -37,11 +37,11 @@ impl Lowering<'_> {
         let Substitute::Registers(range) = place else { return Ok(()) };
         let mut value = value.clone();
         if value.ty == Type::Integer(1) {
-            value = Operand::new(vec![self.cross_lane(CrossLaneOp::Ballot, &value.regs, Ty::U64)], &Type::Integer(64));
+            value = self.ballot(&value);
         } else if layout::space(&value.ty).is_some_and(|_| layout::bits(&value.ty) <= 64) {
             value.regs = self.with_changed_shadow(&value, ShadowChange::PtrToInt)?;
         }
-        let whole = Type::Vector(range.count as u32, DWORD.into());
+        let whole = dword_vector(range.count as u32);
         let unspecified = Operand::new(self.unspecified(&whole, Nondeterminism::Unspecified)?, &whole);
         let mut dwords = self.with_low_bits(&unspecified, &value)?;
         if reads_first_lane && range.is_scalar() {
@@ -87,7 +87,7 @@ impl Lowering<'_> {
                 .collect(),
             _ => return Err(Unmodelled::Operation),
         };
-        Ok(Operand { ty: Type::Vector(dwords.len() as u32, DWORD.into()), regs: dwords })
+        Ok(Operand { ty: dword_vector(dwords.len() as u32), regs: dwords })
     }
 }
 

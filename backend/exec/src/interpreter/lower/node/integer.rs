@@ -6,12 +6,10 @@ use gcndbg_passes::ir::{Predicate, Type};
 
 use super::Node;
 use super::bits::{as_floats, as_integers, booleans, like, width};
-use crate::interpreter::code::CrossLaneOp;
 use crate::interpreter::lower::{Lowered, Lowering, Operand, Qualifiers};
 use crate::interpreter::opcode::Sign::{self, Signed, Unsigned};
 use crate::interpreter::opcode::{AluForm, Arithmetic, FloatOp, IntNode, IntOp, Intrinsic, ScalarOp, Unmodelled};
 use crate::layout;
-use crate::ops::Ty;
 
 impl Lowering<'_> {
     pub fn int_node(&mut self, op: IntNode, node: &Node, operands: &[Operand]) -> Lowered<Vec<Operand>> {
@@ -78,8 +76,7 @@ impl Lowering<'_> {
             (SetCc, [a, b]) => vec![self.compared(node, a, b)?],
             (BallotSetCc, [a, b]) => {
                 let condition = self.compared(node, a, b)?;
-                let mask = self.cross_lane(CrossLaneOp::Ballot, &condition.regs, Ty::U64);
-                vec![Operand::new(vec![mask], &Type::Integer(64))]
+                vec![self.ballot(&condition)]
             }
             (SelectCc, [a, b, yes, no]) => {
                 let condition = self.compared(node, a, b)?;

@@ -13,6 +13,7 @@ use gcndbg_passes::ir::{Predicate, Type};
 
 use self::bits::{as_floats, floats, integers};
 use super::{Lowered, Lowering, Operand, Qualifiers};
+use crate::interpreter::code::Reg;
 use crate::interpreter::opcode::{
     Amdgcn, CrossLaneIntrinsic, FloatOp, IntOp, Intrinsic, NodeOp, ScalarOp, Sign, Unmodelled,
 };
@@ -123,7 +124,7 @@ fn joint_type(results: &[Type]) -> Type {
 }
 
 /// Shares out the registers of a [joint](joint_type) value among the results.
-fn apart(regs: Vec<crate::interpreter::code::Reg>, results: &[Type]) -> Lowered<Vec<Operand>> {
+fn apart(regs: Vec<Reg>, results: &[Type]) -> Lowered<Vec<Operand>> {
     let mut regs = regs.into_iter();
     results.iter().map(|ty| Ok(Operand::new(regs.by_ref().take(layout::leaves(ty)?.len()).collect(), ty))).collect()
 }
