@@ -120,11 +120,14 @@ impl Lowering<'_> {
     ) -> Lowered {
         self.emit(MicroOp::Sync(Sync::Copy { is_async }));
         let bytes = self.known(size)? as u32;
-        let (address, address_ty) = match &mut source {
-            Target::Pointer(pointer, _) => (pointer, Ty::U64),
-            Target::Buffer { offset, .. } => (offset, Ty::U32),
-        };
-        *address = self.add(address_ty, *address, offset);
+        match &mut source {
+            Target::Pointer(pointer, _) => {
+                // The offset of a global access is signed.
+                let signed = self.known(&Operand::new(vec![offset], &Type::Integer(32)))? as i32;
+                *pointer = self.displaced(*pointer, GLOBAL, signed as u64);
+            }
+            Target::Buffer { offset: own, .. } => *own = self.add(Ty::U32, *own, offset),
+        }
 
         // A byte or a short is extended to a dword, and three dwords take the room of four.
         let data = Operand::new(self.plain_load(source, &moved_type(8 * bytes))?, &dword_vector(bytes.div_ceil(4)));
