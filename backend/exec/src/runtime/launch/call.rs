@@ -3,7 +3,7 @@
 use gcndbg_passes::ir::Type;
 
 use super::fit::{bytes_of, check_length};
-use super::{Argument, Buffer, LaunchPlan, work_items};
+use super::{Argument, Buffer, LaunchPlan, count_workgroups, work_items};
 use crate::layout;
 use crate::runtime::call::Call;
 use crate::runtime::kernel::Kernel;
@@ -27,7 +27,7 @@ impl LaunchPlan {
     pub(super) fn repeat_single_values(&mut self, call: &Call) -> Result<(), String> {
         let grid = self.grid.unwrap_or([1; 3]);
         let workgroup = self.workgroup.unwrap_or([1; 3]);
-        let items = work_items(std::array::from_fn(|axis| grid[axis].next_multiple_of(workgroup[axis])));
+        let items = work_items(count_workgroups(grid, workgroup)) * work_items(workgroup);
         for (index, (argument, passed)) in self.arguments.iter_mut().zip(&call.arguments).enumerate() {
             if let Some(ty) = passed.source.listed_type() {
                 repeat_single_value(argument, ty, items).map_err(|why| format!("argument {index}: {why}"))?;
