@@ -56,6 +56,15 @@ fn options_and_a_launch_file_each_give_a_part() {
 }
 
 #[test]
+fn on_gfx12_an_id_in_y_has_16_bits() {
+    let by_row = HALVES.replace("workitem.id.x", "workgroup.id.y");
+    let scratch = Scratch::new(&by_row, "-mcpu=gfx1201");
+    let generated = scratch.kernel.gcndbg(&["check"]).done();
+    assert!(generated.starts_with("right"), "{generated}");
+    scratch.kernel.gcndbg(&["check", "--workgroup", "1", "--grid", "1,65537"]).refused("65536");
+}
+
+#[test]
 fn halves_that_are_stored_as_an_integer_are_shown_as_halves() {
     let scratch = Scratch::new(HALVES, "-mcpu=gfx942");
     // The high half gets 2.5 for 2.0.

@@ -54,9 +54,7 @@ pub struct Survey {
 
 impl Survey {
     pub fn of(program: &Program, kernel: &Kernel) -> Self {
-        let stated = kernel.max_num_workgroups();
-        let most = |axis| stated.get(axis).copied().filter(|&most| most > 0).unwrap_or(u32::MAX);
-        let mut survey = Self { most_workgroups: std::array::from_fn(most), ..Self::default() };
+        let mut survey = Self { most_workgroups: kernel.max_num_workgroups(), ..Self::default() };
         let mut functions = vec![kernel.index];
         let mut seen = FxHashSet::from_iter([kernel.index]);
         let mut next = 0;

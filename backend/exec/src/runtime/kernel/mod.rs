@@ -155,9 +155,16 @@ impl Kernel {
         attributes::boolean(&self.attributes, attribute) == Some(false)
     }
 
-    /// The most workgroups that it allows on each axis, where 0 is any number. It is empty if there is no bound.
-    pub fn max_num_workgroups(&self) -> Vec<u32> {
-        attributes::numbers(&self.attributes, "amdgpu-max-num-workgroups")
+    /// The most workgroups that it and its subtarget allow on each axis.
+    pub fn max_num_workgroups(&self) -> [u32; 3] {
+        /// With architected SGPRs, the ids in Y and Z share ttmp7.
+        const IN_TTMPS: [u32; 3] = [u32::MAX, 1 << 16, 1 << 16];
+        let of_subtarget = if self.subtarget.architected_sgprs { IN_TTMPS } else { [u32::MAX; 3] };
+        let stated = attributes::numbers(&self.attributes, "amdgpu-max-num-workgroups");
+        std::array::from_fn(|axis| match stated.get(axis) {
+            None | Some(0) => of_subtarget[axis],
+            Some(&most) => of_subtarget[axis].min(most),
+        })
     }
 
     /// The workgroups of each cluster, if it is launched in clusters. One that allows any size gets the least.

@@ -61,8 +61,8 @@ pub fn check_sizes(grid: [u32; 3], workgroup: [u32; 3], kernel: &Kernel) -> Resu
         return Err(why.into());
     }
     let most_counts = kernel.max_num_workgroups();
-    if counts.into_iter().zip(&most_counts).any(|(count, &most)| most > 0 && count > most) {
-        return Err(format!("the kernel allows at most {most_counts:?} workgroups"));
+    if counts.into_iter().zip(most_counts).any(|(count, most)| count > most) {
+        return Err(format!("the kernel allows at most {most_counts:?} workgroups on this subtarget"));
     }
     Ok(())
 }
