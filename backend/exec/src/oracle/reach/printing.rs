@@ -7,7 +7,7 @@
 //! They are not followed through allocas, so in unoptimized IR every block counts.
 
 use gcndbg_passes::ir::{Detail, Instruction, Opcode, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::interpreter::Program;
 use crate::layout;
@@ -36,6 +36,7 @@ impl<'a> Printing<'a> {
         loop {
             let known = printing.of_host.len();
             functions.iter().for_each(|&function| printing.follow_pointers(function));
+            printing.follow_arguments(functions);
             if printing.of_host.len() == known {
                 break;
             }
@@ -93,13 +94,24 @@ impl<'a> Printing<'a> {
                 Opcode::Phi => operands.iter().all(is_of_host),
                 _ => false,
             };
-            let mut found = Vec::from_iter(leads_to_host.then_some(Node::Instruction(function, at)));
-            if let Some((callee, _)) = self.program.callee(instruction) {
-                let passed = (0..).zip(operands).filter(|(_, value)| is_of_host(value));
-                found.extend(passed.map(|(position, _)| Node::Argument(callee, position)));
-            }
-            self.of_host.extend(found);
+            self.of_host.extend(leads_to_host.then_some(Node::Instruction(function, at)));
         }
+    }
+
+    /// A parameter leads to the host only if it does so in every call.
+    fn follow_arguments(&mut self, functions: &[usize]) {
+        let mut is_always_of_host = FxHashMap::default();
+        for &caller in functions {
+            for instruction in self.program.function(caller).instructions() {
+                let Some((callee, _)) = self.program.callee(instruction) else { continue };
+                for (position, value) in (0..).zip(&instruction.operands) {
+                    let parameter = Node::Argument(callee, position);
+                    *is_always_of_host.entry(parameter).or_insert(true) &= self.is_of_host(caller, value);
+                }
+            }
+        }
+        is_always_of_host.retain(|_, is_of_host| *is_of_host);
+        self.of_host.extend(is_always_of_host.into_keys());
     }
 
     fn is_of_host(&self, function: usize, value: &Value) -> bool {
