@@ -152,10 +152,11 @@ fn argument(table: Table, files: &mut Files) -> Result<Argument, String> {
 /// A buffer is either one piece, or `zeros` with pieces `at` some offsets.
 fn buffer(mut table: Table, files: &mut Files) -> Result<Buffer, String> {
     let start = -size(&mut table, "before", 0)?.unwrap_or(0);
-    let at = table.remove("at");
+    let pieces = table.remove("at").map_or(Ok(Vec::new()), |at| pieces(at, files))?;
     let Some(length) = size(&mut table, "zeros", 0)? else {
         let whole = Piece { offset: start, bytes: contents(table, files)? };
-        return Ok(Buffer { start, end: whole.end(), pieces: vec![whole], fill: 0 });
+        let end = pieces.iter().map(Piece::end).fold(whole.end(), i64::max);
+        return Ok(Buffer { start, end, pieces: laid_over(&whole, pieces), fill: 0 });
     };
     let fill = match table.remove("fill") {
         None => 0,
@@ -165,17 +166,36 @@ fn buffer(mut table: Table, files: &mut Files) -> Result<Buffer, String> {
     if let Some(key) = table.keys().next() {
         return Err(unknown(key).unwrap_or(format!("zeros and {key} exclude each other")));
     }
+    Ok(Buffer { start, end: start + length, pieces, fill })
+}
+
+/// The tables `[[arg.at]]`, in order of their offsets.
+fn pieces(at: KeyValue, files: &mut Files) -> Result<Vec<Piece>, String> {
+    let KeyValue::Tables(tables) = at else { return Err("at takes tables, as in [[arg.at]]".into()) };
     let piece = |mut table: Table| {
         let offset = size(&mut table, "offset", -REACH)?.ok_or("a piece has no offset")?;
         Ok(Piece { offset, bytes: contents(table, files)? })
     };
-    let mut pieces = match at {
-        Some(KeyValue::Tables(tables)) => tables.into_iter().map(piece).collect::<Result<Vec<_>, String>>()?,
-        Some(_) => return Err("at takes tables, as in [[arg.at]]".into()),
-        None => Vec::new(),
-    };
+    let mut pieces = tables.into_iter().map(piece).collect::<Result<Vec<_>, String>>()?;
     pieces.sort_by_key(|piece| piece.offset);
-    Ok(Buffer { start, end: start + length, pieces, fill })
+    Ok(pieces)
+}
+
+/// Some pieces, with what they leave of `whole` between them.
+fn laid_over(whole: &Piece, pieces: Vec<Piece>) -> Vec<Piece> {
+    let part = |from: i64, to: i64| {
+        let [first, end] = [from, to].map(|offset| (offset.clamp(whole.offset, whole.end()) - whole.offset) as usize);
+        (first < end).then(|| Piece { offset: whole.offset + first as i64, bytes: whole.bytes.slice(first..end) })
+    };
+    let mut all = Vec::new();
+    let mut covered = whole.offset;
+    for piece in pieces {
+        all.extend(part(covered, piece.offset));
+        covered = piece.end();
+        all.push(piece);
+    }
+    all.extend(part(covered, whole.end()));
+    all
 }
 
 /// Takes a number of bytes out of a table.
@@ -293,6 +313,10 @@ mod tests {
             panic!()
         };
         assert_eq!(filled.read(0), [9, 7, 9]);
+        let Ok(Argument::Buffer(patched)) = argument("u8 = [1, 2, 3]\n[[arg.at]]\noffset = 1\nu8 = [7]") else {
+            panic!()
+        };
+        assert_eq!((patched.end, patched.read(0)), (3, [1, 7, 3]));
     }
 
     #[test]
