@@ -81,12 +81,12 @@ pub fn evaluate_partly(text: &str, symbols: Symbols) -> Option<PartlyKnown> {
     parser.rest.trim().is_empty().then_some(value)
 }
 
-/// A decimal, hexadecimal or binary number, which may be negative.
+/// A decimal, hexadecimal, binary or octal number, which may be negative.
 pub fn integer(text: &str) -> Option<i64> {
     let (digits, sign) = text.strip_prefix('-').map_or((text, 1), |digits| (digits, -1));
-    let radixes = [("0x", 16), ("0X", 16), ("0b", 2), ("", 10)];
-    let (digits, radix) =
-        radixes.into_iter().find_map(|(prefix, radix)| Some((digits.strip_prefix(prefix)?, radix)))?;
+    let radixes = [("0x", 16), ("0X", 16), ("0b", 2), ("0", 8), ("", 10)];
+    let after = |prefix| digits.strip_prefix(prefix).filter(|rest| !rest.is_empty());
+    let (digits, radix) = radixes.into_iter().find_map(|(prefix, radix)| Some((after(prefix)?, radix)))?;
     Some((u64::from_str_radix(digits, radix).ok()? as i64).wrapping_mul(sign))
 }
 
@@ -203,7 +203,7 @@ impl Operator {
             Self::Divide => left.checked_div(right)?,
             Self::Remainder => left.checked_rem(right)?,
             Self::ShiftLeft => left.wrapping_shl(right as u32),
-            Self::ShiftRight => left.wrapping_shr(right as u32),
+            Self::ShiftRight => (left as u64).wrapping_shr(right as u32) as i64,
         })
     }
 }
@@ -224,6 +224,8 @@ mod tests {
         assert_eq!(value("1+2&4"), Some(1));
         assert_eq!(value("0x500|7&63"), Some(7));
         assert_eq!(value("9-4-3"), Some(2));
+        assert_eq!(value("010+0"), Some(8));
+        assert_eq!(value("-8>>61"), Some(7));
         assert_eq!(value("((alignto(k.size*64, 1024)/1024>0)||0)<<1|~0x7f&128"), Some(128));
         assert_eq!(value("\"a b\"@lo-4"), Some(3));
         assert_eq!(["1/0", "other", "(1", "1 2", "occupancy(1)"].map(value), [None; 5]);
