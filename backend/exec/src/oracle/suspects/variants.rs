@@ -187,14 +187,16 @@ impl Variants<'_> {
     }
 
     /// A constant may also stand where the result should be accumulated.
-    fn numbers(&mut self, span: Range<usize>, own: i64, defs: &[RegisterRange]) {
+    fn numbers(&mut self, span: Range<usize>, magnitude: i64, defs: &[RegisterRange]) {
+        let is_negative = self.text[..span.start].ends_with('-');
+        let own = if is_negative { -magnitude } else { magnitude };
+        let span = span.start - usize::from(is_negative)..span.end;
         let mut others: BTreeSet<_> = SMALL_NUMBERS.chain((0..32).map(|bit| own ^ 1 << bit)).collect();
-        others.extend([own - 1, own + 1, own / 2, own * 2]);
+        others.extend([own - 1, own + 1, own / 2, own * 2, magnitude]);
         others.extend(self.choices.numbers);
         for (distance, unit) in self.choices.distances.iter().flat_map(|each| OFFSET_UNITS.map(|unit| (each, unit))) {
             others.extend((distance % unit == 0).then(|| own.wrapping_add(distance / unit)));
         }
-        let span = span.start - usize::from(self.text[..span.start].ends_with('-'))..span.end;
         for other in others.into_iter().filter(|&other| other != own) {
             let text = if other > LARGEST_INLINE_INTEGER && !self.text[..span.start].ends_with(':') {
                 format!("{other:#x}")
