@@ -89,7 +89,10 @@ impl<'a> Jobs<'a> {
         let flags = self.flags(toggles)?;
         let mut all_flags = flags.clone();
         all_flags.llc.extend(extra_flag.map(String::from));
-        let run = self.runner.run(&all_flags, |_| ControlFlow::Continue(()))?;
+        let run = match &self.recording {
+            Some(Recording { outcome: Ok(_), .. }) => self.runner.run_quietly(&all_flags)?,
+            _ => self.runner.run(&all_flags, |_| ControlFlow::Continue(()))?,
+        };
         Ok(match run.outcome {
             Ok(output) => {
                 let unmatched = self.recording.as_ref().map(|each| each.unmatched(&toggles.skips)).unwrap_or_default();

@@ -107,6 +107,28 @@ impl Runner {
         Ok(run)
     }
 
+    /// The same for a compilation that is likely to succeed. The lines that tell which pass is under way take longer than
+    /// the passes do, so only a run that has failed is repeated with them.
+    pub fn run_quietly(&self, flags: &Flags) -> Result<Run, Abort> {
+        let mut ignore = |_| ControlFlow::Continue(());
+        let middle_end = self.run_middle_end(flags, &mut ignore)?;
+        let Ok(Output { code: input, log: earlier, .. }) = &middle_end.outcome else { return Ok(middle_end) };
+        let arguments = [&self.arguments[..], &flags.llc].concat();
+        let mut log = Log::new(Writer::Unknown, &self.functions);
+        let ended = process::run(&self.llc.program, &arguments, input, self.time_limit, |line| {
+            log.read(line, 0..0, &mut Vec::new());
+            ControlFlow::Continue(())
+        });
+        let outcome = match ended {
+            Ok(Ended { status: Some(status), output }) if status.success() => {
+                Ok(Output { code: output, log: earlier.clone() + &self.messages(&log), ..Output::default() })
+            }
+            Ok(Ended { status: None, .. }) => Err(self.time_is_up()),
+            _ => return self.run(flags, ignore),
+        };
+        Ok(Run { outcome, failed_in: None, visits: log.other.visits })
+    }
+
     /// Its output is the module that llc gets.
     pub fn run_middle_end(&self, flags: &Flags, listen: Listener) -> Result<Run, Abort> {
         let Some(Opt { program, arguments }) = &self.opt else {
@@ -137,12 +159,11 @@ impl Runner {
         let Ended { status, output } =
             ended.map_err(|error| Abort::bad_input(format!("--llc {}: {error}", self.llc.path)))?;
         let current = log.finish(&mut finished);
-        let messages = log.other.messages.replace("<stdin>", &self.input_name);
+        let messages = self.messages(&log);
         let visits = log.other.visits;
 
         let Some(status) = status else {
-            let failure = Failure::new(FailureKind::Limit, Failure::time_limit_message("llc", self.time_limit));
-            let failure = failure.unless_it_hangs(pass_began - start, pass_began.elapsed());
+            let failure = self.time_is_up().unless_it_hangs(pass_began - start, pass_began.elapsed());
             return Ok(Run { outcome: Err(failure), failed_in: current, visits });
         };
         let _ = finished.drain(..).try_for_each(&mut *listen);
@@ -168,6 +189,14 @@ impl Runner {
         // After a mere diagnostic llc goes on to the end, so its last pass is not the one that failed.
         let failed_in = if is_signalled || is_fatal_error { current } else { None };
         Ok(Run { outcome: Err(failure), failed_in, visits })
+    }
+
+    fn messages(&self, log: &Log) -> String {
+        log.other.messages.replace("<stdin>", &self.input_name)
+    }
+
+    fn time_is_up(&self) -> Failure {
+        Failure::new(FailureKind::Limit, Failure::time_limit_message("llc", self.time_limit))
     }
 
     /// Aborts the job if the machine has ended llc, or its crash does not repeat. The next worker then tries again.
