@@ -18,7 +18,7 @@ def tiles(source: tl.tensor, target: tl.tensor, rows: tl.tensor, width: tl.tenso
 @triton.jit
 def squashes(source: tl.tensor, target: tl.tensor) -> None:
     index = tl.arange(0, 128)
-    tl.store(target + index, libdevice.fast_tanhf(tl.load(source + index)) * 3)
+    tl.store(target + index, libdevice.tanh(tl.load(source + index)) * 3)
 
 
 @triton.jit

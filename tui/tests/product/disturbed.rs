@@ -162,8 +162,8 @@ fn a_pass_that_hangs_is_named() {
 
 #[test]
 fn the_time_limit_stops_the_judge_and_a_session_cannot_ask_for_endless_steps() {
-    let endless =
-        "define amdgpu_kernel void @k(ptr %p) {\n  br label %l\nl:\n  store volatile i32 1, ptr %p\n  br label %l\n}";
+    let endless = "define amdgpu_kernel void @k(ptr %p) {\n  br label %l\nl:\n  %i = phi i32 [0, %0], [%j, %l]\n\
+                   %j = add i32 %i, 1\n  store volatile i32 %j, ptr %p\n  br label %l\n}";
     let scratch = Scratch::new(endless, "-mcpu=gfx900");
     let session = scratch.kernel.beside("a.gcndbg");
     let limits = ["--step-limit", "999999999999", "--time-limit", "2", "--save", &session];

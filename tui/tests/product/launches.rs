@@ -69,7 +69,9 @@ fn the_hostcall_buffer_is_memory() {
         let body = format!(
             "%hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()\n\
              %slot = getelementptr i8, ptr addrspace(4) %hidden, i64 {offset}\n\
-             %buffer = load ptr addrspace(1), ptr addrspace(4) %slot\n%x = load i32, ptr addrspace(1) %buffer"
+             %buffer = load ptr addrspace(1), ptr addrspace(4) %slot\n\
+             %free_stack = getelementptr i8, ptr addrspace(1) %buffer, i64 24\n\
+             %x = load i32, ptr addrspace(1) %free_stack"
         );
         let flags =
             format!("!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, !\"amdhsa_code_object_version\", i32 {version}}}");
