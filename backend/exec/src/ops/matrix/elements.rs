@@ -31,9 +31,8 @@ pub struct Elements {
 
 impl Elements {
     pub(super) fn new(ty: Ty, registers: usize, places: Vec<ElementPlace>) -> Self {
-        let is_run = |run: &[ElementPlace]| {
-            run.len() == RUN && run.windows(2).all(|pair| pair[1] == (pair[0].0 + 1, pair[0].1))
-        };
+        let is_run =
+            |run: &[ElementPlace]| run.len() == RUN && run.windows(2).all(|pair| pair[1] == (pair[0].0 + 1, pair[0].1));
         let is_in_runs = places.chunks(RUN).all(is_run);
         Self { ty, registers, places, is_in_runs, table: OnceLock::new() }
     }
