@@ -2,13 +2,13 @@
 //!
 //! A [`ModuleChecker`] gives the same inputs to an interpreter of the IR and to an emulator of the code, and compares what
 //! they leave in memory. A [`StageChecker`] does that for the forms between the two. No folder uses one that is below it in
-//! this table.
+//! this table, except that the interpreter has the emulator run inline assembly.
 //!
 //! | Folder | Has | Must not know |
 //! |---|---|---|
 //! | `ops` | The arithmetic of each operation, once | Which machine runs it, or any program |
 //! | `runtime` | Kernels, launches, the memory map and the order of waves | How either machine works |
-//! | `interpreter` | The machine for IR, which also tracks what else the IR allows | The emulator, or the code that is judged |
+//! | `interpreter` | The machine for IR, which also tracks what else the IR allows | The code that is judged |
 //! | `emulator` | The machine for final code | The interpreter, the stages, or any rule of timing |
 //! | `checks` | The rules of timing and of the runtime, over the code or over a run | The IR, or what the results should be |
 //! | `history` | A recorded run of the final code, for stepping through it | The IR, or what the results should be |
