@@ -94,7 +94,22 @@ impl From<Flags> for Refusals {
 impl Runner {
     /// Compiles with these further flags. Shows `listen` each pass that is over, until it breaks off.
     pub fn run(&self, flags: &Flags, mut listen: impl FnMut(PassRun) -> ControlFlow<()>) -> Result<Run, Abort> {
-        let middle_end = self.run_middle_end(flags, &mut listen)?;
+        self.run_both(flags, &mut listen, Self::invoke)
+    }
+
+    /// The same for a compilation that is likely to succeed, and whose passes are of no interest.
+    pub fn run_quietly(&self, flags: &Flags) -> Result<Run, Abort> {
+        self.run_both(flags, &mut |_| ControlFlow::Continue(()), Self::invoke_quietly)
+    }
+
+    /// Runs the middle end, and then has `invoke` run llc on its output.
+    fn run_both(
+        &self,
+        flags: &Flags,
+        listen: Listener,
+        invoke: fn(&Self, &Invocation, Listener) -> Result<Run, Abort>,
+    ) -> Result<Run, Abort> {
+        let middle_end = self.run_middle_end(flags, listen)?;
         let Ok(Output { code: input, log, .. }) = &middle_end.outcome else { return Ok(middle_end) };
         let arguments = [&self.arguments[..], &flags.llc].concat();
         let mut llc = Invocation { program: &self.llc.program, writer: Writer::Llc, arguments, input };
@@ -102,29 +117,25 @@ impl Runner {
         if self.llc.is_tritons() && flags.llc.iter().any(|flag| is_printing(flag)) && self.succeeds(&llc) {
             llc.arguments.push(triton::BUFFER_LOG.into());
         }
-        let mut run = self.invoke(&llc, &mut listen)?;
+        let mut run = invoke(self, &llc, listen)?;
         run.outcome.iter_mut().for_each(|output| output.log.insert_str(0, log));
         Ok(run)
     }
 
-    /// The same for a compilation that is likely to succeed. The lines that tell which pass is under way take longer than
-    /// the passes do, so only a run that has failed is repeated with them.
-    pub fn run_quietly(&self, flags: &Flags) -> Result<Run, Abort> {
-        let mut ignore = |_| ControlFlow::Continue(());
-        let middle_end = self.run_middle_end(flags, &mut ignore)?;
-        let Ok(Output { code: input, log: earlier, .. }) = &middle_end.outcome else { return Ok(middle_end) };
-        let arguments = [&self.arguments[..], &flags.llc].concat();
+    /// Leaves out the lines that tell which pass is under way, since they take longer than the passes do. Only a run that
+    /// has failed is repeated with them.
+    fn invoke_quietly(&self, llc: &Invocation, listen: Listener) -> Result<Run, Abort> {
         let mut log = Log::new(Writer::Unknown, &self.functions);
-        let ended = process::run(&self.llc.program, &arguments, input, self.time_limit, |line| {
+        let ended = process::run(llc.program, &llc.arguments, llc.input, self.time_limit, |line| {
             log.read(line, 0..0, &mut Vec::new());
             ControlFlow::Continue(())
         });
         let outcome = match ended {
             Ok(Ended { status: Some(status), output }) if status.success() => {
-                Ok(Output { code: output, log: earlier.clone() + &self.messages(&log), ..Output::default() })
+                Ok(Output { code: output, log: self.messages(&log), ..Output::default() })
             }
             Ok(Ended { status: None, .. }) => Err(self.time_is_up()),
-            _ => return self.run(flags, ignore),
+            _ => return self.invoke(llc, listen),
         };
         Ok(Run { outcome, failed_in: None, visits: log.other.visits })
     }
