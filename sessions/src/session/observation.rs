@@ -7,7 +7,7 @@ use sha2::{Digest as _, Sha256};
 
 /// The revision of gcndbg's own logic. Raise it with any change to what the judge concludes, or to the probes that a
 /// bisection makes. A replay then knows that another result on the same code is gcndbg's doing.
-pub(crate) const REVISION: u32 = 8;
+pub(crate) const REVISION: u32 = 9;
 
 /// The SHA-256 of an assembly listing, in hex.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -62,10 +62,13 @@ pub fn empty_results() -> Buffer {
 }
 
 /// The pointer that a kernel gets for a buffer. It is just below a multiple of 4 GB, which exposes a lost carry into the
-/// high half of an address.
+/// high half of an address. Neighbouring arguments are at different distances from that, so their low halves differ too.
 pub fn buffer_address(kernel: &Kernel, argument: usize) -> u64 {
     const FOUR_GIGABYTES: u64 = 1 << 32;
-    FIRST_BUFFER - argument as u64 * SPACING + FOUR_GIGABYTES - kernel.align_of_buffer(argument)
+    const DISTANCES: u64 = 8;
+    let position = argument as u64;
+    let distance = (1 + position % DISTANCES) * kernel.align_of_buffer(argument);
+    FIRST_BUFFER - position * SPACING + FOUR_GIGABYTES - distance
 }
 
 /// Whether the compiler or the loader chose this address, so that the interpreter and the emulator differ in it.
