@@ -97,3 +97,79 @@ fn most_of_a_wave_contends_for_one_atomic() {
     };
     with_code_of(&body(5), &body(6), &[], "wrong", DIFFERS);
 }
+
+/// The other code takes the low half of one pointer for that of another.
+#[test]
+fn two_pointers_differ_in_their_low_halves() {
+    let body = |pointer| {
+        format!("%bits = ptrtoint global ptr {pointer} to i32; %y = add i32 %x, %bits; store i32 %y, global ptr %to")
+    };
+    with_code_of(&body("%in"), &body("%out"), &[], "wrong", DIFFERS);
+}
+
+/// The other code goes wrong only where no lane at all is within the size.
+#[test]
+fn a_tensor_is_also_empty() {
+    let body = |mark| {
+        format!(
+            "%within = icmp slt i32 %id, %n; %y = select i1 %within, i32 %x, i32 0; \
+             %lanes = call i64 @llvm.amdgcn.ballot.i64(i1 %within); %all = sub i64 %lanes, 1; \
+             %none = xor i64 %lanes, %all; %top = lshr i64 %none, 63; %bit = trunc i64 %top to i32; \
+             %first = icmp eq i32 %id, 0; %own = select i1 %first, i32 %bit, i32 0; %marked = mul i32 %own, {mark}; \
+             %z = add i32 %y, %marked; store i32 %z, global ptr %to"
+        )
+    };
+    with_code_of(&body(3), &body(5), &[], "wrong", DIFFERS);
+}
+
+/// The other code drops bit 30 of its index.
+#[test]
+fn a_loop_that_strides_by_the_grid_gets_a_vast_count() {
+    let body = |mask| {
+        format!(
+            "%group = call i32 @llvm.amdgcn.workgroup.id.x(); %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr(); \
+             %groups = load i32, ptr addrspace(4) %hidden; %stride = shl i32 %groups, 8; %start = shl i32 %group, 8; \
+             br label %loop; loop:; %i = phi i32 [ %start, %entry ], [ %next, %loop ]; \
+             %sum = phi i32 [ %x, %entry ], [ %more, %loop ]; %part = and i32 %i, {mask}; %high = lshr i32 %part, 8; \
+             %more = add i32 %sum, %high; %next = add i32 %i, %stride; %again = icmp ult i32 %next, %n; \
+             br i1 %again, label %loop, label %end; end:; store i32 %more, global ptr %to"
+        )
+    };
+    let triple = ["-mtriple=amdgcn-amd-amdhsa"];
+    with_code_of(&body(-1), &body(-1), &triple, "right", AGREES);
+    with_code_of(&body(-1), &body(!(1 << 30)), &triple, "wrong", DIFFERS);
+}
+
+/// The other code is an ulp off for one quotient in a million, as a division is that lacks a step of refinement.
+#[test]
+fn a_quotient_is_also_hard_to_round() {
+    let body = |error| {
+        format!(
+            "%a = bitcast i32 %x to float; %odd = or i32 %n, 8388609; %short = and i32 %odd, 16777215; \
+             %b = uitofp i32 %short to float; %q = fdiv float %a, %b; \
+             %wide_a = fpext float %a to double; %wide_b = fpext float %b to double; %wide = fdiv double %wide_a, %wide_b; \
+             %bits = bitcast double %wide to i64; %low = trunc i64 %bits to i32; %centred = sub i32 %low, 268435200; \
+             %dropped = and i32 %centred, 536870400; %less = sub i32 %dropped, 1; %is_hard = lshr i32 %less, 31; \
+             %off = mul i32 %is_hard, {error}; %exact = bitcast float %q to i32; %y = xor i32 %exact, %off; \
+             store i32 %y, global ptr %to"
+        )
+    };
+    let ordinary = ["--ignore", "denormal,infinity,nan"];
+    with_code_of(&body(0), &body(0), &ordinary, "right", AGREES);
+    with_code_of(&body(0), &body(1), &ordinary, "wrong", DIFFERS);
+}
+
+/// The other code subtracts a wrong maximum, which a softmax does not mind until a power overflows.
+#[test]
+fn one_logit_is_far_above_the_others() {
+    let body = |last| {
+        format!(
+            "%at = getelementptr <2 x float>, global ptr %in, i32 %id; %pair = load <2 x float>, global ptr %at; \
+             %a = extractelement <2 x float> %pair, i32 0; %b = extractelement <2 x float> %pair, i32 1; \
+             %near = fadd float %a, 1024.0; %capped = call float @llvm.minnum(float %b, float %near); \
+             %most = call float @llvm.maxnum(float %a, float {last}); %less = fsub float %b, %most; \
+             %power = call float @llvm.exp2(float %less); store float %power, global ptr %to"
+        )
+    };
+    with_code_of(&body("%b"), &body("%capped"), &["--ignore", "infinity,nan"], "wrong", DIFFERS);
+}

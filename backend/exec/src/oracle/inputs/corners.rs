@@ -10,7 +10,7 @@ use super::SurveyedKernel;
 use super::intrinsics::exponential_base;
 use crate::interpreter::Site;
 use crate::interpreter::path::{Condition, Logic, Operation, Path, TermId, ZERO};
-use crate::ops::{EQUAL, Env, GREATER, Rounding, Ty, integer};
+use crate::ops::{EQUAL, Env, Format, GREATER, Rounding, Ty, integer, ones};
 
 #[derive(Clone, Copy)]
 pub struct Corner {
@@ -26,6 +26,9 @@ enum CornerKind {
     Quotient {
         is_exact: bool,
     },
+    /// A quotient of floats lies all but halfway between two, which only an exact division rounds rightly. This is the
+    /// position of its dividend among the [`hard_dividends`].
+    HardToRound(usize),
     /// The power of this base is among the largest denormals, for which the code must scale its operand.
     Underflow {
         base: f64,
@@ -42,11 +45,14 @@ enum Rank {
     Division,
     InexactQuotient,
     ExactQuotient,
+    HardToRound,
     Underflow,
 }
 
 /// The code corrects the estimate of a quotient twice, so a small one is right whatever was estimated.
 const LEAST_QUOTIENT: u64 = 4;
+/// How many dividends are tried that make a quotient of floats hard to round.
+const HARD_DIVIDENDS: usize = 6;
 
 /// An end of a type's range. A float's least and largest are finite.
 #[derive(Clone, Copy)]
@@ -78,6 +84,7 @@ const FLOAT: Corners = &[&[One, Zero, Zero], &[Zero, One, Zero], &[Zero, Zero, O
 pub fn list(target: SurveyedKernel, path: &Path, seed: u64) -> Vec<Corner> {
     let mut ranked = Vec::new();
     let mut underflow = None;
+    let mut float_division = None;
     for &function in &target.survey.functions {
         for (position, instruction) in target.program.function(function).instructions().enumerate() {
             let site = target.program.site(function, position);
@@ -98,6 +105,9 @@ pub fn list(target: SurveyedKernel, path: &Path, seed: u64) -> Vec<Corner> {
             if let Some(base) = target.program.callee(instruction).and_then(|(_, callee)| exponential_base(callee)) {
                 underflow.get_or_insert((Rank::Underflow, Corner { site, kind: CornerKind::Underflow { base } }));
             }
+            if instruction.opcode == Opcode::FDiv && !path.is_constant(operands[0].0) {
+                float_division.get_or_insert(site);
+            }
             let has_floats = operands.iter().any(|(_, ty)| ty.format().is_some());
             let (rank, corners) = match instruction.opcode {
                 Opcode::SDiv | Opcode::SRem => (Rank::Division, SIGNED_DIVISION),
@@ -113,15 +123,25 @@ pub fn list(target: SurveyedKernel, path: &Path, seed: u64) -> Vec<Corner> {
         }
     }
     ranked.extend(underflow);
+    if let Some(site) = float_division {
+        let hard = |position| (Rank::HardToRound, Corner { site, kind: CornerKind::HardToRound(position) });
+        ranked.extend((0..HARD_DIVIDENDS).map(hard));
+    }
     Rng::with_seed(seed).shuffle(&mut ranked);
     ranked.sort_by_key(|&(rank, _)| rank);
     ranked.into_iter().map(|(_, corner)| corner).collect()
 }
 
 impl Corner {
-    /// Whether all values must be at the corner, since any other would drown it in a sum.
-    pub fn needs_flood(self) -> bool {
-        matches!(self.kind, CornerKind::Underflow { .. })
+    /// Whether all values of a buffer must be at the corner or only near it, if they must be either.
+    ///
+    /// Any other would drown an underflow in a sum. And each of a kernel's divisions has code of its own.
+    pub fn flood_is_exact(self) -> Option<bool> {
+        match self.kind {
+            CornerKind::Underflow { .. } => Some(false),
+            CornerKind::HardToRound(_) => Some(true),
+            CornerKind::Ends(_) | CornerKind::Quotient { .. } => None,
+        }
     }
 
     pub fn conditions(self, path: &mut Path) -> Option<Vec<Condition>> {
@@ -148,9 +168,37 @@ impl Corner {
                 let wanted = path.constant(format.encode(f64::from(-format.bias()) / base.log2(), Rounding::Nearest));
                 Some(vec![path.equality([exponent, wanted], ty)])
             }
-            (CornerKind::Quotient { .. } | CornerKind::Underflow { .. }, _) => None,
+            (CornerKind::HardToRound(position), &[(dividend, ty), (divisor, _)]) => {
+                let present_divisor = path.term(divisor).value;
+                let wanted = path.constant(hard_dividends(ty.format()?, present_divisor).nth(position)?);
+                let kept = path.constant(present_divisor);
+                Some(vec![path.equality([dividend, wanted], ty), path.equality([divisor, kept], ty)])
+            }
+            (CornerKind::Quotient { .. } | CornerKind::Underflow { .. } | CornerKind::HardToRound(_), _) => None,
         }
     }
+}
+
+/// The floats whose quotients by this one lie nearest to the midpoint of two floats, the nearest first.
+///
+/// With significands A and B of p bits, and a midpoint Q of p + 1, `A * 2^p - B * Q` is then a small odd multiple of the
+/// power of two in B. Each such multiple fixes Q modulo 2^p. A power of two has no such dividends.
+fn hard_dividends(format: Format, divisor: u64) -> impl Iterator<Item = u64> {
+    const MOST_MULTIPLES: i128 = 64;
+    let precision = format.fraction_bits() + 1;
+    let significand = divisor & ones(precision - 1) | 1 << (precision - 1);
+    let twos = significand.trailing_zeros();
+    let odd = significand >> twos;
+    // Each of Newton's steps doubles the low bits in which it is right.
+    let inverse = (0..5).fold(odd, |inverse, _| inverse.wrapping_mul(2_u64.wrapping_sub(odd.wrapping_mul(inverse))));
+    let multiples = (1..MOST_MULTIPLES).step_by(2).flat_map(|multiple| [multiple, -multiple]).filter(move |_| odd > 1);
+    multiples.filter_map(move |multiple| {
+        let midpoint = inverse.wrapping_mul(-multiple as u64) & ones(precision) | 1 << precision;
+        let dividend = (i128::from(significand) * i128::from(midpoint) + (multiple << twos)) >> precision;
+        let value = dividend as f64 / 2_f64.powi(precision as i32);
+        let fits = dividend < 1 << precision || dividend % 2 == 0;
+        fits.then(|| format.encode(value, Rounding::Nearest))
+    })
 }
 
 /// That each operand which is no constant is at its end.
@@ -181,5 +229,24 @@ impl End {
             (Zero, _) => (0, ty),
             (One, _) => (1, ty),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hard_dividend_gives_a_quotient_beside_a_midpoint() {
+        for divisor in [0.7_f32, 1.9999999, 12345.678, -1.0000001] {
+            let dividends: Vec<_> = hard_dividends(Format::Single, divisor.to_bits().into()).take(4).collect();
+            assert_eq!(dividends.len(), 4);
+            for bits in dividends {
+                let quotient = f64::from(f32::from_bits(bits as u32)) / f64::from(divisor);
+                let dropped = quotient.to_bits() & ones(29);
+                assert!(dropped.abs_diff(1 << 28) < 1 << 12, "{bits:#x} / {divisor} leaves {dropped:#x}");
+            }
+        }
+        assert_eq!(hard_dividends(Format::Single, 4_f32.to_bits().into()).count(), 0);
     }
 }

@@ -4,14 +4,14 @@
 //! |---|---|---|
 //! | Ordinary | The rows of the [schedule](super::schedule) | There are [`ORDINARY_INPUTS`] |
 //! | Steered | Earlier ones, [changed](super::steering) to reach what none has | No goal is left that can be solved for |
-//! | Layouts | Flipped and vast tensors, crowded indexes and the [last workgroup](super::layouts) | Each has had its turn |
+//! | Layouts | Empty, flipped and vast tensors, crowded indexes and the [last workgroup](super::layouts) | Each has had its turn |
 //! | Edges | The rows again, with edge values | There are [`EDGE_INPUTS`], and enough work-items |
 //! | Corners | An ordinary one, with one operation at a [corner](super::corners) | There are [`CORNER_INPUTS`] |
 //!
 //! Each kind also has a budget. So a fault shows first on the most ordinary input that has it. Work is measured in the
 //! interpreter's effort and not in time, so the inputs are the same on any machine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::ahead::Foreseen;
@@ -31,7 +31,7 @@ const EDGE_INPUTS: usize = 36;
 const MOST_EDGE_INPUTS: usize = 144;
 const ENOUGH_ITEMS: u64 = 2048;
 const CORNER_INPUTS: usize = 24;
-/// A kernel with divisions gets this many even if they are costly, since a matmul finds its tile by dividing.
+/// A kernel that divides by a variable gets this many even if they are costly, since a matmul finds its tile by dividing.
 const QUOTIENT_INPUTS: usize = 4;
 /// How many inputs are steered to the outcomes of comparisons, and to blocks and loops.
 const COMPARISON_INPUTS: usize = 24;
@@ -40,7 +40,7 @@ const BLOCK_INPUTS: usize = 400;
 /// What each kind of input may take.
 const ORDINARY_BUDGET: Allowance = Allowance { effort: 6_000_000, workgroups: 5 };
 const COMPARISON_BUDGET: Allowance = Allowance { effort: 4_000_000, workgroups: 5 };
-const LAYOUT_BUDGET: Allowance = Allowance { effort: 1_500_000, workgroups: 0 };
+const LAYOUT_BUDGET: Allowance = Allowance { effort: 4_000_000, workgroups: 0 };
 const EDGE_BUDGET: Allowance = Allowance { effort: 6_000_000, workgroups: 3 };
 const CORNER_BUDGET: Allowance = Allowance { effort: 2_000_000, workgroups: 0 };
 /// The effort after which no input is begun, but for a second one and those that are steered to blocks.
@@ -93,6 +93,9 @@ pub struct Generator {
     edges: Spending,
     corners: Spending,
     steering: Steering,
+    /// How many layouts have had their turn, and the inputs of the last one that are still to come.
+    layouts_tried: usize,
+    laid_out: VecDeque<Input>,
     /// How many scheduled recipes are run [at once](super::ahead).
     pub(super) side_by_side: usize,
     pub(super) foreseen: Vec<Foreseen>,
@@ -164,6 +167,8 @@ impl Generator {
             edges: Spending::default(),
             corners: Spending::default(),
             steering: Steering::default(),
+            layouts_tried: 0,
+            laid_out: VecDeque::new(),
             side_by_side: 1,
             foreseen: Vec::new(),
         }
@@ -209,8 +214,12 @@ impl Generator {
                 Some(self.mend(target, recipe, deadline))
             }
             Kind::Layout => {
-                let layout = self.layouts(target).nth(self.layouts.inputs)?;
-                Some(self.input_with_layout(layout, target, deadline))
+                if self.laid_out.is_empty() {
+                    let layout = self.layouts(target).nth(self.layouts_tried)?;
+                    self.layouts_tried += 1;
+                    self.laid_out = self.inputs_with_layout(layout, target, deadline).into();
+                }
+                self.laid_out.pop_front()
             }
             Kind::Steered(_) | Kind::Corner => {
                 let recipe = self.steered_recipe(kind, target, earlier, deadline)?;
@@ -226,7 +235,8 @@ impl Generator {
         let pioneers: Vec<_> = self.steering.pioneers().map(|number| &*earlier[number]).collect();
         let stored =
             |input: &&Arc<Input>| if is_defined(&input.expected) { input.bytes_stored_per_workgroup() } else { 0 };
-        let fullest = earlier.iter().rev().max_by_key(stored).expect("ordinary inputs come first");
+        let worth = |input: &&Arc<Input>| (stored(input), input.expected.coverage.blocks().count());
+        let fullest = earlier.iter().rev().max_by_key(worth).expect("ordinary inputs come first");
         self.edge_recipe(target, self.edges.inputs, fullest, &pioneers)
     }
 
@@ -284,7 +294,7 @@ impl Generator {
             Kind::Steered(Urgency::Comparisons) => {
                 self.comparisons.inputs < COMPARISON_INPUTS && is_within(self.comparisons, COMPARISON_BUDGET)
             }
-            Kind::Layout => is_within(self.layouts, LAYOUT_BUDGET),
+            Kind::Layout => !self.laid_out.is_empty() || is_within(self.layouts, LAYOUT_BUDGET),
             Kind::Edges => {
                 let wanted = if self.items < ENOUGH_ITEMS { MOST_EDGE_INPUTS } else { EDGE_INPUTS };
                 self.edges.inputs < wanted && is_within(self.edges, EDGE_BUDGET) && !keeps_failing
@@ -292,7 +302,7 @@ impl Generator {
             Kind::Corner => {
                 let is_cheap = self.workgroup_effort.is_some_and(|effort| effort < CORNER_BUDGET.effort);
                 let is_affordable = is_cheap && is_within(self.corners, CORNER_BUDGET);
-                let is_owed = self.corners.inputs < QUOTIENT_INPUTS && !survey.divisions.is_empty();
+                let is_owed = self.corners.inputs < QUOTIENT_INPUTS && survey.has_variable_divisor;
                 self.corners.inputs < CORNER_INPUTS && (is_affordable || (is_owed && self.effort <= WHOLE_BUDGET))
             }
         }

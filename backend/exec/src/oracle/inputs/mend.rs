@@ -34,6 +34,8 @@ const ATTEMPTS_BEFORE_ANY_STORE: u32 = 2;
 
 /// The bound for the other loops, where those around a steered one take too long.
 const SHORT_BOUND: u64 = 4;
+/// A pin of this size is itself the likeliest reason that a run takes too long.
+const VAST_PIN: u64 = 1 << 24;
 
 /// An attempt is given up at this effort, until one has been defined. The step limit is for a kernel with no shorter input.
 const FIRST_EFFORT: u64 = 20_000_000;
@@ -112,7 +114,10 @@ impl Generator {
                 input = self.try_other_shapes(target, &input, limit).unwrap_or(input);
             }
             let expected = &input.expected;
-            let is_endless = matches!(expected.stop, Some(Stop::Limit(_))) && input.recipe.sizes.bound > SHORT_BOUND;
+            let has_vast_pin =
+                input.recipe.pins.last().is_some_and(|pin| pin.ty.format().is_none() && pin.bits >= VAST_PIN);
+            let can_shorten = input.recipe.sizes.bound > SHORT_BOUND && !has_vast_pin;
+            let is_endless = matches!(expected.stop, Some(Stop::Limit(_))) && can_shorten;
             if (expected.undefined.is_none() && !is_endless) || attempt == FEW_ATTEMPTS {
                 return input;
             }

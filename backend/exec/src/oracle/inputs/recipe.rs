@@ -22,8 +22,7 @@ pub struct Recipe {
     pub exec: Option<u64>,
     /// Values that take the place of drawn ones. A later pin covers an earlier one.
     pub pins: Vec<Pin>,
-    /// Floats that every load from their buffers comes near to.
-    pub floods: Vec<Pin>,
+    pub floods: Vec<Flood>,
     /// Whether the sizes among the pins are rounded up so that rows stay aligned.
     pub are_pins_aligned: bool,
     /// The kinds of float that it must not have.
@@ -52,6 +51,8 @@ pub enum Style {
     Fractions,
     /// The same with floats from 1/256 to 256 in size, so that `exp` overflows and underflows.
     Wide,
+    /// The same with floats spread evenly from -384 to -128. Half the terms of a softmax underflow, and all do if its maximum is off.
+    Logits,
     /// All data is zero, so that nothing covers a stray denormal.
     Zeros,
     /// Small integers and halves, with which float arithmetic is exact.
@@ -67,10 +68,12 @@ pub enum Style {
 /// One kind of special float among ordinary ones. Unlike a mixture of edges, it does not make each sum or softmax a NaN.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sprinkle {
-    /// Of either sign.
+    /// Of either sign. The other elements of a matrix have one magnitude, so that some of its sums cancel and others do not.
     Zeros,
     /// Minus infinity and huge negative numbers, with which logits are masked.
     Masks,
+    /// Outliers of all magnitudes. One logit is then far above the others, so that a maximum which misses it overflows.
+    Outliers,
 }
 
 /// How large the arguments are that count or index something.
@@ -118,6 +121,13 @@ pub struct Pin {
     pub bits: u64,
 }
 
+/// A float that every load from its buffer gives, or comes near to.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Flood {
+    pub pin: Pin,
+    pub is_exact: bool,
+}
+
 /// What an input does about work-items that race.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OnRace {
@@ -129,13 +139,36 @@ pub enum OnRace {
     LoadAlike,
 }
 
+impl Recipe {
+    /// The same workgroup of a tensor that is twice as large, so that less of its tile is masked off.
+    pub fn with_doubled_sizes(&self) -> Self {
+        let mut recipe = self.clone();
+        recipe.sizes.bound *= 2;
+        recipe.sizes.extent *= 2;
+        for pin in recipe.pins.iter_mut().filter(|pin| pin.ty.format().is_none() && pin.bits < pin.ty.top_bit() / 2) {
+            pin.bits *= 2;
+        }
+        recipe
+    }
+
+    /// The same input with only the last pin of each value, in the order of their addresses.
+    pub fn without_covered_pins(&self) -> Self {
+        let mut pins: Vec<_> = self.pins.iter().rev().copied().collect();
+        pins.sort_by_key(|pin| pin.address);
+        pins.dedup_by_key(|pin| (pin.address, pin.ty));
+        Self { pins, ..self.clone() }
+    }
+}
+
 impl Style {
     pub fn is_ordinary(self) -> bool {
-        matches!(self, Self::Plain | Self::Fractions | Self::Wide | Self::Small)
+        matches!(self, Self::Plain | Self::Fractions | Self::Wide | Self::Logits | Self::Small)
     }
 }
 
 impl Sizes {
     /// A multiple of this many elements keeps any vector aligned.
     pub const ALIGN: u64 = 16;
+    /// The largest that a signed dword holds of those multiples.
+    pub const VAST: u64 = (1 << 31) - Self::ALIGN;
 }

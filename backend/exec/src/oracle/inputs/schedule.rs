@@ -35,6 +35,8 @@ const RAGGED_ROW: usize = 3;
 /// The bound of an input that is about its layout. Its loops are short, so that it can be run many times.
 const LAYOUT_BOUND: u64 = 16;
 const EDGE_STYLES: [Style; 3] = [Style::Edges, Style::Mixed, Style::Corners];
+/// The largest outlier lies in only one of the registers that a maximum is taken over, so there are this many inputs with those.
+const OUTLIER_INPUTS: u64 = 8;
 /// A kernel with matrix instructions needs whole tiles, so its bounds are this many times larger.
 const MATRIX_FACTOR: u64 = 4;
 /// The effort that a workgroup may take for a large bound, if its effort grows in proportion.
@@ -158,6 +160,13 @@ fn variations(recipe: &Recipe, target: SurveyedKernel) -> Vec<Recipe> {
     // A matrix product of an infinity is mostly NaN.
     if !target.survey.has_matrices {
         all.push(sprinkled(Sprinkle::Masks));
+    }
+    if target.survey.has_exponentials && !target.survey.has_matrices {
+        all.push(restyled(Style::Logits));
+        let redrawn = |turn| Draw { seed: recipe.data_draw.seed.wrapping_add(turn), ..recipe.data_draw };
+        all.extend(
+            (0..OUTLIER_INPUTS).map(|turn| Recipe { data_draw: redrawn(turn), ..sprinkled(Sprinkle::Outliers) }),
+        );
     }
     all
 }

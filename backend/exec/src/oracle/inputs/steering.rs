@@ -15,12 +15,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::corners::{self, Corner};
 use super::generator::{BLOCK_BUDGET, Generator};
-use super::recipe::{Draw, Pin, Recipe, Style};
+use super::recipe::{Draw, Flood, Pin, Recipe, Style};
 use super::solver::{Aim, Problem, Solution};
 use super::{Input, Survey, SurveyedKernel, is_defined};
-use crate::interpreter::Expected;
 use crate::interpreter::coverage::{Goal, Outcome, REPEATS};
 use crate::interpreter::path::{Opening, Path, Unknown};
+use crate::interpreter::{Expected, Site};
 use crate::runtime::dispatch::{WorkItem, Workgroup};
 use crate::runtime::stop::{Deadline, Stop};
 
@@ -68,6 +68,12 @@ pub struct Steering {
     richest: Option<Richest>,
     /// The address and the value of each last pin on which a run has not ended.
     endless_pins: FxHashSet<(u64, u64)>,
+    /// How often each loop has repeated in an input that stores something, up to the first of the [`REPEATS`].
+    most_repeats: FxHashMap<Site, u32>,
+    /// The inputs that have repeated a loop where most results were masked off, and are still to be tried with larger sizes.
+    to_fill: Vec<usize>,
+    /// The recipes that have been steered to, each in its [plainest form](Recipe::without_covered_pins).
+    steered: Vec<Recipe>,
     /// The corners that are still to be tried, the last first. They are listed when the first is needed.
     corners: Option<Vec<Corner>>,
 }
@@ -87,6 +93,8 @@ struct Lead {
 struct Richest {
     lead: Lead,
     effort: u64,
+    /// The bytes that each of its workgroups has stored.
+    stored: usize,
 }
 
 impl Steering {
@@ -107,7 +115,10 @@ impl Steering {
         let is_full = is_telling && FULL_SHARE * stored >= self.most_stored;
         let met = 1 + goals.values().filter(|approach| approach.is_met).count();
         let richness = met * (usize::from(is_telling) + usize::from(is_full));
-        self.note_richness(input, expected, richness);
+        self.note_richness(input, expected, richness, stored);
+        if is_telling {
+            self.note_repeats(input, expected, is_full);
+        }
         let is_of_use = goals_of_use(expected, survey);
         for (&goal, approach) in goals.iter().filter(|(goal, _)| is_of_use(goal)) {
             let is_comparison = matches!(goal, Goal::Compared { .. });
@@ -132,17 +143,32 @@ impl Steering {
         }
     }
 
-    fn note_richness(&mut self, input: usize, expected: &Expected, richness: usize) {
+    /// A loop that has only gone round where most results are masked off has not shown what it carries in the others.
+    fn note_repeats(&mut self, input: usize, expected: &Expected, is_full: bool) {
+        let mut is_further = false;
+        for (goal, approach) in &expected.coverage.goals {
+            let Goal::Repeats { header, .. } = *goal else { continue };
+            let most = self.most_repeats.entry(header).or_default();
+            let repeats = approach.repeats.min(REPEATS[0]);
+            is_further |= repeats > *most;
+            *most = repeats.max(*most);
+        }
+        self.to_fill.extend((is_further && !is_full).then_some(input));
+    }
+
+    fn note_richness(&mut self, input: usize, expected: &Expected, richness: usize, stored: usize) {
         let effort = expected.spent.effort;
         let is_richer = |old: Richest| {
             let is_costly = effort > COSTLY_FACTOR * old.effort;
             let margin = if is_costly { old.lead.richness / COSTLY_GAIN_SHARE } else { 0 };
-            richness > old.lead.richness + margin
+            // The code for the results that are masked off would never see a corner.
+            let is_outgrown = FULL_SHARE * old.stored < self.most_stored && stored == self.most_stored && !is_costly;
+            richness > old.lead.richness + margin || is_outgrown
         };
         if richness > 0 && self.richest.is_none_or(is_richer) {
             let item = Workgroup::all(&expected.launch).last().map(|group| WorkItem::new(group.number, 0));
             let lead = Lead { input, item: item.unwrap_or_default(), repeats: 0, richness };
-            self.richest = Some(Richest { lead, effort });
+            self.richest = Some(Richest { lead, effort, stored });
         }
     }
 
@@ -163,6 +189,11 @@ impl Steering {
         inputs: &[Arc<Input>],
         deadline: Deadline,
     ) -> Option<Recipe> {
+        if urgency == Urgency::Comparisons
+            && let Some(input) = self.to_fill.pop()
+        {
+            return Some(inputs[input].recipe.with_doubled_sizes());
+        }
         while generator.effort <= BLOCK_BUDGET && !deadline.has_passed() {
             let Some((goal, lead)) = self.take_lead(urgency, target.survey) else {
                 return if urgency == Urgency::Blocks { self.restyled(inputs) } else { None };
@@ -195,7 +226,10 @@ impl Steering {
                 solution.scale((times + 1).div_ceil(lead.repeats + 2).into());
             }
             let recipe = pinned(parent, lead.item, &solution);
-            if recipe.pins.last().is_none_or(|pin| !self.endless_pins.contains(&(pin.address, pin.bits))) {
+            let is_endless = recipe.pins.last().is_some_and(|pin| self.endless_pins.contains(&(pin.address, pin.bits)));
+            let plainest = recipe.without_covered_pins();
+            if !is_endless && !self.steered.contains(&plainest) {
+                self.steered.push(plainest);
                 return Some(recipe);
             }
         }
@@ -219,8 +253,9 @@ impl Steering {
             let wanted = corner.conditions(path)?;
             let problem = Problem { path, wanted: &wanted, decisions: &path.decisions, aim: Aim::Nearly };
             let mut recipe = pinned(parent, lead.item, &solve(generator, target, problem)?);
-            if corner.needs_flood() {
-                recipe.floods = recipe.pins[parent.recipe.pins.len()..].to_vec();
+            if let Some(is_exact) = corner.flood_is_exact() {
+                let new_pins = &recipe.pins[parent.recipe.pins.len()..];
+                recipe.floods = new_pins.iter().map(|&pin| Flood { pin, is_exact }).collect();
             }
             Some(recipe)
         });

@@ -3,7 +3,7 @@
 use gcndbg_passes::ir::{Detail, Function, Instruction, Opcode, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::intrinsics::Traits;
+use super::intrinsics::{Traits, exponential_base};
 use super::resources::has_resources;
 use super::roles::Roles;
 use crate::interpreter::coverage::Goal;
@@ -38,7 +38,10 @@ pub struct Survey {
     /// The loads that are taken to give the scales of a scaled matrix instruction.
     pub scale_loads: FxHashSet<Site>,
     has_scaled_matrices: bool,
+    /// Those of integers.
     pub divisions: FxHashSet<Site>,
+    pub has_variable_divisor: bool,
+    pub has_exponentials: bool,
     /// The first instruction of each block from which no way returns, as after a failed assertion.
     pub doomed: FxHashSet<Site>,
     pub works_across_lanes: bool,
@@ -73,6 +76,7 @@ impl Survey {
                     continue;
                 }
                 survey.add_intrinsic(Traits::of(program.function(callee)));
+                survey.has_exponentials |= exponential_base(program.function(callee)).is_some();
                 if !program.function(callee).blocks.is_empty() {
                     functions.push(callee);
                 }
@@ -122,6 +126,8 @@ impl Survey {
             }
             if is_division(instruction) {
                 self.divisions.insert(program.site(index, position));
+                self.has_variable_divisor |=
+                    matches!(instruction.operands[1], Value::Argument(_) | Value::Instruction(_));
             }
             if InlineAsm::called_by(instruction).is_some_and(|asm| asm.has_matrices()) {
                 self.add_intrinsic(Traits::MATRIX | Traits::CROSS_LANE);

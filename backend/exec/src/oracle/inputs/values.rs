@@ -22,7 +22,6 @@ use crate::layout::{self, CONSTANT, FLAT, GLOBAL, Leaf, PRIVATE};
 use crate::ops::{Format, Rounding, Ty, ones};
 use crate::oracle::{FloatCase, FloatCases};
 use crate::runtime::dispatch::{HEAP, KERNARG, WorkItem};
-use crate::runtime::kernel::RUNTIME_BUFFER_ALIGN;
 
 /// After this many redraws the style is [`Style::Small`], and after one more the values are at most 3.
 const TAME: u32 = 2;
@@ -36,6 +35,8 @@ const LARGEST_BOUND: u64 = 1023;
 /// A byte with these bits set, and those others random, is a moderate float in every format that a matrix can have.
 const MATRIX_SET_BITS: u64 = 0x3838_3838_3838_3838;
 const MATRIX_RANDOM_BITS: u64 = 0x8707_8707_8707_8707;
+/// Those among them that are signs in every format of up to 16 bits.
+const MATRIX_SIGN_BITS: u64 = 0x8000_8000_8000_8000;
 /// The scales of matrices lie this close to 1, in powers of two.
 const SCALE_REACH: u64 = 2;
 const SCALE_OF_ONE: u64 = 127;
@@ -48,6 +49,8 @@ const LARGEST_LOADED_INDEX: u64 = 1 << 16;
 const BUFFER_SPAN: u64 = 1 << 32;
 /// The values of a flood agree in this many bits of their fractions.
 const FLOOD_FRACTION_BITS: u32 = 5;
+/// The exponential of a float underflows if that is this far below zero.
+const LOGIT_STEP: f64 = 128.0;
 /// An odd number with well-mixed bits, which spreads neighbouring addresses over all seeds.
 const KEY_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -204,18 +207,18 @@ impl<'a> Values<'a> {
         if redraws == 0 && role.is_size() && role.index && is_integer {
             match recipe.sizes.indexes {
                 Indexes::Ascending if !role.bound => {
-                    // Most buffers begin this far below a round address, and so get 0 first.
-                    let position = (address + RUNTIME_BUFFER_ALIGN) / leaf.bytes() as u64;
-                    return (position % recipe.sizes.extent) & leaf.ty.mask();
+                    let position = address / leaf.bytes() as u64;
+                    return (position % recipe.sizes.extent.max(1)) & leaf.ty.mask();
                 }
                 Indexes::Crowded => return u64::from(one_in(&mut source.rng, 4)),
                 Indexes::Ascending | Indexes::Random => {}
             }
         }
-        let mut floods = recipe.floods.iter().filter(|pin| pin.address.abs_diff(address) < BUFFER_SPAN);
-        if let Some((pin, format)) = floods.find(|pin| pin.ty == leaf.ty).zip(float_format(leaf.ty, role)) {
-            let reach = ones(format.fraction_bits().saturating_sub(FLOOD_FRACTION_BITS)) as i64;
-            return pin.bits.wrapping_add_signed(source.rng.i64(-reach..=reach)) & leaf.ty.mask();
+        let mut floods = recipe.floods.iter().filter(|flood| flood.pin.address.abs_diff(address) < BUFFER_SPAN);
+        if let Some((flood, format)) = floods.find(|flood| flood.pin.ty == leaf.ty).zip(float_format(leaf.ty, role)) {
+            let free_bits = if flood.is_exact { 0 } else { format.fraction_bits().saturating_sub(FLOOD_FRACTION_BITS) };
+            let reach = ones(free_bits) as i64;
+            return flood.pin.bits.wrapping_add_signed(source.rng.i64(-reach..=reach)) & leaf.ty.mask();
         }
         if load.is_scale && !load.has_role && is_integer {
             let mut scale = || source.rng.u64(SCALE_OF_ONE - SCALE_REACH..=SCALE_OF_ONE + SCALE_REACH);
@@ -288,6 +291,9 @@ impl<'a> Values<'a> {
 
     fn integer(&self, source: &mut Source, ty: Ty, role: &Role) -> u64 {
         let Source { ref mut rng, style, redraws, corner } = *source;
+        if role.high_dword {
+            return u64::from(self.recipe.sizes.bound >= Sizes::VAST);
+        }
         if let Some(limit) = role.below {
             return rng.u64(..limit.max(1));
         }
@@ -311,7 +317,8 @@ impl<'a> Values<'a> {
             return 0;
         }
         if self.survey.has_matrices && style != Style::Edges {
-            return rng.u64(..) & MATRIX_RANDOM_BITS | MATRIX_SET_BITS;
+            let cancels = self.recipe.sprinkle == Some(Sprinkle::Zeros);
+            return rng.u64(..) & if cancels { MATRIX_SIGN_BITS } else { MATRIX_RANDOM_BITS } | MATRIX_SET_BITS;
         }
         if style == Style::Corners {
             return corner_integer(rng, ty, corner);
@@ -358,6 +365,11 @@ impl<'a> Values<'a> {
         let is_scale = format == Format::Single && self.survey.has_matrices;
         let bits = match (style, roll) {
             _ if self.recipe.sprinkle == Some(Sprinkle::Zeros) && (roll < 4 || is_scale) => 0,
+            _ if self.recipe.sprinkle == Some(Sprinkle::Zeros) && self.survey.has_matrices => encode(1.0),
+            (_, 0) if self.recipe.sprinkle == Some(Sprinkle::Outliers) => {
+                let exponent = format.bias() + rng.i32(1..=format.bias() / 2);
+                return (exponent as u64) << format.fraction_bits() | fraction;
+            }
             (_, 0) if self.recipe.sprinkle == Some(Sprinkle::Masks) => return format.sign() | format.infinity(),
             (_, 1) if self.recipe.sprinkle == Some(Sprinkle::Masks) => {
                 let exponent = format.bias() + rng.i32(format.bias() / 8..=format.bias() / 2);
@@ -365,6 +377,7 @@ impl<'a> Values<'a> {
             }
             (Style::Zeros, _) if redraws == 0 => return 0,
             (Style::Wide, _) => with_exponent_within(rng, 8.min(format.bias() - 1)),
+            (Style::Logits, _) => return encode(-LOGIT_STEP * (1.0 + 2.0 * rng.f64())),
             (Style::Corners, _) => corner_float(rng, format, corner),
             (Style::Fractions, _) => ((format.bias() - rng.i32(1..=2)) as u64) << format.fraction_bits() | fraction,
             (Style::Small, _) => encode(f64::from(rng.u8(1..=8)) / 2.0),

@@ -208,7 +208,7 @@ impl<'a> Dataflow<'a> {
             | (Opcode::Phi | Opcode::Freeze | Opcode::BitCast | Opcode::ShuffleVector, values)
             | (Opcode::ExtractValue | Opcode::InsertValue, values) => (values, role),
             (Opcode::ZExt | Opcode::SExt | Opcode::Trunc, _) => {
-                (operands, Role { below: role.below, float: role.float, ..computed })
+                (operands, Role { below: role.below, high_dword: role.high_dword, float: role.float, ..computed })
             }
             (Opcode::And | Opcode::URem, [_, limit]) if is_small(limit) => {
                 (operands, Role { compared: role.compared, ..Role::default() })
@@ -218,13 +218,13 @@ impl<'a> Dataflow<'a> {
                 self.give(base.and_then(|base| node(function, base)), role);
                 (operands, computed)
             }
-            // IREE passes a size as two dwords, and the high one must be zero.
+            // IREE passes a size as two dwords.
             (Opcode::Shl, [high, amount])
                 if (role.bound || role.index)
                     && attributes::constant(amount) == Some(32)
                     && self.opcode_of(function, high) == Some(Opcode::ZExt) =>
             {
-                (&operands[..1], Role { below: Some(1), ..computed })
+                (&operands[..1], Role { high_dword: true, ..computed })
             }
             (Opcode::Mul, _) => (operands, Role { stride: computed.index, ..computed }),
             (Opcode::GetElementPtr | Opcode::Alloca | Opcode::AtomicRmw | Opcode::CmpXchg, _) => return,

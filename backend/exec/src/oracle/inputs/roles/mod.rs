@@ -31,6 +31,8 @@ pub struct Role {
     pub compared: bool,
     /// A bound that it must stay below. Larger values make poison, or a size that no run could get through.
     pub below: Option<u64>,
+    /// It is the high dword of a size.
+    pub high_dword: bool,
     /// It is an integer that is cast to floats of this format.
     pub float: Option<Format>,
 }
@@ -56,7 +58,7 @@ pub struct Roles {
 impl Role {
     /// Whether it looks like a count or an extent.
     pub fn is_size(self) -> bool {
-        (self.index || self.bound || self.compared) && !self.address && self.below.is_none()
+        (self.index || self.bound || self.compared) && !self.address && self.below.is_none() && !self.high_dword
     }
 
     fn join(self, other: Self) -> Self {
@@ -68,6 +70,7 @@ impl Role {
             bound: self.bound | other.bound,
             compared: self.compared | other.compared,
             below: self.below.into_iter().chain(other.below).min(),
+            high_dword: self.high_dword | other.high_dword,
             float: self.float.or(other.float),
         }
     }
@@ -122,6 +125,10 @@ impl Roles {
     /// Whether an argument is a stride and no size besides.
     pub fn has_strides(&self) -> bool {
         self.arguments.iter().flatten().any(|(_, role)| role.stride && !role.compared)
+    }
+
+    pub fn has_sizes(&self) -> bool {
+        self.arguments.iter().flatten().any(|(_, role)| role.is_size())
     }
 
     pub fn of_load(&self, site: Site) -> Role {
