@@ -394,6 +394,11 @@ fn code_that_never_ends_is_wrong() {
     // No state comes back in this one.
     let counting = "br label %loop; loop:; %i = phi i32 [ 0, %entry ], [ %next, %loop ]; %next = add i32 %i, 1; \
                     store volatile i32 %i, global ptr %to; br label %loop; never:";
-    with_code_of("store i32 %x, global ptr %to", counting, &[], "wrong", "has not ended");
-    with_code_of("atomicrmw add global ptr %to, i32 %x monotonic", counting, &[], "wrong", "has not ended");
+    with_code_of("store i32 %x, global ptr %to", counting, &[], "wrong", "the registers that steer it repeat");
+    // Each lane's own counter steers this one.
+    let searching = "br label %loop; loop:; %i = phi i32 [ %id, %entry ], [ %next, %loop ]; %next = add i32 %i, 1; \
+                     store volatile i32 %i, global ptr %to; %found = icmp eq i32 %next, -1; \
+                     br i1 %found, label %end, label %loop; end:";
+    with_code_of("store i32 %x, global ptr %to", searching, &[], "wrong", "has not ended");
+    with_code_of("atomicrmw add global ptr %to, i32 %x monotonic", searching, &[], "wrong", "has not ended");
 }

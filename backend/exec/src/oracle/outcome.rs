@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::compare::{Comparison, Standard, compare, with_picks_of};
 use super::timing;
+use crate::checks::run::endless::EndlessLoops;
 use crate::checks::run::stores::Stores;
 use crate::checks::run::{RunChecks, stack};
 use crate::emulator::{Conditions, Emulator, Observers, Run, Substitute};
@@ -140,6 +141,15 @@ pub fn run_code(
 ) -> RunOutcome {
     let mut checks = RunChecks::new(emulator.kernel, timing::orderings(emulator.kernel, expected));
     let outcome = run_once(standard, emulator, staged_code, expected, conditions, &mut [&mut checks], assumptions);
+    let has_run_on =
+        matches!(outcome, RunOutcome::Unfinished(Obstacle::CodeLimit { limit: Limit::Instructions(_), .. }));
+    if has_run_on
+        && staged_code.is_none()
+        && let Some(Stop::Finding(finding)) =
+            emulator.run(&expected.launch, conditions, &mut [&mut EndlessLoops::default()]).stop
+    {
+        return RunOutcome::of_finding(*finding);
+    }
     let rerun = |substitutes: &[Substitute]| {
         let conditions = Conditions { substitutes, ..conditions };
         let mut stores = Stores::default();

@@ -8,8 +8,10 @@
 //! | [`loads`] | A register that is used before its load is waited for |
 //! | [`races`] | Two accesses to one byte that may come in either order |
 //! | [`orderings`] | A release, an acquire or an atomic that does not reach its scope |
+//! | [`endless`] | A loop whose scalar counter never reaches its end |
 //! | [`stack`] | A stack that outgrows what the runtime gives |
 
+pub mod endless;
 pub mod races;
 pub mod stack;
 pub mod stores;
