@@ -6,8 +6,8 @@
 use fastrand::Rng;
 use gcndbg_passes::ir::Opcode;
 
-use super::SurveyedKernel;
 use super::intrinsics::exponential_base;
+use super::{Survey, SurveyedKernel};
 use crate::interpreter::Site;
 use crate::interpreter::path::{Condition, Logic, Operation, Path, TermId, ZERO};
 use crate::ops::{EQUAL, Env, Format, GREATER, Rounding, Ty, integer, ones};
@@ -52,7 +52,7 @@ enum Rank {
 /// The code corrects the estimate of a quotient twice, so a small one is right whatever was estimated.
 const LEAST_QUOTIENT: u64 = 4;
 /// How many dividends are tried that make a quotient of floats hard to round.
-const HARD_DIVIDENDS: usize = 6;
+const HARD_DIVIDENDS: usize = 10;
 
 /// An end of a type's range. A float's least and largest are finite.
 #[derive(Clone, Copy)]
@@ -133,6 +133,10 @@ pub fn list(target: SurveyedKernel, path: &Path, seed: u64) -> Vec<Corner> {
 }
 
 impl Corner {
+    pub fn is_quotient_of_index(self, survey: &Survey) -> bool {
+        matches!(self.kind, CornerKind::Quotient { .. }) && survey.roles.of_load(self.site).index
+    }
+
     /// Whether all values of a buffer must be at the corner or only near it, if they must be either.
     ///
     /// Any other would drown an underflow in a sum. And each of a kernel's divisions has code of its own.

@@ -113,6 +113,11 @@ pub fn exponential_base(function: &Function) -> Option<f64> {
     }
 }
 
+/// Whether it is one of those, or stands for `v_exp_f32` itself.
+pub fn is_exponential(function: &Function) -> bool {
+    exponential_base(function).is_some() || function.intrinsic.as_deref() == Some("llvm.amdgcn.exp2")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -157,13 +157,17 @@ fn variations(recipe: &Recipe, target: SurveyedKernel) -> Vec<Recipe> {
     let sprinkled = |sprinkle| Recipe { sprinkle: Some(sprinkle), ..recipe.clone() };
     let restyled = |style| Recipe { data_draw: Draw { style, ..recipe.data_draw }, ..recipe.clone() };
     let mut all = vec![sprinkled(Sprinkle::Zeros), restyled(Style::Zeros), restyled(Style::Wide)];
+    let redrawn = |turn| Draw { seed: recipe.data_draw.seed.wrapping_add(turn), ..recipe.data_draw };
+    // Few of an attention's sums cancel in one input.
+    if target.survey.has_matrices && target.survey.has_exponentials {
+        all.insert(1, Recipe { data_draw: redrawn(1), ..sprinkled(Sprinkle::Zeros) });
+    }
     // A matrix product of an infinity is mostly NaN.
     if !target.survey.has_matrices {
         all.push(sprinkled(Sprinkle::Masks));
     }
     if target.survey.has_exponentials && !target.survey.has_matrices {
         all.push(restyled(Style::Logits));
-        let redrawn = |turn| Draw { seed: recipe.data_draw.seed.wrapping_add(turn), ..recipe.data_draw };
         all.extend(
             (0..OUTLIER_INPUTS).map(|turn| Recipe { data_draw: redrawn(turn), ..sprinkled(Sprinkle::Outliers) }),
         );

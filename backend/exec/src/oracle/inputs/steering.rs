@@ -66,6 +66,8 @@ pub struct Steering {
     /// The inputs that were the first to take an edge, or were steered to repeat a loop. Input 0 is not among them.
     pioneers: Vec<usize>,
     richest: Option<Richest>,
+    /// The full input whose workgroup has the largest id, with that id. The quotients that find a tile are large there.
+    farthest: Option<(u32, Lead)>,
     /// The address and the value of each last pin on which a run has not ended.
     endless_pins: FxHashSet<(u64, u64)>,
     /// How often each loop has repeated in an input that stores something, up to the first of the [`REPEATS`].
@@ -116,6 +118,9 @@ impl Steering {
         let met = 1 + goals.values().filter(|approach| approach.is_met).count();
         let richness = met * (usize::from(is_telling) + usize::from(is_full));
         self.note_richness(input, expected, richness, stored);
+        if is_full {
+            self.note_distance(input, expected);
+        }
         if is_telling {
             self.note_repeats(input, expected, is_full);
         }
@@ -154,6 +159,14 @@ impl Steering {
             *most = repeats.max(*most);
         }
         self.to_fill.extend((is_further && !is_full).then_some(input));
+    }
+
+    fn note_distance(&mut self, input: usize, expected: &Expected) {
+        let Some(group) = Workgroup::all(&expected.launch).last() else { return };
+        let id = group.id.into_iter().max().unwrap_or_default();
+        if id < MOST_WORKGROUPS && id > self.farthest.map_or(0, |(farthest, _)| farthest) {
+            self.farthest = Some((id, Lead { input, item: WorkItem::new(group.number, 0), repeats: 0, richness: 0 }));
+        }
     }
 
     fn note_richness(&mut self, input: usize, expected: &Expected, richness: usize, stored: usize) {
@@ -244,12 +257,15 @@ impl Steering {
         inputs: &[Arc<Input>],
         deadline: Deadline,
     ) -> Option<Recipe> {
-        let lead = self.richest?.lead;
-        let parent = &inputs[lead.input];
+        let richest = self.richest?.lead;
         let listed = self.corners.take();
-        let path = self.path(generator, target, parent, lead, deadline);
+        let path = self.path(generator, target, &inputs[richest.input], richest, deadline);
         let mut corners = listed.unwrap_or_else(|| corners::list(target, path, generator.seed));
         let recipe = std::iter::from_fn(|| corners.pop()).find_map(|corner| {
+            let far = self.farthest.filter(|_| corner.is_quotient_of_index(target.survey));
+            let lead = far.map_or(richest, |(_, lead)| lead);
+            let parent = &inputs[lead.input];
+            let path = self.path(generator, target, parent, lead, deadline);
             let wanted = corner.conditions(path)?;
             let problem = Problem { path, wanted: &wanted, decisions: &path.decisions, aim: Aim::Nearly };
             let mut recipe = pinned(parent, lead.item, &solve(generator, target, problem)?);

@@ -3,7 +3,7 @@
 use gcndbg_passes::ir::{Detail, Function, Instruction, Opcode, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::intrinsics::{Traits, exponential_base};
+use super::intrinsics::{Traits, is_exponential};
 use super::resources::has_resources;
 use super::roles::Roles;
 use crate::interpreter::coverage::Goal;
@@ -76,7 +76,7 @@ impl Survey {
                     continue;
                 }
                 survey.add_intrinsic(Traits::of(program.function(callee)));
-                survey.has_exponentials |= exponential_base(program.function(callee)).is_some();
+                survey.has_exponentials |= is_exponential(program.function(callee));
                 if !program.function(callee).blocks.is_empty() {
                     functions.push(callee);
                 }
