@@ -93,6 +93,9 @@ pub const F64_ATOMICS: Feature = CDNA2_UP.or(GFX1250);
 pub const FMA_MIX: Feature = since(Gfx904);
 pub const FP8_CONVERSIONS: Feature = FP8_MFMA.or(GFX12);
 pub const FP8_MFMA: Feature = range(Gfx942, Gfx950);
+/// Format and typed buffer instructions.
+pub const FORMAT_BUFFERS: Feature = ALL.without(GFX1250);
+pub const IMAGES: Feature = ALL.without(CDNA3_UP).without(GFX1250);
 pub const MAD_MAC_F32: Feature = range(Gfx600, Gfx90a).or(GFX10_1);
 pub const MAD_MIX: Feature = only(Gfx900);
 pub const MOVREL: Feature = GFX6_TO_8.or(GFX10_UP);
@@ -210,6 +213,10 @@ pub const FLAT_SADDR: Feature = GFX1250;
 pub const FLAT_SCRATCH_IS_OFFSET: Feature = GFX6_TO_8;
 /// A flat address of scratch names its wave and its lane, so any lane can use it.
 pub const GLOBALLY_ADDRESSABLE_SCRATCH: Feature = GFX1250;
+/// A store gives the channels that it has no data for its first component. Elsewhere they get 0.
+pub const FORMAT_STORES_REPEAT_FIRST: Feature = GFX12;
+/// A format store saturates integers, truncates to f16, and takes a scaled format for a normalized one.
+pub const FORMAT_STORES_SATURATE: Feature = GFX11_UP;
 /// `ds_permute_b32` and `ds_bpermute_b32` stay within 32 lanes.
 pub const HALF_WAVE_PERMUTE: Feature = GFX10_TO_11;
 /// The VGPR that is added to a scalar base is signed, and `scale_offset` multiplies it by the size of the access.

@@ -19,6 +19,7 @@ mod processor;
 mod read;
 mod register;
 mod subtarget;
+mod texel;
 
 pub use bit_field::BitField;
 pub use code_object::{
@@ -41,4 +42,5 @@ pub use read::elf::{Decoder, DisassembledLine, Disassembly, ELF_MAGIC};
 pub use read::{ReadError, Symbols, assembly, expression};
 pub use register::{RegisterFile, RegisterRange, sgpr};
 pub use subtarget::Subtarget;
+pub use texel::{ImageDim, NumberFormat, TexelForm, TexelFormat, TexelModifiers};
 pub use types::{Element, Half, Type};

@@ -402,3 +402,21 @@ fn code_that_never_ends_is_wrong() {
     with_code_of("store i32 %x, global ptr %to", searching, &[], "wrong", "has not ended");
     with_code_of("atomicrmw add global ptr %to, i32 %x monotonic", searching, &[], "wrong", "has not ended");
 }
+
+#[test]
+fn a_fault_in_an_image_access_is_found() {
+    let body = |coordinates| {
+        format!(
+            "%image = load <8 x i32>, global ptr %in; \
+             %texel = call float @llvm.amdgcn.image.load.2d(i32 1, {coordinates}, <8 x i32> %image, i32 0, i32 0); \
+             %to = getelementptr float, global ptr %out, i32 %id; store float %texel, global ptr %to"
+        )
+    };
+    for cpu in ["-mcpu=gfx900", "-mcpu=gfx1030", "-mcpu=gfx1201"] {
+        let [scratch, other] =
+            ["i32 %id, i32 3", "i32 3, i32 %id"].map(|coordinates| with_body(&body(coordinates), cpu));
+        let assembly = scratch.write("other.s", other.kernel.gcndbg(&["asm"]).done());
+        judged(&scratch.kernel, &[], "right", AGREES);
+        judged(&scratch.kernel, &["--asm", &assembly], "wrong", DIFFERS);
+    }
+}

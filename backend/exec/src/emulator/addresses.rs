@@ -12,6 +12,7 @@ use gcndbg_isa::{BitField, Space, Subtarget, feature, sgpr};
 use super::operation::{Location, Source, Vmem};
 use super::registers::Registers;
 use crate::ops::buffer::{Position, Resource, interleaved};
+use crate::ops::texel::Texels;
 use crate::ops::{LANES, Lanes, Ty, lanes_of, mask_where, ones, sign_extend};
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SCRATCH, SHARED_APERTURE};
 
@@ -42,6 +43,8 @@ pub struct Addresses {
     lds_limit: u64,
     /// The lanes whose DS base is negative, on a subtarget where that fails whatever the offset.
     pub negative_bases: u64,
+    /// The lanes whose texel lies outside its image or its buffer.
+    outside: u64,
     wave_size: u64,
     /// Whether a flat access is as on gfx1250. Its scalar base is then a part of `lanes`.
     goes_by_whole_address: bool,
@@ -135,9 +138,40 @@ impl Addresses {
             scratch_base,
             lds_limit: if subtarget.has(feature::DS_M0_BOUND) { registers.sgprs[sgpr::M0].into() } else { u64::MAX },
             negative_bases,
+            outside: 0,
             wave_size: subtarget.wave_size as u64,
             goes_by_whole_address,
         }
+    }
+
+    /// Those of texels that have been found.
+    pub fn of_texels(places: [Option<u64>; LANES], subtarget: &Subtarget) -> Self {
+        Self {
+            space: Space::Global,
+            lanes: places.map(Option::unwrap_or_default),
+            indices: None,
+            is_addr64: false,
+            scalar: 0,
+            resource: None,
+            scratch_base: 0,
+            lds_limit: 0,
+            negative_bases: 0,
+            outside: mask_where(&places.map(|place| place.is_none().into()), |is_outside| is_outside == 1),
+            wave_size: subtarget.wave_size as u64,
+            goes_by_whole_address: false,
+        }
+    }
+
+    /// Where a lane's texel lies in a buffer, unless it is out of range.
+    pub fn of_texel(&self, lane: usize, offset: i64, texels: &Texels) -> Result<Option<u64>, &'static str> {
+        let position = self.position(lane, self.lanes[lane].wrapping_add(offset as u64));
+        self.resource.ok_or("a texel with no resource")?.texel_address(position, texels)
+    }
+
+    #[inline]
+    fn position(&self, lane: usize, offset: u64) -> Position {
+        let index = self.indices.as_ref().map_or(0, |indices| indices[lane] as u32);
+        Position { index, offset, scalar_offset: self.scalar as u32, lane }
     }
 
     /// The first of the `active` lanes that takes an address in the aperture of LDS to global memory, which has none.
@@ -205,12 +239,8 @@ impl Addresses {
             }
             // Either part may be a negative offset, of which the resource holds only 48 bits.
             (_, Some(resource)) if self.is_addr64 => Some(sum.wrapping_add(resource.base + self.scalar) & ones(48)),
-            (_, Some(resource)) => {
-                let index = self.indices.as_ref().map_or(0, |indices| indices[lane] as u32);
-                let position = Position { index, offset: sum, scalar_offset: self.scalar as u32, lane };
-                resource.address(position, bytes as u32)
-            }
-            _ => Some(sum.wrapping_add(self.scalar)),
+            (_, Some(resource)) => resource.address(self.position(lane, sum), bytes as u32),
+            _ => (self.outside >> lane & 1 == 0).then_some(sum.wrapping_add(self.scalar)),
         }
     }
 }

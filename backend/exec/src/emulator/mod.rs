@@ -25,6 +25,7 @@ mod memory;
 mod observer;
 mod operand;
 mod tensor;
+mod texel;
 mod traffic;
 mod vmem;
 mod wave;

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use gcndbg_isa::{AtomicOp, BitField, Condition, Direction, DstUnused, Half, Space};
+use gcndbg_isa::{AtomicOp, BitField, Condition, Direction, DstUnused, Half, Space, TexelForm, TexelModifiers};
 
 use crate::ops::alu::Alu;
 use crate::ops::lanes::{Shuffle, Transposition};
@@ -297,6 +297,19 @@ pub struct Vmem {
     /// The address of each piece is rounded down to a multiple of this.
     pub forced_alignment: u64,
     pub kind: VmemKind,
+    pub texel: Option<Box<TexelAccess>>,
+}
+
+/// What a format, typed or image instruction has besides.
+pub struct TexelAccess {
+    pub form: TexelForm,
+    pub modifiers: TexelModifiers,
+    /// For each component in `dmask`, its VGPR and the bits there.
+    pub components: Vec<(usize, BitField)>,
+    /// Whether a load leaves the other half of a VGPR as it was.
+    pub preserves: bool,
+    /// The VGPRs that an image's coordinates may be in.
+    pub coordinates: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]

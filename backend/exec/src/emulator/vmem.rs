@@ -20,6 +20,9 @@ type Done<T = ()> = Result<T, Exception>;
 
 impl Machine<'_, '_> {
     pub(super) fn vmem(&mut self, vmem: &Vmem) -> Done {
+        if let Some(texel) = &vmem.texel {
+            return self.texel(vmem, texel);
+        }
         let addresses = Addresses::new(vmem, &mut self.wave.registers, &self.subtarget);
         if addresses.negative_bases != 0 {
             self.emulator.assume("on gfx6, a DS access with a negative base reads 0 and writes nothing");
@@ -166,7 +169,14 @@ impl Machine<'_, '_> {
     }
 
     /// The lanes take their turns from the lowest.
-    fn atomic(&mut self, addresses: &Addresses, offset: i64, first: usize, data: Data, atomic: Atomic) -> Done {
+    pub(super) fn atomic(
+        &mut self,
+        addresses: &Addresses,
+        offset: i64,
+        first: usize,
+        data: Data,
+        atomic: Atomic,
+    ) -> Done {
         let bits = 8 * data.bytes as u32;
         let mut read = |first: usize| {
             let mut values = [0; LANES];
@@ -270,7 +280,7 @@ impl Machine<'_, '_> {
     }
 
     #[inline]
-    fn load(&mut self, addresses: &Addresses, lane: usize, offset: i64, bytes: usize) -> Done<u32> {
+    pub(super) fn load(&mut self, addresses: &Addresses, lane: usize, offset: i64, bytes: usize) -> Done<u32> {
         let mut value = 0;
         for (address, before, size) in addresses.places(lane, offset, bytes) {
             value |= self.load_at(address, size, lane)? << (8 * before);
@@ -279,7 +289,7 @@ impl Machine<'_, '_> {
     }
 
     #[inline]
-    fn store(&mut self, addresses: &Addresses, lane: usize, offset: i64, bytes: usize, value: u32) -> Done {
+    pub(super) fn store(&mut self, addresses: &Addresses, lane: usize, offset: i64, bytes: usize, value: u32) -> Done {
         let mut places = addresses.places(lane, offset, bytes);
         places.try_for_each(|(address, before, size)| self.store_at(address, size, value >> (8 * before), lane))
     }

@@ -1,6 +1,6 @@
 //! A function as the interpreter runs it: micro-ops on scalar registers, each of which has a value for every lane.
 
-use gcndbg_isa::{AtomicOp, BitField, Direction};
+use gcndbg_isa::{AtomicOp, BitField, Direction, ImageDim, TexelFormat};
 use gcndbg_passes::ir::{Opcode, Type};
 use gcndbg_passes::{Flags, Name};
 
@@ -148,6 +148,7 @@ pub enum MicroOp {
         result: Reg,
     },
     Access(Access),
+    Texel(TexelAccess),
     Copy(MemoryCopy),
     /// It has the dwords of the descriptor's groups. Those that are left out count as zeros.
     TensorCopy {
@@ -350,6 +351,34 @@ pub enum Target {
         /// `None` for `s.buffer.load`, which has a range check of its own.
         scalar_offset: Option<Reg>,
     },
+}
+
+/// What a format, typed or image intrinsic does.
+pub struct TexelAccess {
+    pub source: TexelSource,
+    pub kind: TexelKind,
+    pub is_d16: bool,
+}
+
+pub enum TexelSource {
+    /// With the format of a typed access.
+    Buffer(Target, Option<TexelFormat>),
+    Image {
+        /// Its dwords.
+        resource: Vec<Reg>,
+        dim: ImageDim,
+        /// The last may be the mip level.
+        coordinates: Vec<Reg>,
+    },
+}
+
+/// A list has each component's number, with the register that has it or gets it.
+pub enum TexelKind {
+    Load(Vec<(usize, Reg)>),
+    Store(Vec<(usize, Reg)>),
+    Sizes(Vec<(usize, Reg)>),
+    /// Gives an atomic of this many bytes the texel's address, or 0 outside the image.
+    Locate(usize, Reg),
 }
 
 pub enum AccessKind {

@@ -9,9 +9,10 @@
 
 use std::ops::Range;
 
-use gcndbg_isa::{BitField, Subtarget, feature};
+use gcndbg_isa::{BitField, Subtarget, TexelFormat, feature};
 
 use super::ones;
+use super::texel::{IN_ORDER, Texels};
 
 // The fields of a resource's low 64 bits.
 const BASE_ADDRESS: BitField = BitField::new(0, 48);
@@ -21,6 +22,8 @@ const WIDE_SWIZZLE_ENABLE: BitField = BitField::new(62, 2);
 
 // The fields of its high 64 bits.
 const NUM_RECORDS: BitField = BitField::new(0, 32);
+const DST_SEL: BitField = BitField::new(32, 12);
+const NUM_FORMAT: BitField = BitField::new(44, 3);
 const DATA_FORMAT: BitField = BitField::new(47, 4);
 const GFX10_FORMAT: BitField = BitField::new(44, 7);
 const GFX11_FORMAT: BitField = BitField::new(44, 6);
@@ -192,6 +195,15 @@ impl Resource {
         self.address(at, bytes).filter(|_| self.swizzle.is_none() && !self.adds_lane)
     }
 
+    /// The address of a texel, unless any of it is out of range.
+    pub fn texel_address(&self, at: Position, texels: &Texels) -> Result<Option<u64>, &'static str> {
+        let bytes = texels.format.bytes() as u32;
+        if self.swizzle.is_some_and(|swizzle| swizzle.element_bytes < bytes.into()) {
+            return Err("a texel that a swizzle splits");
+        }
+        Ok(self.address(at, bytes))
+    }
+
     /// The address of up to a dword, unless it is out of range.
     #[inline]
     pub fn address(&self, at: Position, bytes: u32) -> Option<u64> {
@@ -259,9 +271,8 @@ impl RangeCheck {
             };
         }
         let is_gfx10 = subtarget.has(feature::GFX10);
-        let format = if is_gfx10 { GFX10_FORMAT } else { GFX11_FORMAT };
         match OOB_SELECT.get(high) {
-            _ if !format.is_set(high) => Self::Never,
+            _ if !format_field(subtarget).is_some_and(|format| format.is_set(high)) => Self::Never,
             // The sources disagree on how gfx10 checks a swizzled access, so the stack is left unchecked.
             _ if is_gfx10 && is_scratch && !has_stride => Self::Always,
             OOB_STRUCTURED_WITH_OFFSET if is_gfx10 && !has_stride => Self::Bytes,
@@ -272,6 +283,49 @@ impl RangeCheck {
             _ => Self::Bytes,
         }
     }
+}
+
+/// The texels of a format access through the resource with these high 64 bits, or of one that is typed with its own format.
+pub fn texels(
+    high: u64,
+    typed: Option<TexelFormat>,
+    is_d16: bool,
+    subtarget: &Subtarget,
+) -> Result<Texels, &'static str> {
+    if let Some(format) = typed {
+        return Texels::new(format, IN_ORDER, is_d16, subtarget);
+    }
+    let id = match format_field(subtarget) {
+        Some(unified) => unified.get(high),
+        None => DATA_FORMAT.get(high) | NUM_FORMAT.get(high) << DATA_FORMAT.width,
+    };
+    let format = TexelFormat::with_id(id, subtarget).ok_or("this format of a buffer")?;
+    Texels::new(format, DST_SEL.get(high), is_d16, subtarget)
+}
+
+/// The high 64 bits of a resource with another format, and with its channels in order.
+pub fn with_format(high: u64, format: TexelFormat, subtarget: &Subtarget) -> u64 {
+    let id = format.id(subtarget).unwrap_or_default();
+    let high = match format_field(subtarget) {
+        Some(unified) => unified.replace(high, id),
+        None => NUM_FORMAT.replace(DATA_FORMAT.replace(high, id), id >> DATA_FORMAT.width),
+    };
+    DST_SEL.replace(high, IN_ORDER)
+}
+
+/// A raw resource as one with this stride, whose index is held to the same bytes.
+pub fn with_stride([low, high]: [u64; 2], stride: u64, subtarget: &Subtarget) -> [u64; 2] {
+    if subtarget.has(feature::BUFFER_RESOURCE_57_BITS) {
+        return [low, high | stride << (wide::STRIDE.start - u64::BITS)];
+    }
+    let high = NUM_RECORDS.replace(high, NUM_RECORDS.get(high) / stride);
+    let has_oob_select = subtarget.has(feature::BUFFER_OOB_SELECT);
+    [STRIDE.replace(low, stride), if has_oob_select { OOB_SELECT.replace(high, OOB_STRUCTURED) } else { high }]
+}
+
+/// The unified FORMAT, on a subtarget that has it.
+fn format_field(subtarget: &Subtarget) -> Option<BitField> {
+    subtarget.has(feature::GFX10_UP).then_some(if subtarget.has(feature::GFX10) { GFX10_FORMAT } else { GFX11_FORMAT })
 }
 
 fn wide_field(low: u64, high: u64, bits: Range<u32>) -> u64 {

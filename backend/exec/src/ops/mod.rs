@@ -24,12 +24,14 @@ pub mod buffer;
 pub mod division;
 pub mod float;
 pub mod flt_rounds;
+pub mod image;
 pub mod integer;
 pub mod lanes;
 pub mod matrix;
 pub mod packed;
 pub mod small_floats;
 pub mod tensor;
+pub mod texel;
 pub mod transcendental;
 
 mod cube;

@@ -237,6 +237,7 @@ impl Builder<'_> {
     /// One instruction, for `bytes` bytes from `start` on. `placeholders` are those of its data.
     fn vmem(&mut self, address: &Address, start: u32, bytes: u32, kind: VmemKind, mut placeholders: Vec<Placeholder>) {
         let mut vmem = Vmem {
+            texel: None,
             forced_alignment: 1,
             space: Space::Flat,
             vaddr: Some(Source::new(Vgpr(ADDRESS), Ty::U64)),

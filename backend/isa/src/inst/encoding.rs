@@ -30,7 +30,12 @@ impl Inst {
             // The scales travel in a second instruction, which is joined to the first.
             VOP3P if matches!(self.opcode.semantics, Semantics::Matrix(shape) if shape.scale_block.is_some()) => 4,
             MUBUF | FLAT if subtarget.has(feature::VMEM_96_BITS) => 3,
-            SMEM | VOP3 | VOP3P | VOPD | SDWA | DS | MUBUF | FLAT => 2,
+            // An image's further coordinates take a byte each, if they are listed.
+            MUBUF => {
+                let addresses = self.operands.iter().filter(|operand| operand.role == Role::Vaddr).count() as u64;
+                2 + addresses.saturating_sub(1).div_ceil(4)
+            }
+            SMEM | VOP3 | VOP3P | VOPD | SDWA | DS | FLAT => 2,
         };
         let has_wide_literal = self.sources().any(|source| source.needs_wide_literal(subtarget));
         let literal = u64::from(self.has_literal(subtarget)) + u64::from(has_wide_literal);

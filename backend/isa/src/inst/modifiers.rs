@@ -1,7 +1,7 @@
 //! What follows an instruction's operands, by the names of the assembly.
 
 use super::{Dpp, Swizzle};
-use crate::{Counter, Element, MatrixInput, MatrixShape, Subtarget, Type, feature};
+use crate::{Counter, Element, MatrixInput, MatrixShape, Subtarget, TexelModifiers, Type, feature};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Modifiers {
@@ -48,6 +48,7 @@ pub struct Modifiers {
     /// A buffer load's data goes to LDS.
     pub lds: bool,
     pub cache: CachePolicy,
+    pub texel: TexelModifiers,
     /// What a wait waits for: each counter, and how many instructions may stay in flight on it.
     pub waits: Vec<(Counter, u32)>,
     /// Likewise for the fields of `s_wait_alu`.

@@ -34,7 +34,7 @@ pub use self::control::{Condition, Control, Counter, CrossLane, LaneRule};
 pub use self::matrix::{MatrixInput, MatrixShape, MatrixUnit};
 pub use self::memory::{AtomicOp, CacheOp, Direction, MemoryOp, Space};
 use crate::feature::Feature;
-use crate::{Subtarget, Type};
+use crate::{Subtarget, TexelForm, Type};
 
 /// The most names that one opcode has.
 const MOST_NAMES: usize = 4;
@@ -59,6 +59,8 @@ pub struct Opcode {
     only_vop3: Feature,
     pub semantics: Semantics,
     pub traits: Traits,
+    /// Set if its accesses convert between a format in memory and the components in registers.
+    pub texel: Option<TexelForm>,
 }
 
 /// What an instruction does.
@@ -74,7 +76,7 @@ pub enum Semantics {
     Control(Control),
 }
 
-/// The formats of instructions, by the names of AMD's manuals. gfx12's VBUFFER and VFLAT count as MUBUF and FLAT.
+/// The formats of instructions, by the names of AMD's manuals. VFLAT counts as FLAT, and VBUFFER, MTBUF and MIMG as MUBUF.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[allow(clippy::upper_case_acronyms)]
 pub enum Encoding {

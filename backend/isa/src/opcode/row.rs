@@ -7,6 +7,7 @@ use super::{
     Mnemonic, Semantics, Space, Traits,
 };
 pub use crate::Half::{Hi, Lo};
+use crate::TexelForm;
 pub use crate::feature::*;
 pub use crate::types::*;
 
@@ -42,7 +43,8 @@ type Name = &'static str;
 impl Opcode {
     pub(super) const fn new(name: Name, subtargets: Feature, encoding: Encoding, semantics: Semantics) -> Self {
         let names = [None; MOST_NAMES];
-        Self { names, encoding, only_vop3: Feature::NONE, semantics, traits: Traits::empty() }.also(name, subtargets)
+        Self { names, encoding, only_vop3: Feature::NONE, semantics, traits: Traits::empty(), texel: None }
+            .also(name, subtargets)
     }
 
     /// Adds the name by which these subtargets know the same instruction.
@@ -153,6 +155,10 @@ pub const fn ds(name: Name, on: Feature, op: MemoryOp) -> Opcode {
 
 pub const fn buffer(name: Name, on: Feature, op: MemoryOp) -> Opcode {
     Opcode::new(name, on, MUBUF, Semantics::Memory(Space::Buffer, op))
+}
+
+pub const fn texel(name: Name, on: Feature, form: TexelForm, op: MemoryOp) -> Opcode {
+    Opcode { texel: Some(form), ..buffer(name, on, op) }
 }
 
 pub const fn flat(name: Name, on: Feature, op: MemoryOp) -> Opcode {

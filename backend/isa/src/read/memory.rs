@@ -30,6 +30,9 @@ impl Reader<'_> {
             MemoryOp::TensorCopy(_) => return self.tensor_descriptor(),
             _ => {}
         }
+        if let Some(form) = self.opcode.texel {
+            return self.texel(form, op, returns);
+        }
         self.modifiers.offset = self.statement.number("offset")?.unwrap_or(0);
         if self.subtarget.has(feature::SCALED_OFFSETS) && !matches!(space, Space::Buffer | Space::ScalarBuffer) {
             self.modifiers.scale_offset = self.statement.flag("scale_offset");
@@ -141,7 +144,10 @@ impl Reader<'_> {
             }
             _ => _ = self.data(Role::Data, op, Class::Vector)?,
         }
+        self.buffer_address()
+    }
 
+    pub fn buffer_address(&mut self) -> Read {
         self.modifiers.idxen = self.statement.flag("idxen");
         self.modifiers.offen = self.statement.flag("offen");
         self.modifiers.addr64 = self.statement.flag("addr64");

@@ -22,6 +22,7 @@ mod stand_in;
 mod statement;
 #[cfg(test)]
 mod tests;
+mod texel;
 
 use crate::CodeObject;
 

@@ -1,4 +1,4 @@
-//! Reads images, formatted buffer accesses, exports and interpolation as [stand-ins](crate::opcode::stand_in).
+//! Reads samples, exports, interpolation, and the forms of images and formats that are not modelled, as [stand-ins](crate::opcode::stand_in).
 //!
 //! The manuals name these by a stem and then variants, as in `image_sample` with `_c_lz_o`. Only the registers are read.
 

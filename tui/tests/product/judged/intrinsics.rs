@@ -1,6 +1,6 @@
 //! Goes through LLVM's own list of the target's intrinsics, so that the manual's list of those that are not modelled is exact.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::process::Command;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -22,6 +22,12 @@ const PREFIX: &str = "llvm.amdgcn.";
 const SUBTARGETS: [&str; 6] = ["gfx1250", "gfx950", "gfx1201", "gfx1100", "gfx90a", "tahiti"];
 /// On a subtarget that lacks them, LLVM never ends on some intrinsics.
 const PATIENCE: Duration = Duration::from_secs(10);
+const IMAGE: &str = "<8 x i32>";
+/// The type of an image atomic on floats, by a word of its name.
+const IMAGE_FLOATS: [(&str, &str); 5] =
+    [("f16", "<2 x half>"), ("bf16", "<2 x bfloat>"), ("flt", "float"), ("fmin", "float"), ("fmax", "float")];
+/// A number that is a format on each subtarget.
+const TYPED_FORMAT: u32 = 20;
 
 static INTRINSICS: LazyLock<Vec<Intrinsic>> = LazyLock::new(|| {
     let include = Ran::of(Command::new("llvm-config-22").arg("--includedir")).done();
@@ -36,9 +42,11 @@ static INTRINSICS: LazyLock<Vec<Intrinsic>> = LazyLock::new(|| {
 /// An overloaded type has been given a common one. A type is `None` if no kernel can be made with it.
 struct Intrinsic {
     name: String,
+    is_image: bool,
     results: Vec<Option<String>>,
     parameters: Vec<Option<String>>,
-    immediates: BTreeSet<usize>,
+    /// By their positions.
+    immediates: BTreeMap<usize, u32>,
 }
 
 fn list(value: &Value) -> &[Value] {
@@ -64,7 +72,7 @@ impl Intrinsic {
             }
             ty
         };
-        let [results, parameters] =
+        let [mut results, mut parameters]: [Vec<_>; 2] =
             ["RetTypes", "ParamTypes"].map(|key| list(&record[key]).iter().map(&mut type_of).collect());
         let properties = list(&record["IntrProperties"]).iter().map(defined);
         let immediates =
@@ -73,17 +81,34 @@ impl Intrinsic {
             "" => text(&record["!name"]).replacen("int", "llvm", 1).replace('_', "."),
             stated => stated.into(),
         };
-        Self { name, results, parameters, immediates: immediates.collect() }
+        let mut immediates: BTreeMap<_, _> = immediates.map(|index| (index, 0)).collect();
+        let is_image = is_a(record, "AMDGPUImageDimIntrinsic");
+        if is_image {
+            parameters[record["RsrcArg"].as_u64().unwrap() as usize] = Some(IMAGE.into());
+            let data = name.split('.').find_map(|word| IMAGE_FLOATS.into_iter().find(|(own, _)| *own == word));
+            if let Some((_, ty)) = data {
+                results = vec![Some(ty.into())];
+                parameters[0] = Some(ty.into());
+            }
+            // The first is `dmask`, unless there are only the two sets of flags.
+            if immediates.len() > 2 {
+                immediates.first_entry().unwrap().insert(1);
+            }
+        } else if name.split('.').any(|word| word == "tbuffer") {
+            immediates.first_entry().unwrap().insert(TYPED_FORMAT);
+        }
+        Self { name, is_image, results, parameters, immediates }
     }
 
-    /// Each lane loads its own operands, and stores its result. An immediate is 0.
+    /// Each lane loads its own operands, and stores its result.
     fn kernel(&self) -> Option<String> {
         let mut body = String::new();
         let mut arguments = Vec::new();
         for (index, ty) in self.parameters.iter().enumerate() {
             let ty = ty.as_deref()?;
             let value = match ty {
-                _ if self.immediates.contains(&index) => "0".into(),
+                _ if self.immediates.contains_key(&index) => self.immediates[&index].to_string(),
+                IMAGE if self.is_image => "%image".into(),
                 "ptr addrspace(0)" => "%flat".into(),
                 "ptr addrspace(1)" => "%global".into(),
                 "ptr addrspace(3)" => "%local".into(),
@@ -93,7 +118,13 @@ impl Intrinsic {
                         "%p{index} = getelementptr [16 x [128 x i8]], ptr addrspace(1) %in, i32 %id, i32 {index}\n"
                     );
                     body += &format!("%a{index} = load {ty}, ptr addrspace(1) %p{index}\n");
-                    format!("%a{index}")
+                    if self.is_image && ty == "i32" {
+                        // Most coordinates are to lie within the image.
+                        body += &format!("%c{index} = and i32 %a{index}, 63\n");
+                        format!("%c{index}")
+                    } else {
+                        format!("%a{index}")
+                    }
                 }
             };
             arguments.push(format!("{ty} {value}"));
@@ -108,7 +139,7 @@ impl Intrinsic {
         Some(format!(
             "@lds = addrspace(3) global [64 x <4 x i32>] poison
              define amdgpu_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out, ptr addrspace(1) %data,
-                                          ptr addrspace(8) %resource) \"amdgpu-flat-work-group-size\"=\"64,64\" {{
+                                          ptr addrspace(8) %resource, {IMAGE} %image) \"amdgpu-flat-work-group-size\"=\"64,64\" {{
                %id = call i32 @llvm.amdgcn.workitem.id.x()
                %to = getelementptr [128 x i8], ptr addrspace(1) %out, i32 %id
                %global = getelementptr <4 x i32>, ptr addrspace(1) %data, i32 %id
@@ -123,7 +154,8 @@ impl Intrinsic {
     /// Its kernel on the first subtarget that has it, with the code.
     fn compiled(&self) -> Option<(Subject, String)> {
         let source = Arc::new(Source::new("intrinsic.ll", self.kernel()?));
-        SUBTARGETS.into_iter().find_map(|cpu| {
+        // LLVM compiles image atomics for gfx950, which has none.
+        SUBTARGETS.into_iter().filter(|&cpu| cpu != "gfx950" || !self.is_image).find_map(|cpu| {
             let options = Options { cpu: Some(cpu.into()), ..Options::default() };
             let subject = Subject {
                 source: Arc::clone(&source),

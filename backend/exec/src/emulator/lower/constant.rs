@@ -1,6 +1,6 @@
 //! The bits that an inline constant or a literal stands for, which depend on its operand's type.
 
-use gcndbg_isa::{Element, Half, Inst, Operand, Select, Type, Value};
+use gcndbg_isa::{Element, Half, Inst, Operand, RegisterRange, Role, Select, Type, Value, types};
 
 use crate::ops::{Format, Rounding, ones};
 use crate::runtime::dispatch::{PRIVATE_APERTURE, SHARED_APERTURE};
@@ -27,6 +27,11 @@ pub fn is_same_operation(one: &Inst, other: &Inst) -> bool {
             Some(bits) => {
                 let used = if operand.select == Select::Word(Half::Hi) { 32 } else { operand.ty.bits().clamp(16, 64) };
                 Operand { value: Value::Integer((bits & ones(used)) as i64), ..*operand }
+            }
+            // Before gfx10, an image instruction's encoding has only the first of its coordinates.
+            None if operand.role == Role::Vaddr && inst.opcode.texel.is_some() => {
+                let first = operand.registers().map(|registers| RegisterRange { count: 1, ..registers });
+                Operand { value: first.map_or(operand.value, Value::Registers), ty: types::B32, ..*operand }
             }
             None => *operand,
         };

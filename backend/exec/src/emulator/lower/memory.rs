@@ -14,6 +14,9 @@ impl Lowering<'_> {
         if space == Space::Flat && offset != 0 && self.subtarget.has(feature::FLAT_OFFSET_BUG) {
             return Err("an offset on a flat access, which gfx10.1 mishandles".into());
         }
+        if let Some(form) = self.inst.opcode.texel {
+            return self.texel(form, op);
+        }
         let at_offset = |role| self.vgpr(role).map(|first| vec![(offset, first)]);
         let (kind, data, pieces) = match op {
             MemoryOp::CacheControl(_) | MemoryOp::Nop => return Ok(Operation::Nothing),
@@ -68,6 +71,7 @@ impl Lowering<'_> {
             pieces,
             forced_alignment,
             kind,
+            texel: None,
         }))
     }
 
@@ -92,7 +96,7 @@ impl Lowering<'_> {
         self.inst.modifiers.two_offsets(ty, stride).into_iter().zip(registers).collect()
     }
 
-    fn atomic(&self, op: AtomicOp, ty: Type) -> Lowered<VmemKind> {
+    pub(super) fn atomic(&self, op: AtomicOp, ty: Type) -> Lowered<VmemKind> {
         // Outside DS, the value to compare with follows the new one in the same operand.
         let compare = self.vgpr(Role::Compare).unwrap_or(self.vgpr(Role::Data)? + ty.dwords());
         Ok(VmemKind::Atomic(Atomic {
@@ -104,7 +108,7 @@ impl Lowering<'_> {
     }
 
     /// The lanes' offset or address, and the operands that only a buffer has.
-    fn buffer_address(&self) -> Lowered<(Option<Source>, Option<BufferOperands>)> {
+    pub(super) fn buffer_address(&self) -> Lowered<(Option<Source>, Option<BufferOperands>)> {
         let modifiers = &self.inst.modifiers;
         let first = self.vgpr(Role::Vaddr).ok();
         let index = if modifiers.idxen { first } else { None };

@@ -7,6 +7,7 @@ mod control;
 mod conversion;
 mod cross_lane;
 mod memory;
+mod texel;
 
 use gcndbg_isa::{BitField, Inst, Operand, Role, Semantics, Subtarget, Traits, Value};
 

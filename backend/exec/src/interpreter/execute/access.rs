@@ -33,6 +33,14 @@ enum Extent {
     InBuffer(Resource, Position),
 }
 
+/// Where one lane goes through a buffer resource.
+pub(super) struct PlaceInBuffer {
+    pub resource: Resource,
+    /// The resource's high 64 bits, which have its format.
+    pub high_half: u64,
+    pub position: Position,
+}
+
 impl Interpreter<'_, '_> {
     #[inline]
     pub(super) fn accessor(&self, lane: usize) -> Accessor {
@@ -198,31 +206,37 @@ impl Interpreter<'_, '_> {
     fn extent(&mut self, access: &Access, size: usize, accessor: &Accessor) -> Extent {
         let lane = accessor.lane;
         let writes = access.kind.writes();
-        match access.target {
-            Target::Pointer(pointer, space) => {
-                let address = self.pointer(pointer, space, access.align, writes, accessor);
-                self.memory.locate(address, size, writes, accessor).map_or(Extent::Undefined, Extent::Whole)
-            }
-            Target::Buffer { resource, index, offset, scalar_offset } => {
-                let subtarget = &self.kernel.subtarget;
-                let mut part = |reg| self.decide(reg, lane, "in its address");
-                let [low, high] = resource.map(&mut part);
-                let resource = match scalar_offset {
-                    Some(_) => Resource::new(low, high, index.is_some(), subtarget),
-                    None => Resource::for_scalar_load(low, high, subtarget),
-                };
-                let at = Position {
-                    index: index.map_or(0, &mut part) as u32,
-                    offset: part(offset),
-                    scalar_offset: scalar_offset.map_or(0, &mut part) as u32,
-                    lane,
-                };
-                let is_atomic = matches!(access.kind, AccessKind::Atomic(..));
-                let address = resource.linear_address(at, size as u32).filter(|_| !is_atomic);
-                let start = address.and_then(|address| self.memory.try_to_locate(address, size, writes, lane));
-                start.map_or(Extent::InBuffer(resource, at), Extent::Whole)
-            }
+        if let Target::Pointer(pointer, space) = access.target {
+            let address = self.pointer(pointer, space, access.align, writes, accessor);
+            return self.memory.locate(address, size, writes, accessor).map_or(Extent::Undefined, Extent::Whole);
         }
+        let Some(PlaceInBuffer { resource, position, .. }) = self.place_in_buffer(access.target, lane) else {
+            return Extent::Undefined;
+        };
+        let is_atomic = matches!(access.kind, AccessKind::Atomic(..));
+        let address = resource.linear_address(position, size as u32).filter(|_| !is_atomic);
+        let start = address.and_then(|address| self.memory.try_to_locate(address, size, writes, lane));
+        start.map_or(Extent::InBuffer(resource, position), Extent::Whole)
+    }
+
+    /// `None` if the target is a pointer.
+    #[inline(always)]
+    pub(super) fn place_in_buffer(&mut self, target: Target, lane: usize) -> Option<PlaceInBuffer> {
+        let Target::Buffer { resource, index, offset, scalar_offset } = target else { return None };
+        let subtarget = &self.kernel.subtarget;
+        let mut part = |reg| self.decide(reg, lane, "in its address");
+        let [low, high] = resource.map(&mut part);
+        let resource = match scalar_offset {
+            Some(_) => Resource::new(low, high, index.is_some(), subtarget),
+            None => Resource::for_scalar_load(low, high, subtarget),
+        };
+        let position = Position {
+            index: index.map_or(0, &mut part) as u32,
+            offset: part(offset),
+            scalar_offset: scalar_offset.map_or(0, &mut part) as u32,
+            lane,
+        };
+        Some(PlaceInBuffer { resource, high_half: high, position })
     }
 
     /// One lane's access of any kind, one part after the other.
@@ -345,22 +359,37 @@ impl Interpreter<'_, '_> {
                 None => (filler, None),
             };
             let values: Vec<_> = leaves.iter().map(&mut read).collect();
-            for (leaf, (held, term)) in leaves.iter().zip(values) {
-                let address = target.wrapping_add(leaf.bit / 8);
-                let Some(location) = self.memory.locate(address, leaf.bytes(), true, &accessor) else { continue };
-                self.memory.store(location, leaf.bytes(), held, &accessor);
-                self.note_access(location, lane, true, None);
-                self.enter_access(location, leaf, lane, Some(held));
-                if self.is_followed(lane) {
-                    self.follow_store(location, leaf, term);
-                }
+            for (leaf, piece) in leaves.iter().zip(values) {
+                self.write_for_copy(target.wrapping_add(leaf.bit / 8), leaf, piece, &accessor);
             }
         }
         Ok(longest / 4)
     }
 
+    /// Stores what [`Self::read_for_copy`] gives.
+    pub(super) fn write_for_copy(
+        &mut self,
+        address: u64,
+        leaf: &Leaf,
+        (held, term): (LaneValue, Option<TermId>),
+        accessor: &Accessor,
+    ) {
+        let Some(location) = self.memory.locate(address, leaf.bytes(), true, accessor) else { return };
+        self.memory.store(location, leaf.bytes(), held, accessor);
+        self.note_access(location, accessor.lane, true, None);
+        self.enter_access(location, leaf, accessor.lane, Some(held));
+        if self.is_followed(accessor.lane) {
+            self.follow_store(location, leaf, term);
+        }
+    }
+
     /// One piece of a copy's source, with its term if the work-item is followed.
-    fn read_for_copy(&mut self, address: u64, leaf: &Leaf, accessor: &Accessor) -> (LaneValue, Option<TermId>) {
+    pub(super) fn read_for_copy(
+        &mut self,
+        address: u64,
+        leaf: &Leaf,
+        accessor: &Accessor,
+    ) -> (LaneValue, Option<TermId>) {
         let Some(location) = self.memory.locate(address, leaf.bytes(), false, accessor) else {
             return (LaneValue::open(0, leaf.ty, Nondeterminism::Unspecified), None);
         };

@@ -12,6 +12,7 @@ mod observe;
 mod spin;
 mod sync;
 mod tensor;
+mod texel;
 mod wave;
 mod wide;
 mod words;
@@ -113,6 +114,7 @@ impl<'a> Interpreter<'a, '_> {
                 MicroOp::Offset(offset) => self.offset(offset),
                 &MicroOp::Alloca { size, count, align, result } => self.alloca(size, count, align, result)?,
                 MicroOp::Access(access) => self.access(access),
+                MicroOp::Texel(access) => self.texel(access)?,
                 MicroOp::Copy(copy) => *steps += self.copy(copy)?,
                 MicroOp::TensorCopy { direction, descriptor } => self.tensor_copy(*direction, descriptor)?,
                 &MicroOp::Lifetime { pointer, begins } => self.lifetime(pointer, begins),

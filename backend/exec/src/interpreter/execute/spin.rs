@@ -73,7 +73,7 @@ impl Frame<'_> {
         let verdict = |op: &MicroOp| match op {
             MicroOp::Barrier { waits: true, .. } => Some(true),
             MicroOp::Access(access) if access.kind.writes() => Some(false),
-            MicroOp::Copy(_) | MicroOp::TensorCopy { .. } => Some(false),
+            MicroOp::Copy(_) | MicroOp::Texel(_) | MicroOp::TensorCopy { .. } => Some(false),
             MicroOp::Call { .. } | MicroOp::Branch { .. } | MicroOp::Return(_) => Some(false),
             _ => None,
         };

@@ -72,21 +72,34 @@ impl Lowering<'_> {
         };
         let before_address = if matches!(access, BufferAccess::LoadToLds { .. }) { 2 } else { 0 };
         let mut address = rest.iter().skip(before_address).map(|operand| operand.regs[0]);
-        let mut next = || address.next().ok_or(Unmodelled::Operation);
-        let target = Target::Buffer {
-            resource: self.resource_words(resource)?,
-            index: if indexing == BufferIndexing::Struct { Some(next()?) } else { None },
-            offset: next()?,
-            scalar_offset: if indexing == BufferIndexing::Scalar { None } else { Some(next()?) },
-        };
+        let target = self.buffer_target(indexing, resource, &mut address)?;
         let unaligned = Access::new(target, 1);
         match access {
             BufferAccess::Load => self.load(unaligned, to),
-            BufferAccess::LoadToLds { is_async } => self.load_to_lds(target, &rest[0], &rest[1], next()?, is_async),
+            BufferAccess::AtomicLoad => self.load(Access { atomic: true, volatile: true, ..unaligned }, to),
+            BufferAccess::LoadToLds { is_async } => {
+                self.load_to_lds(target, &rest[0], &rest[1], address.next().ok_or(Unmodelled::Operation)?, is_async)
+            }
             BufferAccess::Store => self.store(unaligned, &data[0]),
             BufferAccess::Atomic(op) => self.atomic(unaligned, atomic_op(op), &data[0], None),
             BufferAccess::Cmpswap => self.compare_and_swap(unaligned, &data[1], &data[0]),
         }
+    }
+
+    /// It takes from `address` the index and the offsets that `indexing` calls for.
+    pub fn buffer_target(
+        &mut self,
+        indexing: BufferIndexing,
+        resource: &Operand,
+        address: &mut impl Iterator<Item = Reg>,
+    ) -> Lowered<Target> {
+        let mut next = || address.next().ok_or(Unmodelled::Operation);
+        Ok(Target::Buffer {
+            resource: self.resource_words(resource)?,
+            index: if indexing == BufferIndexing::Struct { Some(next()?) } else { None },
+            offset: next()?,
+            scalar_offset: if indexing == BufferIndexing::Scalar { None } else { Some(next()?) },
+        })
     }
 
     /// Each lane copies so many bytes between its own two pointers. `offset` is added to both.

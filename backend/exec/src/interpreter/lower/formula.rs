@@ -63,6 +63,14 @@ fn needs_a_launch(op: &MicroOp) -> bool {
     use MicroOp::*;
     matches!(
         op,
-        Access(_) | Copy(_) | Alloca { .. } | Barrier { .. } | Trap | EndWave | Read { what: Builtin::KernelId, .. }
+        Access(_)
+            | Texel(_)
+            | Copy(_)
+            | TensorCopy { .. }
+            | Alloca { .. }
+            | Barrier { .. }
+            | Trap
+            | EndWave
+            | Read { what: Builtin::KernelId, .. }
     )
 }

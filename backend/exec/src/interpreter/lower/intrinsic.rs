@@ -75,6 +75,10 @@ impl Lowering<'_> {
             (Intrinsic::Conversion(opcode), _) => self.conversion(opcode, operands, to),
             (Intrinsic::Matrix { opcode, is_tied }, _) => self.matrix(opcode, is_tied, operands, to),
             (Intrinsic::Buffer(indexing, access), _) => self.buffer(indexing, access, operands, to),
+            (Intrinsic::Format { indexing, is_store, is_typed }, _) => {
+                self.format_access(indexing, operands.split_at(is_store.into()), is_typed, to)
+            }
+            (Intrinsic::Image(op, dim), _) => self.image(op, dim, operands, to),
             (Intrinsic::CrossLane(intrinsic), _) => self.cross_lane_intrinsic(intrinsic, qualifiers, operands, to),
             (Intrinsic::Amdgcn(intrinsic), _) => self.amdgcn(intrinsic, qualifiers.flags, operands, to),
             _ => Err(Unmodelled::Operation),

@@ -27,6 +27,7 @@ mod node;
 mod pointer;
 mod promises;
 mod repack;
+mod texel;
 mod whole_wave;
 
 pub use self::formula::{Formula, Input};

@@ -1,10 +1,13 @@
 //! The intrinsics that the interpreter knows. `read/intrinsic.rs` and `read/amdgcn.rs` have their names.
 
 use gcndbg_isa::types::{BF16, I32, MASK, U32};
-use gcndbg_isa::{AluOp, AluSignature, AtomicOp, Direction, Element, LaneRule, Opcode, Subtarget, Type, feature};
+use gcndbg_isa::{
+    AluOp, AluSignature, AtomicOp, Direction, Element, ImageDim, LaneRule, Opcode, Subtarget, Type, feature,
+};
 use gcndbg_passes::ir::RmwOp;
 
 use super::{Arithmetic, ScalarOp, Sign};
+use crate::ops::Format;
 use crate::ops::alu::{Alu, Precision};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -50,6 +53,13 @@ pub enum Intrinsic {
     /// Stands for the [`AluOp::CvtEach`] of this row.
     Conversion(&'static Opcode),
     Buffer(BufferIndexing, BufferAccess),
+    /// An access to a buffer that converts its data. A typed one has the format as an operand.
+    Format {
+        indexing: BufferIndexing,
+        is_store: bool,
+        is_typed: bool,
+    },
+    Image(ImageOp, ImageDim),
     CrossLane(CrossLaneIntrinsic),
     Amdgcn(Amdgcn),
 }
@@ -187,17 +197,36 @@ pub enum BufferIndexing {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum BufferAccess {
     Load,
+    AtomicLoad,
     LoadToLds { is_async: bool },
     Store,
     Atomic(RmwOp),
     Cmpswap,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ImageOp {
+    Load,
+    Store,
+    Atomic(RmwOp),
+    /// An atomic on floats of this format.
+    FloatAtomic(RmwOp, Format),
+    Cmpswap,
+    Sizes,
+}
+
+impl ImageOp {
+    /// How many operands come before the coordinates: the data, and `dmask` unless it is an atomic.
+    pub fn leading_operands(self) -> usize {
+        if matches!(self, Self::Store | Self::Cmpswap) { 2 } else { 1 }
+    }
+}
+
 impl BufferAccess {
     /// How many operands come before the resource.
     pub fn data_operands(self) -> usize {
         match self {
-            Self::Load | Self::LoadToLds { .. } => 0,
+            Self::Load | Self::AtomicLoad | Self::LoadToLds { .. } => 0,
             Self::Store | Self::Atomic(_) => 1,
             Self::Cmpswap => 2,
         }

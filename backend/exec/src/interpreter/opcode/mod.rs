@@ -8,7 +8,8 @@ mod node;
 mod scalar;
 
 pub use self::intrinsic::{
-    AluForm, Amdgcn, BufferAccess, BufferIndexing, ClusterValue, CrossLaneIntrinsic, ElementKind, Intrinsic, atomic_op,
+    AluForm, Amdgcn, BufferAccess, BufferIndexing, ClusterValue, CrossLaneIntrinsic, ElementKind, ImageOp, Intrinsic,
+    atomic_op,
 };
 pub use self::node::{FloatNode, IntNode, NodeOp, Rearrangement};
 pub use self::scalar::{Arithmetic, FloatOp, IntOp, ScalarOp, Sign};

@@ -170,14 +170,16 @@ static ROWS: &[(&str, Intrinsic)] = &[
 
 static BY_NAME: LazyLock<FxHashMap<&str, Intrinsic>> = LazyLock::new(|| rows().collect());
 
-/// Each intrinsic that has a row, with its name. Those that are constrained or named after an instruction need none.
+/// Each intrinsic that has a row, with its name. Images, and those that are constrained or named after an instruction, need none.
 pub fn rows() -> impl Iterator<Item = (&'static str, Intrinsic)> {
     ROWS.iter().chain(amdgcn::ROWS).copied()
 }
 
 /// The intrinsic with a name such as `llvm.ctpop`, if the interpreter knows it.
 pub fn named(name: &str) -> Option<Intrinsic> {
-    BY_NAME.get(name).copied().or_else(|| constrained(name)).or_else(|| amdgcn::named_after_instruction(name))
+    let by_pattern =
+        || [constrained, amdgcn::image, amdgcn::named_after_instruction].iter().find_map(|read| read(name));
+    BY_NAME.get(name).copied().or_else(by_pattern)
 }
 
 pub fn is_constrained(name: &str) -> bool {

@@ -36,6 +36,7 @@ bitflags::bitflags! {
         const TENSOR = 1 << 17;
         /// It gives the address of the hidden arguments.
         const HIDDEN_ARGUMENTS = 1 << 18;
+        const IMAGE = 1 << 19;
     }
 }
 
@@ -93,6 +94,7 @@ impl Traits {
             // These loads transpose their data across lanes.
             "tr" | "tr4" | "tr6" | "tr8" | "tr16" => Self::CROSS_LANE,
             "scale" => Self::SCALE,
+            "image" => Self::IMAGE,
             "tensor" => Self::TENSOR,
             "load" => Self::LOAD,
             "store" => Self::STORE,

@@ -174,7 +174,8 @@ impl Survey {
         self.has_long_steps |= traits.contains(Traits::HAS_LENGTH);
         self.has_matrices |= traits.contains(Traits::MATRIX);
         self.has_scaled_matrices |= traits.contains(Traits::MATRIX | Traits::SCALE);
-        self.has_stores |= traits.contains(Traits::BUFFER) && traits.intersects(Traits::STORE | Traits::ATOMIC);
+        let writes = traits.intersects(Traits::STORE | Traits::ATOMIC) && !traits.contains(Traits::LOAD);
+        self.has_stores |= traits.intersects(Traits::BUFFER | Traits::IMAGE) && writes;
         self.has_stores |= traits.contains(Traits::TENSOR | Traits::STORE);
     }
 }

@@ -8,7 +8,6 @@
 //! The order in which this asks for random numbers decides every input, and so the tallies of the tests.
 
 use fastrand::Rng;
-use gcndbg_isa::Subtarget;
 use gcndbg_passes::ir::Type;
 
 use super::SurveyedKernel;
@@ -22,6 +21,7 @@ use crate::layout::{self, CONSTANT, FLAT, GLOBAL, Leaf, PRIVATE};
 use crate::ops::{Format, Rounding, Ty, ones};
 use crate::oracle::{FloatCase, FloatCases};
 use crate::runtime::dispatch::{HEAP, KERNARG, WorkItem};
+use crate::runtime::kernel::Kernel;
 
 /// After this many redraws the style is [`Style::Small`], and after one more the values are at most 3.
 const TAME: u32 = 2;
@@ -56,7 +56,7 @@ const KEY_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 pub struct Values<'a> {
     survey: &'a Survey,
-    subtarget: Subtarget,
+    kernel: &'a Kernel,
     recipe: &'a Recipe,
     /// The special floats that have been given out.
     pub float_cases: FloatCases,
@@ -117,13 +117,7 @@ impl<'a> Load<'a> {
 
 impl<'a> Values<'a> {
     pub fn new(target: SurveyedKernel<'a>, recipe: &'a Recipe) -> Self {
-        Self {
-            survey: target.survey,
-            subtarget: target.kernel.subtarget,
-            recipe,
-            float_cases: FloatCases::new(),
-            load: None,
-        }
+        Self { survey: target.survey, kernel: target.kernel, recipe, float_cases: FloatCases::new(), load: None }
     }
 
     /// The value of one leaf of the argument at this offset in the kernarg segment. `range` is its attribute.
@@ -263,7 +257,7 @@ impl<'a> Values<'a> {
     pub fn resource(&self, part: ResourcePart, leaf: &Leaf, address: u64) -> u64 {
         let mut rng = Source::new(self.recipe.data_draw, address - part.offset as u64, 0, 0).rng;
         let bounds = part.kind.generated_bounds(rng.u64(..), FAT_POINTER_OFFSET);
-        let bytes = part.kind.encode(heap_address(&mut rng), bounds, &self.subtarget);
+        let bytes = part.kind.encode(heap_address(&mut rng), bounds, self.kernel);
         layout::number(&bytes[part.offset..bytes.len().min(part.offset + leaf.bytes())])
     }
 

@@ -10,5 +10,5 @@ mod segments;
 
 pub use self::grid::{Cluster, WorkItem, Workgroup, workgroup_counts};
 pub use self::memory_map::*;
-pub use self::resource::ResourceKind;
+pub use self::resource::{BufferUse, ResourceKind};
 pub use self::segments::segments;

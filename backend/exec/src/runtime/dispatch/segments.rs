@@ -117,7 +117,7 @@ fn kernarg_segment(
         match (argument, parameter.resource_kind()) {
             (Argument::Bytes(bytes), _) => segment[field.offset..][..bytes.len()].copy_from_slice(bytes),
             (_, Some(kind)) => {
-                let resource = kind.encode(buffer_address(kernel, index), bounds(index), &kernel.subtarget);
+                let resource = kind.encode(buffer_address(kernel, index), bounds(index), kernel);
                 segment[field.offset..][..resource.len()].copy_from_slice(&resource);
             }
             _ if parameter.is_local() => field.set(&mut segment, local_address(index)),

@@ -1,5 +1,6 @@
 //! A kernel as a runtime sees it: its subtarget, its parameters, and what its attributes promise of any launch.
 
+mod buffers;
 mod implicit;
 mod parameters;
 mod user_sgprs;
@@ -16,6 +17,7 @@ pub use self::parameters::Parameter;
 pub use self::variables::{HostVariable, Initializer};
 use super::attributes::{self, Denormals};
 use super::call::Call;
+use super::dispatch::BufferUse;
 use crate::ops::Mode;
 
 /// The most work-items that the hardware allows in a workgroup.
@@ -47,6 +49,7 @@ pub struct Kernel {
     pub host_variables: Vec<HostVariable>,
     /// The least alignment of each buffer that it is given.
     pub buffer_align: u64,
+    pub buffer_use: BufferUse,
     pub flat_workgroup_size: FlatWorkgroupSize,
     /// The shape that `!reqd_work_group_size` demands.
     pub required_workgroup: Option<[u32; 3]>,
@@ -103,6 +106,7 @@ impl Kernel {
             parameters: parameters::lay_out(function, abi),
             host_variables: variables::of_host(&unit.module),
             buffer_align: buffer_align(function),
+            buffer_use: buffers::used_by(&unit.module, index),
             flat_workgroup_size: FlatWorkgroupSize::of(function),
             required_workgroup: required_workgroup(function),
             attributes: function.attributes.function.clone(),
@@ -132,6 +136,7 @@ impl Kernel {
             parameters: vec![Parameter { ty, by_reference: false, is_inreg: false, offset: 0, target_align: 1 }],
             host_variables: Vec::new(),
             buffer_align: RUNTIME_BUFFER_ALIGN,
+            buffer_use: BufferUse::default(),
             flat_workgroup_size: FlatWorkgroupSize::ANY,
             required_workgroup: None,
             attributes: Vec::new(),

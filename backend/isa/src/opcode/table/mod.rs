@@ -8,6 +8,7 @@ mod matrix;
 mod mubuf;
 mod salu;
 mod smem;
+mod texel;
 mod valu_convert;
 mod valu_convert_each;
 mod valu_float;
@@ -17,7 +18,7 @@ mod vopc;
 
 use super::Opcode;
 
-pub static PARTS: [&[Opcode]; 14] = [
+pub static PARTS: [&[Opcode]; 15] = [
     control::ROWS,
     cross_lane::ROWS,
     ds::ROWS,
@@ -26,6 +27,7 @@ pub static PARTS: [&[Opcode]; 14] = [
     mubuf::ROWS,
     salu::ROWS,
     smem::ROWS,
+    texel::ROWS,
     valu_convert::ROWS,
     valu_convert_each::ROWS,
     valu_float::ROWS,

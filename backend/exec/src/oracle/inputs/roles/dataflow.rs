@@ -6,10 +6,12 @@ use rustc_hash::FxHashMap;
 use super::{ALL_BYTES, Role, Span};
 use crate::interpreter::Program;
 use crate::interpreter::block_order::BlockOrder;
+use crate::interpreter::opcode::{ImageOp, Intrinsic};
+use crate::interpreter::read::intrinsic;
 use crate::layout;
 use crate::oracle::inputs::intrinsics::Traits;
-use crate::oracle::inputs::resources::RESOURCE_BITS;
 use crate::runtime::attributes;
+use crate::runtime::dispatch::ResourceKind;
 
 /// How far a pointer is followed back to its alloca. Unreachable code may be its own operand, so there must be a bound.
 const MOST_POINTER_STEPS: usize = 16;
@@ -150,14 +152,33 @@ impl<'a> Dataflow<'a> {
             _ if traits.contains(Traits::TENSOR) => (operands, index),
             _ if traits.contains(Traits::MAKES_RESOURCE) => (&operands[1..], index),
             _ if traits.contains(Traits::BUFFER) => {
-                let is_resource = |operand| layout::bits(&type_of(operand)) == RESOURCE_BITS;
+                let is_resource = |operand| layout::bits(&type_of(operand)) == ResourceKind::Plain.bits();
                 let resource = operands.iter().rposition(is_resource).unwrap_or(0);
-                self.give(node(function, &operands[resource]), Role { resource: true, ..none });
+                self.give(node(function, &operands[resource]), Role { resource: Some(ResourceKind::Plain), ..none });
                 (&operands[resource + 1..], index)
             }
+            _ if traits.contains(Traits::IMAGE) => return self.seed_image(function, instruction),
             _ => return,
         };
         self.give_each(function, used, role);
+    }
+
+    fn seed_image(&mut self, function: usize, call: &'a Instruction) {
+        let name = self.program.callee(call).and_then(|(_, callee)| callee.intrinsic.as_deref());
+        let Some(Intrinsic::Image(op, dim)) = name.and_then(intrinsic::named) else { return };
+        let [before @ .., resource, _tfe_and_lwe, _cache_policy, _callee] = &call.operands[..] else { return };
+        let is_atomic = matches!(op, ImageOp::Atomic(_) | ImageOp::FloatAtomic(..) | ImageOp::Cmpswap);
+        let atomic_bytes = is_atomic.then(|| layout::store_size(&call.result) as u8);
+        self.give(
+            node(function, resource),
+            Role { resource: Some(ResourceKind::Image { dim, atomic_bytes }), ..Role::default() },
+        );
+        let coordinates = before.get(op.leading_operands()..).unwrap_or_default();
+        let (within, level) =
+            coordinates.split_at(if op == ImageOp::Sizes { 0 } else { dim.axes().len().min(coordinates.len()) });
+        self.give_each(function, within, Role { index: true, ..Role::default() });
+        // A generated image has one mip level.
+        self.give_each(function, level, Role { below: Some(2), ..Role::default() });
     }
 
     fn note_feeds(&mut self, function: usize, instruction: &'a Instruction) {

@@ -13,14 +13,14 @@ use rustc_hash::FxHashMap;
 use self::dataflow::{Dataflow, Node};
 use crate::interpreter::{Program, Site};
 use crate::ops::Format;
+use crate::runtime::dispatch::ResourceKind;
 
 /// All the uses that a value leads to.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Role {
     /// It is an integer that becomes a pointer.
     pub address: bool,
-    /// It is a buffer resource.
-    pub resource: bool,
+    pub resource: Option<ResourceKind>,
     /// It is an index or an offset into memory.
     pub index: bool,
     /// An index is multiplied by it.
@@ -64,7 +64,7 @@ impl Role {
     fn join(self, other: Self) -> Self {
         Self {
             address: self.address | other.address,
-            resource: self.resource | other.resource,
+            resource: joined(self.resource, other.resource),
             index: self.index | other.index,
             stride: self.stride | other.stride,
             bound: self.bound | other.bound,
@@ -84,6 +84,17 @@ impl Role {
             compared: self.compared,
             ..Self::default()
         }
+    }
+}
+
+/// An image that has atomics among its uses needs the format for those.
+fn joined(one: Option<ResourceKind>, other: Option<ResourceKind>) -> Option<ResourceKind> {
+    match one {
+        Some(ResourceKind::Image { dim, atomic_bytes: None }) => match other {
+            Some(ResourceKind::Image { atomic_bytes, .. }) => Some(ResourceKind::Image { dim, atomic_bytes }),
+            _ => one,
+        },
+        _ => one.or(other),
     }
 }
 
