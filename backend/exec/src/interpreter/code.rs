@@ -149,6 +149,10 @@ pub enum MicroOp {
     },
     Access(Access),
     Texel(TexelAccess),
+    Clock {
+        result: Reg,
+        ty: Ty,
+    },
     Copy(MemoryCopy),
     /// It has the dwords of the descriptor's groups. Those that are left out count as zeros.
     TensorCopy {
@@ -404,6 +408,8 @@ pub enum CrossLaneOp {
     SetInactive,
     /// The second source is the address to read from.
     Bpermute,
+    /// The mask of the active lanes. Where those are not all, it is open, since the compiler lays out the branches.
+    Exec,
     /// The second source is the address to write to.
     Permute,
     /// The second source is the old value, and the third the selectors of a row pattern or the operands of a rule.

@@ -92,13 +92,25 @@ pub const CHANGED_INTRINSICS: [(&str, Operands); 9] = [
 ];
 
 /// The intrinsics that the linked LLVM lacks and the judge knows.
-pub const NEW_INTRINSICS: [&str; 9] = [
+pub const NEW_INTRINSICS: [&str; 21] = [
     "llvm.amdgcn.asyncmark",
+    "llvm.amdgcn.av.load.b8",
+    "llvm.amdgcn.av.load.b16",
+    "llvm.amdgcn.av.load.b32",
+    "llvm.amdgcn.av.load.b64",
+    "llvm.amdgcn.av.load.b128",
+    "llvm.amdgcn.av.store.b8",
+    "llvm.amdgcn.av.store.b16",
+    "llvm.amdgcn.av.store.b32",
+    "llvm.amdgcn.av.store.b64",
+    "llvm.amdgcn.av.store.b128",
     "llvm.amdgcn.global.load.async.lds",
     "llvm.amdgcn.load.async.to.lds",
     "llvm.amdgcn.ptr.s.buffer.load",
     "llvm.amdgcn.raw.buffer.load.async.lds",
     "llvm.amdgcn.raw.ptr.buffer.load.async.lds",
+    "llvm.amdgcn.s.prefetch.inst",
+    "llvm.amdgcn.s.wait.event",
     "llvm.amdgcn.struct.buffer.load.async.lds",
     "llvm.amdgcn.struct.ptr.buffer.load.async.lds",
     "llvm.amdgcn.wait.asyncmark",

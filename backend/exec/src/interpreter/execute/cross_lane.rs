@@ -1,11 +1,13 @@
 //! The micro-ops in which lanes see each other.
 
+use gcndbg_isa::AtomicOp;
+
 use crate::interpreter::code::{CrossLaneOp, Reg};
 use crate::interpreter::execute::{Frame, Interpreter};
 use crate::interpreter::findings::Problem;
 use crate::interpreter::shadow::{LaneValue, Nondeterminism, Shadow};
 use crate::ops::lanes::{self, Pattern, Pick, Transposition};
-use crate::ops::{Ty, lanes_of, ones};
+use crate::ops::{Ty, atomic, lanes_of, ones};
 
 impl Interpreter<'_, '_> {
     /// Records it if the IR does not say which lanes take part in this operation.
@@ -56,17 +58,16 @@ impl Interpreter<'_, '_> {
         let chosen = frame.get(second).lanes[first] as usize % subtarget.wave_size;
         let of_all_lanes = match op {
             CrossLaneOp::Ballot => Some(ballot(frame, value, ty)),
-            CrossLaneOp::Reduce(update, ty) => {
-                let fold = |total, bits, lane| {
-                    if lane == first { bits } else { crate::ops::atomic::apply(update, ty, total, bits, 0) }
-                };
-                Some(combined(frame, value, ty, fold))
-            }
+            CrossLaneOp::Reduce(update, ty) => Some(reduced(frame, value, update, ty)),
+            CrossLaneOp::Exec if active == ones(subtarget.wave_size as u32) => Some(LaneValue::exact(active)),
+            CrossLaneOp::Exec => Some(LaneValue::open(active, ty, Nondeterminism::Unspecified)),
             _ => None,
         };
         frame.fill(result, |frame, lane| {
             let (held, control) = match op {
-                CrossLaneOp::Ballot | CrossLaneOp::Reduce(..) => (of_all_lanes.unwrap_or_default(), Reg::ZERO),
+                CrossLaneOp::Ballot | CrossLaneOp::Exec | CrossLaneOp::Reduce(..) => {
+                    (of_all_lanes.unwrap_or_default(), Reg::ZERO)
+                }
                 CrossLaneOp::ReadFirstLane | CrossLaneOp::Uniform => (in_lane(frame, value, first), Reg::ZERO),
                 CrossLaneOp::ReadLane => (in_lane(frame, value, chosen), second),
                 CrossLaneOp::WriteLane => (in_lane(frame, if lane == chosen { value } else { third }, lane), second),
@@ -149,6 +150,27 @@ fn combined(frame: &Frame, value: Reg, ty: Ty, fold: impl Fn(u64, u64, usize) ->
     let bits = lanes_of(frame.active).fold(0, |total, lane| fold(total, register.lanes[lane], lane)) & ty.mask();
     lanes_of(frame.active & register.inexact)
         .fold(LaneValue::exact(bits), |held, lane| steered(held, register.lane(lane), ty))
+}
+
+/// The active lanes' values, combined from the first to the last. A subtraction takes them all from 0.
+///
+/// Floats may be combined in any order, which matters to a sum, and to the extremes of zeros, denormals and NaNs.
+fn reduced(frame: &Frame, value: Reg, update: AtomicOp, ty: Ty) -> LaneValue {
+    let first = frame.active.trailing_zeros() as usize;
+    let fold = |total, bits, lane| match update {
+        _ if lane == first && update != AtomicOp::Sub => bits,
+        _ => atomic::apply(update, ty, total, bits, 0),
+    };
+    let held = combined(frame, value, ty, fold);
+    let Some(format) = ty.format() else { return held };
+    let is_ordinary = |lane: usize| {
+        let bits = frame.get(value).lanes[lane];
+        format.decode(bits).abs() > 0.0 && !format.is_denormal(bits)
+    };
+    if matches!(update, AtomicOp::Min | AtomicOp::Max) && lanes_of(frame.active).all(is_ordinary) {
+        return held;
+    }
+    steered(held, LaneValue::open(held.bits, ty, Nondeterminism::Rounding), ty)
 }
 
 /// A value that `control` has chosen. If that is open or poison, the value could have been any other.

@@ -29,7 +29,7 @@ use super::memory::race::Clock;
 use super::opcode::ClusterValue;
 use super::program::Program;
 use super::read::attributes::{self, NO_WORKGROUP_ID, NO_WORKITEM_ID};
-use super::shadow::{LaneValue, Together};
+use super::shadow::{LaneValue, Nondeterminism, Together};
 use crate::layout;
 use crate::ops::{Lanes, lanes_of, ones};
 use crate::runtime::dispatch::{Cluster, KERNARG};
@@ -37,6 +37,9 @@ use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
 use crate::runtime::stop::Stop;
 use crate::trace::{Subject, TraceRecord, TracedValue};
+
+/// The clock runs fast, so that a wait for it takes few steps.
+const TICKS_PER_EFFORT: u64 = 1 << 10;
 
 /// A run in progress, with the wave whose turn it is.
 pub struct Interpreter<'a, 'b> {
@@ -111,6 +114,10 @@ impl<'a> Interpreter<'a, '_> {
                 &MicroOp::RequireDefined { value, purpose } => self.require_defined(value, purpose),
                 MicroOp::Wide(wide) => self.wide(wide)?,
                 &MicroOp::Read { what, result } => self.read(what, result),
+                &MicroOp::Clock { result, ty } => {
+                    let ticks = (self.workspace.effort * TICKS_PER_EFFORT) & ty.mask();
+                    self.frame().fill(result, |_, _| LaneValue::open(ticks, ty, Nondeterminism::Unspecified));
+                }
                 MicroOp::Offset(offset) => self.offset(offset),
                 &MicroOp::Alloca { size, count, align, result } => self.alloca(size, count, align, result)?,
                 MicroOp::Access(access) => self.access(access),

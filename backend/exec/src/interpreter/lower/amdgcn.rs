@@ -6,10 +6,11 @@ use gcndbg_passes::Flags;
 use gcndbg_passes::ir::Type;
 
 use super::{Lowered, Lowering, Operand};
-use crate::interpreter::code::{Builtin, MicroOp, Reg};
+use crate::interpreter::code::{Access, Builtin, MicroOp, Reg};
 use crate::interpreter::fences::Sync;
-use crate::interpreter::opcode::{Amdgcn, Unmodelled};
+use crate::interpreter::opcode::{Amdgcn, Unmodelled, atomic_op};
 use crate::interpreter::shadow::{Curve, Nondeterminism, Propagation};
+use crate::layout;
 use crate::ops::alu::{Alu, Denormals};
 use crate::ops::{EQUAL, Rounding, Ty, division, float, integer};
 use crate::runtime::dispatch::{KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, SHARED_APERTURE};
@@ -64,6 +65,16 @@ impl Lowering<'_> {
                 self.effect(MicroOp::TensorCopy { direction, descriptor })
             }
             (Amdgcn::Load, [pointer, ..]) => self.plain_load(pointer.target()?, to),
+            (Amdgcn::Store, [pointer, value, ..]) => self.store(Access::new(pointer.target()?, 1), value),
+            (Amdgcn::CooperativeLoad, [pointer, ..]) => {
+                self.load(Access { atomic: true, acquires: true, ..aligned(pointer, to)? }, to)
+            }
+            (Amdgcn::CooperativeStore, [pointer, value, ..]) => {
+                self.store(Access { atomic: true, ..aligned(pointer, &value.ty)? }, value)
+            }
+            (Amdgcn::Atomic(op), [pointer, value]) => self.atomic(aligned(pointer, to)?, atomic_op(op), value, None),
+            (Amdgcn::SetHalt, [state]) if self.known(state)? % 2 == 0 => Ok(Vec::new()),
+            (Amdgcn::SetHalt, _) => self.effect(MicroOp::Trap),
             _ => self.amdgcn_arithmetic(intrinsic, flags, operands, to),
         }
     }
@@ -167,4 +178,9 @@ impl Lowering<'_> {
         halves[half] = self.alu_instruction(AluOp::CvtPk, alu, Flags::empty(), sources, &Type::Integer(16))?[0];
         self.join(&halves, 16, &old.ty)
     }
+}
+
+/// An access to a value of this type, which must be aligned to its size.
+fn aligned(pointer: &Operand, ty: &Type) -> Lowered<Access> {
+    Ok(Access::new(pointer.target()?, layout::store_size(ty)))
 }

@@ -86,6 +86,10 @@ impl Lowering<'_> {
                 let rounding = attributes::stated_rounding(call).ok_or("this rounding mode")?;
                 Intrinsic::Elementwise(FloatOp::FptruncRound(rounding).into())
             }
+            Intrinsic::ReadRegister => match attributes::first_lane_of_exec(call) {
+                Some(first_lane) => return self.exec_mask(first_lane, &call.result),
+                None => Intrinsic::Unspecified,
+            },
             other => other,
         };
         self.intrinsic(intrinsic, qualifiers, operands, &call.result)

@@ -1,6 +1,6 @@
 //! The amdgcn intrinsics that work across lanes.
 
-use gcndbg_isa::{AtomicOp, Dpp, DppControl, LaneRule, Swizzle};
+use gcndbg_isa::{Dpp, DppControl, LaneRule, Swizzle};
 use gcndbg_passes::Flags;
 use gcndbg_passes::ir::{Predicate, RmwOp, Type};
 
@@ -129,6 +129,14 @@ impl Lowering<'_> {
         Operand::new(vec![self.cross_lane(CrossLaneOp::Ballot, &condition.regs, Ty::U64)], &Type::Integer(64))
     }
 
+    /// The bits of EXEC from those of this lane on.
+    pub fn exec_mask(&mut self, first_lane: u64, to: &Type) -> Lowered {
+        let mask = self.cross_lane(CrossLaneOp::Exec, &[], Ty::U64);
+        let first_lane = self.number(first_lane);
+        let shifted = self.compute(integer::SHIFT_RIGHT, Propagation::Shift, Ty::U64, &[mask, first_lane]);
+        Ok(vec![self.copied(shifted, scalar_type(to)?)])
+    }
+
     pub fn first_lane(&mut self, value: Reg, ty: Ty) -> Reg {
         self.cross_lane(CrossLaneOp::ReadFirstLane, &[value], ty)
     }
@@ -184,13 +192,11 @@ impl Lowering<'_> {
 
     fn wave_reduce(&mut self, op: RmwOp, value: &Operand) -> Lowered<Reg> {
         let (value, ty) = value.single()?;
-        let ((op, ElementKind::Int(sign)), None) = (atomic_op(op), ty.format()) else {
-            return Err(Unmodelled::Operation);
+        let (op, ty) = match (atomic_op(op), ty.format()) {
+            ((op, ElementKind::Int(sign)), None) => (op, sign.of(ty)),
+            ((op, ElementKind::Float), Some(_)) => (op, ty),
+            _ => return Err(Unmodelled::Operation),
         };
-        if op != AtomicOp::Sub {
-            return Ok(self.cross_lane(CrossLaneOp::Reduce(op, sign.of(ty)), &[value], ty));
-        }
-        let sum = self.cross_lane(CrossLaneOp::Reduce(AtomicOp::Add, ty), &[value], ty);
-        Ok(self.compute(integer::SUBTRACT, Propagation::Borrow, ty, &[Reg::ZERO, sum]))
+        Ok(self.cross_lane(CrossLaneOp::Reduce(op, ty), &[value], ty))
     }
 }

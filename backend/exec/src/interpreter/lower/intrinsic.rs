@@ -3,7 +3,7 @@
 use gcndbg_passes::ir::Type;
 
 use super::builder::Test;
-use super::{Lowered, Lowering, Operand, Qualifiers};
+use super::{Lowered, Lowering, Operand, Qualifiers, scalar_type};
 use crate::interpreter::code::{Access, Builtin, MicroOp, Reg, Target};
 use crate::interpreter::opcode::{FloatOp, IntOp, Intrinsic, ScalarOp, Unmodelled};
 use crate::interpreter::shadow::{Nondeterminism, Propagation};
@@ -52,7 +52,11 @@ impl Lowering<'_> {
             (Intrinsic::StepVector, []) => Ok((0..layout::length(to) as u64).map(|index| self.number(index)).collect()),
             (Intrinsic::Identity, [value, ..]) => Ok(value.regs.clone()),
             (Intrinsic::NoEffect, _) => Ok(Vec::new()),
-            (Intrinsic::Unspecified, _) => self.unspecified(to, Nondeterminism::Unspecified),
+            (Intrinsic::Unspecified | Intrinsic::ReadRegister, _) => self.unspecified(to, Nondeterminism::Unspecified),
+            (Intrinsic::Clock, _) => {
+                let ty = scalar_type(to)?;
+                Ok(vec![self.define(|result| MicroOp::Clock { result, ty })])
+            }
             (Intrinsic::Trap, _) => self.effect(MicroOp::Trap),
             (Intrinsic::Assume, [condition]) => self.assume(condition),
             (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, [.., pointer]) => match pointer.target()? {

@@ -31,6 +31,10 @@ pub enum Intrinsic {
     NoEffect,
     /// Gives a value that the program cannot predict.
     Unspecified,
+    /// The same, but one that grows, so that a loop which waits for it ends.
+    Clock,
+    /// Its metadata operand names the register.
+    ReadRegister,
     Trap,
     Assume,
     LifetimeStart,
@@ -138,6 +142,15 @@ pub enum Amdgcn {
     TensorCopy(Direction),
     /// A plain load through its first operand, whatever the others say of caches or of other workgroups.
     Load,
+    /// The same for a store of its second operand.
+    Store,
+    /// Each lane makes its own part of an atomic access of the whole wave.
+    CooperativeLoad,
+    CooperativeStore,
+    /// An `atomicrmw` with no ordering.
+    Atomic(RmwOp),
+    /// It stops the wave if its operand is odd.
+    SetHalt,
     Cluster(ClusterValue, usize),
     /// These two have no axis.
     ClusterWorkgroupFlatId,

@@ -148,6 +148,15 @@ pub fn stated_rounding(call: &Instruction) -> Option<Rounding> {
     }
 }
 
+/// The lane whose bit of EXEC comes first in the register that `llvm.read_register` names, if that is EXEC or a half of it.
+pub fn first_lane_of_exec(call: &Instruction) -> Option<u64> {
+    match first_metadata_string(call)? {
+        "exec" | "exec_lo" => Some(0),
+        "exec_hi" => Some(32),
+        _ => None,
+    }
+}
+
 fn first_metadata_string(call: &Instruction) -> Option<&str> {
     call.operands.iter().find_map(|operand| match operand {
         Value::Other(text) => text.split('"').nth(1),

@@ -160,10 +160,10 @@ static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.invariant.start", Unspecified),
     ("llvm.is.constant", Unspecified),
     ("llvm.objectsize", Unspecified),
-    ("llvm.read_register", Unspecified),
+    ("llvm.read_register", ReadRegister),
     ("llvm.read_volatile_register", Unspecified),
-    ("llvm.readcyclecounter", Unspecified),
-    ("llvm.readsteadycounter", Unspecified),
+    ("llvm.readcyclecounter", Clock),
+    ("llvm.readsteadycounter", Clock),
     ("llvm.returnaddress", Unspecified),
     ("llvm.stacksave", Unspecified),
 ];
