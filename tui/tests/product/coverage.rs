@@ -259,7 +259,7 @@ fn a_race_leaves_no_right_and_hides_no_wrong() {
              | @flag = addrspace(1) global i32 0"
         )
     };
-    with_code_of(&racy("%id"), &racy("%id"), &[], "unknown", "only a single work-item is free of races");
+    with_code_of(&racy("%id"), &racy("%id"), &[], "undefined", "only a single work-item is free of races");
     with_code_of(&racy("%id"), &racy("0"), &[], "wrong", DIFFERS);
 }
 
@@ -276,8 +276,13 @@ fn results_that_may_be_anything_are_not_right() {
     let unwritten = "%y = load i32, ptr addrspace(3) @lds; %r = add i32 %x, %y; store i32 %r, global ptr %to";
     let lds = " | @lds = addrspace(3) global i32 undef";
     let beside = format!("{unwritten}; store i32 %x, global ptr %from{lds}");
-    for (body, reason) in [(format!("{unwritten}{lds}"), "allows any value"), (beside, "stores only undef")] {
-        judged(&with_body(&format!("{OWN}; {body}"), GFX942).kernel, &[], "unknown", reason);
+    let clock = "%r = call i64 @llvm.readcyclecounter(); %low = trunc i64 %r to i32; store i32 %low, global ptr %to";
+    for (body, verdict, reason) in [
+        (format!("{unwritten}{lds}"), "undefined", "memory that it never wrote"),
+        (beside, "unknown", "stores only undef"),
+        (clock.into(), "unknown", "allows any value"),
+    ] {
+        judged(&with_body(&format!("{OWN}; {body}"), GFX942).kernel, &[], verdict, reason);
     }
 }
 

@@ -19,6 +19,7 @@ const MOST_SCALARS_SHOWN: usize = 16;
 /// keep promises that those break.
 pub fn conclude(judgement: &mut Judgement, kernel: &Kernel, call: &Call, release: u32, may_be_undefined: bool) {
     match judgement.verdict {
+        Verdict::Undefined if judgement.agrees() => judgement.verdict = Verdict::Unknown,
         Verdict::Undefined if !may_be_undefined => {
             let reason = format!("it may need more of its callers than its attributes say: {}", judgement.reason);
             *judgement = Judgement {

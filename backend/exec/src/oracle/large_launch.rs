@@ -156,7 +156,8 @@ fn narrowed(
 fn merged(judgements: Vec<Judgement>, chosen: usize, total: usize) -> Judgement {
     let assumptions = judgements.iter().flat_map(|each| each.assumptions.iter().cloned()).collect();
     let rank = |each: &Judgement| {
-        (each.verdict == Verdict::Undefined, !each.agrees(), each.verdict == Verdict::Right, each.instructions_reached)
+        let is_undefined = each.verdict == Verdict::Undefined && !each.agrees();
+        (is_undefined, !each.agrees(), each.verdict == Verdict::Right, each.instructions_reached)
     };
     let mut judgement = judgements.into_iter().rev().max_by_key(rank).expect("there is a batch");
     if judgement.verdict == Verdict::Right {

@@ -13,6 +13,7 @@
 //! | Over a third of the ordinary inputs are undecided, and have no atomics | `unknown` |
 //! | No input could be compared, and the IR traps or runs on without being undefined | `unknown` |
 //! | The IR is undefined on all inputs, or on all on which it stores something | `undefined` |
+//! | The IR races among any two work-items, or stores nothing but undef | `undefined` |
 //! | The inputs that agree fall short of the kernel's [reach](super::reach) | `unknown` |
 //! | Otherwise | `right` |
 //!
@@ -33,7 +34,7 @@ use super::fault::Fault;
 use super::inputs::{Input, Inputs};
 use super::kernel_checker::{KeptInputs, KernelChecker};
 use super::outcome::{Difference, Obstacle, RunOutcome};
-use super::reach::{self, Reach};
+use super::reach::{self, Reach, Shortfall};
 use super::runs::Runs;
 use super::{FloatCases, Interrupted, Judgement, Verdict};
 use crate::emulator::Emulator;
@@ -172,7 +173,8 @@ impl Runs<'_> {
             100 * coverage.reached / coverage.total.max(1)
         );
         let judgement = match shortfall {
-            Some(shortfall) => Judgement::new(Verdict::Unknown, format!("{shortfall}. Otherwise {agrees}")),
+            Some(Shortfall::OfInputs(why)) => Judgement::new(Verdict::Unknown, format!("{why}. Otherwise {agrees}")),
+            Some(Shortfall::OfIr(why)) => Judgement::new(Verdict::Undefined, format!("{why}. Otherwise {agrees}")),
             None => Judgement::new(Verdict::Right, agrees),
         };
         Judgement { differs: Some(false), unreached, not_checked, ..judgement }

@@ -168,7 +168,13 @@ impl Judgement {
 
     /// Whether the code has agreed with the IR on all inputs, even if those were too few for `right`.
     pub fn agrees(&self) -> bool {
-        self.verdict == Verdict::Right || (self.verdict == Verdict::Unknown && self.differs == Some(false))
+        match self.verdict {
+            Verdict::Right => true,
+            Verdict::Unknown => self.differs == Some(false),
+            // Only inputs on which the IR is defined are counted.
+            Verdict::Undefined => self.differs == Some(false) && self.inputs > 0,
+            _ => false,
+        }
     }
 
     /// The greater it is, the sooner a user wants to hear of it.

@@ -35,10 +35,17 @@ const LEAST_PERCENT_REACHED: usize = 10;
 const TIMING: &str = "faults that need two workgroups to run at once, beyond what atomics and fences demand";
 
 pub struct Reach {
-    /// Why the verdict cannot be `right`, as a clause.
-    pub shortfall: Option<String>,
+    pub shortfall: Option<Shortfall>,
     pub unreached: Vec<Unreached>,
     pub not_checked: Vec<String>,
+}
+
+/// Why the verdict cannot be `right`, as a clause.
+pub enum Shortfall {
+    /// Better inputs might do.
+    OfInputs(String),
+    /// The IR gives no result a meaning, on any launch that would prove something.
+    OfIr(String),
 }
 
 impl Reach {
@@ -71,7 +78,7 @@ impl Reach {
         } else {
             Some(format!("no input reached {lines} of the code, though each block of the IR ran"))
         };
-        let shortfall = open_results(runs, inputs).or(never_run);
+        let shortfall = open_results(runs, inputs, never_run.is_none()).or(never_run.map(Shortfall::OfInputs));
         Self { shortfall, unreached: blocks.unreached.into_iter().chain(stretches).collect(), not_checked }
     }
 }
@@ -84,7 +91,7 @@ pub fn never_checked(checker: &KernelChecker) -> Vec<String> {
 }
 
 /// Says which results could have been anything, if that leaves a store untested.
-fn open_results(runs: &Runs, inputs: &Inputs) -> Option<String> {
+fn open_results(runs: &Runs, inputs: &Inputs, has_all_run: bool) -> Option<Shortfall> {
     let mut all = Stores::default();
     let mut of_several_items = Stores::default();
     for input in &runs.agreements {
@@ -94,7 +101,7 @@ fn open_results(runs: &Runs, inputs: &Inputs) -> Option<String> {
         }
     }
     if all.sites.is_empty() {
-        return inputs.survey.has_stores.then(|| "it stored nothing".into());
+        return inputs.survey.has_stores.then(|| Shortfall::OfInputs("it stored nothing".into()));
     }
     let program = &runs.checker.program;
     if let Some((LaunchSize::OneWorkItem, Cut { why, is_race })) = inputs.deepest_cut()
@@ -102,20 +109,25 @@ fn open_results(runs: &Runs, inputs: &Inputs) -> Option<String> {
         && of_several_items.sites.iter().any(|(site, &freedom)| freedom < Freedom::Loose.min(all.sites[site]))
     {
         let state = if *is_race { "free of races" } else { "defined" };
-        return Some(format!("only a single work-item is {state}, and that proves nothing. Among more, {why}"));
+        let words = format!("only a single work-item is {state}, and that proves nothing. Among more, {why}");
+        return Some(if *is_race { Shortfall::OfIr(words) } else { Shortfall::OfInputs(words) });
+    }
+    if has_all_run && all.sites.values().all(|&freedom| freedom == Freedom::Undef) {
+        return Some(Shortfall::OfIr("all that it stores comes from undef, or from memory that it never wrote".into()));
     }
     if all.are_all_open() {
-        return Some("the IR allows any value for all that it stores".into());
+        return Some(Shortfall::OfInputs("the IR allows any value for all that it stores".into()));
     }
     let stores_a_constant =
         |site: Site| matches!(program.instruction(site).1.operands.first(), Some(Value::Undef(_) | Value::Poison(_)));
-    all.sites.iter().find_map(|(&site, freedom)| match freedom {
+    let open_store = all.sites.iter().find_map(|(&site, freedom)| match freedom {
         Freedom::Undef if !stores_a_constant(site) => Some(format!("{} stores only undef", program.describe(site))),
         Freedom::Loose if !runs.undecided.is_empty() => {
             Some(format!("the IR fixes no bit of what {} stores", program.describe(site)))
         }
         _ => None,
-    })
+    });
+    open_store.map(Shortfall::OfInputs)
 }
 
 /// The launches that were given up as undefined, unless one of that size has been compared all the same.
