@@ -17,7 +17,13 @@ pub struct Bench<'a> {
 impl<'a> Bench<'a> {
     pub fn new(emulator: &'a Emulator<'a>, launch: &'a Launch, group: Workgroup) -> Self {
         let memory = Memory::new(emulator.kernel, launch, 0);
-        Self { emulator, launch, memory, alu: AluUnit::new(None), waves: emulator.waves(group, 0).collect() }
+        Self {
+            emulator,
+            launch,
+            memory,
+            alu: AluUnit::new(None),
+            waves: super::grid::waves(emulator.kernel, group, 0).collect(),
+        }
     }
 
     /// Where the wave would go next, and its accesses. `None` if it faults.

@@ -105,10 +105,13 @@ impl<'a> Memory<'a> {
     /// Gives LDS and scratch memory new garbage.
     pub fn begin_workgroup(&mut self) {
         self.seed = self.seed.wrapping_add(1);
-        self.regions
-            .iter_mut()
-            .filter(|region| region.base >= SHARED_APERTURE || region.initial.is_none())
-            .for_each(|region| region.pages = Pages::default());
+        self.of_workgroup().for_each(|pages| *pages = Pages::default());
+    }
+
+    /// The pages of LDS and of scratch memory.
+    pub(super) fn of_workgroup(&mut self) -> impl Iterator<Item = &mut Pages<Page>> {
+        let own = self.regions.iter_mut().filter(|region| region.base >= SHARED_APERTURE || region.initial.is_none());
+        own.map(|region| &mut region.pages)
     }
 
     pub fn bytes_touched(&self) -> usize {

@@ -3,7 +3,7 @@
 //! When a wave first comes to an instruction, it is read into an [`Inst`](gcndbg_isa::Inst) and lowered to an
 //! [`Operation`](operation::Operation), which [`Machine::execute`] runs. For `v_add_f32 v0, -v1, 2.0` that is one
 //! [`Part`](operation::Part) whose first source has the sign bit as its `neg`, and whose second is the bits of 2.0.
-//! Workgroups run one after another, and the waves of each take turns.
+//! Workgroups and waves run in the [scheduler]'s order.
 //!
 //! The emulator computes values and nothing else. Each instruction completes at once, and there are no caches. Rules of
 //! timing are for [observers](Observer) to check. It knows nothing of IR, or of code that is not final.
@@ -17,6 +17,7 @@ mod alu;
 mod bench;
 mod caller;
 mod cross_lane;
+mod grid;
 mod instruction;
 mod loaded;
 mod lower;
@@ -32,6 +33,7 @@ mod wave;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
+use std::marker::PhantomData;
 use std::ops::Range;
 
 pub use self::alu::{AluUnit, Indexing};
@@ -45,19 +47,15 @@ pub use self::observer::{Observer, Observers};
 pub use self::traffic::{Substitute, Touch, TouchKind};
 pub use self::wave::Wave;
 
-use self::operation::Indexed;
-use self::registers::Registers;
+use self::grid::Grid;
 use self::traffic::Traffic;
 use crate::ops::transcendental::{Deviation, Transcendental};
-use crate::runtime::dispatch::{WorkItem, Workgroup};
-use crate::runtime::finding::{Finding, FindingKind};
+use crate::runtime::dispatch::Workgroup;
+use crate::runtime::finding::FindingKind;
 use crate::runtime::launch::Launch;
 use crate::runtime::repetition::Repetition;
-use crate::runtime::scheduler::{self, Progress};
-use crate::runtime::stop::{Deadline, Limit, MOST_MEGABYTES, Stop};
-
-/// Spills and stack frames come on top of the memory that the IR touches.
-const MOST_MEGABYTES_TOUCHED: usize = 8 * MOST_MEGABYTES;
+use crate::runtime::scheduler;
+use crate::runtime::stop::{Deadline, Stop};
 
 /// It runs one kernel any number of times, and remembers which instructions have run.
 pub struct Emulator<'a> {
@@ -77,6 +75,8 @@ pub struct Conditions<'a> {
     /// How the transcendental instructions stray, where their results have not been measured.
     pub approximation: Option<Deviation>,
     pub substitutes: &'a [Substitute],
+    /// Whether a workgroup that spins may be waiting for a later one. If not, it hangs.
+    pub resumes_workgroups: bool,
     pub step_limit: u64,
     pub deadline: Deadline,
 }
@@ -121,6 +121,7 @@ impl<'a> Emulator<'a> {
         self.run_with(launch, conditions, observers, |machine, (): &mut ()| {
             let steps = machine.take_turn()?;
             if repetition.is_endless(machine.wave, machine.memory.changes) {
+                machine.wave.progress.spins = conditions.resumes_workgroups;
                 let words = "is in a loop that never ends, though the IR does: its registers and memory repeat";
                 return Err(machine.in_final_code(Exception::of_kind(FindingKind::Hang, words.into())));
             }
@@ -135,42 +136,27 @@ impl<'a> Emulator<'a> {
         launch: &'run Launch,
         conditions: Conditions,
         observers: Observers<'_, 'run>,
-        mut take_turn: impl FnMut(&mut Machine<'run, '_>, &mut State) -> Result<u64, Stop>,
+        take_turn: impl FnMut(&mut Machine<'run, '_>, &mut State) -> Result<u64, Stop>,
     ) -> Run<'run>
     where
         'a: 'run,
     {
-        let subtarget = *self.kernel.subtarget();
         let mut memory = Memory::new(self.kernel, launch, conditions.seed);
         memory.traffic = Traffic::new(conditions.substitutes);
-        let mut alu = AluUnit::new(conditions.approximation);
-        let mut steps = 0;
-        let stop = Workgroup::all(launch).try_for_each(|group| {
-            memory.begin_workgroup();
-            observers.iter_mut().for_each(|observer| observer.begin_workgroup());
-            let mut waves: Vec<_> = self.waves(group, conditions.seed).map(|wave| (wave, State::default())).collect();
-            for (wave, _) in &mut waves {
-                if let Some(call) = &self.kernel.signature.call {
-                    caller::enter(self.kernel.signature, call, launch, wave, &mut memory);
-                } else if self.kernel.launch_state.starts_preloaded {
-                    self.kernel.launch_state.preload(&mut wave.registers, &mut memory);
-                }
-            }
-            let turn = |(wave, state): &mut (Wave, State), _| {
-                let memory = &mut memory;
-                let mut machine =
-                    Machine { emulator: self, subtarget, launch, memory, wave, alu: &mut alu, observers, line: None };
-                steps += take_turn(&mut machine, state)?;
-                if machine.wave.progress.finished {
-                    machine.arrive();
-                }
-                check_limits(&conditions, steps, memory)
-            };
-            let deadlock =
-                Finding::new(FindingKind::Hang, [], "every wave waits at a barrier that none has signalled".into());
-            scheduler::run_workgroup(&mut waves, |(wave, _)| wave.progress, turn, deadlock.into())
-        });
-        Run { memory, stop: stop.err() }
+        let alu = AluUnit::new(conditions.approximation);
+        let mut grid = Grid {
+            emulator: self,
+            launch,
+            conditions,
+            observers,
+            memory,
+            alu,
+            steps: 0,
+            take_turn,
+            state: PhantomData,
+        };
+        let stop = scheduler::run_grid(&mut grid, Workgroup::all(launch)).err();
+        Run { memory: grid.memory, stop }
     }
 
     pub fn coverage(&self) -> Coverage {
@@ -217,26 +203,6 @@ impl<'a> Emulator<'a> {
         })
     }
 
-    fn waves(&self, group: Workgroup, seed: u64) -> impl Iterator<Item = Wave> {
-        let LoadedKernel { signature, launch_state, .. } = self.kernel;
-        let wave_size = signature.subtarget.wave_size;
-        group.waves(wave_size).enumerate().map(move |(number, (first, lanes))| {
-            let own_seed = seed ^ u64::from(WorkItem::new(group.number, first).0) << 32;
-            let mut registers = Registers::with_garbage(own_seed, wave_size);
-            launch_state.set_up(&mut registers, signature, &group, number, lanes);
-            let next_line = launch_state.first_line;
-            Wave {
-                registers,
-                next_line,
-                group,
-                number,
-                progress: Progress::default(),
-                gpr_idx: Indexed::empty(),
-                call: None,
-            }
-        })
-    }
-
     /// `None` past the last line.
     #[inline]
     pub fn instruction(&self, line: usize) -> Option<&Result<Instruction, Stop>> {
@@ -252,15 +218,4 @@ impl<'a> Emulator<'a> {
     fn assume(&self, assumption: &'static str) {
         self.assumptions.borrow_mut().insert(assumption);
     }
-}
-
-fn check_limits(conditions: &Conditions, steps: u64, memory: &Memory) -> Result<(), Stop> {
-    conditions.deadline.check()?;
-    if steps > conditions.step_limit {
-        return Err(Stop::Limit(Limit::Instructions(conditions.step_limit)));
-    }
-    if memory.bytes_touched() > MOST_MEGABYTES_TOUCHED << 20 {
-        return Err(Stop::Limit(Limit::MegabytesTouched(MOST_MEGABYTES_TOUCHED)));
-    }
-    Ok(())
 }

@@ -110,6 +110,7 @@ fn run(
     let mut observers: [&mut dyn Observer; 2] = [&mut checks, opcodes];
     let mut last_registers = None;
     let conditions = Conditions {
+        resumes_workgroups: false,
         seed: test.seed,
         approximation: None,
         substitutes: &[],

@@ -34,6 +34,8 @@ pub struct Expected {
     pub stop: Option<Stop>,
     /// The block in which the run waits for ever, if every execution that the IR allows does.
     pub spin: Option<String>,
+    /// Whether a workgroup has had to wait for a later one.
+    pub has_resumed_workgroups: bool,
     /// Why the program is undefined on this input.
     pub undefined: Option<String>,
     /// Where another allowed execution might have gone another way, so that a difference proves nothing.
@@ -165,6 +167,7 @@ impl Expected {
         let is_certain = first.is_none() && memory.late_writes.is_empty();
         Self {
             spin: memory.spin.filter(|_| is_certain).map(|site| program.describe_block(site)),
+            has_resumed_workgroups: memory.has_resumed_workgroups,
             only_results_race: raced && reaches.is_some() && findings.undefined.is_none() && !has_other_poison,
             coverage: std::mem::take(&mut memory.coverage),
             launch: complete,

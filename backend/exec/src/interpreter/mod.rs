@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `read`, `opcode` | Turn LLVM's names into typed operations |
 //! | `lower` | Turns a function into [micro-ops](code::MicroOp) on scalar registers |
-//! | `execute` | Runs those, with a wave's lanes in lockstep |
+//! | `execute`, `grid` | Run those, with a wave's lanes in lockstep |
 //! | `memory` | Checks bounds, and finds data races |
 //! | `shadow` | Keeps beside each value what else the IR allows it to be |
 //! | `fences`, `orderings` | Say what a run asks of waits and caches |
@@ -29,6 +29,7 @@ mod execute;
 mod expected;
 mod findings;
 mod follower;
+mod grid;
 mod initializer;
 mod lower;
 mod memory;
@@ -43,22 +44,16 @@ pub use self::expected::{Expected, Stored};
 pub use self::lower::{Formula, Input, Node, NodeDetail};
 pub use self::program::{Program, Watched};
 
-use self::execute::{Frame, Interpreter, Wave, Workspace};
 use self::follower::Follower;
-use self::memory::race::Clock;
+use self::grid::run_grid;
 use self::memory::{LateWrites, Memory};
 use self::path::Path;
-use self::shadow::{FrozenByte, LaneValue};
+use self::shadow::FrozenByte;
 use crate::layout::Leaf;
-use crate::runtime::dispatch::{KERNARG, WorkItem, Workgroup};
+use crate::runtime::dispatch::WorkItem;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
-use crate::runtime::repetition::Repetition;
-use crate::runtime::scheduler::{self, TURN};
-use crate::runtime::stop::{Deadline, Limit, MOST_MEGABYTES, Stop};
-
-/// To set up this many bytes of memory takes about one unit of effort.
-const BYTES_PER_EFFORT: usize = 2;
+use crate::runtime::stop::{Deadline, Stop};
 
 /// Makes up the contents of generated buffers. It must give the same answers when a run is repeated.
 pub trait Supply {
@@ -88,7 +83,7 @@ impl Supply for NoSupply {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Work {
     pub steps: u64,
-    /// See [`Workspace::effort`].
+    /// See [`Workspace::effort`](execute::Workspace::effort).
     pub effort: u64,
     /// When the run must end. It is unused where this tells of work that is done.
     pub deadline: Deadline,
@@ -134,80 +129,4 @@ pub fn follow(
     // The path of a run that stops early is of use as far as it goes.
     _ = run_grid(program, kernel, &launch, &mut memory, limit, &mut spent);
     (memory.follower.map(|follower| follower.path).unwrap_or_default(), spent)
-}
-
-fn run_grid<'a>(
-    program: &'a Program,
-    kernel: &'a Kernel,
-    launch: &'a Launch,
-    memory: &mut Memory<'a>,
-    mut limit: Work,
-    spent: &mut Work,
-) -> Result<(), Stop> {
-    let mut clock = Clock::START;
-    let mut workspace = Workspace::new();
-    let code = program.code(kernel.index);
-    let mode = kernel.mode();
-    let mut repetition = Repetition::new();
-    for group in Workgroup::all(launch) {
-        memory.begin_workgroup();
-        let start = |(first, width): (usize, usize)| {
-            // A kernel's code loads its arguments from the kernarg segment, which is its only parameter.
-            let mut frame = Frame::new(code, launch.active_lanes(width));
-            frame.registers[0] = code::WaveValue::splat(LaneValue::exact(KERNARG));
-            Wave::new(frame, group, first, width, mode)
-        };
-        let mut waves: Vec<_> = group.waves(kernel.subtarget.wave_size).map(start).collect();
-        let mut passed = 0;
-        // What one wave has acquired, the others learn at the next barrier.
-        let mut has_acquired = false;
-        let mut have_all_acquired = false;
-        let take_turn = |wave: &mut Wave<'a>, barriers| {
-            if barriers > std::mem::replace(&mut passed, barriers) {
-                clock.group_synchronized = clock.tick();
-                have_all_acquired = has_acquired;
-            }
-            wave.acquired |= have_all_acquired;
-            std::mem::swap(&mut memory.stack, &mut wave.stack);
-            let mut interpreter = Interpreter {
-                program,
-                kernel,
-                launch,
-                memory,
-                clock: &mut clock,
-                wave,
-                site: Site::default(),
-                workspace: &mut workspace,
-            };
-            let turn =
-                interpreter.run(TURN.min(limit.steps.saturating_sub(spent.steps).saturating_add(1)), &mut spent.steps);
-            let site = interpreter.site;
-            has_acquired |= wave.acquired;
-            let bytes_touched = memory.bytes_touched();
-            spent.effort = workspace.effort + (bytes_touched / BYTES_PER_EFFORT) as u64;
-            turn?;
-            limit.deadline.check()?;
-            if bytes_touched > MOST_MEGABYTES << 20 {
-                return Err(Stop::Limit(Limit::MegabytesTouched(MOST_MEGABYTES)));
-            }
-            std::mem::swap(&mut memory.stack, &mut wave.stack);
-            if spent.steps > limit.steps || spent.effort > limit.effort {
-                return Err(Stop::Limit(Limit::Steps(spent.steps.min(limit.steps))));
-            }
-            if memory.changes.is_some_and(|changes| repetition.is_endless(wave, changes)) {
-                memory.spin = Some(site);
-                return Err(Stop::Limit(Limit::Spin));
-            }
-            // An undefined run goes on only so that its differences can be listed.
-            if memory.findings.undefined.is_some() && !launch.is_complete() {
-                limit.steps = limit.steps.min(8 * spent.steps);
-            }
-            Ok(())
-        };
-        let deadlock = Stop::Limit(Limit::Deadlock);
-        let outcome = scheduler::run_workgroup(&mut waves, |wave| wave.progress, take_turn, deadlock);
-        memory.spin.take_if(|_| waves.iter().any(Wave::may_release_itself));
-        outcome?;
-    }
-    Ok(())
 }

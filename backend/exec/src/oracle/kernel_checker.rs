@@ -162,6 +162,7 @@ impl KernelChecker {
     pub fn conditions(&self, expected: &Expected, garbage: u64) -> Conditions<'static> {
         let ample = SHORT_RUN_BOUND.on(expected).min(LONG_RUN_BOUND.on(expected));
         Conditions {
+            resumes_workgroups: expected.has_resumed_workgroups,
             seed: self.criteria.seed ^ (garbage % GARBAGE_PATTERNS).wrapping_mul(SEED_MULTIPLIER),
             approximation: None,
             substitutes: &[],

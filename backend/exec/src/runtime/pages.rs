@@ -7,6 +7,7 @@ pub const PAGE: usize = 64;
 
 /// The pages of one buffer that have been touched, each of type `P`, by the offset of their first byte. An offset may be
 /// negative, since a kernel's pointer may point into the middle of its buffer.
+#[derive(Clone)]
 pub struct Pages<P> {
     /// From a page's offset to its position in `pages`.
     index: FxHashMap<i64, usize>,

@@ -1,8 +1,14 @@
-//! The order in which the waves of a workgroup run, which is the same in the interpreter and in the emulator.
+//! The order in which workgroups and their waves run, which is the same in the interpreter and in the emulator.
+//!
+//! A workgroup runs to its end before the next begins, unless it is known to spin, as at a grid-wide barrier. It is then set
+//! aside, and goes on once the later ones have had their run and have changed memory.
 //!
 //! The waves take turns, from the first to the last and round again. A turn ends at a barrier, or after [`TURN`] steps,
 //! so that a wave can spin until another lets it go on. This is one order of the many that hardware may take.
 
+use std::collections::VecDeque;
+
+use super::dispatch::Workgroup;
 use super::stop::Stop;
 
 /// The most steps of one turn.
@@ -16,6 +22,30 @@ pub struct Progress {
     pub signalled: u64,
     /// How many barriers it has begun to wait for.
     pub awaited: u64,
+    /// Whether its last turn has shown that the workgroup spins until another changes memory.
+    pub spins: bool,
+}
+
+/// A machine that runs workgroups.
+pub trait Dispatcher {
+    /// All that a workgroup has of its own, such as its waves.
+    type Resident;
+
+    fn start(&mut self, group: Workgroup) -> Self::Resident;
+    fn run(&mut self, resident: &mut Self::Resident) -> Result<(), Stop>;
+    /// After a run that has stopped: puts the workgroup's memory into `resident` if it only spins, and returns whether it does.
+    fn set_aside(&mut self, resident: &mut Self::Resident) -> bool;
+    fn resume(&mut self, resident: &mut Self::Resident);
+    /// How many stores have changed memory.
+    fn memory_changes(&self) -> u64;
+}
+
+/// A workgroup that is set aside.
+struct Spinning<Resident> {
+    resident: Resident,
+    /// The error, if nothing ever lets it go on.
+    stop: Stop,
+    memory_changes: u64,
 }
 
 impl Progress {
@@ -24,6 +54,29 @@ impl Progress {
         self.signalled += u64::from(signals);
         self.awaited += u64::from(waits);
         waits
+    }
+}
+
+/// Runs these workgroups until all have ended, or all that are left spin.
+pub fn run_grid<D: Dispatcher>(dispatcher: &mut D, mut groups: impl Iterator<Item = Workgroup>) -> Result<(), Stop> {
+    let mut spinning = VecDeque::<Spinning<D::Resident>>::new();
+    loop {
+        let mut resident = if let Some(group) = groups.next() {
+            dispatcher.start(group)
+        } else {
+            let Some(mut longest) = spinning.pop_front() else { return Ok(()) };
+            if longest.memory_changes == dispatcher.memory_changes() {
+                return Err(longest.stop);
+            }
+            dispatcher.resume(&mut longest.resident);
+            longest.resident
+        };
+        if let Err(stop) = dispatcher.run(&mut resident) {
+            if !dispatcher.set_aside(&mut resident) {
+                return Err(stop);
+            }
+            spinning.push_back(Spinning { resident, stop, memory_changes: dispatcher.memory_changes() });
+        }
     }
 }
 

@@ -65,6 +65,7 @@ pub struct Memory<'a> {
     pub changes: Option<u64>,
     /// Where the waves spin for ever, if no other order of their lanes could end that.
     pub spin: Option<Site>,
+    pub has_resumed_workgroups: bool,
     /// The most bytes that one lane's allocas can take on a stack. It is `None` after a call, whose frame is the compiler's.
     pub stack_bytes: Option<u64>,
 }
@@ -118,12 +119,18 @@ impl<'a> Memory<'a> {
             updates: 0,
             changes: None,
             spin: None,
+            has_resumed_workgroups: false,
             stack_bytes: Some(0),
         }
     }
 
     pub fn begin_workgroup(&mut self) {
-        self.objects.iter_mut().filter(|object| object.base >= SHARED_APERTURE).for_each(Object::reset);
+        self.lds().for_each(Object::reset);
+    }
+
+    /// The objects of which each workgroup has its own.
+    pub fn lds(&mut self) -> impl Iterator<Item = &mut Object<'a>> {
+        self.objects.iter_mut().filter(|object| object.base >= SHARED_APERTURE)
     }
 
     pub fn bytes_touched(&self) -> usize {

@@ -12,6 +12,7 @@ use crate::runtime::pages::PAGE;
 pub const WORD: usize = 8;
 const DWORD: usize = 4;
 
+#[derive(Clone)]
 pub struct Page {
     words: [u64; PAGE / WORD],
     /// `None` while all bytes are exact.
@@ -25,13 +26,14 @@ pub struct Page {
 }
 
 /// The last reads of each byte. The bytes of a dword share a record until a read parts them.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Reads {
     by_dword: [AccessRecord; PAGE / DWORD],
     by_byte: Option<Box<[AccessRecord; PAGE]>>,
 }
 
 /// The last writes to each byte.
+#[derive(Clone)]
 pub struct Writes {
     pub records: [AccessRecord; PAGE],
     /// The store that made the last of them.

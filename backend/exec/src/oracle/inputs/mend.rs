@@ -147,7 +147,10 @@ impl Generator {
     /// Whether an attempt is as good as it will get. No other values make up for what is not modelled.
     fn needs_no_mending(&self, input: &Input, attempt: u32) -> bool {
         let expected = &input.expected;
-        let is_settled = expected.open_choice.is_none() || attempt > ATTEMPTS_AGAINST_OPEN_CHOICES;
+        // Workgroups that wait for each other branch on the order of atomics, whatever the values.
+        let is_settled = expected.open_choice.is_none()
+            || expected.has_resumed_workgroups
+            || attempt > ATTEMPTS_AGAINST_OPEN_CHOICES;
         let is_unmodelled = matches!(expected.stop, Some(Stop::Unmodelled { .. })) && !input.is_doomed;
         (is_defined(expected) && is_settled && !self.is_idle(input)) || is_unmodelled
     }
