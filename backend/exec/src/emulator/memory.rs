@@ -9,7 +9,7 @@ use super::launch_state::scratch_base;
 use super::loaded::LDS_GRANULE;
 use super::traffic::Traffic;
 use crate::layout;
-use crate::runtime::dispatch::{self, Allocation, HEAP, HOSTCALL, RESULTS, SHARED_APERTURE, WorkItem};
+use crate::runtime::dispatch::{self, Allocation, HEAP, HOSTCALL, LIBRARY_STATE, RESULTS, SHARED_APERTURE, WorkItem};
 use crate::runtime::finding::FindingKind;
 use crate::runtime::kernel::LARGEST_WORKGROUP;
 use crate::runtime::launch::{Buffer, Launch, Piece};
@@ -89,6 +89,7 @@ impl<'a> Memory<'a> {
         }
 
         regions.push(Region::filled(None, HOSTCALL, Cow::Owned(dispatch::hostcall::buffer())));
+        regions.push(Region::filled(None, LIBRARY_STATE, Cow::Owned(dispatch::library_state::buffer(launch))));
         if signature.call.is_some() {
             regions.push(Region::filled(Some(Allocation::Result), RESULTS, Cow::Owned(dispatch::empty_results())));
         }

@@ -42,6 +42,8 @@ impl Interpreter<'_, '_> {
         if matches!(object.kind, ObjectKind::Stack(_) | ObjectKind::Segment | ObjectKind::Hostcall) {
             return;
         }
+        // The libraries synchronize in ways of their own, and rely on a wave's lockstep.
+        self.wave.acquired |= matches!(object.kind, ObjectKind::LibraryState);
         if object.base >= SHARED_APERTURE {
             if !access.is_some_and(|access| access.is_copy_to_lds) {
                 self.wave.open.touch_lds();

@@ -40,6 +40,8 @@ pub enum ObjectKind {
     Segment,
     /// The [hostcall buffer](crate::runtime::dispatch::hostcall), which drops what is stored.
     Hostcall,
+    /// That of [the device libraries](crate::runtime::dispatch::library_state).
+    LibraryState,
     DynamicLds,
     /// An alloca. Each lane has its own copy, this many bytes after the last one's.
     Stack(i64),
@@ -173,6 +175,7 @@ impl<'a> Object<'a> {
             ObjectKind::Internal(name) => format!("@{name}"),
             ObjectKind::Segment => "the kernel's arguments or dispatch packet".into(),
             ObjectKind::Hostcall => "the hostcall buffer".into(),
+            ObjectKind::LibraryState => "the device libraries' memory".into(),
             ObjectKind::DynamicLds => "dynamic LDS".into(),
             ObjectKind::Stack(_) => "an alloca".into(),
         }

@@ -6,9 +6,9 @@ use std::ops::Range;
 use super::object::{Contents, Object, ObjectKind};
 use crate::interpreter::program::{Program, SMALL_GAP, Variable, flat};
 use crate::layout::{self, LOCAL};
-use crate::runtime::dispatch::{self, Allocation, HEAP, HOSTCALL, REACH, RESULTS};
+use crate::runtime::dispatch::{self, Allocation, HEAP, HOSTCALL, LIBRARY_STATE, REACH, RESULTS};
 use crate::runtime::kernel::Kernel;
-use crate::runtime::launch::{Argument, Launch};
+use crate::runtime::launch::{Argument, Buffer, Launch};
 
 /// How far a generated buffer in global memory may grow.
 const ANYWHERE: (i64, i64) = (-REACH / 2, REACH / 2);
@@ -26,27 +26,20 @@ pub(super) fn objects<'a>(program: &'a Program, kernel: &Kernel, launch: &'a Lau
     let setup = Setup { program, kernel, launch, seed };
     let mut objects = Vec::from(setup.segments());
     objects.extend(program.variables.iter().map(|variable| setup.variable(variable)));
-    objects.push(hostcall_buffer());
+    objects.push(of_runtime(ObjectKind::Hostcall, HOSTCALL, dispatch::hostcall::buffer()));
+    objects.push(of_runtime(ObjectKind::LibraryState, LIBRARY_STATE, dispatch::library_state::buffer(launch)));
     objects.push(setup.dynamic_lds());
     objects.extend((0..launch.arguments.len()).filter_map(|index| setup.argument(index)));
     objects.push(setup.buffer(Allocation::Heap, HEAP, ANYWHERE, REACH as u64));
     if kernel.call.is_some() {
-        objects.push(results());
+        objects.push(of_runtime(ObjectKind::Visible(Allocation::Result), RESULTS, dispatch::empty_results()));
     }
     objects.sort_by_key(|object| object.base);
     objects
 }
 
-fn hostcall_buffer<'a>() -> Object<'a> {
-    let buffer = dispatch::hostcall::buffer();
-    let bounds = (buffer.start, buffer.end);
-    Object::new(ObjectKind::Hostcall, HOSTCALL, 0, bounds, Contents::Given(Cow::Owned(buffer)))
-}
-
-fn results<'a>() -> Object<'a> {
-    let empty = dispatch::empty_results();
-    let bounds = (empty.start, empty.end);
-    Object::new(ObjectKind::Visible(Allocation::Result), RESULTS, 0, bounds, Contents::Given(Cow::Owned(empty)))
+fn of_runtime<'a>(kind: ObjectKind, base: u64, buffer: Buffer) -> Object<'a> {
+    Object::new(kind, base, 0, (buffer.start, buffer.end), Contents::Given(Cow::Owned(buffer)))
 }
 
 impl<'a> Setup<'a, '_> {

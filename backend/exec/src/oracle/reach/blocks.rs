@@ -1,18 +1,20 @@
 //! The blocks of the IR that should have run, and have not.
 //!
 //! A block need not run if it is [shown to be unreachable](super::feasible), or if it cannot bear on a result: each way on
-//! from it ends in a trap, as after a failed assertion, or stores nothing. Nor need one that only [prints](super::printing).
+//! from it ends in a trap, as after a failed assertion, or stores nothing. Nor need one that only [prints](super::printing),
+//! or one of the allocator behind `malloc`, most of which is for a heap that is full.
 
 use gcndbg_passes::ir::Opcode;
 use rustc_hash::FxHashSet;
 
 use super::feasible::possible_blocks;
-use super::printing::Printing;
+use super::printing::{Printing, hidden_argument};
 use crate::interpreter::{Program, Site};
 use crate::oracle::Unreached;
 use crate::oracle::flow::{first_sites, leads_to};
 use crate::oracle::inputs::{Inputs, is_defined};
 use crate::oracle::runs::Runs;
+use crate::runtime::dispatch::library_state::HEAP_ARGUMENT;
 
 pub struct Blocks {
     pub unreached: Vec<Unreached>,
@@ -20,6 +22,8 @@ pub struct Blocks {
     pub has_dead_code: bool,
     /// Whether the kernel or a callee uses the hostcall buffer.
     pub prints: bool,
+    /// Whether a callee uses the heap of `malloc`.
+    pub allocates: bool,
 }
 
 impl Blocks {
@@ -32,7 +36,8 @@ impl Blocks {
 
         let survey = &inputs.survey;
         let printing = Printing::of(program, &survey.functions);
-        let mut blocks = Self { unreached: Vec::new(), has_dead_code: false, prints: printing.is_some() };
+        let mut blocks =
+            Self { unreached: Vec::new(), has_dead_code: false, prints: printing.is_some(), allocates: false };
         for &index in &survey.functions {
             let has_run: Vec<_> = first_sites(program, index).map(|site| reached.contains(&site)).collect();
             // Where all calls are direct, a function that was never called is accounted for by the block that would call it.
@@ -42,6 +47,11 @@ impl Blocks {
                 continue;
             }
             if !has_run.contains(&false) {
+                continue;
+            }
+            if index != kernel.index && is_allocator(program, index) {
+                blocks.allocates = true;
+                blocks.has_dead_code = true;
                 continue;
             }
             let function = program.function(index);
@@ -62,6 +72,13 @@ impl Blocks {
         }
         blocks
     }
+}
+
+/// Whether a function loads the pointer to the heap of `malloc`.
+fn is_allocator(program: &Program, function: usize) -> bool {
+    let instructions: Vec<_> = program.function(function).instructions().collect();
+    let mut loads = instructions.iter().filter(|instruction| instruction.opcode == Opcode::Load);
+    loads.any(|load| hidden_argument(program, &load.operands[0], &instructions) == Some(HEAP_ARGUMENT))
 }
 
 fn unreached(program: &Program, site: Site, inputs: &Inputs) -> Unreached {

@@ -55,6 +55,8 @@ impl Reach {
         let stretches = code::unreached(runs.emulator);
         let mut not_checked = never_checked(checker);
         not_checked.extend(blocks.prints.then(|| "what it prints, and the code that bears only on that".into()));
+        not_checked
+            .extend(blocks.allocates.then(|| "the blocks that never ran in functions that use malloc's heap".into()));
         not_checked.extend(other_launches(runs, inputs));
         not_checked.extend(short_loops(runs));
         if let Some(Undecided { why, .. }) = runs.undecided.first() {

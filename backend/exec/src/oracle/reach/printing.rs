@@ -87,7 +87,11 @@ impl<'a> Printing<'a> {
             let operands = &instruction.operands[..];
             let is_of_host = |value| self.is_of_host(function, value);
             let leads_to_host = match instruction.opcode {
-                Opcode::Load => is_of_host(&operands[0]) || self.is_hidden_argument(&operands[0], &instructions),
+                Opcode::Load if is_of_host(&operands[0]) => true,
+                Opcode::Load => {
+                    let offset = hidden_argument(self.program, &operands[0], &instructions);
+                    offset.is_some_and(|offset| hostcall::HIDDEN_ARGUMENTS.contains(&offset))
+                }
                 Opcode::GetElementPtr | Opcode::IntToPtr | Opcode::AddrSpaceCast | Opcode::Freeze => {
                     is_of_host(&operands[0])
                 }
@@ -122,15 +126,6 @@ impl<'a> Printing<'a> {
         }
     }
 
-    /// Whether this is the address of the hidden argument that points to the buffer.
-    fn is_hidden_argument(&self, pointer: &Value, instructions: &[&Instruction]) -> bool {
-        let maker =
-            |value: &Value| if let Value::Instruction(at) = *value { Some(instructions[at as usize]) } else { None };
-        let Some(step) = maker(pointer).filter(|step| step.opcode == Opcode::GetElementPtr) else { return false };
-        maker(&step.operands[0]).is_some_and(|base| Traits::of_call(self.program, base) == Traits::HIDDEN_ARGUMENTS)
-            && layout::constant_offset(step) == Some(hostcall::HIDDEN_ARGUMENT)
-    }
-
     fn is_new_writer(&self, function: usize) -> bool {
         let mut instructions = self.program.function(function).instructions();
         !self.writers.contains(&function) && instructions.any(|each| self.writes_elsewhere(function, each))
@@ -149,4 +144,13 @@ impl<'a> Printing<'a> {
             _ => false,
         }
     }
+}
+
+/// The offset among the hidden arguments that a pointer of a function with these instructions leads to, if it does.
+pub fn hidden_argument(program: &Program, pointer: &Value, instructions: &[&Instruction]) -> Option<u64> {
+    let maker =
+        |value: &Value| if let Value::Instruction(at) = *value { Some(instructions[at as usize]) } else { None };
+    let step = maker(pointer).filter(|step| step.opcode == Opcode::GetElementPtr)?;
+    let base = maker(&step.operands[0])?;
+    layout::constant_offset(step).filter(|_| Traits::of_call(program, base) == Traits::HIDDEN_ARGUMENTS)
 }

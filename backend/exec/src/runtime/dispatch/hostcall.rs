@@ -7,21 +7,27 @@
 //! The layout is that of `hostcall_impl.cl` in ROCm's device libraries.
 
 use super::memory_map::HOSTCALL;
-use crate::runtime::launch::Buffer;
+use crate::runtime::launch::{Buffer, Piece};
 
-/// The offset of the hidden argument that points to it, from code object version 5 on.
-pub const HIDDEN_ARGUMENT: u64 = 80;
+/// The offsets of `hidden_printf_buffer` and `hidden_hostcall_buffer`, from code object version 5 on.
+pub const HIDDEN_ARGUMENTS: [u64; 2] = [72, 80];
+/// OpenCL's `printf` appends to this part. It begins with how much of it is used, which stays 0, and its size.
+pub const PRINTF_BUFFER: u64 = HOSTCALL + 0x2000;
+const PRINTF_BYTES: u32 = 1 << 20;
 
 // Where its parts lie. All but the first hold zeros. For the doorbell, that means that no interrupt is sent.
 const DOORBELL: u64 = 0x80;
 const HEADERS: u64 = 0x100;
 const PAYLOADS: u64 = 0x1000;
-const BYTES: i64 = 0x2000;
 
 /// The top of the stack of free packets. With a mask of 0 it is all tag, and names packet 0.
 const FREE_STACK: u64 = 1;
 
 pub fn buffer() -> Buffer {
     let fields = [HOSTCALL + HEADERS, HOSTCALL + PAYLOADS, HOSTCALL + DOORBELL, FREE_STACK];
-    Buffer { end: BYTES, ..Buffer::of(fields.into_iter().flat_map(u64::to_le_bytes).collect::<Vec<_>>()) }
+    let printf_buffer = (PRINTF_BUFFER - HOSTCALL) as i64;
+    let pieces =
+        [(0, fields.map(u64::to_le_bytes).concat()), (printf_buffer, [0, PRINTF_BYTES].map(u32::to_le_bytes).concat())];
+    let pieces = pieces.map(|(offset, bytes)| Piece { offset, bytes: bytes.into() });
+    Buffer { end: printf_buffer + i64::from(PRINTF_BYTES), pieces: pieces.into(), ..Buffer::default() }
 }

@@ -17,6 +17,8 @@ pub const PACKET: u64 = 0x0211_0002_7000;
 pub const QUEUE: u64 = 0x0223_0005_9000;
 /// The [hostcall buffer](super::hostcall).
 pub const HOSTCALL: u64 = 0x0235_0003_0000;
+/// What [the device libraries](super::library_state) keep for the grid.
+pub const LIBRARY_STATE: u64 = 0x0247_0000_0000;
 /// The global memory that backs the waves' scratch.
 pub const SCRATCH: u64 = 0x0300_0000_0000;
 /// The variables that the code uses and the host defines.

@@ -2,6 +2,7 @@
 //! the structures that the kernel reads its arguments and sizes from.
 
 pub mod hostcall;
+pub mod library_state;
 
 mod grid;
 mod memory_map;

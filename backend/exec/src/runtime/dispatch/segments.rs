@@ -4,10 +4,10 @@
 use std::ops::Range;
 
 use super::grid::workgroup_counts;
-use super::hostcall;
 use super::memory_map::{
     HOSTCALL, KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, RUNTIME_BUFFERS, SHARED_APERTURE, buffer_address,
 };
+use super::{hostcall, library_state};
 use crate::layout;
 use crate::runtime::kernel::{Abi, Kernel};
 use crate::runtime::launch::{Argument, Buffer, Launch};
@@ -31,10 +31,12 @@ mod hidden {
     pub const GROUP_SIZE_X: Field = Field { offset: 12, bytes: 2 };
     pub const REMAINDER_X: Field = Field { offset: 18, bytes: 2 };
     pub const GRID_DIMS: Field = Field { offset: 64, bytes: 2 };
-    /// The offsets of the pointers to `printf_buffer`, `hostcall_buffer`, `multigrid_sync_arg`, `heap_v1`, `default_queue`
-    /// and `completion_action`.
-    pub const POINTERS: &[usize] = &[72, 80, 88, 96, 104, 112];
-    pub const HOSTCALL_BUFFER: Field = Field { offset: super::hostcall::HIDDEN_ARGUMENT as usize, bytes: 8 };
+    /// The offsets of the pointers to `default_queue` and `completion_action`.
+    pub const POINTERS: &[usize] = &[104, 112];
+    pub const PRINTF_BUFFER: Field = Field { offset: super::hostcall::HIDDEN_ARGUMENTS[0] as usize, bytes: 8 };
+    pub const HOSTCALL_BUFFER: Field = Field { offset: super::hostcall::HIDDEN_ARGUMENTS[1] as usize, bytes: 8 };
+    pub const MULTIGRID_SYNC_ARG: Field = Field { offset: 88, bytes: 8 };
+    pub const HEAP_V1: Field = Field { offset: super::library_state::HEAP_ARGUMENT as usize, bytes: 8 };
     /// Before v5, they are to the buffer for printf or hostcall, `default_queue`, `completion_action` and `multigrid_sync_arg`.
     pub const POINTERS_BEFORE_V5: &[usize] = &[24, 32, 40, 48];
     pub const DYNAMIC_LDS_SIZE: Field = Field { offset: 120, bytes: 4 };
@@ -143,7 +145,10 @@ fn set_hidden_arguments(bytes: &mut [u8], kernel: &Kernel, launch: &Launch) {
         hidden::GROUP_SIZE_X.set_xyz(bytes, launch.workgroup);
         hidden::REMAINDER_X.set_xyz(bytes, remainders);
         set_runtime_pointers(bytes, hidden::POINTERS);
+        hidden::PRINTF_BUFFER.set(bytes, hostcall::PRINTF_BUFFER);
         hidden::HOSTCALL_BUFFER.set(bytes, HOSTCALL);
+        hidden::MULTIGRID_SYNC_ARG.set(bytes, library_state::GRID_INFO);
+        hidden::HEAP_V1.set(bytes, library_state::MALLOC_HEAP);
     } else if is_hsa {
         set_runtime_pointers(bytes, hidden::POINTERS_BEFORE_V5);
     }
