@@ -64,6 +64,11 @@ pub trait Supply {
     fn frozen(&self, _: FrozenByte) -> Option<u8> {
         None
     }
+
+    /// With a seed, each float operation that may err gives one end of its bounds, and that value alone.
+    fn straying(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// The supply for a launch that leaves nothing to generate.

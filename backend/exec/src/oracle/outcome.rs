@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
-use super::compare::{Comparison, Standard, compare, with_picks_of};
+use super::compare::{Comparison, Standard, WITHIN_SPREAD, compare, is_within_spread, with_picks_of};
 use super::timing;
 use crate::checks::run::endless::EndlessLoops;
 use crate::checks::run::stores::Stores;
@@ -188,7 +188,15 @@ fn run_once<'run>(
         }
         None => {
             let narrowed = with_picks_of(&memory, standard.program, emulator.kernel.signature, expected);
-            let comparison = compare(standard, emulator.kernel, narrowed.as_ref().unwrap_or(expected), &memory);
+            let expected = narrowed.as_ref().unwrap_or(expected);
+            let mut comparison = compare(standard, emulator.kernel, expected, &memory);
+            // A run in other conditions is only searched for a certain difference.
+            let is_first_run = conditions.approximation.is_none() && conditions.substitutes.is_empty();
+            let is_in_doubt = is_first_run && comparison.mismatch_count == 0 && comparison.undecided.is_some();
+            if is_in_doubt && is_within_spread(&memory, standard.program, emulator.kernel.signature, expected) {
+                comparison.undecided = None;
+                comparison.assumptions.insert(WITHIN_SPREAD);
+            }
             assumptions.extend(comparison.assumptions.iter().map(|&assumption| assumption.into()));
             RunOutcome::of_comparison(comparison)
         }

@@ -1,5 +1,7 @@
 //! The micro-ops that compute within each lane. Exact lanes are done together, and only the others one by one.
 
+use fastrand::Rng;
+
 use crate::interpreter::code::{Field, Guard, PoisonIn, Reg, ShadowChange};
 use crate::interpreter::execute::{Interpreter, Workspace};
 use crate::interpreter::findings::Problem;
@@ -8,7 +10,7 @@ use crate::interpreter::shadow::{
     Curve, FloatOperation, Flushing, LaneValue, Nondeterminism, Propagation, Shadow, bytes_with,
 };
 use crate::ops::alu::{Alu, Precision};
-use crate::ops::{Env, Ty, integer, lanes_of, mask_where, ones};
+use crate::ops::{Env, Format, Ty, integer, lanes_of, mask_where, ones};
 use crate::runtime::dispatch;
 
 impl Interpreter<'_, '_> {
@@ -79,6 +81,28 @@ impl Interpreter<'_, '_> {
                 (None, None) => propagation.shadow(alu, values),
             };
             frame.get_mut(result).set(lane, LaneValue { bits, shadow });
+        }
+        if float.is_some_and(|float| float.tolerance.is_wide())
+            && let Some((seed, format)) = self.memory.supply.straying().zip(alu.result.format())
+        {
+            self.stray(result, format, seed);
+        }
+    }
+
+    /// Replaces each float that has bounds by one of those. Equal values get the same, since the compiler may merge them.
+    #[cold]
+    fn stray(&mut self, result: Reg, format: Format, seed: u64) {
+        let frame = self.wave.frame();
+        for lane in lanes_of(frame.active & frame.get(result).inexact) {
+            let held = frame.get(result).lane(lane);
+            let Some(range) = held.range(format).filter(|range| range.has_numbers() && !format.is_nan(held.bits))
+            else {
+                continue;
+            };
+            let is_upward = Rng::with_seed(held.bits ^ seed << 32).bool();
+            frame
+                .get_mut(result)
+                .set(lane, LaneValue::exact(format.unrank(if is_upward { range.high } else { range.low })));
         }
     }
 

@@ -7,7 +7,7 @@
 //!
 //! For example, the IR stores `a * b + c` with `contract`, and the code uses `v_fma_f32`. The last bit differs, but the shadow
 //! has the bounds of the fused and the unfused result, so the difference is allowed. If the IR had stored a hash of that
-//! float's bits, the bounds would be lost, and the difference would be undecided.
+//! float's bits, the bounds would be lost, and the difference would be undecided, or left to [`spread`].
 //!
 //! Only the final contents of buffers and variables are compared: not LDS or scratch, nor the order of stores. Each value is
 //! judged on its own, so two that are each allowed pass even if no one execution gives both.
@@ -16,11 +16,13 @@ mod data_type;
 mod frozen;
 pub mod observed;
 mod sides;
+mod spread;
 mod summary;
 
 use std::collections::BTreeSet;
 
 pub use self::frozen::with_picks_of;
+pub use self::spread::{WITHIN_SPREAD, is_within_spread};
 pub use self::summary::Summary;
 
 use self::data_type::DataTypes;

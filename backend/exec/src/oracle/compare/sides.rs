@@ -205,7 +205,7 @@ impl<'a> Sides<'a> {
         self.region.initial.as_ref().map_or([0; N], |buffer| buffer.read(offset))
     }
 
-    fn stored(&self, offset: i64) -> Option<Stored> {
+    pub fn stored(&self, offset: i64) -> Option<Stored> {
         let (start, within) = split(offset);
         self.stored.get(start)?[within]
     }
@@ -224,7 +224,7 @@ impl<'a> Sides<'a> {
     }
 
     /// Up to eight bytes as the code leaves them.
-    fn actual(&self, offset: i64, size: i64) -> u64 {
+    pub fn actual(&self, offset: i64, size: i64) -> u64 {
         let byte_at = |offset: i64| {
             let (start, within) = split(offset);
             match self.region.pages.get(start) {
