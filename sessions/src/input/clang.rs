@@ -89,7 +89,9 @@ pub fn compile(path: &Path, module: &mut Module, conversion: &Conversion) -> Res
     // A workaround can be turned off again, so its flags must not pass for the front end's.
     let of_workarounds: Vec<_> = conversion.options.workarounds.iter().flat_map(Workaround::flags).collect();
     module.options.front_end_flags.retain(|flag| !of_workarounds.contains(&flag));
-    module.convert(Some(output.stdout));
+    // LLVM prints an order for the uses of inline assembly, which has no bearing on the code, and cannot parse it.
+    let lines = output.stdout.split_inclusive(|&byte| byte == b'\n');
+    module.convert(Some(lines.filter(|line| !line.starts_with(b"uselistorder ptr asm ")).flatten().copied().collect()));
     Ok(())
 }
 

@@ -120,13 +120,18 @@ mod needs_rocm {
     use super::*;
     use crate::optional::{rocm, triton};
 
+    /// The folder with HIP's headers.
+    fn hip() -> std::path::PathBuf {
+        let site = triton().join("lib").read_dir().unwrap().next().unwrap().unwrap().path();
+        site.join("site-packages/triton/backends/amd")
+    }
+
     #[test]
     #[ignore = "needs ROCm's device libraries, and HIP's headers from Triton"]
     fn hips_own_headers_are_taken_from_an_include_flag() {
         let scratch = Scratch::new("", "");
         let kernel = Kernel::new(scratch.write("norm.hip", WITH_HEADERS), "-mcpu=gfx90a");
-        let site = triton().join("lib").read_dir().unwrap().next().unwrap().unwrap().path();
-        let hip = site.join("site-packages/triton/backends/amd");
+        let hip = hip();
         let libraries = rocm();
         let include = hip.join("include").display().to_string();
         let ours = |command: &str| {
@@ -140,6 +145,42 @@ mod needs_rocm {
         assert!(
             kernel.gcndbg(&["asm", "-I", &include, "-D", "FLOOR=1"]).err.contains("device libraries were not found")
         );
+    }
+
+    /// Judges a HIP kernel on gfx942, with the device libraries. `mutate` changes its assembly.
+    fn checked(body: &str, mutate: impl Fn(String) -> String) -> String {
+        let scratch = Scratch::new("", "");
+        let source = format!(
+            "#include <hip/hip_runtime.h>
+             extern \"C\" __global__ void k(float *out, float *spare, const float *in) {{
+               unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+               {body}
+             }}"
+        );
+        let kernel = Kernel::new(scratch.write("k.hip", source), "-mcpu=gfx942");
+        let include = hip().join("include").display().to_string();
+        let ours = |words: &[&str]| {
+            let words = [words, &["-I", &include, "--clang-flag=--hipcc-func-supp"]].concat();
+            Ran::of(kernel.command(&words).env("HIP_DEVICE_LIB_PATH", rocm()))
+        };
+        let code = scratch.write("k.s", mutate(ours(&["asm"]).done()));
+        ours(&["check", "--asm", &code]).out
+    }
+
+    #[test]
+    #[ignore = "needs ROCm's device libraries, and HIP's headers from Triton"]
+    fn kernels_that_call_the_device_libraries_are_right_and_not_so_when_changed() {
+        for body in [
+            "spare[i] = in[i]; __ockl_grid_sync(); out[i] = spare[gridDim.x * blockDim.x - 1 - i] + 77.f;",
+            "auto box = (volatile float *)malloc(8); box[1] = in[i]; out[i] = box[1] + 77.f; free((void *)box);",
+            "out[i] = log1pf(expf(in[i])) * 77.f;",
+        ] {
+            let said = checked(body, |code| code);
+            assert!(said.starts_with("right"), "{body}: {said}");
+            // 77.01 takes the place of 77.
+            let said = checked(body, |code| code.replace("0x429a0000", "0x429a051f"));
+            assert!(said.starts_with("wrong") || said.starts_with("unknown"), "{body}: {said}");
+        }
     }
 }
 
