@@ -106,7 +106,7 @@ fn what_cannot_be_judged_is_unknown_and_says_why() {
     let endless = "br label %l; l:; store volatile i32 %n, global ptr %out; br label %l; never:";
     judged(&with_body(endless, "-mcpu=gfx900").kernel, &["--step-limit", "5000"], "unknown", "limit of 5000 steps");
     let image = "%d = load <8 x i32>, global ptr %in; \
-                 %y = call float @llvm.amdgcn.image.load.1d.f32.i32(i32 1, i32 %id, <8 x i32> %d, i32 0, i32 0); \
+                 %y = call float @llvm.amdgcn.image.load.cube(i32 1, i32 %id, i32 0, i32 0, <8 x i32> %d, i32 0, i32 0); \
                  store float %y, global ptr %out";
     judged(&with_body(image, "-mcpu=gfx900").kernel, &[], "unknown", "llvm.amdgcn.image.load");
     judged(&Kernel::data("shader.ll", "-mcpu=gfx1030"), &[], "unknown", "graphics stages");

@@ -422,6 +422,6 @@ fn a_fault_in_an_image_access_is_found() {
             ["i32 %id, i32 3", "i32 3, i32 %id"].map(|coordinates| with_body(&body(coordinates), cpu));
         let assembly = scratch.write("other.s", other.kernel.gcndbg(&["asm"]).done());
         judged(&scratch.kernel, &[], "right", AGREES);
-        judged(&scratch.kernel, &["--asm", &assembly], "wrong", DIFFERS);
+        judged(&scratch.kernel, &["--asm", &assembly], "wrong", "on generated input");
     }
 }
