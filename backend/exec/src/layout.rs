@@ -17,6 +17,9 @@ pub const FAT_POINTER: u32 = 7;
 pub const RESOURCE: u32 = 8;
 const STRIDED_POINTER: u32 = 9;
 
+const NAMED_BARRIER: &str = r#"target("amdgcn.named.barrier", 0)"#;
+pub const NAMED_BARRIER_BYTES: u64 = 16;
+
 /// The size of the largest value that is taken apart into leaves.
 const MOST_VALUE_BYTES: u64 = 1 << 19;
 
@@ -56,6 +59,16 @@ pub fn space(ty: &Type) -> Option<u32> {
     if let Type::Pointer { address_space } = element(ty) { Some(*address_space) } else { None }
 }
 
+/// Whether it is that of a named barrier, or of an array or a struct of those.
+pub fn is_of_named_barriers(ty: &Type) -> bool {
+    match ty {
+        Type::Other(name) => name == NAMED_BARRIER,
+        Type::Array(_, element) => is_of_named_barriers(element),
+        Type::Struct { fields, .. } => fields.first().is_some_and(is_of_named_barriers),
+        _ => false,
+    }
+}
+
 /// The format of a scalar float.
 pub fn format(ty: &Type) -> Option<Format> {
     match ty {
@@ -79,6 +92,7 @@ pub fn bits(ty: &Type) -> u64 {
         Type::Vector(length, element) => u64::from(*length) * bits(element),
         Type::Array(length, element) => length.saturating_mul(size(element)).saturating_mul(8),
         Type::Struct { fields, .. } => field_offset(ty, fields.len()).next_multiple_of(align(ty)).saturating_mul(8),
+        Type::Other(name) if name == NAMED_BARRIER => 8 * NAMED_BARRIER_BYTES,
         Type::Other(name) if name == "fp128" || name == "ppc_fp128" => 128,
         _ => format(ty).map_or(0, |format| format.bits().into()),
     }

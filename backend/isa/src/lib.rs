@@ -34,8 +34,9 @@ pub use inst::{
     Inst, Modifiers, NotEncodable, Omod, Operand, Role, Scope, Select, Swizzle, Value, VgprMsbs,
 };
 pub use opcode::{
-    AluOp, AluSignature, AtomicOp, CacheOp, Condition, Control, Conversion, Counter, CrossLane, Direction, Encoding,
-    LaneRule, MatrixInput, MatrixShape, MatrixUnit, MemoryOp, Mnemonic, Opcode, Relation, Semantics, Space, Traits,
+    AluOp, AluSignature, AtomicOp, BarrierId, CacheOp, Condition, Control, Conversion, Counter, CrossLane, Direction,
+    Encoding, LaneRule, MatrixInput, MatrixShape, MatrixUnit, MemoryOp, Mnemonic, NamedBarrierOp, Opcode, Relation,
+    Semantics, Space, Traits,
 };
 pub use processor::{Family, Generation, Processor};
 pub use read::elf::{Decoder, DisassembledLine, Disassembly, ELF_MAGIC};

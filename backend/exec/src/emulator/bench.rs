@@ -2,6 +2,7 @@
 
 use super::alu::AluUnit;
 use super::{Emulator, Flow, Instruction, Machine, Memory, Store, Touch, Wave};
+use crate::runtime::barriers::Barriers;
 use crate::runtime::dispatch::{WorkItem, Workgroup};
 use crate::runtime::launch::Launch;
 
@@ -35,6 +36,7 @@ impl<'a> Bench<'a> {
             launch: self.launch,
             memory: &mut self.memory,
             wave: &mut self.waves[wave],
+            barriers: &mut Barriers::default(),
             alu: &mut self.alu,
             observers: &mut [],
             line: None,

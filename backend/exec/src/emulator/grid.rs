@@ -6,6 +6,7 @@ use super::memory::Page;
 use super::operation::Indexed;
 use super::registers::Registers;
 use super::{AluUnit, Conditions, Emulator, LoadedKernel, Machine, Memory, Observers, Wave, caller};
+use crate::runtime::barriers::Barriers;
 use crate::runtime::dispatch::{WorkItem, Workgroup};
 use crate::runtime::finding::{Finding, FindingKind};
 use crate::runtime::launch::Launch;
@@ -31,6 +32,7 @@ pub struct Grid<'run, 'call, State, TakeTurn> {
 
 pub struct Resident<State> {
     waves: Vec<(Wave, State)>,
+    barriers: Barriers,
     /// Its LDS and scratch memory, while it is set aside.
     memory: Vec<Pages<Page>>,
 }
@@ -55,30 +57,32 @@ where
                 kernel.launch_state.preload(&mut wave.registers, &mut self.memory);
             }
         }
-        Resident { waves, memory: Vec::new() }
+        Resident { barriers: Barriers::new(waves.len()), waves, memory: Vec::new() }
     }
 
     fn run(&mut self, resident: &mut Self::Resident) -> Result<(), Stop> {
-        let turn = |(wave, state): &mut (Wave, State), _| {
+        let turn = |(wave, state): &mut (Wave, State), barriers: &mut Barriers, _| {
             let mut machine = Machine {
                 emulator: self.emulator,
                 subtarget: *self.emulator.kernel.subtarget(),
                 launch: self.launch,
                 memory: &mut self.memory,
                 wave,
+                barriers,
                 alu: &mut self.alu,
                 observers: self.observers,
                 line: None,
             };
             self.steps += (self.take_turn)(&mut machine, state)?;
             if machine.wave.progress.finished {
-                machine.arrive();
+                machine.arrive_elsewhere();
             }
             check_limits(&self.conditions, self.steps, &self.memory)
         };
         let deadlock =
-            Finding::new(FindingKind::Hang, [], "every wave waits at a barrier that none has signalled".into());
-        scheduler::run_workgroup(&mut resident.waves, |(wave, _)| wave.progress, turn, deadlock.into())
+            Finding::new(FindingKind::Hang, [], "every wave waits at a barrier that too few have signalled".into());
+        let Resident { waves, barriers, .. } = resident;
+        scheduler::run_workgroup(waves, barriers, |(wave, _)| &mut wave.progress, turn, deadlock.into())
     }
 
     fn set_aside(&mut self, resident: &mut Self::Resident) -> bool {
@@ -117,6 +121,7 @@ pub fn waves(kernel: &LoadedKernel, group: Workgroup, seed: u64) -> impl Iterato
             group,
             number,
             progress: Progress::default(),
+            arrivals: 0,
             gpr_idx: Indexed::empty(),
             call: None,
         }

@@ -1,11 +1,12 @@
 //! Runs the instructions of the wave whose turn it is.
 
-use gcndbg_isa::{Subtarget, VgprMsbs, sgpr};
+use gcndbg_isa::{AtomicOp, Subtarget, VgprMsbs, sgpr};
 
 use super::alu::{AluUnit, Indexing};
-use super::operation::{Location, Operation};
+use super::operation::{Atomic, Location, Operation, VmemKind};
 use super::registers::Registers;
 use super::{Emulator, Instruction, Memory, Observers, Wave};
+use crate::runtime::barriers::Barriers;
 use crate::runtime::finding::{Finding, FindingKind};
 use crate::runtime::launch::Launch;
 use crate::runtime::scheduler::TURN;
@@ -18,6 +19,7 @@ pub struct Machine<'run, 'turn> {
     pub launch: &'run Launch,
     pub memory: &'turn mut Memory<'run>,
     pub wave: &'turn mut Wave,
+    pub(super) barriers: &'turn mut Barriers,
     pub(super) alu: &'turn mut AluUnit,
     pub(super) observers: Observers<'turn, 'run>,
     /// The line of the final code to which stores are charged.
@@ -30,7 +32,7 @@ pub enum Flow {
     Next,
     /// To this address.
     Jump(u64),
-    /// It has ended, or waits at a barrier.
+    /// It has ended, sleeps, or waits at a barrier.
     EndOfTurn,
 }
 
@@ -140,12 +142,8 @@ impl Machine<'_, '_> {
         self.observers.iter_mut().for_each(|observer| observer.settle(self.wave));
     }
 
-    pub(super) fn arrive(&mut self) {
-        self.observers.iter_mut().for_each(|observer| observer.arrived(self.wave));
-    }
-
     /// Shows the observers the accesses of the last operation.
-    fn show_touches(&mut self, is_scalar: bool) {
+    pub(super) fn show_touches(&mut self, is_scalar: bool) {
         let touches = &self.memory.traffic.touches;
         self.observers.iter_mut().for_each(|observer| observer.touched(touches, is_scalar, self.wave));
     }
@@ -182,6 +180,11 @@ impl Machine<'_, '_> {
                 self.memory.traffic.touches.clear();
                 self.vmem(vmem)?;
                 self.show_touches(false);
+                match vmem.kind {
+                    VmemKind::Atomic(Atomic { op: AtomicOp::BarrierArrive, .. }) => self.arrive_in_lds(0),
+                    VmemKind::Load if self.barriers.has_any_in_lds() => self.poll(),
+                    _ => {}
+                }
             }
             Operation::Smem(smem) => {
                 self.memory.traffic.touches.clear();
@@ -191,7 +194,6 @@ impl Machine<'_, '_> {
             Operation::TensorCopy { direction, groups } => {
                 self.memory.traffic.touches.clear();
                 self.tensor_copy(*direction, groups)?;
-                self.show_touches(false);
             }
             Operation::Branch { target, condition } => {
                 if condition.is_none_or(|condition| self.wave.meets(condition)) {
@@ -203,15 +205,10 @@ impl Machine<'_, '_> {
                 registers.write_scalar(*link, 64, *return_address);
                 return Ok(Flow::Jump(address));
             }
-            Operation::Barrier { signals, waits } => {
-                let is_turn_over = self.wave.progress.barrier(*signals, *waits);
-                if *signals {
-                    self.arrive();
-                }
-                if is_turn_over {
-                    return Ok(Flow::EndOfTurn);
-                }
-            }
+            Operation::Barrier { signals, waits } => return Ok(self.workgroup_barrier(*signals, *waits).0),
+            Operation::SignalIsFirst => (_, self.wave.registers.scc) = self.workgroup_barrier(true, false),
+            Operation::NamedBarrier { op, id, sets_scc } => return self.named_barrier(*op, *id, *sets_scc),
+            Operation::Sleep => return Ok(Flow::EndOfTurn),
             Operation::SetMode { field, value } => {
                 let value = registers.read_uniform(value);
                 registers.mode = registers.mode.with(*field, value as u32);

@@ -14,6 +14,7 @@ pub mod operation;
 pub mod registers;
 
 mod alu;
+mod barriers;
 mod bench;
 mod caller;
 mod cross_lane;
@@ -40,7 +41,7 @@ pub use self::alu::{AluUnit, Indexing};
 pub use self::bench::Bench;
 pub use self::instruction::{Accesses, Instruction};
 pub use self::loaded::LoadedKernel;
-pub use self::lower::{constant_bits, is_same_operation, lower};
+pub use self::lower::{constant_bits, is_same_operation, lower, lower_barrier};
 pub use self::machine::{Exception, Flow, Machine};
 pub use self::memory::{Memory, Region, Store};
 pub use self::observer::{Observer, Observers};

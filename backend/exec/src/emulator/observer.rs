@@ -19,8 +19,9 @@ pub trait Observer {
     /// The wave has made these accesses. That is told of code which observers are not shown too.
     fn touched(&mut self, _touches: &[Touch], _is_scalar: bool, _wave: &Wave) {}
 
-    /// The wave has signalled a barrier, or has ended.
-    fn arrived(&mut self, _wave: &Wave) {}
+    /// The wave has arrived at a barrier of any kind, or has ended. A wave that has passed the workgroup's `barrier` times is
+    /// ordered after that.
+    fn arrived(&mut self, _wave: &Wave, _barrier: u64) {}
 
     /// All that the wave has in flight is taken as complete, since its code has no waits yet.
     fn settle(&mut self, _wave: &Wave) {}

@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
-use gcndbg_isa::{AtomicOp, BitField, Condition, Direction, DstUnused, Half, Space, TexelForm, TexelModifiers};
+use gcndbg_isa::{
+    AtomicOp, BitField, Condition, Direction, DstUnused, Half, NamedBarrierOp, Space, TexelForm, TexelModifiers,
+};
 
 use crate::ops::alu::Alu;
 use crate::ops::lanes::{Shuffle, Transposition};
@@ -67,10 +69,20 @@ pub enum Operation {
         link: Location,
         return_address: u64,
     },
+    /// On the workgroup's barrier.
     Barrier {
         signals: bool,
         waits: bool,
     },
+    /// The same signal, which also sets SCC.
+    SignalIsFirst,
+    NamedBarrier {
+        op: NamedBarrierOp,
+        /// `None` if it is in M0.
+        id: Option<u64>,
+        sets_scc: bool,
+    },
+    Sleep,
     SetMode {
         field: BitField,
         value: Source,
@@ -351,10 +363,11 @@ pub enum VmemKind {
     Atomic(Atomic),
 }
 
-/// The piece's VGPR has the operand.
 #[derive(Clone, Copy)]
 pub struct Atomic {
     pub op: AtomicOp,
+    /// Without one, the piece's VGPR has the operand.
+    pub constant: Option<u64>,
     /// Of each element.
     pub ty: Ty,
     /// The VGPR that a compare and swap compares with.

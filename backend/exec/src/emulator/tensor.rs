@@ -5,6 +5,7 @@ use std::ops::Range;
 use gcndbg_isa::Direction;
 
 use super::machine::{Exception, Machine};
+use crate::ops::atomic;
 use crate::ops::tensor::{DWORDS, Element, Tile};
 use crate::runtime::dispatch::SHARED_APERTURE;
 
@@ -25,6 +26,18 @@ impl Machine<'_, '_> {
                 }
             }
         }
+        self.show_touches(false);
+        tile.barrier.map_or(Ok(()), |barrier| self.arrive_after_copy(SHARED_APERTURE + barrier))
+    }
+
+    /// Observers are not shown these accesses, since they would take them for a part of the copy.
+    fn arrive_after_copy(&mut self, barrier: u64) -> Result<(), Exception> {
+        let first_touch = self.memory.traffic.touches.len();
+        let low = self.load_at(barrier, 4, 0)?;
+        let high = self.load_at(barrier + 4, 4, 0)?;
+        let new = atomic::arrive_at_barrier(u64::from(high) << 32 | u64::from(low), 1);
+        self.store_at(barrier, 4, new as u32, 0)?;
+        self.arrive_in_lds(first_touch);
         Ok(())
     }
 

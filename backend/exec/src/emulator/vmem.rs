@@ -183,7 +183,7 @@ impl Machine<'_, '_> {
             self.wave.registers.read(&Source::new(Location::Vgpr(first), Ty::Unsigned(bits as u8)), &mut values);
             values
         };
-        let operands = read(first);
+        let operands = atomic.constant.map_or_else(|| read(first), |constant| [constant; LANES]);
         let expected = atomic.compare.map_or([0; LANES], read);
         let is_lds_float = addresses.space == Space::Lds && atomic.ty.format().is_some();
         let mode = self.wave.registers.mode;

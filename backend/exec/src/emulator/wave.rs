@@ -18,6 +18,8 @@ pub struct Wave {
     /// Its position among the waves of the workgroup.
     pub number: usize,
     pub progress: Progress,
+    /// How often it has arrived at a barrier other than the workgroup's. That is its time in a vector clock.
+    pub arrivals: u32,
     /// The operands that `s_set_gpr_idx_on` has made relative.
     pub gpr_idx: Indexed,
     /// Set while it runs a function that is called on its own.
@@ -69,8 +71,8 @@ impl Repeatable for Wave {
         self.item(0)
     }
 
-    fn progress(&self) -> Progress {
-        self.progress
+    fn progress(&self) -> &Progress {
+        &self.progress
     }
 
     fn state(&self) -> Self::State {

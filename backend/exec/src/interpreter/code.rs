@@ -1,6 +1,6 @@
 //! A function as the interpreter runs it: micro-ops on scalar registers, each of which has a value for every lane.
 
-use gcndbg_isa::{AtomicOp, BitField, Direction, ImageDim, TexelFormat};
+use gcndbg_isa::{AtomicOp, BitField, Direction, ImageDim, NamedBarrierOp, TexelFormat};
 use gcndbg_passes::ir::{Opcode, Type};
 use gcndbg_passes::{Flags, Name};
 
@@ -179,10 +179,25 @@ pub enum MicroOp {
         field: BitField,
         value: Reg,
     },
+    /// On the workgroup's barrier.
     Barrier {
         signals: bool,
         waits: bool,
     },
+    /// A wait for the other workgroups of a cluster.
+    ClusterBarrier,
+    NamedBarrier {
+        op: NamedBarrierOp,
+        /// A pointer to its variable.
+        barrier: Reg,
+        members: Reg,
+    },
+    /// Each lane arrives at a barrier in LDS so many times.
+    ArriveInLds {
+        barrier: Reg,
+        count: Reg,
+    },
+    Sleep,
     /// Makes all lanes of the wave active, until `LeaveWholeWave`.
     EnterWholeWave,
     LeaveWholeWave,

@@ -59,6 +59,8 @@ pub struct Fences {
     pub barriers: Vec<Barrier>,
     /// The fewest loads to LDS that a wave has completed at its end, of the waves with async ones.
     pub async_copies_done: Option<u32>,
+    /// Whether a wave has arrived at a named barrier or at one in LDS. Those have no record.
+    pub has_other_barriers: bool,
 }
 
 /// What one wave has left open so far.

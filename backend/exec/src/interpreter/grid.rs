@@ -9,6 +9,7 @@ use super::memory::race::Clock;
 use super::program::Program;
 use super::shadow::LaneValue;
 use crate::interpreter::Site;
+use crate::runtime::barriers::Barriers;
 use crate::runtime::dispatch::{KERNARG, Workgroup};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
@@ -36,13 +37,14 @@ struct Grid<'a, 'b> {
 
 struct Resident<'a> {
     waves: Vec<Wave<'a>>,
-    barriers: Barriers,
+    barrier: WorkgroupBarrier,
+    other_barriers: Barriers,
     /// While it is set aside.
     lds: Vec<Pages<Page>>,
 }
 
 #[derive(Default)]
-struct Barriers {
+struct WorkgroupBarrier {
     passed: u64,
     /// The time of the last.
     synchronized: u32,
@@ -91,23 +93,29 @@ impl<'a> Dispatcher for Grid<'a, '_> {
             frame.registers[0] = WaveValue::splat(LaneValue::exact(KERNARG));
             Wave::new(frame, group, first, width, mode)
         };
-        let waves = group.waves(self.kernel.subtarget.wave_size).map(start).collect();
-        Resident { waves, barriers: Barriers::default(), lds: Vec::new() }
+        let waves: Vec<_> = group.waves(self.kernel.subtarget.wave_size).map(start).collect();
+        Resident {
+            other_barriers: Barriers::new(waves.len()),
+            waves,
+            barrier: WorkgroupBarrier::default(),
+            lds: Vec::new(),
+        }
     }
 
-    fn run(&mut self, Resident { waves, barriers, .. }: &mut Resident<'a>) -> Result<(), Stop> {
-        let take_turn = |wave: &mut Wave<'a>, passed| {
-            if passed > std::mem::replace(&mut barriers.passed, passed) {
-                barriers.synchronized = self.clock.tick();
-                barriers.have_all_acquired = barriers.has_acquired;
+    fn run(&mut self, Resident { waves, barrier, other_barriers, .. }: &mut Resident<'a>) -> Result<(), Stop> {
+        let take_turn = |wave: &mut Wave<'a>, other_barriers: &mut Barriers, passed| {
+            if passed > std::mem::replace(&mut barrier.passed, passed) {
+                barrier.synchronized = self.clock.tick();
+                barrier.have_all_acquired = barrier.has_acquired;
             }
-            self.clock.group_synchronized = barriers.synchronized;
-            wave.acquired |= barriers.have_all_acquired;
-            let turn = self.take_turn(wave);
-            barriers.has_acquired |= wave.acquired;
+            self.clock.group_synchronized = barrier.synchronized;
+            wave.acquired |= barrier.have_all_acquired || (barrier.has_acquired && !wave.progress.seen.is_empty());
+            let turn = self.take_turn(wave, other_barriers);
+            barrier.has_acquired |= wave.acquired;
             turn
         };
-        scheduler::run_workgroup(waves, |wave| wave.progress, take_turn, Stop::Limit(Limit::Deadlock))
+        let deadlock = Stop::Limit(Limit::Deadlock);
+        scheduler::run_workgroup(waves, other_barriers, |wave| &mut wave.progress, take_turn, deadlock)
     }
 
     fn set_aside(&mut self, resident: &mut Resident<'a>) -> bool {
@@ -132,11 +140,11 @@ impl<'a> Dispatcher for Grid<'a, '_> {
 }
 
 impl<'a> Grid<'a, '_> {
-    fn take_turn(&mut self, wave: &mut Wave<'a>) -> Result<(), Stop> {
+    fn take_turn(&mut self, wave: &mut Wave<'a>, barriers: &mut Barriers) -> Result<(), Stop> {
         let Self { program, kernel, launch, memory, limit, spent, clock, workspace, .. } = self;
         std::mem::swap(&mut memory.stack, &mut wave.stack);
         let mut interpreter =
-            Interpreter { program, kernel, launch, memory, clock, wave, site: Site::default(), workspace };
+            Interpreter { program, kernel, launch, memory, clock, wave, barriers, site: Site::default(), workspace };
         let steps = TURN.min(limit.steps.saturating_sub(spent.steps).saturating_add(1));
         let turn = interpreter.run(steps, &mut spent.steps);
         let site = interpreter.site;

@@ -102,6 +102,9 @@ pub fn run(program: &Program, kernel: &Kernel, launch: &Launch, supply: &mut dyn
         let mut memory = Memory::new(program, kernel, launch, supply, known_late_writes);
         let mut spent = Work::default();
         let stop = run_grid(program, kernel, launch, &mut memory, limit, &mut spent).err();
+        if memory.has_cluster_barriers && memory.findings.has_races() {
+            memory.unmodelled = Some("accesses that a cluster's barrier may order".into());
+        }
         let stop = memory.unmodelled.take().map(|what| Stop::Unmodelled { what }).or(stop);
         (Expected::new(program, launch, &mut memory, stop, spent), memory.late_writes)
     };

@@ -1,9 +1,16 @@
 //! What an atomic leaves in memory.
 
-use gcndbg_isa::{AtomicOp, Subtarget, feature};
+use gcndbg_isa::{AtomicOp, BitField, Subtarget, feature};
 
 use super::alu::Denormals;
 use super::{Env, Mode, Op, Ty, float, integer};
+
+// A barrier in LDS, as AMD's rocjitsu has it. The counts are one less than the arrivals that they stand for.
+pub const BARRIER_PENDING: BitField = BitField::new(0, 29);
+const BARRIER_PHASE: BitField = BitField::new(29, 3);
+const BARRIER_UNDERFLOW: BitField = BitField::bit(28);
+const BARRIER_STATE: BitField = BitField::new(0, 32);
+const BARRIER_INITIAL: BitField = BitField::new(32, 16);
 
 /// Whether several of them leave the same value in any order, rounding aside.
 pub fn commutes(op: AtomicOp) -> bool {
@@ -38,8 +45,20 @@ pub fn apply(op: AtomicOp, ty: Ty, old: u64, operand: u64, expected: u64) -> u64
         AtomicOp::Dec => old - 1,
         AtomicOp::CondSub => old.checked_sub(operand).unwrap_or(old),
         AtomicOp::SubClamp => old.saturating_sub(operand),
+        AtomicOp::BarrierArrive => arrive_at_barrier(old, operand),
     };
     new & ty.mask()
+}
+
+/// The last arrival borrows from the phase, and the count then begins anew.
+pub fn arrive_at_barrier(old: u64, count: u64) -> u64 {
+    let new = BARRIER_STATE.replace(old, old.wrapping_sub(count));
+    if BARRIER_UNDERFLOW.is_set(new) { BARRIER_PENDING.replace(new, BARRIER_INITIAL.get(old)) } else { new }
+}
+
+/// Whether an arrival that makes this change to a barrier in LDS completes its phase.
+pub fn completes_phase(old: u64, new: u64) -> bool {
+    BARRIER_PHASE.get(old) != BARRIER_PHASE.get(new)
 }
 
 /// The new value after a DS atomic on floats. Unlike the atomics of other memory, those of f32 follow MODE's denormals.

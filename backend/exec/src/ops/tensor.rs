@@ -9,11 +9,15 @@ use std::ops::Range;
 use gcndbg_isa::Direction;
 
 use super::ones;
+use crate::runtime::barriers::LDS_BARRIER_BYTES;
 
 /// The dwords of the four groups of a descriptor.
 pub const DWORDS: usize = 20;
 /// The dword that has the address in LDS.
 pub const LDS_ADDRESS_DWORD: usize = 1;
+/// The dword that has the address of a barrier in LDS, and how many bytes that field can tell apart.
+pub const BARRIER_ADDRESS_DWORD: usize = BARRIER_ADDRESS.start / 32;
+pub const BARRIER_REACH: u64 = LDS_BARRIER_BYTES << (BARRIER_ADDRESS.end - BARRIER_ADDRESS.start);
 /// A larger tile fits in no LDS.
 const MOST_BYTES: u64 = 1 << 20;
 
@@ -32,6 +36,7 @@ const ITERATES: Range<usize> = GROUP_1 + 19..GROUP_1 + 20;
 const PADS: Range<usize> = GROUP_1 + 20..GROUP_1 + 21;
 const PAD_INTERVAL: Range<usize> = GROUP_1 + 22..GROUP_1 + 25;
 const PAD_AMOUNT: Range<usize> = GROUP_1 + 25..GROUP_1 + 32;
+const BARRIER_ADDRESS: Range<usize> = GROUP_1 + 32..GROUP_1 + 48;
 
 // For each dimension, the first bit of a field of 32, 16 and 48 bits. The first dimension has no stride.
 const TENSOR_SIZES: [usize; 5] = [GROUP_1 + 48, GROUP_1 + 80, GROUP_2, GROUP_2 + 32, GROUP_3 + 48];
@@ -40,6 +45,8 @@ const STRIDES: [usize; 4] = [GROUP_1 + 160, GROUP_1 + 208, GROUP_2 + 64, GROUP_3
 
 pub struct Tile {
     pub element_bytes: usize,
+    /// The address of the barrier in LDS at which the copy arrives once it is done.
+    pub barrier: Option<u64>,
     global: u64,
     lds: u64,
     /// It has none if nothing is copied.
@@ -80,7 +87,6 @@ impl Tile {
         let at = |first: usize, width: usize| field(first..first + width);
         let most_dimensions = match field(COUNT) {
             0 => 0,
-            _ if is_set(ARRIVES_AT_BARRIER) => return Err("a tensor copy that signals a barrier in LDS"),
             _ if is_set(ITERATES) => return Err("a tensor copy that iterates"),
             _ if is_set(GATHERS) => 2,
             _ => TILE_SIZES.len(),
@@ -97,8 +103,10 @@ impl Tile {
         let index_bits = if is_set(HAS_WIDE_INDICES) { 32 } else { 16 };
         let indices = (GROUP_2..32 * DWORDS).step_by(index_bits).map(|first| at(first, index_bits));
         let padding = Padding { interval: 8 << field(PAD_INTERVAL), amount: 4 * (field(PAD_AMOUNT) + 1) };
+        let arrives = field(COUNT) != 0 && is_set(ARRIVES_AT_BARRIER);
         let tile = Self {
             element_bytes: 1 << field(DATA_SIZE),
+            barrier: arrives.then(|| field(BARRIER_ADDRESS) * LDS_BARRIER_BYTES),
             global: field(GLOBAL_ADDRESS),
             lds: descriptor[LDS_ADDRESS_DWORD].into(),
             dimensions,

@@ -20,7 +20,7 @@ const MOST_TRIED_ALONE: usize = 4;
 /// What the IR lacks to order two accesses, as a clause.
 enum Lack {
     Certain(String),
-    /// Sources disagree on whether what the IR has is enough.
+    /// It is not known whether what the IR has is enough.
     Disputed(String),
 }
 
@@ -52,8 +52,10 @@ pub fn conclude(
             Some(finding) => RunOutcome::of_finding(finding),
             // The other order may be one that the IR allows too.
             None if expected.open_choice.is_some() => outcome,
-            None => harmful(&seen.races, expected, rerun)
-                .map_or(outcome, |(race, harm)| of_race(race, &harm, program, expected)),
+            None => match harmful(&seen.races, expected, rerun) {
+                Some((race, harm)) => of_race(race, &harm, program, expected),
+                None => seen.second_signal.map_or(outcome, RunOutcome::of_finding),
+            },
         },
         _ => outcome,
     }
@@ -108,6 +110,11 @@ fn of_race(race: &Race, harm: &str, program: &Program, expected: &Expected) -> R
 fn lack_of_ir(race: &Race, program: &Program, expected: &Expected) -> Option<Lack> {
     let fences = &expected.fences;
     let missing = |words: String| Some(Lack::Certain(words));
+    if race.copy.is_some() && race.cause != RaceCause::NoBarrier && fences.has_other_barriers {
+        let doubt =
+            "gcndbg cannot tell whether the IR waits for its load to LDS, since it has named barriers or ones in LDS";
+        return Some(Lack::Disputed(doubt.into()));
+    }
     if race.cause == RaceCause::NoWaitForOwnCopy {
         let at_end = fences.async_copies_done?;
         let done = fences.barriers.get(race.barriers.end as usize).map_or(at_end, |next| next.copies_done);

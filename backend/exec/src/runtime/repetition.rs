@@ -18,7 +18,7 @@ pub trait Repeatable {
 
     /// The work-item in its first lane.
     fn first_item(&self) -> WorkItem;
-    fn progress(&self) -> Progress;
+    fn progress(&self) -> &Progress;
     fn state(&self) -> Self::State;
     fn is_back_in(&self, state: &Self::State) -> bool;
 }

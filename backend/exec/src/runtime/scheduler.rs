@@ -3,11 +3,12 @@
 //! A workgroup runs to its end before the next begins, unless it is known to spin, as at a grid-wide barrier. It is then set
 //! aside, and goes on once the later ones have had their run and have changed memory.
 //!
-//! The waves take turns, from the first to the last and round again. A turn ends at a barrier, or after [`TURN`] steps,
-//! so that a wave can spin until another lets it go on. This is one order of the many that hardware may take.
+//! The waves take turns, from the first to the last and round again. A turn ends at a barrier, at an `s_sleep`, or after
+//! [`TURN`] steps, so that a wave can spin until another lets it go on. This is one order of the many that hardware may take.
 
 use std::collections::VecDeque;
 
+use super::barriers::{Barriers, Membership, VectorClock};
 use super::dispatch::Workgroup;
 use super::stop::Stop;
 
@@ -15,13 +16,16 @@ use super::stop::Stop;
 pub const TURN: u64 = 1 << 12;
 
 /// How far a wave has come.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Progress {
     pub finished: bool,
-    /// How many barriers it has signalled.
+    /// How often it has signalled the workgroup's barrier.
     pub signalled: u64,
-    /// How many barriers it has begun to wait for.
+    /// How often it has begun to wait for that.
     pub awaited: u64,
+    pub membership: Membership,
+    /// What the other barriers have ordered before its accesses.
+    pub seen: VectorClock,
     /// Whether its last turn has shown that the workgroup spins until another changes memory.
     pub spins: bool,
 }
@@ -55,6 +59,11 @@ impl Progress {
         self.awaited += u64::from(waits);
         waits
     }
+
+    /// Whether it has signalled the workgroup's barrier twice since it last waited for that.
+    pub fn has_signalled_twice(&self) -> bool {
+        self.signalled > self.awaited + 1
+    }
 }
 
 /// Runs these workgroups until all have ended, or all that are left spin.
@@ -84,20 +93,25 @@ pub fn run_grid<D: Dispatcher>(dispatcher: &mut D, mut groups: impl Iterator<Ite
 /// passed. `deadlock` is the error for a barrier that all wait at and none can complete.
 pub fn run_workgroup<Wave>(
     waves: &mut [Wave],
-    progress: impl Fn(&Wave) -> Progress,
-    mut take_turn: impl FnMut(&mut Wave, u64) -> Result<(), Stop>,
+    barriers: &mut Barriers,
+    progress: impl Fn(&mut Wave) -> &mut Progress,
+    mut take_turn: impl FnMut(&mut Wave, &mut Barriers, u64) -> Result<(), Stop>,
     deadlock: Stop,
 ) -> Result<(), Stop> {
     loop {
-        // A wave that has ended no longer counts at a barrier.
-        let running = waves.iter().map(&progress).filter(|wave| !wave.finished);
+        // A wave that has ended no longer counts at the workgroup's barrier.
+        let running = waves.iter_mut().map(&progress).filter(|wave| !wave.finished);
         let Some(passed) = running.map(|wave| wave.signalled).min() else { return Ok(()) };
-        let may_run = |wave: &Wave| !progress(wave).finished && progress(wave).awaited <= passed;
-        if !waves.iter().any(may_run) {
-            return Err(deadlock);
+        let mut any_has_run = false;
+        for wave in waves.iter_mut() {
+            let own = progress(wave);
+            if !own.finished && own.awaited <= passed && barriers.let_go(own) {
+                any_has_run = true;
+                take_turn(wave, barriers, passed)?;
+            }
         }
-        for wave in waves.iter_mut().filter(|wave| may_run(wave)) {
-            take_turn(wave, passed)?;
+        if !any_has_run {
+            return Err(deadlock);
         }
     }
 }

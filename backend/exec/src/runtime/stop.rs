@@ -74,7 +74,7 @@ impl Display for Limit {
             Self::StackSize => write!(f, "the size of the stack"),
             Self::CopiedBytes(bytes) => write!(f, "{bytes} bytes in one copy"),
             Self::NestedCalls(calls) => write!(f, "{calls} nested calls"),
-            Self::Deadlock => write!(f, "a barrier that no wave signals"),
+            Self::Deadlock => write!(f, "a barrier that too few waves signal"),
             Self::Spin => write!(f, "a loop that waits for memory which nothing changes"),
         }
     }

@@ -10,8 +10,8 @@ use super::builder::{Builder, Built};
 use super::opcode::{HardwareNode, MachineKind};
 use super::read::Statement;
 use super::read::register::physical;
-use crate::emulator::Instruction;
 use crate::emulator::operation::{self, Destination, Indexed, Operation, Part, Source};
+use crate::emulator::{Instruction, lower_barrier};
 use crate::interpreter::opcode::Unmodelled;
 use crate::ops::alu::Alu;
 use crate::ops::{Mode, Ty};
@@ -67,9 +67,14 @@ impl<'a> Builder<'a> {
         match (op, &statement.results[..], &statement.operands[..]) {
             (HardwareNode::Endpgm, ..) => self.operation(Operation::Endpgm, Vec::new()),
             (HardwareNode::Trap, ..) => self.operation(Operation::Trap, Vec::new()),
-            (HardwareNode::Barrier { signals, waits }, ..) => {
-                self.operation(Operation::Barrier { signals, waits }, Vec::new())
+            (HardwareNode::Barrier, ..) => {
+                self.operation(Operation::Barrier { signals: true, waits: true }, Vec::new())
             }
+            (HardwareNode::SplitBarrier(op), [], [id]) => {
+                let operation = lower_barrier(op, Some(id.number()?), false, self.loaded.subtarget())?;
+                self.operation(operation, Vec::new());
+            }
+            (HardwareNode::Sleep, ..) => self.operation(Operation::Sleep, Vec::new()),
             (HardwareNode::DenormMode, _, [mode]) => {
                 let value = Source::new(operation::Location::Constant(mode.number()?), Ty::U32);
                 self.operation(Operation::SetMode { field: Mode::FP_DENORM, value }, Vec::new());

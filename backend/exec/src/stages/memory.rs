@@ -212,7 +212,7 @@ impl Builder<'_> {
             Placeholder::result(Operand::vgprs(RETURNED, 2), &old.operand),
         ];
         data.extend(expected.map(|expected| Placeholder::source(Operand::vgprs(EXPECTED, 2), expected)));
-        let atomic = Atomic { op, ty, compare: expected.and(Some(EXPECTED)), result: Some(RETURNED) };
+        let atomic = Atomic { op, constant: None, ty, compare: expected.and(Some(EXPECTED)), result: Some(RETURNED) };
         self.vmem(address, 0, bits / 8, VmemKind::Atomic(atomic), data);
         self.copy(&result.operand, &old.operand);
         Ok(())

@@ -1,6 +1,6 @@
 //! What the nodes and the instructions of a stage do, as plain data. The tables in `read` have their names.
 
-use gcndbg_isa::{Condition, Direction, Element, Half};
+use gcndbg_isa::{Condition, Direction, Element, Half, NamedBarrierOp};
 use gcndbg_passes::ir::RmwOp;
 
 use crate::interpreter::opcode::{Arithmetic, BufferAccess, BufferIndexing, IntOp, NodeOp, Sign};
@@ -146,7 +146,9 @@ pub enum MemoryNode {
 pub enum HardwareNode {
     Endpgm,
     Trap,
-    Barrier { signals: bool, waits: bool },
+    Barrier,
+    SplitBarrier(NamedBarrierOp),
+    Sleep,
     DenormMode,
     Getreg,
     Urecip,

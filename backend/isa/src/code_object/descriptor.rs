@@ -47,6 +47,8 @@ pub mod rsrc3 {
 
     /// Where VGPRs and AGPRs share a file: how many times four registers come before the AGPRs, less one.
     pub const ACCUM_OFFSET: BitField = BitField::new(0, 6);
+    /// On gfx1250: how many times four named barriers a workgroup gets.
+    pub const NAMED_BAR_CNT: BitField = BitField::new(14, 3);
 }
 
 /// The fields of `kernel_code_properties` and of `kernarg_preload`, which together are one dword. The low bits ask
@@ -210,6 +212,11 @@ impl KernelDescriptor {
     /// Whether the waves of a workgroup may run on compute units that have their own first caches.
     pub fn spans_compute_units(&self, subtarget: &Subtarget) -> bool {
         subtarget.tgsplit || (subtarget.has(feature::WGP_HAS_TWO_CACHES) && rsrc1::WGP_MODE.is_set(self.rsrc1))
+    }
+
+    /// How many named barriers a workgroup gets, where it says.
+    pub fn named_barriers(&self) -> Option<u64> {
+        self.rsrc3.map(|word| 4 * rsrc3::NAMED_BAR_CNT.get(word))
     }
 
     pub fn user_sgpr_count(&self, subtarget: &Subtarget) -> usize {

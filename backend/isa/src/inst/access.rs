@@ -119,7 +119,7 @@ impl Inst {
             Semantics::Control(Control::Branch(Some(Condition::Execz | Condition::Execnz)))
             | Semantics::Control(Control::Export)
             | Semantics::CrossLane(_) => uses.push(mask(sgpr::EXEC)),
-            Semantics::Control(Control::Send) => uses.push(m0),
+            Semantics::Control(Control::Send | Control::BarrierInit) => uses.push(m0),
             _ if self.is_per_lane() => uses.push(mask(sgpr::EXEC)),
             _ => {}
         }

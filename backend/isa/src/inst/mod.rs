@@ -163,7 +163,7 @@ impl Inst {
     /// Whether it is there only to wait or to pad.
     pub fn is_wait_or_nop(&self) -> bool {
         let Semantics::Control(control) = self.opcode.semantics else { return false };
-        control.is_passive() && !matches!(control, Control::Hint | Control::Send)
+        control.is_passive() && !matches!(control, Control::Hint | Control::Sleep | Control::Send)
     }
 
     /// What takes the place of an instruction that is left out: an `s_nop` of no wait states.

@@ -33,8 +33,16 @@ pub enum Control {
     SwapPc,
     /// Signals the workgroup's barrier and waits for it.
     Barrier,
+    /// These three take the id of the workgroup's barrier, of the cluster's or of a named one.
     BarrierSignal,
+    /// It also sets SCC to whether the wave is the first to signal.
+    BarrierSignalIsFirst,
     BarrierWait,
+    BarrierInit,
+    BarrierJoin,
+    BarrierLeave,
+    /// `s_sleep`, which lets the other waves run.
+    Sleep,
     /// `s_waitcnt`, with a count for each of several counters.
     Waitcnt,
     /// Waits for one counter.
@@ -56,8 +64,45 @@ pub enum Control {
 impl Control {
     /// Whether it changes no register and no memory, and the wave goes on after it.
     pub fn is_passive(self) -> bool {
-        let pads = matches!(self, Self::Hint | Self::Nop | Self::VectorNop | Self::Send);
+        let pads = matches!(self, Self::Hint | Self::Sleep | Self::Nop | Self::VectorNop | Self::Send);
         pads || matches!(self, Self::WaitAlu | Self::Waitcnt | Self::Wait(_) | Self::WaitWithDscnt(_))
+    }
+}
+
+/// The barrier that an id stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BarrierId {
+    Workgroup,
+    Cluster,
+    Named(u64),
+}
+
+impl BarrierId {
+    pub const LAST_NAMED: u64 = 16;
+
+    /// `None` for the trap handler's barriers, and for what is no id.
+    pub fn of(id: u64) -> Option<Self> {
+        match id as i16 {
+            -1 => Some(Self::Workgroup),
+            -3 => Some(Self::Cluster),
+            named => u64::try_from(named).ok().filter(|&named| named <= Self::LAST_NAMED).map(Self::Named),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum NamedBarrierOp {
+    Init,
+    Join,
+    Signal,
+    Wait,
+    Leave,
+}
+
+impl NamedBarrierOp {
+    /// The others act on the barrier that the wave has joined, whatever their operand says.
+    pub fn names_its_barrier(self) -> bool {
+        !matches!(self, Self::Wait | Self::Leave)
     }
 }
 

@@ -88,6 +88,8 @@ pub enum AtomicOp {
     CondSub,
     /// Subtracts, and stops at 0.
     SubClamp,
+    /// Takes the operand from the pending count of a barrier in LDS. The async form has no operand, and takes 1.
+    BarrierArrive,
     // LLVM IR has these three too. No instruction does them.
     Nand,
     Minimum,

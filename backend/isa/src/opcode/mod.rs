@@ -30,7 +30,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 pub use self::alu::{AluOp, AluSignature, Conversion, Relation};
-pub use self::control::{Condition, Control, Counter, CrossLane, LaneRule};
+pub use self::control::{BarrierId, Condition, Control, Counter, CrossLane, LaneRule, NamedBarrierOp};
 pub use self::matrix::{MatrixInput, MatrixShape, MatrixUnit};
 pub use self::memory::{AtomicOp, CacheOp, Direction, MemoryOp, Space};
 use crate::feature::Feature;

@@ -5,14 +5,11 @@ use super::instruction::Reader;
 use super::operand::Class;
 use super::statement::call;
 use super::{Read, ReadError};
-use crate::types::{B32, B64};
+use crate::types::{B32, B64, MASK};
 use crate::{
     AluWait, BitField, Control, Counter, Encoding, Generation, HardwareField, HardwareRegister, RegisterRange, Role,
     Value, feature, sgpr,
 };
-
-/// The barrier that all waves of a workgroup share. The named ones are not modelled.
-const WORKGROUP_BARRIER: u16 = u16::MAX;
 
 /// The fields of `s_wait_loadcnt_dscnt` and `s_wait_storecnt_dscnt`.
 const COMBINED_DSCNT: BitField = BitField::new(0, 6);
@@ -38,7 +35,9 @@ const INDEXED_OPERANDS: [&str; 4] = ["SRC0", "SRC1", "SRC2", "DST"];
 impl Reader<'_> {
     pub fn control(&mut self, op: Control) -> Read {
         match op {
-            Control::Hint | Control::VectorNop | Control::Endpgm | Control::CodeEnd => _ = self.statement.take_words(),
+            Control::Hint | Control::Sleep | Control::VectorNop | Control::Endpgm | Control::CodeEnd => {
+                _ = self.statement.take_words()
+            }
             Control::Export | Control::ParameterLoad => unreachable!("no row of the table is a stand-in"),
             Control::Send => self.send(),
             Control::WaitAlu => self.wait_alu()?,
@@ -46,18 +45,21 @@ impl Reader<'_> {
             Control::Nop
             | Control::Trap
             | Control::SetHalt
+            | Control::BarrierWait
             | Control::RoundMode
             | Control::DenormMode
             | Control::SetVgprMsb => {
                 let value = self.immediate()?;
                 self.implicit(Role::Src(0), Value::Integer(value), B32);
             }
-            Control::BarrierSignal | Control::BarrierWait => {
-                let barrier = self.immediate()?;
-                if barrier as u16 != WORKGROUP_BARRIER {
-                    return Err(ReadError::Operand(barrier.to_string()));
-                }
+            Control::BarrierSignal | Control::BarrierInit | Control::BarrierJoin => {
+                self.operand(Role::Src(0), B32, Class::Uniform)?;
             }
+            Control::BarrierSignalIsFirst => {
+                self.operand(Role::Src(0), B32, Class::Uniform)?;
+                self.implicit(Role::Sdst, Value::Scc, MASK);
+            }
+            Control::BarrierLeave => _ = self.implicit(Role::Sdst, Value::Scc, MASK),
             Control::Branch(_) => {
                 let label = self.statement.next_operand()?;
                 // A number would be a distance in dwords, which only true addresses can make sense of.

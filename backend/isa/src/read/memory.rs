@@ -175,6 +175,7 @@ impl Reader<'_> {
                 let roles: &[Role] = match atomic {
                     AtomicOp::Cmpswap if self.opcode.is(Traits::COMPARE_FIRST) => &[Role::Compare, Role::Data],
                     AtomicOp::Cmpswap => &[Role::Data, Role::Compare],
+                    AtomicOp::BarrierArrive if self.opcode.is(Traits::ASYNC) => &[],
                     _ => &[Role::Data],
                 };
                 (self.opcode.is(Traits::RETURNS), roles)

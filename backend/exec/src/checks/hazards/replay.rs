@@ -90,7 +90,10 @@ fn follow(search: &Search, first: usize) -> Option<Finding> {
 }
 
 fn is_barrier(inst: &Inst) -> bool {
-    matches!(inst.opcode.semantics, Semantics::Control(Control::BarrierSignal | Control::BarrierWait))
+    matches!(
+        inst.opcode.semantics,
+        Semantics::Control(Control::BarrierSignal | Control::BarrierSignalIsFirst | Control::BarrierWait)
+    )
 }
 
 /// The first source of an access that a later instruction writes. EXEC is one, if the access has lanes.

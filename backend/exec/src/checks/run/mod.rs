@@ -7,6 +7,7 @@
 //! |---|---|
 //! | [`loads`] | A register that is used before its load is waited for |
 //! | [`races`] | Two accesses to one byte that may come in either order |
+//! | [`signals`] | A barrier that one wave signals twice |
 //! | [`orderings`] | A release, an acquire or an atomic that does not reach its scope |
 //! | [`endless`] | A loop whose scalar counter never reaches its end |
 //! | [`stack`] | A stack that outgrows what the runtime gives |
@@ -20,6 +21,7 @@ mod caches;
 mod in_flight;
 mod loads;
 mod orderings;
+mod signals;
 
 use gcndbg_isa::MemoryOp;
 
@@ -29,6 +31,7 @@ use self::in_flight::{InFlight, Issued};
 use self::loads::Loads;
 use self::orderings::Orderings;
 use self::races::{Race, Races};
+use self::signals::LastSignal;
 use crate::emulator::{Instruction, LoadedKernel, Observer, Touch, TouchKind, Wave};
 use crate::runtime::finding::{Finding, FindingKind};
 use crate::runtime::ordering::Ordering;
@@ -43,12 +46,14 @@ pub struct RunChecks {
     races: Races,
     orderings: Orderings,
     dropped_store: Option<Finding>,
+    second_signal: Option<Finding>,
 }
 
 #[derive(Default)]
 struct WaveState {
     in_flight: InFlight,
     loads: Loads,
+    last_signal: LastSignal,
 }
 
 /// What a run has shown, besides what has stopped it.
@@ -57,6 +62,7 @@ pub struct Seen {
     pub broken_ordering: Option<Finding>,
     /// The first store past the end of LDS. It does no harm unless its value is missed.
     pub dropped_store: Option<Finding>,
+    pub second_signal: Option<Finding>,
 }
 
 impl RunChecks {
@@ -72,6 +78,7 @@ impl RunChecks {
             races: Races::new(hardware),
             orderings: Orderings::new(hardware, orderings),
             dropped_store: None,
+            second_signal: None,
         }
     }
 
@@ -80,6 +87,8 @@ impl RunChecks {
             races: self.races.found,
             broken_ordering: self.orderings.first_broken(),
             dropped_store: self.dropped_store,
+            // A lone wave has no other to count for.
+            second_signal: self.second_signal.filter(|_| self.waves.len() > 1),
         }
     }
 
@@ -99,7 +108,7 @@ impl Observer for RunChecks {
     fn before(&mut self, instruction: &Instruction, wave: &Wave) -> Result<(), Stop> {
         self.add_wave(wave);
         let subtarget = &self.hardware.subtarget;
-        let WaveState { in_flight, loads } = &mut self.waves[wave.number];
+        let WaveState { in_flight, loads, .. } = &mut self.waves[wave.number];
         let queues = in_flight::queues(&instruction.inst, wave, subtarget);
         loads.check(instruction, queues, in_flight, wave, subtarget)?;
         self.current = in_flight.issue(instruction, queues, subtarget);
@@ -112,8 +121,11 @@ impl Observer for RunChecks {
         Ok(())
     }
 
-    fn after(&mut self, _: &Instruction, _: &Wave) {
+    fn after(&mut self, instruction: &Instruction, wave: &Wave) {
         self.current = None;
+        if let Some(finding) = self.waves[wave.number].last_signal.follow(instruction, wave) {
+            self.second_signal.get_or_insert(finding);
+        }
     }
 
     fn touched(&mut self, touches: &[Touch], is_scalar: bool, wave: &Wave) {
@@ -131,9 +143,9 @@ impl Observer for RunChecks {
         }
     }
 
-    fn arrived(&mut self, wave: &Wave) {
+    fn arrived(&mut self, wave: &Wave, barrier: u64) {
         self.add_wave(wave);
-        self.races.arrive(&self.waves[wave.number].in_flight, wave);
+        self.races.arrive(barrier, self.current.as_ref(), &self.waves[wave.number].in_flight, wave);
     }
 
     fn settle(&mut self, wave: &Wave) {

@@ -1,6 +1,9 @@
 //! Lowers branches, barriers and the instructions for the hardware's own registers.
 
-use gcndbg_isa::{BitField, Control, HardwareField, HardwareRegister, Role, Subtarget, Value, VgprMsbs, feature, sgpr};
+use gcndbg_isa::{
+    BarrierId, BitField, Control, HardwareField, HardwareRegister, NamedBarrierOp, Role, Subtarget, Value, VgprMsbs,
+    feature, sgpr,
+};
 
 use super::{Lowered, Lowering};
 use crate::emulator::operation::{Destination, Indexed, Location, Operation, Part, Source};
@@ -37,8 +40,12 @@ impl Lowering<'_> {
                 Operation::Jump { target: first_source()?, link: result()?, return_address: next_address }
             }
             Control::Barrier => Operation::Barrier { signals: true, waits: true },
-            Control::BarrierSignal => Operation::Barrier { signals: true, waits: false },
-            Control::BarrierWait => Operation::Barrier { signals: false, waits: true },
+            Control::BarrierSignal | Control::BarrierSignalIsFirst => self.barrier(NamedBarrierOp::Signal)?,
+            Control::BarrierWait => self.barrier(NamedBarrierOp::Wait)?,
+            Control::BarrierInit => self.barrier(NamedBarrierOp::Init)?,
+            Control::BarrierJoin => self.barrier(NamedBarrierOp::Join)?,
+            Control::BarrierLeave => self.barrier(NamedBarrierOp::Leave)?,
+            Control::Sleep => Operation::Sleep,
             Control::RoundMode => Operation::SetMode { field: Mode::FP_ROUND, value: first_source()? },
             Control::DenormMode => Operation::SetMode { field: Mode::FP_DENORM, value: first_source()? },
             Control::SetVgprMsb => {
@@ -59,6 +66,15 @@ impl Lowering<'_> {
         })
     }
 
+    fn barrier(&self, op: NamedBarrierOp) -> Lowered {
+        let id = match self.source_in(Role::Src(0)).map(|source| source.location) {
+            Ok(Location::Constant(id)) => Some(id),
+            Ok(Location::Sgpr(sgpr::M0)) | Err(_) => None,
+            Ok(_) => return Err("a barrier's id in a register other than M0".into()),
+        };
+        barrier(op, id, self.operand(Role::Sdst).is_ok(), self.subtarget)
+    }
+
     fn constant(&self, role: Role) -> Lowered<u64> {
         match self.source_in(role)?.location {
             Location::Constant(value) => Ok(value),
@@ -72,6 +88,22 @@ impl Lowering<'_> {
             _ => Err(format!("a {role:?} that is no hardware register")),
         }
     }
+}
+
+/// `id` is `None` if it is in M0, where only that of a named barrier is modelled.
+pub fn barrier(op: NamedBarrierOp, id: Option<u64>, sets_scc: bool, subtarget: &Subtarget) -> Lowered {
+    let barrier = id.map(|id| BarrierId::of(id).ok_or("this barrier")).transpose()?;
+    Ok(match (barrier, op) {
+        (Some(BarrierId::Workgroup), NamedBarrierOp::Signal) if sets_scc => Operation::SignalIsFirst,
+        (Some(BarrierId::Workgroup), NamedBarrierOp::Signal) => Operation::Barrier { signals: true, waits: false },
+        (Some(BarrierId::Workgroup), NamedBarrierOp::Wait) => Operation::Barrier { signals: false, waits: true },
+        _ if !subtarget.has(feature::GFX1250) => return Err("a barrier that this subtarget lacks".into()),
+        // The interpreter makes sure that no result depends on it.
+        (Some(BarrierId::Cluster), NamedBarrierOp::Signal | NamedBarrierOp::Wait) if !sets_scc => Operation::Nothing,
+        (Some(BarrierId::Named(id)), _) => Operation::NamedBarrier { op, id: Some(id), sets_scc },
+        (None, _) => Operation::NamedBarrier { op, id: None, sets_scc },
+        _ => return Err("this use of a barrier".into()),
+    })
 }
 
 fn setreg(field: HardwareField, value: Source, subtarget: &Subtarget) -> Lowered {

@@ -54,6 +54,10 @@ impl Lowering<'_> {
                 pieces.dedup_by_key(|(offset, _)| *offset);
                 (VmemKind::Store, data_of(ty), pieces)
             }
+            MemoryOp::Atomic(op @ AtomicOp::BarrierArrive, ty) if self.inst.opcode.is(Traits::ASYNC) => {
+                let arrival = Atomic { op, constant: Some(1), ty: Ty::U64, compare: None, result: None };
+                (VmemKind::Atomic(arrival), data_of(ty), vec![(offset, 0)])
+            }
             MemoryOp::Atomic(op, ty) => (self.atomic(op, ty)?, Data::plain(4 * ty.dwords()), at_offset(Role::Data)?),
         };
         let scalar = self.source_in(Role::Saddr).or_else(|_| self.source_in(Role::Soffset)).ok();
@@ -101,6 +105,7 @@ impl Lowering<'_> {
         let compare = self.vgpr(Role::Compare).unwrap_or(self.vgpr(Role::Data)? + ty.dwords());
         Ok(VmemKind::Atomic(Atomic {
             op,
+            constant: None,
             ty: Ty::of_element(ty.element, self.subtarget),
             compare: (op == AtomicOp::Cmpswap).then_some(compare),
             result: self.vgpr(Role::Dst).ok(),

@@ -13,6 +13,7 @@ use gcndbg_isa::{BitField, Inst, Operand, Role, Semantics, Subtarget, Traits, Va
 
 pub use self::assumption::assumption;
 pub use self::constant::{constant_bits, is_same_operation};
+pub use self::control::barrier as lower_barrier;
 use super::operation::{Destination, Indexed, Location, Operation, Source};
 use super::registers::vector_index;
 use crate::ops::{Ty, ones};

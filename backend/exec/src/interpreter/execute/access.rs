@@ -52,6 +52,7 @@ impl Interpreter<'_, '_> {
             now: self.clock.now,
             wave_synchronized: self.wave.synchronized,
             group_synchronized: self.clock.group_synchronized,
+            seen: self.wave.progress.seen.clone(),
             atomic: false,
             volatile: false,
             acquired: self.wave.acquired,
@@ -179,6 +180,7 @@ impl Interpreter<'_, '_> {
         if by_words {
             self.prepare_words(access, size);
         }
+        let polls = self.barriers.has_any_in_lds() && !access.kind.writes();
         let mut moved = 0;
         for lane in lanes_of(self.frame().active) {
             let accessor = Accessor { atomic: access.atomic, volatile: access.volatile, ..self.accessor(lane) };
@@ -186,6 +188,9 @@ impl Interpreter<'_, '_> {
                 continue;
             }
             let extent = self.extent(access, size, &accessor);
+            if polls && let Extent::Whole(start) = extent {
+                self.barriers.poll(self.memory.address_of(start), &mut self.wave.progress);
+            }
             if let Extent::Whole(start) = extent
                 && by_words
                 && !self.is_followed(lane)
@@ -317,7 +322,7 @@ impl Interpreter<'_, '_> {
 
     /// The flat address in a pointer, whose promises are checked on the way.
     #[inline]
-    fn pointer(&mut self, pointer: Reg, space: u32, align: u64, writes: bool, accessor: &Accessor) -> u64 {
+    pub(super) fn pointer(&mut self, pointer: Reg, space: u32, align: u64, writes: bool, accessor: &Accessor) -> u64 {
         let address = self.decide(pointer, accessor.lane, "as its address");
         if address & (align - 1) != 0 {
             self.memory.findings.undefined(self.site, accessor.item, || Problem::Misaligned { align, address });

@@ -9,6 +9,7 @@ use crate::interpreter::memory::{LateWrites, Memory};
 use crate::interpreter::{Formula, NoSupply, Program};
 use crate::ops::matrix::Register;
 use crate::ops::{Mode, lanes_of};
+use crate::runtime::barriers::Barriers;
 use crate::runtime::dispatch::Workgroup;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
@@ -66,6 +67,7 @@ impl<'a> FormulaRunner<'a> {
             memory,
             clock: &mut clock,
             wave: &mut wave,
+            barriers: &mut Barriers::default(),
             site: Site::default(),
             workspace,
         };

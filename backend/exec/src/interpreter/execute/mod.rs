@@ -1,6 +1,7 @@
 //! Runs one wave's micro-ops, with its lanes in lockstep.
 
 mod access;
+mod barriers;
 mod compute;
 mod control;
 mod cross_lane;
@@ -32,6 +33,7 @@ use super::read::attributes::{self, NO_WORKGROUP_ID, NO_WORKITEM_ID};
 use super::shadow::{LaneValue, Nondeterminism, Together};
 use crate::layout;
 use crate::ops::{Lanes, lanes_of, ones};
+use crate::runtime::barriers::Barriers;
 use crate::runtime::dispatch::{Cluster, KERNARG};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
@@ -49,6 +51,7 @@ pub struct Interpreter<'a, 'b> {
     pub memory: &'b mut Memory<'a>,
     pub clock: &'b mut Clock,
     pub wave: &'b mut Wave<'a>,
+    pub barriers: &'b mut Barriers,
     pub site: Site,
     pub workspace: &'b mut Workspace,
 }
@@ -86,7 +89,7 @@ impl<'a> Interpreter<'a, '_> {
         self.wave.frame()
     }
 
-    /// Runs until the wave ends or waits at a barrier, or for at most `limit` steps. Adds those to `steps`.
+    /// Runs until the wave ends, sleeps or waits at a barrier, or for at most `limit` steps. Adds those to `steps`.
     pub fn run(&mut self, limit: u64, steps: &mut u64) -> Result<(), Stop> {
         let end = *steps + limit;
         while *steps < end {
@@ -149,6 +152,14 @@ impl<'a> Interpreter<'a, '_> {
                         break;
                     }
                 }
+                MicroOp::ClusterBarrier => self.memory.has_cluster_barriers = true,
+                &MicroOp::NamedBarrier { op, barrier, members } => {
+                    if self.named_barrier(op, barrier, members) {
+                        break;
+                    }
+                }
+                &MicroOp::ArriveInLds { barrier, count } => self.arrive_in_lds(barrier, count),
+                MicroOp::Sleep => break,
                 MicroOp::Branch { condition, values, edges } => self.branch(*condition, values, edges),
                 &MicroOp::Repeat(header) => self.repeat(header),
                 MicroOp::Call { callee, arguments, results } => self.call(*callee, arguments, results)?,

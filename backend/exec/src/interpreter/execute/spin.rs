@@ -32,8 +32,8 @@ impl Repeatable for Wave<'_> {
         self.item(0)
     }
 
-    fn progress(&self) -> Progress {
-        self.progress
+    fn progress(&self) -> &Progress {
+        &self.progress
     }
 
     fn state(&self) -> WaveState {

@@ -32,7 +32,11 @@ impl Interpreter<'_, '_> {
         if waits {
             self.wave.open.pass_barrier();
         }
-        self.wave.progress.barrier(signals, waits)
+        let is_turn_over = self.wave.progress.barrier(signals, waits);
+        if self.wave.progress.has_signalled_twice() {
+            self.leave_phase_open(0);
+        }
+        is_turn_over
     }
 
     /// Notes one lane's access, of which `access` tells more unless it is a part of a `memcpy`.

@@ -11,7 +11,7 @@ use crate::interpreter::program::flat;
 use crate::interpreter::shadow::{LaneValue, Nondeterminism};
 use crate::layout::{LOCAL, Leaf};
 use crate::ops::Ty;
-use crate::ops::tensor::{DWORDS, Element, LDS_ADDRESS_DWORD, Tile};
+use crate::ops::tensor::{BARRIER_ADDRESS_DWORD, BARRIER_REACH, DWORDS, Element, LDS_ADDRESS_DWORD, Tile};
 use crate::runtime::stop::Stop;
 
 impl Interpreter<'_, '_> {
@@ -21,7 +21,8 @@ impl Interpreter<'_, '_> {
         let mut dwords = [0; DWORDS];
         for (position, &reg) in descriptor.iter().enumerate() {
             let held = self.frame().get(reg).lane(lane);
-            let held = if position == LDS_ADDRESS_DWORD { as_pointer(held) } else { held };
+            let held =
+                if matches!(position, LDS_ADDRESS_DWORD | BARRIER_ADDRESS_DWORD) { as_pointer(held) } else { held };
             dwords[position] = self.memory.findings.decide(held, self.site, accessor.item, "in its descriptor") as u32;
         }
         let tile = Tile::new(&dwords, direction).map_err(|what| self.unmodelled(what))?;
@@ -43,6 +44,12 @@ impl Interpreter<'_, '_> {
                 (Direction::FromLds, None) => {}
                 (Direction::FromLds, Some(global)) => self.copy_element(lds, global, &leaf, &accessor),
             }
+        }
+        if let Some(low_bits) = tile.barrier {
+            let barrier = self.memory.written_in_lds(low_bits, BARRIER_REACH);
+            let barrier =
+                barrier.ok_or_else(|| self.unmodelled("a barrier in LDS that its address does not single out"))?;
+            self.arrive_at(barrier, 1, lane);
         }
         Ok(())
     }

@@ -40,7 +40,17 @@ impl Lowering<'_> {
             (Amdgcn::Loop, [has_left]) => Ok(vec![self.copied(has_left.regs[0], Ty::BIT)]),
             (Amdgcn::EndCf, _) => Ok(Vec::new()),
 
-            (Amdgcn::Barrier { signals, waits }, _) => self.effect(MicroOp::Barrier { signals, waits }),
+            (Amdgcn::Barrier, _) => self.effect(MicroOp::Barrier { signals: true, waits: true }),
+            (Amdgcn::ClusterBarrier, _) => {
+                self.emit(MicroOp::Barrier { signals: true, waits: true });
+                self.effect(MicroOp::ClusterBarrier)
+            }
+            (Amdgcn::SplitBarrier(op), [id]) => self.split_barrier(op, id, to),
+            (Amdgcn::NamedBarrier(op), [barrier, members @ ..]) => {
+                self.named_barrier(op, barrier.regs[0], members.first().map_or(Reg::ZERO, |members| members.regs[0]))
+            }
+            (Amdgcn::ArriveInLds, [barrier, count @ ..]) => self.arrive_in_lds(barrier, count.first(), to),
+            (Amdgcn::Sleep, _) => self.effect(MicroOp::Sleep),
             (Amdgcn::WaveFence, _) => self.fence(None),
             (Amdgcn::Wait(mnemonic), [counts]) => {
                 let text = format!("{mnemonic} {}", self.known(counts)?);

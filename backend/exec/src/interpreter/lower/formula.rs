@@ -69,6 +69,10 @@ fn needs_a_launch(op: &MicroOp) -> bool {
             | TensorCopy { .. }
             | Alloca { .. }
             | Barrier { .. }
+            | ClusterBarrier
+            | NamedBarrier { .. }
+            | ArriveInLds { .. }
+            | Sleep
             | Trap
             | EndWave
             | Read { what: Builtin::KernelId, .. }

@@ -8,6 +8,7 @@
 
 mod alu;
 mod amdgcn;
+mod barrier;
 mod blocks;
 mod buffer;
 mod builder;

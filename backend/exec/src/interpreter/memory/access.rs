@@ -11,6 +11,7 @@ use crate::interpreter::findings::Problem;
 use crate::interpreter::shadow::{LaneValue, Nondeterminism, Shadow, bytes_with};
 use crate::layout::Leaf;
 use crate::ops::{Format, Ty, atomic, ones};
+use crate::runtime::barriers::LDS_BARRIER_BYTES;
 use crate::runtime::dispatch::SHARED_APERTURE;
 
 const BYTE: Ty = Ty::Unsigned(8);
@@ -101,6 +102,16 @@ impl Memory<'_> {
         self.atomic_ops.insert(accessor.site, op);
         self.write(at, leaf.bytes(), LaneValue { bits, shadow }, accessor, Some(op));
         self.after_conflict(old, conflict, leaf.ty, accessor)
+    }
+
+    /// Changes a barrier in LDS. That races with nothing, since waves wait for it with plain loads.
+    pub fn set_barrier(&mut self, at: ObjectOffset, bits: u64) {
+        let shadow = Shadow::open(atomic::BARRIER_PENDING.mask(), Nondeterminism::AtomicOrder);
+        self.updates += 1;
+        self.changes = self.changes.map(|changes| changes + 1);
+        self.object_mut(at).each_span(at.offset, LDS_BARRIER_BYTES as usize, |page, span, before| {
+            page.set(span, LaneValue { bits: bits >> (8 * before), shadow: shadow.map(|plane| plane >> (8 * before)) });
+        });
     }
 
     /// The shadow of a float's new `bits` after an atomic addition, if they have bounds.
@@ -243,8 +254,7 @@ impl Memory<'_> {
             // An atomic's carry may change a byte in one order and not in another.
             let changing = if atomic_op.is_some() { u64::MAX } else { changing_bytes(page, span, new) };
             let writes = page.writes.get_or_insert_default();
-            // Volatile accesses are in order only with each other.
-            writes.of_page = Accessor { volatile: false, ..*accessor }.added_to(writes.of_page);
+            writes.of_page = accessor.added_to_page(writes.of_page);
             // Most bytes of a word have been accessed together, so what holds for one record is kept for the next.
             let mut last = AccessRecord::default();
             let mut is_ordered = true;
@@ -255,7 +265,7 @@ impl Memory<'_> {
                 let earlier_site = std::mem::replace(&mut writes.sites[place], accessor.site);
                 if earlier.without_silence() != last {
                     last = earlier.without_silence();
-                    is_ordered = accessor.follows(earlier);
+                    is_ordered = accessor.follows_writes(earlier);
                     record = accessor.added_to(earlier);
                 }
                 if changing >> (8 * index) & 1 == 0 && page.fresh >> place & 1 == 0 {
@@ -283,7 +293,7 @@ impl Memory<'_> {
                 if !follows_reads && !accessor.follows(page.reads.of(place)) {
                     let writers = late_writes.entry((at.index, at.offset + (before + index) as i64)).or_default();
                     writers.truncate(if accessor.atomic { MOST_LATE_ATOMICS } else { MOST_LATE_WRITES });
-                    writers.push(*accessor);
+                    writers.push(accessor.clone());
                 }
             }
             page.fresh &= !span.bits();

@@ -30,7 +30,7 @@ use crate::runtime::dispatch::{Allocation, PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
 use crate::runtime::ordering::Place;
-use crate::runtime::pages::{PAGE, split};
+use crate::runtime::pages::PAGE;
 use crate::trace::Trace;
 
 pub struct Memory<'a> {
@@ -66,6 +66,8 @@ pub struct Memory<'a> {
     /// Where the waves spin for ever, if no other order of their lanes could end that.
     pub spin: Option<Site>,
     pub has_resumed_workgroups: bool,
+    /// Whether a wave has come to a cluster's barrier, which holds no workgroup back here.
+    pub has_cluster_barriers: bool,
     /// The most bytes that one lane's allocas can take on a stack. It is `None` after a call, whose frame is the compiler's.
     pub stack_bytes: Option<u64>,
 }
@@ -120,6 +122,7 @@ impl<'a> Memory<'a> {
             changes: None,
             spin: None,
             has_resumed_workgroups: false,
+            has_cluster_barriers: false,
             stack_bytes: Some(0),
         }
     }
@@ -145,9 +148,19 @@ impl<'a> Memory<'a> {
     /// Whether a byte is one that the supply makes up, and nothing has written it.
     pub fn is_as_generated(&self, at: ObjectOffset) -> bool {
         let object = self.object(at);
-        let (start, within) = split(at.offset);
-        let is_written = object.pages.get(start).is_some_and(|page| page.last_writes(within).exists());
-        matches!(object.contents, Contents::Generated(_)) && !is_written
+        matches!(object.contents, Contents::Generated(_)) && !object.is_written(at.offset)
+    }
+
+    /// The one byte of LDS that has been written and whose address leaves this remainder, if there is just one.
+    ///
+    /// Addresses are larger here than on the hardware, so a field that would hold one there has only its low bits.
+    pub fn written_in_lds(&self, remainder: u64, modulus: u64) -> Option<ObjectOffset> {
+        let in_lds = self.objects.iter().enumerate().filter(|(_, object)| object.base >= SHARED_APERTURE);
+        let mut written = in_lds.filter_map(|(index, object)| {
+            let offset = (remainder.wrapping_sub(object.base) % modulus) as i64;
+            object.is_written(offset).then_some(ObjectOffset { on_stack: false, index, offset })
+        });
+        written.next().filter(|_| written.next().is_none())
     }
 
     /// A byte of global memory, by the name that the emulator has for it too.

@@ -60,6 +60,11 @@ impl<'a> Object<'a> {
         Self { kind, base, margin, start, end, room: (start, end), writable: true, contents, pages: Pages::default() }
     }
 
+    pub fn is_written(&self, offset: i64) -> bool {
+        let (start, within) = split(offset);
+        self.pages.get(start).is_some_and(|page| page.last_writes(within).exists())
+    }
+
     /// The least address that is taken to be meant for it.
     #[inline]
     pub fn least_address(&self) -> u64 {

@@ -7,8 +7,9 @@
 //! and barrier. A new access [follows](Accessor::follows) an earlier one if that was made
 //!
 //! - by the same work-item,
-//! - in the same wave, before the wave's last fence, or
-//! - in the same workgroup, before the last barrier.
+//! - in the same wave, before the wave's last fence,
+//! - in the same workgroup, before the last barrier of all its waves, or
+//! - by a wave of that workgroup, before its time in the [vector clock](crate::runtime::barriers) of the other barriers.
 //!
 //! Nothing orders two workgroups. Two accesses that are not ordered conflict if one of them writes:
 //!
@@ -41,11 +42,15 @@
 //! them seem less ordered. Atomics are not followed from release to acquire, so an unordered access after an acquire is
 //! `MaybeOrdered` too. Such a read gives the value that is there. If the code agrees, the input counts as right, and if not,
 //! as undecided. Scopes of fences, and the stack, are not checked.
+//!
+//! A vector clock cannot be held against a record of several waves. Their reads are left to the second run, which takes each
+//! alone. Of their writes, which have all left the same value, it is enough to follow the last.
 
 use gcndbg_isa::BitField;
 use rustc_hash::FxHashMap;
 
 use crate::interpreter::code::Site;
+use crate::runtime::barriers::VectorClock;
 use crate::runtime::dispatch::WorkItem;
 
 // The fields of an access record. They share a word, since each byte of memory has two records.
@@ -65,7 +70,7 @@ pub struct Clock {
 }
 
 /// A work-item at the moment at which it makes an access.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Accessor {
     pub item: WorkItem,
     pub lane: usize,
@@ -76,6 +81,7 @@ pub struct Accessor {
     pub wave_synchronized: u32,
     /// The time of its workgroup's last barrier.
     pub group_synchronized: u32,
+    pub seen: VectorClock,
     pub atomic: bool,
     pub volatile: bool,
     /// Whether its wave may have learnt of others' writes through an atomic.
@@ -150,6 +156,11 @@ impl AccessRecord {
     }
 
     #[inline]
+    fn time(self) -> u32 {
+        TIME.get(self.fields.into()) as u32
+    }
+
+    #[inline]
     fn is_volatile(self) -> bool {
         VOLATILE.is_set(self.fields.into())
     }
@@ -170,37 +181,64 @@ impl Accessor {
     /// Whether all of some earlier accesses happen before this one.
     #[inline]
     pub fn follows(&self, earlier: AccessRecord) -> bool {
-        if !earlier.exists() {
-            return true;
-        }
-        let time = TIME.get(earlier.fields.into()) as u32;
-        match self.scope_with(earlier) {
-            Scope::WorkItem => true,
-            // A wave's volatile accesses stay in order, and old code relies on that.
-            Scope::Wave if self.volatile && earlier.is_volatile() => time < self.now,
-            Scope::Wave => time < self.wave_synchronized.max(self.group_synchronized),
-            Scope::Workgroup => time < self.group_synchronized,
-            Scope::Grid => false,
-        }
+        self.follows_as(self.volatile, earlier)
+    }
+
+    /// The same for the last writes to a byte.
+    #[inline]
+    pub fn follows_writes(&self, earlier: AccessRecord) -> bool {
+        self.follows(earlier) || (earlier.scope() == Scope::Workgroup && self.has_seen_last(earlier))
     }
 
     /// The record of this access together with the earlier ones. It forgets those that this one follows.
     #[inline]
     pub fn added_to(&self, earlier: AccessRecord) -> AccessRecord {
-        if self.follows(earlier) {
-            return self.record(Scope::WorkItem, self.atomic, self.volatile);
+        self.added_as(self.volatile, earlier)
+    }
+
+    /// The same for a record of many bytes. Volatile accesses are in order only with each other, so none counts as one.
+    #[inline]
+    pub fn added_to_page(&self, earlier: AccessRecord) -> AccessRecord {
+        self.added_as(false, earlier)
+    }
+
+    #[inline]
+    fn follows_as(&self, is_volatile: bool, earlier: AccessRecord) -> bool {
+        if !earlier.exists() {
+            return true;
         }
-        self.record(
-            self.scope_with(earlier),
-            self.atomic && earlier.is_atomic(),
-            self.volatile && earlier.is_volatile(),
-        )
+        let time = earlier.time();
+        let is_seen = || earlier.scope() <= Scope::Wave && self.has_seen_last(earlier);
+        match self.scope_with(earlier) {
+            Scope::WorkItem => true,
+            // A wave's volatile accesses stay in order, and old code relies on that.
+            Scope::Wave if is_volatile && earlier.is_volatile() => time < self.now,
+            Scope::Wave => time < self.wave_synchronized.max(self.group_synchronized) || is_seen(),
+            Scope::Workgroup => time < self.group_synchronized || is_seen(),
+            Scope::Grid => false,
+        }
+    }
+
+    /// Whether its vector clock has the last of some accesses.
+    #[inline]
+    fn has_seen_last(&self, earlier: AccessRecord) -> bool {
+        !self.seen.is_empty()
+            && earlier.item.group() == self.item.group()
+            && self.seen.follows((earlier.item.in_workgroup() / self.wave_size) as usize, earlier.time())
+    }
+
+    #[inline]
+    fn added_as(&self, is_volatile: bool, earlier: AccessRecord) -> AccessRecord {
+        if self.follows_as(is_volatile, earlier) {
+            return self.record(Scope::WorkItem, self.atomic, is_volatile);
+        }
+        self.record(self.scope_with(earlier), self.atomic && earlier.is_atomic(), is_volatile && earlier.is_volatile())
     }
 
     /// How this read stands to a byte's last writes, of which the last was made at `site`.
     #[inline]
     pub fn conflict_with_writes(&self, writes: AccessRecord, site: Site) -> Conflict {
-        if self.follows(writes) || writes.is_silent() {
+        if self.follows_writes(writes) || writes.is_silent() {
             Conflict::None
         } else if self.atomic && writes.is_atomic() {
             Conflict::AtomicOrder

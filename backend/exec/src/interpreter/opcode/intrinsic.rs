@@ -2,7 +2,8 @@
 
 use gcndbg_isa::types::{BF16, I32, MASK, U32};
 use gcndbg_isa::{
-    AluOp, AluSignature, AtomicOp, Direction, Element, ImageDim, LaneRule, Opcode, Subtarget, Type, feature,
+    AluOp, AluSignature, AtomicOp, Direction, Element, ImageDim, LaneRule, NamedBarrierOp, Opcode, Subtarget, Type,
+    feature,
 };
 use gcndbg_passes::ir::RmwOp;
 
@@ -109,10 +110,17 @@ pub enum Amdgcn {
     IfBreak,
     Loop,
     EndCf,
-    Barrier {
-        signals: bool,
-        waits: bool,
-    },
+    /// It signals the workgroup's barrier and waits for it.
+    Barrier,
+    /// The same, and then for the cluster's.
+    ClusterBarrier,
+    /// One half of the barrier with the id in its operand. A signal may return whether it is the first.
+    SplitBarrier(NamedBarrierOp),
+    /// The barrier is the variable that its first operand points to, if the operation names one.
+    NamedBarrier(NamedBarrierOp),
+    /// An arrival at a barrier in LDS. The async one has no count and no result.
+    ArriveInLds,
+    Sleep,
     /// It orders the accesses of a wave's lanes, as the two kinds of wait do too.
     WaveFence,
     /// The instruction of this mnemonic.

@@ -3,7 +3,7 @@
 //! One that stands for a single ALU instruction needs nothing but a row here, with the instruction's operation and types.
 
 use gcndbg_isa::types::*;
-use gcndbg_isa::{AluOp, AluSignature, Direction, ImageDim, LaneRule, Opcode, Semantics};
+use gcndbg_isa::{AluOp, AluSignature, Direction, ImageDim, LaneRule, NamedBarrierOp, Opcode, Semantics};
 use gcndbg_passes::ir::RmwOp;
 
 use crate::interpreter::opcode::BufferIndexing::{self, Raw, Scalar, Struct};
@@ -179,9 +179,21 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.loop", amdgcn(Amdgcn::Loop)),
     ("llvm.amdgcn.end.cf", amdgcn(Amdgcn::EndCf)),
     ("llvm.amdgcn.endpgm", amdgcn(Amdgcn::Endpgm)),
-    ("llvm.amdgcn.s.barrier", amdgcn(Amdgcn::Barrier { signals: true, waits: true })),
-    ("llvm.amdgcn.s.barrier.signal", amdgcn(Amdgcn::Barrier { signals: true, waits: false })),
-    ("llvm.amdgcn.s.barrier.wait", amdgcn(Amdgcn::Barrier { signals: false, waits: true })),
+    ("llvm.amdgcn.s.barrier", amdgcn(Amdgcn::Barrier)),
+    ("llvm.amdgcn.s.barrier.signal", amdgcn(Amdgcn::SplitBarrier(NamedBarrierOp::Signal))),
+    ("llvm.amdgcn.s.barrier.signal.isfirst", amdgcn(Amdgcn::SplitBarrier(NamedBarrierOp::Signal))),
+    ("llvm.amdgcn.s.barrier.wait", amdgcn(Amdgcn::SplitBarrier(NamedBarrierOp::Wait))),
+    ("llvm.amdgcn.s.barrier.init", amdgcn(Amdgcn::NamedBarrier(NamedBarrierOp::Init))),
+    ("llvm.amdgcn.s.barrier.join", amdgcn(Amdgcn::NamedBarrier(NamedBarrierOp::Join))),
+    ("llvm.amdgcn.s.barrier.signal.var", amdgcn(Amdgcn::NamedBarrier(NamedBarrierOp::Signal))),
+    ("llvm.amdgcn.s.barrier.leave", amdgcn(Amdgcn::NamedBarrier(NamedBarrierOp::Leave))),
+    ("llvm.amdgcn.s.cluster.barrier", amdgcn(Amdgcn::ClusterBarrier)),
+    ("llvm.amdgcn.s.get.barrier.state", Unspecified),
+    ("llvm.amdgcn.s.get.named.barrier.state", Unspecified),
+    ("llvm.amdgcn.ds.atomic.async.barrier.arrive.b64", amdgcn(Amdgcn::ArriveInLds)),
+    ("llvm.amdgcn.ds.atomic.barrier.arrive.rtn.b64", amdgcn(Amdgcn::ArriveInLds)),
+    ("llvm.amdgcn.s.sleep", amdgcn(Amdgcn::Sleep)),
+    ("llvm.amdgcn.s.sleep.var", amdgcn(Amdgcn::Sleep)),
     ("llvm.amdgcn.s.waitcnt", amdgcn(Amdgcn::Wait("s_waitcnt"))),
     ("llvm.amdgcn.s.wait.asynccnt", amdgcn(Amdgcn::Wait("s_wait_asynccnt"))),
     ("llvm.amdgcn.s.wait.bvhcnt", amdgcn(Amdgcn::WaveFence)),
@@ -216,12 +228,11 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.s.sendmsg", NoEffect),
     ("llvm.amdgcn.s.setprio", NoEffect),
     ("llvm.amdgcn.s.setprio.inc.wg", NoEffect),
-    ("llvm.amdgcn.s.sleep", NoEffect),
-    ("llvm.amdgcn.s.sleep.var", NoEffect),
     ("llvm.amdgcn.s.ttracedata", NoEffect),
     ("llvm.amdgcn.s.ttracedata.imm", NoEffect),
     ("llvm.amdgcn.s.wait.event", NoEffect),
     ("llvm.amdgcn.s.wait.event.export.ready", NoEffect),
+    ("llvm.amdgcn.s.wakeup.barrier", NoEffect),
     ("llvm.amdgcn.sched.barrier", NoEffect),
     ("llvm.amdgcn.sched.group.barrier", NoEffect),
     ("llvm.amdgcn.unreachable", NoEffect),

@@ -83,6 +83,7 @@ impl Traits {
             }
             "s.barrier" | "s.barrier.init" | "s.barrier.join" | "s.barrier.leave" | "s.barrier.wait" => Self::BARRIER,
             "s.barrier.signal" | "s.barrier.signal.isfirst" | "s.barrier.signal.var" => Self::BARRIER,
+            "s.cluster.barrier" => Self::BARRIER,
             _ => name.split('.').map(Self::read_word).collect(),
         }
     }

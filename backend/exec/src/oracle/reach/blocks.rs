@@ -2,17 +2,19 @@
 //!
 //! A block need not run if it is [shown to be unreachable](super::feasible), or if it cannot bear on a result: each way on
 //! from it ends in a trap, as after a failed assertion, or stores nothing. Nor need one that only [prints](super::printing),
-//! or one of the allocator behind `malloc`, most of which is for a heap that is full.
+//! one that only waits at barriers, as that for Triton's idle waves does, or one of the allocator behind `malloc`, most of which
+//! is for a heap that is full.
 
-use gcndbg_passes::ir::Opcode;
+use gcndbg_passes::ir::{Block, Function, Instruction, Opcode};
 use rustc_hash::FxHashSet;
 
 use super::feasible::possible_blocks;
 use super::printing::{Printing, hidden_argument};
+use crate::interpreter::block_order::successors;
 use crate::interpreter::{Program, Site};
 use crate::oracle::Unreached;
 use crate::oracle::flow::{first_sites, leads_to};
-use crate::oracle::inputs::{Inputs, is_defined};
+use crate::oracle::inputs::{Inputs, Traits, is_defined};
 use crate::oracle::runs::Runs;
 use crate::runtime::dispatch::library_state::HEAP_ARGUMENT;
 
@@ -63,7 +65,8 @@ impl Blocks {
             {
                 let bears = !survey.doomed.contains(&site) && (writes[position] || index != kernel.index);
                 let only_prints = does_more_than_print.as_ref().is_some_and(|blocks| !blocks[position]);
-                if is_possible[position] && bears && !only_prints {
+                let only_waits = only_waits(program, function, &function.blocks[position]);
+                if is_possible[position] && bears && !only_prints && !only_waits {
                     blocks.unreached.push(unreached(program, site, inputs));
                 } else {
                     blocks.has_dead_code = true;
@@ -72,6 +75,16 @@ impl Blocks {
         }
         blocks
     }
+}
+
+/// Whether a block has barriers, and besides those only fences and a branch that picks no value of a phi.
+fn only_waits(program: &Program, function: &Function, block: &Block) -> bool {
+    let is_barrier = |instruction: &Instruction| Traits::of_call(program, instruction) == Traits::BARRIER;
+    let is_plain = |instruction: &Instruction| matches!(instruction.opcode, Opcode::Fence | Opcode::Br);
+    let has_phis = |next: usize| function.blocks[next].instructions[0].opcode == Opcode::Phi;
+    block.instructions.iter().any(is_barrier)
+        && block.instructions.iter().all(|instruction| is_barrier(instruction) || is_plain(instruction))
+        && !successors(block).any(has_phis)
 }
 
 /// Whether a function loads the pointer to the heap of `malloc`.

@@ -21,7 +21,10 @@ fn unreached_in(emulator: &Emulator, lines: Range<usize>) -> Vec<Unreached> {
     let code = emulator.kernel.code;
     let operation = |line: usize| emulator.operation(line);
     let only_steers = |line: usize| {
-        let steers = matches!(operation(line), Some(Operation::Nothing | Operation::Branch { .. } | Operation::Endpgm));
+        let steers = matches!(
+            operation(line),
+            Some(Operation::Nothing | Operation::Sleep | Operation::Branch { .. } | Operation::Endpgm)
+        );
         steers || code.lines[line].is_padding
     };
     let mut unrun: Vec<_> = lines.clone().filter(|&line| !emulator.has_run(line) && !only_steers(line)).collect();

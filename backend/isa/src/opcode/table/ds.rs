@@ -18,6 +18,8 @@ pub static ROWS: &[Opcode] = &[
     ds("ds_and_b64", ALL, Atomic(And, B64)),
     ds("ds_and_rtn_b32", ALL, Atomic(And, B32)).with(RETURNS),
     ds("ds_and_rtn_b64", ALL, Atomic(And, B64)).with(RETURNS),
+    ds("ds_atomic_async_barrier_arrive_b64", GFX1250, Atomic(BarrierArrive, B64)).with(ASYNC),
+    ds("ds_atomic_barrier_arrive_rtn_b64", GFX1250, Atomic(BarrierArrive, B64)).with(RETURNS),
     ds("ds_cmpst_b32", GFX6_TO_10, Atomic(Cmpswap, B32)).with(COMPARE_FIRST),
     ds("ds_cmpst_b64", GFX6_TO_10, Atomic(Cmpswap, B64)).with(COMPARE_FIRST),
     ds("ds_cmpst_rtn_b32", GFX6_TO_10, Atomic(Cmpswap, B32)).with(RETURNS).with(COMPARE_FIRST),

@@ -133,7 +133,9 @@ impl CodeObject<'_> {
         let accum_offset = value(".amdhsa_accum_offset").map(|offset| granules(offset, RegisterBudget::ACCUM_GRANULE));
         let counts =
             place(rsrc1::GRANULATED_WORKITEM_VGPR_COUNT, vgprs) | place(rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT, sgprs);
-        (counts, accum_offset.map(|offset| rsrc3::ACCUM_OFFSET.place(offset)))
+        let accum_offset = accum_offset.map(|offset| rsrc3::ACCUM_OFFSET.place(offset));
+        let named_barriers = value(".amdhsa_named_barrier_count").map(|count| rsrc3::NAMED_BAR_CNT.place(count));
+        (counts, accum_offset.or(named_barriers))
     }
 
     pub(crate) fn config_from_directives(&self, words: &[&str]) -> Result<PgmConfig, DescriptorError> {

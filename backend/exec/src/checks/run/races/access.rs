@@ -4,6 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use super::RaceCause;
 use crate::checks::run::in_flight::Issued;
+use crate::runtime::barriers::VectorClock;
 
 /// One execution of an instruction.
 #[derive(Default)]
@@ -15,6 +16,9 @@ pub struct Access {
     pub signalled: u64,
     /// How many barriers another wave must have passed to see it.
     pub visible_from: u64,
+    /// Its wave's times, as a vector clock has them, at its start and at the first arrival by which it was complete.
+    pub issued_at: u32,
+    pub completed_at: Option<u32>,
     /// If it is a load to LDS, how many of those its wave has made with it.
     pub copy: Option<u32>,
     pub is_atomic: bool,
@@ -79,10 +83,10 @@ impl Access {
     }
 
     /// Why it is not ordered before an access of a wave that has passed so many barriers, given that it is not.
-    pub fn cause(&self, wave: usize, passed: u64) -> RaceCause {
+    pub fn cause(&self, wave: usize, passed: u64, seen: &VectorClock) -> RaceCause {
         if wave == self.wave {
             RaceCause::NoWaitForOwnCopy
-        } else if passed > self.signalled {
+        } else if passed > self.signalled || seen.follows(self.wave, self.issued_at) {
             RaceCause::NoWait
         } else {
             RaceCause::NoBarrier

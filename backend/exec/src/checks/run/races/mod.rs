@@ -4,6 +4,7 @@
 //!
 //! An access becomes visible to other waves at the first barrier that its wave signals once it is complete. Another wave
 //! is ordered after it once that has passed this barrier. Each dword of LDS remembers its last write and its last reads.
+//! The workgroup's barriers are counted, and [the others](crate::runtime::barriers) give each wave a vector clock.
 //!
 //! ```text
 //! ds_write_b32 v0, v1       ; wave 0
@@ -21,6 +22,7 @@
 //! In global memory only writes are remembered, so a write after a read is not seen. Two atomics never race. Nor
 //! does one with a plain access unless a barrier lies between them, since a loop of `cmpswap` begins with such a load. Of two writes
 //! to different bytes of a dword, the earlier is forgotten. A load to LDS is taken to come after its own wave's earlier reads.
+//! A copy that has arrived at a barrier in LDS counts as complete at its wave's later barriers too.
 
 mod access;
 mod report;
@@ -35,7 +37,9 @@ use super::caches::{Caches, Hardware};
 use super::in_flight::{InFlight, Issued};
 use crate::emulator::addresses::{is_in_lds, is_in_scratch_memory};
 use crate::emulator::{Substitute, Touch, TouchKind, Wave};
+use crate::runtime::barriers::VectorClock;
 use crate::runtime::pages::{PAGE, Pages, split};
+use crate::runtime::scheduler::Progress;
 
 /// No more races of one cause are kept, and no more substitutes of one race.
 const MOST_RACES: usize = 64;
@@ -123,8 +127,10 @@ impl Races {
         }
     }
 
-    /// Makes visible what the wave has completed. One that ends completes all, and counts at the next barrier.
-    pub fn arrive(&mut self, in_flight: &InFlight, wave: &Wave) {
+    /// Makes visible what the wave has completed, from the workgroup's `barrier` on. One that ends completes all.
+    ///
+    /// An arrival that is an access, `by`, comes after those that share its queue.
+    pub fn arrive(&mut self, barrier: u64, by: Option<&Issued>, in_flight: &InFlight, wave: &Wave) {
         let has_ended = wave.progress.finished;
         let mut unpublished = std::mem::take(&mut self.state(wave).unpublished);
         unpublished.retain(|&id| {
@@ -133,9 +139,11 @@ impl Races {
             let hardware = &self.hardware;
             let keeps_order =
                 !hardware.spans_compute_units && (!access.is_in_lds || hardware.subtarget.has(feature::GFX10_UP));
-            let is_pending = access.issued.as_ref().is_some_and(|issued| in_flight.pending_queue(issued).is_some());
+            let queue = access.issued.as_ref().and_then(|issued| in_flight.pending_queue(issued));
+            let is_pending = queue.is_some_and(|queue| by.is_none_or(|by| !by.queues.contains(&queue)));
             if has_ended || !is_pending || (keeps_order && access.copy.is_none()) {
-                access.visible_from = wave.progress.signalled + u64::from(has_ended);
+                access.visible_from = barrier;
+                access.completed_at = Some(wave.arrivals);
             }
             access.visible_from == NEVER
         });
@@ -209,6 +217,8 @@ impl Races {
             issued: issued.cloned(),
             signalled: wave.progress.signalled,
             visible_from: NEVER,
+            issued_at: wave.arrivals,
+            completed_at: None,
             copy,
             is_atomic,
             is_in_lds: touches.iter().any(|touch| is_in_lds(touch.address)),
@@ -263,7 +273,7 @@ impl Races {
             self.note([write.access, current.access], Conflict::ReadAfterWrite, cause, substitute, current);
         } else if write.rival != AccessId::NONE {
             let [first, second] = [write.rival, write.access].map(|access| &self.accesses[access]);
-            let cause = first.cause(second.wave, second.signalled);
+            let cause = first.cause(second.wave, second.signalled, &VectorClock::default());
             self.note([write.rival, write.access], Conflict::WriteAfterWrite, cause, substitute, current);
         }
     }
@@ -286,14 +296,18 @@ impl Races {
     #[inline]
     fn unordered(&self, earlier: AccessId, current: &Current) -> Option<RaceCause> {
         let [first, second] = [earlier, current.access].map(|access| &self.accesses[access]);
-        let passed = current.wave.progress.awaited;
+        let Progress { awaited: passed, ref seen, .. } = current.wave.progress;
+        if first.visible_from <= passed {
+            return None;
+        }
         let is_ordered = if first.wave == second.wave {
             let is_pending = |issued| current.in_flight.pending_queue(issued).is_some();
             first.copy.is_none() || second.copy.is_some() || !first.issued.as_ref().is_some_and(is_pending)
         } else {
-            first.visible_from <= passed || first.may_overlap(second, passed)
+            first.may_overlap(second, passed)
         };
-        (!is_ordered).then(|| first.cause(second.wave, passed))
+        let is_seen = || first.completed_at.is_some_and(|time| seen.follows(first.wave, time));
+        (!is_ordered && !is_seen()).then(|| first.cause(second.wave, passed, seen))
     }
 
     /// Why a load from global memory may miss an earlier write that is complete, if it may.
