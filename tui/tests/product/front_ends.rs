@@ -127,7 +127,7 @@ mod needs_frontends {
 
 mod needs_triton {
     use super::*;
-    use crate::check::{AGREES, judged};
+    use crate::check::{AGREES, DIFFERS, judged};
 
     /// A cache in which the real Triton has left `row_softmax` and `scale_and_shift`.
     fn tritons_cache(triton: &str, cpu: &str, wave_size: &str) -> TempDir {
@@ -140,6 +140,20 @@ mod needs_triton {
         python.arg(repository().join("tui/tests/data").join(script)).args(arguments);
         Ran::of(python.env("TRITON_CACHE_DIR", cache.path())).done();
         cache
+    }
+
+    const THREE: &str = "0x40400000";
+    const NOT_THREE: &str = "0x40500000";
+
+    /// Asserts that a kernel of the cache is right as Triton compiled it, and wrong for this reason once `old` is replaced.
+    #[track_caller]
+    fn assert_right_until_edited(cache: &TempDir, name: &str, old: &str, new: &str, reason: &str) {
+        let path = cached(cache, &format!("{name}.amdgcn"));
+        let entry = Kernel::new(path.parent().unwrap(), "");
+        judged(&entry, &[], "right", AGREES);
+        let spoilt = cache.path().join("spoilt.s");
+        std::fs::write(&spoilt, std::fs::read_to_string(&path).unwrap().replace(old, new)).unwrap();
+        judged(&entry, &["--asm", spoilt.to_str().unwrap()], "wrong", reason);
     }
 
     /// The file of this name in one of the cache's folders.
@@ -177,22 +191,22 @@ mod needs_triton {
     #[test]
     #[ignore = "needs Triton"]
     fn tensor_descriptors_tanh_prints_and_assertions_are_judged() {
-        const THREE: &str = "0x40400000";
         let cache = cache_of(&optional::triton().display().to_string(), "triton_features.py", &[]);
-        for (name, old, new, verdict) in [
-            ("tiles", THREE, "0x40500000", "other than the IR allows"),
-            ("tiles", "s_wait_tensorcnt 0x0", "", "No wait on tensorcnt"),
-            ("squashes", "v_tanh_f32", "v_sin_f32", "other than the IR allows"),
-            ("prints", THREE, "0x40500000", "other than the IR allows"),
-            ("asserts", THREE, "0x40500000", "other than the IR allows"),
-        ] {
-            let path = cached(&cache, &format!("{name}.amdgcn"));
-            let entry = Kernel::new(path.parent().unwrap(), "");
-            judged(&entry, &[], "right", AGREES);
-            let spoilt = cache.path().join("spoilt.s");
-            std::fs::write(&spoilt, std::fs::read_to_string(&path).unwrap().replace(old, new)).unwrap();
-            judged(&entry, &["--asm", spoilt.to_str().unwrap()], "wrong", verdict);
-        }
+        assert_right_until_edited(&cache, "tiles", THREE, NOT_THREE, DIFFERS);
+        assert_right_until_edited(&cache, "tiles", "s_wait_tensorcnt 0x0", "", "No wait on tensorcnt");
+        assert_right_until_edited(&cache, "squashes", "v_tanh_f32", "v_sin_f32", DIFFERS);
+        assert_right_until_edited(&cache, "prints", THREE, NOT_THREE, DIFFERS);
+        assert_right_until_edited(&cache, "asserts", THREE, NOT_THREE, DIFFERS);
+    }
+
+    #[test]
+    #[ignore = "needs Triton"]
+    fn gluons_kernels_with_specialized_warps_are_judged() {
+        let cache = cache_of(&optional::triton().display().to_string(), "gluon_barriers.py", &[]);
+        assert_right_until_edited(&cache, "named_barriers", "s_barrier_wait 1", "", "No barrier");
+        assert_right_until_edited(&cache, "stores", THREE, NOT_THREE, DIFFERS);
+        assert_right_until_edited(&cache, "async_copies", "ds_atomic_async_barrier_arrive", ";", "never ends");
+        assert_right_until_edited(&cache, "tensor_copies", THREE, NOT_THREE, DIFFERS);
     }
 
     #[test]

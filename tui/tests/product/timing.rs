@@ -63,6 +63,35 @@ fn a_dropped_barrier_is_reported_as_the_two_accesses_that_race() {
 }
 
 #[test]
+fn a_wave_must_wait_between_two_signals() {
+    let scratch = compiled("exchange", "gfx1201");
+    edit(&scratch, r"s_endpgm", 0, "s_barrier_signal -1\ns_barrier_signal -1\ns_barrier_wait -1\ns_endpgm");
+    assert_found(&scratch, WITH_IR, "race", &["s_barrier_signal", "s_barrier_signal"]);
+}
+
+#[test]
+fn a_named_barrier_must_be_waited_for_and_be_in_the_descriptor() {
+    let scratch = compiled("pairs", "gfx1250");
+    scratch.shell("gcndbg check kernel.ll --asm k.s").done();
+    edit(&scratch, r"s_barrier_wait 1", 0, "");
+    assert_found(&scratch, WITH_IR, "race", &["ds_", "ds_"]);
+    edit(&scratch, r"\.amdhsa_named_barrier_count 1", 0, "");
+    assert_found(&scratch, WITH_IR, "descriptor", &["s_barrier_join"]);
+}
+
+#[test]
+fn a_named_barrier_may_be_signalled_by_its_number() {
+    let scratch = compiled("pairs", "gfx1250");
+    let set_up = "init(ptr addrspace(3) @barrier, i32 2)
+                  call void @llvm.amdgcn.s.barrier()
+                  call void @llvm.amdgcn.s.barrier.signal(i32 1)";
+    let ir = scratch.read("kernel.ll").replace("signal.var(ptr addrspace(3) @barrier, i32 2)", set_up);
+    scratch.write("kernel.ll", ir.replace("128", "64"));
+    let verdict = scratch.shell("gcndbg check kernel.ll -mcpu=gfx1250").done();
+    assert!(verdict.starts_with("right"), "{verdict}");
+}
+
+#[test]
 fn a_store_to_lds_must_be_complete_at_the_barrier() {
     let scratch = compiled("exchange", "gfx942");
     edit(&scratch, r"s_waitcnt lgkmcnt\(0\)(\s+s_barrier)", 0, "$1");
