@@ -5,7 +5,7 @@ use super::instruction::Reader;
 use super::operand::Class;
 use super::statement::call;
 use super::{Read, ReadError};
-use crate::types::{B32, B64, MASK};
+use crate::types::{B32, B64, I16, MASK};
 use crate::{
     AluWait, BitField, Control, Counter, Encoding, Generation, HardwareField, HardwareRegister, RegisterRange, Role,
     Value, feature, sgpr,
@@ -45,12 +45,15 @@ impl Reader<'_> {
             Control::Nop
             | Control::Trap
             | Control::SetHalt
-            | Control::BarrierWait
             | Control::RoundMode
             | Control::DenormMode
             | Control::SetVgprMsb => {
                 let value = self.immediate()?;
                 self.implicit(Role::Src(0), Value::Integer(value), B32);
+            }
+            Control::BarrierWait => {
+                let id = self.immediate()?;
+                self.implicit(Role::Src(0), Value::Integer(id), I16);
             }
             Control::BarrierSignal | Control::BarrierInit | Control::BarrierJoin => {
                 self.operand(Role::Src(0), B32, Class::Uniform)?;
