@@ -19,6 +19,8 @@ pub enum Element {
     Fp8,
     /// E5M2, in the subtarget's own variant.
     Bf8,
+    /// gfx1250's format for scales, which has no sign.
+    E5m3,
     /// E2M3, E3M2 and E2M1.
     Fp6,
     Bf6,
@@ -41,7 +43,7 @@ impl Element {
             Self::Mask => 1,
             Self::Fp4 => 4,
             Self::Fp6 | Self::Bf6 => 6,
-            Self::Fp8 | Self::Bf8 => 8,
+            Self::Fp8 | Self::Bf8 | Self::E5m3 => 8,
             Self::F16 | Self::Bf16 => 16,
             Self::F32 => 32,
             Self::F64 => 64,
@@ -107,6 +109,7 @@ pub const FP6: Type = Type::of(Element::Fp6);
 pub const BF6: Type = Type::of(Element::Bf6);
 pub const FP8: Type = Type::of(Element::Fp8);
 pub const BF8: Type = Type::of(Element::Bf8);
+pub const E5M3: Type = Type::of(Element::E5m3);
 pub const F16: Type = Type::of(Element::F16);
 pub const BF16: Type = Type::of(Element::Bf16);
 pub const F32: Type = Type::of(Element::F32);

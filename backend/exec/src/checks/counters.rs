@@ -52,7 +52,7 @@ impl Queue {
     pub fn of(inst: &Inst, subtarget: &Subtarget) -> &'static [Self] {
         let (space, op) = match inst.opcode.semantics {
             Semantics::Memory(space, op) => (space, op),
-            Semantics::CrossLane(CrossLane::DsSwizzle | CrossLane::DsPermute | CrossLane::DsBpermute) => {
+            Semantics::CrossLane(CrossLane::DsSwizzle | CrossLane::DsPermute | CrossLane::DsBpermute { .. }) => {
                 return &[Self::Lds];
             }
             Semantics::Control(Control::ReadUnpredictable(_)) => return &[Self::Smem],

@@ -63,12 +63,13 @@ impl Registers {
                         shuffle.with_operands([first[lane], second[lane]]).pick(lane, active, subtarget.wave_size);
                 }
             }
-            Permutation::Pull { address, offset } | Permutation::Push { address, offset } => {
+            Permutation::Pull { address, offset, .. } | Permutation::Push { address, offset } => {
                 let addresses = self.vector(address);
                 for lane in lanes_of(active) {
                     let other = lanes::addressed(u64::from(addresses[lane]).wrapping_add(offset), lane, subtarget);
                     match how {
                         Permutation::Push { .. } => picks[other] = Pick::Lane(lane),
+                        Permutation::Pull { fi: true, .. } => picks[lane] = Pick::Lane(other),
                         _ if active >> other & 1 == 1 => picks[lane] = Pick::Lane(other),
                         _ => {}
                     }

@@ -156,6 +156,7 @@ pub enum Permutation {
     Pull {
         address: usize,
         offset: u64,
+        fi: bool,
     },
     /// `ds_permute`: each lane names the lane that it writes.
     Push {

@@ -421,8 +421,10 @@ pub enum CrossLaneOp {
     Gather,
     /// It writes all lanes of the wave. Those that are inactive get the second source, if that is uniform.
     SetInactive,
-    /// The second source is the address to read from.
-    Bpermute,
+    /// The second source is the address to read from. Without `fi`, an inactive lane gives 0.
+    Bpermute {
+        fi: bool,
+    },
     /// The mask of the active lanes. Where those are not all, it is open, since the compiler lays out the branches.
     Exec,
     /// The second source is the address to write to.

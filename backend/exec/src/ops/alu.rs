@@ -108,6 +108,19 @@ impl Alu {
         Self::new(op, to, &[from, Ty::U32, Ty::U32]).with(index).rounding(Rounding::Nearest).denormals(denormals)
     }
 
+    /// The operation for each dword of the result, where that may have over 64 bits. Each takes only its own dword of such a source.
+    pub fn by_dwords(AluSignature { op, result, sources }: AluSignature) -> Option<Vec<Self>> {
+        let (op, element_bits) = match op {
+            AluOp::PermPk16 => (packed::PERM_PK16, result.bits() / 16),
+            AluOp::Mqsad if result.bits() > u64::BITS => (packed::MSAD, u8::BITS),
+            _ => return None,
+        };
+        let source = |ty: &Type| if ty.bits() == u64::BITS { Ty::U64 } else { Ty::U32 };
+        let mut alu = Self::new(op, Ty::U32, &sources.iter().map(source).collect::<Vec<_>>()).clamped(op);
+        alu.env.from = Ty::Unsigned(element_bits as u8);
+        Some((0..result.dwords() as u8).map(|index| alu.clone().with(index)).collect())
+    }
+
     /// Sets [`Env::immediate`].
     pub fn with(mut self, immediate: u8) -> Self {
         self.env.immediate = immediate;
@@ -189,6 +202,7 @@ impl Alu {
             AluOp::Add => self.doing(ADD).flag(ADD_OVERFLOWS).clamped(ADD_SATURATING),
             AluOp::Sub => self.doing(SUBTRACT).flag(SUBTRACT_OVERFLOWS).clamped(SUBTRACT_SATURATING),
             AluOp::Prng => self.doing(small_floats::PRNG),
+            AluOp::PermlaneIdxGen => self.doing(PERMLANE_IDX_GEN),
             AluOp::Xad => self.doing(XAD),
             AluOp::Mul => self.doing(MULTIPLY_ADD).clamped(MULTIPLY_ADD_SATURATING),
             AluOp::MulHi => self.doing(MULTIPLY_HIGH),
@@ -304,7 +318,7 @@ impl Alu {
             (AluOp::CvtNearest, Some(_), None) => self.doing(float::HALF_UP_TO_INTEGER),
             (AluOp::CvtUbyte(byte), None, Some(_)) => self.doing(float::FROM_BYTE).with(byte),
             (AluOp::CvtOff, None, Some(_)) => self.doing(float::FROM_SIXTEENTHS),
-            (AluOp::CvtPk, None, None) if self.sources.len() == 1 => self.doing(packed::SATURATE_HALVES),
+            (AluOp::CvtPk, None, None) if self.sources.len() == 1 => self.doing(packed::SATURATE_EACH),
             (AluOp::CvtPk, None, None) => self.doing(packed::SATURATE_PAIR),
             (AluOp::CvtPk, Some(from), Some(_)) if from.bits() == 8 => self.doing(packed::WIDEN_PAIR),
             (AluOp::CvtPk, Some(_), Some(Format::Half)) => self.doing(packed::CONVERT_PAIR).rounding(Rounding::Nearest),

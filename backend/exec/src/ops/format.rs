@@ -11,6 +11,8 @@ pub enum Format {
     /// gfx942's kind, with no infinity and with NaN in place of -0.
     E4M3Fnuz,
     E5M2Fnuz,
+    /// It has no sign and no infinity, and its last number is NaN.
+    E5M3,
     E2M3,
     E3M2,
     E2M1,
@@ -52,6 +54,7 @@ impl Format {
             Self::E5M2 => (5, 2, 15),
             Self::E4M3Fnuz => (4, 3, 8),
             Self::E5M2Fnuz => (5, 2, 16),
+            Self::E5M3 => (5, 3, 15),
             Self::E2M3 => (2, 3, 1),
             Self::E3M2 => (3, 2, 3),
             Self::E2M1 => (2, 1, 1),
@@ -70,7 +73,7 @@ impl Format {
 
     #[inline(always)]
     pub fn bits(self) -> u32 {
-        1 + self.shape().0 + self.fraction_bits()
+        u32::from(self != Self::E5M3) + self.shape().0 + self.fraction_bits()
     }
 
     #[inline(always)]
@@ -83,9 +86,10 @@ impl Format {
         self.shape().2
     }
 
+    /// The bit above the exponent.
     #[inline(always)]
     pub fn sign(self) -> u64 {
-        1 << (self.bits() - 1)
+        1 << (self.shape().0 + self.fraction_bits())
     }
 
     #[inline(always)]
@@ -113,7 +117,7 @@ impl Format {
     #[inline(always)]
     pub fn nan(self) -> u64 {
         match self {
-            Self::E4M3 => self.sign() - 1,
+            Self::E4M3 | Self::E5M3 => self.sign() - 1,
             Self::E4M3Fnuz | Self::E5M2Fnuz => self.sign(),
             _ => self.infinity() | self.quiet_bit(),
         }
@@ -122,7 +126,7 @@ impl Format {
     #[inline(always)]
     pub fn largest(self) -> u64 {
         match self {
-            Self::E4M3 => self.sign() - 2,
+            Self::E4M3 | Self::E5M3 => self.sign() - 2,
             Self::E4M3Fnuz | Self::E5M2Fnuz | Self::E2M3 | Self::E3M2 | Self::E2M1 => self.sign() - 1,
             _ => self.infinity() - 1,
         }
@@ -137,7 +141,7 @@ impl Format {
     pub fn is_nan(self, bits: u64) -> bool {
         match self {
             Self::E4M3Fnuz | Self::E5M2Fnuz => bits == self.sign(),
-            Self::E4M3 => self.magnitude(bits) > self.largest(),
+            Self::E4M3 | Self::E5M3 => self.magnitude(bits) > self.largest(),
             _ => self.magnitude(bits) > self.largest() + 1,
         }
     }
@@ -246,7 +250,8 @@ impl Format {
             let bits = (((exponent + bias - 1) as u64) << fraction_bits) + integer + u64::from(up);
             bits.min(self.largest() + u64::from(away || rounding == Rounding::Nearest))
         };
-        if negative && !(self.is_fnuz() && magnitude == 0) { magnitude | self.sign() } else { magnitude }
+        let lacks_sign = self == Self::E5M3 || (self.is_fnuz() && magnitude == 0);
+        if negative && !lacks_sign { magnitude | self.sign() } else { magnitude }
     }
 }
 

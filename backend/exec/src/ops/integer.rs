@@ -96,6 +96,10 @@ ops! {
     FFBL = |_, a| if a == 0 { u64::MAX } else { a.trailing_zeros().into() };
     /// The third source is the lane, and the immediate is the first lane of the mask.
     MBCNT = |e, a, b, c| u64::from((a << e.immediate & ones(c as u32)).count_ones()) + b;
+    PERMLANE_IDX_GEN = |_, index, size, lane| {
+        let within_group = size.wrapping_sub(1);
+        (lane & !within_group | index & 63 & within_group) << 2
+    };
     REVERSE_BITS = |e, a| a.reverse_bits() >> (64 - e.from.bits());
     REVERSE_BYTES = |e, a| a.swap_bytes() >> (64 - e.from.bits());
     BFE = |e, a, b, c| field(e, a, amount(e, b), amount(e, c));

@@ -22,14 +22,23 @@ ops! {
         };
         (0..4).fold(0, |word, place| word | byte(selectors >> (8 * place) & 255) << (8 * place))
     };
+    /// The immediate numbers the dword of the result, and `from` has the width of an element.
+    PERM_PK16 = |e, high, low, selectors| {
+        let bits = e.from.bits();
+        let table = u128::from(high) << if bits == 4 { 32 } else { 64 } | u128::from(low);
+        let element = |place: u32| table >> (bits * (selectors >> (4 * place) & 15) as u32) & u128::from(e.from.mask());
+        let elements = (0..16).fold(0, |elements, place| elements | element(place) << (bits * place));
+        (elements >> (32 * e.immediate)) as u64
+    };
     LERP = |_, a, b, c| {
         let byte = |shift: u64| (((a >> shift & 255) + (b >> shift & 255) + (c >> shift & 1)) / 2) << shift;
         byte(0) | byte(8) | byte(16) | byte(24)
     };
     /// The sum of absolute differences, shifted left by the immediate, plus the third source.
     SAD = |e, a, b, c| total(e, pairs(e, a, b).map(|(a, b)| (a - b).abs()).sum::<i128>() << e.immediate, c);
+    /// The immediate is the byte of the first source at which to begin.
     MSAD = |e, a, b, c| {
-        total(e, pairs(e, a, b).filter(|&(_, b)| b != 0).map(|(a, b)| (a - b).abs()).sum(), c)
+        total(e, pairs(e, a >> (8 * e.immediate), b).filter(|&(_, b)| b != 0).map(|(a, b)| (a - b).abs()).sum(), c)
     };
     /// An immediate of 1 leaves out the bytes where the second source has 0.
     QSAD = |e, a, b, c| (0..4).fold(0, |sums, place| {
@@ -68,7 +77,9 @@ ops! {
         e.round(if e.saturate { value.clamp(f64::MIN, f64::MAX) } else { value })
     });
     TRUNCATE_PAIR = |e, a, b| pair(e, a, b, |value| e.to.saturate(e.float(value) as i128) as u64);
-    SATURATE_HALVES = |e, a| pair(e, a & 0xffff, a >> 16, |value| e.to.saturate(e.from.integer(value)) as u64);
+    SATURATE_EACH = |e, a| elements(e.from, a).zip(0..).fold(0, |word, (value, place)| {
+        word | (e.to.saturate(value) as u64 & e.to.mask()) << (place * e.to.bits())
+    });
     ROUND_INTO_BYTE = |e, a, position, old| {
         let value = e.float(a);
         let rounded = match e.rounding {

@@ -32,6 +32,7 @@ impl Ty {
             Element::F64 => Self::F64,
             Element::Fp8 => Self::Float(if is_fnuz { Format::E4M3Fnuz } else { Format::E4M3 }),
             Element::Bf8 => Self::Float(if is_fnuz { Format::E5M2Fnuz } else { Format::E5M2 }),
+            Element::E5m3 => Self::Float(Format::E5M3),
             Element::Fp6 => Self::Float(Format::E2M3),
             Element::Bf6 => Self::Float(Format::E3M2),
             Element::Fp4 => Self::Float(Format::E2M1),

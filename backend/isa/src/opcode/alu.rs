@@ -147,6 +147,8 @@ pub enum AluOp {
     /// With the half that it takes of each source.
     Pack(Half, Half),
     Perm,
+    /// Looks up each nibble of the third source in a table of 16, which the first two hold.
+    PermPk16,
     Lerp,
     Sad,
     SadHi,
@@ -162,6 +164,8 @@ pub enum AluOp {
 
     // Others.
     Prng,
+    /// The address for `ds_bpermute` of a lane in one's own group, whose size is the second source.
+    PermlaneIdxGen,
     Cubeid,
     Cubesc,
     Cubetc,

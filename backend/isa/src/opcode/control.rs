@@ -160,8 +160,10 @@ pub enum CrossLane {
     DsSwizzle,
     /// Each lane sends its value to the lane that it names.
     DsPermute,
-    /// Each lane reads the lane that it names.
-    DsBpermute,
+    /// Each lane reads the lane that it names. Without `fi`, an inactive one gives 0.
+    DsBpermute {
+        fi: bool,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

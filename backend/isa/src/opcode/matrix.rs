@@ -3,6 +3,8 @@
 use crate::{Element, Subtarget, Type, feature};
 
 /// `blocks` products, each of a `size` × `depth` matrix A and a `depth` × `size` matrix B, added to C.
+///
+/// The blocks of an MFMA lie in different lanes. Those of a WMMA lie in consecutive registers, and share one B.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct MatrixShape {
     pub unit: MatrixUnit,
@@ -39,17 +41,26 @@ pub enum MatrixInput {
 const F8F6F4_BITS: [u32; 5] = [8, 8, 6, 6, 4];
 
 impl MatrixShape {
-    /// How many elements of A, or of B, one lane holds.
+    /// How many elements of one block of A, or of B, one lane holds.
     pub fn inputs_per_lane(&self, subtarget: &Subtarget) -> usize {
         if subtarget.has(feature::WMMA_REPLICATES_INPUTS) {
             return self.depth;
         }
-        let spread = self.size * self.depth * self.blocks / subtarget.wave_size;
+        let spread = self.size * self.depth * self.blocks_across_lanes() / subtarget.wave_size;
         match self.inputs[0] {
             // A lane has a whole dword or nothing, so half of a wave64 may go without.
             MatrixInput::EitherSign(bits) => spread.max(32 / usize::from(bits)),
             _ => spread,
         }
+    }
+
+    pub fn blocks_across_lanes(&self) -> usize {
+        if self.unit == MatrixUnit::Mfma { self.blocks } else { 1 }
+    }
+
+    /// How many blocks of A (side 0) or B (side 1) follow each other in one lane's registers.
+    pub fn blocks_in_lane(&self, side: usize) -> usize {
+        if side == 0 { self.blocks / self.blocks_across_lanes() } else { 1 }
     }
 
     /// The registers of A (side 0) or B (side 1). `format` is the number of that side's, and may be invalid.
@@ -60,7 +71,8 @@ impl MatrixShape {
             MatrixInput::F8F6F4 => *F8F6F4_BITS.get(usize::from(format))?,
         };
         let kept = if self.is_sparse && side == 0 { 2 } else { 1 };
-        Some((self.inputs_per_lane(subtarget) / kept * bits as usize).div_ceil(32))
+        let elements = self.inputs_per_lane(subtarget) * self.blocks_in_lane(side) / kept;
+        Some((elements * bits as usize).div_ceil(32))
     }
 
     /// The bits of a sparse instruction's indices that one lane needs: two for each element of A that it holds.

@@ -160,6 +160,8 @@ bitflags::bitflags! {
         const MULTICAST = 1 << 26;
         /// As `MIX`, with sources of bf16.
         const MIX_BF16 = 1 << 27 | Self::MIX.bits();
+        /// On gfx1250, `clamp` makes its FP8 operand E5M3.
+        const CLAMP_MEANS_E5M3 = 1 << 28;
     }
 }
 

@@ -37,6 +37,7 @@ pub const SPLATS_CONSTANTS: Traits = Traits::SPLATS_CONSTANTS;
 pub const CLEARS_HIGH_HALF_ON_CDNA: Traits = Traits::CLEARS_HIGH_HALF_ON_CDNA;
 pub const ASYNC: Traits = Traits::ASYNC;
 pub const MULTICAST: Traits = Traits::MULTICAST;
+pub const CLAMP_MEANS_E5M3: Traits = Traits::CLAMP_MEANS_E5M3;
 
 type Name = &'static str;
 
@@ -87,6 +88,12 @@ impl Opcode {
     /// For one in which each so many elements in K share a scale.
     pub(super) const fn scaled(mut self, block: usize) -> Self {
         self.shape().scale_block = Some(block);
+        self
+    }
+
+    /// For a WMMA whose A has 32 rows.
+    pub(super) const fn tall(mut self) -> Self {
+        self.shape().blocks = 2;
         self
     }
 

@@ -81,9 +81,20 @@ impl Reader<'_> {
         if signature.op == AluOp::Bitop3 {
             self.modifiers.bitop3 = self.statement.number("bitop3")?.unwrap_or(0);
         }
-        self.modifiers.clamp = self.statement.flag("clamp");
+        self.clamp();
         self.modifiers.omod = self.omod()?;
         self.dpp()
+    }
+
+    fn clamp(&mut self) {
+        let is_set = self.statement.flag("clamp");
+        if is_set && self.opcode.is(Traits::CLAMP_MEANS_E5M3) && self.subtarget.has(feature::GFX1250) {
+            for operand in self.operands.iter_mut().filter(|operand| operand.ty.element == Element::Fp8) {
+                operand.ty.element = Element::E5m3;
+            }
+        } else {
+            self.modifiers.clamp = is_set;
+        }
     }
 
     pub fn swap(&mut self, ty: Type) -> Read {

@@ -59,7 +59,7 @@ impl Reader<'_> {
                 &[Vector, Vector, Uniform, Uniform]
             }
             CrossLane::Permlane64 | CrossLane::DsSwizzle => &[Vector, Vector],
-            CrossLane::DsPermute | CrossLane::DsBpermute => &[Vector, Vector, Vector],
+            CrossLane::DsPermute | CrossLane::DsBpermute { .. } => &[Vector, Vector, Vector],
         };
         let roles = std::iter::once(Role::Dst).chain((0..).map(Role::Src));
         for (role, &class) in roles.zip(classes) {
@@ -75,7 +75,7 @@ impl Reader<'_> {
             CrossLane::DsSwizzle => {
                 self.modifiers.swizzle = self.statement.value("offset", swizzle)?.or(Swizzle::from_offset(0))
             }
-            CrossLane::DsPermute | CrossLane::DsBpermute => {
+            CrossLane::DsPermute | CrossLane::DsBpermute { .. } => {
                 self.modifiers.offset = self.statement.number("offset")?.unwrap_or(0)
             }
             _ => {}

@@ -104,7 +104,7 @@ fn class_of(inst: &Inst, subtarget: &Subtarget) -> Class {
             CrossLane::ReadFirstLane => Class::VALU | Class::READFIRSTLANE,
             CrossLane::ReadLane => Class::VALU | Class::READLANE,
             CrossLane::WriteLane => Class::VALU | Class::WRITELANE,
-            CrossLane::DsSwizzle | CrossLane::DsPermute | CrossLane::DsBpermute => Class::DS,
+            CrossLane::DsSwizzle | CrossLane::DsPermute | CrossLane::DsBpermute { .. } => Class::DS,
             CrossLane::Permlane16
             | CrossLane::PermlaneX16
             | CrossLane::Permlane(_)

@@ -17,12 +17,18 @@ const SIGN_OF_HIGH_HALF: u64 = 1 << 31;
 
 impl Lowering<'_> {
     pub(super) fn parts(&self) -> Lowered<Vec<Part>> {
-        let (Semantics::Salu(signature) | Semantics::Valu(signature)) = self.inst.opcode.semantics else {
+        let (Semantics::Salu(mut signature) | Semantics::Valu(mut signature)) = self.inst.opcode.semantics else {
             // What is left is a swap.
             return Ok(vec![self.copy(Role::Dst, Role::Src(1))?, self.copy(Role::Dst1, Role::Src(0))?]);
         };
+        if self.inst.opcode.is(Traits::CLAMP_MEANS_E5M3) {
+            signature.result = self.operand(Role::Dst)?.ty;
+        }
         if let AluOp::CvtEach(how) = signature.op {
             return self.conversion(how, signature);
+        }
+        if let Some(dwords) = Alu::by_dwords(signature) {
+            return (0..).zip(dwords).map(|(index, alu)| self.dword(index, alu)).collect();
         }
         if self.inst.opcode.is(Traits::PACKED) {
             return [Half::Lo, Half::Hi].into_iter().map(|half| self.packed(signature, half)).collect();
@@ -43,6 +49,18 @@ impl Lowering<'_> {
         let source = self.source_in(from)?;
         let alu = Alu::new(integer::MOVE, source.ty, &[source.ty]);
         Ok(Part::new(alu, vec![source], vec![self.destination(self.operand(to)?)]))
+    }
+
+    /// The part that computes one dword of a wide result.
+    fn dword(&self, index: usize, alu: Alu) -> Lowered<Part> {
+        let dword_of = |operand| (0..index).fold(self.location(operand), |location, _| location.next());
+        let source = |operand| match operand {
+            &Operand { ty, .. } if ty.bits() > u64::BITS => Source::new(dword_of(operand), Ty::U32),
+            _ => self.source(operand),
+        };
+        let sources = self.inst.sources().map(source).collect();
+        let result = Destination::whole(dword_of(self.operand(Role::Dst)?), u32::BITS);
+        self.with_output_modifiers(Part::new(alu, sources, vec![result]))
     }
 
     /// The one part of an instruction that is not packed.

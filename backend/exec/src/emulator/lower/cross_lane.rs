@@ -48,8 +48,8 @@ impl Lowering<'_> {
             CrossLane::DsPermute => {
                 permute(Role::Src(1), Permutation::Push { address: self.vgpr(Role::Src(0))?, offset })
             }
-            CrossLane::DsBpermute => {
-                permute(Role::Src(1), Permutation::Pull { address: self.vgpr(Role::Src(0))?, offset })
+            CrossLane::DsBpermute { fi } => {
+                permute(Role::Src(1), Permutation::Pull { address: self.vgpr(Role::Src(0))?, offset, fi })
             }
         }
     }

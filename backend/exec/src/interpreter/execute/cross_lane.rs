@@ -76,8 +76,9 @@ impl Interpreter<'_, '_> {
                     _ => (LaneValue::open(0, ty, Nondeterminism::Undef), second),
                 },
                 CrossLaneOp::SetInactive => unreachable!("it has written its lanes"),
-                CrossLaneOp::Bpermute => match lanes::addressed(frame.get(second).lanes[lane], lane, &subtarget) {
-                    source if active >> source & 1 == 1 => (in_lane(frame, value, source), second),
+                CrossLaneOp::Bpermute { fi } => match lanes::addressed(frame.get(second).lanes[lane], lane, &subtarget)
+                {
+                    source if fi || active >> source & 1 == 1 => (in_lane(frame, value, source), second),
                     _ => (LaneValue::exact(0), second),
                 },
                 CrossLaneOp::Permute => {

@@ -14,6 +14,11 @@ use crate::ops::{Ty, float};
 
 impl Lowering<'_> {
     pub fn alu_intrinsic(&mut self, form: AluForm, flags: Flags, operands: &[Operand], to: &Type) -> Lowered {
+        if let AluForm::Fixed(signature) = form
+            && let Some(dwords) = Alu::by_dwords(signature)
+        {
+            return self.alu_by_dwords(dwords, operands, to);
+        }
         let element = layout::element(&operands.first().ok_or(Unmodelled::Operation)?.ty);
         let alu = match element {
             Type::Bfloat => form.alu_on_bfloats(&self.program.subtarget),
@@ -27,6 +32,19 @@ impl Lowering<'_> {
             AluForm::Fixed(_) => run(self, operands, to),
             AluForm::Overloaded { .. } => self.elementwise(operands, to, run),
         }
+    }
+
+    fn alu_by_dwords(&mut self, dwords: Vec<Alu>, operands: &[Operand], to: &Type) -> Lowered {
+        let mut results = Vec::new();
+        for (index, alu) in dwords.into_iter().enumerate() {
+            let mut sources = Vec::new();
+            for (operand, ty) in operands.iter().zip(&alu.sources) {
+                let parts = self.split(operand, ty.bits().into())?;
+                sources.push(parts[index % parts.len()]);
+            }
+            results.push(self.run(alu, Propagation::All, &sources));
+        }
+        self.join(&results, u32::BITS.into(), to)
     }
 
     /// An operation of the opcode table on these types, as the subtarget does it.
@@ -48,6 +66,10 @@ impl Lowering<'_> {
         let mut clamps_float = false;
         match (op, operands.get(sources.len())) {
             (AluOp::MbcntLo | AluOp::MbcntHi, _) => sources.push(self.read(Builtin::Lane)),
+            (AluOp::PermlaneIdxGen, _) => {
+                sources[1] = self.cross_lane(CrossLaneOp::Uniform, &sources[1..], Ty::U32);
+                sources.push(self.read(Builtin::Lane));
+            }
             (AluOp::Bitreplicate | AluOp::Quadmask | AluOp::Wqm, _) => {
                 sources[0] = self.cross_lane(CrossLaneOp::Uniform, &sources, alu.sources[0]);
             }

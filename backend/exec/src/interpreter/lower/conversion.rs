@@ -3,7 +3,7 @@
 //! Their operands are the instruction's sources. One that fills only a part of its dword also takes the old dword. Numbers
 //! at the end pick the part of a narrow source, and then that of a narrow result.
 
-use gcndbg_isa::{AluOp, Opcode, Semantics};
+use gcndbg_isa::{AluOp, AluSignature};
 use gcndbg_passes::Flags;
 use gcndbg_passes::ir::Type;
 
@@ -17,8 +17,7 @@ use crate::ops::small_floats::{BlockScale, HALF_WAVE, NO_SCALE};
 use crate::ops::{Format, LESS, Ty};
 
 impl Lowering<'_> {
-    pub fn conversion(&mut self, opcode: &Opcode, operands: &[Operand], to: &Type) -> Lowered {
-        let Semantics::Valu(signature) = opcode.semantics else { return Err(Unmodelled::Operation) };
+    pub fn conversion(&mut self, signature: AluSignature, operands: &[Operand], to: &Type) -> Lowered {
         let AluOp::CvtEach(how) = signature.op else { return Err(Unmodelled::Operation) };
         let input = signature.sources[0];
         let result = signature.result;

@@ -46,7 +46,9 @@ impl Lowering<'_> {
                 }
                 Ok(value.regs.clone())
             }
-            (DsBpermute, [address, value]) => self.on_each_leaf(CrossLaneOp::Bpermute, &[value, address], to),
+            (DsBpermute { fi }, [address, value]) => {
+                self.on_each_leaf(CrossLaneOp::Bpermute { fi }, &[value, address], to)
+            }
             (DsPermute, [address, value]) => self.on_each_leaf(CrossLaneOp::Permute, &[value, address], to),
             (Ballot, [condition]) => self.on_each_leaf(CrossLaneOp::Ballot, &[condition], to),
             (DsSwizzle | UpdateDpp | MovDpp | MovDpp8 | Permlane16 | PermlaneX16 | Permlane64 | Permlane(_), _) => {

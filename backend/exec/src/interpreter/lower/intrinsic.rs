@@ -76,7 +76,7 @@ impl Lowering<'_> {
             (Intrinsic::SetRounding, [rounding]) => self.set_rounding(rounding),
             (Intrinsic::GetRounding, _) => Ok(vec![self.get_rounding()]),
             (Intrinsic::Alu(form), _) => self.alu_intrinsic(form, qualifiers.flags, operands, to),
-            (Intrinsic::Conversion(opcode), _) => self.conversion(opcode, operands, to),
+            (Intrinsic::Conversion(signature), _) => self.conversion(signature, operands, to),
             (Intrinsic::Matrix { opcode, is_tied }, _) => self.matrix(opcode, is_tied, operands, to),
             (Intrinsic::Buffer(indexing, access), _) => self.buffer(indexing, access, operands, to),
             (Intrinsic::Format { indexing, is_store, is_typed }, _) => {

@@ -92,7 +92,7 @@ impl Lowering<'_> {
         for side in [0, 1] {
             match shape.inputs[side] {
                 MatrixInput::F8F6F4 => call.modifiers.matrix_formats[side] = self.field(call)?,
-                MatrixInput::Of(element) if element.bits() == 8 || !is_gfx1250 => {}
+                MatrixInput::Of(element) if element.bits() <= 8 || !is_gfx1250 => {}
                 _ => call.modifiers.neg_lo |= (self.field(call)? & 1) << side,
             }
             call.take()?;

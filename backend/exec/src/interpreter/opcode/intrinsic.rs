@@ -56,7 +56,7 @@ pub enum Intrinsic {
         is_tied: bool,
     },
     /// Stands for the [`AluOp::CvtEach`] of this row.
-    Conversion(&'static Opcode),
+    Conversion(AluSignature),
     Buffer(BufferIndexing, BufferAccess),
     /// An access to a buffer that converts its data. A typed one has the format as an operand.
     Format {
@@ -182,7 +182,9 @@ pub enum CrossLaneIntrinsic {
     SetInactive,
     /// It gives its operand, which is computed in all lanes.
     StrictWwm,
-    DsBpermute,
+    DsBpermute {
+        fi: bool,
+    },
     DsPermute,
     DsSwizzle,
     UpdateDpp,

@@ -3,7 +3,7 @@
 //! One that stands for a single ALU instruction needs nothing but a row here, with the instruction's operation and types.
 
 use gcndbg_isa::types::*;
-use gcndbg_isa::{AluOp, AluSignature, Direction, ImageDim, LaneRule, NamedBarrierOp, Opcode, Semantics};
+use gcndbg_isa::{AluOp, AluSignature, Conversion, Direction, ImageDim, LaneRule, NamedBarrierOp, Opcode, Semantics};
 use gcndbg_passes::ir::RmwOp;
 
 use crate::interpreter::opcode::BufferIndexing::{self, Raw, Scalar, Struct};
@@ -33,6 +33,12 @@ const fn amdgcn(intrinsic: Amdgcn) -> Intrinsic {
 const fn format(indexing: BufferIndexing, is_store: bool, is_typed: bool) -> Intrinsic {
     Intrinsic::Format { indexing, is_store, is_typed }
 }
+
+const STOCHASTICALLY_TO_E5M3: AluSignature = AluSignature {
+    op: AluOp::CvtEach(Conversion { is_stochastic: true, is_scaled: false, has_block_scale: false }),
+    result: E5M3,
+    sources: &[F32, U32],
+};
 
 const LOADS: bool = false;
 const STORES: bool = true;
@@ -85,12 +91,17 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.mbcnt.hi", fixed(AluOp::MbcntHi, U32, &[B32, U32, U32])),
     ("llvm.amdgcn.mbcnt.lo", fixed(AluOp::MbcntLo, U32, &[B32, U32, U32])),
     ("llvm.amdgcn.mqsad.pk.u16.u8", fixed(AluOp::Mqsad, B64, &[B64, B32, B64])),
+    ("llvm.amdgcn.mqsad.u32.u8", fixed(AluOp::Mqsad, B128, &[B64, B32, B128])),
     ("llvm.amdgcn.msad.u8", fixed(AluOp::Msad, U32, &[V4U8, V4U8, U32])),
     ("llvm.amdgcn.mul.i24", fixed(AluOp::Mul, I64, &[I24, I24])),
     ("llvm.amdgcn.mul.u24", fixed(AluOp::Mul, U64, &[U24, U24])),
     ("llvm.amdgcn.mulhi.i24", fixed(AluOp::MulHi, I32, &[I24, I24])),
     ("llvm.amdgcn.mulhi.u24", fixed(AluOp::MulHi, U32, &[U24, U24])),
     ("llvm.amdgcn.perm", fixed(AluOp::Perm, B32, &[B32, B32, B32])),
+    ("llvm.amdgcn.perm.pk16.b4.u4", fixed(AluOp::PermPk16, B64, &[B32, B32, B64])),
+    ("llvm.amdgcn.perm.pk16.b6.u4", fixed(AluOp::PermPk16, B96, &[B32, B64, B64])),
+    ("llvm.amdgcn.perm.pk16.b8.u4", fixed(AluOp::PermPk16, B128, &[B64, B64, B64])),
+    ("llvm.amdgcn.permlane.idx.gen", fixed(AluOp::PermlaneIdxGen, U32, &[U32, U32, U32])),
     ("llvm.amdgcn.pk.add.max.i16", on_ints(AluOp::AddMax, Signed, 3)),
     ("llvm.amdgcn.pk.add.max.u16", on_ints(AluOp::AddMax, Unsigned, 3)),
     ("llvm.amdgcn.pk.add.min.i16", on_ints(AluOp::AddMin, Signed, 3)),
@@ -106,6 +117,8 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.sad.hi.u8", fixed(AluOp::SadHi, U32, &[V4U8, V4U8, U32])),
     ("llvm.amdgcn.sad.u16", fixed(AluOp::Sad, U32, &[V2U16, V2U16, U32])),
     ("llvm.amdgcn.sad.u8", fixed(AluOp::Sad, U32, &[V4U8, V4U8, U32])),
+    ("llvm.amdgcn.sat.pk4.i4.i8", fixed(AluOp::CvtPk, I4.times(4), &[V4I8])),
+    ("llvm.amdgcn.sat.pk4.u4.u8", fixed(AluOp::CvtPk, U4.times(4), &[V4U8])),
     ("llvm.amdgcn.sbfe", on_ints(AluOp::Bfe, Signed, 3)),
     ("llvm.amdgcn.sdot2", fixed(AluOp::Dot, I32, &[V2I16, V2I16, I32])),
     ("llvm.amdgcn.sdot4", fixed(AluOp::Dot, I32, &[V4I8, V4I8, I32])),
@@ -122,10 +135,13 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     // Other arithmetic.
     ("llvm.amdgcn.cvt.f32.bf8", amdgcn(Amdgcn::CvtFromFp8(BF8, F32))),
     ("llvm.amdgcn.cvt.f32.fp8", amdgcn(Amdgcn::CvtFromFp8(FP8, F32))),
+    ("llvm.amdgcn.cvt.f32.fp8.e5m3", amdgcn(Amdgcn::CvtFromFp8(E5M3, F32))),
     ("llvm.amdgcn.cvt.pk.f32.bf8", amdgcn(Amdgcn::CvtFromFp8(V2BF8, V2F32))),
     ("llvm.amdgcn.cvt.pk.f32.fp8", amdgcn(Amdgcn::CvtFromFp8(V2FP8, V2F32))),
     ("llvm.amdgcn.cvt.pk.bf8.f32", amdgcn(Amdgcn::CvtPkToFp8(V2BF8))),
     ("llvm.amdgcn.cvt.pk.fp8.f32", amdgcn(Amdgcn::CvtPkToFp8(V2FP8))),
+    ("llvm.amdgcn.cvt.pk.fp8.f32.e5m3", amdgcn(Amdgcn::CvtPkToFp8(E5M3.times(2)))),
+    ("llvm.amdgcn.cvt.sr.fp8.f32.e5m3", Intrinsic::Conversion(STOCHASTICALLY_TO_E5M3)),
     ("llvm.amdgcn.cvt.pkrtz", amdgcn(Amdgcn::CvtPkrtz)),
     ("llvm.amdgcn.div.fmas", amdgcn(Amdgcn::DivFmas)),
     ("llvm.amdgcn.div.scale", amdgcn(Amdgcn::DivScale)),
@@ -248,7 +264,8 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.set.inactive", CrossLane(CrossLaneIntrinsic::SetInactive)),
     ("llvm.amdgcn.strict.wwm", CrossLane(CrossLaneIntrinsic::StrictWwm)),
     ("llvm.amdgcn.wwm", CrossLane(CrossLaneIntrinsic::StrictWwm)),
-    ("llvm.amdgcn.ds.bpermute", CrossLane(CrossLaneIntrinsic::DsBpermute)),
+    ("llvm.amdgcn.ds.bpermute", CrossLane(CrossLaneIntrinsic::DsBpermute { fi: false })),
+    ("llvm.amdgcn.ds.bpermute.fi.b32", CrossLane(CrossLaneIntrinsic::DsBpermute { fi: true })),
     ("llvm.amdgcn.ds.permute", CrossLane(CrossLaneIntrinsic::DsPermute)),
     ("llvm.amdgcn.ds.swizzle", CrossLane(CrossLaneIntrinsic::DsSwizzle)),
     ("llvm.amdgcn.ds.load.tr4.b64", CrossLane(CrossLaneIntrinsic::LoadTransposed(V16U4))),
@@ -501,7 +518,9 @@ pub fn named_after_instruction(name: &str) -> Option<Intrinsic> {
     let (opcode, _) = Opcode::named_anywhere(&mnemonic).next()?;
     match opcode.semantics {
         Semantics::Matrix(_) => Some(Intrinsic::Matrix { opcode, is_tied: untied.is_some() }),
-        Semantics::Valu(AluSignature { op: AluOp::CvtEach(_), .. }) => Some(Intrinsic::Conversion(opcode)),
+        Semantics::Valu(signature @ AluSignature { op: AluOp::CvtEach(_), .. }) => {
+            Some(Intrinsic::Conversion(signature))
+        }
         _ => None,
     }
 }

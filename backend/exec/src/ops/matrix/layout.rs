@@ -32,7 +32,7 @@ enum Kind {
     Gfx1250,
 }
 
-/// For the element of a dense input at this position: its row in A or its column in B, and its K.
+/// For the element of a dense input at this position: its row in A or its column in B within its block, and its K.
 pub fn line_and_depth(shape: &MatrixShape, side: usize, index: usize) -> (usize, usize) {
     let within = index % (shape.size * shape.depth);
     if side == 0 { (within / shape.depth, within % shape.depth) } else { (within % shape.size, within / shape.size) }
@@ -59,13 +59,8 @@ impl<'a> Layout<'a> {
             (Kind::Cdna, _) if self.per_lane * bits == 2 * LONGEST_RUN_BITS => self.per_lane / 2,
             (Kind::Gfx12, true) if bits == 16 => 8,
             (Kind::Gfx1250, true) => self.per_lane / 2,
-            (Kind::Gfx1250, _) if self.shape.inputs[side] == MatrixInput::F8F6F4 => {
-                if bits == 8 {
-                    16
-                } else {
-                    32
-                }
-            }
+            (Kind::Gfx1250, _) if bits < 8 => 32,
+            (Kind::Gfx1250, _) if self.shape.inputs[side] == MatrixInput::F8F6F4 => 16,
             (Kind::Gfx1250, _) => self.per_lane.min(8),
             _ => self.per_lane,
         }
@@ -85,11 +80,14 @@ impl<'a> Layout<'a> {
             return self.stored_of_sparse(run, |position| position * bits);
         }
         let [cbsz, abid, blgp] = [self.modifiers.cbsz, self.modifiers.abid, self.modifiers.blgp].map(usize::from);
+        let across_lanes = self.shape.blocks_across_lanes();
+        let in_lane = self.shape.blocks_in_lane(side);
         let place = |index: usize| {
             let block = index / (size * depth);
             let (line, k) = line_and_depth(&self.shape, side, index);
             let (group, position) = self.group_and_position(k, run);
-            let lane = (group * blocks + block) * size + line;
+            let position = position + block % in_lane * self.per_lane;
+            let lane = (group * across_lanes + block % across_lanes) * size + line;
             let span = size << cbsz;
             let lane = match (side, blgp) {
                 (0, _) if cbsz > 0 => (lane / span * span + abid * size + line) % LANES,
@@ -125,16 +123,17 @@ impl<'a> Layout<'a> {
         (0..size * depth / 2).map(place).collect()
     }
 
-    /// For each line of an input, the scale of each `block` elements in K.
+    /// For each line of an input, the scale of each `block` elements in K. An A of 32 rows has one in each lane.
     pub fn scales(&self, side: usize, block: usize) -> Vec<ElementPlace> {
-        let MatrixShape { size, depth, .. } = self.shape;
-        let select = usize::from(self.modifiers.scale_selects[side]);
+        let MatrixShape { size, depth, blocks, .. } = self.shape;
+        let lines = size * self.shape.blocks_in_lane(side);
+        let select = if lines == size { usize::from(self.modifiers.scale_selects[side]) } else { 0 };
         let place = |index: usize| {
-            let (line, number) = (index / (depth / block), index % (depth / block));
+            let (line, number) = (index / (depth / block) % lines, index % (depth / block));
             let (group, byte) = if self.kind == Kind::Cdna { (number, select) } else { (select, number) };
             ((group * size + line) as u8, 8 * byte as u16)
         };
-        (0..size * depth / block).map(place).collect()
+        (0..blocks * size * depth / block).map(place).collect()
     }
 
     /// Those of C, or of the result.

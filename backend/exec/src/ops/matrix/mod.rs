@@ -105,7 +105,8 @@ impl Matrix {
                 further(Self::FURTHER + side).into_iter().map(|byte| scale(byte as u8, format)).collect();
             for (index, element) in elements.iter_mut().enumerate() {
                 let (line, k) = layout::line_and_depth(&self.shape, side, index);
-                *element *= factors[(line * self.shape.depth + k) / block];
+                let earlier_blocks = index - index % (self.shape.size * self.shape.depth);
+                *element *= factors[(earlier_blocks + line * self.shape.depth + k) / block];
             }
         }
         if self.shape.is_sparse && side == 0 {
@@ -186,13 +187,12 @@ fn add_product(a: &[f64], b: &[f64], sums: &mut [f64], size: usize, skips_zeros:
     }
 }
 
-/// What a scale stands for in the format of this number: E8M0, E5M3 with no sign, or E4M3.
+/// What a scale stands for in the format of this number: E8M0, E5M3 or E4M3.
 fn scale(byte: u8, format: u8) -> f64 {
     match (format, byte) {
+        (1, _) => Format::E5M3.decode(byte.into()),
         (2, _) => Format::E4M3.decode(byte.into()),
         (_, u8::MAX) => f64::NAN,
-        (1, ..8) => f64::from(byte) * power_of_two(-17),
-        (1, _) => f64::from(8 + byte % 8) * power_of_two(i32::from(byte / 8) - 18),
         _ => power_of_two(i32::from(byte) - 127),
     }
 }

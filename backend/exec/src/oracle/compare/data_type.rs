@@ -15,8 +15,9 @@ use crate::layout::{self, LOCAL};
 use crate::ops::Ty;
 
 /// The intrinsics that move bits, with the positions of the operands that they take them from.
-const MOVING_INTRINSICS: [(&str, &[usize]); 12] = [
+const MOVING_INTRINSICS: [(&str, &[usize]); 13] = [
     ("llvm.amdgcn.ds.bpermute", &[1]),
+    ("llvm.amdgcn.ds.bpermute.fi.b32", &[1]),
     ("llvm.amdgcn.ds.permute", &[1]),
     ("llvm.amdgcn.ds.swizzle", &[0]),
     ("llvm.amdgcn.mov.dpp", &[0]),

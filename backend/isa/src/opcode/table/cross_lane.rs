@@ -6,7 +6,8 @@ use crate::opcode::row::*;
 
 #[rustfmt::skip]
 pub static ROWS: &[Opcode] = &[
-    lanes("ds_bpermute_b32", GFX8_UP, DS, DsBpermute),
+    lanes("ds_bpermute_b32", GFX8_UP, DS, DsBpermute { fi: false }),
+    lanes("ds_bpermute_fi_b32", GFX12, DS, DsBpermute { fi: true }),
     lanes("ds_permute_b32", GFX8_UP, DS, DsPermute),
     lanes("ds_swizzle_b32", ALL, DS, DsSwizzle),
     lanes("v_permlane16_b32", GFX10_UP, VOP3, Permlane16),

@@ -148,10 +148,13 @@ pub static ROWS: &[Opcode] = &[
     wmma("v_wmma_f32_16x16x128_f8f6f4", GFX1250, F32, 128, [F8F6F4, F8F6F4]),
     wmma("v_wmma_f32_16x16x128_fp8_bf8", GFX1250, F32, 128, [of(FP8), of(BF8)]),
     wmma("v_wmma_f32_16x16x128_fp8_fp8", GFX1250, F32, 128, [of(FP8), of(FP8)]),
+    wmma("v_wmma_f32_32x16x128_f4", GFX1250, F32, 128, [of(FP4), of(FP4)]).tall(),
     wmma("v_wmma_i32_16x16x16_iu4", GFX11_TO_12_0, I32, 16, [EitherSign(4), EitherSign(4)]),
     wmma("v_wmma_i32_16x16x16_iu8", GFX11_TO_12_0, I32, 16, [EitherSign(8), EitherSign(8)]),
     wmma("v_wmma_i32_16x16x32_iu4", GFX12_0, I32, 32, [EitherSign(4), EitherSign(4)]),
     wmma("v_wmma_i32_16x16x64_iu8", GFX1250, I32, 64, [EitherSign(8), EitherSign(8)]),
     wmma("v_wmma_scale16_f32_16x16x128_f8f6f4", GFX1250, F32, 128, [F8F6F4, F8F6F4]).scaled(16),
+    wmma("v_wmma_scale16_f32_32x16x128_f4", GFX1250, F32, 128, [of(FP4), of(FP4)]).tall().scaled(16),
     wmma("v_wmma_scale_f32_16x16x128_f8f6f4", GFX1250, F32, 128, [F8F6F4, F8F6F4]).scaled(32),
+    wmma("v_wmma_scale_f32_32x16x128_f4", GFX1250, F32, 128, [of(FP4), of(FP4)]).tall().scaled(32),
 ];

@@ -12,7 +12,7 @@ pub static ROWS: &[Opcode] = &[
     valu("v_cvt_f32_bf16", GFX950.or(GFX1250), VOP1, Cvt, F32, &[BF16]),
     valu("v_cvt_f32_f16", ALL, VOP1, Cvt, F32, &[F16]),
     valu("v_cvt_f32_f64", ALL, VOP1, Cvt, F32, &[F64]),
-    valu("v_cvt_f32_fp8", FP8_CONVERSIONS, VOP1, Cvt, F32, &[FP8]),
+    valu("v_cvt_f32_fp8", FP8_CONVERSIONS, VOP1, Cvt, F32, &[FP8]).with(CLAMP_MEANS_E5M3),
     valu("v_cvt_f32_i32", ALL, VOP1, Cvt, F32, &[I32]),
     valu("v_cvt_f32_u32", ALL, VOP1, Cvt, F32, &[U32]),
     valu("v_cvt_f32_ubyte0", ALL, VOP1, CvtUbyte(0), F32, &[B32]),
@@ -33,7 +33,8 @@ pub static ROWS: &[Opcode] = &[
     valu("v_cvt_pk_f16_f32", GFX950.or(GFX1250), VOP3, CvtPk, V2F16, &[F32, F32]),
     valu("v_cvt_pk_f32_bf8", FP8_CONVERSIONS, VOP1, CvtPk, V2F32, &[V2BF8]),
     valu("v_cvt_pk_f32_fp8", FP8_CONVERSIONS, VOP1, CvtPk, V2F32, &[V2FP8]),
-    valu("v_cvt_pk_fp8_f32", FP8_CONVERSIONS, VOP3, CvtPk, V2FP8, &[F32, F32]).with(KEEPS_HIGH_HALF),
+    valu("v_cvt_pk_fp8_f32", FP8_CONVERSIONS, VOP3, CvtPk, V2FP8, &[F32, F32]).with(KEEPS_HIGH_HALF)
+        .with(CLAMP_MEANS_E5M3),
     valu("v_cvt_pk_i16_f32", GFX11_UP, VOP3, CvtPk, V2I16, &[F32, F32]),
     valu("v_cvt_pk_i16_i32", ALL, VOP2, CvtPk, V2I16, &[I32, I32]).vop3_on(GFX8_UP),
     valu("v_cvt_pk_u8_f32", ALL, VOP3, CvtPkU8, B32, &[F32, U32, B32]),
@@ -53,5 +54,7 @@ pub static ROWS: &[Opcode] = &[
     valu("v_cvt_u32_f64", ALL, VOP1, Cvt, U32, &[F64]),
     valu("v_cvt_u32_u16", GFX11_UP, VOP1, Cvt, U32, &[U16]),
     valu("v_pack_b32_f16", GFX9_UP, VOP3, Pack(Lo, Lo), B32, &[F16, F16]),
+    valu("v_sat_pk4_i4_i8", GFX1250, VOP1, CvtPk, I4.times(4), &[V4I8]),
+    valu("v_sat_pk4_u4_u8", GFX1250, VOP1, CvtPk, U4.times(4), &[V4U8]),
     valu("v_sat_pk_u8_i16", GFX9_UP, VOP1, CvtPk, V2U8, &[V2I16]),
 ];

@@ -121,7 +121,7 @@ pub static ROWS: &[Opcode] = &[
     convert("v_cvt_sr_bf16_f32", GFX950, SR, BF16, &[F32, U32]),
     convert("v_cvt_sr_f16_f32", GFX950, SR, F16, &[F32, U32]),
     convert("v_cvt_sr_fp8_f16", GFX1250, SR, FP8, &[F16, U32]),
-    convert("v_cvt_sr_fp8_f32", FP8_CONVERSIONS, SR, FP8, &[F32, U32]),
+    convert("v_cvt_sr_fp8_f32", FP8_CONVERSIONS, SR, FP8, &[F32, U32]).with(CLAMP_MEANS_E5M3),
     convert("v_cvt_sr_pk_bf16_f32", GFX1250, SR, V2BF16, &[F32, F32, U32]),
     convert("v_cvt_sr_pk_f16_f32", GFX1250, SR, V2F16, &[F32, F32, U32]),
 ];

@@ -47,6 +47,8 @@ fn beside_wmma(inst: &Inst) -> u32 {
         (MatrixInput::Of(Element::F32 | Element::F64), _) => 0,
         (MatrixInput::Of(Element::F16 | Element::Bf16), _) => 4,
         (MatrixInput::F8F6F4, _) if inst.modifiers.matrix_formats == [FP4; 2] => 1,
+        // The summary has no figure for an A of 32 rows, which takes at least as long as one of 16.
+        (MatrixInput::Of(Element::Fp4), _) => 1,
         _ if shape.depth == 64 => 1,
         _ => 3,
     }
