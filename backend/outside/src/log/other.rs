@@ -20,8 +20,16 @@ pub struct OtherOutput {
     debug: String,
     is_in_debug: bool,
     is_in_counters: bool,
-    /// Whether a pass has begun since the last list of passes. Triton's code generator has two lists.
-    is_past_list: bool,
+    list: PassList,
+}
+
+/// How far llc is with a list of its passes. It may print several, and Triton's code generator has two.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum PassList {
+    /// Those that come first, and are not indented.
+    Immutable,
+    Managed,
+    Ended,
 }
 
 impl OtherOutput {
@@ -33,14 +41,18 @@ impl OtherOutput {
             debug: String::new(),
             is_in_debug: false,
             is_in_counters: false,
-            is_past_list: writer != Writer::Llc,
+            list: if writer == Writer::Llc { PassList::Immutable } else { PassList::Ended },
         }
     }
 
     pub(super) fn read(&mut self, line: &str) {
-        if self.writer == Writer::Llc && line.starts_with("Pass Arguments:") {
-            self.is_past_list = false;
-        }
+        self.list = match self.list {
+            _ if self.writer == Writer::Llc && line.starts_with("Pass Arguments:") => PassList::Immutable,
+            PassList::Immutable | PassList::Managed if line.starts_with("  ") => PassList::Managed,
+            // The verifier speaks here, before any pass has begun.
+            PassList::Managed => PassList::Ended,
+            list => list,
+        };
         if line.starts_with("Counters and values:") {
             self.is_in_counters = true;
         }
@@ -68,11 +80,11 @@ impl OtherOutput {
     /// which llc prints before it runs the first.
     fn is_of_pass_manager(&self, line: &str) -> bool {
         let may_be_of_list = line.starts_with("Pass Arguments:") || line.starts_with("  ") || !line.contains(':');
-        line.starts_with(" -*- ") || (!self.is_past_list && may_be_of_list)
+        line.starts_with(" -*- ") || (self.list != PassList::Ended && may_be_of_list)
     }
 
     pub(super) fn end_list(&mut self) {
-        self.is_past_list = true;
+        self.list = PassList::Ended;
     }
 
     pub(super) fn end_debug(&mut self) {
@@ -81,5 +93,19 @@ impl OtherOutput {
 
     pub(super) fn take_debug(&mut self) -> String {
         std::mem::take(&mut self.debug)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_the_verifier_says_after_the_list_of_passes_is_a_message() {
+        let list = "Pass Arguments:  -verify\nTarget Library Information\n  ModulePass Manager\n    Module Verifier\n";
+        let complaint = "Intrinsic has incorrect argument type!\n  call void @llvm.trap(i32 0)\n";
+        let mut output = OtherOutput::new(Writer::Llc);
+        [list, list, complaint].concat().lines().for_each(|line| output.read(line));
+        assert_eq!(output.messages, complaint);
     }
 }
