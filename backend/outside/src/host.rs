@@ -130,7 +130,7 @@ pub trait Conventions {
     /// The triple as LLVM 23 and later spell it for this subtarget, or as it is if they have no such spelling.
     fn newer_triple(&self, triple: &str, cpu: &str) -> String;
 
-    /// IR text with its attributes as LLVM 23 and later spell them.
+    /// IR text with its attributes and named barriers as LLVM 23 and later spell them.
     fn newer_text(&self, text: Vec<u8>) -> Vec<u8>;
 }
 

@@ -202,7 +202,10 @@ mod needs_triton {
     #[test]
     #[ignore = "needs Triton"]
     fn gluons_kernels_with_specialized_warps_are_judged() {
-        let cache = cache_of(&optional::triton().display().to_string(), "gluon_barriers.py", &[]);
+        let triton = optional::triton().display().to_string();
+        let cache = cache_of(&triton, "gluon_barriers.py", &[]);
+        let folder = cached(&cache, "named_barriers.amdgcn").with_file_name("");
+        judged(&Kernel::new(&folder, &format!("--llc={triton}")), &[], "right", AGREES);
         assert_right_until_edited(&cache, "named_barriers", "s_barrier_wait 1", "", "No barrier");
         assert_right_until_edited(&cache, "stores", THREE, NOT_THREE, DIFFERS);
         assert_right_until_edited(&cache, "async_copies", "ds_atomic_async_barrier_arrive", ";", "never ends");

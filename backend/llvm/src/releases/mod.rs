@@ -10,6 +10,7 @@
 mod calls;
 mod denormals;
 mod floats;
+mod named_barriers;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -24,6 +25,7 @@ pub use self::table::{FEATURE_ATTRIBUTES, FEATURE_FLAGS};
 pub use self::triple::{NewerTriple, triple_with_subarch};
 
 use self::floats::FloatType;
+use self::named_barriers::NewerSpaces;
 use self::table::{NEW_INTRINSICS, RESPELLINGS, Respelling};
 use self::text::{Edits, Kind, Token, Tokens};
 
@@ -53,17 +55,19 @@ pub fn downgrade(text: &[u8]) -> Downgrade {
     while let Some(token) = tokens.next() {
         reader.read(token, &mut tokens);
     }
+    reader.barriers.downgrade(&mut reader.edits);
     Downgrade { text: reader.edits.apply(text), ..reader.found }
 }
 
-/// The text as a newer LLVM would upgrade it in bitcode. Its text parser passes over these older attributes in silence.
-/// Nothing if there are none.
+/// The text as Triton hands it to its code generator, whose parser would pass over older attributes in silence, and refuse
+/// older named barriers. Nothing if there are none.
 pub fn upgrade(text: &[u8]) -> Option<Vec<u8>> {
     let mut edits = Edits::default();
     let mut tokens = Tokens::new(text);
     while let Some(token) = tokens.next() {
+        named_barriers::upgrade(token, &tokens, &mut edits);
         if starts_attributes(token) {
-            let line: Vec<_> = tokens.by_ref().take_while(|token| token.kind != Kind::LineEnd).collect();
+            let line: Vec<_> = tokens.clone().take_while(|token| token.kind != Kind::LineEnd).collect();
             denormals::upgrade(&line, &mut edits);
             for setting in line.windows(3).filter(|setting| is_uniformity_off(setting)) {
                 edits.replace(setting[0].start..setting[2].end(), r#""former-uniform-work-group-size""#);
@@ -132,6 +136,7 @@ fn is_uniformity_off(setting: &[Token]) -> bool {
 struct Reader {
     edits: Edits,
     found: Downgrade,
+    barriers: NewerSpaces,
     /// The last that was named. In every instruction and constant, a float literal has that type.
     float_type: Option<FloatType>,
     is_in_attributes: bool,
@@ -141,6 +146,7 @@ struct Reader {
 
 impl Reader {
     fn read(&mut self, token: Token, rest: &mut Tokens) {
+        self.barriers.read(token, rest);
         match token.kind {
             Kind::LineEnd => self.is_in_attributes = false,
             Kind::Number => floats::downgrade(token, self.float_type, rest, &mut self.edits),

@@ -1,6 +1,6 @@
 //! What LLVM 23 and 24 write in AMDGPU modules that LLVM 22 refuses or misreads.
 //!
-//! The triple, float literals and `denormal_fpenv` have grammars of their own, and so have modules of their own.
+//! The triple, float literals, named barriers and `denormal_fpenv` have grammars of their own, and so have modules of their own.
 
 /// How something that is new is written for the linked LLVM.
 pub enum Respelling {

@@ -139,3 +139,19 @@ fn a_new_intrinsic_is_kept_from_being_taken_for_an_old_one() {
     assert_eq!(new_intrinsic(name), Some("llvm.amdgcn.load.async.to.lds"));
     assert_eq!(with_own_names(disguised.into()), newer.as_bytes());
 }
+
+#[test]
+fn named_barriers_move_between_address_spaces_and_lds_stays() {
+    let module = |space: u8| {
+        format!(
+            r#"@lds = addrspace(3) global i32 poison
+               @pair = addrspace({space}) global [2 x target("amdgcn.named.barrier", 0)] poison
+               call void @llvm.amdgcn.s.barrier.join(ptr addrspace({space}) getelementptr (i8, ptr addrspace({space}) @pair, i32 16))
+               store i32 0, ptr addrspace(3) @lds
+               declare void @llvm.amdgcn.s.barrier.init(ptr addrspace({space}), i32)"#
+        )
+    };
+    assert_eq!(older(&module(15)), module(3));
+    assert_eq!(upgrade(module(3).as_bytes()), Some(module(15).into_bytes()));
+    assert!(downgrade(b"@other = addrspace(15) global i32 0").text.is_none());
+}
