@@ -173,3 +173,16 @@ fn one_logit_is_far_above_the_others() {
     };
     with_code_of(&body("%b"), &body("%capped"), &["--ignore", "infinity,nan"], "wrong", DIFFERS);
 }
+
+mod needs_corpus {
+    /// LLVM 22 loses the -0 of a negative sum times a zero scale. The kernel is too large for more than a few inputs with zeros.
+    #[test]
+    #[ignore = "needs the corpus"]
+    fn sums_of_bytes_have_both_signs_whatever_the_seed() {
+        let corpus = crate::optional::corpus();
+        let kernel = corpus.iter().find(|file| file.path.ends_with("fused_moe_kernel_0.llir")).unwrap();
+        for seed in ["0", "1", "2"] {
+            crate::check::judged(kernel, &["--seed", seed], "wrong", super::DIFFERS);
+        }
+    }
+}

@@ -35,7 +35,7 @@ const LARGEST_BOUND: u64 = 1023;
 /// A byte with these bits set, and those others random, is a moderate float in every format that a matrix can have.
 const MATRIX_SET_BITS: u64 = 0x3838_3838_3838_3838;
 const MATRIX_RANDOM_BITS: u64 = 0x8707_8707_8707_8707;
-/// Those among them that are signs in every format of up to 16 bits.
+/// Those among them that are signs in every format of up to 16 bits. So is the top bit of a byte that is loaded as one.
 const MATRIX_SIGN_BITS: u64 = 0x8000_8000_8000_8000;
 /// The scales of matrices lie this close to 1, in powers of two.
 const SCALE_REACH: u64 = 2;
@@ -312,7 +312,8 @@ impl<'a> Values<'a> {
         }
         if self.survey.has_matrices && style != Style::Edges {
             let cancels = self.recipe.sprinkle == Some(Sprinkle::Zeros);
-            return rng.u64(..) & if cancels { MATRIX_SIGN_BITS } else { MATRIX_RANDOM_BITS } | MATRIX_SET_BITS;
+            let random_bits = if cancels { MATRIX_SIGN_BITS | ty.top_bit() } else { MATRIX_RANDOM_BITS };
+            return rng.u64(..) & random_bits | MATRIX_SET_BITS;
         }
         if style == Style::Corners {
             return corner_integer(rng, ty, corner);
