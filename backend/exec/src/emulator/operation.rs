@@ -247,12 +247,12 @@ pub enum Location {
 impl Location {
     pub const NULL: Self = Self::Constant(0);
 
-    /// The next dword of a wider operand.
-    pub fn next(self) -> Self {
+    /// The dword with this number, of a wider operand that begins here.
+    pub fn dword(self, number: usize) -> Self {
         match self {
-            Self::Sgpr(index) => Self::Sgpr(index + 1),
-            Self::Vgpr(index) => Self::Vgpr(index + 1),
-            Self::Constant(value) => Self::Constant(value >> 32),
+            Self::Sgpr(index) => Self::Sgpr(index + number),
+            Self::Vgpr(index) => Self::Vgpr(index + number),
+            Self::Constant(value) => Self::Constant(value.unbounded_shr(32 * number as u32)),
             other => other,
         }
     }

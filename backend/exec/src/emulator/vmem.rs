@@ -101,7 +101,7 @@ impl Machine<'_, '_> {
             };
             let value = address.map_or(Ok(0), |address| self.load_at(aligned(address), size, 0))?;
             self.wave.registers.write_scalar(result, 32, extended(value, smem.data).into());
-            result = result.next();
+            result = result.dword(1);
         }
         Ok(())
     }

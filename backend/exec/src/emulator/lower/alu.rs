@@ -53,7 +53,7 @@ impl Lowering<'_> {
 
     /// The part that computes one dword of a wide result.
     fn dword(&self, index: usize, alu: Alu) -> Lowered<Part> {
-        let dword_of = |operand| (0..index).fold(self.location(operand), |location, _| location.next());
+        let dword_of = |operand| self.location(operand).dword(index);
         let source = |operand| match operand {
             &Operand { ty, .. } if ty.bits() > u64::BITS => Source::new(dword_of(operand), Ty::U32),
             _ => self.source(operand),
@@ -191,7 +191,7 @@ impl Lowering<'_> {
                 Destination::whole(location, bits)
             }
             (_, bits, Half::Lo) => Destination::whole(location, bits),
-            (_, bits, Half::Hi) => Destination::whole(location.next(), bits),
+            (_, bits, Half::Hi) => Destination::whole(location.dword(1), bits),
         }
     }
 

@@ -50,7 +50,6 @@ impl Lowering<'_> {
     fn place_of_element(&self, operand: &Operand, index: u8) -> (Location, BitField) {
         let width = operand.ty.element.bits();
         let bit = selected_bits(operand).shift + width * u32::from(index);
-        let location = (0..bit / 32).fold(self.location(operand), |location, _| location.next());
-        (location, BitField::new(bit % 32, width))
+        (self.location(operand).dword(bit as usize / 32), BitField::new(bit % 32, width))
     }
 }
