@@ -33,7 +33,7 @@ pub enum Control {
     SwapPc,
     /// Signals the workgroup's barrier and waits for it.
     Barrier,
-    /// These three take the id of the workgroup's barrier, of the cluster's or of a named one.
+    /// This and the next two take the id of the workgroup's barrier, of the cluster's or of a named one.
     BarrierSignal,
     /// It also sets SCC to whether the wave is the first to signal.
     BarrierSignalIsFirst,

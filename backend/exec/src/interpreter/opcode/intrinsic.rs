@@ -55,7 +55,7 @@ pub enum Intrinsic {
         opcode: &'static Opcode,
         is_tied: bool,
     },
-    /// Stands for the [`AluOp::CvtEach`] of this row.
+    /// Stands for this [`AluOp::CvtEach`].
     Conversion(AluSignature),
     Buffer(BufferIndexing, BufferAccess),
     /// An access to a buffer that converts its data. A typed one has the format as an operand.

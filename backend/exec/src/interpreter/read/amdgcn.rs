@@ -3,16 +3,13 @@
 //! One that stands for a single ALU instruction needs nothing but a row here, with the instruction's operation and types.
 
 use gcndbg_isa::types::*;
-use gcndbg_isa::{AluOp, AluSignature, Conversion, Direction, ImageDim, LaneRule, NamedBarrierOp, Opcode, Semantics};
+use gcndbg_isa::{AluOp, AluSignature, Conversion, Direction, LaneRule, NamedBarrierOp, Opcode, Semantics};
 use gcndbg_passes::ir::RmwOp;
 
 use crate::interpreter::opcode::BufferIndexing::{self, Raw, Scalar, Struct};
 use crate::interpreter::opcode::Intrinsic::{self, Buffer, CrossLane, Elementwise, NoEffect, Unspecified};
 use crate::interpreter::opcode::Sign::{self, Signed, Unsigned};
-use crate::interpreter::opcode::{
-    AluForm, Amdgcn, BufferAccess, ClusterValue, CrossLaneIntrinsic, FloatOp, ImageOp, ScalarOp,
-};
-use crate::ops::Format;
+use crate::interpreter::opcode::{AluForm, Amdgcn, BufferAccess, ClusterValue, CrossLaneIntrinsic, FloatOp, ScalarOp};
 
 const fn fixed(op: AluOp, result: Type, sources: &'static [Type]) -> Intrinsic {
     Intrinsic::Alu(AluForm::fixed(op, result, sources))
@@ -473,42 +470,6 @@ pub static ROWS: &[(&str, Intrinsic)] = &[
     ("llvm.amdgcn.struct.ptr.tbuffer.load", format(Struct, LOADS, TYPED)),
     ("llvm.amdgcn.struct.ptr.tbuffer.store", format(Struct, STORES, TYPED)),
 ];
-
-/// An image intrinsic has one of these after `llvm.amdgcn.image.`, and then its dimensions.
-const IMAGE_OPS: [(&str, ImageOp); 25] = [
-    ("load", ImageOp::Load),
-    ("load.mip", ImageOp::Load),
-    ("store", ImageOp::Store),
-    ("store.mip", ImageOp::Store),
-    ("getresinfo", ImageOp::Sizes),
-    ("atomic.cmpswap", ImageOp::Cmpswap),
-    ("atomic.swap", ImageOp::Atomic(RmwOp::Xchg)),
-    ("atomic.add", ImageOp::Atomic(RmwOp::Add)),
-    ("atomic.sub", ImageOp::Atomic(RmwOp::Sub)),
-    ("atomic.and", ImageOp::Atomic(RmwOp::And)),
-    ("atomic.or", ImageOp::Atomic(RmwOp::Or)),
-    ("atomic.xor", ImageOp::Atomic(RmwOp::Xor)),
-    ("atomic.smin", ImageOp::Atomic(RmwOp::Min)),
-    ("atomic.smax", ImageOp::Atomic(RmwOp::Max)),
-    ("atomic.umin", ImageOp::Atomic(RmwOp::UMin)),
-    ("atomic.umax", ImageOp::Atomic(RmwOp::UMax)),
-    ("atomic.inc", ImageOp::Atomic(RmwOp::UIncWrap)),
-    ("atomic.dec", ImageOp::Atomic(RmwOp::UDecWrap)),
-    ("atomic.fmin", ImageOp::FloatAtomic(RmwOp::FMin, Format::Single)),
-    ("atomic.fmax", ImageOp::FloatAtomic(RmwOp::FMax, Format::Single)),
-    ("atomic.min.flt", ImageOp::FloatAtomic(RmwOp::FMin, Format::Single)),
-    ("atomic.max.flt", ImageOp::FloatAtomic(RmwOp::FMax, Format::Single)),
-    ("atomic.add.flt", ImageOp::FloatAtomic(RmwOp::FAdd, Format::Single)),
-    ("atomic.pk.add.f16", ImageOp::FloatAtomic(RmwOp::FAdd, Format::Half)),
-    ("atomic.pk.add.bf16", ImageOp::FloatAtomic(RmwOp::FAdd, Format::Bfloat)),
-];
-
-pub fn image(name: &str) -> Option<Intrinsic> {
-    let (op, dim) = name.strip_prefix("llvm.amdgcn.image.")?.rsplit_once('.')?;
-    let &(_, op) = IMAGE_OPS.iter().find(|(own, _)| *own == op)?;
-    let (dim, _) = ImageDim::NAMES.into_iter().find(|(_, own)| own.replace('_', "").eq_ignore_ascii_case(dim))?;
-    Some(Intrinsic::Image(op, dim))
-}
 
 /// An MFMA, a WMMA or a conversion of small floats is named after its instruction: `llvm.amdgcn.mfma.f32.4x4x1f32` is
 /// `v_mfma_f32_4x4x1f32`.

@@ -1,11 +1,11 @@
-//! The names of intrinsics, without the types that they are overloaded on. The target's own are in `amdgcn.rs`.
+//! The names of intrinsics, without the types that they are overloaded on. The target's own are in `amdgcn.rs` and `image.rs`.
 
 use std::sync::LazyLock;
 
 use gcndbg_passes::ir::Opcode;
 use rustc_hash::FxHashMap;
 
-use super::amdgcn;
+use super::{amdgcn, image};
 use crate::interpreter::opcode::Arithmetic::{Add, Mul, Shl, Sub};
 use crate::interpreter::opcode::Intrinsic::{self, *};
 use crate::interpreter::opcode::Sign::{Signed, Unsigned};
@@ -177,8 +177,7 @@ pub fn rows() -> impl Iterator<Item = (&'static str, Intrinsic)> {
 
 /// The intrinsic with a name such as `llvm.ctpop`, if the interpreter knows it.
 pub fn named(name: &str) -> Option<Intrinsic> {
-    let by_pattern =
-        || [constrained, amdgcn::image, amdgcn::named_after_instruction].iter().find_map(|read| read(name));
+    let by_pattern = || [constrained, image::named, amdgcn::named_after_instruction].iter().find_map(|read| read(name));
     BY_NAME.get(name).copied().or_else(by_pattern)
 }
 

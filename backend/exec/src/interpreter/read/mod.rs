@@ -9,3 +9,4 @@ pub mod inline_asm;
 pub mod intrinsic;
 
 mod amdgcn;
+mod image;
